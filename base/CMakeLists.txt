@@ -1,0 +1,17 @@
+add_library(base STATIC
+    arena.c
+    clock.c
+    compress.c
+    config.c
+    error.c
+    files.c
+    log.c
+    options.c
+    program.c
+    string_table.c
+    text.c
+    tuple_table.c
+    units.c)
+target_link_libraries(base
+    PUBLIC PkgConfig::glib-2.0 Threads::Threads m
+    PRIVATE PkgConfig::libxxhash PkgConfig::libzstd)

@@ -1,0 +1,152 @@
+#include "base/options.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum {
+    GROUPS_MAX = 8,
+    OPTION_VERSION = OPTION_LONG_ONLY,
+};
+
+typedef struct Parser Parser;
+
+typedef struct {
+    Parser *parser;
+    const OptionGroup *group;
+} GroupInput;
+
+struct Parser {
+    const Usage *usage;
+    const OptionGroup *groups;
+    GroupInput inputs[GROUPS_MAX];
+    GStrvBuilder *arguments;
+    GError *error;
+};
+
+static const struct argp_option standard_flags[] = {
+    {"help", 'h', NULL, 0, "Show this help", -1},
+    {"version", OPTION_VERSION, NULL, 0, "Show the version", -1},
+    {0},
+};
+
+static bool is_last(const struct argp_option *flag)
+{
+    return flag->name == NULL && flag->key == 0 && flag->doc == NULL;
+}
+
+static error_t on_group_key(int key, char *value, struct argp_state *state)
+{
+    const GroupInput *input = state->input;
+
+    if (key == ARGP_KEY_ARG || key >= ARGP_KEY_END) {
+        return ARGP_ERR_UNKNOWN;
+    }
+    if (input->group->set(input->group->target, key, value, &input->parser->error)) {
+        return 0;
+    }
+    const struct argp_option *flag = input->group->flags;
+    while (flag->key != key) {
+        flag++;
+    }
+    if (flag->name != NULL) {
+        g_prefix_error(&input->parser->error, "--%s: ", flag->name);
+    } else {
+        g_prefix_error(&input->parser->error, "-%c: ", key);
+    }
+    return EINVAL;
+}
+
+// argp does not say why it refused a word, so look the word up again.
+static void explain_refusal(Parser *parser, const char *word)
+{
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    for (const OptionGroup *group = parser->groups; group->flags != NULL; group++) {
+        for (const struct argp_option *flag = group->flags; !is_last(flag); flag++) {
+            g_autofree char *name = g_strconcat("--", flag->name, NULL);
+            bool by_letter = strlen(typed) == 2 && typed[1] == flag->key;
+            if (by_letter || strcmp(typed, name) == 0) {
+                error_set(&parser->error, ERROR_USAGE, "%s %s", typed,
+                          strchr(word, '=') != NULL ? "takes no value" : "needs a value");
+                return;
+            }
+            if (flag->name != NULL) {
+                g_strv_builder_add(builder, name);
+            }
+        }
+    }
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    g_autofree char *suggestion = text_suggestion(typed, (const char *const *)names);
+    error_set(&parser->error, ERROR_USAGE, "unknown flag '%s'%s", typed, suggestion);
+}
+
+static error_t on_key(int key, char *value, struct argp_state *state)
+{
+    Parser *parser = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        for (size_t i = 0; parser->groups[i].flags != NULL; i++) {
+            state->child_inputs[i] = &parser->inputs[i];
+        }
+        return 0;
+    case ARGP_KEY_ARG:
+        g_strv_builder_add(parser->arguments, value);
+        while (parser->usage->runs_command && state->next < state->argc) {
+            g_strv_builder_add(parser->arguments, state->argv[state->next++]);
+        }
+        return 0;
+    case 'h':
+        argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP, (char *)parser->usage->name);
+        error_set(&parser->error, ERROR_HELP_SHOWN, "help");
+        return EINVAL;
+    case OPTION_VERSION:
+        printf("%s %s\n", g_get_prgname(), PFLEET_VERSION);
+        error_set(&parser->error, ERROR_HELP_SHOWN, "version");
+        return EINVAL;
+    case ARGP_KEY_ERROR:
+        if (parser->error == NULL) {
+            // Within a cluster of letters argp has not yet stepped past the word.
+            bool stepped = state->next == state->argc || state->argv[state->next - 1][0] == '-';
+            explain_refusal(parser, state->argv[state->next - stepped]);
+            error_hint(&parser->error, "see `%s --help`", parser->usage->name);
+        }
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                   GStrv *arguments, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    Parser parser = {.usage = usage, .groups = groups, .arguments = builder};
+    struct argp parsers[GROUPS_MAX] = {0};
+    struct argp_child children[GROUPS_MAX + 1] = {0};
+
+    for (int i = 0; groups[i].flags != NULL; i++) {
+        parser.inputs[i] = (GroupInput){.parser = &parser, .group = &groups[i]};
+        parsers[i] = (struct argp){.options = groups[i].flags, .parser = on_group_key};
+        children[i] = (struct argp_child){&parsers[i], 0, groups[i].title, i + 1};
+    }
+    struct argp root = {standard_flags, on_key, usage->arguments, usage->about, children, 0, 0};
+    argp_parse(&root, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser);
+    if (parser.error != NULL) {
+        g_propagate_error(error, parser.error);
+        return false;
+    }
+
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    if (arguments != NULL) {
+        *arguments = g_steal_pointer(&words);
+    } else if (words[0] != NULL) {
+        return fail(error, ERROR_USAGE, "unexpected argument '%s'\nhint: see `%s --help`", words[0],
+                    usage->name);
+    }
+    return true;
+}

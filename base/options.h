@@ -1,0 +1,31 @@
+// Command lines, on argp, with mistakes returned as errors.
+#pragma once
+
+#include <argp.h>
+#include <glib.h>
+#include <stdbool.h>
+
+// Keys of flags that have no letter start here, afresh in each group.
+enum {
+    OPTION_LONG_ONLY = 256
+};
+
+// Flags that belong together, and the struct that they fill in.
+typedef struct {
+    const char *title;
+    const struct argp_option *flags;
+    bool (*set)(void *target, int key, const char *value, GError **error);
+    void *target;
+} OptionGroup;
+
+typedef struct {
+    const char *name;      // "pfleet report"
+    const char *arguments; // for the usage line; NULL if there are none
+    const char *about;     // a summary, then "\v" and examples
+    bool runs_command;     // the first argument ends the flags
+} Usage;
+
+// Applies the flags, and adds --help and --version, which fail with ERROR_HELP_SHOWN. `groups` ends
+// with a zeroed one. The other words come back in `arguments`; if that is NULL they are an error.
+bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                   GStrv *arguments, GError **error);

@@ -1,0 +1,28 @@
+#include "base/program.h"
+
+#include <glib.h>
+#include <locale.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+void program_init(const char *name)
+{
+    g_set_prgname(name);
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+int program_stop_signals(void)
+{
+    struct sigaction hangup;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    // A blocked signal is queued even when ignored, which would defeat nohup.
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
+        sigaddset(&signals, SIGHUP);
+    }
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}

@@ -1,0 +1,158 @@
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <stdint.h>
+#include <string.h>
+
+char *text_from_bytes(const void *bytes, size_t size)
+{
+    GString *text = g_string_sized_new(size);
+    const char *at = bytes;
+    const char *invalid = NULL;
+
+    while (size > 0 && !g_utf8_validate_len(at, size, &invalid)) {
+        g_string_append_len(text, at, invalid - at);
+        g_string_append_printf(text, "\\x%02x", (uint8_t)*invalid);
+        size -= (size_t)(invalid - at) + 1;
+        at = invalid + 1;
+    }
+    g_string_append_len(text, at, (gssize)size);
+    return g_string_free(text, false);
+}
+
+static bool reorders_text(gunichar c)
+{
+    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+char *text_printable(const char *text)
+{
+    g_autofree char *valid = text_from_bytes(text, strlen(text));
+    GString *safe = g_string_new(NULL);
+
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(c) || reorders_text(c)) {
+            g_string_append_printf(safe, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
+        } else {
+            g_string_append_unichar(safe, c);
+        }
+    }
+    return g_string_free(safe, false);
+}
+
+// The bracket that closes the one at `at`; `at` itself if there is none, as in "operator<".
+static const char *skip_brackets(const char *at)
+{
+    static const char openers[] = "([{<";
+    static const char closers[] = ")]}>";
+    const char *opener = strchr(openers, *at);
+    int depth = 0;
+
+    for (const char *c = at; opener != NULL && *c != '\0'; c++) {
+        depth += (*c == *opener) - (*c == closers[opener - openers]);
+        if (depth == 0) {
+            return c;
+        }
+    }
+    return at;
+}
+
+GStrv text_split_list(const char *list)
+{
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+
+    for (const char *start = list, *at = list;; at++) {
+        if (*at != ',' && *at != '\0') {
+            at = skip_brackets(at);
+            continue;
+        }
+        g_autofree char *item = g_strndup(start, (size_t)(at - start));
+        g_strv_builder_add(items, g_strstrip(item));
+        if (*at == '\0') {
+            return g_strv_builder_end(items);
+        }
+        start = at + 1;
+    }
+}
+
+bool text_matches(const char *glob, const char *text)
+{
+    bool bracketed_name = glob[0] == '[' && strchr(glob, ']') == glob + strlen(glob) - 1;
+
+    return strcmp(glob, text) == 0 || (!bracketed_name && fnmatch(glob, text, 0) == 0);
+}
+
+bool text_matches_any(char *const *globs, size_t count, const char *text)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (text_matches(globs[i], text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum {
+    COMPARED_LENGTH = 64
+};
+
+// Insertions, deletions, substitutions and swaps of neighbours, ignoring case.
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strnlen(a, COMPARED_LENGTH);
+    size_t columns = strnlen(b, COMPARED_LENGTH);
+    size_t cost[COMPARED_LENGTH + 1][COMPARED_LENGTH + 1];
+
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            bool differ = g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]);
+            size_t best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = MIN(best, cost[i - 1][j - 1] + differ);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            }
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *text_nearest(const char *word, const char *const *candidates)
+{
+    const char *nearest = NULL;
+    size_t least = strlen(word) / 4 + 2;
+
+    for (; *candidates != NULL; candidates++) {
+        size_t distance = edit_distance(word, *candidates);
+        if (distance < least) {
+            least = distance;
+            nearest = *candidates;
+        }
+    }
+    return nearest;
+}
+
+char *text_suggestion(const char *word, const char *const *candidates)
+{
+    const char *nearest = text_nearest(word, candidates);
+
+    return nearest != NULL ? g_strdup_printf("; did you mean '%s'?", nearest) : g_strdup("");
+}
+
+char *text_summary(char *const *items, size_t count, size_t most)
+{
+    GString *summary = g_string_new(NULL);
+
+    for (size_t i = 0; i < MIN(count, most); i++) {
+        g_string_append_printf(summary, "%s%s", i > 0 ? ", " : "", items[i]);
+    }
+    if (count > most) {
+        g_string_append_printf(summary, " and %zu more", count - most);
+    }
+    return g_string_free(summary, false);
+}

@@ -1,0 +1,27 @@
+// Names as people see, type and match them.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+// Valid UTF-8 for any bytes: NUL and what is not UTF-8 become \xNN, so unlike names stay unlike.
+char *text_from_bytes(const void *bytes, size_t size);
+
+// As text_from_bytes(), and nothing in it can steer a terminal.
+char *text_printable(const char *text);
+
+// Splits at the commas that are outside brackets, and trims the items.
+GStrv text_split_list(const char *list);
+
+// Shell-style matching. A name always matches itself, and "[vdso]" is a name, not a set of letters.
+bool text_matches(const char *glob, const char *text);
+bool text_matches_any(char *const *globs, size_t count, const char *text);
+
+// The candidate that `word` is most likely a slip for, or NULL. `candidates` ends with NULL.
+const char *text_nearest(const char *word, const char *const *candidates);
+
+// "; did you mean 'X'?" for the nearest candidate, or "".
+char *text_suggestion(const char *word, const char *const *candidates);
+
+// "a, b, c and 4 more"
+char *text_summary(char *const *items, size_t count, size_t most);
