@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.18)
+project(pfleet VERSION 0.1.0 LANGUAGES C)
+
+option(PFLEET_WERROR "Treat compiler warnings as errors" OFF)
+option(PFLEET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PFLEET_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(PFLEET_TESTS "Build the tests and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+include(GNUInstallDirs)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(module glib-2.0 jansson libdw liblzma libprotobuf-c libxxhash libzmq libzstd sqlite3 zlib)
+    pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
+    if(NOT ${module}_FOUND)
+        message(FATAL_ERROR "${module} is missing; deploy/setup.sh installs what the build needs")
+    endif()
+endforeach()
+
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+add_compile_definitions(_GNU_SOURCE PFLEET_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+    -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    -Wno-unused-parameter -Wno-format-nonliteral -Wno-missing-field-initializers
+    -fstack-protector-strong)
+add_link_options(LINKER:--as-needed LINKER:-z,relro)
+if(PFLEET_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(PFLEET_SANITIZE OR PFLEET_FUZZ)
+    add_compile_definitions(PFLEET_SANITIZED)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+if(PFLEET_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+add_subdirectory(base)
+add_subdirectory(proto)
+
+if(PFLEET_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

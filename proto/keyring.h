@@ -1,0 +1,47 @@
+// An aggregator's own key pair and the keys that it lets in, as files in its state directory:
+//
+//   server.key   its secret key
+//   address      where it last listened
+//   clients/NAME a client's public key, role and hosts
+//
+// `pfleet key` changes them while the aggregator runs. What root creates goes to the directory's
+// owner.
+#pragma once
+
+#include "proto/key_file.h"
+
+#define STATE_DIRECTORY_DEFAULT "/var/lib/pfleet"
+
+typedef enum {
+    ROLE_AGENT = 1,
+    ROLE_READER,
+    ROLE_OPERATOR,
+} Role;
+
+bool role_parse(const char *text, Role *role, GError **error);
+const char *role_name(Role role);
+
+typedef struct {
+    char *name;
+    CurveKey public_key;
+    Role role;
+    char *hosts; // a list of globs: the names that it may report as; NULL for any
+} Grant;
+
+void grant_free(Grant *grant);
+
+// The aggregator's key pair, made on first use along with the directory.
+bool keyring_server_keys(const char *state, KeyPair *pair, GError **error);
+
+// Where the aggregator last listened, or the default.
+Address keyring_address(const char *state);
+bool keyring_set_address(const char *state, const Address *address, GError **error);
+
+bool keyring_add(const char *state, const Grant *grant, GError **error);
+bool keyring_revoke(const char *state, const char *name, GError **error);
+
+// Every Grant, by name. A file that cannot be read lets no one in, and is logged.
+GPtrArray *keyring_list(const char *state);
+
+// Differs after keyring_add() or keyring_revoke().
+int64_t keyring_changed_ns(const char *state);

@@ -1,0 +1,48 @@
+// The keys by which a Query selects and groups.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    KEY_HOST,
+    KEY_KERNEL,
+    KEY_CPU_MODEL,
+    KEY_LABEL,
+    KEY_TIME,
+    KEY_COMM,
+    KEY_PID,
+    KEY_TID,
+    KEY_EXE,
+    KEY_BUILD_ID,
+    KEY_CGROUP,
+    KEY_CONTAINER,
+    KEY_UNIT,
+    KEY_DSO,
+    KEY_SYM,
+    KEY_SRCLINE,
+    KEY_SRCFILE,
+} KeyId;
+
+// What a key's value depends on, from the coarsest to the finest.
+typedef enum {
+    SCOPE_BATCH,
+    SCOPE_TASK,
+    SCOPE_FUNCTION,
+    SCOPE_SITE,
+} KeyScope;
+
+enum {
+    SORT_KEYS_MAX = 12 // in one query
+};
+
+typedef struct {
+    KeyId id;
+    KeyScope scope;
+    const char *name;    // canonical: "sym", "label.zone"
+    const char *heading; // "Symbol", "zone"
+    const char *label;   // for KEY_LABEL: "zone"
+} SortKey;
+
+// The key may point into `name`. Fails with ERROR_USAGE, naming the nearest key.
+bool sort_key_parse(const char *name, SortKey *key, GError **error);
