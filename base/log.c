@@ -20,3 +20,10 @@ void log_line(const char *format, ...)
     g_autofree char *safe = g_strjoinv("\nhint: ", parts);
     fprintf(stderr, "%s: %s\n", g_get_prgname(), safe);
 }
+
+void log_lines(const GPtrArray *lines)
+{
+    for (guint i = 0; i < lines->len; i++) {
+        log_line("%s", (const char *)lines->pdata[i]);
+    }
+}

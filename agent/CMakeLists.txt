@@ -1,0 +1,85 @@
+find_library(IBERTY iberty REQUIRED)
+find_library(PFM pfm REQUIRED)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
+    set(architecture x86_64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(architecture arm64)
+else()
+    message(FATAL_ERROR "pfleet runs on x86-64 and arm64, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+add_library(perf STATIC
+    perf/cgroupfs.c
+    perf/command.c
+    perf/cpus.c
+    perf/event.c
+    perf/event_set.c
+    perf/event_syntax.c
+    perf/generic_events.c
+    perf/open_event.c
+    perf/period.c
+    perf/pmu.c
+    perf/reading.c
+    perf/record.c
+    perf/rings.c
+    perf/target.c
+    perf/tracepoints.c
+    perf/vendor_events.c
+    perf/watch.c)
+target_link_libraries(perf PUBLIC messages PRIVATE ${PFM})
+
+add_library(unwind STATIC
+    unwind/arch_${architecture}.c
+    unwind/cfi_entry.c
+    unwind/cfi_program.c
+    unwind/cfi_table.c
+    unwind/expression.c
+    unwind/unwind.c)
+target_link_libraries(unwind PUBLIC base)
+
+add_library(symbols STATIC
+    symbols/code_file.c
+    symbols/confined_open.c
+    symbols/elf_layout.c
+    symbols/helper/debug_info.c
+    symbols/helper/demangle.c
+    symbols/helper/elf_file.c
+    symbols/helper/elf_symbols.c
+    symbols/helper/go_symbols.c
+    symbols/helper/jit_map.c
+    symbols/helper/module.c
+    symbols/helper/plt_symbols.c
+    symbols/helper/sandbox.c
+    symbols/helper/serve.c
+    symbols/helper_client.c
+    symbols/kernel_symbols.c
+    symbols/live_ranges.c
+    symbols/range_table.c
+    symbols/symbol_table.c
+    symbols/symbolizer.c)
+target_link_libraries(symbols
+    PUBLIC unwind messages PkgConfig::libdw
+    PRIVATE PkgConfig::liblzma PkgConfig::libxxhash PkgConfig::zlib ${IBERTY})
+
+add_library(collector STATIC
+    collector/binaries.c
+    collector/cgroups.c
+    collector/collector.c
+    collector/mapped_file.c
+    collector/mappings.c
+    collector/naming.c
+    collector/options.c
+    collector/processes.c
+    collector/publisher.c
+    collector/sampler.c
+    collector/tracker.c
+    collector/window.c)
+target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash)
+
+add_library(uplink STATIC spool.c uplink.c)
+target_link_libraries(uplink PUBLIC transport)
+
+add_executable(pfleet-agent main.c options.c)
+target_link_libraries(pfleet-agent PRIVATE collector uplink)
+install(TARGETS pfleet-agent)

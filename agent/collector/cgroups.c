@@ -1,0 +1,121 @@
+#include "agent/collector/cgroups.h"
+
+#include "agent/perf/cgroupfs.h"
+#include "base/files.h"
+
+enum {
+    CGROUPS_SLACK = 4096,
+    ANCESTORS_MAX = 8,
+};
+
+struct Cgroups {
+    GHashTable *paths; // by id
+    guint size_limit;
+    uint32_t walked_window;
+};
+
+Cgroups *cgroups_new(void)
+{
+    Cgroups *cgroups = g_new0(Cgroups, 1);
+
+    cgroups->paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    cgroups->size_limit = CGROUPS_SLACK;
+    return cgroups;
+}
+
+void cgroups_free(Cgroups *cgroups)
+{
+    g_hash_table_unref(cgroups->paths);
+    g_free(cgroups);
+}
+
+static void remember(void *context, const char *path, uint64_t id)
+{
+    Cgroups *cgroups = context;
+
+    g_hash_table_insert(cgroups->paths, GSIZE_TO_POINTER(id), g_strdup(path));
+}
+
+void cgroups_add(Cgroups *cgroups, uint64_t id, const char *path)
+{
+    // Their removal is not reported, so now and then start again from those that exist.
+    if (g_hash_table_size(cgroups->paths) > cgroups->size_limit) {
+        g_hash_table_remove_all(cgroups->paths);
+        cgroupfs_walk(remember, cgroups);
+        cgroups->size_limit = g_hash_table_size(cgroups->paths) + CGROUPS_SLACK;
+    }
+    remember(cgroups, path, id);
+}
+
+char *cgroups_choose_path(const char *text)
+{
+    static const char *const controllers[] = {"", "name=systemd", "perf_event", "cpu", "pids"};
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    size_t best_rank = G_N_ELEMENTS(controllers);
+    char *best = g_strdup("/");
+
+    for (char **line = lines; *line != NULL; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3); // number, controllers, path
+        if (g_strv_length(fields) < 3 || strcmp(fields[2], "/") == 0) {
+            continue;
+        }
+        fields[1][strcspn(fields[1], ",")] = '\0';
+        for (size_t rank = 0; rank < best_rank; rank++) {
+            if (strcmp(fields[1], controllers[rank]) == 0) {
+                best_rank = rank;
+                g_free(best);
+                best = g_strdup(fields[2]);
+            }
+        }
+    }
+    return best;
+}
+
+static const char *read_path(Process *process)
+{
+    g_autofree char *text = file_read("/proc/%u/cgroup", process->pid);
+
+    if (text != NULL) {
+        g_autofree char *path = cgroups_choose_path(text);
+        // On v1 a process that is exiting shows in the root, wherever it was.
+        if (process->cgroup == NULL || strcmp(path, "/") != 0) {
+            g_free(process->cgroup);
+            process->cgroup = g_steal_pointer(&path);
+        }
+    }
+    return process->cgroup;
+}
+
+static const char *ask_proc(const Processes *processes, Process *process)
+{
+    const char *path = read_path(process);
+
+    // A child stays in its parent's cgroup, unless the parent is init.
+    for (int i = 0; path == NULL && i < ANCESTORS_MAX && process->parent_pid > 1; i++) {
+        process = processes_parent(processes, process);
+        if (process == NULL) {
+            break;
+        }
+        path = read_path(process);
+    }
+    return path;
+}
+
+const char *cgroups_path(Cgroups *cgroups, uint64_t id, const Processes *processes,
+                         Process *process, uint32_t window)
+{
+    if (id != 0 && cgroups->walked_window != window &&
+        !g_hash_table_contains(cgroups->paths, GSIZE_TO_POINTER(id))) {
+        cgroups->walked_window = window;
+        cgroupfs_walk(remember, cgroups);
+        if (!g_hash_table_contains(cgroups->paths, GSIZE_TO_POINTER(id))) {
+            cgroups_add(cgroups, id, NULL); // out of sight: do not look again
+        }
+    }
+    const char *path = g_hash_table_lookup(cgroups->paths, GSIZE_TO_POINTER(id));
+    if (path != NULL && strcmp(path, "/") != 0) {
+        return path;
+    }
+    const char *by_proc = ask_proc(processes, process);
+    return by_proc != NULL ? by_proc : path;
+}

@@ -1,0 +1,158 @@
+#include "agent/collector/collector.h"
+
+#include <sys/epoll.h>
+
+#include "agent/collector/publisher.h"
+#include "agent/collector/sampler.h"
+#include "agent/collector/tracker.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+
+// The longest that records wait. A file must be opened while its container still exists.
+#define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
+
+struct Collector {
+    const CollectorOptions *options;
+    int epoll_fd;
+    Sampler *sampler;
+    Tracker *tracker;
+    Publisher *publisher;
+    Window *window;
+    uint32_t window_count;
+
+    // Monotonic.
+    int64_t window_began_ns;
+    int64_t window_ends_ns;
+    int64_t retune_ns;
+};
+
+// Windows end on multiples of the interval by the wall clock, but are timed by the monotonic one.
+static void begin_window(Collector *collector, int64_t now_ns, bool is_on_time)
+{
+    int64_t interval_ns = collector->options->interval_ns;
+    int64_t wall_ns = clock_wall_ns() - (clock_monotonic_ns() - now_ns);
+    int64_t nearest_ns = (wall_ns + interval_ns / 2) / interval_ns * interval_ns;
+    int64_t start_ns =
+        is_on_time && ABS(wall_ns - nearest_ns) < interval_ns / 10 ? nearest_ns : wall_ns;
+    int64_t end_ns = (start_ns / interval_ns + 1) * interval_ns;
+
+    collector->window = window_new(++collector->window_count, start_ns);
+    collector->window_began_ns = now_ns;
+    collector->window_ends_ns = now_ns + (end_ns - wall_ns);
+}
+
+static bool open_sampler(Collector *collector, GError **error)
+{
+    g_clear_pointer(&collector->sampler, sampler_close);
+    collector->sampler = sampler_open(collector->options, collector->epoll_fd, error);
+    if (collector->sampler == NULL) {
+        return false;
+    }
+    begin_window(collector, clock_monotonic_ns(), false);
+    collector->retune_ns = collector->window_began_ns + NS_PER_HOUR;
+    tracker_scan(collector->tracker, &collector->options->target);
+    return true;
+}
+
+Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *context,
+                         GError **error)
+{
+    g_autoptr(Collector) collector = g_new0(Collector, 1);
+
+    collector->options = options;
+    collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    collector->tracker = tracker_new();
+    collector->publisher = publisher_new(options, sink, context);
+    return open_sampler(collector, error) ? g_steal_pointer(&collector) : NULL;
+}
+
+void collector_free(Collector *collector)
+{
+    g_clear_pointer(&collector->sampler, sampler_close);
+    g_clear_pointer(&collector->window, window_free);
+    publisher_free(collector->publisher);
+    tracker_free(collector->tracker);
+    fd_close(&collector->epoll_fd);
+    g_free(collector);
+}
+
+const GPtrArray *collector_notices(const Collector *collector)
+{
+    return sampler_notices(collector->sampler);
+}
+
+static void on_record(void *context, size_t event, const Record *record)
+{
+    Collector *collector = context;
+
+    if (record->type == RECORD_SAMPLE && window_is_overfull(collector->window)) {
+        sampler_count_lost(collector->sampler, event);
+    } else {
+        tracker_handle(collector->tracker, collector->window, (uint32_t)event, record);
+    }
+}
+
+// Returns the monotonic time up to which the rings have been read.
+static int64_t drain(Collector *collector)
+{
+    struct epoll_event ready[64];
+    int64_t now_ns = clock_monotonic_ns();
+
+    while (epoll_wait(collector->epoll_fd, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready)) {
+    }
+    sampler_drain(collector->sampler, now_ns, on_record, collector);
+    return now_ns;
+}
+
+static void end_window(Collector *collector, int64_t now_ns)
+{
+    Window *window = g_steal_pointer(&collector->window);
+
+    window->duration_ns = (uint64_t)(now_ns - collector->window_began_ns);
+    sampler_close_window(collector->sampler, window);
+    publisher_submit(collector->publisher, window);
+}
+
+static bool turn_window(Collector *collector, int64_t now_ns, GError **error)
+{
+    end_window(collector, now_ns);
+    if (sampler_is_stale(collector->sampler)) {
+        return open_sampler(collector, error);
+    }
+    begin_window(collector, now_ns, now_ns >= collector->window_ends_ns);
+    if (now_ns >= collector->retune_ns) {
+        sampler_retune(collector->sampler);
+        collector->retune_ns = now_ns + NS_PER_HOUR;
+    }
+    return true;
+}
+
+static bool step(Collector *collector, GError **error)
+{
+    int64_t now_ns = drain(collector);
+    bool is_due = now_ns >= collector->window_ends_ns || window_is_full(collector->window);
+    bool must_wait = is_due && publisher_is_behind(collector->publisher);
+
+    tracker_tidy(collector->tracker, collector->window, is_due && !must_wait);
+    if (must_wait && now_ns >= collector->window_ends_ns) {
+        collector->window_ends_ns +=
+            collector->options->interval_ns; // a longer batch loses nothing
+    }
+    return publisher_check(collector->publisher, error) &&
+           (!is_due || must_wait || turn_window(collector, now_ns, error));
+}
+
+bool collector_run(Collector *collector, Watch *watch, GError **error)
+{
+    while (watch_wait(watch, collector->epoll_fd,
+                      MIN(clock_monotonic_ns() + DRAIN_INTERVAL_NS, collector->window_ends_ns))) {
+        if (!step(collector, error)) {
+            return false;
+        }
+    }
+    end_window(collector, drain(collector));
+    g_clear_pointer(&collector->sampler, sampler_close);
+    publisher_flush(collector->publisher);
+    return publisher_check(collector->publisher, error);
+}

@@ -1,0 +1,29 @@
+// Turns perf samples into counted stacks, one batch per interval. Not thread-safe.
+//
+// Names come from a helper process, so a program that collects starts its main() with
+// helper_serve_if_asked().
+#pragma once
+
+#include "agent/collector/options.h"
+#include "agent/perf/watch.h"
+#include "agent/symbols/helper/serve.h"
+#include "proto/message.h"
+
+typedef struct Collector Collector;
+
+// Receives each finished batch, which is valid only during the call, on a thread of the
+// collector's.
+typedef bool (*BatchSink)(void *context, Pfleet__Batch *batch, GError **error);
+
+// Starts collecting; of a command, from its exec on. The options must outlive the collector.
+Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *context,
+                         GError **error);
+void collector_free(Collector *collector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+// What had to be given up, for the user. Batches carry these too.
+const GPtrArray *collector_notices(const Collector *collector);
+
+// Collects for as long as the watch lasts. Then hands on the last, partial batch, and returns when
+// the sink has had every one. Fails if the sink does.
+bool collector_run(Collector *collector, Watch *watch, GError **error);

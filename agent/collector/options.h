@@ -1,0 +1,28 @@
+// What to collect: the flags that `pfleet record` and the agent share.
+#pragma once
+
+#include "agent/perf/open_event.h"
+#include "agent/symbols/symbolizer.h"
+#include "base/options.h"
+
+typedef struct {
+    Target target;
+    GArray *sampled; // of Event
+    GArray *counted; // of Event; one with a rate of its own is sampled too
+    Sampling sampling;
+    int64_t interval_ns;
+    SymbolLimits symbol_limits;
+    char *host_name;
+    GPtrArray *labels;  // "KEY=VALUE", then NULL
+    bool is_continuous; // an agent's, as opposed to a recording's
+} CollectorOptions;
+
+// The defaults of an agent, or of a recording.
+CollectorOptions collector_options_new(bool is_continuous);
+void collector_options_clear(CollectorOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CollectorOptions, collector_options_clear)
+
+OptionGroup collector_options_group(CollectorOptions *options);
+
+// Fills in the default events where the flags gave none.
+void collector_options_complete(CollectorOptions *options);

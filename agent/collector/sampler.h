@@ -1,0 +1,31 @@
+// The events that a collector's options ask for, open and writing to rings. Not thread-safe.
+#pragma once
+
+#include "agent/collector/options.h"
+#include "agent/collector/window.h"
+#include "agent/perf/rings.h"
+
+typedef struct Sampler Sampler;
+
+// Opens and enables them, and makes `epoll_fd` readable when the rings fill. Events that the
+// machine lacks are passed over with a notice, but at least one must be sampled.
+Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **error);
+void sampler_close(Sampler *sampler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_close)
+
+const GPtrArray *sampler_notices(const Sampler *sampler);
+
+// See rings_drain(). The handler gets a sample's event as the index of its WindowEvent.
+void sampler_drain(Sampler *sampler, int64_t until_ns, RecordHandler handle, void *context);
+
+// Counts a sample that had to be dropped.
+void sampler_count_lost(Sampler *sampler, size_t event);
+
+// Gives the window its events, with what they counted and lost since the last call, and notices.
+void sampler_close_window(Sampler *sampler, Window *window);
+
+// Draws new periods for the clocks. Call it right after a drain.
+void sampler_retune(Sampler *sampler);
+
+// Whether CPUs have come or gone, so that the sampler must be opened again.
+bool sampler_is_stale(Sampler *sampler);

@@ -1,0 +1,71 @@
+// pfleet-agent: collector -> spool -> uplink.
+#include "agent/collector/collector.h"
+#include "agent/options.h"
+#include "agent/uplink.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/program.h"
+
+typedef struct {
+    Spool *spool;
+    Uplink *uplink;
+} Outbox;
+
+// A full disk may pass, so it does not stop the agent. The loss is counted in the next batch.
+static bool post_batch(void *context, Pfleet__Batch *batch, GError **unused)
+{
+    const Outbox *outbox = context;
+    g_autoptr(GError) error = NULL;
+
+    if (!spool_add(outbox->spool, batch, &error)) {
+        log_line("dropping a batch: %s", error->message);
+    }
+    uplink_wake(outbox->uplink);
+    return true;
+}
+
+static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, GError **error)
+{
+    g_autoptr(Collector) collector = collector_new(&options->collector, post_batch, outbox, error);
+
+    if (collector == NULL) {
+        return false;
+    }
+    log_lines(collector_notices(collector));
+    g_autoptr(Uplink) uplink = outbox->uplink =
+        uplink_start(outbox->spool, &options->key, options->collector.host_name,
+                     options->collector.interval_ns / 4);
+    log_line("collecting as %s", options->collector.host_name);
+    bool succeeded = watch_start(watch, 0, error) && collector_run(collector, watch, error);
+    g_clear_pointer(&collector, collector_free); // before the uplink, which its sink wakes
+    return succeeded;
+}
+
+static bool run(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(AgentOptions) options;
+
+    if (!agent_options_parse(&options, argc, argv, error)) {
+        return false;
+    }
+    g_autoptr(Watch) watch =
+        watch_new(&options.collector.target, options.command, program_stop_signals(), error);
+    g_autoptr(Spool) spool =
+        watch != NULL ? spool_open(options.state, options.spool_size_max, error) : NULL;
+
+    if (spool == NULL || !collect(&options, watch, &(Outbox){spool}, error)) {
+        return false;
+    }
+    *status = watch_status(watch);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    int status = 0;
+
+    helper_serve_if_asked(argc, argv);
+    program_init("pfleet-agent");
+    return run(argc, argv, &status, &error) ? status : error_report(error);
+}

@@ -1,0 +1,80 @@
+#include "agent/options.h"
+
+#include "base/error.h"
+
+enum {
+    OPTION_KEY = OPTION_LONG_ONLY,
+    OPTION_SERVER,
+    OPTION_STATE,
+    OPTION_SPOOL_MAX,
+};
+
+static const Usage usage = {
+    .name = "pfleet-agent",
+    .arguments = "--key FILE [[--] COMMAND...]",
+    .about = "Profile this host continuously, and send the data to a pfleet-aggregator.\v"
+             "Examples:\n"
+             "  pfleet-agent --key agent.key --label service=shop\n"
+             "  pfleet-agent --key agent.key --state ./spool -F 999 --unit nginx",
+    .runs_command = true,
+};
+
+static const struct argp_option flags[] = {
+    {"key", OPTION_KEY, "FILE", 0, "A key file from `pfleet key add NAME --role agent`"},
+    {"server", OPTION_SERVER, "HOST:PORT", 0, "The aggregator, if not the key file's"},
+    {"state", OPTION_STATE, "DIR", 0, "Where the spool is (default: /var/lib/pfleet-agent)"},
+    {"spool-max", OPTION_SPOOL_MAX, "SIZE", 0,
+     "Past this, drop the oldest batches (default: 256M)"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    AgentOptions *options = target;
+
+    switch (key) {
+    case OPTION_KEY:
+        options->key_path = value;
+        return true;
+    case OPTION_SERVER:
+        options->server = value;
+        return true;
+    case OPTION_STATE:
+        options->state = value;
+        return true;
+    default:
+        return size_parse(value, &options->spool_size_max, error);
+    }
+}
+
+bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **error)
+{
+    *options = (AgentOptions){
+        .collector = collector_options_new(true),
+        .state = "/var/lib/pfleet-agent",
+        .spool_size_max = 256 * MIB,
+    };
+    OptionGroup groups[] = {
+        {"Where to send:", flags, set_option, options},
+        collector_options_group(&options->collector),
+        target_options(&options->collector.target),
+        {0},
+    };
+
+    if (!options_parse(&usage, groups, argc, argv, &options->command, error)) {
+        return false;
+    }
+    if (options->key_path == NULL) {
+        return fail(error, ERROR_USAGE,
+                    "--key FILE is missing\nhint: make one on the aggregator's host: "
+                    "pfleet key add NAME --role agent -o FILE");
+    }
+    collector_options_complete(&options->collector);
+    return key_file_read(options->key_path, options->server, &options->key, error);
+}
+
+void agent_options_clear(AgentOptions *options)
+{
+    collector_options_clear(&options->collector);
+    g_strfreev(options->command);
+}

@@ -1,0 +1,20 @@
+// The command line of pfleet-agent.
+#pragma once
+
+#include "agent/collector/options.h"
+#include "proto/key_file.h"
+
+typedef struct {
+    CollectorOptions collector;
+    GStrv command;
+    KeyFile key;
+    const char *key_path;
+    const char *server;
+    const char *state;
+    uint64_t spool_size_max;
+} AgentOptions;
+
+// Also reads the key file. The options must be cleared even if it fails.
+bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **error);
+void agent_options_clear(AgentOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AgentOptions, agent_options_clear)

@@ -1,0 +1,328 @@
+#include "agent/perf/event_set.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+// Left for binaries, sockets and files.
+enum {
+    SPARE_DESCRIPTORS = 32
+};
+
+struct EventSet {
+    const Target *target;
+    GArray *places;
+    CpuSet cpus;
+    int cgroup_fd;
+    GPtrArray *events;
+    const OpenEvent *leader;
+    size_t descriptor_count;
+    GPtrArray *notices;
+};
+
+static void close_descriptor(void *descriptor)
+{
+    close(((Descriptor *)descriptor)->fd);
+}
+
+static void free_event(void *pointer)
+{
+    OpenEvent *event = pointer;
+
+    g_array_unref(event->descriptors);
+    g_free(event->name);
+    g_free(event);
+}
+
+static rlim_t raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+}
+
+EventSet *event_set_new(const Target *target, GError **error)
+{
+    g_autoptr(EventSet) set = g_new0(EventSet, 1);
+
+    raise_descriptor_limit();
+    set->target = target;
+    set->cpus = cpus_online();
+    set->cgroup_fd = -1;
+    set->events = g_ptr_array_new_with_free_func(free_event);
+    set->notices = g_ptr_array_new_with_free_func(g_free);
+    set->places = target_places(target, error);
+    if (set->places == NULL) {
+        return NULL;
+    }
+    if (target->cgroup != NULL &&
+        (set->cgroup_fd = open(target->cgroup, O_RDONLY | O_CLOEXEC)) < 0) {
+        error_set_errno(error, "cannot open the cgroup %s", target->cgroup);
+        return NULL;
+    }
+    return g_steal_pointer(&set);
+}
+
+void event_set_free(EventSet *set)
+{
+    g_ptr_array_unref(set->events);
+    g_ptr_array_unref(set->notices);
+    g_clear_pointer(&set->places, g_array_unref);
+    fd_close(&set->cgroup_fd);
+    g_free(set);
+}
+
+void event_set_add_notice(EventSet *set, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *notice = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(set->notices, notice, g_str_equal, NULL)) {
+        g_ptr_array_add(set->notices, g_steal_pointer(&notice));
+    }
+}
+
+static bool is_tracking(const OpenEvent *event)
+{
+    return event->attr.mmap2;
+}
+
+// A ring belongs to one CPU, so an event that writes to rings follows a thread once for each CPU.
+static bool needs_each_cpu(const OpenEvent *event, const Place *place)
+{
+    return place->cpu < 0 && event->attr.sample_id_all;
+}
+
+static Scope scope_of(const EventSet *set, const OpenEvent *event, const Place *place, int cpu)
+{
+    // Processes join and leave a cgroup unannounced, so all of them are tracked.
+    return (Scope){place->tid, cpu, is_tracking(event) ? -1 : set->cgroup_fd};
+}
+
+static int leader_fd(const EventSet *set, const OpenEvent *event, const Descriptor *member)
+{
+    for (size_t i = 0; set->leader != NULL && i < set->leader->descriptors->len; i++) {
+        const Descriptor *leader = &g_array_index(set->leader->descriptors, Descriptor, i);
+        if (leader->place == member->place && leader->cpu == member->cpu &&
+            leader->encoding == member->encoding) {
+            return leader->fd;
+        }
+    }
+    return -1;
+}
+
+// Returns 0 or an errno. A thread that has exited and a CPU that has gone offline are passed over.
+static int open_descriptors(EventSet *set, OpenEvent *event, uint32_t place, int cpu)
+{
+    Scope scope = scope_of(set, event, &g_array_index(set->places, Place, place), cpu);
+
+    for (uint32_t i = 0; i < event->event.encoding_count; i++) {
+        const Encoding *encoding = &event->event.encodings[i];
+        if (cpu >= 0 && cpus_count(&encoding->cpus) > 0 && !cpus_contain(&encoding->cpus, cpu)) {
+            continue;
+        }
+        Descriptor descriptor = {.cpu = cpu, .place = place, .encoding = i};
+        int group_fd = leader_fd(set, event, &descriptor);
+        descriptor.fd = open_event(&event->attr, encoding, scope, group_fd);
+        if (descriptor.fd < 0 && group_fd >= 0 && errno == EINVAL) {
+            event_set_add_notice(set, "%s does not fit in its group, and is counted apart",
+                                 event->name);
+            descriptor.fd = open_event(&event->attr, encoding, scope, -1);
+        }
+        if (descriptor.fd >= 0) {
+            g_array_append_val(event->descriptors, descriptor);
+        } else if (errno != ESRCH && errno != ENODEV) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+static int open_everywhere(EventSet *set, OpenEvent *event)
+{
+    int cause = 0;
+
+    for (uint32_t i = 0; cause == 0 && i < set->places->len; i++) {
+        const Place *place = &g_array_index(set->places, Place, i);
+        if (!needs_each_cpu(event, place)) {
+            cause = open_descriptors(set, event, i, place->cpu);
+            continue;
+        }
+        for (int cpu = -1; cause == 0 && (cpu = cpus_next(&set->cpus, cpu)) >= 0;) {
+            cause = open_descriptors(set, event, i, cpu);
+        }
+    }
+    return cause;
+}
+
+static int settle(const EventSet *set, OpenEvent *event)
+{
+    int cause = ESRCH;
+
+    for (uint32_t i = 0; cause == ESRCH && i < set->places->len; i++) {
+        const Place *place = &g_array_index(set->places, Place, i);
+        int cpu = needs_each_cpu(event, place) ? cpus_next(&set->cpus, -1) : place->cpu;
+        cause = open_event_settle(&event->attr, &event->event, scope_of(set, event, place, cpu));
+    }
+    return cause;
+}
+
+static bool reserve_descriptors(EventSet *set, const OpenEvent *event, GError **error)
+{
+    bool each_cpu = needs_each_cpu(event, &g_array_index(set->places, Place, 0));
+    size_t limit = raise_descriptor_limit();
+
+    set->descriptor_count += (size_t)set->places->len * (each_cpu ? cpus_count(&set->cpus) : 1);
+    size_t needed = set->descriptor_count + SPARE_DESCRIPTORS;
+    return needed <= limit ||
+           fail(error, ERROR_FAILED,
+                "the events up to %s need %zu file descriptors, and the limit is %zu\n"
+                "hint: raise it (ulimit -n, or LimitNOFILE= in a unit), or ask for fewer events",
+                event->name, needed, limit);
+}
+
+// These happen only in the kernel, so in user space they would read a false 0.
+static bool is_kernel_only(const Event *event)
+{
+    bool is_tracepoint = event->encodings[0].type == PERF_TYPE_TRACEPOINT;
+
+    return event_is(event, "context-switches") || event_is(event, "cpu-migrations") ||
+           event_is(event, "cgroup-switches") ||
+           (is_tracepoint && !g_str_has_prefix(event->name, "syscalls:"));
+}
+
+static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
+{
+    unsigned asked_levels = event->event.levels;
+    int cause = settle(set, event);
+    bool was_limited = event->event.levels != asked_levels;
+
+    event->name = event_full_name(&event->event);
+    if (was_limited) {
+        event_set_add_notice(set,
+                             "only user space is measured: kernel.perf_event_paranoid is %d; run "
+                             "as root or grant CAP_PERFMON to include the kernel",
+                             perf_paranoid_level());
+    }
+    if (was_limited && is_kernel_only(&event->event)) {
+        event->status = PFLEET__STATUS__NOT_COUNTED;
+        return true;
+    }
+    if (cause == 0 && !reserve_descriptors(set, event, error)) {
+        return false;
+    }
+    cause = cause != 0 ? cause : open_everywhere(set, event);
+    if (open_event_is_unsupported(cause) && !is_tracking(event)) {
+        g_array_set_size(event->descriptors, 0);
+        event->status = PFLEET__STATUS__NOT_SUPPORTED;
+        return true;
+    }
+    g_autofree char *action =
+        is_tracking(event)
+            ? g_strdup("follow processes")
+            : g_strconcat(event->is_sampled ? "sample " : "count ", event->name, NULL);
+    return cause == 0 || open_event_explain(cause, action, set->target, error);
+}
+
+static OpenEvent *new_event(EventSet *set, const Event *spec)
+{
+    OpenEvent *event = g_new0(OpenEvent, 1);
+
+    event->event = *spec;
+    event->descriptors = g_array_new(false, false, sizeof(Descriptor));
+    g_array_set_clear_func(event->descriptors, close_descriptor);
+    g_ptr_array_add(set->events, event);
+    if (!spec->follows) {
+        set->leader = NULL;
+    }
+    return event;
+}
+
+OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampling, GError **error)
+{
+    OpenEvent *event = new_event(set, spec);
+
+    event->is_sampled = sampling != NULL;
+    event->attr = attr_for_event(spec, sampling, set->target, &event->detuned_frequency);
+    if (!open_settled(set, event, error)) {
+        return NULL;
+    }
+    if (set->leader == NULL && event->descriptors->len > 0) {
+        set->leader = event;
+    }
+    return event;
+}
+
+OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError **error)
+{
+    static const Event dummy = {
+        .name = "dummy",
+        .encodings = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}},
+        .encoding_count = 1,
+        .levels = LEVEL_USER,
+    };
+    OpenEvent *event = new_event(set, &dummy);
+
+    event->attr = attr_for_tracking(set->target);
+    event->attr.wakeup_watermark = wakeup_bytes;
+    return open_settled(set, event, error) ? event : NULL;
+}
+
+void event_set_enable(EventSet *set)
+{
+    // Backwards, so that tracking, which is added last, starts first.
+    for (size_t i = set->events->len; !target_is_command(set->target) && i-- > 0;) {
+        const OpenEvent *event = set->events->pdata[i];
+        for (size_t j = 0; j < event->descriptors->len; j++) {
+            ioctl(g_array_index(event->descriptors, Descriptor, j).fd, PERF_EVENT_IOC_ENABLE, 0);
+        }
+    }
+}
+
+const GArray *event_set_places(const EventSet *set)
+{
+    return set->places;
+}
+
+Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
+{
+    g_autofree Reading *places = g_new0(Reading, set->places->len);
+    Reading total = {0};
+
+    for (size_t i = 0; i < event->descriptors->len; i++) {
+        Descriptor *descriptor = &g_array_index(event->descriptors, Descriptor, i);
+        Reading now = {0};
+        if (read(descriptor->fd, &now, offsetof(Reading, value)) > 0) {
+            reading_pool(&places[descriptor->place], &now, &descriptor->last);
+            descriptor->last = now;
+        }
+    }
+    for (size_t i = 0; i < set->places->len; i++) {
+        reading_scale(&places[i], !event_is_software(&event->event));
+        reading_add(&total, &places[i]);
+        if (by_place != NULL) {
+            by_place[i] = places[i];
+        }
+    }
+    return total;
+}
+
+Pfleet__Status open_event_status(const OpenEvent *event, const Reading *reading)
+{
+    return reading_was_counted(reading) ? event->status : PFLEET__STATUS__NOT_COUNTED;
+}
+
+const GPtrArray *event_set_notices(const EventSet *set)
+{
+    return set->notices;
+}

@@ -1,0 +1,56 @@
+// Events opened on every place of a target. Not thread-safe.
+#pragma once
+
+#include "agent/perf/open_event.h"
+#include "agent/perf/reading.h"
+#include "proto/pfleet.pb-c.h"
+
+typedef struct {
+    int fd;
+    int cpu;
+    uint32_t place;
+    uint32_t encoding;
+    Reading last;
+} Descriptor;
+
+// An event as it was really opened.
+typedef struct {
+    Event event;
+    char *name; // with the levels in force
+    Pfleet__Status status;
+    bool is_sampled;
+    struct perf_event_attr attr;
+    uint64_t detuned_frequency; // see attr_for_event()
+    GArray *descriptors;        // of Descriptor; empty unless the status is COUNTED
+} OpenEvent;
+
+typedef struct EventSet EventSet;
+
+// The target must outlive the set. Raises the soft limit on descriptors.
+EventSet *event_set_new(const Target *target, GError **error);
+void event_set_free(EventSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventSet, event_set_free)
+
+// Opens an event, disabled: as a counter if `sampling` is NULL. One that the machine lacks is no
+// error, and gets that status. The result belongs to the set.
+OpenEvent *event_set_add(EventSet *set, const Event *event, const Sampling *sampling,
+                         GError **error);
+
+// Opens the event that reports mappings and tasks. On each CPU its first descriptor can own a ring,
+// and wakes its reader at `wakeup_bytes`.
+OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError **error);
+
+// A command's events start by themselves, at its exec.
+void event_set_enable(EventSet *set);
+
+const GArray *event_set_places(const EventSet *set);
+
+// What the event has counted since it was last read. `by_place`, unless NULL, gets each place's.
+Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place);
+
+// The event's status, given a reading of it.
+Pfleet__Status open_event_status(const OpenEvent *event, const Reading *reading);
+
+// What had to be given up, for the user.
+const GPtrArray *event_set_notices(const EventSet *set);
+void event_set_add_notice(EventSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,22 @@
+// The PMUs that sysfs describes, under a root such as PMU_ROOT.
+#pragma once
+
+#include "agent/perf/event.h"
+
+#define PMU_ROOT "/sys/bus/event_source/devices"
+
+// Starts an encoding for a PMU. False if there is no such PMU.
+bool pmu_begin(const char *root, const char *pmu, Encoding *encoding);
+
+// Applies "field=value", "field" or the name of one of the PMU's events.
+bool pmu_apply_term(const char *root, const char *pmu, const char *term, Encoding *encoding,
+                    GError **error);
+
+// The names of a PMU's events.
+GStrv pmu_event_names(const char *root, const char *pmu);
+
+// Gives the event an encoding for each PMU that has an event of this name. False if none has.
+bool pmu_find_event(const char *root, const char *name, Event *event);
+
+// On a hybrid CPU, turns a generic or raw encoding into one for each kind of core.
+void pmu_spread_over_cores(const char *root, Event *event);

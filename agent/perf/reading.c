@@ -1,0 +1,41 @@
+#include "agent/perf/reading.h"
+
+#include "base/units.h"
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+    return now > before ? now - before : 0;
+}
+
+void reading_pool(Reading *place, const Reading *now, const Reading *before)
+{
+    place->raw += growth(now->raw, before->raw);
+    place->enabled_ns = MAX(place->enabled_ns, growth(now->enabled_ns, before->enabled_ns));
+    place->running_ns += growth(now->running_ns, before->running_ns);
+    place->lost += growth(now->lost, before->lost);
+}
+
+void reading_scale(Reading *place, bool can_multiplex)
+{
+    if (!can_multiplex || place->running_ns >= place->enabled_ns) {
+        place->enabled_ns = place->running_ns;
+        place->value = place->raw;
+    } else if (place->running_ns > 0) {
+        Sum scaled = (Sum)place->raw * place->enabled_ns / place->running_ns;
+        place->value = (uint64_t)MIN(scaled, UINT64_MAX);
+    }
+}
+
+void reading_add(Reading *total, const Reading *place)
+{
+    total->raw += place->raw;
+    total->enabled_ns += place->enabled_ns;
+    total->running_ns += place->running_ns;
+    total->lost += place->lost;
+    total->value += place->value;
+}
+
+bool reading_was_counted(const Reading *reading)
+{
+    return reading->running_ns > 0 || reading->enabled_ns == 0;
+}

@@ -1,0 +1,26 @@
+// Counter readings, and how to allow for the time that a counter had no PMU slot.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// The first four are in the order in which the kernel writes them.
+typedef struct {
+    uint64_t raw;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t lost;
+    uint64_t value; // raw, scaled
+} Reading;
+
+// Adds the growth of one descriptor to its place's reading. The descriptors of a thread are all
+// enabled at once but run in turn, as it moves between CPUs or kinds of core.
+void reading_pool(Reading *place, const Reading *now, const Reading *before);
+
+// Sets `value`. Scale each interval by itself: the share of time counted changes.
+void reading_scale(Reading *place, bool can_multiplex);
+
+void reading_add(Reading *total, const Reading *place);
+
+// False if the counter wanted to run and never did.
+bool reading_was_counted(const Reading *reading);

@@ -1,0 +1,84 @@
+// The records that the kernel writes to a ring, decoded. Pointers lead into the record's bytes.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    RECORD_OTHER,
+    RECORD_SAMPLE,
+    RECORD_MAPPING,
+    RECORD_COMM,
+    RECORD_FORK,
+    RECORD_LOST,
+    RECORD_THROTTLE,
+    RECORD_KERNEL_SYMBOL,
+    RECORD_CGROUP,
+} RecordType;
+
+typedef struct {
+    uint64_t address;
+    uint64_t weight;
+    bool in_kernel;
+    const uint64_t *chain; // addresses, and PERF_CONTEXT_* markers
+    size_t chain_length;
+    uint64_t register_abi; // PERF_SAMPLE_REGS_ABI_*
+    const uint64_t *registers;
+    const uint8_t *stack;
+    size_t stack_size;
+    uint64_t cgroup_id; // 0 if the kernel does not say
+} SampleRecord;
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    const char *path;
+} MappingRecord;
+
+typedef struct {
+    RecordType type;
+    int64_t time_ns; // monotonic
+    uint32_t pid;
+    uint32_t tid;
+    union {
+        SampleRecord sample;
+        MappingRecord mapping;
+        struct {
+            const char *name;
+            bool is_exec;
+        } comm;
+        struct {
+            uint32_t parent_pid;
+            uint32_t parent_tid;
+        } fork;
+        struct {
+            uint64_t start;
+            uint32_t size;
+            bool is_removal;
+            const char *name;
+        } kernel_symbol;
+        struct {
+            uint64_t id;
+            const char *path;
+        } cgroup;
+        uint64_t lost_count;
+    };
+} Record;
+
+enum {
+    RECORD_SIZE_MIN = 32 // the header, and the ids and time that every record has
+};
+
+// Where a record keeps its event's id and its time, counted from its start.
+size_t record_id_offset(const struct perf_event_header *header);
+size_t record_time_offset(const struct perf_event_header *header);
+
+// `header` is followed by the rest of its record, which the event of `attr` wrote. False if the
+// record is malformed.
+bool record_decode(const struct perf_event_header *header, const struct perf_event_attr *attr,
+                   Record *record);

@@ -1,0 +1,127 @@
+#include "agent/perf/watch.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+// How often to look for an end that no descriptor announces.
+#define CHECK_INTERVAL_NS (200 * NS_PER_MS)
+
+struct Watch {
+    const Target *target;
+    Command *command;
+    int command_fd; // a pidfd, from Linux 5.3 on
+    int signal_fd;
+    int64_t limit_ns;
+    int64_t next_check_ns;
+    bool interrupted;
+    int status;
+};
+
+Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error)
+{
+    g_autoptr(Watch) watch = g_new0(Watch, 1);
+
+    *watch = (Watch){.target = target, .command_fd = -1, .signal_fd = signal_fd};
+    if (argv[0] != NULL) {
+        watch->command = command_fork(argv, error);
+        if (watch->command == NULL) {
+            return NULL;
+        }
+        target->command_pid = command_pid(watch->command);
+        watch->command_fd = (int)syscall(SYS_pidfd_open, target->command_pid, 0);
+    }
+    return g_steal_pointer(&watch);
+}
+
+void watch_free(Watch *watch)
+{
+    g_clear_pointer(&watch->command, command_free);
+    fd_close(&watch->command_fd);
+    g_free(watch);
+}
+
+bool watch_start(Watch *watch, int64_t limit_ns, GError **error)
+{
+    bool must_check = watch->command != NULL ? watch->command_fd < 0 : watch->target->pids != NULL;
+
+    watch->limit_ns = limit_ns > 0 ? clock_monotonic_ns() + limit_ns : INT64_MAX;
+    watch->next_check_ns = must_check ? 0 : INT64_MAX;
+    return watch->command == NULL || command_release(watch->command, error);
+}
+
+static bool any_running(const GArray *pids)
+{
+    for (size_t i = 0; i < pids->len; i++) {
+        g_autofree char *status = file_read("/proc/%d/status", g_array_index(pids, pid_t, i));
+        if (status != NULL &&
+            (strstr(status, "\nState:\tZ") == NULL || strstr(status, "\nThreads:\t1\n") == NULL)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool target_has_ended(Watch *watch)
+{
+    if (watch->command == NULL) {
+        return !any_running(watch->target->pids);
+    }
+    if (!command_has_exited(watch->command)) {
+        return false;
+    }
+    watch->status = command_status(watch->command);
+    return true;
+}
+
+static bool stop(Watch *watch, int signal_number)
+{
+    if (watch->command != NULL) {
+        command_stop(watch->command, signal_number);
+    }
+    return false;
+}
+
+bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
+{
+    struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->command_fd, POLLIN}, {fd, POLLIN}};
+    struct signalfd_siginfo signal;
+
+    deadline_ns = MIN(deadline_ns, MIN(watch->limit_ns, watch->next_check_ns));
+    poll(fds, G_N_ELEMENTS(fds), clock_timeout_ms(deadline_ns));
+    if (fds[0].revents != 0 && read(watch->signal_fd, &signal, sizeof signal) == sizeof signal) {
+        watch->interrupted = true;
+        // The terminal has already sent its Ctrl-C to the command too.
+        return stop(watch, signal.ssi_code == SI_KERNEL ? 0 : SIGTERM);
+    }
+    int64_t now_ns = clock_monotonic_ns();
+    bool check_is_due = now_ns >= watch->next_check_ns;
+    if (check_is_due) {
+        watch->next_check_ns = now_ns + CHECK_INTERVAL_NS;
+    }
+    if ((check_is_due || fds[1].revents != 0) && target_has_ended(watch)) {
+        return false;
+    }
+    return now_ns < watch->limit_ns || stop(watch, SIGTERM);
+}
+
+bool watch_was_interrupted(const Watch *watch)
+{
+    return watch->interrupted;
+}
+
+int watch_status(const Watch *watch)
+{
+    return watch->status;
+}
+
+const Command *watch_command(const Watch *watch)
+{
+    return watch->command;
+}

@@ -1,0 +1,28 @@
+// One spell of watching a target. It ends with a signal, a time limit, or the end of the command or
+// of the processes.
+#pragma once
+
+#include "agent/perf/command.h"
+#include "agent/perf/target.h"
+
+typedef struct Watch Watch;
+
+// Forks and holds `argv`, unless it is empty, and tells the target. `signal_fd` is a signalfd.
+Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error);
+void watch_free(Watch *watch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
+
+// Releases the command. `limit_ns` is 0 for no limit.
+bool watch_start(Watch *watch, int64_t limit_ns, GError **error);
+
+// Sleeps until `fd` (-1 for none) is readable or until the monotonic deadline. False once the spell
+// is over; by then the command has ended.
+bool watch_wait(Watch *watch, int fd, int64_t deadline_ns);
+
+bool watch_was_interrupted(const Watch *watch);
+
+// The command's exit status; 0 without one, or if it was the watch that stopped it.
+int watch_status(const Watch *watch);
+
+// NULL without one.
+const Command *watch_command(const Watch *watch);

@@ -1,0 +1,28 @@
+// Batches on disk, from when they are made until the aggregator has acked them. Thread-safe.
+//
+// Each is one file, NUMBER.batch, holding the zstd frame that goes on the wire.
+#pragma once
+
+#include "proto/message.h"
+
+typedef struct Spool Spool;
+
+// Makes the directory if need be, and locks it. Past `size_max` the oldest batches are dropped.
+Spool *spool_open(const char *directory, uint64_t size_max, GError **error);
+void spool_close(Spool *spool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_close)
+
+// On return the batch survives a crash. It is made to carry the count of dropped batches; if it
+// cannot be written, it adds to that count.
+bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
+
+// Fills in the numbers of the oldest batches, and returns how many there are.
+size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max);
+
+// NULL if it has just been dropped, or cannot be read and has been set aside.
+GBytes *spool_read(Spool *spool, uint64_t number);
+
+void spool_remove(Spool *spool, uint64_t number);
+
+// Takes a batch that can never be stored out of the queue. The last such stays as refused.batch.
+void spool_set_aside(Spool *spool, uint64_t number);

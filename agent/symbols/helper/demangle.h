@@ -1,0 +1,5 @@
+#pragma once
+
+// A C++ or Rust name as written in the source, without parameters or a symbol version. Any other
+// name, and one that would grow past the limit on names, stays as it is.
+char *demangle(const char *symbol);

@@ -1,0 +1,15 @@
+// The places in an ELF file that name functions.
+#pragma once
+
+#include "agent/symbols/helper/elf_file.h"
+#include "agent/symbols/symbol_table.h"
+
+// Adds .symtab, .dynsym and MiniDebugInfo. Symbols without a size, as assembly has, go to `labels`,
+// and reach to the end of their section.
+void elf_symbols_add(Elf *elf, SymbolTable *functions, SymbolTable *labels);
+
+// Adds "name@plt" for each stub. `functions` is sealed, and names the targets of IFUNC stubs.
+void plt_symbols_add(Elf *elf, const SymbolTable *functions, SymbolTable *stubs);
+
+// Adds the functions of a Go program (1.18 or later), whose table survives stripping.
+void go_symbols_add(Elf *elf, SymbolTable *functions);

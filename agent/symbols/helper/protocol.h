@@ -1,0 +1,55 @@
+// What the agent and its helper process say to each other, over a stream socket.
+//
+// A request is this header, with the descriptors attached, and then the addresses. An answer is its
+// size as 32 bits, a byte of flags, and for each address a name (see helper_put_name).
+#pragma once
+
+#include "agent/symbols/code_file.h"
+
+#define HELPER_NAME "pfleet-symbols"
+
+enum {
+    HELPER_ADDRESSES_MAX = 4096,
+    HELPER_ANSWER_SIZE_MAX = 32 << 20,
+    HELPER_DWARF_TOO_LARGE = 1, // a flag
+};
+
+typedef struct {
+    uint64_t source;
+    uint64_t dwarf_size_max; // 0 for no DWARF
+    uint32_t address_count;
+    uint32_t debug_crc;
+    bool must_check_crc;
+    bool is_jit;
+    bool has_fd[CODE_FD_COUNT];
+} HelperRequest;
+
+// What is known of one address. Unknown text is "" or NULL.
+typedef struct {
+    const char *function;
+    uint64_t start;      // of a function without a name, if known
+    const char *inlined; // names, outermost first, each with a line feed
+    const char *file;
+    uint32_t line;
+} CodeName;
+
+static inline void helper_put_name(GString *answer, const CodeName *name)
+{
+    put_string(answer, name->function);
+    put_varint(answer, name->start);
+    put_string(answer, name->inlined);
+    put_string(answer, name->file);
+    put_varint(answer, name->line);
+}
+
+static inline CodeName helper_take_name(Cursor *answer)
+{
+    CodeName name;
+
+    name.function = cursor_string(answer);
+    name.start = cursor_varint(answer);
+    name.inlined = cursor_string(answer);
+    name.file = cursor_string(answer);
+    name.line = (uint32_t)cursor_varint(answer);
+    return name;
+}

@@ -1,0 +1,8 @@
+// The helper process, which parses binaries so that the privileged agent need not.
+//
+// It is the running program itself, started again under another name: there is no second file to
+// install or to fall out of step with after an upgrade.
+#pragma once
+
+// A program that collects calls this first in main(). It returns only if this is not the helper.
+void helper_serve_if_asked(int argc, char **argv);

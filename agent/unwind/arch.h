@@ -1,0 +1,26 @@
+// All that is particular to the CPU architecture. Each has one small file.
+#pragma once
+
+#include "agent/unwind/rule.h"
+
+typedef struct {
+    uint16_t elf_machine;
+
+    uint64_t perf_registers;      // the PERF_REG_* bits to sample
+    const uint8_t *dwarf_numbers; // of those registers, in the kernel's order
+    uint8_t program_counter;
+    uint8_t stack_pointer;
+    uint8_t frame_pointer;
+    uint64_t address_mask; // strips what is not address from a saved return address
+
+    // For code without CFI.
+    const UnwindRule *frame_pointer_rule;
+    bool frame_pointer_gives_cfa; // or else only a lower bound of it
+    const UnwindRule *stub_rule;  // a PLT stub, which has no frame
+    const UnwindRule *vdso_rule;  // what returns into the vdso, if that is a signal handler
+
+    // The GOT slot through which the PLT stub at `address` jumps, or 0 if it is no such stub.
+    uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address);
+} Architecture;
+
+extern const Architecture architecture;

@@ -1,0 +1,75 @@
+#include <elf.h>
+
+#include "agent/unwind/arch.h"
+#include "base/cursor.h"
+
+enum {
+    FP = 29,
+    LR = 30,
+    SP = 31,
+    PC = 32,
+};
+
+static const uint8_t dwarf_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                        11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                        22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC};
+
+static const UnwindRule frame_pointer_rule = {
+    .cfa = {FROM_REGISTER, .source = FP, .offset = 16},
+    .return_register = LR,
+    .count = 2,
+    .saved = {{FROM_STACK, FP, .offset = -16}, {FROM_STACK, LR, .offset = -8}},
+};
+
+static const UnwindRule stub_rule = {
+    .cfa = {FROM_REGISTER, .source = SP},
+    .return_register = LR,
+};
+
+// The vdso's signal trampoline has no CFI. At its stack pointer lie a siginfo and a ucontext.
+#define SAVED(number)                                                                              \
+    {                                                                                              \
+        FROM_STACK, number, .offset = 312 + 8 * (number)                                           \
+    }
+
+static const UnwindRule signal_rule = {
+    .cfa = {FROM_REGISTER, .source = SP},
+    .return_register = PC,
+    .is_signal_frame = true,
+    .count = 4,
+    .saved = {SAVED(FP), SAVED(LR), SAVED(SP), SAVED(PC)},
+};
+
+// [bti c] adrp x16, page; ldr x17, [x16, #offset]
+static uint64_t stub_slot(const uint8_t *code, size_t size, uint64_t address)
+{
+    Cursor cursor = cursor_over(code, size);
+    uint32_t adrp = cursor_u32(&cursor);
+
+    if (adrp == 0xd503245f) {
+        adrp = cursor_u32(&cursor);
+        address += 4;
+    }
+    uint32_t ldr = cursor_u32(&cursor);
+    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211) {
+        return 0;
+    }
+    uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+    uint64_t distance = (uint64_t)((int64_t)(pages << 43) >> 31);
+    return (address & ~UINT64_C(0xfff)) + distance + (uint64_t)(ldr >> 10 & 0xfff) * 8;
+}
+
+const Architecture architecture = {
+    .elf_machine = EM_AARCH64,
+    .perf_registers = (UINT64_C(1) << REGISTER_COUNT) - 1,
+    .dwarf_numbers = dwarf_numbers,
+    .program_counter = PC,
+    .stack_pointer = SP,
+    .frame_pointer = FP,
+    .address_mask = (UINT64_C(1) << 48) - 1, // pointer authentication signs the rest
+    .frame_pointer_rule = &frame_pointer_rule,
+    .frame_pointer_gives_cfa = false,
+    .stub_rule = &stub_rule,
+    .vdso_rule = &signal_rule,
+    .stub_slot = stub_slot,
+};

@@ -1,0 +1,75 @@
+// How to find a caller's registers from its callee's, at one instruction.
+//
+// Registers have their DWARF numbers. The CFA (canonical frame address) is the caller's stack
+// pointer.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    REGISTER_COUNT = 33, // enough for arm64: x0 to x30, sp and pc
+};
+
+typedef enum {
+    FROM_SAME,          // unchanged
+    FROM_NOWHERE,       // undefined; for the return address, this marks the root
+    FROM_STACK,         // saved at CFA + offset
+    FROM_CFA,           // is CFA + offset
+    FROM_REGISTER,      // is register `source` + offset
+    FROM_EXPRESSION,    // is the expression's value
+    FROM_EXPRESSION_AT, // saved at the expression's value
+} Origin;
+
+// No padding, so that rules can be compared as bytes.
+typedef struct {
+    uint8_t origin;
+    uint8_t target; // the register that this recovers
+    uint16_t source;
+    uint32_t code_size;
+    union {
+        int64_t offset;
+        const uint8_t *code;
+    };
+} Recipe;
+
+typedef struct {
+    Recipe cfa; // FROM_REGISTER or FROM_EXPRESSION
+    uint32_t count;
+    uint16_t return_register;
+    uint16_t is_signal_frame;
+    Recipe saved[REGISTER_COUNT]; // `count` of them, none FROM_SAME
+} UnwindRule;
+
+typedef struct {
+    uint64_t values[REGISTER_COUNT];
+    uint64_t known; // a bit for each
+} Registers;
+
+// A copy of a stack, which began at `address`.
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+} StackCopy;
+
+static inline bool registers_get(const Registers *registers, uint64_t number, uint64_t *value)
+{
+    if (number >= REGISTER_COUNT || (registers->known >> number & 1) == 0) {
+        return false;
+    }
+    *value = registers->values[number];
+    return true;
+}
+
+static inline bool stack_read(const StackCopy *stack, uint64_t address, uint64_t *value)
+{
+    uint64_t offset = address - stack->address;
+
+    if (stack->size < sizeof *value || offset > stack->size - sizeof *value) {
+        return false;
+    }
+    __builtin_memcpy(value, stack->bytes + offset, sizeof *value);
+    return true;
+}

@@ -1,0 +1,238 @@
+#include "agent/uplink.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "proto/transport.h"
+
+#define ACK_TIMEOUT_NS (30 * NS_PER_SECOND)
+#define FLUSH_TIMEOUT_NS (3 * NS_PER_SECOND)
+#define BACKOFF_LEAST_NS (250 * NS_PER_MS)
+#define BACKOFF_MOST_NS (30 * NS_PER_SECOND)
+
+enum {
+    IN_FLIGHT_MAX = 8
+};
+
+struct Uplink {
+    Spool *spool;
+    const KeyFile *key;
+    const char *host;
+    int64_t jitter_ns;
+    GThread *thread;
+    int wake_fd;
+    _Atomic int64_t stop_ns; // monotonic; INT64_MAX until it is told to stop
+
+    int64_t backoff_ns;
+    char *last_failure; // so that an outage is logged once
+};
+
+static bool is_stopping(const Uplink *uplink)
+{
+    return uplink->stop_ns != INT64_MAX;
+}
+
+static void clear_wake(const Uplink *uplink)
+{
+    eventfd_read(uplink->wake_fd, &(eventfd_t){0});
+}
+
+static void pause_randomly(const Uplink *uplink, int64_t longest_ns)
+{
+    int64_t until_ns = clock_monotonic_ns() + (int64_t)(g_random_double() * (double)longest_ns);
+    struct pollfd wake = {uplink->wake_fd, POLLIN};
+
+    while (!is_stopping(uplink) && poll(&wake, 1, clock_timeout_ms(until_ns)) != 0) {
+        clear_wake(uplink);
+    }
+}
+
+static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, GError **error)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + ACK_TIMEOUT_NS;
+    Pfleet__Envelope *answer = NULL;
+
+    while (link_receive(link, uplink->wake_fd, MIN(deadline_ns, uplink->stop_ns), arena, &answer,
+                        error) &&
+           answer == NULL) {
+        clear_wake(uplink);
+        if (clock_monotonic_ns() >= MIN(deadline_ns, uplink->stop_ns)) {
+            error_set(error, ERROR_FAILED, "the aggregator does not answer");
+            break;
+        }
+    }
+    return answer;
+}
+
+static bool check_ack(const Pfleet__Envelope *answer, GError **error)
+{
+    if (answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL) {
+        refusal_to_error(answer->refusal, error);
+        g_prefix_error(error, "the aggregator refuses: ");
+        return false;
+    }
+    return answer->body_case == PFLEET__ENVELOPE__BODY_ACK ||
+           fail(error, ERROR_FAILED, "the aggregator's answer makes no sense");
+}
+
+static bool greet(Uplink *uplink, Link *link, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope *envelope = MESSAGE_NEW(arena, envelope);
+
+    envelope->body_case = PFLEET__ENVELOPE__BODY_HELLO;
+    envelope->hello = MESSAGE_NEW(arena, hello);
+    envelope->hello->host = (ProtobufCBinaryData){strlen(uplink->host), (uint8_t *)uplink->host};
+    return link_send(link, envelope, error) &&
+           (envelope = await_answer(uplink, link, arena, error)) != NULL &&
+           check_ack(envelope, error);
+}
+
+static bool settle_batch(Uplink *uplink, Link *link, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) refusal = NULL;
+    const Pfleet__Envelope *answer = await_answer(uplink, link, arena, error);
+
+    if (answer == NULL) {
+        return false;
+    }
+    if (check_ack(answer, &refusal)) {
+        spool_remove(uplink->spool, answer->request_id);
+    } else if (error_is(refusal, ERROR_INVALID) && answer->request_id != 0) {
+        log_line("setting a batch aside: %s", refusal->message);
+        spool_set_aside(uplink->spool, answer->request_id);
+    } else {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    return true;
+}
+
+// A batch's number in the spool is its request id.
+static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, size_t count,
+                         GError **error)
+{
+    size_t unanswered = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(GBytes) frame = spool_read(uplink->spool, numbers[i]);
+        Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+        if (frame == NULL) {
+            continue;
+        }
+        envelope.request_id = numbers[i];
+        envelope.body_case = PFLEET__ENVELOPE__BODY_BATCH;
+        envelope.batch.data = (uint8_t *)g_bytes_get_data(frame, &envelope.batch.len);
+        if (!link_send(link, &envelope, error)) {
+            return false;
+        }
+        unanswered++;
+    }
+    while (unanswered > 0 && settle_batch(uplink, link, error)) {
+        unanswered--;
+    }
+    return unanswered == 0;
+}
+
+static bool await_batch(Uplink *uplink, Link *link, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope *unasked = NULL;
+
+    if (!link_receive(link, uplink->wake_fd, INT64_MAX, arena, &unasked, error)) {
+        return false;
+    }
+    clear_wake(uplink);
+    pause_randomly(uplink, uplink->jitter_ns);
+    return true;
+}
+
+static void note_success(Uplink *uplink)
+{
+    if (uplink->last_failure != NULL) {
+        g_autofree char *server = address_format(&uplink->key->server);
+        log_line("sending to %s", server);
+    }
+    g_clear_pointer(&uplink->last_failure, g_free);
+    uplink->backoff_ns = BACKOFF_LEAST_NS;
+}
+
+// Serves one connection. Succeeds only when it is time to stop.
+static bool serve(Uplink *uplink, GError **error)
+{
+    g_autoptr(Link) link = link_open(uplink->key, error);
+    uint64_t numbers[IN_FLIGHT_MAX];
+
+    if (link == NULL || !greet(uplink, link, error)) {
+        return false;
+    }
+    while (clock_monotonic_ns() < uplink->stop_ns) {
+        bool was_stopping = is_stopping(uplink);
+        size_t count = spool_oldest(uplink->spool, numbers, IN_FLIGHT_MAX);
+        if (!send_batches(uplink, link, numbers, count, error)) {
+            return false;
+        }
+        note_success(uplink);
+        if (count == 0 && (was_stopping || !await_batch(uplink, link, error))) {
+            return was_stopping;
+        }
+    }
+    return true;
+}
+
+static void *run(void *context)
+{
+    Uplink *uplink = context;
+
+    for (bool is_last_try = false; !is_last_try && clock_monotonic_ns() < uplink->stop_ns;) {
+        g_autoptr(GError) error = NULL;
+        is_last_try = is_stopping(uplink);
+        if (serve(uplink, &error)) {
+            break;
+        }
+        if (g_strcmp0(error->message, uplink->last_failure) != 0) {
+            log_line("keeping batches in the spool: %s", error->message);
+            g_free(uplink->last_failure);
+            uplink->last_failure = g_strdup(error->message);
+        }
+        pause_randomly(uplink, uplink->backoff_ns);
+        uplink->backoff_ns = MIN(2 * uplink->backoff_ns, BACKOFF_MOST_NS);
+    }
+    return NULL;
+}
+
+Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns)
+{
+    Uplink *uplink = g_new0(Uplink, 1);
+
+    uplink->spool = spool;
+    uplink->key = key;
+    uplink->host = host;
+    uplink->jitter_ns = jitter_ns;
+    uplink->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    uplink->stop_ns = INT64_MAX;
+    uplink->backoff_ns = BACKOFF_LEAST_NS;
+    uplink->last_failure = g_strdup(""); // so that the first success is logged
+    uplink->thread = g_thread_new("pfleet-uplink", run, uplink);
+    return uplink;
+}
+
+void uplink_wake(Uplink *uplink)
+{
+    eventfd_write(uplink->wake_fd, 1);
+}
+
+void uplink_stop(Uplink *uplink)
+{
+    uplink->stop_ns = clock_monotonic_ns() + FLUSH_TIMEOUT_NS;
+    uplink_wake(uplink);
+    g_thread_join(uplink->thread);
+    fd_close(&uplink->wake_fd);
+    g_free(uplink->last_failure);
+    g_free(uplink);
+}
