@@ -23,6 +23,7 @@ struct Parser {
     const OptionGroup *groups;
     GroupInput inputs[GROUPS_MAX];
     GStrvBuilder *arguments;
+    int word; // the index of the first that argp has not accepted in full
     GError *error;
 };
 
@@ -44,6 +45,7 @@ static error_t on_group_key(int key, char *value, struct argp_state *state)
     if (key == ARGP_KEY_ARG || key >= ARGP_KEY_END) {
         return ARGP_ERR_UNKNOWN;
     }
+    input->parser->word = state->next;
     if (input->group->set(input->group->target, key, value, &input->parser->error)) {
         return 0;
     }
@@ -95,6 +97,7 @@ static error_t on_key(int key, char *value, struct argp_state *state)
         }
         return 0;
     case ARGP_KEY_ARG:
+        parser->word = state->next;
         g_strv_builder_add(parser->arguments, value);
         while (parser->usage->runs_command && state->next < state->argc) {
             g_strv_builder_add(parser->arguments, state->argv[state->next++]);
@@ -110,9 +113,7 @@ static error_t on_key(int key, char *value, struct argp_state *state)
         return EINVAL;
     case ARGP_KEY_ERROR:
         if (parser->error == NULL) {
-            // Within a cluster of letters argp has not yet stepped past the word.
-            bool stepped = state->next == state->argc || state->argv[state->next - 1][0] == '-';
-            explain_refusal(parser, state->argv[state->next - stepped]);
+            explain_refusal(parser, state->argv[parser->word]);
             error_hint(&parser->error, "see `%s --help`", parser->usage->name);
         }
         return 0;
@@ -125,7 +126,7 @@ bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char
                    GStrv *arguments, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    Parser parser = {.usage = usage, .groups = groups, .arguments = builder};
+    Parser parser = {.usage = usage, .groups = groups, .arguments = builder, .word = 1};
     struct argp parsers[GROUPS_MAX] = {0};
     struct argp_child children[GROUPS_MAX + 1] = {0};
 
