@@ -45,6 +45,9 @@ endif()
 
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(cli)
+add_subdirectory(deploy/completions)
+add_subdirectory(docs/man)
 
 if(PFLEET_TESTS)
     enable_testing()

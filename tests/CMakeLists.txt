@@ -8,3 +8,7 @@ function(unit_test name)
 endfunction()
 
 unit_test(base base)
+unit_test(render render)
+
+add_executable(make_fleet workloads/make_fleet.c)
+target_link_libraries(make_fleet PRIVATE store)

@@ -1,0 +1,28 @@
+add_library(render STATIC
+    render/answer.c
+    render/call_tree.c
+    render/canvas.c
+    render/counters.c
+    render/folded.c
+    render/hosts.c
+    render/json.c
+    render/profile.c
+    render/profile_group.c
+    render/reply_check.c
+    render/table.c
+    render/tree_walk.c)
+target_link_libraries(render PUBLIC messages PkgConfig::jansson)
+
+add_executable(pfleet
+    commands/export.c
+    commands/hosts.c
+    commands/key.c
+    commands/report.c
+    commands/stat.c
+    main.c
+    output.c
+    selection.c
+    source.c
+    view.c)
+target_link_libraries(pfleet PRIVATE query render store transport)
+install(TARGETS pfleet)

@@ -1,0 +1,14 @@
+// The verbs. Each has a file here, a row in main.c and a page in docs/man.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+// argv[0] is the verb. One that runs a command sets *status to pass its exit status on.
+typedef bool Command(int argc, char **argv, int *status, GError **error);
+
+Command command_export;
+Command command_hosts;
+Command command_key;
+Command command_report;
+Command command_stat;

@@ -1,0 +1,324 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/render/json.h"
+#include "proto/keyring.h"
+#include "proto/transport.h"
+
+typedef struct {
+    const char *state;
+    const char *name;
+
+    bool has_add_flags;
+    Role role;
+    Address address; // its host is "" unless given
+    const char *hosts;
+    const char *path; // NULL for standard output
+
+    Format format;
+} KeyOptions;
+
+enum {
+    OPTION_ADDRESS = OPTION_LONG_ONLY,
+    OPTION_CSV,
+    OPTION_HOSTS,
+    OPTION_JSON,
+    OPTION_ROLE,
+    OPTION_STATE,
+};
+
+static const Usage usage = {
+    .name = "pfleet key",
+    .arguments = "add NAME\nlist\nrevoke NAME",
+    .about = "Manage the keys that an aggregator lets in. Run it on the aggregator's host.\v"
+             "Agents only write, readers only query, and operators may do both. A change takes\n"
+             "effect while the aggregator runs.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet key add web --role agent --hosts 'web*' -o agent.key\n"
+             "  pfleet key add ana --role reader --address prof.example.net:7420 -o ana.key\n"
+             "  pfleet key revoke ana",
+};
+
+static const struct argp_option common_flags[] = {
+    {"state", OPTION_STATE, "DIR", 0,
+     "The aggregator's state directory (default: " STATE_DIRECTORY_DEFAULT ")"},
+    {0},
+};
+
+static const struct argp_option add_flags[] = {
+    {"role", OPTION_ROLE, "ROLE", 0, "agent, reader or operator"},
+    {"address", OPTION_ADDRESS, "HOST:PORT", 0,
+     "Where clients reach the aggregator (default: where it last listened)"},
+    {"hosts", OPTION_HOSTS, "GLOB", 0, "The host names that the key may report as"},
+    {"output", 'o', "FILE", 0, "Write the key file here, not to standard output"},
+    {0},
+};
+
+static const struct argp_option list_flags[] = {
+    {"json", OPTION_JSON, NULL, 0, "Print JSON"},
+    {"csv", OPTION_CSV, NULL, 0, "Print CSV"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    KeyOptions *options = target;
+
+    if (key == OPTION_STATE) {
+        options->state = value;
+    } else {
+        options->format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
+    }
+    return true;
+}
+
+static bool set_add_option(void *target, int key, const char *value, GError **error)
+{
+    KeyOptions *options = target;
+
+    options->has_add_flags = true;
+    switch (key) {
+    case OPTION_ROLE:
+        return role_parse(value, &options->role, error);
+    case OPTION_ADDRESS:
+        return address_parse(value, &options->address, error);
+    case OPTION_HOSTS:
+        if (options->hosts != NULL) {
+            return fail(error, ERROR_USAGE, "given twice\nhint: write a list: --hosts 'web*,db*'");
+        }
+        options->hosts = value;
+        return true;
+    default:
+        options->path = strcmp(value, "-") != 0 ? value : NULL;
+        return true;
+    }
+}
+
+static Address choose_address(const KeyOptions *options)
+{
+    Address address =
+        options->address.host[0] != '\0' ? options->address : keyring_address(options->state);
+
+    if (address_is_wildcard(&address)) {
+        g_strlcpy(address.host, g_get_host_name(), sizeof address.host);
+    }
+    return address;
+}
+
+// Takes back a grant whose secret could not be delivered. Returns false.
+static bool withdraw(const KeyOptions *options, GError **error)
+{
+    if (keyring_revoke(options->state, options->name, NULL)) {
+        return error_hint(error, "the key was not added; name a file for it with -o FILE");
+    }
+    return error_hint(error, "remove the useless key: pfleet key revoke %s", options->name);
+}
+
+static bool grant_to_stdout(const KeyOptions *options, const Grant *grant, const char *text,
+                            GError **error)
+{
+    if (!keyring_add(options->state, grant, error)) {
+        return false;
+    }
+    if (fputs(text, stdout) == EOF || fflush(stdout) != 0) {
+        error_set_errno(error, "cannot write to standard output");
+        return withdraw(options, error);
+    }
+    return true;
+}
+
+// The secret is on disk before it is granted, and replaces a file only after: a name that is taken
+// must not cost its owner the file.
+static bool grant_to_file(const KeyOptions *options, const Grant *grant, const char *text,
+                          GError **error)
+{
+    g_autofree char *draft = g_strdup_printf("%s.%d~", options->path, getpid());
+    struct stat status;
+
+    if (lstat(options->path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is not a regular file\nhint: give -o another name, or leave it out to "
+                    "print the key",
+                    options->path);
+    }
+    if (!file_write_private(draft, text, strlen(text), NULL)) {
+        error_set_errno(error, "cannot create %s", options->path);
+        return error_hint(error, "the key was not added; give -o another name");
+    }
+    bool granted = keyring_add(options->state, grant, error);
+    if (granted && rename(draft, options->path) != 0) {
+        error_set_errno(error, "cannot create %s", options->path);
+        granted = withdraw(options, error);
+    }
+    unlink(draft);
+    return granted;
+}
+
+static void announce(const KeyOptions *options, const Address *server)
+{
+    g_autofree char *address = address_format(server);
+
+    log_line("added the %s key '%s' for the aggregator at %s", role_name(options->role),
+             options->name, address);
+    if (address_is_loopback(server)) {
+        log_line("warning: that is a loopback address, so the key works only on this host\n"
+                 "hint: for other hosts, add --address HOST:PORT, and have the aggregator "
+                 "--listen there");
+    }
+}
+
+static bool add_key(const KeyOptions *options, GError **error)
+{
+    KeyPair server;
+
+    if (options->role == 0) {
+        return fail(error, ERROR_USAGE,
+                    "a key needs a role\nhint: add --role agent, --role reader or --role operator");
+    }
+    if (options->role == ROLE_READER && options->hosts != NULL) {
+        return fail(error, ERROR_USAGE,
+                    "--hosts limits the names that a key may report as, not what it may read\n"
+                    "hint: leave it out for a reader");
+    }
+    if (!keyring_server_keys(options->state, &server, error)) {
+        return false;
+    }
+    KeyFile file = {choose_address(options), server.public_key, key_pair_generate()};
+    Grant grant = {(char *)options->name, file.own.public_key, options->role,
+                   (char *)options->hosts};
+    g_autofree char *text = key_file_format(&file, options->name, role_name(options->role));
+    if (!(options->path != NULL ? grant_to_file : grant_to_stdout)(options, &grant, text, error)) {
+        return false;
+    }
+    announce(options, &file.server);
+    return true;
+}
+
+static const char *hosts_of(const Grant *grant)
+{
+    return grant->role == ROLE_READER ? "" : grant->hosts != NULL ? grant->hosts : "*";
+}
+
+static void print_grants_as_table(Canvas *canvas, const GPtrArray *grants)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+
+    table_add_column(table, (Column){"name", "Name", COLUMN_WORD});
+    table_add_column(table, (Column){"role", "Role", COLUMN_WORD});
+    table_add_column(table, (Column){"hosts", "Hosts", COLUMN_WORD});
+    table_add_column(table, (Column){NULL, "Public key", COLUMN_NAME});
+    for (size_t i = 0; i < grants->len; i++) {
+        const Grant *grant = grants->pdata[i];
+        table_add_word(table, grant->name);
+        table_add_word(table, role_name(grant->role));
+        table_add_word(table, hosts_of(grant));
+        table_add_word(table, curve_key_format(&grant->public_key).text);
+    }
+    table_print(table);
+}
+
+static void print_grants_as_json(const Canvas *canvas, const GPtrArray *grants)
+{
+    json_t *keys = json_array();
+
+    for (size_t i = 0; i < grants->len; i++) {
+        const Grant *grant = grants->pdata[i];
+        json_t *key = json_object();
+        json_put(key, "name", json_name(grant->name));
+        json_put(key, "role", json_name(role_name(grant->role)));
+        json_put(key, "hosts", json_name(hosts_of(grant)));
+        json_put(key, "public_key", json_name(curve_key_format(&grant->public_key).text));
+        json_array_append_new(keys, key);
+    }
+    json_print(canvas, json_pack("{so}", "keys", keys));
+}
+
+static bool list_keys(const KeyOptions *options, GError **error)
+{
+    if (access(options->state, R_OK | X_OK) != 0 && errno != ENOENT) {
+        error_set_errno(error, "cannot read %s", options->state);
+        return error_hint(error, "run as its owner, or name another with --state DIR");
+    }
+    g_autoptr(GPtrArray) grants = keyring_list(options->state);
+    if (grants->len == 0) {
+        log_line("there are no keys in %s\nhint: make one with `pfleet key add NAME --role ROLE`",
+                 options->state);
+    }
+    Canvas canvas = output_open(options->format);
+    if (options->format == FORMAT_JSON) {
+        print_grants_as_json(&canvas, grants);
+    } else {
+        print_grants_as_table(&canvas, grants);
+    }
+    return output_close(&canvas, error);
+}
+
+static bool revoke_key(const KeyOptions *options, GError **error)
+{
+    if (!keyring_revoke(options->state, options->name, error)) {
+        return false;
+    }
+    log_line("revoked the key '%s'", options->name);
+    return true;
+}
+
+static bool check_words(const KeyOptions *options, char *const *words, GError **error)
+{
+    static const char *const actions[] = {"add", "list", "revoke", NULL};
+
+    if (words[0] == NULL) {
+        return fail(error, ERROR_USAGE, "key needs an action: add, list or revoke");
+    }
+    if (!g_strv_contains(actions, words[0])) {
+        g_autofree char *suggestion = text_suggestion(words[0], actions);
+        return fail(error, ERROR_USAGE, "unknown action '%s'%s", words[0], suggestion);
+    }
+    bool lists = strcmp(words[0], "list") == 0;
+    if (!lists && words[1] == NULL) {
+        return fail(error, ERROR_USAGE, "key %s needs the key's name", words[0]);
+    }
+    const char *stray = words[lists ? 1 : 2];
+    if (stray != NULL) {
+        error_set(error, ERROR_USAGE, "unexpected argument '%s'", stray);
+        return options->hosts != NULL && error_hint(error, "quote patterns: --hosts 'web*'");
+    }
+    if (options->has_add_flags && strcmp(words[0], "add") != 0) {
+        return fail(error, ERROR_USAGE, "--role, --address, --hosts and -o are for key add");
+    }
+    return lists || options->format == FORMAT_TEXT ||
+           fail(error, ERROR_USAGE, "--json and --csv are for key list");
+}
+
+bool command_key(int argc, char **argv, int *status, GError **error)
+{
+    KeyOptions options = {.state = STATE_DIRECTORY_DEFAULT};
+    OptionGroup groups[] = {
+        {"For all:", common_flags, set_option, &options},
+        {"For add:", add_flags, set_add_option, &options},
+        {"For list:", list_flags, set_option, &options},
+        {0},
+    };
+    g_auto(GStrv) words = NULL;
+
+    if (!options_parse(&usage, groups, argc, argv, &words, error)) {
+        return false;
+    }
+    if (!check_words(&options, words, error)) {
+        return error_hint(error, "see `pfleet key --help`");
+    }
+    options.name = words[1];
+    if (strcmp(words[0], "add") == 0) {
+        return add_key(&options, error);
+    }
+    return strcmp(words[0], "list") == 0 ? list_keys(&options, error) : revoke_key(&options, error);
+}

@@ -1,0 +1,93 @@
+#include "cli/output.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+static volatile sig_atomic_t reader_left;
+
+static void on_broken_pipe(int number)
+{
+    reader_left = true;
+}
+
+// A handler rather than SIG_IGN, which the commands that we run would inherit.
+void output_init(void)
+{
+    struct sigaction action = {.sa_handler = on_broken_pipe, .sa_flags = SA_RESTART};
+
+    sigaction(SIGPIPE, &action, NULL);
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value != NULL && value[0] != '\0';
+}
+
+// NULL if the user wants none, or there is none.
+static FILE *start_pager(void)
+{
+    g_autofree char *less = g_find_program_in_path("less");
+    const char *pager = getenv("PAGER") != NULL ? getenv("PAGER") : less;
+
+    if (pager == NULL || pager[0] == '\0') {
+        return NULL;
+    }
+    setenv("LESS", "FRX", false);    // quit if it all fits, pass colours, leave the text on screen
+    FILE *pipe = popen(pager, "we"); // NOLINT(cert-env33-c): PAGER is a shell command
+    if (pipe != NULL) {
+        signal(SIGINT, SIG_IGN); // it is meant for the pager, which must give the terminal back
+    }
+    return pipe;
+}
+
+Canvas output_open(Format format)
+{
+    Canvas canvas = {.file = stdout, .format = format};
+    struct winsize size = {0};
+
+    if (format != FORMAT_TEXT || !isatty(STDOUT_FILENO)) {
+        return canvas;
+    }
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    canvas.width = size.ws_col;
+    if (g_strcmp0(getenv("TERM"), "dumb") != 0) {
+        FILE *pager = start_pager();
+        canvas.file = pager != NULL ? pager : stdout;
+        canvas.colour = !is_set("NO_COLOR");
+    }
+    return canvas;
+}
+
+bool output_close(Canvas *canvas, GError **error)
+{
+    enum {
+        SHELL_CANNOT_RUN = 126
+    };
+
+    if (canvas->file == stdout) {
+        return output_flush(stdout, "standard output", error);
+    }
+    fflush(canvas->file); // or pclose() would report a pager that quit early instead of its status
+    int status = pclose(g_steal_pointer(&canvas->file));
+    if (WIFEXITED(status) &&
+        (WEXITSTATUS(status) == SHELL_CANNOT_RUN || WEXITSTATUS(status) == SHELL_CANNOT_RUN + 1)) {
+        return fail(error, ERROR_FAILED,
+                    "cannot run the pager\nhint: correct PAGER, or set PAGER= to do without");
+    }
+    return true;
+}
+
+bool output_flush(FILE *file, const char *name, GError **error)
+{
+    bool written = fflush(file) == 0 && !ferror(file);
+
+    return written || reader_left || fail_errno(error, "cannot write to %s", name);
+}

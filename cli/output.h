@@ -1,0 +1,16 @@
+// Standard output and output files: the pager, colour, and writes that fail.
+#pragma once
+
+#include "cli/render/canvas.h"
+
+// Makes a reader that leaves early, like `head`, a quiet end rather than a failure. Call it first.
+void output_init(void);
+
+// Standard output. On a terminal it has colour and a width, and goes through the pager.
+Canvas output_open(Format format);
+
+// Fails if anything was not written. Waits for the pager.
+bool output_close(Canvas *canvas, GError **error);
+
+// Fails if anything written to `file` was lost, unless that is because its reader left.
+bool output_flush(FILE *file, const char *name, GError **error);

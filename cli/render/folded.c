@@ -1,0 +1,52 @@
+#include "cli/render/folded.h"
+
+#include "base/text.h"
+#include "cli/render/answer.h"
+#include "cli/render/trail.h"
+#include "cli/render/tree_walk.h"
+
+static char *name_frame(const Pfleet__Frame *frame)
+{
+    if (frame->name[0] != '\0' || frame->kind == PFLEET__KIND__KEY) {
+        return g_strdup(frame->name);
+    }
+    if (frame->dso[0] == '\0') {
+        return g_strdup(UNKNOWN_NAME);
+    }
+    return g_strdup_printf(frame->dso[0] == '[' ? "%s" : "[%s]", frame->dso);
+}
+
+// What the frame adds to a line: ";name", or nothing for a key whose value is unknown.
+static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)
+{
+    g_autofree char *name = name_frame(frame);
+    g_autofree char *safe = g_strdelimit(text_printable(name), ";", ':');
+    const char *letter = style->mark_frames ? kind_letter(frame->kind) : NULL;
+
+    if (safe[0] == '\0') {
+        return g_strdup("");
+    }
+    return letter != NULL ? g_strdup_printf(";%s_[%s]", safe, letter)
+                          : g_strconcat(";", safe, NULL);
+}
+
+void render_folded(FILE *file, const Pfleet__Tree *tree, const FoldedStyle *style)
+{
+    g_auto(GStrv) frames = g_new0(char *, tree->n_frames + 1);
+    g_autoptr(TreeWalk) walk = tree_walk_new(tree, 0, 0);
+    g_auto(Trail) stack = trail_start();
+
+    for (size_t i = 0; i < tree->n_frames; i++) {
+        frames[i] = fold_frame(tree->frames[i], style);
+    }
+    for (Branch branch; !ferror(file) && tree_walk_next(walk, &branch);) {
+        Sum weight = style->samples ? branch.self_samples : branch.self_weight;
+
+        trail_arrive(&stack, branch.depth);
+        g_string_append(stack.text, frames[branch.frame_index]);
+        if (weight > 0) {
+            fprintf(file, "%s %s\n", stack.text->len > 0 ? stack.text->str + 1 : UNKNOWN_NAME,
+                    sum_format(weight).text);
+        }
+    }
+}

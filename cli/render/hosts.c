@@ -1,0 +1,95 @@
+#include "cli/render/hosts.h"
+
+#include "base/clock.h"
+#include "cli/render/json.h"
+
+static const Column columns[] = {
+    {"host", "Host", COLUMN_WORD},
+    {"status", "Status", COLUMN_WORD},
+    {"last_seen", "Last seen", COLUMN_WORD},
+    {"lost_samples", "Lost"},
+    {"dropped_batches", "Dropped"},
+    {"version", "Version", COLUMN_WORD},
+    {"cpu_count", "CPUs"},
+    {"cpu_model"},
+    {"kernel", "Kernel", COLUMN_NAME},
+    {"labels", "Labels", COLUMN_NAME},
+};
+
+static const char *status_name(const Pfleet__HostStatus *host)
+{
+    return host->missing ? "silent" : "ok";
+}
+
+static void add_row(Table *table, const Pfleet__HostStatus *host)
+{
+    g_autoptr(GString) labels = g_string_new(NULL);
+
+    for (size_t i = 0; i < host->n_labels; i++) {
+        g_string_append_printf(labels, "%s%s=%s", i > 0 ? "," : "", host->labels[i]->key,
+                               host->labels[i]->value);
+    }
+    table_add_name(table, host->name);
+    table_add_word(table, status_name(host));
+    table_add(table, moment_format(host->last_seen_ns).text,
+              moment_format_rfc3339(host->last_seen_ns).text);
+    table_add_count(table, host->lost_samples);
+    table_add_count(table, host->dropped_batches);
+    table_add_name(table, host->version);
+    table_add_word(table, host->cpu_count > 0 ? sum_format(host->cpu_count).text : "");
+    table_add_name(table, host->cpu_model);
+    table_add_name(table, host->kernel);
+    table_add_word(table, labels->str);
+}
+
+static json_t *host_to_json(const Pfleet__HostStatus *host)
+{
+    json_t *object = json_object();
+    json_t *labels = json_object();
+
+    for (size_t i = 0; i < host->n_labels; i++) {
+        json_put(labels, host->labels[i]->key, json_name(host->labels[i]->value));
+    }
+    json_put(object, "host", json_name(host->name));
+    json_put(object, "status", json_string(status_name(host)));
+    json_put(object, "last_seen", json_moment(host->last_seen_ns));
+    json_put(object, "labels", labels);
+    json_put(object, "version", json_name(host->version));
+    json_put(object, "lost_samples", json_sum(host->lost_samples));
+    json_put(object, "dropped_batches", json_sum(host->dropped_batches));
+    json_put(object, "interval_ns",
+             host->interval_ns > 0 ? json_sum(host->interval_ns) : json_null());
+    json_put(object, "kernel", json_name(host->kernel));
+    json_put(object, "cpu_model", json_name(host->cpu_model));
+    json_put(object, "cpu_count", host->cpu_count > 0 ? json_sum(host->cpu_count) : json_null());
+    return object;
+}
+
+static void print_table(Canvas *canvas, const Answer *answer)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        table_add_column(table, columns[i]);
+    }
+    for (size_t i = 0; i < answer->reply->n_statuses; i++) {
+        add_row(table, answer->reply->statuses[i]);
+    }
+    answer_print_source(canvas, answer);
+    answer_print_hosts(canvas, answer, NULL);
+    canvas_blank_comment(canvas);
+    table_print(table);
+}
+
+void render_hosts(Canvas *canvas, const Answer *answer)
+{
+    if (canvas->format != FORMAT_JSON) {
+        print_table(canvas, answer);
+        return;
+    }
+    json_t *hosts = json_array();
+    for (size_t i = 0; i < answer->reply->n_statuses; i++) {
+        json_array_append_new(hosts, host_to_json(answer->reply->statuses[i]));
+    }
+    json_print_answer(canvas, answer, "hosts", hosts);
+}

@@ -1,0 +1,111 @@
+#include "cli/render/json.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+json_t *json_name(const char *name)
+{
+    g_autofree char *valid = text_from_bytes(name, strlen(name));
+
+    return name[0] != '\0' ? json_string(valid) : json_null();
+}
+
+json_t *json_names(char *const *names, size_t count)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(array, json_name(names[i]));
+    }
+    return array;
+}
+
+json_t *json_sum(Sum sum)
+{
+    return sum <= INT64_MAX ? json_integer((json_int_t)sum) : json_real((double)sum);
+}
+
+json_t *json_number(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *json_percent(double percent)
+{
+    return json_number(round(percent * 1e4) / 1e4);
+}
+
+json_t *json_moment(int64_t moment_ns)
+{
+    return json_string(moment_format_rfc3339(moment_ns).text);
+}
+
+void json_put(json_t *object, const char *name, json_t *value)
+{
+    g_autofree char *valid = text_from_bytes(name, strlen(name));
+
+    json_object_set_new(object, valid, value);
+}
+
+json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < reply->n_keys; i++) {
+        const char *key = reply->keys[i];
+        uint64_t id = 0;
+        bool is_id = (strcmp(key, "pid") == 0 || strcmp(key, "tid") == 0) &&
+                     number_parse(cells[i], 0, UINT32_MAX, &id, NULL);
+
+        json_put(object, key, is_id ? json_sum(id) : json_name(cells[i]));
+    }
+    return object;
+}
+
+json_t *json_profile(const Pfleet__Profile *profile, json_t *rows)
+{
+    json_t *object = json_object();
+    double cores = cores_of(profile->unit, profile->total->rate);
+
+    json_put(object, "event", json_name(profile->event));
+    json_put(object, "unit", json_name(profile->unit));
+    json_put(object, "samples", json_sum(profile->total->samples));
+    json_put(object, "period", json_sum(wide_value(profile->total->weight)));
+    if (cores > 0) {
+        json_put(object, "cores", json_number(cores));
+    }
+    json_put(object, "lost", json_sum(profile->lost));
+    json_put(object, "truncated", json_sum(profile->truncated));
+    json_put(object, "rows", rows);
+    return object;
+}
+
+void json_print(const Canvas *canvas, json_t *value)
+{
+    // With more digits, 74.84 would read 74.840000000000003.
+    json_dumpf(value, canvas->file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', canvas->file);
+    json_decref(value);
+}
+
+void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)
+{
+    const Pfleet__Reply *reply = answer->reply;
+    json_t *object = json_object();
+    json_t *missing = json_array();
+
+    for (size_t i = 0; i < reply->n_missing_hosts; i++) {
+        json_array_append_new(missing, json_name(reply->missing_hosts[i]->name));
+    }
+    json_put(object, "source", json_name(answer->source));
+    json_put(object, "since", json_moment(reply->since_ns));
+    json_put(object, "until", json_moment(reply->until_ns));
+    json_put(object, "hosts", json_names(reply->hosts, reply->n_hosts));
+    json_put(object, "missing_hosts", missing);
+    json_put(object, "notices", json_names(reply->notices, reply->n_notices));
+    json_put(object, name, value);
+    json_print(canvas, object);
+}

@@ -1,0 +1,28 @@
+// The parts that every view's JSON shares. Scripts depend on it: add members, and rename none.
+//
+// Functions return new references, as Jansson's own constructors do.
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/render/answer.h"
+
+json_t *json_name(const char *name); // null for ""; takes any bytes
+json_t *json_names(char *const *names, size_t count);
+json_t *json_sum(Sum sum);          // a real from 2^63 on
+json_t *json_number(double number); // null for NAN
+json_t *json_percent(double percent);
+json_t *json_moment(int64_t moment_ns);
+
+// Sets a member whose name comes from data, and takes the reference to `value`.
+void json_put(json_t *object, const char *name, json_t *value);
+
+// An object with a member for each of the reply's keys.
+json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
+
+// What is said of a profile whatever its `rows` are. Takes the reference to them.
+json_t *json_profile(const Pfleet__Profile *profile, json_t *rows);
+
+// These two take the reference to `value`. An answer is the outer members, then `name`: `value`.
+void json_print(const Canvas *canvas, json_t *value);
+void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value);

@@ -1,0 +1,268 @@
+#include "cli/selection.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/sort_key.h"
+
+enum {
+    OPTION_LABEL = OPTION_LONG_ONLY,
+    OPTION_FOCUS,
+    OPTION_SINCE,
+    OPTION_UNTIL,
+    OPTION_KEYS, // plus a KeyId: a flag that is named after its sort key
+};
+
+static const struct argp_option flags[] = {
+    {"event", 'e', "EVENT", 0, "The event, in all its variants"},
+    {"since", OPTION_SINCE, "TIME", 0, "From then on: 15m (ago), 14:30, 2026-12-25, ..."},
+    {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
+
+    {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name"},
+    {"label", OPTION_LABEL, "K=GLOB", 0, "The host's label K"},
+    {"kernel", OPTION_KEYS + KEY_KERNEL, "GLOB", 0, "The host's kernel release"},
+    {"cpu-model", OPTION_KEYS + KEY_CPU_MODEL, "GLOB", 0, "The host's processor"},
+
+    {"comm", OPTION_KEYS + KEY_COMM, "GLOB", 0, "The thread's name"},
+    {"comms", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
+    {"pid", 'p', "PID", 0, "The process"},
+    {"tid", OPTION_KEYS + KEY_TID, "TID", 0, "The thread"},
+    {"exe", OPTION_KEYS + KEY_EXE, "GLOB", 0, "The process's executable"},
+    {"build-id", OPTION_KEYS + KEY_BUILD_ID, "GLOB", 0, "That executable's build id"},
+    {"cgroup", 'G', "GLOB", 0, "The cgroup's path"},
+    {"container", OPTION_KEYS + KEY_CONTAINER, "GLOB", 0, "The container's id"},
+    {"unit", OPTION_KEYS + KEY_UNIT, "GLOB", 0, "The systemd unit"},
+
+    {"dso", OPTION_KEYS + KEY_DSO, "GLOB", 0, "The binary that was running"},
+    {"dsos", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
+    {"sym", OPTION_KEYS + KEY_SYM, "GLOB", 0, "The function that was running"},
+    {"symbols", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
+    {"srcline", OPTION_KEYS + KEY_SRCLINE, "GLOB", 0, "The line that was running, as FILE:LINE"},
+    {"srcfile", OPTION_KEYS + KEY_SRCFILE, "GLOB", 0, "That line's file"},
+    {"focus", OPTION_FOCUS, "GLOB", 0, "A function anywhere on the stack"},
+    {0},
+};
+
+Selection selection_start(Arena *arena, Pfleet__View view)
+{
+    Selection selection = {arena, MESSAGE_NEW(arena, query), clock_wall_ns()};
+
+    selection.query->view = view;
+    return selection;
+}
+
+// Globs for one key share a selector, which makes them alternatives.
+static void add_glob(Selection *selection, const char *key, const char *glob)
+{
+    Arena *arena = selection->arena;
+    Pfleet__Query *query = selection->query;
+    size_t i = 0;
+
+    while (i < query->n_selectors && strcmp(query->selectors[i]->key, key) != 0) {
+        i++;
+    }
+    if (i == query->n_selectors) {
+        MESSAGE_APPEND(arena, query, selectors, MESSAGE_NEW(arena, selector));
+        query->selectors[i]->key = arena_strdup(arena, key);
+    }
+    MESSAGE_APPEND(arena, query->selectors[i], globs, arena_strdup(arena, glob));
+}
+
+static void select_by_key(Selection *selection, int flag_key, const char *list)
+{
+    const struct argp_option *flag = flags;
+    g_auto(GStrv) globs = text_split_list(list);
+
+    while (flag->key != flag_key) {
+        flag++;
+    }
+    g_autofree char *key = g_strdelimit(g_strdup(flag->name), "-", '_');
+    for (char **glob = globs; *glob != NULL; glob++) {
+        add_glob(selection, key, *glob);
+    }
+    if (access(list, F_OK) == 0) {
+        selection->suspect_flag = flag->name;
+        selection->suspect_value = list;
+    }
+}
+
+// An item without a label's name continues the one before: zone=a,b
+static bool select_by_label(Selection *selection, const char *list, GError **error)
+{
+    g_auto(GStrv) items = text_split_list(list);
+    const char *key = NULL;
+
+    for (char **item = items; *item != NULL; item++) {
+        const char *equals = strchr(*item, '=');
+        if (equals == *item || (equals == NULL && key == NULL)) {
+            return fail(error, ERROR_USAGE, "'%s' names no label\nhint: write --label 'zone=eu*'",
+                        list);
+        }
+        if (equals != NULL) {
+            key = arena_printf(selection->arena, "label.%.*s", (int)(equals - *item), *item);
+        }
+        add_glob(selection, key, equals != NULL ? equals + 1 : *item);
+    }
+    return true;
+}
+
+// The name under which the event that the user typed is stored.
+static char *stored_event_name(Arena *arena, const char *typed)
+{
+    return arena_strdup(arena, typed);
+}
+
+static void select_events(Selection *selection, const char *list)
+{
+    g_auto(GStrv) events = text_split_list(list);
+
+    for (char **event = events; *event != NULL; event++) {
+        MESSAGE_APPEND(selection->arena, selection->query, events,
+                       stored_event_name(selection->arena, *event));
+    }
+}
+
+static void select_focus(Selection *selection, const char *list)
+{
+    g_auto(GStrv) globs = text_split_list(list);
+
+    for (char **glob = globs; *glob != NULL; glob++) {
+        MESSAGE_APPEND(selection->arena, selection->query, focus,
+                       arena_strdup(selection->arena, *glob));
+    }
+}
+
+static bool select_moment(Selection *selection, const char *text, Pfleet__Moment **moment,
+                          GError **error)
+{
+    *moment = MESSAGE_NEW(selection->arena, moment);
+    return moment_parse(text, selection->now_ns, &(*moment)->ns, error);
+}
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Selection *selection = target;
+
+    switch (key) {
+    case 'e':
+        select_events(selection, value);
+        return true;
+    case OPTION_FOCUS:
+        select_focus(selection, value);
+        return true;
+    case OPTION_LABEL:
+        return select_by_label(selection, value, error);
+    case OPTION_SINCE:
+        return select_moment(selection, value, &selection->query->since, error);
+    case OPTION_UNTIL:
+        return select_moment(selection, value, &selection->query->until, error);
+    default:
+        select_by_key(selection, key, value);
+        return true;
+    }
+}
+
+OptionGroup selection_options(Selection *selection)
+{
+    return (OptionGroup){"Selectors (a comma list or a repeated flag means \"or\"):", flags,
+                         set_option, selection};
+}
+
+// The pattern that probably gave these words: the letters that they all start with, and a star.
+static char *guess_pattern(const char *first, char *const *others)
+{
+    size_t length = 0;
+
+    while (g_ascii_isalpha(first[length])) {
+        length++;
+    }
+    for (; *others != NULL; others++) {
+        while (strncmp(first, *others, length) != 0) {
+            length--;
+        }
+    }
+    return g_strdup_printf("%.*s*", (int)length, first);
+}
+
+static bool refuse_arguments(const Selection *selection, char *const *arguments, GError **error)
+{
+    if (selection->suspect_flag == NULL) {
+        return fail(error, ERROR_USAGE,
+                    "unexpected argument '%s'\nhint: name a database with -i FILE, and quote "
+                    "patterns: --host 'web*'",
+                    arguments[0]);
+    }
+    g_autofree char *pattern = guess_pattern(selection->suspect_value, arguments);
+    return fail(error, ERROR_USAGE,
+                "unexpected argument '%s': the shell seems to have expanded a pattern into file "
+                "names\nhint: quote it: --%s '%s'",
+                arguments[0], selection->suspect_flag, pattern);
+}
+
+static void warn_of_expanded_hosts(const Pfleet__Selector *hosts)
+{
+    for (size_t i = 0; i < hosts->n_globs; i++) {
+        if (access(hosts->globs[i], F_OK) == 0) {
+            log_line("warning: --host %s names a file here, so the shell may have expanded a "
+                     "pattern\nhint: quote patterns, as in --host 'web*'",
+                     hosts->globs[i]);
+            return;
+        }
+    }
+}
+
+bool selection_finish(const Selection *selection, char *const *arguments, GError **error)
+{
+    const Pfleet__Query *query = selection->query;
+
+    if (arguments[0] != NULL) {
+        return refuse_arguments(selection, arguments, error);
+    }
+    if (query->since != NULL && query->until != NULL && query->since->ns >= query->until->ns) {
+        return fail(error, ERROR_USAGE,
+                    "--since %s is not before --until %s\nhint: a duration counts back from now, "
+                    "as in --since 2h --until 1h",
+                    moment_format(query->since->ns).text, moment_format(query->until->ns).text);
+    }
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (strcmp(query->selectors[i]->key, "host") == 0) {
+            warn_of_expanded_hosts(query->selectors[i]);
+        }
+    }
+    return true;
+}
+
+bool selection_set_keys(Selection *selection, const char *list, GError **error)
+{
+    Pfleet__Query *query = selection->query;
+    g_auto(GStrv) names = text_split_list(list);
+
+    if (g_strv_length(names) > SORT_KEYS_MAX) {
+        return fail(error, ERROR_USAGE, "at most %d keys can be used at once", SORT_KEYS_MAX);
+    }
+    query->keys = NULL;
+    query->n_keys = 0;
+    for (char **name = names; *name != NULL; name++) {
+        SortKey key;
+        if (!sort_key_parse(*name, &key, error)) {
+            return false;
+        }
+        MESSAGE_APPEND(selection->arena, query, keys, arena_strdup(selection->arena, key.name));
+    }
+    return true;
+}
+
+bool selection_set_bucket(Selection *selection, const char *duration, GError **error)
+{
+    int64_t bucket_ns = 0;
+
+    if (!duration_parse(duration, &bucket_ns, error)) {
+        return false;
+    }
+    selection->query->bucket_ns = (uint64_t)bucket_ns;
+    return bucket_ns > 0 || fail(error, ERROR_USAGE, "a bucket cannot be empty\nhint: try 1m");
+}

@@ -1,0 +1,27 @@
+// The selectors: the flags, the same on every viewing verb, that say which data a Query is about.
+#pragma once
+
+#include "base/options.h"
+#include "proto/message.h"
+
+typedef struct {
+    Arena *arena;
+    Pfleet__Query *query;
+    int64_t now_ns; // what "15m" counts back from
+
+    // The last selector whose value names a file, as one would that the shell has expanded.
+    const char *suspect_flag;
+    const char *suspect_value;
+} Selection;
+
+// Selects everything. The query lives in `arena`.
+Selection selection_start(Arena *arena, Pfleet__View view);
+
+OptionGroup selection_options(Selection *selection);
+
+// To be called after parsing, with the words that were not flags. There must be none.
+bool selection_finish(const Selection *selection, char *const *arguments, GError **error);
+
+// Replaces the query's keys by those of a comma list. Fails with ERROR_USAGE.
+bool selection_set_keys(Selection *selection, const char *list, GError **error);
+bool selection_set_bucket(Selection *selection, const char *duration, GError **error);

@@ -1,0 +1,30 @@
+// Where answers come from: a file or an aggregator. A verb cannot tell which.
+#pragma once
+
+#include "base/options.h"
+#include "proto/message.h"
+
+#define DATABASE_DEFAULT "pfleet.db"
+
+// What the user named; any of these may be NULL.
+typedef struct {
+    const char *input;
+    const char *key;
+    const char *server;
+} SourceOptions;
+
+OptionGroup source_options(SourceOptions *options);
+
+typedef struct Source Source;
+
+// Opens the first of -i, --key, $PFLEET_KEY, ./pfleet.db and ~/.config/pfleet/key.
+Source *source_open(const SourceOptions *options, GError **error);
+void source_close(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
+
+// The file's name or the aggregator's address.
+const char *source_name(const Source *source);
+
+// A reply that has passed reply_check(). It lives in `arena`.
+Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
+                            GError **error);

@@ -1,0 +1,100 @@
+#include "cli/view.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+enum {
+    OPTION_TOP = OPTION_LONG_ONLY,
+    OPTION_JSON,
+    OPTION_CSV,
+};
+
+static const struct argp_option table_flags[] = {
+    {"top", OPTION_TOP, "N", 0, "Show only the first N rows"},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON"},
+    {"csv", OPTION_CSV, NULL, 0, "Print CSV"},
+    {0},
+};
+
+View view_start(Pfleet__View kind, const char *keys)
+{
+    View view = {.selection = selection_start(arena_new(), kind)};
+
+    if (keys != NULL) {
+        selection_set_keys(&view.selection, keys, NULL);
+    }
+    return view;
+}
+
+void view_clear(View *view)
+{
+    arena_free(view->selection.arena);
+}
+
+static bool set_table_option(void *target, int key, const char *value, GError **error)
+{
+    View *view = target;
+    Format format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
+    uint64_t top = 0;
+
+    if (key == OPTION_TOP) {
+        bool valid = number_parse(value, 1, UINT32_MAX, &top, error);
+        view->selection.query->top = (uint32_t)top;
+        return valid;
+    }
+    if (view->format != FORMAT_TEXT && view->format != format) {
+        return fail(error, ERROR_USAGE, "choose one of --json and --csv");
+    }
+    view->format = format;
+    return true;
+}
+
+OptionGroup view_table_options(View *view)
+{
+    return (OptionGroup){"Output:", table_flags, set_table_option, view};
+}
+
+bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                GError **error)
+{
+    OptionGroup shared[] = {source_options(&view->source), selection_options(&view->selection)};
+    g_autoptr(GArray) groups = g_array_new(true, true, sizeof(OptionGroup));
+    g_auto(GStrv) arguments = NULL;
+
+    for (; own->flags != NULL; own++) {
+        g_array_append_val(groups, *own);
+    }
+    g_array_append_vals(groups, shared, G_N_ELEMENTS(shared));
+    return options_parse(usage, (const void *)groups->data, argc, argv, &arguments, error) &&
+           selection_finish(&view->selection, arguments, error);
+}
+
+bool view_ask(View *view, Answer *answer, GError **error)
+{
+    Arena *arena = view->selection.arena;
+    g_autoptr(Source) source = source_open(&view->source, error);
+
+    if (source == NULL) {
+        return false;
+    }
+    answer->source = arena_strdup(arena, source_name(source));
+    answer->reply = source_query(source, view->selection.query, arena, error);
+    if (answer->reply == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < answer->reply->n_notices; i++) {
+        log_line("%s", answer->reply->notices[i]);
+    }
+    if (view->format == FORMAT_CSV) {
+        view_warn_of_silence(answer);
+    }
+    return true;
+}
+
+void view_warn_of_silence(const Answer *answer)
+{
+    if (answer->reply->n_missing_hosts > 0) {
+        g_autofree char *hosts = answer_describe_hosts(answer, NULL);
+        log_line("hosts: %s", hosts);
+    }
+}

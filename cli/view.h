@@ -1,0 +1,31 @@
+// What the viewing verbs have in common: flags become a Query, and a source answers it.
+#pragma once
+
+#include "cli/render/answer.h"
+#include "cli/selection.h"
+#include "cli/source.h"
+
+typedef struct {
+    SourceOptions source;
+    Selection selection;
+    Format format;
+} View;
+
+// `keys` is the verb's default comma list, or NULL for none.
+View view_start(Pfleet__View kind, const char *keys);
+void view_clear(View *view);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
+
+// --top, --json and --csv, for the verbs that print tables.
+OptionGroup view_table_options(View *view);
+
+// Parses a command line that has only flags: the verb's own, which end with a zeroed group, then
+// those of the source and the selectors.
+bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                GError **error);
+
+// Asks the source, and logs the notices. The answer lasts as long as the view.
+bool view_ask(View *view, Answer *answer, GError **error);
+
+// Says on stderr which hosts are silent, for output that has no header to say it in.
+void view_warn_of_silence(const Answer *answer);

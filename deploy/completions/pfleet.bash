@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Bash completion for pfleet. Verbs and flags are read from --help, so they cannot go stale.
+
+_pfleet_verbs() {
+    "$1" --help 2>/dev/null | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p'
+}
+
+# The words that may follow a verb, as in "Usage: pfleet key [OPTION...] add NAME".
+_pfleet_actions() {
+    "$1" help "$2" 2>/dev/null | sed -n 's/^.*: *pfleet .*\[OPTION\.\.\.\] \([a-z][a-z]*\).*/\1/p'
+}
+
+_pfleet_flags() {
+    "$1" help "$2" 2>/dev/null | sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p'
+}
+
+_pfleet() {
+    local program=${COMP_WORDS[0]/#\~/$HOME} verb=${COMP_WORDS[1]}
+    local current=${COMP_WORDS[COMP_CWORD]} words=
+
+    if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+        : # the rest is another command's
+    elif ((COMP_CWORD == 1)); then
+        words="$(_pfleet_verbs "$program") --help --version"
+    elif [[ $verb == help ]]; then
+        words=$(_pfleet_verbs "$program")
+    elif [[ $current == -* ]]; then
+        words=$(_pfleet_flags "$program" "$verb")
+    elif ((COMP_CWORD == 2)); then
+        words=$(_pfleet_actions "$program" "$verb")
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+# With nothing to offer, fall back on file names.
+complete -o default -F _pfleet pfleet

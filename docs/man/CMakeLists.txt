@@ -1,0 +1,17 @@
+find_program(SCDOC scdoc)
+if(NOT SCDOC)
+    message(STATUS "scdoc is missing, so the manuals will not be built")
+    return()
+endif()
+
+# NAME.SECTION.scd becomes NAME.SECTION.
+file(GLOB sources CONFIGURE_DEPENDS *.scd)
+foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WLE)
+    string(REGEX MATCH "[0-9]$" section ${name})
+    set(page ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_custom_command(OUTPUT ${page} COMMAND ${SCDOC} < ${source} > ${page} DEPENDS ${source})
+    install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+    list(APPEND pages ${page})
+endforeach()
+add_custom_target(manuals ALL DEPENDS ${pages})

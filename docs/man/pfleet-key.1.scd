@@ -1,0 +1,69 @@
+pfleet-key(1)
+
+# NAME
+
+pfleet-key - add, list and revoke an aggregator's keys
+
+# SYNOPSIS
+
+*pfleet key add* _NAME_ *--role* _ROLE_ [_OPTION_...]++
+*pfleet key list* [_OPTION_...]++
+*pfleet key revoke* _NAME_ [_OPTION_...]
+
+# DESCRIPTION
+
+Run this on the aggregator's host. It works before the aggregator's first start,
+and takes effect while it runs. Under sudo, the state keeps its owner.
+
+*add* makes a key file, which holds all that a client needs: the aggregator's
+address and public key, and a key pair of its own. The aggregator keeps only the
+public half, so a lost file cannot be made again: revoke the key and add
+another. If the file cannot be written, the key is not added.
+
+# OPTIONS
+
+*--state* _DIR_
+	The aggregator's state directory. The default is _/var/lib/pfleet_.
+
+## For add
+
+*--role* _ROLE_
+	An *agent* only writes, a *reader* only queries, and an *operator* may do
+	both. Many hosts may share one agent key.
+
+*--address* _HOST:PORT_
+	Where clients reach the aggregator. The default is where it last listened,
+	with this host's name for a wildcard. *add* says which it used, and warns of
+	loopback.
+
+*--hosts* _GLOB_
+	A comma list of the host names that the key may report as. The default is any.
+
+*-o*, *--output* _FILE_
+	Write the key file here, with mode 0600, not to standard output.
+
+## For list
+
+*--json*, *--csv*
+	Print JSON or CSV.
+
+# JSON
+
+*hosts* is null for a reader.
+
+```
+{"keys": [{"name": "web", "role": "agent", "hosts": "web*",
+           "public_key": "BASE64"}]}
+```
+
+# EXAMPLES
+
+```
+pfleet key add web --role agent --hosts 'web*' -o agent.key
+pfleet key add ana --role reader --address prof.example.net:7420 -o ana.key
+pfleet key revoke ana
+```
+
+# SEE ALSO
+
+*pfleet*(1)

@@ -1,0 +1,88 @@
+pfleet-report(1)
+
+# NAME
+
+pfleet-report - show where the samples fell
+
+# SYNOPSIS
+
+*pfleet report* [_OPTION_...]
+
+# DESCRIPTION
+
+Prints a table for each event, the one with most samples first. Samples are
+weighed by their period, so hosts that sample at different rates add up fairly.
+
+The header says how good the answer is: which hosts are silent, how many samples
+were lost, and how many stacks did not reach their root. For an event that
+measures time, Cores is the number of CPUs that a row kept busy, on average over
+the time that each host covered. A symbol is marked [.] for user code, [k] for
+the kernel, [j] for JIT code and [i] when inlined.
+
+# OPTIONS
+
+*pfleet*(1) has the source, selector and output flags, and the keys.
+
+*-s*, *--sort* _KEYS_
+	Group by these keys. The default is comm,dso,sym.
+
+*--bucket* _DURATION_
+	The step of the key time. The default depends on the range.
+
+*-n*, *--show-nr-samples*
+	Show the number of samples. JSON and CSV always do.
+
+*--children*, *--no-children*
+	Rank functions together with what they call, or by their own samples, which
+	is the default. Recursion counts once. Cores follows the ranking.
+
+*--percent-limit* _P_
+	Leave out rows and branches under _P_ percent.
+
+*--group*
+	Show the events side by side, in the order of the first. JSON and CSV do not
+	change.
+
+*--callers* _GLOB_, *--callees* _GLOB_
+	Show a tree of what calls the matching functions, or of what they call. A
+	chain without forks is drawn straight down. *--top* limits the branches at
+	each fork. Neither goes with *--sort* or *--group*.
+
+*--stdio*
+	Accepted, as by perf; changes nothing.
+
+# JSON
+
+```
+{"events": [{"event": "cpu-clock", "unit": "ns", "samples": 966,
+             "period": 966000000, "cores": 0.966,
+             "lost": 0, "truncated": 0,
+             "rows": [{"dso": "shop", "sym": "Cart::total",
+                       "samples": 723, "period": 723000000,
+                       "percent": 74.8447, "children_percent": 80.1242,
+                       "cores": 0.723}]}]}
+```
+
+*lost* and *truncated* count samples. *children_percent* comes only with
+*--children*, and *cores* only for the unit ns.
+
+A tree's rows come depth first, and each counts the stacks that pass through it.
+*self_percent* comes only with *--callees*.
+
+```
+{"depth": 1, "dso": "shop", "sym": "serve", "samples": 723,
+ "period": 723000000, "percent": 74.8447, "self_percent": 0.0}
+```
+
+# EXAMPLES
+
+```
+pfleet report --host 'web*' --sort dso,sym --top 20
+pfleet report --comm postgres --since 15m --children
+pfleet report --callers malloc --percent-limit 1
+pfleet report --sym 'Cart::*' --sort time --bucket 5m
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-export*(1), *perf-report*(1)

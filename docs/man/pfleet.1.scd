@@ -1,0 +1,173 @@
+pfleet(1)
+
+# NAME
+
+pfleet - Linux perf for a fleet, or for one machine
+
+# SYNOPSIS
+
+*pfleet* _VERB_ [_OPTION_...]++
+*pfleet help* [_VERB_]
+
+# DESCRIPTION
+
+pfleet asks perf's questions of a database file or of an aggregator that holds
+many hosts' profiles. A viewing verb works alike on both, and takes the source,
+selector and output flags below.
+
+Data goes to standard output, and notices to standard error.
+
+*-h*, *--help*
+	Show the flags and some examples.
+
+*--version*
+	Show the version.
+
+# VERBS
+
+*pfleet-report*(1)
+	Show where the samples fell.
+
+*pfleet-stat*(1)
+	Show counters.
+
+*pfleet-export*(1)
+	Write merged stacks, for flame graphs.
+
+*pfleet-hosts*(1)
+	Show the hosts that have reported, and how well.
+
+*pfleet-key*(1)
+	Add, list and revoke an aggregator's keys.
+
+# SOURCE
+
+The source is the first of *--input*, *--key*, the key file in *PFLEET_KEY*,
+_./pfleet.db_ and _~/.config/pfleet/key_. The header names it, and a notice says
+when _./pfleet.db_ hides a key.
+
+*-i*, *--input* _FILE_
+	Read this database.
+
+*--key* _FILE_
+	Ask the aggregator that this key file names.
+
+*--server* _HOST:PORT_
+	Reach that aggregator at another address than the key file's.
+
+# SELECTORS
+
+Data must match every selector. For one selector, a comma list or a repeated
+flag means "or"; a comma inside brackets belongs to the name. Percentages are of
+what the selectors kept.
+
+Values are shell-style globs. Quote them, as in *--host 'web\*'*, or the shell
+may replace them with file names. A *--host* value that names a local file gets
+a warning.
+
+*-e*, *--event* _EVENT_
+	Every variant of the event, each in its own table: *cpu-clock* also selects
+	*cpu-clock:u*. The default is all events.
+
+*--since* _TIME_, *--until* _TIME_
+	The range, which includes its start but not its end. A time is a duration ago
+	(500ms, 10s, 5m, 2h, 7d, 1h30m), *now*, 2026-12-25, 14:30,
+	'2026-12-25 14:30[:05]' (all local), RFC 3339 or @_EPOCH_. The default is a
+	file's whole content, or an aggregator's last hour.
+
+*--host* _GLOB_, *--kernel* _GLOB_, *--cpu-model* _GLOB_
+	The host's name, kernel release and processor.
+
+*--label* _K_=_GLOB_
+	The host's label _K_.
+
+*--comm* _GLOB_ (also *--comms*)
+	The thread's name.
+
+*-p*, *--pid* _PID_, *--tid* _TID_
+	The process and the thread.
+
+*--exe* _GLOB_, *--build-id* _GLOB_
+	The process's main executable, and its build id.
+
+*-G*, *--cgroup* _GLOB_, *--container* _GLOB_, *--unit* _GLOB_
+	The cgroup's path, and the container and systemd unit that it stands for.
+
+*--dso* _GLOB_ (also *--dsos*)
+	The binary that was running: a base name, [kernel.kallsyms], [vdso] or [jit].
+
+*--sym* _GLOB_ (also *--symbols*)
+	The function that was running, demangled and without parameters. One without
+	a name is _dso_+0x_START_.
+
+*--srcline* _GLOB_, *--srcfile* _GLOB_
+	The line that was running, as _basename_:_line_, and its file.
+
+*--focus* _GLOB_
+	A function anywhere on the stack.
+
+# KEYS
+
+Rows are grouped by keys, which mean what the selectors of the same name do:
+host, kernel, cpu_model, label._K_, comm, pid, tid, exe, build_id, cgroup,
+container, unit, dso, sym (also symbol), srcline, srcfile, and time. Since pid
+and tid never merge across hosts, they add host to the row.
+
+# OUTPUT
+
+*--top* _N_
+	Show only the first _N_ rows of each table. Rows come heaviest first, ties by
+	key.
+
+*--json*
+	Print JSON.
+
+*--csv*
+	Print one RFC 4180 table, with a header, for all events. A name that a
+	spreadsheet would run as a formula gets an apostrophe before it.
+
+In text and CSV, control characters and bytes that are not UTF-8 are written as
+\\xNN. What is unknown is [unknown] in text and empty in CSV. On a terminal, text
+has colour, goes through a pager, and long names lose their middle to fit. In a
+pipe nothing is cut.
+
+# JSON
+
+Every viewing verb prints one object with these members, and its own:
+
+```
+{"source": "prof.example.net:7420",
+ "since": "2026-12-25T13:00:00Z", "until": "2026-12-25T14:00:00Z",
+ "hosts": ["web1"], "missing_hosts": ["web17"], "notices": []}
+```
+
+A row has a member for each key, under the key's name; pid and tid are numbers.
+Times are RFC 3339, and what is unknown is null. Whole numbers are exact below
+2^63 and have 15 digits from there on; CSV and folded stacks are always exact.
+Later releases may add members, and will rename or drop none.
+
+# EXIT STATUS
+
+*0*
+	Success.
+
+*1*
+	A failure, or no data matches.
+
+*2*
+	Wrong usage, a mistyped name included.
+
+# ENVIRONMENT
+
+*PFLEET_KEY*
+	The key file to use without *--input* or *--key*.
+
+*PAGER*
+	The pager, by default *less*(1) with LESS=FRX. Empty for none.
+
+*NO_COLOR*
+	Unless empty, turns colour off.
+
+# SEE ALSO
+
+*perf*(1)

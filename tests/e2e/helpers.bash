@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# What the end-to-end tests share. Each test runs in an empty directory, with an empty home, and
+# whatever it starts with `start` is stopped after it. A file that needs its own setup or teardown
+# calls enter_sandbox or stop_all from it.
+
+# shellcheck disable=SC2154 # bats' run sets status, output and stderr
+bats_require_minimum_version 1.5.0
+
+PFLEET_ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+PFLEET_BUILD=$(realpath "${PFLEET_BUILD:-$PFLEET_ROOT/build}")
+PATH=$PFLEET_BUILD/bin:$PFLEET_BUILD/tests:$PATH
+
+enter_sandbox() {
+    STARTED=()
+    export HOME=$BATS_TEST_TMPDIR/home TZ=UTC
+    unset PFLEET_KEY PAGER NO_COLOR
+    mkdir "$HOME" "$BATS_TEST_TMPDIR/work"
+    cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+setup() {
+    enter_sandbox
+}
+
+teardown() {
+    stop_all
+}
+
+# wait_until COMMAND...: tries until it succeeds, for at most $WAIT_SECONDS (default 20).
+wait_until() {
+    local deadline=$((SECONDS + ${WAIT_SECONDS:-20}))
+
+    until "$@"; do
+        if ((SECONDS >= deadline)); then
+            echo "gave up waiting for: $*" >&2
+            return 1
+        fi
+        sleep 0.05
+    done
+}
+
+# start LOG COMMAND...: runs it in the background, and sets STARTED_PID.
+start() {
+    "${@:2}" >"$1" 2>&1 3>&- </dev/null &
+    STARTED_PID=$!
+    STARTED+=("$STARTED_PID")
+}
+
+has_ended() {
+    ! kill -0 "$1" 2>/dev/null
+}
+
+# stop PID [SIGNAL]: ends what `start` started, and returns its exit status.
+stop() {
+    local i
+
+    for i in "${!STARTED[@]}"; do
+        [[ ${STARTED[i]} != "$1" ]] || unset 'STARTED[i]'
+    done
+    kill -"${2:-TERM}" "$1" 2>/dev/null || true
+    wait_until has_ended "$1" || kill -KILL "$1"
+    wait "$1"
+}
+
+stop_all() {
+    local pid
+
+    for pid in "${STARTED[@]}"; do
+        stop "$pid" || true
+    done
+}
+
+# start_aggregator [STATE [FLAG...]]: serves STATE (default ./state) on a free loopback port, logs
+# to STATE.log, and sets AGGREGATOR_PID and AGGREGATOR_ADDRESS.
+# shellcheck disable=SC2034,SC2120 # the tests use these
+start_aggregator() {
+    local state=${1:-state}
+
+    : >"$state.log"
+    start "$state.log" pfleet-aggregator --state "$state" --listen 127.0.0.1:0 "${@:2}"
+    AGGREGATOR_PID=$STARTED_PID
+    if ! wait_until grep -q 'listening on' "$state.log"; then
+        cat "$state.log" >&2
+        return 1
+    fi
+    wait_until test -s "$state/address"
+    AGGREGATOR_ADDRESS=$(<"$state/address")
+}
+
+# add_key NAME ROLE [FLAG...]: writes NAME.key for ./state.
+add_key() {
+    pfleet key add "$1" --role "$2" --state state -o "$1.key" "${@:3}"
+}
+
+# serve_scene SCENE: writes one of make_fleet's scenes to SCENE.db, starting at SCENE_START, a whole
+# minute not long ago. An aggregator serves a copy to reader.key.
+serve_scene() {
+    SCENE_START=$(($(date +%s) / 60 * 60 - 600))
+    mkdir -p state
+    make_fleet "$1" "$1.db" "$SCENE_START"
+    make_fleet "$1" state/fleet.db "$SCENE_START"
+    start_aggregator
+    add_key reader reader
+}
+
+assert_equal() {
+    [[ $1 == "$2" ]] && return
+    diff -u --label expected --label actual <(echo "$2") <(echo "$1") >&2
+}
+
+assert_contains() {
+    [[ $1 == *"$2"* ]] && return
+    printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
+    return 1
+}
+
+# assert_fails STATUS TEXT COMMAND...: within 5 s it exits so, with nothing on stdout, and on stderr
+# one message that holds TEXT and a hint.
+assert_fails() {
+    run --separate-stderr timeout 5 "${@:3}"
+    echo "${*:3}: $stderr" # shown if the test fails
+    assert_equal "$status" "$1"
+    assert_equal "$output" ""
+    assert_contains "$stderr" "$2"
+    assert_contains "$stderr" $'\nhint: '
+    assert_equal "$(grep -v '^pfleet: warning: ' <<<"$stderr" | grep -vc '^hint: ')" 1
+}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# pfleet key, and what an aggregator makes of its keys.
+
+# shellcheck disable=SC2154 # bats' run sets stderr
+load helpers
+
+key_names() {
+    pfleet key list --state state --json | jq -c '.keys | map(.name)'
+}
+
+is_refused() {
+    ! pfleet hosts --key "$1" &>/dev/null
+}
+
+@test "keys are added, listed and revoked before the aggregator's first start" {
+    run -0 --separate-stderr add_key web agent --hosts 'web*'
+    assert_equal "$output" ""
+    assert_contains "$stderr" "127.0.0.1:7420"
+    assert_contains "$stderr" "loopback"
+    add_key ana reader
+    assert_equal "$(pfleet key list --state state --csv | tr -d '\r')" \
+        $'name,role,hosts\nana,reader,\nweb,agent,web*'
+    pfleet key revoke web --state state
+    assert_equal "$(key_names)" '["ana"]'
+}
+
+@test "a key file is private, also when it replaces one that was not" {
+    install -m 644 /dev/null ana.key
+    add_key ana reader
+    assert_equal "$(stat -c %a ana.key)" 600
+    assert_equal "$(echo ./*)" "./ana.key ./state"
+}
+
+@test "without -o the key goes to stdout, with the address that was asked for" {
+    run -0 --separate-stderr pfleet key add ana --role reader --state state --address prof.test:99
+    assert_contains "$output" "server = prof.test:99"
+    assert_equal "$stderr" "pfleet: added the reader key 'ana' for the aggregator at prof.test:99"
+}
+
+@test "a wildcard address becomes the host's name" {
+    mkdir state
+    echo 0.0.0.0:7777 >state/address
+    add_key ana reader
+    assert_contains "$(<ana.key)" "server = $(uname -n):7777"
+}
+
+@test "a key that cannot be delivered is not granted" {
+    assert_fails 1 "cannot create no/ana.key: No such file" \
+        pfleet key add ana --role reader --state state -o no/ana.key
+    assert_fails 1 "not a regular file" pfleet key add ana --role reader --state state -o .
+    assert_fails 1 "No space left" bash -c 'pfleet key add ana --role reader --state state >/dev/full'
+    assert_equal "$(key_names)" '[]'
+}
+
+@test "a name that is taken keeps its file" {
+    add_key ana reader
+    cp ana.key before
+    assert_fails 1 "already a key 'ana'" pfleet key add ana --role agent --state state -o ana.key
+    cmp ana.key before
+    assert_equal "$(echo ./*)" "./ana.key ./before ./state"
+}
+
+@test "mistakes get the next step" {
+    add_key ana reader
+    assert_fails 2 "add, list or revoke" pfleet key
+    assert_fails 2 "did you mean 'revoke'?" pfleet key revok ana
+    assert_fails 2 "needs the key's name" pfleet key add --role agent
+    assert_fails 2 "needs a role" pfleet key add bo --state state
+    assert_fails 2 "did you mean 'reader'?" pfleet key add bo --role raeder --state state
+    assert_fails 2 "cannot name a key" pfleet key add 'b o' --role reader --state state
+    assert_fails 2 "not what it may read" pfleet key add bo --role reader --hosts x --state state
+    assert_fails 2 "--hosts 'web*'" pfleet key add bo --role agent --hosts web1 web2 --state state
+    assert_fails 2 "are for key add" pfleet key list --role agent --state state
+    assert_fails 2 "did you mean 'ana'?" pfleet key revoke anna --state state
+}
+
+@test "what root adds belongs to the state's owner" {
+    ((EUID == 0)) || skip "needs root"
+    install -d -o 12345 -g 12345 state
+    add_key ana reader
+    assert_equal "$(find state ! -uid 12345)" ""
+}
+
+@test "changes take effect while the aggregator runs" {
+    serve_scene fleet
+    assert_contains "$(<reader.key)" "server = $AGGREGATOR_ADDRESS"
+    pfleet hosts --key reader.key
+    add_key boss operator
+    pfleet hosts --key boss.key
+    pfleet key revoke reader --state state
+    wait_until is_refused reader.key
+    assert_fails 1 "refused this key" pfleet report --key reader.key
+}
+
+@test "an agent's key cannot read, nor can another aggregator's" {
+    serve_scene fleet
+    add_key web agent
+    assert_fails 1 "agent" pfleet report --key web.key
+    pfleet key add ana --role reader --state elsewhere --address "$AGGREGATOR_ADDRESS" -o ana.key
+    assert_fails 1 "not the aggregator that made this key" pfleet report --key ana.key
+}

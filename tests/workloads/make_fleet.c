@@ -1,0 +1,251 @@
+// Writes a database whose every number is known, for the tests of the viewing verbs.
+//
+//   make_fleet SCENE FILE START    START is in seconds since 1970
+#include <stdio.h>
+#include <string.h>
+
+#include "aggregator/store/store.h"
+#include "base/error.h"
+#include "base/program.h"
+#include "proto/batch_builder.h"
+
+#define WINDOW_NS (10 * NS_PER_SECOND)
+#define STACK(...) ((const FunctionFacts *[]){__VA_ARGS__, NULL})
+#define USER_FUNCTION(dso, name) (&(FunctionFacts){PFLEET__KIND__USER, dso, NULL, name})
+
+static const FunctionFacts truncated = {PFLEET__KIND__TRUNCATED, NULL, NULL, "[truncated]"};
+static const FunctionFacts shop_main = {PFLEET__KIND__USER, "shop", "5b0b", "main"};
+static const FunctionFacts serve = {PFLEET__KIND__USER, "shop", "5b0b", "serve"};
+static const FunctionFacts cart_total = {PFLEET__KIND__USER, "shop", "5b0b", "Cart::total"};
+static const FunctionFacts ssl_read = {PFLEET__KIND__USER, "libssl.so.3", "551", "ssl3_read_bytes"};
+static const FunctionFacts tcp_send = {PFLEET__KIND__KERNEL, "[kernel.kallsyms]", NULL,
+                                       "tcp_sendmsg"};
+static const FunctionFacts postgres_main = {PFLEET__KIND__USER, "postgres", "db01", "main"};
+static const FunctionFacts exec_scan = {PFLEET__KIND__USER, "postgres", "db01", "ExecScan"};
+static const FunctionFacts eval_expr = {PFLEET__KIND__JIT, "[jit]", NULL, "evalexpr"};
+
+static const TaskFacts shop = {100, 101, "shop", "shop", "5b0b", "/system.slice/shop.service"};
+static const TaskFacts postgres = {200,        200,    "postgres",
+                                   "postgres", "db01", "/system.slice/postgresql.service"};
+
+// One event's samples of one task, in one batch.
+typedef struct {
+    BatchBuilder *batch;
+    SampleKey key;
+    uint64_t period;
+} Sampler;
+
+static Sampler start_sampling(BatchBuilder *batch, const char *event, uint64_t period,
+                              const TaskFacts *task, uint64_t lost)
+{
+    const char *unit = strcmp(event, "cpu-clock") == 0 ? "ns" : "count";
+    SampleKey key = {batch_add_series(batch, event, unit, lost), batch_add_task(batch, task)};
+
+    return (Sampler){batch, key, period};
+}
+
+static void sample(Sampler sampler, uint64_t weight, const FunctionFacts *const *stack)
+{
+    for (; *stack != NULL; stack++) {
+        uint32_t function = batch_add_function(sampler.batch, *stack);
+        sampler.key.stack = batch_add_stack(sampler.batch, sampler.key.stack, function);
+    }
+    if (stack[-1] == &cart_total) {
+        sampler.key.site = batch_add_site(sampler.batch, 0x1234, "cart.cc", 42);
+    }
+    batch_add_samples(sampler.batch, sampler.key, weight / sampler.period, weight);
+}
+
+// A counter that ran for `percent` of the window; 0 makes it unsupported.
+static void count(BatchBuilder *batch, const char *event, uint64_t value, uint64_t percent)
+{
+    Pfleet__Counter *counter = batch_add_counter(batch, event, "count");
+
+    if (percent == 0) {
+        counter->status = PFLEET__STATUS__NOT_SUPPORTED;
+        return;
+    }
+    counter->value = value;
+    counter->raw = value * percent / 100;
+    counter->enabled_ns = WINDOW_NS;
+    counter->running_ns = WINDOW_NS * percent / 100;
+}
+
+static BatchBuilder *start_batch(GPtrArray *batches, const char *name, int64_t start_ns)
+{
+    bool is_web = g_str_has_prefix(name, "web");
+    char *labels[] = {is_web ? "service=shop" : "service=db", "zone=eu-1", NULL};
+    HostFacts host = {name, labels, "6.1.0", is_web ? "Xeon 8375C" : "EPYC 7763", is_web ? 4 : 16};
+    BatchBuilder *batch = batch_builder_new(&host, start_ns, WINDOW_NS);
+
+    g_ptr_array_add(batches, batch);
+    return batch;
+}
+
+// Half a core, whatever the period.
+static void run_shop(BatchBuilder *batch, uint64_t period_ns)
+{
+    Sampler clock = start_sampling(batch, "cpu-clock", period_ns, &shop, 0);
+
+    sample(clock, 3000 * NS_PER_MS, STACK(&shop_main, &serve, &ssl_read));
+    sample(clock, 1500 * NS_PER_MS, STACK(&shop_main, &serve, &cart_total, &cart_total));
+    sample(clock, 400 * NS_PER_MS, STACK(&shop_main, &serve, &tcp_send));
+    sample(clock, 100 * NS_PER_MS, STACK(&truncated, &cart_total));
+}
+
+static void fill_web1(BatchBuilder *batch)
+{
+    run_shop(batch, NS_PER_MS);
+
+    Sampler faults = start_sampling(batch, "page-faults", 100, &shop, 0);
+    sample(faults, 3000, STACK(&shop_main, &serve, &cart_total));
+    sample(faults, 1000, STACK(&shop_main, &serve, &ssl_read));
+    count(batch, "page-faults", 4000, 100);
+    count(batch, "cache-misses", 1000000, 50);
+    count(batch, "cycles", 1000000000, 100);
+    count(batch, "instructions", 2000000000, 100);
+    count(batch, "branch-misses", 0, 0);
+}
+
+// A virtual machine without a PMU, sampled ten times less often.
+static void fill_web2(BatchBuilder *batch)
+{
+    run_shop(batch, 10 * NS_PER_MS);
+    count(batch, "page-faults", 2500, 100);
+    count(batch, "cache-misses", 0, 0);
+    count(batch, "cycles", 0, 0);
+    count(batch, "instructions", 0, 0);
+    count(batch, "branch-misses", 0, 0);
+}
+
+// One core.
+static void fill_db1(BatchBuilder *batch)
+{
+    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &postgres, 5);
+    sample(clock, 8000 * NS_PER_MS, STACK(&postgres_main, &exec_scan));
+    sample(clock, 2000 * NS_PER_MS, STACK(&postgres_main, &exec_scan, &eval_expr));
+
+    Sampler faults = start_sampling(batch, "page-faults", 100, &postgres, 0);
+    sample(faults, 6000, STACK(&postgres_main, &exec_scan));
+    count(batch, "page-faults", 6000, 100);
+    count(batch, "cache-misses", 3000000, 100);
+    count(batch, "cycles", 4000000000, 100);
+    count(batch, "instructions", 2000000000, 100);
+    count(batch, "branch-misses", 0, 0);
+}
+
+// Three hosts in two like windows, a minute apart.
+static void make_fleet(GPtrArray *batches, int64_t start_ns)
+{
+    for (int64_t at_ns = start_ns; at_ns <= start_ns + NS_PER_MINUTE; at_ns += NS_PER_MINUTE) {
+        fill_web1(start_batch(batches, "web1", at_ns));
+        fill_web2(start_batch(batches, "web2", at_ns));
+        fill_db1(start_batch(batches, "db1", at_ns));
+    }
+}
+
+// web1 reports for two minutes, and web17 stops after its first window.
+static void make_silent(GPtrArray *batches, int64_t start_ns)
+{
+    run_shop(start_batch(batches, "web17", start_ns), NS_PER_MS);
+    for (int64_t at_ns = start_ns; at_ns < start_ns + 2 * NS_PER_MINUTE; at_ns += WINDOW_NS) {
+        run_shop(start_batch(batches, "web1", at_ns), NS_PER_MS);
+    }
+    for (size_t i = 0; i < batches->len; i++) {
+        batch_builder_finish(batches->pdata[i])->interval_ns = WINDOW_NS;
+    }
+}
+
+// Names that break naive parsers, the heaviest first.
+static void make_hostile(GPtrArray *batches, int64_t start_ns)
+{
+    static const struct {
+        const char *comm;
+        const char *dso;
+        const char *sym;
+    } names[] = {
+        {"a;b: [7] 12", "my app (deleted)", "<[u8; 32] as core::fmt::Debug>::fmt"},
+        {"=1+1", "lib\"q\".so", "std::map<int, char>::operator()"},
+        {"\033[2J\n", "tab\t.so", "line\nbreak"},
+        {"caf\xc3", "日本語.so", "関数"},
+        {"x", "stripped", NULL},
+        {NULL, NULL, NULL},
+    };
+    BatchBuilder *batch = start_batch(batches, "odd1", start_ns);
+    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0);
+
+    for (uint32_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        clock.key.task = batch_add_task(batch, &(TaskFacts){i + 1, i + 1, names[i].comm});
+        sample(clock, (G_N_ELEMENTS(names) - i) * NS_PER_MS,
+               STACK(USER_FUNCTION(names[i].dso, names[i].sym)));
+    }
+}
+
+// One stack that weighs 3 * (2^63 + 1).
+static void make_heavy(GPtrArray *batches, int64_t start_ns)
+{
+    const uint64_t weight = (UINT64_C(1) << 63) + 1;
+
+    for (int i = 1; i <= 3; i++) {
+        BatchBuilder *batch = start_batch(batches, short_printf("web%d", i).text, start_ns);
+        sample(start_sampling(batch, "cycles", weight, &shop, 0), weight, STACK(&shop_main));
+    }
+}
+
+// Megabytes of names that do not compress, and a stack 8,000 deep; a millisecond each.
+static void make_large(GPtrArray *batches, int64_t start_ns)
+{
+    BatchBuilder *batch = start_batch(batches, "web1", start_ns);
+    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0);
+
+    for (int i = 0; i < 40000; i++) {
+        g_autofree char *name =
+            g_compute_checksum_for_data(G_CHECKSUM_SHA512, (const void *)&i, sizeof i);
+        sample(clock, NS_PER_MS, STACK(USER_FUNCTION("shop", name)));
+    }
+    for (int depth = 1; depth < 8000; depth++) {
+        clock.key.stack =
+            batch_add_stack(batch, clock.key.stack, batch_add_function(batch, &serve));
+    }
+    sample(clock, NS_PER_MS, STACK(&cart_total));
+}
+
+static const struct {
+    const char *name;
+    void (*make)(GPtrArray *batches, int64_t start_ns);
+} scenes[] = {
+    {"fleet", make_fleet}, {"silent", make_silent}, {"hostile", make_hostile},
+    {"heavy", make_heavy}, {"large", make_large},
+};
+
+static bool write_batches(const char *path, const GPtrArray *batches, GError **error)
+{
+    g_autoptr(Store) store = store_open(path, STORE_FLEET, error);
+
+    if (store == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < batches->len; i++) {
+        if (!store_add(store, batch_builder_finish(batches->pdata[i]), error)) {
+            return false;
+        }
+    }
+    return store_commit(store, error);
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GPtrArray) batches =
+        g_ptr_array_new_with_free_func((GDestroyNotify)batch_builder_free);
+    g_autoptr(GError) error = NULL;
+
+    program_init("make_fleet");
+    for (size_t i = 0; argc == 4 && i < G_N_ELEMENTS(scenes); i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].make(batches, g_ascii_strtoll(argv[3], NULL, 10) * NS_PER_SECOND);
+            return write_batches(argv[2], batches, &error) ? 0 : error_report(error);
+        }
+    }
+    fputs("usage: make_fleet fleet|silent|hostile|heavy|large FILE START\n", stderr);
+    return 2;
+}
