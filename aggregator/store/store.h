@@ -1,0 +1,38 @@
+// Where batches are kept: a recording, or an aggregator's fleet. slice.h reads them back.
+//
+// A handle is for one thread at a time. Any number of handles may read while one writes.
+#pragma once
+
+#include "proto/message.h"
+
+typedef struct Store Store;
+
+typedef enum {
+    STORE_READ,      // never creates or changes the file, nor any beside it
+    STORE_RECORDING, // stays one plain file
+    STORE_FLEET,     // readers never hold up the writer, and a commit survives a power cut
+} StoreMode;
+
+// The writing modes create the file if it is missing, and otherwise add to it.
+Store *store_open(const char *path, StoreMode mode, GError **error);
+
+// Drops what was not committed.
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+// Takes a batch that has passed batch_check(). A repeat of (host, start, id) succeeds and stores
+// nothing. If either function fails, everything since the last commit is undone.
+bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
+bool store_commit(Store *store, GError **error);
+
+// What a writer keeps in memory. The limits change sizes and speeds, never an answer.
+typedef struct {
+    size_t name_bytes;  // names, functions and programs whose numbers are remembered
+    size_t stack_bytes; // stacks that are remembered, of all groups of hosts together
+    size_t group_bytes; // and of any one group
+    uint32_t groups;    // in an hour; further groups of hosts share their stacks
+} StoreLimits;
+
+#define STORE_LIMITS_DEFAULT ((StoreLimits){128 * MIB, 512 * MIB, 64 * MIB, 64})
+
+void store_set_limits(Store *store, StoreLimits limits);
