@@ -122,6 +122,12 @@ static error_t on_key(int key, char *value, struct argp_state *state)
     }
 }
 
+// Drops argp's paragraph on mandatory and optional arguments.
+static char *filter_help(int key, const char *text, void *input)
+{
+    return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
+}
+
 bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
                    GStrv *arguments, GError **error)
 {
@@ -135,7 +141,8 @@ bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char
         parsers[i] = (struct argp){.options = groups[i].flags, .parser = on_group_key};
         children[i] = (struct argp_child){&parsers[i], 0, groups[i].title, i + 1};
     }
-    struct argp root = {standard_flags, on_key, usage->arguments, usage->about, children, 0, 0};
+    struct argp root = {standard_flags, on_key,   usage->arguments,
+                        usage->about,   children, filter_help};
     argp_parse(&root, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser);
     if (parser.error != NULL) {
         g_propagate_error(error, parser.error);

@@ -17,32 +17,33 @@ enum {
     OPTION_KEYS, // plus a KeyId: a flag that is named after its sort key
 };
 
+// A number at the end of a flag starts a paragraph of --help.
 static const struct argp_option flags[] = {
-    {"event", 'e', "EVENT", 0, "The event, in all its variants"},
+    {"event", 'e', "EVENT", 0, "The event, in all its variants", 1},
     {"since", OPTION_SINCE, "TIME", 0, "From then on: 15m (ago), 14:30, 2026-12-25, ..."},
     {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
 
-    {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name"},
+    {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name", 2},
     {"label", OPTION_LABEL, "K=GLOB", 0, "The host's label K"},
     {"kernel", OPTION_KEYS + KEY_KERNEL, "GLOB", 0, "The host's kernel release"},
     {"cpu-model", OPTION_KEYS + KEY_CPU_MODEL, "GLOB", 0, "The host's processor"},
 
-    {"comm", OPTION_KEYS + KEY_COMM, "GLOB", 0, "The thread's name"},
+    {"comm", OPTION_KEYS + KEY_COMM, "GLOB", 0, "The thread's name", 3},
     {"comms", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
     {"pid", 'p', "PID", 0, "The process"},
     {"tid", OPTION_KEYS + KEY_TID, "TID", 0, "The thread"},
     {"exe", OPTION_KEYS + KEY_EXE, "GLOB", 0, "The process's executable"},
-    {"build-id", OPTION_KEYS + KEY_BUILD_ID, "GLOB", 0, "That executable's build id"},
+    {"build-id", OPTION_KEYS + KEY_BUILD_ID, "GLOB", 0, "The executable's build id"},
     {"cgroup", 'G', "GLOB", 0, "The cgroup's path"},
     {"container", OPTION_KEYS + KEY_CONTAINER, "GLOB", 0, "The container's id"},
     {"unit", OPTION_KEYS + KEY_UNIT, "GLOB", 0, "The systemd unit"},
 
-    {"dso", OPTION_KEYS + KEY_DSO, "GLOB", 0, "The binary that was running"},
+    {"dso", OPTION_KEYS + KEY_DSO, "GLOB", 0, "The binary that was running", 4},
     {"dsos", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
     {"sym", OPTION_KEYS + KEY_SYM, "GLOB", 0, "The function that was running"},
     {"symbols", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
     {"srcline", OPTION_KEYS + KEY_SRCLINE, "GLOB", 0, "The line that was running, as FILE:LINE"},
-    {"srcfile", OPTION_KEYS + KEY_SRCFILE, "GLOB", 0, "That line's file"},
+    {"srcfile", OPTION_KEYS + KEY_SRCFILE, "GLOB", 0, "The source file that was running"},
     {"focus", OPTION_FOCUS, "GLOB", 0, "A function anywhere on the stack"},
     {0},
 };

@@ -6,8 +6,8 @@
 static const Usage usage = {
     .name = "pfleet hosts",
     .about = "Show the hosts that have reported, and how well.\v"
-             "Lost counts samples that an agent could not read in time. Dropped counts batches\n"
-             "that did not fit in its spool.\n"
+             "Lost counts samples that an agent could not read in time. Dropped counts\n"
+             "batches that did not fit in its spool.\n"
              "\n"
              "Examples:\n"
              "  pfleet hosts --label service=shop\n"

@@ -40,8 +40,8 @@ static const Usage usage = {
     .name = "pfleet key",
     .arguments = "add NAME\nlist\nrevoke NAME",
     .about = "Manage the keys that an aggregator lets in. Run it on the aggregator's host.\v"
-             "Agents only write, readers only query, and operators may do both. A change takes\n"
-             "effect while the aggregator runs.\n"
+             "Agents only write, readers only query, and operators may do both. A change\n"
+             "takes effect while the aggregator runs.\n"
              "\n"
              "Examples:\n"
              "  pfleet key add web --role agent --hosts 'web*' -o agent.key\n"

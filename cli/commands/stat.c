@@ -15,8 +15,8 @@ enum {
 static const Usage usage = {
     .name = "pfleet stat",
     .about = "Show stored counters, highest first.\v"
-             "Keys: host, label.K, cpu_model, kernel, time. Those of report, such as comm, dso\n"
-             "and sym, give an estimate from the event's samples.\n"
+             "Keys: host, label.K, cpu_model, kernel, time. Those of report, such as sym,\n"
+             "comm and dso, give an estimate from the event's samples.\n"
              "Ratios for -e: ipc, cache-miss-rate, cache-mpki, branch-miss-rate\n"
              "\n"
              "Examples:\n"

@@ -87,7 +87,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply,
     table_add_column(table, (Column){"estimated"});
     table_add_column(table, (Column){"value", heading, COLUMN_NUMBER, 15});
     table_add_column(table, (Column){"per_second", adds_up ? rate_heading : NULL, .width_min = 12});
-    table_add_column(table, (Column){"percent", adds_up ? "Share" : NULL, .width_min = 7});
+    table_add_column(table, (Column){"percent", adds_up ? "Share" : NULL});
     table_add_column(table, (Column){NULL, counters->estimated ? NULL : "Counted"});
     table_add_column(table, (Column){"raw", detailed ? "Raw" : NULL});
     table_add_column(table, (Column){"enabled_ns", detailed ? "Enabled" : NULL});

@@ -196,10 +196,10 @@ END
     expect stat --event cache-misses <<'END'
 # Hosts: 2 of 3 (<not supported> on 1: web2)
 #
-#    cache-misses    Per second    Share  Counted  Host
-        6,000,000     300.0 K/s   75.00%  100.00%  db1
-        2,000,000     100.0 K/s   25.00%   50.00%  web1
-  <not supported>                                  web2
+#    cache-misses    Per second   Share  Counted  Host
+        6,000,000     300.0 K/s  75.00%  100.00%  db1
+        2,000,000     100.0 K/s  25.00%   50.00%  web1
+  <not supported>                                 web2
 END
     expect_json '.events[0] | [.total, (.rows[] | [.status, .value, .raw, .running_ns])]' \
         '[2000000,["ok",2000000,1000000,10000000000],["not supported",null,null,null]]' \
@@ -224,9 +224,9 @@ END
 # Hosts: 1 (web1)
 # ~ marks an estimate, made from samples
 #
-#     page-faults    Per second    Share  Symbol
-           ~6,000      300.0 /s   75.00%  Cart::total
-           ~2,000      100.0 /s   25.00%  ssl3_read_bytes
+#     page-faults    Per second   Share  Symbol
+           ~6,000      300.0 /s  75.00%  Cart::total
+           ~2,000      100.0 /s  25.00%  ssl3_read_bytes
 END
 }
 
