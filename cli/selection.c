@@ -223,12 +223,6 @@ bool selection_finish(const Selection *selection, char *const *arguments, GError
     if (arguments[0] != NULL) {
         return refuse_arguments(selection, arguments, error);
     }
-    if (query->since != NULL && query->until != NULL && query->since->ns >= query->until->ns) {
-        return fail(error, ERROR_USAGE,
-                    "--since %s is not before --until %s\nhint: a duration counts back from now, "
-                    "as in --since 2h --until 1h",
-                    moment_format(query->since->ns).text, moment_format(query->until->ns).text);
-    }
     for (size_t i = 0; i < query->n_selectors; i++) {
         if (strcmp(query->selectors[i]->key, "host") == 0) {
             warn_of_expanded_hosts(query->selectors[i]);

@@ -24,6 +24,6 @@ bool command_hosts(int argc, char **argv, int *status, GError **error)
         return false;
     }
     Canvas canvas = output_open(view.format);
-    render_hosts(&canvas, &answer);
+    render_hosts(&canvas, &answer, view.selection.query->top);
     return output_close(&canvas, error);
 }

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/render/counters.h"
@@ -47,6 +48,17 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
+static void advise_if_unsupported(const Pfleet__Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_counters; i++) {
+        if (reply->counters[i]->total->status != PFLEET__STATUS__NOT_SUPPORTED) {
+            return;
+        }
+    }
+    log_line("none of these hosts can count that; virtual machines often have no PMU\n"
+             "hint: software events work everywhere: pfleet stat -e page-faults");
+}
+
 static bool show_stored(const Stat *stat, GError **error)
 {
     Answer answer;
@@ -54,6 +66,7 @@ static bool show_stored(const Stat *stat, GError **error)
     if (!view_ask(stat->view, &answer, error)) {
         return false;
     }
+    advise_if_unsupported(answer.reply);
     Canvas canvas = output_open(stat->view->format);
     render_counters(&canvas, &answer, stat->verbose);
     return output_close(&canvas, error);

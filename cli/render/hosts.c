@@ -65,30 +65,43 @@ static json_t *host_to_json(const Pfleet__HostStatus *host)
     return object;
 }
 
-static void print_table(Canvas *canvas, const Answer *answer)
+// The list has hosts that fell silent long before the range, which the usual line leaves out.
+static void print_census(const Canvas *canvas, const Pfleet__Reply *reply)
+{
+    size_t silent = 0;
+
+    for (size_t i = 0; i < reply->n_statuses; i++) {
+        silent += reply->statuses[i]->missing;
+    }
+    canvas_comment(canvas, "Hosts: %zu, of which %zu silent", reply->n_statuses, silent);
+}
+
+static void print_table(Canvas *canvas, const Answer *answer, size_t count)
 {
     g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         table_add_column(table, columns[i]);
     }
-    for (size_t i = 0; i < answer->reply->n_statuses; i++) {
+    for (size_t i = 0; i < count; i++) {
         add_row(table, answer->reply->statuses[i]);
     }
     answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
+    print_census(canvas, answer->reply);
     canvas_blank_comment(canvas);
     table_print(table);
 }
 
-void render_hosts(Canvas *canvas, const Answer *answer)
+void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top)
 {
+    size_t count = MIN(answer->reply->n_statuses, top > 0 ? top : SIZE_MAX);
+
     if (canvas->format != FORMAT_JSON) {
-        print_table(canvas, answer);
+        print_table(canvas, answer, count);
         return;
     }
     json_t *hosts = json_array();
-    for (size_t i = 0; i < answer->reply->n_statuses; i++) {
+    for (size_t i = 0; i < count; i++) {
         json_array_append_new(hosts, host_to_json(answer->reply->statuses[i]));
     }
     json_print_answer(canvas, answer, "hosts", hosts);

@@ -3,5 +3,5 @@
 
 #include "cli/render/answer.h"
 
-// In any format.
-void render_hosts(Canvas *canvas, const Answer *answer);
+// In any format. Shows the first `top` hosts, or all for 0.
+void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top);

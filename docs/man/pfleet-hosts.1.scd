@@ -10,11 +10,12 @@ pfleet-hosts - show the hosts that have reported, and how well
 
 # DESCRIPTION
 
-Prints a row for each host, by name.
+Prints a row for each host, by name. With *--since*, hosts last heard more than
+an hour before the range are left out.
 
-A host is silent when it reported in the range or the hour before it, but not in
-the range's last three intervals. Lost counts the samples that its agent could
-not read in time, and Dropped the batches that did not fit in its spool.
+A host is silent when it did not report in the range's last three intervals.
+Lost counts the samples that its agent could not read in time, and Dropped the
+batches that did not fit in its spool.
 
 # OPTIONS
 

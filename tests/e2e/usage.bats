@@ -96,7 +96,6 @@ END
     assert_fails 2 "did you mean 'comm'?" pfleet export --root com
     assert_fails 2 "did you mean 'folded'?" pfleet export --format foldde
     assert_fails 2 "'yesterday' is not a time" pfleet report --since yesterday
-    assert_fails 2 "is not before" pfleet report --since 1h --until 2h
     assert_fails 2 "names no label" pfleet hosts --label eu
     assert_fails 2 "cannot take --sort" pfleet report --callers f --sort dso
     assert_fails 2 "-i FILE" pfleet report fleet.db
@@ -111,6 +110,7 @@ END
     for source in --input=fleet.db --key=reader.key; do
         assert_fails 2 "did you mean 'cpu-clock'?" pfleet report "$source" -e cpu-clok
         assert_fails 2 "did you mean 'cache-misses'?" pfleet stat "$source" -e cache-mises
+        assert_fails 2 "is not before" pfleet report "$source" --since 1h --until 2h
         for verb in report stat export hosts; do
             assert_fails 1 "db1, web1, web2" pfleet "$verb" "$source" --host 'app*'
         done

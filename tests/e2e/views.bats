@@ -205,6 +205,7 @@ END
         '[2000000,["ok",2000000,1000000,10000000000],["not supported",null,null,null]]' \
         stat -e cache-misses --host 'web*'
     expect_json '.events[0].total' null stat -e branch-misses
+    assert_contains "$(pfleet stat -i fleet.db -e branch-misses 2>&1)" "-e page-faults"
     expect_json '.events[0] | [.total, (.rows[] | ."label.service", .value)]' \
         '[25000,"shop",13000]' stat -e page-faults --sort label.service --top 1
 }
