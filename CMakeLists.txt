@@ -45,6 +45,7 @@ endif()
 
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(aggregator)
 
 if(PFLEET_TESTS)
     enable_testing()

@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 
+// Makes every query on this handle fail soon, from now on. Any thread may call it.
+void store_cancel(Store *store);
+
 // What a writer keeps in memory. The limits change sizes and speeds, never an answer.
 typedef struct {
     size_t name_bytes;  // names, functions and programs whose numbers are remembered

@@ -1,0 +1,108 @@
+#include "aggregator/access.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/tuple_table.h"
+
+#define CHECK_INTERVAL_NS (250 * NS_PER_MS)
+
+// File times are coarse: a change that soon after the last one may leave the same time.
+#define SETTLED_NS (2 * NS_PER_SECOND)
+
+typedef struct {
+    CurveKey key;
+    const Grant *grant;
+} KeyEntry;
+
+struct Access {
+    char *state;
+    GPtrArray *grants;
+    TupleTable *by_key;
+    int64_t changed_ns; // the keyring's time when it was read
+    bool settled;       // whether any later change will give it another
+    int64_t checked_ns;
+};
+
+static void refresh(Access *access)
+{
+    int64_t changed_ns = keyring_changed_ns(access->state);
+
+    access->checked_ns = clock_monotonic_ns();
+    if (access->settled && changed_ns == access->changed_ns) {
+        return;
+    }
+    access->changed_ns = changed_ns;
+    access->settled = ABS(clock_wall_ns() - changed_ns) > SETTLED_NS;
+    g_clear_pointer(&access->grants, g_ptr_array_unref);
+    access->grants = keyring_list(access->state);
+    tuple_table_clear(access->by_key);
+    for (size_t i = 0; i < access->grants->len; i++) {
+        const Grant *grant = access->grants->pdata[i];
+        KeyEntry *entry = tuple_table_put(access->by_key, &grant->public_key, NULL);
+        entry->grant = grant;
+    }
+}
+
+Access *access_new(const char *state)
+{
+    Access *access = g_new0(Access, 1);
+
+    access->state = g_strdup(state);
+    access->by_key = TUPLE_TABLE_NEW(KeyEntry);
+    refresh(access);
+    return access;
+}
+
+void access_free(Access *access)
+{
+    tuple_table_free(access->by_key);
+    g_ptr_array_unref(access->grants);
+    g_free(access->state);
+    g_free(access);
+}
+
+const Grant *access_find(Access *access, const CurveKey *key, GError **error)
+{
+    const KeyEntry *entry = tuple_table_find(access->by_key, key);
+
+    if (entry == NULL || clock_monotonic_ns() - access->checked_ns > CHECK_INTERVAL_NS) {
+        refresh(access);
+        entry = tuple_table_find(access->by_key, key);
+    }
+    if (entry == NULL) {
+        error_set(error, ERROR_DENIED,
+                  "this key was revoked\nhint: make another on the aggregator: pfleet key add");
+        return NULL;
+    }
+    return entry->grant;
+}
+
+const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error)
+{
+    const Grant *grant = access_find(access, key, error);
+    Role needed = action == ACTION_REPORT ? ROLE_AGENT : ROLE_READER;
+
+    if (grant != NULL && grant->role != needed && grant->role != ROLE_OPERATOR) {
+        error_set(error, ERROR_DENIED,
+                  "the key '%s' has the role %s, which may not %s\n"
+                  "hint: make another on the aggregator: pfleet key add NAME --role %s",
+                  grant->name, role_name(grant->role),
+                  action == ACTION_REPORT ? "send data" : "query", role_name(needed));
+        return NULL;
+    }
+    return grant;
+}
+
+bool access_check_host(const Grant *grant, const char *host, GError **error)
+{
+    g_auto(GStrv) globs = text_split_list(grant->hosts != NULL ? grant->hosts : "*");
+
+    return text_matches_any(globs, g_strv_length(globs), host) ||
+           fail(error, ERROR_DENIED,
+                "the key '%s' may report only as %s, not as '%s'\n"
+                "hint: change the agent's --name, or make a key with other --hosts",
+                grant->name, grant->hosts, host);
+}

@@ -1,0 +1,22 @@
+// Who may do what: the keyring, kept fresh while the aggregator runs.
+#pragma once
+
+#include "proto/keyring.h"
+
+typedef struct Access Access;
+
+typedef enum {
+    ACTION_REPORT,
+    ACTION_QUERY,
+} Action;
+
+Access *access_new(const char *state);
+void access_free(Access *access);
+
+// The key's grant, which lasts until the next call. A key that was just added is found at once,
+// and one that was revoked is refused within a second. Both fail with ERROR_DENIED.
+const Grant *access_find(Access *access, const CurveKey *key, GError **error);
+const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error);
+
+// Whether the grant's --hosts lets it report as this host.
+bool access_check_host(const Grant *grant, const char *host, GError **error);

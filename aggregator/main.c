@@ -1,0 +1,41 @@
+#include <sys/resource.h>
+
+#include "aggregator/options.h"
+#include "aggregator/server.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/program.h"
+
+// Each agent takes a descriptor, and libzmq spins when there are none left.
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    AggregatorOptions options;
+
+    program_init("pfleet-aggregator");
+    if (!aggregator_options_parse(&options, argc, argv, &error)) {
+        return error_report(error);
+    }
+    raise_descriptor_limit();
+
+    auto_fd stop_fd = program_stop_signals();
+    g_autoptr(Server) server = server_open(options.state, &options.listen, &error);
+    if (server == NULL) {
+        return error_report(error);
+    }
+    g_autofree char *address = address_format(&options.listen);
+    log_line("listening on %s", address);
+    server_run(server, stop_fd);
+    return 0;
+}

@@ -1,0 +1,198 @@
+#include "aggregator/query/events.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+static const Ratio ratios[] = {
+    {"ipc", "instructions", {"cycles", "cpu-cycles"}, 1},
+    {"cache-miss-rate", "cache-misses", {"cache-references"}, 1},
+    {"cache-mpki", "cache-misses", {"instructions"}, 1000},
+    {"branch-miss-rate", "branch-misses", {"branches", "branch-instructions"}, 1},
+};
+
+const char *events_modifiers(const char *name)
+{
+    const char *end = name + strlen(name);
+    const char *letters = end;
+
+    while (letters > name && strchr("ukh", letters[-1]) != NULL) {
+        letters--;
+    }
+    if (letters == end || letters == name) {
+        return end;
+    }
+    return letters[-1] == ':' ? letters - 1 : letters[-1] == '/' ? letters : end;
+}
+
+static char *without_modifiers(const char *name)
+{
+    return g_strndup(name, (size_t)(events_modifiers(name) - name));
+}
+
+bool events_match(const char *glob, const char *name)
+{
+    g_autofree char *base = without_modifiers(name);
+
+    return text_matches(glob, name) || text_matches(glob, base);
+}
+
+const Ratio *events_ratio(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
+        if (events_match(ratios[i].name, name)) {
+            return &ratios[i];
+        }
+    }
+    return NULL;
+}
+
+static bool check_known(Answer *answer, const char *glob, GError **error)
+{
+    const GPtrArray *known = answer->catalogue->events;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    for (size_t i = 0; i < known->len; i++) {
+        if (events_match(glob, known->pdata[i])) {
+            return true;
+        }
+        g_autofree char *base = without_modifiers(known->pdata[i]);
+        g_strv_builder_add_many(builder, base, known->pdata[i], NULL);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
+        g_strv_builder_add(builder, ratios[i].name);
+    }
+    g_auto(GStrv) candidates = g_strv_builder_end(builder);
+    g_autofree char *suggestion = text_suggestion(glob, (const char *const *)candidates);
+    return fail(error, ERROR_USAGE, "unknown event '%s'%s\nhint: the events here are %s", glob,
+                suggestion, known->len > 0 ? answer_list(answer, known) : "none");
+}
+
+bool events_check_known(Answer *answer, GError **error)
+{
+    const Pfleet__Query *query = answer->question->query;
+    bool has_ratios =
+        query->view == PFLEET__VIEW__COUNTERS && !question_needs_samples(answer->question);
+
+    for (size_t i = 0; i < query->n_events; i++) {
+        const Ratio *ratio = events_ratio(query->events[i]);
+        if (ratio != NULL && !has_ratios) {
+            return fail(error, ERROR_USAGE,
+                        "'%s' is a ratio of counters, which know only hosts and times\n"
+                        "hint: see `pfleet stat -e %s --sort host`, or look into -e %s",
+                        ratio->name, ratio->name, ratio->dividend);
+        }
+        if (ratio == NULL && !check_known(answer, query->events[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+GPtrArray *events_matching(const Answer *answer, const char *glob)
+{
+    const GArray *events = answer->coverage->events;
+    GPtrArray *matches = g_ptr_array_new();
+
+    for (size_t i = 0; i < events->len; i++) {
+        EventCoverage *event = &g_array_index(events, EventCoverage, i);
+        if (events_match(glob, event->name)) {
+            g_ptr_array_add(matches, event);
+        }
+    }
+    return matches;
+}
+
+static int compare_first_cells(const void *a, const void *b)
+{
+    return strcmp(((const CounterSum *)a)->cells[0], ((const CounterSum *)b)->cells[0]);
+}
+
+GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
+                                    const EventCoverage *divisor, GError **error)
+{
+    Grouping by_host = {&(SortKey){KEY_HOST, SCOPE_BATCH}, 1};
+    g_autoptr(GArray) sums = slice_counters(answer->slice, event, divisor, &by_host, error);
+
+    if (sums == NULL) {
+        return NULL;
+    }
+    GPtrArray *hosts = g_ptr_array_new();
+    g_array_sort(sums, compare_first_cells);
+    for (size_t i = 0; i < sums->len; i++) {
+        const CounterSum *sum = &g_array_index(sums, CounterSum, i);
+        if (sum->status == PFLEET__STATUS__NOT_SUPPORTED) {
+            g_ptr_array_add(hosts, (char *)sum->cells[0]);
+        }
+    }
+    return hosts;
+}
+
+static bool fail_absent(Answer *answer, const char *glob, GError **error)
+{
+    const GArray *events = answer->coverage->events;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Short range = moment_format_range(answer->reply->since_ns, answer->reply->until_ns);
+
+    for (size_t i = 0; i < events->len; i++) {
+        g_ptr_array_add(names, (char *)g_array_index(events, EventCoverage, i).name);
+    }
+    return fail(error, ERROR_FAILED,
+                "no data of the event '%s' from these hosts, %s; they have %s\n"
+                "hint: choose other hosts or events, or widen the range with --since",
+                glob, range.text, names->len > 0 ? answer_list(answer, names) : "no events");
+}
+
+bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
+{
+    g_autoptr(GPtrArray) events = events_matching(answer, glob);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (size_t i = 0; i < events->len; i++) {
+        const EventCoverage *event = events->pdata[i];
+        g_autoptr(GPtrArray) unsupported = events_unsupported_hosts(answer, event, NULL, error);
+        if (unsupported == NULL) {
+            return false;
+        }
+        if (unsupported->len < answer->reply->n_hosts) {
+            g_ptr_array_add(names, (char *)event->name);
+        }
+    }
+    if (events->len == 0) {
+        return fail_absent(answer, glob, error);
+    }
+    if (names->len == 0) {
+        return fail(error, ERROR_FAILED,
+                    "there are no samples of '%s': it is not supported on any of these hosts\n"
+                    "hint: virtual machines often have no hardware counters; try -e cpu-clock",
+                    glob);
+    }
+    return fail(error, ERROR_FAILED,
+                "%s %s only counted, not sampled\nhint: `pfleet stat` shows counts by host; for "
+                "samples, run `pfleet record` or pfleet-agent with -e %s",
+                answer_list(answer, names), names->len == 1 ? "was" : "were",
+                (char *)names->pdata[0]);
+}
+
+bool events_choose(Answer *answer, EventChooser choose, void *context, GError **error)
+{
+    Globs globs = answer->question->events;
+    g_autoptr(GError) first_failure = NULL;
+    bool chose_any = false;
+
+    for (size_t i = 0; i < globs.count; i++) {
+        g_autoptr(GError) failure = NULL;
+        if (choose(answer, globs.items[i], context, &failure)) {
+            chose_any = true;
+            continue;
+        }
+        answer_notice(answer, "%s", failure->message);
+        first_failure = first_failure ?: g_steal_pointer(&failure);
+    }
+    if (!chose_any) {
+        g_propagate_error(error, g_steal_pointer(&first_failure));
+    }
+    return chose_any;
+}

@@ -1,0 +1,113 @@
+// Who reported, who is missing, and what they had to say.
+#include "aggregator/query/answer.h"
+
+enum {
+    SILENT_INTERVALS = 3,
+    NOTICES_MAX = 64,
+};
+
+// A batch may still be on its way this long after it was due: it waits for a commit, and agents
+// leave a clock offset of up to 5 s uncorrected.
+#define IN_FLIGHT_NS (5 * NS_PER_SECOND)
+
+static bool is_silent(const HostCoverage *host, int64_t until_ns, int64_t now_ns)
+{
+    int64_t end_ns = MAX(MIN(until_ns, now_ns - IN_FLIGHT_NS), 0);
+
+    return host->interval_ns > 0 &&
+           (end_ns - host->last_end_ns) / SILENT_INTERVALS >= host->interval_ns;
+}
+
+static Pfleet__HostStatus *host_status(Answer *answer, const HostCoverage *host, bool silent)
+{
+    Arena *arena = answer->arena;
+    const Origin *origin = host->origin;
+    Pfleet__HostStatus *status = MESSAGE_NEW(arena, host_status);
+
+    status->name = arena_strdup(arena, origin->host);
+    status->last_seen_ns = host->last_end_ns;
+    status->interval_ns = (uint64_t)host->interval_ns;
+    status->missing = silent;
+    status->kernel = arena_strdup(arena, origin->kernel);
+    status->cpu_model = arena_strdup(arena, origin->cpu_model);
+    status->cpu_count = origin->cpu_count;
+    status->version = arena_strdup(arena, origin->version);
+    status->lost_samples = host->lost_samples;
+    status->dropped_batches = host->dropped_batches;
+    for (const char *const *pair = origin->labels; *pair != NULL; pair += 2) {
+        Pfleet__Label *label = MESSAGE_NEW(arena, label);
+        label->key = arena_strdup(arena, pair[0]);
+        label->value = arena_strdup(arena, pair[1]);
+        ANSWER_APPEND(answer, status, labels, label);
+    }
+    return status;
+}
+
+static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
+{
+    const Pfleet__Query *query = answer->question->query;
+    const Filter *filter = &answer->question->filter;
+    Pfleet__Reply *reply = answer->reply;
+    bool recent = host->last_start_ns >= filter->since_ns - SLICE_LOOKBACK_NS;
+    bool silent = is_silent(host, filter->until_ns, now_ns);
+
+    if (host->batches > 0) {
+        ANSWER_APPEND(answer, reply, hosts, arena_strdup(answer->arena, host->origin->host));
+    }
+    if (recent && silent) {
+        ANSWER_APPEND(answer, reply, missing_hosts, host_status(answer, host, silent));
+    }
+    // Unless it is asked about a range, the list of hosts forgets no one.
+    if (query->view == PFLEET__VIEW__HOSTS && (recent || query->since == NULL)) {
+        ANSWER_APPEND(answer, reply, statuses, host_status(answer, host, silent));
+    }
+}
+
+static void note_dropped_batches(Answer *answer)
+{
+    const GArray *hosts = answer->coverage->hosts;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Sum dropped = 0;
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        if (host->dropped_batches > 0) {
+            dropped += host->dropped_batches;
+            g_ptr_array_add(names, (char *)host->origin->host);
+        }
+    }
+    if (dropped > 0) {
+        answer_notice(answer, "a full spool dropped %s %s (on %s); raise --spool-max",
+                      sum_format_grouped(dropped).text, dropped == 1 ? "batch" : "batches",
+                      answer_list(answer, names));
+    }
+}
+
+static void pass_on_notices(Answer *answer)
+{
+    const GArray *notices = answer->coverage->notices;
+
+    for (size_t i = 0; i < MIN(notices->len, NOTICES_MAX); i++) {
+        const NoticeCoverage *notice = &g_array_index(notices, NoticeCoverage, i);
+        if (notice->hosts->len == answer->reply->n_hosts) {
+            answer_notice(answer, "%s", notice->text);
+        } else {
+            answer_notice(answer, "%s (on %s)", notice->text, answer_list(answer, notice->hosts));
+        }
+    }
+    if (notices->len > NOTICES_MAX) {
+        answer_notice(answer, "%u more notices are left out; select fewer hosts to see them",
+                      notices->len - NOTICES_MAX);
+    }
+}
+
+void answer_hosts(Answer *answer, int64_t now_ns)
+{
+    const GArray *hosts = answer->coverage->hosts;
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        list_host(answer, &g_array_index(hosts, HostCoverage, i), now_ns);
+    }
+    note_dropped_batches(answer);
+    pass_on_notices(answer);
+}

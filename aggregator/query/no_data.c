@@ -1,0 +1,234 @@
+// Finds the part of a query that left nothing to show, and says what there is instead.
+#include <string.h>
+
+#include "aggregator/query/events.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+// The values that a key has, each once, the most telling first.
+typedef struct {
+    GPtrArray *list;
+    GHashTable *seen;
+} Values;
+
+static Values values_new(void)
+{
+    return (Values){g_ptr_array_new_with_free_func(g_free),
+                    g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+static void values_clear(Values *values)
+{
+    g_hash_table_unref(values->seen);
+    g_ptr_array_unref(values->list);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Values, values_clear)
+
+static void values_add(Values *values, const char *value)
+{
+    if (!g_hash_table_contains(values->seen, value)) {
+        char *copy = g_strdup(value);
+        g_hash_table_add(values->seen, copy);
+        g_ptr_array_add(values->list, copy);
+    }
+}
+
+static bool values_match(const Values *values, Globs globs)
+{
+    for (size_t i = 0; i < values->list->len; i++) {
+        if (text_matches_any(globs.items, globs.count, values->list->pdata[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_weights(const void *a, const void *b)
+{
+    const SampleRow *first = a;
+    const SampleRow *second = b;
+
+    if (first->self.weight != second->self.weight) {
+        return first->self.weight > second->self.weight ? -1 : 1;
+    }
+    return strcmp(first->cells[0], second->cells[0]);
+}
+
+static bool is_asked_for(const Answer *answer, const EventCoverage *event)
+{
+    Globs globs = answer->question->events;
+
+    for (size_t i = 0; i < globs.count; i++) {
+        if (events_match(globs.items[i], event->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_sample_values(Slice *slice, const EventCoverage *event, const SortKey *key,
+                              Values *values, GError **error)
+{
+    SampleTotal total;
+    g_autoptr(GArray) rows = slice_rows(slice, event, &(Grouping){key, 1}, false, &total, error);
+
+    if (rows == NULL) {
+        return false;
+    }
+    g_array_sort(rows, compare_weights);
+    for (size_t i = 0; i < rows->len; i++) {
+        values_add(values, g_array_index(rows, SampleRow, i).cells[0]);
+    }
+    return true;
+}
+
+// The values that the key has in what the first so many of the query's conditions keep.
+static bool find_values(Answer *answer, size_t condition_count, const SortKey *key, Values *values,
+                        GError **error)
+{
+    Filter filter = answer->question->filter;
+
+    filter.condition_count = condition_count;
+    filter.focus = (Globs){0};
+    g_autoptr(Slice) slice = slice_open(answer->store, &filter, error);
+    if (slice == NULL) {
+        return false;
+    }
+    const Coverage *coverage = slice_coverage(slice);
+    for (size_t i = 0; i < coverage->hosts->len && key->scope == SCOPE_BATCH; i++) {
+        const HostCoverage *host = &g_array_index(coverage->hosts, HostCoverage, i);
+        if (host->batches > 0) {
+            values_add(values, origin_value(host->origin, key));
+        }
+    }
+    for (size_t i = 0; i < coverage->events->len && key->scope != SCOPE_BATCH; i++) {
+        const EventCoverage *event = &g_array_index(coverage->events, EventCoverage, i);
+        if (is_asked_for(answer, event) && !add_sample_values(slice, event, key, values, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The range as it was asked for: an open end may have been settled on the wrong side of the other.
+static const char *range_text(Answer *answer)
+{
+    const Filter *filter = &answer->question->filter;
+
+    if (filter->since_ns < filter->until_ns) {
+        return arena_printf(answer->arena, "from %s",
+                            moment_format_range(filter->since_ns, filter->until_ns).text);
+    }
+    bool has_since = answer->question->query->since != NULL;
+    return arena_printf(answer->arena, "%s %s", has_since ? "since" : "before",
+                        moment_format(has_since ? filter->since_ns : filter->until_ns).text);
+}
+
+static bool fail_unmatched(Answer *answer, const char *what, Globs globs, Values *values,
+                           const char *key, GError **error)
+{
+    g_autofree char *asked = text_summary(globs.items, globs.count, 4);
+    GPtrArray *known = values->list;
+    const char *hint =
+        arena_printf(answer->arena, "see them all with `pfleet report --sort %s`", key);
+
+    g_ptr_array_remove(known, g_hash_table_lookup(values->seen, ""));
+    if (known->len == 0) {
+        return fail(error, ERROR_FAILED,
+                    "no %s matches '%s' %s: it is unknown in all of the data\n"
+                    "hint: leave that selector out",
+                    what, asked, range_text(answer));
+    }
+    g_auto(GStrv) candidates = g_new0(char *, known->len + 1);
+    for (size_t i = 0; i < known->len; i++) {
+        candidates[i] = g_strdup(known->pdata[i]);
+    }
+    const char *nearest = text_nearest(globs.items[0], (const char *const *)candidates);
+    if (strcmp(key, "host") == 0) {
+        hint = "see `pfleet hosts`, and quote a glob: --host 'web*'";
+    }
+    return fail(error, ERROR_FAILED, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
+                range_text(answer), known->len == 1 ? "is" : "are", answer_list(answer, known),
+                nearest != NULL ? arena_printf(answer->arena, "try '%s', or ", nearest) : "", hint);
+}
+
+// True if each condition keeps some of what those before it keep, or if they keep nothing.
+static bool check_conditions(Answer *answer, KeyScope finest, GError **error)
+{
+    const Filter *filter = &answer->question->filter;
+
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        const Condition *condition = &filter->conditions[i];
+        const SortKey *key = &condition->key;
+        g_auto(Values) values = values_new();
+        if (key->scope <= finest && !find_values(answer, i, key, &values, error)) {
+            return false;
+        }
+        if (values.list->len > 0 && !values_match(&values, condition->globs)) {
+            return fail_unmatched(answer, key->name, condition->globs, &values, key->name, error);
+        }
+    }
+    return true;
+}
+
+static bool fail_silent(Answer *answer, GError **error)
+{
+    const GArray *hosts = answer->coverage->hosts;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    int64_t last_end_ns = 0;
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        g_ptr_array_add(names, (char *)host->origin->host);
+        last_end_ns = MAX(last_end_ns, host->last_end_ns);
+    }
+    return fail(error, ERROR_FAILED,
+                "no data %s; the last before that, from %s, ends at %s\n"
+                "hint: widen the range with --since, or see `pfleet hosts`",
+                range_text(answer), answer_list(answer, names), moment_format(last_end_ns).text);
+}
+
+bool answer_fail_no_batches(Answer *answer, GError **error)
+{
+    const Catalogue *catalogue = answer->catalogue;
+
+    if (answer->coverage->hosts->len > 0 && answer->question->filter.condition_count > 0) {
+        return fail_silent(answer, error);
+    }
+    return check_conditions(answer, SCOPE_BATCH, error) &&
+           fail(error, ERROR_FAILED,
+                "no data %s; there is data from %s, of %s\n"
+                "hint: choose another range with --since and --until",
+                range_text(answer),
+                moment_format_range(catalogue->first_start_ns, catalogue->last_end_ns).text,
+                answer_list(answer, catalogue->hosts));
+}
+
+bool answer_fail_no_samples(Answer *answer, GError **error)
+{
+    const Filter *filter = &answer->question->filter;
+    const Pfleet__Query *query = answer->question->query;
+    g_auto(Values) functions = values_new();
+
+    if (!check_conditions(answer, SCOPE_SITE, error) ||
+        !find_values(answer, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},
+                     &functions, error)) {
+        return false;
+    }
+    if (functions.list->len > 0 && query->n_function > 0) {
+        const char *what = query->n_focus > 0 ? "function in focus" : "function";
+        Globs globs = {query->function, query->n_function};
+        return fail_unmatched(answer, what, globs, &functions, "sym --children", error);
+    }
+    if (functions.list->len > 0 && query->n_focus > 0) {
+        return fail_unmatched(answer, "function", filter->focus, &functions, "sym --children",
+                              error);
+    }
+    g_autofree char *hosts = text_summary(answer->reply->hosts, answer->reply->n_hosts, 4);
+    return fail(error, ERROR_FAILED,
+                "no samples %s: what was watched on %s was idle, or too brief\n"
+                "hint: record for longer, or at a higher rate with -F",
+                range_text(answer), hosts);
+}

@@ -1,0 +1,62 @@
+#include "aggregator/query/query.h"
+
+#include "aggregator/query/events.h"
+#include "base/error.h"
+
+static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
+{
+    const Question *question = answer->question;
+    Pfleet__Reply *reply = answer->reply;
+
+    reply->since_ns = question->filter.since_ns;
+    reply->until_ns = question->filter.until_ns;
+    for (size_t i = 0; i < question->grouping.key_count; i++) {
+        ANSWER_APPEND(answer, reply, keys, arena_strdup(answer->arena, question->keys[i].name));
+    }
+    answer_hosts(answer, now_ns);
+    if (reply->n_hosts == 0 && reply->n_statuses == 0) {
+        return answer_fail_no_batches(answer, error);
+    }
+    switch (question->query->view) {
+    case PFLEET__VIEW__HOSTS:
+        return true;
+    case PFLEET__VIEW__COUNTERS:
+        return answer_counters(answer, error);
+    default:
+        return answer_profiles(answer, error);
+    }
+}
+
+static bool check_not_empty(const Catalogue *catalogue, GError **error)
+{
+    return catalogue->hosts->len > 0 ||
+           fail(error, ERROR_FAILED,
+                "there is no data yet\nhint: an agent's first batch arrives after its --interval; "
+                "`pfleet record -- COMMAND` makes a recording");
+}
+
+Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
+                            Arena *arena, GError **error)
+{
+    Question question;
+
+    if (!question_read(&question, query, error)) {
+        return NULL;
+    }
+    g_autoptr(Catalogue) catalogue = store_catalogue(store, error);
+    Answer answer = {store, &question, catalogue, .arena = arena};
+    if (catalogue == NULL || !check_not_empty(catalogue, error) ||
+        !events_check_known(&answer, error)) {
+        return NULL;
+    }
+    question_settle(&question, setting, catalogue);
+
+    g_autoptr(Slice) slice = slice_open(store, &question.filter, error);
+    if (slice == NULL) {
+        return NULL;
+    }
+    answer.slice = slice;
+    answer.coverage = slice_coverage(slice);
+    answer.reply = MESSAGE_NEW(arena, reply);
+    return fill_reply(&answer, setting->now_ns, error) ? answer.reply : NULL;
+}

@@ -1,0 +1,154 @@
+// The reading half of a store: its catalogue, and sums over the slice that a filter keeps.
+//
+// Text in the results is UTF-8, "" when unknown, and lasts as long as the catalogue or the slice.
+#pragma once
+
+#include "aggregator/store/merged_tree.h"
+#include "aggregator/store/store.h"
+#include "proto/sort_key.h"
+
+// All that a store holds, in outline.
+typedef struct {
+    int64_t first_start_ns;
+    int64_t last_start_ns;
+    int64_t last_end_ns;
+    GPtrArray *hosts;  // names, sorted; none in an empty store
+    GPtrArray *events; // names, sorted
+} Catalogue;
+
+Catalogue *store_catalogue(Store *store, GError **error);
+void catalogue_free(Catalogue *catalogue);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalogue, catalogue_free)
+
+typedef struct {
+    char *const *items;
+    size_t count;
+} Globs;
+
+typedef struct {
+    SortKey key; // any but time
+    Globs globs; // one must match
+} Condition;
+
+typedef struct {
+    int64_t since_ns; // a batch belongs wholly to its start
+    int64_t until_ns; // excluded
+    const Condition *conditions;
+    size_t condition_count;
+    Globs focus;         // if there are any, a stack must contain a function that matches
+    int64_t deadline_ns; // monotonic; 0 means none
+} Filter;
+
+// The store as it was at one moment. Close it before writing through the same handle.
+typedef struct Slice Slice;
+
+// What the filter points to must outlast the slice.
+Slice *slice_open(Store *store, const Filter *filter, GError **error);
+void slice_close(Slice *slice);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_close)
+
+// ---------------------------------------------------------------------------------------------
+// Coverage: what there is in the range. Only the conditions of SCOPE_BATCH apply to it.
+
+// How far before the range a slice looks for hosts.
+#define SLICE_LOOKBACK_NS NS_PER_HOUR
+
+typedef struct {
+    const char *host;
+    const char *const *labels; // key, value, key, value and so on, up to a NULL
+    const char *kernel;
+    const char *cpu_model;
+    const char *version;
+    uint32_t cpu_count;
+} Origin;
+
+// The value of a key of SCOPE_BATCH other than time.
+const char *origin_value(const Origin *origin, const SortKey *key);
+
+typedef struct {
+    const Origin *origin; // these four are of its last batch before the range's end
+    int64_t last_start_ns;
+    int64_t last_end_ns;
+    int64_t interval_ns;
+    uint64_t batches; // these three are of the range
+    uint64_t lost_samples;
+    uint64_t dropped_batches;
+} HostCoverage;
+
+typedef struct {
+    uint32_t id; // the store's own
+    const char *name;
+    const char *unit;
+    bool sampled; // though perhaps it never fired
+    bool counted; // though perhaps no host could
+    uint64_t samples;
+    uint64_t lost;
+} EventCoverage;
+
+typedef struct {
+    const char *text;
+    GPtrArray *hosts; // names, sorted
+} NoticeCoverage;
+
+typedef struct {
+    // HostCoverage, by name: those that reported in the range or the lookback, or last did earlier.
+    GArray *hosts;
+    GArray *events;  // EventCoverage, the most sampled first, then by name
+    GArray *notices; // NoticeCoverage, the oldest first
+} Coverage;
+
+const Coverage *slice_coverage(const Slice *slice);
+
+// ---------------------------------------------------------------------------------------------
+// Sums. Rows come in no particular order.
+
+typedef struct {
+    const SortKey *keys; // at most SORT_KEYS_MAX, each once
+    size_t key_count;
+    int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
+} Grouping;
+
+typedef struct {
+    Sum weight;
+    uint64_t samples;
+    double rate; // weight per second: each host's, over the time that it covered in the bucket
+} Amount;
+
+typedef struct {
+    Amount amount; // its rate knows no buckets
+    uint64_t truncated;
+    double least_period; // the extremes, among hosts, of a sample's mean weight
+    double most_period;
+} SampleTotal;
+
+typedef struct {
+    const char **cells;
+    Pfleet__Kind kind;    // of the cell sym
+    const char *build_id; // of the cell sym, if the function has no name
+    Amount self;
+    Amount children; // of the samples whose stack has the row, however often
+} SampleRow;
+
+// An array of SampleRow. Their `children` are filled in only on request.
+GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
+                   bool children, SampleTotal *total, GError **error);
+
+// The stacks, under a frame of kind KEY for each key whose value is known.
+MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
+                       SampleTotal *total, GError **error);
+
+typedef struct {
+    const char **cells;
+    Pfleet__Status status; // the most informative of its windows'
+    Sum value;
+    Sum raw;
+    Sum enabled_ns;
+    Sum running_ns;
+    Sum divisor;
+    double rate; // as in Amount, over the windows that counted
+} CounterSum;
+
+// An array of CounterSum, by keys of SCOPE_BATCH. With a `divisor`, which may be NULL, a window
+// adds to the sums only if it counted both events.
+GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
+                       const Grouping *grouping, GError **error);

@@ -1,0 +1,186 @@
+#include "aggregator/store/sqlite/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "aggregator/store/sqlite/schema.h"
+#include "base/error.h"
+#include "base/files.h"
+
+enum {
+    HEADER_SIZE = 20,
+    HEADER_WRITE_VERSION = 18, // 2 in WAL mode
+};
+
+static const char *const file_suffixes[] = {"", "-journal", "-wal"};
+
+static Sql *connect_to(const char *path, const char *parameters, int flags)
+{
+    g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
+    g_autofree char *uri = // "./" keeps ":memory:" a file's name
+        g_strdup_printf("file:%s%s?%s", path[0] == '/' ? "" : "./", escaped, parameters);
+
+    return sql_open(uri, flags);
+}
+
+static bool check_file_type(const char *path, StoreMode mode, GError **error)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        int cause = errno;
+        return (cause == ENOENT && mode != STORE_READ) ||
+               fail(error, ERROR_FAILED, "%s\nhint: check the path%s", g_strerror(cause),
+                    cause == ENOENT ? ", or make a recording: pfleet record -- COMMAND"
+                                    : " and its permissions");
+    }
+    if (S_ISDIR(status.st_mode)) {
+        return fail(error, ERROR_FAILED,
+                    "it is a directory\nhint: name a file; an aggregator's is DIRECTORY/fleet.db");
+    }
+    return S_ISREG(status.st_mode) ||
+           fail(error, ERROR_FAILED, "it is not a regular file" NOT_OURS_HINT);
+}
+
+// Through SQLite's own descriptor: closing another would drop this process's locks on the file.
+static void read_header(Sql *sql, char header[HEADER_SIZE])
+{
+    sqlite3_file *file = NULL;
+
+    memset(header, 0, HEADER_SIZE);
+    if (sql_ok(sql) &&
+        sqlite3_file_control(sql->connection, "main", SQLITE_FCNTL_FILE_POINTER, &file) == 0) {
+        file->pMethods->xRead(file, header, HEADER_SIZE, 0);
+    }
+}
+
+static void check_magic(Sql *sql)
+{
+    static const char blank[HEADER_SIZE];
+    char header[HEADER_SIZE];
+
+    read_header(sql, header);
+    if (memcmp(header, "PERFILE2", 8) == 0) {
+        sql_fail(sql,
+                 "it is a perf.data file, not a pfleet database\n"
+                 "hint: read it with `perf report`, or record again: pfleet record -- COMMAND");
+    } else if (memcmp(header, "SQLite format 3", 16) != 0 &&
+               memcmp(header, blank, HEADER_SIZE) != 0) {
+        sql_fail(sql, "it is not a pfleet database" NOT_OURS_HINT);
+    }
+}
+
+static bool exists_beside(const Sql *sql, const char *suffix)
+{
+    g_autofree char *path = g_strconcat(sqlite3_db_filename(sql->connection, "main"), suffix, NULL);
+
+    return access(path, F_OK) == 0;
+}
+
+// A file that does not exist needs no copy.
+static bool copy_file(const char *from, const char *to)
+{
+    auto_fd source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0) {
+        return errno == ENOENT;
+    }
+    auto_fd target = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    ssize_t copied = target;
+
+    while (copied >= 0 && (copied = sendfile(target, source, NULL, GIB)) > 0) {
+    }
+    return copied == 0;
+}
+
+// A writer that died in a commit leaves a journal that only a writer can play back. So play it
+// back into a private copy, which has no name by the time that this returns.
+static Sql *open_recovered_copy(const char *path, GError **error)
+{
+    g_autofree char *directory = g_dir_make_tmp("pfleet-XXXXXX", error);
+    if (directory == NULL) {
+        return NULL;
+    }
+    g_autofree char *copy = g_build_filename(directory, "copy", NULL);
+    bool copied = true;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(file_suffixes) && copied; i++) {
+        g_autofree char *from = g_strconcat(path, file_suffixes[i], NULL);
+        g_autofree char *to = g_strconcat(copy, file_suffixes[i], NULL);
+        copied = copy_file(from, to) || fail_errno(error, "cannot recover it in %s", directory);
+    }
+    Sql *sql = copied ? connect_to(copy, "", SQLITE_OPEN_READWRITE) : NULL;
+    if (sql != NULL) {
+        sql_script(sql, "PRAGMA journal_mode = DELETE; PRAGMA query_only = ON");
+        schema_check(sql);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(file_suffixes); i++) {
+        g_autofree char *leftover = g_strconcat(copy, file_suffixes[i], NULL);
+        unlink(leftover);
+    }
+    rmdir(directory);
+    return sql;
+}
+
+static Sql *open_to_read(const char *path, GError **error)
+{
+    g_autoptr(Sql) sql = connect_to(path, "readonly_shm=1", SQLITE_OPEN_READONLY);
+    char header[HEADER_SIZE];
+
+    check_magic(sql);
+    if (!sql_ok(sql)) {
+        return g_steal_pointer(&sql);
+    }
+    read_header(sql, header);
+    bool logged = header[HEADER_WRITE_VERSION] == 2;
+    if (logged && !exists_beside(sql, "-wal")) {
+        // A fleet's file at rest, beside which SQLite would otherwise create a log.
+        sql_close(sql);
+        sql = connect_to(path, "immutable=1", SQLITE_OPEN_READONLY);
+    } else if (logged && !exists_beside(sql, "-shm")) {
+        return open_recovered_copy(sqlite3_db_filename(sql->connection, "main"), error);
+    }
+    schema_check(sql);
+    if (sqlite3_extended_errcode(sql->connection) == SQLITE_READONLY_ROLLBACK) {
+        return open_recovered_copy(sqlite3_db_filename(sql->connection, "main"), error);
+    }
+    return g_steal_pointer(&sql);
+}
+
+static Sql *open_to_write(const char *path, StoreMode mode)
+{
+    Sql *sql = connect_to(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+
+    check_magic(sql);
+    if (sql_ok(sql) && sqlite3_db_readonly(sql->connection, "main") == 1) {
+        sql_fail(sql, "it is read-only\nhint: run as its owner, or name another file");
+    }
+    schema_create(sql);
+    schema_check(sql);
+    sql_script(sql, "PRAGMA secure_delete = OFF; PRAGMA cache_size = -32768");
+    if (mode == STORE_FLEET) {
+        // The read at the end creates the log, by which readers know that the file is live.
+        sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                        "PRAGMA journal_size_limit = 67108864; SELECT count(*) FROM events");
+    } else {
+        sql_script(sql, "PRAGMA synchronous = NORMAL");
+    }
+    return sql;
+}
+
+Sql *database_open(const char *path, StoreMode mode, GError **error)
+{
+    g_autoptr(Sql) sql = NULL;
+
+    if (check_file_type(path, mode, error)) {
+        sql = mode == STORE_READ ? open_to_read(path, error) : open_to_write(path, mode);
+    }
+    if (sql == NULL || !sql_check(sql, error)) {
+        g_prefix_error(error, "cannot open %s: ", path);
+        return NULL;
+    }
+    return g_steal_pointer(&sql);
+}

@@ -1,0 +1,15 @@
+// The tables, and the marks by which a file is known as ours. docs/storage.md explains them.
+#pragma once
+
+#include "aggregator/store/sqlite/sql.h"
+
+// Whether the database holds nothing at all, not even another program's tables.
+bool schema_is_blank(Sql *sql);
+
+// Does nothing unless the database is blank.
+void schema_create(Sql *sql);
+
+// Fails unless the database is pfleet's, in a format that this release knows.
+void schema_check(Sql *sql);
+
+#define NOT_OURS_HINT "\nhint: name a file that `pfleet record` or pfleet-aggregator wrote"

@@ -1,0 +1,82 @@
+// A SQLite connection with cached statements and bound parameters.
+//
+// As with a Cursor, the first failure sticks: later statements do nothing and give no rows, so
+// a caller checks once, at the end, with sql_check().
+#pragma once
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+#include "base/cursor.h"
+
+typedef struct {
+    sqlite3 *connection;
+    GHashTable *statements; // by the address of their text
+    GError *failure;
+    atomic_bool cancelled; // for long readers to heed
+} Sql;
+
+// `flags` are SQLite's. Failing to open is a failure like any other.
+Sql *sql_open(const char *uri, int flags);
+void sql_close(Sql *sql);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sql, sql_close)
+
+static inline bool sql_ok(const Sql *sql)
+{
+    return sql->failure == NULL;
+}
+
+void sql_fail(Sql *sql, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void sql_fail_damaged(Sql *sql, const char *what);
+
+// Hands over the failure, if there is one, after which statements run again.
+bool sql_check(Sql *sql, GError **error);
+
+typedef struct {
+    int type;
+    int64_t number; // or a blob's size
+    const void *bytes;
+} SqlValue;
+
+static inline SqlValue sql_int(int64_t number)
+{
+    return (SqlValue){SQLITE_INTEGER, number, NULL};
+}
+
+static inline SqlValue sql_text(const char *text)
+{
+    return (SqlValue){SQLITE_TEXT, 0, text};
+}
+
+static inline SqlValue sql_blob(const void *bytes, size_t size)
+{
+    return (SqlValue){SQLITE_BLOB, (int64_t)size, bytes};
+}
+
+typedef struct {
+    Sql *sql;
+    sqlite3_stmt *statement;
+} SqlRows;
+
+// These take a string literal and then its parameters, which are borrowed until the rows are done.
+#define SQL_ROWS(sql, ...) sql_rows(sql, SQL_STATEMENT(__VA_ARGS__, {0}))
+#define SQL_RUN(sql, ...) ((void)SQL_NUMBER(sql, __VA_ARGS__))
+#define SQL_NUMBER(sql, ...) sql_first_number(SQL_ROWS(sql, __VA_ARGS__)) // 0 if there is no row
+#define SQL_INSERT(sql, ...) sql_inserted_id(SQL_ROWS(sql, __VA_ARGS__))
+#define SQL_STATEMENT(text, ...) "" text, ((const SqlValue[]){__VA_ARGS__})
+
+SqlRows sql_rows(Sql *sql, const char *text, const SqlValue *parameters);
+int64_t sql_first_number(SqlRows rows);
+int64_t sql_inserted_id(SqlRows rows);
+
+// Several statements without parameters, not cached.
+void sql_script(Sql *sql, const char *script);
+
+bool sql_next(SqlRows *rows);
+void sql_done(SqlRows *rows);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqlRows, sql_done)
+
+// The columns of the present row. Text and bytes last until the next one.
+int64_t sql_column_int(const SqlRows *rows, int column);
+const char *sql_column_text(const SqlRows *rows, int column);
+Cursor sql_column_bytes(const SqlRows *rows, int column);

@@ -1,0 +1,107 @@
+#include "aggregator/store/store.h"
+
+#include "aggregator/store/sqlite/database.h"
+#include "aggregator/store/sqlite/ingest.h"
+
+struct Store {
+    char *path;
+    Sql *sql;
+    StoreLimits limits;
+    Dictionary *dictionary;
+    Forest *forest;
+    int64_t data_version; // changes when another handle commits
+};
+
+Store *store_open(const char *path, StoreMode mode, GError **error)
+{
+    Sql *sql = database_open(path, mode, error);
+
+    if (sql == NULL) {
+        return NULL;
+    }
+    Store *store = g_new0(Store, 1);
+    store->path = g_strdup(path);
+    store->sql = sql;
+    store->limits = STORE_LIMITS_DEFAULT;
+    return store;
+}
+
+static void forget_caches(Store *store)
+{
+    g_clear_pointer(&store->forest, forest_free);
+    g_clear_pointer(&store->dictionary, dictionary_free);
+}
+
+void store_close(Store *store)
+{
+    forget_caches(store);
+    sql_close(store->sql);
+    g_free(store->path);
+    g_free(store);
+}
+
+Sql *store_sql(const Store *store)
+{
+    return store->sql;
+}
+
+void store_cancel(Store *store)
+{
+    store->sql->cancelled = true;
+}
+
+void store_set_limits(Store *store, StoreLimits limits)
+{
+    store->limits = limits;
+}
+
+static bool in_transaction(const Store *store)
+{
+    return sqlite3_get_autocommit(store->sql->connection) == 0;
+}
+
+static void begin(Store *store)
+{
+    SQL_RUN(store->sql, "BEGIN IMMEDIATE");
+    int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
+
+    if (data_version != store->data_version) {
+        forget_caches(store);
+    }
+    store->data_version = data_version;
+}
+
+static bool check_or_roll_back(Store *store, GError **error)
+{
+    if (sql_check(store->sql, error)) {
+        return true;
+    }
+    g_prefix_error(error, "cannot write to %s: ", store->path);
+    forget_caches(store);
+    SQL_RUN(store->sql, "ROLLBACK");
+    sql_check(store->sql, NULL); // SQLite may have rolled back already
+    return false;
+}
+
+bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
+{
+    if (!in_transaction(store)) {
+        begin(store);
+    }
+    store->dictionary = store->dictionary ?: dictionary_new(store->sql);
+    store->forest = store->forest ?: forest_new(store->sql, &store->limits);
+    ingest_batch(store->sql, store->dictionary, store->forest, batch);
+    forest_trim(store->forest);
+    if (dictionary_bytes(store->dictionary) > store->limits.name_bytes) {
+        g_clear_pointer(&store->dictionary, dictionary_free);
+    }
+    return check_or_roll_back(store, error);
+}
+
+bool store_commit(Store *store, GError **error)
+{
+    if (in_transaction(store)) {
+        SQL_RUN(store->sql, "COMMIT");
+    }
+    return check_or_roll_back(store, error);
+}

@@ -1,0 +1,54 @@
+// The inside of a Slice: the batches that it keeps, and what the sums over them share.
+#pragma once
+
+#include "aggregator/store/sqlite/lexicon.h"
+
+// A batch, less its samples.
+typedef struct {
+    const KnownOrigin *origin;
+    int64_t start_ns;
+    int64_t duration_ns;
+    Cursor series; // these two lists are known to be well-formed
+    Cursor counters;
+} Window;
+
+struct Slice {
+    Sql *sql;
+    Filter filter;
+    Arena *arena;
+    Lexicon *lexicon;
+    GArray *windows;
+    Coverage coverage;
+    uint32_t ticks;
+};
+
+static inline const Window *slice_window(const Slice *slice, size_t index)
+{
+    return &g_array_index(slice->windows, Window, index);
+}
+
+// False after a failure, which passing the deadline is. slice_tick() is for inner loops: it looks
+// at the clock only now and then.
+bool slice_alive(Slice *slice);
+bool slice_tick(Slice *slice);
+
+// Fails if an answer has grown to more rows or nodes than a reply could hold.
+void slice_check_size(Slice *slice, size_t count);
+
+// Fills in the windows and the coverage.
+void slice_survey(Slice *slice);
+
+// Text, by position in a grouping.
+typedef struct {
+    uint32_t at[SORT_KEYS_MAX];
+} Cells;
+
+// The cells of SCOPE_BATCH; the others are unknown.
+Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping);
+
+// The text of the cells, which lasts as long as the slice.
+const char **cells_text(Slice *slice, const Cells *cells, const Grouping *grouping);
+
+// For each window, what turns its weights into a share of its host's rate: 1 over the seconds that
+// the host covered in the bucket, or 0 if none. `counts` picks the windows that cover; NULL is all.
+double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts);
