@@ -45,6 +45,7 @@ endif()
 
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(aggregator)
 add_subdirectory(cli)
 add_subdirectory(deploy/completions)
 add_subdirectory(docs/man)
