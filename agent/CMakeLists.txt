@@ -11,7 +11,7 @@ endif()
 
 add_library(perf STATIC
     perf/cgroupfs.c
-    perf/command.c
+    perf/child.c
     perf/cpus.c
     perf/event.c
     perf/event_set.c

@@ -17,6 +17,7 @@ add_executable(pfleet
     commands/export.c
     commands/hosts.c
     commands/key.c
+    commands/record.c
     commands/report.c
     commands/stat.c
     main.c
@@ -24,5 +25,5 @@ add_executable(pfleet
     selection.c
     source.c
     view.c)
-target_link_libraries(pfleet PRIVATE query render store transport)
+target_link_libraries(pfleet PRIVATE collector query render store transport)
 install(TARGETS pfleet)

@@ -1,6 +1,7 @@
 // pfleet: finds the verb and runs it.
 #include <string.h>
 
+#include "agent/collector/collector.h"
 #include "base/error.h"
 #include "base/program.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ typedef struct {
 static Command command_help;
 
 static const Verb verbs[] = {
+    {"record", command_record, "Sample a command, some processes or this host into a file"},
     {"report", command_report, "Show where the samples fell"},
     {"stat", command_stat, "Show counters"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
@@ -41,6 +43,7 @@ static void print_overview(FILE *file)
           "      --version  Show the version\n"
           "\n"
           "Examples:\n"
+          "  pfleet record -- make && pfleet report\n"
           "  pfleet report --host 'web*' --sort dso,sym\n"
           "  pfleet stat --event cache-misses --top 10\n"
           "  pfleet export --since 15m | flamegraph.pl > fleet.svg\n"
@@ -102,6 +105,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     int status = 0;
 
+    helper_serve_if_asked(argc, argv);
     program_init("pfleet");
     output_init();
     if (run(MAX(argc - 1, 0), argv + 1, &status, &error) || error_is(error, ERROR_HELP_SHOWN)) {

@@ -17,7 +17,7 @@ typedef struct {
     TargetKind kind;
     GArray *pids;      // of pid_t; for TARGET_PIDS
     char *cgroup;      // a directory; for TARGET_CGROUP
-    pid_t command_pid; // a Command that has not yet been released, or 0
+    pid_t command_pid; // a Child that has not yet been released, or 0
 } Target;
 
 void target_clear(Target *target);

@@ -15,8 +15,8 @@
 
 struct Watch {
     const Target *target;
-    Command *command;
-    int command_fd; // a pidfd, from Linux 5.3 on
+    Child *child;
+    int child_fd; // a pidfd, from Linux 5.3 on
     int signal_fd;
     int64_t limit_ns;
     int64_t next_check_ns;
@@ -28,32 +28,32 @@ Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **erro
 {
     g_autoptr(Watch) watch = g_new0(Watch, 1);
 
-    *watch = (Watch){.target = target, .command_fd = -1, .signal_fd = signal_fd};
+    *watch = (Watch){.target = target, .child_fd = -1, .signal_fd = signal_fd};
     if (argv[0] != NULL) {
-        watch->command = command_fork(argv, error);
-        if (watch->command == NULL) {
+        watch->child = child_fork(argv, error);
+        if (watch->child == NULL) {
             return NULL;
         }
-        target->command_pid = command_pid(watch->command);
-        watch->command_fd = (int)syscall(SYS_pidfd_open, target->command_pid, 0);
+        target->command_pid = child_pid(watch->child);
+        watch->child_fd = (int)syscall(SYS_pidfd_open, target->command_pid, 0);
     }
     return g_steal_pointer(&watch);
 }
 
 void watch_free(Watch *watch)
 {
-    g_clear_pointer(&watch->command, command_free);
-    fd_close(&watch->command_fd);
+    g_clear_pointer(&watch->child, child_free);
+    fd_close(&watch->child_fd);
     g_free(watch);
 }
 
 bool watch_start(Watch *watch, int64_t limit_ns, GError **error)
 {
-    bool must_check = watch->command != NULL ? watch->command_fd < 0 : watch->target->pids != NULL;
+    bool must_check = watch->child != NULL ? watch->child_fd < 0 : watch->target->pids != NULL;
 
     watch->limit_ns = limit_ns > 0 ? clock_monotonic_ns() + limit_ns : INT64_MAX;
     watch->next_check_ns = must_check ? 0 : INT64_MAX;
-    return watch->command == NULL || command_release(watch->command, error);
+    return watch->child == NULL || child_release(watch->child, error);
 }
 
 static bool any_running(const GArray *pids)
@@ -70,27 +70,27 @@ static bool any_running(const GArray *pids)
 
 static bool target_has_ended(Watch *watch)
 {
-    if (watch->command == NULL) {
+    if (watch->child == NULL) {
         return !any_running(watch->target->pids);
     }
-    if (!command_has_exited(watch->command)) {
+    if (!child_has_exited(watch->child)) {
         return false;
     }
-    watch->status = command_status(watch->command);
+    watch->status = child_status(watch->child);
     return true;
 }
 
 static bool stop(Watch *watch, int signal_number)
 {
-    if (watch->command != NULL) {
-        command_stop(watch->command, signal_number);
+    if (watch->child != NULL) {
+        child_stop(watch->child, signal_number);
     }
     return false;
 }
 
 bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
 {
-    struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->command_fd, POLLIN}, {fd, POLLIN}};
+    struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->child_fd, POLLIN}, {fd, POLLIN}};
     struct signalfd_siginfo signal;
 
     deadline_ns = MIN(deadline_ns, MIN(watch->limit_ns, watch->next_check_ns));
@@ -121,7 +121,7 @@ int watch_status(const Watch *watch)
     return watch->status;
 }
 
-const Command *watch_command(const Watch *watch)
+const Child *watch_child(const Watch *watch)
 {
-    return watch->command;
+    return watch->child;
 }

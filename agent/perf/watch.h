@@ -2,7 +2,7 @@
 // of the processes.
 #pragma once
 
-#include "agent/perf/command.h"
+#include "agent/perf/child.h"
 #include "agent/perf/target.h"
 
 typedef struct Watch Watch;
@@ -25,4 +25,4 @@ bool watch_was_interrupted(const Watch *watch);
 int watch_status(const Watch *watch);
 
 // NULL without one.
-const Command *watch_command(const Watch *watch);
+const Child *watch_child(const Watch *watch);

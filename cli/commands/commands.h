@@ -10,5 +10,6 @@ typedef bool Command(int argc, char **argv, int *status, GError **error);
 Command command_export;
 Command command_hosts;
 Command command_key;
+Command command_record;
 Command command_report;
 Command command_stat;

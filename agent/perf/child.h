@@ -6,26 +6,26 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-typedef struct Command Command;
+typedef struct Child Child;
 
 // Call it before any thread is started.
-Command *command_fork(char *const *argv, GError **error);
+Child *child_fork(char *const *argv, GError **error);
 
 // Ends the child if it is still held or running, and reaps it.
-void command_free(Command *command);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
+void child_free(Child *child);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
 
-pid_t command_pid(const Command *command);
+pid_t child_pid(const Child *child);
 
 // Lets the child exec, and fails if it cannot.
-bool command_release(Command *command, GError **error);
+bool child_release(Child *child, GError **error);
 
 // Does not block.
-bool command_has_exited(Command *command);
+bool child_has_exited(Child *child);
 
 // Sends the signal, unless it is 0, and waits; SIGKILL follows if the child lingers.
-void command_stop(Command *command, int signal_number);
+void child_stop(Child *child, int signal_number);
 
 // Once it has exited: its status as a shell gives it, and what it and its children used.
-int command_status(const Command *command);
-const struct rusage *command_usage(const Command *command);
+int child_status(const Child *child);
+const struct rusage *child_usage(const Child *child);

@@ -1,0 +1,150 @@
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "agent/collector/collector.h"
+#include "aggregator/store/store.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/program.h"
+#include "cli/commands/commands.h"
+#include "cli/source.h"
+
+typedef struct {
+    const char *path;
+    bool appends;
+    int64_t limit_ns;
+    Store *store;
+    uint64_t samples;
+    uint64_t lost;
+} Recording;
+
+enum {
+    OPTION_APPEND = OPTION_LONG_ONLY,
+    OPTION_FOR,
+};
+
+static const Usage usage = {
+    .name = "pfleet record",
+    .arguments = "[[--] COMMAND...]",
+    .about = "Sample a command, some processes or this host into a file.\v"
+             "It ends with the command or the processes, after --for, or at Ctrl-C.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet record -- make -j8\n"
+             "  pfleet record -a --for 10s\n"
+             "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"",
+    .runs_command = true,
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "The file (default: pfleet.db); one that exists becomes FILE.old"},
+    {"append", OPTION_APPEND, NULL, 0, "Add to the file instead"},
+    {"for", OPTION_FOR, "DURATION", 0, "Stop after this long"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Recording *recording = target;
+
+    switch (key) {
+    case 'o':
+        recording->path = value;
+        return true;
+    case OPTION_APPEND:
+        recording->appends = true;
+        return true;
+    default:
+        return duration_parse(value, &recording->limit_ns, error) &&
+               (recording->limit_ns > 0 || fail(error, ERROR_USAGE, "it must be longer than 0"));
+    }
+}
+
+static bool keep_old_file(const char *path, GError **error)
+{
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        return true;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return fail(error, ERROR_USAGE, "%s is not a regular file\nhint: name one with -o FILE",
+                    path);
+    }
+    if (rename(path, old) != 0) {
+        error_set_errno(error, "cannot keep %s as %s", path, old);
+        return error_hint(error, "name another file with -o FILE");
+    }
+    return true;
+}
+
+// Each batch is committed, so a recording that is killed keeps all but its last moment.
+static bool store_batch(void *context, Pfleet__Batch *batch, GError **error)
+{
+    Recording *recording = context;
+
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        recording->lost += batch->samples[i]->lost;
+        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
+            recording->samples += batch->samples[i]->count[row];
+        }
+    }
+    return store_add(recording->store, batch, error) && store_commit(recording->store, error);
+}
+
+static void summarize(const Recording *recording)
+{
+    const char *hint =
+        recording->lost > 0
+            ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
+        : recording->samples == 0 ? "\nhint: the target barely ran; record for longer, or raise -F"
+                                  : "";
+
+    log_line("recorded %s samples in %s, and lost %s%s",
+             sum_format_grouped(recording->samples).text, recording->path,
+             sum_format_grouped(recording->lost).text, hint);
+}
+
+static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,
+                   GError **error)
+{
+    g_autoptr(Store) store = NULL; // outlives the collector, whose thread writes to it
+    g_autoptr(Collector) collector = collector_new(options, store_batch, recording, error);
+
+    // The file is touched only once the events have opened.
+    if (collector == NULL || (!recording->appends && !keep_old_file(recording->path, error)) ||
+        (store = recording->store = store_open(recording->path, STORE_RECORDING, error)) == NULL) {
+        return false;
+    }
+    log_lines(collector_notices(collector));
+    if (watch_child(watch) == NULL && recording->limit_ns == 0) {
+        log_line("recording; press Ctrl-C to stop");
+    }
+    return watch_start(watch, recording->limit_ns, error) && collector_run(collector, watch, error);
+}
+
+bool command_record(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(CollectorOptions) options = collector_options_new(false);
+    Recording recording = {.path = DATABASE_DEFAULT};
+    g_auto(GStrv) command = NULL;
+    OptionGroup groups[] = {
+        {"Recording:", flags, set_option, &recording},
+        collector_options_group(&options),
+        target_options(&options.target),
+        {0},
+    };
+
+    if (!options_parse(&usage, groups, argc, argv, &command, error)) {
+        return false;
+    }
+    collector_options_complete(&options);
+    g_autoptr(Watch) watch = watch_new(&options.target, command, program_stop_signals(), error);
+    if (watch == NULL || !record(&recording, &options, watch, error)) {
+        return false;
+    }
+    summarize(&recording);
+    *status = watch_status(watch);
+    return true;
+}
