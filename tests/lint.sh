@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs clang-format, clang-tidy and shellcheck on all code, tests too.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+deploy/setup.sh --no-build clang clang-format clang-tidy git shellcheck
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/agent | xargs -0 shellcheck --external-sources
+
+cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
+cmake --build build-lint --target generated/proto/pfleet.pb-c.h
+files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build-lint --quiet 2>&1 |
+    sed '/warnings\? generated\.$/d'
+files '*.cc' | xargs -0 -I{} clang-tidy --quiet {} -- -std=c++17 2>&1 | sed '/warnings\? generated\.$/d'
+echo "lint: clean"

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds, and runs them.
+#
+#   tests/run.sh              the core suite
+#   tests/run.sh --sanitize   the same under AddressSanitizer and UBSan, and a moment of fuzzing
+#   tests/run.sh --full       the core suite, and what needs heavy installs
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(bats iproute2 jq linux-perf procps sqlite3 xz-utils zsh)
+suites=(tests/e2e)
+build=build
+options=(-DPFLEET_TESTS=ON)
+[[ -z ${CI:-} ]] || options+=(-DPFLEET_WERROR=ON)
+
+case ${1:-} in
+"") ;;
+--sanitize)
+    packages+=(clang libclang-rt-dev)
+    build="build-sanitize"
+    options+=(-DCMAKE_C_COMPILER=clang -DPFLEET_SANITIZE=ON)
+    ;;
+--full)
+    packages+=(clang default-jdk-headless dwz golang-go lame lld nodejs rustc)
+    suites+=(tests/e2e/full)
+    ;;
+*)
+    echo "usage: tests/run.sh [--sanitize | --full]" >&2
+    exit 2
+    ;;
+esac
+
+deploy/setup.sh --no-build "${packages[@]}"
+[[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
+cmake -S . -B "$build" --log-level=WARNING "${options[@]}"
+cmake --build "$build" --parallel "$(nproc)"
+
+ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+PFLEET_BUILD=$build bats --tap --print-output-on-failure "${suites[@]}" | tee "$build/e2e.tap" ||
+    status=$?
+
+if [[ ${1:-} != --full ]]; then
+    echo "Left out, for tests/run.sh --full: $(cd tests/e2e/full && echo *.bats)"
+fi
+awk '/^ok .* # skip/ { skipped++; next } /^ok/ { passed++ } /^not ok/ { failed++ }
+     END { printf "e2e: %d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$build/e2e.tap"
+exit "${status:-0}"

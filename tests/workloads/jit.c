@@ -1,0 +1,51 @@
+// jit NAME...: for each name, makes code at the same address, lists it in /tmp/perf-PID.map, and
+// runs it for a good second. The map's last line is always left unfinished.
+//
+// With JIT_MAP_LINK set, the map is a symbolic link to that file instead.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "spin.h"
+
+// Sets up a frame pointer, counts its argument down to 0, and returns.
+#if defined(__x86_64__)
+static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+                                     0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+#else
+static const unsigned code[] = {0xa9bf7bfd, 0x910003fd, 0xf1000400,
+                                0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
+#endif
+
+FRAME static void run_generated(void (*generated)(long))
+{
+    for (double until = cpu_ms() + 1200; cpu_ms() < until;) {
+        generated(1000000);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    char *page = mmap((void *)0x200000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const char *link = getenv("JIT_MAP_LINK");
+    char path[64];
+
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(link != NULL ? "/dev/null" : path, "w");
+    if (page == MAP_FAILED || map == NULL || (link != NULL && symlink(link, path) != 0)) {
+        return 1;
+    }
+    memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, page + sizeof code);
+    for (int i = 1; i < argc; i++) {
+        fprintf(map, "\n%lx %zx %s\n%lx %zx unfinish", (unsigned long)page, sizeof code, argv[i],
+                (unsigned long)page, sizeof code);
+        fflush(map);
+        run_generated((void (*)(long))page);
+    }
+    fclose(map);
+    return unlink(path);
+}
