@@ -9,6 +9,12 @@
 
 #include "base/error.h"
 
+// A shell's exit statuses.
+enum {
+    NOT_EXECUTABLE = 126,
+    NOT_FOUND = 127,
+};
+
 static volatile sig_atomic_t reader_left;
 
 static void on_broken_pipe(int number)
@@ -68,17 +74,13 @@ Canvas output_open(Format format)
 
 bool output_close(Canvas *canvas, GError **error)
 {
-    enum {
-        SHELL_CANNOT_RUN = 126
-    };
-
     if (canvas->file == stdout) {
         return output_flush(stdout, "standard output", error);
     }
     fflush(canvas->file); // or pclose() would report a pager that quit early instead of its status
     int status = pclose(g_steal_pointer(&canvas->file));
     if (WIFEXITED(status) &&
-        (WEXITSTATUS(status) == SHELL_CANNOT_RUN || WEXITSTATUS(status) == SHELL_CANNOT_RUN + 1)) {
+        (WEXITSTATUS(status) == NOT_EXECUTABLE || WEXITSTATUS(status) == NOT_FOUND)) {
         return fail(error, ERROR_FAILED,
                     "cannot run the pager\nhint: correct PAGER, or set PAGER= to do without");
     }

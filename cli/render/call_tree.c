@@ -72,10 +72,8 @@ static void print_tree(Canvas *canvas, const Pfleet__Profile *profile, const Pro
         g_autofree char *lines = draw_lines(&trail, &branch);
         add_branch(table, profile, &branch, lines);
     }
-    canvas_next_section(canvas);
     profile_print_summary(canvas, profile);
-    canvas_blank_comment(canvas);
-    table_print(table);
+    profile_print_table(canvas, table, style);
 }
 
 // Flat rows with a depth: many parsers refuse to nest as deep as a stack can.

@@ -8,7 +8,18 @@ void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile)
 {
     g_autofree char *summary = profile_describe(profile);
 
+    canvas_next_section(canvas);
     canvas_comment(canvas, "Samples: %s", summary);
+}
+
+void profile_print_table(Canvas *canvas, Table *table, const ProfileStyle *style)
+{
+    canvas_blank_comment(canvas);
+    table_print(table);
+    if (table_is_empty(table) && style->percent_limit > 0) {
+        canvas_comment(canvas, "No row reaches %g%%; lower --percent-limit to see some.",
+                       style->percent_limit);
+    }
 }
 
 double profile_percent(const Pfleet__Profile *profile, const Pfleet__Amount *amount)
@@ -89,14 +100,8 @@ static void print_profile(Canvas *canvas, const Pfleet__Reply *reply,
     for (size_t i = 0; i < count; i++) {
         add_row(table, reply, profile, profile->rows[i], style);
     }
-    canvas_next_section(canvas);
     profile_print_summary(canvas, profile);
-    canvas_blank_comment(canvas);
-    table_print(table);
-    if (count == 0 && profile->n_rows > 0) {
-        canvas_comment(canvas, "No row reaches %g%%; lower --percent-limit to see some.",
-                       style->percent_limit);
-    }
+    profile_print_table(canvas, table, style);
 }
 
 static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Profile *profile,

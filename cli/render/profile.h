@@ -23,6 +23,7 @@ void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle 
 
 // For the files that implement the above.
 void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile);
+void profile_print_table(Canvas *canvas, Table *table, const ProfileStyle *style);
 double profile_percent(const Pfleet__Profile *profile, const Pfleet__Amount *amount);
 bool profile_shows(const Pfleet__Profile *profile, const Pfleet__Row *row,
                    const ProfileStyle *style);

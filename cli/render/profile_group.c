@@ -4,7 +4,7 @@
 
 // The rows of all events that have the same cells.
 typedef struct {
-    const Pfleet__Row *first;
+    const Pfleet__Row *any;
     bool shown;                  // for at least one event
     const Pfleet__Row *events[]; // NULL where an event has no such row
 } Line;
@@ -34,7 +34,7 @@ static GPtrArray *join_rows(const Pfleet__Reply *reply, const ProfileStyle *styl
                 g_ptr_array_add(lines, g_malloc0(line_size));
             }
             Line *line = lines->pdata[number - 1];
-            line->first = line->events[event] = profile->rows[i];
+            line->any = line->events[event] = profile->rows[i];
             line->shown |= profile_shows(profile, profile->rows[i], style);
         }
     }
@@ -82,9 +82,8 @@ void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileSty
         for (size_t event = 0; event < reply->n_profiles; event++) {
             add_event_cells(table, reply->profiles[event], line->events[event], style);
         }
-        table_add_key_cells(table, reply, line->first->cells, &line->first->kind);
+        table_add_key_cells(table, reply, line->any->cells, &line->any->kind);
         room--;
     }
-    canvas_blank_comment(canvas);
-    table_print(table);
+    profile_print_table(canvas, table, style);
 }

@@ -72,7 +72,7 @@ static uint32_t character_width(const char *at)
     return c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
 }
 
-static Cell *append_cell(Table *table, Lane *lane, const char *text, Ink ink)
+static void append_cell(Table *table, Lane *lane, const char *text, Ink ink)
 {
     g_autofree char *safe = text_printable(text);
     Cell cell = {.text = arena_strdup(table->arena, safe), .ink = ink};
@@ -82,7 +82,6 @@ static Cell *append_cell(Table *table, Lane *lane, const char *text, Ink ink)
     }
     lane->width = MAX(lane->width, cell.width);
     g_array_append_val(table->cells, cell);
-    return &g_array_index(table->cells, Cell, table->cells->len - 1);
 }
 
 void table_add_column(Table *table, Column column)
@@ -150,6 +149,11 @@ void table_add_percent(Table *table, double percent)
         add_cell(table, short_printf("%.2f%%", percent).text, short_printf("%.4f", percent).text,
                  heat);
     }
+}
+
+bool table_is_empty(const Table *table)
+{
+    return table->cells->len == table->lanes->len;
 }
 
 static void print_csv_field(FILE *file, const char *text)

@@ -47,4 +47,5 @@ void table_add_count(Table *table, Sum count);
 void table_add_number(Table *table, double number, const char *text);
 void table_add_percent(Table *table, double percent);
 
+bool table_is_empty(const Table *table);
 void table_print(Table *table);

@@ -178,6 +178,8 @@ END
     expect_json '.events[0].rows | map([.depth, .sym, .percent])' \
         '[[0,"tcp_sendmsg",8],[1,"serve",8],[2,"main",8]]' \
         report --host web1 -e cpu-clock --callers 'tcp_*'
+    assert_contains "$(pfleet report -i fleet.db --callers 'tcp_*' --percent-limit 50)" \
+        "lower --percent-limit"
 }
 
 @test "CSV is one table for all events" {
