@@ -86,6 +86,14 @@ static void explain_refusal(Parser *parser, const char *word)
     error_set(&parser->error, ERROR_USAGE, "unknown flag '%s'%s", typed, suggestion);
 }
 
+// argp_help() would skip filter_help(), and a silent state would print nothing.
+static void print_help(struct argp_state state, const Usage *usage)
+{
+    state.flags = ARGP_NO_EXIT;
+    state.name = (char *)usage->name;
+    argp_state_help(&state, stdout, ARGP_HELP_STD_HELP);
+}
+
 static error_t on_key(int key, char *value, struct argp_state *state)
 {
     Parser *parser = state->input;
@@ -104,7 +112,7 @@ static error_t on_key(int key, char *value, struct argp_state *state)
         }
         return 0;
     case 'h':
-        argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP, (char *)parser->usage->name);
+        print_help(*state, parser->usage);
         error_set(&parser->error, ERROR_HELP_SHOWN, "help");
         return EINVAL;
     case OPTION_VERSION:

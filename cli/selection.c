@@ -19,7 +19,7 @@ enum {
 
 // A number at the end of a flag starts a paragraph of --help.
 static const struct argp_option flags[] = {
-    {"event", 'e', "EVENT", 0, "The event, in all its variants", 1},
+    {"event", 'e', "EVENT", 0, "The event, in all its variants"},
     {"since", OPTION_SINCE, "TIME", 0, "From then on: 15m (ago), 14:30, 2026-12-25, ..."},
     {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
 
