@@ -8,3 +8,16 @@ function(unit_test name)
 endfunction()
 
 unit_test(base base)
+
+add_library(store_fixture STATIC
+    support/store_fixture.c
+    support/store_model.c
+    support/store_model_random.c)
+target_link_libraries(store_fixture PUBLIC query)
+unit_test(batch store_fixture)
+unit_test(query store_fixture)
+unit_test(server store_fixture transport)
+unit_test(store store_fixture PkgConfig::sqlite3)
+unit_test(store_model store_fixture)
+add_dependencies(server_test pfleet-aggregator)
+target_compile_definitions(server_test PRIVATE AGGREGATOR_PATH="$<TARGET_FILE:pfleet-aggregator>")

@@ -63,14 +63,6 @@ static bool choose_ratio(Answer *answer, const char *glob, GArray *subjects, GEr
                 glob, ratio->dividend, ratio->divisors[0], ratio->dividend, ratio->divisors[0]);
 }
 
-static bool is_unsupported_everywhere(Answer *answer, const EventCoverage *event)
-{
-    g_autoptr(GArray) total = slice_counters(answer->slice, event, NULL, &(Grouping){0}, NULL);
-
-    return total != NULL && total->len > 0 &&
-           g_array_index(total, CounterSum, 0).status == PFLEET__STATUS__NOT_SUPPORTED;
-}
-
 static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GError **error)
 {
     if (events_ratio(glob) != NULL) {
@@ -85,7 +77,7 @@ static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GE
         const EventCoverage *event = events->pdata[i];
         bool exact = event->counted && !needs_samples;
         bool estimated = !exact && event->sampled && (needs_samples || named);
-        if (exact || estimated || (named && is_unsupported_everywhere(answer, event))) {
+        if (exact || estimated || (named && events_unsupported_everywhere(answer, event))) {
             add_subject(subjects, (Subject){event->name, event, .estimated = estimated});
             found = true;
         }

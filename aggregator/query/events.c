@@ -130,6 +130,14 @@ GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
     return hosts;
 }
 
+bool events_unsupported_everywhere(Answer *answer, const EventCoverage *event)
+{
+    g_autoptr(GArray) total = slice_counters(answer->slice, event, NULL, &(Grouping){0}, NULL);
+
+    return total != NULL && total->len > 0 &&
+           g_array_index(total, CounterSum, 0).status == PFLEET__STATUS__NOT_SUPPORTED;
+}
+
 static bool fail_absent(Answer *answer, const char *glob, GError **error)
 {
     const GArray *events = answer->coverage->events;
@@ -152,11 +160,7 @@ bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = events->pdata[i];
-        g_autoptr(GPtrArray) unsupported = events_unsupported_hosts(answer, event, NULL, error);
-        if (unsupported == NULL) {
-            return false;
-        }
-        if (unsupported->len < answer->reply->n_hosts) {
+        if (!events_unsupported_everywhere(answer, event)) {
             g_ptr_array_add(names, (char *)event->name);
         }
     }
@@ -165,7 +169,7 @@ bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
     }
     if (names->len == 0) {
         return fail(error, ERROR_FAILED,
-                    "there are no samples of '%s': it is not supported on any of these hosts\n"
+                    "there are no samples of '%s': it is not supported on any host that tried\n"
                     "hint: virtual machines often have no hardware counters; try -e cpu-clock",
                     glob);
     }

@@ -30,6 +30,9 @@ GPtrArray *events_matching(const Answer *answer, const char *glob);
 GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
                                     const EventCoverage *divisor, GError **error);
 
+// Whether the event was asked of some hosts as a counter, and none of them has it.
+bool events_unsupported_everywhere(Answer *answer, const EventCoverage *event);
+
 // Says why the glob matches no sampled event, and is false.
 bool events_fail_unsampled(Answer *answer, const char *glob, GError **error);
 

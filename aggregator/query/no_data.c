@@ -126,32 +126,35 @@ static const char *range_text(Answer *answer)
                         moment_format(has_since ? filter->since_ns : filter->until_ns).text);
 }
 
-static bool fail_unmatched(Answer *answer, const char *what, Globs globs, Values *values,
-                           const char *key, GError **error)
+static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const Values *values,
+                           const char *hint, GError **error)
 {
     g_autofree char *asked = text_summary(globs.items, globs.count, 4);
-    GPtrArray *known = values->list;
-    const char *hint =
-        arena_printf(answer->arena, "see them all with `pfleet report --sort %s`", key);
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, true);
 
-    g_ptr_array_remove(known, g_hash_table_lookup(values->seen, ""));
+    for (size_t i = 0; i < values->list->len; i++) {
+        if (*(const char *)values->list->pdata[i] != '\0') {
+            g_ptr_array_add(known, values->list->pdata[i]);
+        }
+    }
     if (known->len == 0) {
         return fail(error, ERROR_FAILED,
                     "no %s matches '%s' %s: it is unknown in all of the data\n"
                     "hint: leave that selector out",
                     what, asked, range_text(answer));
     }
-    g_auto(GStrv) candidates = g_new0(char *, known->len + 1);
-    for (size_t i = 0; i < known->len; i++) {
-        candidates[i] = g_strdup(known->pdata[i]);
-    }
-    const char *nearest = text_nearest(globs.items[0], (const char *const *)candidates);
-    if (strcmp(key, "host") == 0) {
-        hint = "see `pfleet hosts`, and quote a glob: --host 'web*'";
-    }
+    const char *nearest = text_nearest(globs.items[0], (const char *const *)known->pdata);
     return fail(error, ERROR_FAILED, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
                 range_text(answer), known->len == 1 ? "is" : "are", answer_list(answer, known),
                 nearest != NULL ? arena_printf(answer->arena, "try '%s', or ", nearest) : "", hint);
+}
+
+static const char *listing_hint(Answer *answer, const SortKey *key)
+{
+    return key->id == KEY_HOST
+               ? "see `pfleet hosts`, and quote a glob: --host 'web*'"
+               : arena_printf(answer->arena, "see them all with `pfleet report --sort %s`",
+                              key->name);
 }
 
 // True if each condition keeps some of what those before it keep, or if they keep nothing.
@@ -167,7 +170,8 @@ static bool check_conditions(Answer *answer, KeyScope finest, GError **error)
             return false;
         }
         if (values.list->len > 0 && !values_match(&values, condition->globs)) {
-            return fail_unmatched(answer, key->name, condition->globs, &values, key->name, error);
+            return fail_unmatched(answer, key->name, condition->globs, &values,
+                                  listing_hint(answer, key), error);
         }
     }
     return true;
@@ -210,6 +214,8 @@ bool answer_fail_no_samples(Answer *answer, GError **error)
 {
     const Filter *filter = &answer->question->filter;
     const Pfleet__Query *query = answer->question->query;
+    Globs globs =
+        query->n_function > 0 ? (Globs){query->function, query->n_function} : filter->focus;
     g_auto(Values) functions = values_new();
 
     if (!check_conditions(answer, SCOPE_SITE, error) ||
@@ -217,14 +223,11 @@ bool answer_fail_no_samples(Answer *answer, GError **error)
                      &functions, error)) {
         return false;
     }
-    if (functions.list->len > 0 && query->n_function > 0) {
-        const char *what = query->n_focus > 0 ? "function in focus" : "function";
-        Globs globs = {query->function, query->n_function};
-        return fail_unmatched(answer, what, globs, &functions, "sym --children", error);
-    }
-    if (functions.list->len > 0 && query->n_focus > 0) {
-        return fail_unmatched(answer, "function", filter->focus, &functions, "sym --children",
-                              error);
+    if (functions.list->len > 0 && globs.count > 0) {
+        const char *what =
+            query->n_function > 0 && query->n_focus > 0 ? "function in focus" : "function";
+        return fail_unmatched(answer, what, globs, &functions,
+                              "see them all with `pfleet report --sort sym --children`", error);
     }
     g_autofree char *hosts = text_summary(answer->reply->hosts, answer->reply->n_hosts, 4);
     return fail(error, ERROR_FAILED,

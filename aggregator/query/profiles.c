@@ -92,28 +92,30 @@ static bool add_table(Answer *answer, const EventCoverage *event, GError **error
     return true;
 }
 
-static bool add_tree(Answer *answer, const EventCoverage *event, GError **error)
+static MergedTree *grow_tree(Answer *answer, const EventCoverage *event, SampleTotal *total,
+                             GError **error)
 {
     const Pfleet__Query *query = answer->question->query;
     Globs functions = {query->function, query->n_function};
-    SampleTotal total;
     g_autoptr(MergedTree) stacks =
-        slice_tree(answer->slice, event, &answer->question->grouping, &total, error);
-    g_autoptr(MergedTree) graph = NULL;
+        slice_tree(answer->slice, event, &answer->question->grouping, total, error);
 
-    if (stacks == NULL) {
-        return false;
+    if (stacks == NULL || query->view == PFLEET__VIEW__STACKS) {
+        return g_steal_pointer(&stacks);
     }
-    if (query->view == PFLEET__VIEW__CALLERS) {
-        graph = trees_callers(stacks, functions);
-    } else if (query->view == PFLEET__VIEW__CALLEES) {
-        graph = trees_callees(stacks, functions);
+    return query->view == PFLEET__VIEW__CALLERS ? trees_callers(stacks, functions, error)
+                                                : trees_callees(stacks, functions);
+}
+
+static bool add_tree(Answer *answer, const EventCoverage *event, GError **error)
+{
+    SampleTotal total;
+    g_autoptr(MergedTree) tree = grow_tree(answer, event, &total, error);
+
+    if (tree != NULL && merged_tree_node_count(tree) > 0) {
+        add_profile(answer, event, &total)->tree = trees_to_message(tree, answer->arena);
     }
-    const MergedTree *shown = graph != NULL ? graph : stacks;
-    if (merged_tree_node_count(shown) > 0) {
-        add_profile(answer, event, &total)->tree = trees_to_message(shown, answer->arena);
-    }
-    return true;
+    return tree != NULL;
 }
 
 static bool count_kept_samples(Answer *answer, const EventCoverage *event, uint64_t *samples,

@@ -1,5 +1,6 @@
 #include "aggregator/query/trees.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 // A new tree that is made from the nodes of another.
@@ -23,12 +24,14 @@ static Regrowth regrowth_new(const MergedTree *from, Globs functions)
     return regrowth;
 }
 
-static MergedTree *regrowth_finish(Regrowth *regrowth)
+static void regrowth_clear(Regrowth *regrowth)
 {
     g_free(regrowth->frames);
     g_free(regrowth->matches);
-    return regrowth->to;
+    g_clear_pointer(&regrowth->to, merged_tree_free);
 }
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Regrowth, regrowth_clear)
 
 static uint32_t copy_node(Regrowth *regrowth, uint32_t new_parent, const MergedNode *node)
 {
@@ -43,7 +46,7 @@ static uint32_t copy_node(Regrowth *regrowth, uint32_t new_parent, const MergedN
 
 MergedTree *trees_callees(const MergedTree *stacks, Globs functions)
 {
-    Regrowth regrowth = regrowth_new(stacks, functions);
+    g_auto(Regrowth) regrowth = regrowth_new(stacks, functions);
     uint32_t count = merged_tree_node_count(stacks);
     g_autofree uint32_t *copies = g_new0(uint32_t, count + 1);
 
@@ -54,7 +57,7 @@ MergedTree *trees_callees(const MergedTree *stacks, Globs functions)
             merged_tree_add_samples(regrowth.to, copies[i], node->samples, node->weight);
         }
     }
-    return regrowth_finish(&regrowth);
+    return g_steal_pointer(&regrowth.to);
 }
 
 // Copies the way from a node to the root, upside down, and gives its end.
@@ -70,9 +73,9 @@ static uint32_t copy_reversed(Regrowth *regrowth, uint32_t start)
     return copy;
 }
 
-MergedTree *trees_callers(const MergedTree *stacks, Globs functions)
+MergedTree *trees_callers(const MergedTree *stacks, Globs functions, GError **error)
 {
-    Regrowth regrowth = regrowth_new(stacks, functions);
+    g_auto(Regrowth) regrowth = regrowth_new(stacks, functions);
     uint32_t count = merged_tree_node_count(stacks);
     g_autofree uint32_t *innermost = g_new0(uint32_t, count + 1);
     g_autofree uint32_t *ends = g_new0(uint32_t, count + 1); // of the matches' reversed ways
@@ -85,8 +88,14 @@ MergedTree *trees_callers(const MergedTree *stacks, Globs functions)
             ends[match] = ends[match] ?: copy_reversed(&regrowth, match);
             merged_tree_add_samples(regrowth.to, ends[match], node->samples, node->weight);
         }
+        if (merged_tree_node_count(regrowth.to) > SLICE_ANSWER_MAX) {
+            error_set(error, ERROR_FAILED,
+                      "there are too many callers to show\n"
+                      "hint: name fewer functions, or ask for less, with --since or --host");
+            return NULL;
+        }
     }
-    return regrowth_finish(&regrowth);
+    return g_steal_pointer(&regrowth.to);
 }
 
 Pfleet__Tree *trees_to_message(const MergedTree *tree, Arena *arena)

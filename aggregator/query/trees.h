@@ -4,8 +4,9 @@
 #include "aggregator/store/slice.h"
 
 // Both root a tree at the functions that match, in which each sample whose stack has one counts
-// once: from its innermost match up, or from its outermost match down.
-MergedTree *trees_callers(const MergedTree *stacks, Globs functions);
+// once: from its innermost match up, or from its outermost match down. Reversed stacks share
+// little, so the first fails past SLICE_ANSWER_MAX nodes.
+MergedTree *trees_callers(const MergedTree *stacks, Globs functions, GError **error);
 MergedTree *trees_callees(const MergedTree *stacks, Globs functions);
 
 Pfleet__Tree *trees_to_message(const MergedTree *tree, Arena *arena);

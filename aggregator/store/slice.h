@@ -102,6 +102,11 @@ const Coverage *slice_coverage(const Slice *slice);
 // ---------------------------------------------------------------------------------------------
 // Sums. Rows come in no particular order.
 
+// Past this many rows or nodes a sum fails: no reply could hold it.
+enum {
+    SLICE_ANSWER_MAX = 4000000
+};
+
 typedef struct {
     const SortKey *keys; // at most SORT_KEYS_MAX, each once
     size_t key_count;

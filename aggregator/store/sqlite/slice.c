@@ -4,8 +4,7 @@
 #include "base/tuple_table.h"
 
 enum {
-    TICKS_PER_CHECK = 256,
-    ANSWER_SIZE_MAX = 4000000,
+    TICKS_PER_CHECK = 256
 };
 
 typedef struct {
@@ -78,11 +77,11 @@ bool slice_tick(Slice *slice)
 
 void slice_check_size(Slice *slice, size_t count)
 {
-    if (count > ANSWER_SIZE_MAX) {
+    if (count > SLICE_ANSWER_MAX) {
         sql_fail(slice->sql,
                  "the answer has more than %s rows or frames\n"
                  "hint: use fewer keys, or ask for less, with --since, --until or --host",
-                 sum_format_grouped(ANSWER_SIZE_MAX).text);
+                 sum_format_grouped(SLICE_ANSWER_MAX).text);
     }
 }
 

@@ -39,6 +39,10 @@ static void fail_as_sqlite_says(Sql *sql)
     case SQLITE_BUSY:
         sql_fail(sql, "another process holds the database\nhint: try again when it is done");
         break;
+    case SQLITE_READONLY:
+        sql_fail(sql,
+                 "it or its directory is read-only\nhint: run as its owner, or name another file");
+        break;
     case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
         sql_fail(sql, "%s\nhint: check the path, its permissions and its disk",

@@ -32,7 +32,7 @@ static inline const Window *slice_window(const Slice *slice, size_t index)
 bool slice_alive(Slice *slice);
 bool slice_tick(Slice *slice);
 
-// Fails if an answer has grown to more rows or nodes than a reply could hold.
+// Fails if an answer has grown to more than SLICE_ANSWER_MAX rows or nodes.
 void slice_check_size(Slice *slice, size_t count);
 
 // Fills in the windows and the coverage.

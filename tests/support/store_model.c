@@ -1,0 +1,292 @@
+#include "tests/support/store_model.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "tests/support/store_fixture.h"
+
+// A sample, looked at from one of its frames.
+typedef struct {
+    const Pfleet__Query *query;
+    const ModelBatch *batch;
+    const ModelSample *sample;
+    size_t depth; // of the frame; the sample's own for its leaf
+} Spot;
+
+typedef struct {
+    uint64_t samples[2]; // self, children
+    Sum weight[2];
+} Sums;
+
+static Short function_name(const FunctionFacts *function)
+{
+    return function->start != 0 ? short_printf("%s+0x%" PRIx64, function->dso, function->start)
+                                : short_printf("%s", function->name);
+}
+
+static size_t owner_depth(const ModelSample *sample, size_t depth)
+{
+    while (depth > 0 && sample->stack[depth - 1].kind == PFLEET__KIND__INLINED) {
+        depth--;
+    }
+    return depth;
+}
+
+static FunctionFacts owner(Spot spot)
+{
+    size_t depth = owner_depth(spot.sample, spot.depth);
+
+    return depth > 0 ? spot.sample->stack[depth - 1] : (FunctionFacts){0, "", "", ""};
+}
+
+static char *value_of(Spot spot, const char *key)
+{
+    const ModelSample *sample = spot.sample;
+    const TaskFacts *task = &sample->task;
+    FunctionFacts function = owner(spot);
+    const char *file = spot.depth == sample->depth ? sample->file : "";
+    Short sym = function_name(&function);
+    Short pid = short_printf(task->comm[0] ? "%u" : "", task->pid);
+    Short tid = short_printf(task->comm[0] ? "%u" : "", task->tid);
+    Short srcline = short_printf(file[0] && sample->line ? "%s:%u" : "", file, sample->line);
+    Short time = moment_format_rfc3339(spot.batch->start_ns / NS_PER_HOUR * NS_PER_HOUR);
+    const char *values[][2] = {
+        {"host", spot.batch->host}, {"label.zone", spot.batch->zone},
+        {"time", time.text},        {"kernel", spot.batch->kernel},
+        {"cpu_model", "Z80"},       {"comm", task->comm},
+        {"pid", pid.text},          {"tid", tid.text},
+        {"exe", task->exe},         {"build_id", task->build_id},
+        {"cgroup", task->cgroup},   {"container", sample->container},
+        {"unit", sample->unit},     {"dso", function.dso},
+        {"sym", sym.text},          {"srcline", srcline.text},
+        {"srcfile", file},
+    };
+    size_t i = 0;
+
+    while (!g_str_equal(values[i][0], key)) {
+        i++;
+    }
+    return g_strdup(values[i][1]);
+}
+
+static bool frame_matches(const ModelSample *sample, size_t index, char *const *globs, size_t count)
+{
+    return text_matches_any(globs, count, function_name(&sample->stack[index]).text);
+}
+
+static bool selectors_match(Spot spot, bool only_of_batches)
+{
+    static const char *const batch_keys[] = {"host", "label.zone", "kernel", "cpu_model", NULL};
+    const Pfleet__Query *query = spot.query;
+    bool kept = (query->since == NULL || spot.batch->start_ns >= query->since->ns) &&
+                (query->until == NULL || spot.batch->start_ns < query->until->ns);
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        const Pfleet__Selector *selector = query->selectors[i];
+        g_autofree char *value = value_of(spot, selector->key);
+        if (!only_of_batches || g_strv_contains(batch_keys, selector->key)) {
+            kept &= text_matches_any(selector->globs, selector->n_globs, value);
+        }
+    }
+    return kept;
+}
+
+// Every sample that the query selects, as a Spot.
+static GArray *select_spots(const GArray *batches, const Pfleet__Query *query)
+{
+    GArray *spots = g_array_new(false, false, sizeof(Spot));
+
+    for (size_t i = 0; i < batches->len; i++) {
+        const ModelBatch *batch = &g_array_index(batches, ModelBatch, i);
+        for (size_t j = 0; j < batch->sample_count; j++) {
+            Spot spot = {query, batch, &batch->samples[j], batch->samples[j].depth};
+            bool in_focus = query->n_focus == 0;
+            for (size_t k = 0; k < spot.depth; k++) {
+                in_focus |= frame_matches(spot.sample, k, query->focus, query->n_focus);
+            }
+            if (in_focus && g_str_equal(spot.sample->event, query->events[0]) &&
+                selectors_match(spot, false)) {
+                g_array_append_val(spots, spot);
+            }
+        }
+    }
+    return spots;
+}
+
+static bool has_key(const Pfleet__Query *query, const char *key)
+{
+    for (size_t i = 0; i < query->n_keys; i++) {
+        if (g_str_equal(query->keys[i], key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void put_cells(GString *text, Spot spot, bool skip_unknown)
+{
+    bool has_host = has_key(spot.query, "host");
+
+    for (size_t i = 0; i < spot.query->n_keys; i++) {
+        const char *key = spot.query->keys[i];
+        g_autofree char *value = value_of(spot, key);
+        if (!has_host && (g_str_equal(key, "pid") || g_str_equal(key, "tid"))) {
+            g_string_append_printf(text, "%s;", spot.batch->host);
+            has_host = true;
+        }
+        g_string_append_printf(text, skip_unknown && value[0] == '\0' ? "" : "%s;", value);
+    }
+}
+
+// What follows a tab keeps rows apart without showing.
+static char *row_name(Spot spot)
+{
+    GString *name = g_string_new(NULL);
+    FunctionFacts function = has_key(spot.query, "sym") ? owner(spot) : (FunctionFacts){0};
+
+    put_cells(name, spot, false);
+    g_string_append_printf(name, "%d\t%s", function.kind, function.start ? function.build_id : "");
+    return g_string_free(name, false);
+}
+
+static void add_to(GHashTable *table, const char *name, size_t column, uint64_t samples, Sum weight)
+{
+    Sums *sums = g_hash_table_lookup(table, name);
+
+    if (sums == NULL) {
+        g_hash_table_insert(table, g_strdup(name), sums = g_new0(Sums, 1));
+    }
+    sums->samples[column] += samples;
+    sums->weight[column] += weight;
+}
+
+static void add_row(GHashTable *table, Spot spot)
+{
+    const ModelSample *sample = spot.sample;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (; spot.depth > 0; spot.depth = MAX(owner_depth(sample, spot.depth), 1) - 1) {
+        g_autofree char *name = row_name(spot);
+        if (spot.depth == sample->depth) {
+            add_to(table, name, 0, sample->count, sample->weight);
+        }
+        if (spot.query->children && g_hash_table_add(seen, g_strdup(name))) {
+            add_to(table, name, 1, sample->count, sample->weight);
+        }
+    }
+}
+
+static void add_stack(GHashTable *table, Spot spot)
+{
+    const Pfleet__Query *query = spot.query;
+    bool upwards = query->view == PFLEET__VIEW__CALLERS;
+    bool started = query->view == PFLEET__VIEW__STACKS;
+    g_autoptr(GString) path = g_string_new(NULL);
+
+    put_cells(path, spot, true);
+    for (size_t i = 0; i < spot.depth; i++) {
+        size_t index = upwards ? spot.depth - 1 - i : i;
+        started |= frame_matches(spot.sample, index, query->function, query->n_function);
+        if (started) {
+            g_string_append_printf(path, "%s;", function_name(&spot.sample->stack[index]).text);
+        }
+    }
+    if (started) {
+        add_to(table, g_string_truncate(path, path->len - 1)->str, 0, spot.sample->count,
+               spot.sample->weight);
+    }
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *describe(GHashTable *table, uint64_t samples, Sum weight, uint64_t truncated)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter iterator;
+    void *name = NULL;
+    void *value = NULL;
+
+    g_ptr_array_add(lines, g_strdup_printf("total %" PRIu64 " %s, truncated %" PRIu64, samples,
+                                           sum_format(weight).text, truncated));
+    for (g_hash_table_iter_init(&iterator, table);
+         g_hash_table_iter_next(&iterator, &name, &value);) {
+        const Sums *sums = value;
+        g_ptr_array_add(lines, g_strdup_printf("%.*s %" PRIu64 " %s, %" PRIu64 " %s",
+                                               (int)strcspn(name, "\t"), (char *)name,
+                                               sums->samples[0], sum_format(sums->weight[0]).text,
+                                               sums->samples[1], sum_format(sums->weight[1]).text));
+    }
+    g_ptr_array_sort(lines, compare_lines);
+    g_ptr_array_add(lines, NULL);
+    return g_strjoinv("\n", (char **)lines->pdata);
+}
+
+char *model_answer(const GArray *batches, const Pfleet__Query *query)
+{
+    g_autoptr(GArray) spots = select_spots(batches, query);
+    g_autoptr(GHashTable) table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    uint64_t samples = 0;
+    uint64_t truncated = 0;
+    Sum weight = 0;
+
+    for (size_t i = 0; i < spots->len; i++) {
+        Spot spot = g_array_index(spots, Spot, i);
+        (query->view == PFLEET__VIEW__ROWS ? add_row : add_stack)(table, spot);
+        samples += spot.sample->count;
+        weight += spot.sample->weight;
+        truncated += spot.sample->stack[0].kind == PFLEET__KIND__TRUNCATED ? spot.sample->count : 0;
+    }
+    return g_hash_table_size(table) > 0 ? describe(table, samples, weight, truncated) : NULL;
+}
+
+double model_rate(const GArray *batches, const Pfleet__Query *query)
+{
+    g_autoptr(GArray) spots = select_spots(batches, query);
+    double rate = 0;
+
+    for (size_t i = 0; i < spots->len; i++) {
+        const Spot *spot = &g_array_index(spots, Spot, i);
+        double seconds = 0;
+        for (size_t j = 0; j < batches->len; j++) {
+            Spot other = {query, &g_array_index(batches, ModelBatch, j), spot->sample};
+            if (g_str_equal(other.batch->host, spot->batch->host) && selectors_match(other, true)) {
+                seconds += (double)other.batch->duration_ns / 1e9;
+            }
+        }
+        rate += spot->batch->duration_ns > 0 ? (double)spot->sample->weight / seconds : 0;
+    }
+    return rate;
+}
+
+char *model_describe_reply(const Pfleet__Reply *reply)
+{
+    g_autoptr(GHashTable) table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const Pfleet__Profile *profile = reply->profiles[0];
+    const Pfleet__Tree *tree = profile->tree;
+
+    for (size_t i = 0; i < profile->n_rows; i++) {
+        const Pfleet__Row *row = profile->rows[i];
+        g_autoptr(GString) name = g_string_new(NULL);
+        for (size_t j = 0; j < row->n_cells; j++) {
+            g_string_append_printf(name, "%s;", row->cells[j]);
+        }
+        g_string_append_printf(name, "%d\t%zu", row->kind, i);
+        add_to(table, name->str, 0, row->self->samples, wide_value(row->self->weight));
+        if (row->children != NULL) {
+            add_to(table, name->str, 1, row->children->samples, wide_value(row->children->weight));
+        }
+    }
+    for (uint32_t i = 0; tree != NULL && i < tree->n_parent; i++) {
+        g_autofree char *path = fixture_tree_path(tree, i + 1);
+        Sum weight = (Sum)tree->weight_high[i] << 64 | tree->weight_low[i];
+        if (tree->samples[i] > 0) {
+            add_to(table, path, 0, tree->samples[i], weight);
+        }
+    }
+    return describe(table, profile->total->samples, wide_value(profile->total->weight),
+                    profile->truncated);
+}

@@ -1,0 +1,48 @@
+// A store too simple to be wrong: a list of samples, read from end to end for every question.
+#pragma once
+
+#include "proto/batch_builder.h"
+
+enum {
+    MODEL_DEPTH_MAX = 8,
+    MODEL_SAMPLES_MAX = 24,
+};
+
+typedef struct {
+    const char *event;
+    TaskFacts task;
+    const char *container; // what the task's cgroup should be found to mean
+    const char *unit;
+    FunctionFacts stack[MODEL_DEPTH_MAX]; // the root first
+    size_t depth;
+    uint64_t address; // 0 for no site
+    const char *file;
+    uint32_t line;
+    uint64_t count;
+    uint64_t weight;
+} ModelSample;
+
+typedef struct {
+    const char *host;
+    const char *zone; // a label
+    const char *kernel;
+    int64_t start_ns;
+    uint64_t duration_ns;
+    ModelSample samples[MODEL_SAMPLES_MAX];
+    size_t sample_count;
+} ModelBatch;
+
+// A small world, so that names and stacks collide often.
+ModelBatch model_batch_random(void);
+BatchBuilder *model_batch_build(const ModelBatch *batch);
+
+// Words for fixture_query(), with exactly one event.
+char *model_query_random(Pfleet__View view);
+
+// Both give a line for the total, and a sorted line for each row or stack, with samples and weight.
+// The model gives NULL if there is nothing to show.
+char *model_answer(const GArray *batches, const Pfleet__Query *query);
+char *model_describe_reply(const Pfleet__Reply *reply);
+
+// The rate of all that the query selects.
+double model_rate(const GArray *batches, const Pfleet__Query *query);

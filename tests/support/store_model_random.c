@@ -1,0 +1,137 @@
+// The model's random batches and queries. g_test's seed decides them.
+#include "tests/support/store_fixture.h"
+#include "tests/support/store_model.h"
+
+#define PICK(array) (array)[g_test_rand_int_range(0, G_N_ELEMENTS(array))]
+#define CONTAINER "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+static const char *const events[] = {"cpu-clock", "cycles:u"};
+
+static const FunctionFacts functions[] = {
+    {PFLEET__KIND__USER, "app", "aa", "main"},
+    {PFLEET__KIND__USER, "app", "aa", "parse"},
+    {PFLEET__KIND__USER, "app", "bb", "parse"},
+    {PFLEET__KIND__USER, "libc.so", "cc", "memcpy"},
+    {PFLEET__KIND__KERNEL, "[kernel.kallsyms]", "", "memcpy"},
+    {PFLEET__KIND__INLINED, "app", "aa", "peek"},
+    {PFLEET__KIND__INLINED, "app", "aa", "parse"},
+    {PFLEET__KIND__JIT, "[jit]", "", "render"},
+    {PFLEET__KIND__USER, "libz.so", "d1", "", 0x1f0},
+    {PFLEET__KIND__USER, "libz.so", "d2", "", 0x1f0},
+    {PFLEET__KIND__USER, "libz.so", "d1", ""},
+};
+
+static const FunctionFacts truncated = {PFLEET__KIND__TRUNCATED, "", "", "[truncated]"};
+
+static const ModelSample tasks[] = {
+    {.task = {10, 10, "app", "app", "aa", "/system.slice/app.service"}, "", "app.service"},
+    {.task = {10, 11, "worker", "app", "aa", "/system.slice/app.service"}, "", "app.service"},
+    {.task = {4000000, 9, "app", "app", "bb", "/docker/" CONTAINER}, CONTAINER, ""},
+    {.task = {0, 0, "swapper", "", "", ""}, "", ""},
+    {.task = {0, 0, "", "", "", ""}, "", ""},
+};
+
+static uint32_t below(int32_t end)
+{
+    return (uint32_t)g_test_rand_int_range(0, end);
+}
+
+static ModelSample random_sample(void)
+{
+    static const char *const files[] = {"a.c", "b.c", ""};
+    static const uint64_t periods[] = {1000, 1000, 1000, 0, 77, UINT64_MAX / 5};
+    ModelSample sample = PICK(tasks);
+
+    sample.event = PICK(events);
+    sample.depth = 1 + below(below(MODEL_DEPTH_MAX) + 1);
+    for (size_t i = 0; i < sample.depth; i++) {
+        sample.stack[i] = i == 0 && below(5) == 0 ? truncated : PICK(functions);
+    }
+    sample.address = below(4) * UINT64_C(0x5000000000000001);
+    sample.file = sample.address != 0 ? PICK(files) : "";
+    sample.line = below(3);
+    sample.count = 1 + below(4);
+    sample.weight = sample.count * PICK(periods) + (below(4) == 0);
+    return sample;
+}
+
+ModelBatch model_batch_random(void)
+{
+    static const char *const hosts[] = {"web1", "web2", "db1", "cache-a", "cache-b"};
+    static const char *const zones[] = {"east", "west", ""};
+    static const char *const kernels[] = {"6.1", "5.10"};
+    ModelBatch batch = {
+        .host = PICK(hosts),
+        .zone = PICK(zones),
+        .kernel = PICK(kernels),
+        .start_ns = FIXTURE_NOON_NS + below(18) * 10 * NS_PER_MINUTE,
+        .duration_ns = below(4) * 5 * NS_PER_SECOND,
+        .sample_count = below(MODEL_SAMPLES_MAX),
+    };
+
+    for (size_t i = 0; i < batch.sample_count; i++) {
+        batch.samples[i] = random_sample();
+    }
+    return batch;
+}
+
+BatchBuilder *model_batch_build(const ModelBatch *batch)
+{
+    g_autofree char *zone = batch->zone[0] ? g_strconcat("zone=", batch->zone, NULL) : NULL;
+    HostFacts host = {batch->host, (char *[]){zone, NULL}, batch->kernel, "Z80"};
+    BatchBuilder *builder = batch_builder_new(&host, batch->start_ns, batch->duration_ns);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
+        batch_add_series(builder, events[i], "ns", 0);
+    }
+    for (const ModelSample *sample = batch->samples; sample < batch->samples + batch->sample_count;
+         sample++) {
+        SampleKey key = {.series = sample->event == events[0] ? 1 : 2};
+        if (sample->task.comm[0] != '\0') {
+            key.task = batch_add_task(builder, &sample->task);
+        }
+        if (sample->address != 0) {
+            key.site = batch_add_site(builder, sample->address, sample->file, sample->line);
+        }
+        for (size_t i = 0; i < sample->depth; i++) {
+            uint32_t function = batch_add_function(builder, &sample->stack[i]);
+            key.stack = batch_add_stack(builder, key.stack, function);
+        }
+        batch_add_samples(builder, key, sample->count, sample->weight);
+    }
+    return builder;
+}
+
+char *model_query_random(Pfleet__View view)
+{
+    static const char *const keys[] = {
+        "host",      "comm", "pid",    "tid",       "exe",     "build_id",
+        "dso",       "sym",  "sym",    "srcline",   "srcfile", "cgroup",
+        "container", "unit", "kernel", "cpu_model", "time",    "label.zone",
+    };
+    static const char *const narrowings[] = {
+        "host=web*",    "host=db1,cache-b", "label.zone=east", "kernel=6.*",
+        "comm=app",     "pid=10",           "tid=0,9",         "exe=app",
+        "build_id=bb",  "dso=lib*",         "sym=parse,mem*",  "dso=[kernel.kallsyms]",
+        "sym=*+0x1f0",  "srcline=a.c:1",    "srcfile=?.c",     "cgroup=/docker/*",
+        "container=0*", "unit=app.service", "focus=peek",      "focus=parse",
+        "since=1800",   "until=7200",       "cpu_model=Z80",   "comm=nobody",
+    };
+    static const char *const roots[] = {"parse", "m*", "peek"};
+    bool is_call_graph = view == PFLEET__VIEW__CALLERS || view == PFLEET__VIEW__CALLEES;
+    GString *words = g_string_new(NULL);
+
+    g_string_printf(words, "event=%s bucket=3600 children=%u", PICK(events), below(2));
+    for (size_t i = is_call_graph ? 0 : below(4); i > 0; i--) {
+        const char *key = PICK(keys);
+        g_autofree char *word = g_strconcat(" key=", key, NULL);
+        g_string_append(words, strstr(words->str, word) == NULL ? word : "");
+    }
+    for (size_t i = below(3); i > 0; i--) {
+        g_string_append_printf(words, " %s", PICK(narrowings));
+    }
+    if (is_call_graph) {
+        g_string_append_printf(words, " function=%s", PICK(roots));
+    }
+    return g_string_free(words, false);
+}

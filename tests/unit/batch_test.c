@@ -1,0 +1,96 @@
+#include "base/error.h"
+#include "proto/batch_check.h"
+#include "tests/support/store_fixture.h"
+
+static BatchBuilder *full_batch(void)
+{
+    BatchBuilder *builder = fixture_batch("web1", 0);
+
+    fixture_series(builder, "cpu-clock", "main;work", 1, 1000);
+    batch_add_site(builder, 0x10, "work.c", 3);
+    batch_add_counter(builder, "page-faults", "count");
+    batch_add_notice(builder, "all is well");
+    return builder;
+}
+
+// A fresh batch with one field changed must be refused, for a fault in the part that is named.
+#define ASSERT_REFUSED(field, value, part)                                                         \
+    do {                                                                                           \
+        g_autoptr(BatchBuilder) builder = full_batch();                                            \
+        Pfleet__Batch *batch = batch_builder_finish(builder);                                      \
+        g_autoptr(GError) error = NULL;                                                            \
+        g_assert_true(batch_check(batch, NULL));                                                   \
+        batch->field = value;                                                                      \
+        g_assert_false(batch_check(batch, &error));                                                \
+        fixture_assert_error(error, ERROR_INVALID, "*" part "*");                                  \
+    } while (0)
+
+static void malformed_batches_are_refused(void)
+{
+    ASSERT_REFUSED(id.len, 15, "id");
+    ASSERT_REFUSED(tasks, NULL, "tables");
+    ASSERT_REFUSED(start_ns, -1, "times");
+    ASSERT_REFUSED(duration_ns, UINT64_MAX, "times");
+    ASSERT_REFUSED(strings->lengths[0], 99, "strings");
+    ASSERT_REFUSED(host->name, 0, "host");
+    ASSERT_REFUSED(host->kernel, 99, "host");
+    ASSERT_REFUSED(binaries->n_build_id, 0, "functions");
+    ASSERT_REFUSED(functions->kind[0], PFLEET__KIND__KEY, "functions");
+    ASSERT_REFUSED(functions->binary[0], 0, "functions");
+    ASSERT_REFUSED(stacks->parent[1], 2, "stacks");
+    ASSERT_REFUSED(stacks->function[0], 3, "stacks");
+    ASSERT_REFUSED(sites->n_line, 0, "sites");
+    ASSERT_REFUSED(tasks->comm[0], 99, "tasks");
+    ASSERT_REFUSED(samples[0]->stack[0], 0, "samples");
+    ASSERT_REFUSED(samples[0]->site[0], 2, "samples");
+    ASSERT_REFUSED(samples[0]->count[0], 0, "samples");
+    ASSERT_REFUSED(samples[0]->count[0], UINT64_MAX, "samples");
+    ASSERT_REFUSED(counters[0]->status, (Pfleet__Status)3, "counters");
+    ASSERT_REFUSED(notices[0], 99, "notices");
+}
+
+static void stacks_have_a_greatest_depth(void)
+{
+    g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+    uint32_t function = batch_add_function(builder, &(FunctionFacts){.name = "again"});
+    uint32_t stack = 0;
+
+    for (int i = 0; i < BATCH_DEPTH_MAX; i++) {
+        stack = batch_add_stack(builder, stack, function);
+    }
+    g_assert_true(batch_check(batch_builder_finish(builder), NULL));
+    batch_add_stack(builder, stack, function);
+    g_assert_false(batch_check(batch_builder_finish(builder), NULL));
+}
+
+// The check is all that stands between the wire and the store's indexing.
+static void whatever_passes_can_be_stored_and_read(void)
+{
+    g_autoptr(BatchBuilder) builder = full_batch();
+    g_autoptr(GBytes) packed = message_pack(&batch_builder_finish(builder)->base);
+    g_autofree char *path = fixture_path("mutants.db");
+    g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    size_t size = g_bytes_get_size(packed);
+
+    for (uint32_t i = 0; i < 4000; i++) {
+        char *bytes = arena_copy(arena, g_bytes_get_data(packed, NULL), size);
+        memcpy(bytes + 2, &i, sizeof i); // the id
+        bytes[g_test_rand_int_range(0, (int32_t)size)] ^= (char)(1 << g_test_rand_int_range(0, 8));
+        Pfleet__Batch *batch = message_unpack(arena, &pfleet__batch__descriptor, bytes, size, NULL);
+        if (batch != NULL && batch_check(batch, NULL)) {
+            g_assert_true(store_add(store, batch, NULL));
+        }
+    }
+    fixture_reply(store, arena, PFLEET__VIEW__ROWS, "key=pid key=sym key=srcline children=1");
+    fixture_reply(store, arena, PFLEET__VIEW__COUNTERS, "key=time");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_add_func("/batch/malformed-ones-are-refused", malformed_batches_are_refused);
+    g_test_add_func("/batch/stacks-have-a-greatest-depth", stacks_have_a_greatest_depth);
+    g_test_add_func("/batch/whatever-passes-can-be-stored", whatever_passes_can_be_stored_and_read);
+    return g_test_run();
+}

@@ -1,0 +1,321 @@
+// The real pfleet-aggregator, on a loopback port of its own choosing.
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "proto/keyring.h"
+#include "proto/transport.h"
+#include "tests/support/store_fixture.h"
+
+#define PATIENCE_NS (30 * NS_PER_SECOND)
+
+typedef struct {
+    char *state;
+    GPid pid;
+    FILE *log;
+    Arena *arena;
+} Fleet;
+
+static void die_with_parent(void *unused)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static void start(Fleet *fleet)
+{
+    char *argv[] = {AGGREGATOR_PATH, "--state", fleet->state, "--listen", "127.0.0.1:0", NULL};
+    char line[256];
+    int log_fd = -1;
+
+    g_assert_true(g_spawn_async_with_pipes(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+                                           die_with_parent, NULL, &fleet->pid, NULL, NULL, &log_fd,
+                                           NULL));
+    fleet->log = fdopen(log_fd, "r");
+    g_assert_nonnull(fgets(line, sizeof line, fleet->log));
+    g_assert_cmpstr(line, ==,
+                    arena_printf(fleet->arena, "pfleet-aggregator: listening on 127.0.0.1:%u\n",
+                                 keyring_address(fleet->state).port));
+}
+
+// Gives the wait status.
+static int stop(Fleet *fleet, int signal)
+{
+    char line[1024];
+    int status = 0;
+
+    kill(fleet->pid, signal);
+    while (fgets(line, sizeof line, fleet->log) != NULL) {
+        g_test_message("%s", g_strchomp(line));
+    }
+    fclose(fleet->log);
+    waitpid(fleet->pid, &status, 0);
+    return status;
+}
+
+static void fleet_set_up(Fleet *fleet, const void *unused)
+{
+    *fleet = (Fleet){fixture_path("state"), .arena = arena_new()};
+    start(fleet);
+}
+
+static void fleet_tear_down(Fleet *fleet, const void *unused)
+{
+    g_assert_cmpint(stop(fleet, SIGTERM), ==, 0);
+    arena_free(fleet->arena);
+    g_free(fleet->state);
+}
+
+static KeyFile stranger_key(const Fleet *fleet)
+{
+    KeyPair server;
+
+    g_assert_true(keyring_server_keys(fleet->state, &server, NULL));
+    return (KeyFile){keyring_address(fleet->state), server.public_key, key_pair_generate()};
+}
+
+static Link *connect_as(const Fleet *fleet, const char *name, Role role, const char *hosts)
+{
+    KeyFile key = stranger_key(fleet);
+    Grant grant = {(char *)name, key.own.public_key, role, (char *)hosts};
+    g_autoptr(GError) error = NULL;
+
+    g_assert_true(keyring_add(fleet->state, &grant, NULL));
+    Link *link = link_open(&key, &error);
+    g_assert_no_error(error);
+    return link;
+}
+
+static Pfleet__Envelope *envelope_new(Fleet *fleet, Pfleet__Envelope__BodyCase body)
+{
+    static uint64_t last_id;
+    Pfleet__Envelope *envelope = MESSAGE_NEW(fleet->arena, envelope);
+
+    envelope->request_id = ++last_id;
+    envelope->body_case = body;
+    return envelope;
+}
+
+static Pfleet__Envelope *hello(Fleet *fleet, const char *host)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_HELLO);
+
+    envelope->hello = MESSAGE_NEW(fleet->arena, hello);
+    envelope->hello->host = (ProtobufCBinaryData){strlen(host), (uint8_t *)host};
+    return envelope;
+}
+
+// A batch that starts now, with a sample in each of so many functions of long random names.
+static Pfleet__Envelope *batch(Fleet *fleet, const char *host, size_t functions)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_BATCH);
+    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostFacts){host}, clock_wall_ns(), 1);
+    uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
+    char name[1000] = "";
+
+    for (size_t i = 0; i < functions; i++) {
+        for (size_t j = 0; j < sizeof name - 1; j++) {
+            name[j] = (char)g_test_rand_int_range('A', 'z');
+        }
+        fixture_samples(builder, series, name, 1, 1);
+    }
+    g_autoptr(GBytes) frame = message_compress(&batch_builder_finish(builder)->base);
+    envelope->batch.len = g_bytes_get_size(frame);
+    envelope->batch.data =
+        (uint8_t *)arena_copy(fleet->arena, g_bytes_get_data(frame, NULL), envelope->batch.len);
+    return envelope;
+}
+
+static Pfleet__Envelope *query(Fleet *fleet, const char *words)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_QUERY);
+
+    envelope->query = fixture_query(fleet->arena, PFLEET__VIEW__ROWS, words);
+    return envelope;
+}
+
+static Pfleet__Envelope *page_at(Fleet *fleet, const Pfleet__Envelope *asked, uint64_t offset)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_PAGE_AT);
+
+    envelope->request_id = asked->request_id;
+    envelope->page_at = offset;
+    return envelope;
+}
+
+static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+{
+    Pfleet__Envelope *answer = NULL;
+
+    g_assert_true(link_send(link, request, NULL));
+    g_assert_true(
+        link_receive(link, -1, clock_monotonic_ns() + PATIENCE_NS, fleet->arena, &answer, NULL));
+    g_assert_nonnull(answer);
+    g_assert_cmpuint(answer->request_id, ==, request->request_id);
+    return answer;
+}
+
+static const char *outcome(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+{
+    static const char *const reasons[] = {"later", "never", "denied", "misuse"};
+    const Pfleet__Envelope *answer = exchange(fleet, link, request);
+
+    return answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL ? reasons[answer->refusal->reason]
+           : answer->body_case == PFLEET__ENVELOPE__BODY_ACK   ? "ack"
+                                                               : "page";
+}
+
+static Pfleet__Reply *fetch(Fleet *fleet, Link *link, const char *words, size_t *page_count)
+{
+    g_autoptr(GByteArray) frame = g_byte_array_new();
+    Pfleet__Envelope *request = query(fleet, words);
+
+    for (*page_count = 1;; ++*page_count) {
+        const Pfleet__Envelope *answer = exchange(fleet, link, request);
+        g_assert_cmpint(answer->body_case, ==, PFLEET__ENVELOPE__BODY_PAGE);
+        g_byte_array_append(frame, answer->page->data.data, (unsigned)answer->page->data.len);
+        if (answer->page->last) {
+            return message_decompress(fleet->arena, &pfleet__reply__descriptor, frame->data,
+                                      frame->len, REPLY_SIZE_MAX, NULL);
+        }
+        request = page_at(fleet, request, frame->len);
+    }
+}
+
+static void roles_limit_requests(Fleet *fleet, const void *unused)
+{
+    static const char *const expected[][4] = {
+        [ROLE_AGENT] = {"ack", "ack", "denied", "denied"},
+        [ROLE_READER] = {"denied", "denied", "page", "later"},
+        [ROLE_OPERATOR] = {"ack", "ack", "page", "later"},
+    };
+
+    for (Role role = ROLE_AGENT; role <= ROLE_OPERATOR; role++) {
+        g_autoptr(Link) link = connect_as(fleet, role_name(role), role, NULL);
+        Pfleet__Envelope *requests[] = {hello(fleet, "web1"), batch(fleet, "web1", 1),
+                                        query(fleet, ""), page_at(fleet, query(fleet, ""), 0)};
+        for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+            g_assert_cmpstr(outcome(fleet, link, requests[i]), ==, expected[role][i]);
+        }
+    }
+}
+
+static void keys_limit_host_names(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) link = connect_as(fleet, "web", ROLE_AGENT, "web*,cache1");
+
+    g_assert_cmpstr(outcome(fleet, link, hello(fleet, "cache1")), ==, "ack");
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web7", 1)), ==, "ack");
+    g_assert_cmpstr(outcome(fleet, link, hello(fleet, "db1")), ==, "denied");
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "db1", 1)), ==, "denied");
+}
+
+static void unknown_and_revoked_keys_are_refused(Fleet *fleet, const void *unused)
+{
+    KeyFile stranger = stranger_key(fleet);
+    g_autoptr(Link) link = connect_as(fleet, "web", ROLE_AGENT, NULL);
+    g_autoptr(GError) error = NULL;
+
+    g_assert_null(link_open(&stranger, &error));
+    fixture_assert_error(error, ERROR_DENIED, "*refused this key*");
+    g_clear_error(&error);
+    stranger.server_key = key_pair_generate().public_key;
+    g_assert_null(link_open(&stranger, &error));
+    fixture_assert_error(error, ERROR_DENIED, "*probably not the aggregator*");
+
+    g_assert_true(keyring_revoke(fleet->state, "web", NULL));
+    int64_t deadline_ns = clock_monotonic_ns() + NS_PER_SECOND;
+    while (clock_monotonic_ns() < deadline_ns &&
+           g_str_equal(outcome(fleet, link, hello(fleet, "web1")), "ack")) {
+        g_usleep(10000);
+    }
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web1", 1)), ==, "denied");
+}
+
+static void bad_requests_are_refused(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) link = connect_as(fleet, "me", ROLE_OPERATOR, NULL);
+    Pfleet__Envelope *cut_short = batch(fleet, "web1", 1);
+
+    cut_short->batch.len /= 2;
+    g_assert_cmpstr(outcome(fleet, link, cut_short), ==, "never");
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "", 1)), ==, "never");
+    g_assert_cmpstr(outcome(fleet, link, envelope_new(fleet, 0)), ==, "never");
+    g_assert_cmpstr(outcome(fleet, link, query(fleet, "key=colour")), ==, "misuse");
+    g_assert_cmpstr(outcome(fleet, link, query(fleet, "")), ==, "later");
+}
+
+static void acked_batches_survive_and_count_once(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) before = connect_as(fleet, "before", ROLE_AGENT, NULL);
+    Pfleet__Envelope *repeated = batch(fleet, "web1", 3);
+    KeyFile key = stranger_key(fleet);
+    Pfleet__Envelope *answer = NULL;
+    g_autoptr(GError) error = NULL;
+    size_t pages = 0;
+
+    g_assert_cmpstr(outcome(fleet, before, repeated), ==, "ack");
+    g_assert_cmpstr(outcome(fleet, before, repeated), ==, "ack");
+    g_assert_cmpstr(outcome(fleet, before, batch(fleet, "web1", 4)), ==, "ack");
+    stop(fleet, SIGKILL);
+    g_assert_false(
+        link_receive(before, -1, clock_monotonic_ns() + PATIENCE_NS, fleet->arena, &answer, NULL));
+    g_assert_null(link_open(&key, &error));
+    fixture_assert_error(error, ERROR_FAILED, "cannot reach *connection was refused*");
+
+    start(fleet);
+    g_autoptr(Link) after = connect_as(fleet, "after", ROLE_OPERATOR, NULL);
+    g_assert_cmpstr(outcome(fleet, after, repeated), ==, "ack");
+    g_assert_cmpuint(fetch(fleet, after, "", &pages)->profiles[0]->total->samples, ==, 7);
+}
+
+static void large_replies_come_in_pages(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) link = connect_as(fleet, "me", ROLE_OPERATOR, NULL);
+    g_autoptr(Link) other = connect_as(fleet, "other", ROLE_READER, NULL);
+    Pfleet__Envelope *abandoned = query(fleet, "key=sym");
+    size_t pages = 0;
+
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web1", 3500)), ==, "ack");
+    g_assert_cmpuint(fetch(fleet, link, "key=sym", &pages)->profiles[0]->n_rows, ==, 3500);
+    g_assert_cmpuint(pages, ==, 3);
+
+    g_assert_cmpstr(outcome(fleet, link, abandoned), ==, "page");
+    g_assert_cmpstr(outcome(fleet, other, page_at(fleet, abandoned, MIB)), ==, "later");
+    g_assert_cmpstr(outcome(fleet, link, page_at(fleet, abandoned, GIB)), ==, "never");
+}
+
+static void the_live_file_can_be_read(Fleet *fleet, const void *unused)
+{
+    g_autofree char *path = g_build_filename(fleet->state, "fleet.db", NULL);
+    g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
+    g_autoptr(Link) link = connect_as(fleet, "web", ROLE_AGENT, NULL);
+
+    for (uint64_t sent = 1; sent <= 3; sent++) {
+        g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web1", 1)), ==, "ack");
+        const Pfleet__Reply *reply = fixture_reply(store, fleet->arena, PFLEET__VIEW__ROWS, "");
+        g_assert_cmpuint(reply->profiles[0]->total->samples, ==, sent);
+    }
+    g_assert_cmpint(directory_lock(fleet->state, NULL), ==, -1);
+}
+
+static void add(const char *name, void (*test)(Fleet *fleet, const void *unused))
+{
+    g_test_add(short_printf("/server/%s", name).text, Fleet, NULL, fleet_set_up, test,
+               fleet_tear_down);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    add("roles-limit-requests", roles_limit_requests);
+    add("keys-limit-host-names", keys_limit_host_names);
+    add("unknown-and-revoked-keys-are-refused", unknown_and_revoked_keys_are_refused);
+    add("bad-requests-are-refused", bad_requests_are_refused);
+    add("acked-batches-survive-and-count-once", acked_batches_survive_and_count_once);
+    add("large-replies-come-in-pages", large_replies_come_in_pages);
+    add("the-live-file-can-be-read", the_live_file_can_be_read);
+    return g_test_run();
+}
