@@ -1,12 +1,34 @@
 #include "tests/support/store_fixture.h"
 
+#include <ftw.h>
+#include <stdio.h>
+
 #include "base/error.h"
 #include "proto/batch_check.h"
 
+// G_TEST_OPTION_ISOLATE_DIRS would do this, but it leaks, which fails a sanitized run.
+static char *scratch;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    return remove(path);
+}
+
+static void remove_scratch(void)
+{
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 char *fixture_path(const char *name)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
-    return g_build_filename(g_get_user_data_dir(), name, NULL);
+    if (scratch == NULL) {
+        scratch = g_dir_make_tmp("pfleet-test-XXXXXX", NULL);
+        g_assert_nonnull(scratch);
+        atexit(remove_scratch);
+    }
+    g_autofree char *directory = g_build_filename(scratch, g_test_get_path(), NULL);
+    g_assert_cmpint(g_mkdir_with_parents(directory, 0700), ==, 0);
+    return g_build_filename(directory, name, NULL);
 }
 
 static int64_t after_noon_ns(int64_t second)

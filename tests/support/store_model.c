@@ -47,9 +47,10 @@ static char *value_of(Spot spot, const char *key)
     FunctionFacts function = owner(spot);
     const char *file = spot.depth == sample->depth ? sample->file : "";
     Short sym = function_name(&function);
-    Short pid = short_printf(task->comm[0] ? "%u" : "", task->pid);
-    Short tid = short_printf(task->comm[0] ? "%u" : "", task->tid);
-    Short srcline = short_printf(file[0] && sample->line ? "%s:%u" : "", file, sample->line);
+    Short none = {""};
+    Short pid = task->comm[0] ? sum_format(task->pid) : none;
+    Short tid = task->comm[0] ? sum_format(task->tid) : none;
+    Short srcline = file[0] && sample->line ? short_printf("%s:%u", file, sample->line) : none;
     Short time = moment_format_rfc3339(spot.batch->start_ns / NS_PER_HOUR * NS_PER_HOUR);
     const char *values[][2] = {
         {"host", spot.batch->host}, {"label.zone", spot.batch->zone},
@@ -135,7 +136,9 @@ static void put_cells(GString *text, Spot spot, bool skip_unknown)
             g_string_append_printf(text, "%s;", spot.batch->host);
             has_host = true;
         }
-        g_string_append_printf(text, skip_unknown && value[0] == '\0' ? "" : "%s;", value);
+        if (!skip_unknown || value[0] != '\0') {
+            g_string_append_printf(text, "%s;", value);
+        }
     }
 }
 

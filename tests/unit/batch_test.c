@@ -88,7 +88,7 @@ static void whatever_passes_can_be_stored_and_read(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/batch/malformed-ones-are-refused", malformed_batches_are_refused);
     g_test_add_func("/batch/stacks-have-a-greatest-depth", stacks_have_a_greatest_depth);
     g_test_add_func("/batch/whatever-passes-can-be-stored", whatever_passes_can_be_stored_and_read);

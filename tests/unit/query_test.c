@@ -314,7 +314,7 @@ static void add(const char *name, void (*test)(World *world, const void *unused)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     add("totals-pass-64-bits", totals_pass_64_bits);
     add("rates-allow-for-time-present", rates_allow_for_time_present);
     add("ties-go-by-key-and-top-keeps-the-total", ties_go_by_key_and_top_keeps_the_total);

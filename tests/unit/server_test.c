@@ -309,7 +309,7 @@ static void add(const char *name, void (*test)(Fleet *fleet, const void *unused)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     add("roles-limit-requests", roles_limit_requests);
     add("keys-limit-host-names", keys_limit_host_names);
     add("unknown-and-revoked-keys-are-refused", unknown_and_revoked_keys_are_refused);

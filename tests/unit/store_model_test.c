@@ -110,7 +110,7 @@ int main(int argc, char **argv)
     const Setting roomy = {STORE_RECORDING, STORE_LIMITS_DEFAULT};
     const Setting cramped = {STORE_FLEET, {2 * KIB, 12 * KIB, 5 * KIB, 2}};
 
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/model/agrees-in-a-recording", &roomy, agrees_with_the_model);
     g_test_add_data_func("/model/agrees-across-early-seals", &cramped, agrees_with_the_model);
     return g_test_run();

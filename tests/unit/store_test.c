@@ -98,10 +98,17 @@ static uint64_t count_samples(Store *store, const char *words)
     return fixture_reply(store, arena, PFLEET__VIEW__ROWS, words)->profiles[0]->total->samples;
 }
 
+static GStrv list_files(void)
+{
+    g_autofree char *directory = fixture_path(".");
+
+    return directory_list("%s", directory);
+}
+
 // The names and checksums of the test's files.
 static char *fingerprint(void)
 {
-    g_auto(GStrv) names = directory_list("%s", g_get_user_data_dir());
+    g_auto(GStrv) names = list_files();
     GString *text = g_string_new(NULL);
 
     for (char **name = names; *name != NULL; name++) {
@@ -158,16 +165,19 @@ static void wrong_files_are_explained(void)
 
 static void reading_changes_nothing(const void *mode)
 {
-    make_store("odd ?name%20#.db", GPOINTER_TO_INT(mode));
-    g_auto(GStrv) names = directory_list("%s", g_get_user_data_dir());
+    static const char name[] = "odd ?name%20#.db";
 
-    g_assert_cmpstrv(names, ((const char *[]){"odd ?name%20#.db", NULL}));
-    assert_reads_untouched(names[0], 1);
+    make_store(name, GPOINTER_TO_INT(mode));
+    g_auto(GStrv) names = list_files();
+    g_assert_cmpuint(g_strv_length(names), ==, 1);
+    g_assert_cmpstr(names[0], ==, name);
+    assert_reads_untouched(name, 1);
 }
 
 static void a_killed_writer_leaves_its_commits(const void *mode)
 {
     int status = 0;
+    g_autofree char *index = fixture_path("killed.db-shm");
     pid_t child = fork();
 
     if (child == 0) {
@@ -180,7 +190,6 @@ static void a_killed_writer_leaves_its_commits(const void *mode)
     g_assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
     assert_reads_untouched("killed.db", 1);
 
-    g_autofree char *index = fixture_path("killed.db-shm");
     unlink(index); // as in a copy of only the file and its log
     assert_reads_untouched("killed.db", 1);
 
@@ -276,7 +285,7 @@ static void add_for_both_modes(const char *name, GTestDataFunc test)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/store/cgroups-name-containers-and-units", cgroups_name_containers_and_units);
     g_test_add_func("/store/wrong-files-are-explained", wrong_files_are_explained);
     g_test_add_func("/store/writers-may-take-turns", writers_may_take_turns);
