@@ -6,7 +6,7 @@
 # shellcheck disable=SC2154 # bats' run sets status, output and stderr
 bats_require_minimum_version 1.5.0
 
-PFLEET_ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+PFLEET_ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 PFLEET_BUILD=$(realpath "${PFLEET_BUILD:-$PFLEET_ROOT/build}")
 PATH=$PFLEET_BUILD/bin:$PFLEET_BUILD/tests:$PATH
 
