@@ -1,27 +1,53 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+# program(NAME SOURCE LIBRARY...)
+function(program name source)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
 # unit_test(NAME LIBRARY...) builds unit/NAME_test.c.
 function(unit_test name)
-    add_executable(${name}_test unit/${name}_test.c)
-    target_link_libraries(${name}_test PRIVATE ${ARGN})
+    program(${name}_test unit/${name}_test.c ${ARGN})
     add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
-unit_test(base base)
-unit_test(render render)
+# fuzzer(NAME LIBRARY...) builds fuzz/NAME.c; without PFLEET_FUZZ, only far enough to check it.
+add_custom_target(fuzzers)
+function(fuzzer name)
+    if(PFLEET_FUZZ)
+        program(fuzz_${name} fuzz/${name}.c ${ARGN} -fsanitize=fuzzer)
+        add_dependencies(fuzzers fuzz_${name})
+    else()
+        add_library(fuzz_${name} OBJECT fuzz/${name}.c)
+        target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+    endif()
+endfunction()
 
-add_executable(make_fleet workloads/make_fleet.c)
-target_link_libraries(make_fleet PRIVATE store)
-
+add_library(scratch STATIC support/scratch.c)
+target_link_libraries(scratch PUBLIC base)
 add_library(store_fixture STATIC
     support/store_fixture.c
     support/store_model.c
     support/store_model_random.c)
-target_link_libraries(store_fixture PUBLIC query)
+target_link_libraries(store_fixture PUBLIC query scratch)
+
+unit_test(base scratch)
 unit_test(batch store_fixture)
+unit_test(counting perf)
 unit_test(query store_fixture)
+unit_test(render render)
 unit_test(server store_fixture transport)
 unit_test(store store_fixture PkgConfig::sqlite3)
 unit_test(store_model store_fixture)
+unit_test(symbols collector scratch)
+unit_test(unwind symbols ${CMAKE_DL_LIBS})
 add_dependencies(server_test pfleet-aggregator)
 target_compile_definitions(server_test PRIVATE AGGREGATOR_PATH="$<TARGET_FILE:pfleet-aggregator>")
+
+fuzzer(record perf unwind)
+fuzzer(unwind symbols)
+
+program(make_fleet workloads/make_fleet.c store)
+program(stolen bench/stolen.c base)
+program(tables bench/tables.c base PkgConfig::libxxhash)

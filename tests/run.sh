@@ -39,7 +39,9 @@ ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
 PFLEET_BUILD=$build bats --tap --print-output-on-failure "${suites[@]}" | tee "$build/e2e.tap" ||
     status=$?
 
-if [[ ${1:-} != --full ]]; then
+if [[ ${1:-} == --sanitize ]]; then
+    tests/fuzz/run.sh
+elif [[ ${1:-} != --full ]]; then
     echo "Left out, for tests/run.sh --full: $(cd tests/e2e/full && echo *.bats)"
 fi
 awk '/^ok .* # skip/ { skipped++; next } /^ok/ { passed++ } /^not ok/ { failed++ }

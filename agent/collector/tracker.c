@@ -154,8 +154,10 @@ static bool push_unwound(Stack *stack, const SampleRecord *sample)
     uint64_t leaf = registers.values[architecture.program_counter];
     StackCopy copy = {sample->stack, sample->stack_size,
                       registers.values[architecture.stack_pointer]};
-    if (leaf == 0) {
-        return true; // a kernel worker that belongs to a process
+    // A kernel worker of a process has no user stack; nor has an exec, once the old image is gone.
+    if (sample->in_kernel && copy.size == 0 &&
+        mappings_find(stack->process->mappings, leaf) == NULL) {
+        return true;
     }
     if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64) {
         push_user(stack, leaf);

@@ -212,7 +212,8 @@ static void keep_expression(CfiTable *table, Recipe *recipe)
 static uint32_t compile_rule(CfiTable *table, uint64_t address)
 {
     const Function *function = find_function(table, address);
-    uint8_t buffer[ENTRY_SIZE_MAX];
+    uint8_t usual[FIRST_READ_SIZE];
+    g_autofree uint8_t *large = NULL;
     FunctionEntry entry;
     UnwindRule rule;
 
@@ -221,9 +222,11 @@ static uint32_t compile_rule(CfiTable *table, uint64_t address)
     }
     EntryPlace place = {function->is_debug_frame, table->sections[function->is_debug_frame].address,
                         function->offset};
-    Cursor bytes = read_piece(table, place, buffer, FIRST_READ_SIZE);
-    if (cfi_entry_size(bytes) > bytes.left) {
-        bytes = read_piece(table, place, buffer, MIN(cfi_entry_size(bytes), sizeof buffer));
+    Cursor bytes = read_piece(table, place, usual, sizeof usual);
+    size_t size = MIN(cfi_entry_size(bytes), ENTRY_SIZE_MAX);
+    if (size > bytes.left) {
+        large = g_malloc(size);
+        bytes = read_piece(table, place, large, size);
     }
     const CommonEntry *common = parse_function(table, bytes, place, &entry);
     if (common == NULL || !cfi_run(common, &entry, address, &rule)) {

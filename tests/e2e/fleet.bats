@@ -142,11 +142,11 @@ check_three_hosts() {
     files=(spool/*.batch)
     made=$((10#$(basename "${files[-1]}" .batch)))
     assert_that "${#files[@]} <= 4 && $made > 10"
-    truncate -s 20 "${files[0]}"
+    head -c 20 "${files[0]}" >spool/0000000000000001.batch
 
     start_agent web1 --state spool --interval 50ms -- sleep 60
     counts_every_loss() {
-        (($(pfleet hosts --json | jq '.hosts[0].dropped_batches // 0') >= made - ${#files[@]}))
+        (($(pfleet hosts --json | jq '.hosts[0].dropped_batches // 0') == made - ${#files[@]} + 1))
     }
     wait_until counts_every_loss
     wait_until test -s spool/refused.batch

@@ -30,9 +30,10 @@ teardown() {
 wait_until() {
     local deadline=$((SECONDS + ${WAIT_SECONDS:-20}))
 
-    until "$@"; do
+    until "$@" >"$BATS_TEST_TMPDIR/last-try" 2>&1; do
         if ((SECONDS >= deadline)); then
             echo "gave up waiting for: $*" >&2
+            cat "$BATS_TEST_TMPDIR/last-try" >&2
             return 1
         fi
         sleep 0.05

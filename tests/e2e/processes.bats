@@ -102,7 +102,7 @@ check_cgroup_keys() {
 
 @test "--cgroup and --unit watch only that cgroup" {
     make_cgroups v2 "pfleet-test-$$.service"
-    findmnt -t cgroup -O perf_event >/dev/null && skip "perf events follow a v1 hierarchy here"
+    grep -q ' cgroup .*perf_event' /proc/mounts && skip "perf events follow a v1 hierarchy here"
     build split split.c
     cp split outsider
     for target in "--cgroup=$TOP" "--unit=pfleet-test-$$"; do

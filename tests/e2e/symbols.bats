@@ -70,10 +70,10 @@ build_id_path() {
 
 @test "a debug file is found by build id inside a container" {
     needs_root
-    mkdir root
+    mkdir -p root/old
     build root/split split.c -g -static
     detach root/split "root/$(build_id_path root/split)"
-    record -- unshare -m sh -c 'mount --bind root root && cd root && pivot_root . usr && exec /split 400'
+    record -- unshare -m sh -c 'mount --bind root root && cd root && pivot_root . old && exec /split 400'
     assert_split_stacks --comm split
 }
 

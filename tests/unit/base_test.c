@@ -1,5 +1,3 @@
-#include <glib/gstdio.h>
-
 #include "base/clock.h"
 #include "base/compress.h"
 #include "base/config.h"
@@ -7,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/tuple_table.h"
+#include "tests/support/scratch.h"
 
 static void durations_and_sizes_parse(void)
 {
@@ -141,13 +140,13 @@ static bool note_entry(void *context, const char *key, const char *value, GError
 
 static void config_files_read_as_people_save_them(void)
 {
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), "test.conf", NULL);
+    g_autoptr(Scratch) scratch = scratch_new();
+    g_autofree char *path = g_build_filename(scratch, "test.conf", NULL);
     g_autoptr(GString) seen = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
 
-    g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
-    g_file_set_contents(path, "\xef\xbb\xbf[x]\r\n; note\r\n  a = b=c # why\r\nd=\"e #f\"\r\noops",
-                        -1, NULL);
+    scratch_write(scratch, "test.conf",
+                  "\xef\xbb\xbf[x]\r\n; note\r\n  a = b=c # why\r\nd=\"e #f\"\r\noops");
     g_assert_false(config_read(path, note_entry, seen, &error));
     g_assert_cmpstr(seen->str, ==, "<a|b=c><d|e #f>");
     g_assert_true(g_str_has_suffix(error->message, "test.conf:5: expected KEY = VALUE"));
@@ -156,7 +155,7 @@ static void config_files_read_as_people_save_them(void)
 int main(int argc, char **argv)
 {
     g_setenv("TZ", "EET-2", true);
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/units/durations-and-sizes-parse", durations_and_sizes_parse);
     g_test_add_func("/units/sums-print-past-64-bits", sums_print_past_64_bits);
     g_test_add_func("/clock/moments-parse-in-local-time", moments_parse_in_local_time);

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Builds each libFuzzer target, and runs it under AddressSanitizer and UBSan.
+#
+#   tests/fuzz/run.sh [SECONDS]    for each target (default: 5)
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+build="build-fuzz"
+
+deploy/setup.sh --no-build clang libclang-rt-dev
+cmake -S . -B $build -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON \
+    -DPFLEET_FUZZ=ON
+cmake --build $build --target fuzzers
+
+mkdir -p $build/corpus/unwind
+gcc -O2 -s -Wl,-z,noseparate-code -o $build/corpus/unwind/eh tests/workloads/stacks.c
+gcc -O2 -g1 -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code \
+    -o $build/corpus/unwind/debug tests/workloads/split.c
+
+for source in tests/fuzz/*.c; do
+    name=$(basename "$source" .c)
+    options=(-max_total_time="${1:-5}" -timeout=10 -rss_limit_mb=1024 -artifact_prefix="$build/")
+    [[ ! -f tests/fuzz/$name.dict ]] || options+=(-dict="tests/fuzz/$name.dict")
+    mkdir -p "$build/corpus/$name"
+    if ! "$build/tests/fuzz_$name" "${options[@]}" "$build/corpus/$name" 2>"$build/$name.log"; then
+        tail -n 40 "$build/$name.log"
+        exit 1
+    fi
+    echo "fuzz $name: $(tail -n 1 "$build/$name.log")"
+done

@@ -1,0 +1,121 @@
+// The CFI interpreter against libdw's, on the C library and on this program.
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <stdlib.h>
+
+#include "agent/symbols/elf_layout.h"
+#include "agent/symbols/helper/elf_file.h"
+#include "agent/unwind/arch.h"
+#include "agent/unwind/unwind.h"
+#include "base/files.h"
+
+static const Recipe *recipe_for(const UnwindRule *rule, int number)
+{
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].target == number) {
+            return &rule->saved[i];
+        }
+    }
+    return NULL;
+}
+
+static void compare_register(const UnwindRule *rule, Dwarf_Frame *frame, int number)
+{
+    const Recipe *ours = recipe_for(rule, number);
+    Dwarf_Op space[3];
+    Dwarf_Op *theirs = NULL;
+    size_t count = 0;
+
+    g_assert_cmpint(dwarf_frame_register(frame, number, space, &theirs, &count), ==, 0);
+    if (count == 2 && theirs[0].atom == DW_OP_call_frame_cfa &&
+        theirs[1].atom == DW_OP_plus_uconst) {
+        g_assert_true(ours != NULL && ours->origin == FROM_STACK);
+        g_assert_cmpint(ours->offset, ==, (int64_t)theirs[1].number);
+    } else if (count == 0) {
+        g_assert_true(ours == NULL || ours->origin == FROM_NOWHERE);
+    }
+}
+
+static void compare_rule(const UnwindRule *rule, Dwarf_Frame *frame)
+{
+    Dwarf_Op *cfa = NULL;
+    size_t count = 0;
+    bool is_signal_frame = false;
+
+    g_assert_cmpint(dwarf_frame_info(frame, NULL, NULL, &is_signal_frame), ==,
+                    rule->return_register);
+    g_assert_cmpint(is_signal_frame, ==, rule->is_signal_frame);
+    g_assert_cmpint(dwarf_frame_cfa(frame, &cfa, &count), ==, 0);
+    if (cfa[0].atom == DW_OP_bregx) {
+        g_assert_cmpint(rule->cfa.origin, ==, FROM_REGISTER);
+        g_assert_cmpuint(rule->cfa.source, ==, cfa[0].number);
+        g_assert_cmpint(rule->cfa.offset, ==, (int64_t)cfa[0].number2);
+    } else {
+        g_assert_cmpint(rule->cfa.origin, ==, FROM_EXPRESSION);
+    }
+    for (int number = 0; number <= rule->return_register; number++) {
+        compare_register(rule, frame, number);
+    }
+}
+
+static void rules_agree_with_libdw(const void *path)
+{
+    auto_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(Elf) elf = elf_file_open(fd);
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    Dwarf_CFI *oracle = dwarf_getcfi_elf(elf);
+    ElfLayout layout;
+    int compared = 0;
+
+    g_assert_true(elf_layout_read(fd, &layout));
+    g_autoptr(CfiTable) table = elf_layout_cfi(&layout, &fd);
+    for (int i = 0; i < 20000; i++) {
+        uint64_t address = layout.code[0].address + g_rand_int(random) % layout.code[0].size;
+        const UnwindRule *rule = cfi_table_rule(table, address);
+        Dwarf_Frame *frame = NULL;
+        g_assert_cmpint(rule != NULL, ==, dwarf_cfi_addrframe(oracle, address, &frame) == 0);
+        if (rule != NULL) {
+            compare_rule(rule, frame);
+            compared++;
+        }
+        free(frame);
+    }
+    g_assert_cmpint(compared, >, 5000);
+    dwarf_cfi_end(oracle);
+}
+
+static const UnwindRule *count_frame(void *count, uint64_t address)
+{
+    ++*(int *)count;
+    return architecture.frame_pointer_rule;
+}
+
+static void frame_pointers_end_at_zero_and_never_loop(void)
+{
+    uint64_t words[] = {0x1010, 0x500, 0, 0x600};
+    StackCopy stack = {(const uint8_t *)words, sizeof words, 0x1000};
+
+    for (int loops = 0; loops < 2; loops++) {
+        Registers registers = {.known = UINT64_MAX};
+        int count = 0;
+        registers.values[architecture.frame_pointer] = 0x1000;
+        words[2] = loops ? 0x1000 : 0;
+        g_assert_true(unwind(&registers, &stack, 100, count_frame, &count) == !loops);
+        g_assert_cmpint(count, ==, 3);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    Dl_info library;
+
+    g_test_init(&argc, &argv, NULL);
+    g_assert_true(dladdr(gnu_get_libc_version(), &library));
+    g_test_add_data_func("/cfi/libc-agrees-with-libdw", library.dli_fname, rules_agree_with_libdw);
+    g_test_add_data_func("/cfi/self-agrees-with-libdw", "/proc/self/exe", rules_agree_with_libdw);
+    g_test_add_func("/unwind/frame-pointers-end", frame_pointers_end_at_zero_and_never_loop);
+    return g_test_run();
+}
