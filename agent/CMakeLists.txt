@@ -1,5 +1,4 @@
 find_library(IBERTY iberty REQUIRED)
-find_library(PFM pfm REQUIRED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
     set(architecture x86_64)
@@ -27,7 +26,7 @@ add_library(perf STATIC
     perf/tracepoints.c
     perf/vendor_events.c
     perf/watch.c)
-target_link_libraries(perf PUBLIC messages PRIVATE ${PFM})
+target_link_libraries(perf PUBLIC messages PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(unwind STATIC
     unwind/arch_${architecture}.c

@@ -67,5 +67,6 @@ int main(int argc, char **argv)
 
     helper_serve_if_asked(argc, argv);
     program_init("pfleet-agent");
+    program_keep_heap_small();
     return run(argc, argv, &status, &error) ? status : error_report(error);
 }

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
@@ -9,6 +10,12 @@ void program_init(const char *name)
 {
     g_set_prgname(name);
     setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+void program_keep_heap_small(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 65536);
+    mallopt(M_ARENA_MAX, 1);
 }
 
 int program_stop_signals(void)

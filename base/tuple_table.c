@@ -1,6 +1,8 @@
 #include "base/tuple_table.h"
 
 #include <string.h>
+
+#define XXH_INLINE_ALL // a call would cost as much as the hash of a short key
 #include <xxhash.h>
 
 enum {
@@ -52,6 +54,7 @@ TupleTable *tuple_table_new(size_t key_size, size_t entry_size)
 {
     TupleTable *table = g_new0(TupleTable, 1);
 
+    g_assert(key_size % sizeof(uint32_t) == 0);
     table->key_size = key_size;
     table->entry_size = entry_size;
     table->seed = (uint64_t)g_random_int() << 32 | g_random_int();
@@ -78,6 +81,20 @@ static uint32_t hash_key(const TupleTable *table, const void *key)
     return (uint32_t)XXH3_64bits_withSeed(key, table->key_size, table->seed);
 }
 
+static bool keys_equal(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    uint32_t difference = 0;
+
+    for (size_t at = 0; at < size; at += sizeof difference) {
+        uint32_t left;
+        uint32_t right;
+        memcpy(&left, a + at, sizeof left);
+        memcpy(&right, b + at, sizeof right);
+        difference |= left ^ right;
+    }
+    return difference == 0;
+}
+
 // The slot that holds the key, or the free one where it belongs.
 static Slot *probe(const TupleTable *table, const void *key, uint32_t hash)
 {
@@ -85,7 +102,7 @@ static Slot *probe(const TupleTable *table, const void *key, uint32_t hash)
         Slot *slot = &table->slots[at & (table->slot_count - 1)];
         if (slot->number == 0 ||
             (slot->hash == hash &&
-             memcmp(tuple_table_at(table, slot->number - 1), key, table->key_size) == 0)) {
+             keys_equal(tuple_table_at(table, slot->number - 1), key, table->key_size))) {
             return slot;
         }
     }

@@ -1,8 +1,9 @@
 // Numbers fixed-size keys in the order in which they first appear, and keeps a value beside each.
 //
-// An entry is a struct whose first member, `key`, has no padding. Entries lie in one array, so a
-// pointer to one lasts only until the next insertion; its index lasts. The hash is seeded, so keys
-// may come from the network. tests/bench/tables compares this with GHashTable.
+// An entry is a struct whose first member, `key`, is whole 32-bit words without padding. Entries
+// lie in one array, so a pointer to one lasts only until the next insertion; its index lasts. The
+// hash is seeded, so keys may come from the network. tests/bench/tables compares this with
+// GHashTable.
 #pragma once
 
 #include <glib.h>

@@ -7,6 +7,19 @@
 #include "base/clock.h"
 #include "base/files.h"
 
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",        "[stack",
+                                           "/SYSV",  "/dev/zero", "/anon_hugepage"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(path, prefixes[i])) {
+            return true;
+        }
+    }
+    return path[0] == '\0';
+}
+
 Mapping *mapping_new(const MappingRecord *record, int64_t mapped_ns)
 {
     static const char deleted[] = " (deleted)";
@@ -22,6 +35,7 @@ Mapping *mapping_new(const MappingRecord *record, int64_t mapped_ns)
         .inode = record->inode,
         .path = g_ref_string_new_intern(path),
         .mapped_ns = mapped_ns,
+        .is_anonymous = is_anonymous(path),
     };
     return mapping;
 }
@@ -42,19 +56,6 @@ static void clear_mapping(void *pointer)
 void mapping_unref(Mapping *mapping)
 {
     g_rc_box_release_full(mapping, clear_mapping);
-}
-
-bool mapping_is_anonymous(const Mapping *mapping)
-{
-    static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",        "[stack",
-                                           "/SYSV",  "/dev/zero", "/anon_hugepage"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-        if (g_str_has_prefix(mapping->path, prefixes[i])) {
-            return true;
-        }
-    }
-    return mapping->path[0] == '\0';
 }
 
 Mappings *mappings_new(void)

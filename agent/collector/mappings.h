@@ -17,6 +17,8 @@ typedef struct {
     char *path;        // a GRefString, without " (deleted)"
     int64_t mapped_ns; // by the wall clock; the file was this one at that time
 
+    bool is_anonymous; // no file backs it, as with a JIT's code
+
     // Filled in by binaries.c.
     Binary *binary;
     uint64_t bias;         // address minus ELF address
@@ -26,9 +28,6 @@ typedef struct {
 Mapping *mapping_new(const MappingRecord *record, int64_t mapped_ns);
 Mapping *mapping_ref(Mapping *mapping);
 void mapping_unref(Mapping *mapping);
-
-// Whether it is memory that no file on disk backs, as a JIT uses.
-bool mapping_is_anonymous(const Mapping *mapping);
 
 // Sorted, and without overlaps.
 typedef GPtrArray Mappings;

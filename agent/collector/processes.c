@@ -227,7 +227,7 @@ static void apply_mapping(Processes *processes, const Record *record)
 
     // After an exec the kernel maps the program before its interpreter.
     if (process->executable == NULL && process->generation == processes->generation &&
-        !mapping_is_anonymous(mapping) && mapping->path[0] == '/') {
+        !mapping->is_anonymous && mapping->path[0] == '/') {
         process->executable = mapping_ref(mapping);
         get_task(processes, record->tid)->thread.window = 0;
     }

@@ -59,7 +59,7 @@ static const OpenEvent *add_event(Sampler *sampler, const Event *spec, bool is_s
     if (find_event(list, event->name) == NULL) {
         g_ptr_array_add(list, event);
     } else if (is_sampled) {
-        g_array_set_size(event->descriptors, 0);
+        event_set_withdraw(sampler->set, event);
     }
     return event;
 }

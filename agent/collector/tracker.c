@@ -79,7 +79,7 @@ static Binary *resolve(Stack *stack, Mapping *mapping)
 
 static void enter_mapping(Stack *stack, Mapping *mapping)
 {
-    Binary *binary = mapping_is_anonymous(mapping) ? NULL : resolve(stack, mapping);
+    Binary *binary = mapping->is_anonymous ? NULL : resolve(stack, mapping);
 
     // Some JITs write their code through a second mapping of a memfd.
     if (binary != NULL && !binary->is_elf && g_str_has_prefix(mapping->path, "/memfd:")) {

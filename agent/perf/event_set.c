@@ -278,6 +278,12 @@ OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError *
     return open_settled(set, event, error) ? event : NULL;
 }
 
+void event_set_withdraw(EventSet *set, OpenEvent *event)
+{
+    set->descriptor_count -= MIN(event->descriptors->len, set->descriptor_count);
+    g_array_set_size(event->descriptors, 0);
+}
+
 void event_set_enable(EventSet *set)
 {
     // Backwards, so that tracking, which is added last, starts first.

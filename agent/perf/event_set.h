@@ -40,6 +40,9 @@ OpenEvent *event_set_add(EventSet *set, const Event *event, const Sampling *samp
 // and wakes its reader at `wakeup_bytes`.
 OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError **error);
 
+// Closes an event's descriptors.
+void event_set_withdraw(EventSet *set, OpenEvent *event);
+
 // A command's events start by themselves, at its exec.
 void event_set_enable(EventSet *set);
 

@@ -114,13 +114,26 @@ static int map_all(Rings *rings)
     return 0;
 }
 
-static bool map_as_large_as_allowed(Rings *rings, EventSet *set, GError **error)
+// Waking with cold caches costs more than a sample does, so wait as long as is safe.
+static uint32_t wakeup_level(size_t size, uint64_t flow)
+{
+    return (uint32_t)(size / 2 >= flow / 3 ? size / 2 : size / 4);
+}
+
+static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t flow, GError **error)
 {
     size_t wanted = rings->size;
     int cause = 0;
 
-    while ((cause = map_all(rings)) != 0 && rings->size > RING_SIZE_LEAST) {
+    // The level at which a ring wakes its reader is fixed when its owner is opened.
+    while ((rings->tracking =
+                event_set_add_tracking(set, wakeup_level(rings->size, flow), error)) != NULL &&
+           (cause = map_all(rings)) != 0 && rings->size > RING_SIZE_LEAST) {
+        event_set_withdraw(set, rings->tracking);
         rings->size /= 2;
+    }
+    if (rings->tracking == NULL) {
+        return false;
     }
     if (cause != 0) {
         struct rlimit limit = {0};
@@ -171,9 +184,7 @@ Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
     rings->writers = TUPLE_TABLE_NEW(Writer);
     rings->page_size = (size_t)sysconf(_SC_PAGESIZE);
     rings->size = rings_size_for(flow);
-    // Capped, so that a ring that had to shrink still wakes its reader early.
-    rings->tracking = event_set_add_tracking(set, MIN(rings->size / 4, 512 * KIB), error);
-    if (rings->tracking == NULL || !map_as_large_as_allowed(rings, set, error) ||
+    if (!map_as_large_as_allowed(rings, set, flow, error) ||
         !attach(rings, rings->tracking, sampled->len, error)) {
         return NULL;
     }

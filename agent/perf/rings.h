@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rings, rings_close)
 // The size of a ring for a flow of records.
 size_t rings_size_for(uint64_t bytes_per_second);
 
-// Makes an epoll descriptor readable whenever a ring is a quarter full.
+// Makes an epoll descriptor readable whenever a ring is filling up.
 void rings_notify(const Rings *rings, int epoll_fd);
 
 // Hands over every record up to a monotonic time, oldest first.

@@ -107,7 +107,7 @@ helper_of() {
 @test "too much DWARF costs lines, and the report says so" {
     build victim split.c -g
     head -c 64M /dev/zero >huge
-    objcopy --add-section .debug_macro=huge victim
+    objcopy --update-section .debug_str=huge victim
     objcopy --compress-debug-sections victim
     record_victim --dwarf-max 32M
     assert_that "$(percent sym sixty --comm victim) > 45"

@@ -1,29 +1,22 @@
 #include "tests/support/store_fixture.h"
 
-#include <ftw.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "proto/batch_check.h"
+#include "tests/support/scratch.h"
 
-// G_TEST_OPTION_ISOLATE_DIRS would do this, but it leaks, which fails a sanitized run.
-static char *scratch;
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    return remove(path);
-}
+static Scratch *scratch;
 
 static void remove_scratch(void)
 {
-    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    scratch_free(scratch);
 }
 
 char *fixture_path(const char *name)
 {
     if (scratch == NULL) {
-        scratch = g_dir_make_tmp("pfleet-test-XXXXXX", NULL);
-        g_assert_nonnull(scratch);
+        scratch = scratch_new();
         atexit(remove_scratch);
     }
     g_autofree char *directory = g_build_filename(scratch, g_test_get_path(), NULL);

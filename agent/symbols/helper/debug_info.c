@@ -22,7 +22,25 @@ struct DebugInfo {
     GHashTable *functions; // a RangeTable for each unit that has been looked into
 };
 
-// libdw inflates every debug section at once.
+// libdw inflates every debug section that it sees, at once. These describe variables and macros,
+// and are often a third of the whole.
+static void hide_unused_sections(Elf *elf)
+{
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_pubnames", ".debug_pubtypes",
+                                         ".debug_aranges", ".debug_frame",    NULL};
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    const char *name = NULL;
+
+    while (elf_file_next_section(elf, &section, &header, &name)) {
+        if (g_strv_contains(unused, name)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
 static uint64_t inflated_size(Elf *elf)
 {
     Elf_Scn *section = NULL;
@@ -97,6 +115,8 @@ DebugInfo *debug_info_open(int fd, int alt_fd, size_t size_max, bool *is_too_lar
     info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     info->elf = elf_file_open(fd);
     info->alt_elf = elf_file_open(alt_fd);
+    hide_unused_sections(info->elf);
+    hide_unused_sections(info->alt_elf);
 
     uint64_t size = inflated_size(info->elf) + inflated_size(info->alt_elf);
     *is_too_large = size > size_max;

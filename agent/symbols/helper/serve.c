@@ -9,6 +9,7 @@
 #include "agent/symbols/helper/module.h"
 #include "agent/symbols/helper/sandbox.h"
 #include "base/files.h"
+#include "base/program.h"
 #include "base/units.h"
 
 // Beyond the DWARF itself: symbol tables, and the tables that libdw builds.
@@ -65,15 +66,12 @@ static size_t heap_in_use(void)
 
 static void evict(GQueue *modules, size_t kept_size_max)
 {
-    guint before = modules->length;
 
     while (modules->length > MODULES_MAX ||
            (modules->length > 1 && heap_in_use() > kept_size_max)) {
         module_free(g_queue_pop_tail(modules));
     }
-    if (modules->length < before) {
-        malloc_trim(0);
-    }
+    malloc_trim(0);
 }
 
 static bool serve_request(GQueue *modules, size_t kept_size_max)
@@ -106,6 +104,7 @@ void helper_serve_if_asked(int argc, char **argv)
     }
     size_t dwarf_size_max = strtoull(argv[1], NULL, 10);
     prctl(PR_SET_NAME, HELPER_NAME);
+    program_keep_heap_small();
     g_random_int(); // seeds itself from a file, while it still can
     if (!sandbox_enter(MEMORY_BASE + MEMORY_PER_DWARF_BYTE * dwarf_size_max)) {
         _exit(EXIT_FAILURE);
