@@ -65,11 +65,18 @@ uint32_t window_add_task(Window *window, const TaskFacts *task)
 void window_add_sample(Window *window, uint32_t series, uint32_t task, StackNode *frames,
                        size_t count, uint64_t weight)
 {
+    uint32_t *path = window->recent_paths[task % RECENT_PATHS];
     uint32_t node = 0;
 
-    while (count-- > 0) {
-        frames[count].parent = node;
-        node = tuple_table_intern(window->nodes, &frames[count], NULL) + 1;
+    for (size_t depth = 0; depth < count; depth++) {
+        StackNode *frame = &frames[count - 1 - depth];
+        uint32_t *recent = &path[MIN(depth, RECENT_DEPTH - 1)];
+        frame->parent = node;
+        if (*recent == 0 ||
+            memcmp(tuple_table_at(window->nodes, *recent - 1), frame, sizeof *frame) != 0) {
+            *recent = tuple_table_intern(window->nodes, frame, NULL) + 1;
+        }
+        node = *recent;
     }
     WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, node - 1}, NULL);
     row->count++;

@@ -16,6 +16,11 @@ enum {
     CODE_FIRST_FILE,
 };
 
+enum {
+    RECENT_PATHS = 32,
+    RECENT_DEPTH = 64,
+};
+
 typedef struct {
     uint32_t parent; // a node's index plus one; 0 at the root
     uint32_t code;
@@ -60,6 +65,9 @@ typedef struct {
     GArray *events;       // of WindowEvent
     GArray *generated;    // of GeneratedCode: what the kernel loaded
     GPtrArray *notices;
+
+    // A thread's stack mostly begins as its last one did, which saves hashing those nodes.
+    uint32_t recent_paths[RECENT_PATHS][RECENT_DEPTH];
 } Window;
 
 Window *window_new(uint32_t number, int64_t start_ns);

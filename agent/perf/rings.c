@@ -15,9 +15,10 @@
 #define RING_SIZE_USUAL (512 * KIB)
 #define RING_SIZE_MOST (16 * MIB)
 
-// A software event with a fixed period may fire at any rate.
 enum {
-    BURST_RATE_HZ = 10000
+    BURST_RATE_HZ = 10000, // a software event with a fixed period may fire at any rate
+    PREFETCH_SIZE = 3072,
+    CACHE_LINE_SIZE = 64,
 };
 
 typedef struct {
@@ -239,9 +240,20 @@ static const struct perf_event_header *whole_record(Rings *rings, const Ring *ri
     return (const struct perf_event_header *)rings->wrapped;
 }
 
+// Fetches the registers, the top of the stack and the trailer of a record that is probably as large
+// as the one before it, while that one is being handled.
+static void prefetch_record(const Rings *rings, const Ring *ring, uint64_t position, size_t size)
+{
+    for (size_t offset = 0; offset < MIN(size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE) {
+        __builtin_prefetch(at(rings, ring, position + offset));
+    }
+    __builtin_prefetch(at(rings, ring, position + size - sizeof(uint64_t)));
+}
+
 static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *context)
 {
     const struct perf_event_header *header = whole_record(rings, ring);
+    prefetch_record(rings, ring, ring->tail + header->size, header->size);
     const uint8_t *id = (const uint8_t *)header + record_id_offset(header);
     const Writer *writer = tuple_table_find(rings->writers, id);
     Record record;

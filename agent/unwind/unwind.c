@@ -3,11 +3,6 @@
 #include "agent/unwind/arch.h"
 #include "agent/unwind/expression.h"
 
-enum {
-    PREFETCH_SIZE = 4096,
-    CACHE_LINE_SIZE = 64,
-};
-
 typedef enum {
     STEP_CALLER,
     STEP_ROOT,
@@ -138,10 +133,6 @@ bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, Rul
     Walk walk = {.registers = registers, .stack = stack, .floor = stack->address, .is_leaf = true};
     Step result = STEP_CALLER;
 
-    // The copy is in no cache, and each frame's place depends on the one before. Fetch it at once.
-    for (size_t at = 0; at < stack->size && at < PREFETCH_SIZE; at += CACHE_LINE_SIZE) {
-        __builtin_prefetch(stack->bytes + at);
-    }
     for (size_t frames = 0; result == STEP_CALLER && frames < frames_max; frames++) {
         // A return address may already belong to the next function; the call before it does not.
         uint64_t address = registers->values[architecture.program_counter] - !walk.is_leaf;
