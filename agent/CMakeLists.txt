@@ -9,6 +9,7 @@ else()
 endif()
 
 add_library(perf STATIC
+    perf/catalog.c
     perf/cgroupfs.c
     perf/child.c
     perf/cpus.c

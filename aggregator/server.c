@@ -94,11 +94,15 @@ void server_close(Server *server)
 static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *hello,
                      GError **error)
 {
-    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_REPORT, error);
+    // Without a host it only asks for the time, which any key may.
+    bool is_anonymous = hello->host.len == 0;
+    const CurveKey *key = &ticket->peer.key;
+    const Grant *grant = is_anonymous ? access_find(server->access, key, error)
+                                      : access_check(server->access, key, ACTION_REPORT, error);
     g_autofree char *host =
         text_from_bytes(hello->host.data, MIN(hello->host.len, BATCH_HOST_NAME_MAX));
 
-    if (grant == NULL || !access_check_host(grant, host, error)) {
+    if (grant == NULL || (!is_anonymous && !access_check_host(grant, host, error))) {
         return false;
     }
     ticket_ack(ticket);

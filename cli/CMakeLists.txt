@@ -3,6 +3,7 @@ add_library(render STATIC
     render/call_tree.c
     render/canvas.c
     render/counters.c
+    render/events.c
     render/folded.c
     render/hosts.c
     render/json.c
@@ -10,16 +11,22 @@ add_library(render STATIC
     render/profile_group.c
     render/reply_check.c
     render/table.c
-    render/tree_walk.c)
-target_link_libraries(render PUBLIC messages PkgConfig::jansson)
+    render/tally.c
+    render/tree_walk.c
+    tally.c)
+target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 
 add_executable(pfleet
+    checkup.c
+    commands/doctor.c
     commands/export.c
     commands/hosts.c
     commands/key.c
+    commands/list.c
     commands/record.c
     commands/report.c
     commands/stat.c
+    local_stat.c
     main.c
     output.c
     selection.c

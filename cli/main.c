@@ -19,9 +19,11 @@ static Command command_help;
 static const Verb verbs[] = {
     {"record", command_record, "Sample a command, some processes or this host into a file"},
     {"report", command_report, "Show where the samples fell"},
-    {"stat", command_stat, "Show counters"},
+    {"stat", command_stat, "Count events here and now, or show stored counters"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},
+    {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
+    {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
     {"key", command_key, "Add, list and revoke an aggregator's keys"},
     {"help", command_help, "Show a verb's flags and examples"},
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/perf/event.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -111,20 +112,17 @@ static bool select_by_label(Selection *selection, const char *list, GError **err
     return true;
 }
 
-// The name under which the event that the user typed is stored.
-static char *stored_event_name(Arena *arena, const char *typed)
-{
-    return arena_strdup(arena, typed);
-}
-
 static void select_events(Selection *selection, const char *list)
 {
-    g_auto(GStrv) events = text_split_list(list);
+    Arena *arena = selection->arena;
+    g_auto(GStrv) names = events_stored_names(list);
 
-    for (char **event = events; *event != NULL; event++) {
-        MESSAGE_APPEND(selection->arena, selection->query, events,
-                       stored_event_name(selection->arena, *event));
+    for (char **name = names; *name != NULL; name++) {
+        MESSAGE_APPEND(arena, selection->query, events, arena_strdup(arena, *name));
     }
+    selection->event_list = selection->event_list != NULL
+                                ? arena_printf(arena, "%s,%s", selection->event_list, list)
+                                : list;
 }
 
 static void select_focus(Selection *selection, const char *list)

@@ -9,6 +9,8 @@ typedef struct {
     Pfleet__Query *query;
     int64_t now_ns; // what "15m" counts back from
 
+    const char *event_list; // every -e as typed, joined by commas; or NULL
+
     // The last selector whose value names a file, as one would that the shell has expanded.
     const char *suspect_flag;
     const char *suspect_value;

@@ -83,28 +83,39 @@ static bool open_aggregator(Source *source, const char *key_path, const char *se
     return source->link != NULL;
 }
 
+static const char *named_key(const SourceOptions *options)
+{
+    const char *path = options->key != NULL ? options->key : getenv("PFLEET_KEY");
+
+    return path != NULL && path[0] != '\0' ? path : NULL;
+}
+
+char *source_key_path(const SourceOptions *options)
+{
+    g_autofree char *home_key = g_build_filename(g_get_home_dir(), ".config/pfleet/key", NULL);
+
+    return g_strdup(named_key(options) != NULL    ? named_key(options)
+                    : access(home_key, F_OK) == 0 ? home_key
+                                                  : NULL);
+}
+
 static bool open_first(Source *source, const SourceOptions *options, GError **error)
 {
-    const char *named_key = options->key != NULL ? options->key : getenv("PFLEET_KEY");
-    g_autofree char *home_key = g_build_filename(g_get_home_dir(), ".config/pfleet/key", NULL);
-    bool has_home_key = access(home_key, F_OK) == 0;
+    g_autofree char *key_path = source_key_path(options);
 
     if (options->input != NULL) {
         return open_file(source, options->input, options->server, error);
     }
-    if (named_key != NULL && named_key[0] != '\0') {
-        return open_aggregator(source, named_key, options->server, error);
-    }
-    if (access(DATABASE_DEFAULT, F_OK) == 0) {
-        if (has_home_key) {
+    if (named_key(options) == NULL && access(DATABASE_DEFAULT, F_OK) == 0) {
+        if (key_path != NULL) {
             log_line("reading ./" DATABASE_DEFAULT ", which hides your key\n"
                      "hint: to ask the aggregator instead, add --key %s",
-                     home_key);
+                     key_path);
         }
         return open_file(source, DATABASE_DEFAULT, options->server, error);
     }
-    if (has_home_key) {
-        return open_aggregator(source, home_key, options->server, error);
+    if (key_path != NULL) {
+        return open_aggregator(source, key_path, options->server, error);
     }
     return fail(error, ERROR_FAILED,
                 "there is nothing to read: no ./" DATABASE_DEFAULT " and no key\n"

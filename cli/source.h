@@ -15,6 +15,9 @@ typedef struct {
 
 OptionGroup source_options(SourceOptions *options);
 
+// The first of --key, $PFLEET_KEY and, if it exists, ~/.config/pfleet/key; or NULL.
+char *source_key_path(const SourceOptions *options);
+
 typedef struct Source Source;
 
 // Opens the first of -i, --key, $PFLEET_KEY, ./pfleet.db and ~/.config/pfleet/key.

@@ -1,5 +1,7 @@
 #include "cli/view.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/log.h"
 
@@ -54,19 +56,38 @@ OptionGroup view_table_options(View *view)
     return (OptionGroup){"Output:", table_flags, set_table_option, view};
 }
 
-bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
-                GError **error)
+bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                      GStrv *arguments, GError **error)
 {
     OptionGroup shared[] = {source_options(&view->source), selection_options(&view->selection)};
     g_autoptr(GArray) groups = g_array_new(true, true, sizeof(OptionGroup));
-    g_auto(GStrv) arguments = NULL;
 
     for (; own->flags != NULL; own++) {
         g_array_append_val(groups, *own);
     }
     g_array_append_vals(groups, shared, G_N_ELEMENTS(shared));
-    return options_parse(usage, (const void *)groups->data, argc, argv, &arguments, error) &&
+    return options_parse(usage, (const void *)groups->data, argc, argv, arguments, error);
+}
+
+bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                GError **error)
+{
+    g_auto(GStrv) arguments = NULL;
+
+    return view_parse_flags(view, usage, own, argc, argv, &arguments, error) &&
            selection_finish(&view->selection, arguments, error);
+}
+
+bool view_names_source(const View *view)
+{
+    const Pfleet__Query *query = view->selection.query;
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (strcmp(query->selectors[i]->key, "host") == 0) {
+            return true;
+        }
+    }
+    return view->source.input != NULL || view->source.key != NULL || view->source.server != NULL;
 }
 
 bool view_ask(View *view, Answer *answer, GError **error)

@@ -24,6 +24,13 @@ OptionGroup view_table_options(View *view);
 bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
                 GError **error);
 
+// The same, but gives the other words back, and leaves selection_finish() to the caller.
+bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                      GStrv *arguments, GError **error);
+
+// Whether the flags ask for stored data, in a verb that can also look at this machine.
+bool view_names_source(const View *view);
+
 // Asks the source, and logs the notices. The answer lasts as long as the view.
 bool view_ask(View *view, Answer *answer, GError **error);
 

@@ -39,6 +39,15 @@ bool event_is_software(const Event *event)
     return type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_kernel_only(const Event *event)
+{
+    bool is_tracepoint = event->encodings[0].type == PERF_TYPE_TRACEPOINT;
+
+    return event_is(event, "context-switches") || event_is(event, "cpu-migrations") ||
+           event_is(event, "cgroup-switches") ||
+           (is_tracepoint && !g_str_has_prefix(event->name, "syscalls:"));
+}
+
 bool event_is(const Event *event, const char *name)
 {
     return strcmp(event->name, name) == 0;

@@ -44,6 +44,10 @@ GArray *events_new(void);
 // /sys/bus/event_source/devices unless it is NULL. An ERROR_USAGE quotes the wrong part.
 bool events_parse(GArray *events, const char *list, const char *pmu_root, GError **error);
 
+// The names under which a list's events are stored, for selecting them. What this machine cannot
+// parse, such as a glob or another host's event, stays as it was typed.
+GStrv events_stored_names(const char *list);
+
 // The name with the levels that are in force: "cycles:u", "msr/tsc/k".
 char *event_full_name(const Event *event);
 
@@ -54,5 +58,8 @@ bool event_is_clock(const Event *event);
 
 // Counted by the kernel as it happens, not by a PMU, and so never multiplexed.
 bool event_is_software(const Event *event);
+
+// Happens only in the kernel, so that in user space it would read a false 0.
+bool event_is_kernel_only(const Event *event);
 
 bool event_is(const Event *event, const char *name);

@@ -191,16 +191,6 @@ static bool reserve_descriptors(EventSet *set, const OpenEvent *event, GError **
                 event->name, needed, limit);
 }
 
-// These happen only in the kernel, so in user space they would read a false 0.
-static bool is_kernel_only(const Event *event)
-{
-    bool is_tracepoint = event->encodings[0].type == PERF_TYPE_TRACEPOINT;
-
-    return event_is(event, "context-switches") || event_is(event, "cpu-migrations") ||
-           event_is(event, "cgroup-switches") ||
-           (is_tracepoint && !g_str_has_prefix(event->name, "syscalls:"));
-}
-
 static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
 {
     unsigned asked_levels = event->event.levels;
@@ -214,7 +204,7 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
                              "as root or grant CAP_PERFMON to include the kernel",
                              perf_paranoid_level());
     }
-    if (was_limited && is_kernel_only(&event->event)) {
+    if (was_limited && event_is_kernel_only(&event->event)) {
         event->status = PFLEET__STATUS__NOT_COUNTED;
         return true;
     }

@@ -251,3 +251,19 @@ bool events_parse(GArray *events, const char *list, const char *pmu_root, GError
         }
     }
 }
+
+GStrv events_stored_names(const char *list)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    for (const char *at = list; *at != '\0'; at += *at != '\0') {
+        g_autofree char *typed = take_piece(&at);
+        g_autoptr(GArray) events = events_new();
+        bool is_known = strpbrk(typed, "*?[") == NULL && add_event(events, typed, PMU_ROOT, NULL);
+        g_autofree char *name = is_known ? event_full_name(&g_array_index(events, Event, 0)) : NULL;
+        if (typed[0] != '\0') {
+            g_strv_builder_add(names, is_known ? name : typed);
+        }
+    }
+    return g_strv_builder_end(names);
+}

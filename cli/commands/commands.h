@@ -7,9 +7,11 @@
 // argv[0] is the verb. One that runs a command sets *status to pass its exit status on.
 typedef bool Command(int argc, char **argv, int *status, GError **error);
 
+Command command_doctor;
 Command command_export;
 Command command_hosts;
 Command command_key;
+Command command_list;
 Command command_record;
 Command command_report;
 Command command_stat;

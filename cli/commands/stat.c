@@ -1,5 +1,9 @@
+#include <string.h>
+
+#include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
+#include "cli/local_stat.h"
 #include "cli/output.h"
 #include "cli/render/counters.h"
 #include "cli/view.h"
@@ -7,6 +11,7 @@
 typedef struct {
     View *view;
     bool verbose;
+    bool is_grouped; // by --sort or --bucket
 } Stat;
 
 enum {
@@ -15,15 +20,22 @@ enum {
 
 static const Usage usage = {
     .name = "pfleet stat",
-    .about = "Show stored counters, highest first.\v"
+    .arguments = "[[--] COMMAND...]",
+    .about = "Count events here and now, or show stored counters, highest first.\v"
+             "Beside -i, --key or --host, the flags --pid, --cgroup and --unit select\n"
+             "stored data. Without them they name what to count.\n"
+             "\n"
              "Keys: host, label.K, cpu_model, kernel, time. Those of report, such as sym,\n"
              "comm and dso, give an estimate from the event's samples.\n"
              "Ratios for -e: ipc, cache-miss-rate, cache-mpki, branch-miss-rate\n"
              "\n"
              "Examples:\n"
+             "  pfleet stat -r 5 -d -- make\n"
+             "  pfleet stat -a -I 1000 -e cs,'syscalls:sys_enter_read*'\n"
              "  pfleet stat --event cache-misses --top 10\n"
              "  pfleet stat -e ipc --sort cpu_model --since 1d\n"
              "  pfleet stat -e cache-misses --host db3 --sort sym",
+    .runs_command = true,
 };
 
 static const struct argp_option flags[] = {
@@ -37,6 +49,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Stat *stat = target;
 
+    stat->is_grouped |= key != 'v';
     switch (key) {
     case 's':
         return selection_set_keys(&stat->view->selection, value, error);
@@ -72,12 +85,91 @@ static bool show_stored(const Stat *stat, GError **error)
     return output_close(&canvas, error);
 }
 
+static bool is_target(const Pfleet__Selector *selector)
+{
+    return g_strv_contains((const char *[]){"pid", "cgroup", "unit", NULL}, selector->key);
+}
+
+static bool names_target(const Pfleet__Query *query)
+{
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (is_target(query->selectors[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool set_target(Target *target, const Pfleet__Selector *selector, GError **error)
+{
+    bool (*set)(Target *, const char *, GError **) =
+        strcmp(selector->key, "pid") == 0    ? target_add_pids
+        : strcmp(selector->key, "unit") == 0 ? target_set_unit
+                                             : target_set_cgroup;
+
+    for (size_t i = 0; i < selector->n_globs; i++) {
+        if (!set(target, selector->globs[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool fail_mixed(GError **error)
+{
+    return fail(
+        error, ERROR_USAGE,
+        "these flags mix counting here and now with reading stored counters\n"
+        "hint: give a command or -a, or else a source and selectors; see `pfleet stat --help`");
+}
+
+static bool count_here(const Stat *stat, LocalStat *local, int *status, GError **error)
+{
+    const Pfleet__Query *query = stat->view->selection.query;
+    bool has_target = local->all_cpus || local->command[0] != NULL || names_target(query);
+
+    if (stat->is_grouped || query->since != NULL || query->until != NULL || query->top != 0 ||
+        query->n_focus > 0) {
+        return fail_mixed(error);
+    }
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (!(is_target(query->selectors[i])
+                  ? set_target(&local->target, query->selectors[i], error)
+                  : fail_mixed(error))) {
+            return false;
+        }
+    }
+    local->events = stat->view->selection.event_list;
+    local->format = stat->view->format;
+    local->verbose = stat->verbose;
+    // As in perf, `stat -I 1000` alone watches the host.
+    return ((has_target && !local->all_cpus) || target_set_host(&local->target, error)) &&
+           local_stat_run(local, status, error);
+}
+
 bool command_stat(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__COUNTERS, "host");
+    g_auto(GStrv) command = NULL;
     Stat stat = {.view = &view};
+    LocalStat local = {0};
     OptionGroup groups[] = {
-        {"Counters:", flags, set_option, &stat}, view_table_options(&view), {0}};
+        local_stat_options(&local),
+        {"Counters:", flags, set_option, &stat},
+        view_table_options(&view),
+        {0},
+    };
 
-    return view_parse(&view, &usage, groups, argc, argv, error) && show_stored(&stat, error);
+    if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
+        return false;
+    }
+    bool wants_local = local.has_flags || command[0] != NULL || names_target(view.selection.query);
+    if (view_names_source(&view) || !wants_local) {
+        return selection_finish(&view.selection, command, error) &&
+               (local.has_flags ? fail_mixed(error) : show_stored(&stat, error));
+    }
+    local.command = command;
+    bool succeeded = count_here(&stat, &local, status, error);
+    target_clear(&local.target);
+    return succeeded;
 }

@@ -91,7 +91,7 @@ void json_print(const Canvas *canvas, json_t *value)
     json_decref(value);
 }
 
-void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)
+static json_t *outer_members(const Answer *answer)
 {
     const Pfleet__Reply *reply = answer->reply;
     json_t *object = json_object();
@@ -106,6 +106,24 @@ void json_print_answer(const Canvas *canvas, const Answer *answer, const char *n
     json_put(object, "hosts", json_names(reply->hosts, reply->n_hosts));
     json_put(object, "missing_hosts", missing);
     json_put(object, "notices", json_names(reply->notices, reply->n_notices));
+    return object;
+}
+
+json_t *json_local_answer(const char *subject, int64_t since_ns)
+{
+    Pfleet__Reply reply = PFLEET__REPLY__INIT;
+
+    reply.since_ns = since_ns;
+    reply.until_ns = clock_wall_ns();
+    reply.hosts = (char *[]){(char *)g_get_host_name()};
+    reply.n_hosts = 1;
+    return outer_members(&(Answer){subject, &reply});
+}
+
+void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)
+{
+    json_t *object = outer_members(answer);
+
     json_put(object, name, value);
     json_print(canvas, object);
 }

@@ -23,6 +23,9 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 // What is said of a profile whatever its `rows` are. Takes the reference to them.
 json_t *json_profile(const Pfleet__Profile *profile, json_t *rows);
 
+// The outer members alone, for a view of this machine from a moment until now.
+json_t *json_local_answer(const char *subject, int64_t since_ns);
+
 // These two take the reference to `value`. An answer is the outer members, then `name`: `value`.
 void json_print(const Canvas *canvas, json_t *value);
 void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value);

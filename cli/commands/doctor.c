@@ -1,0 +1,104 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/checkup.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/render/json.h"
+#include "cli/source.h"
+
+typedef struct {
+    SourceOptions source;
+    Format format;
+} Doctor;
+
+enum {
+    OPTION_KEY = OPTION_LONG_ONLY,
+    OPTION_SERVER,
+    OPTION_JSON,
+};
+
+static const Usage usage = {
+    .name = "pfleet doctor",
+    .about = "Show what this machine allows, and how to mend what it does not.\v"
+             "It exits 1 if pfleet cannot profile at all, or cannot reach the aggregator.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet doctor\n"
+             "  sudo pfleet doctor --key /etc/pfleet/agent.key",
+};
+
+static const struct argp_option flags[] = {
+    {"key", OPTION_KEY, "FILE", 0,
+     "Also try this key (default: $PFLEET_KEY, ~/.config/pfleet/key)"},
+    {"server", OPTION_SERVER, "HOST:PORT", 0, "Reach its aggregator at another address"},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON"},
+    {0},
+};
+
+static const char *const verdict_names[] = {"ok", "limited", "failed"};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Doctor *doctor = target;
+
+    if (key == OPTION_JSON) {
+        doctor->format = FORMAT_JSON;
+    } else {
+        *(key == OPTION_KEY ? &doctor->source.key : &doctor->source.server) = value;
+    }
+    return true;
+}
+
+static void print_check(const Canvas *canvas, const Check *check)
+{
+    static const Ink inks[] = {INK_GREEN, INK_BOLD, INK_RED};
+    g_autofree char *finding = text_printable(check->finding);
+
+    canvas_write(canvas, inks[check->verdict],
+                 short_printf("%-8s", verdict_names[check->verdict]).text);
+    fprintf(canvas->file, " %-14s %s\n", check->name, finding);
+    if (check->remedy != NULL) {
+        fprintf(canvas->file, "%23s hint: %s\n", "", check->remedy);
+    }
+}
+
+static void print_json(const Canvas *canvas, const GArray *checks)
+{
+    json_t *object = json_local_answer("this machine", clock_wall_ns());
+    json_t *list = json_array();
+
+    for (guint i = 0; i < checks->len; i++) {
+        const Check *check = &g_array_index(checks, Check, i);
+        json_array_append_new(list, json_pack("{ss ss so ss?}", "check", check->name, "status",
+                                              verdict_names[check->verdict], "finding",
+                                              json_name(check->finding), "remedy", check->remedy));
+    }
+    json_put(object, "checks", list);
+    json_print(canvas, object);
+}
+
+bool command_doctor(int argc, char **argv, int *status, GError **error)
+{
+    Doctor doctor = {0};
+    OptionGroup groups[] = {{"Checking:", flags, set_option, &doctor}, {0}};
+
+    if (!options_parse(&usage, groups, argc, argv, NULL, error)) {
+        return false;
+    }
+    g_autofree char *key_path = source_key_path(&doctor.source);
+    g_autoptr(GArray) checks = checkup_run(key_path, doctor.source.server);
+    Canvas canvas = output_open(doctor.format);
+
+    for (guint i = 0; i < checks->len; i++) {
+        const Check *check = &g_array_index(checks, Check, i);
+        *status |= check->verdict == VERDICT_FAILED;
+        if (doctor.format == FORMAT_TEXT) {
+            print_check(&canvas, check);
+        }
+    }
+    if (doctor.format == FORMAT_JSON) {
+        print_json(&canvas, checks);
+    }
+    return output_close(&canvas, error);
+}

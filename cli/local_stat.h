@@ -1,0 +1,29 @@
+// `stat` with a target: counts here and now, as `perf stat` does.
+#pragma once
+
+#include "agent/perf/target.h"
+#include "cli/render/canvas.h"
+
+typedef struct {
+    Target target;
+    char *const *command;
+    const char *events; // a list; NULL for the default ones
+    Format format;
+    bool verbose;
+
+    // From local_stat_options().
+    bool has_flags;
+    bool all_cpus;
+    unsigned detail;
+    uint64_t repeat;
+    uint64_t interval_ms;
+    int64_t limit_ns;
+    bool by_cpu;
+    const char *separator;
+    const char *output;
+} LocalStat;
+
+OptionGroup local_stat_options(LocalStat *stat);
+
+// Sets *status to the command's.
+bool local_stat_run(LocalStat *stat, int *status, GError **error);
