@@ -2,15 +2,57 @@ pfleet-stat(1)
 
 # NAME
 
-pfleet-stat - show counters
+pfleet-stat - count events here and now, or show stored counters
 
 # SYNOPSIS
 
+*pfleet stat* [_OPTION_...] [--] _COMMAND_...++
+*pfleet stat* [_OPTION_...] *-a* | *--pid* _LIST_ | *--cgroup* _PATH_ | *--unit* _NAME_++
 *pfleet stat* [_OPTION_...]
 
-# DESCRIPTION
+# COUNTING HERE AND NOW
 
-Prints a table of stored counts for each event, highest first.
+Given a target, as in *pfleet-record*(1), it counts until the target ends, and
+prints to standard error in the layout of *perf stat*. The exit status is the
+command's. *-e* takes the syntax of *pfleet-list*(1); the default is a clock,
+context-switches, cpu-migrations, page-faults, cycles, instructions, branches
+and branch-misses.
+
+After # stands a figure derived from the count: CPUs utilized, a rate for each
+second of the clock, instructions per cycle or a miss rate. A percentage in
+parentheses is the share of the time for which the event was counted.
+
+*-a*, *--all-cpus*
+	The whole host.
+
+*-d*, *--detailed*
+	Add L1 data and last-level cache events. Twice, also the instruction cache and
+	the TLBs; three times, also prefetches.
+
+*-r*, *--repeat* _N_
+	Run the command _N_ times. Shows means, and after +- their standard errors.
+
+*-I*, *--interval-print* _MS_
+	Show what was counted every _MS_ milliseconds.
+
+*-A*, *--no-aggr*
+	Show each CPU apart.
+
+*-x*, *--field-separator* _SEP_
+	Print only fields: the time under *-I*, the CPU under *-A*, the value, its
+	unit, the event, the error under *-r*, the nanoseconds running, the percent
+	counted, the derived figure and its unit. *--csv* is the same as *-x*,.
+
+*-o*, *--output* _FILE_
+	Write there, and not to standard error.
+
+*--for* _DURATION_
+	Stop after this long.
+
+# STORED COUNTERS
+
+Without a target, or beside *--input*, *--key* or *--host*, it reads stored
+data, and *--pid*, *--cgroup* and *--unit* select. It prints a table of stored counts for each event, highest first.
 
 Per second divides by the time that each host covered. Share is of all rows,
 also those past *--top*. Counted is the share of the time for which the counter
@@ -21,7 +63,7 @@ Neither is a failure, and neither is ever shown as 0.
 *-e* also takes the ratios *ipc*, *cache-miss-rate*, *cache-mpki* (misses per
 thousand instructions) and *branch-miss-rate*.
 
-# OPTIONS
+
 
 *pfleet*(1) has the source, selector and output flags, and the keys.
 
@@ -51,7 +93,19 @@ thousand instructions) and *branch-miss-rate*.
 is null. For a ratio, *value* and *total* are the ratio: a miss rate of 3% is
 0.03. Ratios and estimates have null for *raw* and the two times.
 
+Counts made here and now have no *per_second* or *percent*. Their rows add *cpu*,
+*standard_error*, *metric* and *metric_unit*, and the answer adds *runs*,
+*elapsed_seconds*, *user_seconds* and *system_seconds*. Under *-I* there is one
+answer for each interval.
+
 # EXAMPLES
+
+A command five times, and the host each second:
+
+```
+pfleet stat -r 5 -d -- make
+pfleet stat -a -I 1000 -e cs,faults
+```
 
 Which hosts miss the cache most, and then in which functions:
 

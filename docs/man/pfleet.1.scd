@@ -25,17 +25,26 @@ Data goes to standard output, and notices to standard error.
 
 # VERBS
 
+*pfleet-record*(1)
+	Sample a command, some processes or this host into a file.
+
 *pfleet-report*(1)
 	Show where the samples fell.
 
 *pfleet-stat*(1)
-	Show counters.
+	Count events here and now, or show stored counters.
 
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 
 *pfleet-hosts*(1)
 	Show the hosts that have reported, and how well.
+
+*pfleet-list*(1)
+	Show the events that can be opened here, or that a fleet has.
+
+*pfleet-doctor*(1)
+	Show what this machine allows, and how to mend it.
 
 *pfleet-key*(1)
 	Add, list and revoke an aggregator's keys.

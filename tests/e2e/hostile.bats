@@ -51,9 +51,9 @@ helper_of() {
 
 @test "a FIFO where the dwz file should be" {
     mkfifo alt
-    printf '%s/alt\0%020d' "$PWD" 7 >link
+    printf '%s/alt\0%020d' "$PWD" 7 >altlink
     build victim split.c -g
-    objcopy --add-section .gnu_debugaltlink=link victim
+    objcopy --add-section .gnu_debugaltlink=altlink victim
     record_victim
     assert_that "$(percent sym sixty --comm victim) > 45"
 }

@@ -1,0 +1,63 @@
+pfleet-agent(8)
+
+# NAME
+
+pfleet-agent - profile this host continuously, for a pfleet-aggregator
+
+# SYNOPSIS
+
+*pfleet-agent* *--key* _FILE_ [_OPTION_...] [[--] _COMMAND_...]
+
+# DESCRIPTION
+
+Samples stacks and reads counters, and makes a batch of them at each interval.
+A batch is written to the spool, sent, and deleted once the aggregator has
+committed it. The agent keeps collecting while the aggregator is away.
+
+It stays in the foreground and logs to standard error. On SIGTERM, SIGINT or
+SIGHUP, or when its command or processes end, it makes a last batch and sends
+for up to 3 seconds. What is left is sent at its next start.
+
+# OPTIONS
+
+*--key* _FILE_
+	A key file from *pfleet key add* _NAME_ *--role agent*.
+
+*--server* _HOST_:_PORT_
+	Reach the aggregator at this address, and not the key file's.
+
+*--state* _DIR_
+	The spool's directory; the default is /var/lib/pfleet-agent. Each agent needs
+	its own.
+
+*--spool-max* _SIZE_
+	Past this size the oldest batches are dropped, and counted. The default is
+	256M.
+
+The flags that say what to collect and what to watch are those of
+*pfleet-record*(1): *--event*, *--count*, *--call-graph*, *--name*, *--label*,
+*--all-cpus*, *--pid*, *--cgroup* and *--unit*, and with other defaults:
+
+*--freq* _HZ_
+	19.
+
+*--interval* _DURATION_
+	10s.
+
+*--counter* _LIST_
+	context-switches, cpu-migrations, page-faults, {cycles,instructions} and
+	{cache-references,cache-misses/freq=7,call-graph=no/}.
+
+*--dwarf-max* _SIZE_
+	16M. The helper process that reads names keeps up to about twice this.
+
+# EXAMPLES
+
+```
+pfleet-agent --key agent.key --label service=shop
+pfleet-agent --key agent.key --state ./spool -F 999 --unit nginx
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-key*(1), *pfleet-doctor*(1), *pfleet-aggregator*(8)

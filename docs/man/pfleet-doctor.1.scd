@@ -1,0 +1,43 @@
+pfleet-doctor(1)
+
+# NAME
+
+pfleet-doctor - show what this machine allows, and how to mend it
+
+# SYNOPSIS
+
+*pfleet doctor* [_OPTION_...]
+
+# DESCRIPTION
+
+Checks the paranoid level, capabilities, the PMU, kallsyms, tracefs, and the
+limits on descriptors, locked memory and the sample rate. With a key it also
+checks the connection to the aggregator, and that the clocks agree within 5
+seconds. Run it as the user who will collect.
+
+A check is ok, limited (pfleet works, with less) or failed. Each that is not ok
+comes with its remedy. The exit status is 1 if any failed.
+
+# OPTIONS
+
+*--key* _FILE_
+	The key to try, of any role. The default is *PFLEET_KEY*, or else
+	~/.config/pfleet/key if it exists.
+
+*--server* _HOST_:_PORT_
+	Reach the aggregator at this address, and not the key file's.
+
+*--json*
+	Print JSON.
+
+# JSON
+
+```
+{"checks": [{"check": "pmu", "status": "limited",
+             "finding": "hardware events cannot be opened",
+             "remedy": "in a VM, turn on the virtual PMU; ..."}]}
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-list*(1)

@@ -1,0 +1,99 @@
+pfleet-record(1)
+
+# NAME
+
+pfleet-record - sample a command, some processes or this host into a file
+
+# SYNOPSIS
+
+*pfleet record* [_OPTION_...] [[--] _COMMAND_...]
+
+# DESCRIPTION
+
+Samples stacks, reads counters, and writes both to a database that every viewing
+verb can read. It needs no daemon. An ordinary user gets user space only, and a
+notice.
+
+It ends with the command or the processes, after *--for*, or at Ctrl-C. Each
+batch is committed as it is made, so a recording that is killed stays readable.
+The exit status is the command's, unless pfleet had to stop it.
+
+# RECORDING
+
+*-o*, *--output* _FILE_
+	The file; the default is pfleet.db. One that exists is kept as _FILE_.old.
+
+*--append*
+	Add to the file instead.
+
+*--for* _DURATION_
+	Stop after this long.
+
+# WHAT TO COLLECT
+
+*-e*, *--event* _LIST_
+	Events to sample, in perf's syntax; see *pfleet-list*(1). The default is
+	cpu-clock.
+
+*-F*, *--freq* _HZ_
+	Samples a second on each CPU, or max. The default is 999. Software events
+	other than clocks, and tracepoints, always have a fixed period.
+
+*-c*, *--count* _PERIOD_
+	Sample once every _PERIOD_ events instead.
+
+*--call-graph* dwarf[,_BYTES_] | fp | none
+	Unwind a copy of _BYTES_ of the stack (the default, with 32768; at most
+	65528), follow frame pointers, or keep only the leaf.
+
+*-g*
+	Accepted, as in perf. Stacks are the default.
+
+*--counter* _LIST_
+	Events to count, in place of context-switches, cpu-migrations, page-faults
+	and, unless a hardware event is sampled, cycles, instructions,
+	cache-references and cache-misses. One with its own /period=/ or /freq=/ is
+	sampled as well.
+
+*--interval* _DURATION_
+	The length of a batch, and so the finest step of time. It must divide 5
+	minutes. The default is 1s.
+
+*--name* _HOST_
+	The name to record under. The default is the host name.
+
+*--label* _K_=_V_
+	A label for this host. May be repeated.
+
+*--dwarf-max* _SIZE_
+	A binary with more DWARF than this gets no lines or inlined frames. The
+	default is 1G.
+
+# WHAT TO WATCH
+
+The command and its children, or without one the whole host. Beside any of
+these flags, a command only sets how long to record.
+
+*-a*, *--all-cpus*
+	The whole host.
+
+*-p*, *--pid* _LIST_
+	These processes, their threads and their later children.
+
+*-G*, *--cgroup* _PATH_
+	A cgroup and those below it, as /proc/PID/cgroup names it or as a directory.
+
+*--unit* _NAME_
+	A systemd unit; .service is implied.
+
+# EXAMPLES
+
+```
+pfleet record -- make -j8 && pfleet report
+pfleet record -e cycles:u,cache-misses:u -F 1000 ./matrix
+pfleet record --unit nginx --for 30s
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-report*(1), *pfleet-agent*(8), *perf-record*(1)
