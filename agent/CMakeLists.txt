@@ -53,6 +53,7 @@ add_library(symbols STATIC
     symbols/helper/sandbox.c
     symbols/helper/serve.c
     symbols/helper_client.c
+    symbols/jit_file.c
     symbols/kernel_symbols.c
     symbols/live_ranges.c
     symbols/range_table.c

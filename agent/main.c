@@ -32,12 +32,12 @@ static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, G
         return false;
     }
     log_lines(collector_notices(collector));
-    g_autoptr(Uplink) uplink = outbox->uplink =
-        uplink_start(outbox->spool, &options->key, options->collector.host_name,
-                     options->collector.interval_ns / 4);
+    outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
+                                  options->collector.interval_ns / 4);
     log_line("collecting as %s", options->collector.host_name);
     bool succeeded = watch_start(watch, 0, error) && collector_run(collector, watch, error);
     g_clear_pointer(&collector, collector_free); // before the uplink, which its sink wakes
+    uplink_stop(outbox->uplink);
     return succeeded;
 }
 
@@ -56,7 +56,7 @@ static bool run(int argc, char **argv, int *status, GError **error)
     if (spool == NULL || !collect(&options, watch, &(Outbox){spool}, error)) {
         return false;
     }
-    *status = watch_status(watch);
+    *status = watch_was_interrupted(watch) ? 0 : watch_status(watch);
     return true;
 }
 

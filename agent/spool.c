@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/files.h"
 
+#define HOLD_LOCK(spool)                                                                           \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(spool)->mutex)
+
 typedef struct {
     uint64_t number;
     uint64_t size; // on disk
@@ -143,7 +146,7 @@ static bool write_frame(const char *path, GBytes *frame, GError **error)
 
 bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->mutex);
+    HOLD_LOCK(spool);
     g_autofree char *path = path_of(spool, spool->last_number + 1);
     g_autoptr(GBytes) frame = NULL;
 
@@ -165,7 +168,7 @@ bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
 
 size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->mutex);
+    HOLD_LOCK(spool);
     size_t count = 0;
 
     for (const GList *link = spool->entries.head; link != NULL && count < count_max;
@@ -189,7 +192,7 @@ GBytes *spool_read(Spool *spool, uint64_t number)
 
 void spool_remove(Spool *spool, uint64_t number)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->mutex);
+    HOLD_LOCK(spool);
     g_autofree char *path = path_of(spool, number);
 
     if (dequeue(spool, number)) {
@@ -199,7 +202,7 @@ void spool_remove(Spool *spool, uint64_t number)
 
 void spool_set_aside(Spool *spool, uint64_t number)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&spool->mutex);
+    HOLD_LOCK(spool);
     g_autofree char *path = path_of(spool, number);
 
     if (dequeue(spool, number)) {

@@ -15,4 +15,3 @@ void uplink_wake(Uplink *uplink);
 
 // Sends what it can within a few seconds, then stops. The rest stays in the spool.
 void uplink_stop(Uplink *uplink);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uplink, uplink_stop)

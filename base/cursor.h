@@ -61,7 +61,7 @@ static inline uint64_t cursor_unsigned(Cursor *cursor, size_t size)
 
 static inline int64_t cursor_signed(Cursor *cursor, size_t size)
 {
-    size_t spare_bits = 64 - 8 * size;
+    size_t spare_bits = (64 - 8 * size) % 64;
 
     return (int64_t)(cursor_unsigned(cursor, size) << spare_bits) >> spare_bits;
 }

@@ -77,13 +77,22 @@ static void explain_refusal(Parser *parser, const char *word)
                 return;
             }
             if (flag->name != NULL) {
-                g_strv_builder_add(builder, name);
+                g_strv_builder_add(builder, flag->name);
             }
         }
     }
     g_auto(GStrv) names = g_strv_builder_end(builder);
-    g_autofree char *suggestion = text_suggestion(typed, (const char *const *)names);
-    error_set(&parser->error, ERROR_USAGE, "unknown flag '%s'%s", typed, suggestion);
+    const char *bare = typed + strspn(typed, "-");
+    const char *nearest = strlen(bare) > 1 ? text_nearest(bare, (const char *const *)names) : NULL;
+    error_set(&parser->error, ERROR_USAGE,
+              nearest != NULL ? "unknown flag '%s'; did you mean '--%s'?" : "unknown flag '%s'",
+              typed, nearest);
+    for (const Redirect *known = parser->usage->redirects; known != NULL && known->flag != NULL;
+         known++) {
+        if (g_str_has_prefix(typed, known->flag)) {
+            error_hint(&parser->error, "%s", known->advice);
+        }
+    }
 }
 
 // argp_help() would skip filter_help(), and a silent state would print nothing.

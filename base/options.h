@@ -18,11 +18,18 @@ typedef struct {
     void *target;
 } OptionGroup;
 
+// What to do instead of one of perf's flags that pfleet lacks.
 typedef struct {
-    const char *name;      // "pfleet report"
-    const char *arguments; // for the usage line; NULL if there are none
-    const char *about;     // a summary, then "\v" and examples
-    bool runs_command;     // the first argument ends the flags
+    const char *flag;
+    const char *advice;
+} Redirect;
+
+typedef struct {
+    const char *name;          // "pfleet report"
+    const char *arguments;     // for the usage line; NULL if there are none
+    const char *about;         // a summary, then "\v" and examples
+    bool runs_command;         // the first argument ends the flags
+    const Redirect *redirects; // up to a zeroed one; may be NULL
 } Usage;
 
 // Applies the flags, and adds --help and --version, which fail with ERROR_HELP_SHOWN. `groups` ends

@@ -23,6 +23,7 @@ int program_stop_signals(void)
     struct sigaction hangup;
     sigset_t signals;
 
+    signal(SIGCHLD, SIG_DFL); // if it came ignored, children would leave no status
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);

@@ -1,5 +1,6 @@
 #include "cli/local_stat.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "agent/perf/watch.h"
@@ -78,8 +79,8 @@ static bool choose_events(const LocalStat *stat, GArray *specs, GError **error)
 {
     static const char *const details[] = {
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
-        "iTLB-load-misses",
+        ("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+         "iTLB-load-misses"),
         "L1-dcache-prefetches,L1-dcache-prefetch-misses",
     };
     bool is_cpu_wide = stat->target.kind == TARGET_HOST || stat->target.kind == TARGET_CGROUP;
@@ -183,7 +184,13 @@ static bool run_once(Job *job, GError **error)
         measure_add(&job->tally.system_ns, nanoseconds(child_usage(watch_child(watch))->ru_stime));
     }
     job->was_interrupted = watch_was_interrupted(watch);
-    job->status = watch_status(watch);
+    if (watch_status(watch) != 0 && job->status == 0) {
+        job->status = watch_status(watch);
+        if (job->stat->repeat > 1 && job->canvas.format == FORMAT_TEXT) {
+            log_line("run %" PRIu64 " failed with status %d, and is in the means",
+                     job->tally.elapsed_ns.runs, job->status);
+        }
+    }
     return true;
 }
 

@@ -25,5 +25,5 @@ typedef struct {
 
 OptionGroup local_stat_options(LocalStat *stat);
 
-// Sets *status to the command's.
+// Sets *status to the command's; of several runs, the first that failed.
 bool local_stat_run(LocalStat *stat, int *status, GError **error);

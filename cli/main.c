@@ -70,8 +70,9 @@ static bool run_verb(int argc, char **argv, int *status, GError **error)
                     argv[0]);
     }
     g_autofree char *suggestion = text_suggestion(argv[0], names);
-    return fail(error, ERROR_USAGE, "unknown verb '%s'%s\nhint: `pfleet --help` lists the verbs",
-                argv[0], suggestion);
+    return fail(error, ERROR_USAGE, "unknown verb '%s'%s\nhint: %s", argv[0], suggestion,
+                strcmp(argv[0], "script") == 0 ? "`pfleet export` writes folded stacks"
+                                               : "`pfleet --help` lists the verbs");
 }
 
 static bool asks_for_help(const char *word)

@@ -60,7 +60,7 @@ static bool open_under(MappedFile *file, pid_t pid, const Mapping *mapping, bool
 bool mapped_file_open(const Processes *processes, const Process *process, const Mapping *mapping,
                       MappedFile *file)
 {
-    pid_t pid = (pid_t)process->pid;
+    pid_t pid = (pid_t)process->living_tid;
     Short link =
         short_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
 

@@ -112,9 +112,16 @@ static bool add_label(GPtrArray *labels, const char *label, GError **error)
            fail(error, ERROR_USAGE, "there are more than %d labels", BATCH_LABELS_MAX);
 }
 
+static bool check_one_rate(const CollectorOptions *options, GError **error)
+{
+    return !options->has_frequency || options->sampling.period == 0 ||
+           fail(
+               error, ERROR_USAGE,
+               "give only one of -F and -c\nhint: for one event's own rate, write EVENT/period=N/");
+}
+
 static bool set_frequency(Sampling *sampling, const char *value, GError **error)
 {
-    sampling->period = 0;
     if (strcmp(value, "max") == 0) {
         sampling->frequency = perf_sample_rate_max();
         return true;
@@ -136,9 +143,11 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     case 'e':
         return events_parse(options->sampled, value, NULL, error);
     case 'F':
-        return set_frequency(&options->sampling, value, error);
+        options->has_frequency = true;
+        return set_frequency(&options->sampling, value, error) && check_one_rate(options, error);
     case 'c':
-        return number_parse(value, 1, INT64_MAX, &options->sampling.period, error);
+        return number_parse(value, 1, INT64_MAX, &options->sampling.period, error) &&
+               check_one_rate(options, error);
     case OPTION_CALL_GRAPH:
         return set_call_graph(&options->sampling, value, error);
     case OPTION_COUNTER:

@@ -10,6 +10,7 @@ typedef struct {
     GArray *sampled; // of Event
     GArray *counted; // of Event; one with a rate of its own is sampled too
     Sampling sampling;
+    bool has_frequency; // from a flag
     int64_t interval_ns;
     SymbolLimits symbol_limits;
     char *host_name;

@@ -95,7 +95,7 @@ static Process *peek_process(Processes *processes, uint32_t pid)
 
     if (task->process == NULL) {
         task->process = g_new0(Process, 1);
-        task->process->pid = pid;
+        task->process->pid = task->process->living_tid = pid;
         set_image(task->process, mappings_new(), NULL);
     }
     return task->process;
@@ -117,18 +117,38 @@ static Mapping *find_executable(const Mappings *mappings, uint32_t pid)
     return NULL;
 }
 
+static bool load_image(Process *process, uint32_t tid)
+{
+    Mappings *mappings = mappings_read(tid);
+
+    if (mappings != NULL) {
+        set_image(process, mappings, find_executable(mappings, tid));
+        process->living_tid = tid;
+    }
+    return mappings != NULL;
+}
+
 Process *processes_get(Processes *processes, uint32_t pid)
 {
     Process *process = peek_process(processes, pid);
 
-    if (process->generation != processes->generation) {
-        Mappings *mappings = mappings_read(pid);
-        if (mappings != NULL) {
-            set_image(process, mappings, find_executable(mappings, pid));
+    // A main thread that has exited shows no mappings, but the others do.
+    if (process->generation != processes->generation && !load_image(process, pid)) {
+        g_auto(GStrv) threads = directory_list("/proc/%u/task", pid);
+        for (char **tid = threads; *tid != NULL && !load_image(process, strtoul(*tid, NULL, 10));) {
+            tid++;
         }
-        process->generation = processes->generation;
     }
+    process->generation = processes->generation;
     return process;
+}
+
+bool process_is_gone(const Process *process)
+{
+    char first = 0;
+
+    return readlink(short_printf("/proc/%u/root", process->living_tid).text, &first, 1) < 0 &&
+           errno == ENOENT;
 }
 
 static void set_comm(const Processes *processes, Thread *thread, const char *comm)
@@ -214,6 +234,7 @@ static void apply_comm(Processes *processes, const Record *record)
     if (record->comm.is_exec) {
         Process *process = peek_process(processes, record->pid);
         set_image(process, mappings_new(), NULL);
+        process->living_tid = process->pid;
         process->generation = processes->generation;
         g_clear_pointer(&process->jit, code_file_unref);
     }

@@ -7,6 +7,7 @@
 
 typedef struct {
     uint32_t pid;
+    uint32_t living_tid; // to look under in /proc: the pid, unless the main thread has exited
     uint32_t parent_pid; // 0 if unknown
     Mappings *mappings;
     Mapping *executable; // or NULL
@@ -49,6 +50,9 @@ Thread *processes_get_thread(Processes *processes, uint32_t pid, uint32_t tid);
 
 // NULL if it is not known.
 Process *processes_parent(const Processes *processes, const Process *process);
+
+// Whether it has exited, or is about to, and so has no root or mappings in /proc.
+bool process_is_gone(const Process *process);
 
 // Forgets what was already dead at the sweep before, and JIT maps not used in `window`. Call it
 // after draining, so that no record of theirs is still to come. No exit record is relied on.

@@ -82,8 +82,10 @@ static void explain_rate(Sampler *sampler, const Event *spec, const OpenEvent *e
                              frequency);
     }
     if (!by_frequency && spec->period == 0 && options->sampling.period == 0 &&
-        event->attr.sample_period > 1) {
-        event_set_add_notice(sampler->set, "%s is sampled once in %" PRIu64 " events; see --count",
+        (event->attr.sample_period > 1 || options->has_frequency || spec->frequency != 0)) {
+        event_set_add_notice(sampler->set,
+                             "%s is sampled with a fixed period of %" PRIu64
+                             ", never by frequency; see --count",
                              event->name, (uint64_t)event->attr.sample_period);
     }
 }
@@ -132,6 +134,11 @@ static bool add_events(Sampler *sampler, GError **error)
                     "work here; cpu-clock works everywhere",
                     notices->len > 0 ? (char *)notices->pdata[notices->len - 1]
                                      : "the target is gone");
+    }
+    if (options->sampling.call_graph == CALL_GRAPH_FRAME_POINTER) {
+        event_set_add_notice(sampler->set,
+                             "with --call-graph fp, code built without frame pointers "
+                             "loses its callers, and is not counted as truncated");
     }
     for (guint i = 0; i < options->counted->len; i++) {
         const Event *spec = &g_array_index(options->counted, Event, i);

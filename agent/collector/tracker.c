@@ -1,5 +1,7 @@
 #include "agent/collector/tracker.h"
 
+#include <unistd.h>
+
 #include "agent/collector/binaries.h"
 #include "agent/collector/cgroups.h"
 #include "agent/unwind/arch.h"
@@ -56,10 +58,28 @@ void tracker_scan(Tracker *tracker, const Target *target)
     }
 }
 
-static uint32_t jit_code(Window *window, Process *process)
+static CodeFile *open_jit_map(const Stack *stack)
 {
+    const Process *process = stack->process;
+    const Process *parent = processes_parent(stack->tracker->processes, process);
+    CodeFile *file = code_file_new_jit((pid_t)process->living_tid);
+
+    if (file->fds[CODE_FD_MAIN] < 0 && process->jit == NULL && process_is_gone(process)) {
+        bool parent_lives = parent != NULL && !process_is_gone(parent);
+        code_file_unref(file);
+        file = code_file_new_orphaned_jit((pid_t)process->pid,
+                                          parent_lives ? (pid_t)parent->pid : getpid(),
+                                          stack->recent->mapped_ns);
+    }
+    return file;
+}
+
+static uint32_t jit_code(const Stack *stack)
+{
+    Window *window = stack->window;
+    Process *process = stack->process;
     if (process->jit == NULL || process->jit_window != window->number) {
-        g_autoptr(CodeFile) fresh = code_file_new_jit((pid_t)process->pid);
+        g_autoptr(CodeFile) fresh = open_jit_map(stack);
         // If the process has just exited, the map that is already open still serves.
         if (process->jit == NULL || fresh->fds[CODE_FD_MAIN] >= 0) {
             g_clear_pointer(&process->jit, code_file_unref);
@@ -90,7 +110,7 @@ static void enter_mapping(Stack *stack, Mapping *mapping)
     }
     stack->recent = mapping;
     stack->binary = binary;
-    stack->code = binary != NULL ? binary->code : jit_code(stack->window, stack->process);
+    stack->code = binary != NULL ? binary->code : jit_code(stack);
 }
 
 static void push(Stack *stack, uint32_t code, uint64_t address)

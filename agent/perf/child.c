@@ -6,11 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-
-#define GRACE_NS (5 * NS_PER_SECOND)
+#include "base/log.h"
 
 struct Child {
     char *name;
@@ -35,11 +33,12 @@ static G_NORETURN void run_child(char *const *argv, int channel)
     _exit(127);
 }
 
-static bool fail_to_run(const char *name, int cause, GError **error)
+static bool fail_to_run(const char *name, bool path_exists, int cause, GError **error)
 {
     return fail(error, ERROR_FAILED, "cannot run '%s': %s\nhint: %s", name, g_strerror(cause),
-                cause == ENOENT ? "check its name and $PATH; write ./NAME for a file here"
-                                : "check that it is an executable file");
+                cause != ENOENT ? "check that it is an executable file"
+                : path_exists   ? "its interpreter is missing: see its #! line"
+                                : "check its name and $PATH; write ./NAME for a file here");
 }
 
 Child *child_fork(char *const *argv, GError **error)
@@ -49,8 +48,8 @@ Child *child_fork(char *const *argv, GError **error)
 
     // Found out now, a slip costs the user nothing, such as the recording before.
     if (path == NULL) {
-        fail_to_run(argv[0], strchr(argv[0], '/') && access(argv[0], F_OK) == 0 ? EACCES : ENOENT,
-                    error);
+        bool exists = strchr(argv[0], '/') != NULL && access(argv[0], F_OK) == 0;
+        fail_to_run(argv[0], exists, exists ? EACCES : ENOENT, error);
         return NULL;
     }
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
@@ -75,7 +74,7 @@ Child *child_fork(char *const *argv, GError **error)
 void child_free(Child *child)
 {
     fd_close(&child->channel);
-    child_stop(child, SIGTERM);
+    child_signal(child, SIGTERM);
     g_free(child->name);
     g_free(child);
 }
@@ -93,35 +92,25 @@ bool child_release(Child *child, GError **error)
     if (send(channel, "", 1, MSG_NOSIGNAL) == 1 && read(channel, &cause, sizeof cause) == 0) {
         return true;
     }
-    return fail_to_run(child->name, cause != 0 ? cause : errno, error);
-}
-
-static bool reap(Child *child, int flags)
-{
-    if (!child->exited) {
-        child->exited = wait4(child->pid, &child->status, flags, &child->usage) != 0;
-    }
-    return child->exited;
+    return fail_to_run(child->name, true, cause != 0 ? cause : errno, error);
 }
 
 bool child_has_exited(Child *child)
 {
-    return reap(child, WNOHANG);
+    if (!child->exited && wait4(child->pid, &child->status, WNOHANG, &child->usage) != 0) {
+        child->exited = true;
+        int cause = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
+        if (cause != 0 && cause != SIGINT && cause != SIGTERM && cause != SIGPIPE) {
+            log_line("%s: %s", child->name, g_strsignal(cause));
+        }
+    }
+    return child->exited;
 }
 
-void child_stop(Child *child, int signal_number)
+void child_signal(Child *child, int signal_number)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + GRACE_NS;
-
     if (!child_has_exited(child)) {
         kill(child->pid, signal_number);
-    }
-    while (!child_has_exited(child) && clock_monotonic_ns() < deadline_ns) {
-        g_usleep(2000);
-    }
-    if (!child_has_exited(child)) {
-        kill(child->pid, SIGKILL);
-        reap(child, 0);
     }
 }
 

@@ -11,7 +11,7 @@ typedef struct Child Child;
 // Call it before any thread is started.
 Child *child_fork(char *const *argv, GError **error);
 
-// Ends the child if it is still held or running, and reaps it.
+// Asks the child to end if it is still held or running.
 void child_free(Child *child);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
 
@@ -23,8 +23,8 @@ bool child_release(Child *child, GError **error);
 // Does not block.
 bool child_has_exited(Child *child);
 
-// Sends the signal, unless it is 0, and waits; SIGKILL follows if the child lingers.
-void child_stop(Child *child, int signal_number);
+// Does nothing once it has exited.
+void child_signal(Child *child, int signal_number);
 
 // Once it has exited: its status as a shell gives it, and what it and its children used.
 int child_status(const Child *child);

@@ -33,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventSet, event_set_free)
 
 // Opens an event, disabled: as a counter if `sampling` is NULL. One that the machine lacks is no
 // error, and gets that status. The result belongs to the set.
-OpenEvent *event_set_add(EventSet *set, const Event *event, const Sampling *sampling,
+OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampling,
                          GError **error);
 
 // Opens the event that reports mappings and tasks. On each CPU its first descriptor can own a ring,

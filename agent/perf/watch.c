@@ -13,6 +13,9 @@
 // How often to look for an end that no descriptor announces.
 #define CHECK_INTERVAL_NS (200 * NS_PER_MS)
 
+// After the time limit, how long a command gets to end. A person can press Ctrl-C twice instead.
+#define GRACE_NS (10 * NS_PER_SECOND)
+
 struct Watch {
     const Target *target;
     Child *child;
@@ -21,6 +24,7 @@ struct Watch {
     int64_t limit_ns;
     int64_t next_check_ns;
     bool interrupted;
+    bool timed_out;
     int status;
 };
 
@@ -76,16 +80,18 @@ static bool target_has_ended(Watch *watch)
     if (!child_has_exited(watch->child)) {
         return false;
     }
-    watch->status = child_status(watch->child);
+    watch->status = watch->timed_out ? 0 : child_status(watch->child);
     return true;
 }
 
-static bool stop(Watch *watch, int signal_number)
+// Returns whether there is a command to wait for.
+static bool ask_to_end(Watch *watch, bool *was_asked, int signal_number)
 {
     if (watch->child != NULL) {
-        child_stop(watch->child, signal_number);
+        child_signal(watch->child, *was_asked ? SIGKILL : signal_number);
     }
-    return false;
+    *was_asked = true;
+    return watch->child != NULL;
 }
 
 bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
@@ -96,9 +102,9 @@ bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
     deadline_ns = MIN(deadline_ns, MIN(watch->limit_ns, watch->next_check_ns));
     poll(fds, G_N_ELEMENTS(fds), clock_timeout_ms(deadline_ns));
     if (fds[0].revents != 0 && read(watch->signal_fd, &signal, sizeof signal) == sizeof signal) {
-        watch->interrupted = true;
+
         // The terminal has already sent its Ctrl-C to the command too.
-        return stop(watch, signal.ssi_code == SI_KERNEL ? 0 : SIGTERM);
+        return ask_to_end(watch, &watch->interrupted, signal.ssi_code == SI_KERNEL ? 0 : SIGTERM);
     }
     int64_t now_ns = clock_monotonic_ns();
     bool check_is_due = now_ns >= watch->next_check_ns;
@@ -108,7 +114,11 @@ bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
     if ((check_is_due || fds[1].revents != 0) && target_has_ended(watch)) {
         return false;
     }
-    return now_ns < watch->limit_ns || stop(watch, SIGTERM);
+    if (now_ns < watch->limit_ns) {
+        return true;
+    }
+    watch->limit_ns = now_ns + GRACE_NS;
+    return ask_to_end(watch, &watch->timed_out, SIGTERM);
 }
 
 bool watch_was_interrupted(const Watch *watch)

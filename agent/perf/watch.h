@@ -16,12 +16,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
 bool watch_start(Watch *watch, int64_t limit_ns, GError **error);
 
 // Sleeps until `fd` (-1 for none) is readable or until the monotonic deadline. False once the spell
-// is over; by then the command has ended.
+// is over. A signal or the time limit asks a command to end, and the spell lasts until it has; a
+// second signal kills it.
 bool watch_wait(Watch *watch, int fd, int64_t deadline_ns);
 
 bool watch_was_interrupted(const Watch *watch);
 
-// The command's exit status; 0 without one, or if it was the watch that stopped it.
+// The command's exit status; 0 without one, or if the time limit stopped it.
 int watch_status(const Watch *watch);
 
 // NULL without one.

@@ -1,12 +1,9 @@
 #include "agent/symbols/code_file.h"
 
 #include <limits.h>
-#include <time.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "agent/symbols/confined_open.h"
-#include "base/clock.h"
 #include "base/files.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -136,17 +133,28 @@ static int open_alt(Search search, int fd, ElfSpan alt_link)
     return alt;
 }
 
-static uint64_t stamp_all(const CodeFile *file)
+// Unlike file_stamp(), this stays the same when the file is deleted or renamed.
+static uint64_t contents_stamp(const struct stat *status)
+{
+    return file_stamp(&(struct stat){.st_size = status->st_size, .st_mtim = status->st_mtim});
+}
+
+static uint64_t stamp_all(const CodeFile *file, uint64_t (*stamp)(const struct stat *status))
 {
     uint64_t stamps[CODE_FD_COUNT] = {0};
     struct stat status;
 
     for (size_t i = 0; i < CODE_FD_COUNT; i++) {
         if (fstat(file->fds[i], &status) == 0) {
-            stamps[i] = file_stamp(&status);
+            stamps[i] = stamp(&status);
         }
     }
     return XXH3_64bits(stamps, sizeof stamps);
+}
+
+bool code_file_has_changed(const CodeFile *file)
+{
+    return !file->is_jit && stamp_all(file, contents_stamp) != file->contents;
 }
 
 CodeFile *code_file_new_elf(int fd, const ElfLayout *layout, int root_fd, const char *path)
@@ -168,59 +176,7 @@ CodeFile *code_file_new_elf(int fd, const ElfLayout *layout, int root_fd, const 
                                  ? open_alt(search, debug_fd, search.layout.debug_alt_link)
                                  : open_alt(search, fd, layout->debug_alt_link);
     g_free(search.directory);
-    file->source = file->identity = stamp_all(file);
-    return file;
-}
-
-// The last number on a line of /proc/PID/status.
-static int64_t status_field(const char *status, const char *label)
-{
-    const char *line = status != NULL ? strstr(status, label) : NULL;
-    const char *end = line != NULL ? strchrnul(line + 1, '\n') : NULL;
-    const char *tab = line != NULL ? memrchr(line, '\t', (size_t)(end - line)) : NULL;
-
-    return tab != NULL ? g_ascii_strtoll(tab + 1, NULL, 10) : -1;
-}
-
-// Clock ticks from boot to the process's start.
-static int64_t start_ticks(pid_t pid)
-{
-    g_autofree char *stat = file_read("/proc/%d/stat", pid);
-    const char *after_comm = stat != NULL ? strrchr(stat, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(after_comm != NULL ? after_comm : "", " ", 22);
-
-    return g_strv_length(fields) > 20 ? g_ascii_strtoll(fields[20], NULL, 10) : 0;
-}
-
-static bool was_written_since(const struct stat *status, int64_t ticks)
-{
-    struct timespec uptime;
-
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    int64_t age_s = uptime.tv_sec - ticks / sysconf(_SC_CLK_TCK);
-    return status->st_mtim.tv_sec + 2 >= clock_wall_ns() / NS_PER_SECOND - age_s;
-}
-
-CodeFile *code_file_new_jit(pid_t pid)
-{
-    CodeFile *file = code_file_new("[jit]");
-    g_autofree char *facts = file_read("/proc/%d/status", pid);
-    Short path = short_printf("/tmp/perf-%d.map", (int)status_field(facts, "\nNStgid:"));
-    auto_fd root_fd = confined_root(pid);
-    struct stat status;
-    auto_fd fd = confined_open(root_fd, path.text, false, &status);
-
-    file->is_jit = true;
-    if (fd < 0 || status.st_nlink != 1 ||
-        (status.st_uid != status_field(facts, "\nUid:") && status.st_uid != 0)) {
-        return file;
-    }
-    int64_t ticks = start_ticks(pid);
-    if (was_written_since(&status, ticks)) {
-        uint64_t source[] = {status.st_dev, status.st_ino, pid, ticks};
-        file->source = XXH3_64bits(source, sizeof source);
-        file->identity = file->source ^ file_stamp(&status) ^ (uint64_t)clock_monotonic_ns();
-        file->fds[CODE_FD_MAIN] = g_steal_fd(&fd);
-    }
+    file->source = file->identity = stamp_all(file, file_stamp);
+    file->contents = stamp_all(file, contents_stamp);
     return file;
 }

@@ -6,6 +6,7 @@
 #include "base/tuple_table.h"
 
 #define CACHE_SIZE_MAX (6 * MIB)
+#define AMNESTY_INTERVAL_NS (10 * NS_PER_MINUTE)
 
 enum {
     TIMEOUTS_PER_BATCH = 3,
@@ -44,6 +45,7 @@ struct Symbolizer {
     TupleTable *known;
     StringTable *strings;
     int64_t batch_deadline_ns;
+    int64_t amnesty_ns;
 };
 
 Symbolizer *symbolizer_new(SymbolLimits limits)
@@ -69,16 +71,17 @@ void symbolizer_free(Symbolizer *symbolizer)
 
 void symbolizer_begin_batch(Symbolizer *symbolizer)
 {
-    bool too_many_files = tuple_table_count(symbolizer->verdicts) > VERDICTS_MAX;
+    int64_t now_ns = clock_monotonic_ns();
 
-    symbolizer->batch_deadline_ns =
-        clock_monotonic_ns() + TIMEOUTS_PER_BATCH * symbolizer->limits.timeout_ns;
-    if (too_many_files) {
+    symbolizer->batch_deadline_ns = now_ns + TIMEOUTS_PER_BATCH * symbolizer->limits.timeout_ns;
+    // A failure may have been the host's, so files get another chance now and then.
+    if (now_ns >= symbolizer->amnesty_ns ||
+        tuple_table_count(symbolizer->verdicts) > VERDICTS_MAX) {
         tuple_table_clear(symbolizer->verdicts);
+        symbolizer->amnesty_ns = now_ns + AMNESTY_INTERVAL_NS;
     }
-    if (too_many_files ||
-        tuple_table_bytes(symbolizer->known) + string_table_bytes(symbolizer->strings) >
-            CACHE_SIZE_MAX) {
+    if (tuple_table_bytes(symbolizer->known) + string_table_bytes(symbolizer->strings) >
+        CACHE_SIZE_MAX) {
         tuple_table_clear(symbolizer->known);
         string_table_free(symbolizer->strings);
         symbolizer->strings = string_table_new();
@@ -103,7 +106,7 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
         helper_client_ask(symbolizer->helper, file, verdict->detail == DETAIL_ALL, addresses, count,
                           clock_monotonic_ns() + symbolizer->limits.timeout_ns);
 
-    if (bytes == NULL) {
+    if (bytes == NULL || code_file_has_changed(file)) {
         return false;
     }
     Cursor answer = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -112,6 +115,19 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
         remember(symbolizer, file, addresses[i], helper_take_name(&answer));
     }
     return true;
+}
+
+// It names no file, or a fleet's report would have a notice for each.
+static char *describe_absence(const CodeFile *file)
+{
+    if (file->is_jit) {
+        return g_strdup("some JIT code has no names: there was no /tmp/perf-PID.map while it ran; "
+                        "use node --perf-basic-prof, or jcmd PID Compiler.perfmap");
+    }
+    return file->name[0] == '['
+               ? NULL
+               : g_strdup("some binaries have no names: they were unreadable, or gone or "
+                          "overwritten before they could be read");
 }
 
 static char *describe_shortfall(const Symbolizer *symbolizer, const CodeFile *file,
@@ -136,7 +152,7 @@ char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GAr
     size_t count = 0;
 
     if (file->fds[CODE_FD_MAIN] < 0) {
-        return NULL;
+        return addresses->len > 0 ? describe_absence(file) : NULL;
     }
     for (size_t i = 0; i < addresses->len; i++) {
         uint64_t key[] = {file->identity, g_array_index(addresses, uint64_t, i)};
@@ -149,6 +165,9 @@ char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GAr
         size_t part = MIN(count - done, HELPER_ADDRESSES_MAX);
         if (clock_monotonic_ns() > symbolizer->batch_deadline_ns) {
             return g_strdup("some code has no names: reading other binaries used up the time");
+        }
+        if (code_file_has_changed(file)) {
+            return describe_absence(file);
         }
         if (ask(symbolizer, file, verdict, missing + done, part)) {
             done += part;

@@ -137,8 +137,7 @@ static bool grant_to_stdout(const KeyOptions *options, const Grant *grant, const
     return true;
 }
 
-// The secret is on disk before it is granted, and replaces a file only after: a name that is taken
-// must not cost its owner the file.
+// The secret is on disk before it is granted, and gets its name only after.
 static bool grant_to_file(const KeyOptions *options, const Grant *grant, const char *text,
                           GError **error)
 {
@@ -149,6 +148,12 @@ static bool grant_to_file(const KeyOptions *options, const Grant *grant, const c
         return fail(error, ERROR_FAILED,
                     "%s is not a regular file\nhint: give -o another name, or leave it out to "
                     "print the key",
+                    options->path);
+    }
+    if (lstat(options->path, &status) == 0 && status.st_size > 0) {
+        return fail(error, ERROR_FAILED,
+                    "%s exists, and may hold the only copy of another key\n"
+                    "hint: give -o another name, or remove the file first",
                     options->path);
     }
     if (!file_write_private(draft, text, strlen(text), NULL)) {

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/collector/collector.h"
 #include "aggregator/store/store.h"
@@ -34,6 +35,15 @@ static const Usage usage = {
              "  pfleet record -a --for 10s\n"
              "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"",
     .runs_command = true,
+    .redirects =
+        (const Redirect[]){
+            {"-C", "record with -a, or a command under taskset"},
+            {"-t",
+             "record the process with --pid, and select the thread with `pfleet report --tid`"},
+            {"-u", "record the user's slice: --unit user-UID.slice"},
+            {"-m", "the rings are sized from the rate"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {
@@ -60,23 +70,56 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-static bool keep_old_file(const char *path, GError **error)
+// What can be known before the command starts.
+static bool check_replaceable(const char *path, GError **error)
 {
-    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    g_autofree char *directory = g_path_get_dirname(path);
     struct stat status;
 
-    if (stat(path, &status) != 0) {
-        return true;
-    }
-    if (!S_ISREG(status.st_mode)) {
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
         return fail(error, ERROR_USAGE, "%s is not a regular file\nhint: name one with -o FILE",
                     path);
     }
-    if (rename(path, old) != 0) {
-        error_set_errno(error, "cannot keep %s as %s", path, old);
+    if (access(directory, W_OK) != 0) {
+        error_set_errno(error, "cannot write to %s", path);
         return error_hint(error, "name another file with -o FILE");
     }
+    return !store_is_being_written(path) ||
+           fail(error, ERROR_FAILED,
+                "%s is being written by an aggregator or another recording\n"
+                "hint: name another file with -o FILE",
+                path);
+}
+
+// A journal that a crash left belongs with its file.
+static bool keep_old_file(const char *path, GError **error)
+{
+    static const char *const suffixes[] = {"", "-journal", "-wal"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *from = g_strconcat(path, suffixes[i], NULL);
+        g_autofree char *to = g_strconcat(path, ".old", suffixes[i], NULL);
+        if (rename(from, to) == 0) {
+            continue;
+        }
+        if (errno != ENOENT) {
+            error_set_errno(error, "cannot keep %s as %s", from, to);
+            return error_hint(error, "name another file with -o FILE");
+        }
+        if (i == 0) {
+            break;
+        }
+        unlink(to);
+    }
     return true;
+}
+
+static bool open_store(Recording *recording, GError **error)
+{
+    if (recording->store == NULL) {
+        recording->store = store_open(recording->path, STORE_RECORDING, error);
+    }
+    return recording->store != NULL;
 }
 
 // Each batch is committed, so a recording that is killed keeps all but its last moment.
@@ -90,7 +133,8 @@ static bool store_batch(void *context, Pfleet__Batch *batch, GError **error)
             recording->samples += batch->samples[i]->count[row];
         }
     }
-    return store_add(recording->store, batch, error) && store_commit(recording->store, error);
+    return open_store(recording, error) && store_add(recording->store, batch, error) &&
+           store_commit(recording->store, error);
 }
 
 static void summarize(const Recording *recording)
@@ -109,19 +153,20 @@ static void summarize(const Recording *recording)
 static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,
                    GError **error)
 {
-    g_autoptr(Store) store = NULL; // outlives the collector, whose thread writes to it
     g_autoptr(Collector) collector = collector_new(options, store_batch, recording, error);
 
-    // The file is touched only once the events have opened.
-    if (collector == NULL || (!recording->appends && !keep_old_file(recording->path, error)) ||
-        (store = recording->store = store_open(recording->path, STORE_RECORDING, error)) == NULL) {
+    if (collector == NULL || !(recording->appends ? open_store(recording, error)
+                                                  : check_replaceable(recording->path, error))) {
         return false;
     }
     log_lines(collector_notices(collector));
     if (watch_child(watch) == NULL && recording->limit_ns == 0) {
         log_line("recording; press Ctrl-C to stop");
     }
-    return watch_start(watch, recording->limit_ns, error) && collector_run(collector, watch, error);
+    // The earlier recording stays where it is unless the command really starts.
+    return watch_start(watch, recording->limit_ns, error) &&
+           (recording->appends || keep_old_file(recording->path, error)) &&
+           collector_run(collector, watch, error);
 }
 
 bool command_record(int argc, char **argv, int *status, GError **error)
@@ -141,7 +186,9 @@ bool command_record(int argc, char **argv, int *status, GError **error)
     }
     collector_options_complete(&options);
     g_autoptr(Watch) watch = watch_new(&options.target, command, program_stop_signals(), error);
-    if (watch == NULL || !record(&recording, &options, watch, error)) {
+    bool succeeded = watch != NULL && record(&recording, &options, watch, error);
+    g_clear_pointer(&recording.store, store_close);
+    if (!succeeded) {
         return false;
     }
     summarize(&recording);

@@ -34,6 +34,15 @@ static const Usage usage = {
              "  pfleet report --comm postgres --since 15m --children\n"
              "  pfleet report --callers malloc --percent-limit 1\n"
              "  pfleet report --sym 'Cart::*' --sort time --bucket 5m",
+    .redirects =
+        (const Redirect[]){
+            {"-g", "for call graphs use --children, --callers GLOB or --callees GLOB; for folded "
+                   "stacks, `pfleet export`"},
+            {"-d", "write --dso GLOB"},
+            {"-S", "write --sym GLOB"},
+            {"-c", "write --comm GLOB"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {

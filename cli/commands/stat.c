@@ -36,6 +36,12 @@ static const Usage usage = {
              "  pfleet stat -e ipc --sort cpu_model --since 1d\n"
              "  pfleet stat -e cache-misses --host db3 --sort sym",
     .runs_command = true,
+    .redirects =
+        (const Redirect[]){
+            {"-C", "-a -A shows each CPU apart"},
+            {"-j", "write --json"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {

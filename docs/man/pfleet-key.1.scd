@@ -40,7 +40,8 @@ another. If the file cannot be written, the key is not added.
 	A comma list of the host names that the key may report as. The default is any.
 
 *-o*, *--output* _FILE_
-	Write the key file here, with mode 0600, not to standard output.
+	Write the key file here, with mode 0600, not to standard output. A file that
+	exists is not replaced.
 
 ## For list
 

@@ -16,7 +16,8 @@ notice.
 
 It ends with the command or the processes, after *--for*, or at Ctrl-C. Each
 batch is committed as it is made, so a recording that is killed stays readable.
-The exit status is the command's, unless pfleet had to stop it.
+A command is asked to end, and recorded until it has; a second Ctrl-C kills it.
+The exit status is the command's, unless *--for* stopped it.
 
 # RECORDING
 

@@ -55,7 +55,8 @@ is_refused() {
 @test "a name that is taken keeps its file" {
     add_key ana reader
     cp ana.key before
-    assert_fails 1 "already a key 'ana'" pfleet key add ana --role agent --state state -o ana.key
+    assert_fails 1 "already a key 'ana'" pfleet key add ana --role agent --state state -o new.key
+    assert_fails 1 "ana.key exists" pfleet key add other --role agent --state state -o ana.key
     cmp ana.key before
     assert_equal "$(echo ./*)" "./ana.key ./before ./state"
 }

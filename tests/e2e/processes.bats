@@ -63,6 +63,14 @@ check_cgroup_keys() {
     assert_stacks 95 '^lives;_start;.*;main;run_children;work'
 }
 
+@test "a process whose main thread has exited is named and unwound" {
+    build lives lives.c
+    start lives.log ./lives behead 60000
+    wait_until grep -q 'State:.Z' "/proc/$STARTED_PID/status"
+    record -p "$STARTED_PID" --for 300ms
+    assert_stacks 95 '^lives;[^[].*;run_orphaned;work'
+}
+
 @test "libraries loaded in turn at one address each have their own names" {
     build first.so split.c -shared -fPIC -Dmain=plugin_main -Dsixty=in_first
     build other.so split.c -shared -fPIC -Dmain=plugin_main -Dsixty=in_other

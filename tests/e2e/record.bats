@@ -112,6 +112,23 @@ load collecting
     assert_that "$(percent sym sixty) > 90"
 }
 
+@test "an interrupted command is recorded until it has ended, and its status is passed on" {
+    build split split.c
+    start record.log pfleet record -e cpu-clock:u -- \
+        sh -c 'trap "./split 300; exit 9" TERM; touch ready; while :; do sleep 0.05; done'
+    wait_until test -e ready
+    status=0
+    stop "$STARTED_PID" || status=$?
+    assert_equal "$status" 9
+    assert_split_stacks --comm split
+}
+
+@test "a database that is being written is not replaced" {
+    start_aggregator
+    assert_fails 1 "is being written" pfleet record -o state/fleet.db -e cpu-clock:u -- true
+    [[ ! -e state/fleet.db.old ]]
+}
+
 @test "--call-graph chooses frame pointers or no stacks" {
     build split split.c -fno-omit-frame-pointer
     record --call-graph fp -- ./split 300
@@ -127,6 +144,9 @@ load collecting
     assert_fails 2 "divide 5 minutes" pfleet record --interval 7s -- true
     assert_fails 2 "not a regular file" pfleet record -o . -- true
     assert_fails 1 "cannot run 'no-such-program'" pfleet record -- no-such-program
+    printf '#!/no/such/shell\n' | install /dev/stdin script
+    assert_fails 1 "interpreter is missing" pfleet record -e cpu-clock:u -- ./script
+    assert_fails 2 "only one of -F and -c" pfleet record -F 9 -c 9 -- true
     assert_fails 1 "no process 4194304" pfleet record -p 4194304
     assert_fails 1 "nothing to sample" pfleet record -e iTLB-store-misses -- true
     assert_fails 1 "not a pfleet database" pfleet record --append -- true

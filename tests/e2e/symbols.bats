@@ -38,6 +38,12 @@ build_id_path() {
     record -- sh -c 'kill -STOP $PPID; ./split 40; cat successor >split; kill -CONT $PPID'
     assert_equal "$(percent sym impostor)" 0
     assert_that "$(percent dso split --comm split) > 80"
+
+    # Here it is already open.
+    build split split.c
+    record --interval 5m -- sh -c './split 300; sleep 0.6; cat successor >split'
+    assert_equal "$(percent sym impostor)" 0
+    (($(percent sym sixty | cut -d. -f1) > 0)) || assert_contains "$(pfleet report 2>&1)" "overwritten"
 }
 
 @test "containers with different binaries at one path and inode each have their own names" {
@@ -121,6 +127,17 @@ build_id_path() {
     assert_near "$(percent sym 'second (a; b)')" 50 12
     assert_stacks 90 '^jit;_start;.*;main;run_generated;[^;]*_\[j\]$' --mark-frames
     assert_that "$(percent dso '[jit]') > 90"
+}
+
+@test "a JIT that has exited before it is seen is named, and one without a map gets a notice" {
+    build jit jit.c
+    JIT_KEEP_MAP=1 record -F 99 --call-graph none -- \
+        sh -c 'kill -STOP $PPID; ./jit brief & wait; echo $! >pid; kill -CONT $PPID'
+    rm "/tmp/perf-$(<pid).map"
+    assert_that "$(percent sym brief) > 90"
+
+    JIT_MAP_LINK=nowhere record -- ./jit name
+    assert_contains "$(pfleet report 2>&1)" "some JIT code has no names"
 }
 
 @test "a JIT in pid and mount namespaces is named from its own /tmp" {

@@ -1,7 +1,8 @@
 // jit NAME...: for each name, makes code at the same address, lists it in /tmp/perf-PID.map, and
 // runs it for a good second. The map's last line is always left unfinished.
 //
-// With JIT_MAP_LINK set, the map is a symbolic link to that file instead.
+// With JIT_MAP_LINK set, the map is a symbolic link to that file instead. With JIT_KEEP_MAP set, it
+// is not removed at the end.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,5 +48,5 @@ int main(int argc, char **argv)
         run_generated((void (*)(long))page);
     }
     fclose(map);
-    return unlink(path);
+    return getenv("JIT_KEEP_MAP") == NULL && unlink(path) != 0;
 }

@@ -4,6 +4,7 @@
 //   lives fork COUNT MS    children in turn, which spin without an exec
 //   lives exec COUNT MS    the same, after an exec
 //   lives threads NAME...  a thread of each name spins for 200 ms
+//   lives behead MS        the main thread exits, and another spins
 //   lives load LIBRARY...  loads each, calls its plugin_main, and unloads it
 #include <dlfcn.h>
 #include <pthread.h>
@@ -54,6 +55,21 @@ static int run_threads(char **names)
     return 0;
 }
 
+static void *run_orphaned(void *ms)
+{
+    _exit(work(ms));
+}
+
+static int behead(char *ms)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, run_orphaned, ms) == 0) {
+        pthread_exit(NULL);
+    }
+    return 1;
+}
+
 FRAME static int run_libraries(char **paths)
 {
     for (; *paths != NULL; paths++) {
@@ -72,6 +88,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 2 ? argv[1] : "";
     int status = strcmp(mode, "work") == 0      ? work(argv[2])
                  : strcmp(mode, "threads") == 0 ? run_threads(argv + 2)
+                 : strcmp(mode, "behead") == 0  ? behead(argv[2])
                  : strcmp(mode, "load") == 0    ? run_libraries(argv + 2)
                  : argc == 4                    ? run_children(argv, strcmp(mode, "exec") == 0)
                                                 : 2;

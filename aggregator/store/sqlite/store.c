@@ -1,10 +1,16 @@
 #include "aggregator/store/store.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "aggregator/store/sqlite/database.h"
 #include "aggregator/store/sqlite/ingest.h"
+#include "base/files.h"
 
 struct Store {
     char *path;
+    int writer_fd; // holds a shared flock; -1 in a reader
     Sql *sql;
     StoreLimits limits;
     Dictionary *dictionary;
@@ -23,7 +29,16 @@ Store *store_open(const char *path, StoreMode mode, GError **error)
     store->path = g_strdup(path);
     store->sql = sql;
     store->limits = STORE_LIMITS_DEFAULT;
+    store->writer_fd = mode != STORE_READ ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    flock(store->writer_fd, LOCK_SH);
     return store;
+}
+
+bool store_is_being_written(const char *path)
+{
+    auto_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 static void forget_caches(Store *store)
@@ -36,6 +51,7 @@ void store_close(Store *store)
 {
     forget_caches(store);
     sql_close(store->sql);
+    fd_close(&store->writer_fd); // not before: closing any descriptor drops SQLite's own locks
     g_free(store->path);
     g_free(store);
 }
