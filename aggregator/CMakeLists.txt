@@ -46,5 +46,5 @@ add_library(server STATIC
 target_link_libraries(server PUBLIC query transport)
 
 add_executable(pfleet-aggregator main.c options.c)
-target_link_libraries(pfleet-aggregator PRIVATE server)
+target_link_libraries(pfleet-aggregator PRIVATE server PkgConfig::libxxhash)
 install(TARGETS pfleet-aggregator)

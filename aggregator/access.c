@@ -1,6 +1,7 @@
 #include "aggregator/access.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -17,6 +18,16 @@ typedef struct {
     const Grant *grant;
 } KeyEntry;
 
+typedef struct {
+    CurveKey key;
+    uint64_t host_hash;
+} NameUse;
+
+typedef struct {
+    CurveKey key;
+    uint32_t count;
+} NameCount;
+
 struct Access {
     char *state;
     GPtrArray *grants;
@@ -24,6 +35,11 @@ struct Access {
     int64_t changed_ns; // the keyring's time when it was read
     bool settled;       // whether any later change will give it another
     int64_t checked_ns;
+
+    TupleTable *names_used;  // of NameUse
+    TupleTable *name_counts; // of NameCount
+    uint64_t seed;
+    int64_t names_expire_ns;
 };
 
 static void refresh(Access *access)
@@ -52,12 +68,16 @@ Access *access_new(const char *state)
 
     access->state = g_strdup(state);
     access->by_key = TUPLE_TABLE_NEW(KeyEntry);
+    access->names_used = tuple_table_new(sizeof(NameUse), sizeof(NameUse));
+    access->name_counts = TUPLE_TABLE_NEW(NameCount);
     refresh(access);
     return access;
 }
 
 void access_free(Access *access)
 {
+    tuple_table_free(access->name_counts);
+    tuple_table_free(access->names_used);
     tuple_table_free(access->by_key);
     g_ptr_array_unref(access->grants);
     g_free(access->state);
@@ -96,13 +116,41 @@ const Grant *access_check(Access *access, const CurveKey *key, Action action, GE
     return grant;
 }
 
-bool access_check_host(const Grant *grant, const char *host, GError **error)
+// A key that invents names, by malice or by a mistake in --name, would bloat every answer.
+static bool count_name(Access *access, const Grant *grant, const char *host, GError **error)
+{
+
+    if (clock_monotonic_ns() >= access->names_expire_ns) {
+        tuple_table_clear(access->names_used);
+        tuple_table_clear(access->name_counts);
+        access->seed = (uint64_t)g_random_int() << 32 | g_random_int();
+        access->names_expire_ns = clock_monotonic_ns() + NS_PER_DAY;
+    }
+    NameUse use = {grant->public_key, XXH3_64bits_withSeed(host, strlen(host), access->seed)};
+    if (tuple_table_find(access->names_used, &use) != NULL) {
+        return true;
+    }
+    NameCount *names = tuple_table_put(access->name_counts, &grant->public_key, NULL);
+    if (names->count == HOSTS_PER_KEY_MAX) {
+        return fail(error, ERROR_DENIED,
+                    "the key '%s' has reported as %d hosts within a day, which is the limit\n"
+                    "hint: give hosts names that last, or share them among more keys",
+                    grant->name, HOSTS_PER_KEY_MAX);
+    }
+    names->count++;
+    tuple_table_put(access->names_used, &use, NULL);
+    return true;
+}
+
+bool access_check_host(Access *access, const Grant *grant, const char *host, GError **error)
 {
     g_auto(GStrv) globs = text_split_list(grant->hosts != NULL ? grant->hosts : "*");
 
-    return text_matches_any(globs, g_strv_length(globs), host) ||
-           fail(error, ERROR_DENIED,
-                "the key '%s' may report only as %s, not as '%s'\n"
-                "hint: change the agent's --name, or make a key with other --hosts",
-                grant->name, grant->hosts, host);
+    if (!text_matches_any(globs, g_strv_length(globs), host)) {
+        return fail(error, ERROR_DENIED,
+                    "the key '%s' may report only as %s, not as '%s'\n"
+                    "hint: change the agent's --name, or make a key with other --hosts",
+                    grant->name, grant->hosts, host);
+    }
+    return count_name(access, grant, host, error);
 }

@@ -10,6 +10,10 @@ typedef enum {
     ACTION_QUERY,
 } Action;
 
+enum {
+    HOSTS_PER_KEY_MAX = 100000 // in a day
+};
+
 Access *access_new(const char *state);
 void access_free(Access *access);
 
@@ -18,5 +22,5 @@ void access_free(Access *access);
 const Grant *access_find(Access *access, const CurveKey *key, GError **error);
 const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error);
 
-// Whether the grant's --hosts lets it report as this host.
-bool access_check_host(const Grant *grant, const char *host, GError **error);
+// Whether the grant's --hosts lets it report as this host, and it has not used too many names.
+bool access_check_host(Access *access, const Grant *grant, const char *host, GError **error);

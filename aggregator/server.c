@@ -102,7 +102,8 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
     g_autofree char *host =
         text_from_bytes(hello->host.data, MIN(hello->host.len, BATCH_HOST_NAME_MAX));
 
-    if (grant == NULL || (!is_anonymous && !access_check_host(grant, host, error))) {
+    if (grant == NULL ||
+        (!is_anonymous && !access_check_host(server->access, grant, host, error))) {
         return false;
     }
     ticket_ack(ticket);
@@ -122,7 +123,7 @@ static bool on_batch(Server *server, const Ticket *ticket, ProtobufCBinaryData f
         return false;
     }
     g_autofree char *host = batch_host_name(batch);
-    if (!access_check_host(grant, host, error)) {
+    if (!access_check_host(server->access, grant, host, error)) {
         return false;
     }
     intake_add(server->intake, ticket, batch);

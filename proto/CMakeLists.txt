@@ -11,6 +11,7 @@ add_library(messages STATIC
     ${generated}/proto/pfleet.pb-c.c
     batch_builder.c
     batch_check.c
+    batch_split.c
     message.c
     sort_key.c)
 target_link_libraries(messages PUBLIC base PkgConfig::libprotobuf-c)

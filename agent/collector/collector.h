@@ -7,15 +7,12 @@
 #include "agent/collector/options.h"
 #include "agent/perf/watch.h"
 #include "agent/symbols/helper/serve.h"
-#include "proto/message.h"
+#include "proto/batch_split.h"
 
 typedef struct Collector Collector;
 
-// Receives each finished batch, which is valid only during the call, on a thread of the
-// collector's.
-typedef bool (*BatchSink)(void *context, Pfleet__Batch *batch, GError **error);
-
-// Starts collecting; of a command, from its exec on. The options must outlive the collector.
+// Starts collecting; of a command, from its exec on. The sink gets each finished batch on a thread
+// of the collector's. The options must outlive the collector.
 Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *context,
                          GError **error);
 void collector_free(Collector *collector);

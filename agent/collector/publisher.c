@@ -54,7 +54,8 @@ static bool publish(Publisher *publisher, const Window *window, GError **error)
     naming_fill_batch(publisher->naming, window, builder);
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = options->is_continuous ? (uint64_t)options->interval_ns : 0;
-    return publisher->sink(publisher->context, batch, error);
+    // Half of a frame leaves room for what the sink adds, whether or not the batch compresses.
+    return batch_split(batch, FRAME_SIZE_MAX / 2, publisher->sink, publisher->context, error);
 }
 
 static void *run(void *context)

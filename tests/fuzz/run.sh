@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds each libFuzzer target, and runs it under AddressSanitizer and UBSan.
 #
-#   tests/fuzz/run.sh [SECONDS]    for each target (default: 5)
+#   tests/fuzz/run.sh [SECONDS [TARGET...]]    for each target (default: 5, and all)
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build="build-fuzz"
@@ -16,8 +16,11 @@ gcc -O2 -s -Wl,-z,noseparate-code -o $build/corpus/unwind/eh tests/workloads/sta
 gcc -O2 -g1 -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code \
     -o $build/corpus/unwind/debug tests/workloads/split.c
 
-for source in tests/fuzz/*.c; do
-    name=$(basename "$source" .c)
+targets=("${@:2}")
+((${#targets[@]} > 0)) || mapfile -t targets < <(basename -s .c tests/fuzz/*.c)
+export TMPDIR=/dev/shm # some targets commit a file for each input
+
+for name in "${targets[@]}"; do
     options=(-max_total_time="${1:-5}" -timeout=10 -rss_limit_mb=1024 -artifact_prefix="$build/")
     [[ ! -f tests/fuzz/$name.dict ]] || options+=(-dict="tests/fuzz/$name.dict")
     mkdir -p "$build/corpus/$name"

@@ -19,7 +19,8 @@ char *fixture_path(const char *name)
         scratch = scratch_new();
         atexit(remove_scratch);
     }
-    g_autofree char *directory = g_build_filename(scratch, g_test_get_path(), NULL);
+    g_autofree char *directory =
+        g_build_filename(scratch, g_test_initialized() ? g_test_get_path() : "", NULL);
     g_assert_cmpint(g_mkdir_with_parents(directory, 0700), ==, 0);
     return g_build_filename(directory, name, NULL);
 }

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "proto/batch_check.h"
-#include "tests/support/store_fixture.h"
+#include "proto/batch_split.h"
+#include "tests/support/fuzz_scene.h"
 
 static BatchBuilder *full_batch(void)
 {
@@ -86,11 +87,60 @@ static void whatever_passes_can_be_stored_and_read(void)
     fixture_reply(store, arena, PFLEET__VIEW__COUNTERS, "key=time");
 }
 
+enum {
+    PART_SIZE_MAX = 20000
+};
+
+static bool store_part(void *store, Pfleet__Batch *part, GError **error)
+{
+    g_assert_cmpuint(pfleet__batch__get_packed_size(part), <=, PART_SIZE_MAX);
+    return batch_check(part, error) && store_add(store, part, error) && store_commit(store, error);
+}
+
+static GBytes *packed_answer(Store *store, const Pfleet__Query *query, Arena *arena)
+{
+    QuerySetting setting = {.now_ns = FIXTURE_NOON_NS + NS_PER_MINUTE};
+    const Pfleet__Reply *reply = query_answer(store, query, &setting, arena, NULL);
+
+    g_assert_nonnull(reply);
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        reply->profiles[i]->tree = NULL; // its nodes come in the order in which they were stored
+    }
+    return message_pack(&reply->base);
+}
+
+static void a_split_batch_gives_the_same_answers(void)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(BatchBuilder) builder = scene_batch(1);
+    g_autofree char *whole_path = fixture_path("whole.db");
+    g_autofree char *parts_path = fixture_path("parts.db");
+    g_autoptr(Store) whole = store_open(whole_path, STORE_RECORDING, NULL);
+    g_autoptr(Store) parts = store_open(parts_path, STORE_RECORDING, NULL);
+    uint32_t series = batch_add_series(builder, "task-clock", "ns", 5);
+
+    for (int i = 0; i < 300; i++) {
+        fixture_samples(builder, series, arena_printf(arena, "main;%0300d", i), 1 + i,
+                        1000 * (1 + i));
+    }
+    Pfleet__Batch *batch = batch_builder_finish(builder);
+    g_assert_cmpuint(pfleet__batch__get_packed_size(batch), >, 4 * PART_SIZE_MAX);
+    g_assert_true(store_add(whole, batch, NULL) && store_commit(whole, NULL));
+    g_assert_true(batch_split(batch, PART_SIZE_MAX, store_part, parts, NULL));
+    for (Pfleet__Query **query = scene_queries(arena); *query != NULL; query++) {
+        g_autoptr(GBytes) expected = packed_answer(whole, *query, arena);
+        g_autoptr(GBytes) actual = packed_answer(parts, *query, arena);
+        g_assert_true(g_bytes_equal(actual, expected));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/batch/malformed-ones-are-refused", malformed_batches_are_refused);
     g_test_add_func("/batch/stacks-have-a-greatest-depth", stacks_have_a_greatest_depth);
     g_test_add_func("/batch/whatever-passes-can-be-stored", whatever_passes_can_be_stored_and_read);
+    g_test_add_func("/batch/a-split-one-gives-the-same-answers",
+                    a_split_batch_gives_the_same_answers);
     return g_test_run();
 }

@@ -1,0 +1,95 @@
+// A store with one damaged packed value: queries answer or fail, and new batches still go in.
+// An input's first byte chooses the value, and the rest is its content before compression.
+#include <sqlite3.h>
+
+#include "aggregator/store/sqlite/database.h"
+#include "base/compress.h"
+#include "tests/fuzz/fuzzer.h"
+#include "tests/support/fuzz_scene.h"
+
+static const struct {
+    const char *table;
+    const char *column;
+    const char *row;
+    bool is_compressed;
+} values[] = {
+    {"blobs", "data", "id = 1", true},
+    {"chunks", "data", "part = 0 AND position = 0", true},
+    {"chunks", "data", "part = 1 AND position = 0", true},
+    {"batches", "series", "true", false},
+    {"batches", "counters", "true", false},
+    {"batches", "notices", "true", false},
+};
+
+static char *path;
+static char *pristine;
+static size_t pristine_size;
+
+static sqlite3_stmt *prepare(Store *store, char *owned_sql)
+{
+    g_autofree char *sql = owned_sql;
+    sqlite3_stmt *statement = NULL;
+
+    g_assert(sqlite3_prepare_v2(store_sql(store)->connection, sql, -1, &statement, NULL) ==
+             SQLITE_OK);
+    return statement;
+}
+
+static GBytes *read_seed(Store *store, uint8_t choice)
+{
+    sqlite3_stmt *select =
+        prepare(store, g_strdup_printf("SELECT %s FROM %s WHERE %s", values[choice].column,
+                                       values[choice].table, values[choice].row));
+
+    g_assert(sqlite3_step(select) == SQLITE_ROW);
+    const void *bytes = sqlite3_column_blob(select, 0);
+    size_t size = (size_t)sqlite3_column_bytes(select, 0);
+    GByteArray *seed = g_bytes_unref_to_array(values[choice].is_compressed
+                                                  ? decompress_bytes(bytes, size, MIB, NULL)
+                                                  : g_bytes_new(bytes, size));
+    sqlite3_finalize(select);
+    return g_byte_array_free_to_bytes(g_byte_array_prepend(seed, &choice, 1));
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    path = fixture_path("fleet.db");
+    g_autoptr(Store) store = scene_store(path);
+
+    for (size_t choice = 0; choice < G_N_ELEMENTS(values); choice++) {
+        scene_add_seed(*argv, read_seed(store, choice));
+    }
+    return !g_file_get_contents(path, &pristine, &pristine_size, NULL);
+}
+
+static void damage(Store *store, size_t choice, const uint8_t *data, size_t size)
+{
+    g_autoptr(GBytes) value =
+        values[choice].is_compressed ? compress_bytes(data, size) : g_bytes_new(data, size);
+    sqlite3_stmt *update =
+        prepare(store, g_strdup_printf("UPDATE %s SET %s = ? WHERE %s", values[choice].table,
+                                       values[choice].column, values[choice].row));
+
+    sqlite3_bind_blob(update, 1, g_bytes_get_data(value, NULL), (int)g_bytes_get_size(value),
+                      SQLITE_STATIC);
+    g_assert(sqlite3_step(update) == SQLITE_DONE);
+    sqlite3_finalize(update);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2) {
+        return 0;
+    }
+    g_file_set_contents_full(path, pristine, (gssize)pristine_size, G_FILE_SET_CONTENTS_NONE, 0600,
+                             NULL);
+    g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+    g_autoptr(Arena) arena = arena_new();
+
+    damage(store, data[0] % G_N_ELEMENTS(values), data + 1, size - 1);
+    for (Pfleet__Query **query = scene_queries(arena); *query != NULL; query++) {
+        scene_ask(store, *query);
+    }
+    fixture_store(store, scene_batch(3));
+    return 0;
+}
