@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Cross-builds pfleet for arm64, and runs it on Debian's kernel under qemu. Each SESSION is a script
+# in tests/vm/sessions and gets a boot of its own. What it writes lands in build-vm/results/SESSION.
+#
+#   tests/vm/run.sh [SESSION...]    default: all of them
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+vm=$PWD/build-vm
+sysroot=$vm/sysroot
+root=$vm/root
+triplet=aarch64-linux-gnu
+
+die() {
+    echo "vm: $*" >&2
+    exit 1
+}
+
+# Runs apt-get or apt-cache as on an arm64 machine with nothing installed.
+private() {
+    "$1" -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
+        -o Dir::State="$vm/apt" -o Dir::State::status="$vm/apt/status" -o Dir::Cache="$vm/apt" \
+        -o Dir::Log="$vm/apt" -o APT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+fetch_sysroot() {
+    local packages kernel archive link
+
+    mapfile -t packages < <(grep -oE '[a-z0-9.-]+-dev\b' deploy/setup.sh)
+    packages+=(busybox-static libc6-dev)
+    [[ $(cat "$sysroot/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
+
+    echo "vm: fetching Debian's arm64 kernel and libraries" >&2
+    rm -rf "$vm/apt" "$sysroot" "$vm/build"
+    mkdir -p "$vm"/apt/{lists,archives}/partial "$sysroot"
+    touch "$vm/apt/status"
+    private apt-get update
+    private apt-get install --download-only --no-install-recommends "${packages[@]}" >/dev/null
+    # Without its dependencies, which are for making an initramfs.
+    kernel=$(private apt-cache depends linux-image-cloud-arm64 | grep -om1 'linux-image-[0-9].*')
+    (cd "$vm/apt/archives" && private apt-get download "$kernel")
+
+    for archive in "$vm"/apt/archives/*.deb; do
+        dpkg-deb --fsys-tarfile "$archive" | tar -xC "$sysroot" --keep-directory-symlink
+    done
+    # An absolute link would lead to the host's files.
+    find "$sysroot/usr/lib" -lname '/*' | while read -r link; do
+        ln -sfnr "$sysroot$(readlink "$link")" "$link"
+    done
+    rm -rf "$vm/apt"
+    echo "${packages[*]}" >"$sysroot/.packages"
+}
+
+build_pfleet() {
+    [[ -f $vm/build/build.ninja ]] ||
+        cmake -S . -B "$vm/build" -G Ninja --log-level=WARNING -DPFLEET_WERROR=ON \
+            -DCMAKE_TOOLCHAIN_FILE="$PWD/tests/vm/arm64.cmake" -DCMAKE_SYSROOT="$sysroot"
+    cmake --build "$vm/build" --parallel "$(nproc)"
+}
+
+# workload OUTPUT SOURCE FLAG...
+workload() {
+    "$triplet-gcc" -O2 -o "$root/bin/$1" "tests/workloads/$2" "${@:3}"
+}
+
+# Copies the libraries that a program needs, and theirs.
+add_libraries() {
+    local name
+
+    for name in $("$triplet-readelf" -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+        [[ -e $root/lib/$name ]] || add_library "$name"
+    done
+}
+
+add_library() {
+    cp "$(find "$sysroot"{/usr,}/lib/$triplet -maxdepth 1 -name "$1" -print -quit)" "$root/lib/"
+    add_libraries "$root/lib/$1"
+}
+
+make_initramfs() {
+    rm -rf "$root"
+    mkdir -p "$root"/{bin,dev,etc,lib,proc,sys,tmp}
+    cp -r tests/vm/{init.sh,session.sh,sessions} "$root/"
+    cp "$(find "$sysroot" -path '*/bin/busybox' -print -quit)" "$root/bin/"
+    cp "$(find "$sysroot" -name 'raid6_pq.ko*' -print -quit)" "$root/lib/"
+    ln -s busybox "$root/bin/sh"
+    echo 'nobody:x:65534:65534::/tmp:/bin/sh' >"$root/etc/passwd"
+
+    cp "$vm/build/bin/pfleet" "$root/bin/"
+    add_libraries "$root/bin/pfleet"
+    add_library libpfm.so.4
+
+    workload loop loop.c -fomit-frame-pointer
+    workload loop-fp loop.c -fno-omit-frame-pointer
+    workload split split.c -fomit-frame-pointer
+    workload stacks stacks.c -fomit-frame-pointer -fno-builtin -fno-align-functions
+    workload stacks-signed stacks.c -fno-builtin -mbranch-protection=standard
+    (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$vm/initramfs.cpio"
+}
+
+# The guest runs the session in an empty directory, and writes that to the disk as a tar archive.
+boot() {
+    local session=$1 results=$vm/results/$1 machine
+
+    read -ra machine < <(sed -n 's/^# qemu: //p' "tests/vm/sessions/$session.sh") ||
+        die "tests/vm/sessions/$session.sh must be a script with a '# qemu: FLAG...' line"
+    rm -rf "$results"
+    mkdir -p "$results"
+    truncate -s 64M "$results/disk"
+    echo "vm: booting for $session" >&2
+    timeout --foreground 600 qemu-system-aarch64 -M virt -m 1024 "${machine[@]}" \
+        -nodefaults -nic none -display none -no-reboot -serial "file:$results/console" \
+        -drive "file=$results/disk,format=raw,if=none,id=disk" -device nvme,drive=disk,serial=1 \
+        -kernel "$sysroot"/boot/vmlinuz-* -initrd "$vm/initramfs.cpio" \
+        -append "console=ttyAMA0 quiet panic=-1 cryptomgr.notests rdinit=/init.sh -- $session" ||
+        die "qemu failed or hung; see $results/console"
+    tar -xf "$results/disk" -C "$results" --no-same-owner
+    rm "$results/disk"
+    [[ -e $results/finished ]] || die "$session did not finish: $(tail -n 30 "$results/console")"
+}
+
+if (($# == 0)); then
+    mapfile -t sessions < <(basename -s .sh tests/vm/sessions/*.sh)
+    set -- "${sessions[@]}"
+fi
+# On arm64, build-essential brings the compiler under the same name.
+tools=(cpio qemu-system-arm)
+[[ $(uname -m) == aarch64 ]] || tools+=("gcc-$triplet" libc6-dev-arm64-cross)
+deploy/setup.sh --no-build "${tools[@]}"
+fetch_sysroot
+build_pfleet
+make_initramfs
+for session; do
+    boot "$session"
+done

@@ -1,0 +1,33 @@
+# shellcheck shell=sh
+# What the sessions share. A session only runs pfleet and keeps what it says; the tests judge that.
+
+# keep FILE COMMAND...: its output goes to FILE, and its messages and exit status beside that. A
+# failure is left for the test that reads them.
+keep() {
+    file=$1
+    shift
+    echo "$file: $*"
+    "$@" >"$file" 2>"$file.stderr"
+    echo $? >"$file.status"
+}
+
+# count NAME FLAG... -- COMMAND...: gives NAME.json.
+count() {
+    name=$1
+    shift
+    keep "$name.stat" pfleet stat --json -o "$name.json" "$@"
+}
+
+# describe NAME: gives NAME.json, by function, and NAME.folded from NAME.db.
+describe() {
+    keep "$1.json" pfleet report -i "$1.db" --json --sort dso,sym
+    keep "$1.folded" pfleet export -i "$1.db" --samples
+}
+
+# sample NAME FLAG... -- COMMAND...: records NAME.db, and describes it.
+sample() {
+    name=$1
+    shift
+    keep "$name.record" pfleet record -o "$name.db" "$@"
+    describe "$name"
+}
