@@ -76,18 +76,20 @@ static void add_line(KernelSymbols *symbols, char *line, uint64_t *text_start, u
     char *rest = NULL;
     uint64_t address = strtoull(line, &rest, 16);
 
-    if (address == 0 || strlen(rest) < 4 || strchr("tTwW", rest[1]) == NULL) {
+    if (address == 0 || strlen(rest) < 4) {
         return;
     }
     char *name = rest + 3;
     char *owner = name + strcspn(name, "\t\n");
     bool is_bpf = g_str_has_prefix(owner, "\t[bpf]");
+    bool is_code = strchr("tTwW", rest[1]) != NULL;
     *owner = '\0';
     if (strcmp(name, "_stext") == 0) {
         *text_start = address;
-    } else if (strcmp(name, "_etext") == 0) {
+    } else if (strcmp(name, "_etext") == 0) { // on arm64 it is typed as data
         *text_end = address;
-    } else if (!g_str_has_prefix(name, "__pfx_") && name[0] != '$') { // padding; ARM's markers
+    } else if (is_code && !g_str_has_prefix(name, "__pfx_") && // padding
+               name[0] != '$') {                               // ARM's markers
         symbol_table_add(symbols->functions, address, SYMBOL_SIZE_MAX, name);
     }
     if (is_bpf) {

@@ -12,7 +12,7 @@
 #include "tests/support/scratch.h"
 
 #define UNSORTED_KERNEL                                                                            \
-    "ffff0000000200 t later\nffff0000000100 T _stext\nffff0000000300 T _etext\n"                   \
+    "ffff0000000200 t later\nffff0000000100 T _stext\nffff0000000300 D _etext\n"                   \
     "ffff0000000100 T __earlier\nffff0000000100 T earlier\nffff0000000280 D data\n"
 
 static void assert_kernel_name(const KernelSymbols *symbols, uint64_t address, const char *dso,
