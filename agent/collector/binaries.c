@@ -8,6 +8,7 @@
 
 #include "agent/collector/mapped_file.h"
 #include "agent/unwind/arch.h"
+#include "base/cursor.h"
 #include "base/files.h"
 #include "base/units.h"
 
@@ -91,13 +92,21 @@ static Binary *readable(Binaries *binaries, MappedFile *file, uint64_t stamp, co
 }
 
 // Every native process has the same vdso as this one. It ends with its section headers.
-static int copy_vdso(void)
+static Cursor own_vdso(void)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    auto_fd fd = header != NULL ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    size_t size = fd >= 0 ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
 
-    return fd >= 0 && write(fd, header, size) == (ssize_t)size ? g_steal_fd(&fd) : -1;
+    return cursor_over(header, header != NULL
+                                   ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize
+                                   : 0);
+}
+
+static int copy_vdso(void)
+{
+    Cursor vdso = own_vdso();
+    auto_fd fd = vdso.left > 0 ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+    return fd >= 0 && write(fd, vdso.at, vdso.left) == (ssize_t)vdso.left ? g_steal_fd(&fd) : -1;
 }
 
 static Binary *find(Binaries *binaries, const Processes *processes, const Process *process,
@@ -151,8 +160,11 @@ const UnwindRule *binary_rule(Binary *binary, uint64_t address)
     if (elf_layout_is_stub(&binary->layout, address)) {
         return architecture.stub_rule;
     }
-    return strcmp(binary->file->name, "[vdso]") == 0 ? architecture.vdso_rule
-                                                     : architecture.frame_pointer_rule;
+    if (strcmp(binary->file->name, "[vdso]") == 0) {
+        Cursor vdso = own_vdso();
+        return architecture.vdso_rule(vdso.at, vdso.left, address);
+    }
+    return architecture.frame_pointer_rule;
 }
 
 typedef struct {

@@ -17,7 +17,7 @@ typedef struct {
     const UnwindRule *frame_pointer_rule;
     bool frame_pointer_gives_cfa; // or else only a lower bound of it
     const UnwindRule *stub_rule;  // a PLT stub, which has no frame
-    const UnwindRule *vdso_rule;  // what returns into the vdso, if that is a signal handler
+    const UnwindRule *(*vdso_rule)(const uint8_t *image, size_t size, uint64_t offset);
 
     // The GOT slot through which the PLT stub at `address` jumps, or 0 if it is no such stub.
     uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address);

@@ -1,4 +1,5 @@
 #include <elf.h>
+#include <glib.h>
 
 #include "agent/unwind/arch.h"
 #include "base/cursor.h"
@@ -9,6 +10,12 @@ enum {
     SP = 31,
     PC = 32,
 };
+
+#define BTI_C 0xd503245f
+#define PACIASP 0xd503233f
+#define MOV_X8_SIGRETURN 0xd2801168
+#define MOV_FP_SP 0x910003fd // with any offset, which is in these bits:
+#define MOV_OFFSET_BITS 0x003ffc00
 
 static const uint8_t dwarf_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                         11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
@@ -40,13 +47,45 @@ static const UnwindRule signal_rule = {
     .saved = {SAVED(FP), SAVED(LR), SAVED(SP), SAVED(PC)},
 };
 
+// 0 outside the image.
+static uint32_t instruction_at(const uint8_t *image, size_t size, uint64_t offset)
+{
+    Cursor cursor = cursor_over(image, size);
+
+    cursor_take(&cursor, offset);
+    return cursor_u32(&cursor);
+}
+
+// The vdso has no CFI, so its code has to tell. Most of its functions make no frame.
+static const UnwindRule *vdso_rule(const uint8_t *image, size_t size, uint64_t offset)
+{
+    offset = MIN(offset, size) / 4 * 4;
+    // The trampoline is nop; mov x8, #139; svc #0. In the kernel, the PC is already past it.
+    for (int distance = -8; distance <= 4; distance += 4) {
+        if (instruction_at(image, size, offset + (uint64_t)distance) == MOV_X8_SIGRETURN) {
+            return &signal_rule;
+        }
+    }
+    // Back to the function's start. If that is unmarked, a neighbour's frame costs one caller.
+    for (uint64_t at = offset; at > 0; at -= 4) {
+        uint32_t instruction = instruction_at(image, size, at);
+        if (instruction == BTI_C || instruction == PACIASP) {
+            break;
+        }
+        if (at < offset && (instruction & ~MOV_OFFSET_BITS) == MOV_FP_SP) {
+            return &frame_pointer_rule;
+        }
+    }
+    return &stub_rule;
+}
+
 // [bti c] adrp x16, page; ldr x17, [x16, #offset]
 static uint64_t stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
     Cursor cursor = cursor_over(code, size);
     uint32_t adrp = cursor_u32(&cursor);
 
-    if (adrp == 0xd503245f) {
+    if (adrp == BTI_C) {
         adrp = cursor_u32(&cursor);
         address += 4;
     }
@@ -70,6 +109,6 @@ const Architecture architecture = {
     .frame_pointer_rule = &frame_pointer_rule,
     .frame_pointer_gives_cfa = false,
     .stub_rule = &stub_rule,
-    .vdso_rule = &signal_rule,
+    .vdso_rule = vdso_rule,
     .stub_slot = stub_slot,
 };

@@ -28,6 +28,11 @@ static const UnwindRule stub_rule = {
     .saved = {{FROM_STACK, RIP, .offset = -8}},
 };
 
+static const UnwindRule *vdso_rule(const uint8_t *image, size_t size, uint64_t offset)
+{
+    return &frame_pointer_rule;
+}
+
 static bool skip(Cursor *cursor, const char *bytes)
 {
     size_t size = strlen(bytes);
@@ -61,6 +66,6 @@ const Architecture architecture = {
     .frame_pointer_rule = &frame_pointer_rule,
     .frame_pointer_gives_cfa = true,
     .stub_rule = &stub_rule,
-    .vdso_rule = &frame_pointer_rule,
+    .vdso_rule = vdso_rule,
     .stub_slot = stub_slot,
 };
