@@ -203,6 +203,9 @@ static const char *default_counters(const CollectorOptions *options)
 
 void collector_options_complete(CollectorOptions *options)
 {
+    if (options->sampling.call_graph != CALL_GRAPH_DWARF && !architecture.has_link_register) {
+        options->sampling.user_registers = 0;
+    }
     if (options->sampled->len == 0) {
         events_parse(options->sampled, "cpu-clock", NULL, NULL);
     }

@@ -123,6 +123,22 @@ static const UnwindRule *push_and_find_rule(void *context, uint64_t address)
                                  : architecture.frame_pointer_rule;
 }
 
+// Follows the leaf of a chain of frame pointers.
+static void push_unsaved_caller(Stack *stack, const SampleRecord *sample, uint64_t leaf)
+{
+    Registers registers;
+    uint64_t caller = 0;
+
+    if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64 || stack->binary == NULL) {
+        return;
+    }
+    registers_from_sample(&registers, sample->registers);
+    if (unwind_unsaved_caller(&registers, binary_rule(stack->binary, leaf - stack->recent->bias),
+                              &caller)) {
+        push_user(stack, caller - 1);
+    }
+}
+
 // Pushes what the kernel unwound. False if it led somewhere that is no code.
 static bool push_chain(Stack *stack, const SampleRecord *sample)
 {
@@ -138,9 +154,13 @@ static bool push_chain(Stack *stack, const SampleRecord *sample)
         } else if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
             push(stack, CODE_KERNEL, address);
             stack->kernel_count++;
-        } else if (context == (uint64_t)PERF_CONTEXT_USER && entry != 0 &&
-                   !push_user(stack, address)) {
-            return false;
+        } else if (context == (uint64_t)PERF_CONTEXT_USER && entry != 0) {
+            if (!push_user(stack, address)) {
+                return false;
+            }
+            if (stack->count == stack->kernel_count + 1) {
+                push_unsaved_caller(stack, sample, address);
+            }
         }
     }
     return stack->count < PERF_MAX_STACK_DEPTH || stack->count == stack->kernel_count;
@@ -211,7 +231,7 @@ static void add_sample(Tracker *tracker, Window *window, uint32_t series, const 
     Stack stack = {tracker, window, processes_get(tracker->processes, record->pid)};
     bool is_whole = push_chain(&stack, sample);
 
-    if (sample->registers != NULL) {
+    if (sample->registers != NULL && stack.count == stack.kernel_count) {
         is_whole = push_unwound(&stack, sample);
     }
     ensure_leaf(&stack, sample);

@@ -88,6 +88,9 @@ static void set_call_graph(struct perf_event_attr *attr, const Sampling *samplin
         attr->sample_regs_user = sampling->user_registers;
         attr->sample_stack_user = sampling->stack_size;
         attr->exclude_callchain_user = 1;
+    } else if (sampling->call_graph == CALL_GRAPH_FRAME_POINTER && sampling->user_registers != 0) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER; // an empty stack
+        attr->sample_regs_user = sampling->user_registers;
     }
 }
 

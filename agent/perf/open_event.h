@@ -19,8 +19,8 @@ typedef struct {
     uint64_t frequency; // used if `period` is 0
     uint64_t period;
     CallGraph call_graph;
-    uint32_t stack_size;     // for CALL_GRAPH_DWARF, as is the next
-    uint64_t user_registers; // a mask of PERF_REG_* bits
+    uint32_t stack_size;     // for CALL_GRAPH_DWARF
+    uint64_t user_registers; // a mask of PERF_REG_* bits; may be 0 with frame pointers
 } Sampling;
 
 // One argument list of the system call.

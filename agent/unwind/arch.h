@@ -11,7 +11,8 @@ typedef struct {
     uint8_t program_counter;
     uint8_t stack_pointer;
     uint8_t frame_pointer;
-    uint64_t address_mask; // strips what is not address from a saved return address
+    bool has_link_register; // a call leaves the return address in a register, not on the stack
+    uint64_t address_mask;  // strips what is not address from a saved return address
 
     // For code without CFI.
     const UnwindRule *frame_pointer_rule;

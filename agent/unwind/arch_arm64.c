@@ -105,6 +105,7 @@ const Architecture architecture = {
     .program_counter = PC,
     .stack_pointer = SP,
     .frame_pointer = FP,
+    .has_link_register = true,
     .address_mask = (UINT64_C(1) << 48) - 1, // pointer authentication signs the rest
     .frame_pointer_rule = &frame_pointer_rule,
     .frame_pointer_gives_cfa = false,

@@ -127,6 +127,20 @@ static Step step(Walk *walk, const UnwindRule *rule)
                                                      : STEP_ROOT;
 }
 
+bool unwind_unsaved_caller(const Registers *registers, const UnwindRule *rule, uint64_t *caller)
+{
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].target == rule->return_register) {
+            return false;
+        }
+    }
+    if (!registers_get(registers, rule->return_register, caller)) {
+        return false;
+    }
+    *caller &= architecture.address_mask;
+    return true;
+}
+
 bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, RuleSource rule_at,
             void *context)
 {
