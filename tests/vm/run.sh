@@ -55,7 +55,7 @@ build_pfleet() {
     [[ -f $vm/build/build.ninja ]] ||
         cmake -S . -B "$vm/build" -G Ninja --log-level=WARNING -DPFLEET_WERROR=ON \
             -DCMAKE_TOOLCHAIN_FILE="$PWD/tests/vm/arm64.cmake" -DCMAKE_SYSROOT="$sysroot"
-    cmake --build "$vm/build" --parallel "$(nproc)"
+    cmake --build "$vm/build" --parallel "$(nproc)" -- --quiet
 }
 
 # workload OUTPUT SOURCE FLAG...
@@ -86,7 +86,7 @@ make_initramfs() {
     ln -s busybox "$root/bin/sh"
     echo 'nobody:x:65534:65534::/tmp:/bin/sh' >"$root/etc/passwd"
 
-    cp "$vm/build/bin/pfleet" "$root/bin/"
+    cp "$vm"/build/bin/pfleet* "$root/bin/"
     add_libraries "$root/bin/pfleet"
     add_library libpfm.so.4
 
@@ -94,7 +94,7 @@ make_initramfs() {
     workload loop-fp loop.c -fno-omit-frame-pointer
     workload split split.c -fomit-frame-pointer
     workload stacks stacks.c -fomit-frame-pointer -fno-builtin -fno-align-functions
-    workload stacks-signed stacks.c -fno-builtin -mbranch-protection=standard
+    workload stacks-signed stacks.c -fno-omit-frame-pointer -fno-builtin -mbranch-protection=standard
     (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$vm/initramfs.cpio"
 }
 

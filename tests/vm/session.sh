@@ -31,3 +31,11 @@ sample() {
     keep "$name.record" pfleet record -o "$name.db" "$@"
     describe "$name"
 }
+
+# wait_until COMMAND...: gives up after a minute, and leaves that for the tests to find.
+wait_until() {
+    deadline=$(($(date +%s) + 60))
+    until "$@" || [ "$(date +%s)" -ge $deadline ]; do
+        sleep 0.5
+    done
+}

@@ -12,24 +12,31 @@ set_online() {
     echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
 }
 
-# burn CPU NAME: runs a process of that name there, for a second.
+# is_recorded KEY TEXT
+is_recorded() {
+    pfleet report -i "$name.db" --sort "$1" 2>/dev/null | grep -qF "$2"
+}
+
+# burn CPU COMM: keeps that CPU busy under that name, until the recording has seen it.
 burn() {
-    cp /bin/split "/tmp/$2"
-    taskset -c "$1" "/tmp/$2" 1000
+    ln -s /bin/split "/tmp/$2"
+    taskset -c "$1" "/tmp/$2" 1000000 &
+    burner=$!
+    wait_until is_recorded comm "$2"
+    kill $burner
+    wait $burner 2>/dev/null
 }
 
 # record_during NAME FLAG...: records the whole machine while the function NAME runs.
 record_during() {
     name=$1
     shift
-    pfleet record -a -o "$name.db" -F 99 --interval 200ms "$@" 2>"$name.record.stderr" &
-    until grep -qs 'press Ctrl-C' "$name.record.stderr"; do
-        kill -0 $! || return
-        sleep 0.1
-    done
+    pfleet record -a -o "$name.db" -F 49 --interval 500ms "$@" 2>"$name.record.stderr" &
+    recorder=$!
+    wait_until grep -qs 'press Ctrl-C' "$name.record.stderr"
     $name
-    kill $!
-    wait $!
+    kill $recorder
+    wait $recorder
     echo $? >"$name.record.status"
 }
 
@@ -47,9 +54,9 @@ hotplug() {
     burn 1 blinked
 }
 
-# On loading, this module times each of its algorithms.
+# The kernel's names are read first. On loading, this module times each of its algorithms.
 module() {
-    burn 0 before
+    wait_until is_recorded dso '[kernel.kallsyms]'
     insmod /lib/raid6_pq.ko*
 }
 
@@ -69,5 +76,7 @@ keep denied-record as_nobody pfleet record -- true
 keep denied-stat as_nobody pfleet stat -- true
 keep denied-doctor as_nobody pfleet doctor
 echo 2 >/proc/sys/kernel/perf_event_paranoid
-keep allowed-record as_nobody pfleet record -e cycles -- split 500
-keep allowed.folded pfleet export -i /tmp/pfleet.db --samples
+keep allowed.record as_nobody pfleet record -e cycles -- split 500
+cp /tmp/pfleet.db allowed.db
+describe allowed
+keep allowed-counter.json pfleet stat -i allowed.db --json -e cycles:u

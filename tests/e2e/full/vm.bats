@@ -1,0 +1,192 @@
+#!/usr/bin/env bats
+# arm64, hardware events, and what needs a machine of its own. See docs/testing-vm.md.
+
+load ../helpers
+load ../collecting
+load ../../vm/checks
+
+setup_file() {
+    "$PFLEET_ROOT/tests/vm/run.sh"
+}
+
+setup() {
+    enter_sandbox
+}
+
+session() {
+    cd "$PFLEET_ROOT/build-vm/results/$1" || return
+}
+
+# assert_shape NAME REGEX: nearly all samples below main are so, and none lacks its root.
+assert_shape() {
+    assert_folded "$1" 90 ';main;'
+    assert_folded "$1" 95 "^[^;]*;_start;.*;main;$2" ';main;'
+    assert_equal "$(field "$1" cycles:u .truncated)" 0
+}
+
+@test "cycles and instructions match a known loop" {
+    session counters
+    check_counts
+}
+
+@test "14 counters share 7, and are scaled from about 50%" {
+    session counters
+    check_multiplexing 47 53
+}
+
+@test "a raw event and a sysfs alias count" {
+    session counters
+    check_raw_event_and_alias
+}
+
+@test "a group gives instructions per cycle" {
+    session counters
+    check_group
+}
+
+@test "samples of cycles find the hot function's whole stack, with or without frame pointers" {
+    session counters
+    check_sampled_stacks
+}
+
+@test "the periods of a frequency add up to the counter" {
+    session counters
+    check_weights
+}
+
+@test "a group can be sampled" {
+    session counters
+    check_sampled_group
+}
+
+@test "cycles:uP settles for the precision that there is" {
+    session counters
+    check_best_precision
+}
+
+@test "a recording gives ipc, and cycles by function" {
+    session counters
+    check_stored_counters
+}
+
+@test "the raw event and the alias are the arm PMU's" {
+    session counters
+    assert_contains "$(jq -r '[.events[].event] | join(" ")' named.json)" "r11:u armv8_"
+}
+
+@test "events that the PMU lacks are not supported, and the rest go on" {
+    session stacks
+    assert_ran lacking.stat
+    for event in branch-misses L1-dcache-loads LLC-load-misses; do
+        assert_equal "$(field lacking $event .rows[0].status)" "not supported"
+    done
+    assert_that "$(field lacking instructions .total) > 10e6"
+
+    assert_loop_stacks lacking-samples
+    assert_contains "$(<lacking-samples.record.stderr)" "cache-misses:u is not supported"
+}
+
+@test "a group that outgrows the PMU still counts" {
+    session stacks
+    assert_contains "$(<crowded.stat.stderr)" "does not fit in its group"
+    assert_equal "$(jq '[.events[].total | select(. > 392e6 and . < 408e6)] | length' crowded.json)" 9
+}
+
+@test "list and doctor find the PMU" {
+    session stacks
+    assert_ran list.txt doctor.txt
+    grep -E '^ *instructions +hardware' list.txt
+    grep -E '^ *armv8_.*/inst_retired/ +pmu' list.txt
+    run ! grep -w cache-misses list.txt
+    grep -E '^ok +pmu' doctor.txt
+}
+
+@test "callers are right on both sides of a signal, also with signed return addresses" {
+    session stacks
+    assert_shape signal 'interrupted;\[vdso\];handler;leaf'
+    assert_shape signed 'interrupted;\[vdso\];handler;leaf'
+}
+
+@test "a leaf in the vdso has its callers" {
+    session stacks
+    assert_folded vdso 100 ';_start;.*;main;in_vdso;clock_gettime;' '__kernel_clock_gettime$'
+}
+
+@test "a PLT stub is named and unwound" {
+    session stacks
+    assert_folded stub 100 ';_start;.*;main;in_stub;[^;]*$' 'gnu_get_libc_version@plt$'
+}
+
+@test "a call that ends its function, alloca and 1,000 frames are unwound" {
+    session stacks
+    assert_shape noreturn 'ends_in_call;never_returns;leaf'
+    assert_shape alloca 'realigned;leaf'
+    assert_shape deep '(deep;)+leaf'
+    assert_equal "$(grep -m1 ';leaf ' deep.folded | grep -o 'deep;' | wc -l)" 1000
+}
+
+@test "--call-graph fp has a leaf's caller once, whether or not the leaf has a frame" {
+    session stacks
+    assert_loop_stacks kernel-walked
+    assert_shape kernel-walked-calls 'ends_in_call;never_returns;leaf$'
+}
+
+@test "kernel functions are named" {
+    session stacks
+    assert_folded system-calls 10 ';__arm64_sys_write;ksys_write'
+}
+
+@test "an agent's default counters give ipc, and say what the PMU lacks" {
+    session fleet
+    assert_ran ipc.json cache-misses.json
+    assert_within 2 "$(field ipc ipc .total)" 0.5
+    assert_equal "$(field cache-misses cache-misses .rows[0].status)" "not supported"
+}
+
+@test "a counter that is also sampled gives both its ratio and its function" {
+    session fleet
+    assert_ran seldom-ipc.json seldom-by-sym.json
+    assert_within 2 "$(field seldom-ipc ipc .total)" 0.5
+    assert_contains "$(field seldom-by-sym instructions .rows[].sym)" chain
+}
+
+@test "stat passes over a CPU that is offline" {
+    session machine
+    assert_ran gap.stat
+    assert_equal "$(field gap cycles '[.rows[] | select(.value > 0).cpu] | join(",")')" 0,2
+}
+
+@test "record -a picks up a CPU that comes late, comes back, or is gone for a moment" {
+    session machine
+    assert_ran hotplug.record hotplug.json
+    for event in cpu-clock cycles; do
+        for comm in past-the-gap came-late meanwhile came-back blinked; do
+            assert_contains "$(field hotplug $event .rows[].comm)" $comm
+        done
+    done
+}
+
+@test "a module that is loaded during a recording is named" {
+    session machine
+    assert_ran module.record module.json
+    assert_contains "$(field module cpu-clock '.rows[] | select(.dso == "[raid6_pq]").sym')" _gen_syndrome
+}
+
+@test "at Debian's paranoid level an ordinary user is told what to do, and that works" {
+    session machine
+    assert_equal "$(<paranoid)" 3
+    for verb in record stat; do
+        assert_equal "$(<denied-$verb.status)" 1
+        assert_contains "$(<denied-$verb.stderr)" "permission denied (kernel.perf_event_paranoid is 3)"
+        assert_contains "$(<denied-$verb.stderr)" "sysctl kernel.perf_event_paranoid=2"
+    done
+    grep -E '^failed +paranoid +level 3' denied-doctor
+
+    assert_contains "$(<allowed.record.stderr)" "only user space is measured"
+    assert_folded allowed 100 '^split;_start;.*;main;sixty' ';sixty'
+}
+
+@test "a command's counter, opened on each of several CPUs, is not taken for multiplexed" {
+    session machine
+    assert_within 2 "$(field allowed-counter cycles:u '.rows[0] | .value / .raw')" 1
+}
