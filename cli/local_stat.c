@@ -155,7 +155,8 @@ static bool run_once(Job *job, GError **error)
 {
     Target *target = &job->stat->target;
     g_autoptr(Watch) watch = watch_new(target, job->stat->command, job->signal_fd, error);
-    g_autoptr(EventSet) set = watch != NULL ? event_set_new(target, error) : NULL;
+    g_autoptr(EventSet) set =
+        watch != NULL ? event_set_new(target, job->specs->len, 0, error) : NULL;
     g_autoptr(GPtrArray) events = g_ptr_array_new();
 
     if (set == NULL) {

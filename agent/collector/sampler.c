@@ -59,7 +59,7 @@ static const OpenEvent *add_event(Sampler *sampler, const Event *spec, bool is_s
     if (find_event(list, event->name) == NULL) {
         g_ptr_array_add(list, event);
     } else if (is_sampled) {
-        event_set_withdraw(sampler->set, event);
+        open_event_withdraw(event);
     }
     return event;
 }
@@ -157,7 +157,8 @@ Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **er
     sampler->sampled = g_ptr_array_new();
     sampler->counted = g_ptr_array_new();
     sampler->cpus = cpus_online();
-    if ((sampler->set = event_set_new(&options->target, error)) == NULL ||
+    if ((sampler->set = event_set_new(&options->target, options->counted->len,
+                                      options->sampled->len, error)) == NULL ||
         !add_events(sampler, error) ||
         (sampler->rings = rings_open(sampler->set, sampler->sampled, error)) == NULL) {
         return NULL;

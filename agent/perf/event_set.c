@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -21,7 +22,7 @@ struct EventSet {
     int cgroup_fd;
     GPtrArray *events;
     const OpenEvent *leader;
-    size_t descriptor_count;
+    struct rlimit descriptor_limit; // as it was
     GPtrArray *notices;
 };
 
@@ -39,28 +40,37 @@ static void free_event(void *pointer)
     g_free(event);
 }
 
-static rlim_t raise_descriptor_limit(void)
+// Sampling takes one more event, for tracking, and follows a thread once for each CPU.
+static bool check_room(const EventSet *set, size_t counter_count, size_t sampled_count,
+                       GError **error)
 {
-    struct rlimit limit = {0};
+    size_t copies = target_follows_tasks(set->target) ? (size_t)cpus_count(&set->cpus) : 1;
+    size_t writers = sampled_count > 0 ? (sampled_count + 1) * copies : 0;
+    size_t needed = set->places->len * (counter_count + writers) + SPARE_DESCRIPTORS;
+    size_t limit = set->descriptor_limit.rlim_max;
 
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur;
+    return needed <= limit ||
+           fail(error, ERROR_FAILED,
+                "these events need %zu file descriptors, and the limit is %zu\n"
+                "hint: raise it (ulimit -n, or LimitNOFILE= in a unit), or ask for fewer events",
+                needed, limit);
 }
 
-EventSet *event_set_new(const Target *target, GError **error)
+EventSet *event_set_new(const Target *target, size_t counter_count, size_t sampled_count,
+                        GError **error)
 {
     g_autoptr(EventSet) set = g_new0(EventSet, 1);
+    struct rlimit *limit = &set->descriptor_limit;
 
-    raise_descriptor_limit();
+    getrlimit(RLIMIT_NOFILE, limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
     set->target = target;
     set->cpus = cpus_online();
     set->cgroup_fd = -1;
     set->events = g_ptr_array_new_with_free_func(free_event);
     set->notices = g_ptr_array_new_with_free_func(g_free);
     set->places = target_places(target, error);
-    if (set->places == NULL) {
+    if (set->places == NULL || !check_room(set, counter_count, sampled_count, error)) {
         return NULL;
     }
     if (target->cgroup != NULL &&
@@ -77,6 +87,7 @@ void event_set_free(EventSet *set)
     g_ptr_array_unref(set->notices);
     g_clear_pointer(&set->places, g_array_unref);
     fd_close(&set->cgroup_fd);
+    setrlimit(RLIMIT_NOFILE, &set->descriptor_limit); // or the next command would inherit ours
     g_free(set);
 }
 
@@ -177,20 +188,6 @@ static int settle(const EventSet *set, OpenEvent *event)
     return cause;
 }
 
-static bool reserve_descriptors(EventSet *set, const OpenEvent *event, GError **error)
-{
-    bool each_cpu = needs_each_cpu(event, &g_array_index(set->places, Place, 0));
-    size_t limit = raise_descriptor_limit();
-
-    set->descriptor_count += (size_t)set->places->len * (each_cpu ? cpus_count(&set->cpus) : 1);
-    size_t needed = set->descriptor_count + SPARE_DESCRIPTORS;
-    return needed <= limit ||
-           fail(error, ERROR_FAILED,
-                "the events up to %s need %zu file descriptors, and the limit is %zu\n"
-                "hint: raise it (ulimit -n, or LimitNOFILE= in a unit), or ask for fewer events",
-                event->name, needed, limit);
-}
-
 static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
 {
     unsigned asked_levels = event->event.levels;
@@ -208,12 +205,12 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
         event->status = PFLEET__STATUS__NOT_COUNTED;
         return true;
     }
-    if (cause == 0 && !reserve_descriptors(set, event, error)) {
-        return false;
+    if (asked_levels % LEVELS_ALL != 0 && event_is_clock(&event->event) && !event->is_sampled) {
+        event_set_add_notice(set, "%s counts user and kernel time alike", event->name);
     }
     cause = cause != 0 ? cause : open_everywhere(set, event);
     if (open_event_is_unsupported(cause) && !is_tracking(event)) {
-        g_array_set_size(event->descriptors, 0);
+        open_event_withdraw(event);
         event->status = PFLEET__STATUS__NOT_SUPPORTED;
         return true;
     }
@@ -229,6 +226,7 @@ static OpenEvent *new_event(EventSet *set, const Event *spec)
     OpenEvent *event = g_new0(OpenEvent, 1);
 
     event->event = *spec;
+    event->read_ns = clock_monotonic_ns();
     event->descriptors = g_array_new(false, false, sizeof(Descriptor));
     g_array_set_clear_func(event->descriptors, close_descriptor);
     g_ptr_array_add(set->events, event);
@@ -268,9 +266,8 @@ OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError *
     return open_settled(set, event, error) ? event : NULL;
 }
 
-void event_set_withdraw(EventSet *set, OpenEvent *event)
+void open_event_withdraw(OpenEvent *event)
 {
-    set->descriptor_count -= MIN(event->descriptors->len, set->descriptor_count);
     g_array_set_size(event->descriptors, 0);
 }
 
@@ -293,6 +290,7 @@ const GArray *event_set_places(const EventSet *set)
 Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
 {
     g_autofree Reading *places = g_new0(Reading, set->places->len);
+    int64_t started_ns = clock_monotonic_ns();
     Reading total = {0};
 
     for (size_t i = 0; i < event->descriptors->len; i++) {
@@ -303,7 +301,12 @@ Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
             descriptor->last = now;
         }
     }
+    int64_t since_ns = event->read_ns;
+    event->read_ns = started_ns;
     for (size_t i = 0; i < set->places->len; i++) {
+        if (set->cgroup_fd >= 0) {
+            reading_limit_time(&places[i], (uint64_t)(clock_monotonic_ns() - since_ns));
+        }
         reading_scale(&places[i], !event_is_software(&event->event));
         reading_add(&total, &places[i]);
         if (by_place != NULL) {

@@ -21,13 +21,16 @@ typedef struct {
     bool is_sampled;
     struct perf_event_attr attr;
     uint64_t detuned_frequency; // see attr_for_event()
+    int64_t read_ns;            // when it was last read, or opened; monotonic
     GArray *descriptors;        // of Descriptor; empty unless the status is COUNTED
 } OpenEvent;
 
 typedef struct EventSet EventSet;
 
-// The target must outlive the set. Raises the soft limit on descriptors.
-EventSet *event_set_new(const Target *target, GError **error);
+// Has room for so many counters and sampled events, or fails and names the limit on descriptors.
+// The soft limit is raised for as long as the set lasts. The target must outlive the set.
+EventSet *event_set_new(const Target *target, size_t counter_count, size_t sampled_count,
+                        GError **error);
 void event_set_free(EventSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventSet, event_set_free)
 
@@ -41,7 +44,7 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
 OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError **error);
 
 // Closes an event's descriptors.
-void event_set_withdraw(EventSet *set, OpenEvent *event);
+void open_event_withdraw(OpenEvent *event);
 
 // A command's events start by themselves, at its exec.
 void event_set_enable(EventSet *set);

@@ -68,8 +68,10 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
         return period != 0 ? 0 : frequency;
     }
     if (period != 0 || event_is_software(event)) {
-        // No PERF_SAMPLE_PERIOD: with it a software event ignores its period.
         attr->sample_period = period != 0 ? period : period_default(event);
+        // With PERF_SAMPLE_PERIOD a software event ignores its period, and gives each occurrence
+        // its own weight. For a tracepoint such as sched_stat_runtime that is not 1.
+        attr->sample_type |= attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
     } else {
         attr->freq = 1;
         attr->sample_freq = frequency;

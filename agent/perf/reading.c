@@ -15,6 +15,14 @@ void reading_pool(Reading *place, const Reading *now, const Reading *before)
     place->lost += growth(now->lost, before->lost);
 }
 
+void reading_limit_time(Reading *place, uint64_t elapsed_ns)
+{
+    uint64_t excess_ns = growth(place->enabled_ns, elapsed_ns);
+
+    place->enabled_ns -= excess_ns;
+    place->running_ns = growth(place->running_ns, excess_ns);
+}
+
 void reading_scale(Reading *place, bool can_multiplex)
 {
     if (!can_multiplex || place->running_ns >= place->enabled_ns) {

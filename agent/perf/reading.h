@@ -17,6 +17,10 @@ typedef struct {
 // enabled at once but run in turn, as it moves between CPUs or kinds of core.
 void reading_pool(Reading *place, const Reading *now, const Reading *before);
 
+// For a counter on one CPU. If a task joins a cgroup just as its counters open, the kernel can add
+// the machine's uptime to both their times.
+void reading_limit_time(Reading *place, uint64_t elapsed_ns);
+
 // Sets `value`. Scale each interval by itself: the share of time counted changes.
 void reading_scale(Reading *place, bool can_multiplex);
 

@@ -130,7 +130,7 @@ static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t flow, 
     while ((rings->tracking =
                 event_set_add_tracking(set, wakeup_level(rings->size, flow), error)) != NULL &&
            (cause = map_all(rings)) != 0 && rings->size > RING_SIZE_LEAST) {
-        event_set_withdraw(set, rings->tracking);
+        open_event_withdraw(rings->tracking);
         rings->size /= 2;
     }
     if (rings->tracking == NULL) {

@@ -29,8 +29,10 @@ bool vendor_event_find(const char *name, Event *event)
     struct perf_event_attr attr = {0};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
 
-    if (!initialize() || PFM(get_os_event_encoding)(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-                                                    &argument) != PFM_SUCCESS) {
+    if (!initialize() ||
+        PFM(get_os_event_encoding)(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+                                   &argument) != PFM_SUCCESS ||
+        attr.type < PERF_TYPE_RAW) { // libpfm4 has its own spellings of the generic events
         return false;
     }
     g_autofree char *lower = g_ascii_strdown(name, -1);

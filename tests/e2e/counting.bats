@@ -54,6 +54,13 @@ needs_tracepoint() {
     assert_stacks 100 '^dd;.*;write'
 }
 
+@test "a tracepoint that carries a count is weighed by it" {
+    needs_tracepoint sched:sched_stat_runtime
+    build split split.c
+    pfleet record -e sched:sched_stat_runtime --call-graph none -- ./split 100
+    assert_near "$(total period) / 1e6" 105 15
+}
+
 @test "a burst of a software event has an exact total, whatever -F says" {
     build pages pages.c
     pfleet record -e page-faults -F 1000 -- ./pages 30000
@@ -115,6 +122,7 @@ needs_tracepoint() {
     events=$(printf 'faults,%.0s' {1..99})faults
     prlimit --nofile=20:200 pfleet stat -o counts -e "$events" true
     assert_equal "$(grep -c page-faults counts)" 100
+    assert_equal "$(prlimit --nofile=90:200 pfleet stat -o counts -r 2 bash -c 'ulimit -Sn')" $'90\n90'
     assert_fails 1 "need 132 file descriptors, and the limit is 60" \
         prlimit --nofile=60:60 pfleet stat -e "$events" true
 }

@@ -78,6 +78,15 @@ static void a_thread_on_two_kinds_of_core_is_not_scaled_up(void)
     g_assert_cmpuint(place.value, ==, 850);
 }
 
+static void times_longer_than_the_interval_are_cut(void)
+{
+    Reading place = {1000, 5000000100, 5000000050};
+
+    reading_limit_time(&place, 100);
+    reading_scale(&place, true);
+    g_assert_cmpuint(place.value, ==, 2000);
+}
+
 static void cpu_lists_may_have_gaps(void)
 {
     CpuSet set = cpus_parse("0-1,4,100-101\n");
@@ -101,6 +110,7 @@ int main(int argc, char **argv)
     g_test_add_func("/period/periodic-job-has-no-bias", periodic_job_is_weighed_without_bias);
     g_test_add_func("/reading/each-interval-is-scaled", each_interval_is_scaled_by_itself);
     g_test_add_func("/reading/hybrid-thread", a_thread_on_two_kinds_of_core_is_not_scaled_up);
+    g_test_add_func("/reading/impossible-times", times_longer_than_the_interval_are_cut);
     g_test_add_func("/cpus/lists-may-have-gaps", cpu_lists_may_have_gaps);
     g_test_add_func("/rings/grow-with-the-rate", rings_grow_with_the_rate);
     return g_test_run();

@@ -144,6 +144,7 @@ static void errors_point_at_the_wrong_part(void)
 {
     static const char *const cases[][2] = {
         {"cycles,cache-mises", "unknown event 'cache-mises'; did you mean 'cache-misses'?"},
+        {"CS", "unknown event 'CS'"},
         {"cycles:uxk", "bad modifier at 'xk'"},
         {"cycles:pppp", "bad modifier at 'p'"},
         {"cycles,,cs", "an event's name is missing"},
