@@ -1,0 +1,23 @@
+#!/bin/sh
+# Unwinding on arm64, and what this PMU lacks. The CPU has pointer authentication.
+#
+# qemu: -cpu max,pmu=on,pauth-impdef=on,sve=off -icount shift=2,sleep=off
+
+# shellcheck source=tests/vm/session.sh
+. "$(dirname "$0")/../session.sh"
+
+for shape in signal vdso stub noreturn; do
+    sample $shape -e cycles:u -- stacks $shape
+done
+sample alloca -e cycles:u -- stacks alloca 1000
+sample deep -e cycles:u -- stacks deep 1000
+sample signed -e cycles:u -- stacks-signed signal
+sample kernel-walked -e cycles:u --call-graph fp -- loop-fp 100
+sample kernel-walked-calls -e cycles:u --call-graph fp -- stacks-signed noreturn
+sample system-calls -e cycles -- dd if=/dev/zero of=/dev/null bs=1 count=50000
+
+count lacking -d -- loop 10
+sample lacking-samples -e cycles:u,cache-references:u,cache-misses:u -F 1000 -- loop 50
+count crowded -e "{$(yes cycles:u | head -n 9 | paste -sd,)}" -- loop 100
+keep list.txt pfleet list
+keep doctor.txt pfleet doctor
