@@ -55,7 +55,8 @@ static bool publish(Publisher *publisher, const Window *window, GError **error)
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = options->is_continuous ? (uint64_t)options->interval_ns : 0;
     // Half of a frame leaves room for what the sink adds, whether or not the batch compresses.
-    return batch_split(batch, FRAME_SIZE_MAX / 2, publisher->sink, publisher->context, error);
+    return batch_split(batch, options->is_continuous ? FRAME_SIZE_MAX / 2 : SIZE_MAX,
+                       publisher->sink, publisher->context, error);
 }
 
 static void *run(void *context)

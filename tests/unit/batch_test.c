@@ -124,6 +124,7 @@ static void a_split_batch_gives_the_same_answers(void)
                         1000 * (1 + i));
     }
     Pfleet__Batch *batch = batch_builder_finish(builder);
+    batch->interval_ns = batch->duration_ns;
     g_assert_cmpuint(pfleet__batch__get_packed_size(batch), >, 4 * PART_SIZE_MAX);
     g_assert_true(store_add(whole, batch, NULL) && store_commit(whole, NULL));
     g_assert_true(batch_split(batch, PART_SIZE_MAX, store_part, parts, NULL));

@@ -136,8 +136,10 @@ double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *
     }
     for (size_t i = 0; i < slice->windows->len; i++) {
         const Window *window = slice_window(slice, i);
-        if (window->duration_ns > 0 && (counts == NULL || counts[i])) {
-            factors[i] = 1 / covered_time(table, window, bucket_ns)->seconds;
+        // A later part of a split batch has no duration of its own, but it does have an interval.
+        if ((window->duration_ns > 0 || window->interval_ns > 0) && (counts == NULL || counts[i])) {
+            double seconds = covered_time(table, window, bucket_ns)->seconds;
+            factors[i] = seconds > 0 ? 1 / seconds : 0;
         }
     }
     return factors;

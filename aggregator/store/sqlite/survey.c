@@ -120,6 +120,7 @@ static void visit_row(Survey *survey, const SqlRows *rows)
         .origin = lexicon_origin(slice->lexicon, (uint32_t)sql_column_int(rows, COLUMN_ORIGIN)),
         .start_ns = sql_column_int(rows, COLUMN_START),
         .duration_ns = sql_column_int(rows, COLUMN_DURATION),
+        .interval_ns = sql_column_int(rows, COLUMN_INTERVAL),
     };
     int64_t end_ns = 0;
 
@@ -133,8 +134,8 @@ static void visit_row(Survey *survey, const SqlRows *rows)
     HostCoverage *host = item_for(survey->hosts, window.origin->host, slice->coverage.hosts);
     host->origin = &window.origin->facts;
     host->last_start_ns = window.start_ns;
-    host->last_end_ns = end_ns;
-    host->interval_ns = sql_column_int(rows, COLUMN_INTERVAL);
+    host->last_end_ns = MAX(host->last_end_ns, end_ns);
+    host->interval_ns = window.interval_ns;
     if (window.start_ns >= slice->filter.since_ns) {
         add_window(survey, rows, window, host);
     }

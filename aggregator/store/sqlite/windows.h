@@ -8,6 +8,7 @@ typedef struct {
     const KnownOrigin *origin;
     int64_t start_ns;
     int64_t duration_ns;
+    int64_t interval_ns;
     Cursor series; // these two lists are known to be well-formed
     Cursor counters;
 } Window;
