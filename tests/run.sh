@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(bats iproute2 jq libfaketime linux-perf procps sqlite3 xz-utils zsh)
+packages=(bats iproute2 jq linux-perf procps sqlite3 xz-utils zsh)
 suites=(tests/e2e)
 build=build
 options=(-DPFLEET_TESTS=ON)
@@ -36,6 +36,7 @@ cmake -S . -B "$build" --log-level=WARNING "${options[@]}"
 cmake --build "$build" --parallel "$(nproc)"
 
 ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+export BATS_TEST_TIMEOUT=900 # seconds; a hang must fail, not stall the run
 PFLEET_BUILD=$build bats --tap --print-output-on-failure "${suites[@]}" | tee "$build/e2e.tap" ||
     status=$?
 

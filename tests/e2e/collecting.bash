@@ -20,6 +20,15 @@ build() {
     "${CC:-gcc}" -O2 -fomit-frame-pointer -o "$1" "$WORKLOADS/$2" "${@:3}"
 }
 
+# shift_clock SECONDS: sets SHIFTED to a command prefix under which the wall clock is that far
+# ahead. Calling it again makes the clock of those that are running jump.
+shift_clock() {
+    [[ -e shifted_clock.so ]] || build shifted_clock.so shifted_clock.c -shared -fPIC
+    echo "$1" >shift.new
+    mv shift.new shift.seconds
+    SHIFTED=(env "LD_PRELOAD=$PWD/shifted_clock.so" "CLOCK_SHIFT=$PWD/shift.seconds")
+}
+
 # record FLAG... -- COMMAND...: user space only, so that interrupts do not blur the shares.
 record() {
     pfleet record -e cpu-clock:u "$@"

@@ -172,9 +172,8 @@ needs_tracepoint() {
     assert_contains "$output" "ok       connection"
     assert_contains "$output" "ok       clock"
 
-    library=$(compgen -G '/usr/lib/*/faketime/libfaketime.so.1')
-    run env ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD="$library" FAKETIME=+90s \
-        DONT_FAKE_MONOTONIC=1 pfleet doctor
+    shift_clock 90
+    run "${SHIFTED[@]}" pfleet doctor
     [[ $output =~ limited\ +clock\ +1m(29|30)s\ ahead ]]
 
     stop "$AGGREGATOR_PID"
