@@ -159,14 +159,16 @@ static bool record(Recording *recording, const CollectorOptions *options, Watch 
                                                   : check_replaceable(recording->path, error))) {
         return false;
     }
+    // The earlier recording stays where it is unless the command really starts.
+    if (!watch_start(watch, recording->limit_ns, error) ||
+        (!recording->appends && !keep_old_file(recording->path, error))) {
+        return false;
+    }
     log_lines(collector_notices(collector));
     if (watch_child(watch) == NULL && recording->limit_ns == 0) {
         log_line("recording; press Ctrl-C to stop");
     }
-    // The earlier recording stays where it is unless the command really starts.
-    return watch_start(watch, recording->limit_ns, error) &&
-           (recording->appends || keep_old_file(recording->path, error)) &&
-           collector_run(collector, watch, error);
+    return collector_run(collector, watch, error);
 }
 
 bool command_record(int argc, char **argv, int *status, GError **error)
