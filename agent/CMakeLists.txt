@@ -78,7 +78,7 @@ add_library(collector STATIC
     collector/window.c)
 target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash)
 
-add_library(uplink STATIC spool.c uplink.c)
+add_library(uplink STATIC drops.c skew.c spool.c uplink.c)
 target_link_libraries(uplink PUBLIC transport)
 
 add_executable(pfleet-agent main.c options.c)

@@ -2,11 +2,17 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/drops.h"
+#include "agent/skew.h"
 #include "base/error.h"
 #include "base/files.h"
+
+#define DRAFT_NAME "draft"
+#define REFUSED_NAME "refused.batch"
 
 #define HOLD_LOCK(spool)                                                                           \
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(spool)->mutex)
@@ -18,32 +24,34 @@ typedef struct {
 
 struct Spool {
     char *directory;
-    int lock_fd;
+    int directory_fd; // holds the lock
     uint64_t size_max;
+    uint64_t instance;
 
     GMutex mutex; // for what follows
     GQueue entries;
     uint64_t size;
     uint64_t last_number;
-    uint64_t dropped; // and not yet carried by any batch
+    Drops drops;
+    WallClock clock;
 };
 
-static char *path_of(const Spool *spool, uint64_t number)
+static Short name_of(uint64_t number)
 {
-    return g_strdup_printf("%s/%016" PRIu64 ".batch", spool->directory, number);
+    return short_printf("%016" PRIu64 ".batch", number);
 }
 
 static void enqueue(Spool *spool, uint64_t number)
 {
-    g_autofree char *path = path_of(spool, number);
     struct stat status;
 
-    if (stat(path, &status) == 0) {
+    if (fstatat(spool->directory_fd, name_of(number).text, &status, 0) == 0 &&
+        S_ISREG(status.st_mode)) {
         Entry entry = {number, (uint64_t)MAX(status.st_size, status.st_blocks * 512)};
         g_queue_push_tail(&spool->entries, g_memdup2(&entry, sizeof entry));
         spool->size += entry.size;
     }
-    spool->last_number = number;
+    spool->last_number = MAX(spool->last_number, number);
 }
 
 static void adopt_files(Spool *spool)
@@ -51,28 +59,44 @@ static void adopt_files(Spool *spool)
     g_auto(GStrv) names = directory_list("%s", spool->directory);
 
     for (char **name = names; *name != NULL; name++) {
-        char *suffix = NULL;
-        uint64_t number = g_ascii_strtoull(*name, &suffix, 10);
-        if (number != 0 && strcmp(suffix, ".batch") == 0) {
+        uint64_t number = g_ascii_strtoull(*name, NULL, 10);
+        if (number != 0 && number <= INT64_MAX && strcmp(*name, name_of(number).text) == 0) {
             enqueue(spool, number);
-        } else if (number != 0 && g_str_has_prefix(suffix, ".batch.")) {
-            unlinkat(spool->lock_fd, *name, 0); // a draft that a crash interrupted
+        } else {
+            drops_adopt(&spool->drops, *name);
         }
+    }
+    unlinkat(spool->directory_fd, DRAFT_NAME, 0);
+}
+
+// A directory that was just made survives a power cut only once its parent is on disk.
+static void sync_parent(int directory_fd)
+{
+    auto_fd parent_fd = openat(directory_fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (parent_fd >= 0) {
+        fsync(parent_fd);
     }
 }
 
 Spool *spool_open(const char *directory, uint64_t size_max, GError **error)
 {
-    int lock_fd = directory_make(directory, error) ? directory_lock(directory, error) : -1;
+    int directory_fd = directory_make(directory, error) ? directory_lock(directory, error) : -1;
 
-    if (lock_fd < 0) {
+    if (directory_fd < 0) {
         return NULL;
     }
     Spool *spool = g_new0(Spool, 1);
     spool->directory = g_strdup(directory);
-    spool->lock_fd = lock_fd;
+    spool->directory_fd = directory_fd;
     spool->size_max = size_max;
+    spool->drops = (Drops){directory_fd};
+    spool->clock = skew_own_clock();
+    if (getentropy(&spool->instance, sizeof spool->instance) != 0) {
+        g_error("the kernel gives no random numbers");
+    }
     g_mutex_init(&spool->mutex);
+    sync_parent(directory_fd);
     adopt_files(spool);
     return spool;
 }
@@ -81,7 +105,7 @@ void spool_close(Spool *spool)
 {
     g_queue_clear_full(&spool->entries, g_free);
     g_mutex_clear(&spool->mutex);
-    fd_close(&spool->lock_fd);
+    fd_close(&spool->directory_fd);
     g_free(spool->directory);
     g_free(spool);
 }
@@ -100,68 +124,69 @@ static bool dequeue(Spool *spool, uint64_t number)
     return false;
 }
 
-static GBytes *read_file(const char *path)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-
-    return g_file_get_contents(path, &bytes, &size, NULL) ? g_bytes_new_take(bytes, size) : NULL;
-}
-
-// The count that a lost batch carried passes to the next.
-static void count_loss(Spool *spool, const char *path)
-{
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = read_file(path);
-    const Pfleet__Batch *batch =
-        frame == NULL
-            ? NULL
-            : message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
-                                 g_bytes_get_size(frame), BATCH_SIZE_MAX, NULL);
-
-    spool->dropped += 1 + (batch != NULL ? batch->dropped_batches : 0);
-}
-
 static void make_room(Spool *spool, uint64_t size)
 {
     while (spool->entries.length > 0 && spool->size + size > spool->size_max) {
         uint64_t oldest = ((Entry *)spool->entries.head->data)->number;
-        g_autofree char *path = path_of(spool, oldest);
-        count_loss(spool, path);
         dequeue(spool, oldest);
-        unlink(path);
+        drops_take(&spool->drops, name_of(oldest).text, NULL);
     }
 }
 
-static bool write_frame(const char *path, GBytes *frame, GError **error)
+static bool write_draft(const Spool *spool, GBytes *frame)
 {
-    size_t size = g_bytes_get_size(frame);
+    size_t left = 0;
+    const char *at = g_bytes_get_data(frame, &left);
+    auto_fd fd =
+        openat(spool->directory_fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-    if (size > FRAME_SIZE_MAX) {
-        return fail(error, ERROR_INVALID,
-                    "its %zu bytes are past the limit\nhint: shorten --interval", size);
+    for (ssize_t written; fd >= 0 && left > 0; at += written, left -= (size_t)written) {
+        if ((written = write(fd, at, left)) < 0) {
+            return false;
+        }
     }
-    return file_write_private(path, g_bytes_get_data(frame, NULL), size, error);
+    return fd >= 0 && fsync(fd) == 0;
+}
+
+static bool write_frame(const Spool *spool, uint64_t number, GBytes *frame, GError **error)
+{
+    int directory_fd = spool->directory_fd;
+
+    if (g_bytes_get_size(frame) > FRAME_SIZE_MAX) {
+        return fail(error, ERROR_INVALID,
+                    "its %zu bytes are past the limit\nhint: shorten --interval",
+                    g_bytes_get_size(frame));
+    }
+    if (write_draft(spool, frame) &&
+        renameat(directory_fd, DRAFT_NAME, directory_fd, name_of(number).text) == 0 &&
+        fsync(directory_fd) == 0) {
+        return true;
+    }
+    error_set_errno(error, "cannot write to %s", spool->directory);
+    unlinkat(directory_fd, DRAFT_NAME, 0);
+    unlinkat(directory_fd, name_of(number).text, 0);
+    return false;
 }
 
 bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
 {
     HOLD_LOCK(spool);
-    g_autofree char *path = path_of(spool, spool->last_number + 1);
     g_autoptr(GBytes) frame = NULL;
 
+    batch->instance = spool->instance;
+    skew_stamp(&spool->clock, batch);
     do {
         g_clear_pointer(&frame, g_bytes_unref);
-        batch->dropped_batches = spool->dropped;
+        batch->spool_id = spool->drops.id;
+        batch->dropped_batches = spool->drops.total;
         frame = message_compress(&batch->base);
         make_room(spool, g_bytes_get_size(frame));
-    } while (batch->dropped_batches != spool->dropped);
+    } while (batch->dropped_batches != spool->drops.total);
 
-    if (!write_frame(path, frame, error)) {
-        spool->dropped++;
+    if (!write_frame(spool, spool->last_number + 1, frame, error)) {
+        drops_count(&spool->drops);
         return false;
     }
-    spool->dropped = 0;
     enqueue(spool, spool->last_number + 1);
     return true;
 }
@@ -178,35 +203,44 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
     return count;
 }
 
-GBytes *spool_read(Spool *spool, uint64_t number)
+static GBytes *read_frame(const Spool *spool, uint64_t number)
 {
-    g_autofree char *path = path_of(spool, number);
-    g_autoptr(GBytes) frame = read_file(path);
+    auto_fd fd = openat(spool->directory_fd, name_of(number).text, O_RDONLY | O_CLOEXEC);
+    struct stat status;
 
-    if (frame == NULL || g_bytes_get_size(frame) > FRAME_SIZE_MAX) {
-        spool_set_aside(spool, number);
+    if (fd < 0 || fstat(fd, &status) != 0 || (size_t)status.st_size > FRAME_SIZE_MAX) {
         return NULL;
     }
-    return g_steal_pointer(&frame);
+    size_t size = (size_t)status.st_size;
+    g_autofree void *bytes = g_malloc(size);
+    return fd_read_at(fd, bytes, size, 0) ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
 }
 
+GBytes *spool_read(Spool *spool, uint64_t number)
+{
+    GBytes *frame = read_frame(spool, number);
+
+    if (frame == NULL) {
+        spool_set_aside(spool, number);
+    }
+    return frame;
+}
+
+// Not synced: a batch that a power cut brings back is sent again, and stored once.
 void spool_remove(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);
-    g_autofree char *path = path_of(spool, number);
 
     if (dequeue(spool, number)) {
-        unlink(path);
+        unlinkat(spool->directory_fd, name_of(number).text, 0);
     }
 }
 
 void spool_set_aside(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);
-    g_autofree char *path = path_of(spool, number);
 
     if (dequeue(spool, number)) {
-        count_loss(spool, path);
-        renameat(AT_FDCWD, path, spool->lock_fd, "refused.batch");
+        drops_take(&spool->drops, name_of(number).text, REFUSED_NAME);
     }
 }

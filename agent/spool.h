@@ -1,6 +1,7 @@
 // Batches on disk, from when they are made until the aggregator has acked them. Thread-safe.
 //
-// Each is one file, NUMBER.batch, holding the zstd frame that goes on the wire.
+// Each is one file, NUMBER.batch, holding the zstd frame that goes on the wire. So the file has a
+// checksum, and any release can read another's. Files of other names are left alone.
 #pragma once
 
 #include "proto/message.h"
@@ -12,8 +13,8 @@ Spool *spool_open(const char *directory, uint64_t size_max, GError **error);
 void spool_close(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_close)
 
-// On return the batch survives a crash. It is made to carry the count of dropped batches; if it
-// cannot be written, it adds to that count.
+// On return the batch survives a power cut. It is made to carry the count of dropped batches, and
+// which run and clock made it. If it cannot be written, it adds to that count.
 bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
 
 // Fills in the numbers of the oldest batches, and returns how many there are.
@@ -24,5 +25,6 @@ GBytes *spool_read(Spool *spool, uint64_t number);
 
 void spool_remove(Spool *spool, uint64_t number);
 
-// Takes a batch that can never be stored out of the queue. The last such stays as refused.batch.
+// Takes a batch that can never be stored out of the queue, and counts it as dropped. The last such
+// stays as refused.batch.
 void spool_set_aside(Spool *spool, uint64_t number);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "agent/skew.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -29,6 +30,9 @@ struct Uplink {
 
     int64_t backoff_ns;
     char *last_failure; // so that an outage is logged once
+    WallClock server_clock;
+    int64_t sent_ns; // the uptime before which no unanswered request was sent
+    bool is_correcting;
 };
 
 static bool is_stopping(const Uplink *uplink)
@@ -65,6 +69,9 @@ static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, 
             break;
         }
     }
+    if (answer != NULL && answer->body_case == PFLEET__ENVELOPE__BODY_ACK) {
+        skew_learn(&uplink->server_clock, answer->ack->server_time_ns, uplink->sent_ns);
+    }
     return answer;
 }
 
@@ -87,9 +94,16 @@ static bool greet(Uplink *uplink, Link *link, GError **error)
     envelope->body_case = PFLEET__ENVELOPE__BODY_HELLO;
     envelope->hello = MESSAGE_NEW(arena, hello);
     envelope->hello->host = (ProtobufCBinaryData){strlen(uplink->host), (uint8_t *)uplink->host};
+    uplink->sent_ns = skew_uptime_ns();
     return link_send(link, envelope, error) &&
            (envelope = await_answer(uplink, link, arena, error)) != NULL &&
            check_ack(envelope, error);
+}
+
+static void set_aside(Uplink *uplink, uint64_t number, const GError *cause)
+{
+    log_line("setting a batch aside: %s", cause->message);
+    spool_set_aside(uplink->spool, number);
 }
 
 static bool settle_batch(Uplink *uplink, Link *link, GError **error)
@@ -104,13 +118,45 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
     if (check_ack(answer, &refusal)) {
         spool_remove(uplink->spool, answer->request_id);
     } else if (error_is(refusal, ERROR_INVALID) && answer->request_id != 0) {
-        log_line("setting a batch aside: %s", refusal->message);
-        spool_set_aside(uplink->spool, answer->request_id);
+        set_aside(uplink, answer->request_id, refusal);
     } else {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
     return true;
+}
+
+static void note_correction(Uplink *uplink, int64_t offset_ns)
+{
+    if (offset_ns != 0 && !uplink->is_correcting) {
+        log_line("correcting batches for a clock that is %.0f s %s the aggregator's\n"
+                 "hint: run NTP on both hosts",
+                 (double)ABS(offset_ns) / 1e9, offset_ns > 0 ? "ahead of" : "behind");
+    }
+    uplink->is_correcting = offset_ns != 0;
+}
+
+// What to send for a batch; NULL if it is gone or torn. The file stays as it is, so that every copy
+// of it, however it is corrected, tells the store the same original start.
+static GBytes *prepare_frame(Uplink *uplink, uint64_t number)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) frame = spool_read(uplink->spool, number);
+
+    if (frame == NULL) {
+        return NULL;
+    }
+    Pfleet__Batch *batch =
+        message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
+                           g_bytes_get_size(frame), BATCH_SIZE_MAX, &error);
+    if (batch == NULL) {
+        set_aside(uplink, number, error);
+        return NULL;
+    }
+    bool is_corrected = skew_correct(&uplink->server_clock, batch);
+    note_correction(uplink, is_corrected ? batch->clock_offset_ns : 0);
+    return is_corrected ? message_compress(&batch->base) : g_steal_pointer(&frame);
 }
 
 // A batch's number in the spool is its request id.
@@ -119,8 +165,9 @@ static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, si
 {
     size_t unanswered = 0;
 
+    uplink->sent_ns = skew_uptime_ns();
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(GBytes) frame = spool_read(uplink->spool, numbers[i]);
+        g_autoptr(GBytes) frame = prepare_frame(uplink, numbers[i]);
         Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
         if (frame == NULL) {
             continue;
@@ -218,6 +265,7 @@ Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t
     uplink->stop_ns = INT64_MAX;
     uplink->backoff_ns = BACKOFF_LEAST_NS;
     uplink->last_failure = g_strdup(""); // so that the first success is logged
+    uplink->server_clock = skew_own_clock();
     uplink->thread = g_thread_new("pfleet-uplink", run, uplink);
     return uplink;
 }

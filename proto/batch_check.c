@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define START_MAX_NS INT64_C(7000000000000000000) // the year 2191
 #define DURATION_MAX_NS ((uint64_t)(3650 * NS_PER_DAY))
 #define SAMPLES_MAX (UINT64_C(1) << 48)
 
@@ -40,7 +39,9 @@ static bool outline_ok(const Pfleet__Batch *batch)
 
 static bool window_ok(const Pfleet__Batch *batch)
 {
-    return batch->start_ns >= 0 && batch->start_ns <= START_MAX_NS &&
+    return batch->start_ns >= 0 && batch->start_ns <= BATCH_START_MAX_NS &&
+           batch->clock_offset_ns >= -batch->start_ns &&
+           batch->clock_offset_ns <= BATCH_START_MAX_NS - batch->start_ns &&
            batch->duration_ns <= DURATION_MAX_NS && batch->interval_ns <= DURATION_MAX_NS &&
            batch->dropped_batches <= UINT32_MAX;
 }

@@ -13,6 +13,8 @@ enum {
     BATCH_DEPTH_MAX = 8192,  // frames in a stack, inlined ones included
 };
 
+#define BATCH_START_MAX_NS INT64_C(7000000000000000000) // the year 2191
+
 // After this every table is present, columns are of equal length, numbers refer to rows that
 // exist, and enumerations are in range. Fails with ERROR_INVALID.
 bool batch_check(const Pfleet__Batch *batch, GError **error);
