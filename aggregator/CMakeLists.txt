@@ -2,6 +2,7 @@ add_library(store STATIC
     store/cgroup_path.c
     store/merged_tree.c
     store/origin.c
+    store/sqlite/backup.c
     store/sqlite/blob.c
     store/sqlite/catalogue.c
     store/sqlite/chunks.c
@@ -40,6 +41,7 @@ add_library(server STATIC
     access.c
     intake.c
     pager.c
+    quota.c
     server.c
     ticket.c
     workers.c)

@@ -83,14 +83,19 @@ const Grant *access_find(Access *access, const CurveKey *key, GError **error)
 const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error)
 {
     const Grant *grant = access_find(access, key, error);
-    Role needed = action == ACTION_REPORT ? ROLE_AGENT : ROLE_READER;
+    Role needed = action == ACTION_REPORT  ? ROLE_AGENT
+                  : action == ACTION_QUERY ? ROLE_READER
+                                           : ROLE_OPERATOR;
 
     if (grant != NULL && grant->role != needed && grant->role != ROLE_OPERATOR) {
         error_set(error, ERROR_DENIED,
                   "the key '%s' has the role %s, which may not %s\n"
                   "hint: make another on the aggregator: pfleet key add NAME --role %s",
                   grant->name, role_name(grant->role),
-                  action == ACTION_REPORT ? "send data" : "query", role_name(needed));
+                  action == ACTION_REPORT  ? "send data"
+                  : action == ACTION_QUERY ? "query"
+                                           : "retire hosts",
+                  role_name(needed));
         return NULL;
     }
     return grant;

@@ -8,6 +8,7 @@ typedef struct Access Access;
 typedef enum {
     ACTION_REPORT,
     ACTION_QUERY,
+    ACTION_RETIRE,
 } Action;
 
 Access *access_new(const char *state);

@@ -1,6 +1,7 @@
 #include "aggregator/server.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include "aggregator/access.h"
 #include "aggregator/intake.h"
@@ -14,13 +15,16 @@
 
 // How long a stream of requests may keep handshakes, replies and signals waiting.
 #define TURN_NS (20 * NS_PER_MS)
-#define HOUSEKEEPING_NS (5 * NS_PER_SECOND)
+#define HOUSEKEEPING_NS NS_PER_SECOND
 
 // Peers must not be able to fill the log.
 #define COMPLAINT_INTERVAL_NS NS_PER_SECOND
 
+#define RETIRE_SIZE_MAX (64 * KIB)
+
 struct Server {
     int lock_fd;
+    int done_fd; // the intake or the workers have finished something
     Access *access;
     Intake *intake;
     Workers *workers;
@@ -56,13 +60,14 @@ static bool open_parts(Server *server, const char *state, Address *address, GErr
     g_autofree char *path = g_build_filename(state, "fleet.db", NULL);
     KeyPair keys;
 
-    if (!keyring_server_keys(state, &keys, error)) {
-        return false;
+    if (server->done_fd < 0) {
+        return fail_errno(error, "cannot start the server's threads");
     }
-    server->lock_fd = directory_lock(state, error);
-    server->intake = server->lock_fd >= 0 ? intake_open(path, error) : NULL;
-    server->workers = server->intake != NULL ? workers_new(path, error) : NULL;
-    if (server->workers == NULL) {
+    // Nothing in the directory changes until it is ours and its database is one that we know.
+    server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
+    server->intake = server->lock_fd >= 0 ? intake_open(path, server->done_fd, error) : NULL;
+    server->workers = server->intake != NULL ? workers_new(path, server->done_fd, error) : NULL;
+    if (server->workers == NULL || !keyring_server_keys(state, &keys, error)) {
         return false;
     }
     server->pager = pager_new();
@@ -76,6 +81,7 @@ Server *server_open(const char *state, Address *address, GError **error)
     g_autoptr(Server) server = g_new0(Server, 1);
 
     server->lock_fd = -1;
+    server->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return open_parts(server, state, address, error) ? g_steal_pointer(&server) : NULL;
 }
 
@@ -87,6 +93,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->pager, pager_free);
     g_clear_pointer(&server->listener, listener_close);
     g_clear_pointer(&server->access, access_free);
+    fd_close(&server->done_fd);
     fd_close(&server->lock_fd);
     g_free(server);
 }
@@ -125,7 +132,22 @@ static bool on_batch(Server *server, const Ticket *ticket, ProtobufCBinaryData f
     if (!access_check_host(grant, host, error)) {
         return false;
     }
-    intake_add(server->intake, ticket, batch);
+    intake_add(server->intake, ticket, frame);
+    return true;
+}
+
+static bool on_retire(Server *server, const Ticket *ticket, const Pfleet__Retire *retire,
+                      GError **error)
+{
+    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_RETIRE, error);
+
+    if (grant == NULL) {
+        return false;
+    }
+    if (protobuf_c_message_get_packed_size(&retire->base) > RETIRE_SIZE_MAX) {
+        return fail(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
+    }
+    intake_retire(server->intake, ticket, retire, grant->hosts);
     return true;
 }
 
@@ -146,6 +168,8 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
     case PFLEET__ENVELOPE__BODY_PAGE_AT:
         return access_check(server->access, key, ACTION_QUERY, error) != NULL &&
                pager_continue(server->pager, ticket, envelope->page_at, error);
+    case PFLEET__ENVELOPE__BODY_RETIRE:
+        return on_retire(server, ticket, envelope->retire, error);
     default:
         return access_find(server->access, key, error) != NULL &&
                fail(error, ERROR_INVALID,
@@ -180,19 +204,16 @@ static bool is_readable(int fd)
 
 void server_run(Server *server, int stop_fd)
 {
-    const int fds[] = {stop_fd, workers_fd(server->workers)};
+    const int fds[] = {stop_fd, server->done_fd};
 
     while (!is_readable(stop_fd)) {
-        listener_wait(server->listener, fds,
-                      MIN(intake_due_ns(server->intake), clock_monotonic_ns() + HOUSEKEEPING_NS));
+        listener_wait(server->listener, fds, clock_monotonic_ns() + HOUSEKEEPING_NS);
         int64_t turn_end_ns = clock_monotonic_ns() + TURN_NS;
         while (serve_one(server) && clock_monotonic_ns() < turn_end_ns) {
         }
-        if (clock_monotonic_ns() >= intake_due_ns(server->intake)) {
-            intake_commit(server->intake);
-        }
+        eventfd_read(server->done_fd, &(eventfd_t){0});
+        intake_deliver(server->intake);
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
     }
-    intake_commit(server->intake);
 }

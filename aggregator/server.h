@@ -11,5 +11,5 @@ Server *server_open(const char *state, Address *address, GError **error);
 void server_close(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)
 
-// Serves until `stop_fd` is readable, and then commits what it has.
+// Serves until `stop_fd` is readable.
 void server_run(Server *server, int stop_fd);

@@ -31,6 +31,19 @@ void ticket_page(const Ticket *ticket, Pfleet__Page *page)
     listener_send(ticket->listener, &ticket->peer, &envelope);
 }
 
+void ticket_retired(const Ticket *ticket, GStrv hosts)
+{
+    Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+    Pfleet__Retired retired = PFLEET__RETIRED__INIT;
+
+    retired.hosts = hosts;
+    retired.n_hosts = g_strv_length(hosts);
+    envelope.request_id = ticket->request_id;
+    envelope.body_case = PFLEET__ENVELOPE__BODY_RETIRED;
+    envelope.retired = &retired;
+    listener_send(ticket->listener, &ticket->peer, &envelope);
+}
+
 void ticket_refuse(const Ticket *ticket, const GError *error)
 {
     listener_refuse(ticket->listener, &ticket->peer, ticket->request_id, error);

@@ -15,4 +15,5 @@ bool ticket_same_peer(const Ticket *ticket, const Ticket *other);
 // For the listener's thread.
 void ticket_ack(const Ticket *ticket);
 void ticket_page(const Ticket *ticket, Pfleet__Page *page);
+void ticket_retired(const Ticket *ticket, GStrv hosts);
 void ticket_refuse(const Ticket *ticket, const GError *error);

@@ -1,15 +1,16 @@
 #include "aggregator/workers.h"
 
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "aggregator/query/query.h"
+#include "aggregator/quota.h"
 #include "base/clock.h"
 #include "base/error.h"
 
 enum {
     WORKER_COUNT = 4,
     JOBS_MAX = 64,
+    JOBS_PER_PEER_MAX = WORKER_COUNT / 2,
 };
 
 #define QUERY_SIZE_MAX MIB
@@ -33,7 +34,8 @@ struct Workers {
     Worker all[WORKER_COUNT];
     GAsyncQueue *waiting;
     GAsyncQueue *finished;
-    int finished_fd;
+    int done_fd;
+    Quota *quota;
     size_t job_count;
 };
 
@@ -56,15 +58,7 @@ static GBytes *run_job(Store *store, const Job *job, GError **error)
     const Pfleet__Reply *reply =
         query != NULL ? query_answer(store, query, &job->setting, arena, error) : NULL;
 
-    if (reply == NULL) {
-        return NULL;
-    }
-    if (protobuf_c_message_get_packed_size(&reply->base) > REPLY_SIZE_MAX) {
-        error_set(error, ERROR_FAILED,
-                  "the reply is too large to send\nhint: ask for less, with --top or --since");
-        return NULL;
-    }
-    return message_compress(&reply->base);
+    return reply != NULL ? message_compress(&reply->base) : NULL;
 }
 
 // Runs until it meets a job without a query.
@@ -77,22 +71,18 @@ static void *work(void *data)
     while ((job = g_async_queue_pop(workers->waiting))->query != NULL) {
         job->reply = run_job(worker->store, job, &job->failure);
         g_async_queue_push(workers->finished, job);
-        eventfd_write(workers->finished_fd, 1);
+        eventfd_write(workers->done_fd, 1);
     }
     job_free(job);
     return NULL;
 }
 
-Workers *workers_new(const char *store_path, GError **error)
+Workers *workers_new(const char *store_path, int done_fd, GError **error)
 {
-    int finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-
-    if (finished_fd < 0) {
-        error_set_errno(error, "cannot start the query threads");
-        return NULL;
-    }
     Workers *workers = g_new0(Workers, 1);
-    workers->finished_fd = finished_fd;
+
+    workers->done_fd = done_fd;
+    workers->quota = quota_new(JOBS_PER_PEER_MAX);
     workers->waiting = g_async_queue_new_full(job_free);
     workers->finished = g_async_queue_new_full(job_free);
     for (Worker *worker = workers->all; worker < workers->all + WORKER_COUNT; worker++) {
@@ -118,7 +108,7 @@ void workers_free(Workers *workers)
     }
     g_async_queue_unref(workers->finished);
     g_async_queue_unref(workers->waiting);
-    close(workers->finished_fd);
+    quota_free(workers->quota);
     g_free(workers);
 }
 
@@ -132,6 +122,9 @@ bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query 
         return fail(error, ERROR_FAILED,
                     "the aggregator is busy with %d queries\nhint: try again shortly", JOBS_MAX);
     }
+    if (!quota_take(workers->quota, ticket, error)) {
+        return false;
+    }
     Job *job = g_new0(Job, 1);
     job->ticket = *ticket;
     job->query = message_pack(&query->base);
@@ -139,28 +132,22 @@ bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query 
         .default_range_ns = NS_PER_HOUR,
         .now_ns = clock_wall_ns(),
         .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
+        .reply_size_max = REPLY_SIZE_MAX,
     };
     workers->job_count++;
     g_async_queue_push(workers->waiting, job);
     return true;
 }
 
-int workers_fd(const Workers *workers)
-{
-    return workers->finished_fd;
-}
-
 void workers_deliver(Workers *workers, Pager *pager)
 {
-    eventfd_t count = 0;
-
-    eventfd_read(workers->finished_fd, &count);
     for (Job *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
         if (job->reply != NULL) {
             pager_start(pager, &job->ticket, job->reply);
         } else {
             ticket_refuse(&job->ticket, job->failure);
         }
+        quota_release(workers->quota, &job->ticket);
         workers->job_count--;
     }
 }

@@ -5,17 +5,15 @@
 
 typedef struct Workers Workers;
 
-Workers *workers_new(const char *store_path, GError **error);
+// They signal the eventfd `done_fd` when workers_deliver() has work to do.
+Workers *workers_new(const char *store_path, int done_fd, GError **error);
 
 // Cuts short the queries that are running, and drops those that are not.
 void workers_free(Workers *workers);
 
-// Copies the query. Fails if too many are waiting.
+// Copies the query. Fails if too many are waiting, in all or from this connection.
 bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,
                     GError **error);
-
-// Readable when workers_deliver() has work to do.
-int workers_fd(const Workers *workers);
 
 // Hands finished replies to the pager, and refuses the queries that failed.
 void workers_deliver(Workers *workers, Pager *pager);

@@ -18,6 +18,7 @@ target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 
 add_executable(pfleet
     checkup.c
+    commands/backup.c
     commands/doctor.c
     commands/export.c
     commands/hosts.c

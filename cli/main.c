@@ -25,6 +25,7 @@ static const Verb verbs[] = {
     {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
     {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
     {"key", command_key, "Add, list and revoke an aggregator's keys"},
+    {"backup", command_backup, "Copy a database, even while it is being written"},
     {"help", command_help, "Show a verb's flags and examples"},
 };
 

@@ -143,8 +143,20 @@ const char *source_name(const Source *source)
     return source->name;
 }
 
-static const Pfleet__Page *fetch_page(Source *source, Pfleet__Envelope *request, Arena *arena,
-                                      GError **error)
+static bool is_answer_to(const Pfleet__Envelope *response, const Pfleet__Envelope *request)
+{
+    if (response->request_id != request->request_id) {
+        return false;
+    }
+    if (request->body_case == PFLEET__ENVELOPE__BODY_RETIRE) {
+        return response->body_case == PFLEET__ENVELOPE__BODY_RETIRED;
+    }
+    return response->body_case == PFLEET__ENVELOPE__BODY_PAGE &&
+           (response->page->data.len > 0 || response->page->last);
+}
+
+static const Pfleet__Envelope *exchange(Source *source, Pfleet__Envelope *request, Arena *arena,
+                                        GError **error)
 {
     int64_t deadline_ns = clock_monotonic_ns() + PAGE_TIMEOUT_NS;
     Pfleet__Envelope *response = NULL;
@@ -160,15 +172,13 @@ static const Pfleet__Page *fetch_page(Source *source, Pfleet__Envelope *request,
                   source->name, duration_format(PAGE_TIMEOUT_NS).text);
     } else if (response->body_case == PFLEET__ENVELOPE__BODY_REFUSAL) {
         refusal_to_error(response->refusal, error);
-    } else if (response->body_case != PFLEET__ENVELOPE__BODY_PAGE ||
-               response->request_id != request->request_id ||
-               (response->page->data.len == 0 && !response->page->last)) {
+    } else if (!is_answer_to(response, request)) {
         error_set(error, ERROR_INVALID,
                   "the aggregator at %s sent something other than the answer\n"
                   "hint: compare `pfleet --version` with the aggregator's",
                   source->name);
     } else {
-        return response->page;
+        return response;
     }
     return NULL;
 }
@@ -184,10 +194,11 @@ static Pfleet__Reply *ask_aggregator(Source *source, const Pfleet__Query *query,
     request.query = (Pfleet__Query *)query;
     for (bool last = false; !last && frame->len <= REPLY_SIZE_MAX;) {
         g_autoptr(Arena) scratch = arena_new();
-        const Pfleet__Page *page = fetch_page(source, &request, scratch, error);
-        if (page == NULL) {
+        const Pfleet__Envelope *response = exchange(source, &request, scratch, error);
+        if (response == NULL) {
             return NULL;
         }
+        const Pfleet__Page *page = response->page;
         g_byte_array_append(frame, page->data.data, (unsigned)page->data.len);
         last = page->last;
         request.body_case = PFLEET__ENVELOPE__BODY_PAGE_AT;
@@ -206,4 +217,40 @@ Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *a
                                : ask_aggregator(source, query, arena, error);
 
     return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
+}
+
+static GStrv retire_in_file(Source *source, const Pfleet__Retire *retire, GError **error)
+{
+    // The handle that reads has shown that the file is there and is ours.
+    store_close(source->store);
+    source->store = store_open(source->name, STORE_RECORDING, error);
+
+    g_auto(GStrv) names =
+        source->store != NULL ? store_retire(source->store, retire, NULL, error) : NULL;
+    return names != NULL && store_commit(source->store, error) ? g_steal_pointer(&names) : NULL;
+}
+
+static GStrv retire_on_aggregator(Source *source, const Pfleet__Retire *retire, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.request_id = ++source->request_id;
+    request.body_case = PFLEET__ENVELOPE__BODY_RETIRE;
+    request.retire = (Pfleet__Retire *)retire;
+
+    const Pfleet__Envelope *response = exchange(source, &request, arena, error);
+    if (response == NULL) {
+        return NULL;
+    }
+    GStrv names = g_new0(char *, response->retired->n_hosts + 1);
+    for (size_t i = 0; i < response->retired->n_hosts; i++) {
+        names[i] = g_strdup(response->retired->hosts[i]);
+    }
+    return names;
+}
+
+GStrv source_retire(Source *source, const Pfleet__Retire *retire, GError **error)
+{
+    return (source->store != NULL ? retire_in_file : retire_on_aggregator)(source, retire, error);
 }

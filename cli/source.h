@@ -31,3 +31,6 @@ const char *source_name(const Source *source);
 // A reply that has passed reply_check(). It lives in `arena`.
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error);
+
+// The names of the hosts that it retired, which may be none.
+GStrv source_retire(Source *source, const Pfleet__Retire *retire, GError **error);

@@ -14,7 +14,7 @@ static bool is_silent(const HostCoverage *host, int64_t until_ns, int64_t now_ns
 {
     int64_t end_ns = MAX(MIN(until_ns, now_ns - IN_FLIGHT_NS), 0);
 
-    return host->interval_ns > 0 &&
+    return host->interval_ns > 0 && !host->is_retired &&
            (end_ns - host->last_end_ns) / SILENT_INTERVALS >= host->interval_ns;
 }
 
@@ -34,6 +34,9 @@ static Pfleet__HostStatus *host_status(Answer *answer, const HostCoverage *host,
     status->version = arena_strdup(arena, origin->version);
     status->lost_samples = host->lost_samples;
     status->dropped_batches = host->dropped_batches;
+    status->clock_offset_ns = host->clock_offset_ns;
+    status->shared_name = host->is_name_shared;
+    status->retired = host->is_retired;
     for (const char *const *pair = origin->labels; *pair != NULL; pair += 2) {
         Pfleet__Label *label = MESSAGE_NEW(arena, label);
         label->key = arena_strdup(arena, pair[0]);
@@ -83,6 +86,38 @@ static void note_dropped_batches(Answer *answer)
     }
 }
 
+static void note_doubtful_hosts(Answer *answer)
+{
+    const GArray *hosts = answer->coverage->hosts;
+    g_autoptr(GPtrArray) skewed = g_ptr_array_new();
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    int64_t offset_most_ns = 0;
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        if (host->clock_offset_ns != 0) {
+            offset_most_ns = MAX(offset_most_ns, ABS(host->clock_offset_ns));
+            g_ptr_array_add(skewed, (char *)host->origin->host);
+        }
+        if (host->is_name_shared) {
+            g_ptr_array_add(shared, (char *)host->origin->host);
+        }
+    }
+    if (skewed->len > 0) {
+        int64_t seconds = (offset_most_ns + NS_PER_SECOND / 2) / NS_PER_SECOND;
+        answer_notice(answer,
+                      "times are corrected for a clock that is off by %s%s (on %s); run NTP",
+                      skewed->len > 1 ? "up to " : "",
+                      duration_format(seconds * NS_PER_SECOND).text, answer_list(answer, skewed));
+    }
+    if (shared->len > 0) {
+        answer_notice(answer,
+                      "several agents report under one name (%s), so their data is merged and "
+                      "their rates averaged; give each its own --name",
+                      answer_list(answer, shared));
+    }
+}
+
 static void pass_on_notices(Answer *answer)
 {
     const GArray *notices = answer->coverage->notices;
@@ -109,5 +144,6 @@ void answer_hosts(Answer *answer, int64_t now_ns)
         list_host(answer, &g_array_index(hosts, HostCoverage, i), now_ns);
     }
     note_dropped_batches(answer);
+    note_doubtful_hosts(answer);
     pass_on_notices(answer);
 }

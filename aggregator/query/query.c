@@ -35,6 +35,15 @@ static bool check_not_empty(const Catalogue *catalogue, GError **error)
                 "`pfleet record -- COMMAND` makes a recording");
 }
 
+static bool check_size(const Pfleet__Reply *reply, size_t size_max, GError **error)
+{
+    return size_max == 0 || protobuf_c_message_get_packed_size(&reply->base) <= size_max ||
+           fail(
+               error, ERROR_FAILED,
+               "the reply is past the limit of %s bytes\nhint: ask for less, with --top or --since",
+               sum_format_grouped(size_max).text);
+}
+
 Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
                             Arena *arena, GError **error)
 {
@@ -58,5 +67,8 @@ Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const Quer
     answer.slice = slice;
     answer.coverage = slice_coverage(slice);
     answer.reply = MESSAGE_NEW(arena, reply);
-    return fill_reply(&answer, setting->now_ns, error) ? answer.reply : NULL;
+    if (!fill_reply(&answer, setting->now_ns, error)) {
+        return NULL;
+    }
+    return check_size(answer.reply, setting->reply_size_max, error) ? answer.reply : NULL;
 }

@@ -70,9 +70,12 @@ typedef struct {
     int64_t last_start_ns;
     int64_t last_end_ns;
     int64_t interval_ns;
-    uint64_t batches; // these three are of the range
+    bool is_retired;  // now
+    uint64_t batches; // the rest is of the range
     uint64_t lost_samples;
     uint64_t dropped_batches;
+    int64_t clock_offset_ns; // the last that was corrected
+    bool is_name_shared;     // windows of different runs of an agent overlap
 } HostCoverage;
 
 typedef struct {

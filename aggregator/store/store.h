@@ -23,10 +23,17 @@ bool store_is_being_written(const char *path);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
-// Takes a batch that has passed batch_check(). A repeat of (host, start, id) succeeds and stores
-// nothing. If either function fails, everything since the last commit is undone.
+// Takes a batch that has passed batch_check(). A repeat of (host, start before correction, id)
+// succeeds and stores nothing. If a write fails, everything since the last commit is undone.
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
+
+// A write: marks the hosts that match as retired, each until its next new batch, and gives their
+// sorted names. They must also match one of the globs `allowed`, unless that is NULL.
+GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error);
+
+// Copies the store, as it is at one moment, to one plain file. Fails if the file exists.
+bool store_backup(Store *store, const char *path, GError **error);
 
 // Makes every query on this handle fail soon, from now on. Any thread may call it.
 void store_cancel(Store *store);

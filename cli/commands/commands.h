@@ -7,6 +7,7 @@
 // argv[0] is the verb. One that runs a command sets *status to pass its exit status on.
 typedef bool Command(int argc, char **argv, int *status, GError **error);
 
+Command command_backup;
 Command command_doctor;
 Command command_export;
 Command command_hosts;

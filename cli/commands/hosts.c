@@ -1,29 +1,97 @@
 #include "cli/render/hosts.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/view.h"
 
+enum {
+    LISTED_MAX = 20
+};
+
 static const Usage usage = {
     .name = "pfleet hosts",
+    .arguments = "\nretire GLOB",
     .about = "Show the hosts that have reported, and how well.\v"
              "Lost counts samples that an agent could not read in time. Dropped counts\n"
-             "batches that did not fit in its spool.\n"
+             "batches that did not fit in its spool. A retired host keeps its data, and is\n"
+             "not missed until it reports again.\n"
              "\n"
              "Examples:\n"
              "  pfleet hosts --label service=shop\n"
-             "  pfleet hosts --since 7d --json | jq -r '.missing_hosts[]'",
+             "  pfleet hosts --since 7d --json | jq -r '.missing_hosts[]'\n"
+             "  pfleet hosts retire 'web1[0-9]' --key operator.key",
 };
+
+// A selector that seemed to narrow the glob, and did not, would retire too much.
+static bool check_retire_usage(const View *view, char **words, GError **error)
+{
+    const Pfleet__Query *query = view->selection.query;
+
+    if (words[0] == NULL || words[1] != NULL) {
+        return fail(error, ERROR_USAGE,
+                    "expected one glob or comma list of hosts\n"
+                    "hint: quote it, or the shell expands it: pfleet hosts retire 'web*'");
+    }
+    if (query->n_selectors + query->n_events + query->n_focus + query->top > 0 ||
+        query->since != NULL || query->until != NULL || view->format != FORMAT_TEXT) {
+        return fail(error, ERROR_USAGE,
+                    "retire takes no selector or output flag\n"
+                    "hint: name the hosts alone: pfleet hosts retire 'web*'");
+    }
+    return true;
+}
+
+static bool retire(const View *view, char **words, GError **error)
+{
+    g_autoptr(Source) source =
+        check_retire_usage(view, words, error) ? source_open(&view->source, error) : NULL;
+
+    if (source == NULL) {
+        return false;
+    }
+    g_auto(GStrv) globs = text_split_list(words[0]);
+    Pfleet__Retire request = PFLEET__RETIRE__INIT;
+    request.globs = globs;
+    request.n_globs = g_strv_length(globs);
+
+    g_auto(GStrv) names = source_retire(source, &request, error);
+    if (names == NULL) {
+        return false;
+    }
+    if (names[0] == NULL) {
+        return fail(error, ERROR_FAILED,
+                    "no host that may be retired matches '%s'\n"
+                    "hint: `pfleet hosts` lists them; a key with --hosts retires only those",
+                    words[0]);
+    }
+    g_autofree char *list = text_summary(names, g_strv_length(names), LISTED_MAX);
+    log_line("retired %s", list);
+    return true;
+}
+
+static bool show(View *view, char **words, GError **error)
+{
+    Answer answer;
+
+    if (!selection_finish(&view->selection, words, error) || !view_ask(view, &answer, error)) {
+        return false;
+    }
+    Canvas canvas = output_open(view->format);
+    render_hosts(&canvas, &answer, view->selection.query->top);
+    return output_close(&canvas, error);
+}
 
 bool command_hosts(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__HOSTS, NULL);
     OptionGroup groups[] = {view_table_options(&view), {0}};
-    Answer answer;
+    g_auto(GStrv) words = NULL;
 
-    if (!view_parse(&view, &usage, groups, argc, argv, error) || !view_ask(&view, &answer, error)) {
+    if (!view_parse_flags(&view, &usage, groups, argc, argv, &words, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
-    render_hosts(&canvas, &answer, view.selection.query->top);
-    return output_close(&canvas, error);
+    return g_strcmp0(words[0], "retire") == 0 ? retire(&view, words + 1, error)
+                                              : show(&view, words, error);
 }

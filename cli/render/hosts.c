@@ -1,5 +1,7 @@
 #include "cli/render/hosts.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "cli/render/json.h"
 
@@ -14,11 +16,27 @@ static const Column columns[] = {
     {"cpu_model"},
     {"kernel", "Kernel", COLUMN_NAME},
     {"labels", "Labels", COLUMN_NAME},
+    {"clock_offset_ns"},
+    {"shared_name"},
 };
 
 static const char *status_name(const Pfleet__HostStatus *host)
 {
-    return host->missing ? "silent" : "ok";
+    return host->retired ? "retired" : host->missing ? "silent" : "ok";
+}
+
+// In text the flags follow the status, since few hosts have any.
+static void add_status(Table *table, const Pfleet__HostStatus *host)
+{
+    g_autoptr(GString) text = g_string_new(status_name(host));
+
+    if (host->clock_offset_ns != 0) {
+        g_string_append_printf(text, ", clock %+.0fs", (double)host->clock_offset_ns / 1e9);
+    }
+    if (host->shared_name) {
+        g_string_append(text, ", shared name");
+    }
+    table_add(table, text->str, status_name(host));
 }
 
 static void add_row(Table *table, const Pfleet__HostStatus *host)
@@ -30,7 +48,7 @@ static void add_row(Table *table, const Pfleet__HostStatus *host)
                                host->labels[i]->value);
     }
     table_add_name(table, host->name);
-    table_add_word(table, status_name(host));
+    add_status(table, host);
     table_add(table, moment_format(host->last_seen_ns).text,
               moment_format_rfc3339(host->last_seen_ns).text);
     table_add_count(table, host->lost_samples);
@@ -40,6 +58,8 @@ static void add_row(Table *table, const Pfleet__HostStatus *host)
     table_add_name(table, host->cpu_model);
     table_add_name(table, host->kernel);
     table_add_word(table, labels->str);
+    table_add_word(table, short_printf("%" PRId64, host->clock_offset_ns).text);
+    table_add_word(table, host->shared_name ? "true" : "false");
 }
 
 static json_t *host_to_json(const Pfleet__HostStatus *host)
@@ -57,6 +77,8 @@ static json_t *host_to_json(const Pfleet__HostStatus *host)
     json_put(object, "version", json_name(host->version));
     json_put(object, "lost_samples", json_sum(host->lost_samples));
     json_put(object, "dropped_batches", json_sum(host->dropped_batches));
+    json_put(object, "clock_offset_ns", json_integer(host->clock_offset_ns));
+    json_put(object, "shared_name", json_boolean(host->shared_name));
     json_put(object, "interval_ns",
              host->interval_ns > 0 ? json_sum(host->interval_ns) : json_null());
     json_put(object, "kernel", json_name(host->kernel));

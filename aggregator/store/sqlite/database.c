@@ -150,10 +150,26 @@ static Sql *open_to_read(const char *path, GError **error)
     return g_steal_pointer(&sql);
 }
 
+// Merely opening a file to write plays back its log, which is not for an older release to do.
+static Sql *refuse_if_newer(const char *path)
+{
+    g_autoptr(Sql) sql = open_to_read(path, NULL);
+
+    if (sql == NULL || sql_check(sql, NULL) || !schema_is_newer(sql)) {
+        return NULL;
+    }
+    schema_check(sql);
+    return g_steal_pointer(&sql);
+}
+
 static Sql *open_to_write(const char *path, StoreMode mode)
 {
-    Sql *sql = connect_to(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    Sql *sql = refuse_if_newer(path);
 
+    if (sql != NULL) {
+        return sql;
+    }
+    sql = connect_to(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     check_magic(sql);
     if (sql_ok(sql) && sqlite3_db_readonly(sql->connection, "main") == 1) {
         sql_fail(sql, "it is read-only\nhint: run as its owner, or name another file");
@@ -165,6 +181,8 @@ static Sql *open_to_write(const char *path, StoreMode mode)
         // The read at the end creates the log, by which readers know that the file is live.
         sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                         "PRAGMA journal_size_limit = 67108864; SELECT count(*) FROM events");
+        // Agents keep what is refused, so there is little point in waiting for another writer.
+        sql_script(sql, "PRAGMA busy_timeout = 1000");
     } else {
         sql_script(sql, "PRAGMA synchronous = NORMAL");
     }
@@ -183,4 +201,19 @@ Sql *database_open(const char *path, StoreMode mode, GError **error)
         return NULL;
     }
     return g_steal_pointer(&sql);
+}
+
+bool database_copy(Sql *source, const char *path, GError **error)
+{
+    g_autoptr(Sql) copy = connect_to(path, "", SQLITE_OPEN_READWRITE);
+    const char *name = sqlite3_db_filename(source->connection, "main");
+
+    // The exclusive lock lets the copy leave WAL mode without files beside it.
+    sql_script(copy, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF");
+    sql_copy_from(copy, source);
+    sql_script(copy, "PRAGMA journal_mode = DELETE");
+    if (sqlite3_uri_boolean(name, "immutable", false) && exists_beside(source, "-wal")) {
+        sql_fail(copy, "the aggregator started meanwhile\nhint: try again");
+    }
+    return sql_check(copy, error);
 }

@@ -242,6 +242,27 @@ static uint32_t origin_id(Ingest *ingest)
     return dictionary_origin(ingest->dictionary, &key);
 }
 
+// How much the spool's running total has grown. A spool that is new to this host has been cloned or
+// renamed, and what it dropped under its other name has been counted there.
+static int64_t newly_dropped(Ingest *ingest, uint32_t host)
+{
+    SqlValue spool = sql_int((int64_t)ingest->batch->spool_id);
+    int64_t total = (int64_t)ingest->batch->dropped_batches;
+
+    if (total == 0) {
+        return 0;
+    }
+    int64_t known = SQL_NUMBER(ingest->sql,
+                               "SELECT dropped_batches FROM spools WHERE id = ? "
+                               "ORDER BY host = ? DESC, dropped_batches DESC",
+                               spool, sql_int(host));
+    SQL_RUN(ingest->sql,
+            "INSERT INTO spools (id, host, dropped_batches) VALUES (?1, ?2, ?3) "
+            "ON CONFLICT DO UPDATE SET dropped_batches = ?3 WHERE dropped_batches < ?3",
+            spool, sql_int(host), sql_int(total));
+    return total - CLAMP(known, 0, total);
+}
+
 static void store_new_batch(Ingest *ingest, uint32_t host)
 {
     const Pfleet__Batch *batch = ingest->batch;
@@ -254,9 +275,11 @@ static void store_new_batch(Ingest *ingest, uint32_t host)
 
     SQL_RUN(ingest->sql,
             "INSERT INTO batches (start_ns, host, id, duration_ns, interval_ns, origin, "
-            "dropped_batches, notices, series, counters) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "dropped_batches, instance, clock_offset_ns, notices, series, counters) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             sql_int(batch->start_ns), sql_int(host), sql_blob(batch->id.data, batch->id.len),
-            duration, interval, sql_int(origin), sql_int((int64_t)batch->dropped_batches),
+            duration, interval, sql_int(origin), sql_int(newly_dropped(ingest, host)),
+            sql_int((int64_t)batch->instance), sql_int(batch->clock_offset_ns),
             sql_blob(notices->str, notices->len), sql_blob(series->str, series->len),
             sql_blob(counters->str, counters->len));
     SQL_RUN(ingest->sql,
@@ -265,6 +288,18 @@ static void store_new_batch(Ingest *ingest, uint32_t host)
             "SET (start_ns, duration_ns, interval_ns, origin) = (?2, ?3, ?4, ?5) "
             "WHERE (?2, ?3) >= (start_ns, duration_ns)",
             sql_int(host), sql_int(batch->start_ns), duration, interval, sql_int(origin));
+    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+}
+
+// Copies of a batch may have been corrected differently, or not at all.
+static bool is_known(Sql *sql, const Pfleet__Batch *batch, uint32_t host)
+{
+    return SQL_NUMBER(sql,
+                      "SELECT 1 FROM batches WHERE start_ns IN (?1, ?2) AND host = ?3 AND id = ?4 "
+                      "UNION ALL SELECT 1 FROM batches WHERE clock_offset_ns != 0 "
+                      "AND start_ns + clock_offset_ns = ?2 AND host = ?3 AND id = ?4",
+                      sql_int(batch->start_ns), sql_int(batch->start_ns + batch->clock_offset_ns),
+                      sql_int(host), sql_blob(batch->id.data, batch->id.len));
 }
 
 void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch)
@@ -278,11 +313,8 @@ void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet
         .names = g_new0(uint32_t, batch->strings->n_lengths + 1),
     };
     uint32_t host = name_id(&ingest, batch->host->name);
-    int64_t known = SQL_NUMBER(sql, "SELECT 1 FROM batches WHERE (start_ns, host, id) = (?, ?, ?)",
-                               sql_int(batch->start_ns), sql_int(host),
-                               sql_blob(batch->id.data, batch->id.len));
 
-    if (!known) {
+    if (!is_known(sql, batch, host)) {
         store_new_batch(&ingest, host);
     }
 }

@@ -45,16 +45,27 @@ static const char tables[] =
     "  start_ns INTEGER NOT NULL, duration_ns INTEGER NOT NULL, interval_ns INTEGER NOT NULL,\n"
     "  origin INTEGER NOT NULL);\n"
 
+    "CREATE TABLE retired (host INTEGER PRIMARY KEY); -- name\n"
+
+    "CREATE TABLE spools (\n"
+    "  id INTEGER NOT NULL,\n"
+    "  host INTEGER NOT NULL,            -- name\n"
+    "  dropped_batches INTEGER NOT NULL, -- the greatest total that it has reported\n"
+    "  PRIMARY KEY (id, host)) WITHOUT ROWID;\n"
+
     "CREATE TABLE batches (\n"
     "  start_ns INTEGER NOT NULL,\n"
     "  host INTEGER NOT NULL, -- name\n"
     "  id BLOB NOT NULL,\n"
     "  duration_ns INTEGER NOT NULL, interval_ns INTEGER NOT NULL, origin INTEGER NOT NULL,\n"
-    "  dropped_batches INTEGER NOT NULL,\n"
+    "  dropped_batches INTEGER NOT NULL, -- that no batch had told of before\n"
+    "  instance INTEGER NOT NULL, clock_offset_ns INTEGER NOT NULL,\n"
     "  notices BLOB NOT NULL, -- names as varints\n"
     "  series BLOB NOT NULL,\n"
     "  counters BLOB NOT NULL,\n"
     "  PRIMARY KEY (start_ns, host, id)) WITHOUT ROWID;\n"
+    "CREATE INDEX corrected_batches ON batches (start_ns + clock_offset_ns, host, id)\n"
+    "  WHERE clock_offset_ns != 0;\n"
 
     "CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL);\n"
 
@@ -94,6 +105,11 @@ void schema_create(Sql *sql)
         sql_script(sql, tables);
     }
     sql_script(sql, "COMMIT");
+}
+
+bool schema_is_newer(Sql *sql)
+{
+    return SQL_NUMBER(sql, "PRAGMA user_version") > FORMAT_VERSION;
 }
 
 void schema_check(Sql *sql)

@@ -6,6 +6,9 @@
 // Whether the database holds nothing at all, not even another program's tables.
 bool schema_is_blank(Sql *sql);
 
+// Whether its format is past those that this release knows.
+bool schema_is_newer(Sql *sql);
+
 // Does nothing unless the database is blank.
 void schema_create(Sql *sql);
 

@@ -99,6 +99,21 @@ void sql_script(Sql *sql, const char *script)
     }
 }
 
+void sql_copy_from(Sql *sql, Sql *source)
+{
+    if (!sql_ok(sql)) {
+        return;
+    }
+    sqlite3_backup *backup =
+        sqlite3_backup_init(sql->connection, "main", source->connection, "main");
+    int result = backup != NULL ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+
+    sqlite3_backup_finish(backup);
+    if (result != SQLITE_DONE) {
+        fail_as_sqlite_says(sql);
+    }
+}
+
 static sqlite3_stmt *prepare(Sql *sql, const char *text)
 {
     sqlite3_stmt *statement = g_hash_table_lookup(sql->statements, text);

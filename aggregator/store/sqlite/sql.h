@@ -72,6 +72,9 @@ int64_t sql_inserted_id(SqlRows rows);
 // Several statements without parameters, not cached.
 void sql_script(Sql *sql, const char *script);
 
+// Replaces the content of `sql` with one snapshot of `source`.
+void sql_copy_from(Sql *sql, Sql *source);
+
 bool sql_next(SqlRows *rows);
 void sql_done(SqlRows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqlRows, sql_done)

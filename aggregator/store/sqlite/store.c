@@ -7,6 +7,7 @@
 #include "aggregator/store/sqlite/database.h"
 #include "aggregator/store/sqlite/ingest.h"
 #include "base/files.h"
+#include "base/text.h"
 
 struct Store {
     char *path;
@@ -78,6 +79,9 @@ static bool in_transaction(const Store *store)
 
 static void begin(Store *store)
 {
+    if (in_transaction(store)) {
+        return;
+    }
     SQL_RUN(store->sql, "BEGIN IMMEDIATE");
     int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
 
@@ -101,9 +105,7 @@ static bool check_or_roll_back(Store *store, GError **error)
 
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
 {
-    if (!in_transaction(store)) {
-        begin(store);
-    }
+    begin(store);
     store->dictionary = store->dictionary ?: dictionary_new(store->sql);
     store->forest = store->forest ?: forest_new(store->sql, &store->limits);
     ingest_batch(store->sql, store->dictionary, store->forest, batch);
@@ -120,4 +122,24 @@ bool store_commit(Store *store, GError **error)
         SQL_RUN(store->sql, "COMMIT");
     }
     return check_or_roll_back(store, error);
+}
+
+GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    begin(store);
+    SqlRows rows =
+        SQL_ROWS(store->sql, "SELECT host, text FROM hosts JOIN names ON id = host ORDER BY text");
+    while (sql_next(&rows)) {
+        const char *name = sql_column_text(&rows, 1);
+        if (text_matches_any(retire->globs, retire->n_globs, name) &&
+            (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), name))) {
+            SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired (host) VALUES (?)",
+                    sql_int(sql_column_int(&rows, 0)));
+            g_strv_builder_add(names, name);
+        }
+    }
+    sql_done(&rows);
+    return check_or_roll_back(store, error) ? g_strv_builder_end(names) : NULL;
 }

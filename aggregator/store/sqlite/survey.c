@@ -2,6 +2,7 @@
 #include "aggregator/store/sqlite/readings.h"
 #include "aggregator/store/sqlite/windows.h"
 #include "base/tuple_table.h"
+#include "proto/batch_check.h"
 
 // The rows of `hosts` have the first four of these.
 enum {
@@ -10,18 +11,30 @@ enum {
     COLUMN_DURATION,
     COLUMN_INTERVAL,
     COLUMN_DROPPED,
+    COLUMN_INSTANCE,
+    COLUMN_CLOCK_OFFSET,
     COLUMN_NOTICES,
     COLUMN_SERIES,
     COLUMN_COUNTERS,
 };
 
-// Each table numbers the items of one of the coverage's arrays.
+// Of a host's windows so far, the one that ends last.
+typedef struct {
+    struct {
+        int64_t host;
+    } key;
+    int64_t end_ns;
+    int64_t instance;
+} Reach;
+
+// Each table but the last numbers the items of one of the coverage's arrays.
 typedef struct {
     Slice *slice;
     TupleTable *hosts;
     TupleTable *events;
     TupleTable *notices;
     TupleTable *notice_hosts;
+    TupleTable *reaches;
 } Survey;
 
 // The item of `array` that `table` has for the key, zeroed if it is new.
@@ -97,15 +110,36 @@ static Cursor keep_bytes(Slice *slice, Cursor bytes)
     return cursor_over(arena_copy(slice->arena, bytes.at, bytes.left), bytes.left);
 }
 
+// Starts are rounded a little, so an agent's first window may touch the last of its run before.
+static bool overlaps_another_run(Survey *survey, const Window *window, int64_t instance,
+                                 int64_t interval_ns)
+{
+    Reach *reach = tuple_table_put(survey->reaches, &(int64_t){window->origin->host}, NULL);
+    int64_t end_ns = window->start_ns + window->duration_ns;
+    bool overlaps = instance != 0 && reach->instance != 0 && instance != reach->instance &&
+                    MIN(end_ns, reach->end_ns) - window->start_ns > interval_ns / 4;
+
+    if (end_ns > reach->end_ns) {
+        reach->end_ns = end_ns;
+        reach->instance = instance;
+    }
+    return overlaps;
+}
+
 static void add_window(Survey *survey, const SqlRows *rows, Window window, HostCoverage *host)
 {
     Slice *slice = survey->slice;
+    int64_t offset_ns = sql_column_int(rows, COLUMN_CLOCK_OFFSET);
 
     window.series = keep_bytes(slice, sql_column_bytes(rows, COLUMN_SERIES));
     window.counters = keep_bytes(slice, sql_column_bytes(rows, COLUMN_COUNTERS));
     g_array_append_val(slice->windows, window);
     host->batches++;
     host->dropped_batches += (uint64_t)sql_column_int(rows, COLUMN_DROPPED);
+    host->clock_offset_ns =
+        CLAMP(offset_ns, -BATCH_START_MAX_NS, BATCH_START_MAX_NS) ?: host->clock_offset_ns;
+    host->is_name_shared |= overlaps_another_run(
+        survey, &window, sql_column_int(rows, COLUMN_INSTANCE), host->interval_ns);
     if (!cover_readings(survey, window, host) ||
         !cover_notices(survey, sql_column_bytes(rows, COLUMN_NOTICES), window.origin)) {
         sql_fail_damaged(slice->sql, "a batch's lists");
@@ -148,6 +182,19 @@ static void visit_rows(Survey *survey, SqlRows rows)
     sql_done(&rows);
 }
 
+static void mark_retired(Survey *survey)
+{
+    g_auto(SqlRows) rows = SQL_ROWS(survey->slice->sql, "SELECT host FROM retired");
+
+    while (sql_next(&rows)) {
+        uint32_t name = (uint32_t)sql_column_int(&rows, 0);
+        if (tuple_table_find(survey->hosts, &name) != NULL) {
+            HostCoverage *host = item_for(survey->hosts, name, survey->slice->coverage.hosts);
+            host->is_retired = true;
+        }
+    }
+}
+
 static int compare_hosts(const void *a, const void *b)
 {
     return strcmp(((const HostCoverage *)a)->origin->host, ((const HostCoverage *)b)->origin->host);
@@ -175,7 +222,8 @@ void slice_survey(Slice *slice)
     g_autoptr(TupleTable) events = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
     g_autoptr(TupleTable) notices = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
     g_autoptr(TupleTable) notice_hosts = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
-    Survey survey = {slice, hosts, events, notices, notice_hosts};
+    g_autoptr(TupleTable) reaches = TUPLE_TABLE_NEW(Reach);
+    Survey survey = {slice, hosts, events, notices, notice_hosts, reaches};
     SqlValue lookback = sql_int(MAX(slice->filter.since_ns, 0) - SLICE_LOOKBACK_NS);
 
     slice_alive(slice);
@@ -185,9 +233,11 @@ void slice_survey(Slice *slice)
                                  lookback));
     visit_rows(&survey, SQL_ROWS(slice->sql,
                                  "SELECT origin, start_ns, duration_ns, interval_ns, "
-                                 "dropped_batches, notices, series, counters FROM batches "
+                                 "dropped_batches, instance, clock_offset_ns, "
+                                 "notices, series, counters FROM batches "
                                  "WHERE start_ns >= ? AND start_ns < ? ORDER BY start_ns",
                                  lookback, sql_int(slice->filter.until_ns)));
+    mark_retired(&survey);
 
     g_array_sort(slice->coverage.hosts, compare_hosts);
     g_array_sort(slice->coverage.events, compare_events);
