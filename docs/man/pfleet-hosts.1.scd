@@ -6,7 +6,8 @@ pfleet-hosts - show the hosts that have reported, and how well
 
 # SYNOPSIS
 
-*pfleet hosts* [_OPTION_...]
+*pfleet hosts* [_OPTION_...]++
+*pfleet hosts retire* _GLOB_ [*--key* _FILE_ | *-i* _FILE_]
 
 # DESCRIPTION
 
@@ -15,7 +16,15 @@ an hour before the range are left out.
 
 A host is silent when it did not report in the range's last three intervals.
 Lost counts the samples that its agent could not read in time, and Dropped the
-batches that did not fit in its spool.
+batches that did not fit in its spool, or were damaged there.
+
+Two flags may follow the status. "clock +90s" says that times in the range were
+corrected for a clock that far ahead of the aggregator's. "shared name" says that
+two agents reported under the name at once: give each its own *--name*.
+
+*retire* stops the hosts that match _GLOB_, which may be a comma list, from being
+silent or missing, each until it reports again. Their data stays. It needs a
+file, or an operator's key; one made with *--hosts* retires only those.
 
 # OPTIONS
 
@@ -23,7 +32,7 @@ batches that did not fit in its spool.
 
 # JSON
 
-Here *hosts* holds objects, not names. *status* is "ok" or "silent".
+Here *hosts* holds objects, not names. *status* is "ok", "silent" or "retired".
 *interval_ns* is null for a recording, of which no more is expected.
 
 ```
@@ -31,6 +40,7 @@ Here *hosts* holds objects, not names. *status* is "ok" or "silent".
             "last_seen": "2026-12-25T14:00:00Z",
             "labels": {"service": "shop"}, "version": "0.1.0",
             "lost_samples": 0, "dropped_batches": 0,
+            "clock_offset_ns": 0, "shared_name": false,
             "interval_ns": 10000000000, "kernel": "6.1.0",
             "cpu_model": "EPYC 7763", "cpu_count": 16}]}
 ```
@@ -40,6 +50,7 @@ Here *hosts* holds objects, not names. *status* is "ok" or "silent".
 ```
 pfleet hosts --label service=shop
 pfleet hosts --since 7d --json | jq -r '.missing_hosts[]'
+pfleet hosts retire 'web1[0-9]' --key operator.key
 ```
 
 # SEE ALSO

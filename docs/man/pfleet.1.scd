@@ -49,6 +49,9 @@ Data goes to standard output, and notices to standard error.
 *pfleet-key*(1)
 	Add, list and revoke an aggregator's keys.
 
+*pfleet-backup*(1)
+	Copy a database, even while it is being written.
+
 # SOURCE
 
 The source is the first of *--input*, *--key*, the key file in *PFLEET_KEY*,
