@@ -306,6 +306,57 @@ static void the_deadline_holds(World *world, const void *unused)
     ask(world, ROWS, "");
 }
 
+static void the_size_limit_holds(World *world, const void *unused)
+{
+    const Pfleet__Query *query = fixture_query(world->arena, ROWS, "");
+    g_autoptr(GError) error = NULL;
+
+    add_work(world, "web1", 0, "cpu-clock", 1, 1);
+    query_answer(world->store, query, &(QuerySetting){.reply_size_max = 20}, world->arena, &error);
+    fixture_assert_error(error, ERROR_FAILED, "*past the limit of 20 bytes\nhint: *--top*");
+}
+
+static void a_spools_total_of_drops_counts_once(World *world, const void *unused)
+{
+    static const struct {
+        const char *host;
+        uint64_t spool_id;
+        uint64_t total;
+    } reports[] = {
+        {"web1", 1, 3}, {"web1", 1, 3}, {"web1", 1, 7}, {"web1", 1, 5}, // the last one is late
+        {"web1", 2, 1},                                                 // wiped
+        {"web2", 1, 7}, {"web2", 1, 9}, {"web1", 1, 8},                 // cloned
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
+        g_autoptr(BatchBuilder) builder = fixture_batch(reports[i].host, (int64_t)i * 10);
+        Pfleet__Batch *batch = batch_builder_finish(builder);
+        batch->spool_id = reports[i].spool_id;
+        batch->dropped_batches = reports[i].total;
+        g_assert_true(store_add(world->store, batch, NULL));
+    }
+    const Pfleet__Reply *reply = ask(world, HOSTS, "");
+    g_assert_cmpuint(reply->statuses[0]->dropped_batches, ==, 8 + 1);
+    g_assert_cmpuint(reply->statuses[1]->dropped_batches, ==, 2);
+}
+
+static void a_batch_counts_once_however_it_is_corrected(World *world, const void *unused)
+{
+    static const int64_t offsets[][3] = {{0, 60, -60}, {60, 0, 61}, {-60, -60, 0}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(offsets); i++) {
+        g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+        fixture_series(builder, "cpu-clock", "work", 1, 1);
+        Pfleet__Batch *batch = batch_builder_finish(builder);
+        for (size_t j = 0; j < G_N_ELEMENTS(offsets[i]); j++) {
+            batch->clock_offset_ns = offsets[i][j] * NS_PER_SECOND;
+            batch->start_ns = FIXTURE_NOON_NS - batch->clock_offset_ns;
+            g_assert_true(store_add(world->store, batch, NULL));
+        }
+        g_assert_cmpuint(ask(world, ROWS, "")->profiles[0]->total->samples, ==, i + 1);
+    }
+}
+
 static void add(const char *name, void (*test)(World *world, const void *unused))
 {
     g_test_add(short_printf("/query/%s", name).text, World, NULL, world_set_up, test,
@@ -325,5 +376,8 @@ int main(int argc, char **argv)
     add("notices-come-once-with-their-hosts", notices_come_once_with_their_hosts);
     add("mistakes-are-explained", mistakes_are_explained);
     add("the-deadline-holds", the_deadline_holds);
+    add("the-size-limit-holds", the_size_limit_holds);
+    add("a-spools-total-of-drops-counts-once", a_spools_total_of_drops_counts_once);
+    add("a-batch-counts-once-however-it-is-corrected", a_batch_counts_once_however_it_is_corrected);
     return g_test_run();
 }

@@ -1,12 +1,16 @@
 // The real pfleet-aggregator, on a loopback port of its own choosing.
+#include <arpa/inet.h>
+#include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "proto/keyring.h"
+#include "proto/socket.h"
 #include "proto/transport.h"
 #include "tests/support/store_fixture.h"
 
@@ -145,6 +149,15 @@ static Pfleet__Envelope *page_at(Fleet *fleet, const Pfleet__Envelope *asked, ui
     return envelope;
 }
 
+static Pfleet__Envelope *retire(Fleet *fleet, const char *glob)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_RETIRE);
+
+    envelope->retire = MESSAGE_NEW(fleet->arena, retire);
+    MESSAGE_APPEND(fleet->arena, envelope->retire, globs, (char *)glob);
+    return envelope;
+}
+
 static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *request)
 {
     Pfleet__Envelope *answer = NULL;
@@ -162,9 +175,10 @@ static const char *outcome(Fleet *fleet, Link *link, Pfleet__Envelope *request)
     static const char *const reasons[] = {"later", "never", "denied", "misuse"};
     const Pfleet__Envelope *answer = exchange(fleet, link, request);
 
-    return answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL ? reasons[answer->refusal->reason]
-           : answer->body_case == PFLEET__ENVELOPE__BODY_ACK   ? "ack"
-                                                               : "page";
+    return answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL   ? reasons[answer->refusal->reason]
+           : answer->body_case == PFLEET__ENVELOPE__BODY_ACK     ? "ack"
+           : answer->body_case == PFLEET__ENVELOPE__BODY_RETIRED ? "retired"
+                                                                 : "page";
 }
 
 static Pfleet__Reply *fetch(Fleet *fleet, Link *link, const char *words, size_t *page_count)
@@ -184,21 +198,50 @@ static Pfleet__Reply *fetch(Fleet *fleet, Link *link, const char *words, size_t 
     }
 }
 
+static void assert_outcomes(Fleet *fleet, Link *link, const char *expected)
+{
+    Pfleet__Envelope *requests[] = {
+        hello(fleet, ""),
+        hello(fleet, "web1"),
+        batch(fleet, "web1", 1),
+        query(fleet, ""),
+        page_at(fleet, query(fleet, ""), 0),
+        retire(fleet, "web1"),
+    };
+    const char *outcomes[G_N_ELEMENTS(requests) + 1] = {NULL};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+        outcomes[i] = outcome(fleet, link, requests[i]);
+    }
+    g_autofree char *actual = g_strjoinv(" ", (char **)outcomes);
+    g_assert_cmpstr(actual, ==, expected);
+}
+
+// A request that is sent more than 5 s after must be refused, however slow this test is.
+static void revoke_and_await(Fleet *fleet, Link *link, const char *name)
+{
+    g_assert_true(keyring_revoke(fleet->state, name, NULL));
+    int64_t deadline_ns = clock_monotonic_ns() + 5 * NS_PER_SECOND;
+
+    while (clock_monotonic_ns() < deadline_ns &&
+           g_str_equal(outcome(fleet, link, hello(fleet, "")), "ack")) {
+        g_usleep(10000);
+    }
+}
+
 static void roles_limit_requests(Fleet *fleet, const void *unused)
 {
-    static const char *const expected[][4] = {
-        [ROLE_AGENT] = {"ack", "ack", "denied", "denied"},
-        [ROLE_READER] = {"denied", "denied", "page", "later"},
-        [ROLE_OPERATOR] = {"ack", "ack", "page", "later"},
+    static const char *const expected[] = {
+        [ROLE_AGENT] = "ack ack ack denied denied denied",
+        [ROLE_READER] = "ack denied denied page later denied",
+        [ROLE_OPERATOR] = "ack ack ack page later retired",
     };
 
     for (Role role = ROLE_AGENT; role <= ROLE_OPERATOR; role++) {
         g_autoptr(Link) link = connect_as(fleet, role_name(role), role, NULL);
-        Pfleet__Envelope *requests[] = {hello(fleet, "web1"), batch(fleet, "web1", 1),
-                                        query(fleet, ""), page_at(fleet, query(fleet, ""), 0)};
-        for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
-            g_assert_cmpstr(outcome(fleet, link, requests[i]), ==, expected[role][i]);
-        }
+        assert_outcomes(fleet, link, expected[role]);
+        revoke_and_await(fleet, link, role_name(role));
+        assert_outcomes(fleet, link, "denied denied denied denied denied denied");
     }
 }
 
@@ -232,6 +275,100 @@ static void unknown_and_revoked_keys_are_refused(Fleet *fleet, const void *unuse
         g_usleep(10000);
     }
     g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web1", 1)), ==, "denied");
+}
+
+// A socket as Link would make it, for peers that Link is too well-behaved to be.
+static void *raw_peer(const Fleet *fleet, void *context, const KeyFile *key)
+{
+    void *socket = zmq_socket(context, ZMQ_DEALER);
+
+    zmq_setsockopt(socket, ZMQ_LINGER, &(int){0}, sizeof(int));
+    zmq_setsockopt(socket, ZMQ_RCVHWM, &(int){1}, sizeof(int));
+    zmq_setsockopt(socket, ZMQ_RCVTIMEO, &(int){PATIENCE_NS / NS_PER_MS}, sizeof(int));
+    zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, &key->server_key, sizeof(CurveKey));
+    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, &key->own.public_key, sizeof(CurveKey));
+    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, &key->own.secret_key, sizeof(CurveKey));
+    Short endpoint = short_printf("tcp://127.0.0.1:%u", keyring_address(fleet->state).port);
+    g_assert_cmpint(zmq_connect(socket, endpoint.text), ==, 0);
+    return socket;
+}
+
+static int tcp_peer(const Fleet *fleet, const void *bytes, size_t size)
+{
+    struct sockaddr_in address = {
+        AF_INET, htons(keyring_address(fleet->state).port), {htonl(INADDR_LOOPBACK)}};
+    struct timeval patience = {PATIENCE_NS / NS_PER_SECOND};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    g_assert_cmpint(connect(fd, (struct sockaddr *)&address, sizeof address), ==, 0);
+    g_assert_cmpint(send(fd, bytes, size, MSG_NOSIGNAL), ==, (ssize_t)size);
+    return fd;
+}
+
+// A greeting of ZMTP 3.0 for each mechanism, and one of 1.0, which has none. Then a batch.
+static void peers_without_curve_are_cut_off(Fleet *fleet, const void *unused)
+{
+    static const struct {
+        char bytes[64];
+        size_t size;
+    } greetings[] = {
+        {"\xff\0\0\0\0\0\0\0\1\x7f\3\0NULL", 64},
+        {"\xff\0\0\0\0\0\0\0\1\x7f\3\0PLAIN", 64},
+        {"\1\0", 2},
+    };
+    g_autoptr(Link) reader = connect_as(fleet, "me", ROLE_READER, NULL);
+    g_autoptr(GBytes) request = message_pack(&batch(fleet, "web1", 0)->base);
+    size_t size = 0;
+    const void *bytes = g_bytes_get_data(request, &size);
+
+    g_assert_cmpuint(size, <, 254);
+    for (size_t i = 0; i < G_N_ELEMENTS(greetings); i++) {
+        auto_fd fd = tcp_peer(fleet, greetings[i].bytes, greetings[i].size);
+        uint8_t old_head[] = {(uint8_t)(size + 1), 0};
+        uint8_t new_head[] = {0, (uint8_t)size};
+        char answer[256];
+        ssize_t count = 0;
+        send(fd, greetings[i].size == 2 ? old_head : new_head, 2, MSG_NOSIGNAL);
+        send(fd, bytes, size, MSG_NOSIGNAL);
+        while ((count = read(fd, answer, sizeof answer)) > 0) {
+        }
+        g_assert_true(count == 0 || errno == ECONNRESET);
+    }
+    const Pfleet__Envelope *answer = exchange(fleet, reader, query(fleet, ""));
+    g_assert_true(g_str_has_prefix(answer->refusal->message, "there is no data yet"));
+}
+
+// The honest peer is served in every round, while the others stay connected and keep at it.
+static void bad_peers_stall_no_other(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) honest = connect_as(fleet, "honest", ROLE_OPERATOR, NULL);
+    KeyFile key = stranger_key(fleet);
+    Grant grant = {"rude", key.own.public_key, ROLE_OPERATOR};
+    void *context = zmq_ctx_new();
+
+    g_assert_true(keyring_add(fleet->state, &grant, NULL));
+    g_assert_cmpstr(outcome(fleet, honest, batch(fleet, "web1", 500)), ==, "ack");
+    G_GNUC_UNUSED auto_fd mute = tcp_peer(fleet, "", 0);
+    G_GNUC_UNUSED auto_fd half_open = tcp_peer(fleet, "\xff\0\0\0\0\0\0\0\1\x7f\3\0CUR", 15);
+    void *deaf = raw_peer(fleet, context, &key);
+    void *babbler = raw_peer(fleet, context, &key);
+    g_assert_cmpint(zmq_send(babbler, "\xff", 1, 0), ==, 1);
+    g_assert_cmpint(zmq_recv(babbler, NULL, 0, 0), >, 0);
+
+    for (int round = 0; round < 10; round++) {
+        g_autoptr(Link) newcomer =
+            connect_as(fleet, short_printf("new%d", round).text, ROLE_AGENT, NULL);
+        for (int i = 0; i < 200; i++) {
+            socket_send(deaf, i % 2 == 0 ? query(fleet, "key=sym") : batch(fleet, "web2", 1));
+            zmq_send(babbler, "\xff\xff\xff", 3, ZMQ_DONTWAIT);
+        }
+        g_assert_cmpstr(outcome(fleet, honest, query(fleet, "")), ==, "page");
+        g_assert_cmpstr(outcome(fleet, newcomer, batch(fleet, "web3", 1)), ==, "ack");
+    }
+    zmq_close(babbler);
+    zmq_close(deaf);
+    zmq_ctx_term(context);
 }
 
 static void bad_requests_are_refused(Fleet *fleet, const void *unused)
@@ -313,6 +450,8 @@ int main(int argc, char **argv)
     add("roles-limit-requests", roles_limit_requests);
     add("keys-limit-host-names", keys_limit_host_names);
     add("unknown-and-revoked-keys-are-refused", unknown_and_revoked_keys_are_refused);
+    add("peers-without-curve-are-cut-off", peers_without_curve_are_cut_off);
+    add("bad-peers-stall-no-other", bad_peers_stall_no_other);
     add("bad-requests-are-refused", bad_requests_are_refused);
     add("acked-batches-survive-and-count-once", acked_batches_survive_and_count_once);
     add("large-replies-come-in-pages", large_replies_come_in_pages);
