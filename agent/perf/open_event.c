@@ -68,8 +68,10 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
         return period != 0 ? 0 : frequency;
     }
     if (period != 0 || event_is_software(event)) {
-        // No PERF_SAMPLE_PERIOD: with it a software event ignores its period.
         attr->sample_period = period != 0 ? period : period_default(event);
+        // With PERF_SAMPLE_PERIOD a software event ignores its period, and gives each occurrence
+        // its own weight. For a tracepoint such as sched_stat_runtime that is not 1.
+        attr->sample_type |= attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
     } else {
         attr->freq = 1;
         attr->sample_freq = frequency;
@@ -88,6 +90,9 @@ static void set_call_graph(struct perf_event_attr *attr, const Sampling *samplin
         attr->sample_regs_user = sampling->user_registers;
         attr->sample_stack_user = sampling->stack_size;
         attr->exclude_callchain_user = 1;
+    } else if (sampling->call_graph == CALL_GRAPH_FRAME_POINTER && sampling->user_registers != 0) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER; // an empty stack
+        attr->sample_regs_user = sampling->user_registers;
     }
 }
 

@@ -11,13 +11,14 @@ typedef struct {
     uint8_t program_counter;
     uint8_t stack_pointer;
     uint8_t frame_pointer;
-    uint64_t address_mask; // strips what is not address from a saved return address
+    bool has_link_register; // a call leaves the return address in a register, not on the stack
+    uint64_t address_mask;  // strips what is not address from a saved return address
 
     // For code without CFI.
     const UnwindRule *frame_pointer_rule;
     bool frame_pointer_gives_cfa; // or else only a lower bound of it
     const UnwindRule *stub_rule;  // a PLT stub, which has no frame
-    const UnwindRule *vdso_rule;  // what returns into the vdso, if that is a signal handler
+    const UnwindRule *(*vdso_rule)(const uint8_t *image, size_t size, uint64_t offset);
 
     // The GOT slot through which the PLT stub at `address` jumps, or 0 if it is no such stub.
     uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address);
