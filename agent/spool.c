@@ -1,5 +1,6 @@
 #include "agent/spool.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/random.h>
@@ -203,27 +204,25 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
     return count;
 }
 
-static GBytes *read_frame(const Spool *spool, uint64_t number)
+GBytes *spool_read(Spool *spool, uint64_t number, GError **error)
 {
-    auto_fd fd = openat(spool->directory_fd, name_of(number).text, O_RDONLY | O_CLOEXEC);
+    Short name = name_of(number);
+    auto_fd fd = openat(spool->directory_fd, name.text, O_RDONLY | O_CLOEXEC);
     struct stat status;
 
-    if (fd < 0 || fstat(fd, &status) != 0 || (size_t)status.st_size > FRAME_SIZE_MAX) {
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        bool may_pass = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+        error_set(error, may_pass ? ERROR_FAILED : ERROR_INVALID, "cannot open %s/%s: %s",
+                  spool->directory, name.text, g_strerror(errno));
         return NULL;
     }
     size_t size = (size_t)status.st_size;
-    g_autofree void *bytes = g_malloc(size);
-    return fd_read_at(fd, bytes, size, 0) ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
-}
-
-GBytes *spool_read(Spool *spool, uint64_t number)
-{
-    GBytes *frame = read_frame(spool, number);
-
-    if (frame == NULL) {
-        spool_set_aside(spool, number);
+    g_autofree void *bytes = size <= FRAME_SIZE_MAX ? g_malloc(size) : NULL;
+    if (bytes == NULL || !fd_read_at(fd, bytes, size, 0)) {
+        error_set(error, ERROR_INVALID, "%s/%s is damaged", spool->directory, name.text);
+        return NULL;
     }
-    return frame;
+    return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
 // Not synced: a batch that a power cut brings back is sent again, and stored once.
@@ -236,11 +235,13 @@ void spool_remove(Spool *spool, uint64_t number)
     }
 }
 
-void spool_set_aside(Spool *spool, uint64_t number)
+bool spool_set_aside(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);
 
-    if (dequeue(spool, number)) {
-        drops_take(&spool->drops, name_of(number).text, REFUSED_NAME);
+    if (!dequeue(spool, number)) {
+        return false;
     }
+    drops_take(&spool->drops, name_of(number).text, REFUSED_NAME);
+    return true;
 }

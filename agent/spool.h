@@ -20,11 +20,11 @@ bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
 // Fills in the numbers of the oldest batches, and returns how many there are.
 size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max);
 
-// NULL if it has just been dropped, or cannot be read and has been set aside.
-GBytes *spool_read(Spool *spool, uint64_t number);
+// Fails with ERROR_INVALID if it will never be readable, as when it has just been dropped.
+GBytes *spool_read(Spool *spool, uint64_t number, GError **error);
 
 void spool_remove(Spool *spool, uint64_t number);
 
 // Takes a batch that can never be stored out of the queue, and counts it as dropped. The last such
-// stays as refused.batch.
-void spool_set_aside(Spool *spool, uint64_t number);
+// stays as refused.batch. False if it was gone already.
+bool spool_set_aside(Spool *spool, uint64_t number);

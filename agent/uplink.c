@@ -102,8 +102,9 @@ static bool greet(Uplink *uplink, Link *link, GError **error)
 
 static void set_aside(Uplink *uplink, uint64_t number, const GError *cause)
 {
-    log_line("setting a batch aside: %s", cause->message);
-    spool_set_aside(uplink->spool, number);
+    if (spool_set_aside(uplink->spool, number)) {
+        log_line("setting a batch aside: %s", cause->message);
+    }
 }
 
 static bool settle_batch(Uplink *uplink, Link *link, GError **error)
@@ -136,22 +137,20 @@ static void note_correction(Uplink *uplink, int64_t offset_ns)
     uplink->is_correcting = offset_ns != 0;
 }
 
-// What to send for a batch; NULL if it is gone or torn. The file stays as it is, so that every copy
-// of it, however it is corrected, tells the store the same original start.
-static GBytes *prepare_frame(Uplink *uplink, uint64_t number)
+// What to send for a batch. The file stays as it is, so that every copy of it, however it is
+// corrected, tells the store the same original start.
+static GBytes *prepare_frame(Uplink *uplink, uint64_t number, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) frame = spool_read(uplink->spool, number);
+    g_autoptr(GBytes) frame = spool_read(uplink->spool, number, error);
 
     if (frame == NULL) {
         return NULL;
     }
     Pfleet__Batch *batch =
         message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
-                           g_bytes_get_size(frame), BATCH_SIZE_MAX, &error);
+                           g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
     if (batch == NULL) {
-        set_aside(uplink, number, error);
         return NULL;
     }
     bool is_corrected = skew_correct(&uplink->server_clock, batch);
@@ -160,6 +159,20 @@ static GBytes *prepare_frame(Uplink *uplink, uint64_t number)
 }
 
 // A batch's number in the spool is its request id.
+static bool send_batch(Uplink *uplink, Link *link, uint64_t number, GError **error)
+{
+    g_autoptr(GBytes) frame = prepare_frame(uplink, number, error);
+    Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+
+    if (frame == NULL) {
+        return false;
+    }
+    envelope.request_id = number;
+    envelope.body_case = PFLEET__ENVELOPE__BODY_BATCH;
+    envelope.batch.data = (uint8_t *)g_bytes_get_data(frame, &envelope.batch.len);
+    return link_send(link, &envelope, error);
+}
+
 static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, size_t count,
                          GError **error)
 {
@@ -167,18 +180,15 @@ static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, si
 
     uplink->sent_ns = skew_uptime_ns();
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(GBytes) frame = prepare_frame(uplink, numbers[i]);
-        Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
-        if (frame == NULL) {
-            continue;
-        }
-        envelope.request_id = numbers[i];
-        envelope.body_case = PFLEET__ENVELOPE__BODY_BATCH;
-        envelope.batch.data = (uint8_t *)g_bytes_get_data(frame, &envelope.batch.len);
-        if (!link_send(link, &envelope, error)) {
+        g_autoptr(GError) failure = NULL;
+        if (send_batch(uplink, link, numbers[i], &failure)) {
+            unanswered++;
+        } else if (error_is(failure, ERROR_INVALID)) {
+            set_aside(uplink, numbers[i], failure);
+        } else {
+            g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         }
-        unanswered++;
     }
     while (unanswered > 0 && settle_batch(uplink, link, error)) {
         unanswered--;

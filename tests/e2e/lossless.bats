@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Nothing is lost or doubled: wrong clocks, copied hosts, a store in trouble, backups and retiring.
-# shellcheck disable=SC2154,SC2034
+# shellcheck disable=SC2154,SC2034,SC2030,SC2031
 
 load helpers
 load collecting
@@ -41,19 +41,10 @@ host_facts() {
     pfleet hosts --json | jq -c ".hosts[0] | $1"
 }
 
-# Agents started from now on have a wall clock that set_clock OFFSET moves, while they run.
-fake_clock() {
-    local library
-
-    library=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "needs libfaketime"
-    AGENT_WRAPPER=(env ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD="$library"
-        FAKETIME_TIMESTAMP_FILE="$PWD/clock" FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1)
-    set_clock "$1"
-}
-
+# set_clock SECONDS: of the agents that are started from now on, also while they run.
 set_clock() {
-    echo "$1" >clock.new
-    mv clock.new clock
+    shift_clock "$1"
+    AGENT_WRAPPER=("${SHIFTED[@]}")
 }
 
 # assert_all_since SECOND: every window starts between then and now, by the true clock.
@@ -72,12 +63,12 @@ checksums() {
         [[ $(host_facts '.clock_offset_ns / 1e10 | round * 10') == "$1" ]]
     }
     start_fleet
-    fake_clock +2h
+    set_clock 7200
     start_agent web1 --interval 100ms -- sleep 60
     wait_until has_offset 7200
     assert_contains "$(pfleet hosts)" ", clock +7"
     assert_contains "$(pfleet stat -e page-faults 2>&1)" "corrected for a clock that is off by"
-    set_clock -1d
+    set_clock -86400
     wait_until has_offset -86400
     stop "$AGENT_PID"
     assert_all_since "$began"
@@ -86,7 +77,7 @@ checksums() {
 
 @test "a clock that is off by less than 5 s is left alone" {
     start_fleet
-    fake_clock -3
+    set_clock -3
     start_source web1 web1
     finish_source web1
     assert_equal "$(host_facts .clock_offset_ns)" 0
@@ -95,23 +86,24 @@ checksums() {
 @test "clock jumps lose, double and misplace nothing, with the aggregator up or down" {
     local began=$EPOCHSECONDS
     jump_about() {
-        for offset in +1h -3d +400d +0 -20; do
+        for offset in 3600 -250000 40000000 0 -20; do
             set_clock "$offset"
             await_batches web1 3
         done
     }
     start_fleet
-    fake_clock +0
+    set_clock 0
     start_source web1 web1
     jump_about
     stop "$AGGREGATOR_PID"
     jump_about
-    cp -r web1 clone
+    mkdir clone
+    cp web1/spool/*.batch clone
     restart_aggregator
     finish_source web1
 
     # The copies are corrected afresh, by an agent whose clock is right.
-    pfleet-agent --key agent.key --state clone/spool --name other -e page-faults -- true
+    pfleet-agent --key agent.key --state clone --name other -e page-faults -- true
     assert_equal "$(find clone -name '0*.batch')" ""
     assert_ledgers state/fleet.db web1/ledger
     assert_all_since "$began"
@@ -145,6 +137,31 @@ checksums() {
     finish_source web1
     assert_ledgers state/fleet.db web1/ledger
     assert_equal "$(host_facts '[.dropped_batches, .shared_name]')" '[0,false]'
+}
+
+@test "spool files that are empty, torn, flipped or huge are counted, and block nothing" {
+    local first=$((EPOCHSECONDS - 3000))
+    start_fleet
+    stop "$AGGREGATOR_PID"
+    start_source web1 web1 "$first"
+    await_batches web1 7
+    stop "$SOURCE_PID" KILL || true
+    files=(web1/spool/*.batch)
+    truncate -s 0 "${files[0]}"
+    truncate -s -1 "${files[1]}"
+    printf damage | dd of="${files[2]}" bs=1 seek=60 conv=notrunc
+    truncate -s 20M "${files[3]}"
+    has_dropped() {
+        (($(host_facts .dropped_batches) == 4))
+    }
+
+    restart_aggregator
+    start_source web1 web1 "$first"
+    wait_until has_dropped
+    finish_source web1
+    has_dropped
+    tail -n +5 web1/ledger >intact
+    assert_ledgers state/fleet.db intact
 }
 
 @test "two hosts under one name keep all their data, and are flagged" {
@@ -226,7 +243,7 @@ assert_outage_is_weathered() {
 
 @test "and with a disk that hangs" {
     build stall.so ../chaos/stall.c -shared -fPIC
-    ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/stall.so start_aggregator
+    LD_PRELOAD=$PWD/stall.so start_aggregator
     add_key agent agent
     add_key reader reader
     export PFLEET_KEY=reader.key
@@ -308,7 +325,7 @@ assert_outage_is_weathered() {
 
 @test "a retired host is not missed until it reports again" {
     missing() {
-        pfleet report --json "$@" | jq -c .missing_hosts
+        pfleet report --json | jq -c .missing_hosts
     }
     start_fleet
     add_key operator operator

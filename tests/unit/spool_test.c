@@ -7,6 +7,7 @@
 #include "agent/skew.h"
 #include "agent/spool.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "tests/support/scratch.h"
 #include "tests/support/store_fixture.h"
@@ -41,7 +42,7 @@ static Census take_census(const char *directory, uint64_t size_max)
     size_t count = spool_oldest(spool, numbers, NUMBERS_MAX);
     g_assert_cmpuint(count, >, 0);
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(GBytes) frame = spool_read(spool, numbers[i]);
+        g_autoptr(GBytes) frame = spool_read(spool, numbers[i], NULL);
         batch = message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
                                    g_bytes_get_size(frame), BATCH_SIZE_MAX, NULL);
         g_assert_nonnull(batch);
@@ -112,6 +113,21 @@ static void a_batch_set_aside_is_kept_and_counted(void)
     g_assert_cmpstr(foreign, ==, "not ours");
 }
 
+static void a_lack_of_descriptors_condemns_no_batch(void)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Spool) spool = spool_open(directory, MIB, NULL);
+    g_autoptr(GError) error = NULL;
+    struct rlimit limit;
+
+    g_assert_true(add(spool));
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    g_assert_null(spool_read(spool, 1, &error));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    fixture_assert_error(error, ERROR_FAILED, "cannot open *");
+}
+
 static void a_slow_ack_is_not_a_wrong_clock(void)
 {
     WallClock own = skew_own_clock();
@@ -145,6 +161,8 @@ int main(int argc, char **argv)
                     batches_that_cannot_be_written_are_counted);
     g_test_add_func("/spool/a-batch-set-aside-is-kept-and-counted",
                     a_batch_set_aside_is_kept_and_counted);
+    g_test_add_func("/spool/a-lack-of-descriptors-condemns-no-batch",
+                    a_lack_of_descriptors_condemns_no_batch);
     g_test_add_func("/skew/a-slow-ack-is-not-a-wrong-clock", a_slow_ack_is_not_a_wrong_clock);
     g_test_add_func("/skew/batches-of-an-earlier-boot-stay-out-of-this-one",
                     batches_of_an_earlier_boot_stay_out_of_this_one);

@@ -187,7 +187,7 @@ static void mark_retired(Survey *survey)
     g_auto(SqlRows) rows = SQL_ROWS(survey->slice->sql, "SELECT host FROM retired");
 
     while (sql_next(&rows)) {
-        uint32_t name = (uint32_t)sql_column_int(&rows, 0);
+        uint32_t name = lexicon_name(survey->slice->lexicon, (uint32_t)sql_column_int(&rows, 0));
         if (tuple_table_find(survey->hosts, &name) != NULL) {
             HostCoverage *host = item_for(survey->hosts, name, survey->slice->coverage.hosts);
             host->is_retired = true;
