@@ -11,7 +11,7 @@ enum {
 
 // Limits on what is read from a peer or a file; docs/protocol.md lists them.
 #define FRAME_SIZE_MAX (16 * MIB)
-#define BATCH_SIZE_MAX (64 * MIB)
+#define BATCH_SIZE_MAX (16 * MIB)
 #define REPLY_SIZE_MAX (512 * MIB)
 
 // An empty message: MESSAGE_NEW(arena, row) is a Pfleet__Row.

@@ -56,6 +56,7 @@ fuzzer(blob fuzz_scene PkgConfig::sqlite3)
 fuzzer(events perf)
 fuzzer(query fuzz_scene)
 fuzzer(record perf unwind)
+fuzzer(spool fuzz_scene uplink)
 fuzzer(unwind symbols)
 
 program(chaos_agent chaos/agent.c uplink)
