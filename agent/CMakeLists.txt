@@ -81,6 +81,6 @@ target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash
 add_library(uplink STATIC spool.c uplink.c)
 target_link_libraries(uplink PUBLIC transport)
 
-add_executable(pfleet-agent main.c options.c)
+add_executable(pfleet-agent main.c options.c privileges.c)
 target_link_libraries(pfleet-agent PRIVATE collector uplink)
 install(TARGETS pfleet-agent)

@@ -1,10 +1,12 @@
 // pfleet-agent: collector -> spool -> uplink.
 #include "agent/collector/collector.h"
 #include "agent/options.h"
+#include "agent/privileges.h"
 #include "agent/uplink.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "base/service.h"
 
 typedef struct {
     Spool *spool;
@@ -35,6 +37,7 @@ static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, G
     outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
                                   options->collector.interval_ns / 4);
     log_line("collecting as %s", options->collector.host_name);
+    service_ready();
     bool succeeded = watch_start(watch, 0, error) && collector_run(collector, watch, error);
     g_clear_pointer(&collector, collector_free); // before the uplink, which its sink wakes
     uplink_stop(outbox->uplink);
@@ -46,6 +49,14 @@ static bool run(int argc, char **argv, int *status, GError **error)
     g_auto(AgentOptions) options;
 
     if (!agent_options_parse(&options, argc, argv, error)) {
+        return false;
+    }
+    if (options.config.is_only_checked) {
+        *status = options_report_valid(&options.config);
+        return true;
+    }
+    // Not sooner: reading a tracepoint's name may have had to mount tracefs.
+    if (!privileges_drop_unneeded(error)) {
         return false;
     }
     g_autoptr(Watch) watch =
@@ -67,6 +78,7 @@ int main(int argc, char **argv)
 
     helper_serve_if_asked(argc, argv);
     program_init("pfleet-agent");
+    log_adapt_to_journal();
     program_keep_heap_small();
     return run(argc, argv, &status, &error) ? status : error_report(error);
 }

@@ -17,6 +17,7 @@ static const Usage usage = {
              "  pfleet-agent --key agent.key --label service=shop\n"
              "  pfleet-agent --key agent.key --state ./spool -F 999 --unit nginx",
     .runs_command = true,
+    .rivals = (const char *const[]){"freq count", "all-cpus pid cgroup unit", NULL},
 };
 
 static const struct argp_option flags[] = {
@@ -38,7 +39,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return true;
     case OPTION_SERVER:
         options->server = value;
-        return true;
+        return address_parse(value, &(Address){0}, error);
     case OPTION_STATE:
         options->state = value;
         return true;
@@ -61,8 +62,12 @@ bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **
         {0},
     };
 
-    if (!options_parse(&usage, groups, argc, argv, &options->command, error)) {
+    if (!options_parse_with_config(&usage, groups, argc, argv, &options->command, &options->config,
+                                   error)) {
         return false;
+    }
+    if (options->key_path == NULL && options->config.is_only_checked) {
+        return true; // the unit names the key
     }
     if (options->key_path == NULL) {
         return fail(error, ERROR_USAGE,

@@ -1,10 +1,11 @@
-// The command line of pfleet-agent.
+// The command line and settings of pfleet-agent.
 #pragma once
 
 #include "agent/collector/options.h"
 #include "proto/key_file.h"
 
 typedef struct {
+    ConfigFlags config;
     CollectorOptions collector;
     GStrv command;
     KeyFile key;

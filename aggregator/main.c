@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "base/service.h"
 
 // Each agent takes a descriptor, and libzmq spins when there are none left.
 static void raise_descriptor_limit(void)
@@ -24,8 +25,12 @@ int main(int argc, char **argv)
     AggregatorOptions options;
 
     program_init("pfleet-aggregator");
+    log_adapt_to_journal();
     if (!aggregator_options_parse(&options, argc, argv, &error)) {
         return error_report(error);
+    }
+    if (options.config.is_only_checked) {
+        return options_report_valid(&options.config);
     }
     raise_descriptor_limit();
 
@@ -36,6 +41,7 @@ int main(int argc, char **argv)
     }
     g_autofree char *address = address_format(&options.listen);
     log_line("listening on %s", address);
+    service_ready();
     server_run(server, stop_fd);
     return 0;
 }

@@ -1,6 +1,5 @@
 #include "aggregator/options.h"
 
-#include "base/options.h"
 #include "proto/keyring.h"
 
 enum {
@@ -43,5 +42,5 @@ bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv,
 
     options->state = STATE_DIRECTORY_DEFAULT;
     return address_parse(ADDRESS_DEFAULT, &options->listen, error) &&
-           options_parse(&usage, groups, argc, argv, NULL, error);
+           options_parse_with_config(&usage, groups, argc, argv, NULL, &options->config, error);
 }

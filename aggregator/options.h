@@ -1,10 +1,12 @@
-// pfleet-aggregator's command line.
+// pfleet-aggregator's command line and settings.
 #pragma once
 
+#include "base/options.h"
 #include "proto/address.h"
 
 typedef struct {
-    const char *state; // may point into argv
+    ConfigFlags config;
+    const char *state;
     Address listen;
 } AggregatorOptions;
 

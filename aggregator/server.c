@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/text.h"
 #include "proto/batch_check.h"
 
@@ -193,6 +194,7 @@ void server_run(Server *server, int stop_fd)
         }
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
+        service_feed_watchdog();
     }
     intake_commit(server->intake);
 }

@@ -8,10 +8,11 @@ add_library(base STATIC
     log.c
     options.c
     program.c
+    service.c
     string_table.c
     text.c
     tuple_table.c
     units.c)
 target_link_libraries(base
     PUBLIC PkgConfig::glib-2.0 Threads::Threads m
-    PRIVATE PkgConfig::libxxhash PkgConfig::libzstd)
+    PRIVATE PkgConfig::libsystemd PkgConfig::libxxhash PkgConfig::libzstd)

@@ -58,7 +58,7 @@ static bool read_line(char *line, ConfigVisitor visit, void *context, GError **e
     }
     char *equals = strchr(line, '=');
     if (equals == NULL) {
-        return fail(error, ERROR_INVALID, "expected KEY = VALUE");
+        return fail(error, ERROR_INVALID, "expected KEY = VALUE\nhint: a comment starts with #");
     }
     *equals = '\0';
     return visit(context, g_strchomp(line), unquote(g_strchug(equals + 1)), error);

@@ -40,6 +40,6 @@ int error_report(const GError *error)
     if (error_is(error, ERROR_HELP_SHOWN)) {
         return 0;
     }
-    log_line("%s", error->message);
+    log_failure(error->message);
     return error_is(error, ERROR_USAGE) ? 2 : 1;
 }

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "base/error.h"
 #include "base/text.h"
 
 enum {
     GROUPS_MAX = 8,
     OPTION_VERSION = OPTION_LONG_ONLY,
+    OPTION_CONFIG,
+    OPTION_CHECK_CONFIG,
 };
 
 typedef struct Parser Parser;
@@ -23,7 +26,8 @@ struct Parser {
     const OptionGroup *groups;
     GroupInput inputs[GROUPS_MAX];
     GStrvBuilder *arguments;
-    int word; // the index of the first that argp has not accepted in full
+    GPtrArray *given; // the long names of the flags that were met; may be NULL
+    int word;         // the index of the first that argp has not accepted in full
     GError *error;
 };
 
@@ -38,6 +42,21 @@ static bool is_last(const struct argp_option *flag)
     return flag->name == NULL && flag->key == 0 && flag->doc == NULL;
 }
 
+static const char *nearest_name(const OptionGroup *groups, const char *typed)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+
+    for (const OptionGroup *group = groups; group->flags != NULL; group++) {
+        for (const struct argp_option *flag = group->flags; !is_last(flag); flag++) {
+            if (flag->name != NULL) {
+                g_ptr_array_add(names, (char *)flag->name);
+            }
+        }
+    }
+    const char *bare = typed + strspn(typed, "-");
+    return strlen(bare) > 1 ? text_nearest(bare, (const char *const *)names->pdata) : NULL;
+}
+
 static error_t on_group_key(int key, char *value, struct argp_state *state)
 {
     const GroupInput *input = state->input;
@@ -45,13 +64,16 @@ static error_t on_group_key(int key, char *value, struct argp_state *state)
     if (key == ARGP_KEY_ARG || key >= ARGP_KEY_END) {
         return ARGP_ERR_UNKNOWN;
     }
-    input->parser->word = state->next;
-    if (input->group->set(input->group->target, key, value, &input->parser->error)) {
-        return 0;
-    }
     const struct argp_option *flag = input->group->flags;
     while (flag->key != key) {
         flag++;
+    }
+    input->parser->word = state->next;
+    if (input->parser->given != NULL && flag->name != NULL) {
+        g_ptr_array_add(input->parser->given, (char *)flag->name);
+    }
+    if (input->group->set(input->group->target, key, value, &input->parser->error)) {
+        return 0;
     }
     if (flag->name != NULL) {
         g_prefix_error(&input->parser->error, "--%s: ", flag->name);
@@ -65,7 +87,6 @@ static error_t on_group_key(int key, char *value, struct argp_state *state)
 static void explain_refusal(Parser *parser, const char *word)
 {
     g_autofree char *typed = g_strndup(word, strcspn(word, "="));
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     for (const OptionGroup *group = parser->groups; group->flags != NULL; group++) {
         for (const struct argp_option *flag = group->flags; !is_last(flag); flag++) {
@@ -76,14 +97,9 @@ static void explain_refusal(Parser *parser, const char *word)
                           strchr(word, '=') != NULL ? "takes no value" : "needs a value");
                 return;
             }
-            if (flag->name != NULL) {
-                g_strv_builder_add(builder, flag->name);
-            }
         }
     }
-    g_auto(GStrv) names = g_strv_builder_end(builder);
-    const char *bare = typed + strspn(typed, "-");
-    const char *nearest = strlen(bare) > 1 ? text_nearest(bare, (const char *const *)names) : NULL;
+    const char *nearest = nearest_name(parser->groups, typed);
     error_set(&parser->error, ERROR_USAGE,
               nearest != NULL ? "unknown flag '%s'; did you mean '--%s'?" : "unknown flag '%s'",
               typed, nearest);
@@ -145,11 +161,12 @@ static char *filter_help(int key, const char *text, void *input)
     return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
 }
 
-bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
-                   GStrv *arguments, GError **error)
+static bool parse_words(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                        GStrv *arguments, GPtrArray *given, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    Parser parser = {.usage = usage, .groups = groups, .arguments = builder, .word = 1};
+    Parser parser = {
+        .usage = usage, .groups = groups, .arguments = builder, .given = given, .word = 1};
     struct argp parsers[GROUPS_MAX] = {0};
     struct argp_child children[GROUPS_MAX + 1] = {0};
 
@@ -174,4 +191,136 @@ bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char
                     usage->name);
     }
     return true;
+}
+
+bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                   GStrv *arguments, GError **error)
+{
+    return parse_words(usage, groups, argc, argv, arguments, NULL, error);
+}
+
+typedef struct {
+    const Usage *usage;
+    const OptionGroup *groups;
+    const GPtrArray *given;
+} ConfigReader;
+
+static bool are_rivals(const Usage *usage, const char *one, const char *other)
+{
+    for (const char *const *set = usage->rivals; set != NULL && *set != NULL; set++) {
+        g_auto(GStrv) names = g_strsplit(*set, " ", -1);
+        if (g_strv_contains((const char *const *)names, one) &&
+            g_strv_contains((const char *const *)names, other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_overridden(const ConfigReader *reader, const char *key)
+{
+    for (guint i = 0; i < reader->given->len; i++) {
+        const char *name = reader->given->pdata[i];
+        if (strcmp(name, key) == 0 || are_rivals(reader->usage, name, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool apply_setting(const OptionGroup *group, const struct argp_option *flag,
+                          const char *value, GError **error)
+{
+    if (value[0] == '\0') {
+        return fail(error, ERROR_USAGE,
+                    "the value is missing\nhint: for the default, remove the line");
+    }
+    if (flag->arg != NULL) {
+        return group->set(group->target, flag->key, g_intern_string(value), error);
+    }
+    if (g_regex_match_simple("^(yes|true|on|1)$", value, G_REGEX_CASELESS, 0)) {
+        return group->set(group->target, flag->key, NULL, error);
+    }
+    return g_regex_match_simple("^(no|false|off|0)$", value, G_REGEX_CASELESS, 0) ||
+           fail(error, ERROR_USAGE, "'%s' is neither yes nor no", value);
+}
+
+static bool on_setting(void *context, const char *key, const char *value, GError **error)
+{
+    const ConfigReader *reader = context;
+
+    for (const OptionGroup *group = reader->groups; group->flags != NULL; group++) {
+        for (const struct argp_option *flag = group->flags; !is_last(flag); flag++) {
+            if (g_strcmp0(flag->name, key) != 0) {
+                continue;
+            }
+            if (is_overridden(reader, key) || apply_setting(group, flag, value, error)) {
+                return true;
+            }
+            g_prefix_error(error, "%s: ", key);
+            return false;
+        }
+    }
+    const char *nearest = nearest_name(reader->groups, key);
+    error_set(error, ERROR_USAGE,
+              nearest != NULL ? "unknown key '%s'; did you mean '%s'?" : "unknown key '%s'", key,
+              nearest);
+    return error_hint(error, "the keys are the long flags in `%s --help`", reader->usage->name);
+}
+
+static bool read_config(const char *path, ConfigReader *reader, GError **error)
+{
+    if (config_read(path, on_setting, reader, error)) {
+        return true;
+    }
+    // A malformed file is the user's mistake too, and systemd must not retry it.
+    if (error != NULL && error_is(*error, ERROR_INVALID)) {
+        (*error)->code = ERROR_USAGE;
+    }
+    return false;
+}
+
+static bool set_config_flag(void *target, int key, const char *value, GError **error)
+{
+    ConfigFlags *config = target;
+
+    if (key == OPTION_CHECK_CONFIG) {
+        config->is_only_checked = true;
+    } else if (config->path == NULL) {
+        config->path = value;
+    } else {
+        return fail(error, ERROR_USAGE, "given twice\nhint: put all the settings in one file");
+    }
+    return true;
+}
+
+bool options_parse_with_config(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                               GStrv *arguments, ConfigFlags *config, GError **error)
+{
+    static const struct argp_option flags[] = {
+        {"config", OPTION_CONFIG, "FILE", 0,
+         "Read lines of LONG-FLAG = VALUE; flags win over them"},
+        {"check-config", OPTION_CHECK_CONFIG, NULL, 0, "Check the settings, and exit"},
+        {0},
+    };
+    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    OptionGroup all[GROUPS_MAX + 1] = {{"Settings:", flags, set_config_flag, config}};
+
+    for (size_t i = 0; groups[i].flags != NULL; i++) {
+        all[i + 1] = groups[i];
+    }
+    *config = (ConfigFlags){0};
+    return parse_words(usage, all, argc, argv, arguments, given, error) &&
+           (config->path == NULL ||
+            read_config(config->path, &(ConfigReader){usage, groups, given}, error));
+}
+
+int options_report_valid(const ConfigFlags *config)
+{
+    if (config->path != NULL) {
+        printf("%s is valid\n", config->path);
+    } else {
+        puts("the flags are valid; name a file to check with --config FILE");
+    }
+    return 0;
 }

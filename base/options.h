@@ -1,4 +1,4 @@
-// Command lines, on argp, with mistakes returned as errors.
+// Command lines, on argp, and the same flags in a daemon's file, with mistakes returned as errors.
 #pragma once
 
 #include <argp.h>
@@ -30,9 +30,23 @@ typedef struct {
     const char *about;         // a summary, then "\v" and examples
     bool runs_command;         // the first argument ends the flags
     const Redirect *redirects; // up to a zeroed one; may be NULL
+    const char *const *rivals; // sets of flags that exclude each other, as "freq count"; up to NULL
 } Usage;
+
+typedef struct {
+    const char *path;     // --config; NULL without it
+    bool is_only_checked; // --check-config
+} ConfigFlags;
 
 // Applies the flags, and adds --help and --version, which fail with ERROR_HELP_SHOWN. `groups` ends
 // with a zeroed one. The other words come back in `arguments`; if that is NULL they are an error.
 bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
                    GStrv *arguments, GError **error);
+
+// As options_parse(), with --config FILE and --check-config. Each key in the file is a long flag's
+// name, and is passed over if the command line has that flag or a rival. Values are never freed.
+bool options_parse_with_config(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
+                               GStrv *arguments, ConfigFlags *config, GError **error);
+
+// Prints the answer to --check-config, and returns the exit status that goes with it.
+int options_report_valid(const ConfigFlags *config);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/service.h"
 
 // The longest that records wait. A file must be opened while its container still exists.
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
@@ -147,6 +148,7 @@ bool collector_run(Collector *collector, Watch *watch, GError **error)
 {
     while (watch_wait(watch, collector->epoll_fd,
                       MIN(clock_monotonic_ns() + DRAIN_INTERVAL_NS, collector->window_ends_ns))) {
+        service_feed_watchdog();
         if (!step(collector, error)) {
             return false;
         }

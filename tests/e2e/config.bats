@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# The daemons' files of settings.
+
+load helpers
+load collecting
+
+# host_field NAME FIELD
+host_field() {
+    pfleet hosts --json | jq -ceS --arg name "$1" ".hosts[] | select(.host == \$name) | .$2"
+}
+
+@test "the example settings are valid, also with every line switched on" {
+    local daemon
+
+    for daemon in agent aggregator; do
+        cp "$PFLEET_ROOT/deploy/systemd/$daemon.conf" as-is.conf
+        sed 's/^#\([a-z]\)/\1/' as-is.conf >all.conf
+        run -0 "pfleet-$daemon" --config as-is.conf --check-config
+        run -0 "pfleet-$daemon" --config all.conf --check-config
+        assert_equal "$output" "all.conf is valid"
+    done
+}
+
+@test "a mistake is refused with its file and line" {
+    local line expected
+
+    while IFS='|' read -r line expected; do
+        printf '# settings\n\n%s\n' "$line" >a.conf
+        assert_fails 2 "a.conf:3: $expected" pfleet-agent --config a.conf --check-config
+        assert_fails 2 "a.conf:3: $expected" pfleet-agent --config a.conf
+    done <<'END'
+intervall = 1s|unknown key 'intervall'; did you mean 'interval'?
+spool_max = 1G|unknown key 'spool_max'; did you mean 'spool-max'?
+--name = web1|unknown key '--name'; did you mean 'name'?
+config = b.conf|unknown key 'config'
+interval = 7s|interval: '7s' must be
+server = a:b|server:
+state =|state: the value is missing
+name web1|expected KEY = VALUE
+END
+    echo 'lisen = :7420' >b.conf
+    assert_fails 2 "b.conf:1: unknown key 'lisen'; did you mean 'listen'?" pfleet-aggregator --config b.conf
+    run -1 pfleet-aggregator --config missing.conf
+    assert_contains "$output" "cannot read missing.conf"
+}
+
+@test "checking reads the key, and starts nothing" {
+    echo 'state = made' >a.conf
+    pfleet-aggregator --config a.conf --check-config
+    add_key agent agent
+    pfleet-agent --config a.conf --check-config --key agent.key
+    [[ ! -e made ]]
+    assert_fails 1 "cannot read missing.key" pfleet-agent --config a.conf --check-config --key missing.key
+}
+
+@test "a file from Windows, with spaces, quotes and comments, is read" {
+    printf '\xef\xbb\xbf[aggregator]\r\n; where\r\n\tstate\t=  "my state"  # here\r\nlisten=127.0.0.1:0' >a.conf
+    start log pfleet-aggregator --config a.conf
+    wait_until test -s "my state/address"
+}
+
+@test "a flag without a value is yes or no" {
+    printf 'all-cpus = no\npid = 1\n' >a.conf
+    pfleet-agent --config a.conf --check-config
+    printf 'all-cpus = Yes\npid = 1\n' >a.conf
+    run -2 pfleet-agent --config a.conf --check-config
+    assert_contains "$output" "a.conf:2: pid: give only one of"
+    echo 'all-cpus = maybe' >a.conf
+    run -2 pfleet-agent --config a.conf --check-config
+}
+
+@test "flags win: over the same key, a repeated one, and a rival" {
+    start_fleet
+    printf '%s\n' 'key = agent.key' 'state = spool' 'name = filed' 'freq = 99' 'label = a=1' 'label = b=2' >a.conf
+    pfleet-agent --config a.conf -- true
+    pfleet-agent --name flagged --config a.conf --label c=3 -c 1000000 -- true
+    assert_equal "$(host_field filed labels)" '{"a":"1","b":"2"}'
+    assert_equal "$(host_field flagged labels)" '{"c":"3"}'
+}

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs in the VM, where both units are installed: the steps of docs/deploy.md, then a profile.
+set -euo pipefail
+trap 'journalctl --no-pager --unit "pfleet-*"' EXIT
+
+echo "kernel $(uname -r), paranoid $(</proc/sys/kernel/perf_event_paranoid)"
+pfleet key add hosts --role agent -o /etc/pfleet/agent.key
+pfleet key add me --role reader -o /root/me.key
+systemctl start pfleet-agent
+/opt/profile.sh
+
+agent=$(systemctl show --value --property MainPID pfleet-agent)
+echo "user $(stat -c %U "/proc/$agent")"
+echo "memory.max $(</sys/fs/cgroup/system.slice/pfleet-agent.service/memory.max)"
+echo "cpu.max $(</sys/fs/cgroup/system.slice/pfleet-agent.service/cpu.max)"
+echo "restarts $(systemctl show --value --property NRestarts pfleet-agent pfleet-aggregator | xargs)"
+echo "the session ended well"
