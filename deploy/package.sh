@@ -15,13 +15,13 @@ work=build-deb/work
 
 deploy/setup.sh --no-build debhelper
 
-# debhelper wants debian/ at the top of a tree, so it gets a tree of its own. The objects stay.
+# debhelper wants debian/ at the top of a tree, so it gets a tree of links. The objects stay.
 umask 022
 rm -rf "$work/debian" build-deb/pfleet*
 mkdir -p "$work"
 cp -r deploy/debian "$work"
 cp deploy/systemd/* "$work/debian"
-ln -sfnr . "$work/source"
+ln -sfrt "$work" CMakeLists.txt agent aggregator base cli deploy docs proto
 cat >"$work/debian/changelog" <<END
 pfleet ($version) unstable; urgency=medium
 
@@ -31,7 +31,7 @@ pfleet ($version) unstable; urgency=medium
 END
 
 if ! (cd "$work" && dpkg-buildpackage --build=binary --no-sign --no-pre-clean) >build-deb/log 2>&1; then
-    tail -n 30 build-deb/log >&2
+    tail -n 20 build-deb/log | cut -c -200 >&2
     echo "package: the build failed; all its output is in build-deb/log" >&2
     exit 1
 fi

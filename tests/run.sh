@@ -22,6 +22,7 @@ case ${1:-} in
     ;;
 --full)
     packages+=(clang default-jdk-headless dwz golang-go lame lld nodejs rustc)
+    packages+=(ansible-core debootstrap e2fsprogs qemu-system-x86 systemd-container)
     suites+=(tests/e2e/full)
     ;;
 *)

@@ -18,7 +18,16 @@ It stays in the foreground and logs to standard error. On SIGTERM, SIGINT or
 SIGHUP, or when its command or processes end, it makes a last batch and sends
 for up to 3 seconds. What is left is sent at its next start.
 
+It drops CAP_SYS_ADMIN at start if it has CAP_PERFMON, unless
+kernel.perf_event_paranoid is above 2.
+
 # OPTIONS
+
+*--config* _FILE_
+	Read settings from a file; see *SETTINGS*.
+
+*--check-config*
+	Check the settings, and the key file if one is named, and exit: with 0 if they are valid.
 
 *--key* _FILE_
 	A key file from *pfleet key add* _NAME_ *--role agent*.
@@ -50,6 +59,26 @@ The flags that say what to collect and what to watch are those of
 
 *--dwarf-max* _SIZE_
 	16M. The helper process that reads names keeps up to about twice this.
+
+# SETTINGS
+
+Each line is _KEY_ = _VALUE_, where the key is the name of a long flag. A key may
+be repeated if its flag may. A flag that takes no value is set to yes or no.
+Comments start with # or ; at the start of a line or after a space. Quotes around
+a value are dropped, and [sections] mean nothing.
+
+A flag on the command line replaces every line with its key, and those that it
+excludes: *--count* replaces *freq*, and one target another.
+
+A mistake is reported with its file and line, and the exit status is 2.
+
+# FILES
+
+/etc/pfleet/agent.conf
+	The settings of pfleet-agent.service.
+
+/etc/pfleet/agent.key
+	Its key. The unit does not start without it.
 
 # EXAMPLES
 

@@ -6,7 +6,7 @@ pfleet-aggregator - store a fleet's profiles, and answer questions about them
 
 # SYNOPSIS
 
-*pfleet-aggregator* [*--state* _DIR_] [*--listen* _HOST_:_PORT_]
+*pfleet-aggregator* [*--config* _FILE_] [*--state* _DIR_] [*--listen* _HOST_:_PORT_]
 
 # DESCRIPTION
 
@@ -19,6 +19,13 @@ or SIGHUP.
 
 # OPTIONS
 
+*--config* _FILE_
+	Read settings from a file, each line as _LONG-FLAG_ = _VALUE_. Flags win.
+	*pfleet-agent*(8) has the syntax.
+
+*--check-config*
+	Check the settings and exit: with 0 if they are valid.
+
 *--state* _DIR_
 	Where the database and the keys are; the default is /var/lib/pfleet. It is
 	made if need be. Only one aggregator can use it at a time.
@@ -28,6 +35,9 @@ or SIGHUP.
 	for any free port.
 
 # FILES
+
+/etc/pfleet/aggregator.conf
+	The settings of pfleet-aggregator.service.
 
 _DIR_/fleet.db
 	The database. *pfleet report -i* can read it, also while it is in use.

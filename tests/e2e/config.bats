@@ -54,7 +54,7 @@ END
 }
 
 @test "a file from Windows, with spaces, quotes and comments, is read" {
-    printf '\xef\xbb\xbf[aggregator]\r\n; where\r\n\tstate\t=  "my state"  # here\r\nlisten=127.0.0.1:0' >a.conf
+    printf '\xef\xbb\xbf[aggregator]\r\n; where\r\n\tstate\t=  "my state"  # here\r\nlisten=\xc2\xa0127.0.0.1:0' >a.conf
     start log pfleet-aggregator --config a.conf
     wait_until test -s "my state/address"
 }

@@ -38,6 +38,7 @@ make_root() {
     in_chroot dpkg --force-unsafe-io --install --recursive /dependencies
     rm -r "$ROOT/dependencies" "$ROOT"/var/cache/apt/archives/*.deb
     echo testhost >"$ROOT/etc/hostname"
+    echo '127.0.0.1 localhost testhost' >"$ROOT/etc/hosts"
 }
 
 in_chroot() {
@@ -107,6 +108,9 @@ fetch_kernel() {
 
 # vm_run SCRIPT: boots $ROOT, runs the script as a service, and prints what it printed.
 vm_run() {
+    # Without udev, a login prompt would wait for its terminal.
+    local boot='root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 systemd.mask=serial-getty@ttyS0.service'
+
     fetch_kernel
     install "$1" "$ROOT/session"
     cat >"$ROOT/etc/systemd/system/session.service" <<END
@@ -125,7 +129,6 @@ END
     timeout 400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 768 -nic none -no-reboot \
         -display none -serial file:"$CACHE/console.log" -serial file:session.log \
         -drive file=disk.img,format=raw,if=none,id=disk,cache=unsafe -device nvme,drive=disk,serial=1 \
-        -kernel "$CACHE/vmlinuz" \
-        -append 'root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 systemd.unit=session.service'
+        -kernel "$CACHE/vmlinuz" -append "$boot systemd.unit=session.service"
     tr -d '\r' <session.log
 }

@@ -6,9 +6,12 @@ trap 'journalctl --no-pager --unit "pfleet-*"' EXIT
 echo "kernel $(uname -r), paranoid $(</proc/sys/kernel/perf_event_paranoid)"
 pfleet key add hosts --role agent -o /etc/pfleet/agent.key
 pfleet key add me --role reader -o /root/me.key
+printf '%s\n' 'interval = 2s' 'counter = sched:sched_switch' >>/etc/pfleet/agent.conf
 systemctl start pfleet-agent
 /opt/profile.sh
 
+pfleet stat --key /root/me.key --json |
+    python3 -c 'import json, sys; e = json.load(sys.stdin)["events"][0]; print(e["event"], e["rows"][0]["status"])'
 agent=$(systemctl show --value --property MainPID pfleet-agent)
 echo "user $(stat -c %U "/proc/$agent")"
 echo "memory.max $(</sys/fs/cgroup/system.slice/pfleet-agent.service/memory.max)"

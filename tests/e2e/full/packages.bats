@@ -26,7 +26,7 @@ teardown_file() {
 }
 
 teardown() {
-    inside journalctl --no-pager --lines 30 --unit 'pfleet-*' # shown if the test fails
+    inside journalctl --no-pager --lines 30 -u pfleet-agent -u pfleet-aggregator # shown if the test fails
 }
 
 # property UNIT NAME
@@ -126,9 +126,11 @@ END
 }
 
 @test "systemd-analyze finds the units as confined as the documentation says" {
-    echo "# exposure in tenths: aggregator $(score aggregator), agent $(score agent)" >&3
     (($(score aggregator) <= 20))
-    (($(score agent) <= 35))
+    (($(score agent) <= 30))
+    run -0 property agent SystemCallFilter
+    assert_contains "$output" perf_event_open
+    run -1 grep -wE 'ptrace|process_vm_writev|pidfd_getfd|open_by_handle_at|mount|bpf' <<<"$output"
 }
 
 @test "an upgrade restarts both, and keeps keys, settings and data" {
@@ -193,7 +195,7 @@ END
     run -0 vm_run "$PFLEET_ROOT/tests/packages/session.sh"
     assert_contains "$output" "the session ended well"
     assert_contains "$output" "paranoid 3"
+    assert_contains "$output" "sched:sched_switch ok"
     assert_contains "$output" "keeping CAP_SYS_ADMIN"
     assert_contains "$output" $'user pfleet-agent\nmemory.max 536870912\ncpu.max 50000 100000\nrestarts 0 0'
-    echo "# $(grep -m1 ^kernel <<<"$output")" >&3
 }
