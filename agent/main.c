@@ -55,15 +55,15 @@ static bool run(int argc, char **argv, int *status, GError **error)
         *status = options_report_valid(&options.config);
         return true;
     }
-    // Not sooner: reading a tracepoint's name may have had to mount tracefs.
-    if (!privileges_drop_unneeded(error)) {
-        return false;
-    }
     g_autoptr(Watch) watch =
         watch_new(&options.collector.target, options.command, program_stop_signals(), error);
-    g_autoptr(Spool) spool =
-        watch != NULL ? spool_open(options.state, options.spool_size_max, error) : NULL;
 
+    // After the command is forked: if it regained a capability at its exec, it would lose its
+    // events.
+    if (watch == NULL || !privileges_drop_unneeded(error)) {
+        return false;
+    }
+    g_autoptr(Spool) spool = spool_open(options.state, options.spool_size_max, error);
     if (spool == NULL || !collect(&options, watch, &(Outbox){spool}, error)) {
         return false;
     }

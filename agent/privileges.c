@@ -1,6 +1,7 @@
 #include "agent/privileges.h"
 
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,6 +44,8 @@ bool privileges_drop_unneeded(GError **error)
         log_line("keeping CAP_SYS_ADMIN, since kernel.perf_event_paranoid is %d", paranoid);
         return true;
     }
+    // Root would get it back at an exec. Other users may not do this, and need not.
+    prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN, 0, 0, 0);
     take_out(words, CAP_SYS_ADMIN);
     return syscall(SYS_capset, &header, words) == 0 ||
            fail_errno(error, "cannot drop CAP_SYS_ADMIN");

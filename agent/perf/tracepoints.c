@@ -1,5 +1,6 @@
 #include "agent/perf/tracepoints.h"
 
+#include <fcntl.h>
 #include <linux/mount.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -15,7 +16,8 @@ static void *locate_events(void *unused)
 {
     static const char usual[] = "/sys/kernel/tracing/events";
 
-    if (access(usual, R_OK) == 0) {
+    // Plain access() would ignore the capabilities of a user other than root.
+    if (faccessat(AT_FDCWD, usual, R_OK, AT_EACCESS) == 0) {
         return g_strdup(usual);
     }
     auto_fd context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
