@@ -33,6 +33,10 @@ bool vendor_event_find(const char *name, Event *event)
                                                     &argument) != PFM_SUCCESS) {
         return false;
     }
+    // Where debugfs is mounted, libpfm4 takes "sched" of "sched:sched_switch" for an event.
+    if (attr.type == PERF_TYPE_TRACEPOINT) {
+        return false;
+    }
     g_autofree char *lower = g_ascii_strdown(name, -1);
     g_strlcpy(event->name, lower, sizeof event->name);
     event->encodings[0] = (Encoding){attr.type, {attr.config, attr.config1, attr.config2}};
