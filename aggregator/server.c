@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/text.h"
 #include "proto/batch_check.h"
 
@@ -216,5 +217,6 @@ void server_run(Server *server, int stop_fd)
         intake_deliver(server->intake);
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
+        service_feed_watchdog();
     }
 }

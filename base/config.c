@@ -58,7 +58,7 @@ static bool read_line(char *line, ConfigVisitor visit, void *context, GError **e
     }
     char *equals = strchr(line, '=');
     if (equals == NULL) {
-        return fail(error, ERROR_INVALID, "expected KEY = VALUE");
+        return fail(error, ERROR_INVALID, "expected KEY = VALUE\nhint: a comment starts with #");
     }
     *equals = '\0';
     return visit(context, g_strchomp(line), unquote(g_strchug(equals + 1)), error);
@@ -73,7 +73,9 @@ bool config_read(const char *path, ConfigVisitor visit, void *context, GError **
         return false;
     }
     size_t skip = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    g_auto(GStrv) lines = g_strsplit(text + skip, "\n", -1);
+    g_autoptr(GString) plain = g_string_new(text + skip);
+    g_string_replace(plain, "\u00a0", " ", 0); // what is pasted from a web page has no-break spaces
+    g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
     for (size_t i = 0; lines[i] != NULL; i++) {
         if (!read_line(lines[i], visit, context, error)) {
             g_prefix_error(error, "%s:%zu: ", path, i + 1);
