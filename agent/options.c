@@ -44,7 +44,10 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         options->state = value;
         return true;
     default:
-        return size_parse(value, &options->spool_size_max, error);
+        return size_parse(value, &options->spool_size_max, error) &&
+               (options->spool_size_max >= 16 * KIB ||
+                fail(error, ERROR_USAGE,
+                     "'%s' would not hold one batch\nhint: add a unit, as in 256M", value));
     }
 }
 
@@ -65,6 +68,12 @@ bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **
     if (!options_parse_with_config(&usage, groups, argc, argv, &options->command, &options->config,
                                    error)) {
         return false;
+    }
+    if (options->config.is_only_checked && options->config.path == NULL &&
+        options->command[0] != NULL) {
+        return fail(error, ERROR_USAGE,
+                    "unexpected argument '%s'\nhint: to check a file, add --config %s",
+                    options->command[0], options->command[0]);
     }
     if (options->key_path == NULL && options->config.is_only_checked) {
         return true; // the unit names the key

@@ -11,6 +11,7 @@
 #include "agent/skew.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 
 #define DRAFT_NAME "draft"
 #define REFUSED_NAME "refused.batch"
@@ -33,6 +34,7 @@ struct Spool {
     GQueue entries;
     uint64_t size;
     uint64_t last_number;
+    bool is_overflowing; // since a batch was last acked
     Drops drops;
     WallClock clock;
 };
@@ -129,6 +131,11 @@ static void make_room(Spool *spool, uint64_t size)
 {
     while (spool->entries.length > 0 && spool->size + size > spool->size_max) {
         uint64_t oldest = ((Entry *)spool->entries.head->data)->number;
+        if (!spool->is_overflowing) {
+            log_line(
+                "the spool is full, so its oldest batches are dropped\nhint: raise --spool-max");
+        }
+        spool->is_overflowing = true;
         dequeue(spool, oldest);
         drops_take(&spool->drops, name_of(oldest).text, NULL);
     }
@@ -230,6 +237,7 @@ void spool_remove(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);
 
+    spool->is_overflowing = false;
     if (dequeue(spool, number)) {
         unlinkat(spool->directory_fd, name_of(number).text, 0);
     }

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "proto/batch_check.h"
 #include "proto/transport.h"
 
 #define ACK_TIMEOUT_NS (30 * NS_PER_SECOND)
@@ -86,6 +88,12 @@ static bool check_ack(const Pfleet__Envelope *answer, GError **error)
            fail(error, ERROR_FAILED, "the aggregator's answer makes no sense");
 }
 
+static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
+{
+    return message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
+                              g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
+}
+
 static bool greet(Uplink *uplink, Link *link, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -107,6 +115,24 @@ static void set_aside(Uplink *uplink, uint64_t number, const GError *cause)
     }
 }
 
+// A batch that was made under a name which the key forbids would block all later ones for good.
+static bool is_hopeless(const Uplink *uplink, uint64_t number, const GError *refusal)
+{
+    if (!error_is(refusal, ERROR_DENIED)) {
+        return error_is(refusal, ERROR_INVALID) && number != 0;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GBytes) frame = spool_read(uplink->spool, number, NULL);
+    const Pfleet__Batch *batch = frame != NULL ? unpack_frame(frame, arena, NULL) : NULL;
+
+    if (batch == NULL || !batch_check(batch, NULL)) {
+        return false;
+    }
+    g_autofree char *host = batch_host_name(batch);
+    g_autofree char *present = text_from_bytes(uplink->host, strlen(uplink->host));
+    return strcmp(host, present) != 0;
+}
+
 static bool settle_batch(Uplink *uplink, Link *link, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -118,7 +144,7 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
     }
     if (check_ack(answer, &refusal)) {
         spool_remove(uplink->spool, answer->request_id);
-    } else if (error_is(refusal, ERROR_INVALID) && answer->request_id != 0) {
+    } else if (is_hopeless(uplink, answer->request_id, refusal)) {
         set_aside(uplink, answer->request_id, refusal);
     } else {
         g_propagate_error(error, g_steal_pointer(&refusal));
@@ -147,9 +173,7 @@ static GBytes *prepare_frame(Uplink *uplink, uint64_t number, GError **error)
     if (frame == NULL) {
         return NULL;
     }
-    Pfleet__Batch *batch =
-        message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
-                           g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
+    Pfleet__Batch *batch = unpack_frame(frame, arena, error);
     if (batch == NULL) {
         return NULL;
     }

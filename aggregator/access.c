@@ -53,7 +53,9 @@ static void refresh(Access *access)
     access->changed_ns = changed_ns;
     access->settled = ABS(clock_wall_ns() - changed_ns) > SETTLED_NS;
     g_clear_pointer(&access->grants, g_ptr_array_unref);
-    access->grants = keyring_list(access->state);
+    bool is_complete = false;
+    access->grants = keyring_list(access->state, &is_complete);
+    access->settled &= is_complete;
     tuple_table_clear(access->by_key);
     for (size_t i = 0; i < access->grants->len; i++) {
         const Grant *grant = access->grants->pdata[i];

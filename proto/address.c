@@ -20,7 +20,8 @@ bool address_parse(const char *text, Address *address, GError **error)
     g_autofree char *digits = valid ? g_match_info_fetch(match, 2) : NULL;
     uint64_t port = DEFAULT_PORT;
 
-    if (!valid ||
+    bool is_bare_port = valid && host[0] != '\0' && host[strspn(host, "0123456789")] == '\0';
+    if (!valid || is_bare_port ||
         (digits != NULL && digits[0] != '\0' && !number_parse(digits, 0, 65535, &port, NULL))) {
         return fail(error, ERROR_USAGE,
                     "'%s' is not an address\nhint: write HOST:PORT, such as prof.example.net:7420 "

@@ -193,10 +193,13 @@ static bool read_grant(void *context, const char *key, const char *value, GError
     return true;
 }
 
-GPtrArray *keyring_list(const char *state)
+GPtrArray *keyring_list(const char *state, bool *is_complete)
 {
+    g_autofree char *directory = g_build_filename(state, "clients", NULL);
     GPtrArray *grants = g_ptr_array_new_with_free_func((GDestroyNotify)grant_free);
-    g_auto(GStrv) names = directory_list("%s/clients", state);
+    g_auto(GStrv) names = directory_list("%s", directory);
+
+    *is_complete = names[0] != NULL; // an empty listing may be a failed one, and is cheap to repeat
 
     for (char **name = names; *name != NULL; name++) {
         if (!is_key_name(*name)) {
@@ -208,6 +211,7 @@ GPtrArray *keyring_list(const char *state)
         if (!config_read(path, read_grant, grant, &error) || grant->role == 0) {
             log_line("ignoring the key '%s': %s", *name,
                      error != NULL ? error->message : "it has no role");
+            *is_complete &= !error_is(error, ERROR_FAILED) || access(path, R_OK) != 0;
             continue;
         }
         grant->name = g_strdup(*name);

@@ -40,8 +40,9 @@ bool keyring_set_address(const char *state, const Address *address, GError **err
 bool keyring_add(const char *state, const Grant *grant, GError **error);
 bool keyring_revoke(const char *state, const char *name, GError **error);
 
-// Every Grant, by name. A file that cannot be read lets no one in, and is logged.
-GPtrArray *keyring_list(const char *state);
+// Every Grant, by name. A file that cannot be read lets no one in, and is logged. If the cause
+// may pass, as a lack of descriptors does, *is_complete becomes false.
+GPtrArray *keyring_list(const char *state, bool *is_complete);
 
 // Differs after keyring_add() or keyring_revoke().
 int64_t keyring_changed_ns(const char *state);

@@ -254,7 +254,7 @@ static bool list_keys(const KeyOptions *options, GError **error)
         error_set_errno(error, "cannot read %s", options->state);
         return error_hint(error, "run as its owner, or name another with --state DIR");
     }
-    g_autoptr(GPtrArray) grants = keyring_list(options->state);
+    g_autoptr(GPtrArray) grants = keyring_list(options->state, &(bool){false});
     if (grants->len == 0) {
         log_line("there are no keys in %s\nhint: make one with `pfleet key add NAME --role ROLE`",
                  options->state);

@@ -36,6 +36,12 @@
         cmd: pfleet key add {{ key_name }} --role agent --address {{ address }} -o /etc/pfleet/{{ key_name }}.key
         creates: /etc/pfleet/{{ key_name }}.key
 
+    - name: Refuse to hand out a key that was revoked
+      ansible.builtin.stat:
+        path: /var/lib/pfleet/clients/{{ key_name }}
+      register: grant
+      failed_when: not grant.stat.exists
+
     - name: Read it
       ansible.builtin.slurp:
         src: /etc/pfleet/{{ key_name }}.key

@@ -77,3 +77,9 @@ END
     assert_equal "$(host_field filed labels)" '{"a":"1","b":"2"}'
     assert_equal "$(host_field flagged labels)" '{"c":"3"}'
 }
+
+@test "a bare port, a spool without a unit and a stray file name are refused" {
+    assert_fails 2 "'7420' is not an address" pfleet-aggregator --check-config --listen 7420
+    assert_fails 2 "would not hold one batch" pfleet-agent --check-config --spool-max 256
+    assert_fails 2 "--config agent.conf" pfleet-agent --check-config agent.conf
+}

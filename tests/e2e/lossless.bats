@@ -284,6 +284,35 @@ assert_outage_is_weathered() {
     done
 }
 
+@test "batches made under a name that the key forbids do not block a renamed agent" {
+    start_fleet
+    rm agent.key
+    add_key narrow agent --hosts 'db*'
+    mv narrow.key agent.key
+    pfleet-agent --key agent.key --state spool --name localhost --interval 50ms -- sleep 1
+    start_agent db8 --state spool --interval 100ms -- sleep 60
+    wait_until pfleet hosts --host db8
+    wait_until test -s spool/refused.batch
+}
+
+@test "keys work again after the aggregator has run out of descriptors" {
+    start_fleet
+    start_agent web1 --interval 100ms -- sleep 60
+    wait_until pfleet hosts
+    prlimit --pid "$AGGREGATOR_PID" --nofile=8: # fewer than it has open, and enough for poll()
+    touch state/clients
+    wait_until grep -q 'keeping batches' web1.log
+    prlimit --pid "$AGGREGATOR_PID" --nofile=1024:
+    wait_until pfleet hosts
+}
+
+@test "a damaged database is not backed up" {
+    make_fleet fleet fleet.db 1798200000
+    dd if=/dev/zero of=fleet.db bs=16K seek=3 count=4 conv=notrunc status=none
+    assert_fails 1 damaged pfleet backup -i fleet.db copy.db
+    [[ ! -e copy.db ]]
+}
+
 @test "a backup of a live database is one moment of it, and can be served" {
     start_fleet
     start_source web1 web1

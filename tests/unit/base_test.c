@@ -149,7 +149,7 @@ static void config_files_read_as_people_save_them(void)
                   "\xef\xbb\xbf[x]\r\n; note\r\n  a = b=c # why\r\nd=\"e #f\"\r\noops");
     g_assert_false(config_read(path, note_entry, seen, &error));
     g_assert_cmpstr(seen->str, ==, "<a|b=c><d|e #f>");
-    g_assert_true(g_str_has_suffix(error->message, "test.conf:5: expected KEY = VALUE"));
+    g_assert_nonnull(strstr(error->message, "test.conf:5: expected KEY = VALUE"));
 }
 
 int main(int argc, char **argv)

@@ -212,6 +212,10 @@ bool database_copy(Sql *source, const char *path, GError **error)
     sql_script(copy, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF");
     sql_copy_from(copy, source);
     sql_script(copy, "PRAGMA journal_mode = DELETE");
+    // Or a nightly job would rotate the sound backups away.
+    if (SQL_NUMBER(copy, "SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'") > 0) {
+        sql_fail_damaged(copy, "its pages");
+    }
     if (sqlite3_uri_boolean(name, "immutable", false) && exists_beside(source, "-wal")) {
         sql_fail(copy, "the aggregator started meanwhile\nhint: try again");
     }
