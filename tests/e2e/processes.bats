@@ -147,17 +147,23 @@ check_cgroup_keys() {
 }
 
 @test "memory and descriptors level off under churn" {
-    needs_root
     build lives lives.c
+    mkfifo gate
     start_fleet
-    start_agent web1 -F 999 --interval 200ms
-    # churn ROUND: 3,000 processes, 30 of them from new files.
+    # A round is 3,000 processes, and 30 more from new files. The agent watches only these: other
+    # programs on the machine would rightly fill its caches.
+    start_agent web1 -F 999 --interval 200ms -- bash -c '
+        while read -r round <gate; do
+            ./lives exec 3000 0
+            for i in {1..30}; do
+                cp lives "lives-$round-$i"
+                "./lives-$round-$i" work 3
+            done
+            touch "done-$round"
+        done'
     churn() {
-        ./lives exec 3000 0
-        for i in {1..30}; do
-            cp lives "lives-$1-$i"
-            "./lives-$1-$i" work 3
-        done
+        echo "$1" >gate
+        WAIT_SECONDS=120 wait_until test -e "done-$1"
     }
     holds_no_workload() {
         ! find "/proc/$AGENT_PID/fd" -lname '*/lives*' | grep -q .
@@ -166,6 +172,7 @@ check_cgroup_keys() {
         awk '/^RssAnon/ { print $2 }' "/proc/$AGENT_PID/status"
     }
     churn 1
+    wait_until holds_no_workload
     before=$(resident_kb)
     churn 2
     churn 3
