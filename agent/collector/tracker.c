@@ -64,12 +64,15 @@ static CodeFile *open_jit_map(const Stack *stack)
     const Process *parent = processes_parent(stack->tracker->processes, process);
     CodeFile *file = code_file_new_jit((pid_t)process->living_tid);
 
-    if (file->fds[CODE_FD_MAIN] < 0 && process->jit == NULL && process_is_gone(process)) {
-        bool parent_lives = parent != NULL && !process_is_gone(parent);
+    if (process->jit != NULL || !process_is_gone(process)) {
+        return file;
+    }
+    // The parent may be exiting too, so it is tried and not asked.
+    pid_t relatives[] = {parent != NULL ? (pid_t)parent->pid : getpid(), getpid()};
+    for (size_t i = 0; i < G_N_ELEMENTS(relatives) && file->fds[CODE_FD_MAIN] < 0; i++) {
         code_file_unref(file);
-        file = code_file_new_orphaned_jit((pid_t)process->pid,
-                                          parent_lives ? (pid_t)parent->pid : getpid(),
-                                          stack->recent->mapped_ns);
+        file =
+            code_file_new_orphaned_jit((pid_t)process->pid, relatives[i], stack->recent->mapped_ns);
     }
     return file;
 }

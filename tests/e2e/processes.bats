@@ -39,14 +39,14 @@ check_cgroup_keys() {
     local id=3f2a9c0d4b5e6f708192a3b4c5d6e7f8091a2b3c4d5e6f708192a3b4c5d6e7f8
 
     make_cgroups "$1" system.slice/shop.service "kubepods.slice/cri-containerd-$id.scope"
-    build split split.c
+    build "split$$" split.c # a name that nothing else on the host has
     start_recording -a -e cpu-clock:u
-    run_in system.slice/shop.service ./split 300
-    run_in "kubepods.slice/cri-containerd-$id.scope" ./split 300
+    run_in system.slice/shop.service "./split$$" 300
+    run_in "kubepods.slice/cri-containerd-$id.scope" "./split$$" 300
     stop_recording
-    assert_near "$(percent unit shop.service --comm split)" 50 5
-    assert_near "$(percent cgroup "$TOP/system.slice/shop.service" --comm split)" 50 5
-    assert_near "$(percent container "$id" --comm split)" 50 5
+    assert_near "$(percent unit shop.service --comm "split$$")" 50 5
+    assert_near "$(percent cgroup "$TOP/system.slice/shop.service" --comm "split$$")" 50 5
+    assert_near "$(percent container "$id" --comm "split$$")" 50 5
 }
 
 @test "hundreds of processes that live 10 ms are named and unwound" {
