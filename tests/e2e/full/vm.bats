@@ -21,7 +21,9 @@ session() {
 assert_shape() {
     assert_folded "$1" 90 ';main;'
     assert_folded "$1" 95 "^[^;]*;_start;.*;main;$2" ';main;'
-    assert_equal "$(field "$1" cycles:u .truncated)" 0
+    # The loader's entry and the C runtime's stubs have no CFI, and may catch a stray sample.
+    assert_equal "$(grep -cE '\[truncated\].*;(main|leaf|handler|deep|realigned|in_vdso|in_stub)[; ]' "$1.folded")" 0
+    assert_that "$(jq '.events[0] | .truncated / .samples' "$1.json") < 0.02"
 }
 
 @test "cycles and instructions match a known loop" {
