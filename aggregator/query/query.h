@@ -2,12 +2,14 @@
 #pragma once
 
 #include "aggregator/store/store.h"
+#include "aggregator/store/watch.h"
 
 typedef struct {
     int64_t default_range_ns; // for a query that names no start; 0 means the whole content
     int64_t now_ns;
     int64_t deadline_ns;   // monotonic; 0 means none
     size_t reply_size_max; // packed; 0 means any
+    Watch *watch;          // may be NULL
 } QuerySetting;
 
 // The reply lives in the arena. The query may come from a stranger: one that makes no sense fails

@@ -201,6 +201,7 @@ void question_settle(Question *question, const QuerySetting *setting, const Cata
 
     settle_range(question, setting, catalogue);
     filter->deadline_ns = setting->deadline_ns;
+    filter->watch = setting->watch;
     for (size_t i = 0; i < question->grouping.key_count; i++) {
         if (question->keys[i].id == KEY_TIME) {
             question->grouping.bucket_ns =

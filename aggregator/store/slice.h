@@ -5,6 +5,7 @@
 
 #include "aggregator/store/merged_tree.h"
 #include "aggregator/store/store.h"
+#include "aggregator/store/watch.h"
 #include "proto/sort_key.h"
 
 // All that a store holds, in outline.
@@ -37,6 +38,7 @@ typedef struct {
     size_t condition_count;
     Globs focus;         // if there are any, a stack must contain a function that matches
     int64_t deadline_ns; // monotonic; 0 means none
+    Watch *watch;        // may be NULL
 } Filter;
 
 // The store as it was at one moment. Close it before writing through the same handle.

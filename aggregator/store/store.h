@@ -24,13 +24,19 @@ void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
 // Takes a batch that has passed batch_check(). A repeat of (host, start before correction, id)
-// succeeds and stores nothing. If a write fails, everything since the last commit is undone.
+// succeeds and stores nothing. ERROR_INVALID refuses this batch alone, as too old to be told from
+// a repeat. After any other failure of a write, everything since the last commit is undone.
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 
 // A write: marks the hosts that match as retired, each until its next new batch, and gives their
 // sorted names. They must also match one of the globs `allowed`, unless that is NULL.
 GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error);
+
+// Removes the data of the hosts that match, with `allowed` as above. It is a write only if the
+// request is confirmed; otherwise any handle tells what would go. The result lives in the arena.
+Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
+                              Arena *arena, GError **error);
 
 // Copies the store, as it is at one moment, to one plain file. Fails if the file exists.
 bool store_backup(Store *store, const char *path, GError **error);

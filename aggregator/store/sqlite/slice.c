@@ -60,7 +60,9 @@ const Coverage *slice_coverage(const Slice *slice)
 
 bool slice_alive(Slice *slice)
 {
-    if (slice->sql->cancelled) {
+    const Watch *watch = slice->filter.watch;
+
+    if (slice->sql->cancelled || (watch != NULL && watch->is_cancelled)) {
         sql_fail(slice->sql, "the query was cancelled");
     }
     if (slice->filter.deadline_ns != 0 && clock_monotonic_ns() > slice->filter.deadline_ns) {
