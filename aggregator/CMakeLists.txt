@@ -37,15 +37,21 @@ add_library(query STATIC
     query/trees.c)
 target_link_libraries(query PUBLIC store)
 
+add_library(order STATIC order.c)
+target_link_libraries(order PUBLIC store)
+
 add_library(server STATIC
     access.c
+    complaint.c
     intake.c
     pager.c
     quota.c
     server.c
     ticket.c
-    workers.c)
-target_link_libraries(server PUBLIC query transport)
+    upkeep.c
+    workers.c
+    writer.c)
+target_link_libraries(server PUBLIC order query transport)
 
 add_executable(pfleet-aggregator main.c options.c)
 target_link_libraries(pfleet-aggregator PRIVATE server PkgConfig::libxxhash)

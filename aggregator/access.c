@@ -36,6 +36,7 @@ struct Access {
     bool settled;       // whether any later change will give it another
     int64_t checked_ns;
 
+    GMutex names_lock;
     TupleTable *names_used;  // of NameUse
     TupleTable *name_counts; // of NameCount
     uint64_t seed;
@@ -72,12 +73,14 @@ Access *access_new(const char *state)
     access->by_key = TUPLE_TABLE_NEW(KeyEntry);
     access->names_used = tuple_table_new(sizeof(NameUse), sizeof(NameUse));
     access->name_counts = TUPLE_TABLE_NEW(NameCount);
+    g_mutex_init(&access->names_lock);
     refresh(access);
     return access;
 }
 
 void access_free(Access *access)
 {
+    g_mutex_clear(&access->names_lock);
     tuple_table_free(access->name_counts);
     tuple_table_free(access->names_used);
     tuple_table_free(access->by_key);
@@ -104,20 +107,23 @@ const Grant *access_find(Access *access, const CurveKey *key, GError **error)
 
 const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error)
 {
+    static const struct {
+        Role role;
+        const char *words;
+    } actions[] = {
+        [ACTION_REPORT] = {ROLE_AGENT, "send data"},
+        [ACTION_QUERY] = {ROLE_READER, "query"},
+        [ACTION_RETIRE] = {ROLE_OPERATOR, "retire hosts"},
+        [ACTION_DELETE] = {ROLE_OPERATOR, "delete data"},
+    };
     const Grant *grant = access_find(access, key, error);
-    Role needed = action == ACTION_REPORT  ? ROLE_AGENT
-                  : action == ACTION_QUERY ? ROLE_READER
-                                           : ROLE_OPERATOR;
+    Role needed = actions[action].role;
 
     if (grant != NULL && grant->role != needed && grant->role != ROLE_OPERATOR) {
         error_set(error, ERROR_DENIED,
                   "the key '%s' has the role %s, which may not %s\n"
                   "hint: make another on the aggregator: pfleet key add NAME --role %s",
-                  grant->name, role_name(grant->role),
-                  action == ACTION_REPORT  ? "send data"
-                  : action == ACTION_QUERY ? "query"
-                                           : "retire hosts",
-                  role_name(needed));
+                  grant->name, role_name(grant->role), actions[action].words, role_name(needed));
         return NULL;
     }
     return grant;
@@ -126,6 +132,7 @@ const Grant *access_check(Access *access, const CurveKey *key, Action action, GE
 // A key that invents names, by malice or by a mistake in --name, would bloat every answer.
 static bool count_name(Access *access, const Grant *grant, const char *host, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&access->names_lock);
 
     if (clock_monotonic_ns() >= access->names_expire_ns) {
         tuple_table_clear(access->names_used);

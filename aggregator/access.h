@@ -9,6 +9,7 @@ typedef enum {
     ACTION_REPORT,
     ACTION_QUERY,
     ACTION_RETIRE,
+    ACTION_DELETE,
 } Action;
 
 enum {
@@ -24,4 +25,5 @@ const Grant *access_find(Access *access, const CurveKey *key, GError **error);
 const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error);
 
 // Whether the grant's --hosts lets it report as this host, and it has not used too many names.
+// This one is for any thread.
 bool access_check_host(Access *access, const Grant *grant, const char *host, GError **error);

@@ -2,44 +2,41 @@
 
 #include <sys/eventfd.h>
 
+#include "aggregator/complaint.h"
 #include "aggregator/quota.h"
-#include "aggregator/store/store.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
-
-// A commit waits for the disk, so it pays to gather this much time's batches into one.
-#define COMMIT_INTERVAL_NS (100 * NS_PER_MS)
+#include "proto/batch_check.h"
 
 // Trouble begins when nothing is finished for so long, and is over when nothing fails for so long.
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
 #define BACKLOG_BYTES_MAX (128 * MIB)
 
+// A batch from further in the future would outstay every limit of age.
+#define LEAD_MAX_NS NS_PER_DAY
+
 enum {
     JOBS_PER_PEER_MAX = 16
 };
 
 typedef struct {
+    Write write;
+    Intake *intake;
     Ticket ticket;
-    GBytes *request; // a batch's frame, or a packed Retire
-    GStrv allowed;   // of a Retire only
-    GStrv retired;
-    GError *failure;
+    Order *order;  // either this, or the next two
+    GBytes *frame; // it waits, not its batch, which takes many times the memory
+    Grant *grant;
 } Job;
 
 struct Intake {
-    GThread *thread;
-    GAsyncQueue *waiting; // the intake itself marks the end
+    Writer *writer;
+    Access *access;
     GAsyncQueue *finished;
     int done_fd;
 
-    // The thread's own.
-    Store *store;
-    bool is_closing;
-
-    // The caller's own. Times are monotonic.
+    // The listener's own. Times are monotonic.
     Quota *quota;
     size_t backlog_bytes;
     int64_t progress_ns;
@@ -51,126 +48,91 @@ static void job_free(void *data)
 {
     Job *job = data;
 
-    g_bytes_unref(job->request);
-    g_strfreev(job->allowed);
-    g_strfreev(job->retired);
-    g_clear_error(&job->failure);
+    g_clear_pointer(&job->order, order_free);
+    g_clear_pointer(&job->grant, grant_free);
+    g_bytes_unref(job->frame);
+    g_clear_error(&job->write.failure);
     g_free(job);
 }
 
-static bool run_job(Store *store, Job *job, GError **error)
+static bool check_start(const Pfleet__Batch *batch, GError **error)
 {
+    int64_t lead_ns = batch->start_ns - clock_wall_ns();
+
+    return lead_ns <= LEAD_MAX_NS ||
+           fail(error, ERROR_INVALID,
+                "the batch starts %s after the aggregator's time\nhint: check both hosts' clocks",
+                duration_format(lead_ns).text);
+}
+
+static bool write_batch(Write *write, Store *store, GError **error)
+{
+    const Job *job = (Job *)write;
     g_autoptr(Arena) arena = arena_new();
-    size_t size = 0;
-    const void *bytes = g_bytes_get_data(job->request, &size);
+    const Pfleet__Batch *batch =
+        message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(job->frame, NULL),
+                           g_bytes_get_size(job->frame), BATCH_SIZE_MAX, error);
 
-    if (job->allowed == NULL) {
-        const Pfleet__Batch *batch = message_decompress(arena, &pfleet__batch__descriptor, bytes,
-                                                        size, BATCH_SIZE_MAX, NULL);
-        return store_add(store, batch, error);
+    if (batch == NULL || !batch_check(batch, error) || !check_start(batch, error)) {
+        return false;
     }
-    const Pfleet__Retire *retire =
-        message_unpack(arena, &pfleet__retire__descriptor, bytes, size, NULL);
-    job->retired = store_retire(store, retire, job->allowed, error);
-    return job->retired != NULL;
+    g_autofree char *host = batch_host_name(batch);
+    return access_check_host(job->intake->access, job->grant, host, error) &&
+           store_add(store, batch, error);
 }
 
-// NULL at the monotonic deadline, or when it is time to close.
-static Job *next_job(Intake *intake, int64_t deadline_ns)
+static bool write_order(Write *write, Store *store, GError **error)
 {
-    uint64_t timeout_us = (uint64_t)clock_timeout_ms(deadline_ns) * 1000;
-    void *item = intake->is_closing ? NULL : g_async_queue_timeout_pop(intake->waiting, timeout_us);
-
-    intake->is_closing |= item == intake;
-    return intake->is_closing ? NULL : item;
+    return order_run(((Job *)write)->order, store, error);
 }
 
-// The jobs of a group share a transaction, and so its fate.
-static bool run_group(Intake *intake, Job *job, int64_t due_ns, GQueue *group, GError **error)
+static void hand_back(Write *write)
 {
-    for (; job != NULL; job = clock_monotonic_ns() < due_ns ? next_job(intake, due_ns) : NULL) {
-        g_queue_push_tail(group, job);
-        if (!run_job(intake->store, job, error)) {
-            return false;
-        }
-    }
-    return store_commit(intake->store, error);
-}
+    Intake *intake = ((Job *)write)->intake;
 
-static void finish_group(Intake *intake, GQueue *group, const GError *failure)
-{
-    // Those that wait would fail too, and each might take its time about it.
-    for (Job *job; failure != NULL && (job = next_job(intake, 0)) != NULL;) {
-        g_queue_push_tail(group, job);
-    }
-    for (Job *job; (job = g_queue_pop_head(group)) != NULL;) {
-        job->failure = failure != NULL ? g_error_copy(failure) : NULL;
-        g_async_queue_push(intake->finished, job);
-    }
+    g_async_queue_push(intake->finished, write);
     eventfd_write(intake->done_fd, 1);
 }
 
-static void *work(void *data)
+Intake *intake_new(Writer *writer, Access *access, int done_fd)
 {
-    Intake *intake = data;
-
-    for (int64_t due_ns = 0; !intake->is_closing;) {
-        g_autoptr(GError) failure = NULL;
-        GQueue group = G_QUEUE_INIT;
-        run_group(intake, next_job(intake, INT64_MAX), due_ns, &group, &failure);
-        due_ns = clock_monotonic_ns() + COMMIT_INTERVAL_NS;
-        finish_group(intake, &group, failure);
-    }
-    return NULL;
-}
-
-Intake *intake_open(const char *path, int done_fd, GError **error)
-{
-    Store *store = store_open(path, STORE_FLEET, error);
-
-    if (store == NULL) {
-        return NULL;
-    }
     Intake *intake = g_new0(Intake, 1);
-    intake->store = store;
-    intake->waiting = g_async_queue_new_full(job_free);
+
+    intake->writer = writer;
+    intake->access = access;
     intake->finished = g_async_queue_new_full(job_free);
     intake->done_fd = done_fd;
     intake->quota = quota_new(JOBS_PER_PEER_MAX);
-    intake->thread = g_thread_new("intake", work, intake);
     return intake;
 }
 
-void intake_close(Intake *intake)
+void intake_free(Intake *intake)
 {
-    g_async_queue_push_front(intake->waiting, intake);
-    g_thread_join(intake->thread);
-    store_close(intake->store);
     quota_free(intake->quota);
     g_async_queue_unref(intake->finished);
-    g_async_queue_unref(intake->waiting);
     g_free(intake);
 }
 
 static size_t job_bytes(const Job *job)
 {
-    return sizeof *job + g_bytes_get_size(job->request);
+    return sizeof *job + (job->frame != NULL ? g_bytes_get_size(job->frame) : 0);
 }
 
+// An order is let in whatever the backlog, since it may be what clears it.
 static bool has_room(const Intake *intake, const Job *job, GError **error)
 {
-    return intake->backlog_bytes + job_bytes(job) <= BACKLOG_BYTES_MAX ||
+    return job->order != NULL || intake->backlog_bytes + job_bytes(job) <= BACKLOG_BYTES_MAX ||
            fail(error, ERROR_FAILED, "its store is behind\nhint: see the aggregator's log");
 }
 
 // Takes over what the job points to.
 static void submit(Intake *intake, Job fields)
 {
+    g_autoptr(GError) error = NULL;
     Job *job = g_memdup2(&fields, sizeof fields);
 
-    if (!has_room(intake, job, &job->failure) ||
-        !quota_take(intake->quota, &job->ticket, &job->failure)) {
-        ticket_refuse(&job->ticket, job->failure);
+    if (!has_room(intake, job, &error) || !quota_take(intake->quota, &job->ticket, &error)) {
+        ticket_refuse(&job->ticket, error);
         job_free(job);
         return;
     }
@@ -178,19 +140,21 @@ static void submit(Intake *intake, Job fields)
         intake->progress_ns = clock_monotonic_ns();
     }
     intake->backlog_bytes += job_bytes(job);
-    g_async_queue_push(intake->waiting, job);
+    (job->order != NULL ? writer_submit_alone : writer_submit)(intake->writer, &job->write);
 }
 
-// The frame waits, not the batch, which takes many times the memory.
-void intake_add(Intake *intake, const Ticket *ticket, ProtobufCBinaryData frame)
+void intake_add(Intake *intake, const Ticket *ticket, const Grant *grant, ProtobufCBinaryData frame)
 {
-    submit(intake, (Job){*ticket, g_bytes_new(frame.data, frame.len)});
+    submit(intake, (Job){{write_batch, hand_back},
+                         intake,
+                         *ticket,
+                         .frame = g_bytes_new(frame.data, frame.len),
+                         .grant = grant_copy(grant)});
 }
 
-void intake_retire(Intake *intake, const Ticket *ticket, const Pfleet__Retire *retire,
-                   const char *allowed)
+void intake_order(Intake *intake, const Ticket *ticket, Order *order)
 {
-    submit(intake, (Job){*ticket, message_pack(&retire->base), text_split_list(allowed ?: "*")});
+    submit(intake, (Job){{write_order, hand_back}, intake, *ticket, order});
 }
 
 static void note_trouble(Intake *intake, const char *cause)
@@ -204,13 +168,18 @@ static void note_trouble(Intake *intake, const char *cause)
 
 static void answer(Intake *intake, const Job *job)
 {
-    intake->last_succeeded = job->failure == NULL;
-    if (job->failure != NULL) {
-        note_trouble(intake, job->failure->message);
-        ticket_refuse(&job->ticket, job->failure);
-    } else if (job->retired != NULL) {
-        ticket_retired(&job->ticket, job->retired);
+    const GError *failure = job->write.failure;
+
+    if (job->order == NULL && error_is(failure, ERROR_FAILED)) {
+        note_trouble(intake, failure->message);
+        ticket_refuse(&job->ticket, failure);
+    } else if (failure != NULL) {
+        complain_of_request(&job->ticket, failure);
+    } else if (job->order != NULL) {
+        order_log(job->order);
+        ticket_answer(&job->ticket, order_answer(job->order));
     } else {
+        intake->last_succeeded = true;
         ticket_ack(&job->ticket);
     }
 }

@@ -1,22 +1,25 @@
-// The thread that writes to the store, so that a slow disk holds up nothing but acks. It commits
-// in groups, and a request is answered only after its commit. The functions are for one thread.
+// Requests that write, on their way to the writer and back. Each is answered only after its
+// commit. The functions are for the listener's thread.
 #pragma once
 
+#include "aggregator/access.h"
+#include "aggregator/order.h"
 #include "aggregator/ticket.h"
+#include "aggregator/writer.h"
 
 typedef struct Intake Intake;
 
 // It signals the eventfd `done_fd` when intake_deliver() has work to do.
-Intake *intake_open(const char *path, int done_fd, GError **error);
+Intake *intake_new(Writer *writer, Access *access, int done_fd);
 
-// Drops what has not been answered: its senders still have it.
-void intake_close(Intake *intake);
+// Call it after the writer is closed. Drops what has not been answered: its senders still have it.
+void intake_free(Intake *intake);
 
-// These two copy the request, and see to it that the ticket is answered. The frame holds a batch
-// that has passed batch_check(). `allowed` is a list of globs, or NULL for any host.
-void intake_add(Intake *intake, const Ticket *ticket, ProtobufCBinaryData frame);
-void intake_retire(Intake *intake, const Ticket *ticket, const Pfleet__Retire *retire,
-                   const char *allowed);
+// These two see to it that the ticket is answered. The first copies the frame, whose batch is yet
+// to be checked, also against the grant's hosts. The second takes over the order.
+void intake_add(Intake *intake, const Ticket *ticket, const Grant *grant,
+                ProtobufCBinaryData frame);
+void intake_order(Intake *intake, const Ticket *ticket, Order *order);
 
 // Answers what is finished, and logs when trouble begins and ends. Also call it now and then.
 void intake_deliver(Intake *intake);

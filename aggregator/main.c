@@ -35,7 +35,8 @@ int main(int argc, char **argv)
     raise_descriptor_limit();
 
     auto_fd stop_fd = program_stop_signals();
-    g_autoptr(Server) server = server_open(options.state, &options.listen, &error);
+    g_autoptr(Server) server =
+        server_open(options.state, &options.listen, &options.retention, &error);
     if (server == NULL) {
         return error_report(error);
     }

@@ -1,10 +1,16 @@
 #include "aggregator/options.h"
 
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
 #include "proto/keyring.h"
 
 enum {
     OPTION_STATE = OPTION_LONG_ONLY,
     OPTION_LISTEN,
+    OPTION_MAX_SIZE,
+    OPTION_RETAIN,
 };
 
 static const struct argp_option flags[] = {
@@ -13,6 +19,10 @@ static const struct argp_option flags[] = {
     {"listen", OPTION_LISTEN, "HOST:PORT", 0,
      "Listen here; :PORT is every interface, and port 0 any free one (default " ADDRESS_DEFAULT
      ")"},
+    {"max-size", OPTION_MAX_SIZE, "SIZE", 0,
+     "Keep the database under this, by dropping the oldest detail (default: half the file system)"},
+    {"retain", OPTION_RETAIN, "TIER=DURATION", 0,
+     "Keep a tier of detail so long (default batch=24h,5m=2d,1h=14d,summary=30d,year=365d)"},
     {0},
 };
 
@@ -21,18 +31,109 @@ static const Usage usage = {
     .about = "Stores the profiles that agents send, and answers queries about them.\v"
              "Examples:\n"
              "  pfleet-aggregator --state ./state --listen :7420\n"
+             "  pfleet-aggregator --max-size 200G --retain batch=6h,summary=90d\n"
              "  pfleet key add web --role agent --state ./state -o agent.key\n"
              "  pfleet key add me --role reader --state ./state -o reader.key",
 };
+
+static bool parse_size_max(const char *text, uint64_t *size_max, GError **error)
+{
+    return size_parse(text, size_max, error) &&
+           (*size_max >= RETENTION_SIZE_MIN ||
+            fail(error, ERROR_USAGE, "'%s' is under the least, %zuM\nhint: give it a unit: 200G",
+                 text, RETENTION_SIZE_MIN / MIB));
+}
+
+static bool parse_tier(const char *name, Tier *tier, GError **error)
+{
+    const char *names[TIER_COUNT + 1] = {NULL};
+
+    for (*tier = 0; *tier < TIER_COUNT; ++*tier) {
+        names[*tier] = tier_name(*tier);
+        if (strcmp(name, names[*tier]) == 0) {
+            return true;
+        }
+    }
+    g_autofree char *suggestion = text_suggestion(name, names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    return fail(error, ERROR_USAGE, "unknown tier '%s'%s\nhint: the tiers are %s", name, suggestion,
+                all);
+}
+
+static bool parse_life(const char *item, Retention *retention, GError **error)
+{
+    g_auto(GStrv) halves = g_strsplit(item, "=", 2);
+    Tier tier = 0;
+
+    if (g_strv_length(halves) != 2) {
+        return fail(error, ERROR_USAGE, "'%s' is not TIER=DURATION\nhint: write batch=6h", item);
+    }
+    if (!parse_tier(g_strstrip(halves[0]), &tier, error) ||
+        !duration_parse(g_strstrip(halves[1]), &retention->life_ns[tier], error)) {
+        return false;
+    }
+    return retention->life_ns[tier] > 0 ||
+           fail(error, ERROR_USAGE, "a tier cannot be left out\nhint: give it a short life: %s=1h",
+                tier_name(tier));
+}
+
+static bool parse_lives(const char *list, Retention *retention, GError **error)
+{
+    g_auto(GStrv) items = text_split_list(list);
+
+    for (char **item = items; *item != NULL; item++) {
+        if (!parse_life(*item, retention, error)) {
+            return false;
+        }
+    }
+    return true;
+}
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     AggregatorOptions *options = target;
 
-    if (key == OPTION_LISTEN) {
+    switch (key) {
+    case OPTION_LISTEN:
         return address_parse(value, &options->listen, error);
+    case OPTION_MAX_SIZE:
+        return parse_size_max(value, &options->retention.size_max, error);
+    case OPTION_RETAIN:
+        return parse_lives(value, &options->retention, error);
+    default:
+        options->state = value;
+        return true;
     }
-    options->state = value;
+}
+
+// The next tier that has a life already, or TIER_COUNT.
+static Tier next_given(const Retention *retention, Tier tier)
+{
+    do {
+        tier++;
+    } while (tier < TIER_COUNT && retention->life_ns[tier] == 0);
+    return tier;
+}
+
+// A tier that was given no life gets its default, as far as those on either side allow.
+static bool settle_lives(Retention *retention, GError **error)
+{
+    int64_t *life_ns = retention->life_ns;
+
+    for (Tier tier = 0; tier < TIER_COUNT; tier++) {
+        Tier coarser = next_given(retention, tier);
+        int64_t least_ns = tier > 0 ? life_ns[tier - 1] : 0;
+        int64_t most_ns = coarser < TIER_COUNT ? life_ns[coarser] : INT64_MAX;
+
+        if (life_ns[tier] > most_ns) {
+            return fail(error, ERROR_USAGE,
+                        "--retain: %s=%s outlasts %s=%s, but old data moves from finer tiers to "
+                        "coarser ones\nhint: keep %s at least as long as %s",
+                        tier_name(tier), duration_format(life_ns[tier]).text, tier_name(coarser),
+                        duration_format(most_ns).text, tier_name(coarser), tier_name(tier));
+        }
+        life_ns[tier] = life_ns[tier] ?: CLAMP(RETENTION_DEFAULT.life_ns[tier], least_ns, most_ns);
+    }
     return true;
 }
 
@@ -40,7 +141,8 @@ bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv,
 {
     const OptionGroup groups[] = {{"Options:", flags, set_option, options}, {0}};
 
-    options->state = STATE_DIRECTORY_DEFAULT;
+    *options = (AggregatorOptions){.state = STATE_DIRECTORY_DEFAULT};
     return address_parse(ADDRESS_DEFAULT, &options->listen, error) &&
-           options_parse_with_config(&usage, groups, argc, argv, NULL, &options->config, error);
+           options_parse_with_config(&usage, groups, argc, argv, NULL, &options->config, error) &&
+           settle_lives(&options->retention, error);
 }

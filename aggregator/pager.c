@@ -47,8 +47,7 @@ static Held *find(const Pager *pager, const Ticket *ticket)
 {
     for (GList *link = pager->held.head; link != NULL; link = link->next) {
         Held *held = link->data;
-        if (held->ticket.request_id == ticket->request_id &&
-            ticket_same_peer(&held->ticket, ticket)) {
+        if (ticket_equal(&held->ticket, ticket)) {
             return held;
         }
     }
@@ -73,14 +72,20 @@ static void send_page(Pager *pager, Held *held, size_t offset)
     }
 }
 
+void pager_cancel(Pager *pager, const Ticket *ticket)
+{
+    Held *held = find(pager, ticket);
+
+    if (held != NULL) {
+        drop(pager, held);
+    }
+}
+
 void pager_start(Pager *pager, const Ticket *ticket, GBytes *reply)
 {
-    Held *earlier = find(pager, ticket);
     Held *held = g_new0(Held, 1);
 
-    if (earlier != NULL) {
-        drop(pager, earlier);
-    }
+    pager_cancel(pager, ticket);
     *held = (Held){*ticket, g_bytes_ref(reply)};
     pager->bytes += g_bytes_get_size(reply);
     send_page(pager, held, 0);

@@ -15,5 +15,8 @@ void pager_start(Pager *pager, const Ticket *ticket, GBytes *reply);
 // Sends a page of the reply that has the ticket's connection and request id.
 bool pager_continue(Pager *pager, const Ticket *ticket, uint64_t offset, GError **error);
 
+// Drops that reply, if it is held.
+void pager_cancel(Pager *pager, const Ticket *ticket);
+
 // Drops what has waited too long. Call it now and then.
 void pager_expire(Pager *pager);

@@ -1,96 +1,93 @@
 #include "aggregator/server.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
-#include "aggregator/access.h"
+#include "aggregator/complaint.h"
 #include "aggregator/intake.h"
+#include "aggregator/upkeep.h"
 #include "aggregator/workers.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/service.h"
 #include "base/text.h"
 #include "proto/batch_check.h"
 
 // How long a stream of requests may keep handshakes, replies and signals waiting.
 #define TURN_NS (20 * NS_PER_MS)
-#define HOUSEKEEPING_NS NS_PER_SECOND
-
-// Peers must not be able to fill the log.
-#define COMPLAINT_INTERVAL_NS NS_PER_SECOND
-
-#define RETIRE_SIZE_MAX (64 * KIB)
+#define HOUSEKEEPING_NS (250 * NS_PER_MS)
 
 struct Server {
     int lock_fd;
     int done_fd; // the intake or the workers have finished something
     Access *access;
+    Writer *writer;
     Intake *intake;
+    Upkeep *upkeep;
     Workers *workers;
     Pager *pager;
     Listener *listener;
-    int64_t next_complaint_ns;
 };
-
-static bool may_complain(Server *server)
-{
-    int64_t now_ns = clock_monotonic_ns();
-
-    if (now_ns < server->next_complaint_ns) {
-        return false;
-    }
-    server->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
-    return true;
-}
 
 static bool admit(void *context, const CurveKey *key, const char *peer_address)
 {
     Server *server = context;
     bool known = access_find(server->access, key, NULL) != NULL;
 
-    if (!known && may_complain(server)) {
-        log_line("refused an unknown key from %s", peer_address);
+    if (!known) {
+        complain_of_unknown_key(peer_address);
     }
     return known;
 }
 
-static bool open_parts(Server *server, const char *state, Address *address, GError **error)
+static bool start_threads(Server *server, const char *state, const Retention *retention,
+                          GError **error)
 {
     g_autofree char *path = g_build_filename(state, "fleet.db", NULL);
-    KeyPair keys;
 
     if (server->done_fd < 0) {
         return fail_errno(error, "cannot start the server's threads");
     }
-    // Nothing in the directory changes until it is ours and its database is one that we know.
-    server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
-    server->intake = server->lock_fd >= 0 ? intake_open(path, server->done_fd, error) : NULL;
-    server->workers = server->intake != NULL ? workers_new(path, server->done_fd, error) : NULL;
-    if (server->workers == NULL || !keyring_server_keys(state, &keys, error)) {
+    server->writer = writer_open(path, retention, error);
+    server->workers = server->writer != NULL ? workers_new(path, server->done_fd, error) : NULL;
+    server->upkeep =
+        server->workers != NULL ? upkeep_start(path, retention, server->writer, error) : NULL;
+    return server->upkeep != NULL;
+}
+
+static bool start_listening(Server *server, const char *state, Address *address, GError **error)
+{
+    KeyPair keys;
+
+    if (!keyring_server_keys(state, &keys, error)) {
         return false;
     }
     server->pager = pager_new();
     server->access = access_new(state);
+    server->intake = intake_new(server->writer, server->access, server->done_fd);
     server->listener = listener_open(address, &keys, admit, server, error);
     return server->listener != NULL && keyring_set_address(state, address, error);
 }
 
-Server *server_open(const char *state, Address *address, GError **error)
+Server *server_open(const char *state, Address *address, const Retention *retention, GError **error)
 {
     g_autoptr(Server) server = g_new0(Server, 1);
 
-    server->lock_fd = -1;
+    // Nothing in the directory changes until it is ours and its database is one that we know.
+    server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
     server->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return open_parts(server, state, address, error) ? g_steal_pointer(&server) : NULL;
+    bool is_open = server->lock_fd >= 0 && start_threads(server, state, retention, error) &&
+                   start_listening(server, state, address, error);
+    return is_open ? g_steal_pointer(&server) : NULL;
 }
 
 void server_close(Server *server)
 {
+    g_clear_pointer(&server->upkeep, upkeep_stop);
     g_clear_pointer(&server->workers, workers_free);
-    g_clear_pointer(&server->intake,
-                    intake_close); // after the readers, so that it folds the log in
+    // After the readers, so that it folds the log in.
+    g_clear_pointer(&server->writer, writer_close);
+    g_clear_pointer(&server->intake, intake_free);
     g_clear_pointer(&server->pager, pager_free);
     g_clear_pointer(&server->listener, listener_close);
     g_clear_pointer(&server->access, access_free);
@@ -118,44 +115,49 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
     return true;
 }
 
-static bool on_batch(Server *server, const Ticket *ticket, ProtobufCBinaryData frame, Arena *arena,
+static bool on_batch(Server *server, const Ticket *ticket, ProtobufCBinaryData frame,
                      GError **error)
 {
     const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_REPORT, error);
-    if (grant == NULL) {
+
+    if (grant != NULL) {
+        intake_add(server->intake, ticket, grant, frame);
+    }
+    return grant != NULL;
+}
+
+static bool on_cancel(Server *server, const Ticket *ticket, uint64_t query_id, GError **error)
+{
+    Ticket query = {ticket->listener, ticket->peer, query_id};
+
+    if (access_check(server->access, &ticket->peer.key, ACTION_QUERY, error) == NULL) {
         return false;
     }
-    const Pfleet__Batch *batch = message_decompress(arena, &pfleet__batch__descriptor, frame.data,
-                                                    frame.len, BATCH_SIZE_MAX, error);
-    if (batch == NULL || !batch_check(batch, error)) {
-        return false;
-    }
-    g_autofree char *host = batch_host_name(batch);
-    if (!access_check_host(server->access, grant, host, error)) {
-        return false;
-    }
-    intake_add(server->intake, ticket, frame);
+    workers_cancel(server->workers, &query);
+    pager_cancel(server->pager, &query);
+    ticket_ack(ticket);
     return true;
 }
 
-static bool on_retire(Server *server, const Ticket *ticket, const Pfleet__Retire *retire,
-                      GError **error)
+static bool on_order(Server *server, const Ticket *ticket, const Pfleet__Envelope *request,
+                     Action action, GError **error)
 {
-    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_RETIRE, error);
+    const Grant *grant = access_check(server->access, &ticket->peer.key, action, error);
+    Order *order = grant != NULL ? order_new(request, grant, error) : NULL;
 
-    if (grant == NULL) {
+    if (order == NULL) {
         return false;
     }
-    if (protobuf_c_message_get_packed_size(&retire->base) > RETIRE_SIZE_MAX) {
-        return fail(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
+    if (!order_writes(order)) {
+        return workers_submit_order(server->workers, ticket, order, error);
     }
-    intake_retire(server->intake, ticket, retire, grant->hosts);
+    intake_order(server->intake, ticket, order);
     return true;
 }
 
 // On success the ticket has been answered, or will be.
 static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelope *envelope,
-                     Arena *arena, GError **error)
+                     GError **error)
 {
     const CurveKey *key = &ticket->peer.key;
 
@@ -163,15 +165,19 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
     case PFLEET__ENVELOPE__BODY_HELLO:
         return on_hello(server, ticket, envelope->hello, error);
     case PFLEET__ENVELOPE__BODY_BATCH:
-        return on_batch(server, ticket, envelope->batch, arena, error);
+        return on_batch(server, ticket, envelope->batch, error);
     case PFLEET__ENVELOPE__BODY_QUERY:
         return access_check(server->access, key, ACTION_QUERY, error) != NULL &&
                workers_submit(server->workers, ticket, envelope->query, error);
     case PFLEET__ENVELOPE__BODY_PAGE_AT:
         return access_check(server->access, key, ACTION_QUERY, error) != NULL &&
                pager_continue(server->pager, ticket, envelope->page_at, error);
+    case PFLEET__ENVELOPE__BODY_CANCEL:
+        return on_cancel(server, ticket, envelope->cancel, error);
     case PFLEET__ENVELOPE__BODY_RETIRE:
-        return on_retire(server, ticket, envelope->retire, error);
+        return on_order(server, ticket, envelope, ACTION_RETIRE, error);
+    case PFLEET__ENVELOPE__BODY_DELETE:
+        return on_order(server, ticket, envelope, ACTION_DELETE, error);
     default:
         return access_find(server->access, key, error) != NULL &&
                fail(error, ERROR_INVALID,
@@ -190,25 +196,17 @@ static bool serve_one(Server *server)
         return false;
     }
     Ticket ticket = {server->listener, request.peer, request.envelope->request_id};
-    if (!dispatch(server, &ticket, request.envelope, arena, &error)) {
-        ticket_refuse(&ticket, error);
-        if (may_complain(server)) {
-            log_line("refused a request: %s", error->message);
-        }
+    if (!dispatch(server, &ticket, request.envelope, &error)) {
+        complain_of_request(&ticket, error);
     }
     return true;
-}
-
-static bool is_readable(int fd)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
 }
 
 void server_run(Server *server, int stop_fd)
 {
     const int fds[] = {stop_fd, server->done_fd};
 
-    while (!is_readable(stop_fd)) {
+    while (!fd_is_readable(stop_fd)) {
         listener_wait(server->listener, fds, clock_monotonic_ns() + HOUSEKEEPING_NS);
         int64_t turn_end_ns = clock_monotonic_ns() + TURN_NS;
         while (serve_one(server) && clock_monotonic_ns() < turn_end_ns) {

@@ -9,11 +9,14 @@ typedef struct {
     uint64_t request_id;
 } Ticket;
 
-// Whether both came over the same connection.
-bool ticket_same_peer(const Ticket *ticket, const Ticket *other);
+// Whether both have the same connection and request id.
+bool ticket_equal(const Ticket *ticket, const Ticket *other);
 
 // For the listener's thread.
+void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer);
 void ticket_ack(const Ticket *ticket);
 void ticket_page(const Ticket *ticket, Pfleet__Page *page);
-void ticket_retired(const Ticket *ticket, GStrv hosts);
 void ticket_refuse(const Ticket *ticket, const GError *error);
+
+// Leaves the ticket unanswered. False if its connection is gone.
+bool ticket_progress(const Ticket *ticket, unsigned percent);

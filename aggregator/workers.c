@@ -15,12 +15,16 @@ enum {
 
 #define QUERY_SIZE_MAX MIB
 #define QUERY_TIME_NS (60 * NS_PER_SECOND)
+#define PROGRESS_INTERVAL_NS (400 * NS_PER_MS)
 
 typedef struct {
     Ticket ticket;
+    Order *order; // one of these two
     GBytes *query;
     QuerySetting setting;
-    GBytes *reply; // the outcome is one of these two
+    Watch watch;
+    int64_t progress_due_ns;
+    GBytes *reply; // of a query that did not fail
     GError *failure;
 } Job;
 
@@ -36,20 +40,21 @@ struct Workers {
     GAsyncQueue *finished;
     int done_fd;
     Quota *quota;
-    size_t job_count;
+    GQueue unanswered; // every job, whichever queue or worker has it
 };
 
 static void job_free(void *data)
 {
     Job *job = data;
 
+    g_clear_pointer(&job->order, order_free);
     g_bytes_unref(job->query);
     g_bytes_unref(job->reply);
     g_clear_error(&job->failure);
     g_free(job);
 }
 
-static GBytes *run_job(Store *store, const Job *job, GError **error)
+static GBytes *run_query(Store *store, const Job *job, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     const Pfleet__Query *query =
@@ -61,17 +66,26 @@ static GBytes *run_job(Store *store, const Job *job, GError **error)
     return reply != NULL ? message_compress(&reply->base) : NULL;
 }
 
-// Runs until it meets a job without a query.
+static void hand_back(Workers *workers, Job *job)
+{
+    g_async_queue_push(workers->finished, job);
+    eventfd_write(workers->done_fd, 1);
+}
+
+// Runs until it meets an empty job.
 static void *work(void *data)
 {
     const Worker *worker = data;
     Workers *workers = worker->workers;
     Job *job = NULL;
 
-    while ((job = g_async_queue_pop(workers->waiting))->query != NULL) {
-        job->reply = run_job(worker->store, job, &job->failure);
-        g_async_queue_push(workers->finished, job);
-        eventfd_write(workers->done_fd, 1);
+    while ((job = g_async_queue_pop(workers->waiting))->query != NULL || job->order != NULL) {
+        if (job->order != NULL) {
+            order_run(job->order, worker->store, &job->failure);
+        } else {
+            job->reply = run_query(worker->store, job, &job->failure);
+        }
+        hand_back(workers, job);
     }
     job_free(job);
     return NULL;
@@ -108,8 +122,38 @@ void workers_free(Workers *workers)
     }
     g_async_queue_unref(workers->finished);
     g_async_queue_unref(workers->waiting);
+    g_queue_clear(&workers->unanswered);
     quota_free(workers->quota);
     g_free(workers);
+}
+
+static bool has_room(const Workers *workers, GError **error)
+{
+    return workers->unanswered.length < JOBS_MAX ||
+           fail(error, ERROR_FAILED,
+                "the aggregator is busy with %d queries\nhint: try again shortly", JOBS_MAX);
+}
+
+// Takes over what the job points to.
+static bool submit(Workers *workers, Job fields, GError **error)
+{
+    Job *job = g_memdup2(&fields, sizeof fields);
+
+    if (!has_room(workers, error) || !quota_take(workers->quota, &job->ticket, error)) {
+        job_free(job);
+        return false;
+    }
+    job->setting = (QuerySetting){
+        .default_range_ns = NS_PER_HOUR,
+        .now_ns = clock_wall_ns(),
+        .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
+        .reply_size_max = REPLY_SIZE_MAX,
+        .watch = &job->watch,
+    };
+    job->progress_due_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
+    g_queue_push_tail(&workers->unanswered, job);
+    g_async_queue_push(workers->waiting, job);
+    return true;
 }
 
 bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,
@@ -118,36 +162,68 @@ bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query 
     if (protobuf_c_message_get_packed_size(&query->base) > QUERY_SIZE_MAX) {
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
-    if (workers->job_count == JOBS_MAX) {
-        return fail(error, ERROR_FAILED,
-                    "the aggregator is busy with %d queries\nhint: try again shortly", JOBS_MAX);
+    return submit(workers, (Job){*ticket, .query = message_pack(&query->base)}, error);
+}
+
+bool workers_submit_order(Workers *workers, const Ticket *ticket, Order *order, GError **error)
+{
+    return submit(workers, (Job){*ticket, order}, error);
+}
+
+static void cancel(Workers *workers, Job *job)
+{
+    job->watch.is_cancelled = true;
+    if (g_async_queue_remove(workers->waiting, job)) {
+        hand_back(workers, job);
     }
-    if (!quota_take(workers->quota, ticket, error)) {
-        return false;
+}
+
+void workers_cancel(Workers *workers, const Ticket *ticket)
+{
+    for (GList *link = workers->unanswered.head; link != NULL; link = link->next) {
+        Job *job = link->data;
+        if (ticket_equal(&job->ticket, ticket)) {
+            cancel(workers, job);
+        }
     }
-    Job *job = g_new0(Job, 1);
-    job->ticket = *ticket;
-    job->query = message_pack(&query->base);
-    job->setting = (QuerySetting){
-        .default_range_ns = NS_PER_HOUR,
-        .now_ns = clock_wall_ns(),
-        .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
-        .reply_size_max = REPLY_SIZE_MAX,
-    };
-    workers->job_count++;
-    g_async_queue_push(workers->waiting, job);
-    return true;
+}
+
+static void answer(Job *job, Pager *pager)
+{
+    if (job->watch.is_cancelled && job->failure == NULL) {
+        error_set(&job->failure, ERROR_FAILED, "the query was cancelled");
+    }
+    if (job->failure != NULL) {
+        ticket_refuse(&job->ticket, job->failure);
+    } else if (job->order != NULL) {
+        ticket_answer(&job->ticket, order_answer(job->order));
+    } else {
+        pager_start(pager, &job->ticket, job->reply);
+    }
+}
+
+static void send_progress(Workers *workers)
+{
+    int64_t now_ns = clock_monotonic_ns();
+
+    for (GList *link = workers->unanswered.head; link != NULL; link = link->next) {
+        Job *job = link->data;
+        if (now_ns < job->progress_due_ns) {
+            continue;
+        }
+        job->progress_due_ns = now_ns + PROGRESS_INTERVAL_NS;
+        if (!ticket_progress(&job->ticket, job->watch.percent)) {
+            cancel(workers, job);
+        }
+    }
 }
 
 void workers_deliver(Workers *workers, Pager *pager)
 {
     for (Job *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
-        if (job->reply != NULL) {
-            pager_start(pager, &job->ticket, job->reply);
-        } else {
-            ticket_refuse(&job->ticket, job->failure);
-        }
+        answer(job, pager);
         quota_release(workers->quota, &job->ticket);
-        workers->job_count--;
+        g_queue_remove(&workers->unanswered, job);
     }
+    send_progress(workers);
 }

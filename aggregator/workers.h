@@ -1,6 +1,7 @@
 // Threads that answer queries, so that no query holds up an ack. The functions are for one thread.
 #pragma once
 
+#include "aggregator/order.h"
 #include "aggregator/pager.h"
 
 typedef struct Workers Workers;
@@ -15,5 +16,13 @@ void workers_free(Workers *workers);
 bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,
                     GError **error);
 
-// Hands finished replies to the pager, and refuses the queries that failed.
+// The same for an order that only reads, which it takes over even if it fails.
+bool workers_submit_order(Workers *workers, const Ticket *ticket, Order *order, GError **error);
+
+// Has the ticket's query, if it is waiting or running, refused soon.
+void workers_cancel(Workers *workers, const Ticket *ticket);
+
+// Hands finished replies to the pager, and refuses the queries that failed. Tells the other
+// clients how far theirs are, and cancels those of clients that are gone. Also call it now and
+// then.
 void workers_deliver(Workers *workers, Pager *pager);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -17,6 +18,11 @@ void fd_close(int *fd)
     }
     *fd = -1;
     errno = saved;
+}
+
+bool fd_is_readable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
 }
 
 bool fd_read_at(int fd, void *bytes, size_t size, uint64_t offset)

@@ -12,6 +12,9 @@ void fd_close(int *fd);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+// Whether a read would return at once.
+bool fd_is_readable(int fd);
+
 // Reads exactly `size` bytes at `offset`.
 bool fd_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 

@@ -19,6 +19,7 @@ target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 add_executable(pfleet
     checkup.c
     commands/backup.c
+    commands/delete.c
     commands/doctor.c
     commands/export.c
     commands/hosts.c
@@ -27,11 +28,14 @@ add_executable(pfleet
     commands/record.c
     commands/report.c
     commands/stat.c
+    interrupt.c
     local_stat.c
     main.c
     output.c
+    progress.c
+    remote.c
     selection.c
     source.c
     view.c)
-target_link_libraries(pfleet PRIVATE collector query render store transport)
+target_link_libraries(pfleet PRIVATE collector order query render store transport)
 install(TARGETS pfleet)

@@ -26,6 +26,7 @@ static const Verb verbs[] = {
     {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
     {"key", command_key, "Add, list and revoke an aggregator's keys"},
     {"backup", command_backup, "Copy a database, even while it is being written"},
+    {"delete", command_delete, "Remove some hosts' data"},
     {"help", command_help, "Show a verb's flags and examples"},
 };
 

@@ -18,10 +18,12 @@ enum {
     OPTION_KEYS, // plus a KeyId: a flag that is named after its sort key
 };
 
+#define SINCE_HELP "From then on: 15m (ago), 14:30, 2026-12-25, ..."
+
 // A number at the end of a flag starts a paragraph of --help.
 static const struct argp_option flags[] = {
     {"event", 'e', "EVENT", 0, "The event, in all its variants"},
-    {"since", OPTION_SINCE, "TIME", 0, "From then on: 15m (ago), 14:30, 2026-12-25, ..."},
+    {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
     {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
 
     {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name", 2},
@@ -169,6 +171,20 @@ OptionGroup selection_options(Selection *selection)
 {
     return (OptionGroup){"Selectors (a comma list or a repeated flag means \"or\"):", flags,
                          set_option, selection};
+}
+
+OptionGroup selection_host_options(Selection *selection)
+{
+    static const struct argp_option host_flags[] = {
+        {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name"},
+        {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
+        {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
+        {0},
+    };
+    OptionGroup group = selection_options(selection);
+
+    group.flags = host_flags;
+    return group;
 }
 
 // The pattern that probably gave these words: the letters that they all start with, and a star.

@@ -21,6 +21,9 @@ Selection selection_start(Arena *arena, Pfleet__View view);
 
 OptionGroup selection_options(Selection *selection);
 
+// Only --host, --since and --until.
+OptionGroup selection_host_options(Selection *selection);
+
 // To be called after parsing, with the words that were not flags. There must be none.
 bool selection_finish(const Selection *selection, char *const *arguments, GError **error);
 

@@ -3,22 +3,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "aggregator/order.h"
 #include "aggregator/query/query.h"
-#include "aggregator/store/store.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/progress.h"
+#include "cli/remote.h"
 #include "cli/render/reply_check.h"
-#include "proto/transport.h"
-
-// A little past the aggregator's own deadline, so that its explanation arrives first.
-#define PAGE_TIMEOUT_NS (65 * NS_PER_SECOND)
+#include "proto/address.h"
 
 struct Source {
     char *name;
     Store *store; // one of these two
-    Link *link;
-    uint64_t request_id;
+    Remote *remote;
 };
 
 enum {
@@ -73,14 +71,9 @@ static bool open_file(Source *source, const char *path, const char *server, GErr
 static bool open_aggregator(Source *source, const char *key_path, const char *server,
                             GError **error)
 {
-    KeyFile key;
-
-    if (!key_file_read(key_path, server, &key, error)) {
-        return false;
-    }
-    source->name = address_format(&key.server);
-    source->link = link_open(&key, error);
-    return source->link != NULL;
+    source->remote = remote_open(key_path, server, error);
+    source->name = source->remote != NULL ? g_strdup(remote_address(source->remote)) : NULL;
+    return source->remote != NULL;
 }
 
 static const char *named_key(const SourceOptions *options)
@@ -133,7 +126,7 @@ Source *source_open(const SourceOptions *options, GError **error)
 void source_close(Source *source)
 {
     g_clear_pointer(&source->store, store_close);
-    g_clear_pointer(&source->link, link_close);
+    g_clear_pointer(&source->remote, remote_close);
     g_free(source->name);
     g_free(source);
 }
@@ -143,114 +136,62 @@ const char *source_name(const Source *source)
     return source->name;
 }
 
-static bool is_answer_to(const Pfleet__Envelope *response, const Pfleet__Envelope *request)
-{
-    if (response->request_id != request->request_id) {
-        return false;
-    }
-    if (request->body_case == PFLEET__ENVELOPE__BODY_RETIRE) {
-        return response->body_case == PFLEET__ENVELOPE__BODY_RETIRED;
-    }
-    return response->body_case == PFLEET__ENVELOPE__BODY_PAGE &&
-           (response->page->data.len > 0 || response->page->last);
-}
-
-static const Pfleet__Envelope *exchange(Source *source, Pfleet__Envelope *request, Arena *arena,
-                                        GError **error)
-{
-    int64_t deadline_ns = clock_monotonic_ns() + PAGE_TIMEOUT_NS;
-    Pfleet__Envelope *response = NULL;
-
-    if (!link_send(source->link, request, error) ||
-        !link_receive(source->link, -1, deadline_ns, arena, &response, error)) {
-        return NULL;
-    }
-    if (response == NULL) {
-        error_set(error, ERROR_FAILED,
-                  "the aggregator at %s did not answer in %s\n"
-                  "hint: ask for less with --since or --host, and see its log",
-                  source->name, duration_format(PAGE_TIMEOUT_NS).text);
-    } else if (response->body_case == PFLEET__ENVELOPE__BODY_REFUSAL) {
-        refusal_to_error(response->refusal, error);
-    } else if (!is_answer_to(response, request)) {
-        error_set(error, ERROR_INVALID,
-                  "the aggregator at %s sent something other than the answer\n"
-                  "hint: compare `pfleet --version` with the aggregator's",
-                  source->name);
-    } else {
-        return response;
-    }
-    return NULL;
-}
-
-static Pfleet__Reply *ask_aggregator(Source *source, const Pfleet__Query *query, Arena *arena,
-                                     GError **error)
-{
-    g_autoptr(GByteArray) frame = g_byte_array_new();
-    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
-
-    request.request_id = ++source->request_id;
-    request.body_case = PFLEET__ENVELOPE__BODY_QUERY;
-    request.query = (Pfleet__Query *)query;
-    for (bool last = false; !last && frame->len <= REPLY_SIZE_MAX;) {
-        g_autoptr(Arena) scratch = arena_new();
-        const Pfleet__Envelope *response = exchange(source, &request, scratch, error);
-        if (response == NULL) {
-            return NULL;
-        }
-        const Pfleet__Page *page = response->page;
-        g_byte_array_append(frame, page->data.data, (unsigned)page->data.len);
-        last = page->last;
-        request.body_case = PFLEET__ENVELOPE__BODY_PAGE_AT;
-        request.page_at = frame->len;
-    }
-    return message_decompress(arena, &pfleet__reply__descriptor, frame->data, frame->len,
-                              REPLY_SIZE_MAX, error);
-}
-
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error)
 {
-    QuerySetting setting = {.now_ns = clock_wall_ns()};
+    Watch watch = {0};
+    QuerySetting setting = {.now_ns = clock_wall_ns(), .watch = &watch};
+
+    SHOW_PROGRESS("querying", &watch.percent);
     Pfleet__Reply *reply = source->store != NULL
                                ? query_answer(source->store, query, &setting, arena, error)
-                               : ask_aggregator(source, query, arena, error);
-
+                               : remote_query(source->remote, query, &watch.percent, arena, error);
     return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
 }
 
-static GStrv retire_in_file(Source *source, const Pfleet__Retire *retire, GError **error)
+static bool write_to_file(Source *source, Order *order, GError **error)
 {
     // The handle that reads has shown that the file is there and is ours.
     store_close(source->store);
     source->store = store_open(source->name, STORE_RECORDING, error);
-
-    g_auto(GStrv) names =
-        source->store != NULL ? store_retire(source->store, retire, NULL, error) : NULL;
-    return names != NULL && store_commit(source->store, error) ? g_steal_pointer(&names) : NULL;
+    return source->store != NULL && order_run(order, source->store, error) &&
+           store_commit(source->store, error);
 }
 
-static GStrv retire_on_aggregator(Source *source, const Pfleet__Retire *retire, GError **error)
+static Pfleet__Envelope *submit_order(Source *source, const Pfleet__Envelope *request, Arena *arena,
+                                      GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
+    if (source->remote != NULL) {
+        return remote_order(source->remote, request, arena, error);
+    }
+    g_autoptr(Order) order = order_new(request, NULL, error);
+    bool is_done = order != NULL && (order_writes(order) ? write_to_file(source, order, error)
+                                                         : order_run(order, source->store, error));
+    return is_done ? message_copy(arena, &order_answer(order)->base, error) : NULL;
+}
+
+Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,
+                               GError **error)
+{
     Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
 
-    request.request_id = ++source->request_id;
     request.body_case = PFLEET__ENVELOPE__BODY_RETIRE;
     request.retire = (Pfleet__Retire *)retire;
 
-    const Pfleet__Envelope *response = exchange(source, &request, arena, error);
-    if (response == NULL) {
-        return NULL;
-    }
-    GStrv names = g_new0(char *, response->retired->n_hosts + 1);
-    for (size_t i = 0; i < response->retired->n_hosts; i++) {
-        names[i] = g_strdup(response->retired->hosts[i]);
-    }
-    return names;
+    SHOW_PROGRESS("retiring", NULL);
+    const Pfleet__Envelope *answer = submit_order(source, &request, arena, error);
+    return answer != NULL ? answer->retired : NULL;
 }
 
-GStrv source_retire(Source *source, const Pfleet__Retire *retire, GError **error)
+Pfleet__Deleted *source_delete(Source *source, const Pfleet__Delete *wanted, Arena *arena,
+                               GError **error)
 {
-    return (source->store != NULL ? retire_in_file : retire_on_aggregator)(source, retire, error);
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_DELETE;
+    request.delete_ = (Pfleet__Delete *)wanted;
+
+    SHOW_PROGRESS(wanted->confirmed ? "deleting" : "querying", NULL);
+    const Pfleet__Envelope *answer = submit_order(source, &request, arena, error);
+    return answer != NULL ? answer->deleted : NULL;
 }

@@ -28,9 +28,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 // The file's name or the aggregator's address.
 const char *source_name(const Source *source);
 
-// A reply that has passed reply_check(). It lives in `arena`.
+// These show their progress on a terminal, and their results live in `arena`. A reply has passed
+// reply_check(). The other two name no host if none matched.
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error);
-
-// The names of the hosts that it retired, which may be none.
-GStrv source_retire(Source *source, const Pfleet__Retire *retire, GError **error);
+Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,
+                               GError **error);
+Pfleet__Deleted *source_delete(Source *source, const Pfleet__Delete *wanted, Arena *arena,
+                               GError **error);

@@ -34,6 +34,13 @@ const char *role_name(Role role)
     return role_names[role - ROLE_AGENT];
 }
 
+Grant *grant_copy(const Grant *grant)
+{
+    Grant copy = {g_strdup(grant->name), grant->public_key, grant->role, g_strdup(grant->hosts)};
+
+    return g_memdup2(&copy, sizeof copy);
+}
+
 void grant_free(Grant *grant)
 {
     g_free(grant->name);

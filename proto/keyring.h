@@ -28,6 +28,7 @@ typedef struct {
     char *hosts; // a list of globs: the names that it may report as; NULL for any
 } Grant;
 
+Grant *grant_copy(const Grant *grant);
 void grant_free(Grant *grant);
 
 // The aggregator's key pair, made on first use along with the directory.

@@ -69,6 +69,7 @@ Listener *listener_open(Address *address, const KeyPair *keys, KeyCheck check, v
     zmq_setsockopt(listener->router, ZMQ_CURVE_SECRETKEY, &keys->secret_key, sizeof(CurveKey));
     zmq_setsockopt(listener->router, ZMQ_ZAP_DOMAIN, domain, strlen(domain));
     socket_set(listener->router, ZAP_ENFORCE_DOMAIN, 1);
+    socket_set(listener->router, ZMQ_ROUTER_MANDATORY, 1);
     socket_set(listener->router, ZMQ_BACKLOG, 4096);
     socket_set(listener->router, ZMQ_RCVHWM, QUEUED_PER_PEER);
     socket_set(listener->router, ZMQ_SNDHWM, 4 * QUEUED_PER_PEER);
@@ -158,10 +159,13 @@ bool listener_receive(Listener *listener, Arena *arena, Request *request)
     return size >= 0 && read_request(listener, arena, request);
 }
 
-void listener_send(Listener *listener, const Peer *peer, Pfleet__Envelope *envelope)
+bool listener_send(Listener *listener, const Peer *peer, Pfleet__Envelope *envelope)
 {
-    zmq_send(listener->router, peer->route, peer->route_size, ZMQ_SNDMORE | ZMQ_DONTWAIT);
+    if (zmq_send(listener->router, peer->route, peer->route_size, ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0) {
+        return errno != EHOSTUNREACH;
+    }
     socket_send(listener->router, envelope);
+    return true;
 }
 
 void listener_refuse(Listener *listener, const Peer *peer, uint64_t request_id, const GError *error)

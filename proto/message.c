@@ -80,6 +80,14 @@ void *message_decompress(Arena *arena, const ProtobufCMessageDescriptor *descrip
                           g_bytes_get_size(packed), error);
 }
 
+void *message_copy(Arena *arena, const ProtobufCMessage *message, GError **error)
+{
+    g_autoptr(GBytes) packed = message_pack(message);
+
+    return message_unpack(arena, message->descriptor, g_bytes_get_data(packed, NULL),
+                          g_bytes_get_size(packed), error);
+}
+
 Pfleet__Wide *wide_new(Arena *arena, Sum sum)
 {
     Pfleet__Wide *wide = MESSAGE_NEW(arena, wide);

@@ -30,12 +30,13 @@ void *message_new(Arena *arena, const ProtobufCMessageDescriptor *descriptor);
 GBytes *message_pack(const ProtobufCMessage *message);
 GBytes *message_compress(const ProtobufCMessage *message);
 
-// Both fail with ERROR_INVALID, also when decoding would take memory out of proportion to the
-// input.
+// These three fail with ERROR_INVALID, also when decoding would take memory out of proportion to
+// the input.
 void *message_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, const void *bytes,
                      size_t size, GError **error);
 void *message_decompress(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
                          const void *frame, size_t frame_size, size_t size_max, GError **error);
+void *message_copy(Arena *arena, const ProtobufCMessage *message, GError **error);
 
 Pfleet__Wide *wide_new(Arena *arena, Sum sum);
 Sum wide_value(const Pfleet__Wide *wide); // NULL is 0

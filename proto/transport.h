@@ -54,6 +54,7 @@ void listener_wait(Listener *listener, const int fds[2], int64_t deadline_ns);
 bool listener_receive(Listener *listener, Arena *arena, Request *request);
 
 // Never blocks. An answer to a peer that is gone or not reading is dropped: clients time out.
-void listener_send(Listener *listener, const Peer *peer, Pfleet__Envelope *envelope);
+// False if the connection is known to be gone.
+bool listener_send(Listener *listener, const Peer *peer, Pfleet__Envelope *envelope);
 void listener_refuse(Listener *listener, const Peer *peer, uint64_t request_id,
                      const GError *error);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "cli/commands/commands.h"
+#include "cli/progress.h"
 #include "proto/keyring.h"
 
 typedef struct {
@@ -41,6 +42,14 @@ static bool set_option(void *target, int key, const char *value, GError **error)
            fail(error, ERROR_USAGE, "choose one of -i and --state");
 }
 
+static bool copy(const char *input, const char *output, GError **error)
+{
+    SHOW_PROGRESS("copying", NULL);
+    g_autoptr(Store) store = store_open(input, STORE_READ, error);
+
+    return store != NULL && store_backup(store, output, error);
+}
+
 bool command_backup(int argc, char **argv, int *status, GError **error)
 {
     BackupOptions options = {0};
@@ -57,9 +66,8 @@ bool command_backup(int argc, char **argv, int *status, GError **error)
     g_autofree char *fleet =
         g_build_filename(options.state ?: STATE_DIRECTORY_DEFAULT, "fleet.db", NULL);
     const char *input = options.input ?: fleet;
-    g_autoptr(Store) store = store_open(input, STORE_READ, error);
 
-    if (store == NULL || !store_backup(store, arguments[0], error)) {
+    if (!copy(input, arguments[0], error)) {
         return false;
     }
     log_line("copied %s to %s", input, arguments[0]);

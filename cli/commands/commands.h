@@ -8,6 +8,7 @@
 typedef bool Command(int argc, char **argv, int *status, GError **error);
 
 Command command_backup;
+Command command_delete;
 Command command_doctor;
 Command command_export;
 Command command_hosts;

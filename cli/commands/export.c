@@ -16,9 +16,12 @@ typedef struct {
     const char *path; // NULL for standard output
 } Export;
 
+#define MAX_STACKS_DEFAULT 200000
+
 enum {
     OPTION_FORMAT = OPTION_LONG_ONLY,
     OPTION_MARK_FRAMES,
+    OPTION_MAX_STACKS,
     OPTION_ROOT,
     OPTION_SAMPLES,
 };
@@ -36,6 +39,9 @@ static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "Write here, not to standard output"},
     {"root", OPTION_ROOT, "KEYS", 0, "Start stacks with these, or 'none' (default: comm)"},
     {"samples", OPTION_SAMPLES, NULL, 0, "Weigh by the number of samples, not their period"},
+    {"max-stacks", OPTION_MAX_STACKS, "N", 0,
+     "Past N lines, merge the lightest into [pruned] frames (default: " G_STRINGIFY(
+         MAX_STACKS_DEFAULT) ")"},
     {"mark-frames", OPTION_MARK_FRAMES, NULL, 0,
      "Add _[k], _[j] and _[i] to kernel, JIT and inlined frames"},
     {0},
@@ -51,6 +57,15 @@ static bool check_format(const char *name, GError **error)
                 suggestion);
 }
 
+static bool set_max_stacks(Pfleet__Query *query, const char *text, GError **error)
+{
+    uint64_t count = 0;
+    bool valid = number_parse(text, 1, UINT32_MAX, &count, error);
+
+    query->max_stacks = (uint32_t)count;
+    return valid;
+}
+
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Export *export = target;
@@ -61,6 +76,8 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return true;
     case OPTION_FORMAT:
         return check_format(value, error);
+    case OPTION_MAX_STACKS:
+        return set_max_stacks(export->selection->query, value, error);
     case OPTION_ROOT:
         export->selection->query->n_keys = 0;
         return strcmp(value, "none") == 0 || selection_set_keys(export->selection, value, error);
@@ -119,6 +136,7 @@ bool command_export(int argc, char **argv, int *status, GError **error)
     OptionGroup groups[] = {{"Export:", flags, set_option, &export}, {0}};
     Answer answer;
 
+    view.selection.query->max_stacks = MAX_STACKS_DEFAULT;
     if (!view_parse(&view, &usage, groups, argc, argv, error) || !view_ask(&view, &answer, error)) {
         return false;
     }

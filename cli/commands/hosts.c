@@ -56,17 +56,17 @@ static bool retire(const View *view, char **words, GError **error)
     request.globs = globs;
     request.n_globs = g_strv_length(globs);
 
-    g_auto(GStrv) names = source_retire(source, &request, error);
-    if (names == NULL) {
+    const Pfleet__Retired *retired = source_retire(source, &request, view->selection.arena, error);
+    if (retired == NULL) {
         return false;
     }
-    if (names[0] == NULL) {
+    if (retired->n_hosts == 0) {
         return fail(error, ERROR_FAILED,
                     "no host that may be retired matches '%s'\n"
                     "hint: `pfleet hosts` lists them; a key with --hosts retires only those",
                     words[0]);
     }
-    g_autofree char *list = text_summary(names, g_strv_length(names), LISTED_MAX);
+    g_autofree char *list = text_summary(retired->hosts, retired->n_hosts, LISTED_MAX);
     log_line("retired %s", list);
     return true;
 }

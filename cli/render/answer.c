@@ -170,7 +170,7 @@ void table_add_key_cells(Table *table, const Pfleet__Reply *reply, char *const *
 void table_add_symbol(Table *table, const char *indent, Pfleet__Kind kind, const char *name)
 {
     const char *letter = kind_letter(kind);
-    Short mark = kind == PFLEET__KIND__TRUNCATED
+    Short mark = kind == PFLEET__KIND__TRUNCATED || kind == PFLEET__KIND__PRUNED
                      ? (Short){""}
                      : short_printf("[%s] ", letter != NULL ? letter : ".");
     g_autofree char *text =

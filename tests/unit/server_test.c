@@ -158,14 +158,22 @@ static Pfleet__Envelope *retire(Fleet *fleet, const char *glob)
     return envelope;
 }
 
-static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+static Pfleet__Envelope *next_answer(Fleet *fleet, Link *link)
 {
+    int64_t deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
     Pfleet__Envelope *answer = NULL;
 
+    do {
+        g_assert_true(link_receive(link, -1, deadline_ns, fleet->arena, &answer, NULL));
+        g_assert_nonnull(answer);
+    } while (answer->body_case == PFLEET__ENVELOPE__BODY_PROGRESS);
+    return answer;
+}
+
+static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+{
     g_assert_true(link_send(link, request, NULL));
-    g_assert_true(
-        link_receive(link, -1, clock_monotonic_ns() + PATIENCE_NS, fleet->arena, &answer, NULL));
-    g_assert_nonnull(answer);
+    Pfleet__Envelope *answer = next_answer(fleet, link);
     g_assert_cmpuint(answer->request_id, ==, request->request_id);
     return answer;
 }

@@ -1,0 +1,33 @@
+#include "aggregator/complaint.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#define INTERVAL_NS NS_PER_SECOND
+
+static bool may_complain(void)
+{
+    static int64_t next_ns;
+    int64_t now_ns = clock_monotonic_ns();
+
+    if (now_ns < next_ns) {
+        return false;
+    }
+    next_ns = now_ns + INTERVAL_NS;
+    return true;
+}
+
+void complain_of_unknown_key(const char *peer_address)
+{
+    if (may_complain()) {
+        log_line("refused an unknown key from %s", peer_address);
+    }
+}
+
+void complain_of_request(const Ticket *ticket, const GError *error)
+{
+    ticket_refuse(ticket, error);
+    if (may_complain()) {
+        log_line("refused a request: %s", error->message);
+    }
+}

@@ -1,0 +1,106 @@
+#include "aggregator/order.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define REQUEST_SIZE_MAX (64 * KIB)
+
+enum {
+    LOGGED_HOSTS_MAX = 100
+};
+
+struct Order {
+    Arena *arena;
+    const char *key_name;
+    GStrv allowed; // NULL for any host
+    const Pfleet__Envelope *request;
+    Pfleet__Envelope *answer;
+};
+
+Order *order_new(const Pfleet__Envelope *request, const Grant *grant, GError **error)
+{
+    if (protobuf_c_message_get_packed_size(&request->base) > REQUEST_SIZE_MAX) {
+        error_set(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
+        return NULL;
+    }
+    g_autoptr(Order) order = g_new0(Order, 1);
+    order->arena = arena_new();
+    order->key_name = arena_strdup(order->arena, grant != NULL ? grant->name : "");
+    order->allowed = grant != NULL && grant->hosts != NULL ? text_split_list(grant->hosts) : NULL;
+    order->request = message_copy(order->arena, &request->base, error);
+    order->answer = MESSAGE_NEW(order->arena, envelope);
+    return order->request != NULL ? g_steal_pointer(&order) : NULL;
+}
+
+void order_free(Order *order)
+{
+    g_strfreev(order->allowed);
+    arena_free(order->arena);
+    g_free(order);
+}
+
+static bool is_retire(const Order *order)
+{
+    return order->request->body_case == PFLEET__ENVELOPE__BODY_RETIRE;
+}
+
+bool order_writes(const Order *order)
+{
+    return is_retire(order) || order->request->delete_->confirmed;
+}
+
+static bool run_retire(Order *order, Store *store, GError **error)
+{
+    g_auto(GStrv) names = store_retire(store, order->request->retire, order->allowed, error);
+    Pfleet__Retired *retired = MESSAGE_NEW(order->arena, retired);
+
+    for (char **name = names; names != NULL && *name != NULL; name++) {
+        MESSAGE_APPEND(order->arena, retired, hosts, arena_strdup(order->arena, *name));
+    }
+    order->answer->body_case = PFLEET__ENVELOPE__BODY_RETIRED;
+    order->answer->retired = retired;
+    return names != NULL;
+}
+
+static bool run_delete(Order *order, Store *store, GError **error)
+{
+    order->answer->body_case = PFLEET__ENVELOPE__BODY_DELETED;
+    order->answer->deleted =
+        store_delete(store, order->request->delete_, order->allowed, order->arena, error);
+    return order->answer->deleted != NULL;
+}
+
+bool order_run(Order *order, Store *store, GError **error)
+{
+    return (is_retire(order) ? run_retire : run_delete)(order, store, error);
+}
+
+Pfleet__Envelope *order_answer(const Order *order)
+{
+    return order->answer;
+}
+
+static void log_change(const Order *order, const char *change, char *const *hosts, size_t count)
+{
+    g_autofree char *list = text_summary(hosts, count, LOGGED_HOSTS_MAX);
+
+    if (count > 0) {
+        log_line("the key '%s' %s %s", order->key_name, change, list);
+    }
+}
+
+void order_log(const Order *order)
+{
+    if (is_retire(order)) {
+        const Pfleet__Retired *retired = order->answer->retired;
+        log_change(order, "retired", retired->hosts, retired->n_hosts);
+    } else if (order_writes(order)) {
+        const Pfleet__Deleted *deleted = order->answer->deleted;
+        g_autofree char *change =
+            g_strdup_printf("deleted %s samples, %s, of", sum_format_grouped(deleted->samples).text,
+                            moment_format_range(deleted->since_ns, deleted->until_ns).text);
+        log_change(order, change, deleted->hosts, deleted->n_hosts);
+    }
+}

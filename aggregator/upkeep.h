@@ -1,0 +1,13 @@
+// The thread that sees to roll-ups and expiry. It works out each chore on a handle of its own, so
+// that the writer is held up only to apply it.
+#pragma once
+
+#include "aggregator/writer.h"
+
+typedef struct Upkeep Upkeep;
+
+Upkeep *upkeep_start(const char *store_path, const Retention *retention, Writer *writer,
+                     GError **error);
+
+// Call it before the writer is closed.
+void upkeep_stop(Upkeep *upkeep);
