@@ -20,6 +20,14 @@ char *text_from_bytes(const void *bytes, size_t size)
     return g_string_free(text, false);
 }
 
+bool text_is_plain(const char *text)
+{
+    while (*text >= ' ' && *text <= '~') {
+        text++;
+    }
+    return *text == '\0';
+}
+
 static bool reorders_text(gunichar c)
 {
     return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -27,6 +35,9 @@ static bool reorders_text(gunichar c)
 
 char *text_printable(const char *text)
 {
+    if (text_is_plain(text)) {
+        return g_strdup(text);
+    }
     g_autofree char *valid = text_from_bytes(text, strlen(text));
     GString *safe = g_string_new(NULL);
 

@@ -10,6 +10,9 @@ char *text_from_bytes(const void *bytes, size_t size);
 // As text_from_bytes(), and nothing in it can steer a terminal.
 char *text_printable(const char *text);
 
+// Whether it is all printable ASCII, as most names are, and so needs neither of the above.
+bool text_is_plain(const char *text);
+
 // Splits at the commas that are outside brackets, and trims the items.
 GStrv text_split_list(const char *list);
 

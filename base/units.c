@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -99,31 +100,47 @@ Short short_printf(const char *format, ...)
     return result;
 }
 
-static Short format_digits(Sum sum, bool grouped)
+// With a point before the last `places` digits, if there are any.
+static Short format_digits(Sum sum, size_t places, bool grouped)
 {
+    char digits[sizeof(Short)];
+    char *at = digits + sizeof digits;
     Short result;
-    size_t length = 0;
 
-    do {
-        if (grouped && length % 4 == 3) {
-            result.text[length++] = ',';
+    *--at = '\0';
+    for (size_t count = 0; sum > 0 || count <= places; count++) {
+        if (count > 0 && (grouped ? count % 3 == 0 : count == places)) {
+            *--at = grouped ? ',' : '.';
         }
-        result.text[length++] = (char)('0' + sum % 10);
-        sum /= 10;
-    } while (sum > 0);
-    result.text[length] = '\0';
-    g_strreverse(result.text);
+        Sum rest = sum <= UINT64_MAX ? (uint64_t)sum / 10 : sum / 10; // the first is far quicker
+        *--at = (char)('0' + (sum - 10 * rest));
+        sum = rest;
+    }
+    memcpy(result.text, at, (size_t)(digits + sizeof digits - at));
     return result;
+}
+
+Short decimal_format(double number, int places)
+{
+    double scaled = number;
+
+    for (int i = 0; i < places; i++) {
+        scaled *= 10;
+    }
+    // Near a tie, the rounding in that product might decide it.
+    bool is_simple = scaled >= 0 && scaled < 1e9 && fabs(scaled - rint(scaled)) < 0.499;
+    return is_simple ? format_digits((uint64_t)rint(scaled), (size_t)places, false)
+                     : short_printf("%.*f", places, number);
 }
 
 Short sum_format(Sum sum)
 {
-    return format_digits(sum, false);
+    return format_digits(sum, 0, false);
 }
 
 Short sum_format_grouped(Sum sum)
 {
-    return format_digits(sum, true);
+    return format_digits(sum, 0, true);
 }
 
 static const char *const magnitudes[] = {"", "K", "M", "G", "T", "P"};

@@ -30,8 +30,9 @@ typedef struct {
 } Short;
 
 Short short_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
-Short sum_format(Sum sum);                  // 1234567
-Short sum_format_grouped(Sum sum);          // 1,234,567
-Short sum_format_rounded(Sum sum);          // 1234, 12K, 12M
-Short rate_format(double per_second);       // 19.9 M/s
-Short duration_format(int64_t duration_ns); // 250ms, 1h30m
+Short decimal_format(double number, int places); // as "%.*f", but quicker
+Short sum_format(Sum sum);                       // 1234567
+Short sum_format_grouped(Sum sum);               // 1,234,567
+Short sum_format_rounded(Sum sum);               // 1234, 12K, 12M
+Short rate_format(double per_second);            // 19.9 M/s
+Short duration_format(int64_t duration_ns);      // 250ms, 1h30m

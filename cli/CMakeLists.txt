@@ -7,6 +7,7 @@ add_library(render STATIC
     render/folded.c
     render/hosts.c
     render/json.c
+    render/json_stream.c
     render/profile.c
     render/profile_group.c
     render/reply_check.c

@@ -25,9 +25,13 @@ static void on_broken_pipe(int number)
 // A handler rather than SIG_IGN, which the commands that we run would inherit.
 void output_init(void)
 {
+    static char buffer[65536]; // what a pipe holds
     struct sigaction action = {.sa_handler = on_broken_pipe, .sa_flags = SA_RESTART};
 
     sigaction(SIGPIPE, &action, NULL);
+    if (!isatty(STDOUT_FILENO)) {
+        setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    }
 }
 
 static bool is_set(const char *variable)

@@ -3,7 +3,8 @@
 
 #include "cli/render/canvas.h"
 
-// Makes a reader that leaves early, like `head`, a quiet end rather than a failure. Call it first.
+// Makes a reader that leaves early, like `head`, a quiet end rather than a failure, and gives
+// standard output a large buffer. Call it first.
 void output_init(void);
 
 // Standard output. On a terminal it has colour and a width, and goes through the pager.

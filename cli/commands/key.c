@@ -59,7 +59,7 @@ static const struct argp_option add_flags[] = {
     {"role", OPTION_ROLE, "ROLE", 0, "agent, reader or operator"},
     {"address", OPTION_ADDRESS, "HOST:PORT", 0,
      "Where clients reach the aggregator (default: where it last listened)"},
-    {"hosts", OPTION_HOSTS, "GLOB", 0, "The host names that the key may report as"},
+    {"hosts", OPTION_HOSTS, "GLOB", 0, "The hosts that the key may report as, retire or delete"},
     {"output", 'o', "FILE", 0, "Write the key file here, not to standard output"},
     {0},
 };

@@ -23,7 +23,7 @@ double cores_of(const char *unit, double rate)
 
 void table_add_cores(Table *table, double cores)
 {
-    table_add_number(table, cores, short_printf("%.2f", cores).text);
+    table_add_number(table, cores, decimal_format(cores, 2).text);
 }
 
 void answer_print_source(const Canvas *canvas, const Answer *answer)
@@ -170,11 +170,10 @@ void table_add_key_cells(Table *table, const Pfleet__Reply *reply, char *const *
 void table_add_symbol(Table *table, const char *indent, Pfleet__Kind kind, const char *name)
 {
     const char *letter = kind_letter(kind);
-    Short mark = kind == PFLEET__KIND__TRUNCATED || kind == PFLEET__KIND__PRUNED
-                     ? (Short){""}
-                     : short_printf("[%s] ", letter != NULL ? letter : ".");
+    char mark[] = {'[', letter != NULL ? letter[0] : '.', ']', ' ', '\0'};
+    bool is_code = kind != PFLEET__KIND__TRUNCATED && kind != PFLEET__KIND__PRUNED;
     g_autofree char *text =
-        g_strconcat(indent, mark.text, name[0] != '\0' ? name : UNKNOWN_NAME, NULL);
+        g_strconcat(indent, is_code ? mark : "", name[0] != '\0' ? name : UNKNOWN_NAME, NULL);
 
     table_add(table, text, name);
 }

@@ -77,13 +77,13 @@ static void print_tree(Canvas *canvas, const Pfleet__Profile *profile, const Pro
 }
 
 // Flat rows with a depth: many parsers refuse to nest as deep as a stack can.
-static json_t *tree_to_json(const Pfleet__Profile *profile, const ProfileStyle *style,
-                            Pfleet__View direction)
+static void stream_tree(JsonStream *stream, const Pfleet__Profile *profile,
+                        const ProfileStyle *style, Pfleet__View direction)
 {
     g_autoptr(TreeWalk) walk = start_walk(profile, style);
     Sum total = wide_value(profile->total->weight);
-    json_t *rows = json_array();
 
+    json_open_profile(stream, profile);
     for (Branch branch; tree_walk_next(walk, &branch);) {
         json_t *row = json_object();
 
@@ -96,9 +96,9 @@ static json_t *tree_to_json(const Pfleet__Profile *profile, const ProfileStyle *
         if (direction == PFLEET__VIEW__CALLEES) {
             json_put(row, "self_percent", json_percent(percent_of(branch.self_weight, total)));
         }
-        json_array_append_new(rows, row);
+        json_stream_add(stream, row);
     }
-    return json_profile(profile, rows);
+    json_stream_close(stream);
 }
 
 void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle *style,
@@ -107,11 +107,11 @@ void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle 
     const Pfleet__Reply *reply = answer->reply;
 
     if (canvas->format == FORMAT_JSON) {
-        json_t *events = json_array();
+        JsonStream stream = json_open_answer(canvas, answer, "events");
         for (size_t i = 0; i < reply->n_profiles; i++) {
-            json_array_append_new(events, tree_to_json(reply->profiles[i], style, direction));
+            stream_tree(&stream, reply->profiles[i], style, direction);
         }
-        json_print_answer(canvas, answer, "events", events);
+        json_stream_close(&stream);
         return;
     }
     answer_print_source(canvas, answer);

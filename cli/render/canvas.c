@@ -9,7 +9,7 @@ void canvas_write(const Canvas *canvas, Ink ink, const char *text)
     if (canvas->colour && ink != INK_PLAIN) {
         fprintf(canvas->file, "\033[%dm%s\033[m", codes[ink], text);
     } else {
-        fputs(text, canvas->file);
+        fputs_unlocked(text, canvas->file);
     }
 }
 

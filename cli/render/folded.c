@@ -30,6 +30,14 @@ static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)
                           : g_strconcat(";", safe, NULL);
 }
 
+static void write_line(FILE *file, const GString *stack, Sum weight)
+{
+    fputs_unlocked(stack->len > 0 ? stack->str + 1 : UNKNOWN_NAME, file);
+    putc_unlocked(' ', file);
+    fputs_unlocked(sum_format(weight).text, file);
+    putc_unlocked('\n', file);
+}
+
 void render_folded(FILE *file, const Pfleet__Tree *tree, const FoldedStyle *style)
 {
     g_auto(GStrv) frames = g_new0(char *, tree->n_frames + 1);
@@ -45,8 +53,7 @@ void render_folded(FILE *file, const Pfleet__Tree *tree, const FoldedStyle *styl
         trail_arrive(&stack, branch.depth);
         g_string_append(stack.text, frames[branch.frame_index]);
         if (weight > 0) {
-            fprintf(file, "%s %s\n", stack.text->len > 0 ? stack.text->str + 1 : UNKNOWN_NAME,
-                    sum_format(weight).text);
+            write_line(file, stack.text, weight);
         }
     }
 }

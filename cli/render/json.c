@@ -8,9 +8,11 @@
 
 json_t *json_name(const char *name)
 {
+    if (text_is_plain(name)) {
+        return name[0] != '\0' ? json_string_nocheck(name) : json_null();
+    }
     g_autofree char *valid = text_from_bytes(name, strlen(name));
-
-    return name[0] != '\0' ? json_string(valid) : json_null();
+    return json_string(valid);
 }
 
 json_t *json_names(char *const *names, size_t count)
@@ -45,9 +47,9 @@ json_t *json_moment(int64_t moment_ns)
 
 void json_put(json_t *object, const char *name, json_t *value)
 {
-    g_autofree char *valid = text_from_bytes(name, strlen(name));
+    g_autofree char *valid = text_is_plain(name) ? NULL : text_from_bytes(name, strlen(name));
 
-    json_object_set_new(object, valid, value);
+    json_object_set_new_nocheck(object, valid ?: name, value);
 }
 
 json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
@@ -65,7 +67,7 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
     return object;
 }
 
-json_t *json_profile(const Pfleet__Profile *profile, json_t *rows)
+void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
 {
     json_t *object = json_object();
     double cores = cores_of(profile->unit, profile->total->rate);
@@ -79,16 +81,12 @@ json_t *json_profile(const Pfleet__Profile *profile, json_t *rows)
     }
     json_put(object, "lost", json_sum(profile->lost));
     json_put(object, "truncated", json_sum(profile->truncated));
-    json_put(object, "rows", rows);
-    return object;
+    json_stream_open(stream, object, "rows");
 }
 
 void json_print(const Canvas *canvas, json_t *value)
 {
-    // With more digits, 74.84 would read 74.840000000000003.
-    json_dumpf(value, canvas->file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', canvas->file);
-    json_decref(value);
+    json_stream_add(&(JsonStream){canvas->file}, value);
 }
 
 static json_t *outer_members(const Answer *answer)
@@ -118,6 +116,14 @@ json_t *json_local_answer(const char *subject, int64_t since_ns)
     reply.hosts = (char *[]){(char *)g_get_host_name()};
     reply.n_hosts = 1;
     return outer_members(&(Answer){subject, &reply});
+}
+
+JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name)
+{
+    JsonStream stream = {canvas->file};
+
+    json_stream_open(&stream, outer_members(answer), name);
+    return stream;
 }
 
 void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)

@@ -3,9 +3,8 @@
 // Functions return new references, as Jansson's own constructors do.
 #pragma once
 
-#include <jansson.h>
-
 #include "cli/render/answer.h"
+#include "cli/render/json_stream.h"
 
 json_t *json_name(const char *name); // null for ""; takes any bytes
 json_t *json_names(char *const *names, size_t count);
@@ -20,8 +19,11 @@ void json_put(json_t *object, const char *name, json_t *value);
 // An object with a member for each of the reply's keys.
 json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 
-// What is said of a profile whatever its `rows` are. Takes the reference to them.
-json_t *json_profile(const Pfleet__Profile *profile, json_t *rows);
+// Streams the outer members, and opens the array `name`.
+JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name);
+
+// Streams what is said of a profile whatever its rows are, and opens the array of those.
+void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile);
 
 // The outer members alone, for a view of this machine from a moment until now.
 json_t *json_local_answer(const char *subject, int64_t since_ns);

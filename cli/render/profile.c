@@ -121,21 +121,22 @@ static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Profile *pr
     return object;
 }
 
-static json_t *profiles_to_json(const Pfleet__Reply *reply, const ProfileStyle *style)
+static void print_json(const Canvas *canvas, const Answer *answer, const ProfileStyle *style)
 {
-    json_t *events = json_array();
+    const Pfleet__Reply *reply = answer->reply;
+    JsonStream stream = json_open_answer(canvas, answer, "events");
 
     for (size_t i = 0; i < reply->n_profiles; i++) {
         const Pfleet__Profile *profile = reply->profiles[i];
         size_t count = count_shown(profile, style);
-        json_t *rows = json_array();
 
-        for (size_t j = 0; j < count; j++) {
-            json_array_append_new(rows, row_to_json(reply, profile, profile->rows[j], style));
+        json_open_profile(&stream, profile);
+        for (size_t j = 0; j < count && !ferror(canvas->file); j++) {
+            json_stream_add(&stream, row_to_json(reply, profile, profile->rows[j], style));
         }
-        json_array_append_new(events, json_profile(profile, rows));
+        json_stream_close(&stream);
     }
-    return events;
+    json_stream_close(&stream);
 }
 
 void render_profiles(Canvas *canvas, const Answer *answer, const ProfileStyle *style)
@@ -143,7 +144,7 @@ void render_profiles(Canvas *canvas, const Answer *answer, const ProfileStyle *s
     const Pfleet__Reply *reply = answer->reply;
 
     if (canvas->format == FORMAT_JSON) {
-        json_print_answer(canvas, answer, "events", profiles_to_json(reply, style));
+        print_json(canvas, answer, style);
         return;
     }
     answer_print_source(canvas, answer);

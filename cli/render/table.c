@@ -72,14 +72,25 @@ static uint32_t character_width(const char *at)
     return c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
 }
 
-static void append_cell(Table *table, Lane *lane, const char *text, Ink ink)
+static Cell make_cell(Arena *arena, const char *text, Ink ink)
 {
+    if (text_is_plain(text)) {
+        size_t length = strlen(text);
+        return (Cell){arena_copy(arena, text, length), (uint32_t)length, ink};
+    }
     g_autofree char *safe = text_printable(text);
-    Cell cell = {.text = arena_strdup(table->arena, safe), .ink = ink};
+    Cell cell = {.text = arena_strdup(arena, safe), .ink = ink};
 
     for (const char *at = safe; *at != '\0'; at = g_utf8_next_char(at)) {
         cell.width += character_width(at);
     }
+    return cell;
+}
+
+static void append_cell(Table *table, Lane *lane, const char *text, Ink ink)
+{
+    Cell cell = make_cell(table->arena, text, ink);
+
     lane->width = MAX(lane->width, cell.width);
     g_array_append_val(table->cells, cell);
 }
@@ -98,21 +109,20 @@ void table_add_column(Table *table, Column column)
 }
 
 // `heat` is the ink that the cell takes in a COLUMN_HEAT.
-static void add_cell(Table *table, const char *text, const char *csv, Ink heat)
+static void add_cell(Table *table, const char *text, Ink heat)
 {
     int place = g_array_index(table->places, int, table->next_column);
 
     table->next_column = (table->next_column + 1) % table->places->len;
     if (place >= 0) {
         Lane *lane = lane_at(table, (size_t)place);
-        append_cell(table, lane, is_csv(table) ? csv : text,
-                    lane->kind == COLUMN_HEAT ? heat : INK_PLAIN);
+        append_cell(table, lane, text, lane->kind == COLUMN_HEAT ? heat : INK_PLAIN);
     }
 }
 
 void table_add(Table *table, const char *text, const char *csv)
 {
-    add_cell(table, text, csv, INK_PLAIN);
+    add_cell(table, is_csv(table) ? csv : text, INK_PLAIN);
 }
 
 void table_add_word(Table *table, const char *word)
@@ -127,7 +137,7 @@ void table_add_name(Table *table, const char *name)
 
 void table_add_count(Table *table, Sum count)
 {
-    table_add(table, sum_format_grouped(count).text, sum_format(count).text);
+    table_add_word(table, (is_csv(table) ? sum_format : sum_format_grouped)(count).text);
 }
 
 void table_add_number(Table *table, double number, const char *text)
@@ -135,20 +145,17 @@ void table_add_number(Table *table, double number, const char *text)
     if (isnan(number)) {
         table_add_word(table, "");
     } else {
-        table_add(table, text, short_printf("%.10g", number).text);
+        table_add_word(table, is_csv(table) ? short_printf("%.10g", number).text : text);
     }
 }
 
 void table_add_percent(Table *table, double percent)
 {
     Ink heat = percent >= 5 ? INK_RED : percent >= 0.5 ? INK_GREEN : INK_PLAIN; // as in perf
+    Short number = decimal_format(percent, is_csv(table) ? 4 : 2);
 
-    if (isnan(percent)) {
-        table_add_word(table, "");
-    } else {
-        add_cell(table, short_printf("%.2f%%", percent).text, short_printf("%.4f", percent).text,
-                 heat);
-    }
+    g_strlcat(number.text, is_csv(table) ? "" : "%", sizeof number.text);
+    add_cell(table, isnan(percent) ? "" : number.text, heat);
 }
 
 bool table_is_empty(const Table *table)
@@ -163,7 +170,7 @@ static void print_csv_field(FILE *file, const char *text)
 
     // Some spreadsheets split at semicolons, which would start a field in the middle of a name.
     if (!is_formula && strpbrk(text, "\",;") == NULL) {
-        fputs(text, file);
+        fputs_unlocked(text, file);
         return;
     }
     fputs(is_formula ? "\"'" : "\"", file);
@@ -182,7 +189,7 @@ static void print_csv(const Table *table)
 
     for (size_t i = table->canvas->has_table ? count : 0; i < table->cells->len; i++) {
         print_csv_field(table->canvas->file, g_array_index(table->cells, Cell, i).text);
-        fputs((i + 1) % count == 0 ? "\r\n" : ",", table->canvas->file);
+        fputs_unlocked((i + 1) % count == 0 ? "\r\n" : ",", table->canvas->file);
     }
 }
 
@@ -244,7 +251,7 @@ static void print_line(const Table *table, char margin, const Cell *cells)
     const Canvas *canvas = table->canvas;
     size_t owed = GUTTER - 1;
 
-    fputc(margin, canvas->file);
+    putc_unlocked(margin, canvas->file);
     for (size_t i = 0; i < table->lanes->len; i++) {
         const Lane *lane = lane_at(table, i);
         bool too_long = canvas->width > 0 && cells[i].width > lane->width;
@@ -254,13 +261,14 @@ static void print_line(const Table *table, char margin, const Cell *cells)
 
         owed += before;
         if (cell.text[0] != '\0') {
-            fprintf(canvas->file, "%*s", (int)owed, "");
+            for (; owed > 0; owed--) {
+                putc_unlocked(' ', canvas->file);
+            }
             canvas_write(canvas, cell.ink, cell.text);
-            owed = 0;
         }
         owed += slack - before + GUTTER;
     }
-    fputc('\n', canvas->file);
+    putc_unlocked('\n', canvas->file);
 }
 
 static void print_rule(const Table *table)
