@@ -6,7 +6,7 @@ pfleet-aggregator - store a fleet's profiles, and answer questions about them
 
 # SYNOPSIS
 
-*pfleet-aggregator* [*--config* _FILE_] [*--state* _DIR_] [*--listen* _HOST_:_PORT_]
+*pfleet-aggregator* [*--config* _FILE_] [*--state* _DIR_] [*--listen* _HOST_:_PORT_] [_OPTION_...]
 
 # DESCRIPTION
 
@@ -34,6 +34,39 @@ or SIGHUP.
 	The default is 127.0.0.1:7420. Write :7420 for every interface, and port 0
 	for any free port.
 
+*--max-size* _SIZE_
+	The most that the database and its write-ahead log may take together; at least
+	16M. The default is half the file system. Near the limit the finest and oldest
+	data goes before its time. If that does not keep up, batches wait in the agents'
+	spools.
+
+*--retain* _TIER_=_DURATION_
+	How long to keep a tier. It may be a comma list, or be repeated.
+
+# TIERS
+
+Data is rolled up in the background into ever coarser tiers. A query uses those
+that can answer it, and says when its range was widened or detail has expired.
+
+*batch* (24h)
+	Every key.
+
+*5m* (2d)
+	Stacks for each host and 5 minutes, without pid, tid, srcline and srcfile.
+
+*1h* (14d)
+	The same by the hour.
+
+*summary* (30d)
+	comm, dso and sym for each host and hour, without stacks.
+
+*year* (365d)
+	The same for each group of hosts and day, in UTC. Counters keep their host.
+
+No tier outlasts a coarser one. A default gives way to what is set: *batch=7d*
+also keeps 5m for 7d, and *1h=1h* keeps batch and 5m for only 1h. Two settings
+that conflict are an error.
+
 # FILES
 
 /etc/pfleet/aggregator.conf
@@ -53,4 +86,4 @@ _DIR_/address
 
 # SEE ALSO
 
-*pfleet*(1), *pfleet-key*(1), *pfleet-agent*(8)
+*pfleet*(1), *pfleet-key*(1), *pfleet-delete*(1), *pfleet-agent*(8)

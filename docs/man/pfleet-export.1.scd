@@ -43,6 +43,11 @@ root starts with [truncated].
 	Weigh by the number of samples. That favours hosts that sample faster, and a
 	warning says when some do.
 
+*--max-stacks* _N_
+	Write at most _N_ lines; the default is 200,000. Past that, the lightest
+	subtrees merge into frames named [pruned], and a notice says so. The total
+	stays exact.
+
 *--mark-frames*
 	Add \_[k], \_[j] and \_[i] to kernel, JIT and inlined frames, which
 	flamegraph.pl can colour.

@@ -55,4 +55,4 @@ pfleet hosts retire 'web1[0-9]' --key operator.key
 
 # SEE ALSO
 
-*pfleet*(1), *pfleet-key*(1)
+*pfleet*(1), *pfleet-delete*(1), *pfleet-key*(1)

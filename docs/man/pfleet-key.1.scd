@@ -29,7 +29,7 @@ another. If the file cannot be written, the key is not added.
 
 *--role* _ROLE_
 	An *agent* only writes, a *reader* only queries, and an *operator* may do
-	both. Many hosts may share one agent key.
+	both, and also retire hosts and delete data. Many hosts may share one agent key.
 
 *--address* _HOST:PORT_
 	Where clients reach the aggregator. The default is where it last listened,

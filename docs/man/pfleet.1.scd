@@ -15,7 +15,9 @@ pfleet asks perf's questions of a database file or of an aggregator that holds
 many hosts' profiles. A viewing verb works alike on both, and takes the source,
 selector and output flags below.
 
-Data goes to standard output, and notices to standard error.
+Data goes to standard output, and notices to standard error. If that is a
+terminal, work that takes over a second shows a line of progress there. Ctrl-C
+also stops a query on the aggregator.
 
 *-h*, *--help*
 	Show the flags and some examples.
@@ -51,6 +53,9 @@ Data goes to standard output, and notices to standard error.
 
 *pfleet-backup*(1)
 	Copy a database, even while it is being written.
+
+*pfleet-delete*(1)
+	Remove some hosts' data.
 
 # SOURCE
 

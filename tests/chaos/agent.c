@@ -1,6 +1,6 @@
 // An agent whose batches are made up, on the real spool and uplink.
 //
-//   chaos_agent KEY SERVER DIRECTORY HOST PACE_MS [FIRST_SECOND]
+//   chaos_agent KEY SERVER DIRECTORY HOST PACE_MS [FIRST_SECOND [COUNT STEP_SECONDS STACKS]]
 //
 // It notes each batch that it has spooled in DIRECTORY/ledger, as "HOST FUNCTION SAMPLES WEIGHT".
 // Once DIRECTORY/finish exists it spools one more, waits for the spool to empty, and exits.
@@ -8,6 +8,8 @@
 // With FIRST_SECOND, batch N covers the Nth second from then and is always the same. So an agent
 // that was killed between the spool and the ledger only repeats itself, as it also does on SIGUSR1.
 // Without, windows follow the clock as a collector's do.
+//
+// With COUNT it finishes by itself, after so many batches of so many stacks, a step apart.
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -31,6 +33,9 @@ typedef struct {
     const char *host;
     int64_t pace_ns;
     int64_t first_ns; // 0 to follow the clock
+    uint32_t count;   // 0 for no end
+    int64_t step_ns;
+    int stacks;
     sigset_t repeat_signal;
     Spool *spool;
     Uplink *uplink;
@@ -49,16 +54,16 @@ typedef struct {
 } Total;
 
 // Each batch brings new names and stacks, for a failed commit to forget.
-static Total fill(BatchBuilder *builder, const char *host, uint32_t number)
+static Total fill(BatchBuilder *builder, const Agent *agent, uint32_t number)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(host) ^ number << 12);
+    g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(agent->host) ^ number << 12);
     Total total = {short_printf("work_%u", number % FUNCTION_COUNT)};
     uint32_t leaf =
         batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = total.function.text});
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
                      batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
 
-    for (int i = 0; i < STACKS_PER_BATCH; i++) {
+    for (int i = 0; i < agent->stacks; i++) {
         Short name = short_printf("caller_%u_%d", number, i);
         uint32_t caller =
             batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = name.text});
@@ -75,12 +80,12 @@ static Total fill(BatchBuilder *builder, const char *host, uint32_t number)
 static bool post(const Agent *agent, Window window, Total *total, GError **error)
 {
     if (agent->first_ns != 0) {
-        window.start_ns = agent->first_ns + window.number * NS_PER_SECOND;
+        window.start_ns = agent->first_ns + window.number * agent->step_ns;
         window.duration_ns = NS_PER_SECOND;
     }
     g_autoptr(BatchBuilder) builder =
         batch_builder_new(&(HostFacts){agent->host}, window.start_ns, (uint64_t)window.duration_ns);
-    *total = fill(builder, agent->host, window.number);
+    *total = fill(builder, agent, window.number);
 
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = batch->duration_ns;
@@ -132,7 +137,7 @@ static bool produce(const Agent *agent, GError **error)
             return fail_errno(error, "cannot write to %s", ledger);
         }
         window.number++;
-    } while (access(finish, F_OK) != 0);
+    } while (window.number != agent->count && access(finish, F_OK) != 0);
     return true;
 }
 
@@ -160,15 +165,20 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     program_init("chaos_agent");
-    if (argc != 6 && argc != 7) {
-        fputs("usage: chaos_agent KEY SERVER DIRECTORY HOST PACE_MS [FIRST_SECOND]\n", stderr);
+    if (argc != 6 && argc != 7 && argc != 10) {
+        fputs("usage: chaos_agent KEY SERVER DIRECTORY HOST PACE_MS "
+              "[FIRST_SECOND [COUNT STEP_SECONDS STACKS]]\n",
+              stderr);
         return 2;
     }
     Agent agent = {
         .directory = argv[3],
         .host = argv[4],
         .pace_ns = strtoll(argv[5], NULL, 10) * NS_PER_MS,
-        .first_ns = argc == 7 ? strtoll(argv[6], NULL, 10) * NS_PER_SECOND : 0,
+        .first_ns = argc > 6 ? strtoll(argv[6], NULL, 10) * NS_PER_SECOND : 0,
+        .count = argc > 7 ? (uint32_t)strtoll(argv[7], NULL, 10) : 0,
+        .step_ns = (argc > 7 ? strtoll(argv[8], NULL, 10) : 1) * NS_PER_SECOND,
+        .stacks = argc > 7 ? (int)strtoll(argv[9], NULL, 10) : STACKS_PER_BATCH,
     };
     sigemptyset(&agent.repeat_signal);
     sigaddset(&agent.repeat_signal, SIGUSR1);

@@ -83,3 +83,26 @@ END
     assert_fails 2 "would not hold one batch" pfleet-agent --check-config --spool-max 256
     assert_fails 2 "--config agent.conf" pfleet-agent --check-config agent.conf
 }
+
+@test "limits of size and age are checked, as flags and in a file" {
+    local flags expected
+
+    while IFS='|' read -r flags expected; do
+        # shellcheck disable=SC2086 # several words
+        assert_fails 2 "$expected" pfleet-aggregator --check-config $flags
+    done <<'END'
+--max-size 200|'200' is under the least, 16M
+--retain sumary=90d|did you mean 'summary'?
+--retain 7d|'7d' is not TIER=DURATION
+--retain batch=7|'7' is not a duration
+--retain 5m=0s|cannot be left out
+--retain batch=7d,1h=3d|batch=7d outlasts 1h=3d
+--retain year=1d --retain 5m=2d|5m=2d outlasts year=1d
+END
+    for lives in batch=400d year=1m 5m=1h,summary=1h; do
+        pfleet-aggregator --check-config --max-size 16M --retain "$lives"
+    done
+    printf '%s\n' 'retain = batch=7d, 5m = 8d' 'retain = 1h=3d' >a.conf
+    assert_fails 2 "5m=8d outlasts 1h=3d" pfleet-aggregator --config a.conf --check-config
+    pfleet-aggregator --config a.conf --check-config --retain 1h=3d
+}

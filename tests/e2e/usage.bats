@@ -69,6 +69,7 @@ END
     assert_equal "$(complete_bash help exp)" export
     assert_equal "$(complete_bash key '')" "add list revoke"
     assert_equal "$(complete_bash report --call)" "--callees --callers"
+    assert_equal "$(complete_bash delete --y)" --yes
     assert_equal "$(complete_bash report -n --cpu)" --cpu-model
     assert_equal "$(complete_bash report -i '')" "" # left to the shell's own file names
     assert_equal "$(complete_bash nonsense --)" ""
@@ -100,6 +101,7 @@ END
     assert_fails 2 "cannot take --sort" pfleet report --callers f --sort dso
     assert_fails 2 "-i FILE" pfleet report fleet.db
     run -2 pfleet report --top 0
+    run -2 pfleet export --max-stacks 0
     run -2 pfleet report --percent-limit 101
     run -2 pfleet report --json --csv
     run -2 pfleet report --callers f --callees g

@@ -96,6 +96,34 @@ static void csv_is_quoted_and_inert(Sheet *sheet, const void *unused)
                     "\"' @SUM(A1)\",4\r\na\\x0ab,5\r\n,6\r\n\"'-[View draw]\",1\r\n");
 }
 
+static void streamed_json_reads_as_if_it_were_whole(Sheet *sheet, const void *unused)
+{
+    JsonStream stream = {sheet->canvas.file};
+
+    json_stream_open(&stream, json_pack("{s[s]}", "notices", "]\n"), "events");
+    for (int count = 0; count < 3; count++) {
+        json_stream_open(&stream, json_object(), "rows");
+        for (int i = 0; i < count; i++) {
+            json_stream_add(&stream, json_pack("{si}", "n", i));
+        }
+        json_stream_close(&stream);
+    }
+    json_stream_close(&stream);
+
+    json_auto_t *whole = json_loads(sheet_text(sheet), 0, NULL);
+    g_autofree char *expected = json_dumps(whole, JSON_INDENT(2));
+    g_assert_cmpstr(sheet_text(sheet), ==, arena_printf(sheet->arena, "%s\n", expected));
+}
+
+static void decimals_round_as_printf_does(Sheet *sheet, const void *unused)
+{
+    for (int i = -10; i < 20000; i++) {
+        double number = i < 19000 ? i / 1000.0 : g_test_rand_double() * (double)(1L << i % 60);
+        g_assert_cmpstr(decimal_format(number, i & 3).text, ==,
+                        short_printf("%.*f", i & 3, number).text);
+    }
+}
+
 static void json_numbers_stay_numbers(Sheet *sheet, const void *unused)
 {
     json_print(&sheet->canvas, json_pack("[ooooo]", json_sum(INT64_MAX), json_sum((Sum)1 << 64),
@@ -131,10 +159,12 @@ static void folded_keeps_frames_and_weights(Sheet *sheet, const void *unused)
 
     add_node(sheet, library, PFLEET__KIND__KERNEL, "", "new\nline", (Sum)1 << 64);
     add_node(sheet, unnamed, PFLEET__KIND__USER, "[vdso]", "", 2);
+    add_node(sheet, named, PFLEET__KIND__PRUNED, "", "[pruned]", 3);
     render_folded(sheet->canvas.file, sheet->profile->tree, &(FoldedStyle){.mark_frames = true});
     g_assert_cmpstr(sheet_text(sheet), ==,
                     "a:b;[libz.so] 7\n"
                     "a:b;[libz.so];new\\x0aline_[k] 18446744073709551616\n"
+                    "a:b;[pruned] 3\n"
                     "[unknown] 1\n"
                     "[vdso] 2\n");
 }
@@ -203,6 +233,8 @@ int main(int argc, char **argv)
     ADD(a_pipe_gets_whole_names);
     ADD(csv_is_quoted_and_inert);
     ADD(json_numbers_stay_numbers);
+    ADD(streamed_json_reads_as_if_it_were_whole);
+    ADD(decimals_round_as_printf_does);
     ADD(folded_keeps_frames_and_weights);
     ADD(trees_indent_at_forks_and_are_pruned);
     ADD(counters_say_what_they_are);

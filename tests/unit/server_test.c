@@ -111,11 +111,12 @@ static Pfleet__Envelope *hello(Fleet *fleet, const char *host)
     return envelope;
 }
 
-// A batch that starts now, with a sample in each of so many functions of long random names.
-static Pfleet__Envelope *batch(Fleet *fleet, const char *host, size_t functions)
+// A batch with a sample in each of so many functions of long random names.
+static Pfleet__Envelope *batch_at(Fleet *fleet, int64_t start_ns, const char *host,
+                                  size_t functions)
 {
     Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_BATCH);
-    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostFacts){host}, clock_wall_ns(), 1);
+    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostFacts){host}, start_ns, 1);
     uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
     char name[1000] = "";
 
@@ -130,6 +131,11 @@ static Pfleet__Envelope *batch(Fleet *fleet, const char *host, size_t functions)
     envelope->batch.data =
         (uint8_t *)arena_copy(fleet->arena, g_bytes_get_data(frame, NULL), envelope->batch.len);
     return envelope;
+}
+
+static Pfleet__Envelope *batch(Fleet *fleet, const char *host, size_t functions)
+{
+    return batch_at(fleet, clock_wall_ns(), host, functions);
 }
 
 static Pfleet__Envelope *query(Fleet *fleet, const char *words)
@@ -158,6 +164,24 @@ static Pfleet__Envelope *retire(Fleet *fleet, const char *glob)
     return envelope;
 }
 
+static Pfleet__Envelope *deletion(Fleet *fleet, const char *glob, bool confirmed)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_DELETE);
+
+    envelope->delete_ = MESSAGE_NEW(fleet->arena, delete);
+    envelope->delete_->confirmed = confirmed;
+    MESSAGE_APPEND(fleet->arena, envelope->delete_, globs, (char *)glob);
+    return envelope;
+}
+
+static Pfleet__Envelope *cancel(Fleet *fleet, const Pfleet__Envelope *asked)
+{
+    Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_CANCEL);
+
+    envelope->cancel = asked->request_id;
+    return envelope;
+}
+
 static Pfleet__Envelope *next_answer(Fleet *fleet, Link *link)
 {
     int64_t deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
@@ -178,15 +202,20 @@ static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *re
     return answer;
 }
 
-static const char *outcome(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+static const char *describe(const Pfleet__Envelope *answer)
 {
     static const char *const reasons[] = {"later", "never", "denied", "misuse"};
-    const Pfleet__Envelope *answer = exchange(fleet, link, request);
 
     return answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL   ? reasons[answer->refusal->reason]
            : answer->body_case == PFLEET__ENVELOPE__BODY_ACK     ? "ack"
            : answer->body_case == PFLEET__ENVELOPE__BODY_RETIRED ? "retired"
+           : answer->body_case == PFLEET__ENVELOPE__BODY_DELETED ? "deleted"
                                                                  : "page";
+}
+
+static const char *outcome(Fleet *fleet, Link *link, Pfleet__Envelope *request)
+{
+    return describe(exchange(fleet, link, request));
 }
 
 static Pfleet__Reply *fetch(Fleet *fleet, Link *link, const char *words, size_t *page_count)
@@ -214,7 +243,10 @@ static void assert_outcomes(Fleet *fleet, Link *link, const char *expected)
         batch(fleet, "web1", 1),
         query(fleet, ""),
         page_at(fleet, query(fleet, ""), 0),
+        cancel(fleet, query(fleet, "")),
         retire(fleet, "web1"),
+        deletion(fleet, "web1", false),
+        deletion(fleet, "db1", true),
     };
     const char *outcomes[G_N_ELEMENTS(requests) + 1] = {NULL};
 
@@ -240,16 +272,17 @@ static void revoke_and_await(Fleet *fleet, Link *link, const char *name)
 static void roles_limit_requests(Fleet *fleet, const void *unused)
 {
     static const char *const expected[] = {
-        [ROLE_AGENT] = "ack ack ack denied denied denied",
-        [ROLE_READER] = "ack denied denied page later denied",
-        [ROLE_OPERATOR] = "ack ack ack page later retired",
+        [ROLE_AGENT] = "ack ack ack denied denied denied denied denied denied",
+        [ROLE_READER] = "ack denied denied page later ack denied denied denied",
+        [ROLE_OPERATOR] = "ack ack ack page later ack retired deleted deleted",
     };
 
     for (Role role = ROLE_AGENT; role <= ROLE_OPERATOR; role++) {
         g_autoptr(Link) link = connect_as(fleet, role_name(role), role, NULL);
         assert_outcomes(fleet, link, expected[role]);
         revoke_and_await(fleet, link, role_name(role));
-        assert_outcomes(fleet, link, "denied denied denied denied denied denied");
+        assert_outcomes(fleet, link,
+                        "denied denied denied denied denied denied denied denied denied");
     }
 }
 
@@ -392,6 +425,94 @@ static void bad_requests_are_refused(Fleet *fleet, const void *unused)
     g_assert_cmpstr(outcome(fleet, link, query(fleet, "")), ==, "later");
 }
 
+// They are sent at once, just after a commit, so that they share the next.
+static void a_refused_batch_spares_its_group(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) link = connect_as(fleet, "web", ROLE_OPERATOR, "web*");
+    const int64_t now_ns = clock_wall_ns();
+    const struct {
+        Pfleet__Envelope *request;
+        const char *outcome;
+    } cases[] = {
+        {batch(fleet, "web1", 2), "ack"},
+        {batch(fleet, "", 100), "never"},
+        {batch(fleet, "db1", 100), "denied"},
+        {batch_at(fleet, now_ns + 25 * NS_PER_HOUR, "web1", 100), "never"},
+        {batch_at(fleet, now_ns + 23 * NS_PER_HOUR, "web3", 0), "ack"},
+        {batch(fleet, "web2", 4), "ack"},
+    };
+    g_autoptr(GHashTable) outcomes = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    g_assert_cmpstr(outcome(fleet, link, batch(fleet, "web1", 1)), ==, "ack");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_assert_true(link_send(link, cases[i].request, NULL));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Pfleet__Envelope *answer = next_answer(fleet, link);
+        g_hash_table_insert(outcomes, &answer->request_id, (char *)describe(answer));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_assert_cmpstr(g_hash_table_lookup(outcomes, &cases[i].request->request_id), ==,
+                        cases[i].outcome);
+    }
+    g_assert_cmpuint(fetch(fleet, link, "", &(size_t){0})->profiles[0]->total->samples, ==, 7);
+}
+
+// Each of the long names is tried against hundreds of globs.
+static Pfleet__Envelope *start_slow_query(Fleet *fleet, Link *link)
+{
+    Pfleet__Envelope *request = query(fleet, "");
+
+    for (int i = 0; i < 500; i++) {
+        MESSAGE_APPEND(fleet->arena, request->query, focus, arena_printf(fleet->arena, "*-%d*", i));
+    }
+    g_assert_true(link_send(link, request, NULL));
+    return request;
+}
+
+static void assert_in_progress(Fleet *fleet, Link *link)
+{
+    Pfleet__Envelope *news = NULL;
+
+    link_receive(link, -1, clock_monotonic_ns() + PATIENCE_NS, fleet->arena, &news, NULL);
+    g_assert_nonnull(news);
+    g_assert_cmpint(news->body_case, ==, PFLEET__ENVELOPE__BODY_PROGRESS);
+}
+
+static void assert_cancels(Fleet *fleet, Link *link, const Pfleet__Envelope *asked)
+{
+    int64_t start_ns = clock_monotonic_ns();
+
+    g_assert_cmpstr(outcome(fleet, link, cancel(fleet, asked)), ==, "ack");
+    const Pfleet__Envelope *answer = next_answer(fleet, link);
+    g_assert_cmpuint(answer->request_id, ==, asked->request_id);
+    g_assert_cmpstr(describe(answer), ==, "later");
+    g_assert_nonnull(strstr(answer->refusal->message, "cancelled"));
+    g_assert_cmpint(clock_monotonic_ns() - start_ns, <, 10 * NS_PER_SECOND);
+}
+
+// Two connections keep all four workers busy, so the query of a third waits.
+static void only_its_own_connection_cancels_a_query(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) first = connect_as(fleet, "first", ROLE_OPERATOR, NULL);
+    g_autoptr(Link) second = connect_as(fleet, "second", ROLE_READER, NULL);
+    g_autoptr(Link) third = connect_as(fleet, "third", ROLE_READER, NULL);
+
+    g_assert_cmpstr(outcome(fleet, first, batch(fleet, "web1", 5000)), ==, "ack");
+    const Pfleet__Envelope *running = start_slow_query(fleet, first);
+    start_slow_query(fleet, first);
+    start_slow_query(fleet, second);
+    start_slow_query(fleet, second);
+    assert_in_progress(fleet, second);
+    g_assert_cmpstr(outcome(fleet, third, cancel(fleet, running)), ==, "ack");
+
+    const Pfleet__Envelope *waiting = start_slow_query(fleet, third);
+    assert_in_progress(fleet, third);
+    assert_cancels(fleet, third, waiting);
+    assert_cancels(fleet, first, running);
+    g_assert_cmpstr(outcome(fleet, third, query(fleet, "")), ==, "page");
+}
+
 static void acked_batches_survive_and_count_once(Fleet *fleet, const void *unused)
 {
     g_autoptr(Link) before = connect_as(fleet, "before", ROLE_AGENT, NULL);
@@ -430,6 +551,8 @@ static void large_replies_come_in_pages(Fleet *fleet, const void *unused)
     g_assert_cmpstr(outcome(fleet, link, abandoned), ==, "page");
     g_assert_cmpstr(outcome(fleet, other, page_at(fleet, abandoned, MIB)), ==, "later");
     g_assert_cmpstr(outcome(fleet, link, page_at(fleet, abandoned, GIB)), ==, "never");
+    g_assert_cmpstr(outcome(fleet, link, cancel(fleet, abandoned)), ==, "ack");
+    g_assert_cmpstr(outcome(fleet, link, page_at(fleet, abandoned, MIB)), ==, "later");
 }
 
 static void the_live_file_can_be_read(Fleet *fleet, const void *unused)
@@ -461,6 +584,8 @@ int main(int argc, char **argv)
     add("peers-without-curve-are-cut-off", peers_without_curve_are_cut_off);
     add("bad-peers-stall-no-other", bad_peers_stall_no_other);
     add("bad-requests-are-refused", bad_requests_are_refused);
+    add("a-refused-batch-spares-its-group", a_refused_batch_spares_its_group);
+    add("only-its-own-connection-cancels-a-query", only_its_own_connection_cancels_a_query);
     add("acked-batches-survive-and-count-once", acked_batches_survive_and_count_once);
     add("large-replies-come-in-pages", large_replies_come_in_pages);
     add("the-live-file-can-be-read", the_live_file_can_be_read);
