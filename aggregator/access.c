@@ -132,7 +132,7 @@ const Grant *access_check(Access *access, const CurveKey *key, Action action, GE
 // A key that invents names, by malice or by a mistake in --name, would bloat every answer.
 static bool count_name(Access *access, const Grant *grant, const char *host, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&access->names_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&access->names_lock);
 
     if (clock_monotonic_ns() >= access->names_expire_ns) {
         tuple_table_clear(access->names_used);

@@ -33,7 +33,7 @@ static void await_work(Writer *writer, int64_t deadline_ns)
 // NULL at the deadline, or when there is something more pressing.
 static Write *take_shared(Writer *writer, int64_t deadline_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     await_work(writer, deadline_ns);
     bool must_yield = writer->lone.length > 0 && clock_monotonic_ns() >= writer->shared_turn_end_ns;
@@ -42,7 +42,7 @@ static Write *take_shared(Writer *writer, int64_t deadline_ns)
 
 static Write *take(Writer *writer, GQueue *queue)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     return g_queue_pop_head(queue);
 }
@@ -113,9 +113,8 @@ static void run_alone(Writer *writer, Write *write)
     g_autoptr(GError) failure = NULL;
     int64_t start_ns = clock_monotonic_ns();
 
-    if (write->run(write, writer->store, &failure)) {
-        store_commit(writer->store, &failure);
-    }
+    bool has_run = write->run(write, writer->store, &failure);
+    store_commit(writer->store, has_run ? &failure : NULL); // a refusal leaves a transaction open
     int64_t end_ns = clock_monotonic_ns();
     writer->shared_turn_end_ns = end_ns + MIN(end_ns - start_ns, COMMIT_INTERVAL_NS);
     finish(write, failure);
@@ -123,7 +122,7 @@ static void run_alone(Writer *writer, Write *write)
 
 static bool is_closing(Writer *writer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     return writer->is_closing;
 }
@@ -181,7 +180,7 @@ void writer_close(Writer *writer)
 
 static void enqueue(Writer *writer, GQueue *queue, Write *write)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     g_queue_push_tail(queue, write);
     g_cond_signal(&writer->changed);

@@ -46,6 +46,7 @@ unit_test(store store_fixture PkgConfig::sqlite3)
 unit_test(store_model store_fixture)
 unit_test(symbols collector scratch)
 unit_test(unwind symbols ${CMAKE_DL_LIBS})
+unit_test(writer server scratch)
 add_dependencies(server_test pfleet-aggregator)
 target_compile_definitions(server_test PRIVATE AGGREGATOR_PATH="$<TARGET_FILE:pfleet-aggregator>")
 

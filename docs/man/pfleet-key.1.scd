@@ -37,7 +37,8 @@ another. If the file cannot be written, the key is not added.
 	loopback.
 
 *--hosts* _GLOB_
-	A comma list of the host names that the key may report as. The default is any.
+	A comma list of the host names that the key may report as, and that an operator
+	may retire or delete. The default is any.
 
 *-o*, *--output* _FILE_
 	Write the key file here, with mode 0600, not to standard output. A file that

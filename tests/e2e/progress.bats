@@ -32,6 +32,7 @@ what_stays() {
 }
 
 # The clock ticks that the aggregator's query threads use in 0.3 s.
+# shellcheck disable=SC2016 # for awk
 query_ticks() {
     local sum='$2 == "(query)" { ticks += $14 + $15 } END { print ticks }' before
 
