@@ -1,29 +1,52 @@
 add_library(store STATIC
     store/cgroup_path.c
+    store/merged_prune.c
     store/merged_tree.c
     store/origin.c
     store/sqlite/backup.c
-    store/sqlite/blob.c
-    store/sqlite/catalogue.c
-    store/sqlite/chunks.c
-    store/sqlite/counters.c
     store/sqlite/database.c
-    store/sqlite/dictionary.c
-    store/sqlite/forest.c
-    store/sqlite/ingest.c
-    store/sqlite/lexicon.c
-    store/sqlite/packing.c
-    store/sqlite/readings.c
-    store/sqlite/rows.c
-    store/sqlite/scan.c
+    store/sqlite/format/blob.c
+    store/sqlite/format/chunks.c
+    store/sqlite/format/climb.c
+    store/sqlite/format/levels.c
+    store/sqlite/format/packing.c
+    store/sqlite/format/readings.c
+    store/sqlite/format/todo.c
+    store/sqlite/format/tree.c
+    store/sqlite/format/window.c
+    store/sqlite/read/catalogue.c
+    store/sqlite/read/counters.c
+    store/sqlite/read/grouper.c
+    store/sqlite/read/lexicon.c
+    store/sqlite/read/pieces.c
+    store/sqlite/read/plan.c
+    store/sqlite/read/rows.c
+    store/sqlite/read/scan.c
+    store/sqlite/read/slice.c
+    store/sqlite/read/stacks.c
+    store/sqlite/read/survey.c
+    store/sqlite/read/tallies.c
+    store/sqlite/read/tree_view.c
     store/sqlite/schema.c
-    store/sqlite/slice.c
     store/sqlite/sql.c
-    store/sqlite/stacks.c
     store/sqlite/store.c
-    store/sqlite/survey.c
-    store/sqlite/tree_view.c)
-target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::sqlite3)
+    store/sqlite/upkeep/blob_sum.c
+    store/sqlite/upkeep/chore.c
+    store/sqlite/upkeep/digest.c
+    store/sqlite/upkeep/draft.c
+    store/sqlite/upkeep/horizons.c
+    store/sqlite/upkeep/rollup.c
+    store/sqlite/upkeep/sweep.c
+    store/sqlite/write/delete.c
+    store/sqlite/write/dictionary.c
+    store/sqlite/write/forest.c
+    store/sqlite/write/hosts.c
+    store/sqlite/write/ingest.c
+    store/sqlite/write/planting.c
+    store/sqlite/write/receipts.c
+    store/sqlite/write/room.c
+    store/sqlite/write/tree_writer.c)
+target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::sqlite3)
 
 add_library(query STATIC
     query/answer.c

@@ -5,6 +5,7 @@ add_library(base STATIC
     config.c
     error.c
     files.c
+    flat_map.c
     log.c
     options.c
     program.c

@@ -16,7 +16,7 @@
 #define GIB ((size_t)1 << 30)
 
 // A sum across hosts and hours: 1,000 hosts pass 2^63 ns of CPU in 20 days.
-typedef unsigned __int128 Sum;
+typedef unsigned __int128 Sum __attribute__((aligned(8)));
 
 // The parsers fail with ERROR_USAGE.
 bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *number,

@@ -28,6 +28,7 @@ add_library(scratch STATIC support/scratch.c)
 target_link_libraries(scratch PUBLIC base)
 add_library(store_fixture STATIC
     support/store_fixture.c
+    support/store_history.c
     support/store_model.c
     support/store_model_random.c)
 target_link_libraries(store_fixture PUBLIC query scratch)

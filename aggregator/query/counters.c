@@ -101,8 +101,8 @@ static GArray *estimate_sums(Answer *answer, const Subject *subject, CounterSum 
                              GError **error)
 {
     SampleTotal sampled;
-    g_autoptr(GArray) rows = slice_rows(answer->slice, subject->event, &answer->question->grouping,
-                                        false, &sampled, error);
+    g_autoptr(GArray) rows =
+        slice_rows(answer->slice, subject->event, &answer->question->grouping, &sampled, error);
 
     if (rows == NULL) {
         return NULL;

@@ -72,7 +72,7 @@ static bool add_sample_values(Slice *slice, const EventCoverage *event, const So
                               Values *values, GError **error)
 {
     SampleTotal total;
-    g_autoptr(GArray) rows = slice_rows(slice, event, &(Grouping){key, 1}, false, &total, error);
+    g_autoptr(GArray) rows = slice_rows(slice, event, &(Grouping){key, 1}, &total, error);
 
     if (rows == NULL) {
         return false;
@@ -92,7 +92,7 @@ static bool find_values(Answer *answer, size_t condition_count, const SortKey *k
 
     filter.condition_count = condition_count;
     filter.focus = (Globs){0};
-    g_autoptr(Slice) slice = slice_open(answer->store, &filter, error);
+    g_autoptr(Slice) slice = slice_open(answer->store, &filter, &(Grouping){key, 1}, error);
     if (slice == NULL) {
         return false;
     }

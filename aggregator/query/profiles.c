@@ -73,7 +73,7 @@ static bool add_table(Answer *answer, const EventCoverage *event, GError **error
     bool children = answer->question->query->children;
     SampleTotal total;
     g_autoptr(GArray) rows =
-        slice_rows(answer->slice, event, &answer->question->grouping, children, &total, error);
+        slice_rows(answer->slice, event, &answer->question->grouping, &total, error);
 
     if (rows == NULL || rows->len == 0) {
         return rows != NULL;
@@ -107,6 +107,23 @@ static MergedTree *grow_tree(Answer *answer, const EventCoverage *event, SampleT
                                                 : trees_callees(stacks, functions);
 }
 
+static void note_pruning(Answer *answer, const MergedTree *tree, const SampleTotal *total)
+{
+    uint64_t samples = 0;
+
+    for (uint32_t node = 1; node <= merged_tree_node_count(tree); node++) {
+        samples += merged_tree_is_pruned(tree, node) ? merged_tree_node(tree, node)->samples : 0;
+    }
+    if (samples > 0) {
+        answer_notice(answer,
+                      "there are more than %s stacks, so the smallest subtrees, with %.2g%% of the "
+                      "samples, are merged into [pruned]; the total is exact. For more, raise "
+                      "--max-stacks or select less",
+                      sum_format_grouped(answer->question->grouping.stacks_max).text,
+                      MIN(100.0 * (double)samples / (double)total->amount.samples, 99));
+    }
+}
+
 static bool add_tree(Answer *answer, const EventCoverage *event, GError **error)
 {
     SampleTotal total;
@@ -114,6 +131,7 @@ static bool add_tree(Answer *answer, const EventCoverage *event, GError **error)
 
     if (tree != NULL && merged_tree_node_count(tree) > 0) {
         add_profile(answer, event, &total)->tree = trees_to_message(tree, answer->arena);
+        note_pruning(answer, tree, &total);
     }
     return tree != NULL;
 }
@@ -127,7 +145,7 @@ static bool count_kept_samples(Answer *answer, const EventCoverage *event, uint6
         *samples = event->samples;
         return true;
     }
-    g_autoptr(GArray) rows = slice_rows(answer->slice, event, &(Grouping){0}, false, &total, error);
+    g_autoptr(GArray) rows = slice_rows(answer->slice, event, &(Grouping){0}, &total, error);
     *samples = total.amount.samples;
     return rows != NULL;
 }

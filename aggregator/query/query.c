@@ -13,6 +13,9 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
     for (size_t i = 0; i < question->grouping.key_count; i++) {
         ANSWER_APPEND(answer, reply, keys, arena_strdup(answer->arena, question->keys[i].name));
     }
+    for (size_t i = 0; i < answer->coverage->caveats->len; i++) {
+        answer_notice(answer, "%s", (const char *)answer->coverage->caveats->pdata[i]);
+    }
     answer_hosts(answer, now_ns);
     if (reply->n_hosts == 0 && reply->n_statuses == 0) {
         return answer_fail_no_batches(answer, error);
@@ -60,12 +63,15 @@ Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const Quer
     }
     question_settle(&question, setting, catalogue);
 
-    g_autoptr(Slice) slice = slice_open(store, &question.filter, error);
+    g_autoptr(Slice) slice = slice_open(store, &question.filter, &question.grouping, error);
     if (slice == NULL) {
         return NULL;
     }
     answer.slice = slice;
     answer.coverage = slice_coverage(slice);
+    question.filter.since_ns = answer.coverage->since_ns;
+    question.filter.until_ns = answer.coverage->until_ns;
+    question.grouping.bucket_ns = answer.coverage->bucket_ns;
     answer.reply = MESSAGE_NEW(arena, reply);
     if (!fill_reply(&answer, setting->now_ns, error)) {
         return NULL;

@@ -148,6 +148,22 @@ static bool read_keys(Question *question, GError **error)
     return true;
 }
 
+static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *keys)
+{
+    Grouping grouping = {.keys = keys, .top = query->top};
+
+    if (is_call_graph(query)) {
+        grouping.stacks = true;
+        grouping.through = (Globs){query->function, query->n_function};
+    } else if (query->view == PFLEET__VIEW__STACKS) {
+        grouping.stacks = true;
+        grouping.stacks_max = query->max_stacks;
+    } else {
+        grouping.children = query->children && query->view == PFLEET__VIEW__ROWS;
+    }
+    return grouping;
+}
+
 bool question_read(Question *question, const Pfleet__Query *query, GError **error)
 {
     static char *const every_event[] = {"*"};
@@ -155,7 +171,7 @@ bool question_read(Question *question, const Pfleet__Query *query, GError **erro
     *question = (Question){
         .query = query,
         .filter = {.conditions = question->conditions, .focus = {query->focus, query->n_focus}},
-        .grouping = {.keys = question->keys},
+        .grouping = grouping_for_view(query, question->keys),
         .events = {query->events, query->n_events},
     };
     if (query->n_events == 0) {

@@ -98,22 +98,31 @@ MergedTree *trees_callers(const MergedTree *stacks, Globs functions, GError **er
     return g_steal_pointer(&regrowth.to);
 }
 
+static Pfleet__Frame *frame_message(MergedFrame facts, Arena *arena)
+{
+    Pfleet__Frame *frame = MESSAGE_NEW(arena, frame);
+
+    frame->name = arena_strdup(arena, facts.name);
+    frame->dso = arena_strdup(arena, facts.dso);
+    frame->kind = facts.kind;
+    return frame;
+}
+
 Pfleet__Tree *trees_to_message(const MergedTree *tree, Arena *arena)
 {
     Pfleet__Tree *message = MESSAGE_NEW(arena, tree);
+    g_autofree uint32_t *frames = g_new0(uint32_t, merged_tree_frame_count(tree) + 1);
 
-    for (uint32_t i = 1; i <= merged_tree_frame_count(tree); i++) {
-        MergedFrame facts = merged_tree_frame(tree, i);
-        Pfleet__Frame *frame = MESSAGE_NEW(arena, frame);
-        frame->name = arena_strdup(arena, facts.name);
-        frame->dso = arena_strdup(arena, facts.dso);
-        frame->kind = facts.kind;
-        MESSAGE_APPEND(arena, message, frames, frame);
-    }
     for (uint32_t i = 1; i <= merged_tree_node_count(tree); i++) {
         const MergedNode *node = merged_tree_node(tree, i);
+        uint32_t *frame = &frames[node->key.frame];
+        if (*frame == 0) { // pruning leaves frames that no node has
+            MESSAGE_APPEND(arena, message, frames,
+                           frame_message(merged_tree_frame(tree, node->key.frame), arena));
+            *frame = (uint32_t)message->n_frames;
+        }
         MESSAGE_APPEND(arena, message, parent, node->key.parent);
-        MESSAGE_APPEND(arena, message, frame, node->key.frame);
+        MESSAGE_APPEND(arena, message, frame, *frame);
         MESSAGE_APPEND(arena, message, samples, node->samples);
         MESSAGE_APPEND(arena, message, weight_low, (uint64_t)node->weight);
         MESSAGE_APPEND(arena, message, weight_high, (uint64_t)(node->weight >> 64));

@@ -1,5 +1,6 @@
 #include "aggregator/store/merged_tree.h"
 
+#include "base/flat_map.h"
 #include "base/string_table.h"
 #include "base/tuple_table.h"
 
@@ -13,7 +14,9 @@ typedef struct {
 struct MergedTree {
     StringTable *strings;
     TupleTable *frames;
-    TupleTable *nodes;
+    GArray *nodes;
+    FlatMap node_numbers;
+    uint32_t pruned_frame; // 0 until it is needed
 };
 
 MergedTree *merged_tree_new(void)
@@ -22,13 +25,15 @@ MergedTree *merged_tree_new(void)
 
     tree->strings = string_table_new();
     tree->frames = tuple_table_new(sizeof(FrameKey), sizeof(FrameKey));
-    tree->nodes = TUPLE_TABLE_NEW(MergedNode);
+    tree->nodes = g_array_new(false, false, sizeof(MergedNode));
+    tree->node_numbers = flat_map_new(2);
     return tree;
 }
 
 void merged_tree_free(MergedTree *tree)
 {
-    tuple_table_free(tree->nodes);
+    flat_map_clear(&tree->node_numbers);
+    g_array_unref(tree->nodes);
     tuple_table_free(tree->frames);
     string_table_free(tree->strings);
     g_free(tree);
@@ -48,12 +53,42 @@ uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
 
 uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame)
 {
-    return tuple_table_intern(tree->nodes, (uint32_t[]){parent, frame}, NULL) + 1;
+    uint32_t *number = FLAT_MAP_PUT(&tree->node_numbers, parent, frame);
+
+    if (*number == 0) {
+        MergedNode node = {.key = {parent, frame}};
+        *number = g_array_append_val(tree->nodes, node)->len;
+    }
+    return *number;
+}
+
+uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent)
+{
+    if (tree->pruned_frame == 0) {
+        tree->pruned_frame =
+            merged_tree_add_frame(tree, (MergedFrame){PFLEET__KIND__PRUNED, "[pruned]"});
+    }
+    return merged_tree_add_node(tree, parent, tree->pruned_frame);
+}
+
+bool merged_tree_is_pruned(const MergedTree *tree, uint32_t node)
+{
+    return merged_tree_node(tree, node)->key.frame == tree->pruned_frame;
+}
+
+GArray *merged_tree_take_nodes(MergedTree *tree)
+{
+    GArray *nodes = tree->nodes;
+
+    flat_map_clear(&tree->node_numbers);
+    tree->node_numbers = flat_map_new(2);
+    tree->nodes = g_array_new(false, false, sizeof(MergedNode));
+    return nodes;
 }
 
 void merged_tree_add_samples(MergedTree *tree, uint32_t node, uint64_t samples, Sum weight)
 {
-    MergedNode *entry = tuple_table_at(tree->nodes, node - 1);
+    MergedNode *entry = &g_array_index(tree->nodes, MergedNode, node - 1);
 
     entry->samples += samples;
     entry->weight += weight;
@@ -66,7 +101,7 @@ uint32_t merged_tree_frame_count(const MergedTree *tree)
 
 uint32_t merged_tree_node_count(const MergedTree *tree)
 {
-    return tuple_table_count(tree->nodes);
+    return tree->nodes->len;
 }
 
 MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
@@ -83,5 +118,5 @@ MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
 
 const MergedNode *merged_tree_node(const MergedTree *tree, uint32_t node)
 {
-    return tuple_table_at(tree->nodes, node - 1);
+    return &g_array_index(tree->nodes, MergedNode, node - 1);
 }

@@ -31,7 +31,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MergedTree, merged_tree_free)
 uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame);
 uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame);
 
+// The leaf "[pruned]" under a node, which stands for subtrees that were too small to keep.
+uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent);
+bool merged_tree_is_pruned(const MergedTree *tree, uint32_t node);
+
 void merged_tree_add_samples(MergedTree *tree, uint32_t node, uint64_t samples, Sum weight);
+
+// If more stacks than that end in the tree, merges the lightest subtrees until no more do, counting
+// each pruned leaf, and is true. That renumbers the nodes, but not the frames.
+bool merged_tree_prune(MergedTree *tree, size_t stacks_max);
+
+// Leaves the tree with only its frames, and gives an array of MergedNode.
+GArray *merged_tree_take_nodes(MergedTree *tree);
 
 uint32_t merged_tree_frame_count(const MergedTree *tree);
 uint32_t merged_tree_node_count(const MergedTree *tree);

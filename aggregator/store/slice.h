@@ -41,11 +41,26 @@ typedef struct {
     Watch *watch;        // may be NULL
 } Filter;
 
+// How samples are to be summed.
+typedef struct {
+    const SortKey *keys; // at most SORT_KEYS_MAX, each once
+    size_t key_count;
+    int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
+
+    bool children; // these two are for slice_rows()
+    size_t top;    // rows that are lighter than so many others may be left out; 0 means none
+
+    bool stacks;       // for slice_tree(), as the next two are
+    size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
+    Globs through;     // if there are any, only stacks with a function that matches are wanted
+} Grouping;
+
 // The store as it was at one moment. Close it before writing through the same handle.
 typedef struct Slice Slice;
 
-// What the filter points to must outlast the slice.
-Slice *slice_open(Store *store, const Filter *filter, GError **error);
+// The slice can be summed by the grouping, with the coverage's bucket, or by one of less detail.
+// Fails if all of the range has lost that detail. What the filter points to must outlast the slice.
+Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error);
 void slice_close(Slice *slice);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_close)
 
@@ -96,6 +111,12 @@ typedef struct {
 } NoticeCoverage;
 
 typedef struct {
+    // Old data is coarser, so these may differ from what was asked for. `caveats` then say why.
+    int64_t since_ns;
+    int64_t until_ns;
+    int64_t bucket_ns;
+    GPtrArray *caveats;
+
     // HostCoverage, by name: those that reported in the range or the lookback, or last did earlier.
     GArray *hosts;
     GArray *events;  // EventCoverage, the most sampled first, then by name
@@ -113,21 +134,22 @@ enum {
 };
 
 typedef struct {
-    const SortKey *keys; // at most SORT_KEYS_MAX, each once
-    size_t key_count;
-    int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
-} Grouping;
-
-typedef struct {
     Sum weight;
     uint64_t samples;
     double rate; // weight per second: each host's, over the time that it covered in the bucket
 } Amount;
 
+static inline void amount_add(Amount *sum, const Amount *more)
+{
+    sum->weight += more->weight;
+    sum->samples += more->samples;
+    sum->rate += more->rate;
+}
+
 typedef struct {
     Amount amount; // its rate knows no buckets
     uint64_t truncated;
-    double least_period; // the extremes, among hosts, of a sample's mean weight
+    double least_period; // the extremes of a sample's mean weight, among hosts that were read apart
     double most_period;
 } SampleTotal;
 
@@ -139,9 +161,9 @@ typedef struct {
     Amount children; // of the samples whose stack has the row, however often
 } SampleRow;
 
-// An array of SampleRow. Their `children` are filled in only on request.
+// An array of SampleRow. Their `children` mean something only if the grouping asks for them.
 GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                   bool children, SampleTotal *total, GError **error);
+                   SampleTotal *total, GError **error);
 
 // The stacks, under a frame of kind KEY for each key whose value is known.
 MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,

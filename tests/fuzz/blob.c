@@ -2,7 +2,7 @@
 // An input's first byte chooses the value, and the rest is its content before compression.
 #include <sqlite3.h>
 
-#include "aggregator/store/sqlite/database.h"
+#include "aggregator/store/sqlite/handle.h"
 #include "base/compress.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/fuzz_scene.h"
@@ -30,8 +30,7 @@ static sqlite3_stmt *prepare(Store *store, char *owned_sql)
     g_autofree char *sql = owned_sql;
     sqlite3_stmt *statement = NULL;
 
-    g_assert(sqlite3_prepare_v2(store_sql(store)->connection, sql, -1, &statement, NULL) ==
-             SQLITE_OK);
+    g_assert(sqlite3_prepare_v2(store->sql->connection, sql, -1, &statement, NULL) == SQLITE_OK);
     return statement;
 }
 

@@ -167,3 +167,22 @@ void fixture_assert_error(const GError *error, int code, const char *message_glo
         g_error("\"%s\" does not match \"%s\"", error->message, message_glob);
     }
 }
+
+size_t fixture_do_chores(Store *store, const Retention *retention, int64_t now_ns, size_t most)
+{
+    size_t done = 0;
+
+    for (; done < most; done++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Chore) chore = NULL;
+        if (store_prepare_chore(store, retention, now_ns, &chore, &error) && chore == NULL) {
+            break;
+        }
+        g_assert_no_error(error);
+        if (store_apply_chore(store, chore, &error)) {
+            store_commit(store, &error);
+        }
+        g_assert_no_error(error);
+    }
+    return done;
+}

@@ -51,7 +51,8 @@ static char *value_of(Spot spot, const char *key)
     Short pid = task->comm[0] ? sum_format(task->pid) : none;
     Short tid = task->comm[0] ? sum_format(task->tid) : none;
     Short srcline = file[0] && sample->line ? short_printf("%s:%u", file, sample->line) : none;
-    Short time = moment_format_rfc3339(spot.batch->start_ns / NS_PER_HOUR * NS_PER_HOUR);
+    int64_t bucket_ns = (int64_t)spot.query->bucket_ns;
+    Short time = moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns);
     const char *values[][2] = {
         {"host", spot.batch->host}, {"label.zone", spot.batch->zone},
         {"time", time.text},        {"kernel", spot.batch->kernel},

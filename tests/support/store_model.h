@@ -30,7 +30,21 @@ typedef struct {
     uint64_t duration_ns;
     ModelSample samples[MODEL_SAMPLES_MAX];
     size_t sample_count;
+    struct {
+        Pfleet__Status status;
+        uint64_t value;
+    } counters[2]; // instructions and cycles
+    size_t counter_count;
+    uint64_t lost;
 } ModelBatch;
+
+// Batches start within a few hours after noon, on this many days.
+enum {
+    MODEL_DAYS = 3
+};
+
+// Seconds after noon: mostly the edge of a batch, a minute, an hour or a day, or just beside one.
+int64_t model_second_random(void);
 
 // A small world, so that names and stacks collide often.
 ModelBatch model_batch_random(void);

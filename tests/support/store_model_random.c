@@ -55,19 +55,40 @@ static ModelSample random_sample(void)
     return sample;
 }
 
+static int64_t batch_second(void)
+{
+    return below(MODEL_DAYS) * 86400 + below(2) * 3600 + below(2) * 300 + below(9) * 10;
+}
+
+int64_t model_second_random(void)
+{
+    static const int64_t grains[] = {1, 60, 300, 3600, 86400};
+    int64_t grain = PICK(grains);
+
+    return (batch_second() + 43200) / grain * grain - 43200 + below(2) * grain;
+}
+
 ModelBatch model_batch_random(void)
 {
-    static const char *const hosts[] = {"web1", "web2", "db1", "cache-a", "cache-b"};
+    static const char *const hosts[] = {"web1", "web2",    "web3",   "web4",
+                                        "db1",  "cache-a", "cache-b"};
     static const char *const zones[] = {"east", "west", ""};
     static const char *const kernels[] = {"6.1", "5.10"};
     ModelBatch batch = {
         .host = PICK(hosts),
         .zone = PICK(zones),
         .kernel = PICK(kernels),
-        .start_ns = FIXTURE_NOON_NS + below(18) * 10 * NS_PER_MINUTE,
+        .start_ns = FIXTURE_NOON_NS + batch_second() * NS_PER_SECOND,
         .duration_ns = below(4) * 5 * NS_PER_SECOND,
         .sample_count = below(MODEL_SAMPLES_MAX),
+        .counter_count = below(8) > 0 ? 2 : below(2),
+        .lost = below(3),
     };
+
+    for (size_t i = 0; i < batch.counter_count; i++) {
+        batch.counters[i].status = below(8) > 0 ? PFLEET__STATUS__COUNTED : below(3);
+        batch.counters[i].value = below(20) > 0 ? below(1000) : UINT64_MAX - below(2);
+    }
 
     for (size_t i = 0; i < batch.sample_count; i++) {
         batch.samples[i] = random_sample();
@@ -82,7 +103,16 @@ BatchBuilder *model_batch_build(const ModelBatch *batch)
     BatchBuilder *builder = batch_builder_new(&host, batch->start_ns, batch->duration_ns);
 
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        batch_add_series(builder, events[i], "ns", 0);
+        batch_add_series(builder, events[i], "ns", batch->lost);
+    }
+    for (size_t i = 0; i < batch->counter_count; i++) {
+        Pfleet__Counter *counter =
+            batch_add_counter(builder, i == 0 ? "instructions" : "cycles", "count");
+        counter->status = batch->counters[i].status;
+        counter->value = batch->counters[i].value;
+        counter->raw = counter->value / 2;
+        counter->enabled_ns = batch->duration_ns;
+        counter->running_ns = batch->duration_ns / 2;
     }
     for (const ModelSample *sample = batch->samples; sample < batch->samples + batch->sample_count;
          sample++) {
@@ -102,34 +132,50 @@ BatchBuilder *model_batch_build(const ModelBatch *batch)
     return builder;
 }
 
+// Each list has first what counters know, then what summaries know, then the rest.
 char *model_query_random(Pfleet__View view)
 {
     static const char *const keys[] = {
-        "host",      "comm", "pid",    "tid",       "exe",     "build_id",
-        "dso",       "sym",  "sym",    "srcline",   "srcfile", "cgroup",
-        "container", "unit", "kernel", "cpu_model", "time",    "label.zone",
+        "host", "kernel",      "cpu_model",   "time",        "label.zone", "comm",      "dso",
+        "sym",  "dso key=sym", "dso key=sym", "dso key=sym", "comm",       "pid",       "tid",
+        "exe",  "build_id",    "srcline",     "srcfile",     "cgroup",     "container", "unit",
     };
     static const char *const narrowings[] = {
-        "host=web*",    "host=db1,cache-b", "label.zone=east", "kernel=6.*",
-        "comm=app",     "pid=10",           "tid=0,9",         "exe=app",
-        "build_id=bb",  "dso=lib*",         "sym=parse,mem*",  "dso=[kernel.kallsyms]",
-        "sym=*+0x1f0",  "srcline=a.c:1",    "srcfile=?.c",     "cgroup=/docker/*",
-        "container=0*", "unit=app.service", "focus=peek",      "focus=parse",
-        "since=1800",   "until=7200",       "cpu_model=Z80",   "comm=nobody",
+        "host=web*",        "host=db1,cache-b", "label.zone=east",
+        "kernel=6.*",       "cpu_model=Z80",    "comm=app",
+        "dso=lib*",         "sym=parse,mem*",   "dso=[kernel.kallsyms]",
+        "sym=*+0x1f0",      "comm=nobody",      "host=web*",
+        "pid=10",           "tid=0,9",          "exe=app",
+        "build_id=bb",      "srcline=a.c:1",    "srcfile=?.c",
+        "cgroup=/docker/*", "container=0*",     "unit=app.service",
+        "focus=peek",       "focus=parse",
     };
+    static const char *const counters[] = {"instructions", "cycles", "ipc"};
     static const char *const roots[] = {"parse", "m*", "peek"};
+    static const int buckets[] = {10, 60, 600, 3600, 86400};
     bool is_call_graph = view == PFLEET__VIEW__CALLERS || view == PFLEET__VIEW__CALLEES;
+    bool has_samples = view != PFLEET__VIEW__COUNTERS && view != PFLEET__VIEW__HOSTS;
+    int32_t choices = !has_samples ? 5 : below(2) == 0 ? 12 : INT32_MAX;
+    int64_t ends[] = {model_second_random(), model_second_random()};
     GString *words = g_string_new(NULL);
 
-    g_string_printf(words, "event=%s bucket=3600 children=%u", PICK(events), below(2));
+    g_string_printf(words, "event=%s bucket=%d children=%u",
+                    has_samples ? PICK(events) : PICK(counters), PICK(buckets), below(2));
     for (size_t i = is_call_graph ? 0 : below(4); i > 0; i--) {
-        const char *key = PICK(keys);
+        const char *key = keys[below(MIN(choices, (int32_t)G_N_ELEMENTS(keys)))];
         g_autofree char *word = g_strconcat(" key=", key, NULL);
-        g_string_append(words, strstr(words->str, word) == NULL ? word : "");
+        bool is_repeat =
+            strstr(words->str, word) != NULL ||
+            (strchr(key, ' ') && (strstr(words->str, "key=dso") || strstr(words->str, "key=sym")));
+        g_string_append(words, is_repeat ? "" : word);
     }
-    for (size_t i = below(3); i > 0; i--) {
-        g_string_append_printf(words, " %s", PICK(narrowings));
+    for (size_t i = below(5) / 2; i > 0; i--) {
+        g_string_append_printf(words, " %s",
+                               narrowings[below(MIN(choices, (int32_t)G_N_ELEMENTS(narrowings)))]);
     }
+    g_string_append_printf(
+        words, " since=%d until=%d", below(3) > 0 ? (int)MIN(ends[0], ends[1]) : -43200,
+        below(3) > 0 ? (int)MAX(ends[0], ends[1]) + (ends[0] == ends[1]) : 259200);
     if (is_call_graph) {
         g_string_append_printf(words, " function=%s", PICK(roots));
     }

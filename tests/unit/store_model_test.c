@@ -1,62 +1,55 @@
 // Random batches and queries, against a naive model. `--seed R02S...` tries others.
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/error.h"
-#include "proto/batch_check.h"
-#include "tests/support/store_fixture.h"
-#include "tests/support/store_model.h"
+#include "tests/support/store_history.h"
 
 enum {
-    BATCH_COUNT = 80,
-    QUERY_COUNT = 300,
+    QUERY_COUNT = 200
 };
 
 typedef struct {
-    StoreMode mode;
-    StoreLimits limits;
-} Setting;
+    const History *history;
+    Store *store;
+    GArray *model;
+    Store *plain; // the model's batches, never rolled up: the reference for counters and hosts
+    size_t answered;
+} Trial;
 
-static Store *open_store(const char *path, StoreMode mode, StoreLimits limits)
+static bool has_notice(const Pfleet__Reply *reply, const char *part)
 {
-    g_autoptr(GError) error = NULL;
-    Store *store = store_open(path, mode, &error);
-
-    g_assert_no_error(error);
-    store_set_limits(store, limits);
-    return store;
-}
-
-static void add(Store *store, const Pfleet__Batch *batch)
-{
-    g_assert_true(batch_check(batch, NULL) && store_add(store, batch, NULL));
-}
-
-// Batches come in any order and some twice, while the store is closed and opened around them.
-static GArray *fill(const char *path, const Setting *setting)
-{
-    GArray *model = g_array_new(false, false, sizeof(ModelBatch));
-    g_autoptr(Store) store = open_store(path, setting->mode, setting->limits);
-    BatchBuilder *builders[BATCH_COUNT];
-    const Pfleet__Batch *sent[BATCH_COUNT];
-
-    for (int i = 0; i < BATCH_COUNT; i++) {
-        ModelBatch batch = model_batch_random();
-        g_array_append_val(model, batch);
-        builders[i] = model_batch_build(&batch);
-        add(store, sent[i] = batch_builder_finish(builders[i]));
-        add(store, sent[g_test_rand_int_range(0, i + 1)]);
-        if (g_test_rand_int_range(0, 10) == 0) {
-            ModelBatch never_committed = model_batch_random();
-            g_autoptr(BatchBuilder) lost = model_batch_build(&never_committed);
-            g_assert_true(store_commit(store, NULL));
-            add(store, batch_builder_finish(lost));
-            store_close(store);
-            store = open_store(path, setting->mode, setting->limits);
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        if (strstr(reply->notices[i], part) != NULL) {
+            return true;
         }
     }
-    g_assert_true(store_commit(store, NULL));
-    for (int i = 0; i < BATCH_COUNT; i++) {
-        batch_builder_free(builders[i]);
+    return false;
+}
+
+static bool reaches_past(const Trial *trial, const Pfleet__Query *query, Tier tier)
+{
+    return query->since->ns < HISTORY_END_NS - trial->history->retention.life_ns[tier];
+}
+
+// Puts what the store answered in place of what was asked, after checking that it owned up.
+static void follow_reply(const Trial *trial, Pfleet__Query *query, const Pfleet__Reply *reply)
+{
+    bool is_cut = reply->since_ns > query->since->ns;
+    bool is_widened = reply->since_ns < query->since->ns || reply->until_ns > query->until->ns;
+
+    g_assert_cmpint(reply->until_ns, >=, query->until->ns);
+    g_assert_true(is_cut == has_notice(reply, "expired"));
+    g_assert_true(is_widened == has_notice(reply, "range is widened"));
+    g_assert_true(!(is_cut || is_widened) || reaches_past(trial, query, TIER_BATCH));
+    query->since->ns = reply->since_ns;
+    query->until->ns = reply->until_ns;
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        char bucket[16];
+        if (sscanf(reply->notices[i], "the buckets are widened to %15[^,]", bucket) == 1) {
+            g_assert_true(duration_parse(bucket, (int64_t *)&query->bucket_ns, NULL));
+        }
     }
-    return model;
 }
 
 static void assert_heaviest_first(const Pfleet__Profile *profile)
@@ -69,49 +62,196 @@ static void assert_heaviest_first(const Pfleet__Profile *profile)
     }
 }
 
-static void compare_one_query(Store *store, const GArray *model, Pfleet__View view)
+static const Pfleet__Reply *ask(Store *store, const Pfleet__Query *query, Arena *arena)
+{
+    return query_answer(store, query, &(QuerySetting){.now_ns = HISTORY_END_NS}, arena, NULL);
+}
+
+static void assert_top_is_a_prefix(const Trial *trial, Pfleet__Query query,
+                                   const Pfleet__Profile *all, Arena *arena)
+{
+    query.top = (uint32_t)g_test_rand_int_range(1, 6);
+    const Pfleet__Profile *top = ask(trial->store, &query, arena)->profiles[0];
+
+    g_assert_cmpuint(top->n_rows, ==, MIN(all->n_rows, query.top));
+    for (size_t i = 0; i < top->n_rows; i++) {
+        g_autoptr(GBytes) expected = message_pack(&all->rows[i]->base);
+        g_autoptr(GBytes) found = message_pack(&top->rows[i]->base);
+        g_assert_true(g_bytes_equal(expected, found));
+    }
+}
+
+static void assert_pruning_keeps_the_total(const Trial *trial, Pfleet__Query query,
+                                           const Pfleet__Tree *whole, Arena *arena)
+{
+    query.max_stacks = (uint32_t)g_test_rand_int_range(1, 400);
+    const Pfleet__Reply *reply = ask(trial->store, &query, arena);
+    const Pfleet__Tree *trees[] = {whole, reply->profiles[0]->tree};
+    size_t stacks[2] = {0};
+    Sum weights[2] = {0};
+
+    for (size_t which = 0; which < 2; which++) {
+        for (size_t i = 0; i < trees[which]->n_parent; i++) {
+            stacks[which] += trees[which]->samples[i] > 0;
+            weights[which] += (Sum)trees[which]->weight_high[i] << 64 | trees[which]->weight_low[i];
+        }
+    }
+    g_assert_true(weights[0] == weights[1]);
+    g_assert_cmpuint(stacks[1], ==, MIN(stacks[0], query.max_stacks));
+    g_assert_true(has_notice(reply, "[pruned]") == (stacks[0] > query.max_stacks));
+}
+
+static void compare_samples(const Trial *trial, const Pfleet__Query *query, const char *words,
+                            const Pfleet__Reply *reply)
+{
+    g_autofree char *expected = model_answer(trial->model, query);
+    g_autofree char *found = model_describe_reply(reply);
+    double rate = model_rate(trial->model, query);
+
+    if (g_strcmp0(found, expected) != 0) {
+        g_error("view %d, %s\nexpected:\n%s\nfound:\n%s", query->view, words, expected, found);
+    }
+    // Pools take hosts whose times are within 1% alike, and old days take all.
+    if (!reaches_past(trial, query, TIER_SUMMARY)) {
+        double margin = trial->history->has_chores ? 0.03 : 1e-9;
+        g_assert_cmpfloat_with_epsilon(reply->profiles[0]->total->rate, rate, rate * margin + 1e7);
+    }
+    assert_heaviest_first(reply->profiles[0]);
+}
+
+// Without what may rightly differ: notices, and the rounding of rates.
+static char *describe_counters_and_hosts(const Pfleet__Reply *reply)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; reply != NULL && i < reply->n_counters; i++) {
+        for (size_t j = 0; j < reply->counters[i]->n_rows; j++) {
+            const Pfleet__CounterRow *row = reply->counters[i]->rows[j];
+            for (size_t k = 0; k < row->n_cells; k++) {
+                g_string_append_printf(text, "%s;", row->cells[k]);
+            }
+            g_string_append_printf(
+                text, "%d %s %s %s %s %.6g %.6g\n", row->status,
+                sum_format(wide_value(row->value)).text, sum_format(wide_value(row->raw)).text,
+                sum_format(wide_value(row->enabled_ns)).text,
+                sum_format(wide_value(row->running_ns)).text, row->rate * G_PI, row->ratio);
+        }
+    }
+    for (size_t i = 0; reply != NULL && i < reply->n_hosts; i++) {
+        g_string_append_printf(text, "%s\n", reply->hosts[i]);
+    }
+    for (size_t i = 0; reply != NULL && i < reply->n_statuses; i++) {
+        const Pfleet__HostStatus *host = reply->statuses[i];
+        if (host->lost_samples > 0) {
+            g_string_append_printf(text, "%s %" PRId64 " %" PRIu64 "\n", host->name,
+                                   host->last_seen_ns, host->lost_samples);
+        }
+    }
+    return g_string_free(text, false);
+}
+
+static void compare_with_plain(const Trial *trial, const Pfleet__Query *query, const char *words,
+                               const Pfleet__Reply *reply, Arena *arena)
+{
+    g_autofree char *expected = describe_counters_and_hosts(ask(trial->plain, query, arena));
+    g_autofree char *found = describe_counters_and_hosts(reply);
+
+    if (strcmp(found, expected) != 0) {
+        g_error("view %d, %s\nexpected:\n%s\nfound:\n%s", query->view, words, expected, found);
+    }
+}
+
+static void compare_one_query(Trial *trial, Pfleet__View view)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
     g_autofree char *words = model_query_random(view);
-    const Pfleet__Query *query = fixture_query(arena, view, words);
-    g_autofree char *expected = model_answer(model, query);
-    const Pfleet__Reply *reply = fixture_ask(store, arena, view, words, &error);
+    Pfleet__Query *query = fixture_query(arena, view, words);
+    const Pfleet__Query *asked = fixture_query(arena, view, words);
+    const Pfleet__Reply *reply = fixture_ask(trial->store, arena, view, words, &error);
+    bool has_samples = view != PFLEET__VIEW__COUNTERS && view != PFLEET__VIEW__HOSTS;
 
-    if (expected == NULL) {
-        fixture_assert_error(error, ERROR_FAILED, "no *\nhint: *");
+    if (reply == NULL) {
+        fixture_assert_error(error, ERROR_FAILED, "*\nhint: *");
+        g_assert_null(strstr(error->message, "damaged"));
+        g_autofree char *expected = has_samples ? model_answer(trial->model, query) : NULL;
+        if (expected != NULL && !reaches_past(trial, query, TIER_BATCH)) {
+            g_error("view %d, %s: %s", view, words, error->message);
+        }
         return;
     }
-    g_autofree char *found = reply != NULL ? model_describe_reply(reply) : g_strdup(error->message);
-    if (reply == NULL || strcmp(found, expected) != 0) {
-        g_error("view %d, %s\nexpected:\n%s\nfound:\n%s", view, words, expected, found);
+    trial->answered++;
+    follow_reply(trial, query, reply);
+    if (!has_samples) {
+        compare_with_plain(trial, query, words, reply, arena);
+        return;
     }
-    double rate = model_rate(model, query);
-    g_assert_cmpfloat_with_epsilon(reply->profiles[0]->total->rate, rate, (rate + 1) * 1e-9);
-    assert_heaviest_first(reply->profiles[0]);
+    compare_samples(trial, query, words, reply);
+    if (view == PFLEET__VIEW__ROWS) {
+        assert_top_is_a_prefix(trial, *asked, reply->profiles[0], arena);
+    } else if (view == PFLEET__VIEW__STACKS) {
+        assert_pruning_keeps_the_total(trial, *asked, reply->profiles[0]->tree, arena);
+    }
 }
 
-static void agrees_with_the_model(const void *data)
+static Store *store_plainly(const GArray *model)
 {
-    static const Pfleet__View views[] = {PFLEET__VIEW__ROWS, PFLEET__VIEW__STACKS,
-                                         PFLEET__VIEW__ROWS, PFLEET__VIEW__CALLERS,
-                                         PFLEET__VIEW__ROWS, PFLEET__VIEW__CALLEES};
+    g_autofree char *path = fixture_path("plain.db");
+    Store *store = store_open(path, STORE_RECORDING, NULL);
+
+    for (size_t i = 0; i < model->len; i++) {
+        g_autoptr(BatchBuilder) builder = model_batch_build(&g_array_index(model, ModelBatch, i));
+        g_assert_true(store_add(store, batch_builder_finish(builder), NULL));
+    }
+    return store;
+}
+
+static void agrees_with_the_model(const void *history)
+{
+    static const Pfleet__View views[] = {
+        PFLEET__VIEW__ROWS, PFLEET__VIEW__STACKS,  PFLEET__VIEW__ROWS, PFLEET__VIEW__CALLERS,
+        PFLEET__VIEW__ROWS, PFLEET__VIEW__CALLEES, PFLEET__VIEW__ROWS, PFLEET__VIEW__COUNTERS,
+        PFLEET__VIEW__ROWS, PFLEET__VIEW__HOSTS,
+    };
     g_autofree char *path = fixture_path("model.db");
-    g_autoptr(GArray) model = fill(path, data);
-    g_autoptr(Store) store = open_store(path, STORE_READ, STORE_LIMITS_DEFAULT);
+    g_autoptr(GArray) model = history_live(path, history);
+    g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
+    g_autoptr(Store) plain = store_plainly(model);
+    Trial trial = {history, store, model, plain};
 
     for (size_t i = 0; i < QUERY_COUNT; i++) {
-        compare_one_query(store, model, views[i % G_N_ELEMENTS(views)]);
+        compare_one_query(&trial, views[i % G_N_ELEMENTS(views)]);
     }
+    g_assert_cmpuint(trial.answered, >, QUERY_COUNT / 3);
 }
 
 int main(int argc, char **argv)
 {
-    const Setting roomy = {STORE_RECORDING, STORE_LIMITS_DEFAULT};
-    const Setting cramped = {STORE_FLEET, {2 * KIB, 12 * KIB, 5 * KIB, 2}};
+    const StoreLimits roomy = STORE_LIMITS_DEFAULT;
+    const StoreLimits cramped = {KIB, 24 * KIB, 10 * KIB, 2};
+    const Retention ages = {
+        {9 * NS_PER_DAY, 9 * NS_PER_DAY, 9 * NS_PER_DAY, 9 * NS_PER_DAY, 9 * NS_PER_DAY}};
+    const Retention brief = {{10 * NS_PER_MINUTE, 12 * NS_PER_MINUTE, 24 * NS_PER_HOUR,
+                              30 * NS_PER_HOUR, 9 * NS_PER_DAY}};
+    const Retention middling = {
+        {25 * NS_PER_HOUR, 48 * NS_PER_HOUR, 3 * NS_PER_DAY, 3 * NS_PER_DAY, 9 * NS_PER_DAY}};
+    const struct {
+        const char *name;
+        History history;
+    } cases[] = {
+        {"/model/in-a-recording",
+         {STORE_RECORDING, roomy, .has_deletions = true, .retention = ages}},
+        {"/model/across-early-seals", {STORE_FLEET, cramped, .retention = ages}},
+        {"/model/while-rolling-up", {STORE_FLEET, cramped, true, .retention = ages}},
+        {"/model/when-rolled-up", {STORE_FLEET, roomy, true, true, .retention = ages}},
+        {"/model/while-expiring", {STORE_FLEET, roomy, true, .retention = brief}},
+        {"/model/when-expired", {STORE_FLEET, cramped, true, true, .retention = brief}},
+        {"/model/across-deletions", {STORE_FLEET, cramped, true, true, true, middling}},
+    };
 
     g_test_init(&argc, &argv, NULL);
-    g_test_add_data_func("/model/agrees-in-a-recording", &roomy, agrees_with_the_model);
-    g_test_add_data_func("/model/agrees-across-early-seals", &cramped, agrees_with_the_model);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_test_add_data_func(cases[i].name, &cases[i].history, agrees_with_the_model);
+    }
     return g_test_run();
 }

@@ -253,11 +253,11 @@ static void damage_is_an_error_that_spares_new_data(void)
         "DELETE FROM blobs",
         "UPDATE chunks SET data = x''",
         "UPDATE chunks SET position = 5",
-        "UPDATE batches SET series = x'ff'",
-        "UPDATE batches SET counters = x'03'",
-        "UPDATE batches SET duration_ns = -1",
-        "UPDATE batches SET origin = 9",
-        "UPDATE batches SET notices = x'63'",
+        "UPDATE chunks SET end = end + 1",
+        "UPDATE windows SET data = substr(data, 1, length(data) - 2)",
+        "UPDATE windows SET data = x'ff'",
+        "UPDATE windows SET origin = 9",
+        "DELETE FROM functions",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
@@ -268,9 +268,9 @@ static void damage_is_an_error_that_spares_new_data(void)
         run_sql(name.text, scripts[i]);
 
         g_autoptr(Store) store = open_store(name.text, STORE_RECORDING);
-        g_assert_null(fixture_ask(store, arena, PFLEET__VIEW__ROWS, "key=sym", &error));
+        g_assert_null(fixture_ask(store, arena, PFLEET__VIEW__ROWS, "key=sym children=1", &error));
         fixture_assert_error(error, ERROR_FAILED, "the database is damaged *");
-        run_sql(name.text, "DELETE FROM batches"); // the tree stays, for the next batch to meet
+        run_sql(name.text, "DELETE FROM windows"); // the tree stays, for the next batch to meet
         fixture_store(store, one_sample(10, "main;work"));
         g_assert_cmpuint(count_samples(store, "since=10"), ==, 1);
     }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "aggregator/store/sqlite/database.h"
+#include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -38,8 +39,7 @@ static bool write_copy(Store *store, const char *path, GError **error)
         return fail(error, ERROR_FAILED, "%s\nhint: name a file in a directory that you can write",
                     g_strerror(errno));
     }
-    bool written =
-        database_copy(store_sql(store), draft, error) && publish(draft, draft_fd, path, error);
+    bool written = database_copy(store->sql, draft, error) && publish(draft, draft_fd, path, error);
     unlink(draft);
     return written;
 }

@@ -8,6 +8,3 @@ Sql *database_open(const char *path, StoreMode mode, GError **error);
 
 // Fills the empty file at `path` with a snapshot. It is left to the caller to sync.
 bool database_copy(Sql *source, const char *path, GError **error);
-
-// The connection of an open store.
-Sql *store_sql(const Store *store);

@@ -5,33 +5,36 @@
 #define APPLICATION_ID 0x70666c74 // "pflt"
 #define FORMAT_VERSION 1
 
-// A column marked "name" holds an id of `names`, or 0 for unknown.
+// A column marked "name" holds an id of `names`, or 0 for unknown. A column `day` holds the latest
+// day since 1970 of the data that uses the row.
 static const char tables[] =
-    "CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);\n"
+    "CREATE TABLE names (\n"
+    "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL, text TEXT NOT NULL UNIQUE,\n"
+    "  lasting INTEGER NOT NULL DEFAULT 0); -- whether anything but stacks uses it\n"
 
     "CREATE TABLE functions (\n"
-    "  id INTEGER PRIMARY KEY,\n"
+    "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL,\n"
     "  kind INTEGER NOT NULL,\n"
     "  dso INTEGER NOT NULL,      -- name\n"
-    "  sym INTEGER NOT NULL,      -- name\n"
     "  build_id INTEGER NOT NULL, -- name; this and start are 0 unless it has no symbol\n"
     "  start INTEGER NOT NULL,\n"
+    "  sym TEXT NOT NULL,\n"
     "  UNIQUE (sym, dso, kind, build_id, start));\n"
 
     "CREATE TABLE programs (\n"
-    "  id INTEGER PRIMARY KEY, -- the other columns are names\n"
-    "  comm INTEGER NOT NULL, exe INTEGER NOT NULL, build_id INTEGER NOT NULL,\n"
+    "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL, -- the other columns are names\n"
+    "  exe INTEGER NOT NULL, build_id INTEGER NOT NULL,\n"
     "  cgroup INTEGER NOT NULL, container INTEGER NOT NULL, unit INTEGER NOT NULL,\n"
-    "  UNIQUE (comm, exe, build_id, cgroup));\n"
+    "  UNIQUE (exe, build_id, cgroup, container, unit));\n"
 
     "CREATE TABLE events (\n"
-    "  id INTEGER PRIMARY KEY,\n"
+    "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL,\n"
     "  name INTEGER NOT NULL, -- name\n"
     "  unit INTEGER NOT NULL, -- name\n"
     "  UNIQUE (name, unit));\n"
 
     "CREATE TABLE origins (\n"
-    "  id INTEGER PRIMARY KEY,\n"
+    "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL,\n"
     "  host INTEGER NOT NULL,      -- name\n"
     "  labels BLOB NOT NULL,       -- names as varints: key, value, key, value\n"
     "  kernel INTEGER NOT NULL,    -- name\n"
@@ -42,7 +45,7 @@ static const char tables[] =
 
     "CREATE TABLE hosts (\n"
     "  host INTEGER PRIMARY KEY, -- name; the other columns are of its latest batch\n"
-    "  start_ns INTEGER NOT NULL, duration_ns INTEGER NOT NULL, interval_ns INTEGER NOT NULL,\n"
+    "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, interval_ns INTEGER NOT NULL,\n"
     "  origin INTEGER NOT NULL);\n"
 
     "CREATE TABLE retired (host INTEGER PRIMARY KEY); -- name\n"
@@ -53,19 +56,24 @@ static const char tables[] =
     "  dropped_batches INTEGER NOT NULL, -- the greatest total that it has reported\n"
     "  PRIMARY KEY (id, host)) WITHOUT ROWID;\n"
 
-    "CREATE TABLE batches (\n"
-    "  start_ns INTEGER NOT NULL,\n"
-    "  host INTEGER NOT NULL, -- name\n"
-    "  id BLOB NOT NULL,\n"
-    "  duration_ns INTEGER NOT NULL, interval_ns INTEGER NOT NULL, origin INTEGER NOT NULL,\n"
-    "  dropped_batches INTEGER NOT NULL, -- that no batch had told of before\n"
-    "  instance INTEGER NOT NULL, clock_offset_ns INTEGER NOT NULL,\n"
-    "  notices BLOB NOT NULL, -- names as varints\n"
-    "  series BLOB NOT NULL,\n"
-    "  counters BLOB NOT NULL,\n"
-    "  PRIMARY KEY (start_ns, host, id)) WITHOUT ROWID;\n"
-    "CREATE INDEX corrected_batches ON batches (start_ns + clock_offset_ns, host, id)\n"
-    "  WHERE clock_offset_ns != 0;\n"
+    "CREATE TABLE receipts (\n"
+    "  second INTEGER NOT NULL, -- of the batch's start, before any correction\n"
+    "  print INTEGER NOT NULL,  -- a hash of that start, its host and its id\n"
+    "  shift INTEGER NOT NULL,  -- seconds: the correction\n"
+    "  PRIMARY KEY (second, print)) WITHOUT ROWID;\n"
+    "CREATE INDEX shifted_receipts ON receipts (second + shift) WHERE shift != 0;\n"
+
+    "CREATE TABLE windows (\n"
+    "  level INTEGER NOT NULL, -- 0 for a batch, 1 for five minutes, 2 for an hour, 3 for a day\n"
+    "  start_ns INTEGER NOT NULL, serial INTEGER NOT NULL, origin INTEGER NOT NULL,\n"
+    "  cohort INTEGER NOT NULL, -- name\n"
+    "  pool INTEGER NOT NULL, rolled INTEGER NOT NULL, data BLOB NOT NULL,\n"
+    "  PRIMARY KEY (level DESC, start_ns, serial)) WITHOUT ROWID;\n"
+
+    "CREATE TABLE pools (\n"
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, level INTEGER NOT NULL, start_ns INTEGER NOT NULL,\n"
+    "  members INTEGER NOT NULL, series BLOB NOT NULL);\n"
+    "CREATE INDEX pools_by_time ON pools (level, start_ns);\n"
 
     "CREATE TABLE blobs (id INTEGER PRIMARY KEY, data BLOB NOT NULL);\n"
 
@@ -77,16 +85,20 @@ static const char tables[] =
     "CREATE INDEX trees_by_hour ON trees (hour, host_group);\n"
 
     "CREATE TABLE chunks (\n"
-    "  id INTEGER PRIMARY KEY,\n"
-    "  tree INTEGER NOT NULL,\n"
-    "  part INTEGER NOT NULL,     -- 0 for nodes, 1 for sites\n"
-    "  position INTEGER NOT NULL, -- how many come before this chunk\n"
+    "  id INTEGER PRIMARY KEY, tree INTEGER NOT NULL,\n"
+    "  part INTEGER NOT NULL, -- 0 for frames, 1 for nodes, 2 for sites\n"
+    "  position INTEGER NOT NULL, end INTEGER NOT NULL, -- items before it, and up to its end\n"
     "  data BLOB NOT NULL,\n"
     "  UNIQUE (tree, part, position));\n"
 
-    "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";\n"
-                                                           "PRAGMA user_version = " G_STRINGIFY(
-                                                               FORMAT_VERSION) ";\n";
+    "CREATE TABLE todo (\n"
+    "  level INTEGER NOT NULL,\n"
+    "  job INTEGER NOT NULL, -- 0 to pool, 1 to roll up\n"
+    "  start_ns INTEGER NOT NULL, cohort INTEGER NOT NULL,\n"
+    "  touched_ns INTEGER NOT NULL, bytes INTEGER NOT NULL,\n"
+    "  PRIMARY KEY (level, job, start_ns, cohort)) WITHOUT ROWID;\n"
+
+    "CREATE TABLE marks (id INTEGER PRIMARY KEY, value INTEGER NOT NULL);\n";
 
 bool schema_is_blank(Sql *sql)
 {
@@ -100,9 +112,11 @@ void schema_create(Sql *sql)
         return;
     }
     // With smaller pages a typical blob has one to itself, which nearly doubles the file.
-    sql_script(sql, "PRAGMA page_size = 16384; BEGIN IMMEDIATE");
+    sql_script(sql, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE");
     if (schema_is_blank(sql)) { // another writer may have been quicker
         sql_script(sql, tables);
+        sql_script(sql, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
+        sql_script(sql, "PRAGMA user_version = " G_STRINGIFY(FORMAT_VERSION));
     }
     sql_script(sql, "COMMIT");
 }

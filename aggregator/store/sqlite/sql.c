@@ -62,6 +62,26 @@ bool sql_check(Sql *sql, GError **error)
     return false;
 }
 
+bool sql_heed_cancel(Sql *sql)
+{
+    if (sql->cancelled) {
+        sql_fail(sql, "the query was cancelled");
+    }
+    return sql_ok(sql);
+}
+
+void sql_begin_reading(Sql *sql)
+{
+    SQL_RUN(sql, "SAVEPOINT reading");
+}
+
+void sql_end_reading(Sql *sql)
+{
+    sql_check(sql, NULL);
+    SQL_RUN(sql, "RELEASE reading");
+    sql_check(sql, NULL);
+}
+
 static void finalize(void *statement)
 {
     sqlite3_finalize(statement);

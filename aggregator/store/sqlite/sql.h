@@ -32,6 +32,14 @@ void sql_fail_damaged(Sql *sql, const char *what);
 // Hands over the failure, if there is one, after which statements run again.
 bool sql_check(Sql *sql, GError **error);
 
+// As sql_ok(), after failing if the connection has been cancelled.
+bool sql_heed_cancel(Sql *sql);
+
+// Between these, all statements see one snapshot. They nest, also within a write. The second
+// forgets any failure, since nothing was lost.
+void sql_begin_reading(Sql *sql);
+void sql_end_reading(Sql *sql);
+
 typedef struct {
     int type;
     int64_t number; // or a blob's size

@@ -5,19 +5,15 @@
 #include <sys/file.h>
 
 #include "aggregator/store/sqlite/database.h"
-#include "aggregator/store/sqlite/ingest.h"
+#include "aggregator/store/sqlite/handle.h"
+#include "aggregator/store/sqlite/write/hosts.h"
+#include "aggregator/store/sqlite/write/ingest.h"
+#include "aggregator/store/sqlite/write/receipts.h"
+#include "aggregator/store/sqlite/write/room.h"
+#include "aggregator/store/upkeep.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
-
-struct Store {
-    char *path;
-    int writer_fd; // holds a shared flock; -1 in a reader
-    Sql *sql;
-    StoreLimits limits;
-    Dictionary *dictionary;
-    Forest *forest;
-    int64_t data_version; // changes when another handle commits
-};
 
 Store *store_open(const char *path, StoreMode mode, GError **error)
 {
@@ -42,10 +38,23 @@ bool store_is_being_written(const char *path)
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+void store_forget_names(Store *store)
+{
+    g_clear_pointer(&store->dictionary, dictionary_free);
+}
+
 static void forget_caches(Store *store)
 {
     g_clear_pointer(&store->forest, forest_free);
-    g_clear_pointer(&store->dictionary, dictionary_free);
+    store_forget_names(store);
+}
+
+void store_drop_tree(Store *store, int64_t tree)
+{
+    if (store->forest != NULL) {
+        forest_forget(store->forest, tree);
+    }
+    tree_delete(store->sql, tree);
 }
 
 void store_close(Store *store)
@@ -55,11 +64,6 @@ void store_close(Store *store)
     fd_close(&store->writer_fd); // not before: closing any descriptor drops SQLite's own locks
     g_free(store->path);
     g_free(store);
-}
-
-Sql *store_sql(const Store *store)
-{
-    return store->sql;
 }
 
 void store_cancel(Store *store)
@@ -72,26 +76,18 @@ void store_set_limits(Store *store, StoreLimits limits)
     store->limits = limits;
 }
 
+void store_set_retention(Store *store, const Retention *retention)
+{
+    store->has_size_max = true;
+    store->size_max = retention->size_max;
+}
+
 static bool in_transaction(const Store *store)
 {
     return sqlite3_get_autocommit(store->sql->connection) == 0;
 }
 
-static void begin(Store *store)
-{
-    if (in_transaction(store)) {
-        return;
-    }
-    SQL_RUN(store->sql, "BEGIN IMMEDIATE");
-    int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
-
-    if (data_version != store->data_version) {
-        forget_caches(store);
-    }
-    store->data_version = data_version;
-}
-
-static bool check_or_roll_back(Store *store, GError **error)
+bool store_check_write(Store *store, GError **error)
 {
     if (sql_check(store->sql, error)) {
         return true;
@@ -103,43 +99,106 @@ static bool check_or_roll_back(Store *store, GError **error)
     return false;
 }
 
-bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
-{
-    begin(store);
-    store->dictionary = store->dictionary ?: dictionary_new(store->sql);
-    store->forest = store->forest ?: forest_new(store->sql, &store->limits);
-    ingest_batch(store->sql, store->dictionary, store->forest, batch);
-    forest_trim(store->forest);
-    if (dictionary_bytes(store->dictionary) > store->limits.name_bytes) {
-        g_clear_pointer(&store->dictionary, dictionary_free);
-    }
-    return check_or_roll_back(store, error);
-}
-
 bool store_commit(Store *store, GError **error)
 {
     if (in_transaction(store)) {
         SQL_RUN(store->sql, "COMMIT");
     }
-    return check_or_roll_back(store, error);
+    return store_check_write(store, error);
+}
+
+static bool make_room(Store *store, bool is_for_batch, GError **error)
+{
+    Room room = room_measure(store->sql, store->size_max);
+    bool is_full = is_for_batch && room_is_full(&room);
+    bool is_log_long = room_log_is_long(store->sql, &room);
+
+    if ((is_full || is_log_long) && !store_commit(store, error)) {
+        return false;
+    }
+    if (!in_transaction(store) && room.pages_max != store->pages_max) {
+        room_enforce(store->sql, &room);
+        store->pages_max = room.pages <= room.pages_max ? room.pages_max : 0;
+    }
+    if (is_log_long) {
+        room_empty_log(store->sql);
+        is_log_long = room_log_is_long(store->sql, &room);
+    }
+    return store_check_write(store, error) &&
+           (!(is_full || is_log_long) ||
+            fail(error, ERROR_FAILED,
+                 "cannot write to %s: it is at its limit of %s bytes until %s\n"
+                 "hint: if this lasts, raise --max-size or free some space on its disk",
+                 store->path, sum_format_grouped((Sum)room.size_max).text,
+                 is_full ? "old data has expired" : "its readers have finished"));
+}
+
+static bool begin(Store *store, bool is_for_batch, GError **error)
+{
+    if (store->has_size_max && !make_room(store, is_for_batch, error)) {
+        return false;
+    }
+    if (!in_transaction(store)) {
+        SQL_RUN(store->sql, "BEGIN IMMEDIATE");
+        int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
+        if (data_version != store->data_version) {
+            forget_caches(store);
+        }
+        store->data_version = data_version;
+    }
+    return store_check_write(store, error);
+}
+
+bool store_begin(Store *store, GError **error)
+{
+    return begin(store, false, error);
+}
+
+static void add_new_batch(Store *store, const Pfleet__Batch *batch)
+{
+    int64_t day = batch->start_ns / NS_PER_DAY;
+
+    if (store->dictionary != NULL &&
+        (day > dictionary_day(store->dictionary) ||
+         dictionary_bytes(store->dictionary) > store->limits.name_bytes)) {
+        store_forget_names(store);
+    }
+    store->dictionary = store->dictionary ?: dictionary_new(store->sql, day);
+    store->forest = store->forest ?: forest_new(store->sql, &store->limits);
+    ingest_batch(store->sql, store->dictionary, store->forest, batch);
+    forest_trim(store->forest);
+}
+
+bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
+{
+    if (!begin(store, true, error)) {
+        return false;
+    }
+    Receipt receipt = receipts_add(store->sql, batch);
+
+    if (receipt == RECEIPT_NEW) {
+        add_new_batch(store, batch);
+    }
+    return store_check_write(store, error) &&
+           (receipt != RECEIPT_TOO_OLD ||
+            fail(error, ERROR_INVALID,
+                 "the batch is of %s, too long ago to tell whether it is stored already\n"
+                 "hint: batches are remembered for 30 days, or less if --max-size is tight",
+                 moment_format(batch->start_ns).text));
 }
 
 GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error)
 {
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-
-    begin(store);
-    SqlRows rows =
-        SQL_ROWS(store->sql, "SELECT host, text FROM hosts JOIN names ON id = host ORDER BY text");
-    while (sql_next(&rows)) {
-        const char *name = sql_column_text(&rows, 1);
-        if (text_matches_any(retire->globs, retire->n_globs, name) &&
-            (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), name))) {
-            SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired (host) VALUES (?)",
-                    sql_int(sql_column_int(&rows, 0)));
-            g_strv_builder_add(names, name);
-        }
+    if (!store_begin(store, error)) {
+        return NULL;
     }
-    sql_done(&rows);
-    return check_or_roll_back(store, error) ? g_strv_builder_end(names) : NULL;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(GArray) hosts = hosts_matching(store->sql, retire->globs, retire->n_globs, allowed);
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostName *host = &g_array_index(hosts, HostName, i);
+        SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired (host) VALUES (?)", sql_int(host->id));
+        g_strv_builder_add(names, host->name);
+    }
+    return store_check_write(store, error) ? g_strv_builder_end(names) : NULL;
 }

@@ -1,0 +1,241 @@
+#include "aggregator/store/sqlite/format/window.h"
+
+#include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/packing.h"
+
+enum {
+    COLUMN_ORIGIN,
+    COLUMN_LEVEL,
+    COLUMN_START,
+    COLUMN_SERIAL,
+    COLUMN_COHORT,
+    COLUMN_POOL,
+    COLUMN_ROLLED,
+    COLUMN_DATA,
+};
+
+#define KEY_OF(window)                                                                             \
+    sql_int((window)->level), sql_int((window)->start_ns), sql_int((window)->serial)
+
+Tier window_blob_tier(const Window *window, const SeriesReading *series)
+{
+    return series->tree != 0 ? levels[window->level].stacks_tier : levels[window->level].tier;
+}
+
+int64_t window_blob_id(const Window *window, const SeriesReading *series)
+{
+    return blob_id(window_blob_tier(window, series), window->start_ns, series->blob);
+}
+
+static void put_list(GString *data, Cursor list)
+{
+    put_varint(data, list.left);
+    g_string_append_len(data, (const char *)list.at, (gssize)list.left);
+}
+
+static GString *pack(const Window *window)
+{
+    GString *data = g_string_new(NULL);
+    uint64_t start_ns = (uint64_t)window->start_ns;
+    uint64_t duration_ns = (uint64_t)window->duration_ns;
+
+    put_varint(data, window->batches << 1 | window->is_name_shared);
+    put_varint(data, duration_ns);
+    put_difference(data, (uint64_t)window->interval_ns, duration_ns);
+    put_difference(data, (uint64_t)window->last_start_ns, start_ns);
+    put_difference(data, (uint64_t)window->last_end_ns, start_ns + duration_ns);
+    put_difference(data, (uint64_t)window->clock_offset_ns, 0);
+    put_varint(data, window->instance);
+    put_varint(data, window->dropped_batches);
+    put_list(data, window->notices);
+    put_list(data, window->series);
+    put_list(data, window->counters);
+    return data;
+}
+
+static bool is_time(int64_t time_ns)
+{
+    return time_ns >= 0 && time_ns <= END_OF_TIME_NS;
+}
+
+static bool unpack(Cursor data, Window *window)
+{
+    uint64_t start_ns = (uint64_t)window->start_ns;
+    uint64_t head = cursor_varint(&data);
+    uint64_t duration_ns = cursor_varint(&data);
+
+    window->batches = head >> 1;
+    window->is_name_shared = (head & 1) != 0;
+    window->duration_ns = (int64_t)duration_ns;
+    window->interval_ns = (int64_t)cursor_difference(&data, duration_ns);
+    window->last_start_ns = (int64_t)cursor_difference(&data, start_ns);
+    window->last_end_ns = (int64_t)cursor_difference(&data, start_ns + duration_ns);
+    window->clock_offset_ns = (int64_t)cursor_difference(&data, 0);
+    window->instance = cursor_varint(&data);
+    window->dropped_batches = cursor_varint(&data);
+    window->notices = cursor_slice(&data, cursor_varint(&data));
+    window->series = cursor_slice(&data, cursor_varint(&data));
+    window->counters = cursor_slice(&data, cursor_varint(&data));
+    return !data.failed && is_time(window->start_ns) && is_time(window->duration_ns) &&
+           is_time(window->interval_ns) && is_time(window->last_start_ns) &&
+           is_time(window->last_end_ns) && window->clock_offset_ns >= -END_OF_TIME_NS &&
+           window->clock_offset_ns <= END_OF_TIME_NS;
+}
+
+void window_insert(Sql *sql, const Window *window)
+{
+    g_autoptr(GString) data = pack(window);
+
+    SQL_RUN(sql,
+            "INSERT INTO windows (level, start_ns, serial, origin, cohort, pool, rolled, data) "
+            "VALUES (?1, ?2, (SELECT ifnull(max(serial), 0) + 1 FROM windows "
+            "WHERE level = ?1 AND start_ns = ?2), ?3, ?4, ?5, ?6, ?7)",
+            sql_int(window->level), sql_int(window->start_ns), sql_int(window->origin),
+            sql_int(window->cohort), sql_int(window->pool), sql_int(window->is_rolled),
+            sql_blob(data->str, data->len));
+}
+
+static void delete_blobs(Sql *sql, const Window *window)
+{
+    Cursor list = window->series;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        if (series.blob != 0) {
+            SQL_RUN(sql, "DELETE FROM blobs WHERE id = ?",
+                    sql_int(window_blob_id(window, &series)));
+        }
+    }
+}
+
+void window_delete(Sql *sql, const Window *window)
+{
+    delete_blobs(sql, window);
+    SQL_RUN(sql, "DELETE FROM windows WHERE (level, start_ns, serial) = (?, ?, ?)", KEY_OF(window));
+}
+
+void window_set_rolled(Sql *sql, const Window *window, bool is_rolled)
+{
+    SQL_RUN(sql, "UPDATE windows SET rolled = ? WHERE (level, start_ns, serial) = (?, ?, ?)",
+            sql_int(is_rolled), KEY_OF(window));
+}
+
+void window_set_pool(Sql *sql, const Window *window, int64_t pool)
+{
+    SQL_RUN(sql, "UPDATE windows SET pool = ? WHERE (level, start_ns, serial) = (?, ?, ?)",
+            sql_int(pool), KEY_OF(window));
+}
+
+SqlRows windows_select(Sql *sql, WindowRange range)
+{
+    return SQL_ROWS(
+        sql,
+        "SELECT origin, level, start_ns, serial, cohort, pool, rolled, data "
+        "FROM windows WHERE level = ?1 AND start_ns >= ?2 AND start_ns < ?3 "
+        "AND (?4 = 0 OR cohort = ?4) AND ?5 IN (0, rolled + 1) ORDER BY start_ns, serial",
+        sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns),
+        sql_int(range.cohort), sql_int(range.which));
+}
+
+uint32_t window_row_origin(const SqlRows *rows)
+{
+    return (uint32_t)sql_column_int(rows, COLUMN_ORIGIN);
+}
+
+static Cursor keep_bytes(Cursor bytes, Arena *arena)
+{
+    return arena != NULL ? cursor_over(arena_copy(arena, bytes.at, bytes.left), bytes.left) : bytes;
+}
+
+Window window_row(const SqlRows *rows, Arena *arena)
+{
+    Window window = {
+        .level = (Level)sql_column_int(rows, COLUMN_LEVEL),
+        .start_ns = sql_column_int(rows, COLUMN_START),
+        .serial = sql_column_int(rows, COLUMN_SERIAL),
+        .origin = window_row_origin(rows),
+        .cohort = (uint32_t)sql_column_int(rows, COLUMN_COHORT),
+        .pool = sql_column_int(rows, COLUMN_POOL),
+        .is_rolled = sql_column_int(rows, COLUMN_ROLLED) != 0,
+    };
+
+    if (window.level >= LEVEL_COUNT ||
+        !unpack(keep_bytes(sql_column_bytes(rows, COLUMN_DATA), arena), &window)) {
+        sql_fail_damaged(rows->sql, "a window");
+        return (Window){0};
+    }
+    return window;
+}
+
+GArray *windows_read(Sql *sql, WindowRange range, size_t limit, Arena *arena)
+{
+    GArray *windows = g_array_new(false, false, sizeof(Window));
+    g_auto(SqlRows) rows = windows_select(sql, range);
+
+    while (windows->len < limit && sql_next(&rows)) {
+        Window window = window_row(&rows, arena);
+        g_array_append_val(windows, window);
+    }
+    return windows;
+}
+
+// Starts are rounded a little, so an agent's first window may touch the last of its run before.
+static bool overlaps_another_run(const Track *track, const Window *window)
+{
+    return window->instance != 0 && track->instance != 0 && window->instance != track->instance &&
+           MIN(window->last_end_ns, track->last_end_ns) - window->start_ns >
+               window->interval_ns / 4;
+}
+
+bool track_add(Track *track, const Window *window)
+{
+    bool is_latest = window->last_start_ns >= track->last_start_ns;
+
+    track->is_name_shared |= window->is_name_shared || overlaps_another_run(track, window);
+    track->batches += window->batches;
+    track->dropped_batches += window->dropped_batches;
+    track->clock_offset_ns = window->clock_offset_ns ?: track->clock_offset_ns;
+    if (window->last_end_ns > track->last_end_ns) {
+        track->last_end_ns = window->last_end_ns;
+        track->instance = window->instance;
+    }
+    if (is_latest) {
+        track->last_start_ns = window->last_start_ns;
+        track->interval_ns = window->interval_ns;
+    }
+    return is_latest;
+}
+
+Pool pool_read(Sql *sql, int64_t id, Arena *arena)
+{
+    g_auto(SqlRows) rows = SQL_ROWS(
+        sql, "SELECT level, start_ns, members, series FROM pools WHERE id = ?", sql_int(id));
+    Pool pool = {0};
+
+    if (sql_next(&rows)) {
+        pool.window.level = (Level)CLAMP(sql_column_int(&rows, 0), 0, LEVEL_DAY);
+        pool.window.start_ns = sql_column_int(&rows, 1);
+        pool.window.serial = id;
+        pool.members = sql_column_int(&rows, 2);
+        pool.window.series = keep_bytes(sql_column_bytes(&rows, 3), arena);
+    }
+    return pool;
+}
+
+int64_t pool_insert(Sql *sql, const Pool *pool)
+{
+    const Window *window = &pool->window;
+
+    return SQL_INSERT(sql,
+                      "INSERT INTO pools (level, start_ns, members, series) VALUES (?, ?, ?, ?)",
+                      sql_int(window->level), sql_int(window->start_ns), sql_int(pool->members),
+                      sql_blob(window->series.at, window->series.left));
+}
+
+void pool_delete(Sql *sql, int64_t id)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pool pool = pool_read(sql, id, arena);
+
+    delete_blobs(sql, &pool.window);
+    SQL_RUN(sql, "DELETE FROM pools WHERE id = ?", sql_int(id));
+}

@@ -1,0 +1,28 @@
+// The inside of a Store, and what its writes share.
+#pragma once
+
+#include "aggregator/store/retention.h"
+#include "aggregator/store/sqlite/write/dictionary.h"
+#include "aggregator/store/sqlite/write/forest.h"
+
+struct Store {
+    char *path;
+    int writer_fd; // holds a shared flock; -1 in a reader
+    Sql *sql;
+    StoreLimits limits;
+    bool has_size_max;
+    uint64_t size_max; // as in Retention
+    int64_t pages_max; // that SQLite has been told of
+    Dictionary *dictionary;
+    Forest *forest;
+    int64_t data_version; // changes when another handle commits
+};
+
+// Starts a transaction unless there is one. Fails, and loses nothing, if the log has no room.
+bool store_begin(Store *store, GError **error);
+
+// After a failure it undoes everything since the last commit.
+bool store_check_write(Store *store, GError **error);
+
+void store_forget_names(Store *store);
+void store_drop_tree(Store *store, int64_t tree);

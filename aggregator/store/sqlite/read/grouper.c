@@ -1,0 +1,134 @@
+#include "aggregator/store/sqlite/read/grouper.h"
+
+typedef struct {
+    struct {
+        uint32_t dso;
+        Symbol symbol;
+    } key;
+    uint32_t slot;
+} NamedSlot;
+
+Grouper grouper_new(Slice *slice, const Grouping *grouping)
+{
+    return (Grouper){
+        .slice = slice,
+        .grouping = grouping,
+        .grouped = keys_of_grouping(grouping),
+        .selected = keys_of_filter(&slice->filter),
+        .contexts = tuple_table_new(sizeof(Cells), sizeof(Cells)),
+        .slots = sparse_array_new(),
+        .functions = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
+        .named_slots = TUPLE_TABLE_NEW(NamedSlot),
+    };
+}
+
+void grouper_clear(Grouper *grouper)
+{
+    tuple_table_free(grouper->named_slots);
+    g_array_unref(grouper->functions);
+    g_ptr_array_unref(grouper->slots);
+    tuple_table_free(grouper->contexts);
+}
+
+static Cells fill_cells(const Grouper *grouper, Cells cells, KeyScope scope,
+                        const KeyValues *values)
+{
+    for (size_t i = 0; i < grouper->grouping->key_count; i++) {
+        const SortKey *key = &grouper->grouping->keys[i];
+        if (key->scope == scope) {
+            cells.at[i] = values->of[key->id];
+        }
+    }
+    return cells;
+}
+
+static const Cells *context_cells(const Grouper *grouper, uint32_t context)
+{
+    return tuple_table_at(grouper->contexts, context - 1);
+}
+
+static uint32_t number_context(Grouper *grouper, Cells cells)
+{
+    return tuple_table_intern(grouper->contexts, &cells, NULL) + 1;
+}
+
+uint32_t grouper_context(Grouper *grouper, const Cells *cells, const BlobTask *task)
+{
+    Lexicon *lexicon = grouper->slice->lexicon;
+    KeyValues values = *lexicon_program(lexicon, task->program);
+    bool has_ids = task->pid != 0 || task->tid != 0 || task->comm != 0; // idle has a name
+
+    values.of[KEY_COMM] = lexicon_name(lexicon, task->comm);
+    if (has_ids && ((grouper->grouped | grouper->selected) & THREAD_KEYS) != 0) {
+        values.of[KEY_PID] = lexicon_intern(lexicon, sum_format(task->pid).text);
+        values.of[KEY_TID] = lexicon_intern(lexicon, sum_format(task->tid).text);
+    }
+    return lexicon_keeps(lexicon, SCOPE_TASK, &values)
+               ? number_context(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
+               : 0;
+}
+
+uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source)
+{
+    KeyValues values = {.of = {[KEY_SRCLINE] = source.srcline, [KEY_SRCFILE] = source.srcfile}};
+
+    return number_context(
+        grouper, fill_cells(grouper, *context_cells(grouper, context), SCOPE_SITE, &values));
+}
+
+bool grouper_reads_functions(const Grouper *grouper)
+{
+    KeySet grouped = grouper->grouped & FUNCTION_KEYS;
+
+    return (grouper->selected & FUNCTION_KEYS) != 0 || (grouped != 0 && grouped != FUNCTION_KEYS);
+}
+
+static uint32_t add_slot(Grouper *grouper, uint32_t function)
+{
+    return g_array_append_val(grouper->functions, function)->len - 1;
+}
+
+// With both dso and sym every function is a row of its own, so no name is needed to tell.
+static uint32_t find_slot(Grouper *grouper, uint32_t id)
+{
+    NamedSlot wanted = {0};
+
+    if ((grouper->grouped & FUNCTION_KEYS) == FUNCTION_KEYS) {
+        return add_slot(grouper, id);
+    }
+    if ((grouper->grouped & KEY_BIT(KEY_DSO)) != 0) {
+        wanted.key.dso = lexicon_function(grouper->slice->lexicon, id)->dso;
+    } else if ((grouper->grouped & KEY_BIT(KEY_SYM)) != 0) {
+        wanted.key.symbol = lexicon_function(grouper->slice->lexicon, id)->symbol;
+    }
+    NamedSlot *entry = tuple_table_put(grouper->named_slots, &wanted.key, NULL);
+    return entry->slot = entry->slot ?: add_slot(grouper, id);
+}
+
+uint32_t grouper_learn_function(Grouper *grouper, uint32_t function)
+{
+    bool is_kept = (grouper->selected & FUNCTION_KEYS) == 0 ||
+                   lexicon_function(grouper->slice->lexicon, function)->kept;
+
+    return *sparse_array_at(grouper->slots, function) = find_slot(grouper, function) << 1 | is_kept;
+}
+
+static const Function *slot_function(Grouper *grouper, uint32_t slot)
+{
+    return lexicon_function(grouper->slice->lexicon,
+                            g_array_index(grouper->functions, uint32_t, slot));
+}
+
+Symbol grouper_symbol(Grouper *grouper, uint32_t slot)
+{
+    return (grouper->grouped & KEY_BIT(KEY_SYM)) != 0 ? slot_function(grouper, slot)->symbol
+                                                      : (Symbol){0};
+}
+
+Cells grouper_cells(Grouper *grouper, uint32_t context, uint32_t slot)
+{
+    const Function *function = slot_function(grouper, slot);
+    KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
+
+    return fill_cells(grouper, *context_cells(grouper, context), SCOPE_FUNCTION, &values);
+}

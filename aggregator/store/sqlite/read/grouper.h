@@ -1,0 +1,62 @@
+// Numbers what a grouping tells apart, so that sums need no text. A row is a context and a slot:
+// the slot stands for its cells of SCOPE_FUNCTION, and the context for the others. Both count from
+// 1, and 0 is what the filter leaves out.
+#pragma once
+
+#include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/sqlite/read/slice.h"
+#include "base/sparse_array.h"
+#include "base/tuple_table.h"
+
+typedef struct {
+    uint32_t srcline; // text
+    uint32_t srcfile;
+} Source;
+
+typedef struct {
+    Slice *slice;
+    const Grouping *grouping;
+    KeySet grouped;
+    KeySet selected;
+    TupleTable *contexts;
+    SparseArray *slots; // by function: the slot, and below it whether the filter keeps its leaves
+    GArray *functions;  // by slot: one that it stands for
+    TupleTable *named_slots;
+} Grouper;
+
+Grouper grouper_new(Slice *slice, const Grouping *grouping);
+void grouper_clear(Grouper *grouper);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
+
+// `cells` are the window's.
+uint32_t grouper_context(Grouper *grouper, const Cells *cells, const BlobTask *task);
+
+// The same context, but for its source, which starts unknown.
+uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source);
+
+// Whether slots depend on the names of functions, and not only on their ids.
+bool grouper_reads_functions(const Grouper *grouper);
+
+uint32_t grouper_learn_function(Grouper *grouper, uint32_t function);
+
+// The slot of a function anywhere in a stack, which is never 0.
+static inline uint32_t grouper_slot(Grouper *grouper, uint32_t function)
+{
+    return (*sparse_array_at(grouper->slots, function)
+                ?: grouper_learn_function(grouper, function)) >>
+           1;
+}
+
+// The same at a stack's end, where the filter applies.
+static inline uint32_t grouper_leaf_slot(Grouper *grouper, uint32_t function)
+{
+    uint32_t entry =
+        *sparse_array_at(grouper->slots, function) ?: grouper_learn_function(grouper, function);
+
+    return (entry & 1) != 0 ? entry >> 1 : 0;
+}
+
+// What the cell sym stands for; zeros if there is no such cell.
+Symbol grouper_symbol(Grouper *grouper, uint32_t slot);
+Cells grouper_cells(Grouper *grouper, uint32_t context, uint32_t slot);

@@ -1,0 +1,35 @@
+// Which blobs a sum reads: pools where they will do, else the windows' own.
+#pragma once
+
+#include "aggregator/store/sqlite/read/slice.h"
+
+// What turns a weight into a rate, as from windows_rate_factors().
+typedef struct {
+    double in_bucket;
+    double in_range;
+} RateFactors;
+
+typedef struct {
+    const Window *window; // for its cells; any member of a pool
+    int64_t tree;         // 0 for a summary
+    int64_t blob;
+    RateFactors factors;
+    bool is_pool;
+    bool only_corrects_rates; // a pool has its samples, but took them at another host's rate
+} Piece;
+
+// An array of Piece, with those of one tree together.
+GArray *pieces_choose(Slice *slice, const EventCoverage *event, const Grouping *grouping);
+
+// How well pools stand in for the slice's windows of whole days, which have no samples of their
+// own.
+typedef enum {
+    DAYS_SUFFICE,
+    DAYS_BLUR_RATES, // their members covered unlike times
+    DAYS_HIDE_HOSTS, // the filter or the grouping tells their members apart
+} DayFit;
+
+DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping);
+
+// The sum of a window's readings of one event.
+SeriesReading window_total(const Window *window, uint32_t event);

@@ -1,0 +1,173 @@
+// Turns a scan's tallies into rows. Names are looked up only for those that are wanted.
+#include "aggregator/store/sqlite/format/climb.h"
+#include "aggregator/store/sqlite/read/scan.h"
+
+typedef struct {
+    Grouper *grouper;
+    Tallies *children;
+    const uint32_t *slots; // by frame of the tree in hand
+    uint32_t context;      // of the stacks in hand
+} Callers;
+
+typedef struct {
+    uint32_t context;
+    uint32_t node;
+    const Amount *amount;
+} Start;
+
+static void credit_frame(void *context, uint32_t frame, const Amount *amount)
+{
+    Callers *callers = context;
+
+    amount_add(tallies_at(callers->children, callers->slots[frame], callers->context), amount);
+}
+
+// Only a leaf has a source line, which makes it a row that none of its callers can be. Its inlined
+// frames and the function around them are one frame.
+static Start start_of_climb(Callers *callers, const Tree *tree, const Tally *tally)
+{
+    Start start = {tally->context, tally->slot, &tally->amount};
+
+    if ((callers->grouper->grouped & SITE_KEYS) != 0) {
+        start.context = grouper_with_source(callers->grouper, tally->context, (Source){0});
+    }
+    if (start.context != tally->context) {
+        uint32_t slot = callers->slots[tree->nodes[start.node].frame];
+        amount_add(tallies_at(callers->children, slot, tally->context), &tally->amount);
+        for (bool is_inlined = true; is_inlined && start.node != 0;) {
+            const TreeFrame *frame = &tree->frames[tree->nodes[start.node].frame];
+            is_inlined = frame->function != frame->owner;
+            start.node = tree->nodes[start.node].parent;
+        }
+    }
+    return start;
+}
+
+// An array of Start, by context: a counting sort.
+static GArray *list_starts(Callers *callers, const Tree *tree, const Tallies *stacks)
+{
+    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(Start));
+
+    for (size_t i = 0; i < tallies_count(stacks); i++) {
+        if (tallies_item(stacks, i)->context != 0) {
+            Start start = start_of_climb(callers, tree, tallies_item(stacks, i));
+            g_array_append_val(starts, start);
+        }
+    }
+    size_t context_count = tuple_table_count(callers->grouper->contexts);
+    g_autofree uint32_t *places = g_new0(uint32_t, context_count + 2);
+    GArray *sorted = g_array_set_size(g_array_new(false, false, sizeof(Start)), starts->len);
+    for (size_t i = 0; i < starts->len; i++) {
+        places[g_array_index(starts, Start, i).context + 1]++;
+    }
+    for (size_t context = 1; context <= context_count; context++) {
+        places[context] += places[context - 1];
+    }
+    for (size_t i = 0; i < starts->len; i++) {
+        Start start = g_array_index(starts, Start, i);
+        g_array_index(sorted, Start, places[start.context]++) = start;
+    }
+    return sorted;
+}
+
+static void credit_callers(void *context, const TreeView *view, const Tallies *stacks)
+{
+    Callers *callers = context;
+    const Tree *tree = &view->tree;
+    g_autofree uint32_t *slots = g_new0(uint32_t, tree->frame_count + 1);
+
+    for (uint32_t i = 1; i <= tree->frame_count; i++) {
+        slots[i] = grouper_slot(callers->grouper, tree->frames[i].owner);
+    }
+    callers->slots = slots;
+    tallies_reserve(callers->children, callers->grouper->functions->len);
+
+    g_autoptr(GArray) starts = list_starts(callers, tree, stacks);
+    g_autoptr(Climb) climb = climb_new(tree, slots);
+    for (size_t i = 0; i < starts->len && slice_tick(callers->grouper->slice); i++) {
+        const Start *start = &g_array_index(starts, Start, i);
+        climb_add(climb, start->node, start->amount);
+        if (i + 1 == starts->len || start[1].context != start->context) {
+            callers->context = start->context;
+            climb_finish(climb, credit_frame, callers);
+            slice_check_size(callers->grouper->slice, callers->children->others->len);
+        }
+    }
+}
+
+static int compare_heaviest_first(const void *a, const void *b)
+{
+    return (*(const Sum *)a < *(const Sum *)b) - (*(const Sum *)a > *(const Sum *)b);
+}
+
+// The weight of the last of the `top` heaviest tallies; 0 if there are no more than that.
+static Sum least_wanted(const Tallies *tallies, size_t top)
+{
+    g_autoptr(GArray) heaviest = g_array_new(false, false, sizeof(Sum));
+    size_t count = tallies_count(tallies);
+    Sum least = 0;
+
+    for (size_t i = 0; i < count && top > 0; i++) {
+        const Sum *weight = &tallies_item(tallies, i)->amount.weight;
+        if (*weight > least) {
+            g_array_append_vals(heaviest, weight, 1);
+        }
+        if (heaviest->len > top && (heaviest->len > 2 * top || i + 1 == count)) {
+            g_array_sort(heaviest, compare_heaviest_first);
+            least = g_array_index(g_array_set_size(heaviest, top), Sum, top - 1);
+        }
+    }
+    return least;
+}
+
+static SampleRow make_row(Grouper *grouper, const Tally *tally, Amount self)
+{
+    Cells cells = grouper_cells(grouper, tally->context, tally->slot);
+    Symbol symbol = grouper_symbol(grouper, tally->slot);
+
+    return (SampleRow){
+        .cells = cells_text(grouper->slice, &cells, grouper->grouping),
+        .kind = (Pfleet__Kind)symbol.kind,
+        .build_id = lexicon_text(grouper->slice->lexicon, symbol.build_id),
+        .self = self,
+        .children = tally->amount,
+    };
+}
+
+static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self)
+{
+    GArray *rows = g_array_new(false, false, sizeof(SampleRow));
+    Sum least = least_wanted(ranked, grouper->grouping->top);
+
+    if (grouper->grouping->top == 0) {
+        lexicon_load_functions(grouper->slice->lexicon, (uint32_t *)grouper->functions->data,
+                               grouper->functions->len);
+    }
+    tallies_reserve(self, grouper->functions->len);
+    for (size_t i = 0; i < tallies_count(ranked) && slice_tick(grouper->slice); i++) {
+        const Tally *tally = tallies_item(ranked, i);
+        if (tally->context != 0 && tally->amount.weight >= least) {
+            Amount own =
+                ranked == self ? tally->amount : *tallies_at(self, tally->slot, tally->context);
+            SampleRow row = make_row(grouper, tally, own);
+            slice_check_size(grouper->slice, g_array_append_val(rows, row)->len);
+        }
+    }
+    return rows;
+}
+
+GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
+                   SampleTotal *total, GError **error)
+{
+    g_auto(Grouper) grouper = grouper_new(slice, grouping);
+    g_auto(Tallies) self = tallies_new();
+    g_auto(Tallies) children = tallies_new();
+    Callers callers = {&grouper, &children};
+    ScanTargets targets = grouping_has_callers(grouping)
+                              ? (ScanTargets){&self, &children, credit_callers, &callers}
+                              : (ScanTargets){&self};
+
+    *total = scan_run(&grouper, event, targets);
+    g_autoptr(GArray) rows = make_rows(&grouper, targets.children ?: &self, &self);
+    return sql_check(slice->sql, error) ? g_steal_pointer(&rows) : NULL;
+}

@@ -1,0 +1,320 @@
+// A blob's rows go through a few short loops, each over whole columns, which is far quicker than
+// one loop that asks at every row what the query wants.
+#include "aggregator/store/sqlite/read/scan.h"
+
+#include "aggregator/store/sqlite/read/pieces.h"
+
+enum {
+    STACK_TALLIES_MAX = 1 << 20, // beyond one for each node
+    LOOK_AHEAD = 16,
+};
+
+typedef struct {
+    struct {
+        uint64_t host;
+    } key;
+    Amount amount;
+} HostAmount;
+
+// The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
+// TreeView's `leaves`, and `stack` to nodes.
+typedef struct {
+    Slice *slice;
+    Grouper *grouper;
+    ScanTargets targets;
+    TreeView view;
+    Blob blob;
+    Tallies stacks;
+    TupleTable *hosts;
+    SampleTotal total;
+} Scan;
+
+// False if the filter keeps none of the blob's tasks.
+static bool find_contexts(Scan *scan, const Window *window)
+{
+    const GArray *tasks = scan->blob.tasks;
+    Cells cells = window_cells(scan->slice, window, scan->grouper->grouping);
+    g_autofree uint32_t *contexts = g_new(uint32_t, tasks->len + 1);
+    uint64_t *column = scan->blob.task;
+    bool keeps_any = false;
+
+    for (size_t i = 0; i < tasks->len; i++) {
+        contexts[i] = grouper_context(scan->grouper, &cells, &g_array_index(tasks, BlobTask, i));
+        keeps_any |= contexts[i] != 0;
+    }
+    for (size_t i = 0, count = scan->blob.count; i < count; i++) {
+        column[i] = contexts[column[i]];
+    }
+    return keeps_any;
+}
+
+static void find_nodes(Scan *scan)
+{
+    Blob blob = scan->blob;
+    Ordinals ordinals = scan->view.tree.node_ordinals;
+    bool is_whole = true;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.stack[i] = ordinals_find(&ordinals, blob.leaf[i], blob.stack[i]);
+        is_whole &= blob.stack[i] != 0;
+    }
+    if (!is_whole) {
+        sql_fail_damaged(scan->slice->sql, "a stack is missing");
+    }
+}
+
+static void apply_focus(Blob blob, const bool *in_focus)
+{
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.task[i] &= -(uint64_t)in_focus[blob.stack[i]];
+    }
+}
+
+static void apply_sites(Scan *scan)
+{
+    Blob blob = scan->blob;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        if (blob.task[i] != 0) {
+            const ViewSite *site = tree_view_site(&scan->view, blob.leaf[i], blob.site[i]);
+            blob.task[i] = site->is_kept ? grouper_with_source(scan->grouper,
+                                                               (uint32_t)blob.task[i], site->source)
+                                         : 0;
+        }
+    }
+}
+
+static void resolve_stacks(Scan *scan)
+{
+    const TreeView *view = &scan->view;
+    const uint32_t *leaves = view->leaves;
+    Blob blob = scan->blob;
+
+    if (blob.leaf[0] == 0 || blob.leaf[blob.count - 1] > view->tree.frame_count) {
+        sql_fail_damaged(scan->slice->sql, "a frame is missing");
+        return;
+    }
+    if (view->tree.node_ordinals.items != NULL) {
+        find_nodes(scan);
+    }
+    if (view->in_focus != NULL) {
+        apply_focus(blob, view->in_focus);
+    }
+    if (view->sites != NULL) {
+        apply_sites(scan);
+    }
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.leaf[i] = leaves[blob.leaf[i]];
+    }
+}
+
+static void resolve_summary(Scan *scan)
+{
+    Blob blob = scan->blob;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        uint32_t slot = grouper_leaf_slot(scan->grouper, (uint32_t)(blob.leaf[i] >> 1));
+        blob.leaf[i] = slot << 1 | (blob.leaf[i] & 1);
+    }
+}
+
+// Leaves out the rows of functions that the filter does, and adds up the rest.
+static Amount sum_kept_rows(Blob blob, uint64_t *truncated)
+{
+    Amount sum = {0};
+    uint64_t cut = 0;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.task[i] &= -(uint64_t)(blob.leaf[i] > 1);
+        uint64_t mask = -(uint64_t)(blob.task[i] != 0);
+        sum.samples += blob.samples[i] & mask;
+        sum.weight += blob.weight[i] & mask;
+        cut += blob.samples[i] & mask & -(blob.leaf[i] & 1);
+    }
+    *truncated = cut;
+    return sum;
+}
+
+typedef struct {
+    const uint64_t *slots; // each shifted left by `shift`
+    unsigned shift;
+    const uint64_t *samples;
+    const uint64_t *weights;
+} Columns;
+
+static inline void tally_rows(const Blob *blob, const Piece *piece, Columns columns,
+                              Tallies *tallies)
+{
+    const uint64_t *contexts = blob->task;
+    uint64_t mask = piece->only_corrects_rates ? 0 : UINT64_MAX;
+    double factor = piece->factors.in_bucket;
+
+    for (size_t i = 0, count = blob->count; i < count; i++) {
+        size_t ahead = MIN(i + LOOK_AHEAD, count - 1);
+        __builtin_prefetch(&tallies->firsts[columns.slots[ahead] >> columns.shift]);
+        if (contexts[i] != 0 && (columns.samples[i] | columns.weights[i]) != 0) {
+            Amount *amount = tallies_at(tallies, (uint32_t)(columns.slots[i] >> columns.shift),
+                                        (uint32_t)contexts[i]);
+            amount->samples += columns.samples[i] & mask;
+            amount->weight += columns.weights[i] & mask;
+            amount->rate += (double)columns.weights[i] * factor;
+        }
+    }
+}
+
+static void tally_functions(Scan *scan, const Piece *piece, const uint64_t *samples,
+                            const uint64_t *weights, Tallies *tallies)
+{
+    tallies_reserve(tallies, scan->grouper->functions->len);
+    tally_rows(&scan->blob, piece, (Columns){scan->blob.leaf, 1, samples, weights}, tallies);
+    slice_check_size(scan->slice, tallies->others->len);
+}
+
+static void credit_host(Scan *scan, const Window *window, const Amount *amount)
+{
+    uint64_t host = lexicon_origin(scan->slice->lexicon, window->origin)->host;
+
+    amount_add(&((HostAmount *)tuple_table_put(scan->hosts, &host, NULL))->amount, amount);
+}
+
+static void tally_piece(Scan *scan, const Piece *piece)
+{
+    const Blob *blob = &scan->blob;
+    uint64_t truncated = 0;
+    Amount sum = sum_kept_rows(*blob, &truncated);
+    double rate = (double)sum.weight * piece->factors.in_range;
+
+    scan->total.amount.rate += rate;
+    if (!piece->only_corrects_rates) {
+        amount_add(&scan->total.amount, &sum);
+        scan->total.truncated += truncated;
+    }
+    if (!piece->only_corrects_rates && !piece->is_pool) {
+        credit_host(scan, piece->window, &sum);
+    }
+    if (scan->targets.self != NULL) {
+        tally_functions(scan, piece, blob->samples, blob->weight, scan->targets.self);
+    }
+    if (piece->tree == 0 && scan->targets.children != NULL) {
+        tally_functions(scan, piece, blob->children_samples, blob->children_weight,
+                        scan->targets.children);
+    } else if (piece->tree != 0 && scan->targets.sink != NULL) {
+        tallies_reserve(&scan->stacks, scan->view.tree.node_count + 1);
+        tally_rows(blob, piece, (Columns){blob->stack, 0, blob->samples, blob->weight},
+                   &scan->stacks);
+    }
+}
+
+static void flush_stacks(Scan *scan)
+{
+    if (tallies_count(&scan->stacks) > 0 && slice_alive(scan->slice)) {
+        scan->targets.sink(scan->targets.context, &scan->view, &scan->stacks);
+    }
+    tallies_reset(&scan->stacks);
+}
+
+static unsigned extras_wanted(const Scan *scan, const Piece *piece)
+{
+    const Grouper *grouper = scan->grouper;
+
+    if (piece->tree == 0) {
+        return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
+    }
+    return (scan->targets.sink != NULL || scan->slice->filter.focus.count > 0 ? BLOB_STACKS : 0) |
+           (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
+}
+
+static void scan_piece(Scan *scan, const Piece *piece)
+{
+    if (!blob_read(scan->slice->sql, piece->blob, extras_wanted(scan, piece), &scan->blob) ||
+        !find_contexts(scan, piece->window)) {
+        return;
+    }
+    if (piece->tree != scan->view.tree.id) {
+        flush_stacks(scan);
+        tree_view_clear(&scan->view);
+        scan->view = tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL);
+    }
+    (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
+    if (sql_ok(scan->slice->sql)) {
+        tally_piece(scan, piece);
+    }
+    if (scan->stacks.others->len > STACK_TALLIES_MAX) {
+        flush_stacks(scan);
+    }
+}
+
+static void scan_blobs(Scan *scan, const EventCoverage *event)
+{
+    g_autoptr(GArray) pieces = pieces_choose(scan->slice, event, scan->grouper->grouping);
+    Watch *watch = scan->slice->filter.watch;
+
+    for (size_t i = 0; i < pieces->len && slice_alive(scan->slice); i++) {
+        scan_piece(scan, &g_array_index(pieces, Piece, i));
+        if (watch != NULL) {
+            atomic_store_explicit(&watch->percent, i * 100 / pieces->len, memory_order_relaxed);
+        }
+    }
+    flush_stacks(scan);
+}
+
+// A question about nothing finer than hosts and times needs no blob.
+static void scan_totals(Scan *scan, const EventCoverage *event)
+{
+    const Grouping *grouping = scan->grouper->grouping;
+    Slice *slice = scan->slice;
+    g_autofree double *in_bucket = windows_rate_factors(slice, grouping->bucket_ns, NULL);
+    g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);
+    uint32_t slot = grouper_slot(scan->grouper, 0);
+
+    tallies_reserve(scan->targets.self, slot + 1);
+    for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
+        const Window *window = slice_window(slice, i);
+        SeriesReading sum = window_total(window, event->id);
+        if (sum.samples > 0) {
+            Cells cells = window_cells(slice, window, grouping);
+            uint32_t context = grouper_context(scan->grouper, &cells, &(BlobTask){0});
+            Amount amount = {sum.weight, sum.samples, (double)sum.weight * in_range[i]};
+            amount_add(&scan->total.amount, &amount);
+            scan->total.truncated += sum.truncated;
+            credit_host(scan, window, &amount);
+            amount.rate = (double)sum.weight * in_bucket[i];
+            amount_add(tallies_at(scan->targets.self, slot, context), &amount);
+        }
+    }
+}
+
+static void find_periods(Scan *scan)
+{
+    SampleTotal *total = &scan->total;
+
+    for (uint32_t i = 0, seen = 0; i < tuple_table_count(scan->hosts); i++) {
+        const Amount *amount = &((const HostAmount *)tuple_table_at(scan->hosts, i))->amount;
+        if (amount->samples > 0) {
+            double period = (double)amount->weight / (double)amount->samples;
+            total->least_period = seen++ == 0 ? period : MIN(total->least_period, period);
+            total->most_period = MAX(total->most_period, period);
+        }
+    }
+}
+
+SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets targets)
+{
+    Scan scan = {
+        .slice = grouper->slice,
+        .grouper = grouper,
+        .targets = targets,
+        .blob = blob_new(),
+        .stacks = tallies_new(),
+        .hosts = TUPLE_TABLE_NEW(HostAmount),
+    };
+    bool needs_blobs = detail_needed(&scan.slice->filter, grouper->grouping) > DETAIL_TOTALS;
+
+    (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
+    find_periods(&scan);
+    tuple_table_free(scan.hosts);
+    tallies_clear(&scan.stacks);
+    blob_clear(&scan.blob);
+    tree_view_clear(&scan.view);
+    return scan.total;
+}

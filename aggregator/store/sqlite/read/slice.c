@@ -1,0 +1,211 @@
+#include "aggregator/store/sqlite/read/slice.h"
+
+#include "aggregator/store/sqlite/handle.h"
+#include "aggregator/store/sqlite/read/pieces.h"
+#include "aggregator/store/sqlite/read/survey.h"
+#include "base/clock.h"
+#include "base/tuple_table.h"
+
+enum {
+    TICKS_PER_CHECK = 256
+};
+
+typedef struct {
+    struct {
+        int64_t host;
+        int64_t bucket;
+    } key;
+    double seconds;
+} CoveredTime;
+
+static void clear_notice(void *notice)
+{
+    g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
+}
+
+static DayFit try_plan(Slice *slice, const Plan *plan, Grouping grouping)
+{
+    survey_windows(slice, plan);
+    grouping.bucket_ns = plan->bucket_ns;
+    return plan->detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(slice, &grouping) : DAYS_SUFFICE;
+}
+
+// Whether the pools of whole days will do shows only once their windows are known.
+static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
+{
+    Plan plan = plan_settle(asked);
+    DayFit fit = try_plan(slice, &plan, *grouping);
+
+    if (fit != DAYS_SUFFICE) {
+        plan.prefers_hours = true;
+        fit = try_plan(slice, &plan, *grouping);
+    }
+    if (fit == DAYS_HIDE_HOSTS) {
+        asked.detail = DETAIL_HOSTS;
+        plan = plan_settle(asked);
+        try_plan(slice, &plan, *grouping);
+    }
+    if (fit == DAYS_BLUR_RATES) {
+        g_ptr_array_add(slice->coverage.caveats,
+                        g_strdup("the rows' rates are rough: old days are kept for whole groups, "
+                                 "whose hosts covered unlike times"));
+    }
+    return plan;
+}
+
+static void survey(Slice *slice, const Grouping *grouping)
+{
+    const Filter *filter = &slice->filter;
+    Coverage *coverage = &slice->coverage;
+    Plan asked = {filter->since_ns, filter->until_ns, grouping->bucket_ns,
+                  detail_needed(filter, grouping), marks_read(slice->sql)};
+    Plan plan = find_windows(slice, asked, grouping);
+
+    if (plan.since_ns >= plan.until_ns && asked.since_ns < asked.until_ns) {
+        g_autofree char *cause = plan_explain_nothing(&plan);
+        sql_fail(slice->sql, "%s", cause);
+    }
+    plan_explain(&plan, &asked, coverage->caveats);
+    coverage->since_ns = plan.since_ns;
+    coverage->until_ns = plan.until_ns;
+    coverage->bucket_ns = plan.bucket_ns;
+    survey_coverage(slice, &plan);
+}
+
+Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error)
+{
+    g_autoptr(Slice) slice = g_new0(Slice, 1);
+
+    slice->sql = store->sql;
+    slice->filter = *filter;
+    slice->arena = arena_new();
+    slice->lexicon = lexicon_new(slice->sql, &slice->filter);
+    slice->windows = g_array_new(false, false, sizeof(Window));
+    slice->coverage.caveats = g_ptr_array_new_with_free_func(g_free);
+    slice->coverage.hosts = g_array_new(false, false, sizeof(HostCoverage));
+    slice->coverage.events = g_array_new(false, false, sizeof(EventCoverage));
+    slice->coverage.notices = g_array_new(false, false, sizeof(NoticeCoverage));
+    g_array_set_clear_func(slice->coverage.notices, clear_notice);
+
+    sql_begin_reading(slice->sql);
+    slice_alive(slice);
+    survey(slice, grouping);
+    return sql_check(slice->sql, error) ? g_steal_pointer(&slice) : NULL;
+}
+
+void slice_close(Slice *slice)
+{
+    sql_end_reading(slice->sql);
+    g_array_unref(slice->coverage.notices);
+    g_array_unref(slice->coverage.events);
+    g_array_unref(slice->coverage.hosts);
+    g_ptr_array_unref(slice->coverage.caveats);
+    g_array_unref(slice->windows);
+    lexicon_free(slice->lexicon);
+    arena_free(slice->arena);
+    g_free(slice);
+}
+
+const Coverage *slice_coverage(const Slice *slice)
+{
+    return &slice->coverage;
+}
+
+bool slice_alive(Slice *slice)
+{
+    const Watch *watch = slice->filter.watch;
+
+    if (watch != NULL && watch->is_cancelled) {
+        sql_fail(slice->sql, "the query was cancelled");
+    }
+    if (slice->filter.deadline_ns != 0 && clock_monotonic_ns() > slice->filter.deadline_ns) {
+        sql_fail(slice->sql, "the query ran out of time\n"
+                             "hint: ask for less, with --since, --until or --host");
+    }
+    return sql_heed_cancel(slice->sql);
+}
+
+bool slice_tick(Slice *slice)
+{
+    return ++slice->ticks % TICKS_PER_CHECK == 0 ? slice_alive(slice) : sql_ok(slice->sql);
+}
+
+void slice_check_size(Slice *slice, size_t count)
+{
+    if (count > SLICE_ANSWER_MAX) {
+        sql_fail(slice->sql,
+                 "the answer has more than %s rows or frames\n"
+                 "hint: use fewer keys, or ask for less, with --since, --until or --host",
+                 sum_format_grouped(SLICE_ANSWER_MAX).text);
+    }
+}
+
+static int64_t bucket_start_ns(const Window *window, int64_t bucket_ns)
+{
+    return bucket_ns > 0 ? window->start_ns / bucket_ns * bucket_ns : 0;
+}
+
+static uint32_t time_cell(Slice *slice, int64_t start_ns)
+{
+    if (slice->last_time.text == 0 || slice->last_time.start_ns != start_ns) {
+        slice->last_time.start_ns = start_ns;
+        slice->last_time.text =
+            lexicon_intern(slice->lexicon, moment_format_rfc3339(start_ns).text);
+    }
+    return slice->last_time.text;
+}
+
+Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping)
+{
+    Lexicon *lexicon = slice->lexicon;
+    Cells cells = {0};
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        const SortKey *key = &grouping->keys[i];
+        if (key->id == KEY_TIME) {
+            cells.at[i] = time_cell(slice, bucket_start_ns(window, grouping->bucket_ns));
+        } else if (key->scope == SCOPE_BATCH) {
+            const KnownOrigin *origin = lexicon_origin(lexicon, window->origin);
+            cells.at[i] = key->id == KEY_HOST
+                              ? origin->host
+                              : lexicon_intern(lexicon, origin_value(&origin->facts, key));
+        }
+    }
+    return cells;
+}
+
+const char **cells_text(Slice *slice, const Cells *cells, const Grouping *grouping)
+{
+    const char **text = arena_alloc(slice->arena, grouping->key_count * sizeof *text);
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        text[i] = lexicon_text(slice->lexicon, cells->at[i]);
+    }
+    return text;
+}
+
+double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts)
+{
+    g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(CoveredTime);
+    g_autofree uint32_t *indexes = g_new(uint32_t, slice->windows->len + 1);
+    double *factors = g_new0(double, slice->windows->len + 1);
+
+    for (size_t i = 0; i < slice->windows->len; i++) {
+        const Window *window = slice_window(slice, i);
+        CoveredTime wanted = {.key = {lexicon_origin(slice->lexicon, window->origin)->host,
+                                      bucket_start_ns(window, bucket_ns)}};
+        indexes[i] = tuple_table_intern(table, &wanted.key, NULL);
+        if (counts == NULL || counts[i]) {
+            CoveredTime *covered = tuple_table_at(table, indexes[i]);
+            covered->seconds += (double)window->duration_ns / 1e9;
+        }
+    }
+    for (size_t i = 0; i < slice->windows->len; i++) {
+        const CoveredTime *covered = tuple_table_at(table, indexes[i]);
+        if (window_is_timed(slice_window(slice, i)) && (counts == NULL || counts[i]) &&
+            covered->seconds > 0) {
+            factors[i] = 1 / covered->seconds;
+        }
+    }
+    return factors;
+}

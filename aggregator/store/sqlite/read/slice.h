@@ -1,0 +1,47 @@
+// The inside of a Slice: the windows that it keeps, and what the sums over them share.
+#pragma once
+
+#include "aggregator/store/sqlite/format/window.h"
+#include "aggregator/store/sqlite/read/lexicon.h"
+
+struct Slice {
+    Sql *sql;
+    Filter filter;
+    Arena *arena;
+    Lexicon *lexicon;
+    GArray *windows; // in the order of their starts; their lists are known to be well-formed
+    Coverage coverage;
+    uint32_t ticks;
+    struct {
+        int64_t start_ns;
+        uint32_t text;
+    } last_time; // the cell that was made last, which the next window probably has too
+};
+
+static inline const Window *slice_window(const Slice *slice, size_t index)
+{
+    return &g_array_index(slice->windows, Window, index);
+}
+
+// False after a failure, which passing the deadline is. slice_tick() is for inner loops: it looks
+// at the clock only now and then.
+bool slice_alive(Slice *slice);
+bool slice_tick(Slice *slice);
+
+// Fails if an answer has grown to more than SLICE_ANSWER_MAX rows or nodes.
+void slice_check_size(Slice *slice, size_t count);
+
+// Text, by position in a grouping.
+typedef struct {
+    uint32_t at[SORT_KEYS_MAX];
+} Cells;
+
+// The cells of SCOPE_BATCH; the others are unknown.
+Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping);
+
+// The text of the cells, which lasts as long as the slice.
+const char **cells_text(Slice *slice, const Cells *cells, const Grouping *grouping);
+
+// For each window, what turns its weights into a share of its host's rate: 1 over the seconds that
+// the host covered in the bucket, or 0 if none. `counts` picks the windows that cover; NULL is all.
+double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts);

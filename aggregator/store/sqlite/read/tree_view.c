@@ -1,0 +1,88 @@
+#include "aggregator/store/sqlite/read/tree_view.h"
+
+#include "base/text.h"
+
+static void load_functions(const TreeView *view)
+{
+    g_autofree uint32_t *ids = g_new(uint32_t, view->tree.frame_count + 1);
+
+    for (uint32_t i = 0; i <= view->tree.frame_count; i++) {
+        ids[i] = view->tree.frames[i].function;
+    }
+    lexicon_load_functions(view->grouper->slice->lexicon, ids, view->tree.frame_count + 1);
+}
+
+bool *tree_view_match(const TreeView *view, Globs globs)
+{
+    const Tree *tree = &view->tree;
+    Lexicon *lexicon = view->grouper->slice->lexicon;
+    g_autofree bool *frames = g_new0(bool, tree->frame_count + 1);
+    bool *nodes = g_new0(bool, tree->node_count + 1);
+
+    load_functions(view);
+    for (uint32_t i = 1; i <= tree->frame_count; i++) {
+        const Function *function = lexicon_function(lexicon, tree->frames[i].function);
+        frames[i] = text_matches_any(globs.items, globs.count,
+                                     lexicon_text(lexicon, function->symbol.name));
+    }
+    for (uint32_t i = 1; i <= tree->node_count; i++) {
+        nodes[i] = nodes[tree->nodes[i].parent] | frames[tree->nodes[i].frame];
+    }
+    return nodes;
+}
+
+TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes)
+{
+    Slice *slice = grouper->slice;
+    bool with_sites = ((grouper->grouped | grouper->selected) & SITE_KEYS) != 0;
+    bool has_focus = slice->filter.focus.count > 0;
+    TreeView view = {grouper, tree_read(slice->sql, tree, with_nodes || has_focus, with_sites)};
+
+    if (grouper_reads_functions(grouper)) {
+        load_functions(&view);
+    }
+    view.leaves = g_new0(uint32_t, view.tree.frame_count + 1);
+    for (uint32_t i = 1; i <= view.tree.frame_count; i++) {
+        const TreeFrame *frame = &view.tree.frames[i];
+        view.leaves[i] = grouper_leaf_slot(grouper, frame->owner) << 1 | frame->is_truncated;
+    }
+    view.in_focus = has_focus ? tree_view_match(&view, slice->filter.focus) : NULL;
+    view.sites = with_sites ? g_new0(ViewSite, view.tree.site_count + 1) : NULL;
+    return view;
+}
+
+void tree_view_clear(TreeView *view)
+{
+    g_clear_pointer(&view->sites, g_free);
+    g_clear_pointer(&view->in_focus, g_free);
+    g_clear_pointer(&view->leaves, g_free);
+    tree_clear(&view->tree);
+}
+
+static ViewSite resolve_site(Lexicon *lexicon, const TreeSite *stored)
+{
+    Source source = {.srcfile = lexicon_name(lexicon, stored->file)};
+
+    if (stored->file != 0 && stored->line != 0) {
+        g_autofree char *srcline =
+            g_strdup_printf("%s:%u", lexicon_text(lexicon, source.srcfile), stored->line);
+        source.srcline = lexicon_intern(lexicon, srcline);
+    }
+    KeyValues values = {.of = {[KEY_SRCLINE] = source.srcline, [KEY_SRCFILE] = source.srcfile}};
+    return (ViewSite){source, true, lexicon_keeps(lexicon, SCOPE_SITE, &values)};
+}
+
+const ViewSite *tree_view_site(TreeView *view, uint64_t frame, uint64_t ordinal)
+{
+    Slice *slice = view->grouper->slice;
+    uint32_t number = ordinals_find(&view->tree.site_ordinals, frame, ordinal);
+    ViewSite *site = &view->sites[number];
+
+    if (number == 0 && ordinal != 0) {
+        sql_fail_damaged(slice->sql, "a site is missing");
+    }
+    if (!site->is_resolved) {
+        *site = resolve_site(slice->lexicon, &view->tree.sites[number]);
+    }
+    return site;
+}

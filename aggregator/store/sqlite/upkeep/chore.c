@@ -1,0 +1,169 @@
+// Chooses the most pressing chore.
+#include "aggregator/store/sqlite/upkeep/horizons.h"
+#include "aggregator/store/sqlite/upkeep/rollup.h"
+#include "aggregator/store/sqlite/upkeep/sweep.h"
+#include "aggregator/store/upkeep.h"
+#include "base/clock.h"
+
+// A period waits for its last batches this long after its end, and after any that is late.
+#define GRACE_NS (12 * NS_PER_SECOND)
+#define QUIET_NS (5 * NS_PER_SECOND)
+
+// Of the store's size: less than this is not worth rolling up ahead of time.
+enum {
+    WORTH_HURRYING_DIVISOR = 256
+};
+
+// It is one of a sweep, a roll-up and an expiry.
+struct Chore {
+    Sweep *sweep;
+    Rollup *rollup;
+    Expiry expiry;
+    int64_t step;
+    int64_t deletions; // when it was prepared
+    char *news;
+};
+
+typedef struct {
+    Sql *sql;
+    const Retention *retention;
+    int64_t now_ns;
+    Room room;
+    Marks marks;
+    GArray *todos;
+} Outlook;
+
+void chore_free(Chore *chore)
+{
+    g_clear_pointer(&chore->sweep, sweep_free);
+    g_clear_pointer(&chore->rollup, rollup_free);
+    g_free(chore->news);
+    g_free(chore);
+}
+
+const char *chore_news(const Chore *chore)
+{
+    return chore->news;
+}
+
+static const Todo *todo_at(const Outlook *outlook, size_t index)
+{
+    return &g_array_index(outlook->todos, Todo, index);
+}
+
+// Waiting for the windows that are still to come makes one sum of them, not many.
+static bool is_due(const Outlook *outlook, const Todo *todo)
+{
+    WindowRange range = todo_range(todo);
+
+    return range.until_ns + GRACE_NS <= outlook->now_ns &&
+           ABS(outlook->now_ns - todo->touched_ns) >= QUIET_NS &&
+           !todo_has_finer(outlook->sql, todo);
+}
+
+static const Todo *first_due(const Outlook *outlook)
+{
+    for (size_t i = 0; i < outlook->todos->len; i++) {
+        if (is_due(outlook, todo_at(outlook, i))) {
+            return todo_at(outlook, i);
+        }
+    }
+    return NULL;
+}
+
+// One whose windows are before their horizon, and so would be swept once they were rolled up.
+static const Todo *first_in_the_way(const Outlook *outlook, int64_t bytes_min)
+{
+    for (size_t i = 0; i < outlook->todos->len; i++) {
+        const Todo *todo = todo_at(outlook, i);
+        if (todo->job == JOB_ROLL && todo->bytes >= bytes_min &&
+            todo->start_ns < outlook->marks.of[levels[todo->level].tier]) {
+            return todo;
+        }
+    }
+    return NULL;
+}
+
+static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
+{
+    Short size = sum_format_grouped((Sum)outlook->room.size_max);
+    Short moment = moment_format(expiry.moment_ns);
+
+    if (expiry.mark == MARK_RECEIPTS) {
+        return g_strdup_printf("to stay under %s bytes, batches from before %s are now refused",
+                               size.text, moment.text);
+    }
+    return g_strdup_printf("to stay under %s bytes, tier %s now starts at %s", size.text,
+                           tier_name((Tier)expiry.mark), moment.text);
+}
+
+// Before anything older than stacks goes early, every window that might pin a tree is rolled up.
+static bool choose_for_room(const Outlook *outlook, Chore *chore)
+{
+    Expiry expiry = expiry_for_room(outlook->sql, outlook->retention, outlook->now_ns);
+    bool is_dear = expiry.moment_ns == 0 || expiry.mark >= TIER_SUMMARY;
+    const Todo *todo =
+        first_in_the_way(outlook, is_dear ? 0 : outlook->room.size_max / WORTH_HURRYING_DIVISOR);
+
+    if (todo != NULL) {
+        chore->rollup = rollup_prepare(outlook->sql, todo, &outlook->room);
+    } else if (expiry.moment_ns != 0) {
+        chore->expiry = expiry;
+        chore->news = describe_early_expiry(outlook, expiry);
+    }
+    return todo != NULL || expiry.moment_ns != 0;
+}
+
+static bool choose(const Outlook *outlook, Chore *chore)
+{
+    chore->sweep = sweep_prepare(outlook->sql, &outlook->room);
+    if (chore->sweep != NULL) {
+        return true;
+    }
+    chore->expiry = expiry_by_age(outlook->sql, outlook->retention, outlook->now_ns);
+    if (chore->expiry.moment_ns != 0 ||
+        (room_is_crowded(&outlook->room) && choose_for_room(outlook, chore))) {
+        return true;
+    }
+    const Todo *todo = first_due(outlook);
+    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room) : NULL;
+    return todo != NULL;
+}
+
+bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,
+                         GError **error)
+{
+    Sql *sql = store->sql;
+    g_autoptr(Chore) chosen = g_new0(Chore, 1);
+
+    sql_begin_reading(sql);
+    g_autoptr(GArray) todos = todo_list(sql);
+    Outlook outlook = {
+        sql, retention, now_ns, room_measure(sql, retention->size_max), marks_read(sql), todos};
+    bool has_chore = choose(&outlook, chosen);
+    bool succeeded = sql_check(sql, error);
+
+    sql_end_reading(sql);
+    chosen->step = room_step(&outlook.room);
+    chosen->deletions = outlook.marks.of[MARK_DELETIONS];
+    *chore = succeeded && has_chore ? g_steal_pointer(&chosen) : NULL;
+    return succeeded;
+}
+
+bool store_apply_chore(Store *store, const Chore *chore, GError **error)
+{
+    if (!store_begin(store, error)) {
+        return false;
+    }
+    if (chore->deletions != marks_read(store->sql).of[MARK_DELETIONS]) {
+        return store_check_write(store, error); // it may have read what is now gone
+    }
+    if (chore->sweep != NULL) {
+        sweep_apply(store, chore->sweep);
+    } else if (chore->rollup != NULL) {
+        rollup_apply(store->sql, chore->rollup);
+    } else {
+        expiry_apply(store->sql, chore->expiry, chore->step);
+    }
+    return store_check_write(store, error);
+}

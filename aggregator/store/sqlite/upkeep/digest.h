@@ -1,0 +1,10 @@
+// Works out the blobs of drafts from those of their sources. It only reads.
+#pragma once
+
+#include "aggregator/store/sqlite/upkeep/draft.h"
+
+// Each draft gets its sources' totals, and what a window of that level has of their samples.
+void digest_windows(Sql *sql, GPtrArray *drafts, Level level);
+
+// The draft gets a summary of each event.
+void digest_pool(Sql *sql, Draft *draft);

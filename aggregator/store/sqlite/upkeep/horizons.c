@@ -1,0 +1,82 @@
+#include "aggregator/store/sqlite/upkeep/horizons.h"
+
+#include "aggregator/store/sqlite/write/receipts.h"
+
+#define RECEIPT_LIFE_NS (30 * NS_PER_DAY)
+
+// A tier expires by whole periods of the next level, so that a period has all its parts or none.
+static const struct {
+    Level level;
+    int64_t step_ns;
+} tiers[TIER_COUNT] = {
+    [TIER_BATCH] = {LEVEL_BATCH, 5 * NS_PER_MINUTE}, [TIER_5M] = {LEVEL_5M, NS_PER_HOUR},
+    [TIER_1H] = {LEVEL_HOUR, NS_PER_HOUR},           [TIER_SUMMARY] = {LEVEL_HOUR, NS_PER_DAY},
+    [TIER_YEAR] = {LEVEL_DAY, NS_PER_DAY},
+};
+
+// The finest goes first, and the oldest of it. But each tier at first keeps a little of its life,
+// lest a store that is full of last week have nothing exact about the last hour.
+static const struct {
+    int mark;
+    int64_t life_divisor; // 0 if it keeps none
+} sacrifices[] = {
+    {TIER_BATCH, 16},      {TIER_5M, 16},     {TIER_1H, 16},        {TIER_SUMMARY, 16},
+    {MARK_RECEIPTS, 4},    {TIER_BATCH, 0},   {TIER_5M, 0},         {TIER_1H, 0},
+    {MARK_RECEIPTS, 16},   {TIER_SUMMARY, 0}, {MARK_RECEIPTS, 256}, {TIER_YEAR, 0},
+    {MARK_RECEIPTS, 4096},
+};
+
+static int64_t life_ns(const Retention *retention, int mark)
+{
+    return mark == MARK_RECEIPTS ? MAX(RECEIPT_LIFE_NS, retention->life_ns[TIER_SUMMARY])
+                                 : retention->life_ns[mark];
+}
+
+// The end of the oldest step that the mark has not passed and that has data, if it is no later than
+// `limit_ns`. So a horizon never passes what there is, whatever the clock says.
+static Expiry next_step(Sql *sql, int mark, int64_t limit_ns)
+{
+    int64_t first_ns = mark == MARK_RECEIPTS
+                           ? receipts_first_ns(sql)
+                           : level_first_start_ns(sql, tiers[mark].level, marks_read(sql).of[mark]);
+    int64_t end_ns =
+        round_up(first_ns + 1, mark == MARK_RECEIPTS ? NS_PER_MINUTE : tiers[mark].step_ns);
+
+    return (Expiry){mark, first_ns < END_OF_TIME_NS && end_ns <= limit_ns ? end_ns : 0};
+}
+
+Expiry expiry_by_age(Sql *sql, const Retention *retention, int64_t now_ns)
+{
+    Expiry expiry = {0};
+
+    for (int mark = TIER_BATCH; mark <= MARK_RECEIPTS && expiry.moment_ns == 0; mark++) {
+        expiry = next_step(sql, mark, now_ns - life_ns(retention, mark));
+    }
+    return expiry;
+}
+
+Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t now_ns)
+{
+    Expiry expiry = {0};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sacrifices) && expiry.moment_ns == 0; i++) {
+        int mark = sacrifices[i].mark;
+        int64_t divisor = sacrifices[i].life_divisor;
+        expiry = next_step(
+            sql, mark, divisor > 0 ? now_ns - life_ns(retention, mark) / divisor : END_OF_TIME_NS);
+    }
+    return expiry;
+}
+
+void expiry_apply(Sql *sql, Expiry expiry, int64_t step)
+{
+    Marks marks = marks_read(sql);
+
+    if (expiry.mark == MARK_RECEIPTS) {
+        receipts_expire(sql, expiry.moment_ns, 16 * step);
+        return;
+    }
+    for (int tier = TIER_BATCH; tier <= expiry.mark; tier++) {
+        mark_set(sql, tier, MAX(marks.of[tier], expiry.moment_ns));
+    }
+}

@@ -1,0 +1,17 @@
+// Decides what expires next: by its age, or early when the store is crowded.
+#pragma once
+
+#include "aggregator/store/sqlite/format/levels.h"
+
+// A mark that is to be raised: a tier's horizon, or MARK_RECEIPTS. `moment_ns` is 0 if none is.
+typedef struct {
+    int mark;
+    int64_t moment_ns;
+} Expiry;
+
+Expiry expiry_by_age(Sql *sql, const Retention *retention, int64_t now_ns);
+Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t now_ns);
+
+// From then on queries pass over what is before a tier's horizon, and sweeps remove it. Receipts
+// go at once, but only so many.
+void expiry_apply(Sql *sql, Expiry expiry, int64_t step);

@@ -1,0 +1,206 @@
+#include "aggregator/store/sqlite/upkeep/rollup.h"
+
+#include "aggregator/store/sqlite/format/chunks.h"
+#include "aggregator/store/sqlite/upkeep/digest.h"
+
+enum {
+    POOL_MEMBERS_MIN = 4,
+    // In one chore, for each row that a step may change.
+    SAMPLES_PER_ROW = 12000,
+    WINDOWS_PER_ROW = 16,
+};
+
+struct Rollup {
+    Todo todo;
+    bool is_whole; // it leaves none of the todo's windows
+    Arena *arena;
+    GArray *windows;
+    GPtrArray *drafts;
+    Draft *pool;    // may be NULL
+    GArray *chunks; // JoinedChunk
+};
+
+void rollup_free(Rollup *rollup)
+{
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        g_bytes_unref(g_array_index(rollup->chunks, JoinedChunk, i).data);
+    }
+    g_array_unref(rollup->chunks);
+    g_clear_pointer(&rollup->pool, draft_free);
+    g_ptr_array_unref(rollup->drafts);
+    g_array_unref(rollup->windows);
+    arena_free(rollup->arena);
+    g_free(rollup);
+}
+
+static Window *window_at(const Rollup *rollup, size_t index)
+{
+    return &g_array_index(rollup->windows, Window, index);
+}
+
+static void prepare_pool(Sql *sql, Rollup *rollup)
+{
+    g_autoptr(Draft) pool = draft_new();
+
+    for (size_t i = 0; i < rollup->windows->len; i++) {
+        Window *window = window_at(rollup, i);
+        if (window->pool == 0 || pool_read(sql, window->pool, NULL).members == 0) {
+            g_ptr_array_add(pool->sources, window);
+        }
+    }
+    if (pool->sources->len >= POOL_MEMBERS_MIN) {
+        digest_pool(sql, pool);
+        rollup->pool = g_steal_pointer(&pool);
+    }
+}
+
+static void group_windows(Rollup *rollup)
+{
+    g_autoptr(GHashTable) by_signature =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+
+    for (size_t i = 0; i < rollup->windows->len; i++) {
+        g_autoptr(GBytes) signature = window_signature(window_at(rollup, i));
+        Draft *draft = g_hash_table_lookup(by_signature, signature);
+        if (draft == NULL) {
+            draft = draft_new();
+            g_ptr_array_add(rollup->drafts, draft);
+            g_hash_table_insert(by_signature, g_steal_pointer(&signature), draft);
+        }
+        g_ptr_array_add(draft->sources, window_at(rollup, i));
+    }
+}
+
+// A host is done whole or not at all, so that it gets one window. A day's windows are small.
+static void leave_surplus(Rollup *rollup, int64_t step)
+{
+    uint64_t samples = 0;
+    int64_t windows = 0;
+    size_t taken = 0;
+
+    while (taken < rollup->drafts->len && windows < step * WINDOWS_PER_ROW &&
+           (samples < (uint64_t)step * SAMPLES_PER_ROW || rollup->todo.level == LEVEL_HOUR)) {
+        const GPtrArray *sources = ((const Draft *)rollup->drafts->pdata[taken++])->sources;
+        for (size_t i = 0; i < sources->len; i++, windows++) {
+            Cursor list = ((const Window *)sources->pdata[i])->series;
+            for (SeriesReading series; series_reading_next(&list, &series);) {
+                samples += series.samples;
+            }
+        }
+    }
+    rollup->is_whole = taken == rollup->drafts->len;
+    g_ptr_array_set_size(rollup->drafts, (int)taken);
+}
+
+static bool has_chunks_of(const Rollup *rollup, int64_t tree)
+{
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        if (g_array_index(rollup->chunks, JoinedChunk, i).tree == tree) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
+{
+    for (size_t i = 0; i < draft->series->len; i++) {
+        int64_t tree = g_array_index(draft->series, DraftSeries, i).reading.tree;
+        if (tree == 0 || has_chunks_of(rollup, tree)) {
+            continue;
+        }
+        for (Part part = 0; part < PART_COUNT; part++) {
+            JoinedChunk chunk = chunks_join(sql, tree, part);
+            g_array_append_val(rollup->chunks, chunk);
+        }
+    }
+}
+
+// A day's windows have no samples of their own, so they are born with their pool.
+static void prepare_windows(Sql *sql, Rollup *rollup, const Room *room)
+{
+    Level level = rollup->todo.level + 1;
+
+    group_windows(rollup);
+    leave_surplus(rollup, room_step(room));
+    digest_windows(sql, rollup->drafts, level);
+    if (level == LEVEL_DAY && rollup->drafts->len > 0) {
+        rollup->pool = draft_new();
+        for (size_t i = 0; i < rollup->drafts->len; i++) {
+            g_ptr_array_extend(rollup->pool->sources, ((Draft *)rollup->drafts->pdata[i])->sources,
+                               NULL, NULL);
+        }
+        digest_pool(sql, rollup->pool);
+    }
+    for (size_t i = 0; i < rollup->drafts->len && level == LEVEL_5M; i++) {
+        join_chunks(sql, rollup, rollup->drafts->pdata[i]);
+    }
+}
+
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room)
+{
+    Rollup *rollup = g_new(Rollup, 1);
+    Arena *arena = arena_new();
+
+    *rollup = (Rollup){
+        .todo = *todo,
+        .is_whole = true,
+        .arena = arena,
+        .windows = windows_read(sql, todo_range(todo), SIZE_MAX, arena),
+        .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
+        .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
+    };
+    if (todo->job == JOB_POOL) {
+        prepare_pool(sql, rollup);
+    } else {
+        prepare_windows(sql, rollup, room);
+    }
+    return rollup;
+}
+
+static void store_pool(Sql *sql, const Rollup *rollup)
+{
+    const GPtrArray *members = rollup->pool->sources;
+    int64_t pool = draft_store_pool(sql, rollup->pool, rollup->todo.level, members->len);
+
+    for (size_t i = 0; i < members->len; i++) {
+        window_set_pool(sql, members->pdata[i], pool);
+    }
+}
+
+static void store_windows(Sql *sql, const Rollup *rollup)
+{
+    Level level = rollup->todo.level + 1;
+    int64_t pool =
+        rollup->pool != NULL ? draft_store_pool(sql, rollup->pool, level, rollup->drafts->len) : 0;
+
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        const Draft *draft = rollup->drafts->pdata[i];
+        Window window = draft_store_window(sql, draft, level, pool);
+        if (level != LEVEL_DAY) {
+            todo_add(sql, &window, JOB_POOL, 0);
+            todo_add(sql, &window, JOB_ROLL, draft_bytes(draft));
+        }
+        for (size_t j = 0; j < draft->sources->len; j++) {
+            window_set_rolled(sql, draft->sources->pdata[j], true);
+        }
+    }
+}
+
+void rollup_apply(Sql *sql, const Rollup *rollup)
+{
+    if (rollup->todo.job == JOB_ROLL) {
+        store_windows(sql, rollup);
+    } else if (rollup->pool != NULL) {
+        store_pool(sql, rollup);
+    }
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        const JoinedChunk *chunk = &g_array_index(rollup->chunks, JoinedChunk, i);
+        if (chunk->data != NULL) {
+            chunks_replace(sql, chunk);
+        }
+    }
+    if (rollup->is_whole && todo_is_current(sql, &rollup->todo)) {
+        todo_remove(sql, &rollup->todo);
+    }
+}

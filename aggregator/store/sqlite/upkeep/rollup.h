@@ -1,0 +1,13 @@
+// The chore for a Todo: rolls its windows up into the next level, or pools them.
+#pragma once
+
+#include "aggregator/store/sqlite/format/todo.h"
+#include "aggregator/store/sqlite/write/room.h"
+
+typedef struct Rollup Rollup;
+
+// It only reads. What would be too much for one short write is left for another time.
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room);
+void rollup_free(Rollup *rollup);
+
+void rollup_apply(Sql *sql, const Rollup *rollup);

@@ -1,0 +1,13 @@
+// Removes what lies before the horizons, and then the names that nothing uses, a step at a time.
+#pragma once
+
+#include "aggregator/store/sqlite/handle.h"
+#include "aggregator/store/sqlite/write/room.h"
+
+typedef struct Sweep Sweep;
+
+// It only reads. NULL if there is nothing to remove.
+Sweep *sweep_prepare(Sql *sql, const Room *room);
+void sweep_free(Sweep *sweep);
+
+void sweep_apply(Store *store, const Sweep *sweep);

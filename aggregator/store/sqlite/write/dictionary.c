@@ -1,0 +1,209 @@
+#include "aggregator/store/sqlite/write/dictionary.h"
+
+#include <inttypes.h>
+
+#define XXH_INLINE_ALL // most names are short
+#include <xxhash.h>
+
+#include "aggregator/store/cgroup_path.h"
+#include "base/flat_map.h"
+#include "base/text.h"
+
+// The id of the row whose columns have the values that `places` number from ?2 on. It is added if
+// it is new, and stamped.
+#define FIND_OR_ADD(dictionary, table, columns, places, ...)                                       \
+    find_or_add(dictionary, "SELECT id, day FROM " table " WHERE (" columns ") = (" places ")",    \
+                "INSERT INTO " table " (day, " columns ") VALUES (?1, " places ")",                \
+                "UPDATE " table " SET day = ? WHERE id = ?",                                       \
+                (const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
+
+typedef enum {
+    SORT_DETAIL_NAME = NAME_DETAIL,
+    SORT_LASTING_NAME = NAME_LASTING,
+    SORT_FUNCTION,
+    SORT_PROGRAM,
+    SORT_EVENT,
+    SORT_ORIGIN,
+} Sort;
+
+// 96 bits of a hash under a secret seed stand in for a key.
+typedef struct {
+    uint32_t words[3];
+} Print;
+
+struct Dictionary {
+    Sql *sql;
+    int64_t day;
+    uint64_t seed;
+    FlatMap ids; // by Print
+};
+
+Dictionary *dictionary_new(Sql *sql, int64_t day)
+{
+    Dictionary *dictionary = g_new(Dictionary, 1);
+
+    *dictionary =
+        (Dictionary){sql, day, (uint64_t)g_random_int() << 32 | g_random_int(), flat_map_new(3)};
+    return dictionary;
+}
+
+void dictionary_free(Dictionary *dictionary)
+{
+    flat_map_clear(&dictionary->ids);
+    g_free(dictionary);
+}
+
+int64_t dictionary_day(const Dictionary *dictionary)
+{
+    return dictionary->day;
+}
+
+size_t dictionary_bytes(const Dictionary *dictionary)
+{
+    return flat_map_bytes(&dictionary->ids);
+}
+
+// `numbers` is the sort, and then the rest of the key.
+static inline Print print_of(const Dictionary *dictionary, const uint64_t numbers[static 4],
+                             ProtobufCBinaryData bytes)
+{
+    XXH128_hash_t text = XXH3_128bits_withSeed(bytes.data, bytes.len, dictionary->seed);
+    uint64_t all[] = {text.low64, text.high64, numbers[0], numbers[1], numbers[2], numbers[3]};
+    XXH128_hash_t hash = XXH3_128bits_withSeed(all, sizeof all, dictionary->seed);
+
+    return (Print){{(uint32_t)hash.low64, (uint32_t)(hash.low64 >> 32), (uint32_t)hash.high64}};
+}
+
+static uint32_t recall(const Dictionary *dictionary, const Print *print)
+{
+    return *flat_map_find(&dictionary->ids, print->words, 3);
+}
+
+static uint32_t remember(Dictionary *dictionary, const Print *print, uint32_t id)
+{
+    return *flat_map_put(&dictionary->ids, print->words, 3) = id;
+}
+
+static uint32_t find_or_add(Dictionary *dictionary, const char *select, const char *insert,
+                            const char *stamp, const SqlValue *values)
+{
+    Sql *sql = dictionary->sql;
+    SqlRows rows = sql_rows(sql, select, values);
+    int64_t id = sql_next(&rows) ? sql_column_int(&rows, 0) : 0;
+    bool is_stale = id != 0 && sql_column_int(&rows, 1) < dictionary->day;
+
+    sql_done(&rows);
+    if (is_stale) {
+        sql_first_number(sql_rows(sql, stamp, (SqlValue[]){values[0], sql_int(id), {0}}));
+    }
+    id = id ?: sql_inserted_id(sql_rows(sql, insert, values));
+    if (id > INT32_MAX) {
+        sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
+    }
+    return (uint32_t)id;
+}
+
+uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life)
+{
+    Print print = print_of(dictionary, (uint64_t[4]){life}, bytes);
+    uint32_t id = recall(dictionary, &print);
+
+    if (id != 0 || bytes.len == 0) {
+        return id;
+    }
+    g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
+    id = FIND_OR_ADD(dictionary, "names", "text", "?2", sql_text(text));
+    if (life == NAME_LASTING) {
+        SQL_RUN(dictionary->sql, "UPDATE names SET lasting = 1 WHERE id = ? AND NOT lasting",
+                sql_int(id));
+    }
+    return remember(dictionary, &print, id);
+}
+
+static char *name_text(const Dictionary *dictionary, uint32_t name)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(dictionary->sql, "SELECT text FROM names WHERE id = ?", sql_int(name));
+
+    return g_strdup(sql_next(&rows) ? sql_column_text(&rows, 0) : "");
+}
+
+static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key)
+{
+    g_autofree char *dso = key->start != 0 ? name_text(dictionary, key->dso) : NULL;
+    g_autofree char *sym = key->start != 0 ? g_strdup_printf("%s+0x%" PRIx64, dso, key->start)
+                                           : text_from_bytes(key->symbol.data, key->symbol.len);
+
+    return FIND_OR_ADD(dictionary, "functions", "sym, dso, kind, build_id, start",
+                       "?2, ?3, ?4, ?5, ?6", sql_text(sym), sql_int(key->dso), sql_int(key->kind),
+                       sql_int(key->build_id), sql_int((int64_t)key->start));
+}
+
+void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
+                          uint32_t *ids)
+{
+    g_autofree Print *prints = g_new(Print, count + 1);
+
+    for (size_t i = 0; i < count; i++) {
+        const FunctionKey *key = &keys[i];
+        uint64_t numbers[] = {SORT_FUNCTION, key->kind, (uint64_t)key->dso << 32 | key->build_id,
+                              key->start};
+        prints[i] = print_of(dictionary, numbers, key->symbol);
+        __builtin_prefetch(flat_map_home(&dictionary->ids, prints[i].words, 3));
+    }
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = recall(dictionary, &prints[i])
+                     ?: remember(dictionary, &prints[i], store_function(dictionary, &keys[i]));
+    }
+}
+
+static uint32_t store_program(Dictionary *dictionary, const ProgramKey *key)
+{
+    g_autofree char *cgroup = name_text(dictionary, key->cgroup);
+    g_autofree char *container = cgroup_path_container(cgroup);
+    g_autofree char *unit = cgroup_path_unit(cgroup);
+
+    return FIND_OR_ADD(dictionary, "programs", "exe, build_id, cgroup, container, unit",
+                       "?2, ?3, ?4, ?5, ?6", sql_int(key->exe), sql_int(key->build_id),
+                       sql_int(key->cgroup),
+                       sql_int(dictionary_name(dictionary, bytes_of_text(container), NAME_DETAIL)),
+                       sql_int(dictionary_name(dictionary, bytes_of_text(unit), NAME_DETAIL)));
+}
+
+uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
+{
+    uint64_t numbers[] = {SORT_PROGRAM, key->exe, key->build_id, key->cgroup};
+    Print print = print_of(dictionary, numbers, bytes_of_text(""));
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print, store_program(dictionary, key));
+}
+
+uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
+{
+    Print print = print_of(dictionary, (uint64_t[4]){SORT_EVENT, name, unit}, bytes_of_text(""));
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print,
+                           FIND_OR_ADD(dictionary, "events", "name, unit", "?2, ?3", sql_int(name),
+                                       sql_int(unit)));
+}
+
+static uint32_t store_origin(Dictionary *dictionary, const OriginKey *key)
+{
+    return FIND_OR_ADD(dictionary, "origins", "host, labels, kernel, cpu_model, cpu_count, version",
+                       "?2, ?3, ?4, ?5, ?6, ?7", sql_int(key->host),
+                       sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
+                       sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version));
+}
+
+uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key)
+{
+    uint64_t numbers[] = {SORT_ORIGIN, key->host, (uint64_t)key->kernel << 32 | key->cpu_model,
+                          (uint64_t)key->cpu_count << 32 | key->version};
+    ProtobufCBinaryData labels = {key->labels->len, (uint8_t *)key->labels->str};
+    Print print = print_of(dictionary, numbers, labels);
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print, store_origin(dictionary, key));
+}

@@ -1,0 +1,18 @@
+// The table of hosts, which has the latest window of each.
+#pragma once
+
+#include "aggregator/store/sqlite/format/window.h"
+
+void hosts_note_window(Sql *sql, uint32_t host, const Window *window);
+
+// Removes what is kept of a host beside its windows.
+void hosts_forget(Sql *sql, uint32_t host);
+
+typedef struct {
+    uint32_t id; // name
+    char *name;
+} HostName;
+
+// An array of HostName, sorted by name: the hosts that match one of `globs`, and one of `allowed`
+// unless that is NULL.
+GArray *hosts_matching(Sql *sql, char *const *globs, size_t count, GStrv allowed);

@@ -1,0 +1,208 @@
+#include "aggregator/store/sqlite/write/ingest.h"
+
+#include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/todo.h"
+#include "aggregator/store/sqlite/write/hosts.h"
+#include "aggregator/store/sqlite/write/planting.h"
+#include "base/text.h"
+
+typedef struct {
+    Sql *sql;
+    Forest *forest;
+    const Pfleet__Batch *batch;
+    BatchNames *names;
+    size_t blob_bytes;
+} Ingest;
+
+static uint32_t lasting_name(Ingest *ingest, uint32_t string)
+{
+    return batch_name(ingest->names, string, NAME_LASTING);
+}
+
+static char *text_of(const Ingest *ingest, uint32_t string)
+{
+    return text_from_bytes(ingest->names->strings[string].data, ingest->names->strings[string].len);
+}
+
+static uint32_t event_id(Ingest *ingest, uint32_t event, uint32_t unit)
+{
+    return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event),
+                            lasting_name(ingest, unit));
+}
+
+// NULL if the host has no such label.
+static char *service_label(const Ingest *ingest)
+{
+    const Pfleet__Host *host = ingest->batch->host;
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        g_autofree char *key = text_of(ingest, host->label_keys[i]);
+        if (strcmp(key, "service") == 0) {
+            return text_of(ingest, host->label_values[i]);
+        }
+    }
+    return NULL;
+}
+
+static char *name_stem(const Ingest *ingest)
+{
+    g_autofree char *name = text_of(ingest, ingest->batch->host->name);
+    g_auto(GStrv) pieces = g_strsplit_set(name, "0123456789", -1);
+
+    return g_strjoinv("", pieces);
+}
+
+// A service is never pooled with other hosts, even if it shares their tree, so that its label can
+// select for as long as anything is kept.
+static uint32_t cohort_name(Ingest *ingest, const char *service, const char *group)
+{
+    g_autofree char *name =
+        g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
+
+    return dictionary_name(ingest->names->dictionary, bytes_of_text(name), NAME_LASTING);
+}
+
+static GString *store_series(Ingest *ingest, const char *group)
+{
+    const Pfleet__Batch *batch = ingest->batch;
+    GString *list = g_string_new(NULL);
+    g_autoptr(Planting) planting = NULL;
+    TreeWriter *tree = NULL;
+
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        const Pfleet__SampleSeries *series = batch->samples[i];
+        SeriesReading reading = {event_id(ingest, series->event, series->unit),
+                                 .lost = series->lost};
+        if (series->n_count > 0) {
+            tree = tree ?: forest_tree(ingest->forest, group, batch->start_ns);
+            planting = planting ?: planting_new(batch, ingest->names, tree);
+            g_autoptr(GBytes) blob = planting_pack(planting, series, &reading);
+            reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
+            ingest->blob_bytes += g_bytes_get_size(blob);
+        }
+        series_reading_put(list, &reading);
+    }
+    if (tree != NULL) {
+        tree_writer_flush(tree);
+    }
+    return list;
+}
+
+static GString *pack_counters(Ingest *ingest)
+{
+    GString *list = g_string_new(NULL);
+    CounterReading before = {0};
+
+    for (size_t i = 0; i < ingest->batch->n_counters; i++) {
+        const Pfleet__Counter *counter = ingest->batch->counters[i];
+        CounterReading reading = {
+            .event = event_id(ingest, counter->event, counter->unit),
+            .status = counter->status,
+            .value = counter->value,
+            .raw = counter->raw,
+            .enabled_ns = counter->enabled_ns,
+            .running_ns = counter->running_ns,
+        };
+        counter_reading_put(list, &reading, &before);
+        before = reading;
+    }
+    return list;
+}
+
+static GString *pack_notices(Ingest *ingest)
+{
+    GString *list = g_string_new(NULL);
+
+    for (size_t i = 0; i < ingest->batch->n_notices; i++) {
+        if (ingest->batch->notices[i] != 0) {
+            put_varint(list, lasting_name(ingest, ingest->batch->notices[i]));
+        }
+    }
+    return list;
+}
+
+static uint32_t origin_id(Ingest *ingest)
+{
+    const Pfleet__Host *host = ingest->batch->host;
+    g_autoptr(GString) labels = g_string_new(NULL);
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        put_varint(labels, lasting_name(ingest, host->label_keys[i]));
+        put_varint(labels, lasting_name(ingest, host->label_values[i]));
+    }
+    OriginKey key = {
+        .host = lasting_name(ingest, host->name),
+        .labels = labels,
+        .kernel = lasting_name(ingest, host->kernel),
+        .cpu_model = lasting_name(ingest, host->cpu_model),
+        .cpu_count = host->cpu_count,
+        .version = lasting_name(ingest, host->version),
+    };
+    return dictionary_origin(ingest->names->dictionary, &key);
+}
+
+// How much the spool's running total has grown. A spool that is new to this host has been cloned or
+// renamed, and what it dropped under its other name has been counted there.
+static int64_t newly_dropped(Ingest *ingest, uint32_t host)
+{
+    SqlValue spool = sql_int((int64_t)ingest->batch->spool_id);
+    int64_t total = (int64_t)ingest->batch->dropped_batches;
+
+    if (total == 0) {
+        return 0;
+    }
+    int64_t known = SQL_NUMBER(ingest->sql,
+                               "SELECT dropped_batches FROM spools WHERE id = ? "
+                               "ORDER BY host = ? DESC, dropped_batches DESC",
+                               spool, sql_int(host));
+    SQL_RUN(ingest->sql,
+            "INSERT INTO spools (id, host, dropped_batches) VALUES (?1, ?2, ?3) "
+            "ON CONFLICT DO UPDATE SET dropped_batches = ?3 WHERE dropped_batches < ?3",
+            spool, sql_int(host), sql_int(total));
+    return total - CLAMP(known, 0, total);
+}
+
+static void store_window(Ingest *ingest, const char *service, const char *group)
+{
+    const Pfleet__Batch *batch = ingest->batch;
+    uint32_t host = lasting_name(ingest, batch->host->name);
+    g_autoptr(GString) notices = pack_notices(ingest);
+    g_autoptr(GString) series = store_series(ingest, group);
+    g_autoptr(GString) counters = pack_counters(ingest);
+    Window window = {
+        .start_ns = batch->start_ns,
+        .origin = origin_id(ingest),
+        .cohort = cohort_name(ingest, service, group),
+        .duration_ns = (int64_t)batch->duration_ns,
+        .last_start_ns = batch->start_ns,
+        .last_end_ns = batch->start_ns + (int64_t)batch->duration_ns,
+        .interval_ns = (int64_t)batch->interval_ns,
+        .clock_offset_ns = batch->clock_offset_ns,
+        .instance = batch->instance,
+        .batches = 1,
+        .dropped_batches = (uint64_t)newly_dropped(ingest, host),
+        .notices = cursor_over_string(notices),
+        .series = cursor_over_string(series),
+        .counters = cursor_over_string(counters),
+    };
+
+    window_insert(ingest->sql, &window);
+    todo_add(ingest->sql, &window, JOB_POOL, 0);
+    todo_add(ingest->sql, &window, JOB_ROLL, ingest->blob_bytes + counters->len);
+    hosts_note_window(ingest->sql, host, &window);
+    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+}
+
+// Hosts that run the same code should share a tree: the label "service", or else the host's name
+// without its digits, is the best guess at that.
+void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch)
+{
+    g_auto(BatchNames) names = batch_names_new(dictionary, batch);
+    Ingest ingest = {sql, forest, batch, &names};
+    g_autofree char *service = service_label(&ingest);
+    g_autofree char *stem = name_stem(&ingest);
+    g_autofree char *group = forest_group(forest, service ?: stem, batch->start_ns);
+
+    store_window(&ingest, service, group);
+}

@@ -1,0 +1,57 @@
+#include "aggregator/store/sqlite/write/receipts.h"
+
+#include <xxhash.h>
+
+#include "aggregator/store/sqlite/format/levels.h"
+#include "proto/batch_check.h"
+
+// Copies of a batch may have been corrected differently, so the key has its start as it was before.
+Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch)
+{
+    int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
+    g_autofree char *host = batch_host_name(batch);
+    uint64_t hash = XXH3_64bits_withSeed(batch->id.data, batch->id.len, (uint64_t)original_ns);
+    SqlValue print = sql_int((int64_t)XXH3_64bits_withSeed(host, strlen(host), hash));
+    int64_t second = original_ns / NS_PER_SECOND;
+
+    if (SQL_NUMBER(sql, "SELECT 1 FROM receipts WHERE (second, print) = (?, ?)", sql_int(second),
+                   print) != 0) {
+        return RECEIPT_REPEAT;
+    }
+    if (batch->start_ns < marks_read(sql).of[MARK_RECEIPTS]) {
+        return RECEIPT_TOO_OLD;
+    }
+    SQL_RUN(sql, "INSERT INTO receipts (second, print, shift) VALUES (?, ?, ?)", sql_int(second),
+            print, sql_int(batch->start_ns / NS_PER_SECOND - second));
+    return RECEIPT_NEW;
+}
+
+int64_t receipts_first_ns(Sql *sql)
+{
+    int64_t second = SQL_NUMBER(
+        sql,
+        "SELECT min(ifnull((SELECT second FROM receipts WHERE shift = 0 ORDER BY second), ?1), "
+        "ifnull((SELECT min(second + shift) FROM receipts WHERE shift != 0), ?1))",
+        sql_int(END_OF_TIME_NS / NS_PER_SECOND));
+
+    return CLAMP(second, 0, END_OF_TIME_NS / NS_PER_SECOND) * NS_PER_SECOND;
+}
+
+// The horizon follows what has really gone, so a clock that was once far ahead refuses nothing.
+void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
+{
+    int64_t horizon_ns = marks_read(sql).of[MARK_RECEIPTS];
+    SqlRows rows = SQL_ROWS(
+        sql,
+        "DELETE FROM receipts WHERE (second, print) IN ("
+        "SELECT second, print FROM receipts WHERE second < ?1 AND shift = 0 UNION ALL "
+        "SELECT second, print FROM receipts WHERE second + shift < ?1 AND shift != 0 LIMIT ?2) "
+        "RETURNING max(second + shift + 1, 0)",
+        sql_int((before_ns + NS_PER_SECOND - 1) / NS_PER_SECOND), sql_int(limit));
+
+    while (sql_next(&rows)) {
+        horizon_ns = MAX(horizon_ns, sql_column_int(&rows, 0) * NS_PER_SECOND);
+    }
+    sql_done(&rows);
+    mark_set(sql, MARK_RECEIPTS, horizon_ns);
+}

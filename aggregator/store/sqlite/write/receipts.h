@@ -1,0 +1,20 @@
+// Remembers which batches have been stored, for longer than the batches themselves last.
+#pragma once
+
+#include "aggregator/store/sqlite/sql.h"
+#include "proto/message.h"
+
+typedef enum {
+    RECEIPT_NEW,
+    RECEIPT_REPEAT,
+    RECEIPT_TOO_OLD, // those of its time have expired, so it could be either
+} Receipt;
+
+// Notes the batch if it is new.
+Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch);
+
+// These two go by the batches' corrected starts. The first is END_OF_TIME_NS if there are none.
+int64_t receipts_first_ns(Sql *sql);
+
+// Forgets at most so many of those before a moment.
+void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit);
