@@ -63,3 +63,13 @@ program(chaos_agent chaos/agent.c uplink)
 program(make_fleet workloads/make_fleet.c store)
 program(stolen bench/stolen.c base)
 program(tables bench/tables.c base PkgConfig::libxxhash)
+
+add_library(fleet_load STATIC
+    bench/load.c
+    bench/load/code.c
+    bench/load/draft.c
+    bench/load/stacks.c
+    bench/load_command.c)
+target_link_libraries(fleet_load PUBLIC messages PRIVATE m)
+program(fleet_fill bench/fleet_fill.c fleet_load store)
+program(fleet_shape bench/fleet_shape.c fleet_load)
