@@ -11,7 +11,8 @@
 #include "tests/bench/load_command.h"
 
 enum {
-    BATCHES = 400
+    RUN = LOAD_HOSTS_PER_SERVICE, // batches in a row, so that caches are as warm as a sender's
+    BATCHES = 10 * RUN,
 };
 
 // Sums over the batches.
@@ -59,11 +60,13 @@ static bool print_shape(const LoadCommand *command, Load *load, GError **error)
 {
     Shape shape = {0};
     Dice dice = {0};
+    uint64_t first = 0;
 
     for (int i = 0; i < BATCHES; i++) {
+        first = i % RUN == 0 ? dice_roll(&dice) / 2 / RUN * RUN : first;
         clock_t before = clock();
         const Pfleet__Batch *batch =
-            load_command_batch(command, load, dice_roll(&dice) % load_command_batches(command));
+            load_command_batch(command, load, (first + i % RUN) % load_command_batches(command));
         g_autoptr(GBytes) compressed = message_compress(&batch->base);
         shape.cpu_ms += 1e3 * (double)(clock() - before) / CLOCKS_PER_SEC;
         if (!batch_check(batch, error)) {

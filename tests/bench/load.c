@@ -267,6 +267,7 @@ static void add_samples(Load *load, uint32_t host, Dice *dice, Pfleet__Batch *ba
         drawn[i] = (Drawn){draft_add_stack(load->draft, &stack), stack.program,
                            stack.functions[stack.depth - 1]};
     }
+    draft_name_functions(load->draft);
     batch->samples[0]->event = draft_add_string(load->draft, "cpu-clock");
     batch->samples[0]->unit = draft_add_string(load->draft, "ns");
     for (size_t i = 0; i < G_N_ELEMENTS(drawn); i++) {

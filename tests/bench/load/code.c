@@ -5,14 +5,15 @@
 #include "base/string_table.h"
 
 enum {
-    WORDS = 4096,
+    WORDS = 2048,
     SITES_MIN = 17,
     SITES_MAX = 256,
     INSTRUCTION_SIZE = 4, // on average
     SITES_PER_LINE = 3,
 };
 
-// Writes the functions of one binary.
+// Writes the functions of one binary. Its names are fitted to those of LLVM, clang and Node.js:
+// about 60 bytes long, and 14 to 16 once 2,000 of them are compressed together.
 typedef struct {
     Arena *arena;
     Dice dice;
@@ -29,7 +30,7 @@ static void append_word(GString *text, Dice *dice, bool is_capital)
                                          "r", "s", "t", "v", "w", "ch", "st", "tr", "pr", "cl"};
     static const char *const rhymes[] = {"a",  "e",  "i",  "o",  "u",  "er", "an", "et",
                                          "in", "or", "al", "ex", "ea", "ou", "ic", "ent"};
-    Dice word = {dice_skewed(dice, WORDS, 3)};
+    Dice word = {dice_skewed(dice, WORDS, 4)};
     size_t start = text->len;
 
     for (uint32_t left = 1 + dice_below(&word, 3); left > 0; left--) {
@@ -85,7 +86,7 @@ static void draft_name(Author *author, Dice file)
         append_template_arguments(author);
     }
     g_string_append(name, "::");
-    append_words(name, &author->dice, 1 + dice_below(&author->dice, 3), NULL);
+    append_words(name, &author->dice, 2 + dice_below(&author->dice, 2), NULL);
 }
 
 static void name_function(Author *author, Dice file, Function *function)

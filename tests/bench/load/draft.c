@@ -5,6 +5,7 @@
 enum {
     ROWS_MAX = 2 * FUNCTIONS, // of any table but the stacks
     TEXT_MAX = 256 * ROWS_MAX,
+    PREFETCH_DISTANCE = 16,
 };
 
 #define PUSH(message, field, value) ((message).field[(message).n_##field++] = (value))
@@ -35,6 +36,8 @@ struct Draft {
     Tables empty;
     Tables tables;
     Numbers numbers;
+    const Function *used[FUNCTIONS];
+    uint32_t used_count;
     TupleTable *paths;
     TupleTable *sites;
     TupleTable *samples;
@@ -88,6 +91,7 @@ Pfleet__Batch *draft_begin(Draft *draft, const Code *code)
     Pfleet__Batch *batch = &draft->batch;
 
     draft->code = code;
+    draft->used_count = 0;
     draft->tables = draft->empty;
     memset(&draft->numbers, 0, sizeof draft->numbers);
     tuple_table_clear(draft->paths);
@@ -136,18 +140,30 @@ static uint32_t add_binary(Draft *draft, uint32_t index)
 
 static uint32_t add_function(Draft *draft, uint32_t index)
 {
-    const Function *function = &draft->code->functions[index];
+    if (draft->numbers.functions[index] == 0) {
+        __builtin_prefetch(&draft->code->functions[index]);
+        draft->used[draft->used_count++] = &draft->code->functions[index];
+        draft->numbers.functions[index] = draft->used_count;
+    }
+    return draft->numbers.functions[index];
+}
+
+void draft_name_functions(Draft *draft)
+{
     Pfleet__Functions *functions = &draft->tables.functions;
 
-    if (draft->numbers.functions[index] == 0) {
+    for (uint32_t i = 0; i < draft->used_count; i++) {
+        const Function *function = draft->used[i];
+        const Function *later = draft->used[MIN(i + PREFETCH_DISTANCE, draft->used_count - 1)];
         bool is_kernel = function->binary == BINARY_KERNEL;
+        __builtin_prefetch(later->name);
+        __builtin_prefetch(later->name + later->name_length);
+        __builtin_prefetch(later->file);
         PUSH(*functions, kind, is_kernel ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER);
         PUSH(*functions, binary, add_binary(draft, function->binary));
         PUSH(*functions, name, add_bytes(draft, function->name, function->name_length));
         PUSH(*functions, start, 0);
-        draft->numbers.functions[index] = functions->n_name;
     }
-    return draft->numbers.functions[index];
 }
 
 uint32_t draft_add_stack(Draft *draft, const Stack *stack)

@@ -20,4 +20,7 @@ uint32_t draft_add_stack(Draft *draft, const Stack *stack);
 uint32_t draft_add_site(Draft *draft, uint32_t function, Site site);
 uint32_t draft_add_task(Draft *draft, uint32_t program, uint32_t pid, uint32_t tid);
 
+// Call it once, after the last stack.
+void draft_name_functions(Draft *draft);
+
 void draft_add_sample(Draft *draft, SampleKey key, uint64_t weight);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    COMMONEST_DEPTH = 29,
+    TRUNK_DEPTH = 28,
     DISPATCH_DEPTH = 8,
     NEW_FRAMES_MAX = 4,
     CUT_SKEW = 8, // cuts about as many frames as are added, so depth does not drift with rank
@@ -47,18 +47,14 @@ static uint32_t draw_callee(Dice *dice, const Stack *stack)
     return draw_user_function(dice, stack->program);
 }
 
-void stacks_init(Stacks *stacks, Dice dice, Popularity popularity)
+// The commonest stack of a program, from which all its others descend.
+static void make_trunk(Dice dice, uint32_t program, Stack *stack)
 {
-    *stacks = (Stacks){dice, popularity};
-    for (uint32_t program = 0; program < PROGRAMS; program++) {
-        Stack *stack = &stacks->commonest[program];
-        Dice own = dice_for(dice, program);
-        stack->program = program;
-        push(stack, FUNCTION_START_THREAD);
-        while (stack->depth < COMMONEST_DEPTH) {
-            bool dispatches = program == 0 && stack->depth == DISPATCH_DEPTH;
-            push(stack, dispatches ? FUNCTION_DISPATCH : draw_user_function(&own, program));
-        }
+    *stack = (Stack){program};
+    push(stack, FUNCTION_START_THREAD);
+    while (stack->depth < TRUNK_DEPTH) {
+        bool dispatches = program == 0 && stack->depth == DISPATCH_DEPTH;
+        push(stack, dispatches ? FUNCTION_DISPATCH : draw_user_function(&dice, program));
     }
 }
 
@@ -78,19 +74,12 @@ static uint64_t draw_rank(Popularity popularity, Dice *dice, double share)
     return rank < 0x1p50 ? (uint64_t)rank : dice_roll(dice) | UINT64_C(1) << 63;
 }
 
-static void build(const Stacks *stacks, uint64_t rank, Stack *stack)
-{
-    uint32_t program = rank % PROGRAMS;
+static void build(const Stacks *stacks, uint64_t rank, Stack *stack);
 
-    if (rank < PROGRAMS) {
-        const Stack *commonest = &stacks->commonest[program];
-        stack->program = program;
-        stack->depth = COMMONEST_DEPTH;
-        memcpy(stack->functions, commonest->functions, COMMONEST_DEPTH * sizeof(uint16_t));
-        memcpy(stack->paths, commonest->paths, COMMONEST_DEPTH * sizeof(uint64_t));
-        return;
-    }
+static void derive(const Stacks *stacks, uint64_t rank, Stack *stack)
+{
     Dice dice = dice_for(stacks->dice, rank);
+    uint32_t program = rank % PROGRAMS;
     uint64_t limit = rank - program;
     uint64_t commoner =
         draw_rank(stacks->popularity, &dice, share_below(stacks->popularity, limit));
@@ -100,6 +89,31 @@ static void build(const Stacks *stacks, uint64_t rank, Stack *stack)
     stack->depth = MIN(stack->depth, STACK_DEPTH_MAX - NEW_FRAMES_MAX);
     for (uint32_t left = 1 + dice_below(&dice, NEW_FRAMES_MAX); left > 0; left--) {
         push(stack, draw_callee(&dice, stack));
+    }
+}
+
+static void build(const Stacks *stacks, uint64_t rank, Stack *stack)
+{
+    if (rank >= STACKS_KEPT) {
+        derive(stacks, rank, stack);
+        return;
+    }
+    const Stack *kept = &stacks->kept[rank];
+    stack->program = kept->program;
+    stack->depth = kept->depth;
+    memcpy(stack->functions, kept->functions, kept->depth * sizeof *kept->functions);
+    memcpy(stack->paths, kept->paths, kept->depth * sizeof *kept->paths);
+}
+
+void stacks_init(Stacks *stacks, Dice dice, Popularity popularity)
+{
+    stacks->dice = dice;
+    stacks->popularity = popularity;
+    for (uint32_t rank = 0; rank < PROGRAMS; rank++) {
+        make_trunk(dice_for(dice, rank), rank, &stacks->kept[rank]);
+    }
+    for (uint32_t rank = PROGRAMS; rank < STACKS_KEPT; rank++) {
+        derive(stacks, rank, &stacks->kept[rank]);
     }
 }
 

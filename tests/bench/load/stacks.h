@@ -7,7 +7,8 @@
 #include "tests/bench/load/code.h"
 
 enum {
-    STACK_DEPTH_MAX = 128
+    STACK_DEPTH_MAX = 128,
+    STACKS_KEPT = 512, // the commonest, only for speed
 };
 
 // p(r) ~ (r + offset)^-exponent
@@ -26,7 +27,7 @@ typedef struct {
 typedef struct {
     Dice dice;
     Popularity popularity;
-    Stack commonest[PROGRAMS];
+    Stack kept[STACKS_KEPT];
 } Stacks;
 
 void stacks_init(Stacks *stacks, Dice dice, Popularity popularity);
