@@ -71,5 +71,9 @@ add_library(fleet_load STATIC
     bench/load/stacks.c
     bench/load_command.c)
 target_link_libraries(fleet_load PUBLIC messages PRIVATE m)
+program(cpu_used bench/cpu_used.c base)
+program(fleet_baseline bench/fleet_baseline.c fleet_load PkgConfig::sqlite3)
 program(fleet_fill bench/fleet_fill.c fleet_load store)
+program(fleet_send bench/fleet_send.c fleet_load transport PkgConfig::libzmq)
+target_sources(fleet_send PRIVATE bench/senders.c)
 program(fleet_shape bench/fleet_shape.c fleet_load)

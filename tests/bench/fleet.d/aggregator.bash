@@ -1,0 +1,74 @@
+# The aggregator under test, which serves ./state on loopback, and what it uses.
+
+# stop PID...: ends jobs of this shell.
+stop() {
+    (($# > 0)) || return 0
+    kill "$@" 2>/dev/null || true
+    wait "$@" 2>/dev/null || true
+}
+
+assert_running() {
+    kill -0 "$aggregator" 2>/dev/null || die "the aggregator has ended: $(tail -5 aggregator.log)"
+}
+
+# The port is new each time, and so are the keys that name it.
+start_aggregator() {
+    local role
+
+    : >aggregator.log
+    pfleet-aggregator --state state --listen 127.0.0.1:0 2>aggregator.log &
+    aggregator=$!
+    until grep -q 'listening on' aggregator.log; do
+        assert_running
+        sleep 0.05
+    done
+    for role in agent reader; do
+        rm -f "$role.key"
+        pfleet key add "$role-$aggregator" --role "$role" --state state -o "$role.key" 2>errors ||
+            die "$(<errors)"
+    done
+    export PFLEET_KEY=$PWD/reader.key
+}
+
+stop_aggregator() {
+    stop "$aggregator"
+}
+
+aggregator_cpu_ns() {
+    cpu_used "$aggregator"
+}
+
+upkeep_cpu_ns() {
+    local task name ns=0
+
+    for task in "/proc/$aggregator"/task/*; do
+        if read -r name 2>/dev/null <"$task/comm" && [[ $name == upkeep ]]; then
+            read -r ns _ <"$task/schedstat"
+        fi
+    done
+    echo "$ns"
+}
+
+# Without roll-ups, which run whenever a window ends.
+serving_cpu_ns() {
+    echo $(($(aggregator_cpu_ns) - $(upkeep_cpu_ns)))
+}
+
+aggregator_peak_kb() {
+    awk '$1 == "VmHWM:" { print $2 }' "/proc/$aggregator/status"
+}
+
+# A window is rolled up 5 s after its last batch, so the work is over when the thread has stood
+# still for 7 s. Looking for work takes it a little time too.
+wait_for_rollups() {
+    local still_ticks=0 busy_ns=0 now_ns
+
+    while ((still_ticks++ < 28)); do
+        sleep 0.25
+        assert_running
+        now_ns=$(upkeep_cpu_ns)
+        if ((now_ns - busy_ns > 50000000)); then
+            busy_ns=$now_ns still_ticks=0
+        fi
+    done
+}
