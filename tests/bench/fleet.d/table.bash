@@ -58,6 +58,11 @@ derive() {
     fi
 }
 
+# How many times larger an hour of 1,000 hosts is than this load's last hour.
+fleet_scale() {
+    calculate "1000 * 3600 / ($hosts * $(hour_seconds))"
+}
+
 print_load() {
     echo "$(nproc) CPUs,$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2)"
     echo "$hosts hosts for $seconds s, $names names$( ((!hostile)) || echo ', hostile'):" \
@@ -73,7 +78,7 @@ print_load() {
 print_intake() {
     local scale
 
-    scale=$(calculate "1000 / $hosts")
+    scale=$(fleet_scale)
     row 'ingest, samples a CPU second' ingest %.0f '>= 500000' 1 \
         "$(printf 'wall %.0f s; %d refusals' "$(figure ingest_wall)" "$(figure sent_refusals)")"
     row '  with roll-ups' ingest_with_upkeep %.0f
@@ -104,7 +109,7 @@ print_queries() {
     local one_host fleet
 
     one_host=$(calculate "3600 / $(hour_seconds)")
-    fleet=$(calculate "1000 / $hosts * $one_host")
+    fleet=$(fleet_scale)
     query_row 'report --top 20' bare 0.5 "$fleet"
     query_row '  --sort dso,sym' top 0.5 "$fleet"
     query_row '  --unit' unit 3 "$fleet"
