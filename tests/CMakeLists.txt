@@ -28,6 +28,7 @@ add_library(scratch STATIC support/scratch.c)
 target_link_libraries(scratch PUBLIC base)
 add_library(store_fixture STATIC
     support/store_fixture.c
+    support/store_history.c
     support/store_model.c
     support/store_model_random.c)
 target_link_libraries(store_fixture PUBLIC query scratch)
@@ -64,3 +65,17 @@ program(chaos_agent chaos/agent.c uplink)
 program(make_fleet workloads/make_fleet.c store)
 program(stolen bench/stolen.c base)
 program(tables bench/tables.c base PkgConfig::libxxhash)
+
+add_library(fleet_load STATIC
+    bench/load.c
+    bench/load/code.c
+    bench/load/draft.c
+    bench/load/stacks.c
+    bench/load_command.c)
+target_link_libraries(fleet_load PUBLIC messages PRIVATE m)
+program(cpu_used bench/cpu_used.c base)
+program(fleet_baseline bench/fleet_baseline.c fleet_load PkgConfig::sqlite3)
+program(fleet_fill bench/fleet_fill.c fleet_load store)
+program(fleet_send bench/fleet_send.c fleet_load transport PkgConfig::libzmq)
+target_sources(fleet_send PRIVATE bench/senders.c)
+program(fleet_shape bench/fleet_shape.c fleet_load)
