@@ -10,7 +10,7 @@ files() {
 }
 
 files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/agent | xargs -0 shellcheck --external-sources
+files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet} | xargs -0 shellcheck --external-sources
 
 cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
 cmake --build build-lint --target generated/proto/pfleet.pb-c.h

@@ -1,5 +1,6 @@
 // Puts the load straight into a store, for tuning it without a server.
-#include "aggregator/store/store.h"
+#include "aggregator/store/upkeep.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/program.h"
 #include "tests/bench/load_command.h"
@@ -7,6 +8,23 @@
 enum {
     BATCHES_PER_COMMIT = 100
 };
+
+static bool roll_up(Store *store, GError **error)
+{
+    int64_t now_ns = clock_wall_ns() + NS_PER_MINUTE;
+
+    for (;;) {
+        g_autoptr(Chore) chore = NULL;
+        if (!store_prepare_chore(store, &RETENTION_DEFAULT, now_ns, &chore, error)) {
+            return false;
+        }
+        if (chore == NULL || !store_apply_chore(store, chore, error) ||
+            !store_commit(store, error)) {
+            return chore == NULL;
+        }
+        now_ns = clock_wall_ns() + NS_PER_MINUTE;
+    }
+}
 
 static bool fill(const LoadCommand *command, GError **error)
 {
@@ -22,7 +40,7 @@ static bool fill(const LoadCommand *command, GError **error)
             return false;
         }
     }
-    return store_commit(store, error);
+    return store_commit(store, error) && roll_up(store, error);
 }
 
 int main(int argc, char **argv)

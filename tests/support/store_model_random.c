@@ -160,7 +160,8 @@ char *model_query_random(Pfleet__View view)
     GString *words = g_string_new(NULL);
 
     g_string_printf(words, "event=%s bucket=%d children=%u",
-                    has_samples ? PICK(events) : PICK(counters), PICK(buckets), below(2));
+                    view != PFLEET__VIEW__COUNTERS ? PICK(events) : PICK(counters), PICK(buckets),
+                    below(2));
     for (size_t i = is_call_graph ? 0 : below(4); i > 0; i--) {
         const char *key = keys[below(MIN(choices, (int32_t)G_N_ELEMENTS(keys)))];
         g_autofree char *word = g_strconcat(" key=", key, NULL);
