@@ -68,7 +68,7 @@ program(tables bench/tables.c base PkgConfig::libxxhash)
 add_library(fleet_load STATIC
     bench/load.c
     bench/load/code.c
-    bench/load/draft.c
+    bench/load/sketch.c
     bench/load/stacks.c
     bench/load_command.c)
 target_link_libraries(fleet_load PUBLIC messages PRIVATE m)

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "proto/batch_check.h"
-#include "tests/bench/load/draft.h"
+#include "tests/bench/load/sketch.h"
 
 enum {
     CPUS = 8,
@@ -53,9 +53,9 @@ struct Load {
     LoadOptions options;
     Arena *arena;
     Service *services;
-    Draft *draft;
+    Sketch *sketch;
 
-    // The parts of the current batch that are not the draft's.
+    // The parts of the current batch that are not the sketch's.
     uint64_t id[BATCH_ID_SIZE / sizeof(uint64_t)];
     Pfleet__Host host;
     uint32_t label_key;
@@ -105,7 +105,7 @@ Load *load_new(LoadOptions options)
     load->options = options;
     load->arena = arena_new();
     load->services = g_new(Service, service_count);
-    load->draft = draft_new(LOAD_SAMPLES_PER_BATCH);
+    load->sketch = sketch_new(LOAD_SAMPLES_PER_BATCH);
     const Code *shared = code_new_shared(load->arena, dice_of(load, FOR_SHARED_CODE, 0));
     for (uint32_t i = 0; i < service_count; i++) {
         Service *service = &load->services[i];
@@ -119,7 +119,7 @@ Load *load_new(LoadOptions options)
 
 void load_free(Load *load)
 {
-    draft_free(load->draft);
+    sketch_free(load->sketch);
     g_free(load->services);
     arena_free(load->arena);
     g_free(load);
@@ -162,14 +162,14 @@ static void describe_host(Load *load, uint32_t number, Pfleet__Batch *batch)
     Pfleet__Host *host = batch->host = &load->host;
 
     pfleet__host__init(host);
-    host->name = draft_add_string(load->draft, load_host_name(load, number).text);
-    host->kernel = draft_add_string(load->draft, "6.1.0-28-amd64");
-    host->cpu_model = draft_add_string(load->draft, "AMD EPYC 7R13 Processor");
+    host->name = sketch_add_string(load->sketch, load_host_name(load, number).text);
+    host->kernel = sketch_add_string(load->sketch, "6.1.0-28-amd64");
+    host->cpu_model = sketch_add_string(load->sketch, "AMD EPYC 7R13 Processor");
     host->cpu_count = CPUS;
-    host->version = draft_add_string(load->draft, PFLEET_VERSION);
+    host->version = sketch_add_string(load->sketch, PFLEET_VERSION);
     if (load->options.names == NAMES_SERVICE) {
-        load->label_key = draft_add_string(load->draft, "service");
-        load->label_value = draft_add_string(load->draft, service_of(load, number)->name.text);
+        load->label_key = sketch_add_string(load->sketch, "service");
+        load->label_value = sketch_add_string(load->sketch, service_of(load, number)->name.text);
         host->label_keys = &load->label_key;
         host->label_values = &load->label_value;
         host->n_label_keys = host->n_label_values = 1;
@@ -195,14 +195,14 @@ static void stamp(Load *load, uint32_t host, int64_t start_ns, Dice *dice, Pflee
 static void add_counters(Load *load, uint32_t host, Dice *dice, Pfleet__Batch *batch)
 {
     Dice level = dice_of(load, FOR_COUNTERS, host);
-    uint32_t unit = draft_add_string(load->draft, "count");
+    uint32_t unit = sketch_add_string(load->sketch, "count");
 
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {
         Pfleet__Counter *counter = load->counter_list[i] = &load->counters[i];
         double per_second =
             counters[i].per_second * dice_between(&level, 0.5, 1.5) * dice_between(dice, 0.8, 1.2);
         pfleet__counter__init(counter);
-        counter->event = draft_add_string(load->draft, counters[i].event);
+        counter->event = sketch_add_string(load->sketch, counters[i].event);
         counter->unit = unit;
         counter->value = counter->raw =
             (uint64_t)(per_second * (double)batch->duration_ns / NS_PER_SECOND);
@@ -244,13 +244,13 @@ static uint32_t add_task(Load *load, uint32_t host, int64_t start_ns, uint32_t t
     uint32_t pid = 500 + dice_below(&dice, 3000) + 100 * program;
 
     if (task < LASTING_TASKS) {
-        return draft_add_task(load->draft, program, pid, pid + task / PROGRAMS);
+        return sketch_add_task(load->sketch, program, pid, pid + task / PROGRAMS);
     }
     uint64_t serial = dice_below(&dice, PID_MAX) + start_ns / LOAD_INTERVAL_NS * NEW_PIDS + task;
     dice = dice_for(dice, serial);
     pid = LASTING_PID_MAX +
           (serial * PID_STEP + dice_below(&dice, PID_STEP)) % (PID_MAX - LASTING_PID_MAX);
-    return draft_add_task(load->draft, program, pid, pid);
+    return sketch_add_task(load->sketch, program, pid, pid);
 }
 
 // All stacks come first, so that the strings lie in an agent's order.
@@ -264,12 +264,12 @@ static void add_samples(Load *load, uint32_t host, Dice *dice, Pfleet__Batch *ba
 
     for (size_t i = 0; i < G_N_ELEMENTS(drawn); i++) {
         stacks_draw(&service->stacks, dice, &stack);
-        drawn[i] = (Drawn){draft_add_stack(load->draft, &stack), stack.program,
+        drawn[i] = (Drawn){sketch_add_stack(load->sketch, &stack), stack.program,
                            stack.functions[stack.depth - 1]};
     }
-    draft_name_functions(load->draft);
-    batch->samples[0]->event = draft_add_string(load->draft, "cpu-clock");
-    batch->samples[0]->unit = draft_add_string(load->draft, "ns");
+    sketch_name_functions(load->sketch);
+    batch->samples[0]->event = sketch_add_string(load->sketch, "cpu-clock");
+    batch->samples[0]->unit = sketch_add_string(load->sketch, "ns");
     for (size_t i = 0; i < G_N_ELEMENTS(drawn); i++) {
         uint32_t task = draw_task(dice, drawn[i].program);
         Site site = function_draw_site(&service->code->functions[drawn[i].leaf], dice);
@@ -277,14 +277,14 @@ static void add_samples(Load *load, uint32_t host, Dice *dice, Pfleet__Batch *ba
             tasks[task] = add_task(load, host, batch->start_ns, task);
         }
         SampleKey key = {1, tasks[task], drawn[i].stack,
-                         draft_add_site(load->draft, drawn[i].leaf, site)};
-        draft_add_sample(load->draft, key, weight);
+                         sketch_add_site(load->sketch, drawn[i].leaf, site)};
+        sketch_add_sample(load->sketch, key, weight);
     }
 }
 
 Pfleet__Batch *load_batch(Load *load, uint32_t host, int64_t start_ns)
 {
-    Pfleet__Batch *batch = draft_begin(load->draft, service_of(load, host)->code);
+    Pfleet__Batch *batch = sketch_begin(load->sketch, service_of(load, host)->code);
     Dice dice = dice_for(dice_of(load, FOR_WINDOW, host), start_ns);
 
     stamp(load, host, start_ns, &dice, batch);

@@ -52,7 +52,9 @@ static char *value_of(Spot spot, const char *key)
     Short tid = task->comm[0] ? sum_format(task->tid) : none;
     Short srcline = file[0] && sample->line ? short_printf("%s:%u", file, sample->line) : none;
     int64_t bucket_ns = (int64_t)spot.query->bucket_ns;
-    Short time = moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns);
+    Short time = g_str_equal(key, "time")
+                     ? moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns)
+                     : none;
     const char *values[][2] = {
         {"host", spot.batch->host}, {"label.zone", spot.batch->zone},
         {"time", time.text},        {"kernel", spot.batch->kernel},
@@ -247,20 +249,30 @@ char *model_answer(const GArray *batches, const Pfleet__Query *query)
     return g_hash_table_size(table) > 0 ? describe(table, samples, weight, truncated) : NULL;
 }
 
+static double covered_seconds(const GArray *batches, Spot spot)
+{
+    const char *host = spot.batch->host;
+    double seconds = 0;
+
+    for (size_t i = 0; i < batches->len; i++) {
+        spot.batch = &g_array_index(batches, ModelBatch, i);
+        if (g_str_equal(spot.batch->host, host) && selectors_match(spot, true)) {
+            seconds += (double)spot.batch->duration_ns / 1e9;
+        }
+    }
+    return seconds;
+}
+
 double model_rate(const GArray *batches, const Pfleet__Query *query)
 {
     g_autoptr(GArray) spots = select_spots(batches, query);
+    double seconds = 0;
     double rate = 0;
 
     for (size_t i = 0; i < spots->len; i++) {
         const Spot *spot = &g_array_index(spots, Spot, i);
-        double seconds = 0;
-        for (size_t j = 0; j < batches->len; j++) {
-            Spot other = {query, &g_array_index(batches, ModelBatch, j), spot->sample};
-            if (g_str_equal(other.batch->host, spot->batch->host) && selectors_match(other, true)) {
-                seconds += (double)other.batch->duration_ns / 1e9;
-            }
-        }
+        seconds =
+            i > 0 && spot[-1].batch == spot->batch ? seconds : covered_seconds(batches, *spot);
         rate += spot->batch->duration_ns > 0 ? (double)spot->sample->weight / seconds : 0;
     }
     return rate;

@@ -5,7 +5,7 @@
 
 enum {
     MODEL_DEPTH_MAX = 8,
-    MODEL_SAMPLES_MAX = 24,
+    MODEL_SAMPLES_MAX = 12,
 };
 
 typedef struct {

@@ -71,7 +71,7 @@ static void append_template_arguments(Author *author)
     g_string_append(author->name, "> >");
 }
 
-static void draft_name(Author *author, Dice file)
+static void sketch_name(Author *author, Dice file)
 {
     GString *name = g_string_truncate(author->name, 0);
 
@@ -94,7 +94,7 @@ static void name_function(Author *author, Dice file, Function *function)
     uint32_t taken = string_table_count(author->names);
 
     do {
-        draft_name(author, file);
+        sketch_name(author, file);
     } while (string_table_intern(author->names, author->name->str) < taken);
     function->name = arena_strdup(author->arena, author->name->str);
     function->name_length = author->name->len;

@@ -85,29 +85,40 @@ static bool find_pool(Slice *slice, const Grouping *grouping, const Crowd *crowd
     return true;
 }
 
-// The share of the members' time that one factor for all of them would put in the wrong place.
-static double blur(const Slice *slice, const Crowd *crowd, const double *factors)
+static double samples_of_member(const Slice *slice, const Crowd *crowd, size_t index)
 {
-    double time = 0;
+    Cursor list = slice_window(slice, member(crowd, index))->series;
+    double samples = 0;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        samples += (double)series.samples;
+    }
+    return samples;
+}
+
+// Whether one factor for all members would put much of their rate in the wrong place.
+static bool blurs(const Slice *slice, const Crowd *crowd, const double *factors)
+{
+    double samples = 0;
     double whole = 0;
     double misplaced = 0;
 
     for (size_t i = 0; i < crowd->members->len; i++) {
-        double duration = (double)slice_window(slice, member(crowd, i))->duration_ns + 1;
-        time += duration;
-        whole += duration * factors[member(crowd, i)];
+        samples += samples_of_member(slice, crowd, i);
+        whole += samples_of_member(slice, crowd, i) * factors[member(crowd, i)];
     }
-    for (size_t i = 0; i < crowd->members->len; i++) {
-        double duration = (double)slice_window(slice, member(crowd, i))->duration_ns + 1;
-        misplaced += duration * fabs(factors[member(crowd, i)] - whole / time);
+    for (size_t i = 0; i < crowd->members->len && whole > 0; i++) {
+        misplaced +=
+            samples_of_member(slice, crowd, i) * fabs(factors[member(crowd, i)] - whole / samples);
     }
-    return whole > 0 ? misplaced / whole : 0;
+    return misplaced > whole * RATE_TOLERANCE;
 }
 
 DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
 {
     TupleTable *crowds = gather_crowds(slice);
-    g_autofree double *factors = NULL;
+    g_autofree double *in_bucket = NULL;
+    g_autofree double *in_range = NULL;
     DayFit fit = DAYS_SUFFICE;
 
     for (uint32_t i = 0; i < tuple_table_count(crowds) && fit != DAYS_HIDE_HOSTS; i++) {
@@ -116,10 +127,11 @@ DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
         if (slice_window(slice, member(crowd, 0))->level != LEVEL_DAY) {
             continue;
         }
-        factors = factors ?: windows_rate_factors(slice, grouping->bucket_ns, NULL);
+        in_bucket = in_bucket ?: windows_rate_factors(slice, grouping->bucket_ns, NULL);
+        in_range = in_range ?: windows_rate_factors(slice, 0, NULL);
         if (!find_pool(slice, grouping, crowd, &pool)) {
             fit = DAYS_HIDE_HOSTS;
-        } else if (blur(slice, crowd, factors) > RATE_TOLERANCE) {
+        } else if (blurs(slice, crowd, in_bucket) || blurs(slice, crowd, in_range)) {
             fit = DAYS_BLUR_RATES;
         }
     }
