@@ -26,6 +26,8 @@
 enum {
     FUNCTION_COUNT = 5,
     STACKS_PER_BATCH = 8,
+    COMMON_FUNCTION_COUNT = 200,
+    COMMON_DEPTH = 3,
 };
 
 typedef struct {
@@ -53,7 +55,25 @@ typedef struct {
     uint64_t weight;
 } Total;
 
-// Each batch brings new names and stacks, for a failed commit to forget.
+static uint32_t add_caller(BatchBuilder *builder, uint32_t stack, Short name)
+{
+    FunctionFacts caller = {.dso = "app", .name = name.text};
+
+    return batch_add_stack(builder, stack, batch_add_function(builder, &caller));
+}
+
+static uint32_t add_common_callers(BatchBuilder *builder, GRand *random)
+{
+    uint32_t stack = 0;
+
+    for (int depth = 0; depth < COMMON_DEPTH; depth++) {
+        int number = g_rand_int_range(random, 0, COMMON_FUNCTION_COUNT);
+        stack = add_caller(builder, stack, short_printf("common_%d", number));
+    }
+    return stack;
+}
+
+// Each batch brings a few new names and stacks, for a failed commit to forget.
 static Total fill(BatchBuilder *builder, const Agent *agent, uint32_t number)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(agent->host) ^ number << 12);
@@ -64,12 +84,12 @@ static Total fill(BatchBuilder *builder, const Agent *agent, uint32_t number)
                      batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
 
     for (int i = 0; i < agent->stacks; i++) {
-        Short name = short_printf("caller_%u_%d", number, i);
-        uint32_t caller =
-            batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = name.text});
+        uint32_t callers = i < STACKS_PER_BATCH
+                               ? add_caller(builder, 0, short_printf("caller_%u_%d", number, i))
+                               : add_common_callers(builder, random);
         uint64_t samples = (uint64_t)g_rand_int_range(random, 1, 100);
         uint64_t weight = (uint64_t)g_rand_int_range(random, 1, 1000000);
-        key.stack = batch_add_stack(builder, batch_add_stack(builder, 0, caller), leaf);
+        key.stack = batch_add_stack(builder, callers, leaf);
         batch_add_samples(builder, key, samples, weight);
         total.samples += samples;
         total.weight += weight;

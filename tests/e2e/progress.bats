@@ -3,7 +3,7 @@
 
 load helpers
 
-# On the large scene this takes minutes: each of 40,000 names is tried against thousands of globs.
+# On the wide scene this is slow: each of 15,000 names is tried against thousands of globs.
 SLOW_QUERY=(pfleet report --focus "$(seq -s, -f '*-%g*' 4000)")
 
 # in_terminal COMMAND...: starts it on a terminal of its own. What that shows goes to ./screen, and
@@ -50,10 +50,10 @@ workers_are_idle() {
 }
 
 @test "a slow query shows its progress on a terminal, and Ctrl-C stops it everywhere" {
-    serve_scene large
-    for source in --input=large.db --key=reader.key; do
+    serve_scene wide
+    for source in --input=wide.db --key=reader.key; do
         in_terminal "${SLOW_QUERY[@]}" "$source"
-        wait_until grep -q 'pfleet: querying, 1s' screen
+        wait_until grep -q 'pfleet: querying, [0-9]*s, [0-9]*%' screen
         [[ $source == --input=* ]] || wait_until workers_are_busy
         printf '\003' >keyboard
         finish_terminal 130
@@ -63,7 +63,7 @@ workers_are_idle() {
 }
 
 @test "a client that is terminated or killed leaves no query running, and a pipe gets no progress" {
-    serve_scene large
+    serve_scene wide
     for signal in TERM KILL; do
         start client.log "${SLOW_QUERY[@]}" --key reader.key
         for _ in 1 2 3 4; do # over a second

@@ -29,8 +29,10 @@ send_history() {
     [[ ! -e $1/spool/refused.batch ]]
 }
 
+# Hours wait for the end of their day.
 waiting_chores() {
-    sqlite3 -readonly -cmd '.timeout 5000' state/fleet.db 'SELECT count(*) FROM todo'
+    sqlite3 -readonly -cmd '.timeout 5000' state/fleet.db \
+        "SELECT count(*) FROM todo WHERE level < 2 OR start_ns / 1e9 < $EPOCHSECONDS - 86500"
 }
 
 # has_chores_under COUNT
@@ -39,7 +41,12 @@ has_chores_under() {
 }
 
 await_rest() {
-    WAIT_SECONDS=60 wait_until has_chores_under 1
+    WAIT_SECONDS=40 wait_until has_chores_under 1
+}
+
+# add_up FIELD
+add_up() {
+    awk "{ sum += \$$1 } END { print sum }"
 }
 
 # What every tier with stacks can answer.
@@ -49,7 +56,22 @@ answers() {
     pfleet export --since 30d --root host | sort
 }
 
-@test "roll-ups change no answer, also when the aggregator is killed in their midst" {
+# web1 has four batches in its first hour.
+assert_short_lives_are_noticed() {
+    local first=$((HOUR - 20 * 3600))
+    local range=(--host 'web[1]' --since "@$((first + 1000))" --until "@$((first + 2000))")
+    has_only_hours() {
+        pfleet export "${range[@]}" 2>&1 | grep -q 'widened .* steps of 1h'
+    }
+
+    stop "$AGGREGATOR_PID"
+    start_aggregator state --listen "$AGGREGATOR_ADDRESS" --retain 5m=1h # and so batch=1h
+    wait_until has_only_hours
+    assert_equal "$(pfleet export "${range[@]}" --samples | add_up NF)" "$(head -4 web1/ledger | add_up 3)"
+    assert_fails 1 "have expired" pfleet report "${range[@]}" --sort pid
+}
+
+@test "roll-ups change no answer, also across kill -9, and expiry is told of" {
     serve
     send_history web1 20 60 1000 8
     send_history web2 40 60 2000 8
@@ -69,31 +91,16 @@ answers() {
     assert_ledgers state/fleet.db ./*/ledger
     assert_equal "$(grep -c 'putting off' state.log)" 0
 
-    pfleet delete --host web2 --yes
+    assert_short_lives_are_noticed
+
+    pfleet delete --host 'web[2]' --yes
     assert_equal "$(pfleet export --since 30d --root host | sort)" "$(grep -E '^(web1|db1);' <<<"$before")"
-}
-
-@test "an answer says when its range was widened, or its detail has expired" {
-    has_lost_pids() {
-        pfleet report --since 1d --sort pid 2>&1 | grep -q expired
-    }
-    serve --retain 1h=12h,batch=1h,5m=1h
-    send_history web1 5 12 600 8
-    await_rest
-    wait_until has_lost_pids
-    assert_ledgers state/fleet.db web1/ledger
-
-    run -0 --separate-stderr pfleet export --since "@$((HOUR - 5 * 3600 + 1000))" \
-        --until "@$((HOUR - 5 * 3600 + 2000))" --samples
-    assert_contains "$stderr" widened
-    assert_equal "$(awk '{ sum += $NF } END { print sum }' <<<"$output")" \
-        "$(head -6 web1/ledger | awk '{ sum += $3 } END { print sum }')"
 }
 
 @test "the database stays under --max-size, and every batch is acked" {
     local size
     serve --max-size 16M
-    start_history web1 12 240 150 3000
+    start_history web1 12 300 120 20000
     for ((deadline = SECONDS + 120; SECONDS < deadline; )); do
         size=$(stat -c %s state/fleet.db state/fleet.db-wal | awk '{ sum += $1 } END { print sum }')
         ((size <= 16 << 20)) || assert_equal "$size" "at most 16M"
@@ -103,23 +110,19 @@ answers() {
     has_ended "$STARTED_PID"
     stop "$STARTED_PID"
     [[ ! -e web1/spool/refused.batch ]]
-    assert_equal "$(wc -l <web1/ledger)" 240
+    assert_equal "$(wc -l <web1/ledger)" 300
 
-    # The newest is whole.
-    assert_equal "$(pfleet report --since "@$((HOUR - 12 * 3600 + 239 * 150))" --sort pid --json |
-        jq .events[0].samples)" "$(awk 'END { print $3 }' web1/ledger)"
+    grep -q 'to stay under' state.log
+    assert_equal "$(pfleet report --since 1d --json | jq .events[0].samples)" "$(add_up 3 <web1/ledger)"
 }
 
 @test "a pruned export keeps its total, and says so" {
-    total() {
-        awk '{ sum += $NF } END { print sum }'
-    }
     serve_scene fleet
     for source in --input=fleet.db --key=reader.key; do
         run -0 --separate-stderr pfleet export "$source" --samples --max-stacks 3
         ((${#lines[@]} <= 3))
         assert_contains "$output" "[pruned] "
         assert_contains "$stderr" "--max-stacks"
-        assert_equal "$(total <<<"$output")" "$(pfleet export "$source" --samples | total)"
+        assert_equal "$(add_up NF <<<"$output")" "$(pfleet export "$source" --samples | add_up NF)"
     done
 }

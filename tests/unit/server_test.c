@@ -498,7 +498,9 @@ static void only_its_own_connection_cancels_a_query(Fleet *fleet, const void *un
     g_autoptr(Link) second = connect_as(fleet, "second", ROLE_READER, NULL);
     g_autoptr(Link) third = connect_as(fleet, "third", ROLE_READER, NULL);
 
-    g_assert_cmpstr(outcome(fleet, first, batch(fleet, "web1", 5000)), ==, "ack");
+    for (char host[] = "a"; host[0] <= 'z'; host[0]++) {
+        g_assert_cmpstr(outcome(fleet, first, batch(fleet, host, 200)), ==, "ack");
+    }
     const Pfleet__Envelope *running = start_slow_query(fleet, first);
     start_slow_query(fleet, first);
     start_slow_query(fleet, second);

@@ -192,17 +192,34 @@ static void make_heavy(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+static void sample_long_names(Sampler clock, int first, int count)
+{
+    for (int i = first; i < first + count; i++) {
+        g_autofree char *name =
+            g_compute_checksum_for_data(G_CHECKSUM_SHA512, (const void *)&i, sizeof i);
+        sample(clock, NS_PER_MS, STACK(USER_FUNCTION("shop", name)));
+    }
+}
+
+// 50 hosts, of as many groups, each with long names of its own.
+static void make_wide(GPtrArray *batches, int64_t start_ns)
+{
+    for (int i = 0; i < 50; i++) {
+        Short name = short_printf("%c%c", 'a' + i / 10, 'a' + i % 10);
+        BatchBuilder *batch = batch_builder_new(&(HostFacts){name.text}, start_ns, WINDOW_NS);
+
+        g_ptr_array_add(batches, batch);
+        sample_long_names(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0), 300 * i, 300);
+    }
+}
+
 // Megabytes of names that do not compress, and a stack 8,000 deep; a millisecond each.
 static void make_large(GPtrArray *batches, int64_t start_ns)
 {
     BatchBuilder *batch = start_batch(batches, "web1", start_ns);
     Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0);
 
-    for (int i = 0; i < 40000; i++) {
-        g_autofree char *name =
-            g_compute_checksum_for_data(G_CHECKSUM_SHA512, (const void *)&i, sizeof i);
-        sample(clock, NS_PER_MS, STACK(USER_FUNCTION("shop", name)));
-    }
+    sample_long_names(clock, 0, 40000);
     for (int depth = 1; depth < 8000; depth++) {
         clock.key.stack =
             batch_add_stack(batch, clock.key.stack, batch_add_function(batch, &serve));
@@ -215,7 +232,7 @@ static const struct {
     void (*make)(GPtrArray *batches, int64_t start_ns);
 } scenes[] = {
     {"fleet", make_fleet}, {"silent", make_silent}, {"hostile", make_hostile},
-    {"heavy", make_heavy}, {"large", make_large},
+    {"heavy", make_heavy}, {"large", make_large},   {"wide", make_wide},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)
@@ -246,6 +263,6 @@ int main(int argc, char **argv)
             return write_batches(argv[2], batches, &error) ? 0 : error_report(error);
         }
     }
-    fputs("usage: make_fleet fleet|silent|hostile|heavy|large FILE START\n", stderr);
+    fputs("usage: make_fleet fleet|silent|hostile|heavy|large|wide FILE START\n", stderr);
     return 2;
 }
