@@ -48,6 +48,9 @@ add_library(store STATIC
     store/sqlite/write/tree_writer.c)
 target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::sqlite3)
 
+# Its loops over columns are what queries mostly do, and they gain much from vectors.
+target_compile_options(store PRIVATE $<$<AND:$<CONFIG:RelWithDebInfo>,$<NOT:$<BOOL:${PFLEET_SANITIZE}>>>:-O3>)
+
 add_library(query STATIC
     query/answer.c
     query/counters.c

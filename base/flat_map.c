@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/large_memory.h"
+
 enum {
     FIRST_SLOT_COUNT = 32
 };
@@ -14,7 +16,7 @@ static uint64_t random_seed(void)
 // Linear probing, at most four fifths full.
 static void allocate(FlatMap *map, size_t slot_count)
 {
-    map->slots = g_new0(uint32_t, slot_count * (map->key_words + 1));
+    map->slots = LARGE_NEW0(uint32_t, slot_count * (map->key_words + 1));
     map->slot_count = slot_count;
     map->room = slot_count / 5 * 4;
 }

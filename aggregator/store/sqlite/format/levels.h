@@ -19,15 +19,16 @@ typedef enum {
 typedef struct {
     int64_t period_ns;      // its windows start at multiples of this
     int64_t pool_period_ns; // a pool is of one such period
-    Tier tier;              // of its windows, summaries and pools
-    Tier stacks_tier;
+    Tier tier;              // of its windows
+    Tier stacks_tier;       // these two are where its blobs lie
+    Tier summaries_tier;
 } LevelFacts;
 
 static const LevelFacts levels[LEVEL_COUNT] = {
-    {1, NS_PER_MINUTE, TIER_BATCH, TIER_BATCH},
-    {5 * NS_PER_MINUTE, 5 * NS_PER_MINUTE, TIER_5M, TIER_5M},
-    {NS_PER_HOUR, NS_PER_HOUR, TIER_SUMMARY, TIER_1H},
-    {NS_PER_DAY, NS_PER_DAY, TIER_YEAR, TIER_YEAR},
+    {1, NS_PER_MINUTE, TIER_BATCH, TIER_BATCH, TIER_5M},
+    {5 * NS_PER_MINUTE, 5 * NS_PER_MINUTE, TIER_5M, TIER_5M, TIER_5M},
+    {NS_PER_HOUR, NS_PER_HOUR, TIER_SUMMARY, TIER_1H, TIER_SUMMARY},
+    {NS_PER_DAY, NS_PER_DAY, TIER_YEAR, TIER_YEAR, TIER_YEAR},
 };
 
 // No window starts this late, and it is a whole number of days.

@@ -2,6 +2,8 @@
 
 #include "aggregator/store/sqlite/format/chunks.h"
 
+#include "base/large_memory.h"
+
 enum {
     NODES_AT_ONCE = 2048
 };
@@ -18,8 +20,8 @@ static void *make_room(Reading *reading, void *items, size_t size, size_t count,
     if (count + more < reading->room) {
         return items;
     }
-    reading->room = 2 * count + more + 1;
-    return g_realloc_n(items, reading->room, size);
+    reading->room = 4 * (count + more + 1);
+    return prefer_huge_pages(g_realloc_n(items, reading->room, size), reading->room * size);
 }
 
 static bool read_frames(void *context, Cursor *columns, uint32_t count)
@@ -88,7 +90,7 @@ static bool read_sites(void *context, Cursor *columns, uint32_t count)
 // A counting sort of items whose first member is their frame.
 static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size, uint32_t count)
 {
-    Ordinals ordinals = {g_new0(uint32_t, tree->frame_count + 3), g_new(uint32_t, count + 1)};
+    Ordinals ordinals = {g_new0(uint32_t, tree->frame_count + 3), LARGE_NEW0(uint32_t, count + 1)};
     const uint32_t *frames = items;
     size_t stride = size / sizeof *frames;
 
@@ -99,7 +101,7 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
         ordinals.starts[frame + 2] += ordinals.starts[frame + 1];
     }
     for (uint32_t item = 1; item <= count; item++) {
-        ordinals.items[ordinals.starts[frames[item * stride] + 1]++] = item;
+        ordinals.items[++ordinals.starts[frames[item * stride] + 1]] = item;
     }
     return ordinals;
 }

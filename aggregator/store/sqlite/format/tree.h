@@ -27,10 +27,10 @@ typedef struct {
     uint64_t address;
 } TreeSite;
 
-// Finds nodes or sites by their frames and ordinals.
+// Nodes or sites in the order of their frames and ordinals, which is also that of a blob's rows.
 typedef struct {
-    uint32_t *starts; // by frame, with one more at the end
-    uint32_t *items;
+    uint32_t *starts; // by frame, with one more at the end: how many places come before its own
+    uint32_t *items;  // by place, from 1
 } Ordinals;
 
 typedef struct {
@@ -50,12 +50,17 @@ Tree tree_read(Sql *sql, int64_t id, bool with_nodes, bool with_sites);
 void tree_clear(Tree *tree);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
 
-// The item's number, or 0 if the frame, which must exist, has no such ordinal.
-static inline uint32_t ordinals_find(const Ordinals *ordinals, uint64_t frame, uint64_t ordinal)
+// Both give 0 if the frame, which must exist, has no such ordinal.
+static inline uint32_t ordinals_place(const Ordinals *ordinals, uint64_t frame, uint64_t ordinal)
 {
     const uint32_t *start = &ordinals->starts[frame];
 
-    return ordinal - 1 < start[1] - start[0] ? ordinals->items[start[0] + ordinal - 1] : 0;
+    return ordinal - 1 < start[1] - start[0] ? start[0] + (uint32_t)ordinal : 0;
+}
+
+static inline uint32_t ordinals_find(const Ordinals *ordinals, uint64_t frame, uint64_t ordinal)
+{
+    return ordinals->items[ordinals_place(ordinals, frame, ordinal)];
 }
 
 // Removes a stored tree.

@@ -19,7 +19,9 @@ enum {
 
 Tier window_blob_tier(const Window *window, const SeriesReading *series)
 {
-    return series->tree != 0 ? levels[window->level].stacks_tier : levels[window->level].tier;
+    const LevelFacts *level = &levels[window->level];
+
+    return series->tree != 0 ? level->stacks_tier : level->summaries_tier;
 }
 
 int64_t window_blob_id(const Window *window, const SeriesReading *series)

@@ -16,6 +16,7 @@ Grouper grouper_new(Slice *slice, const Grouping *grouping)
         .grouped = keys_of_grouping(grouping),
         .selected = keys_of_filter(&slice->filter),
         .contexts = tuple_table_new(sizeof(Cells), sizeof(Cells)),
+        .task_contexts = flat_map_new(3),
         .slots = sparse_array_new(),
         .functions = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
         .named_slots = TUPLE_TABLE_NEW(NamedSlot),
@@ -27,6 +28,7 @@ void grouper_clear(Grouper *grouper)
     tuple_table_free(grouper->named_slots);
     g_array_unref(grouper->functions);
     g_ptr_array_unref(grouper->slots);
+    flat_map_clear(&grouper->task_contexts);
     tuple_table_free(grouper->contexts);
 }
 
@@ -52,20 +54,43 @@ static uint32_t number_context(Grouper *grouper, Cells cells)
     return tuple_table_intern(grouper->contexts, &cells, NULL) + 1;
 }
 
-uint32_t grouper_context(Grouper *grouper, const Cells *cells, const BlobTask *task)
+uint32_t grouper_window_context(Grouper *grouper, const Window *window)
 {
+    return number_context(grouper, window_cells(grouper->slice, window, grouper->grouping));
+}
+
+static bool tells_threads_apart(const Grouper *grouper)
+{
+    return ((grouper->grouped | grouper->selected) & THREAD_KEYS) != 0;
+}
+
+static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
+{
+    const Cells *cells = context_cells(grouper, window_context);
     Lexicon *lexicon = grouper->slice->lexicon;
     KeyValues values = *lexicon_program(lexicon, task->program);
     bool has_ids = task->pid != 0 || task->tid != 0 || task->comm != 0; // idle has a name
 
     values.of[KEY_COMM] = lexicon_name(lexicon, task->comm);
-    if (has_ids && ((grouper->grouped | grouper->selected) & THREAD_KEYS) != 0) {
+    if (has_ids && tells_threads_apart(grouper)) {
         values.of[KEY_PID] = lexicon_intern(lexicon, sum_format(task->pid).text);
         values.of[KEY_TID] = lexicon_intern(lexicon, sum_format(task->tid).text);
     }
     return lexicon_keeps(lexicon, SCOPE_TASK, &values)
                ? number_context(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
                : 0;
+}
+
+uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
+{
+    if (tells_threads_apart(grouper)) {
+        return find_task_context(grouper, window_context, task);
+    }
+    uint32_t *known = FLAT_MAP_PUT(&grouper->task_contexts, window_context, task->comm, task->program);
+    if (*known == 0) {
+        *known = find_task_context(grouper, window_context, task) + 1;
+    }
+    return *known - 1;
 }
 
 uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source)

@@ -6,6 +6,7 @@
 #include "aggregator/store/sqlite/format/blob.h"
 #include "aggregator/store/sqlite/read/plan.h"
 #include "aggregator/store/sqlite/read/slice.h"
+#include "base/flat_map.h"
 #include "base/sparse_array.h"
 #include "base/tuple_table.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     KeySet grouped;
     KeySet selected;
     TupleTable *contexts;
+    FlatMap task_contexts; // by a window's context, comm and program: one more than the context
     SparseArray *slots; // by function: the slot, and below it whether the filter keeps its leaves
     GArray *functions;  // by slot: one that it stands for
     TupleTable *named_slots;
@@ -29,8 +31,9 @@ Grouper grouper_new(Slice *slice, const Grouping *grouping);
 void grouper_clear(Grouper *grouper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
 
-// `cells` are the window's.
-uint32_t grouper_context(Grouper *grouper, const Cells *cells, const BlobTask *task);
+// The first is a context in which all is unknown but the window's own cells. The second takes one.
+uint32_t grouper_window_context(Grouper *grouper, const Window *window);
+uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task);
 
 // The same context, but for its source, which starts unknown.
 uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source);

@@ -19,7 +19,7 @@ static void credit_frame(void *context, uint32_t frame, const Amount *amount)
 {
     Callers *callers = context;
 
-    amount_add(tallies_at(callers->children, callers->slots[frame], callers->context), amount);
+    amount_add(tallies_at(callers->children, callers->context, callers->slots[frame]), amount);
 }
 
 // Only a leaf has a source line, which makes it a row that none of its callers can be. Its inlined
@@ -33,7 +33,7 @@ static Start start_of_climb(Callers *callers, const Tree *tree, const Tally *tal
     }
     if (start.context != tally->context) {
         uint32_t slot = callers->slots[tree->nodes[start.node].frame];
-        amount_add(tallies_at(callers->children, slot, tally->context), &tally->amount);
+        amount_add(tallies_at(callers->children, tally->context, slot), &tally->amount);
         for (bool is_inlined = true; is_inlined && start.node != 0;) {
             const TreeFrame *frame = &tree->frames[tree->nodes[start.node].frame];
             is_inlined = frame->function != frame->owner;
@@ -48,11 +48,9 @@ static GArray *list_starts(Callers *callers, const Tree *tree, const Tallies *st
 {
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(Start));
 
-    for (size_t i = 0; i < tallies_count(stacks); i++) {
-        if (tallies_item(stacks, i)->context != 0) {
-            Start start = start_of_climb(callers, tree, tallies_item(stacks, i));
-            g_array_append_val(starts, start);
-        }
+    for (size_t i = 1; i <= stacks->count; i++) {
+        Start start = start_of_climb(callers, tree, &stacks->items[i]);
+        g_array_append_val(starts, start);
     }
     size_t context_count = tuple_table_count(callers->grouper->contexts);
     g_autofree uint32_t *places = g_new0(uint32_t, context_count + 2);
@@ -80,7 +78,6 @@ static void credit_callers(void *context, const TreeView *view, const Tallies *s
         slots[i] = grouper_slot(callers->grouper, tree->frames[i].owner);
     }
     callers->slots = slots;
-    tallies_reserve(callers->children, callers->grouper->functions->len);
 
     g_autoptr(GArray) starts = list_starts(callers, tree, stacks);
     g_autoptr(Climb) climb = climb_new(tree, slots);
@@ -90,7 +87,7 @@ static void credit_callers(void *context, const TreeView *view, const Tallies *s
         if (i + 1 == starts->len || start[1].context != start->context) {
             callers->context = start->context;
             climb_finish(climb, credit_frame, callers);
-            slice_check_size(callers->grouper->slice, callers->children->others->len);
+            slice_check_size(callers->grouper->slice, callers->children->count);
         }
     }
 }
@@ -104,15 +101,15 @@ static int compare_heaviest_first(const void *a, const void *b)
 static Sum least_wanted(const Tallies *tallies, size_t top)
 {
     g_autoptr(GArray) heaviest = g_array_new(false, false, sizeof(Sum));
-    size_t count = tallies_count(tallies);
+    
     Sum least = 0;
 
-    for (size_t i = 0; i < count && top > 0; i++) {
-        const Sum *weight = &tallies_item(tallies, i)->amount.weight;
+    for (size_t i = 1; i <= tallies->count && top > 0; i++) {
+        const Sum *weight = &tallies->items[i].amount.weight;
         if (*weight > least) {
             g_array_append_vals(heaviest, weight, 1);
         }
-        if (heaviest->len > top && (heaviest->len > 2 * top || i + 1 == count)) {
+        if (heaviest->len > top && (heaviest->len > 2 * top || i == tallies->count)) {
             g_array_sort(heaviest, compare_heaviest_first);
             least = g_array_index(g_array_set_size(heaviest, top), Sum, top - 1);
         }
@@ -143,12 +140,11 @@ static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self)
         lexicon_load_functions(grouper->slice->lexicon, (uint32_t *)grouper->functions->data,
                                grouper->functions->len);
     }
-    tallies_reserve(self, grouper->functions->len);
-    for (size_t i = 0; i < tallies_count(ranked) && slice_tick(grouper->slice); i++) {
-        const Tally *tally = tallies_item(ranked, i);
-        if (tally->context != 0 && tally->amount.weight >= least) {
+    for (size_t i = 1; i <= ranked->count && slice_tick(grouper->slice); i++) {
+        const Tally *tally = &ranked->items[i];
+        if (tally->amount.weight >= least) {
             Amount own =
-                ranked == self ? tally->amount : *tallies_at(self, tally->slot, tally->context);
+                ranked == self ? tally->amount : *tallies_at(self, tally->context, tally->slot);
             SampleRow row = make_row(grouper, tally, own);
             slice_check_size(grouper->slice, g_array_append_val(rows, row)->len);
         }

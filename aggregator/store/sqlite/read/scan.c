@@ -5,8 +5,7 @@
 #include "aggregator/store/sqlite/read/pieces.h"
 
 enum {
-    STACK_TALLIES_MAX = 1 << 20, // beyond one for each node
-    LOOK_AHEAD = 16,
+    STACK_TALLIES_MAX = 1 << 21
 };
 
 typedef struct {
@@ -17,13 +16,16 @@ typedef struct {
 } HostAmount;
 
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
-// TreeView's `leaves`, and `stack` to nodes.
+// TreeView's `leaves`, and `stack` to the places of nodes.
 typedef struct {
     Slice *slice;
     Grouper *grouper;
     ScanTargets targets;
     TreeView view;
     Blob blob;
+    GArray *kept;    // of its rows: indexes
+    GArray *numbers; // of their tallies
+    Matcher focus;
     Tallies stacks;
     TupleTable *hosts;
     SampleTotal total;
@@ -33,13 +35,13 @@ typedef struct {
 static bool find_contexts(Scan *scan, const Window *window)
 {
     const GArray *tasks = scan->blob.tasks;
-    Cells cells = window_cells(scan->slice, window, scan->grouper->grouping);
+    uint32_t window_context = grouper_window_context(scan->grouper, window);
     g_autofree uint32_t *contexts = g_new(uint32_t, tasks->len + 1);
     uint64_t *column = scan->blob.task;
     bool keeps_any = false;
 
     for (size_t i = 0; i < tasks->len; i++) {
-        contexts[i] = grouper_context(scan->grouper, &cells, &g_array_index(tasks, BlobTask, i));
+        contexts[i] = grouper_task_context(scan->grouper, window_context, &g_array_index(tasks, BlobTask, i));
         keeps_any |= contexts[i] != 0;
     }
     for (size_t i = 0, count = scan->blob.count; i < count; i++) {
@@ -48,14 +50,14 @@ static bool find_contexts(Scan *scan, const Window *window)
     return keeps_any;
 }
 
-static void find_nodes(Scan *scan)
+static void find_places(Scan *scan)
 {
     Blob blob = scan->blob;
     Ordinals ordinals = scan->view.tree.node_ordinals;
     bool is_whole = true;
 
     for (size_t i = 0; i < blob.count; i++) {
-        blob.stack[i] = ordinals_find(&ordinals, blob.leaf[i], blob.stack[i]);
+        blob.stack[i] = ordinals_place(&ordinals, blob.leaf[i], blob.stack[i]);
         is_whole &= blob.stack[i] != 0;
     }
     if (!is_whole) {
@@ -95,7 +97,7 @@ static void resolve_stacks(Scan *scan)
         return;
     }
     if (view->tree.node_ordinals.items != NULL) {
-        find_nodes(scan);
+        find_places(scan);
     }
     if (view->in_focus != NULL) {
         apply_focus(blob, view->in_focus);
@@ -118,23 +120,7 @@ static void resolve_summary(Scan *scan)
     }
 }
 
-// Leaves out the rows of functions that the filter does, and adds up the rest.
-static Amount sum_kept_rows(Blob blob, uint64_t *truncated)
-{
-    Amount sum = {0};
-    uint64_t cut = 0;
-
-    for (size_t i = 0; i < blob.count; i++) {
-        blob.task[i] &= -(uint64_t)(blob.leaf[i] > 1);
-        uint64_t mask = -(uint64_t)(blob.task[i] != 0);
-        sum.samples += blob.samples[i] & mask;
-        sum.weight += blob.weight[i] & mask;
-        cut += blob.samples[i] & mask & -(blob.leaf[i] & 1);
-    }
-    *truncated = cut;
-    return sum;
-}
-
+// Which of a blob's amounts go to which tallies.
 typedef struct {
     const uint64_t *slots; // each shifted left by `shift`
     unsigned shift;
@@ -142,32 +128,58 @@ typedef struct {
     const uint64_t *weights;
 } Columns;
 
-static inline void tally_rows(const Blob *blob, const Piece *piece, Columns columns,
-                              Tallies *tallies)
+// Lists the rows that the filter keeps, and that have something in those columns.
+static void list_kept_rows(Scan *scan, Columns columns)
 {
-    const uint64_t *contexts = blob->task;
+    Blob blob = scan->blob;
+    uint32_t *kept = (uint32_t *)g_array_set_size(scan->kept, blob.count)->data;
+    size_t count = 0;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        kept[count] = (uint32_t)i;
+        count += (blob.task[i] != 0) & (blob.leaf[i] > 1) & ((columns.samples[i] | columns.weights[i]) != 0);
+    }
+    g_array_set_size(scan->kept, count);
+}
+
+static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
+{
+    const uint32_t *kept = (const uint32_t *)scan->kept->data;
+    Blob blob = scan->blob;
+    Amount sum = {0};
+    uint64_t cut = 0;
+
+    for (const uint32_t *row = kept, *end = kept + scan->kept->len; row < end; row++) {
+        sum.samples += blob.samples[*row];
+        sum.weight += blob.weight[*row];
+        cut += blob.samples[*row] & -(blob.leaf[*row] & 1);
+    }
+    *truncated = cut;
+    return sum;
+}
+
+static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tallies *tallies)
+{
+    size_t count = scan->kept->len;
+    const uint32_t *kept = (const uint32_t *)scan->kept->data;
+    const uint64_t *contexts = scan->blob.task;
+    uint32_t *numbers = (uint32_t *)g_array_set_size(scan->numbers, count)->data;
     uint64_t mask = piece->only_corrects_rates ? 0 : UINT64_MAX;
     double factor = piece->factors.in_bucket;
 
-    for (size_t i = 0, count = blob->count; i < count; i++) {
-        size_t ahead = MIN(i + LOOK_AHEAD, count - 1);
-        __builtin_prefetch(&tallies->firsts[columns.slots[ahead] >> columns.shift]);
-        if (contexts[i] != 0 && (columns.samples[i] | columns.weights[i]) != 0) {
-            Amount *amount = tallies_at(tallies, (uint32_t)(columns.slots[i] >> columns.shift),
-                                        (uint32_t)contexts[i]);
-            amount->samples += columns.samples[i] & mask;
-            amount->weight += columns.weights[i] & mask;
-            amount->rate += (double)columns.weights[i] * factor;
-        }
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = tallies_number(tallies, (uint32_t)contexts[kept[i]],
+                                    (uint32_t)(columns.slots[kept[i]] >> columns.shift));
     }
-}
-
-static void tally_functions(Scan *scan, const Piece *piece, const uint64_t *samples,
-                            const uint64_t *weights, Tallies *tallies)
-{
-    tallies_reserve(tallies, scan->grouper->functions->len);
-    tally_rows(&scan->blob, piece, (Columns){scan->blob.leaf, 1, samples, weights}, tallies);
-    slice_check_size(scan->slice, tallies->others->len);
+    Tally *items = tallies->items;
+    for (size_t i = 0; i < count; i++) {
+        Amount *amount = &items[numbers[i]].amount;
+        uint64_t weight = columns.weights[kept[i]];
+        amount->samples += columns.samples[kept[i]] & mask;
+        amount->weight += weight & mask;
+        amount->rate += (double)weight * factor;
+    }
+    slice_check_size(scan->slice, tallies != &scan->stacks ? tallies->count : 0);
 }
 
 static void credit_host(Scan *scan, const Window *window, const Amount *amount)
@@ -180,11 +192,12 @@ static void credit_host(Scan *scan, const Window *window, const Amount *amount)
 static void tally_piece(Scan *scan, const Piece *piece)
 {
     const Blob *blob = &scan->blob;
+    Columns own = {blob->leaf, 1, blob->samples, blob->weight};
     uint64_t truncated = 0;
-    Amount sum = sum_kept_rows(*blob, &truncated);
-    double rate = (double)sum.weight * piece->factors.in_range;
 
-    scan->total.amount.rate += rate;
+    list_kept_rows(scan, own);
+    Amount sum = sum_kept_rows(scan, &truncated);
+    scan->total.amount.rate += (double)sum.weight * piece->factors.in_range;
     if (!piece->only_corrects_rates) {
         amount_add(&scan->total.amount, &sum);
         scan->total.truncated += truncated;
@@ -193,24 +206,28 @@ static void tally_piece(Scan *scan, const Piece *piece)
         credit_host(scan, piece->window, &sum);
     }
     if (scan->targets.self != NULL) {
-        tally_functions(scan, piece, blob->samples, blob->weight, scan->targets.self);
+        tally_kept_rows(scan, piece, own, scan->targets.self);
     }
     if (piece->tree == 0 && scan->targets.children != NULL) {
-        tally_functions(scan, piece, blob->children_samples, blob->children_weight,
-                        scan->targets.children);
+        Columns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
+        list_kept_rows(scan, children);
+        tally_kept_rows(scan, piece, children, scan->targets.children);
     } else if (piece->tree != 0 && scan->targets.sink != NULL) {
-        tallies_reserve(&scan->stacks, scan->view.tree.node_count + 1);
-        tally_rows(blob, piece, (Columns){blob->stack, 0, blob->samples, blob->weight},
-                   &scan->stacks);
+        tally_kept_rows(scan, piece, (Columns){blob->stack, 0, blob->samples, blob->weight}, &scan->stacks);
     }
 }
 
 static void flush_stacks(Scan *scan)
 {
-    if (tallies_count(&scan->stacks) > 0 && slice_alive(scan->slice)) {
-        scan->targets.sink(scan->targets.context, &scan->view, &scan->stacks);
+    Tallies *stacks = &scan->stacks;
+
+    for (size_t i = 1; i <= stacks->count; i++) {
+        stacks->items[i].slot = scan->view.tree.node_ordinals.items[stacks->items[i].slot];
     }
-    tallies_reset(&scan->stacks);
+    if (stacks->count > 0 && slice_alive(scan->slice)) {
+        scan->targets.sink(scan->targets.context, &scan->view, stacks);
+    }
+    tallies_reset(stacks);
 }
 
 static unsigned extras_wanted(const Scan *scan, const Piece *piece)
@@ -233,13 +250,13 @@ static void scan_piece(Scan *scan, const Piece *piece)
     if (piece->tree != scan->view.tree.id) {
         flush_stacks(scan);
         tree_view_clear(&scan->view);
-        scan->view = tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL);
+        scan->view = tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
     }
     (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
     if (sql_ok(scan->slice->sql)) {
         tally_piece(scan, piece);
     }
-    if (scan->stacks.others->len > STACK_TALLIES_MAX) {
+    if (scan->stacks.count > STACK_TALLIES_MAX) {
         flush_stacks(scan);
     }
 }
@@ -267,19 +284,18 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
     g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);
     uint32_t slot = grouper_slot(scan->grouper, 0);
 
-    tallies_reserve(scan->targets.self, slot + 1);
+    
     for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
         const Window *window = slice_window(slice, i);
         SeriesReading sum = window_total(window, event->id);
         if (sum.samples > 0) {
-            Cells cells = window_cells(slice, window, grouping);
-            uint32_t context = grouper_context(scan->grouper, &cells, &(BlobTask){0});
+            uint32_t context = grouper_window_context(scan->grouper, window);
             Amount amount = {sum.weight, sum.samples, (double)sum.weight * in_range[i]};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
             credit_host(scan, window, &amount);
             amount.rate = (double)sum.weight * in_bucket[i];
-            amount_add(tallies_at(scan->targets.self, slot, context), &amount);
+            amount_add(tallies_at(scan->targets.self, context, slot), &amount);
         }
     }
 }
@@ -305,6 +321,9 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .grouper = grouper,
         .targets = targets,
         .blob = blob_new(),
+        .kept = g_array_new(false, false, sizeof(uint32_t)),
+        .numbers = g_array_new(false, false, sizeof(uint32_t)),
+        .focus = matcher_new(grouper->slice->filter.focus),
         .stacks = tallies_new(),
         .hosts = TUPLE_TABLE_NEW(HostAmount),
     };
@@ -314,6 +333,9 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
     find_periods(&scan);
     tuple_table_free(scan.hosts);
     tallies_clear(&scan.stacks);
+    matcher_clear(&scan.focus);
+    g_array_unref(scan.numbers);
+    g_array_unref(scan.kept);
     blob_clear(&scan.blob);
     tree_view_clear(&scan.view);
     return scan.total;

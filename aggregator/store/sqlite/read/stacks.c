@@ -5,6 +5,7 @@
 // under them as [pruned].
 #include "aggregator/store/sqlite/read/pieces.h"
 #include "aggregator/store/sqlite/read/scan.h"
+#include "base/large_memory.h"
 
 enum {
     // How many nodes are brought in for each stack that may be kept. The hours and parts of one
@@ -21,6 +22,7 @@ typedef struct {
     FlatMap roots;       // by context and slot: a node, from 1
     SparseArray *frames; // by function
     GArray *path;
+    Matcher *through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
     bool is_overfull;
@@ -47,7 +49,9 @@ static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
 // The node of the last known key of a tally; 0 if there is none.
 static uint32_t root_for(Merge *merge, const Tally *tally)
 {
-    uint32_t slot = merge->view->leaves[merge->view->tree.nodes[tally->slot].frame] >> 1;
+    uint32_t slot = (merge->grouper->grouped & FUNCTION_KEYS) != 0
+                        ? merge->view->leaves[merge->view->tree.nodes[tally->slot].frame] >> 1
+                        : 1;
     uint32_t *number = FLAT_MAP_PUT(&merge->roots, tally->context, slot);
 
     if (*number == 0) {
@@ -96,15 +100,15 @@ static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
     return node;
 }
 
-// By node: the weight that passes through it. Gives how many nodes end a stack.
+// By node: the weight that passes through it. Gives at least how many nodes end a stack.
 static size_t weigh_nodes(const Tree *tree, const Tallies *stacks, float *weights)
 {
     size_t ends = 0;
 
-    for (size_t i = 0; i < tallies_count(stacks); i++) {
-        const Tally *tally = tallies_item(stacks, i);
-        weights[tally->slot] += (float)(uint64_t)MIN(tally->amount.weight, INT64_MAX);
-        ends += i < stacks->slot_count && tally->context != 0;
+    for (size_t i = 1; i <= stacks->count; i++) {
+        const Tally *tally = &stacks->items[i];
+        ends += weights[tally->slot] == 0 && tally->amount.weight > 0;
+        weights[tally->slot] += (float)(int64_t)MIN(tally->amount.weight, INT64_MAX);
     }
     for (uint32_t node = tree->node_count; node > 0; node--) {
         weights[tree->nodes[node].parent] += weights[node];
@@ -142,7 +146,7 @@ static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
 {
     const Tree *tree = &merge->view->tree;
     size_t stacks_max = merge->grouper->grouping->stacks_max;
-    g_autofree float *weights = g_new0(float, tree->node_count + 1);
+    g_autofree float *weights = LARGE_NEW0(float, tree->node_count + 1);
 
     merge->is_overfull |= weigh_nodes(tree, stacks, weights) > stacks_max;
     merge->weight_seen += weights[0];
@@ -153,7 +157,7 @@ static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
         return NULL;
     }
     uint32_t lightest = lightest_class(weights, tree->node_count, quota);
-    uint32_t *anchors = g_new0(uint32_t, tree->node_count + 1);
+    uint32_t *anchors = LARGE_NEW0(uint32_t, tree->node_count + 1);
     for (uint32_t node = 1; node <= tree->node_count; node++) {
         uint32_t above = anchors[tree->nodes[node].parent];
         anchors[node] = weight_class(weights[node]) >= lightest ? node : above;
@@ -196,10 +200,10 @@ static void merge_stacks(void *context, const TreeView *view, const Tallies *sta
     merge->grafts = flat_map_new(2);
     g_autofree uint32_t *anchors = grouping->stacks_max > 0 ? find_anchors(merge, stacks) : NULL;
     g_autofree bool *wanted =
-        grouping->through.count > 0 ? tree_view_match(view, grouping->through) : NULL;
-    for (size_t i = 0; i < tallies_count(stacks); i++) {
-        const Tally *tally = tallies_item(stacks, i);
-        if (tally->context != 0 && (wanted == NULL || wanted[tally->slot])) {
+        grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
+    for (size_t i = 1; i <= stacks->count; i++) {
+        const Tally *tally = &stacks->items[i];
+        if (wanted == NULL || wanted[tally->slot]) {
             uint32_t anchor = anchors != NULL ? anchors[tally->slot] : tally->slot;
             merged_tree_add_samples(merge->tree,
                                     place_of(merge, root_for(merge, tally), tally->slot, anchor),
@@ -235,8 +239,8 @@ MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping 
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    Merge merge = {
-        slice, &grouper, tree, flat_map_new(2), frames, path, whole_weight(slice, event)};
+    g_auto(Matcher) through = matcher_new(grouping->through);
+    Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through, whole_weight(slice, event)};
 
     *total = scan_run(&grouper, event, (ScanTargets){.sink = merge_stacks, .context = &merge});
     if (grouping->stacks_max > 0) {

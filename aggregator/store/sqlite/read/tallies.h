@@ -1,60 +1,57 @@
-// Amounts by slot and context. Slots are dense, and most have one context, which is found without
-// hashing.
+// Amounts by context and slot. Both are dense numbers, so a tally is found through arrays and not
+// by hashing, until there are so many contexts that the arrays would be mostly empty.
 #pragma once
 
 #include "aggregator/store/slice.h"
 #include "base/flat_map.h"
 
+enum {
+    TALLY_PAGE_SIZE = 1024
+};
+
 typedef struct {
     Amount amount;
-    uint32_t context; // 0 if the tally is not in use
+    uint32_t context;
     uint32_t slot;
 } Tally;
 
+// One context's numbers of tallies, by slot, in pages that may be NULL.
 typedef struct {
-    Tally *firsts; // by slot
-    size_t slot_count;
+    uint32_t **pages;
+    size_t page_count;
+} TallyLane;
+
+typedef struct {
+    Tally *items; // from 1, in the order of their first use
+    size_t count;
     size_t room;
-    GArray *others;
-    FlatMap other_numbers;
+    GArray *lanes; // by context
+    size_t lane_bytes;
+    FlatMap hashed;
 } Tallies;
 
 Tallies tallies_new(void);
 void tallies_clear(Tallies *tallies);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tallies, tallies_clear)
 
-// Makes room for the slots below a count.
-void tallies_reserve(Tallies *tallies, size_t slot_count);
-
-// Forgets all, but keeps most of the memory.
+// Forgets all, but keeps the items' memory.
 void tallies_reset(Tallies *tallies);
 
-Amount *tallies_add_other(Tallies *tallies, uint32_t slot, uint32_t context);
+uint32_t tallies_add(Tallies *tallies, uint32_t context, uint32_t slot);
 
-// The amount, which starts as zeros. The pointer lasts until the next call.
-static inline Amount *tallies_at(Tallies *tallies, uint32_t slot, uint32_t context)
+// The number of a tally, which starts as zeros. Items may move.
+static inline uint32_t tallies_number(Tallies *tallies, uint32_t context, uint32_t slot)
 {
-    Tally *first = &tallies->firsts[slot];
+    const TallyLane *lane = &g_array_index(tallies->lanes, TallyLane, context < tallies->lanes->len ? context : 0);
+    const uint32_t *page = slot / TALLY_PAGE_SIZE < lane->page_count ? lane->pages[slot / TALLY_PAGE_SIZE] : NULL;
 
-    if (first->context == context || first->context == 0) {
-        first->context = context;
-        first->slot = slot;
-        return &first->amount;
-    }
-    uint32_t number = FLAT_MAP_GET(&tallies->other_numbers, slot, context);
-    return number != 0 ? &g_array_index(tallies->others, Tally, number - 1).amount
-                       : tallies_add_other(tallies, slot, context);
+    return G_LIKELY(page != NULL && page[slot % TALLY_PAGE_SIZE] != 0) ? page[slot % TALLY_PAGE_SIZE]
+                                                                       : tallies_add(tallies, context, slot);
 }
 
-// For going through all of them, some of which are not in use.
-static inline size_t tallies_count(const Tallies *tallies)
+static inline Amount *tallies_at(Tallies *tallies, uint32_t context, uint32_t slot)
 {
-    return tallies->slot_count + tallies->others->len;
-}
+    uint32_t number = tallies_number(tallies, context, slot);
 
-static inline const Tally *tallies_item(const Tallies *tallies, size_t index)
-{
-    return index < tallies->slot_count
-               ? &tallies->firsts[index]
-               : &g_array_index(tallies->others, Tally, index - tallies->slot_count);
+    return &tallies->items[number].amount;
 }

@@ -2,6 +2,32 @@
 
 #include "base/text.h"
 
+enum {
+    VERDICT_NO = 1,
+    VERDICT_YES,
+};
+
+Matcher matcher_new(Globs globs)
+{
+    return (Matcher){globs, sparse_array_new()};
+}
+
+void matcher_clear(Matcher *matcher)
+{
+    g_clear_pointer(&matcher->verdicts, g_ptr_array_unref);
+}
+
+static bool matches(Matcher *matcher, Lexicon *lexicon, uint32_t function)
+{
+    uint32_t *verdict = sparse_array_at(matcher->verdicts, function);
+
+    if (*verdict == 0) {
+        const char *name = lexicon_text(lexicon, lexicon_function(lexicon, function)->symbol.name);
+        *verdict = text_matches_any(matcher->globs.items, matcher->globs.count, name) ? VERDICT_YES : VERDICT_NO;
+    }
+    return *verdict == VERDICT_YES;
+}
+
 static void load_functions(const TreeView *view)
 {
     g_autofree uint32_t *ids = g_new(uint32_t, view->tree.frame_count + 1);
@@ -12,7 +38,7 @@ static void load_functions(const TreeView *view)
     lexicon_load_functions(view->grouper->slice->lexicon, ids, view->tree.frame_count + 1);
 }
 
-bool *tree_view_match(const TreeView *view, Globs globs)
+bool *tree_view_match(const TreeView *view, Matcher *matcher)
 {
     const Tree *tree = &view->tree;
     Lexicon *lexicon = view->grouper->slice->lexicon;
@@ -21,9 +47,7 @@ bool *tree_view_match(const TreeView *view, Globs globs)
 
     load_functions(view);
     for (uint32_t i = 1; i <= tree->frame_count; i++) {
-        const Function *function = lexicon_function(lexicon, tree->frames[i].function);
-        frames[i] = text_matches_any(globs.items, globs.count,
-                                     lexicon_text(lexicon, function->symbol.name));
+        frames[i] = matches(matcher, lexicon, tree->frames[i].function);
     }
     for (uint32_t i = 1; i <= tree->node_count; i++) {
         nodes[i] = nodes[tree->nodes[i].parent] | frames[tree->nodes[i].frame];
@@ -31,11 +55,23 @@ bool *tree_view_match(const TreeView *view, Globs globs)
     return nodes;
 }
 
-TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes)
+static bool *focus_by_place(const TreeView *view, Matcher *focus)
+{
+    const uint32_t *nodes = view->tree.node_ordinals.items;
+    g_autofree bool *by_node = tree_view_match(view, focus);
+    bool *by_place = g_new(bool, view->tree.node_count + 1);
+
+    for (size_t place = 0, count = view->tree.node_count; place <= count; place++) {
+        by_place[place] = by_node[nodes[place]];
+    }
+    return by_place;
+}
+
+TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes, Matcher *focus)
 {
     Slice *slice = grouper->slice;
     bool with_sites = ((grouper->grouped | grouper->selected) & SITE_KEYS) != 0;
-    bool has_focus = slice->filter.focus.count > 0;
+    bool has_focus = focus->globs.count > 0;
     TreeView view = {grouper, tree_read(slice->sql, tree, with_nodes || has_focus, with_sites)};
 
     if (grouper_reads_functions(grouper)) {
@@ -46,7 +82,7 @@ TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes)
         const TreeFrame *frame = &view.tree.frames[i];
         view.leaves[i] = grouper_leaf_slot(grouper, frame->owner) << 1 | frame->is_truncated;
     }
-    view.in_focus = has_focus ? tree_view_match(&view, slice->filter.focus) : NULL;
+    view.in_focus = has_focus ? focus_by_place(&view, focus) : NULL;
     view.sites = with_sites ? g_new0(ViewSite, view.tree.site_count + 1) : NULL;
     return view;
 }

@@ -11,19 +11,29 @@ typedef struct {
     bool is_kept;
 } ViewSite;
 
+// Globs, and which functions have been found to match them.
+typedef struct {
+    Globs globs;
+    SparseArray *verdicts;
+} Matcher;
+
+Matcher matcher_new(Globs globs);
+void matcher_clear(Matcher *matcher);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matcher, matcher_clear)
+
 typedef struct {
     Grouper *grouper;
     Tree tree;
     uint32_t *leaves; // by frame: its slot as a leaf, and below that whether it is truncated
-    bool *in_focus;   // by node; NULL without a focus
+    bool *in_focus;   // by a node's place; NULL without a focus
     ViewSite *sites;  // NULL unless the query has a key of theirs
 } TreeView;
 
-TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes);
+TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes, Matcher *focus);
 void tree_view_clear(TreeView *view);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeView, tree_view_clear)
 
 // By node: whether its stack has a function that matches.
-bool *tree_view_match(const TreeView *view, Globs globs);
+bool *tree_view_match(const TreeView *view, Matcher *matcher);
 
 const ViewSite *tree_view_site(TreeView *view, uint64_t frame, uint64_t ordinal);

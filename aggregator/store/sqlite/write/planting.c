@@ -44,6 +44,9 @@ static void find_frames(Planting *planting)
     g_autofree uint32_t *ids = function_ids(planting);
     g_autofree uint32_t *plain_frames = g_new0(uint32_t, batch->functions->n_kind + 1);
 
+    for (size_t i = 1; i <= batch->functions->n_kind; i++) {
+        tree_writer_expect_frame(planting->tree, (TreeFrame){ids[i], ids[i]});
+    }
     for (size_t i = 0; i < stacks->n_parent; i++) {
         uint32_t function = stacks->function[i];
         Pfleet__Kind kind = batch->functions->kind[function - 1];

@@ -47,10 +47,16 @@ static FrameState *frame_state(const TreeWriter *writer, uint32_t frame)
     return &g_array_index(writer->frame_states, FrameState, frame);
 }
 
+#define FRAME_KEY(frame) (frame).function << 1 | (frame).is_truncated, (frame).owner
+
+void tree_writer_expect_frame(const TreeWriter *writer, TreeFrame frame)
+{
+    FLAT_MAP_PREFETCH(&writer->frames, FRAME_KEY(frame));
+}
+
 uint32_t tree_writer_frame(TreeWriter *writer, TreeFrame frame)
 {
-    uint32_t *number =
-        FLAT_MAP_PUT(&writer->frames, frame.function << 1 | frame.is_truncated, frame.owner);
+    uint32_t *number = FLAT_MAP_PUT(&writer->frames, FRAME_KEY(frame));
 
     if (*number == 0) {
         GString **columns = writer->fresh[PART_FRAMES].at;

@@ -15,6 +15,9 @@ size_t tree_writer_bytes(const TreeWriter *writer);
 // The number of the frame, which is added if it is new.
 uint32_t tree_writer_frame(TreeWriter *writer, TreeFrame frame);
 
+// A hint that the frame will soon be asked for.
+void tree_writer_expect_frame(const TreeWriter *writer, TreeFrame frame);
+
 // Finds or adds a batch's nodes, which are numbered from 1 and come after their parents, and fills
 // in the ordinal of each.
 void tree_writer_nodes(TreeWriter *writer, const TreeNode *nodes, size_t count, uint32_t *ordinals);
