@@ -18,4 +18,5 @@ static inline void *prefer_huge_pages(void *memory, size_t size)
 
 // As g_new0() and g_renew(); g_free() frees them.
 #define LARGE_NEW0(Type, count) prefer_huge_pages(g_new0(Type, count), (count) * sizeof(Type))
-#define LARGE_RENEW(Type, items, count) prefer_huge_pages(g_renew(Type, items, count), (count) * sizeof(Type))
+#define LARGE_RENEW(Type, items, count)                                                            \
+    prefer_huge_pages(g_renew(Type, items, count), (count) * sizeof(Type))

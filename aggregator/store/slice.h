@@ -149,7 +149,7 @@ static inline void amount_add(Amount *sum, const Amount *more)
 typedef struct {
     Amount amount; // its rate knows no buckets
     uint64_t truncated;
-    double least_period; // the extremes of a sample's mean weight, among hosts that were read apart
+    double least_period; // the extremes, among the slice's hosts, of a sample's mean weight
     double most_period;
 } SampleTotal;
 

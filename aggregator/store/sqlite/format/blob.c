@@ -239,7 +239,8 @@ static bool finish_keys(Blob *blob)
 
 static uint32_t unwanted_columns(unsigned extras)
 {
-    return ((extras & BLOB_STACKS) == 0 ? 1U << COLUMN_STACK : 0) |
+    return ((extras & BLOB_ONLY_TASKS) != 0 ? ~(1U << COLUMN_HEAD) : 0) |
+           ((extras & BLOB_STACKS) == 0 ? 1U << COLUMN_STACK : 0) |
            ((extras & BLOB_SITES) == 0 ? 1U << COLUMN_SITE : 0) |
            ((extras & BLOB_CHILDREN) == 0 ? 3U << COLUMN_CHILDREN_SAMPLES : 0);
 }
@@ -267,7 +268,8 @@ bool blob_unpack(Sql *sql, Cursor packed, unsigned extras, Blob *blob)
         read_amounts(&columns[COLUMN_CHILDREN_SAMPLES], period, blob->children_samples,
                      blob->children_weight, blob->count);
     }
-    if (!finish_keys(blob) || !column_reader_is_done(&reader)) {
+    if (((extras & BLOB_ONLY_TASKS) == 0 && !finish_keys(blob)) ||
+        !column_reader_is_done(&reader)) {
         sql_fail_damaged(sql, "a window's samples");
         blob->count = 0;
     }

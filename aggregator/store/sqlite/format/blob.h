@@ -48,6 +48,7 @@ typedef enum {
     BLOB_STACKS = 1,
     BLOB_SITES = 2,
     BLOB_CHILDREN = 4,
+    BLOB_ONLY_TASKS = 8, // and no rows at all
 } BlobExtras;
 
 // A blob that has been read. Its rows are sorted by leaf, and name only tasks that it has.

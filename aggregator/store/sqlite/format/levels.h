@@ -20,15 +20,14 @@ typedef struct {
     int64_t period_ns;      // its windows start at multiples of this
     int64_t pool_period_ns; // a pool is of one such period
     Tier tier;              // of its windows
-    Tier stacks_tier;       // these two are where its blobs lie
-    Tier summaries_tier;
+    Tier stacks_tier;       // where its blobs of stacks lie; its summaries lie in its own tier
 } LevelFacts;
 
 static const LevelFacts levels[LEVEL_COUNT] = {
-    {1, NS_PER_MINUTE, TIER_BATCH, TIER_BATCH, TIER_5M},
-    {5 * NS_PER_MINUTE, 5 * NS_PER_MINUTE, TIER_5M, TIER_5M, TIER_5M},
-    {NS_PER_HOUR, NS_PER_HOUR, TIER_SUMMARY, TIER_1H, TIER_SUMMARY},
-    {NS_PER_DAY, NS_PER_DAY, TIER_YEAR, TIER_YEAR, TIER_YEAR},
+    {1, NS_PER_MINUTE, TIER_BATCH, TIER_BATCH},
+    {5 * NS_PER_MINUTE, 5 * NS_PER_MINUTE, TIER_5M, TIER_5M},
+    {NS_PER_HOUR, NS_PER_HOUR, TIER_SUMMARY, TIER_1H},
+    {NS_PER_DAY, NS_PER_DAY, TIER_YEAR, TIER_YEAR},
 };
 
 // No window starts this late, and it is a whole number of days.
@@ -60,6 +59,12 @@ typedef struct {
 
 Marks marks_read(Sql *sql);
 void mark_set(Sql *sql, int mark, int64_t value);
+
+// Pools from before this have expired. Those of minutes serve only the edges of recent ranges.
+static inline int64_t pool_horizon_ns(Level level, const Marks *marks, int64_t now_ns)
+{
+    return MAX(marks->of[levels[level].tier], level == LEVEL_BATCH ? now_ns - 2 * NS_PER_HOUR : 0);
+}
 
 // The start of the level's first window from a moment on; END_OF_TIME_NS if there is none.
 int64_t level_first_start_ns(Sql *sql, Level level, int64_t since_ns);

@@ -17,11 +17,29 @@ enum {
 #define KEY_OF(window)                                                                             \
     sql_int((window)->level), sql_int((window)->start_ns), sql_int((window)->serial)
 
+SeriesReading window_total(const Window *window, uint32_t event)
+{
+    SeriesReading total = {.event = event};
+    Cursor list = window->series;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        if (series.event == event) {
+            total.samples += series.samples;
+            total.truncated += series.truncated;
+            total.weight += series.weight;
+        }
+    }
+    return total;
+}
+
 Tier window_blob_tier(const Window *window, const SeriesReading *series)
 {
     const LevelFacts *level = &levels[window->level];
 
-    return series->tree != 0 ? level->stacks_tier : level->summaries_tier;
+    if (window->is_pool && window->level == LEVEL_BATCH) {
+        return TIER_5M; // its large blobs would leave gaps among the batches' small ones
+    }
+    return series->tree != 0 ? level->stacks_tier : level->tier;
 }
 
 int64_t window_blob_id(const Window *window, const SeriesReading *series)
@@ -211,7 +229,7 @@ Pool pool_read(Sql *sql, int64_t id, Arena *arena)
 {
     g_auto(SqlRows) rows = SQL_ROWS(
         sql, "SELECT level, start_ns, members, series FROM pools WHERE id = ?", sql_int(id));
-    Pool pool = {0};
+    Pool pool = {.window.is_pool = true};
 
     if (sql_next(&rows)) {
         pool.window.level = (Level)CLAMP(sql_column_int(&rows, 0), 0, LEVEL_DAY);

@@ -1,7 +1,8 @@
 // A window: one host's batch, or its batches of one period rolled up, less the samples' blobs.
 //
-// A pool is the summary of all the windows of one level, period and cohort, which is a group of
-// hosts that probably run the same code. It stands in for them when a query takes them all alike.
+// A pool is the sum of all the windows of one level, period and cohort, which is a group of hosts
+// that probably run the same code. It stands in for them when a query takes them all alike. A
+// minute's pool has stacks, an hour's or a day's a summary, and that of five minutes both.
 #pragma once
 
 #include "aggregator/store/sqlite/format/levels.h"
@@ -16,6 +17,7 @@ typedef struct {
     int64_t pool;    // which may be gone; 0 if there has been none
     bool is_rolled;  // the next level has it too, if there is one
 
+    bool is_pool;
     bool is_name_shared;
     int64_t duration_ns; // the time that its batches cover
     int64_t last_start_ns;
@@ -35,6 +37,9 @@ static inline bool window_is_timed(const Window *window)
 {
     return window->duration_ns > 0 || window->interval_ns > 0;
 }
+
+// The sum of a window's readings of one event.
+SeriesReading window_total(const Window *window, uint32_t event);
 
 Tier window_blob_tier(const Window *window, const SeriesReading *series);
 int64_t window_blob_id(const Window *window, const SeriesReading *series);

@@ -86,7 +86,8 @@ uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const B
     if (tells_threads_apart(grouper)) {
         return find_task_context(grouper, window_context, task);
     }
-    uint32_t *known = FLAT_MAP_PUT(&grouper->task_contexts, window_context, task->comm, task->program);
+    uint32_t *known =
+        FLAT_MAP_PUT(&grouper->task_contexts, window_context, task->comm, task->program);
     if (*known == 0) {
         *known = find_task_context(grouper, window_context, task) + 1;
     }

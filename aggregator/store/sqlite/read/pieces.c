@@ -21,26 +21,11 @@ typedef struct {
     Slice *slice;
     const Grouping *grouping;
     uint32_t event;
-    bool wants_stacks;
+    Detail detail;
     double *in_bucket; // by window
     double *in_range;
     GArray *pieces;
 } Choice;
-
-SeriesReading window_total(const Window *window, uint32_t event)
-{
-    SeriesReading total = {.event = event};
-    Cursor list = window->series;
-
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        if (series.event == event) {
-            total.samples += series.samples;
-            total.truncated += series.truncated;
-            total.weight += series.weight;
-        }
-    }
-    return total;
-}
 
 static TupleTable *gather_crowds(const Slice *slice)
 {
@@ -71,8 +56,7 @@ static uint32_t member(const Crowd *crowd, size_t index)
 static bool find_pool(Slice *slice, const Grouping *grouping, const Crowd *crowd, Pool *pool)
 {
     *pool = pool_read(slice->sql, crowd->key.pool, slice->arena);
-    if (pool->members != crowd->members->len ||
-        (pool->window.level == LEVEL_BATCH && grouping_has_callers(grouping))) {
+    if (pool->members != crowd->members->len) {
         return false;
     }
     Cells first = window_cells(slice, slice_window(slice, member(crowd, 0)), grouping);
@@ -142,7 +126,8 @@ DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
 // Adds a piece like `model` for each of the event's blobs in a window or a pool.
 static void add_blobs(Choice *choice, const Window *holder, Piece model)
 {
-    bool takes_summary = model.is_pool || (holder->level == LEVEL_HOUR && !choice->wants_stacks);
+    bool has_summary = holder->level >= (holder->is_pool ? LEVEL_5M : LEVEL_HOUR);
+    bool takes_summary = has_summary && choice->detail < DETAIL_STACKS;
     Cursor list = holder->series;
 
     for (SeriesReading series; series_reading_next(&list, &series);) {
@@ -228,7 +213,9 @@ static void add_crowd(Choice *choice, const Crowd *crowd)
 {
     Pool pool;
 
-    if (!choice->wants_stacks && crowd->key.pool != 0 &&
+    bool has_stacks = slice_window(choice->slice, member(crowd, 0))->level < LEVEL_HOUR;
+
+    if (choice->detail <= (has_stacks ? DETAIL_STACKS : DETAIL_HOSTS) && crowd->key.pool != 0 &&
         find_pool(choice->slice, choice->grouping, crowd, &pool)) {
         add_pool(choice, crowd, &pool);
         return;
@@ -263,7 +250,7 @@ GArray *pieces_choose(Slice *slice, const EventCoverage *event, const Grouping *
         .slice = slice,
         .grouping = grouping,
         .event = event->id,
-        .wants_stacks = detail_needed(&slice->filter, grouping) >= DETAIL_STACKS,
+        .detail = detail_needed(&slice->filter, grouping),
         .in_bucket = in_bucket,
         .in_range = in_range,
         .pieces = g_array_new(false, false, sizeof(Piece)),

@@ -30,6 +30,3 @@ typedef enum {
 } DayFit;
 
 DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping);
-
-// The sum of a window's readings of one event.
-SeriesReading window_total(const Window *window, uint32_t event);

@@ -101,7 +101,7 @@ static int compare_heaviest_first(const void *a, const void *b)
 static Sum least_wanted(const Tallies *tallies, size_t top)
 {
     g_autoptr(GArray) heaviest = g_array_new(false, false, sizeof(Sum));
-    
+
     Sum least = 0;
 
     for (size_t i = 1; i <= tallies->count && top > 0; i++) {

@@ -8,13 +8,6 @@ enum {
     STACK_TALLIES_MAX = 1 << 21
 };
 
-typedef struct {
-    struct {
-        uint64_t host;
-    } key;
-    Amount amount;
-} HostAmount;
-
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
 // TreeView's `leaves`, and `stack` to the places of nodes.
 typedef struct {
@@ -25,9 +18,10 @@ typedef struct {
     Blob blob;
     GArray *kept;    // of its rows: indexes
     GArray *numbers; // of their tallies
+    bool is_skipping;
     Matcher focus;
     Tallies stacks;
-    TupleTable *hosts;
+
     SampleTotal total;
 } Scan;
 
@@ -41,7 +35,8 @@ static bool find_contexts(Scan *scan, const Window *window)
     bool keeps_any = false;
 
     for (size_t i = 0; i < tasks->len; i++) {
-        contexts[i] = grouper_task_context(scan->grouper, window_context, &g_array_index(tasks, BlobTask, i));
+        contexts[i] =
+            grouper_task_context(scan->grouper, window_context, &g_array_index(tasks, BlobTask, i));
         keeps_any |= contexts[i] != 0;
     }
     for (size_t i = 0, count = scan->blob.count; i < count; i++) {
@@ -137,7 +132,8 @@ static void list_kept_rows(Scan *scan, Columns columns)
 
     for (size_t i = 0; i < blob.count; i++) {
         kept[count] = (uint32_t)i;
-        count += (blob.task[i] != 0) & (blob.leaf[i] > 1) & ((columns.samples[i] | columns.weights[i]) != 0);
+        count += (blob.task[i] != 0) & (blob.leaf[i] > 1) &
+                 ((columns.samples[i] | columns.weights[i]) != 0);
     }
     g_array_set_size(scan->kept, count);
 }
@@ -182,13 +178,6 @@ static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tal
     slice_check_size(scan->slice, tallies != &scan->stacks ? tallies->count : 0);
 }
 
-static void credit_host(Scan *scan, const Window *window, const Amount *amount)
-{
-    uint64_t host = lexicon_origin(scan->slice->lexicon, window->origin)->host;
-
-    amount_add(&((HostAmount *)tuple_table_put(scan->hosts, &host, NULL))->amount, amount);
-}
-
 static void tally_piece(Scan *scan, const Piece *piece)
 {
     const Blob *blob = &scan->blob;
@@ -202,9 +191,7 @@ static void tally_piece(Scan *scan, const Piece *piece)
         amount_add(&scan->total.amount, &sum);
         scan->total.truncated += truncated;
     }
-    if (!piece->only_corrects_rates && !piece->is_pool) {
-        credit_host(scan, piece->window, &sum);
-    }
+
     if (scan->targets.self != NULL) {
         tally_kept_rows(scan, piece, own, scan->targets.self);
     }
@@ -213,7 +200,8 @@ static void tally_piece(Scan *scan, const Piece *piece)
         list_kept_rows(scan, children);
         tally_kept_rows(scan, piece, children, scan->targets.children);
     } else if (piece->tree != 0 && scan->targets.sink != NULL) {
-        tally_kept_rows(scan, piece, (Columns){blob->stack, 0, blob->samples, blob->weight}, &scan->stacks);
+        tally_kept_rows(scan, piece, (Columns){blob->stack, 0, blob->samples, blob->weight},
+                        &scan->stacks);
     }
 }
 
@@ -241,16 +229,25 @@ static unsigned extras_wanted(const Scan *scan, const Piece *piece)
            (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
 }
 
+static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
+{
+    return blob_read(scan->slice->sql, piece->blob, extras, &scan->blob) &&
+           find_contexts(scan, piece->window);
+}
+
+// After a blob with no task that the filter keeps, the next probably has none either.
 static void scan_piece(Scan *scan, const Piece *piece)
 {
-    if (!blob_read(scan->slice->sql, piece->blob, extras_wanted(scan, piece), &scan->blob) ||
-        !find_contexts(scan, piece->window)) {
+    scan->is_skipping = (scan->is_skipping && !read_piece(scan, piece, BLOB_ONLY_TASKS)) ||
+                        !read_piece(scan, piece, extras_wanted(scan, piece));
+    if (scan->is_skipping) {
         return;
     }
     if (piece->tree != scan->view.tree.id) {
         flush_stacks(scan);
         tree_view_clear(&scan->view);
-        scan->view = tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
+        scan->view =
+            tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
     }
     (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
     if (sql_ok(scan->slice->sql)) {
@@ -284,7 +281,6 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
     g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);
     uint32_t slot = grouper_slot(scan->grouper, 0);
 
-    
     for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
         const Window *window = slice_window(slice, i);
         SeriesReading sum = window_total(window, event->id);
@@ -293,23 +289,9 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
             Amount amount = {sum.weight, sum.samples, (double)sum.weight * in_range[i]};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
-            credit_host(scan, window, &amount);
+
             amount.rate = (double)sum.weight * in_bucket[i];
             amount_add(tallies_at(scan->targets.self, context, slot), &amount);
-        }
-    }
-}
-
-static void find_periods(Scan *scan)
-{
-    SampleTotal *total = &scan->total;
-
-    for (uint32_t i = 0, seen = 0; i < tuple_table_count(scan->hosts); i++) {
-        const Amount *amount = &((const HostAmount *)tuple_table_at(scan->hosts, i))->amount;
-        if (amount->samples > 0) {
-            double period = (double)amount->weight / (double)amount->samples;
-            total->least_period = seen++ == 0 ? period : MIN(total->least_period, period);
-            total->most_period = MAX(total->most_period, period);
         }
     }
 }
@@ -325,18 +307,18 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
         .focus = matcher_new(grouper->slice->filter.focus),
         .stacks = tallies_new(),
-        .hosts = TUPLE_TABLE_NEW(HostAmount),
+
     };
     bool needs_blobs = detail_needed(&scan.slice->filter, grouper->grouping) > DETAIL_TOTALS;
 
     (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
-    find_periods(&scan);
-    tuple_table_free(scan.hosts);
+
     tallies_clear(&scan.stacks);
     matcher_clear(&scan.focus);
     g_array_unref(scan.numbers);
     g_array_unref(scan.kept);
     blob_clear(&scan.blob);
     tree_view_clear(&scan.view);
+    windows_find_periods(scan.slice, event->id, &scan.total);
     return scan.total;
 }

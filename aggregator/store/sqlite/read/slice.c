@@ -18,6 +18,11 @@ typedef struct {
     double seconds;
 } CoveredTime;
 
+typedef struct {
+    uint64_t key; // the host's name
+    Amount amount;
+} HostAmount;
+
 static void clear_notice(void *notice)
 {
     g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
@@ -208,4 +213,25 @@ double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *
         }
     }
     return factors;
+}
+
+void windows_find_periods(const Slice *slice, uint32_t event, SampleTotal *total)
+{
+    g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(HostAmount);
+
+    for (size_t i = 0; i < slice->windows->len; i++) {
+        const Window *window = slice_window(slice, i);
+        uint64_t host = lexicon_origin(slice->lexicon, window->origin)->host;
+        SeriesReading sum = window_total(window, event);
+        if (sum.samples > 0) {
+            HostAmount *entry = tuple_table_put(hosts, &host, NULL);
+            amount_add(&entry->amount, &(Amount){sum.weight, sum.samples});
+        }
+    }
+    for (uint32_t i = 0; i < tuple_table_count(hosts); i++) {
+        const Amount *amount = &((const HostAmount *)tuple_table_at(hosts, i))->amount;
+        double period = (double)amount->weight / (double)amount->samples;
+        total->least_period = i == 0 ? period : MIN(total->least_period, period);
+        total->most_period = MAX(total->most_period, period);
+    }
 }

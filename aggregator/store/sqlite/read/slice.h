@@ -45,3 +45,6 @@ const char **cells_text(Slice *slice, const Cells *cells, const Grouping *groupi
 // For each window, what turns its weights into a share of its host's rate: 1 over the seconds that
 // the host covered in the bucket, or 0 if none. `counts` picks the windows that cover; NULL is all.
 double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts);
+
+// Fills in the total's least and most period.
+void windows_find_periods(const Slice *slice, uint32_t event, SampleTotal *total);

@@ -3,7 +3,7 @@
 // A fleet's hour has tens of millions of stacks. Once it is certain that there are too many, each
 // stored tree brings in only its heaviest nodes, in proportion to its weight, and hangs the rest
 // under them as [pruned].
-#include "aggregator/store/sqlite/read/pieces.h"
+
 #include "aggregator/store/sqlite/read/scan.h"
 #include "base/large_memory.h"
 
@@ -240,7 +240,8 @@ MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping 
     g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     g_auto(Matcher) through = matcher_new(grouping->through);
-    Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through, whole_weight(slice, event)};
+    Merge merge = {slice,  &grouper, tree,     flat_map_new(2),
+                   frames, path,     &through, whole_weight(slice, event)};
 
     *total = scan_run(&grouper, event, (ScanTargets){.sink = merge_stacks, .context = &merge});
     if (grouping->stacks_max > 0) {

@@ -17,7 +17,8 @@ static void lane_clear(void *data)
 // Lane 0 stays empty, for the contexts that have none.
 Tallies tallies_new(void)
 {
-    Tallies tallies = {.lanes = g_array_new(false, true, sizeof(TallyLane)), .hashed = flat_map_new(2)};
+    Tallies tallies = {.lanes = g_array_new(false, true, sizeof(TallyLane)),
+                       .hashed = flat_map_new(2)};
 
     g_array_set_clear_func(g_array_set_size(tallies.lanes, 1), lane_clear);
     return tallies;
@@ -48,7 +49,8 @@ static uint32_t *page_for(Tallies *tallies, uint32_t context, size_t index)
         tallies->lane_bytes += (context + 1 - tallies->lanes->len) * sizeof(TallyLane);
         g_array_set_size(tallies->lanes, context + 1);
     }
-    TallyLane *lane = &g_array_index(tallies->lanes, TallyLane, context < tallies->lanes->len ? context : 0);
+    TallyLane *lane =
+        &g_array_index(tallies->lanes, TallyLane, context < tallies->lanes->len ? context : 0);
     if (index >= lane->page_count && may_grow) {
         size_t added = index + 1 - lane->page_count;
         lane->pages = g_renew(uint32_t *, lane->pages, index + 1);
@@ -66,8 +68,8 @@ static uint32_t *page_for(Tallies *tallies, uint32_t context, size_t index)
 uint32_t tallies_add(Tallies *tallies, uint32_t context, uint32_t slot)
 {
     uint32_t *page = page_for(tallies, context, slot / TALLY_PAGE_SIZE);
-    uint32_t *number =
-        page != NULL ? &page[slot % TALLY_PAGE_SIZE] : FLAT_MAP_PUT(&tallies->hashed, context, slot);
+    uint32_t *number = page != NULL ? &page[slot % TALLY_PAGE_SIZE]
+                                    : FLAT_MAP_PUT(&tallies->hashed, context, slot);
 
     if (*number == 0) {
         *number = (uint32_t)++tallies->count;

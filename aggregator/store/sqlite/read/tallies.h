@@ -42,11 +42,14 @@ uint32_t tallies_add(Tallies *tallies, uint32_t context, uint32_t slot);
 // The number of a tally, which starts as zeros. Items may move.
 static inline uint32_t tallies_number(Tallies *tallies, uint32_t context, uint32_t slot)
 {
-    const TallyLane *lane = &g_array_index(tallies->lanes, TallyLane, context < tallies->lanes->len ? context : 0);
-    const uint32_t *page = slot / TALLY_PAGE_SIZE < lane->page_count ? lane->pages[slot / TALLY_PAGE_SIZE] : NULL;
+    const TallyLane *lane =
+        &g_array_index(tallies->lanes, TallyLane, context < tallies->lanes->len ? context : 0);
+    const uint32_t *page =
+        slot / TALLY_PAGE_SIZE < lane->page_count ? lane->pages[slot / TALLY_PAGE_SIZE] : NULL;
 
-    return G_LIKELY(page != NULL && page[slot % TALLY_PAGE_SIZE] != 0) ? page[slot % TALLY_PAGE_SIZE]
-                                                                       : tallies_add(tallies, context, slot);
+    return G_LIKELY(page != NULL && page[slot % TALLY_PAGE_SIZE] != 0)
+               ? page[slot % TALLY_PAGE_SIZE]
+               : tallies_add(tallies, context, slot);
 }
 
 static inline Amount *tallies_at(Tallies *tallies, uint32_t context, uint32_t slot)

@@ -23,7 +23,8 @@ static bool matches(Matcher *matcher, Lexicon *lexicon, uint32_t function)
 
     if (*verdict == 0) {
         const char *name = lexicon_text(lexicon, lexicon_function(lexicon, function)->symbol.name);
-        *verdict = text_matches_any(matcher->globs.items, matcher->globs.count, name) ? VERDICT_YES : VERDICT_NO;
+        *verdict = text_matches_any(matcher->globs.items, matcher->globs.count, name) ? VERDICT_YES
+                                                                                      : VERDICT_NO;
     }
     return *verdict == VERDICT_YES;
 }

@@ -2,6 +2,7 @@
 
 #include "aggregator/store/sqlite/format/climb.h"
 #include "base/flat_map.h"
+#include "base/large_memory.h"
 #include "base/tuple_table.h"
 
 enum {
@@ -59,7 +60,7 @@ static inline Entry *entry_for(BlobSum *sum, uint32_t leaf, uint32_t stack, uint
         *number = ++sum->count;
         if (sum->count == sum->room) {
             sum->room *= 2;
-            sum->entries = g_renew(Entry, sum->entries, sum->room);
+            sum->entries = LARGE_RENEW(Entry, sum->entries, sum->room);
         }
         sum->entries[*number] = (Entry){leaf, stack, task, owner->last_entry};
         owner->last_entry = *number;
@@ -68,21 +69,21 @@ static inline Entry *entry_for(BlobSum *sum, uint32_t leaf, uint32_t stack, uint
 }
 
 // By the blob's tasks.
-static uint32_t *number_tasks(BlobSum *sum, const Blob *blob, bool with_programs)
+static uint32_t *number_tasks(BlobSum *sum, const Blob *blob)
 {
     uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
 
     for (size_t i = 0; i < blob->tasks->len; i++) {
         const BlobTask *task = &g_array_index(blob->tasks, BlobTask, i);
-        BlobTask kept = {.comm = task->comm, .program = with_programs ? task->program : 0};
+        BlobTask kept = {.comm = task->comm, .program = task->program};
         tasks[i] = tuple_table_intern(sum->tasks, &kept, NULL);
     }
     return tasks;
 }
 
-void blob_sum_add_stacks(BlobSum *sum, const Blob *blob, bool with_programs)
+void blob_sum_add_stacks(BlobSum *sum, const Blob *blob)
 {
-    g_autofree uint32_t *tasks = number_tasks(sum, blob, with_programs);
+    g_autofree uint32_t *tasks = number_tasks(sum, blob);
 
     for (size_t i = 0; i < blob->count; i++) {
         size_t ahead = MIN(i + LOOK_AHEAD, blob->count - 1);
@@ -97,7 +98,7 @@ void blob_sum_add_stacks(BlobSum *sum, const Blob *blob, bool with_programs)
 
 void blob_sum_add_summary(BlobSum *sum, const Blob *blob)
 {
-    g_autofree uint32_t *tasks = number_tasks(sum, blob, false);
+    g_autofree uint32_t *tasks = number_tasks(sum, blob);
 
     for (size_t i = 0; i < blob->count; i++) {
         Entry *entry = entry_for(sum, (uint32_t)blob->leaf[i], 0, tasks[blob->task[i]]);
@@ -139,21 +140,17 @@ static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t la
         Entry *entry = entry_of_frame(work, stack->leaf);
         entry->samples += stack->samples;
         entry->weight += stack->weight;
-        if (climb != NULL) {
-            climb_add(climb, ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
-                      &(Amount){stack->weight, stack->samples});
-        }
+        climb_add(climb, ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
+                  &(Amount){stack->weight, stack->samples});
     }
-    if (climb != NULL) {
-        climb_finish(climb, credit_frame, work);
-    }
+    climb_finish(climb, credit_frame, work);
     return true;
 }
 
 bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tree)
 {
     g_autofree uint32_t *owners = g_new(uint32_t, tree->frame_count + 1);
-    g_autoptr(Climb) climb = tree->node_ordinals.items != NULL ? climb_new(tree, owners) : NULL;
+    g_autoptr(Climb) climb = climb_new(tree, owners);
     bool is_sound = true;
 
     for (uint32_t i = 0; i <= tree->frame_count; i++) {

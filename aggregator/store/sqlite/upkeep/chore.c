@@ -106,7 +106,7 @@ static bool choose_for_room(const Outlook *outlook, Chore *chore)
         first_in_the_way(outlook, is_dear ? 0 : outlook->room.size_max / WORTH_HURRYING_DIVISOR);
 
     if (todo != NULL) {
-        chore->rollup = rollup_prepare(outlook->sql, todo, &outlook->room);
+        chore->rollup = rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns);
     } else if (expiry.moment_ns != 0) {
         chore->expiry = expiry;
         chore->news = describe_early_expiry(outlook, expiry);
@@ -116,7 +116,7 @@ static bool choose_for_room(const Outlook *outlook, Chore *chore)
 
 static bool choose(const Outlook *outlook, Chore *chore)
 {
-    chore->sweep = sweep_prepare(outlook->sql, &outlook->room);
+    chore->sweep = sweep_prepare(outlook->sql, &outlook->room, outlook->now_ns);
     if (chore->sweep != NULL) {
         return true;
     }
@@ -126,7 +126,8 @@ static bool choose(const Outlook *outlook, Chore *chore)
         return true;
     }
     const Todo *todo = first_due(outlook);
-    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room) : NULL;
+    chore->rollup =
+        todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns) : NULL;
     return todo != NULL;
 }
 

@@ -14,9 +14,9 @@ typedef struct {
     Sql *sql;
     GPtrArray *drafts;
     bool reads_summaries; // and not stacks
-    bool keeps_stacks;
-    bool makes_summaries;
-    bool makes_children;
+
+    bool makes_summaries; // of the stacks
+
     Tree tree; // the one in hand
     Blob blob;
 } Digest;
@@ -66,7 +66,7 @@ static void add_to_summary(Digest *digest, const Input *input, const BlobSum *st
 
     if (digest->tree.id != input->tree) {
         tree_clear(&digest->tree);
-        digest->tree = tree_read(digest->sql, input->tree, digest->makes_children, false);
+        digest->tree = tree_read(digest->sql, input->tree, true, false);
     }
     if (before != NULL) {
         Cursor packed = cursor_over(g_bytes_get_data(before, NULL), g_bytes_get_size(before));
@@ -90,14 +90,12 @@ static void digest_run(Digest *digest, const Input *inputs, size_t count)
         if (digest->reads_summaries) {
             blob_sum_add_summary(sum, &digest->blob);
         } else {
-            blob_sum_add_stacks(sum, &digest->blob, digest->keeps_stacks);
+            blob_sum_add_stacks(sum, &digest->blob);
         }
     }
-    if (digest->reads_summaries || digest->keeps_stacks) {
-        Draft *draft = digest->drafts->pdata[inputs->draft];
-        draft_series(draft, inputs->event, inputs->tree)->blob = blob_sum_pack(sum);
-    }
-    if (!digest->reads_summaries && digest->makes_summaries) {
+    draft_series(digest->drafts->pdata[inputs->draft], inputs->event, inputs->tree)->blob =
+        blob_sum_pack(sum);
+    if (digest->makes_summaries) {
         add_to_summary(digest, inputs, sum);
     }
 }
@@ -140,12 +138,10 @@ void digest_windows(Sql *sql, GPtrArray *drafts, Level level)
         sum_totals(drafts->pdata[i], level);
     }
     if (level != LEVEL_DAY) {
-        digest_blobs((Digest){sql, drafts, .keeps_stacks = true,
-                              .makes_summaries = level == LEVEL_HOUR, .makes_children = true});
+        digest_blobs((Digest){sql, drafts, .makes_summaries = level == LEVEL_HOUR});
     }
 }
 
-// A minute's pool has no children: they would treble its size, and take a pass over the tree.
 void digest_pool(Sql *sql, Draft *draft)
 {
     Level level = ((const Window *)draft->sources->pdata[0])->level;
@@ -153,5 +149,5 @@ void digest_pool(Sql *sql, Draft *draft)
 
     g_ptr_array_add(drafts, draft);
     digest_blobs((Digest){sql, drafts, .reads_summaries = level == LEVEL_HOUR,
-                          .makes_summaries = true, .makes_children = level != LEVEL_BATCH});
+                          .makes_summaries = level == LEVEL_5M});
 }

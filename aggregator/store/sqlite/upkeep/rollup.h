@@ -7,7 +7,7 @@
 typedef struct Rollup Rollup;
 
 // It only reads. What would be too much for one short write is left for another time.
-Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room);
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now_ns);
 void rollup_free(Rollup *rollup);
 
 void rollup_apply(Sql *sql, const Rollup *rollup);

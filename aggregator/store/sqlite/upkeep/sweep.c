@@ -20,6 +20,7 @@ struct Sweep {
     const Broom *broom;
     Room room;
     int64_t step;
+    int64_t now_ns;
     Marks marks;
     GArray *items;
     struct {
@@ -82,7 +83,8 @@ static void find_pools(Sql *sql, Sweep *sweep)
     sweep->step /= PAGES_PER_LARGE_ROW;
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
         add_items(sweep, SQL_ROWS(sql, "SELECT id FROM pools WHERE level = ? AND start_ns < ?",
-                                  sql_int(level), sql_int(level_horizon_ns(sweep, level))));
+                                  sql_int(level),
+                                  sql_int(pool_horizon_ns(level, &sweep->marks, sweep->now_ns))));
     }
 }
 
@@ -239,7 +241,7 @@ static void remove_page(Store *store, const Sweep *sweep, int64_t page)
     sql_script(store->sql, "PRAGMA incremental_vacuum(1)");
 }
 
-Sweep *sweep_prepare(Sql *sql, const Room *room)
+Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
 {
     static const Broom brooms[] = {
         {find_windows, remove_windows},    {find_pools, remove_pool},
@@ -250,6 +252,7 @@ Sweep *sweep_prepare(Sql *sql, const Room *room)
     Sweep *sweep = g_new(Sweep, 1);
 
     *sweep = (Sweep){.room = *room,
+                     .now_ns = now_ns,
                      .marks = marks_read(sql),
                      .items = g_array_new(false, false, sizeof(int64_t))};
     for (sweep->broom = brooms; sweep->broom < brooms + G_N_ELEMENTS(brooms); sweep->broom++) {

@@ -7,7 +7,7 @@
 typedef struct Sweep Sweep;
 
 // It only reads. NULL if there is nothing to remove.
-Sweep *sweep_prepare(Sql *sql, const Room *room);
+Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns);
 void sweep_free(Sweep *sweep);
 
 void sweep_apply(Store *store, const Sweep *sweep);
