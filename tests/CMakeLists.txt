@@ -54,7 +54,7 @@ target_compile_definitions(server_test PRIVATE AGGREGATOR_PATH="$<TARGET_FILE:pf
 add_library(fuzz_scene STATIC support/fuzz_scene.c)
 target_link_libraries(fuzz_scene PUBLIC store_fixture PRIVATE render)
 fuzzer(batch fuzz_scene)
-fuzzer(blob fuzz_scene PkgConfig::sqlite3)
+fuzzer(blob fuzz_scene PkgConfig::sqlite3 PkgConfig::libxxhash)
 fuzzer(events perf)
 fuzzer(query fuzz_scene)
 fuzzer(record perf unwind)

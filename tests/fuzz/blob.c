@@ -1,9 +1,9 @@
 // A store with one damaged packed value: queries answer or fail, and new batches still go in.
 // An input's first byte chooses the value, and the rest is its content before compression.
 #include <sqlite3.h>
+#include <xxhash.h>
 
 #include "aggregator/store/sqlite/handle.h"
-#include "base/compress.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/fuzz_scene.h"
 
@@ -11,14 +11,18 @@ static const struct {
     const char *table;
     const char *column;
     const char *row;
-    bool is_compressed;
+    bool has_checksum;
 } values[] = {
-    {"blobs", "data", "id = 1", true},
+    {"blobs", "data", "id = (SELECT max(id) FROM blobs)", true},
     {"chunks", "data", "part = 0 AND position = 0", true},
     {"chunks", "data", "part = 1 AND position = 0", true},
-    {"batches", "series", "true", false},
-    {"batches", "counters", "true", false},
-    {"batches", "notices", "true", false},
+    {"chunks", "data", "part = 2 AND position = 0", true},
+    {"windows", "data", "true", false},
+};
+
+enum {
+    CHECKSUM_SIZE = 4,
+    CHORES_MAX = 20,
 };
 
 static char *path;
@@ -43,9 +47,8 @@ static GBytes *read_seed(Store *store, uint8_t choice)
     g_assert(sqlite3_step(select) == SQLITE_ROW);
     const void *bytes = sqlite3_column_blob(select, 0);
     size_t size = (size_t)sqlite3_column_bytes(select, 0);
-    GByteArray *seed = g_bytes_unref_to_array(values[choice].is_compressed
-                                                  ? decompress_bytes(bytes, size, MIB, NULL)
-                                                  : g_bytes_new(bytes, size));
+    GByteArray *seed = g_bytes_unref_to_array(
+        g_bytes_new(bytes, size - (values[choice].has_checksum ? CHECKSUM_SIZE : 0)));
     sqlite3_finalize(select);
     return g_byte_array_free_to_bytes(g_byte_array_prepend(seed, &choice, 1));
 }
@@ -63,8 +66,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 static void damage(Store *store, size_t choice, const uint8_t *data, size_t size)
 {
-    g_autoptr(GBytes) value =
-        values[choice].is_compressed ? compress_bytes(data, size) : g_bytes_new(data, size);
+    uint32_t checksum = GUINT32_TO_LE((uint32_t)XXH3_64bits(data, size));
+    GByteArray *bytes = g_byte_array_append(g_byte_array_new(), data, size);
+    g_autoptr(GBytes) value = g_byte_array_free_to_bytes(g_byte_array_append(
+        bytes, (uint8_t *)&checksum, values[choice].has_checksum ? CHECKSUM_SIZE : 0));
     sqlite3_stmt *update =
         prepare(store, g_strdup_printf("UPDATE %s SET %s = ? WHERE %s", values[choice].table,
                                        values[choice].column, values[choice].row));
@@ -73,6 +78,18 @@ static void damage(Store *store, size_t choice, const uint8_t *data, size_t size
                       SQLITE_STATIC);
     g_assert(sqlite3_step(update) == SQLITE_DONE);
     sqlite3_finalize(update);
+}
+
+static void try_chores(Store *store)
+{
+    for (size_t i = 0; i < CHORES_MAX; i++) {
+        g_autoptr(Chore) chore = NULL;
+        store_prepare_chore(store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + 13 * NS_PER_HOUR, &chore,
+                            NULL);
+        if (chore == NULL || !store_apply_chore(store, chore, NULL)) {
+            return;
+        }
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -90,5 +107,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         scene_ask(store, *query);
     }
     fixture_store(store, scene_batch(3));
+    try_chores(store);
     return 0;
 }

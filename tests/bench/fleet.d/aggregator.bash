@@ -16,7 +16,7 @@ start_aggregator() {
     local role
 
     : >aggregator.log
-    pfleet-aggregator --state state --listen 127.0.0.1:0 2>aggregator.log &
+    pfleet-aggregator --state state --listen 127.0.0.1:0 --retain batch=2d 2>aggregator.log &
     aggregator=$!
     until grep -q 'listening on' aggregator.log; do
         assert_running
@@ -58,17 +58,13 @@ aggregator_peak_kb() {
     awk '$1 == "VmHWM:" { print $2 }' "/proc/$aggregator/status"
 }
 
-# A window is rolled up 5 s after its last batch, so the work is over when the thread has stood
-# still for 7 s. Looking for work takes it a little time too.
+# The level and the job together give the length of the period; one that has not ended may wait.
 wait_for_rollups() {
-    local still_ticks=0 busy_ns=0 now_ns
+    local due='SELECT count(*) FROM todo WHERE start_ns / 1e9 + 15 + CASE level + job
+                   WHEN 0 THEN 60 WHEN 1 THEN 300 WHEN 2 THEN 3600 ELSE 86400 END < unixepoch()'
 
-    while ((still_ticks++ < 28)); do
+    while (($(sqlite3 -readonly state/fleet.db "$due") > 0)); do
         sleep 0.25
         assert_running
-        now_ns=$(upkeep_cpu_ns)
-        if ((now_ns - busy_ns > 50000000)); then
-            busy_ns=$now_ns still_ticks=0
-        fi
     done
 }

@@ -153,7 +153,7 @@ measure_memory() {
 measure_day() {
     if [[ ! -e extended ]]; then
         stop_aggregator
-        extend_to_a_day state/fleet.db || return 0
+        extend_to_a_day state/fleet.db
         touch extended
         start_aggregator
         wait_for_rollups

@@ -103,6 +103,10 @@ print_disk() {
             row "  $tier" "per_sample_$tier" '%.3f B'
         fi
     done
+    if ! has_figure disk_year && ((seconds == 3600)); then
+        derive per_sample_year disk_hour_pools sent_samples '1 / 24'
+        row '  year' per_sample_year '%.4f B' '<= 0.01' 0 "extrapolated: a day's pools as large as an hour's"
+    fi
 }
 
 print_queries() {

@@ -63,7 +63,7 @@ void mark_set(Sql *sql, int mark, int64_t value);
 // Pools from before this have expired. Those of minutes serve only the edges of recent ranges.
 static inline int64_t pool_horizon_ns(Level level, const Marks *marks, int64_t now_ns)
 {
-    return MAX(marks->of[levels[level].tier], level == LEVEL_BATCH ? now_ns - 2 * NS_PER_HOUR : 0);
+    return MAX(marks->of[levels[level].tier], level == LEVEL_BATCH ? now_ns - 3 * NS_PER_HOUR : 0);
 }
 
 // The start of the level's first window from a moment on; END_OF_TIME_NS if there is none.
