@@ -166,11 +166,16 @@ static void note_trouble(Intake *intake, const char *cause)
     intake->last_succeeded = false;
 }
 
+static bool met_trouble(const Job *job)
+{
+    return job->order == NULL && error_is(job->write.failure, ERROR_FAILED);
+}
+
 static void answer(Intake *intake, const Job *job)
 {
     const GError *failure = job->write.failure;
 
-    if (job->order == NULL && error_is(failure, ERROR_FAILED)) {
+    if (met_trouble(job)) {
         note_trouble(intake, failure->message);
         ticket_refuse(&job->ticket, failure);
     } else if (failure != NULL) {
@@ -184,12 +189,14 @@ static void answer(Intake *intake, const Job *job)
     }
 }
 
-void intake_deliver(Intake *intake)
+bool intake_deliver(Intake *intake)
 {
     int64_t now_ns = clock_monotonic_ns();
+    bool could_store = true;
 
     for (Job *job; (job = g_async_queue_try_pop(intake->finished)) != NULL; job_free(job)) {
         answer(intake, job);
+        could_store &= !met_trouble(job);
         quota_release(intake->quota, &job->ticket);
         intake->backlog_bytes -= job_bytes(job);
         intake->progress_ns = now_ns;
@@ -201,4 +208,5 @@ void intake_deliver(Intake *intake)
         log_line("storing batches again");
         intake->trouble_ns = 0;
     }
+    return could_store;
 }

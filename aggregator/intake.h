@@ -22,4 +22,5 @@ void intake_add(Intake *intake, const Ticket *ticket, const Grant *grant,
 void intake_order(Intake *intake, const Ticket *ticket, Order *order);
 
 // Answers what is finished, and logs when trouble begins and ends. Also call it now and then.
-void intake_deliver(Intake *intake);
+// False if the store could not take a batch.
+bool intake_deliver(Intake *intake);

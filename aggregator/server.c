@@ -212,7 +212,9 @@ void server_run(Server *server, int stop_fd)
         while (serve_one(server) && clock_monotonic_ns() < turn_end_ns) {
         }
         eventfd_read(server->done_fd, &(eventfd_t){0});
-        intake_deliver(server->intake);
+        if (!intake_deliver(server->intake)) {
+            upkeep_wake(server->upkeep); // it may be able to make room
+        }
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
         service_feed_watchdog();

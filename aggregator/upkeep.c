@@ -1,5 +1,7 @@
 #include "aggregator/upkeep.h"
 
+#include <stdatomic.h>
+
 #include "aggregator/store/upkeep.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -13,7 +15,8 @@ struct Upkeep {
     Retention retention;
     Writer *writer;
     GThread *thread;
-    GAsyncQueue *stop; // gets one item, when it is time to
+    GAsyncQueue *wakes;
+    atomic_bool is_stopping;
     int64_t next_failure_log_ns;
 };
 
@@ -57,14 +60,21 @@ static void log_trouble(Upkeep *upkeep, const GError *failure)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    if (now_ns >= upkeep->next_failure_log_ns && g_async_queue_length(upkeep->stop) == 0) {
+    if (now_ns >= upkeep->next_failure_log_ns && !upkeep->is_stopping) {
         log_line("putting off roll-ups and expiry: %s", failure->message);
         upkeep->next_failure_log_ns = now_ns + FAILURE_LOG_INTERVAL_NS;
     }
 }
 
-// Returns how long to pause before the next.
-static int64_t do_chore(Upkeep *upkeep)
+// False at the monotonic deadline, or when it is time to stop.
+static bool await_wake(Upkeep *upkeep, int64_t deadline_ns)
+{
+    uint64_t timeout_us = (uint64_t)clock_timeout_ms(deadline_ns) * 1000;
+
+    return !upkeep->is_stopping && g_async_queue_timeout_pop(upkeep->wakes, timeout_us) != NULL;
+}
+
+static void do_chore(Upkeep *upkeep)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(Chore) chore = NULL;
@@ -73,16 +83,20 @@ static int64_t do_chore(Upkeep *upkeep)
                              &failure) ||
         (chore != NULL && !commit_chore(upkeep->writer, chore, &failure))) {
         log_trouble(upkeep, failure);
-        return FAILURE_PAUSE_NS;
+        for (int64_t end_ns = clock_monotonic_ns() + FAILURE_PAUSE_NS;
+             await_wake(upkeep, end_ns);) {
+        }
+    } else if (chore == NULL) {
+        await_wake(upkeep, clock_monotonic_ns() + IDLE_PAUSE_NS);
     }
-    return chore != NULL ? 0 : IDLE_PAUSE_NS;
 }
 
 static void *work(void *data)
 {
     Upkeep *upkeep = data;
 
-    while (g_async_queue_timeout_pop(upkeep->stop, (uint64_t)do_chore(upkeep) / 1000) == NULL) {
+    while (!upkeep->is_stopping) {
+        do_chore(upkeep);
     }
     return NULL;
 }
@@ -96,17 +110,25 @@ Upkeep *upkeep_start(const char *store_path, const Retention *retention, Writer 
         return NULL;
     }
     Upkeep *upkeep = g_new0(Upkeep, 1);
-    *upkeep = (Upkeep){store, *retention, writer, .stop = g_async_queue_new()};
+    *upkeep = (Upkeep){store, *retention, writer, .wakes = g_async_queue_new()};
     upkeep->thread = g_thread_new("upkeep", work, upkeep);
     return upkeep;
 }
 
+void upkeep_wake(Upkeep *upkeep)
+{
+    if (g_async_queue_length(upkeep->wakes) <= 0) {
+        g_async_queue_push(upkeep->wakes, upkeep);
+    }
+}
+
 void upkeep_stop(Upkeep *upkeep)
 {
-    g_async_queue_push(upkeep->stop, upkeep);
+    upkeep->is_stopping = true;
+    upkeep_wake(upkeep);
     store_cancel(upkeep->store);
     g_thread_join(upkeep->thread);
     store_close(upkeep->store);
-    g_async_queue_unref(upkeep->stop);
+    g_async_queue_unref(upkeep->wakes);
     g_free(upkeep);
 }

@@ -9,5 +9,8 @@ typedef struct Upkeep Upkeep;
 Upkeep *upkeep_start(const char *store_path, const Retention *retention, Writer *writer,
                      GError **error);
 
+// Has it look for a chore now, unless it is pausing after a failure.
+void upkeep_wake(Upkeep *upkeep);
+
 // Call it before the writer is closed.
 void upkeep_stop(Upkeep *upkeep);

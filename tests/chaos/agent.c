@@ -164,7 +164,7 @@ static bool produce(const Agent *agent, GError **error)
 static bool run(Agent *agent, const char *key_path, const char *server, GError **error)
 {
     g_autofree char *directory = g_build_filename(agent->directory, "spool", NULL);
-    g_autoptr(Spool) spool = spool_open(directory, 64 * MIB, error);
+    g_autoptr(Spool) spool = spool_open(directory, 256 * MIB, error);
     KeyFile key;
 
     if (spool == NULL || !key_file_read(key_path, server, &key, error)) {

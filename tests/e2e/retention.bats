@@ -100,7 +100,7 @@ assert_short_lives_are_noticed() {
 @test "the database stays under --max-size, and every batch is acked" {
     local size
     serve --max-size 16M
-    start_history web1 12 300 120 20000
+    start_history web1 200 540 1200 10000 # about 50 MB of stacks
     for ((deadline = SECONDS + 120; SECONDS < deadline; )); do
         size=$(stat -c %s state/fleet.db state/fleet.db-wal | awk '{ sum += $1 } END { print sum }')
         ((size <= 16 << 20)) || assert_equal "$size" "at most 16M"
@@ -110,10 +110,10 @@ assert_short_lives_are_noticed() {
     has_ended "$STARTED_PID"
     stop "$STARTED_PID"
     [[ ! -e web1/spool/refused.batch ]]
-    assert_equal "$(wc -l <web1/ledger)" 300
+    assert_equal "$(wc -l <web1/ledger)" 540
 
     grep -q 'to stay under' state.log
-    assert_equal "$(pfleet report --since 1d --json | jq .events[0].samples)" "$(add_up 3 <web1/ledger)"
+    assert_equal "$(pfleet report --since 30d --json | jq .events[0].samples)" "$(add_up 3 <web1/ledger)"
 }
 
 @test "a pruned export keeps its total, and says so" {
