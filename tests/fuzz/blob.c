@@ -1,5 +1,5 @@
 // A store with one damaged packed value: queries answer or fail, and new batches still go in.
-// An input's first byte chooses the value, and the rest is its content before compression.
+// An input's first byte chooses the value, and the rest is its content before the checksum.
 #include <sqlite3.h>
 #include <xxhash.h>
 

@@ -98,37 +98,45 @@ static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
 }
 
 // Before anything older than stacks goes early, every window that might pin a tree is rolled up.
-static bool choose_for_room(const Outlook *outlook, Chore *chore)
+static const Todo *most_pressing(const Outlook *outlook, Expiry early)
 {
-    Expiry expiry = expiry_for_room(outlook->sql, outlook->retention, outlook->now_ns);
-    bool is_dear = expiry.moment_ns == 0 || expiry.mark >= TIER_SUMMARY;
-    const Todo *todo =
-        first_in_the_way(outlook, is_dear ? 0 : outlook->room.size_max / WORTH_HURRYING_DIVISOR);
+    bool is_dear = early.moment_ns == 0 || early.mark >= TIER_SUMMARY;
 
-    if (todo != NULL) {
-        chore->rollup = rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns);
-    } else if (expiry.moment_ns != 0) {
-        chore->expiry = expiry;
-        chore->news = describe_early_expiry(outlook, expiry);
+    if (!room_is_crowded(&outlook->room)) {
+        return first_due(outlook);
     }
-    return todo != NULL || expiry.moment_ns != 0;
+    return first_in_the_way(outlook, is_dear ? 0 : outlook->room.size_max / WORTH_HURRYING_DIVISOR)
+               ?: early.moment_ns == 0 ? first_due(outlook)
+                                       : NULL;
+}
+
+static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
+{
+    Expiry early = expiry_for_room(outlook->sql, outlook->retention, outlook->now_ns);
+    const Todo *todo = most_pressing(outlook, early);
+
+    chore->rollup =
+        todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns) : NULL;
+    bool needs_room = todo != NULL
+                          ? (int64_t)rollup_bytes(chore->rollup) > room_spare_bytes(&outlook->room)
+                          : room_is_crowded(&outlook->room);
+    if (needs_room && early.moment_ns != 0) {
+        g_clear_pointer(&chore->rollup, rollup_free);
+        chore->expiry = early;
+        chore->news = describe_early_expiry(outlook, early);
+    }
 }
 
 static bool choose(const Outlook *outlook, Chore *chore)
 {
     chore->sweep = sweep_prepare(outlook->sql, &outlook->room, outlook->now_ns);
-    if (chore->sweep != NULL) {
-        return true;
+    if (chore->sweep == NULL) {
+        chore->expiry = expiry_by_age(outlook->sql, outlook->retention, outlook->now_ns);
     }
-    chore->expiry = expiry_by_age(outlook->sql, outlook->retention, outlook->now_ns);
-    if (chore->expiry.moment_ns != 0 ||
-        (room_is_crowded(&outlook->room) && choose_for_room(outlook, chore))) {
-        return true;
+    if (chore->sweep == NULL && chore->expiry.moment_ns == 0) {
+        roll_up_or_make_room(outlook, chore);
     }
-    const Todo *todo = first_due(outlook);
-    chore->rollup =
-        todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns) : NULL;
-    return todo != NULL;
+    return chore->sweep != NULL || chore->rollup != NULL || chore->expiry.moment_ns != 0;
 }
 
 bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,

@@ -20,10 +20,10 @@ static const struct {
     int mark;
     int64_t life_divisor; // 0 if it keeps none
 } sacrifices[] = {
-    {TIER_BATCH, 16},      {TIER_5M, 16},     {TIER_1H, 16},        {TIER_SUMMARY, 16},
-    {MARK_RECEIPTS, 4},    {TIER_BATCH, 0},   {TIER_5M, 0},         {TIER_1H, 0},
-    {MARK_RECEIPTS, 16},   {TIER_SUMMARY, 0}, {MARK_RECEIPTS, 256}, {TIER_YEAR, 0},
-    {MARK_RECEIPTS, 4096},
+    {TIER_BATCH, 16},   {TIER_5M, 16},         {TIER_1H, 16},     {TIER_SUMMARY, 16},
+    {MARK_RECEIPTS, 4}, {TIER_1H, 128},        {TIER_BATCH, 0},   {TIER_5M, 0},
+    {TIER_1H, 0},       {MARK_RECEIPTS, 16},   {TIER_SUMMARY, 0}, {MARK_RECEIPTS, 256},
+    {TIER_YEAR, 0},     {MARK_RECEIPTS, 4096},
 };
 
 static int64_t life_ns(const Retention *retention, int mark)

@@ -161,6 +161,16 @@ Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now
     return rollup;
 }
 
+size_t rollup_bytes(const Rollup *rollup)
+{
+    size_t bytes = rollup->pool != NULL ? draft_bytes(rollup->pool) : 0;
+
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        bytes += draft_bytes(rollup->drafts->pdata[i]);
+    }
+    return bytes + bytes / 2; // pages are seldom full
+}
+
 static void store_pool(Sql *sql, const Rollup *rollup)
 {
     const GPtrArray *members = rollup->pool->sources;

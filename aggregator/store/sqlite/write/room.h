@@ -19,6 +19,9 @@ Room room_measure(Sql *sql, uint64_t size_max);
 bool room_is_crowded(const Room *room);
 bool room_is_full(const Room *room);
 
+// What a chore may still add.
+int64_t room_spare_bytes(const Room *room);
+
 // How many rows a chore may change at once, so as to fit in the log and keep no batch waiting.
 int64_t room_step(const Room *room);
 
