@@ -230,7 +230,7 @@ static void find_spare_pages(Sql *sql, Sweep *sweep)
     const Room *room = &sweep->room;
 
     for (int64_t pages = room->pages;
-         pages > MAX(room->pages_max, room->pages_used) && sweep->items->len < sweep->step;
+         pages > room->pages_max && !room_is_crowded(room) && sweep->items->len < sweep->step;
          pages--) {
         add_item(sweep, pages);
     }
