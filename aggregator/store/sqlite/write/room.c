@@ -65,7 +65,7 @@ bool room_is_full(const Room *room)
 // A file that is already past a lowered limit needs some room in which to roll its data up.
 static int64_t pages_allowed(const Room *room)
 {
-    return room->pages > room->pages_max ? room->pages + room->pages / 2 : room->pages_max;
+    return room->pages > room->pages_max ? 3 * room->pages : room->pages_max;
 }
 
 int64_t room_step(const Room *room)
