@@ -49,8 +49,8 @@ set_clock() {
 
 # assert_all_since SECOND: every window starts between then and now, by the true clock.
 assert_all_since() {
-    assert_equal "$(sqlite3 -readonly state/fleet.db "SELECT count(*) FROM batches
-        WHERE start_ns / 1e9 NOT BETWEEN $1 - 5 AND $EPOCHSECONDS + 6")" 0
+    assert_equal "$(sqlite3 -readonly state/fleet.db "SELECT count(*) FROM receipts
+        WHERE second + shift NOT BETWEEN $1 - 5 AND $EPOCHSECONDS + 6")" 0
 }
 
 checksums() {
@@ -201,7 +201,8 @@ assert_outage_is_weathered() {
     "${@:2}"
     finish_source web2
     wait_until grep -q 'storing batches again' state.log
-    assert_equal "$(grep -c "$1" state.log)" 1
+    assert_equal "$(grep -c "leaving batches.*$1" state.log)" 1
+    (($(grep -c "$1" state.log) <= 2)) # upkeep may say it too
 }
 
 @test "with a full disk the aggregator withholds acks, says so once, and carries on" {
@@ -329,7 +330,7 @@ assert_outage_is_weathered() {
 
     for copy in copies/*; do
         assert_equal "$(sqlite3 "$copy" 'PRAGMA integrity_check; PRAGMA journal_mode')" $'ok\ndelete'
-        head -n "$(sqlite3 "$copy" 'SELECT count(*) FROM batches')" web1/ledger >so-far
+        head -n "$(sqlite3 "$copy" 'SELECT count(*) FROM receipts')" web1/ledger >so-far
         assert_ledgers "$copy" so-far
     done
     mv copies/4.db state/fleet.db
