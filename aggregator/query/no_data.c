@@ -198,6 +198,11 @@ bool answer_fail_no_batches(Answer *answer, GError **error)
 {
     const Catalogue *catalogue = answer->catalogue;
 
+    if (answer->coverage->caveats->len > 0) {
+        return check_conditions(answer, SCOPE_BATCH, error) &&
+               fail(error, ERROR_FAILED, "no data %s\nhint: %s", range_text(answer),
+                    (const char *)answer->coverage->caveats->pdata[0]);
+    }
     if (answer->coverage->hosts->len > 0 && answer->question->filter.condition_count > 0) {
         return fail_silent(answer, error);
     }

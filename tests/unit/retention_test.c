@@ -254,6 +254,38 @@ static void the_finest_goes_first_to_stay_in_size(World *world, const void *data
                      (uint64_t)BATCHES * 8000 / 4);
 }
 
+// An hour's roll-up is far larger than the room that is left when it is first needed.
+static void a_dense_hour_does_not_jam_the_store(World *world, const void *data)
+{
+    world->retention.size_max = RETENTION_SIZE_MIN;
+    store_set_retention(world->store, &world->retention);
+    for (int i = 0; i < 240; i++) {
+        add_within_limit(world, INT64_C(10) * i);
+    }
+    g_assert_cmpuint(ask(world, "key=sym")->profiles[0]->total->samples, ==, (uint64_t)240 * 8000);
+}
+
+static void a_store_full_of_today_refuses_and_loses_nothing(World *world, const void *data)
+{
+    g_autoptr(GError) error = NULL;
+    uint64_t stored = 0;
+
+    world->retention.size_max = RETENTION_SIZE_MIN;
+    store_set_retention(world->store, &world->retention);
+    for (bool has_room = true; has_room; stored += has_room ? 500 : 0) {
+        g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+        uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
+        for (int i = 0; i < 500; i++) {
+            g_autofree char *name = g_strdup_printf("%0200" G_GUINT64_FORMAT, stored + i);
+            fixture_samples(builder, series, name, 1, 1);
+        }
+        age_to(world, 0);
+        has_room = store_add(world->store, batch_builder_finish(builder), &error);
+    }
+    fixture_assert_error(error, ERROR_FAILED, "*at its limit*\nhint: *--max-size*");
+    g_assert_cmpuint(weight_of(world, "key=sym"), ==, stored);
+}
+
 static void a_lowered_limit_shrinks_the_file(World *world, const void *data)
 {
     for (int i = 0; i < 240; i++) {
@@ -281,6 +313,8 @@ int main(int argc, char **argv)
         {"/retention/pools-keep-each-hosts-rate", pools_keep_each_hosts_rate},
         {"/retention/deleting-leaves-group-totals", deleting_from_the_year_leaves_group_totals},
         {"/retention/the-finest-goes-first", the_finest_goes_first_to_stay_in_size},
+        {"/retention/a-dense-hour-does-not-jam", a_dense_hour_does_not_jam_the_store},
+        {"/retention/full-of-today-loses-nothing", a_store_full_of_today_refuses_and_loses_nothing},
         {"/retention/a-lowered-limit-shrinks-the-file", a_lowered_limit_shrinks_the_file},
     };
 

@@ -12,7 +12,7 @@ struct Store {
     StoreLimits limits;
     bool has_size_max;
     uint64_t size_max; // as in Retention
-    int64_t pages_max; // that SQLite has been told of
+    int64_t log_max;   // that SQLite has been told of
     Dictionary *dictionary;
     Forest *forest;
     int64_t data_version; // changes when another handle commits

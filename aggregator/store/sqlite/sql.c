@@ -34,9 +34,7 @@ static void fail_as_sqlite_says(Sql *sql)
         sql_fail_damaged(sql, message);
         break;
     case SQLITE_FULL:
-        sql_fail(
-            sql,
-            "the disk is full\nhint: free some space on it, or raise an aggregator's --max-size");
+        sql_fail(sql, "the disk is full\nhint: free some space on it");
         break;
     case SQLITE_BUSY:
         sql_fail(sql, "another process holds the database\nhint: try again when it is done");

@@ -116,9 +116,9 @@ static bool make_room(Store *store, bool is_for_batch, GError **error)
     if ((is_full || is_log_long) && !store_commit(store, error)) {
         return false;
     }
-    if (!in_transaction(store) && room.pages_max != store->pages_max) {
+    if (!in_transaction(store) && room.log_max != store->log_max) {
         room_enforce(store->sql, &room);
-        store->pages_max = room.pages <= room.pages_max ? room.pages_max : 0;
+        store->log_max = room.log_max;
     }
     if (is_log_long) {
         room_empty_log(store->sql);

@@ -47,8 +47,9 @@ static inline int64_t round_up(int64_t moment_ns, int64_t period_ns)
 // tier held before its horizon has expired. No horizon is later than that of a finer tier.
 typedef enum {
     MARK_RECEIPTS = TIER_COUNT, // the horizon of the batches' ids
-    MARK_DELETIONS,             // how many there have been
-    MARK_DETAIL_NAMES,          // these two are the days up to which unused names have been removed
+    MARK_RECEIPT_COUNT,
+    MARK_DELETIONS,    // how many there have been
+    MARK_DETAIL_NAMES, // these two are the days up to which unused names have been removed
     MARK_LASTING_NAMES,
     MARK_COUNT,
 } Mark;

@@ -29,7 +29,7 @@ static int64_t first_start_ns(Sql *sql)
     int64_t first_ns = level_first_start_ns(sql, LEVEL_BATCH, 0);
 
     for (Level level = LEVEL_5M; level < LEVEL_COUNT; level++) {
-        int64_t start_ns = level_first_start_ns(sql, level, marks.of[levels[level].tier]);
+        int64_t start_ns = level_first_start_ns(sql, level, 0);
         if (start_ns < marks.of[levels[level - 1].tier]) {
             first_ns = MIN(first_ns, start_ns);
         }

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/lexicon.h"
 
+#include "base/clock.h"
 #include "base/sparse_array.h"
 #include "base/string_table.h"
 #include "base/text.h"
@@ -57,9 +58,23 @@ const char *lexicon_text(const Lexicon *lexicon, uint32_t text)
     return string_table_at(lexicon->texts, text);
 }
 
-static bool matches(Globs globs, const char *text)
+bool lexicon_alive(const Lexicon *lexicon)
 {
-    return text_matches_any(globs.items, globs.count, text);
+    const Filter *filter = lexicon->filter;
+
+    if (filter->watch != NULL && filter->watch->is_cancelled) {
+        sql_fail(lexicon->sql, "the query was cancelled");
+    }
+    if (filter->deadline_ns != 0 && clock_monotonic_ns() > filter->deadline_ns) {
+        sql_fail(lexicon->sql, "the query ran out of time\n"
+                               "hint: ask for less, with --since, --until or --host");
+    }
+    return sql_heed_cancel(lexicon->sql);
+}
+
+bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text)
+{
+    return lexicon_alive(lexicon) && text_matches_any(globs.items, globs.count, text);
 }
 
 bool lexicon_keeps(const Lexicon *lexicon, KeyScope scope, const KeyValues *values)
@@ -67,7 +82,8 @@ bool lexicon_keeps(const Lexicon *lexicon, KeyScope scope, const KeyValues *valu
     for (size_t i = 0; i < lexicon->filter->condition_count; i++) {
         const Condition *condition = &lexicon->filter->conditions[i];
         if (condition->key.scope == scope &&
-            !matches(condition->globs, lexicon_text(lexicon, values->of[condition->key.id]))) {
+            !lexicon_matches(lexicon, condition->globs,
+                             lexicon_text(lexicon, values->of[condition->key.id]))) {
             return false;
         }
     }
@@ -79,7 +95,7 @@ static bool keeps_origin(const Lexicon *lexicon, const Origin *origin)
     for (size_t i = 0; i < lexicon->filter->condition_count; i++) {
         const Condition *condition = &lexicon->filter->conditions[i];
         if (condition->key.scope == SCOPE_BATCH &&
-            !matches(condition->globs, origin_value(origin, &condition->key))) {
+            !lexicon_matches(lexicon, condition->globs, origin_value(origin, &condition->key))) {
             return false;
         }
     }

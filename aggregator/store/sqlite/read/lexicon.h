@@ -43,6 +43,12 @@ void lexicon_free(Lexicon *lexicon);
 uint32_t lexicon_intern(Lexicon *lexicon, const char *text);
 const char *lexicon_text(const Lexicon *lexicon, uint32_t text);
 
+// False after a failure, which being cancelled or passing the filter's deadline is.
+bool lexicon_alive(const Lexicon *lexicon);
+
+// Globs can take any time, so this heeds the deadline, and matches nothing after a failure.
+bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text);
+
 // Whether the filter's conditions of one scope accept these values.
 bool lexicon_keeps(const Lexicon *lexicon, KeyScope scope, const KeyValues *values);
 

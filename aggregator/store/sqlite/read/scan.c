@@ -209,8 +209,10 @@ static void flush_stacks(Scan *scan)
 {
     Tallies *stacks = &scan->stacks;
 
-    for (size_t i = 1; i <= stacks->count; i++) {
-        stacks->items[i].slot = scan->view.tree.node_ordinals.items[stacks->items[i].slot];
+    const uint32_t *nodes = scan->view.tree.node_ordinals.items;
+
+    for (size_t i = 1; i <= stacks->count && nodes != NULL; i++) {
+        stacks->items[i].slot = nodes[stacks->items[i].slot];
     }
     if (stacks->count > 0 && slice_alive(scan->slice)) {
         scan->targets.sink(scan->targets.context, &scan->view, stacks);

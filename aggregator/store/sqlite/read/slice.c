@@ -118,16 +118,7 @@ const Coverage *slice_coverage(const Slice *slice)
 
 bool slice_alive(Slice *slice)
 {
-    const Watch *watch = slice->filter.watch;
-
-    if (watch != NULL && watch->is_cancelled) {
-        sql_fail(slice->sql, "the query was cancelled");
-    }
-    if (slice->filter.deadline_ns != 0 && clock_monotonic_ns() > slice->filter.deadline_ns) {
-        sql_fail(slice->sql, "the query ran out of time\n"
-                             "hint: ask for less, with --since, --until or --host");
-    }
-    return sql_heed_cancel(slice->sql);
+    return lexicon_alive(slice->lexicon);
 }
 
 bool slice_tick(Slice *slice)

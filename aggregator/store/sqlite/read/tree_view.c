@@ -1,7 +1,5 @@
 #include "aggregator/store/sqlite/read/tree_view.h"
 
-#include "base/text.h"
-
 enum {
     VERDICT_NO = 1,
     VERDICT_YES,
@@ -23,8 +21,7 @@ static bool matches(Matcher *matcher, Lexicon *lexicon, uint32_t function)
 
     if (*verdict == 0) {
         const char *name = lexicon_text(lexicon, lexicon_function(lexicon, function)->symbol.name);
-        *verdict = text_matches_any(matcher->globs.items, matcher->globs.count, name) ? VERDICT_YES
-                                                                                      : VERDICT_NO;
+        *verdict = lexicon_matches(lexicon, matcher->globs, name) ? VERDICT_YES : VERDICT_NO;
     }
     return *verdict == VERDICT_YES;
 }

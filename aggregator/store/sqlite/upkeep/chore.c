@@ -97,30 +97,35 @@ static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
                            tier_name((Tier)expiry.mark), moment.text);
 }
 
-// Before anything older than stacks goes early, every window that might pin a tree is rolled up.
+// Losing summaries or days is the last resort.
+static bool is_cheap(Expiry expiry)
+{
+    return expiry.moment_ns != 0 && expiry.mark != TIER_SUMMARY && expiry.mark != TIER_YEAR;
+}
+
+// Before the last resort, every window that might pin a tree is rolled up.
 static const Todo *most_pressing(const Outlook *outlook, Expiry early)
 {
-    bool is_dear = early.moment_ns == 0 || early.mark >= TIER_SUMMARY;
-
     if (!room_is_crowded(&outlook->room)) {
         return first_due(outlook);
     }
-    return first_in_the_way(outlook, is_dear ? 0 : outlook->room.size_max / WORTH_HURRYING_DIVISOR)
-               ?: early.moment_ns == 0 ? first_due(outlook)
-                                       : NULL;
+    int64_t bytes_min = is_cheap(early) ? outlook->room.size_max / WORTH_HURRYING_DIVISOR : 0;
+    const Todo *todo = first_in_the_way(outlook, bytes_min);
+    return todo == NULL && early.moment_ns == 0 ? first_due(outlook) : todo;
 }
 
+// A single window whose roll-up cannot be made to fit passes the limit for a moment. The store
+// would jam otherwise.
 static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
 {
-    Expiry early = expiry_for_room(outlook->sql, outlook->retention, outlook->now_ns);
+    const Room *room = &outlook->room;
+    Expiry early =
+        expiry_for_room(outlook->sql, outlook->retention, room->size_max, outlook->now_ns);
     const Todo *todo = most_pressing(outlook, early);
 
-    chore->rollup =
-        todo != NULL ? rollup_prepare(outlook->sql, todo, &outlook->room, outlook->now_ns) : NULL;
-    bool needs_room = todo != NULL
-                          ? (int64_t)rollup_bytes(chore->rollup) > room_spare_bytes(&outlook->room)
-                          : room_is_crowded(&outlook->room);
-    if (needs_room && early.moment_ns != 0) {
+    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, room, outlook->now_ns) : NULL;
+    if (room_is_crowded(room) && early.moment_ns != 0 &&
+        (todo == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
         g_clear_pointer(&chore->rollup, rollup_free);
         chore->expiry = early;
         chore->news = describe_early_expiry(outlook, early);

@@ -16,6 +16,7 @@ typedef struct {
     bool reads_summaries; // and not stacks
 
     bool makes_summaries; // of the stacks
+    bool drops_stacks;
 
     Tree tree; // the one in hand
     Blob blob;
@@ -93,8 +94,10 @@ static void digest_run(Digest *digest, const Input *inputs, size_t count)
             blob_sum_add_stacks(sum, &digest->blob);
         }
     }
-    draft_series(digest->drafts->pdata[inputs->draft], inputs->event, inputs->tree)->blob =
-        blob_sum_pack(sum);
+    if (!digest->drops_stacks) {
+        Draft *draft = digest->drafts->pdata[inputs->draft];
+        draft_series(draft, inputs->event, inputs->tree)->blob = blob_sum_pack(sum);
+    }
     if (digest->makes_summaries) {
         add_to_summary(digest, inputs, sum);
     }
@@ -132,13 +135,14 @@ static void sum_totals(Draft *draft, Level level)
     }
 }
 
-void digest_windows(Sql *sql, GPtrArray *drafts, Level level)
+void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks)
 {
     for (size_t i = 0; i < drafts->len; i++) {
         sum_totals(drafts->pdata[i], level);
     }
     if (level != LEVEL_DAY) {
-        digest_blobs((Digest){sql, drafts, .makes_summaries = level == LEVEL_HOUR});
+        digest_blobs((Digest){sql, drafts, .makes_summaries = level == LEVEL_HOUR,
+                              .drops_stacks = !with_stacks});
     }
 }
 

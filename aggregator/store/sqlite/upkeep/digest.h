@@ -4,7 +4,7 @@
 #include "aggregator/store/sqlite/upkeep/draft.h"
 
 // Each draft gets its sources' totals, and what a window of that level has of their samples.
-void digest_windows(Sql *sql, GPtrArray *drafts, Level level);
+void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks);
 
 // The draft gets what a pool has of its sources' samples.
 void digest_pool(Sql *sql, Draft *draft);

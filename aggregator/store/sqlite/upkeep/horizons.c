@@ -3,6 +3,12 @@
 #include "aggregator/store/sqlite/write/receipts.h"
 
 #define RECEIPT_LIFE_NS (30 * NS_PER_DAY)
+#define RECEIPT_LIFE_MIN_NS NS_PER_HOUR
+
+enum {
+    RECEIPT_BYTES = 24,
+    RECEIPTS_SHARE_DIVISOR = 8, // of the store, beyond which they expire early
+};
 
 // A tier expires by whole periods of the next level, so that a period has all its parts or none.
 static const struct {
@@ -17,13 +23,11 @@ static const struct {
 // The finest goes first, and the oldest of it. But each tier at first keeps a little of its life,
 // lest a store that is full of last week have nothing exact about the last hour.
 static const struct {
-    int mark;
+    Tier tier;
     int64_t life_divisor; // 0 if it keeps none
 } sacrifices[] = {
-    {TIER_BATCH, 16},   {TIER_5M, 16},         {TIER_1H, 16},     {TIER_SUMMARY, 16},
-    {MARK_RECEIPTS, 4}, {TIER_1H, 128},        {TIER_BATCH, 0},   {TIER_5M, 0},
-    {TIER_1H, 0},       {MARK_RECEIPTS, 16},   {TIER_SUMMARY, 0}, {MARK_RECEIPTS, 256},
-    {TIER_YEAR, 0},     {MARK_RECEIPTS, 4096},
+    {TIER_BATCH, 16}, {TIER_5M, 16}, {TIER_1H, 16}, {TIER_SUMMARY, 16}, {TIER_1H, 128},
+    {TIER_BATCH, 0},  {TIER_5M, 0},  {TIER_1H, 0},  {TIER_SUMMARY, 0},
 };
 
 static int64_t life_ns(const Retention *retention, int mark)
@@ -55,17 +59,22 @@ Expiry expiry_by_age(Sql *sql, const Retention *retention, int64_t now_ns)
     return expiry;
 }
 
-Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t now_ns)
+// Today never leaves the last tier, or batches would be acked and thrown away.
+Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t size_max, int64_t now_ns)
 {
     Expiry expiry = {0};
 
+    if (marks_read(sql).of[MARK_RECEIPT_COUNT] >
+        size_max / RECEIPTS_SHARE_DIVISOR / RECEIPT_BYTES) {
+        expiry = next_step(sql, MARK_RECEIPTS, now_ns - RECEIPT_LIFE_MIN_NS);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(sacrifices) && expiry.moment_ns == 0; i++) {
-        int mark = sacrifices[i].mark;
+        Tier tier = sacrifices[i].tier;
         int64_t divisor = sacrifices[i].life_divisor;
         expiry = next_step(
-            sql, mark, divisor > 0 ? now_ns - life_ns(retention, mark) / divisor : END_OF_TIME_NS);
+            sql, tier, divisor > 0 ? now_ns - retention->life_ns[tier] / divisor : END_OF_TIME_NS);
     }
-    return expiry;
+    return expiry.moment_ns != 0 ? expiry : next_step(sql, TIER_YEAR, now_ns);
 }
 
 void expiry_apply(Sql *sql, Expiry expiry, int64_t step)

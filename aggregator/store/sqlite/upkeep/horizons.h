@@ -10,7 +10,7 @@ typedef struct {
 } Expiry;
 
 Expiry expiry_by_age(Sql *sql, const Retention *retention, int64_t now_ns);
-Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t now_ns);
+Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t size_max, int64_t now_ns);
 
 // From then on queries pass over what is before a tier's horizon, and sweeps remove it. Receipts
 // go at once, but only so many.

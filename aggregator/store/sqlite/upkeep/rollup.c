@@ -12,7 +12,7 @@ enum {
 
 struct Rollup {
     Todo todo;
-    bool is_whole; // it leaves none of the todo's windows
+    size_t taken; // of the todo's windows
     Arena *arena;
     GArray *windows;
     GPtrArray *drafts;
@@ -38,7 +38,8 @@ static Window *window_at(const Rollup *rollup, size_t index)
     return &g_array_index(rollup->windows, Window, index);
 }
 
-static void prepare_pool(Sql *sql, Rollup *rollup)
+// A pool only makes queries quicker, so it is left out if there is no room for it.
+static void prepare_pool(Sql *sql, Rollup *rollup, const Room *room)
 {
     g_autoptr(Draft) pool = draft_new();
 
@@ -52,6 +53,10 @@ static void prepare_pool(Sql *sql, Rollup *rollup)
         digest_pool(sql, pool);
         rollup->pool = g_steal_pointer(&pool);
     }
+    if (!rollup_fits(rollup, room)) {
+        g_clear_pointer(&rollup->pool, draft_free);
+    }
+    rollup->taken = rollup->windows->len;
 }
 
 static void group_windows(Rollup *rollup)
@@ -71,25 +76,35 @@ static void group_windows(Rollup *rollup)
     }
 }
 
-// A host is done whole or not at all, so that it gets one window. A day's windows are small.
-static void leave_surplus(Rollup *rollup, int64_t step)
+static uint64_t samples_in(const Window *window)
+{
+    Cursor list = window->series;
+    uint64_t samples = 0;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        samples += series.samples;
+    }
+    return samples;
+}
+
+// A host is done whole or not at all, so that it gets one window, unless it alone is too much.
+static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_max)
 {
     uint64_t samples = 0;
-    int64_t windows = 0;
-    size_t taken = 0;
+    size_t drafts = 0;
 
-    while (taken < rollup->drafts->len && windows < step * WINDOWS_PER_ROW &&
-           (samples < (uint64_t)step * SAMPLES_PER_ROW || rollup->todo.level == LEVEL_HOUR)) {
-        const GPtrArray *sources = ((const Draft *)rollup->drafts->pdata[taken++])->sources;
-        for (size_t i = 0; i < sources->len; i++, windows++) {
-            Cursor list = ((const Window *)sources->pdata[i])->series;
-            for (SeriesReading series; series_reading_next(&list, &series);) {
-                samples += series.samples;
-            }
+    rollup->taken = 0;
+    while (drafts < rollup->drafts->len && rollup->taken < windows_max && samples < samples_max) {
+        GPtrArray *sources = ((Draft *)rollup->drafts->pdata[drafts++])->sources;
+        size_t count = 0;
+        while (count < sources->len &&
+               (drafts > 1 || (count < windows_max && samples < samples_max))) {
+            samples += samples_in(sources->pdata[count++]);
         }
+        g_ptr_array_set_size(sources, (int)count);
+        rollup->taken += count;
     }
-    rollup->is_whole = taken == rollup->drafts->len;
-    g_ptr_array_set_size(rollup->drafts, (int)taken);
+    g_ptr_array_set_size(rollup->drafts, (int)drafts);
 }
 
 static bool has_chunks_of(const Rollup *rollup, int64_t tree)
@@ -116,23 +131,48 @@ static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
     }
 }
 
-// A day's windows have no samples of their own, so they are born with their pool.
-static void prepare_windows(Sql *sql, Rollup *rollup, const Room *room)
+// A day's windows have no samples of their own, so they are born with their pool. It is small
+// however many samples it has.
+static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64_t samples_max)
 {
     Level level = rollup->todo.level + 1;
+    bool keeps_stacks = level != LEVEL_HOUR || rollup->todo.start_ns >= marks_read(sql).of[TIER_1H];
 
+    g_ptr_array_set_size(rollup->drafts, 0);
+    g_clear_pointer(&rollup->pool, draft_free);
     group_windows(rollup);
-    leave_surplus(rollup, room_step(room));
-    digest_windows(sql, rollup->drafts, level);
+    leave_surplus(rollup, windows_max, level != LEVEL_DAY ? samples_max : UINT64_MAX);
+    digest_windows(sql, rollup->drafts, level, keeps_stacks);
     if (level == LEVEL_DAY && rollup->drafts->len > 0) {
         rollup->pool = draft_new();
         for (size_t i = 0; i < rollup->drafts->len; i++) {
-            g_ptr_array_extend(rollup->pool->sources, ((Draft *)rollup->drafts->pdata[i])->sources,
-                               NULL, NULL);
+            const Draft *draft = rollup->drafts->pdata[i];
+            g_ptr_array_extend(rollup->pool->sources, draft->sources, NULL, NULL);
         }
         digest_pool(sql, rollup->pool);
     }
-    for (size_t i = 0; i < rollup->drafts->len && level == LEVEL_5M; i++) {
+}
+
+bool rollup_fits(const Rollup *rollup, const Room *room)
+{
+    size_t bytes = rollup->pool != NULL ? draft_bytes(rollup->pool) : 0;
+
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        bytes += draft_bytes(rollup->drafts->pdata[i]);
+    }
+    return (int64_t)(bytes + bytes / 2) <=
+           MIN(room_spare_bytes(room), room->log_max / 2); // pages are seldom full
+}
+
+static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
+{
+    size_t step = (size_t)room_step(room);
+
+    prepare_windows(sql, rollup, step * WINDOWS_PER_ROW, step * SAMPLES_PER_ROW);
+    while (rollup->taken > 1 && !rollup_fits(rollup, room) && sql_ok(sql)) {
+        prepare_windows(sql, rollup, (rollup->taken + 3) / 4, step * SAMPLES_PER_ROW);
+    }
+    for (size_t i = 0; i < rollup->drafts->len && rollup->todo.level == LEVEL_BATCH; i++) {
         join_chunks(sql, rollup, rollup->drafts->pdata[i]);
     }
 }
@@ -147,28 +187,13 @@ Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now
 
     *rollup = (Rollup){
         .todo = *todo,
-        .is_whole = true,
         .arena = arena,
         .windows = windows_read(sql, todo_range(todo), is_moot ? 0 : SIZE_MAX, arena),
         .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
         .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
     };
-    if (todo->job == JOB_POOL) {
-        prepare_pool(sql, rollup);
-    } else {
-        prepare_windows(sql, rollup, room);
-    }
+    (todo->job == JOB_POOL ? prepare_pool : prepare_roll)(sql, rollup, room);
     return rollup;
-}
-
-size_t rollup_bytes(const Rollup *rollup)
-{
-    size_t bytes = rollup->pool != NULL ? draft_bytes(rollup->pool) : 0;
-
-    for (size_t i = 0; i < rollup->drafts->len; i++) {
-        bytes += draft_bytes(rollup->drafts->pdata[i]);
-    }
-    return bytes + bytes / 2; // pages are seldom full
 }
 
 static void store_pool(Sql *sql, const Rollup *rollup)
@@ -213,7 +238,7 @@ void rollup_apply(Sql *sql, const Rollup *rollup)
             chunks_replace(sql, chunk);
         }
     }
-    if (rollup->is_whole && todo_is_current(sql, &rollup->todo)) {
+    if (rollup->taken == rollup->windows->len && todo_is_current(sql, &rollup->todo)) {
         todo_remove(sql, &rollup->todo);
     }
 }

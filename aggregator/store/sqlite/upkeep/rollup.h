@@ -10,7 +10,7 @@ typedef struct Rollup Rollup;
 Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now_ns);
 void rollup_free(Rollup *rollup);
 
-// About how much it would add to the file.
-size_t rollup_bytes(const Rollup *rollup);
+// Whether the file has room for it. It is as small as it can be if not.
+bool rollup_fits(const Rollup *rollup, const Room *room);
 
 void rollup_apply(Sql *sql, const Rollup *rollup);

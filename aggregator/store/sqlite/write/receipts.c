@@ -18,11 +18,13 @@ Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch)
                    print) != 0) {
         return RECEIPT_REPEAT;
     }
-    if (batch->start_ns < marks_read(sql).of[MARK_RECEIPTS]) {
+    Marks marks = marks_read(sql);
+    if (batch->start_ns < marks.of[MARK_RECEIPTS]) {
         return RECEIPT_TOO_OLD;
     }
     SQL_RUN(sql, "INSERT INTO receipts (second, print, shift) VALUES (?, ?, ?)", sql_int(second),
             print, sql_int(batch->start_ns / NS_PER_SECOND - second));
+    mark_set(sql, MARK_RECEIPT_COUNT, marks.of[MARK_RECEIPT_COUNT] + 1);
     return RECEIPT_NEW;
 }
 
@@ -40,7 +42,9 @@ int64_t receipts_first_ns(Sql *sql)
 // The horizon follows what has really gone, so a clock that was once far ahead refuses nothing.
 void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
 {
-    int64_t horizon_ns = marks_read(sql).of[MARK_RECEIPTS];
+    Marks marks = marks_read(sql);
+    int64_t horizon_ns = marks.of[MARK_RECEIPTS];
+    int64_t count = marks.of[MARK_RECEIPT_COUNT];
     SqlRows rows = SQL_ROWS(
         sql,
         "DELETE FROM receipts WHERE (second, print) IN ("
@@ -49,9 +53,10 @@ void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
         "RETURNING max(second + shift + 1, 0)",
         sql_int((before_ns + NS_PER_SECOND - 1) / NS_PER_SECOND), sql_int(limit));
 
-    while (sql_next(&rows)) {
+    for (; sql_next(&rows); count--) {
         horizon_ns = MAX(horizon_ns, sql_column_int(&rows, 0) * NS_PER_SECOND);
     }
     sql_done(&rows);
     mark_set(sql, MARK_RECEIPTS, horizon_ns);
+    mark_set(sql, MARK_RECEIPT_COUNT, count);
 }

@@ -62,12 +62,6 @@ bool room_is_full(const Room *room)
     return room->pages_used * 100 > room->pages_max * FULL_PERCENT;
 }
 
-// A file that is already past a lowered limit needs some room in which to roll its data up.
-static int64_t pages_allowed(const Room *room)
-{
-    return room->pages > room->pages_max ? 3 * room->pages : room->pages_max;
-}
-
 int64_t room_step(const Room *room)
 {
     return CLAMP(room->log_max / room->page_size / 8, STEP_MIN, STEP_MAX);
@@ -75,17 +69,17 @@ int64_t room_step(const Room *room)
 
 int64_t room_spare_bytes(const Room *room)
 {
-    return (pages_allowed(room) - room->pages_used) * room->page_size;
+    return (MAX(room->pages_max, room->pages) - room->pages_used) * room->page_size;
 }
 
 // Changed pages spill into the log early, so that its size tells how large a transaction is.
 void room_enforce(Sql *sql, const Room *room)
 {
     int64_t pages = MIN(room->log_max / room->page_size / 8, 2048);
-    g_autofree char *script = g_strdup_printf(
-        "PRAGMA max_page_count = %" PRId64 "; PRAGMA wal_autocheckpoint = %" PRId64 ";"
-        "PRAGMA cache_size = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
-        pages_allowed(room), pages, pages, 2 * pages * room->page_size);
+    g_autofree char *script =
+        g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64 ";"
+                        "PRAGMA cache_size = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
+                        pages, pages, 2 * pages * room->page_size);
 
     sql_script(sql, script);
 }

@@ -19,13 +19,13 @@ Room room_measure(Sql *sql, uint64_t size_max);
 bool room_is_crowded(const Room *room);
 bool room_is_full(const Room *room);
 
-// What a chore may still add.
+// What a chore can add without passing the limit, or making a file that is past it larger.
 int64_t room_spare_bytes(const Room *room);
 
 // How many rows a chore may change at once, so as to fit in the log and keep no batch waiting.
 int64_t room_step(const Room *room);
 
-// Tells SQLite the limits. Call it outside a transaction.
+// Tells SQLite the log's limits. Call it outside a transaction.
 void room_enforce(Sql *sql, const Room *room);
 
 // Whether the log must be emptied before more is written; and the attempt, which readers can foil.
