@@ -8,6 +8,7 @@ add_library(store STATIC
     store/sqlite/format/blob.c
     store/sqlite/format/chunks.c
     store/sqlite/format/climb.c
+    store/sqlite/format/columns.c
     store/sqlite/format/levels.c
     store/sqlite/format/packing.c
     store/sqlite/format/readings.c

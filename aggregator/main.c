@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "aggregator/options.h"
@@ -19,6 +20,14 @@ static void raise_descriptor_limit(void)
     }
 }
 
+// Queries and roll-ups use large arrays for a moment. glibc would soon keep such blocks for each
+// thread that has had one, which doubles the memory of a busy aggregator.
+static void return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -33,6 +42,7 @@ int main(int argc, char **argv)
         return options_report_valid(&options.config);
     }
     raise_descriptor_limit();
+    return_large_blocks();
 
     auto_fd stop_fd = program_stop_signals();
     g_autoptr(Server) server =

@@ -1,5 +1,6 @@
 #include "aggregator/workers.h"
 
+#include <malloc.h>
 #include <sys/eventfd.h>
 
 #include "aggregator/query/query.h"
@@ -70,6 +71,7 @@ static void hand_back(Workers *workers, Job *job)
 {
     g_async_queue_push(workers->finished, job);
     eventfd_write(workers->done_fd, 1);
+    malloc_trim(0);
 }
 
 // Runs until it meets an empty job.

@@ -10,7 +10,7 @@ static inline void *prefer_huge_pages(void *memory, size_t size)
 {
     size_t lead = (uintptr_t)memory % 4096;
 
-    if (size >= (size_t)4 << 20) {
+    if (size >= (size_t)2 << 20) {
         madvise((char *)memory - lead, size + lead, MADV_HUGEPAGE);
     }
     return memory;

@@ -1,10 +1,9 @@
 #include "aggregator/store/sqlite/format/blob.h"
 
-#include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/columns.h"
 
-// A column that would hold only zeros is left empty, but for the first two.
 enum {
-    COLUMN_HEAD,  // the number of rows, the period, then the tasks
+    COLUMN_HEAD,  // the period, then the tasks
     COLUMN_LEAF,  // how far past the row before
     COLUMN_STACK, // the same, if the leaf is that of the row before
     COLUMN_SITE,
@@ -74,54 +73,44 @@ static uint64_t usual_period(const GArray *rows)
     return lead > rows->len / 8 || samples == 0 ? candidate : (uint64_t)(weight / samples);
 }
 
-static void put_tasks(GString *head, const GArray *tasks)
+static void put_tasks(Column *head, const GArray *tasks)
 {
     BlobTask before = {0};
 
     for (size_t i = 0; i < tasks->len; i++) {
         const BlobTask *task = &g_array_index(tasks, BlobTask, i);
-        put_difference(head, task->pid, before.pid);
-        put_difference(head, task->tid, task->pid);
-        put_difference(head, task->comm, before.comm);
-        put_difference(head, task->program, before.program);
+        column_put(head, fold_difference(task->pid, before.pid));
+        column_put(head, fold_difference(task->tid, task->pid));
+        column_put(head, fold_difference(task->comm, before.comm));
+        column_put(head, fold_difference(task->program, before.program));
         before = *task;
     }
 }
 
-// Zeros are held back until a column turns out to need them.
-static inline void put_cell(GString *column, size_t row, uint64_t value)
-{
-    if (value != 0 && column->len == 0) {
-        memset(g_string_set_size(column, row)->str, 0, row);
-    } else if (column->len == 0) {
-        return;
-    }
-    put_varint(column, value);
-}
-
 GBytes *blob_pack(const GArray *tasks, const GArray *rows)
 {
-    g_auto(ColumnWriter) writer = column_writer_new(BLOB_COLUMNS);
+    ColumnWriter writer = {BLOB_COLUMNS};
     g_autofree Sortable *sorted = sort_rows(rows);
     uint64_t period = usual_period(rows);
     const BlobRow *before = &(BlobRow){0};
-    GString **columns = writer.at;
+    uint64_t *cells[BLOB_COLUMNS];
 
-    put_varint(columns[COLUMN_HEAD], rows->len);
-    put_varint(columns[COLUMN_HEAD], period);
-    put_tasks(columns[COLUMN_HEAD], tasks);
-    for (size_t i = 0; i < rows->len; before = sorted[i++].row) {
+    column_put(&writer.at[COLUMN_HEAD], period);
+    put_tasks(&writer.at[COLUMN_HEAD], tasks);
+    for (size_t column = COLUMN_LEAF; column < BLOB_COLUMNS; column++) {
+        cells[column] = column_extend(&writer.at[column], rows->len);
+    }
+    for (size_t i = 0, count = rows->len; i < count; before = sorted[i++].row) {
         const BlobRow *row = sorted[i].row;
-        put_varint(columns[COLUMN_LEAF], row->leaf - before->leaf);
-        put_cell(columns[COLUMN_STACK], i,
-                 row->stack - (row->leaf == before->leaf ? before->stack : 0));
-        put_cell(columns[COLUMN_SITE], i, row->site);
-        put_cell(columns[COLUMN_TASK], i, row->task);
-        put_cell(columns[COLUMN_SAMPLES], i, row->samples);
-        put_cell(columns[COLUMN_WEIGHT], i, fold_difference(row->weight, row->samples * period));
-        put_cell(columns[COLUMN_CHILDREN_SAMPLES], i, row->children_samples);
-        put_cell(columns[COLUMN_CHILDREN_WEIGHT], i,
-                 fold_difference(row->children_weight, row->children_samples * period));
+        cells[COLUMN_LEAF][i] = row->leaf - before->leaf;
+        cells[COLUMN_STACK][i] = row->stack - (row->leaf == before->leaf ? before->stack : 0);
+        cells[COLUMN_SITE][i] = row->site;
+        cells[COLUMN_TASK][i] = row->task;
+        cells[COLUMN_SAMPLES][i] = row->samples;
+        cells[COLUMN_WEIGHT][i] = fold_difference(row->weight, row->samples * period);
+        cells[COLUMN_CHILDREN_SAMPLES][i] = row->children_samples;
+        cells[COLUMN_CHILDREN_WEIGHT][i] =
+            fold_difference(row->children_weight, row->children_samples * period);
     }
     return column_writer_pack(&writer);
 }
@@ -177,46 +166,43 @@ static void resize(Blob *blob, size_t count)
     }
 }
 
-static void read_tasks(Cursor *head, GArray *tasks)
+// Gives the period.
+static uint64_t read_head(PackedColumn *head, GArray *tasks)
 {
+    size_t count = head->left > 0 ? (head->left - 1) / 4 : 0;
+    g_autofree uint64_t *cells = g_new(uint64_t, 1 + 4 * count);
     BlobTask task = {0};
 
-    g_array_set_size(tasks, 0);
-    while (head->left > 0) {
-        task.pid = (uint32_t)cursor_difference(head, task.pid);
-        task.tid = (uint32_t)cursor_difference(head, task.pid);
-        task.comm = (uint32_t)cursor_difference(head, task.comm);
-        task.program = (uint32_t)cursor_difference(head, task.program);
-        g_array_append_val(tasks, task);
+    column_take(head, cells, 1 + 4 * count);
+    g_array_set_size(tasks, count);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *own = &cells[1 + 4 * i];
+        task.pid = (uint32_t)unfold_difference(own[0], task.pid);
+        task.tid = (uint32_t)unfold_difference(own[1], task.pid);
+        task.comm = (uint32_t)unfold_difference(own[2], task.comm);
+        task.program = (uint32_t)unfold_difference(own[3], task.program);
+        g_array_index(tasks, BlobTask, i) = task;
     }
+    return cells[0];
 }
 
-static void read_column(Cursor *column, uint64_t *values, size_t count)
-{
-    if (column->left == 0) {
-        memset(values, 0, count * sizeof *values);
-    } else {
-        cursor_varints(column, values, count);
-    }
-}
-
-static void read_amounts(Cursor *columns, uint64_t period, uint64_t *restrict samples,
+static void read_amounts(PackedColumn *columns, uint64_t period, uint64_t *restrict samples,
                          uint64_t *restrict weight, size_t count)
 {
-    read_column(&columns[0], samples, count);
-    read_column(&columns[1], weight, count);
+    column_take(&columns[0], samples, count);
+    column_take(&columns[1], weight, count);
     for (size_t i = 0; i < count; i++) {
         weight[i] = unfold_difference(weight[i], samples[i] * period);
     }
 }
 
-static void read_stacks(Cursor *column, Blob *blob)
+static void read_stacks(PackedColumn *column, Blob *blob)
 {
     const uint64_t *restrict steps = blob->leaf;
     uint64_t *restrict stack = blob->stack;
     uint32_t ordinal = 0;
 
-    read_column(column, stack, blob->count);
+    column_take(column, stack, blob->count);
     for (size_t i = 0, count = blob->count; i < count; i++) {
         stack[i] = ordinal = (ordinal & -(uint32_t)(steps[i] == 0)) + (uint32_t)stack[i];
     }
@@ -247,22 +233,20 @@ static uint32_t unwanted_columns(unsigned extras)
 
 bool blob_unpack(Sql *sql, Cursor packed, unsigned extras, Blob *blob)
 {
-    g_auto(ColumnReader) reader =
-        column_reader_new(packed, BLOB_COLUMNS, ~unwanted_columns(extras));
-    Cursor *columns = reader.at;
-    uint64_t count = cursor_varint(&columns[COLUMN_HEAD]);
-    uint64_t period = cursor_varint(&columns[COLUMN_HEAD]);
+    g_auto(ColumnReader) reader;
+    PackedColumn *columns = reader.at;
 
-    read_tasks(&columns[COLUMN_HEAD], blob->tasks);
-    resize(blob, count <= columns[COLUMN_LEAF].left ? count : 0);
-    read_column(&columns[COLUMN_LEAF], blob->leaf, blob->count);
-    read_column(&columns[COLUMN_TASK], blob->task, blob->count);
+    column_reader_open(&reader, packed, BLOB_COLUMNS, ~unwanted_columns(extras));
+    uint64_t period = read_head(&columns[COLUMN_HEAD], blob->tasks);
+    resize(blob, columns[COLUMN_LEAF].left);
+    column_take(&columns[COLUMN_LEAF], blob->leaf, blob->count);
+    column_take(&columns[COLUMN_TASK], blob->task, blob->count);
     read_amounts(&columns[COLUMN_SAMPLES], period, blob->samples, blob->weight, blob->count);
     if ((extras & BLOB_STACKS) != 0) {
         read_stacks(&columns[COLUMN_STACK], blob);
     }
     if ((extras & BLOB_SITES) != 0) {
-        read_column(&columns[COLUMN_SITE], blob->site, blob->count);
+        column_take(&columns[COLUMN_SITE], blob->site, blob->count);
     }
     if ((extras & BLOB_CHILDREN) != 0) {
         read_amounts(&columns[COLUMN_CHILDREN_SAMPLES], period, blob->children_samples,

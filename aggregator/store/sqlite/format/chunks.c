@@ -4,6 +4,7 @@ enum {
     SMALL_CHUNK_ITEMS = 16384,
     JOINED_CHUNK_ITEMS_MAX = 1 << 20,
     CHUNKS_WORTH_JOINING = 4,
+    ITEMS_AT_ONCE = 512,
 };
 
 static void insert(Sql *sql, const JoinedChunk *chunk)
@@ -22,6 +23,31 @@ void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_
     }
 }
 
+uint32_t chunks_item_count(Sql *sql, int64_t tree, Part part)
+{
+    return (uint32_t)SQL_NUMBER(
+        sql, "SELECT end FROM chunks WHERE (tree, part) = (?, ?) ORDER BY position DESC",
+        sql_int(tree), sql_int(part));
+}
+
+static bool read_chunk(Cursor packed, Part part, uint32_t count, ChunkReader read, void *context)
+{
+    g_auto(ColumnReader) reader;
+    uint64_t cells[SITE_COLUMNS][ITEMS_AT_ONCE];
+    uint64_t *columns[SITE_COLUMNS];
+
+    column_reader_open(&reader, packed, part_columns[part], ALL_COLUMNS);
+    bool is_sound = count == reader.at[0].left;
+    for (uint32_t some = 0; count > 0 && is_sound; count -= some) {
+        some = MIN(count, ITEMS_AT_ONCE);
+        for (size_t i = 0; i < part_columns[part]; i++) {
+            column_take(&reader.at[i], columns[i] = cells[i], some);
+        }
+        is_sound = read(context, columns, some);
+    }
+    return is_sound && column_reader_is_done(&reader);
+}
+
 // Reads on from `position`, and gives where it stopped: at the end, or past `enough`.
 static uint32_t read_from(Sql *sql, JoinedChunk from, uint32_t enough, ChunkReader read,
                           void *context)
@@ -34,11 +60,8 @@ static uint32_t read_from(Sql *sql, JoinedChunk from, uint32_t enough, ChunkRead
 
     while (position < enough && sql_next(&rows)) {
         uint32_t end = (uint32_t)sql_column_int(&rows, 1);
-        g_auto(ColumnReader) columns =
-            column_reader_new(sql_column_bytes(&rows, 2), part_columns[from.part], ALL_COLUMNS);
         if (sql_column_int(&rows, 0) != position || end < position ||
-            end - position > columns.at[0].left || !read(context, columns.at, end - position) ||
-            !column_reader_is_done(&columns)) {
+            !read_chunk(sql_column_bytes(&rows, 2), from.part, end - position, read, context)) {
             sql_fail_damaged(sql, "a tree of stacks");
         }
         position = end;
@@ -51,14 +74,12 @@ void chunks_read(Sql *sql, int64_t tree, Part part, ChunkReader read, void *cont
     read_from(sql, (JoinedChunk){tree, part}, UINT32_MAX, read, context);
 }
 
-static bool copy_columns(void *context, Cursor *columns, uint32_t count)
+static bool copy_columns(void *context, uint64_t *const *columns, uint32_t count)
 {
     ColumnWriter *writer = context;
 
-    for (size_t i = 0; i < writer->count && !columns[i].failed; i++) {
-        size_t size = columns[i].left;
-        g_string_append_len(writer->at[i], (const char *)cursor_take(&columns[i], size),
-                            (gssize)size);
+    for (size_t i = 0; i < writer->count; i++) {
+        memcpy(column_extend(&writer->at[i], count), columns[i], count * sizeof(uint64_t));
     }
     return true;
 }
@@ -66,7 +87,7 @@ static bool copy_columns(void *context, Cursor *columns, uint32_t count)
 JoinedChunk chunks_join(Sql *sql, int64_t tree, Part part)
 {
     JoinedChunk joined = {tree, part};
-    g_auto(ColumnWriter) columns = column_writer_new(part_columns[part]);
+    g_auto(ColumnWriter) columns = {part_columns[part]};
 
     joined.position =
         (uint32_t)SQL_NUMBER(sql,

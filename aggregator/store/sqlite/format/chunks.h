@@ -1,7 +1,7 @@
 // How a tree is stored: each of its parts is a few columns that only grow, a chunk at a time.
 #pragma once
 
-#include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/columns.h"
 
 typedef enum {
     PART_FRAMES,
@@ -38,8 +38,11 @@ static const size_t part_columns[PART_COUNT] = {FRAME_COLUMNS, NODE_COLUMNS, SIT
 void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_t end,
                    ColumnWriter *columns);
 
-// Receives a chunk of `count` items, and reads all of it. False means damage.
-typedef bool (*ChunkReader)(void *context, Cursor *columns, uint32_t count);
+// Receives the columns of the next few items. False means damage.
+typedef bool (*ChunkReader)(void *context, uint64_t *const *columns, uint32_t count);
+
+// How many items the part says that it has.
+uint32_t chunks_item_count(Sql *sql, int64_t tree, Part part);
 
 void chunks_read(Sql *sql, int64_t tree, Part part, ChunkReader read, void *context);
 

@@ -5,83 +5,80 @@
 #include "base/large_memory.h"
 
 enum {
-    NODES_AT_ONCE = 2048
+    ITEMS_MAX = 1 << 25, // far more than a writer lets a tree have
+    LOOK_AHEAD = 24,
 };
 
 typedef struct {
     Tree *tree;
-    size_t room;
+    uint32_t expected;
     TreeSite *latest_sites; // by frame
 } Reading;
 
-// Room for the items so far, the blank one and `more`. A damaged file could claim any total.
-static void *make_room(Reading *reading, void *items, size_t size, size_t count, size_t more)
+static Reading start_reading(Sql *sql, Tree *tree, Part part)
 {
-    if (count + more < reading->room) {
-        return items;
-    }
-    reading->room = 4 * (count + more + 1);
-    return prefer_huge_pages(g_realloc_n(items, reading->room, size), reading->room * size);
+    uint32_t count = chunks_item_count(sql, tree->id, part);
+
+    return (Reading){tree, count <= ITEMS_MAX ? count : 0};
 }
 
-static bool read_frames(void *context, Cursor *columns, uint32_t count)
+static bool read_frames(void *context, uint64_t *const *columns, uint32_t count)
 {
-    Tree *tree = ((Reading *)context)->tree;
-
-    tree->frames = make_room(context, tree->frames, sizeof(TreeFrame), tree->frame_count, count);
-    for (uint32_t i = 0; i < count; i++) {
-        TreeFrame *frame = &tree->frames[++tree->frame_count];
-        frame->function = (uint32_t)cursor_difference(&columns[FRAME_FUNCTION], frame[-1].function);
-        frame->owner = (uint32_t)cursor_difference(&columns[FRAME_OWNER], frame->function);
-        frame->is_truncated = cursor_varint(&columns[FRAME_TRUNCATED]) != 0;
-    }
-    return true;
-}
-
-static bool read_nodes(void *context, Cursor *columns, uint32_t count)
-{
-    Tree *tree = ((Reading *)context)->tree;
-    uint64_t backs[NODES_AT_ONCE];
-    uint64_t frames[NODES_AT_ONCE];
-
-    tree->nodes = make_room(context, tree->nodes, sizeof(TreeNode), tree->node_count, count);
-    for (uint32_t some = 0; count > 0; count -= some) {
-        uint32_t number = tree->node_count;
-        bool is_sound = true;
-        some = MIN(count, NODES_AT_ONCE);
-        cursor_varints(&columns[NODE_PARENT], backs, some);
-        cursor_varints(&columns[NODE_FRAME], frames, some);
-        for (uint32_t i = 0; i < some; i++) {
-            is_sound &= (backs[i] - 1 <= number) & (frames[i] - 1 < tree->frame_count);
-            number++;
-            tree->nodes[number] = (TreeNode){(uint32_t)frames[i], number - (uint32_t)backs[i]};
-        }
-        if (!is_sound) {
-            return false;
-        }
-        tree->node_count = number;
-    }
-    return true;
-}
-
-static bool read_sites(void *context, Cursor *columns, uint32_t count)
-{
-    Reading *reading = context;
+    const Reading *reading = context;
     Tree *tree = reading->tree;
 
-    tree->sites = make_room(context, tree->sites, sizeof(TreeSite), tree->site_count, count);
+    if (count > reading->expected - tree->frame_count) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        TreeFrame *frame = &tree->frames[++tree->frame_count];
+        frame->function =
+            (uint32_t)unfold_difference(columns[FRAME_FUNCTION][i], frame[-1].function);
+        frame->owner = (uint32_t)unfold_difference(columns[FRAME_OWNER][i], frame->function);
+        frame->is_truncated = columns[FRAME_TRUNCATED][i] != 0;
+    }
+    return true;
+}
+
+static bool read_nodes(void *context, uint64_t *const *columns, uint32_t count)
+{
+    const Reading *reading = context;
+    Tree *tree = reading->tree;
+    const uint64_t *backs = columns[NODE_PARENT];
+    const uint64_t *frames = columns[NODE_FRAME];
+    TreeNode *nodes = tree->nodes;
+    uint32_t frame_count = tree->frame_count;
+    uint32_t first = tree->node_count + 1;
+    bool is_sound = true;
+
+    if (count > reading->expected - tree->node_count) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        is_sound &= (backs[i] - 1 < first + i) & (frames[i] - 1 < frame_count);
+        nodes[first + i] = (TreeNode){(uint32_t)frames[i], first + i - (uint32_t)backs[i]};
+    }
+    tree->node_count += is_sound ? count : 0;
+    return is_sound;
+}
+
+static bool read_sites(void *context, uint64_t *const *columns, uint32_t count)
+{
+    const Reading *reading = context;
+    Tree *tree = reading->tree;
+
     for (uint32_t i = 0; i < count; i++) {
         uint64_t frame =
-            cursor_difference(&columns[SITE_FRAME], tree->sites[tree->site_count].frame);
-        if (frame - 1 >= tree->frame_count) {
+            unfold_difference(columns[SITE_FRAME][i], tree->sites[tree->site_count].frame);
+        if (frame - 1 >= tree->frame_count || tree->site_count == reading->expected) {
             return false;
         }
         TreeSite *site = &reading->latest_sites[frame];
         site->frame = (uint32_t)frame;
-        site->address = cursor_difference(&columns[SITE_ADDRESS], site->address);
-        site->build_id = (uint32_t)cursor_difference(&columns[SITE_BUILD_ID], site->build_id);
-        site->file = (uint32_t)cursor_difference(&columns[SITE_FILE], site->file);
-        site->line = (uint32_t)cursor_difference(&columns[SITE_LINE], site->line);
+        site->address = unfold_difference(columns[SITE_ADDRESS][i], site->address);
+        site->build_id = (uint32_t)unfold_difference(columns[SITE_BUILD_ID][i], site->build_id);
+        site->file = (uint32_t)unfold_difference(columns[SITE_FILE][i], site->file);
+        site->line = (uint32_t)unfold_difference(columns[SITE_LINE][i], site->line);
         tree->sites[++tree->site_count] = *site;
     }
     return true;
@@ -101,6 +98,8 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
         ordinals.starts[frame + 2] += ordinals.starts[frame + 1];
     }
     for (uint32_t item = 1; item <= count; item++) {
+        uint32_t ahead = frames[MIN(item + LOOK_AHEAD, count) * stride];
+        __builtin_prefetch(&ordinals.items[ordinals.starts[ahead + 1] + 1], 1);
         ordinals.items[++ordinals.starts[frames[item * stride] + 1]] = item;
     }
     return ordinals;
@@ -108,16 +107,23 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
 
 Tree tree_read(Sql *sql, int64_t id, bool with_nodes, bool with_sites)
 {
-    Tree tree = {id, g_new0(TreeFrame, 1), g_new0(TreeNode, 1), g_new0(TreeSite, 1)};
+    Tree tree = {id};
+    Reading reading = start_reading(sql, &tree, PART_FRAMES);
 
-    chunks_read(sql, id, PART_FRAMES, read_frames, &(Reading){&tree});
+    tree.frames = g_new0(TreeFrame, reading.expected + 1);
+    chunks_read(sql, id, PART_FRAMES, read_frames, &reading);
     if (with_nodes) {
-        chunks_read(sql, id, PART_NODES, read_nodes, &(Reading){&tree});
+        reading = start_reading(sql, &tree, PART_NODES);
+        tree.nodes = LARGE_NEW0(TreeNode, reading.expected + 1);
+        chunks_read(sql, id, PART_NODES, read_nodes, &reading);
         tree.node_ordinals = number_by_frame(&tree, tree.nodes, sizeof(TreeNode), tree.node_count);
     }
     if (with_sites) {
         g_autofree TreeSite *latest_sites = g_new0(TreeSite, tree.frame_count + 1);
-        chunks_read(sql, id, PART_SITES, read_sites, &(Reading){&tree, 0, latest_sites});
+        reading = start_reading(sql, &tree, PART_SITES);
+        reading.latest_sites = latest_sites;
+        tree.sites = LARGE_NEW0(TreeSite, reading.expected + 1);
+        chunks_read(sql, id, PART_SITES, read_sites, &reading);
         tree.site_ordinals = number_by_frame(&tree, tree.sites, sizeof(TreeSite), tree.site_count);
     }
     return tree;

@@ -5,7 +5,8 @@
 #include "aggregator/store/sqlite/read/pieces.h"
 
 enum {
-    STACK_TALLIES_MAX = 1 << 21
+    STACK_TALLIES_MAX = 1 << 20,
+    LOOK_AHEAD = 16,
 };
 
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
@@ -169,6 +170,7 @@ static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tal
     }
     Tally *items = tallies->items;
     for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&items[numbers[MIN(i + LOOK_AHEAD, count - 1)]], 1);
         Amount *amount = &items[numbers[i]].amount;
         uint64_t weight = columns.weights[kept[i]];
         amount->samples += columns.samples[kept[i]] & mask;

@@ -8,10 +8,11 @@
 #include "base/large_memory.h"
 
 enum {
-    // How many nodes are brought in for each stack that may be kept. The hours and parts of one
-    // group have much the same heavy nodes, and the surplus lets the merged tree choose.
-    NODES_PER_STACK = 6,
+    // A cohort brings in so many nodes for each stack of its share. The surplus lets the merged
+    // tree choose.
+    NODES_PER_STACK = 2,
     NODES_MIN = 1024,
+    TALLIES_AT_ONCE = 64,
     WEIGHT_CLASS_SHIFT = 19, // of a float's bits, which leaves 16 classes to a power of two
 };
 
@@ -25,6 +26,7 @@ typedef struct {
     Matcher *through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
+    double trees_per_cohort; // which have much the same heavy nodes
     bool is_overfull;
 
     // These are of the stored tree in hand.
@@ -107,7 +109,7 @@ static size_t weigh_nodes(const Tree *tree, const Tallies *stacks, float *weight
 
     for (size_t i = 1; i <= stacks->count; i++) {
         const Tally *tally = &stacks->items[i];
-        ends += weights[tally->slot] == 0 && tally->amount.weight > 0;
+        ends += (weights[tally->slot] == 0) & (tally->amount.weight > 0);
         weights[tally->slot] += (float)(int64_t)MIN(tally->amount.weight, INT64_MAX);
     }
     for (uint32_t node = tree->node_count; node > 0; node--) {
@@ -151,7 +153,8 @@ static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
     merge->is_overfull |= weigh_nodes(tree, stacks, weights) > stacks_max;
     merge->weight_seen += weights[0];
     merge->weight = MAX(merge->weight, merge->weight_seen);
-    double share = weights[0] > 0 ? weights[0] / merge->weight : 1;
+    double share =
+        weights[0] > 0 ? MIN(weights[0] * merge->trees_per_cohort / merge->weight, 1) : 1;
     size_t quota = MAX((size_t)(share * (double)stacks_max * NODES_PER_STACK), NODES_MIN);
     if (!merge->is_overfull || quota >= tree->node_count) {
         return NULL;
@@ -160,7 +163,8 @@ static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
     uint32_t *anchors = LARGE_NEW0(uint32_t, tree->node_count + 1);
     for (uint32_t node = 1; node <= tree->node_count; node++) {
         uint32_t above = anchors[tree->nodes[node].parent];
-        anchors[node] = weight_class(weights[node]) >= lightest ? node : above;
+        uint32_t comes_in = -(uint32_t)(weight_class(weights[node]) >= lightest);
+        anchors[node] = (node & comes_in) | (above & ~comes_in);
     }
     return anchors;
 }
@@ -178,7 +182,7 @@ static uint32_t pruned_under(uint32_t node)
     return ~node;
 }
 
-static uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint32_t anchor)
+static inline uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint32_t anchor)
 {
     if (anchor == leaf) {
         return graft(merge, root, leaf);
@@ -191,6 +195,30 @@ static uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint32_t an
     return node;
 }
 
+// Each step goes over a run of tallies before the next does, so that their cache misses overlap.
+static void merge_run(Merge *merge, const Tally *tallies, size_t count, const uint32_t *anchors)
+{
+    uint32_t roots[TALLIES_AT_ONCE];
+    uint32_t nodes[TALLIES_AT_ONCE];
+
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = anchors != NULL ? anchors[tallies[i].slot] : tallies[i].slot;
+    }
+    for (size_t i = 0; i < count; i++) {
+        roots[i] = root_for(merge, &tallies[i]);
+        FLAT_MAP_PREFETCH(&merge->grafts, roots[i],
+                          nodes[i] == tallies[i].slot ? nodes[i] : pruned_under(nodes[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = place_of(merge, roots[i], tallies[i].slot, nodes[i]);
+        __builtin_prefetch(merged_tree_node(merge->tree, nodes[i]), 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        merged_tree_add_samples(merge->tree, nodes[i], tallies[i].amount.samples,
+                                tallies[i].amount.weight);
+    }
+}
+
 static void merge_stacks(void *context, const TreeView *view, const Tallies *stacks)
 {
     Merge *merge = context;
@@ -201,35 +229,40 @@ static void merge_stacks(void *context, const TreeView *view, const Tallies *sta
     g_autofree uint32_t *anchors = grouping->stacks_max > 0 ? find_anchors(merge, stacks) : NULL;
     g_autofree bool *wanted =
         grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
-    for (size_t i = 1; i <= stacks->count; i++) {
-        const Tally *tally = &stacks->items[i];
-        if (wanted == NULL || wanted[tally->slot]) {
-            uint32_t anchor = anchors != NULL ? anchors[tally->slot] : tally->slot;
-            merged_tree_add_samples(merge->tree,
-                                    place_of(merge, root_for(merge, tally), tally->slot, anchor),
-                                    tally->amount.samples, tally->amount.weight);
+    for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
+        count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, TALLIES_AT_ONCE);
+        if (wanted == NULL || wanted[stacks->items[i].slot]) {
+            merge_run(merge, &stacks->items[i], count, anchors);
         }
     }
     flat_map_clear(&merge->grafts);
     if (grouping->stacks_max > 0 &&
         merged_tree_node_count(merge->tree) >
-            MIN(grouping->stacks_max * 2 * NODES_PER_STACK, SLICE_ANSWER_MAX / 2)) {
+            MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SLICE_ANSWER_MAX / 2)) {
         prune(merge);
     }
     slice_check_size(merge->slice, merged_tree_node_count(merge->tree));
 }
 
-// 0 if the filter may leave some of it out.
-static double whole_weight(const Slice *slice, const EventCoverage *event)
+static void size_up(Merge *merge, const EventCoverage *event)
 {
-    Sum weight = 0;
+    const Slice *slice = merge->slice;
+    bool keeps_all = detail_needed(&slice->filter, &(Grouping){0}) == DETAIL_TOTALS;
+    g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
+    g_autoptr(TupleTable) cohorts = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
 
-    if (detail_needed(&slice->filter, &(Grouping){0}) == DETAIL_TOTALS) {
-        for (size_t i = 0; i < slice->windows->len; i++) {
-            weight += window_total(slice_window(slice, i), event->id).weight;
+    for (size_t i = 0; i < slice->windows->len; i++) {
+        Cursor list = slice_window(slice, i)->series;
+        for (SeriesReading series; series_reading_next(&list, &series);) {
+            if (series.event == event->id && series.tree != 0) {
+                merge->weight += keeps_all ? (double)series.weight : 0;
+                tuple_table_intern(trees, &series.tree, NULL);
+                tuple_table_intern(cohorts, &slice_window(slice, i)->cohort, NULL);
+            }
         }
     }
-    return (double)weight;
+    merge->trees_per_cohort =
+        MAX((double)tuple_table_count(trees) / MAX(tuple_table_count(cohorts), 1), 1);
 }
 
 MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
@@ -240,8 +273,9 @@ MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping 
     g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     g_auto(Matcher) through = matcher_new(grouping->through);
-    Merge merge = {slice,  &grouper, tree,     flat_map_new(2),
-                   frames, path,     &through, whole_weight(slice, event)};
+    Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through};
+
+    size_up(&merge, event);
 
     *total = scan_run(&grouper, event, (ScanTargets){.sink = merge_stacks, .context = &merge});
     if (grouping->stacks_max > 0) {

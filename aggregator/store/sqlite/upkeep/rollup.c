@@ -8,6 +8,7 @@ enum {
     // In one chore, for each row that a step may change.
     SAMPLES_PER_ROW = 12000,
     WINDOWS_PER_ROW = 16,
+    BYTES_MAX = 48 << 20,
 };
 
 struct Rollup {
@@ -161,7 +162,7 @@ bool rollup_fits(const Rollup *rollup, const Room *room)
         bytes += draft_bytes(rollup->drafts->pdata[i]);
     }
     return (int64_t)(bytes + bytes / 2) <=
-           MIN(room_spare_bytes(room), room->log_max / 2); // pages are seldom full
+           MIN(room_spare_bytes(room), MIN(room->log_max / 2, BYTES_MAX)); // pages are seldom full
 }
 
 static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)

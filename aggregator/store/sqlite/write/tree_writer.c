@@ -59,10 +59,11 @@ uint32_t tree_writer_frame(TreeWriter *writer, TreeFrame frame)
     uint32_t *number = FLAT_MAP_PUT(&writer->frames, FRAME_KEY(frame));
 
     if (*number == 0) {
-        GString **columns = writer->fresh[PART_FRAMES].at;
-        put_difference(columns[FRAME_FUNCTION], frame.function, writer->last_function);
-        put_difference(columns[FRAME_OWNER], frame.owner, frame.function);
-        put_varint(columns[FRAME_TRUNCATED], frame.is_truncated);
+        Column *columns = writer->fresh[PART_FRAMES].at;
+        column_put(&columns[FRAME_FUNCTION],
+                   fold_difference(frame.function, writer->last_function));
+        column_put(&columns[FRAME_OWNER], fold_difference(frame.owner, frame.function));
+        column_put(&columns[FRAME_TRUNCATED], frame.is_truncated);
         writer->last_function = frame.function;
         *number = ++writer->counts[PART_FRAMES];
         g_array_set_size(writer->frame_states, *number + 1);
@@ -77,8 +78,8 @@ static uint32_t add_node(TreeWriter *writer, TreeNode node)
     if (*number == 0) {
         uint32_t ordinal = ++frame_state(writer, node.frame)->node_count;
         *number = ++writer->counts[PART_NODES];
-        put_varint(writer->fresh[PART_NODES].at[NODE_PARENT], *number - node.parent);
-        put_varint(writer->fresh[PART_NODES].at[NODE_FRAME], node.frame);
+        column_put(&writer->fresh[PART_NODES].at[NODE_PARENT], *number - node.parent);
+        column_put(&writer->fresh[PART_NODES].at[NODE_FRAME], node.frame);
         g_array_append_val(writer->node_ordinals, ordinal);
     }
     return *number;
@@ -151,12 +152,14 @@ static uint32_t add_site(TreeWriter *writer, const TreeSite *site, uint32_t plac
 
     if (*ordinal == 0) {
         FrameState *state = frame_state(writer, site->frame);
-        GString **columns = writer->fresh[PART_SITES].at;
-        put_difference(columns[SITE_FRAME], site->frame, writer->last_site_frame);
-        put_difference(columns[SITE_ADDRESS], site->address, state->latest_site.address);
-        put_difference(columns[SITE_BUILD_ID], site->build_id, state->latest_site.build_id);
-        put_difference(columns[SITE_FILE], site->file, state->latest_site.file);
-        put_difference(columns[SITE_LINE], site->line, state->latest_site.line);
+        Column *columns = writer->fresh[PART_SITES].at;
+        column_put(&columns[SITE_FRAME], fold_difference(site->frame, writer->last_site_frame));
+        column_put(&columns[SITE_ADDRESS],
+                   fold_difference(site->address, state->latest_site.address));
+        column_put(&columns[SITE_BUILD_ID],
+                   fold_difference(site->build_id, state->latest_site.build_id));
+        column_put(&columns[SITE_FILE], fold_difference(site->file, state->latest_site.file));
+        column_put(&columns[SITE_LINE], fold_difference(site->line, state->latest_site.line));
         writer->last_site_frame = site->frame;
         writer->counts[PART_SITES]++;
         state->latest_site = *site;
@@ -200,7 +203,7 @@ static void forget_fresh(TreeWriter *writer)
 {
     for (Part part = 0; part < PART_COUNT; part++) {
         column_writer_clear(&writer->fresh[part]);
-        writer->fresh[part] = column_writer_new(part_columns[part]);
+        writer->fresh[part].count = part_columns[part];
         writer->stored[part] = writer->counts[part];
     }
 }
