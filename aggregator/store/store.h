@@ -52,6 +52,6 @@ typedef struct {
     uint32_t groups;    // in an hour; further groups of hosts share their stacks
 } StoreLimits;
 
-#define STORE_LIMITS_DEFAULT ((StoreLimits){64 * MIB, 448 * MIB, 64 * MIB, 64})
+#define STORE_LIMITS_DEFAULT ((StoreLimits){64 * MIB, 352 * MIB, 64 * MIB, 64})
 
 void store_set_limits(Store *store, StoreLimits limits);
