@@ -21,6 +21,7 @@ add_library(store STATIC
     store/sqlite/read/lexicon.c
     store/sqlite/read/pieces.c
     store/sqlite/read/plan.c
+    store/sqlite/read/replay.c
     store/sqlite/read/rows.c
     store/sqlite/read/scan.c
     store/sqlite/read/slice.c

@@ -13,6 +13,7 @@ typedef struct {
     const char *kernel;
     const char *cpu_model;
     uint32_t cpu_count;
+    const char *version; // pfleet's; NULL for this one
 } HostFacts;
 
 typedef struct {

@@ -34,6 +34,30 @@ static Pfleet__Amount *amount_message(Arena *arena, const Amount *amount)
     return message;
 }
 
+static int compare_host_names(const void *name, const void *host)
+{
+    return strcmp(name, *(char *const *)host);
+}
+
+static Pfleet__Shares *shares_message(Answer *answer, const GArray *shares)
+{
+    const Pfleet__Reply *reply = answer->reply;
+    Pfleet__Shares *message = shares != NULL ? MESSAGE_NEW(answer->arena, shares) : NULL;
+
+    for (size_t i = 0; shares != NULL && i < shares->len; i++) {
+        const Share *share = &g_array_index(shares, Share, i);
+        char **host =
+            bsearch(share->host, reply->hosts, reply->n_hosts, sizeof *host, compare_host_names);
+        if (host != NULL) {
+            ANSWER_APPEND(answer, message, host, (uint32_t)(host - reply->hosts));
+            ANSWER_APPEND(answer, message, samples, share->amount.samples);
+            ANSWER_APPEND(answer, message, weight, (double)share->amount.weight);
+            ANSWER_APPEND(answer, message, rate, share->amount.rate);
+        }
+    }
+    return message;
+}
+
 static Pfleet__Profile *add_profile(Answer *answer, const EventCoverage *event,
                                     const SampleTotal *total)
 {
@@ -42,6 +66,7 @@ static Pfleet__Profile *add_profile(Answer *answer, const EventCoverage *event,
     profile->event = arena_strdup(answer->arena, event->name);
     profile->unit = arena_strdup(answer->arena, event->unit);
     profile->total = amount_message(answer->arena, &total->amount);
+    profile->shares = shares_message(answer, total->shares);
     profile->lost = event->lost;
     profile->truncated = total->truncated;
     profile->mixed_rates = total->most_period > total->least_period * SAME_RATE_FACTOR;
@@ -85,6 +110,7 @@ static bool add_table(Answer *answer, const EventCoverage *event, GError **error
         Pfleet__Row *row = MESSAGE_NEW(answer->arena, row);
         row->cells = answer_cells(answer, from->cells, &row->n_cells);
         row->kind = from->kind;
+        row->shares = shares_message(answer, from->shares);
         row->self = amount_message(answer->arena, &from->self);
         row->children = children ? amount_message(answer->arena, &from->children) : NULL;
         ANSWER_APPEND(answer, profile, rows, row);

@@ -119,8 +119,12 @@ static bool add_key(Question *question, const char *name, GError **error)
             return true;
         }
     }
-    if (*count == SORT_KEYS_MAX) {
-        return fail(error, ERROR_USAGE, "the query has more than %d keys", SORT_KEYS_MAX);
+    if (*count == SORT_KEYS_MAX - (question->grouping.by_host > 0)) {
+        return fail(error, ERROR_USAGE, "the query has more than %zu keys", *count);
+    }
+    if (key.id == KEY_TIME && question->grouping.by_host > 0) {
+        return fail(error, ERROR_USAGE,
+                    "hosts cannot be compared by time\nhint: leave that key out");
     }
     question->keys[(*count)++] = key;
     return true;
@@ -160,6 +164,7 @@ static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *key
         grouping.stacks_max = query->max_stacks;
     } else {
         grouping.children = query->children && query->view == PFLEET__VIEW__ROWS;
+        grouping.by_host = query->view == PFLEET__VIEW__ROWS ? query->by_host : 0;
     }
     return grouping;
 }

@@ -47,8 +47,10 @@ typedef struct {
     size_t key_count;
     int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
 
-    bool children; // these two are for slice_rows()
-    size_t top;    // rows that are lighter than so many others may be left out; 0 means none
+    bool children; // these three are for slice_rows()
+    size_t
+        by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
+    size_t top;  // rows that are lighter than so many others may be left out; 0 means none
 
     bool stacks;       // for slice_tree(), as the next two are
     size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
@@ -146,8 +148,15 @@ static inline void amount_add(Amount *sum, const Amount *more)
     sum->rate += more->rate;
 }
 
+// One host's part of an amount. Arrays of these last as long as the slice.
 typedef struct {
-    Amount amount; // its rate knows no buckets
+    const char *host;
+    Amount amount;
+} Share;
+
+typedef struct {
+    Amount amount;        // its rate knows no buckets
+    const GArray *shares; // NULL unless the grouping asks for any
     uint64_t truncated;
     double least_period; // the extremes, among the slice's hosts, of a sample's mean weight
     double most_period;
@@ -158,7 +167,8 @@ typedef struct {
     Pfleet__Kind kind;    // of the cell sym
     const char *build_id; // of the cell sym, if the function has no name
     Amount self;
-    Amount children; // of the samples whose stack has the row, however often
+    Amount children;      // of the samples whose stack has the row, however often
+    const GArray *shares; // of its children if they are asked for, else of itself; may be NULL
 } SampleRow;
 
 // An array of SampleRow. Their `children` mean something only if the grouping asks for them.

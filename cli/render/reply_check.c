@@ -21,7 +21,20 @@ static bool check_tree(const Pfleet__Tree *tree)
     return true;
 }
 
-static bool check_profile(Pfleet__Profile *profile, size_t key_count, Arena *arena)
+static bool check_shares(const Pfleet__Shares *shares, size_t host_count)
+{
+    size_t count = shares != NULL ? shares->n_host : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (shares->host[i] >= host_count) {
+            return false;
+        }
+    }
+    return shares == NULL ||
+           (shares->n_samples == count && shares->n_weight == count && shares->n_rate == count);
+}
+
+static bool check_profile(Pfleet__Profile *profile, const Pfleet__Reply *reply, Arena *arena)
 {
     Pfleet__Amount *nothing = MESSAGE_NEW(arena, amount);
 
@@ -29,13 +42,13 @@ static bool check_profile(Pfleet__Profile *profile, size_t key_count, Arena *are
     FILL_IN(profile->tree, tree);
     for (size_t i = 0; i < profile->n_rows; i++) {
         Pfleet__Row *row = profile->rows[i];
-        if (row->n_cells != key_count) {
+        if (row->n_cells != reply->n_keys || !check_shares(row->shares, reply->n_hosts)) {
             return false;
         }
         row->self = row->self != NULL ? row->self : nothing;
         row->children = row->children != NULL ? row->children : row->self;
     }
-    return check_tree(profile->tree);
+    return check_tree(profile->tree) && check_shares(profile->shares, reply->n_hosts);
 }
 
 static bool check_counters(Pfleet__CounterTable *counters, size_t key_count, Arena *arena)
@@ -54,7 +67,7 @@ bool reply_check(Pfleet__Reply *reply, Arena *arena, GError **error)
     bool valid = true;
 
     for (size_t i = 0; i < reply->n_profiles; i++) {
-        valid &= check_profile(reply->profiles[i], reply->n_keys, arena);
+        valid &= check_profile(reply->profiles[i], reply, arena);
     }
     for (size_t i = 0; i < reply->n_counters; i++) {
         valid &= check_counters(reply->counters[i], reply->n_keys, arena);

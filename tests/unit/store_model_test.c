@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "aggregator/store/replay.h"
 #include "base/error.h"
+#include "proto/batch_check.h"
 #include "tests/support/store_history.h"
 
 enum {
@@ -78,6 +80,29 @@ static void assert_top_is_a_prefix(const Trial *trial, Pfleet__Query query,
         g_autoptr(GBytes) expected = message_pack(&all->rows[i]->base);
         g_autoptr(GBytes) found = message_pack(&top->rows[i]->base);
         g_assert_true(g_bytes_equal(expected, found));
+    }
+}
+
+static void assert_shares_add_up(const Pfleet__Shares *shares, const Pfleet__Amount *whole)
+{
+    uint64_t samples = 0;
+
+    for (size_t i = 0; i < shares->n_host; i++) {
+        samples += shares->samples[i];
+    }
+    g_assert_cmpuint(samples, ==, whole->samples);
+}
+
+static void assert_hosts_share_the_rows(const Trial *trial, Pfleet__Query query, Arena *arena)
+{
+    query.by_host = (uint32_t)g_test_rand_int_range(1, 6);
+    const Pfleet__Reply *reply = ask(trial->store, &query, arena);
+    const Pfleet__Profile *profile = reply != NULL ? reply->profiles[0] : NULL;
+
+    for (size_t i = 0; profile != NULL && i < MIN(profile->n_rows, query.by_host); i++) {
+        assert_shares_add_up(profile->rows[i]->shares,
+                             profile->rows[i]->children ?: profile->rows[i]->self);
+        assert_shares_add_up(profile->shares, profile->total);
     }
 }
 
@@ -192,6 +217,7 @@ static void compare_one_query(Trial *trial, Pfleet__View view)
     compare_samples(trial, query, words, reply);
     if (view == PFLEET__VIEW__ROWS) {
         assert_top_is_a_prefix(trial, *asked, reply->profiles[0], arena);
+        assert_hosts_share_the_rows(trial, *asked, arena);
     } else if (view == PFLEET__VIEW__STACKS) {
         assert_pruning_keeps_the_total(trial, *asked, reply->profiles[0]->tree, arena);
     }
@@ -207,6 +233,42 @@ static Store *store_plainly(const GArray *model)
         g_assert_true(store_add(store, batch_builder_finish(builder), NULL));
     }
     return store;
+}
+
+static bool add_replayed(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return batch_check(batch, error) && store_add(store, batch, error);
+}
+
+// Twice, since the second time must add nothing.
+static Store *copy_by_replay(Store *store)
+{
+    g_autofree char *path = fixture_path("copy.db");
+    Store *copy = store_open(path, STORE_RECORDING, NULL);
+    g_autoptr(GError) error = NULL;
+    int64_t since_ns = 0;
+
+    for (int round = 0; round < 2; round++) {
+        store_replay(store, &(ReplayOptions){.sink = add_replayed, .context = copy}, &since_ns,
+                     &error);
+        g_assert_no_error(error);
+    }
+    return copy;
+}
+
+static void a_replay_agrees_with_the_model(const void *history)
+{
+    g_autofree char *path = fixture_path("model.db");
+    g_autoptr(GArray) model = history_live(path, history);
+    g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
+    g_autoptr(Store) copy = copy_by_replay(store);
+    g_autoptr(Store) plain = store_plainly(model);
+    Trial trial = {history, copy, model, plain};
+
+    for (size_t i = 0; i < QUERY_COUNT / 2; i++) {
+        compare_one_query(&trial, i % 4 < 3 ? (Pfleet__View)(i % 4) : PFLEET__VIEW__ROWS);
+    }
+    g_assert_cmpuint(trial.answered, >, QUERY_COUNT / 6);
 }
 
 static void agrees_with_the_model(const void *history)
@@ -256,5 +318,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_add_data_func(cases[i].name, &cases[i].history, agrees_with_the_model);
     }
+    g_test_add_data_func("/model/after-a-replay", &cases[2].history,
+                         a_replay_agrees_with_the_model);
     return g_test_run();
 }

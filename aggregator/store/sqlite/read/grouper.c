@@ -44,19 +44,19 @@ static Cells fill_cells(const Grouper *grouper, Cells cells, KeyScope scope,
     return cells;
 }
 
-static const Cells *context_cells(const Grouper *grouper, uint32_t context)
+const Cells *grouper_context_cells(const Grouper *grouper, uint32_t context)
 {
     return tuple_table_at(grouper->contexts, context - 1);
 }
 
-static uint32_t number_context(Grouper *grouper, Cells cells)
+uint32_t grouper_context_of(Grouper *grouper, Cells cells)
 {
     return tuple_table_intern(grouper->contexts, &cells, NULL) + 1;
 }
 
 uint32_t grouper_window_context(Grouper *grouper, const Window *window)
 {
-    return number_context(grouper, window_cells(grouper->slice, window, grouper->grouping));
+    return grouper_context_of(grouper, window_cells(grouper->slice, window, grouper->grouping));
 }
 
 static bool tells_threads_apart(const Grouper *grouper)
@@ -66,7 +66,7 @@ static bool tells_threads_apart(const Grouper *grouper)
 
 static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
 {
-    const Cells *cells = context_cells(grouper, window_context);
+    const Cells *cells = grouper_context_cells(grouper, window_context);
     Lexicon *lexicon = grouper->slice->lexicon;
     KeyValues values = *lexicon_program(lexicon, task->program);
     bool has_ids = task->pid != 0 || task->tid != 0 || task->comm != 0; // idle has a name
@@ -77,7 +77,7 @@ static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, con
         values.of[KEY_TID] = lexicon_intern(lexicon, sum_format(task->tid).text);
     }
     return lexicon_keeps(lexicon, SCOPE_TASK, &values)
-               ? number_context(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
+               ? grouper_context_of(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
                : 0;
 }
 
@@ -98,8 +98,8 @@ uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source)
 {
     KeyValues values = {.of = {[KEY_SRCLINE] = source.srcline, [KEY_SRCFILE] = source.srcfile}};
 
-    return number_context(
-        grouper, fill_cells(grouper, *context_cells(grouper, context), SCOPE_SITE, &values));
+    return grouper_context_of(grouper, fill_cells(grouper, *grouper_context_cells(grouper, context),
+                                                  SCOPE_SITE, &values));
 }
 
 bool grouper_reads_functions(const Grouper *grouper)
@@ -118,6 +118,10 @@ static uint32_t add_slot(Grouper *grouper, uint32_t function)
 static uint32_t find_slot(Grouper *grouper, uint32_t id)
 {
     NamedSlot wanted = {0};
+
+    if (grouper->model != NULL) {
+        return *sparse_array_at(grouper->slots_from_model, grouper_slot(grouper->model, id)) + 1;
+    }
 
     if ((grouper->grouped & FUNCTION_KEYS) == FUNCTION_KEYS) {
         return add_slot(grouper, id);
@@ -156,5 +160,5 @@ Cells grouper_cells(Grouper *grouper, uint32_t context, uint32_t slot)
     const Function *function = slot_function(grouper, slot);
     KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
 
-    return fill_cells(grouper, *context_cells(grouper, context), SCOPE_FUNCTION, &values);
+    return fill_cells(grouper, *grouper_context_cells(grouper, context), SCOPE_FUNCTION, &values);
 }

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t srcfile;
 } Source;
 
-typedef struct {
+typedef struct Grouper {
     Slice *slice;
     const Grouping *grouping;
     KeySet grouped;
@@ -25,6 +25,10 @@ typedef struct {
     SparseArray *slots; // by function: the slot, and below it whether the filter keeps its leaves
     GArray *functions;  // by slot: one that it stands for
     TupleTable *named_slots;
+
+    // If there is a model, each of its slots stands for one more than `slots_from_model` gives.
+    struct Grouper *model;
+    SparseArray *slots_from_model;
 } Grouper;
 
 Grouper grouper_new(Slice *slice, const Grouping *grouping);
@@ -59,6 +63,10 @@ static inline uint32_t grouper_leaf_slot(Grouper *grouper, uint32_t function)
 
     return (entry & 1) != 0 ? entry >> 1 : 0;
 }
+
+// The cells of a context. The pointer lasts until a new one is made.
+const Cells *grouper_context_cells(const Grouper *grouper, uint32_t context);
+uint32_t grouper_context_of(Grouper *grouper, Cells cells);
 
 // What the cell sym stands for; zeros if there is no such cell.
 Symbol grouper_symbol(Grouper *grouper, uint32_t slot);

@@ -15,9 +15,10 @@ struct Lexicon {
     StringTable *texts;
     SparseArray *names; // texts
     GPtrArray *meanings;
-    SparseArray *functions; // these three are meanings
+    SparseArray *functions; // these four are meanings
     SparseArray *programs;
     SparseArray *origins;
+    SparseArray *events;
 };
 
 Lexicon *lexicon_new(Sql *sql, const Filter *filter)
@@ -33,11 +34,13 @@ Lexicon *lexicon_new(Sql *sql, const Filter *filter)
     lexicon->functions = sparse_array_new();
     lexicon->programs = sparse_array_new();
     lexicon->origins = sparse_array_new();
+    lexicon->events = sparse_array_new();
     return lexicon;
 }
 
 void lexicon_free(Lexicon *lexicon)
 {
+    g_ptr_array_unref(lexicon->events);
     g_ptr_array_unref(lexicon->origins);
     g_ptr_array_unref(lexicon->programs);
     g_ptr_array_unref(lexicon->functions);
@@ -142,8 +145,9 @@ static uint32_t name_in(Lexicon *lexicon, const SqlRows *rows, int column)
 static const void *load_function(Lexicon *lexicon, uint32_t id)
 {
     Function *function = arena_alloc(lexicon->arena, sizeof *function);
-    g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql, "SELECT kind, dso, sym, build_id FROM functions WHERE id = ?", sql_int(id));
+    g_auto(SqlRows) rows =
+        SQL_ROWS(lexicon->sql, "SELECT kind, dso, sym, build_id, start FROM functions WHERE id = ?",
+                 sql_int(id));
 
     step_to(&rows, id);
     if ((uint64_t)sql_column_int(&rows, 0) > PFLEET__KIND__TRUNCATED) {
@@ -153,6 +157,7 @@ static const void *load_function(Lexicon *lexicon, uint32_t id)
     function->dso = name_in(lexicon, &rows, 1);
     function->symbol.name = text_in(lexicon, &rows, 2);
     function->symbol.build_id = name_in(lexicon, &rows, 3);
+    function->start = (uint64_t)sql_column_int(&rows, 4);
 
     KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
     function->kept = lexicon_keeps(lexicon, SCOPE_FUNCTION, &values);
@@ -213,6 +218,18 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
     return origin;
 }
 
+static const void *load_event(Lexicon *lexicon, uint32_t id)
+{
+    EventName *event = arena_alloc(lexicon->arena, sizeof *event);
+    g_auto(SqlRows) rows =
+        SQL_ROWS(lexicon->sql, "SELECT name, unit FROM events WHERE id = ?", sql_int(id));
+
+    step_to(&rows, id);
+    event->name = lexicon_text(lexicon, name_in(lexicon, &rows, 0));
+    event->unit = lexicon_text(lexicon, name_in(lexicon, &rows, 1));
+    return event;
+}
+
 static const void *look_up(Lexicon *lexicon, SparseArray *numbers, uint32_t id, Loader load)
 {
     uint32_t *number = sparse_array_at(numbers, id);
@@ -253,6 +270,11 @@ const Function *lexicon_function(Lexicon *lexicon, uint32_t id)
 const KeyValues *lexicon_program(Lexicon *lexicon, uint32_t id)
 {
     return look_up(lexicon, lexicon->programs, id, load_program);
+}
+
+const EventName *lexicon_event(Lexicon *lexicon, uint32_t id)
+{
+    return look_up(lexicon, lexicon->events, id, load_event);
 }
 
 const KnownOrigin *lexicon_origin(Lexicon *lexicon, uint32_t id)

@@ -27,8 +27,14 @@ typedef struct {
 typedef struct {
     Symbol symbol;
     uint32_t dso;
-    bool kept; // by the conditions of SCOPE_FUNCTION
+    uint64_t start; // 0 unless it has no symbol of its own
+    bool kept;      // by the conditions of SCOPE_FUNCTION
 } Function;
+
+typedef struct {
+    const char *name;
+    const char *unit;
+} EventName;
 
 typedef struct {
     Origin facts;
@@ -57,6 +63,7 @@ uint32_t lexicon_name(Lexicon *lexicon, uint32_t id);
 const Function *lexicon_function(Lexicon *lexicon, uint32_t id);
 const KeyValues *lexicon_program(Lexicon *lexicon, uint32_t id);
 const KnownOrigin *lexicon_origin(Lexicon *lexicon, uint32_t id);
+const EventName *lexicon_event(Lexicon *lexicon, uint32_t id);
 
 // Looks many functions up at once, in the order in which they lie in the file.
 void lexicon_load_functions(Lexicon *lexicon, const uint32_t *ids, size_t count);

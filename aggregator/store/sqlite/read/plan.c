@@ -165,6 +165,18 @@ static void add_range(Sql *sql, Level level, Span span, GArray *ranges)
     }
 }
 
+GArray *plan_finest_stacks(Sql *sql, const Marks *marks)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
+    Span span = {END_OF_TIME_NS};
+
+    for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
+        span = (Span){marks->of[levels[level].stacks_tier], span.since_ns};
+        add_range(sql, level, span, ranges);
+    }
+    return ranges;
+}
+
 // Each level takes what its periods cover and the next level's do not: an edge on either side.
 GArray *plan_ranges(Sql *sql, const Plan *plan)
 {

@@ -117,6 +117,88 @@ static Sum least_wanted(const Tallies *tallies, size_t top)
     return least;
 }
 
+// Both tallies are by the grouper's slots. Gives the one that ranks the rows.
+static Tallies *sum_samples(Grouper *grouper, const EventCoverage *event, Tallies *self,
+                            Tallies *children, SampleTotal *total)
+{
+    Callers callers = {grouper, children};
+    bool has_callers = grouping_has_callers(grouper->grouping);
+
+    *total = scan_run(grouper, event,
+                      has_callers ? (ScanTargets){self, children, credit_callers, &callers}
+                                  : (ScanTargets){self});
+    return has_callers ? children : self;
+}
+
+// The rows that get shares. A second scan keeps only their slots apart, which keeps it small.
+typedef struct {
+    FlatMap rows;       // by context and slot: an array of slice->shares, from 1
+    SparseArray *slots; // each of theirs stands for itself; the others are 0
+} Sharers;
+
+static GArray *new_shares(Slice *slice)
+{
+    GArray *shares = g_array_new(false, false, sizeof(Share));
+
+    g_ptr_array_add(slice->shares, shares);
+    return shares;
+}
+
+static GArray *enrol(Sharers *sharers, Slice *slice, const Tally *tally)
+{
+    GArray *shares = new_shares(slice);
+
+    *FLAT_MAP_PUT(&sharers->rows, tally->context, tally->slot) = slice->shares->len;
+    *sparse_array_at(sharers->slots, tally->slot) = tally->slot;
+    return shares;
+}
+
+static GArray *share_total(Grouper *grouper, const Tallies *self)
+{
+    GArray *shares = new_shares(grouper->slice);
+    g_autoptr(SparseArray) numbers = sparse_array_new();
+
+    for (size_t i = 1; i <= self->count; i++) {
+        uint32_t host = grouper_context_cells(grouper, self->items[i].context)
+                            ->at[grouper->grouping->key_count - 1];
+        uint32_t *number = sparse_array_at(numbers, host);
+        if (*number == 0) {
+            Share share = {lexicon_text(grouper->slice->lexicon, host)};
+            *number = g_array_append_val(shares, share)->len;
+        }
+        amount_add(&g_array_index(shares, Share, *number - 1).amount, &self->items[i].amount);
+    }
+    return shares;
+}
+
+// Fills in the sharers' shares, and gives those of the total.
+static GArray *share_out(Grouper *model, const EventCoverage *event, const Sharers *sharers)
+{
+    Slice *slice = model->slice;
+    SortKey keys[SORT_KEYS_MAX];
+    Grouping grouping = grouping_with_host(model->grouping, keys);
+    g_auto(Grouper) grouper = grouper_new(slice, &grouping);
+    g_auto(Tallies) self = tallies_new();
+    g_auto(Tallies) children = tallies_new();
+
+    grouper.model = model;
+    grouper.slots_from_model = sharers->slots;
+    const Tallies *ranked = sum_samples(&grouper, event, &self, &children, &(SampleTotal){0});
+    for (size_t i = 1; i <= ranked->count; i++) {
+        const Tally *tally = &ranked->items[i];
+        Cells cells = *grouper_context_cells(&grouper, tally->context);
+        Share share = {lexicon_text(slice->lexicon, cells.at[grouping.key_count - 1]),
+                       tally->amount};
+        cells.at[grouping.key_count - 1] = 0;
+        uint32_t number =
+            FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), tally->slot - 1);
+        if (number != 0) {
+            g_array_append_val(slice->shares->pdata[number - 1], share);
+        }
+    }
+    return share_total(&grouper, &self);
+}
+
 static SampleRow make_row(Grouper *grouper, const Tally *tally, Amount self)
 {
     Cells cells = grouper_cells(grouper, tally->context, tally->slot);
@@ -131,10 +213,13 @@ static SampleRow make_row(Grouper *grouper, const Tally *tally, Amount self)
     };
 }
 
-static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self)
+static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self, Sharers *sharers)
 {
     GArray *rows = g_array_new(false, false, sizeof(SampleRow));
     Sum least = least_wanted(ranked, grouper->grouping->top);
+
+    size_t by_host = grouper->grouping->by_host;
+    Sum least_shared = least_wanted(ranked, by_host);
 
     if (grouper->grouping->top == 0) {
         lexicon_load_functions(grouper->slice->lexicon, (uint32_t *)grouper->functions->data,
@@ -146,6 +231,9 @@ static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self)
             Amount own =
                 ranked == self ? tally->amount : *tallies_at(self, tally->context, tally->slot);
             SampleRow row = make_row(grouper, tally, own);
+            if (by_host > 0 && tally->amount.weight >= least_shared) {
+                row.shares = enrol(sharers, grouper->slice, tally);
+            }
             slice_check_size(grouper->slice, g_array_append_val(rows, row)->len);
         }
     }
@@ -158,12 +246,12 @@ GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *gro
     g_auto(Grouper) grouper = grouper_new(slice, grouping);
     g_auto(Tallies) self = tallies_new();
     g_auto(Tallies) children = tallies_new();
-    Callers callers = {&grouper, &children};
-    ScanTargets targets = grouping_has_callers(grouping)
-                              ? (ScanTargets){&self, &children, credit_callers, &callers}
-                              : (ScanTargets){&self};
+    g_autoptr(SparseArray) slots = sparse_array_new();
+    Sharers sharers = {flat_map_new(2), slots};
+    const Tallies *ranked = sum_samples(&grouper, event, &self, &children, total);
+    g_autoptr(GArray) rows = make_rows(&grouper, ranked, &self, &sharers);
 
-    *total = scan_run(&grouper, event, targets);
-    g_autoptr(GArray) rows = make_rows(&grouper, targets.children ?: &self, &self);
+    total->shares = grouping->by_host > 0 ? share_out(&grouper, event, &sharers) : NULL;
+    flat_map_clear(&sharers.rows);
     return sql_check(slice->sql, error) ? g_steal_pointer(&rows) : NULL;
 }

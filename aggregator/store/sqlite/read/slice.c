@@ -28,9 +28,24 @@ static void clear_notice(void *notice)
     g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
 }
 
+Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX])
+{
+    Grouping wider = *grouping;
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        keys[i] = grouping->keys[i];
+    }
+    keys[wider.key_count++] = (SortKey){KEY_HOST, SCOPE_BATCH};
+    wider.keys = keys;
+    return wider;
+}
+
 static DayFit try_plan(Slice *slice, const Plan *plan, Grouping grouping)
 {
+    SortKey keys[SORT_KEYS_MAX];
+
     survey_windows(slice, plan);
+    grouping = grouping.by_host > 0 ? grouping_with_host(&grouping, keys) : grouping;
     grouping.bucket_ns = plan->bucket_ns;
     return plan->detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(slice, &grouping) : DAYS_SUFFICE;
 }
@@ -86,6 +101,7 @@ Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, 
     slice->arena = arena_new();
     slice->lexicon = lexicon_new(slice->sql, &slice->filter);
     slice->windows = g_array_new(false, false, sizeof(Window));
+    slice->shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     slice->coverage.caveats = g_ptr_array_new_with_free_func(g_free);
     slice->coverage.hosts = g_array_new(false, false, sizeof(HostCoverage));
     slice->coverage.events = g_array_new(false, false, sizeof(EventCoverage));
@@ -105,6 +121,7 @@ void slice_close(Slice *slice)
     g_array_unref(slice->coverage.events);
     g_array_unref(slice->coverage.hosts);
     g_ptr_array_unref(slice->coverage.caveats);
+    g_ptr_array_unref(slice->shares);
     g_array_unref(slice->windows);
     lexicon_free(slice->lexicon);
     arena_free(slice->arena);

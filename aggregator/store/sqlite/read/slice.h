@@ -11,6 +11,7 @@ struct Slice {
     Lexicon *lexicon;
     GArray *windows; // in the order of their starts; their lists are known to be well-formed
     Coverage coverage;
+    GPtrArray *shares; // arrays that results point to
     uint32_t ticks;
     struct {
         int64_t start_ns;
@@ -30,6 +31,9 @@ bool slice_tick(Slice *slice);
 
 // Fails if an answer has grown to more than SLICE_ANSWER_MAX rows or nodes.
 void slice_check_size(Slice *slice, size_t count);
+
+// The grouping with the key host after its own, which are copied into `keys`.
+Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX]);
 
 // Text, by position in a grouping.
 typedef struct {

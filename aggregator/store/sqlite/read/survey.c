@@ -80,13 +80,8 @@ static EventCoverage *cover_event(Survey *survey, uint32_t id)
     uint32_t *number = sparse_array_at(survey->events, id);
 
     if (*number == 0) {
-        g_auto(SqlRows) rows =
-            SQL_ROWS(slice->sql, "SELECT name, unit FROM events WHERE id = ?", sql_int(id));
-        if (!sql_next(&rows)) {
-            sql_fail_damaged(slice->sql, "an event is missing");
-        }
-        EventCoverage event = {id, name_text(slice, sql_column_int(&rows, 0)),
-                               name_text(slice, sql_column_int(&rows, 1))};
+        const EventName *known = lexicon_event(slice->lexicon, id);
+        EventCoverage event = {id, known->name, known->unit};
         *number = g_array_append_val(slice->coverage.events, event)->len;
     }
     return &g_array_index(slice->coverage.events, EventCoverage, *number - 1);
