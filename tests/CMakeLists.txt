@@ -9,7 +9,7 @@ endfunction()
 # unit_test(NAME LIBRARY...) builds unit/NAME_test.c.
 function(unit_test name)
     program(${name}_test unit/${name}_test.c ${ARGN})
-    add_test(NAME ${name} COMMAND ${name}_test)
+    add_test(NAME ${name} COMMAND ${name}_test --seed R02S00000000000000000000000000000001)
 endfunction()
 
 # fuzzer(NAME LIBRARY...) builds fuzz/NAME.c; without PFLEET_FUZZ, only far enough to check it.

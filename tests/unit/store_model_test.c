@@ -1,4 +1,4 @@
-// Random batches and queries, against a naive model. `--seed R02S...` tries others.
+// Random batches and queries, against a naive model. CTest gives a seed; by hand it draws one.
 #include <inttypes.h>
 #include <stdio.h>
 

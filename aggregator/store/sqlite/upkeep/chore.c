@@ -123,7 +123,7 @@ static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
         expiry_for_room(outlook->sql, outlook->retention, room->size_max, outlook->now_ns);
     const Todo *todo = most_pressing(outlook, early);
 
-    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, room, outlook->now_ns) : NULL;
+    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, room) : NULL;
     if (room_is_crowded(room) && early.moment_ns != 0 &&
         (todo == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
         g_clear_pointer(&chore->rollup, rollup_free);

@@ -178,18 +178,15 @@ static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
     }
 }
 
-Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now_ns)
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room)
 {
-    Marks marks = marks_read(sql);
-    bool is_moot =
-        todo->job == JOB_POOL && todo->start_ns < pool_horizon_ns(todo->level, &marks, now_ns);
     Rollup *rollup = g_new(Rollup, 1);
     Arena *arena = arena_new();
 
     *rollup = (Rollup){
         .todo = *todo,
         .arena = arena,
-        .windows = windows_read(sql, todo_range(todo), is_moot ? 0 : SIZE_MAX, arena),
+        .windows = windows_read(sql, todo_range(todo), SIZE_MAX, arena),
         .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
         .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
     };

@@ -7,7 +7,7 @@
 typedef struct Rollup Rollup;
 
 // It only reads. What would be too much for one short write is left for another time.
-Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room, int64_t now_ns);
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room);
 void rollup_free(Rollup *rollup);
 
 // Whether the file has room for it. It is as small as it can be if not.

@@ -1,7 +1,7 @@
 #include "aggregator/store/sqlite/upkeep/sweep.h"
 
 #include "aggregator/store/sqlite/format/blob.h"
-#include "aggregator/store/sqlite/format/window.h"
+#include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 
 enum {
@@ -91,6 +91,25 @@ static void find_pools(Sql *sql, Sweep *sweep)
 static void remove_pool(Store *store, const Sweep *sweep, int64_t id)
 {
     pool_delete(store->sql, id);
+}
+
+// A spool that is days late asks for thousands of pools that would expire as soon as made.
+static void find_moot_todos(Sql *sql, Sweep *sweep)
+{
+    for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
+        if (SQL_NUMBER(sql, "SELECT 1 FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
+                       sql_int(level), sql_int(JOB_POOL),
+                       sql_int(pool_horizon_ns(level, &sweep->marks, sweep->now_ns))) != 0) {
+            add_item(sweep, level);
+        }
+    }
+}
+
+static void remove_moot_todos(Store *store, const Sweep *sweep, int64_t level)
+{
+    SQL_RUN(store->sql, "DELETE FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
+            sql_int(level), sql_int(JOB_POOL),
+            sql_int(pool_horizon_ns((Level)level, &sweep->marks, sweep->now_ns)));
 }
 
 // Their windows outlast them, for the sake of the summaries.
@@ -247,7 +266,7 @@ Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
         {find_windows, remove_windows},    {find_pools, remove_pool},
         {find_hourly_stacks, remove_blob}, {find_tree, remove_tree},
         {find_hosts, remove_host},         {find_names, remove_name},
-        {find_spare_pages, remove_page},
+        {find_spare_pages, remove_page},   {find_moot_todos, remove_moot_todos},
     };
     Sweep *sweep = g_new(Sweep, 1);
 
