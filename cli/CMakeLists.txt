@@ -1,3 +1,11 @@
+file(GLOB static_files CONFIGURE_DEPENDS web/static/*)
+set(assets ${PROJECT_BINARY_DIR}/generated/cli/web/assets.inc)
+add_custom_command(
+    OUTPUT ${assets}
+    COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${CMAKE_CURRENT_SOURCE_DIR}/web/static -DOUTPUT=${assets}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/web/assets.cmake
+    DEPENDS web/assets.cmake ${static_files})
+
 add_library(render STATIC
     render/answer.c
     render/call_tree.c
@@ -14,7 +22,9 @@ add_library(render STATIC
     render/table.c
     render/tally.c
     render/tree_walk.c
-    tally.c)
+    tally.c
+    web/assets.c
+    ${assets})
 target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 
 add_executable(pfleet

@@ -13,7 +13,7 @@ files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet} | xargs -0 shellcheck --external-sources
 
 cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
-cmake --build build-lint --target generated/proto/pfleet.pb-c.h
+cmake --build build-lint --target generated/proto/pfleet.pb-c.h generated/cli/web/assets.inc
 files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build-lint --quiet 2>&1 |
     sed '/warnings\? generated\.$/d'
 files '*.cc' | xargs -0 -I{} clang-tidy --quiet {} -- -std=c++17 2>&1 | sed '/warnings\? generated\.$/d'

@@ -1,0 +1,10 @@
+# A script: writes to OUTPUT an Asset's initializer for each file in DIRECTORY.
+file(GLOB names RELATIVE ${DIRECTORY} ${DIRECTORY}/*)
+set(rows "")
+foreach(name ${names})
+    file(READ ${DIRECTORY}/${name} hex HEX)
+    file(SIZE ${DIRECTORY}/${name} size)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
+    string(APPEND rows "{\"${name}\", \"${bytes}\", ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${rows}")
