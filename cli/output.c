@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -89,6 +90,35 @@ bool output_close(Canvas *canvas, GError **error)
                     "cannot run the pager\nhint: correct PAGER, or set PAGER= to do without");
     }
     return true;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool output_spares(const char *path, const char *source, GError **error)
+{
+    return !is_same_file(path, source) ||
+           fail(error, ERROR_USAGE, "%s is the database being read\nhint: give -o another name",
+                path);
+}
+
+FILE *output_create(const char *path, const char *source, GError **error)
+{
+    if (!output_spares(path, source, error)) {
+        return NULL;
+    }
+    FILE *file = fopen(path, "we");
+    if (file == NULL) {
+        error_set_errno(error, "cannot create %s", path);
+        error_hint(error, "give -o another name");
+    }
+    return file;
 }
 
 bool output_flush(FILE *file, const char *name, GError **error)

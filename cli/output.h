@@ -13,5 +13,11 @@ Canvas output_open(Format format);
 // Fails if anything was not written. Waits for the pager.
 bool output_close(Canvas *canvas, GError **error);
 
+// Fails if `path`, as given to -o, is the file that an Answer names as its `source`.
+bool output_spares(const char *path, const char *source, GError **error);
+
+// Opens the file of -o, after output_spares().
+FILE *output_create(const char *path, const char *source, GError **error);
+
 // Fails if anything written to `file` was lost, unless that is because its reader left.
 bool output_flush(FILE *file, const char *name, GError **error);

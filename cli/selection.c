@@ -275,3 +275,18 @@ bool selection_set_bucket(Selection *selection, const char *duration, GError **e
     selection->query->bucket_ns = (uint64_t)bucket_ns;
     return bucket_ns > 0 || fail(error, ERROR_USAGE, "a bucket cannot be empty\nhint: try 1m");
 }
+
+bool selection_set_root(Selection *selection, const char *list, GError **error)
+{
+    selection->query->n_keys = 0;
+    return strcmp(list, "none") == 0 || selection_set_keys(selection, list, error);
+}
+
+bool selection_set_max_stacks(Selection *selection, const char *number, GError **error)
+{
+    uint64_t count = 0;
+    bool valid = number_parse(number, 1, UINT32_MAX, &count, error);
+
+    selection->query->max_stacks = (uint32_t)count;
+    return valid;
+}

@@ -30,3 +30,7 @@ bool selection_finish(const Selection *selection, char *const *arguments, GError
 // Replaces the query's keys by those of a comma list. Fails with ERROR_USAGE.
 bool selection_set_keys(Selection *selection, const char *list, GError **error);
 bool selection_set_bucket(Selection *selection, const char *duration, GError **error);
+
+// The values of --root, which is keys or "none", and of --max-stacks, in the view STACKS.
+bool selection_set_root(Selection *selection, const char *list, GError **error);
+bool selection_set_max_stacks(Selection *selection, const char *number, GError **error);

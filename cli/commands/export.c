@@ -1,5 +1,4 @@
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -57,15 +56,6 @@ static bool check_format(const char *name, GError **error)
                 suggestion);
 }
 
-static bool set_max_stacks(Pfleet__Query *query, const char *text, GError **error)
-{
-    uint64_t count = 0;
-    bool valid = number_parse(text, 1, UINT32_MAX, &count, error);
-
-    query->max_stacks = (uint32_t)count;
-    return valid;
-}
-
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Export *export = target;
@@ -77,10 +67,9 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     case OPTION_FORMAT:
         return check_format(value, error);
     case OPTION_MAX_STACKS:
-        return set_max_stacks(export->selection->query, value, error);
+        return selection_set_max_stacks(export->selection, value, error);
     case OPTION_ROOT:
-        export->selection->query->n_keys = 0;
-        return strcmp(value, "none") == 0 || selection_set_keys(export->selection, value, error);
+        return selection_set_root(export->selection, value, error);
     case OPTION_SAMPLES:
         export->style.samples = true;
         return true;
@@ -104,26 +93,13 @@ static void describe(const Export *export, const Answer *answer, const Pfleet__P
     }
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool write_file(const Export *export, const Answer *answer, const Pfleet__Tree *tree,
                        GError **error)
 {
-    if (is_same_file(export->path, answer->source)) {
-        return fail(error, ERROR_USAGE, "%s is the database being read\nhint: give -o another name",
-                    export->path);
-    }
-    g_autoptr(FILE) file = fopen(export->path, "we");
+    g_autoptr(FILE) file = output_create(export->path, answer->source, error);
+
     if (file == NULL) {
-        error_set_errno(error, "cannot create %s", export->path);
-        return error_hint(error, "give -o another name");
+        return false;
     }
     render_folded(file, tree, &export->style);
     return output_flush(file, export->path, error);

@@ -178,6 +178,17 @@ void table_add_symbol(Table *table, const char *indent, Pfleet__Kind kind, const
     table_add(table, text, name);
 }
 
+char *frame_name(const Pfleet__Frame *frame)
+{
+    if (frame->name[0] != '\0' || frame->kind == PFLEET__KIND__KEY) {
+        return g_strdup(frame->name);
+    }
+    if (frame->dso[0] == '\0') {
+        return g_strdup(UNKNOWN_NAME);
+    }
+    return g_strdup_printf(frame->dso[0] == '[' ? "%s" : "[%s]", frame->dso);
+}
+
 const char *kind_letter(Pfleet__Kind kind)
 {
     switch (kind) {

@@ -38,5 +38,8 @@ void table_add_key_cells(Table *table, const Pfleet__Reply *reply, char *const *
 // A function as perf shows it, after `indent`: "[k] schedule".
 void table_add_symbol(Table *table, const char *indent, Pfleet__Kind kind, const char *name);
 
+// Its name, or else its binary's in brackets; "" for a key whose value is unknown.
+char *frame_name(const Pfleet__Frame *frame);
+
 // "k", "j" or "i"; NULL for plain user code and what is not code.
 const char *kind_letter(Pfleet__Kind kind);

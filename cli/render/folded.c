@@ -5,21 +5,10 @@
 #include "cli/render/trail.h"
 #include "cli/render/tree_walk.h"
 
-static char *name_frame(const Pfleet__Frame *frame)
-{
-    if (frame->name[0] != '\0' || frame->kind == PFLEET__KIND__KEY) {
-        return g_strdup(frame->name);
-    }
-    if (frame->dso[0] == '\0') {
-        return g_strdup(UNKNOWN_NAME);
-    }
-    return g_strdup_printf(frame->dso[0] == '[' ? "%s" : "[%s]", frame->dso);
-}
-
 // What the frame adds to a line: ";name", or nothing for a key whose value is unknown.
 static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)
 {
-    g_autofree char *name = name_frame(frame);
+    g_autofree char *name = frame_name(frame);
     g_autofree char *safe = g_strdelimit(text_printable(name), ";", ':');
     const char *letter = style->mark_frames ? kind_letter(frame->kind) : NULL;
 
