@@ -27,6 +27,10 @@ add_library(render STATIC
     ${assets})
 target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 
+add_library(analysis STATIC
+    analysis/sides.c)
+target_link_libraries(analysis PUBLIC render m)
+
 add_executable(pfleet
     checkup.c
     commands/backup.c
@@ -39,6 +43,7 @@ add_executable(pfleet
     commands/record.c
     commands/report.c
     commands/stat.c
+    comparison.c
     interrupt.c
     local_stat.c
     main.c
@@ -48,5 +53,5 @@ add_executable(pfleet
     selection.c
     source.c
     view.c)
-target_link_libraries(pfleet PRIVATE collector order query render store transport)
+target_link_libraries(pfleet PRIVATE analysis collector order query render store transport)
 install(TARGETS pfleet)

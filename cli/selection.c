@@ -53,7 +53,7 @@ static const struct argp_option flags[] = {
 
 Selection selection_start(Arena *arena, Pfleet__View view)
 {
-    Selection selection = {arena, MESSAGE_NEW(arena, query), clock_wall_ns()};
+    Selection selection = {arena, MESSAGE_NEW(arena, query), clock_wall_ns(), .flag_prefix = ""};
 
     selection.query->view = view;
     return selection;
@@ -214,17 +214,17 @@ static bool refuse_arguments(const Selection *selection, char *const *arguments,
     g_autofree char *pattern = guess_pattern(selection->suspect_value, arguments);
     return fail(error, ERROR_USAGE,
                 "unexpected argument '%s': the shell seems to have expanded a pattern into file "
-                "names\nhint: quote it: --%s '%s'",
-                arguments[0], selection->suspect_flag, pattern);
+                "names\nhint: quote it: --%s%s '%s'",
+                arguments[0], selection->flag_prefix, selection->suspect_flag, pattern);
 }
 
-static void warn_of_expanded_hosts(const Pfleet__Selector *hosts)
+static void warn_of_expanded_hosts(const Pfleet__Selector *hosts, const char *prefix)
 {
     for (size_t i = 0; i < hosts->n_globs; i++) {
         if (access(hosts->globs[i], F_OK) == 0) {
-            log_line("warning: --host %s names a file here, so the shell may have expanded a "
-                     "pattern\nhint: quote patterns, as in --host 'web*'",
-                     hosts->globs[i]);
+            log_line("warning: --%shost %s names a file here, so the shell may have expanded a "
+                     "pattern\nhint: quote patterns, as in --%shost 'web*'",
+                     prefix, hosts->globs[i], prefix);
             return;
         }
     }
@@ -239,7 +239,7 @@ bool selection_finish(const Selection *selection, char *const *arguments, GError
     }
     for (size_t i = 0; i < query->n_selectors; i++) {
         if (strcmp(query->selectors[i]->key, "host") == 0) {
-            warn_of_expanded_hosts(query->selectors[i]);
+            warn_of_expanded_hosts(query->selectors[i], selection->flag_prefix);
         }
     }
     return true;

@@ -14,6 +14,7 @@ typedef struct {
     // The last selector whose value names a file, as one would that the shell has expanded.
     const char *suspect_flag;
     const char *suspect_value;
+    const char *flag_prefix; // what the names of these flags start with, for messages
 } Selection;
 
 // Selects everything. The query lives in `arena`.

@@ -1,0 +1,80 @@
+#include "cli/analysis/sides.h"
+
+#include <string.h>
+
+bool sides_pair(const Sides *sides, const Pfleet__Profile *profile, Pair *pair)
+{
+    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
+    bool takes_any = sides->events_differ && profile == sides->answers[SIDE_NEW].reply->profiles[0];
+
+    for (size_t i = 0; i < base->n_profiles; i++) {
+        const Pfleet__Profile *other = base->profiles[i];
+        if ((takes_any || strcmp(other->event, profile->event) == 0) &&
+            strcmp(other->unit, profile->unit) == 0) {
+            *pair = (Pair){sides, {other, profile}};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lacks_duration(const Sides *sides)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const Pfleet__Reply *reply = sides->answers[side].reply;
+        for (size_t i = 0; i < reply->n_profiles; i++) {
+            if (!(reply->profiles[i]->total->rate > 0)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+Basis sides_basis(const Sides *sides)
+{
+    return lacks_duration(sides) ? BASIS_TOTAL : BASIS_RATE;
+}
+
+const char *sides_describe_basis(const Sides *sides)
+{
+    return lacks_duration(sides) ? "totals, as the data has no duration" : "per host and second";
+}
+
+static void add_sampled_hosts(GHashTable *names, const Pair *pair, Side side)
+{
+    const Pfleet__Shares *shares = pair->profiles[side]->shares;
+
+    for (size_t i = 0; i < shares->n_host; i++) {
+        g_hash_table_add(names, pair->sides->answers[side].reply->hosts[shares->host[i]]);
+    }
+}
+
+GArray *pair_hosts(const Pair *pair, Side side)
+{
+    const Pfleet__Reply *reply = pair->sides->answers[side].reply;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    GArray *hosts = g_array_new(false, false, sizeof(uint32_t));
+
+    add_sampled_hosts(names, pair, side);
+    if (!pair->sides->selects_apart) {
+        add_sampled_hosts(names, pair, side == SIDE_BASE ? SIDE_NEW : SIDE_BASE);
+    }
+    for (uint32_t host = 0; host < reply->n_hosts; host++) {
+        if (g_hash_table_contains(names, reply->hosts[host])) {
+            g_array_append_val(hosts, host);
+        }
+    }
+    return hosts;
+}
+
+double pair_scale(const Pair *pair, Side side)
+{
+    const Pfleet__Amount *total = pair->profiles[side]->total;
+
+    if (sides_basis(pair->sides) == BASIS_TOTAL) {
+        return 1;
+    }
+    g_autoptr(GArray) hosts = pair_hosts(pair, side);
+    return total->rate / (double)MAX(wide_value(total->weight), 1) / MAX(hosts->len, 1);
+}
