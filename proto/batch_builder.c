@@ -51,6 +51,7 @@ static Pfleet__Host *describe_host(BatchBuilder *builder, const HostFacts *facts
     host->kernel = add_string(builder, facts->kernel);
     host->cpu_model = add_string(builder, facts->cpu_model);
     host->cpu_count = facts->cpu_count;
+    host->of_command = facts->of_command;
     host->version = add_string(builder, facts->version ?: PFLEET_VERSION);
     for (char *const *label = facts->labels; label != NULL && *label != NULL; label++) {
         size_t key_length = strcspn(*label, "=");

@@ -80,8 +80,8 @@ static BatchBuilder *begin_part(const Split *split, bool is_first)
         labels[i] =
             g_strconcat(strings[host->label_keys[i]], "=", strings[host->label_values[i]], NULL);
     }
-    HostFacts facts = {strings[host->name], labels, strings[host->kernel], strings[host->cpu_model],
-                       host->cpu_count};
+    HostFacts facts = {strings[host->name],      labels,          strings[host->kernel],
+                       strings[host->cpu_model], host->cpu_count, .of_command = host->of_command};
     BatchBuilder *builder =
         batch_builder_new(&facts, whole->start_ns, is_first ? whole->duration_ns : 0);
 

@@ -55,6 +55,7 @@ static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
     bool silent = is_silent(host, filter->until_ns, now_ns);
 
     if (host->batches > 0) {
+        reply->of_command = host->origin->of_command && (reply->of_command || reply->n_hosts == 0);
         ANSWER_APPEND(answer, reply, hosts, arena_strdup(answer->arena, host->origin->host));
     }
     if (recent && silent) {

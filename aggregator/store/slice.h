@@ -79,6 +79,7 @@ typedef struct {
     const char *cpu_model;
     const char *version;
     uint32_t cpu_count;
+    bool of_command;
 } Origin;
 
 // The value of a key of SCOPE_BATCH other than time.

@@ -31,14 +31,22 @@ static bool lacks_duration(const Sides *sides)
     return false;
 }
 
+static bool are_commands(const Sides *sides)
+{
+    return sides->answers[SIDE_BASE].reply->of_command &&
+           sides->answers[SIDE_NEW].reply->of_command;
+}
+
 Basis sides_basis(const Sides *sides)
 {
-    return lacks_duration(sides) ? BASIS_TOTAL : BASIS_RATE;
+    return are_commands(sides) || lacks_duration(sides) ? BASIS_TOTAL : BASIS_RATE;
 }
 
 const char *sides_describe_basis(const Sides *sides)
 {
-    return lacks_duration(sides) ? "totals, as the data has no duration" : "per host and second";
+    return are_commands(sides)     ? "totals of two recordings of a command"
+           : lacks_duration(sides) ? "totals, as the data has no duration"
+                                   : "per host and second";
 }
 
 static void add_sampled_hosts(GHashTable *names, const Pair *pair, Side side)

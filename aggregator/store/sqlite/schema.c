@@ -41,7 +41,8 @@ static const char tables[] =
     "  cpu_model INTEGER NOT NULL, -- name\n"
     "  cpu_count INTEGER NOT NULL,\n"
     "  version INTEGER NOT NULL,   -- name\n"
-    "  UNIQUE (host, labels, kernel, cpu_model, cpu_count, version));\n"
+    "  of_command INTEGER NOT NULL,\n"
+    "  UNIQUE (host, labels, kernel, cpu_model, cpu_count, version, of_command));\n"
 
     "CREATE TABLE hosts (\n"
     "  host INTEGER PRIMARY KEY, -- name; the other columns are of its latest batch\n"

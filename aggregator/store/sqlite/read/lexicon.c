@@ -201,7 +201,8 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
     KnownOrigin *origin = arena_alloc(lexicon->arena, sizeof *origin);
     g_auto(SqlRows) rows = SQL_ROWS(
         lexicon->sql,
-        "SELECT host, labels, kernel, cpu_model, version, cpu_count FROM origins WHERE id = ?",
+        "SELECT host, labels, kernel, cpu_model, version, cpu_count, of_command FROM origins "
+        "WHERE id = ?",
         sql_int(id));
 
     step_to(&rows, id);
@@ -213,6 +214,7 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
         .cpu_model = lexicon_text(lexicon, name_in(lexicon, &rows, 3)),
         .version = lexicon_text(lexicon, name_in(lexicon, &rows, 4)),
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
+        .of_command = sql_column_int(&rows, 6) != 0,
     };
     origin->kept = keeps_origin(lexicon, &origin->facts);
     return origin;

@@ -173,7 +173,8 @@ static BatchBuilder *start_batch(Replay *replay, const Part *part, const ReplayO
                       origin->kernel,
                       origin->cpu_model,
                       origin->cpu_count,
-                      origin->version};
+                      origin->version,
+                      origin->of_command};
     return batch_builder_new(&host, part->window->start_ns,
                              part->is_first ? (uint64_t)part->window->duration_ns : 0);
 }

@@ -191,15 +191,17 @@ uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
 
 static uint32_t store_origin(Dictionary *dictionary, const OriginKey *key)
 {
-    return FIND_OR_ADD(dictionary, "origins", "host, labels, kernel, cpu_model, cpu_count, version",
-                       "?2, ?3, ?4, ?5, ?6, ?7", sql_int(key->host),
-                       sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
-                       sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version));
+    return FIND_OR_ADD(
+        dictionary, "origins", "host, labels, kernel, cpu_model, cpu_count, version, of_command",
+        "?2, ?3, ?4, ?5, ?6, ?7, ?8", sql_int(key->host),
+        sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel), sql_int(key->cpu_model),
+        sql_int(key->cpu_count), sql_int(key->version), sql_int(key->of_command));
 }
 
 uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key)
 {
-    uint64_t numbers[] = {SORT_ORIGIN, key->host, (uint64_t)key->kernel << 32 | key->cpu_model,
+    uint64_t numbers[] = {SORT_ORIGIN, (uint64_t)key->of_command << 32 | key->host,
+                          (uint64_t)key->kernel << 32 | key->cpu_model,
                           (uint64_t)key->cpu_count << 32 | key->version};
     ProtobufCBinaryData labels = {key->labels->len, (uint8_t *)key->labels->str};
     Print print = print_of(dictionary, numbers, labels);

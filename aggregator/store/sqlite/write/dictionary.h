@@ -35,6 +35,7 @@ typedef struct {
     uint32_t cpu_model;
     uint32_t cpu_count;
     uint32_t version;
+    bool of_command;
 } OriginKey;
 
 // It serves data of that day since 1970, and of earlier ones.

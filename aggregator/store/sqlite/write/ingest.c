@@ -138,6 +138,7 @@ static uint32_t origin_id(Ingest *ingest)
         .cpu_model = lasting_name(ingest, host->cpu_model),
         .cpu_count = host->cpu_count,
         .version = lasting_name(ingest, host->version),
+        .of_command = host->of_command,
     };
     return dictionary_origin(ingest->names->dictionary, &key);
 }
