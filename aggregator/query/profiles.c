@@ -110,6 +110,7 @@ static bool add_table(Answer *answer, const EventCoverage *event, GError **error
         Pfleet__Row *row = MESSAGE_NEW(answer->arena, row);
         row->cells = answer_cells(answer, from->cells, &row->n_cells);
         row->kind = from->kind;
+        row->build_id = *from->build_id != '\0' ? arena_strdup(answer->arena, from->build_id) : "";
         row->shares = shares_message(answer, from->shares);
         row->self = amount_message(answer->arena, &from->self);
         row->children = children ? amount_message(answer->arena, &from->children) : NULL;
