@@ -13,6 +13,7 @@ typedef enum {
     ERROR_INVALID,     // data is malformed or past a limit; trying again will not work
     ERROR_DENIED,      // a privilege or a role is missing
     ERROR_UNSUPPORTED, // this machine cannot do it
+    ERROR_NO_DATA,     // a query is sound, but nothing matches it
     ERROR_HELP_SHOWN,  // not a failure: --help or --version took the place of the work
 } ErrorCode;
 

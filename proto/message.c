@@ -103,10 +103,9 @@ Sum wide_value(const Pfleet__Wide *wide)
 }
 
 static const ErrorCode reason_codes[] = {
-    [PFLEET__REASON__TRY_LATER] = ERROR_FAILED,
-    [PFLEET__REASON__NEVER] = ERROR_INVALID,
-    [PFLEET__REASON__DENIED] = ERROR_DENIED,
-    [PFLEET__REASON__MISUSE] = ERROR_USAGE,
+    [PFLEET__REASON__TRY_LATER] = ERROR_FAILED, [PFLEET__REASON__NEVER] = ERROR_INVALID,
+    [PFLEET__REASON__DENIED] = ERROR_DENIED,    [PFLEET__REASON__MISUSE] = ERROR_USAGE,
+    [PFLEET__REASON__NO_DATA] = ERROR_NO_DATA,
 };
 
 Pfleet__Refusal refusal_from_error(const GError *error)

@@ -57,7 +57,7 @@ static bool choose_ratio(Answer *answer, const char *glob, GArray *subjects, GEr
         }
     }
     return found ||
-           fail(error, ERROR_FAILED,
+           fail(error, ERROR_NO_DATA,
                 "'%s' needs counts of both %s and %s, which these hosts do not have\n"
                 "hint: run pfleet-agent with --counter '{%s,%s}'",
                 glob, ratio->dividend, ratio->divisors[0], ratio->dividend, ratio->divisors[0]);
@@ -83,7 +83,7 @@ static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GE
         }
     }
     if (!found && !needs_samples && events->len > 0) {
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_NO_DATA,
                     "there are samples here, but no counters\n"
                     "hint: see `pfleet report`, or estimate a count with -e %s",
                     ((const EventCoverage *)events->pdata[0])->name);

@@ -147,7 +147,7 @@ static bool fail_absent(Answer *answer, const char *glob, GError **error)
     for (size_t i = 0; i < events->len; i++) {
         g_ptr_array_add(names, (char *)g_array_index(events, EventCoverage, i).name);
     }
-    return fail(error, ERROR_FAILED,
+    return fail(error, ERROR_NO_DATA,
                 "no data of the event '%s' from these hosts, %s; they have %s\n"
                 "hint: choose other hosts or events, or widen the range with --since",
                 glob, range.text, names->len > 0 ? answer_list(answer, names) : "no events");
@@ -168,12 +168,12 @@ bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
         return fail_absent(answer, glob, error);
     }
     if (names->len == 0) {
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_NO_DATA,
                     "there are no samples of '%s': it is not supported on any host that tried\n"
                     "hint: virtual machines often have no hardware counters; try -e cpu-clock",
                     glob);
     }
-    return fail(error, ERROR_FAILED,
+    return fail(error, ERROR_NO_DATA,
                 "%s %s only counted, not sampled\nhint: `pfleet stat` shows counts by host; for "
                 "samples, run `pfleet record` or pfleet-agent with -e %s",
                 answer_list(answer, names), names->len == 1 ? "was" : "were",

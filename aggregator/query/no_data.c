@@ -138,13 +138,13 @@ static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const 
         }
     }
     if (known->len == 0) {
-        return fail(error, ERROR_FAILED,
+        return fail(error, ERROR_NO_DATA,
                     "no %s matches '%s' %s: it is unknown in all of the data\n"
                     "hint: leave that selector out",
                     what, asked, range_text(answer));
     }
     const char *nearest = text_nearest(globs.items[0], (const char *const *)known->pdata);
-    return fail(error, ERROR_FAILED, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
+    return fail(error, ERROR_NO_DATA, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
                 range_text(answer), known->len == 1 ? "is" : "are", answer_list(answer, known),
                 nearest != NULL ? arena_printf(answer->arena, "try '%s', or ", nearest) : "", hint);
 }
@@ -188,7 +188,7 @@ static bool fail_silent(Answer *answer, GError **error)
         g_ptr_array_add(names, (char *)host->origin->host);
         last_end_ns = MAX(last_end_ns, host->last_end_ns);
     }
-    return fail(error, ERROR_FAILED,
+    return fail(error, ERROR_NO_DATA,
                 "no data %s; the last before that, from %s, ends at %s\n"
                 "hint: widen the range with --since, or see `pfleet hosts`",
                 range_text(answer), answer_list(answer, names), moment_format(last_end_ns).text);
@@ -200,14 +200,14 @@ bool answer_fail_no_batches(Answer *answer, GError **error)
 
     if (answer->coverage->caveats->len > 0) {
         return check_conditions(answer, SCOPE_BATCH, error) &&
-               fail(error, ERROR_FAILED, "no data %s\nhint: %s", range_text(answer),
+               fail(error, ERROR_NO_DATA, "no data %s\nhint: %s", range_text(answer),
                     (const char *)answer->coverage->caveats->pdata[0]);
     }
     if (answer->coverage->hosts->len > 0 && answer->question->filter.condition_count > 0) {
         return fail_silent(answer, error);
     }
     return check_conditions(answer, SCOPE_BATCH, error) &&
-           fail(error, ERROR_FAILED,
+           fail(error, ERROR_NO_DATA,
                 "no data %s; there is data from %s, of %s\n"
                 "hint: choose another range with --since and --until",
                 range_text(answer),
@@ -235,7 +235,7 @@ bool answer_fail_no_samples(Answer *answer, GError **error)
                               "see them all with `pfleet report --sort sym --children`", error);
     }
     g_autofree char *hosts = text_summary(answer->reply->hosts, answer->reply->n_hosts, 4);
-    return fail(error, ERROR_FAILED,
+    return fail(error, ERROR_NO_DATA,
                 "no samples %s: what was watched on %s was idle, or too brief\n"
                 "hint: record for longer, or at a higher rate with -F",
                 range_text(answer), hosts);

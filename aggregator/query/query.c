@@ -33,7 +33,7 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
 static bool check_not_empty(const Catalogue *catalogue, GError **error)
 {
     return catalogue->hosts->len > 0 ||
-           fail(error, ERROR_FAILED,
+           fail(error, ERROR_NO_DATA,
                 "there is no data yet\nhint: an agent's first batch arrives after its --interval; "
                 "`pfleet record -- COMMAND` makes a recording");
 }

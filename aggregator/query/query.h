@@ -13,6 +13,6 @@ typedef struct {
 } QuerySetting;
 
 // The reply lives in the arena. The query may come from a stranger: one that makes no sense fails
-// with ERROR_USAGE. One that matches nothing fails with ERROR_FAILED, and says what there is.
+// with ERROR_USAGE. One that matches nothing fails with ERROR_NO_DATA, and says what there is.
 Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
                             Arena *arena, GError **error);

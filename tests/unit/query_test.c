@@ -253,21 +253,21 @@ static const struct {
     const char *words;
     const char *message;
 } mistakes[] = {
-    {ROWS, ERROR_FAILED, "host=wbe1", "no host matches 'wbe1' *db1, web1\nhint: try 'web1'*"},
-    {HOSTS, ERROR_FAILED, "host=x*", "no host matches 'x*' *db1, web1\nhint: *"},
-    {ROWS, ERROR_FAILED, "sym=nap comm=app", "no sym matches 'nap' *there is work\nhint: *"},
-    {ROWS, ERROR_FAILED, "unit=a", "no unit matches 'a' *unknown in all*\nhint: *"},
-    {ROWS, ERROR_FAILED, "focus=nap", "no function matches 'nap' *work\nhint: *"},
-    {PFLEET__VIEW__CALLERS, ERROR_FAILED, "function=nap", "no function matches 'nap' *"},
-    {ROWS, ERROR_FAILED, "since=500", "no data since *there is data from *db1, web1\nhint: *"},
-    {ROWS, ERROR_FAILED, "until=-5", "no data before *there is data from *\nhint: *"},
-    {ROWS, ERROR_FAILED, "host=db1 since=5", "no data *from db1, ends at *\nhint: *"},
-    {ROWS, ERROR_FAILED, "host=db1 event=cpu-clock", "no data of *they have cache-misses, *"},
-    {ROWS, ERROR_FAILED, "host=db1", "cycles, instructions were only counted*\nhint: *-e cycles"},
-    {ROWS, ERROR_FAILED, "event=cache-misses", "*not supported on any*\nhint: *"},
-    {COUNTERS, ERROR_FAILED, "event=cycles key=sym", "cycles was only counted*\nhint: *"},
-    {COUNTERS, ERROR_FAILED, "host=web1", "*samples here, but no counters\nhint: *"},
-    {COUNTERS, ERROR_FAILED, "event=branch-miss-rate", "*needs counts of both*\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "host=wbe1", "no host matches 'wbe1' *db1, web1\nhint: try 'web1'*"},
+    {HOSTS, ERROR_NO_DATA, "host=x*", "no host matches 'x*' *db1, web1\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "sym=nap comm=app", "no sym matches 'nap' *there is work\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "unit=a", "no unit matches 'a' *unknown in all*\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "focus=nap", "no function matches 'nap' *work\nhint: *"},
+    {PFLEET__VIEW__CALLERS, ERROR_NO_DATA, "function=nap", "no function matches 'nap' *"},
+    {ROWS, ERROR_NO_DATA, "since=500", "no data since *there is data from *db1, web1\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "until=-5", "no data before *there is data from *\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "host=db1 since=5", "no data *from db1, ends at *\nhint: *"},
+    {ROWS, ERROR_NO_DATA, "host=db1 event=cpu-clock", "no data of *they have cache-misses, *"},
+    {ROWS, ERROR_NO_DATA, "host=db1", "cycles, instructions were only counted*\nhint: *-e cycles"},
+    {ROWS, ERROR_NO_DATA, "event=cache-misses", "*not supported on any*\nhint: *"},
+    {COUNTERS, ERROR_NO_DATA, "event=cycles key=sym", "cycles was only counted*\nhint: *"},
+    {COUNTERS, ERROR_NO_DATA, "host=web1", "*samples here, but no counters\nhint: *"},
+    {COUNTERS, ERROR_NO_DATA, "event=branch-miss-rate", "*needs counts of both*\nhint: *"},
     {COUNTERS, ERROR_USAGE, "event=ipc key=sym", "'ipc' is a ratio*\nhint: *"},
     {ROWS, ERROR_USAGE, "event=cylces", "unknown event 'cylces'; did you mean 'cycles'?\nhint: *"},
     {ROWS, ERROR_USAGE, "key=smy", "unknown key 'smy'; did you mean 'sym'?*"},
@@ -285,7 +285,7 @@ static void mistakes_are_explained(World *world, const void *unused)
     g_autoptr(GError) error = NULL;
 
     g_assert_null(fixture_ask(world->store, world->arena, ROWS, "", &error));
-    fixture_assert_error(error, ERROR_FAILED, "there is no data yet\nhint: *");
+    fixture_assert_error(error, ERROR_NO_DATA, "there is no data yet\nhint: *");
     add_work(world, "web1", 0, "cpu-clock", 1, 1);
     add_counts(world, "db1", 0, 1, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {

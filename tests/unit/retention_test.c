@@ -65,7 +65,7 @@ static void assert_refused(World *world, const char *words, const char *message_
     g_autoptr(GError) error = NULL;
 
     g_assert_null(fixture_ask(world->store, world->arena, ROWS, words, &error));
-    fixture_assert_error(error, ERROR_FAILED, message_glob);
+    fixture_assert_error(error, ERROR_NO_DATA, message_glob);
 }
 
 static void details_expire_in_turn(World *world, const void *data)

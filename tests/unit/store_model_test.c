@@ -200,7 +200,7 @@ static void compare_one_query(Trial *trial, Pfleet__View view)
     bool has_samples = view != PFLEET__VIEW__COUNTERS && view != PFLEET__VIEW__HOSTS;
 
     if (reply == NULL) {
-        fixture_assert_error(error, ERROR_FAILED, "*\nhint: *");
+        fixture_assert_error(error, ERROR_NO_DATA, "*\nhint: *");
         g_assert_null(strstr(error->message, "damaged"));
         g_autofree char *expected = has_samples ? model_answer(trial->model, query) : NULL;
         if (expected != NULL && !reaches_past(trial, query, TIER_BATCH)) {

@@ -27,6 +27,7 @@ static inline bool sql_ok(const Sql *sql)
 }
 
 void sql_fail(Sql *sql, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void sql_fail_no_data(Sql *sql, const char *message);
 void sql_fail_damaged(Sql *sql, const char *what);
 
 // Hands over the failure, if there is one, after which statements run again.

@@ -83,7 +83,7 @@ static void survey(Slice *slice, const Grouping *grouping)
 
     if (plan.since_ns >= plan.until_ns && asked.since_ns < asked.until_ns) {
         g_autofree char *cause = plan_explain_nothing(&plan);
-        sql_fail(slice->sql, "%s", cause);
+        sql_fail_no_data(slice->sql, cause);
     }
     plan_explain(&plan, &asked, coverage->caveats);
     coverage->since_ns = plan.since_ns;
