@@ -76,9 +76,7 @@ void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
     json_put(object, "unit", json_name(profile->unit));
     json_put(object, "samples", json_sum(profile->total->samples));
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));
-    if (cores > 0) {
-        json_put(object, "cores", json_number(cores));
-    }
+    json_put(object, "cores", json_number(cores > 0 ? cores : NAN));
     json_put(object, "lost", json_sum(profile->lost));
     json_put(object, "truncated", json_sum(profile->truncated));
     json_stream_open(stream, object, "rows");

@@ -115,9 +115,7 @@ static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Profile *pr
     if (style->children) {
         json_put(object, "children_percent", json_percent(profile_percent(profile, row->children)));
     }
-    if (has_cores(profile)) {
-        json_put(object, "cores", json_number(row_cores(profile, row, style)));
-    }
+    json_put(object, "cores", json_number(row_cores(profile, row, style)));
     return object;
 }
 

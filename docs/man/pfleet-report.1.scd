@@ -64,7 +64,8 @@ the kernel, [j] for JIT code and [i] when inlined.
 ```
 
 *lost* and *truncated* count samples. *children_percent* comes only with
-*--children*, and *cores* only for the unit ns.
+*--children*. *cores* is null unless the unit is ns and the data has a
+duration; with *--children* it includes the callees.
 
 A tree's rows come depth first, and each counts the stacks that pass through it.
 *self_percent* comes only with *--callees*.
