@@ -43,6 +43,7 @@ add_executable(pfleet
     commands/record.c
     commands/report.c
     commands/stat.c
+    commands/web.c
     comparison.c
     interrupt.c
     local_stat.c
@@ -52,6 +53,13 @@ add_executable(pfleet
     remote.c
     selection.c
     source.c
-    view.c)
+    view.c
+    web/api.c
+    web/guard.c
+    web/http.c
+    web/metrics.c
+    web/server.c
+    web/subquery.c)
 target_link_libraries(pfleet PRIVATE analysis collector order query render store transport)
+target_link_libraries(pfleet PRIVATE PkgConfig::libmicrohttpd PkgConfig::ncursesw)
 install(TARGETS pfleet)

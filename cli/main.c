@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "cli/web/subquery.h"
 
 typedef struct {
     const char *name;
@@ -21,6 +22,7 @@ static const Verb verbs[] = {
     {"report", command_report, "Show where the samples fell"},
     {"stat", command_stat, "Count events here and now, or show stored counters"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
+    {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},
     {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
     {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
@@ -117,5 +119,8 @@ int main(int argc, char **argv)
         g_clear_error(&error);
         output_flush(stdout, "standard output", &error);
     }
-    return error != NULL ? error_report(error) : status;
+    if (error == NULL) {
+        return status;
+    }
+    return subquery_is_this_process() ? subquery_report(error) : error_report(error);
 }

@@ -51,8 +51,8 @@ bool address_is_wildcard(const Address *address)
 
 bool address_is_loopback(const Address *address)
 {
-    return g_str_has_prefix(address->host, "127.") || strcmp(address->host, "::1") == 0 ||
-           strcmp(address->host, "localhost") == 0;
+    return (g_str_has_prefix(address->host, "127.") && g_hostname_is_ip_address(address->host)) ||
+           strcmp(address->host, "::1") == 0 || strcmp(address->host, "localhost") == 0;
 }
 
 GStrv address_resolve(const Address *address, GError **error)

@@ -17,3 +17,4 @@ Command command_list;
 Command command_record;
 Command command_report;
 Command command_stat;
+Command command_web;

@@ -39,6 +39,9 @@ also stops a query on the aggregator.
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 
+*pfleet-web*(1)
+	Serve a UI for a browser, and metrics for Prometheus.
+
 *pfleet-hosts*(1)
 	Show the hosts that have reported, and how well.
 

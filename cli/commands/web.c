@@ -1,0 +1,145 @@
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/program.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/source.h"
+#include "cli/web/server.h"
+
+enum {
+    DEFAULT_PORT = 7421
+};
+
+enum {
+    OPTION_ALLOW_HOST = OPTION_LONG_ONLY,
+    OPTION_LISTEN,
+    OPTION_TOKEN_FILE,
+};
+
+static const Usage usage = {
+    .name = "pfleet web",
+    .about = "Serve a read-only UI for a browser, and /metrics for Prometheus.\v"
+             "It prints its address, and runs until Ctrl-C.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet web -i pfleet.db\n"
+             "  pfleet web --key reader.key --listen :7421 --token-file web.token",
+};
+
+static const struct argp_option flags[] = {
+    {"listen", OPTION_LISTEN, "HOST:PORT", 0, "The address (default: 127.0.0.1:7421)"},
+    {"token-file", OPTION_TOKEN_FILE, "FILE", 0,
+     "Ask every client for the token in this file; needed beyond loopback"},
+    {"allow-host", OPTION_ALLOW_HOST, "NAME", 0,
+     "Another name by which clients reach this server; may be repeated"},
+    {0},
+};
+
+static void web_options_clear(WebOptions *options)
+{
+    g_ptr_array_unref(options->guard.names);
+    g_free(options->guard.token);
+    g_strfreev(options->source_flags);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WebOptions, web_options_clear)
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    WebOptions *options = target;
+    Address address;
+
+    if (key == OPTION_TOKEN_FILE) {
+        g_free(options->guard.token);
+        options->guard.token = guard_read_token(value, error);
+        return options->guard.token != NULL;
+    }
+    if (!address_parse(value, &address, error)) {
+        return false;
+    }
+    if (key == OPTION_LISTEN) {
+        address.port = g_regex_match_simple(":\\d+$", value, 0, 0) ? address.port : DEFAULT_PORT;
+        options->address = address;
+    }
+    g_ptr_array_add(options->guard.names, g_strdup(address.host));
+    return true;
+}
+
+// Spelled out, so that every query has the same source whatever files appear later.
+static GStrv name_source(const SourceOptions *options, const Source *source)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *key_path = source_key_path(options);
+
+    if (options->input != NULL || strcmp(source_name(source), DATABASE_DEFAULT) == 0) {
+        g_strv_builder_add_many(words, "--input", source_name(source), NULL);
+    } else {
+        g_strv_builder_add_many(words, "--key", key_path, NULL);
+    }
+    if (options->server != NULL) {
+        g_strv_builder_add_many(words, "--server", options->server, NULL);
+    }
+    return g_strv_builder_end(words);
+}
+
+// The source is opened here only to refuse a wrong one at once.
+static char *find_source(const SourceOptions *options, GStrv *source_flags, GError **error)
+{
+    g_autoptr(Source) source = source_open(options, error);
+
+    if (source == NULL) {
+        return NULL;
+    }
+    *source_flags = name_source(options, source);
+    return g_strdup(source_name(source));
+}
+
+static bool announce(const WebOptions *options, GError **error)
+{
+    Address address = options->address;
+
+    if (address_is_wildcard(&address)) {
+        g_strlcpy(address.host, g_get_host_name(), sizeof address.host);
+    }
+    g_autofree char *authority = address_format(&address);
+    log_line("serving %s until Ctrl-C%s", options->source_name,
+             options->guard.token != NULL ? "\nhint: in a browser, add ?token=TOKEN the first time"
+                                          : "");
+    printf("http://%s/\n", authority);
+    return output_flush(stdout, "standard output", error);
+}
+
+static bool serve(WebOptions *options, GError **error)
+{
+    auto_fd signal_fd = program_stop_signals();
+    g_autoptr(WebServer) server = web_server_start(options, error);
+
+    if (server == NULL || !announce(options, error)) {
+        return false;
+    }
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){signal_fd, POLLIN}, 1, -1));
+    return true;
+}
+
+bool command_web(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(WebOptions) options = {{"127.0.0.1", DEFAULT_PORT},
+                                  {g_ptr_array_new_with_free_func(g_free)}};
+    SourceOptions source = {0};
+    OptionGroup groups[] = {{"Server:", flags, set_option, &options}, source_options(&source), {0}};
+
+    if (!options_parse(&usage, groups, argc, argv, NULL, error)) {
+        return false;
+    }
+    if (address_is_wildcard(&options.address)) {
+        g_ptr_array_add(options.guard.names, g_strdup(g_get_host_name()));
+    }
+    g_autofree char *name = find_source(&source, &options.source_flags, error);
+    options.source_name = name;
+    return name != NULL && serve(&options, error);
+}

@@ -1,0 +1,86 @@
+pfleet-web(1)
+
+# NAME
+
+pfleet-web - serve a read-only UI for a browser, and metrics for Prometheus
+
+# SYNOPSIS
+
+*pfleet web* [_OPTION_...]
+
+# DESCRIPTION
+
+Serves a file or an aggregator over HTTP. It prints its address on standard
+output, and exits 0 at SIGINT or SIGTERM. Its pages are part of the program, and
+ask nothing of any other server.
+
+It does not speak TLS. Across a network that is not trusted, use *ssh -L* or a
+proxy that does.
+
+# OPTIONS
+
+*pfleet*(1) has the source flags.
+
+*--listen* _HOST:PORT_
+	The address, by default 127.0.0.1:7421. *:7421* is every IPv4 interface, and
+	port 0 takes a free one. Beyond loopback it needs *--token-file*.
+
+*--token-file* _FILE_
+	Ask every client for the token in _FILE_: 16 to 256 letters, digits, dots,
+	dashes, tildes or underscores. A program sends the header "Authorization:
+	Bearer _TOKEN_". A browser opens /?token=_TOKEN_ once, and gets a cookie.
+
+*--allow-host* _NAME_
+	Another name by which clients reach this server; may be repeated. A request is
+	refused unless its Host header gives one of these, localhost, an IP address,
+	the name in *--listen* or, on every interface, this machine's name.
+
+# PATHS
+
+Only GET and HEAD are answered.
+
+*/*
+	The UI.
+
+*/api/*_VERB_?_FLAG_=_VALUE_&...
+	What *pfleet* _VERB_ *--json* prints with those long flags, for report, stat,
+	hosts, diff, outliers and flame. A flag may be repeated, and a switch has no
+	value. The flags are the selectors, their base- twins, at, window, sort,
+	bucket, top, percent-limit, callers, callees, root, max-stacks, children,
+	no-children, reverse and samples.
+
+*/api/source*
+	The source, and the flags that name it on a command line.
+
+*/metrics*
+	Gauges for Prometheus, of the last five minutes. It takes the flags since,
+	until, host, label, kernel and cpu-model.
+
+# JSON
+
+```
+{"name": "prof.example.net:7420", "flags": ["--key", "reader.key"],
+ "version": "0.1.0"}
+```
+
+That is /api/source. An error has the status 400 for misuse, 401 for a wrong
+token, 403 for a wrong Host, 404 for no data, or 502 if the source failed.
+*hint* may be null.
+
+```
+{"error": "no host matches 'app*' ...", "hint": "see `pfleet hosts` ..."}
+```
+
+# EXAMPLES
+
+```
+pfleet web -i pfleet.db
+curl 'http://127.0.0.1:7421/api/report?host=web*&sort=sym&top=10'
+
+(umask 077; cat /proc/sys/kernel/random/uuid >web.token)
+pfleet web --key reader.key --listen :7421 --token-file web.token
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-top*(1)
