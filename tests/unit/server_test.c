@@ -204,7 +204,7 @@ static Pfleet__Envelope *exchange(Fleet *fleet, Link *link, Pfleet__Envelope *re
 
 static const char *describe(const Pfleet__Envelope *answer)
 {
-    static const char *const reasons[] = {"later", "never", "denied", "misuse"};
+    static const char *const reasons[] = {"later", "never", "denied", "misuse", "no data"};
 
     return answer->body_case == PFLEET__ENVELOPE__BODY_REFUSAL   ? reasons[answer->refusal->reason]
            : answer->body_case == PFLEET__ENVELOPE__BODY_ACK     ? "ack"
@@ -422,7 +422,7 @@ static void bad_requests_are_refused(Fleet *fleet, const void *unused)
     g_assert_cmpstr(outcome(fleet, link, batch(fleet, "", 1)), ==, "never");
     g_assert_cmpstr(outcome(fleet, link, envelope_new(fleet, 0)), ==, "never");
     g_assert_cmpstr(outcome(fleet, link, query(fleet, "key=colour")), ==, "misuse");
-    g_assert_cmpstr(outcome(fleet, link, query(fleet, "")), ==, "later");
+    g_assert_cmpstr(outcome(fleet, link, query(fleet, "")), ==, "no data");
 }
 
 // They are sent at once, just after a commit, so that they share the next.
