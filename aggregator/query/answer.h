@@ -9,6 +9,7 @@ typedef struct {
     const Catalogue *catalogue;
     Slice *slice;
     const Coverage *coverage;
+    const char *expiry; // why the range starts later than was asked for; NULL if it does not
     Arena *arena;
     Pfleet__Reply *reply;
 } Answer;

@@ -197,13 +197,13 @@ static bool fail_silent(Answer *answer, GError **error)
 bool answer_fail_no_batches(Answer *answer, GError **error)
 {
     const Catalogue *catalogue = answer->catalogue;
+    bool has_silent_hosts = answer->coverage->hosts->len > 0;
 
-    if (answer->coverage->caveats->len > 0) {
-        return check_conditions(answer, SCOPE_BATCH, error) &&
-               fail(error, ERROR_NO_DATA, "no data %s\nhint: %s", range_text(answer),
-                    (const char *)answer->coverage->caveats->pdata[0]);
+    if (answer->expiry != NULL) { // no wider range would help
+        return (has_silent_hosts || check_conditions(answer, SCOPE_BATCH, error)) &&
+               fail(error, ERROR_NO_DATA, "no data %s", range_text(answer));
     }
-    if (answer->coverage->hosts->len > 0 && answer->question->filter.condition_count > 0) {
+    if (has_silent_hosts && answer->question->filter.condition_count > 0) {
         return fail_silent(answer, error);
     }
     return check_conditions(answer, SCOPE_BATCH, error) &&

@@ -69,11 +69,17 @@ Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const Quer
     }
     answer.slice = slice;
     answer.coverage = slice_coverage(slice);
+    if (answer.coverage->since_ns > question.filter.since_ns) {
+        answer.expiry = answer.coverage->caveats->pdata[0];
+    }
     question.filter.since_ns = answer.coverage->since_ns;
     question.filter.until_ns = answer.coverage->until_ns;
     question.grouping.bucket_ns = answer.coverage->bucket_ns;
     answer.reply = MESSAGE_NEW(arena, reply);
     if (!fill_reply(&answer, setting->now_ns, error)) {
+        if (answer.expiry != NULL && error != NULL && error_is(*error, ERROR_NO_DATA)) {
+            error_hint(error, "%s", answer.expiry); // what was not found may have been before it
+        }
         return NULL;
     }
     return check_size(answer.reply, setting->reply_size_max, error) ? answer.reply : NULL;

@@ -115,6 +115,7 @@ typedef struct {
 
 typedef struct {
     // Old data is coarser, so these may differ from what was asked for. `caveats` then say why.
+    // If the range starts later, the first is about that.
     int64_t since_ns;
     int64_t until_ns;
     int64_t bucket_ns;

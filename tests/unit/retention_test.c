@@ -95,6 +95,31 @@ static void details_expire_in_turn(World *world, const void *data)
     assert_refused(world, "", "there is no data yet\nhint: *");
 }
 
+// The range is cut to the second day, in which web1 has nothing and nobody runs "old".
+static void an_empty_answer_tells_of_expiry(World *world, const void *data)
+{
+    static const char *const cases[][2] = {
+        {"key=pid until=100000", "no data from *"},
+        {"key=pid host=web1", "no data from *"},
+        {"key=pid host=wbe1", "no host matches 'wbe1' *"},
+        {"key=pid sym=old", "no sym matches 'old' *"},
+        {"key=pid event=cycles", "*'cycles'*"},
+    };
+    BatchBuilder *builder = batch_of("web1", 0, "old", 1);
+
+    fixture_series(builder, "cycles", "old", 1, 1);
+    fixture_store(world->store, builder);
+    add(world, "web2", 150000, "new", 10);
+    age_to(world, 2);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *glob = g_strconcat(
+            cases[i][1], "\nhint: pid, * have expired (tier batch), * leave those keys out", NULL);
+        assert_refused(world, cases[i][0], glob);
+    }
+    assert_refused(world, "since=-100 until=-50",
+                   "no data from *; there is data from *\nhint: choose another range *");
+}
+
 static int64_t count_names(World *world, const char *text)
 {
     return SQL_NUMBER(world->store->sql,
@@ -174,7 +199,8 @@ static void pools_keep_each_hosts_rate(World *world, const void *data)
         g_assert_cmpfloat_with_epsilon(profile->rows[1]->self->rate, 1e9, 1);
     }
     age_to(world, 40);
-    g_assert_true(g_str_has_prefix(ask(world, "key=sym")->notices[0], "the rows' rates are rough"));
+    g_assert_true(g_str_has_prefix(ask(world, "key=sym until=43200")->notices[0],
+                                   "the rows' rates are rough"));
 }
 
 static void deleting_from_the_year_leaves_group_totals(World *world, const void *data)
@@ -306,6 +332,7 @@ int main(int argc, char **argv)
         void (*run)(World *world, const void *data);
     } tests[] = {
         {"/retention/details-expire-in-turn", details_expire_in_turn},
+        {"/retention/an-empty-answer-tells-of-expiry", an_empty_answer_tells_of_expiry},
         {"/retention/unused-names-expire", unused_names_expire},
         {"/retention/a-repeat-is-known-after-its-batch",
          a_repeat_is_known_after_its_batch_has_gone},

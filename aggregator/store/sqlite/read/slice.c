@@ -65,6 +65,7 @@ static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
         plan = plan_settle(asked);
         try_plan(slice, &plan, *grouping);
     }
+    plan_explain(&plan, &asked, slice->coverage.caveats);
     if (fit == DAYS_BLUR_RATES) {
         g_ptr_array_add(slice->coverage.caveats,
                         g_strdup("the rows' rates are rough: old days are kept for whole groups, "
@@ -85,7 +86,6 @@ static void survey(Slice *slice, const Grouping *grouping)
         g_autofree char *cause = plan_explain_nothing(&plan);
         sql_fail_no_data(slice->sql, cause);
     }
-    plan_explain(&plan, &asked, coverage->caveats);
     coverage->since_ns = plan.since_ns;
     coverage->until_ns = plan.until_ns;
     coverage->bucket_ns = plan.bucket_ns;
