@@ -211,6 +211,7 @@ static void deleting_from_the_year_leaves_group_totals(World *world, const void 
     add(world, "web2", 0, "main", 10);
     add(world, "db1", 0, "main", 100);
     age_to(world, 40);
+    g_assert_cmpuint(ask(world, "key=sym until=43200")->n_notices, ==, 0);
     request.globs = (char *[]){"web1", "db1"};
     request.n_globs = 2;
     request.confirmed = true;
@@ -219,6 +220,9 @@ static void deleting_from_the_year_leaves_group_totals(World *world, const void 
     g_assert_true(g_str_has_prefix(deleted->notices[0], "group totals stay"));
     g_assert_cmpuint(weight_of(world, "key=host"), ==, 10);
     g_assert_cmpuint(weight_of(world, "key=sym"), ==, 11);
+    g_assert_nonnull(strstr(ask(world, "key=sym until=43200")->notices[0], "deleted hosts"));
+    g_assert_cmpuint(ask(world, "key=host until=43200")->n_notices, ==, 0);
+    assert_refused(world, "key=host key=sym until=43200", "which host of a group *");
 }
 
 static int64_t file_bytes(const World *world)

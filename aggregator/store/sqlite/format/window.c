@@ -32,6 +32,17 @@ SeriesReading window_total(const Window *window, uint32_t event)
     return total;
 }
 
+uint64_t window_samples(const Window *window)
+{
+    Cursor list = window->series;
+    uint64_t samples = 0;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        samples += series.samples;
+    }
+    return samples;
+}
+
 Tier window_blob_tier(const Window *window, const SeriesReading *series)
 {
     const LevelFacts *level = &levels[window->level];

@@ -41,6 +41,9 @@ static inline bool window_is_timed(const Window *window)
 // The sum of a window's readings of one event.
 SeriesReading window_total(const Window *window, uint32_t event);
 
+// Of all its events. A pool counts them only if it is of an hour or a day.
+uint64_t window_samples(const Window *window);
+
 Tier window_blob_tier(const Window *window, const SeriesReading *series);
 int64_t window_blob_id(const Window *window, const SeriesReading *series);
 

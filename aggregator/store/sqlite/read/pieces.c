@@ -71,13 +71,17 @@ static bool find_pool(Slice *slice, const Grouping *grouping, const Crowd *crowd
 
 static double samples_of_member(const Slice *slice, const Crowd *crowd, size_t index)
 {
-    Cursor list = slice_window(slice, member(crowd, index))->series;
-    double samples = 0;
+    return (double)window_samples(slice_window(slice, member(crowd, index)));
+}
 
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        samples += (double)series.samples;
+static bool keeps_deleted(const Slice *slice, const Crowd *crowd, const Pool *pool)
+{
+    uint64_t samples = 0;
+
+    for (size_t i = 0; i < crowd->members->len; i++) {
+        samples += window_samples(slice_window(slice, member(crowd, i)));
     }
-    return samples;
+    return window_samples(&pool->window) > samples;
 }
 
 // Whether one factor for all members would put much of their rate in the wrong place.
@@ -103,6 +107,7 @@ DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
     TupleTable *crowds = gather_crowds(slice);
     g_autofree double *in_bucket = NULL;
     g_autofree double *in_range = NULL;
+    bool names_hosts = (keys_of_grouping(grouping) & KEY_BIT(KEY_HOST)) != 0;
     DayFit fit = DAYS_SUFFICE;
 
     for (uint32_t i = 0; i < tuple_table_count(crowds) && fit != DAYS_HIDE_HOSTS; i++) {
@@ -115,8 +120,10 @@ DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
         in_range = in_range ?: windows_rate_factors(slice, 0, NULL);
         if (!find_pool(slice, grouping, crowd, &pool)) {
             fit = DAYS_HIDE_HOSTS;
+        } else if (keeps_deleted(slice, crowd, &pool)) {
+            fit = names_hosts ? DAYS_HIDE_HOSTS : DAYS_KEEP_DELETED;
         } else if (blurs(slice, crowd, in_bucket) || blurs(slice, crowd, in_range)) {
-            fit = DAYS_BLUR_RATES;
+            fit = MAX(fit, DAYS_BLUR_RATES);
         }
     }
     free_crowds(crowds);

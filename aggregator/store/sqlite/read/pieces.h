@@ -22,11 +22,12 @@ typedef struct {
 GArray *pieces_choose(Slice *slice, const EventCoverage *event, const Grouping *grouping);
 
 // How well pools stand in for the slice's windows of whole days, which have no samples of their
-// own.
+// own. From the best to the worst.
 typedef enum {
     DAYS_SUFFICE,
-    DAYS_BLUR_RATES, // their members covered unlike times
-    DAYS_HIDE_HOSTS, // the filter or the grouping tells their members apart
+    DAYS_BLUR_RATES,   // their members covered unlike times
+    DAYS_KEEP_DELETED, // they have samples of hosts that are no longer members
+    DAYS_HIDE_HOSTS,   // the filter or the grouping tells their members apart
 } DayFit;
 
 DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping);

@@ -23,6 +23,13 @@ typedef struct {
     Amount amount;
 } HostAmount;
 
+static const char *const day_caveats[DAYS_HIDE_HOSTS + 1] = {
+    [DAYS_BLUR_RATES] = "the rows' rates are rough: old days are kept for whole groups, whose "
+                        "hosts covered unlike times",
+    [DAYS_KEEP_DELETED] = "this includes samples of deleted hosts, and its rates are rough: old "
+                          "days are kept for whole groups",
+};
+
 static void clear_notice(void *notice)
 {
     g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
@@ -66,10 +73,8 @@ static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
         try_plan(slice, &plan, *grouping);
     }
     plan_explain(&plan, &asked, slice->coverage.caveats);
-    if (fit == DAYS_BLUR_RATES) {
-        g_ptr_array_add(slice->coverage.caveats,
-                        g_strdup("the rows' rates are rough: old days are kept for whole groups, "
-                                 "whose hosts covered unlike times"));
+    if (day_caveats[fit] != NULL) {
+        g_ptr_array_add(slice->coverage.caveats, g_strdup(day_caveats[fit]));
     }
     return plan;
 }

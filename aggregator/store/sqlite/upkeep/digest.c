@@ -152,6 +152,9 @@ void digest_pool(Sql *sql, Draft *draft)
     g_autoptr(GPtrArray) drafts = g_ptr_array_new();
 
     g_ptr_array_add(drafts, draft);
+    if (level == LEVEL_HOUR) {
+        sum_totals(draft, LEVEL_DAY); // they show later whether a day has lost members
+    }
     digest_blobs((Digest){sql, drafts, .reads_summaries = level == LEVEL_HOUR,
                           .makes_summaries = level == LEVEL_5M});
 }

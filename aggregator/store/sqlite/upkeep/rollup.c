@@ -77,17 +77,6 @@ static void group_windows(Rollup *rollup)
     }
 }
 
-static uint64_t samples_in(const Window *window)
-{
-    Cursor list = window->series;
-    uint64_t samples = 0;
-
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        samples += series.samples;
-    }
-    return samples;
-}
-
 // A host is done whole or not at all, so that it gets one window, unless it alone is too much.
 static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_max)
 {
@@ -100,7 +89,7 @@ static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_m
         size_t count = 0;
         while (count < sources->len &&
                (drafts > 1 || (count < windows_max && samples < samples_max))) {
-            samples += samples_in(sources->pdata[count++]);
+            samples += window_samples(sources->pdata[count++]);
         }
         g_ptr_array_set_size(sources, (int)count);
         rollup->taken += count;

@@ -77,15 +77,12 @@ static bool has_only_day_pool(const Deletion *deletion, const Window *window)
 static void count_window(Deletion *deletion, const Window *window, void *context)
 {
     Pfleet__Deleted *result = deletion->result;
-    Cursor list = window->series;
 
     result->since_ns =
         result->batches == 0 ? window->start_ns : MIN(result->since_ns, window->start_ns);
     result->until_ns = MAX(result->until_ns, window->last_end_ns);
     result->batches += window->batches;
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        result->samples += series.samples;
-    }
+    result->samples += window_samples(window);
     deletion->has_data[host_number(deletion, window) - 1] = true;
     deletion->leaves_group_totals |= has_only_day_pool(deletion, window);
 }
