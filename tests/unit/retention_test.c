@@ -225,6 +225,28 @@ static void deleting_from_the_year_leaves_group_totals(World *world, const void 
     assert_refused(world, "key=host key=sym until=43200", "which host of a group *");
 }
 
+// The damaged period is the oldest, and so always the first in line.
+static void damage_holds_up_only_its_own_period(World *world, const void *data)
+{
+    g_autoptr(Chore) chore = NULL;
+    int64_t now_ns = FIXTURE_NOON_NS + 3 * NS_PER_DAY;
+
+    add(world, "web1", 0, "main", 1);
+    SQL_RUN(world->store->sql, "UPDATE blobs SET data = substr(data, 1, 20)");
+    add(world, "web1", DAY_SECONDS, "main", 10);
+    add(world, "db1", 0, "main", 100);
+    g_assert_cmpuint(fixture_do_chores(world->store, &world->retention, now_ns, 100), <, 100);
+    g_assert_cmpint(SQL_NUMBER(world->store->sql, "SELECT count(*) FROM windows WHERE level = 0"),
+                    ==, 1);
+    g_assert_cmpuint(weight_of(world, "key=sym since=43200"), ==, 10);
+
+    now_ns += 11 * NS_PER_MINUTE;
+    g_assert_true(store_prepare_chore(world->store, &world->retention, now_ns, &chore, NULL));
+    g_assert_true(g_pattern_match_simple("* 2026-12-2* to *'host=web': * damaged *"
+                                         "\nhint: *pfleet delete*",
+                                         chore_news(chore)));
+}
+
 static int64_t file_bytes(const World *world)
 {
     g_autofree char *log = g_strconcat(world->path, "-wal", NULL);
@@ -343,6 +365,7 @@ int main(int argc, char **argv)
         {"/retention/a-clock-far-ahead-hides-nothing", a_clock_far_ahead_does_not_hide_later_data},
         {"/retention/pools-keep-each-hosts-rate", pools_keep_each_hosts_rate},
         {"/retention/deleting-leaves-group-totals", deleting_from_the_year_leaves_group_totals},
+        {"/retention/damage-holds-up-only-its-period", damage_holds_up_only_its_own_period},
         {"/retention/the-finest-goes-first", the_finest_goes_first_to_stay_in_size},
         {"/retention/a-dense-hour-does-not-jam", a_dense_hour_does_not_jam_the_store},
         {"/retention/full-of-today-loses-nothing", a_store_full_of_today_refuses_and_loses_nothing},

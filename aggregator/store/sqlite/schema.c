@@ -97,6 +97,7 @@ static const char tables[] =
     "  job INTEGER NOT NULL, -- 0 to pool, 1 to roll up\n"
     "  start_ns INTEGER NOT NULL, cohort INTEGER NOT NULL,\n"
     "  touched_ns INTEGER NOT NULL, bytes INTEGER NOT NULL,\n"
+    "  failed_ns INTEGER NOT NULL DEFAULT 0, -- when the job last failed\n"
     "  PRIMARY KEY (level, job, start_ns, cohort)) WITHOUT ROWID;\n"
 
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, value INTEGER NOT NULL);\n";

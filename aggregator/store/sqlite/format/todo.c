@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define RETRY_NS (10 * NS_PER_MINUTE)
+
 #define KEY_OF(todo)                                                                               \
     sql_int((todo)->level), sql_int((todo)->job), sql_int((todo)->start_ns), sql_int((todo)->cohort)
 
@@ -17,14 +19,15 @@ void todo_add(Sql *sql, const Window *window, Job job, size_t bytes)
             KEY_OF(&todo), sql_int(clock_wall_ns()), sql_int((int64_t)bytes + 1));
 }
 
-GArray *todo_list(Sql *sql)
+GArray *todo_list(Sql *sql, int64_t now_ns)
 {
     GArray *list = g_array_new(false, false, sizeof(Todo));
     g_auto(SqlRows) rows =
         SQL_ROWS(sql,
                  "SELECT level, job, start_ns, cohort, touched_ns, bytes FROM todo "
-                 "WHERE level >= 0 AND level < ? ORDER BY level, job, start_ns",
-                 sql_int(LEVEL_DAY));
+                 "WHERE level >= 0 AND level < ? AND failed_ns NOT BETWEEN ? AND ? "
+                 "ORDER BY level, job, start_ns",
+                 sql_int(LEVEL_DAY), sql_int(now_ns - RETRY_NS), sql_int(now_ns));
 
     while (sql_next(&rows)) {
         Todo todo = {
@@ -38,6 +41,13 @@ GArray *todo_list(Sql *sql)
         g_array_append_val(list, todo);
     }
     return list;
+}
+
+void todo_note_failure(Sql *sql, const Todo *todo, int64_t now_ns)
+{
+    SQL_RUN(sql,
+            "UPDATE todo SET failed_ns = ? WHERE (level, job, start_ns, cohort) = (?, ?, ?, ?)",
+            sql_int(now_ns), KEY_OF(todo));
 }
 
 bool todo_has_finer(Sql *sql, const Todo *todo)

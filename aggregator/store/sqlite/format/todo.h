@@ -32,8 +32,9 @@ static inline WindowRange todo_range(const Todo *todo)
 // Notes that the window, which is of any level but the last, needs the job.
 void todo_add(Sql *sql, const Window *window, Job job, size_t bytes);
 
-// An array of Todo, by level, job and start.
-GArray *todo_list(Sql *sql);
+// An array of Todo, by level, job and start. It lacks those that have failed lately.
+GArray *todo_list(Sql *sql, int64_t now_ns);
+void todo_note_failure(Sql *sql, const Todo *todo, int64_t now_ns);
 
 // Whether finer windows of its period and cohort have yet to be rolled up.
 bool todo_has_finer(Sql *sql, const Todo *todo);

@@ -14,10 +14,12 @@ enum {
     WORTH_HURRYING_DIVISOR = 256
 };
 
-// It is one of a sweep, a roll-up and an expiry.
+// It is one of a sweep, a roll-up, the note that one has failed, and an expiry.
 struct Chore {
     Sweep *sweep;
     Rollup *rollup;
+    Todo failed;
+    int64_t failed_ns; // 0 unless it has
     Expiry expiry;
     int64_t step;
     int64_t deletions; // when it was prepared
@@ -97,6 +99,33 @@ static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
                            tier_name((Tier)expiry.mark), moment.text);
 }
 
+static char *describe_failure(Sql *sql, const Todo *todo, const GError *failure)
+{
+    WindowRange range = todo_range(todo);
+    g_auto(SqlRows) cohort =
+        SQL_ROWS(sql, "SELECT text FROM names WHERE id = ?", sql_int(todo->cohort));
+
+    return g_strdup_printf("cannot roll up %s of the group '%s': %s\n"
+                           "hint: other data is not held up; `pfleet delete` can remove this",
+                           moment_format_range(range.since_ns, range.until_ns).text,
+                           sql_next(&cohort) ? sql_column_text(&cohort, 0) : "", failure->message);
+}
+
+// One that cannot be read steps aside, or nothing after it would ever be rolled up, or expire.
+static void prepare_rollup(const Outlook *outlook, const Todo *todo, Chore *chore)
+{
+    Sql *sql = outlook->sql;
+    g_autoptr(GError) failure = NULL;
+
+    chore->rollup = rollup_prepare(sql, todo, &outlook->room);
+    if (!sql->cancelled && !sql_check(sql, &failure)) {
+        g_clear_pointer(&chore->rollup, rollup_free);
+        chore->failed = *todo;
+        chore->failed_ns = outlook->now_ns;
+        chore->news = describe_failure(sql, todo, failure);
+    }
+}
+
 // Losing summaries or days is the last resort.
 static bool is_cheap(Expiry expiry)
 {
@@ -123,9 +152,11 @@ static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
         expiry_for_room(outlook->sql, outlook->retention, room->size_max, outlook->now_ns);
     const Todo *todo = most_pressing(outlook, early);
 
-    chore->rollup = todo != NULL ? rollup_prepare(outlook->sql, todo, room) : NULL;
-    if (room_is_crowded(room) && early.moment_ns != 0 &&
-        (todo == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
+    if (todo != NULL && sql_ok(outlook->sql)) {
+        prepare_rollup(outlook, todo, chore);
+    }
+    if (room_is_crowded(room) && early.moment_ns != 0 && chore->failed_ns == 0 &&
+        (chore->rollup == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
         g_clear_pointer(&chore->rollup, rollup_free);
         chore->expiry = early;
         chore->news = describe_early_expiry(outlook, early);
@@ -141,7 +172,8 @@ static bool choose(const Outlook *outlook, Chore *chore)
     if (chore->sweep == NULL && chore->expiry.moment_ns == 0) {
         roll_up_or_make_room(outlook, chore);
     }
-    return chore->sweep != NULL || chore->rollup != NULL || chore->expiry.moment_ns != 0;
+    return chore->sweep != NULL || chore->rollup != NULL || chore->failed_ns != 0 ||
+           chore->expiry.moment_ns != 0;
 }
 
 bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,
@@ -151,7 +183,7 @@ bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_n
     g_autoptr(Chore) chosen = g_new0(Chore, 1);
 
     sql_begin_reading(sql);
-    g_autoptr(GArray) todos = todo_list(sql);
+    g_autoptr(GArray) todos = todo_list(sql, now_ns);
     Outlook outlook = {
         sql, retention, now_ns, room_measure(sql, retention->size_max), marks_read(sql), todos};
     bool has_chore = choose(&outlook, chosen);
@@ -176,6 +208,8 @@ bool store_apply_chore(Store *store, const Chore *chore, GError **error)
         sweep_apply(store, chore->sweep);
     } else if (chore->rollup != NULL) {
         rollup_apply(store->sql, chore->rollup);
+    } else if (chore->failed_ns != 0) {
+        todo_note_failure(store->sql, &chore->failed, chore->failed_ns);
     } else {
         expiry_apply(store->sql, chore->expiry, chore->step);
     }
