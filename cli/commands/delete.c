@@ -24,6 +24,9 @@ static const Usage usage = {
              "  pfleet delete --host web17 --since 14:00 --until 15:00 --yes",
     .redirects =
         (const Redirect[]){
+            {"-y", "only --yes confirms"},
+            {"--force", "only --yes confirms"},
+            {"--dry-run", "without --yes it only shows what would go"},
             {"-", "data is deleted by --host, --since and --until alone"},
             {0},
         },

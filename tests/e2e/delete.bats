@@ -69,6 +69,9 @@ samples_by_host() {
     for selector in --comm=shop --label=zone=eu-1 -ecpu-clock --json; do
         assert_fails 2 "--since and --until alone" pfleet delete --yes --host '*' "$selector"
     done
+    for flag in -y --force --dry-run; do
+        assert_fails 2 "--yes" pfleet delete --host '*' "$flag"
+    done
     touch web1 web2
     assert_fails 2 "quote it" pfleet delete --yes --host web*
     assert_fails 1 "cannot open nowhere.db" pfleet delete --yes --host '*' -i nowhere.db
