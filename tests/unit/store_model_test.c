@@ -300,6 +300,8 @@ int main(int argc, char **argv)
                               30 * NS_PER_HOUR, 9 * NS_PER_DAY}};
     const Retention middling = {
         {25 * NS_PER_HOUR, 48 * NS_PER_HOUR, 3 * NS_PER_DAY, 3 * NS_PER_DAY, 9 * NS_PER_DAY}};
+    const Retention lopsided = {
+        {10 * NS_PER_MINUTE, 12 * NS_PER_MINUTE, 24 * NS_PER_HOUR, 9 * NS_PER_DAY, 9 * NS_PER_DAY}};
     const struct {
         const char *name;
         History history;
@@ -312,6 +314,7 @@ int main(int argc, char **argv)
         {"/model/while-expiring", {STORE_FLEET, roomy, true, .retention = brief}},
         {"/model/when-expired", {STORE_FLEET, cramped, true, true, .retention = brief}},
         {"/model/across-deletions", {STORE_FLEET, cramped, true, true, true, middling}},
+        {"/model/deleting-while-expiring", {STORE_FLEET, roomy, true, false, true, lopsided}},
     };
 
     g_test_init(&argc, &argv, NULL);
