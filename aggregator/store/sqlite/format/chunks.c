@@ -36,12 +36,15 @@ static bool read_chunk(Cursor packed, Part part, uint32_t count, ChunkReader rea
     uint64_t cells[SITE_COLUMNS][ITEMS_AT_ONCE];
     uint64_t *columns[SITE_COLUMNS];
 
+    for (size_t i = 0; i < SITE_COLUMNS; i++) {
+        columns[i] = cells[i];
+    }
     column_reader_open(&reader, packed, part_columns[part], ALL_COLUMNS);
     bool is_sound = count == reader.at[0].left;
     for (uint32_t some = 0; count > 0 && is_sound; count -= some) {
         some = MIN(count, ITEMS_AT_ONCE);
         for (size_t i = 0; i < part_columns[part]; i++) {
-            column_take(&reader.at[i], columns[i] = cells[i], some);
+            column_take(&reader.at[i], cells[i], some);
         }
         is_sound = read(context, columns, some);
     }
