@@ -23,6 +23,16 @@ bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *num
     return true;
 }
 
+bool percent_parse(const char *text, double most, double *percent, GError **error)
+{
+    char *end = NULL;
+
+    *percent = g_ascii_strtod(text, &end);
+    bool whole = end != text && end[*end == '%'] == '\0';
+    return (whole && *percent >= 0 && *percent <= most) ||
+           fail(error, ERROR_USAGE, "'%s' is not a percentage from 0 to %.0f", text, most);
+}
+
 // Reads digits with an optional fraction; strtod alone would also take "1e3" and "0x1d".
 static bool take_decimal(const char **at, double *value)
 {

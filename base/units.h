@@ -21,8 +21,9 @@ typedef unsigned __int128 Sum __attribute__((aligned(8)));
 // The parsers fail with ERROR_USAGE.
 bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                   GError **error);
-bool duration_parse(const char *text, int64_t *duration_ns, GError **error); // 500ms, 1h30m
-bool size_parse(const char *text, uint64_t *bytes, GError **error);          // 4096, 64M, 2G
+bool percent_parse(const char *text, double most, double *percent, GError **error); // 2.5, 10%
+bool duration_parse(const char *text, int64_t *duration_ns, GError **error);        // 500ms, 1h30m
+bool size_parse(const char *text, uint64_t *bytes, GError **error);                 // 4096, 64M, 2G
 
 // Short text returned by value, so that printf("%s", sum_format(n).text) needs no cleanup.
 typedef struct {

@@ -28,18 +28,28 @@ add_library(render STATIC
 target_link_libraries(render PUBLIC perf PkgConfig::jansson)
 
 add_library(analysis STATIC
-    analysis/sides.c)
+    analysis/diff.c
+    analysis/evidence.c
+    analysis/match.c
+    analysis/outliers.c
+    analysis/peers.c
+    analysis/roster.c
+    analysis/sides.c
+    render/diff.c
+    render/outliers.c)
 target_link_libraries(analysis PUBLIC render m)
 
 add_executable(pfleet
     checkup.c
     commands/backup.c
     commands/delete.c
+    commands/diff.c
     commands/doctor.c
     commands/export.c
     commands/hosts.c
     commands/key.c
     commands/list.c
+    commands/outliers.c
     commands/record.c
     commands/report.c
     commands/stat.c

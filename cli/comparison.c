@@ -83,17 +83,8 @@ static bool take_files(Comparison *comparison, char *const *files, GError **erro
     return true;
 }
 
-static Pfleet__Moment *moment_new(Arena *arena, int64_t ns)
-{
-    Pfleet__Moment *moment = MESSAGE_NEW(arena, moment);
-
-    moment->ns = ns;
-    return moment;
-}
-
 static bool split_at(Comparison *comparison, GError **error)
 {
-    Arena *arena = comparison->twins.arena;
     Pfleet__Query *before = comparison->twins.query;
     Pfleet__Query *after = comparison->view->selection.query;
     int64_t at_ns = MAX(comparison->at->ns, 0);
@@ -104,9 +95,9 @@ static bool split_at(Comparison *comparison, GError **error)
                     "--at sets both ranges, so it cannot go with --since, --until or their twins\n"
                     "hint: set their length with --window");
     }
-    before->since = moment_new(arena, at_ns - window_ns);
-    before->until = after->since = comparison->at;
-    after->until = moment_new(arena, at_ns + MIN(window_ns, INT64_MAX - at_ns));
+    selection_set_range(&comparison->twins, at_ns - window_ns, at_ns);
+    selection_set_range(&comparison->view->selection, at_ns,
+                        at_ns + MIN(window_ns, INT64_MAX - at_ns));
     return true;
 }
 
@@ -191,8 +182,7 @@ static bool add_shares(Source *source, Pfleet__Query query, Pfleet__Reply *reply
 
     query.view = PFLEET__VIEW__ROWS;
     query.n_keys = 0;
-    query.since = moment_new(arena, reply->since_ns);
-    query.until = moment_new(arena, reply->until_ns);
+    selection_set_range(&(Selection){arena, &query}, reply->since_ns, reply->until_ns);
     const Pfleet__Reply *table = source_query(source, &query, arena, error);
     for (size_t i = 0; table != NULL && i < table->n_profiles; i++) {
         if (strcmp(table->profiles[i]->event, profile->event) == 0) {

@@ -21,6 +21,8 @@ static const Verb verbs[] = {
     {"record", command_record, "Sample a command, some processes or this host into a file"},
     {"report", command_report, "Show where the samples fell"},
     {"stat", command_stat, "Count events here and now, or show stored counters"},
+    {"diff", command_diff, "Show what grew and what shrank, beyond the noise"},
+    {"outliers", command_outliers, "Show the hosts that are unlike their peers"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},

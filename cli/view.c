@@ -92,12 +92,15 @@ bool view_names_source(const View *view)
 
 bool view_ask(View *view, Answer *answer, GError **error)
 {
-    Arena *arena = view->selection.arena;
     g_autoptr(Source) source = source_open(&view->source, error);
 
-    if (source == NULL) {
-        return false;
-    }
+    return source != NULL && view_ask_source(view, source, answer, error);
+}
+
+bool view_ask_source(View *view, Source *source, Answer *answer, GError **error)
+{
+    Arena *arena = view->selection.arena;
+
     answer->source = arena_strdup(arena, source_name(source));
     answer->reply = source_query(source, view->selection.query, arena, error);
     if (answer->reply == NULL) {

@@ -33,6 +33,7 @@ bool view_names_source(const View *view);
 
 // Asks the source, and logs the notices. The answer lasts as long as the view.
 bool view_ask(View *view, Answer *answer, GError **error);
+bool view_ask_source(View *view, Source *source, Answer *answer, GError **error);
 
 // Says on stderr which hosts are silent, for output that has no header to say it in.
 void view_warn_of_silence(const Answer *answer);

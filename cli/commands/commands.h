@@ -9,11 +9,13 @@ typedef bool Command(int argc, char **argv, int *status, GError **error);
 
 Command command_backup;
 Command command_delete;
+Command command_diff;
 Command command_doctor;
 Command command_export;
 Command command_hosts;
 Command command_key;
 Command command_list;
+Command command_outliers;
 Command command_record;
 Command command_report;
 Command command_stat;

@@ -59,16 +59,6 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static bool parse_percent(const char *text, double *percent, GError **error)
-{
-    char *end = NULL;
-
-    *percent = g_ascii_strtod(text, &end);
-    bool whole = end != text && end[*end == '%'] == '\0';
-    return (whole && *percent >= 0 && *percent <= 100) ||
-           fail(error, ERROR_USAGE, "'%s' is not a percentage from 0 to 100", text);
-}
-
 static bool ask_for_tree(Selection *selection, Pfleet__View direction, const char *list,
                          GError **error)
 {
@@ -104,7 +94,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         report->style.children = key == OPTION_CHILDREN;
         return true;
     case OPTION_PERCENT_LIMIT:
-        return parse_percent(value, &report->style.percent_limit, error);
+        return percent_parse(value, 100, &report->style.percent_limit, error);
     case OPTION_GROUP:
         report->group = true;
         return true;

@@ -87,7 +87,7 @@ void json_print(const Canvas *canvas, json_t *value)
     json_stream_add(&(JsonStream){canvas->file}, value);
 }
 
-static json_t *outer_members(const Answer *answer)
+json_t *json_outer_members(const Answer *answer)
 {
     const Pfleet__Reply *reply = answer->reply;
     json_t *object = json_object();
@@ -113,20 +113,20 @@ json_t *json_local_answer(const char *subject, int64_t since_ns)
     reply.until_ns = clock_wall_ns();
     reply.hosts = (char *[]){(char *)g_get_host_name()};
     reply.n_hosts = 1;
-    return outer_members(&(Answer){subject, &reply});
+    return json_outer_members(&(Answer){subject, &reply});
 }
 
 JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name)
 {
     JsonStream stream = {canvas->file};
 
-    json_stream_open(&stream, outer_members(answer), name);
+    json_stream_open(&stream, json_outer_members(answer), name);
     return stream;
 }
 
 void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)
 {
-    json_t *object = outer_members(answer);
+    json_t *object = json_outer_members(answer);
 
     json_put(object, name, value);
     json_print(canvas, object);

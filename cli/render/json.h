@@ -19,6 +19,9 @@ void json_put(json_t *object, const char *name, json_t *value);
 // An object with a member for each of the reply's keys.
 json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 
+// The members that every view of a reply starts with.
+json_t *json_outer_members(const Answer *answer);
+
 // Streams the outer members, and opens the array `name`.
 JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name);
 

@@ -31,6 +31,7 @@ struct Table {
     GArray *lanes;      // of Lane: the columns that are printed
     GArray *cells;      // of Cell: the lanes' headings, then their rows
     size_t next_column; // of the row being added
+    Ink ink;
 };
 
 Table *table_new(Canvas *canvas, TableStyle style)
@@ -116,8 +117,13 @@ static void add_cell(Table *table, const char *text, Ink heat)
     table->next_column = (table->next_column + 1) % table->places->len;
     if (place >= 0) {
         Lane *lane = lane_at(table, (size_t)place);
-        append_cell(table, lane, text, lane->kind == COLUMN_HEAT ? heat : INK_PLAIN);
+        append_cell(table, lane, text, lane->kind == COLUMN_HEAT ? heat : table->ink);
     }
+}
+
+void table_set_ink(Table *table, Ink ink)
+{
+    table->ink = ink;
 }
 
 void table_add(Table *table, const char *text, const char *csv)

@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 void table_add_column(Table *table, Column column);
 
+// The ink of the cells from here on, other than those of a COLUMN_HEAT.
+void table_set_ink(Table *table, Ink ink);
+
 // A cell that reads `text` in text and `csv` in CSV.
 void table_add(Table *table, const char *text, const char *csv);
 

@@ -36,6 +36,12 @@ also stops a query on the aggregator.
 *pfleet-stat*(1)
 	Count events here and now, or show stored counters.
 
+*pfleet-diff*(1)
+	Show what grew and what shrank, beyond the noise.
+
+*pfleet-outliers*(1)
+	Show the hosts that are unlike their peers.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 

@@ -1,0 +1,31 @@
+// The hosts that are unlike the median of their peers. docs/comparing.md has the method.
+#pragma once
+
+#include "cli/analysis/peers.h"
+
+// For Query.top and Query.by_host: so many of the fleet's heaviest rows are looked at.
+#define OUTLIER_ROWS 2000
+
+// A smaller group has no usual host.
+#define OUTLIER_GROUP_MIN 4
+
+// A row of which a host has too much or too little.
+typedef struct {
+    const Pfleet__Row *row;
+    double percent; // of the host's total
+    double peer_percent;
+} Cause;
+
+typedef struct {
+    uint32_t host; // an index of the reply's hosts
+    const PeerGroup *group;
+    double score; // in standard deviations, of whatever is oddest about it
+    double rate;  // of its total
+    double peer_rate;
+    bool has_odd_load;
+    GArray *causes;      // of Cause, the largest difference first
+    GArray *differences; // of Difference
+} Outlier;
+
+// An array of Outlier, the oddest first. The profile has shares of the hosts that `peers` knows.
+GArray *outliers_find(const Pfleet__Profile *profile, size_t host_count, const Peers *peers);

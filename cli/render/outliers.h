@@ -1,0 +1,18 @@
+// Outliers as text, CSV or JSON.
+#pragma once
+
+#include "cli/analysis/outliers.h"
+#include "cli/render/answer.h"
+
+typedef struct {
+    const Answer *answer; // its first profile is the one that was looked at
+    const Peers *peers;
+    const GArray *outliers;
+    uint32_t top; // so many hosts are shown; 0 means all
+} OutlierReport;
+
+void render_outliers(Canvas *canvas, const OutlierReport *report);
+
+// "service=shop (20), db* (6)": the groups that are large enough to judge, or those that are not.
+// NULL if there are none.
+char *peers_describe(const Peers *peers, bool are_judged);

@@ -1,0 +1,100 @@
+pfleet-diff(1)
+
+# NAME
+
+pfleet-diff - show what grew and what shrank, beyond the noise
+
+# SYNOPSIS
+
+*pfleet diff* [_OPTION_...] _OLD.db_ _NEW.db_++
+*pfleet diff* [_OPTION_...] *--at* _TIME_ [*--window* _DURATION_]++
+*pfleet diff* [_OPTION_...] *--base-*_SELECTOR_ _VALUE_...
+
+# DESCRIPTION
+
+Compares a new side with a base, in absolute terms, with a table for each event
+that both have. Two recordings of a command are compared by their totals, and so
+is data without a duration. Anything else is compared per host and second. The
+header says which.
+
+A change is significant if neither sampling noise nor the spread between hosts
+explains it, allowing for the number of rows. Those rows come first, marked
+"grew" or "shrank"; then rows come by the size of their change. Between several
+hosts, the 1,000 heaviest rows of each side are judged. With one host on each
+side there is no spread to go by, so a real difference between two runs is
+significant, whatever caused it.
+
+Functions are matched by name, less a compiler's suffix such as ".isra.0". Those
+without a name match only within one build; otherwise each binary's are added up
+as "BINARY+[unnamed]".
+
+# OPTIONS
+
+*pfleet*(1) has the source, selector and output flags. The selectors choose the
+new side.
+
+*--base-SELECTOR* _VALUE_
+	Every selector has a twin, such as *--base-host*, *--base-build-id* or
+	*--base-since*, which takes its place in the base. The base inherits the
+	other selectors, except an end of the range that would leave it empty.
+	*--base-label* replaces only the label that it names. *--base-event*
+	compares two events of one unit, such as cpu-clock and cpu-clock:u.
+
+*--at* _TIME_
+	Compare the window after _TIME_ with the window before.
+
+*--window* _DURATION_
+	The length of each (default: 15m).
+
+*-s*, *--sort* _KEYS_
+	Group by these keys (default: dso,sym). Any but time.
+
+*--children*
+	Count functions together with what they call.
+
+*--fail-above* _PERCENT_
+	Exit 3 if an event's total, or a row that holds at least 1% of the new
+	total, grew significantly and by more than _PERCENT_. Standard error says
+	which. *--top* has no bearing on it.
+
+# JSON
+
+The outer members are the new side's, and *base* has the same for the base.
+*basis* is "rate" or "total". *base* and *new* in a row are in *unit*: for a
+rate, "cores" or such as "count/s", per host; for totals, the event's own, such
+as "ns". *ratio* is null for a row that appeared, and *gate_failed* without
+*--fail-above*.
+
+```
+{"source": "…", "since": "…", "until": "…", "hosts": ["web1"],
+ "missing_hosts": [], "notices": [],
+ "base": {"source": "…", "since": "…", "until": "…", "hosts": ["web1"],
+          "missing_hosts": [], "notices": []},
+ "basis": "rate", "gate_failed": null,
+ "events": [{"event": "cpu-clock", "unit": "cores",
+             "base_hosts": 1, "new_hosts": 1, "paired": false,
+             "total": {"base": 2.0, "new": 3.0, "ratio": 1.5,
+                       "significant": true, "base_samples": 2000,
+                       "new_samples": 3000, "fails_gate": false},
+             "rows": [{"dso": "shop", "sym": "Cart::total",
+                       "base": 1.0, "new": 2.0, "ratio": 2.0,
+                       "significant": true, "base_samples": 1000,
+                       "new_samples": 2000, "fails_gate": false}]}]}
+```
+
+# EXIT STATUS
+
+0, 1 and 2 as in *pfleet*(1); a side without data is 1. 3 if the gate fails.
+
+# EXAMPLES
+
+```
+pfleet record -o old.db -- ./bench && make && pfleet record -o new.db -- ./bench
+pfleet diff old.db new.db
+pfleet diff --host 'web*' --at 14:30 --window 10m --children
+pfleet diff --host canary1 --base-host 'web*' --since 10m --fail-above 10%
+```
+
+# SEE ALSO
+
+*pfleet*(1), *pfleet-outliers*(1), *pfleet-report*(1)
