@@ -67,6 +67,11 @@ program(make_fleet workloads/make_fleet.c store)
 program(stolen bench/stolen.c base)
 program(tables bench/tables.c base PkgConfig::libxxhash)
 
+add_library(synthetic_fleet STATIC support/synthetic_fleet.c)
+target_link_libraries(synthetic_fleet PUBLIC analysis store_fixture)
+program(error_rates workloads/error_rates.c synthetic_fleet)
+program(make_peers workloads/make_peers.c synthetic_fleet)
+
 add_library(fleet_load STATIC
     bench/load.c
     bench/load/code.c

@@ -1,0 +1,222 @@
+#include "tests/support/synthetic_fleet.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/analysis/diff.h"
+#include "cli/analysis/outliers.h"
+#include "cli/render/reply_check.h"
+#include "tests/support/store_fixture.h"
+
+enum {
+    FUNCTIONS = 200,
+    ODD_HOST = 3,
+    SEED = 20261225,
+};
+
+typedef struct {
+    size_t number;
+    double cores[FUNCTIONS];
+    bool is_odd;
+} Machine;
+
+static double normal(GRand *rand)
+{
+    double radius = sqrt(-2 * log(1 - g_rand_double(rand)));
+
+    return radius * cos(2 * M_PI * g_rand_double(rand));
+}
+
+static double noise(GRand *rand, const Regime *regime, double spread)
+{
+    double squares = 0;
+
+    for (int i = 0; i < 3; i++) {
+        squares += regime->heavy_tails ? pow(normal(rand), 2) : 1.0 / 3;
+    }
+    return exp(spread * normal(rand) / sqrt(squares));
+}
+
+static uint64_t poisson(GRand *rand, double mean)
+{
+    uint64_t count = 0;
+
+    if (mean > 100) {
+        return (uint64_t)fmax(round(mean + sqrt(mean) * normal(rand)), 0);
+    }
+    double product = g_rand_double(rand);
+    for (; product > exp(-mean); count++) {
+        product *= g_rand_double(rand);
+    }
+    return count;
+}
+
+static void shake(Machine *machine, GRand *rand, const Regime *regime, double strength)
+{
+    double load = noise(rand, regime, strength * regime->load_spread);
+
+    for (int i = 0; i < FUNCTIONS; i++) {
+        machine->cores[i] *= load * noise(rand, regime, strength * regime->function_spread);
+    }
+}
+
+static Machine new_machine(GRand *rand, const Regime *regime, size_t number)
+{
+    Machine machine = {number, {0.2, 0.1, 0.05}};
+
+    for (int i = 3; i < FUNCTIONS; i++) {
+        machine.cores[i] = 0.163 / (i + 1);
+    }
+    shake(&machine, rand, regime, 1);
+    return machine;
+}
+
+static void grow(Machine *machine, Growth growth)
+{
+    for (int i = 0; i < FUNCTIONS; i++) {
+        machine->cores[i] *= growth.function == i || growth.function < 0 ? growth.factor : 1;
+    }
+}
+
+static void add_window(Store *store, GRand *rand, const Regime *regime, const Machine *machine,
+                       int64_t start_ns)
+{
+    bool is_slow = regime->mixed_rates && (machine->number + start_ns / SYNTHETIC_WINDOW_NS) % 2;
+    double samples = regime->samples / (is_slow ? 10 : 1);
+    Short name = short_printf("web%zu", machine->number);
+    HostFacts host = {name.text, NULL, machine->is_odd ? "6.8.0" : "6.1.0", "EPYC"};
+    TaskFacts task = {7, 7, "shop", "shop", machine->is_odd ? "77aa" : "5b0b"};
+    g_autoptr(BatchBuilder) batch = batch_builder_new(&host, start_ns, SYNTHETIC_WINDOW_NS);
+    SampleKey key = {batch_add_series(batch, "cpu-clock", "ns", 0), batch_add_task(batch, &task)};
+    g_autoptr(GError) error = NULL;
+
+    for (int i = 0; i < FUNCTIONS; i++) {
+        uint64_t count = poisson(rand, machine->cores[i] * samples);
+        if (count > 0) {
+            Short sym = short_printf("f%d", i);
+            FunctionFacts function = {.dso = "shop", .name = sym.text};
+            key.stack = batch_add_stack(batch, 0, batch_add_function(batch, &function));
+            batch_add_samples(batch, key, count, count * (uint64_t)(SYNTHETIC_WINDOW_NS / samples));
+        }
+    }
+    store_add(store, batch_builder_finish(batch), &error);
+    g_assert_no_error(error);
+}
+
+void synthetic_pair(Store *store, GRand *rand, const Regime *regime, Growth growth,
+                    int64_t start_ns)
+{
+    for (size_t i = 1; i <= MAX(regime->hosts[0], regime->hosts[1]); i++) {
+        Machine machine = new_machine(rand, regime, i);
+        if (i <= regime->hosts[0]) {
+            add_window(store, rand, regime, &machine, start_ns);
+        }
+        if (regime->same_hosts) {
+            shake(&machine, rand, regime, 0.5);
+        } else {
+            machine = new_machine(rand, regime, regime->hosts[0] + i);
+        }
+        grow(&machine, growth);
+        if (i <= regime->hosts[1]) {
+            add_window(store, rand, regime, &machine, start_ns + SYNTHETIC_WINDOW_NS);
+        }
+    }
+}
+
+void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth growth,
+                     int64_t start_ns)
+{
+    for (size_t i = 1; i <= regime->hosts[0]; i++) {
+        Machine machine = new_machine(rand, regime, i);
+        machine.is_odd = i == ODD_HOST && growth.factor != 1;
+        if (machine.is_odd) {
+            grow(&machine, growth);
+        }
+        add_window(store, rand, regime, &machine, start_ns);
+    }
+}
+
+static Pfleet__Reply *ask(Store *store, Arena *arena, const char *words, uint32_t by_host)
+{
+    Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__ROWS, words);
+    g_autoptr(GError) error = NULL;
+
+    query->by_host = by_host;
+    Pfleet__Reply *reply = query_answer(store, query, &(QuerySetting){0}, arena, &error);
+    g_assert_no_error(error);
+    g_assert_true(reply_check(reply, arena, NULL));
+    return reply;
+}
+
+static bool is_grown(Growth growth, const char *sym)
+{
+    return growth.factor != 1 &&
+           (growth.function < 0 || strcmp(sym, short_printf("f%d", growth.function).text) == 0);
+}
+
+static Outcome judge_pair(Store *store, Arena *arena, Growth growth)
+{
+    Sides sides = {{{"base", ask(store, arena, "key=sym until=60", DIFF_ROWS_JUDGED)},
+                    {"new", ask(store, arena, "key=sym since=60", DIFF_ROWS_JUDGED)}}};
+    g_autoptr(Diff) diff = diff_new(&sides, (DiffOptions){.gate_percent = 10});
+    const EventDiff *event = &g_array_index(diff->events, EventDiff, 0);
+    Outcome outcome = {diff->failure_count > 0, growth.function < 0 && event->total.is_significant};
+
+    for (size_t i = 0; i < event->rows->len; i++) {
+        const Change *row = &g_array_index(event->rows, Change, i);
+        *(is_grown(growth, row->cells[0]) ? &outcome.hits : &outcome.strays) |= row->is_significant;
+    }
+    return outcome;
+}
+
+static Outcome judge_peers(Store *store, Arena *arena, Growth growth)
+{
+    const Pfleet__Reply *reply = ask(store, arena, "key=sym", OUTLIER_ROWS);
+    g_autoptr(GString) keys = g_string_new("key=" PEERS_KEYS);
+    g_string_replace(keys, ",", " key=", 0);
+    const Pfleet__Reply *facts = ask(store, arena, keys->str, 0);
+    g_autoptr(Peers) peers = peers_new(facts->profiles[0], reply->hosts, reply->n_hosts, false);
+    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
+    Outcome outcome = {outliers->len > 0};
+
+    for (size_t i = 0; i < outliers->len; i++) {
+        const Outlier *outlier = &g_array_index(outliers, Outlier, i);
+        bool is_odd = growth.factor != 1 && strcmp(reply->hosts[outlier->host], "web3") == 0;
+        outcome.strays |= !is_odd;
+        outcome.hits |= i == 0 && is_odd &&
+                        is_grown(growth, g_array_index(outlier->causes, Cause, 0).row->cells[0]);
+    }
+    return outcome;
+}
+
+static Outcome run_trials(const char *path, const Regime *regime, Growth growth, int trials,
+                          __typeof__(synthetic_pair) *fill, __typeof__(judge_pair) *judge)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+    Outcome sum = {0};
+
+    for (int i = 0; i < trials; i++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
+        g_assert_nonnull(store);
+        fill(store, rand, regime, growth, FIXTURE_NOON_NS);
+        g_assert_true(store_commit(store, NULL));
+        Outcome outcome = judge(store, arena, growth);
+        sum = (Outcome){sum.alarms + outcome.alarms, sum.hits + outcome.hits,
+                        sum.strays + outcome.strays};
+        g_clear_pointer(&store, store_close);
+        unlink(path);
+    }
+    return sum;
+}
+
+Outcome synthetic_diff_trials(const char *path, const Regime *regime, Growth growth, int trials)
+{
+    return run_trials(path, regime, growth, trials, synthetic_pair, judge_pair);
+}
+
+Outcome synthetic_outlier_trials(const char *path, const Regime *regime, Growth growth, int trials)
+{
+    return run_trials(path, regime, growth, trials, synthetic_peers, judge_peers);
+}
