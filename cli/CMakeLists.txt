@@ -16,6 +16,7 @@ add_library(render STATIC
     render/hosts.c
     render/json.c
     render/json_stream.c
+    render/pprof.c
     render/profile.c
     render/profile_group.c
     render/reply_check.c
@@ -25,7 +26,7 @@ add_library(render STATIC
     tally.c
     web/assets.c
     ${assets})
-target_link_libraries(render PUBLIC perf PkgConfig::jansson)
+target_link_libraries(render PUBLIC perf PkgConfig::jansson PRIVATE PkgConfig::zlib)
 
 add_library(analysis STATIC
     analysis/diff.c
@@ -39,6 +40,22 @@ add_library(analysis STATIC
     render/outliers.c)
 target_link_libraries(analysis PUBLIC render m)
 
+add_library(import STATIC
+    import/assembler.c
+    import/database.c
+    import/folded.c
+    import/import.c
+    import/input.c
+    import/naming.c
+    import/perf_chain.c
+    import/perf_data.c
+    import/perf_line.c
+    import/perf_script.c
+    import/pprof.c
+    import/reader.c
+    import/stage.c)
+target_link_libraries(import PUBLIC store PRIVATE perf symbols PkgConfig::zlib m)
+
 add_executable(pfleet
     checkup.c
     commands/backup.c
@@ -47,6 +64,7 @@ add_executable(pfleet
     commands/doctor.c
     commands/export.c
     commands/hosts.c
+    commands/import.c
     commands/key.c
     commands/list.c
     commands/outliers.c
@@ -70,6 +88,6 @@ add_executable(pfleet
     web/metrics.c
     web/server.c
     web/subquery.c)
-target_link_libraries(pfleet PRIVATE analysis collector order query render store transport)
+target_link_libraries(pfleet PRIVATE analysis collector import order query render store transport)
 target_link_libraries(pfleet PRIVATE PkgConfig::libmicrohttpd PkgConfig::ncursesw)
 install(TARGETS pfleet)

@@ -25,6 +25,7 @@ static const Verb verbs[] = {
     {"outliers", command_outliers, "Show the hosts that are unlike their peers"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
+    {"import", command_import, "Add perf, pprof or folded profiles, or other databases"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},
     {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
     {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},

@@ -168,3 +168,15 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
     call.request.request_id = ++remote->request_id;
     return exchange(remote, &call, arena, error);
 }
+
+bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GBytes) frame = message_compress(&batch->base);
+    Call call = {PFLEET__ENVELOPE__INIT, PFLEET__ENVELOPE__BODY_ACK};
+
+    call.request.request_id = ++remote->request_id;
+    call.request.body_case = PFLEET__ENVELOPE__BODY_BATCH;
+    call.request.batch.data = (uint8_t *)g_bytes_get_data(frame, &call.request.batch.len);
+    return exchange(remote, &call, arena, error) != NULL;
+}

@@ -21,3 +21,6 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
 // Sends a Retire or a Delete, and gives the answer that goes with it, in the arena.
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);
+
+// Returns once the batch is on the aggregator's disk.
+bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error);

@@ -1,17 +1,21 @@
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-add_custom_command(
-    OUTPUT ${generated}/proto/pfleet.pb-c.c ${generated}/proto/pfleet.pb-c.h
-    COMMAND ${PROTOC_C} --c_out=${generated} proto/pfleet.proto
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    DEPENDS pfleet.proto)
+foreach(name pfleet pprof)
+    add_custom_command(
+        OUTPUT ${generated}/proto/${name}.pb-c.c ${generated}/proto/${name}.pb-c.h
+        COMMAND ${PROTOC_C} --c_out=${generated} proto/${name}.proto
+        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        DEPENDS ${name}.proto)
+endforeach()
 
 add_library(messages STATIC
     ${generated}/proto/pfleet.pb-c.c
+    ${generated}/proto/pprof.pb-c.c
     batch_builder.c
     batch_check.c
     batch_split.c
+    host_facts.c
     message.c
     sort_key.c)
 target_link_libraries(messages PUBLIC base PkgConfig::libprotobuf-c)

@@ -220,6 +220,11 @@ void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uin
     APPEND(series, weight, weight);
 }
 
+void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost)
+{
+    builder->batch->samples[series - 1]->lost += lost;
+}
+
 void batch_add_notice(BatchBuilder *builder, const char *notice)
 {
     uint32_t number = add_string(builder, notice);
@@ -242,6 +247,11 @@ Pfleet__Counter *batch_add_counter(BatchBuilder *builder, const char *event, con
     counter->unit = add_string(builder, unit);
     APPEND(builder->batch, counters, counter);
     return counter;
+}
+
+size_t batch_builder_size(const BatchBuilder *builder)
+{
+    return arena_size(builder->arena) + builder->text->len;
 }
 
 Pfleet__Batch *batch_builder_finish(BatchBuilder *builder)

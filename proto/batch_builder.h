@@ -52,10 +52,14 @@ uint32_t batch_add_task(BatchBuilder *builder, const TaskFacts *task);
 uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *unit,
                           uint64_t lost);
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight);
+void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost);
 void batch_add_notice(BatchBuilder *builder, const char *notice);
 
 // The new counter, for the caller to fill in.
 Pfleet__Counter *batch_add_counter(BatchBuilder *builder, const char *event, const char *unit);
+
+// The bytes of memory that the batch takes so far.
+size_t batch_builder_size(const BatchBuilder *builder);
 
 // The batch as it stands, with a random id. It belongs to the builder.
 Pfleet__Batch *batch_builder_finish(BatchBuilder *builder);

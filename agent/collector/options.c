@@ -3,7 +3,7 @@
 #include "agent/unwind/arch.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "proto/batch_check.h"
+#include "proto/host_facts.h"
 
 #define SOFTWARE_COUNTERS "context-switches,cpu-migrations,page-faults"
 
@@ -84,32 +84,12 @@ static bool set_interval(CollectorOptions *options, const char *value, GError **
 
 static bool set_name(CollectorOptions *options, const char *value, GError **error)
 {
-    if (value[0] == '\0' || strlen(value) > BATCH_HOST_NAME_MAX) {
-        return fail(error, ERROR_USAGE, "a host name has 1 to %d bytes", BATCH_HOST_NAME_MAX);
+    if (!host_name_check(value, error)) {
+        return false;
     }
     g_free(options->host_name);
     options->host_name = g_strdup(value);
     return true;
-}
-
-static bool add_label(GPtrArray *labels, const char *label, GError **error)
-{
-    if (!g_regex_match_simple("^[\\w.-]{1,64}=.{1,255}\\z", label, G_REGEX_RAW, 0)) {
-        return fail(
-            error, ERROR_USAGE,
-            "'%s' is not a label\nhint: write KEY=VALUE, such as service=shop; a key has up "
-            "to 64 letters, digits and _ . -, a value up to 255 bytes",
-            label);
-    }
-    for (guint i = 0; i < labels->len; i++) {
-        if (strncmp(labels->pdata[i], label, strcspn(label, "=") + 1) == 0) {
-            g_ptr_array_remove_index(labels, i);
-            break;
-        }
-    }
-    g_ptr_array_add(labels, g_strdup(label));
-    return labels->len <= BATCH_LABELS_MAX ||
-           fail(error, ERROR_USAGE, "there are more than %d labels", BATCH_LABELS_MAX);
 }
 
 static bool check_one_rate(const CollectorOptions *options, GError **error)
@@ -157,7 +137,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     case OPTION_NAME:
         return set_name(options, value, error);
     case OPTION_LABEL:
-        return add_label(options->labels, value, error);
+        return host_labels_add(options->labels, value, error);
     case OPTION_DWARF_MAX:
         return set_dwarf_max(&options->symbol_limits, value, error);
     default:

@@ -105,6 +105,8 @@ static Pfleet__Frame *frame_message(MergedFrame facts, Arena *arena)
     frame->name = arena_strdup(arena, facts.name);
     frame->dso = arena_strdup(arena, facts.dso);
     frame->kind = facts.kind;
+    frame->key = arena_strdup(arena, facts.key);
+    frame->build_id = arena_strdup(arena, facts.build_id);
     return frame;
 }
 

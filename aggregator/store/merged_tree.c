@@ -9,6 +9,7 @@ typedef struct {
     uint32_t name;
     uint32_t dso;
     uint32_t build_id;
+    uint32_t key;
 } FrameKey;
 
 struct MergedTree {
@@ -46,6 +47,7 @@ uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
         .name = string_table_intern(tree->strings, frame.name),
         .dso = string_table_intern(tree->strings, frame.dso),
         .build_id = string_table_intern(tree->strings, frame.build_id),
+        .key = string_table_intern(tree->strings, frame.key),
     };
 
     return tuple_table_intern(tree->frames, &key, NULL) + 1;
@@ -113,6 +115,7 @@ MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
         .name = string_table_at(tree->strings, key->name),
         .dso = string_table_at(tree->strings, key->dso),
         .build_id = string_table_at(tree->strings, key->build_id),
+        .key = string_table_at(tree->strings, key->key),
     };
 }
 

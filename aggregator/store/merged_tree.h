@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     const char *dso;
     const char *build_id; // only of a function without a name, whose builds must stay apart
+    const char *key;      // of the kind KEY: whose value the name is
 } MergedFrame;
 
 typedef struct {

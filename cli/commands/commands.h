@@ -13,6 +13,7 @@ Command command_diff;
 Command command_doctor;
 Command command_export;
 Command command_hosts;
+Command command_import;
 Command command_key;
 Command command_list;
 Command command_outliers;

@@ -15,7 +15,8 @@ static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)
     if (safe[0] == '\0') {
         return g_strdup("");
     }
-    return letter != NULL ? g_strdup_printf(";%s_[%s]", safe, letter)
+    // An imported name may have its mark already.
+    return letter != NULL && !g_str_has_suffix(safe, short_printf("_[%s]", letter).text) ? g_strdup_printf(";%s_[%s]", safe, letter)
                           : g_strconcat(";", safe, NULL);
 }
 

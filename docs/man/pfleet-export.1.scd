@@ -2,7 +2,7 @@ pfleet-export(1)
 
 # NAME
 
-pfleet-export - write merged stacks, for flame graphs
+pfleet-export - write merged stacks, folded or as pprof
 
 # SYNOPSIS
 
@@ -25,23 +25,30 @@ So that a name stays one frame, a semicolon in it becomes a colon, and a control
 character \\xNN. A frame without a name is [_dso_]. A stack that did not reach its
 root starts with [truncated].
 
+A pprof profile is gzipped, and has two values for each stack: samples/count, and
+the event in its unit. It has inlined frames, the leaf's source line, a mapping
+for each dso, and the labels exe and build_id beside those of *--root*. The label
+host is there too if the data is of one host. Where lines and build ids have
+expired, or would pass *--max-stacks*, they are left out, and a notice says so.
+
 # OPTIONS
 
 *pfleet*(1) has the source and selector flags, and the keys.
 
 *--format* _FORMAT_
-	*folded*, the default.
+	*folded*, the default, or *pprof*.
 
 *-o*, *--output* _FILE_
 	Write here, not to standard output.
 
 *--root* _KEYS_
 	Start each stack with a frame for each of these keys, left out where its value
-	is unknown. The default is comm; *none* gives no such frames.
+	is unknown. The default is comm; *none* gives no such frames. In pprof they
+	are labels.
 
 *--samples*
 	Weigh by the number of samples. That favours hosts that sample faster, and a
-	warning says when some do.
+	warning says when some do. In pprof it chooses the value that is shown first.
 
 *--max-stacks* _N_
 	Write at most _N_ lines; the default is 200,000. Past that, the lightest
@@ -57,8 +64,9 @@ root starts with [truncated].
 ```
 pfleet export --host 'web*' | flamegraph.pl > web.svg
 pfleet export -e page-faults --root host,comm -o faults.folded
+pfleet export --format pprof --root host,comm -o cpu.pb.gz
 ```
 
 # SEE ALSO
 
-*pfleet*(1), *pfleet-report*(1)
+*pfleet*(1), *pfleet-import*(1), *pfleet-report*(1)

@@ -42,6 +42,9 @@ also stops a query on the aggregator.
 *pfleet-outliers*(1)
 	Show the hosts that are unlike their peers.
 
+*pfleet-import*(1)
+	Add perf, pprof or folded profiles, or other databases.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 

@@ -15,6 +15,8 @@ mkdir -p $build/corpus/unwind
 gcc -O2 -s -Wl,-z,noseparate-code -o $build/corpus/unwind/eh tests/workloads/stacks.c
 gcc -O2 -g1 -fno-asynchronous-unwind-tables -Wl,-z,noseparate-code \
     -o $build/corpus/unwind/debug tests/workloads/split.c
+mkdir -p $build/corpus/import
+cp tests/e2e/formats/* $build/corpus/import
 
 targets=("${@:2}")
 ((${#targets[@]} > 0)) || mapfile -t targets < <(basename -s .c tests/fuzz/*.c)

@@ -67,7 +67,7 @@ static void check_magic(Sql *sql)
     if (memcmp(header, "PERFILE2", 8) == 0) {
         sql_fail(sql,
                  "it is a perf.data file, not a pfleet database\n"
-                 "hint: read it with `perf report`, or record again: pfleet record -- COMMAND");
+                 "hint: turn it into one: pfleet import FILE");
     } else if (memcmp(header, "SQLite format 3", 16) != 0 &&
                memcmp(header, blank, HEADER_SIZE) != 0) {
         sql_fail(sql, "it is not a pfleet database" NOT_OURS_HINT);

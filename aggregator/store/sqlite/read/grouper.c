@@ -73,7 +73,8 @@ static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, con
 
     values.of[KEY_COMM] = lexicon_name(lexicon, task->comm);
     if (has_ids && tells_threads_apart(grouper)) {
-        values.of[KEY_PID] = lexicon_intern(lexicon, sum_format(task->pid).text);
+        bool has_pid = task->pid != 0 || task->tid == 0; // `perf script` may give only the tid
+        values.of[KEY_PID] = has_pid ? lexicon_intern(lexicon, sum_format(task->pid).text) : 0;
         values.of[KEY_TID] = lexicon_intern(lexicon, sum_format(task->tid).text);
     }
     return lexicon_keeps(lexicon, SCOPE_TASK, &values)

@@ -1,0 +1,230 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "aggregator/store/store.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/import/import.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/remote.h"
+#include "cli/source.h"
+#include "proto/host_facts.h"
+
+typedef struct {
+    const char *path;
+    const char *key;
+    const char *server;
+    ImportOptions options;
+    GPtrArray *labels;
+
+    Store *store; // either this, or the next
+    Remote *remote;
+    uint64_t batches_sent;
+} Destination;
+
+enum {
+    OPTION_KEY = OPTION_LONG_ONLY,
+    OPTION_LABEL,
+    OPTION_NAME,
+    OPTION_SERVER,
+    OPTION_TIME,
+};
+
+static const Usage usage = {
+    .name = "pfleet import",
+    .arguments = "FILE...",
+    .about = "Add other tools' profiles, or other databases, to a file or an aggregator.\v"
+             "A FILE holds `perf script` text, folded stacks, pprof, perf.data or a pfleet "
+             "database, and may be gzipped; - is standard input.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet import perf.data && pfleet report\n"
+             "  perf script --header | pfleet import -o old.db -\n"
+             "  pfleet import -o all.db web1.db web2.db\n"
+             "  pfleet import --key operator.key --name batch7 --time now cpu.pb.gz",
+    .rivals = (const char *const[]){"output key", "output server", NULL},
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "Add to this file (default: " DATABASE_DEFAULT ")"},
+    {"key", OPTION_KEY, "FILE", 0, "Send to the aggregator of this operator's key instead"},
+    {"server", OPTION_SERVER, "HOST:PORT", 0, "Override the key's address"},
+    {"name", OPTION_NAME, "HOST", 0, "The host's name (default: the file's own, or 'imported')"},
+    {"label", OPTION_LABEL, "K=V", 0, "A label for the host; may be repeated"},
+    {"time", OPTION_TIME, "TIME", 0, "When the data starts (default: the file's own time, or now)"},
+    {"event", 'e', "NAME", 0, "The name of a file's one event (default: its own, or 'samples')"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Destination *destination = target;
+    ImportOptions *options = &destination->options;
+
+    switch (key) {
+    case 'o':
+        destination->path = value;
+        return strcmp(value, "-") != 0 || fail(error, ERROR_USAGE, "a database must be a file");
+    case 'e':
+        options->event = value;
+        return value[0] != '\0' || fail(error, ERROR_USAGE, "an event needs a name");
+    case OPTION_KEY:
+        destination->key = value;
+        return true;
+    case OPTION_SERVER:
+        destination->server = value;
+        return true;
+    case OPTION_NAME:
+        options->host = value;
+        return host_name_check(value, error);
+    case OPTION_LABEL:
+        return host_labels_add(destination->labels, value, error);
+    default:
+        options->has_start = true;
+        return moment_parse(value, clock_wall_ns(), &options->start_ns, error);
+    }
+}
+
+static void destination_clear(Destination *destination)
+{
+    g_clear_pointer(&destination->store, store_close);
+    g_clear_pointer(&destination->remote, remote_close);
+    g_ptr_array_unref(destination->labels);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Destination, destination_clear)
+
+static bool check_usage(const Destination *destination, GStrv files, GError **error)
+{
+    if (files == NULL || files[0] == NULL) {
+        return fail(error, ERROR_USAGE,
+                    "there is nothing to import\nhint: name a file, or - for standard input");
+    }
+    if (destination->key == NULL && destination->server != NULL) {
+        return fail(error, ERROR_USAGE, "--server is for an aggregator\nhint: add --key FILE");
+    }
+    for (char **file = files; destination->key == NULL && *file != NULL; file++) {
+        if (!output_spares(destination->path, *file, NULL)) {
+            return fail(error, ERROR_USAGE,
+                        "%s cannot be imported into itself\nhint: give -o another name", *file);
+        }
+    }
+    return true;
+}
+
+// Finds out early what will not work, since a pipe cannot be read again. Creates nothing.
+static bool prepare(Destination *destination, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(destination->path);
+    struct stat status;
+
+    if (destination->key != NULL) {
+        destination->remote = remote_open(destination->key, destination->server, error);
+        return destination->remote != NULL;
+    }
+    bool is_new = stat(destination->path, &status) != 0;
+    if (access(directory, W_OK) != 0) {
+        error_set_errno(error, "cannot write to %s", destination->path);
+        return error_hint(error, "name another file with -o FILE");
+    }
+    if (store_is_being_written(destination->path)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is being written by an aggregator, a recording or another import\n"
+                    "hint: name an aggregator with --key FILE, or another file with -o FILE",
+                    destination->path);
+    }
+    if (is_new || (S_ISREG(status.st_mode) && status.st_size == 0)) {
+        return true;
+    }
+    destination->store = store_open(destination->path, STORE_RECORDING, error);
+    return destination->store != NULL;
+}
+
+static bool read_files(Import *import, GStrv files, GError **error)
+{
+    SHOW_PROGRESS("reading", &import->percent);
+
+    for (char **file = files; *file != NULL; file++) {
+        if (!import_file(import, *file, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_batch(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return store_add(store, batch, error);
+}
+
+static bool send_batch(void *context, Pfleet__Batch *batch, GError **error)
+{
+    Destination *destination = context;
+
+    if (remote_send_batch(destination->remote, batch, error)) {
+        destination->batches_sent++;
+        return true;
+    }
+    if (destination->batches_sent > 0) {
+        g_prefix_error(error, "only the first %s batches are stored, which `pfleet delete` can remove: ",
+                       sum_format_grouped(destination->batches_sent).text);
+    }
+    return error_is(*error, ERROR_INVALID) && error_hint(error, "--time gives the data another time");
+}
+
+static bool deliver(Destination *destination, Import *import, GError **error)
+{
+    SHOW_PROGRESS("storing", &import->percent);
+
+    if (destination->remote != NULL) {
+        return stage_deliver(import->stage, send_batch, destination, &import->percent, error);
+    }
+    Store *store = destination->store =
+        destination->store ?: store_open(destination->path, STORE_RECORDING, error);
+    return store != NULL && stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
+           store_commit(store, error);
+}
+
+static void summarize(const Destination *destination, const Import *import)
+{
+    const StageSummary *total = &import->total;
+    bool is_remote = destination->remote != NULL;
+
+    log_lines(import->notices);
+    if (import->scale > 1) {
+        log_line("some weights are fractions, so all folded weights are scaled by %s",
+                 sum_format_grouped(import->scale).text);
+    }
+    log_line("imported %s samples of %s into %s%s", sum_format_grouped(total->samples).text,
+             moment_format_range(total->start_ns, total->end_ns).text,
+             is_remote ? remote_address(destination->remote) : destination->path,
+             import->has_database ? ", less any that an earlier import brought" : "");
+    if (is_remote && total->start_ns < clock_wall_ns() - NS_PER_HOUR) {
+        log_line("that is older than the default range, and it ages as the fleet's own data does\n"
+                 "hint: see it with --since, or import it with --time now");
+    }
+}
+
+bool command_import(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(Destination) destination = {DATABASE_DEFAULT,
+                                       .labels = g_ptr_array_new_null_terminated(1, g_free, true)};
+    OptionGroup groups[] = {{"Import:", flags, set_option, &destination}, {0}};
+    g_auto(GStrv) files = NULL;
+    g_auto(Import) import = {0};
+
+    if (!options_parse(&usage, groups, argc, argv, &files, error) ||
+        !check_usage(&destination, files, error) || !prepare(&destination, error)) {
+        return false;
+    }
+    destination.options.labels = (char *const *)destination.labels->pdata;
+    if (!import_start(&import, &destination.options, error) || !read_files(&import, files, error) ||
+        !deliver(&destination, &import, error)) {
+        return false;
+    }
+    summarize(&destination, &import);
+    return true;
+}

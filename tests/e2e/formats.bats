@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# The binary formats, on real recordings: perf.data in, and pprof in and out.
+# shellcheck disable=SC2154,SC2016
+
+load helpers
+load collecting
+
+rows() {
+    pfleet report --json "$@" | jq -c '.events[] | del(.cores, .rows[].cores)'
+}
+
+@test "perf.data gives what perf report does, function by function" {
+    # perf's call chains have such a clone as inlined, and without its dso.
+    build split split.c -g
+    objcopy --redefine-sym thirty=thirty.isra.0 split 'my split'
+    perf record -q -N --call-graph dwarf -e cpu-clock:u,page-faults:u -F 199 -o perf.data -- './my split' 300
+    pfleet import perf.data
+
+    perf report --stdio -q -g none --no-children -t '|' -F period,sample,comm,dso,sym |
+        sed -nE 's/ *\| */|/g; s/^ *//; s/ *$//; s/\[\.\] //; /\|my split\|my split\|[a-z_]/p' | sort >expected
+    grep -q thirty.isra.0 expected
+    assert_equal "$(pfleet report --json --dso 'my split' |
+        jq -r '.events[].rows[] | select(.sym) | "\(.period)|\(.samples)|\(.comm)|\(.dso)|\(.sym)"' | sort)" "$(<expected)"
+    assert_equal "$(pfleet report --json | jq '[.events[].period] | add')" \
+        "$(perf script -F period | awk '{ sum += $1 } END { print sum }')"
+    assert_contains "$(pfleet export -e cpu-clock --mark-frames)" 'sixty;spin_[i] '
+}
+
+@test "perf.data may be piped and have no times, but not be cut short" {
+    build split split.c
+    perf record -q -N -e cpu-clock:u --per-thread -o perf.data -- ./split 50
+    gzip <perf.data | pfleet import -
+    assert_equal "$(total samples)" "$(perf script -F tid | wc -l)"
+
+    head -c 200 perf.data >cut.data
+    assert_fails 1 '`perf script` failed' pfleet import cut.data
+    assert_fails 1 'perf cannot be run' env PATH="$PFLEET_BUILD/bin" pfleet import perf.data
+}
+
+@test "a recording survives pprof: stacks, inlined frames, lines, build ids and cores" {
+    build split split.c -g
+    record -- ./split 200
+    pfleet export --format pprof -o first.pb.gz
+    pfleet import -o back.db first.pb.gz
+    pfleet export -i back.db --format pprof | pfleet import -o again.db -
+
+    keys=host,comm,exe,build_id,dso,sym,srcline
+    assert_contains "$(rows -s $keys)" '"sym":"sixty","srcline":"spin.h:'
+    for file in back.db again.db; do
+        assert_equal "$(rows -i $file -s $keys)" "$(rows -s $keys)"
+        assert_equal "$(pfleet export -i $file --mark-frames 2>&1 | sort)" "$(pfleet export --mark-frames 2>&1 | sort)"
+    done
+}
+
+@test "pprof keeps the total when lines would make too many stacks" {
+    printf 'a 7 1.0: %d cycles:\n\t1 f (/a)\n  a.c:%d\n' 1 1 2 2 3 3 | pfleet import -
+    run -0 pfleet export --format pprof --max-stacks 2 -o few.pb.gz
+    assert_contains "$output" 'lines and build ids are left out'
+    pfleet import -o back.db few.pb.gz
+    assert_equal "$(pfleet export -i back.db)" 'a;f 6'
+}
+
+@test "pprof that is cut short or differential is refused, as is a total past its 63 bits" {
+    pfleet import - <<<'a;b 9223372036854775807'
+    pfleet export --format pprof | gunzip >whole.pb
+    head -c -2 whole.pb >cut.pb
+    assert_fails 1 'pprof that was cut short' pfleet import cut.pb
+
+    # One more sample each: of the values 1 and -1; and at a location that there is not.
+    { cat whole.pb && printf '\x12\x0d\x10\x01\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01'; } >negative.pb
+    { cat whole.pb && printf '\x12\x06\x08\x63\x10\x01\x10\x01'; } >stray.pb
+    assert_fails 1 'negative values' pfleet import negative.pb
+    assert_fails 1 'damaged pprof' pfleet import stray.pb
+
+    pfleet import whole.pb
+    run -1 pfleet export --format pprof -o big.pb.gz
+    assert_contains "$output" 'past the 63 bits'
+    [[ ! -e big.pb.gz ]]
+}
+
+@test "pprof gives its time, its host and its labels" {
+    pfleet import "$PFLEET_ROOT/tests/e2e/formats/shop.pb"
+    assert_equal "$(pfleet report --json -s comm,tid,dso | jq -c '[.since, .until, (.events[].rows[] | [.host, .comm, .tid, .dso])]')" \
+        '["2026-03-03T10:00:01Z","2026-03-03T10:00:05Z",["web7","node",200,"[jit]"],["web7","shop",100,"shop"],["web7","shop worker 2",102,"[ext4]"]]'
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# pprof, against Go's own reader and writer.
+# shellcheck disable=SC2154,SC2016
+
+load ../helpers
+load ../collecting
+
+# pprof_total FILE SAMPLE_TYPE [FLAG...]
+pprof_total() {
+    go tool pprof -top -sample_index="$2" "${@:3}" "$1" | sed -nE 's/^Showing nodes .* of ([0-9]+)[a-zA-Z]* total/\1/p'
+}
+
+@test "go tool pprof reads an export, with equal totals, labels, mappings and lines" {
+    build split split.c -g
+    record --name web1 -- ./split 300
+    pfleet export --format pprof -o cpu.pb.gz
+
+    assert_equal "$(pprof_total cpu.pb.gz samples)" "$(total samples)"
+    assert_equal "$(pprof_total cpu.pb.gz cpu-clock:u -unit=ns)" "$(total period)"
+    run -0 go tool pprof -raw cpu.pb.gz
+    assert_contains "$output" 'comm:[split] exe:[split] host:[web1]'
+    assert_contains "$output" "1: 0x0/0x0/0x0 split $(readelf -n split | awk '/Build ID/ { print $3 }')"
+    [[ $(go tool pprof -top -lines cpu.pb.gz) =~ spin\ spin\.h:[0-9]+\ \(inline\) ]]
+}
+
+@test "Go's heap profile imports as an event for each sample type" {
+    cat >heap.go <<'END'
+package main
+
+import ("os"; "runtime"; "runtime/pprof")
+
+var kept [][]byte
+
+func main() {
+	runtime.MemProfileRate = 1
+	for i := 0; i < 100; i++ { kept = append(kept, make([]byte, 4096)) }
+	runtime.GC()
+	pprof.WriteHeapProfile(os.Stdout)
+}
+END
+    go run heap.go >heap.pb.gz
+    pfleet import heap.pb.gz
+    for event in alloc_objects alloc_space inuse_objects inuse_space; do
+        assert_equal "$(pfleet report -e $event --json | jq '.events[0].period')" \
+            "$(pprof_total heap.pb.gz $event -unit=B)"
+    done
+}
