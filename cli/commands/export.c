@@ -127,7 +127,8 @@ static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain
     query.keys = NULL;
     query.n_keys = 0;
     for (size_t i = 0; i < plain->n_keys + G_N_ELEMENTS(keys); i++) {
-        MESSAGE_APPEND(arena, &query, keys, i < plain->n_keys ? plain->keys[i] : keys[i - plain->n_keys]);
+        MESSAGE_APPEND(arena, &query, keys,
+                       i < plain->n_keys ? plain->keys[i] : keys[i - plain->n_keys]);
     }
     const Pfleet__Reply *reply = source != NULL ? source_query(source, &query, arena, NULL) : NULL;
     if (reply == NULL || reply->n_profiles == 0 || reply->since_ns != plain->since_ns ||
@@ -138,7 +139,8 @@ static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain
     return is_pruned(reply) ? NULL : reply;
 }
 
-static GBytes *make_pprof(View *view, const Export *export, const Pfleet__Reply *plain, GError **error)
+static GBytes *make_pprof(View *view, const Export *export, const Pfleet__Reply *plain,
+                          GError **error)
 {
     const Pfleet__Reply *detailed = is_pruned(plain) ? NULL : ask_in_detail(view, plain);
 
@@ -151,12 +153,14 @@ static GBytes *make_pprof(View *view, const Export *export, const Pfleet__Reply 
 
 static bool write_stacks(View *view, const Export *export, const Answer *answer, GError **error)
 {
-    g_autoptr(GBytes) pprof = export->is_pprof ? make_pprof(view, export, answer->reply, error) : NULL;
+    g_autoptr(GBytes) pprof =
+        export->is_pprof ? make_pprof(view, export, answer->reply, error) : NULL;
 
     if (export->is_pprof && pprof == NULL) {
         return false;
     }
-    g_autoptr(FILE) file = export->path != NULL ? output_create(export->path, answer->source, error) : NULL;
+    g_autoptr(FILE) file =
+        export->path != NULL ? output_create(export->path, answer->source, error) : NULL;
     if (export->path != NULL && file == NULL) {
         return false;
     }
@@ -182,7 +186,8 @@ bool command_export(int argc, char **argv, int *status, GError **error)
     Answer answer;
 
     view.selection.query->max_stacks = MAX_STACKS_DEFAULT;
-    if (!view_parse(&view, &usage, groups, argc, argv, error) || !check_output(&export, error) || !view_ask(&view, &answer, error)) {
+    if (!view_parse(&view, &usage, groups, argc, argv, error) || !check_output(&export, error) ||
+        !view_ask(&view, &answer, error)) {
         return false;
     }
     if (answer.reply->n_profiles == 0) {

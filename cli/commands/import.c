@@ -169,10 +169,12 @@ static bool send_batch(void *context, Pfleet__Batch *batch, GError **error)
         return true;
     }
     if (destination->batches_sent > 0) {
-        g_prefix_error(error, "only the first %s batches are stored, which `pfleet delete` can remove: ",
+        g_prefix_error(error,
+                       "only the first %s batches are stored, which `pfleet delete` can remove: ",
                        sum_format_grouped(destination->batches_sent).text);
     }
-    return error_is(*error, ERROR_INVALID) && error_hint(error, "--time gives the data another time");
+    return error_is(*error, ERROR_INVALID) &&
+           error_hint(error, "--time gives the data another time");
 }
 
 static bool deliver(Destination *destination, Import *import, GError **error)
@@ -184,7 +186,8 @@ static bool deliver(Destination *destination, Import *import, GError **error)
     }
     Store *store = destination->store =
         destination->store ?: store_open(destination->path, STORE_RECORDING, error);
-    return store != NULL && stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
+    return store != NULL &&
+           stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
            store_commit(store, error);
 }
 

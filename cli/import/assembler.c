@@ -63,8 +63,8 @@ static BatchBuilder *builder_of(Assembler *assembler)
 {
     if (assembler->builder == NULL) {
         HostFacts host = assembler->host;
-        bool is_named = host.name != NULL && host.name[0] != '\0' &&
-                        strlen(host.name) <= BATCH_HOST_NAME_MAX;
+        bool is_named =
+            host.name != NULL && host.name[0] != '\0' && strlen(host.name) <= BATCH_HOST_NAME_MAX;
 
         host.name = assembler->options->host ?: is_named ? host.name : HOST_DEFAULT;
         host.labels = assembler->options->labels;
@@ -93,7 +93,8 @@ static uint32_t find_series(Assembler *assembler, const Sample *sample, GError *
 {
     const char *name = sample->event ?: EVENT_DEFAULT;
     GString *key = g_string_append_c(g_string_assign(assembler->event_key, name), ' ');
-    uint32_t event = string_table_intern(assembler->events, g_string_append(key, sample->unit)->str);
+    uint32_t event =
+        string_table_intern(assembler->events, g_string_append(key, sample->unit)->str);
     BatchBuilder *builder = builder_of(assembler);
 
     if (event > 1 && assembler->options->event != NULL) {

@@ -70,8 +70,7 @@ static bool weigh(Reading *reading, const char *text, Sample *sample, GError **e
     bool is_whole = g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &whole, NULL);
 
     if (weight < 0) {
-        return fail(error, ERROR_INVALID,
-                    "it has a negative weight, " DIFFERENCE_REFUSAL);
+        return fail(error, ERROR_INVALID, "it has a negative weight, " DIFFERENCE_REFUSAL);
     }
     if (!raise_scale(reading, weight, error)) {
         return false;
@@ -134,8 +133,7 @@ static bool check_shape(const Folded *folded, GError **error)
     uint64_t lines = folded->reading->good_lines;
 
     if (lines > folded->reading->bad_lines && folded->two_weight_lines == lines) {
-        return fail(error, ERROR_INVALID,
-                    "it has two columns of weights, " DIFFERENCE_REFUSAL);
+        return fail(error, ERROR_INVALID, "it has two columns of weights, " DIFFERENCE_REFUSAL);
     }
     return folded->has_calls || folded->prose_lines == 0 || 2 * folded->prose_lines < lines ||
            fail(error, ERROR_INVALID, "it is not a profile: no line has a stack" FORMATS_HINT);

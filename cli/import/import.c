@@ -177,7 +177,8 @@ static bool settle(Reading *reading, GError **error)
     if (!stage_settle(reading->import->stage, shift_ns, error)) {
         return false;
     }
-    total->start_ns = MIN(total->batches > 0 ? total->start_ns : INT64_MAX, file.start_ns + shift_ns);
+    total->start_ns =
+        MIN(total->batches > 0 ? total->start_ns : INT64_MAX, file.start_ns + shift_ns);
     total->end_ns = MAX(total->end_ns, file.end_ns + shift_ns);
     total->batches += file.batches;
     total->samples += file.samples;

@@ -91,7 +91,8 @@ char *naming_event(const char *written)
     }
     bool has_modifiers = end > 1 && strchr(":/", written[end - 1]) != NULL;
     const char *modifiers = has_modifiers ? written + end : "";
-    g_autofree char *plain = g_strndup(written, has_modifiers ? end - (written[end - 1] == ':') : length);
+    g_autofree char *plain =
+        g_strndup(written, has_modifiers ? end - (written[end - 1] == ':') : length);
     g_autofree char *name = without_rates(plain);
 
     if (!generic_event_find(name, &event)) {

@@ -128,13 +128,16 @@ static void mend_leaf(PerfChain *chain, Input *leaves)
 static void name_frames(const PerfChain *chain, FunctionFacts *frames)
 {
     for (size_t i = chain->links->len; i-- > 0;) {
-        frames[i] = is_inlined(chain, i) ? (FunctionFacts){PFLEET__KIND__INLINED, frames[i + 1].dso}
-                                         : naming_binary(frame_at(chain, i)->dso ?: "", chain->arena);
+        frames[i] = is_inlined(chain, i)
+                        ? (FunctionFacts){PFLEET__KIND__INLINED, frames[i + 1].dso}
+                        : naming_binary(frame_at(chain, i)->dso ?: "", chain->arena);
         frames[i].name = naming_function(frame_at(chain, i)->symbol, chain->arena);
     }
     // Only at the leaf's end, since a stack that was unwound badly has any number for an address.
-    for (size_t i = 0; i < chain->links->len && frame_at(chain, i)->address >= KERNEL_ADDRESS_MIN; i++) {
-        if (frames[i].kind == PFLEET__KIND__USER && frame_at(chain, i)->address < KERNEL_ADDRESS_MAX) {
+    for (size_t i = 0; i < chain->links->len && frame_at(chain, i)->address >= KERNEL_ADDRESS_MIN;
+         i++) {
+        if (frames[i].kind == PFLEET__KIND__USER &&
+            frame_at(chain, i)->address < KERNEL_ADDRESS_MAX) {
             frames[i].kind = PFLEET__KIND__KERNEL;
         }
     }

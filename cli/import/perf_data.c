@@ -72,8 +72,15 @@ bool read_perf_data(Reading *reading, GError **error)
 {
     g_autofree char *file = g_strconcat("--input=", reading->path, NULL);
     const char *const stacks_command[] = {
-        "perf", "script", file, "--header", "--ns", "--show-lost-events", "--max-stack=1024",
-        "--fields=+pid,+period,+ip,+sym,+dso", NULL,
+        "perf",
+        "script",
+        file,
+        "--header",
+        "--ns",
+        "--show-lost-events",
+        "--max-stack=1024",
+        "--fields=+pid,+period,+ip,+sym,+dso",
+        NULL,
     };
     const char *const leaves_command[] = {
         "perf", "script", file, "--hide-call-graph", "--fields=ip,sym,dso", NULL,

@@ -63,8 +63,7 @@ static bool is_cpu(Word word)
 
 static bool is_event(Word word)
 {
-    return word.length > 1 && word.text[word.length - 1] == ':' &&
-           !is_made_of(word, DIGITS ".,:");
+    return word.length > 1 && word.text[word.length - 1] == ':' && !is_made_of(word, DIGITS ".,:");
 }
 
 static bool read_time(Word word, int64_t *time_ns)

@@ -6,50 +6,56 @@
 
 #define WINDOW_NS NS_PER_SECOND
 
-// No machine has been up for so long: such times count from 1970, as with `perf record -k realtime`.
+// No machine has been up for so long: such times count from 1970, as with `perf record -k
+// realtime`.
 #define UPTIME_MAX_NS (1000000000 * NS_PER_SECOND)
 
 typedef struct {
     Reading *reading;
     GStringChunk *host_text;
     GHashTable *event_names; // pfleet's, by perf's
-    uint64_t lost; // since the last sample
+    uint64_t lost;           // since the last sample
 
     bool has_window;
     int64_t window_start_ns;
     int64_t window_end_ns; // as far as its samples go
 
-    bool has_sample; // the rest is of it
+    bool has_sample;           // the rest is of it
     uint64_t bare_header_line; // 0 unless only frames can show that it is one
     Sample sample;
     PerfChain *chain;
 } Script;
 
+// It is when the recording ended, in a time zone that the text does not name.
+static void read_capture_time(Reading *reading, const char *text)
+{
+    struct tm time = {.tm_isdst = -1};
+    int64_t seconds = strptime(text, "%a %b %d %T %Y", &time) != NULL ? mktime(&time) : 0;
+
+    if (seconds > 0 && seconds <= reading->ended_ns / NS_PER_SECOND) {
+        reading->ended_ns = seconds * NS_PER_SECOND;
+    }
+}
+
 static void read_comment(Script *script, char *line)
 {
     HostFacts *host = assembler_host(script->reading->assembler);
-    char *value = line + 1;
-    const char *key = g_strstrip(strsep(&value, ":"));
-    const char **fact = strcmp(key, "hostname") == 0     ? &host->name
-                        : strcmp(key, "os release") == 0 ? &host->kernel
-                        : strcmp(key, "cpudesc") == 0    ? &host->cpu_model
-                                                         : NULL;
-    struct tm time = {.tm_isdst = -1};
+    char *rest = line + 1;
+    const char *key = g_strstrip(strsep(&rest, ":"));
+    const char *value = rest != NULL ? g_strstrip(rest) : "";
 
-    if (value == NULL) {
-        return;
-    }
-    if (fact != NULL) {
-        *fact = g_string_chunk_insert_const(script->host_text, g_strstrip(value));
-    } else if (strcmp(key, "event") == 0) {
-        host->of_command |= strstr(value, "enable_on_exec = 1") != NULL;
+    if (strcmp(key, "hostname") == 0) {
+        host->name = g_string_chunk_insert_const(script->host_text, value);
+    } else if (strcmp(key, "os release") == 0) {
+        host->kernel = g_string_chunk_insert_const(script->host_text, value);
+    } else if (strcmp(key, "cpudesc") == 0) {
+        host->cpu_model = g_string_chunk_insert_const(script->host_text, value);
     } else if (strcmp(key, "nrcpus online") == 0) {
         host->cpu_count = (uint32_t)g_ascii_strtoull(value, NULL, 10);
-    } else if (strcmp(key, "captured on") == 0 && strptime(value, " %a %b %d %T %Y", &time) != NULL) {
-        int64_t seconds = mktime(&time);
-        if (seconds > 0 && seconds < script->reading->ended_ns / NS_PER_SECOND) {
-            script->reading->ended_ns = seconds * NS_PER_SECOND;
-        }
+    } else if (strcmp(key, "event") == 0) {
+        host->of_command |= strstr(value, "enable_on_exec = 1") != NULL;
+    } else if (strcmp(key, "captured on") == 0) {
+        read_capture_time(script->reading, value);
     }
 }
 
@@ -204,5 +210,6 @@ bool read_perf_script(Reading *reading, GError **error)
         reading->ended_ns = 0;
     }
     return end_sample(&script, error) &&
-           assembler_close(reading->assembler, script.window_end_ns - script.window_start_ns, error);
+           assembler_close(reading->assembler, script.window_end_ns - script.window_start_ns,
+                           error);
 }

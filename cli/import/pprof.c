@@ -26,7 +26,7 @@ typedef struct {
     Arena *arena;
     const Pprof__Profile *profile;
     const char **strings;
-    const char **names; // the same, as functions' names; each is made when it is first needed
+    const char **names;   // the same, as functions' names; each is made when it is first needed
     GHashTable *mappings; // these three are by id
     GHashTable *functions;
     GHashTable *places;
@@ -132,8 +132,10 @@ static void index_tables(Pprof *pprof)
 // By convention the first mapping is the program's.
 static TaskFacts find_program(Pprof *pprof)
 {
-    const Pprof__Mapping *first = pprof->profile->n_mappings > 0 ? pprof->profile->mappings[0] : NULL;
-    FunctionFacts binary = naming_binary(string_at(pprof, first != NULL ? first->file : 0), pprof->arena);
+    const Pprof__Mapping *first =
+        pprof->profile->n_mappings > 0 ? pprof->profile->mappings[0] : NULL;
+    FunctionFacts binary =
+        naming_binary(string_at(pprof, first != NULL ? first->file : 0), pprof->arena);
 
     if (first == NULL || binary.dso == NULL || binary.dso[0] == '[' ||
         strstr(binary.dso, ".so") != NULL) {
@@ -167,7 +169,9 @@ static bool apply_label(Pprof *pprof, const Pprof__Label *label, TaskFacts *task
 {
     const char *key = string_at(pprof, label->key);
     const char *text = string_at(pprof, label->text);
-    uint32_t *id = strcmp(key, "pid") == 0 ? &task->pid : strcmp(key, "tid") == 0 ? &task->tid : NULL;
+    uint32_t *id = strcmp(key, "pid") == 0   ? &task->pid
+                   : strcmp(key, "tid") == 0 ? &task->tid
+                                             : NULL;
     const char **fact = strcmp(key, "comm") == 0       ? &task->comm
                         : strcmp(key, "exe") == 0      ? &task->exe
                         : strcmp(key, "build_id") == 0 ? &task->build_id
@@ -198,8 +202,12 @@ static TaskFacts describe_task(Pprof *pprof, const Pprof__Sample *sample)
     // A profile that names its tasks may well be of many programs.
     return task.comm != NULL || task.exe != NULL
                ? task
-               : (TaskFacts){task.pid, task.tid, NULL, pprof->program.exe,
-                             task.build_id ?: pprof->program.build_id, task.cgroup};
+               : (TaskFacts){task.pid,
+                             task.tid,
+                             NULL,
+                             pprof->program.exe,
+                             task.build_id ?: pprof->program.build_id,
+                             task.cgroup};
 }
 
 static Sample describe_sample(Pprof *pprof, const Pprof__Sample *from)
@@ -283,7 +291,8 @@ static bool add_samples(Pprof *pprof, GError **error)
             return false;
         }
     }
-    return profile->n_samples == 0 || assembler_close(assembler, MAX(profile->duration_ns, 0), error);
+    return profile->n_samples == 0 ||
+           assembler_close(assembler, MAX(profile->duration_ns, 0), error);
 }
 
 static const Pprof__Profile *unpack(Input *input, Arena *arena, GError **error)
@@ -295,7 +304,8 @@ static const Pprof__Profile *unpack(Input *input, Arena *arena, GError **error)
         return NULL;
     }
     if (size > PROFILE_SIZE_MAX) {
-        error_set(error, ERROR_INVALID, "it is binary, and past the %zu MiB that pprof may have" FORMATS_HINT,
+        error_set(error, ERROR_INVALID,
+                  "it is binary, and past the %zu MiB that pprof may have" FORMATS_HINT,
                   PROFILE_SIZE_MAX / MIB);
         return NULL;
     }
@@ -303,7 +313,8 @@ static const Pprof__Profile *unpack(Input *input, Arena *arena, GError **error)
         message_unpack(arena, &pprof__profile__descriptor, bytes, size, NULL);
     if (profile == NULL || profile->n_strings == 0 || profile->n_sample_types == 0 ||
         profile->n_sample_types > SAMPLE_TYPES_MAX) {
-        error_set(error, ERROR_INVALID, "it is not a profile, or it is pprof that was cut short" FORMATS_HINT);
+        error_set(error, ERROR_INVALID,
+                  "it is not a profile, or it is pprof that was cut short" FORMATS_HINT);
         return NULL;
     }
     return profile;
@@ -324,8 +335,8 @@ bool read_pprof(Reading *reading, GError **error)
     g_autoptr(GHashTable) places = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) dropped = g_ptr_array_new();
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionFacts));
-    Pprof pprof = {reading,   arena,  profile, strings, names, mappings,
-                   functions, places, dropped, frames,  .count_column = -1};
+    Pprof pprof = {reading, arena,   profile, strings,           names, mappings, functions,
+                   places,  dropped, frames,  .count_column = -1};
 
     index_tables(&pprof);
     bool succeeded = add_samples(&pprof, error);

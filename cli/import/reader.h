@@ -9,8 +9,8 @@
     "\nhint: pfleet imports `perf script` text, folded stacks, pprof, perf.data and its own "      \
     "databases"
 
-#define DIFFERENCE_REFUSAL \
-    "as a differential profile does\n" \
+#define DIFFERENCE_REFUSAL                                                                         \
+    "as a differential profile does\n"                                                             \
     "hint: import each profile into a file of its own, and compare them with `pfleet diff`"
 
 // One file on its way in.

@@ -16,8 +16,9 @@ static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)
         return g_strdup("");
     }
     // An imported name may have its mark already.
-    return letter != NULL && !g_str_has_suffix(safe, short_printf("_[%s]", letter).text) ? g_strdup_printf(";%s_[%s]", safe, letter)
-                          : g_strconcat(";", safe, NULL);
+    return letter != NULL && !g_str_has_suffix(safe, short_printf("_[%s]", letter).text)
+               ? g_strdup_printf(";%s_[%s]", safe, letter)
+               : g_strconcat(";", safe, NULL);
 }
 
 static void write_line(FILE *file, const GString *stack, Sum weight)

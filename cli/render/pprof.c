@@ -47,7 +47,8 @@ static uint32_t add_mapping(Writer *writer, uint32_t frame, const Origin *origin
 {
     uint32_t dso = writer->dsos[frame];
     uint32_t build_id = add_string(writer, writer->tree->frames[frame]->build_id)
-                            ?: dso == origin->exe ? origin->build_id : 0;
+                            ?: dso == origin->exe ? origin->build_id
+                                                  : 0;
     bool added = false;
 
     if (dso == 0) {
@@ -147,8 +148,8 @@ static void add_locations(Writer *writer, Pprof__Sample *sample, Origin origin)
     uint64_t *ids = end;
     Origin program = {origin.exe, origin.build_id};
 
-    if (depth > 0 &&
-        writer->tree->frames[g_array_index(writer->path, uint32_t, 0)]->kind == PFLEET__KIND__PRUNED) {
+    if (depth > 0 && writer->tree->frames[g_array_index(writer->path, uint32_t, 0)]->kind ==
+                         PFLEET__KIND__PRUNED) {
         origin = program;
     }
     for (size_t i = depth; i-- > 0;) {

@@ -65,9 +65,8 @@ static void check_magic(Sql *sql)
 
     read_header(sql, header);
     if (memcmp(header, "PERFILE2", 8) == 0) {
-        sql_fail(sql,
-                 "it is a perf.data file, not a pfleet database\n"
-                 "hint: turn it into one: pfleet import FILE");
+        sql_fail(sql, "it is a perf.data file, not a pfleet database\n"
+                      "hint: turn it into one: pfleet import FILE");
     } else if (memcmp(header, "SQLite format 3", 16) != 0 &&
                memcmp(header, blank, HEADER_SIZE) != 0) {
         sql_fail(sql, "it is not a pfleet database" NOT_OURS_HINT);

@@ -41,7 +41,8 @@ static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
 
     for (size_t i = 0; i < merge->grouper->grouping->key_count; i++) {
         if (cells.at[i] != 0) {
-            MergedFrame key = {PFLEET__KIND__KEY, lexicon_text(merge->slice->lexicon, cells.at[i]), .key = merge->grouper->grouping->keys[i].name};
+            MergedFrame key = {PFLEET__KIND__KEY, lexicon_text(merge->slice->lexicon, cells.at[i]),
+                               .key = merge->grouper->grouping->keys[i].name};
             node = merged_tree_add_node(merge->tree, node, merged_tree_add_frame(merge->tree, key));
         }
     }
