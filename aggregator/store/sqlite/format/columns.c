@@ -53,7 +53,7 @@ static ZSTD_DCtx *decompressor(void)
 uint64_t *column_extend(Column *column, size_t more)
 {
     column->length += more;
-    if (column->length > column->room) {
+    if (column->length > column->room || column->values == NULL) {
         column->room = MAX(column->length, MAX(2 * column->room, 256));
         column->values = g_renew(uint64_t, column->values, column->room);
     }
