@@ -36,6 +36,7 @@ add_library(analysis STATIC
     analysis/peers.c
     analysis/roster.c
     analysis/sides.c
+    analysis/tenure.c
     render/diff.c
     render/outliers.c)
 target_link_libraries(analysis PUBLIC render m)
@@ -73,6 +74,7 @@ add_executable(pfleet
     commands/stat.c
     commands/web.c
     comparison.c
+    comparison_ask.c
     interrupt.c
     local_stat.c
     main.c

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "aggregator/store/store.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
 
 #define WINDOW_DEFAULT_NS (15 * NS_PER_MINUTE)
 
@@ -17,7 +17,7 @@ enum {
 static const struct argp_option own_flags[] = {
     {"at", OPTION_AT, "TIME", 0, "Compare the time after this with the time before"},
     {"window", OPTION_WINDOW, "DURATION", 0, "How much on each side of --at (default: 15m)"},
-    {"--base-SELECTOR=VALUE", 0, NULL, OPTION_DOC | OPTION_NO_USAGE,
+    {"    --base-SELECTOR=VALUE", 0, NULL, OPTION_DOC | OPTION_NO_USAGE,
      "Select the base otherwise: --base-host, --base-since, and so on for every selector"},
 };
 
@@ -101,11 +101,20 @@ static bool split_at(Comparison *comparison, GError **error)
     return true;
 }
 
+// The shell can only have made a pattern into names of files, and hardly into those of databases.
+static bool is_other_file(const char *path)
+{
+    g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
+
+    return store == NULL && g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 bool comparison_finish(Comparison *comparison, char *const *arguments, GError **error)
 {
     const Selection *selection = &comparison->view->selection;
     const Selection *twins = &comparison->twins;
-    bool is_expanded = selection->suspect_flag != NULL || twins->suspect_flag != NULL;
+    bool is_expanded = (selection->suspect_flag != NULL || twins->suspect_flag != NULL) &&
+                       arguments[0] != NULL && is_other_file(arguments[0]);
     size_t count = is_expanded ? 0 : g_strv_length((char **)arguments);
 
     if (count != 0 && count != 2) {
@@ -123,175 +132,4 @@ bool comparison_finish(Comparison *comparison, char *const *arguments, GError **
            selection_finish(selection, stray, error) &&
            (count == 0 || take_files(comparison, arguments, error)) &&
            (comparison->at == NULL || split_at(comparison, error));
-}
-
-static bool selects_by(const Pfleet__Query *query, const char *key)
-{
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        if (strcmp(query->selectors[i]->key, key) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// An end is not inherited if it would leave nothing, as in --since 10m --base-until 10m.
-static void override_range(Pfleet__Query *query, const Pfleet__Query *twins)
-{
-    query->since = twins->since ?: query->since;
-    query->until = twins->until ?: query->until;
-    if (query->since != NULL && query->until != NULL && query->since->ns >= query->until->ns) {
-        query->since = twins->since;
-        query->until = twins->until;
-    }
-}
-
-static Pfleet__Query base_query(const Comparison *comparison)
-{
-    const Pfleet__Query *inherited = comparison->view->selection.query;
-    const Pfleet__Query *twins = comparison->twins.query;
-    Pfleet__Query query = *inherited;
-
-    query.selectors = NULL;
-    query.n_selectors = 0;
-    for (size_t i = 0; i < inherited->n_selectors; i++) {
-        if (!selects_by(twins, inherited->selectors[i]->key)) {
-            MESSAGE_APPEND(comparison->twins.arena, &query, selectors, inherited->selectors[i]);
-        }
-    }
-    for (size_t i = 0; i < twins->n_selectors; i++) {
-        MESSAGE_APPEND(comparison->twins.arena, &query, selectors, twins->selectors[i]);
-    }
-    if (twins->n_events > 0) {
-        query.events = twins->events;
-        query.n_events = twins->n_events;
-    }
-    if (twins->n_focus > 0) {
-        query.focus = twins->focus;
-        query.n_focus = twins->n_focus;
-    }
-    override_range(&query, twins);
-    return query;
-}
-
-// A tree does not tell which hosts it is of, but a table of the same samples does.
-static bool add_shares(Source *source, Pfleet__Query query, Pfleet__Reply *reply, Arena *arena,
-                       GError **error)
-{
-    Pfleet__Profile *profile = reply->profiles[0];
-
-    query.view = PFLEET__VIEW__ROWS;
-    query.n_keys = 0;
-    selection_set_range(&(Selection){arena, &query}, reply->since_ns, reply->until_ns);
-    const Pfleet__Reply *table = source_query(source, &query, arena, error);
-    for (size_t i = 0; table != NULL && i < table->n_profiles; i++) {
-        if (strcmp(table->profiles[i]->event, profile->event) == 0) {
-            profile->shares = table->profiles[i]->shares;
-            reply->hosts = table->hosts;
-            reply->n_hosts = table->n_hosts;
-        }
-    }
-    return table != NULL;
-}
-
-static bool check_shares(const Answer *answer, GError **error)
-{
-    for (size_t i = 0; i < answer->reply->n_profiles; i++) {
-        if (answer->reply->profiles[i]->shares == NULL) {
-            return fail(error, ERROR_FAILED,
-                        "%s did not split its answer by host\nhint: upgrade the aggregator",
-                        answer->source);
-        }
-    }
-    return true;
-}
-
-static bool ask_side(const SourceOptions *options, Pfleet__Query query, Answer *answer,
-                     Arena *arena, GError **error)
-{
-    g_autoptr(Source) source = source_open(options, error);
-
-    if (source == NULL) {
-        return false;
-    }
-    query.by_host = MAX(query.by_host, 1);
-    answer->source = arena_strdup(arena, source_name(source));
-    answer->reply = source_query(source, &query, arena, error);
-    return answer->reply != NULL &&
-           (query.view == PFLEET__VIEW__ROWS || answer->reply->n_profiles == 0 ||
-            add_shares(source, query, answer->reply, arena, error)) &&
-           check_shares(answer, error);
-}
-
-static bool has_notice(const Pfleet__Reply *reply, const char *notice)
-{
-    for (size_t i = 0; i < reply->n_notices; i++) {
-        if (strcmp(reply->notices[i], notice) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void log_notices(const Sides *sides)
-{
-    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
-    const Pfleet__Reply *reply = sides->answers[SIDE_NEW].reply;
-
-    for (size_t i = 0; i < base->n_notices; i++) {
-        if (!has_notice(reply, base->notices[i])) {
-            log_line("in the base: %s", base->notices[i]);
-        }
-    }
-    for (size_t i = 0; i < reply->n_notices; i++) {
-        log_line("%s", reply->notices[i]);
-    }
-}
-
-static bool check_common_event(const Sides *sides, GError **error)
-{
-    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
-    const Pfleet__Reply *reply = sides->answers[SIDE_NEW].reply;
-    Pair pair;
-
-    for (size_t i = 0; i < reply->n_profiles; i++) {
-        if (sides_pair(sides, reply->profiles[i], &pair)) {
-            return true;
-        }
-    }
-    if (base->n_profiles == 0 || reply->n_profiles == 0) {
-        return fail(error, ERROR_FAILED, "a side has no samples\nhint: see `pfleet report`");
-    }
-    return fail(error, ERROR_FAILED,
-                "the sides have no event in common: the base has '%s' in %s, the new side '%s' in "
-                "%s\nhint: events of one unit can be compared with -e NAME --base-event NAME",
-                base->profiles[0]->event, base->profiles[0]->unit, reply->profiles[0]->event,
-                reply->profiles[0]->unit);
-}
-
-bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
-{
-    const View *view = comparison->view;
-    const Pfleet__Query *twins = comparison->twins.query;
-    Arena *arena = view->selection.arena;
-    SourceOptions base_source = view->source;
-    Pfleet__Query base = base_query(comparison);
-
-    *sides = (Sides){.selects_apart = twins->n_selectors + twins->n_focus > 0,
-                     .events_differ = twins->n_events > 0};
-    if (!ask_side(&view->source, *view->selection.query, &sides->answers[SIDE_NEW], arena, error)) {
-        return false;
-    }
-    const Pfleet__Reply *reply = sides->answers[SIDE_NEW].reply;
-    if (base.view != PFLEET__VIEW__ROWS && base.n_events == 0 && reply->n_profiles > 0) {
-        base.events = &reply->profiles[0]->event;
-        base.n_events = 1;
-    }
-    base_source.input = comparison->base_input ?: base_source.input;
-    if (!ask_side(&base_source, base, &sides->answers[SIDE_BASE], arena, error)) {
-        g_prefix_error(error, "in the base: ");
-        return false;
-    }
-    log_notices(sides);
-    return check_common_event(sides, error);
 }

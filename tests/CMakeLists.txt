@@ -35,6 +35,7 @@ target_link_libraries(store_fixture PUBLIC query scratch)
 
 unit_test(access transport scratch PkgConfig::libxxhash)
 target_sources(access_test PRIVATE ${PROJECT_SOURCE_DIR}/aggregator/access.c)
+unit_test(analysis synthetic_fleet)
 unit_test(base scratch)
 unit_test(batch fuzz_scene)
 unit_test(counting perf)

@@ -190,19 +190,15 @@ static double usual_ratio(const Survey *survey, size_t member)
     return count >= 3 ? median_of(ratios, count) : 1;
 }
 
-// The score of a member's part of a row, or 0 if it is within the noise of `expected`.
-static double score_part(const Survey *survey, const Trait *trait, size_t member, double expected)
+static Evidence weigh_part(const Survey *survey, const Trait *trait, size_t member, double expected)
 {
     double deviation = fmax(trait->deviation, survey->typical_deviation * (1 - trait->median));
     Sampled own = {trait->parts[member], 1 / fmax(survey->samples[member], 1)};
 
     if (fabs(own.value - expected) < PART_DIFFERENCE_MIN) {
-        return 0;
+        return (Evidence){0, 1};
     }
-    Evidence evidence =
-        weigh(survey, own, expected, 1, (Spread){deviation * deviation, TYPICAL_FREEDOM});
-    double tests = (double)survey->size * survey->traits->len;
-    return evidence.chance * tests < FALSE_ALARM_CHANCE ? evidence.score : 0;
+    return weigh(survey, own, expected, 1, (Spread){deviation * deviation, TYPICAL_FREEDOM});
 }
 
 static void add_cause(Outlier *outlier, const Trait *trait, size_t member)
@@ -212,16 +208,19 @@ static void add_cause(Outlier *outlier, const Trait *trait, size_t member)
     g_array_append_val(outlier->causes, cause);
 }
 
+// The usual ratio is noisy too, so a row must also stand out without it, if by a lower standard.
 static void judge_rows(const Survey *survey, size_t member, Outlier *outlier)
 {
     double ratio = usual_ratio(survey, member);
+    double allowed = FALSE_ALARM_CHANCE / (double)survey->size;
 
     for (size_t i = 0; i < survey->traits->len; i++) {
         const Trait *trait = &g_array_index(survey->traits, Trait, i);
-        double score = score_part(survey, trait, member, trait->median * ratio);
-        if (score * (trait->parts[member] - trait->median) > 0 &&
-            fabs(trait->parts[member] - trait->median) >= PART_DIFFERENCE_MIN) {
-            outlier->score = fmax(outlier->score, fabs(score));
+        Evidence plain = weigh_part(survey, trait, member, trait->median);
+        Evidence scaled = weigh_part(survey, trait, member, trait->median * ratio);
+        if (plain.score * scaled.score > 0 && plain.chance < allowed &&
+            scaled.chance < allowed / survey->traits->len) {
+            outlier->score = fmax(outlier->score, fabs(scaled.score));
             add_cause(outlier, trait, member);
         }
     }

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/view.h"
@@ -55,19 +54,6 @@ static bool selects_hosts(const Pfleet__Query *query)
     return false;
 }
 
-static void add_notice(View *view, Pfleet__Reply *reply, char *notice)
-{
-    size_t size = reply->n_notices * sizeof(char *);
-    char **notices = arena_alloc(view->selection.arena, size + sizeof(char *));
-
-    for (size_t i = 0; i < reply->n_notices; i++) {
-        notices[i] = reply->notices[i];
-    }
-    notices[reply->n_notices++] = notice;
-    reply->notices = notices;
-    log_line("%s", notice);
-}
-
 // What the hosts of the reply's first profile are, and what they run.
 static const Pfleet__Profile *ask_facts(View *view, Source *source, const Pfleet__Reply *reply,
                                         GError **error)
@@ -92,23 +78,23 @@ static const Pfleet__Profile *ask_facts(View *view, Source *source, const Pfleet
     return NULL;
 }
 
-static void note_limits(View *view, Pfleet__Reply *reply, const Peers *peers)
+static void note_limits(Answer *answer, const Peers *peers, Arena *arena)
 {
-    Arena *arena = view->selection.arena;
+    const Pfleet__Reply *reply = answer->reply;
     g_autofree char *small = peers_describe(peers, false);
 
     if (small != NULL) {
-        add_notice(view, reply,
-                   arena_printf(arena,
-                                "too few peers to judge, as it takes %d hosts: %s; choose peers "
-                                "with --host GLOB, or compare two hosts with `pfleet diff --host A "
-                                "--base-host B`",
-                                OUTLIER_GROUP_MIN, small));
+        log_line("%s", answer_add_notice(
+                           answer, arena,
+                           "too few peers to judge, as it takes %d hosts: %s; choose peers "
+                           "with --host GLOB, or compare two hosts with `pfleet diff --host A "
+                           "--base-host B`",
+                           OUTLIER_GROUP_MIN, small));
     }
     if (reply->n_profiles > 1) {
-        add_notice(view, reply,
-                   arena_printf(arena, "only '%s' is looked at; -e chooses another, such as '%s'",
-                                reply->profiles[0]->event, reply->profiles[1]->event));
+        log_line("%s", answer_add_notice(answer, arena,
+                                         "only '%s' is looked at; -e chooses another, such as '%s'",
+                                         reply->profiles[0]->event, reply->profiles[1]->event));
     }
 }
 
@@ -136,7 +122,7 @@ bool command_outliers(int argc, char **argv, int *status, GError **error)
     Pfleet__Reply *reply = answer.reply;
     g_autoptr(Peers) peers = peers_new(facts, reply->hosts, reply->n_hosts, selects_hosts(query));
     g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
-    note_limits(&view, reply, peers);
+    note_limits(&answer, peers, view.selection.arena);
 
     Canvas canvas = output_open(view.format);
     render_outliers(&canvas, &(OutlierReport){&answer, peers, outliers, top});

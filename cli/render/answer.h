@@ -10,6 +10,10 @@ typedef struct {
     Pfleet__Reply *reply;
 } Answer;
 
+// Adds one of the client's own to the reply's notices, and gives its text.
+const char *answer_add_notice(Answer *answer, Arena *arena, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
 double percent_of(Sum part, Sum whole); // 0 of nothing is 0
 
 // The CPUs kept busy by `rate`, in `unit` a second; NAN unless that is time.

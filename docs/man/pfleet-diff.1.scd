@@ -33,12 +33,16 @@ as "BINARY+[unnamed]".
 *pfleet*(1) has the source, selector and output flags. The selectors choose the
 new side.
 
-*--base-SELECTOR* _VALUE_
+*--base-*_SELECTOR_ _VALUE_
 	Every selector has a twin, such as *--base-host*, *--base-build-id* or
 	*--base-since*, which takes its place in the base. The base inherits the
 	other selectors, except an end of the range that would leave it empty.
 	*--base-label* replaces only the label that it names. *--base-event*
 	compares two events of one unit, such as cpu-clock and cpu-clock:u.
+
+	A base of other hosts at the same time leaves out the new side's, so a canary
+	may match the glob of its peers. With *--build-id* or its twin, a host's
+	seconds are those in which it ran that build.
 
 *--at* _TIME_
 	Compare the window after _TIME_ with the window before.

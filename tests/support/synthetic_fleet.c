@@ -137,11 +137,15 @@ void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth gro
     }
 }
 
-static Pfleet__Reply *ask(Store *store, Arena *arena, const char *words, uint32_t by_host)
+static Pfleet__Reply *ask(Store *store, Arena *arena, const char *keys, int64_t start_ns,
+                          uint32_t by_host)
 {
+    g_autofree char *words = g_strconcat(keys, " since=0 until=0", NULL);
     Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__ROWS, words);
     g_autoptr(GError) error = NULL;
 
+    query->since->ns = start_ns;
+    query->until->ns = start_ns + SYNTHETIC_WINDOW_NS;
     query->by_host = by_host;
     Pfleet__Reply *reply = query_answer(store, query, &(QuerySetting){0}, arena, &error);
     g_assert_no_error(error);
@@ -155,10 +159,11 @@ static bool is_grown(Growth growth, const char *sym)
            (growth.function < 0 || strcmp(sym, short_printf("f%d", growth.function).text) == 0);
 }
 
-static Outcome judge_pair(Store *store, Arena *arena, Growth growth)
+static Outcome judge_pair(Store *store, Arena *arena, Growth growth, int64_t start_ns)
 {
-    Sides sides = {{{"base", ask(store, arena, "key=sym until=60", DIFF_ROWS_JUDGED)},
-                    {"new", ask(store, arena, "key=sym since=60", DIFF_ROWS_JUDGED)}}};
+    Sides sides = {
+        {{"base", ask(store, arena, "key=sym", start_ns, DIFF_ROWS_JUDGED)},
+         {"new", ask(store, arena, "key=sym", start_ns + SYNTHETIC_WINDOW_NS, DIFF_ROWS_JUDGED)}}};
     g_autoptr(Diff) diff = diff_new(&sides, (DiffOptions){.gate_percent = 10});
     const EventDiff *event = &g_array_index(diff->events, EventDiff, 0);
     Outcome outcome = {diff->failure_count > 0, growth.function < 0 && event->total.is_significant};
@@ -170,13 +175,19 @@ static Outcome judge_pair(Store *store, Arena *arena, Growth growth)
     return outcome;
 }
 
-static Outcome judge_peers(Store *store, Arena *arena, Growth growth)
+Peers *synthetic_ask_peers(Store *store, Arena *arena, const Pfleet__Reply *reply)
 {
-    const Pfleet__Reply *reply = ask(store, arena, "key=sym", OUTLIER_ROWS);
     g_autoptr(GString) keys = g_string_new("key=" PEERS_KEYS);
+
     g_string_replace(keys, ",", " key=", 0);
-    const Pfleet__Reply *facts = ask(store, arena, keys->str, 0);
-    g_autoptr(Peers) peers = peers_new(facts->profiles[0], reply->hosts, reply->n_hosts, false);
+    return peers_new(ask(store, arena, keys->str, reply->since_ns, 0)->profiles[0], reply->hosts,
+                     reply->n_hosts, false);
+}
+
+static Outcome judge_peers(Store *store, Arena *arena, Growth growth, int64_t start_ns)
+{
+    const Pfleet__Reply *reply = ask(store, arena, "key=sym", start_ns, OUTLIER_ROWS);
+    g_autoptr(Peers) peers = synthetic_ask_peers(store, arena, reply);
     g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
     Outcome outcome = {outliers->len > 0};
 
@@ -190,24 +201,30 @@ static Outcome judge_peers(Store *store, Arena *arena, Growth growth)
     return outcome;
 }
 
+static int64_t start_of_trial(int trial)
+{
+    return FIXTURE_NOON_NS + 2 * SYNTHETIC_WINDOW_NS * trial;
+}
+
 static Outcome run_trials(const char *path, const Regime *regime, Growth growth, int trials,
                           __typeof__(synthetic_pair) *fill, __typeof__(judge_pair) *judge)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+    g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
     Outcome sum = {0};
 
+    g_assert_nonnull(store);
+    for (int i = 0; i < trials; i++) {
+        fill(store, rand, regime, growth, start_of_trial(i));
+    }
+    g_assert_true(store_commit(store, NULL));
     for (int i = 0; i < trials; i++) {
         g_autoptr(Arena) arena = arena_new();
-        g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
-        g_assert_nonnull(store);
-        fill(store, rand, regime, growth, FIXTURE_NOON_NS);
-        g_assert_true(store_commit(store, NULL));
-        Outcome outcome = judge(store, arena, growth);
+        Outcome outcome = judge(store, arena, growth, start_of_trial(i));
         sum = (Outcome){sum.alarms + outcome.alarms, sum.hits + outcome.hits,
                         sum.strays + outcome.strays};
-        g_clear_pointer(&store, store_close);
-        unlink(path);
     }
+    unlink(path);
     return sum;
 }
 

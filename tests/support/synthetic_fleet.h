@@ -5,6 +5,7 @@
 #pragma once
 
 #include "aggregator/store/store.h"
+#include "cli/analysis/peers.h"
 
 #define SYNTHETIC_WINDOW_NS (60 * NS_PER_SECOND)
 
@@ -29,6 +30,9 @@ void synthetic_pair(Store *store, GRand *rand, const Regime *regime, Growth grow
                     int64_t start_ns);
 void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth growth,
                      int64_t start_ns);
+
+// The default groups of a reply's hosts.
+Peers *synthetic_ask_peers(Store *store, Arena *arena, const Pfleet__Reply *reply);
 
 typedef struct {
     int alarms; // trials in which the gate of 10% failed, or there was an outlier

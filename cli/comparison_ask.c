@@ -1,0 +1,300 @@
+// Makes the base's query, and asks both sides.
+#include <string.h>
+
+#include "aggregator/query/question.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/analysis/tenure.h"
+#include "cli/comparison.h"
+#include "proto/sort_key.h"
+
+enum {
+    HOSTS_NAMED_MAX = 4
+};
+
+static bool selects_by(const Pfleet__Query *query, const char *key)
+{
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (strcmp(query->selectors[i]->key, key) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// An end is not inherited if it would leave nothing, as in --since 10m --base-until 10m.
+static void override_range(Pfleet__Query *query, const Pfleet__Query *twins)
+{
+    query->since = twins->since ?: query->since;
+    query->until = twins->until ?: query->until;
+    if (query->since != NULL && query->until != NULL && query->since->ns >= query->until->ns) {
+        query->since = twins->since;
+        query->until = twins->until;
+    }
+}
+
+static Pfleet__Query base_query(const Comparison *comparison)
+{
+    const Pfleet__Query *inherited = comparison->view->selection.query;
+    const Pfleet__Query *twins = comparison->twins.query;
+    Pfleet__Query query = *inherited;
+
+    query.selectors = NULL;
+    query.n_selectors = 0;
+    for (size_t i = 0; i < inherited->n_selectors; i++) {
+        if (!selects_by(twins, inherited->selectors[i]->key)) {
+            MESSAGE_APPEND(comparison->twins.arena, &query, selectors, inherited->selectors[i]);
+        }
+    }
+    for (size_t i = 0; i < twins->n_selectors; i++) {
+        MESSAGE_APPEND(comparison->twins.arena, &query, selectors, twins->selectors[i]);
+    }
+    if (twins->n_events > 0) {
+        query.events = twins->events;
+        query.n_events = twins->n_events;
+    }
+    if (twins->n_focus > 0) {
+        query.focus = twins->focus;
+        query.n_focus = twins->n_focus;
+    }
+    override_range(&query, twins);
+    return query;
+}
+
+static KeyScope scope_of(const Pfleet__Selector *selector)
+{
+    SortKey key = {0};
+
+    sort_key_parse(selector->key, &key, NULL);
+    return key.scope;
+}
+
+// A table by these keys of the same samples as the reply has.
+static Pfleet__Query table_query(Pfleet__Query query, const Pfleet__Reply *reply, const char *keys,
+                                 Arena *arena)
+{
+    Selection selection = {arena, &query};
+
+    query.view = PFLEET__VIEW__ROWS;
+    query.n_keys = query.top = query.by_host = query.children = 0;
+    if (keys != NULL) {
+        selection_set_keys(&selection, keys, NULL);
+    }
+    selection_set_range(&selection, reply->since_ns, reply->until_ns);
+    return query;
+}
+
+// A tree does not tell which hosts it is of, but a table does.
+static bool add_shares(Source *source, const Pfleet__Query *asked, Pfleet__Reply *reply,
+                       Arena *arena, GError **error)
+{
+    Pfleet__Profile *profile = reply->profiles[0];
+    Pfleet__Query query = table_query(*asked, reply, NULL, arena);
+
+    query.by_host = 1;
+    const Pfleet__Reply *table = source_query(source, &query, arena, error);
+    for (size_t i = 0; table != NULL && i < table->n_profiles; i++) {
+        if (strcmp(table->profiles[i]->event, profile->event) == 0) {
+            profile->shares = table->profiles[i]->shares;
+            reply->hosts = table->hosts;
+            reply->n_hosts = table->n_hosts;
+        }
+    }
+    return table != NULL;
+}
+
+static bool check_shares(const Answer *answer, GError **error)
+{
+    for (size_t i = 0; i < answer->reply->n_profiles; i++) {
+        if (answer->reply->profiles[i]->shares == NULL) {
+            return fail(error, ERROR_FAILED,
+                        "%s did not split its answer by host\nhint: upgrade the aggregator",
+                        answer->source);
+        }
+    }
+    return true;
+}
+
+// A program ran even while it was not in the functions that are selected.
+static bool correct_for_tenure(Source *source, const Pfleet__Query *asked, Pfleet__Reply *reply,
+                               Arena *arena, GError **error)
+{
+    Pfleet__Query query = table_query(*asked, reply, TENURE_KEYS, arena);
+
+    query.selectors = NULL;
+    query.n_selectors = query.n_focus = 0;
+    for (size_t i = 0; i < asked->n_selectors; i++) {
+        if (scope_of(asked->selectors[i]) <= SCOPE_TASK) {
+            MESSAGE_APPEND(arena, &query, selectors, asked->selectors[i]);
+        }
+    }
+    const Pfleet__Reply *timeline = source_query(source, &query, arena, error);
+    if (timeline != NULL && timeline->n_profiles > 0) {
+        tenure_correct_rates(reply, timeline->profiles[0]);
+    }
+    return timeline != NULL;
+}
+
+static bool ask_side(Source *source, Pfleet__Query query, Answer *answer, Arena *arena,
+                     GError **error)
+{
+    query.by_host = MAX(query.by_host, 1);
+    answer->source = arena_strdup(arena, source_name(source));
+    answer->reply = source_query(source, &query, arena, error);
+    return answer->reply != NULL &&
+           (query.view == PFLEET__VIEW__ROWS || answer->reply->n_profiles == 0 ||
+            add_shares(source, &query, answer->reply, arena, error)) &&
+           check_shares(answer, error) &&
+           (!selects_by(&query, "build_id") ||
+            correct_for_tenure(source, &query, answer->reply, arena, error));
+}
+
+// Whether a host that is on both sides brings the same samples to both.
+static bool can_share_samples(const Comparison *comparison, const Sides *sides)
+{
+    const Pfleet__Query *twins = comparison->twins.query;
+    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
+    const Pfleet__Reply *next = sides->answers[SIDE_NEW].reply;
+
+    for (size_t i = 0; i < twins->n_selectors; i++) {
+        if (scope_of(twins->selectors[i]) != SCOPE_BATCH) {
+            return false;
+        }
+    }
+    return comparison->base_input == NULL && twins->n_focus + twins->n_events == 0 &&
+           base->since_ns < next->until_ns && next->since_ns < base->until_ns;
+}
+
+// Sorts the base's hosts into those that the new side has too, and a selector of the others.
+static GPtrArray *find_common_hosts(const Sides *sides, Pfleet__Selector *others, Arena *arena)
+{
+    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
+    const Pfleet__Reply *next = sides->answers[SIDE_NEW].reply;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *common = g_ptr_array_new();
+
+    for (size_t i = 0; i < next->n_hosts; i++) {
+        g_hash_table_add(names, next->hosts[i]);
+    }
+    others->key = "host";
+    for (size_t i = 0; i < base->n_hosts; i++) {
+        if (g_hash_table_contains(names, base->hosts[i])) {
+            g_ptr_array_add(common, base->hosts[i]);
+        } else {
+            MESSAGE_APPEND(arena, others, globs, base->hosts[i]);
+        }
+    }
+    return common;
+}
+
+// A canary that is left among its peers passes for their spread, and so hides its own change.
+static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Query query,
+                       Sides *sides, GError **error)
+{
+    Arena *arena = comparison->twins.arena;
+    Pfleet__Selector *others = MESSAGE_NEW(arena, selector);
+    g_autoptr(GPtrArray) common = find_common_hosts(sides, others, arena);
+    g_autofree char *names = text_summary((char **)common->pdata, common->len, HOSTS_NAMED_MAX);
+
+    if (common->len == 0) {
+        return true;
+    }
+    if (others->n_globs == 0 || others->n_globs > WORDS_MAX ||
+        comparison->twins.query->n_selectors == 0) {
+        answer_add_notice(&sides->answers[SIDE_NEW], arena,
+                          "the sides overlap on %s, which hides part of any change; part them with "
+                          "--base-host, or --since and --base-until",
+                          names);
+        return true;
+    }
+    answer_add_notice(&sides->answers[SIDE_NEW], arena, "the base leaves out the new side's %s",
+                      names);
+    MESSAGE_APPEND(arena, &query, selectors, others);
+    return ask_side(source, query, &sides->answers[SIDE_BASE], arena, error);
+}
+
+static bool ask_base(const Comparison *comparison, Source *source, Sides *sides, GError **error)
+{
+    const Pfleet__Reply *next = sides->answers[SIDE_NEW].reply;
+    Pfleet__Query query = base_query(comparison);
+    g_autoptr(Source) file = NULL;
+
+    if (comparison->base_input != NULL) {
+        source = file = source_open(&(SourceOptions){comparison->base_input}, error);
+    }
+    if (query.view != PFLEET__VIEW__ROWS && query.n_events == 0 && next->n_profiles > 0) {
+        query.events = &next->profiles[0]->event;
+        query.n_events = 1;
+    }
+    return source != NULL &&
+           ask_side(source, query, &sides->answers[SIDE_BASE], comparison->twins.arena, error) &&
+           (!can_share_samples(comparison, sides) ||
+            keep_apart(comparison, source, query, sides, error));
+}
+
+static bool has_notice(const Pfleet__Reply *reply, const char *notice)
+{
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        if (strcmp(reply->notices[i], notice) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void log_notices(const Sides *sides)
+{
+    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
+    const Pfleet__Reply *reply = sides->answers[SIDE_NEW].reply;
+
+    for (size_t i = 0; i < base->n_notices; i++) {
+        if (!has_notice(reply, base->notices[i])) {
+            log_line("in the base: %s", base->notices[i]);
+        }
+    }
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        log_line("%s", reply->notices[i]);
+    }
+}
+
+static bool check_common_event(const Sides *sides, GError **error)
+{
+    const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
+    const Pfleet__Reply *reply = sides->answers[SIDE_NEW].reply;
+    Pair pair;
+
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        if (sides_pair(sides, reply->profiles[i], &pair)) {
+            return true;
+        }
+    }
+    if (base->n_profiles == 0 || reply->n_profiles == 0) {
+        return fail(error, ERROR_FAILED, "a side has no samples\nhint: see `pfleet report`");
+    }
+    return fail(error, ERROR_FAILED,
+                "the sides have no event in common: the base has '%s' in %s, the new side '%s' in "
+                "%s\nhint: events of one unit can be compared with -e NAME --base-event NAME",
+                base->profiles[0]->event, base->profiles[0]->unit, reply->profiles[0]->event,
+                reply->profiles[0]->unit);
+}
+
+bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
+{
+    const Selection *selection = &comparison->view->selection;
+    const Pfleet__Query *twins = comparison->twins.query;
+    g_autoptr(Source) source = source_open(&comparison->view->source, error);
+
+    *sides = (Sides){.selects_apart = twins->n_selectors + twins->n_focus > 0,
+                     .events_differ = twins->n_events > 0};
+    if (source == NULL ||
+        !ask_side(source, *selection->query, &sides->answers[SIDE_NEW], selection->arena, error)) {
+        return false;
+    }
+    if (!ask_base(comparison, source, sides, error)) {
+        g_prefix_error(error, "in the base: ");
+        return false;
+    }
+    log_notices(sides);
+    return check_common_event(sides, error);
+}
