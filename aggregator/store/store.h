@@ -16,6 +16,9 @@ typedef enum {
 // The writing modes create the file if it is missing, and otherwise add to it.
 Store *store_open(const char *path, StoreMode mode, GError **error);
 
+// An empty recording that lives in memory until it is closed.
+Store *store_open_scratch(GError **error);
+
 // Whether another process has the file open for writing. Moving it then would lose its data.
 bool store_is_being_written(const char *path);
 

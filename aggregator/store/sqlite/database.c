@@ -202,6 +202,14 @@ Sql *database_open(const char *path, StoreMode mode, GError **error)
     return g_steal_pointer(&sql);
 }
 
+Sql *database_open_in_memory(GError **error)
+{
+    g_autoptr(Sql) sql = sql_open(":memory:", SQLITE_OPEN_READWRITE);
+
+    schema_create(sql);
+    return sql_check(sql, error) ? g_steal_pointer(&sql) : NULL;
+}
+
 bool database_copy(Sql *source, const char *path, GError **error)
 {
     g_autoptr(Sql) copy = connect_to(path, "", SQLITE_OPEN_READWRITE);

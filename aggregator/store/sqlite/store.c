@@ -15,10 +15,8 @@
 #include "base/error.h"
 #include "base/files.h"
 
-Store *store_open(const char *path, StoreMode mode, GError **error)
+static Store *store_around(Sql *sql, const char *path)
 {
-    Sql *sql = database_open(path, mode, error);
-
     if (sql == NULL) {
         return NULL;
     }
@@ -26,9 +24,24 @@ Store *store_open(const char *path, StoreMode mode, GError **error)
     store->path = g_strdup(path);
     store->sql = sql;
     store->limits = STORE_LIMITS_DEFAULT;
-    store->writer_fd = mode != STORE_READ ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    flock(store->writer_fd, LOCK_SH);
+    store->writer_fd = -1;
     return store;
+}
+
+Store *store_open(const char *path, StoreMode mode, GError **error)
+{
+    Store *store = store_around(database_open(path, mode, error), path);
+
+    if (store != NULL && mode != STORE_READ) {
+        store->writer_fd = open(path, O_RDONLY | O_CLOEXEC);
+        flock(store->writer_fd, LOCK_SH);
+    }
+    return store;
+}
+
+Store *store_open_scratch(GError **error)
+{
+    return store_around(database_open_in_memory(error), "memory");
 }
 
 bool store_is_being_written(const char *path)
