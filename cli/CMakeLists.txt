@@ -72,6 +72,7 @@ add_executable(pfleet
     commands/record.c
     commands/report.c
     commands/stat.c
+    commands/top.c
     commands/web.c
     comparison.c
     comparison_ask.c
@@ -83,6 +84,17 @@ add_executable(pfleet
     remote.c
     selection.c
     source.c
+    target_selectors.c
+    top/draw.c
+    top/feed.c
+    top/history.c
+    top/keys.c
+    top/listing.c
+    top/machine.c
+    top/page.c
+    top/terminal.c
+    top/top.c
+    top/worker.c
     view.c
     web/api.c
     web/guard.c

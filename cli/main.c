@@ -24,6 +24,7 @@ static const Verb verbs[] = {
     {"diff", command_diff, "Show what grew and what shrank, beyond the noise"},
     {"outliers", command_outliers, "Show the hosts that are unlike their peers"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
+    {"top", command_top, "Watch where the samples fall, in a fleet or here"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
     {"import", command_import, "Add perf, pprof or folded profiles, or other databases"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},

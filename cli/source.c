@@ -136,6 +136,11 @@ const char *source_name(const Source *source)
     return source->name;
 }
 
+bool source_is_file(const Source *source)
+{
+    return source->store != NULL;
+}
+
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error)
 {

@@ -27,6 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 
 // The file's name or the aggregator's address.
 const char *source_name(const Source *source);
+bool source_is_file(const Source *source);
 
 // These show their progress on a terminal, and their results live in `arena`. A reply has passed
 // reply_check(). The other two name no host if none matched.

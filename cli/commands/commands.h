@@ -20,4 +20,5 @@ Command command_outliers;
 Command command_record;
 Command command_report;
 Command command_stat;
+Command command_top;
 Command command_web;

@@ -1,11 +1,10 @@
-#include <string.h>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/local_stat.h"
 #include "cli/output.h"
 #include "cli/render/counters.h"
+#include "cli/target_selectors.h"
 #include "cli/view.h"
 
 typedef struct {
@@ -91,36 +90,6 @@ static bool show_stored(const Stat *stat, GError **error)
     return output_close(&canvas, error);
 }
 
-static bool is_target(const Pfleet__Selector *selector)
-{
-    return g_strv_contains((const char *[]){"pid", "cgroup", "unit", NULL}, selector->key);
-}
-
-static bool names_target(const Pfleet__Query *query)
-{
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        if (is_target(query->selectors[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool set_target(Target *target, const Pfleet__Selector *selector, GError **error)
-{
-    bool (*set)(Target *, const char *, GError **) =
-        strcmp(selector->key, "pid") == 0    ? target_add_pids
-        : strcmp(selector->key, "unit") == 0 ? target_set_unit
-                                             : target_set_cgroup;
-
-    for (size_t i = 0; i < selector->n_globs; i++) {
-        if (!set(target, selector->globs[i], error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool fail_mixed(GError **error)
 {
     return fail(
@@ -131,19 +100,18 @@ static bool fail_mixed(GError **error)
 
 static bool count_here(const Stat *stat, LocalStat *local, int *status, GError **error)
 {
-    const Pfleet__Query *query = stat->view->selection.query;
-    bool has_target = local->all_cpus || local->command[0] != NULL || names_target(query);
+    Pfleet__Query *query = stat->view->selection.query;
+    bool has_target = local->all_cpus || local->command[0] != NULL || query_names_target(query);
 
     if (stat->is_grouped || query->since != NULL || query->until != NULL || query->top != 0 ||
         query->n_focus > 0) {
         return fail_mixed(error);
     }
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        if (!(is_target(query->selectors[i])
-                  ? set_target(&local->target, query->selectors[i], error)
-                  : fail_mixed(error))) {
-            return false;
-        }
+    if (!query_take_target(query, &local->target, error)) {
+        return false;
+    }
+    if (query->n_selectors > 0) {
+        return fail_mixed(error);
     }
     local->events = stat->view->selection.event_list;
     local->format = stat->view->format;
@@ -169,7 +137,8 @@ bool command_stat(int argc, char **argv, int *status, GError **error)
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
         return false;
     }
-    bool wants_local = local.has_flags || command[0] != NULL || names_target(view.selection.query);
+    bool wants_local =
+        local.has_flags || command[0] != NULL || query_names_target(view.selection.query);
     if (view_names_source(&view) || !wants_local) {
         return selection_finish(&view.selection, command, error) &&
                (local.has_flags ? fail_mixed(error) : show_stored(&stat, error));

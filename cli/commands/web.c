@@ -76,7 +76,7 @@ static GStrv name_source(const SourceOptions *options, const Source *source)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autofree char *key_path = source_key_path(options);
 
-    if (options->input != NULL || strcmp(source_name(source), DATABASE_DEFAULT) == 0) {
+    if (source_is_file(source)) {
         g_strv_builder_add_many(words, "--input", source_name(source), NULL);
     } else {
         g_strv_builder_add_many(words, "--key", key_path, NULL);

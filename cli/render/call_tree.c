@@ -2,7 +2,6 @@
 
 #include "cli/render/json.h"
 #include "cli/render/profile.h"
-#include "cli/render/trail.h"
 #include "cli/render/tree_walk.h"
 
 static TreeWalk *start_walk(const Pfleet__Profile *profile, const ProfileStyle *style)
@@ -11,22 +10,6 @@ static TreeWalk *start_walk(const Pfleet__Profile *profile, const ProfileStyle *
     double weight_min = MIN(ceil(total * style->percent_limit / 100), 0x1p127);
 
     return tree_walk_new(profile->tree, (Sum)weight_min, style->top);
-}
-
-// The lines that lead to a branch. As in perf, a chain without forks goes straight down, or a deep
-// stack would leave the screen.
-static char *draw_lines(Trail *trail, const Branch *branch)
-{
-    bool forks =
-        branch->depth == 1 || (branch->depth > 1 && !(branch->is_first && branch->is_last));
-
-    trail_arrive(trail, branch->depth);
-    if (!forks) {
-        return g_strdup(trail->text->str);
-    }
-    char *lines = g_strconcat(trail->text->str, branch->is_last ? "└─ " : "├─ ", NULL);
-    g_string_append(trail->text, branch->is_last ? "   " : "│  ");
-    return lines;
 }
 
 static void add_columns(Table *table, const ProfileStyle *style, Pfleet__View direction)
@@ -69,7 +52,7 @@ static void print_tree(Canvas *canvas, const Pfleet__Profile *profile, const Pro
 
     add_columns(table, style, direction);
     for (Branch branch; tree_walk_next(walk, &branch);) {
-        g_autofree char *lines = draw_lines(&trail, &branch);
+        g_autofree char *lines = branch_draw_lines(&trail, &branch);
         add_branch(table, profile, &branch, lines);
     }
     profile_print_summary(canvas, profile);

@@ -141,3 +141,17 @@ bool tree_walk_next(TreeWalk *walk, Branch *branch)
     step_past(walk, number);
     return true;
 }
+
+char *branch_draw_lines(Trail *trail, const Branch *branch)
+{
+    bool forks =
+        branch->depth == 1 || (branch->depth > 1 && !(branch->is_first && branch->is_last));
+
+    trail_arrive(trail, branch->depth);
+    if (!forks) {
+        return g_strdup(trail->text->str);
+    }
+    char *lines = g_strconcat(trail->text->str, branch->is_last ? "└─ " : "├─ ", NULL);
+    g_string_append(trail->text, branch->is_last ? "   " : "│  ");
+    return lines;
+}

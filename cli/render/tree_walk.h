@@ -1,6 +1,7 @@
 // Visits a Tree depth first, heaviest branch first, without recursion.
 #pragma once
 
+#include "cli/render/trail.h"
 #include "proto/message.h"
 
 typedef struct TreeWalk TreeWalk;
@@ -23,3 +24,7 @@ void tree_walk_free(TreeWalk *walk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TreeWalk, tree_walk_free)
 
 bool tree_walk_next(TreeWalk *walk, Branch *branch);
+
+// The lines that lead to a branch, in a drawing of the walk. As in perf, a chain without forks goes
+// straight down, or a deep stack would leave the screen. Call it for every branch.
+char *branch_draw_lines(Trail *trail, const Branch *branch);

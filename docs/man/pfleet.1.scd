@@ -48,6 +48,9 @@ also stops a query on the aggregator.
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 
+*pfleet-top*(1)
+	Watch where the samples fall, in a fleet or here.
+
 *pfleet-web*(1)
 	Serve a UI for a browser, and metrics for Prometheus.
 

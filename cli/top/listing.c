@@ -1,0 +1,226 @@
+#include "cli/top/listing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/render/profile.h"
+
+enum {
+    BAR_WIDTH = 10,
+    WIDTH_FOR_BAR = 90, // narrower terminals do without
+    WIDTH_FOR_DETAIL = 60,
+    WIDTH_FOR_SAMPLES = 110,
+    WIDTH_FOR_EACH_KEY = 24,
+    BRANCH_SHARE_MIN = 1000, // one part in so many
+};
+
+static bool row_matches(const Pfleet__Row *row, const char *filter)
+{
+    for (size_t i = 0; i < row->n_cells; i++) {
+        if (strcasestr(row->cells[i], filter) != NULL) {
+            return true;
+        }
+    }
+    return filter[0] == '\0';
+}
+
+void listing_trim_reply(Pfleet__Reply *reply, const char *filter)
+{
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        Pfleet__Profile *profile = reply->profiles[i];
+        size_t kept = 0;
+        for (size_t j = 0; j < profile->n_rows && kept < LISTING_LINES_MAX; j++) {
+            if (row_matches(profile->rows[j], filter)) {
+                profile->rows[kept++] = profile->rows[j];
+            }
+        }
+        profile->n_rows = kept;
+    }
+}
+
+static guint mix(guint identity, const char *name)
+{
+    return 31 * identity + g_str_hash(name);
+}
+
+static void list_rows(Listing *listing, const char *filter)
+{
+    const Pfleet__Profile *profile = listing->profile;
+
+    for (size_t i = 0; i < profile->n_rows; i++) {
+        const Pfleet__Row *row = profile->rows[i];
+        Line line = {row, .percent = profile_percent(profile, listing->children ? row->children
+                                                                                : row->self)};
+        for (size_t j = 0; j < row->n_cells; j++) {
+            line.identity = mix(line.identity, row->cells[j]);
+        }
+        if (row_matches(row, filter)) {
+            g_array_append_val(listing->lines, line);
+        }
+    }
+}
+
+static void list_tree(Listing *listing, const char *filter)
+{
+    Sum total = wide_value(listing->profile->total->weight);
+    g_autoptr(TreeWalk) walk = tree_walk_new(listing->profile->tree, total / BRANCH_SHARE_MIN, 0);
+    g_auto(Trail) drawing = trail_start();
+    g_auto(Trail) path = trail_start();
+
+    for (Line line = {0};
+         listing->lines->len < LISTING_LINES_MAX && tree_walk_next(walk, &line.branch);) {
+        const char *name = line.branch.frame->name;
+        g_autofree char *indent = branch_draw_lines(&drawing, &line.branch);
+
+        trail_arrive(&path, line.branch.depth);
+        g_string_append(path.text, name);
+        if (strcasestr(name, filter) != NULL) {
+            line.indent = filter[0] == '\0' ? g_string_chunk_insert(listing->indents, indent) : "";
+            line.percent = percent_of(line.branch.weight, total);
+            line.identity = g_string_hash(path.text);
+            g_array_append_val(listing->lines, line);
+        }
+    }
+}
+
+static bool is_tree(const Listing *listing)
+{
+    return listing->profile->tree->n_parent > 0;
+}
+
+Listing *listing_new(const Pfleet__Reply *reply, const char *event, const char *filter,
+                     bool children)
+{
+    Listing *listing = g_new(Listing, 1);
+
+    *listing = (Listing){reply, reply->profiles[0], children,
+                         g_array_new(false, false, sizeof(Line)), g_string_chunk_new(KIB)};
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        if (g_strcmp0(reply->profiles[i]->event, event) == 0) {
+            listing->profile = reply->profiles[i];
+        }
+    }
+    (is_tree(listing) ? list_tree : list_rows)(listing, filter);
+    return listing;
+}
+
+void listing_free(Listing *listing)
+{
+    g_array_unref(listing->lines);
+    g_string_chunk_free(listing->indents);
+    g_free(listing);
+}
+
+const Line *listing_line(const Listing *listing, size_t index)
+{
+    return listing != NULL && index < listing->lines->len
+               ? &g_array_index(listing->lines, Line, index)
+               : NULL;
+}
+
+static Short draw_bar(double percent)
+{
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    Short bar = {""};
+
+    for (long left = lround(MIN(percent, 100) * BAR_WIDTH * 8 / 100); left > 0; left -= 8) {
+        g_strlcat(bar.text, eighths[MIN(left, 8)], sizeof bar.text);
+    }
+    return bar;
+}
+
+int listing_overhead_width(size_t width)
+{
+    return (int)strlen("  Overhead  ") + (width >= WIDTH_FOR_BAR ? BAR_WIDTH : 0);
+}
+
+// A narrow terminal loses the keys before the symbol, from the left.
+static Pfleet__Reply keys_that_fit(const Pfleet__Reply *reply, size_t width)
+{
+    Pfleet__Reply shown = *reply;
+    size_t before_symbol = 0;
+
+    for (size_t i = 0; i < reply->n_keys; i++) {
+        before_symbol = strcmp(reply->keys[i], "sym") == 0 ? i : before_symbol;
+    }
+    for (; before_symbol > 0 && shown.n_keys * WIDTH_FOR_EACH_KEY > width; before_symbol--) {
+        shown.keys++;
+        shown.n_keys--;
+    }
+    return shown;
+}
+
+static void add_columns(Table *table, const Listing *listing, const Pfleet__Reply *shown,
+                        size_t width)
+{
+    bool has_cores = cores_of(listing->profile->unit, listing->profile->total->rate) > 0 &&
+                     !is_tree(listing) && width >= WIDTH_FOR_DETAIL;
+
+    table_add_column(table, (Column){.heading = listing->children ? "Children" : "Overhead"});
+    table_add_column(table,
+                     (Column){NULL, width >= WIDTH_FOR_BAR ? "" : NULL, COLUMN_WORD, BAR_WIDTH});
+    table_add_column(table, (Column){NULL, listing->children ? "Self" : NULL, .width_min = 7});
+    table_add_column(table, (Column){NULL, has_cores ? "Cores" : NULL, .width_min = 6});
+    table_add_column(table, (Column){NULL, width >= WIDTH_FOR_SAMPLES ? "Samples" : NULL});
+    if (is_tree(listing)) {
+        table_add_column(
+            table, (Column){NULL, width >= WIDTH_FOR_DETAIL ? "Shared Object" : NULL, COLUMN_NAME});
+        table_add_column(table, (Column){NULL, "Symbol and callers", COLUMN_NAME});
+    } else {
+        table_add_key_columns(table, shown);
+    }
+}
+
+static void add_row(Table *table, const Listing *listing, const Pfleet__Reply *shown,
+                    const Pfleet__Row *row)
+{
+    const Pfleet__Amount *ranked = listing->children ? row->children : row->self;
+
+    table_add_percent(table, profile_percent(listing->profile, row->self));
+    table_add_cores(table, cores_of(listing->profile->unit, ranked->rate));
+    table_add_count(table, ranked->samples);
+    table_add_key_cells(table, shown, row->cells + (shown->keys - listing->reply->keys),
+                        &row->kind);
+}
+
+static void add_branch(Table *table, const Line *line)
+{
+    const Pfleet__Frame *frame = line->branch.frame;
+
+    table_add_percent(table, NAN);
+    table_add_cores(table, NAN);
+    table_add_count(table, line->branch.samples);
+    table_add_word(table, frame->dso);
+    table_add_symbol(table, line->indent, frame->kind, frame->name);
+}
+
+static void print_table(Canvas *canvas, const Listing *listing)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    Pfleet__Reply shown = keys_that_fit(listing->reply, canvas->width);
+
+    add_columns(table, listing, &shown, canvas->width);
+    for (size_t i = 0; i < listing->lines->len; i++) {
+        const Line *line = listing_line(listing, i);
+        table_add_percent(table, line->percent);
+        table_add_word(table, draw_bar(line->percent).text);
+        if (line->row != NULL) {
+            add_row(table, listing, &shown, line->row);
+        } else {
+            add_branch(table, line);
+        }
+    }
+    table_print(table);
+}
+
+GStrv listing_format(const Listing *listing, size_t width)
+{
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    Canvas canvas = {open_memstream(&text, &size), FORMAT_TEXT, width};
+
+    print_table(&canvas, listing);
+    fclose(canvas.file);
+    text[0] = ' '; // in place of the "#" that marks headings for scripts
+    return g_strsplit(text, "\n", -1);
+}

@@ -1,0 +1,69 @@
+// The batches that `top` keeps of this machine.
+#include "cli/top/history.h"
+#include "proto/batch_builder.h"
+
+#define START_NS (1800000000 * NS_PER_SECOND)
+
+// A second in which one function had one sample of this weight.
+static void add_second(History *history, int64_t second, uint64_t weight)
+{
+    g_autoptr(BatchBuilder) builder = batch_builder_new(
+        &(HostFacts){"here"}, START_NS + second * NS_PER_SECOND + second % 3 * NS_PER_MS, NS_PER_SECOND);
+    uint32_t function =
+        batch_add_function(builder, &(FunctionFacts){PFLEET__KIND__USER, "app", NULL, "work"});
+    SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
+                     batch_add_task(builder, &(TaskFacts){1, 1, "app"}),
+                     batch_add_stack(builder, 0, function)};
+
+    batch_add_samples(builder, key, 1, weight);
+    g_autoptr(GBytes) batch = message_compress(&batch_builder_finish(builder)->base);
+    history_add(history, batch);
+}
+
+static uint64_t weight_of_last(const History *history, int64_t seconds)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GError) error = NULL;
+    const Pfleet__Reply *reply =
+        history_query(history, MESSAGE_NEW(arena, query), seconds * NS_PER_SECOND, arena, &error);
+
+    g_assert_no_error(error);
+    return (uint64_t)wide_value(reply->profiles[0]->total->weight);
+}
+
+static void a_window_holds_the_newest_batches(void)
+{
+    History history = {0};
+
+    for (int second = 0; second < 6; second++) {
+        add_second(&history, second, UINT64_C(1) << second);
+    }
+    g_assert_cmpuint(weight_of_last(&history, 1), ==, 32);
+    g_assert_cmpuint(weight_of_last(&history, 3), ==, 32 + 16 + 8);
+    g_assert_cmpuint(weight_of_last(&history, 60), ==, 63);
+    history_clear(&history);
+}
+
+static void the_oldest_batches_are_forgotten(void)
+{
+    g_autoptr(GBytes) large = g_bytes_new_take(g_malloc0(MIB), MIB);
+    History history = {0};
+
+    for (int second = 0; second < HISTORY_BATCHES_MAX + 10; second++) {
+        add_second(&history, second, second < 10 ? 1000 : 1);
+    }
+    g_assert_cmpuint(weight_of_last(&history, 3600), ==, HISTORY_BATCHES_MAX);
+    for (int i = 0; i < 100; i++) {
+        history_add(&history, large);
+    }
+    g_assert_cmpuint(history.batches.length, ==, HISTORY_SIZE_MAX / MIB);
+    history_clear(&history);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/history/window", a_window_holds_the_newest_batches);
+    g_test_add_func("/history/limits", the_oldest_batches_are_forgotten);
+    return g_test_run();
+}
