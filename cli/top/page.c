@@ -118,7 +118,7 @@ static void aim_at_row(Page *page, const Pfleet__Row *row, bool to_hosts)
 
 static void aim_at_caller(Page *page, const Branch *branch, bool has_focus)
 {
-    for (const Page *level = page; level != NULL; level = level->parent) {
+    for (const Page *level = page->parent; level != NULL; level = level->parent) {
         has_focus |= level->focus != NULL;
     }
     page->keys = "host";
@@ -190,7 +190,8 @@ void page_complete_query(const Page *page, Selection *selection)
 {
     Pfleet__Query *query = selection->query;
 
-    for (const Page *level = page; level != NULL; level = level->parent) {
+    add_selectors(page, selection->arena, query);
+    for (const Page *level = page->parent; level != NULL; level = level->parent) {
         add_selectors(level, selection->arena, query);
     }
     if (page->keys == NULL) {

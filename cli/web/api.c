@@ -12,7 +12,7 @@
 #define SETTINGS                                                                                   \
     "at", "window", "sort", "bucket", "top", "percent-limit", "callers", "callees", "root",        \
         "max-stacks"
-#define SWITCHES "children", "no-children", "reverse", "samples"
+#define SWITCHES "children", "no-children", "reverse"
 
 // argp takes any unique start of a flag, so no name here may be the start of one that is not.
 static const char *const verbs[] = {"report", "stat", "hosts", "diff", "outliers", "flame", NULL};

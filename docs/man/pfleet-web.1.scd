@@ -47,7 +47,7 @@ Only GET and HEAD are answered.
 	hosts, diff, outliers and flame. A flag may be repeated, and a switch has no
 	value. The flags are the selectors, their base- twins, at, window, sort,
 	bucket, top, percent-limit, callers, callees, root, max-stacks, children,
-	no-children, reverse and samples.
+	no-children and reverse.
 
 */api/source*
 	The source, and the flags that name it on a command line.

@@ -192,7 +192,7 @@ show_scene() {
 
 @test "a pause holds the figures, and quitting ends the command" {
     build split split.c
-    start_top --delay 100ms -- sh -c 'echo $$ >command; exec ./split 60000'
+    start_top --delay 100ms -- sh -c 'echo $$ >command.pid; exec ./split 60000'
     await sixty
     press p
     await PAUSED
@@ -207,7 +207,7 @@ show_scene() {
     wait_until lacks "$held"
     press q
     assert_exit 0
-    wait_until has_ended "$(<command)"
+    wait_until has_ended "$(<command.pid)"
 }
 
 @test "a fleet is followed through a hung aggregator, and a restart" {

@@ -32,6 +32,10 @@ block_source() {
             "$(pfleet report "$source" "${range[@]}" --host 'web1,db*' --children -s dso,sym --json)"
         assert_equal "$(get "/api/stat?$query&event=ipc")" \
             "$(pfleet stat "$source" "${range[@]}" -e ipc --json)"
+        assert_equal "$(get "/api/diff?$query&host=web1&base-host=db1")" \
+            "$(pfleet diff "$source" "${range[@]}" --host web1 --base-host db1 --json)"
+        assert_equal "$(get "/api/outliers?$query")" \
+            "$(pfleet outliers "$source" "${range[@]}" --json)"
         assert_equal "$(get "/api/hosts?$query&label=service%3Ddb" | jq -c '[.hosts[].host]')" '["db1"]'
         assert_equal "$(get /api/source | jq -r '.flags | join("=")')" "$source"
     done

@@ -8,7 +8,8 @@
 static void add_second(History *history, int64_t second, uint64_t weight)
 {
     g_autoptr(BatchBuilder) builder = batch_builder_new(
-        &(HostFacts){"here"}, START_NS + second * NS_PER_SECOND + second % 3 * NS_PER_MS, NS_PER_SECOND);
+        &(HostFacts){"here"}, START_NS + second * NS_PER_SECOND + second % 3 * NS_PER_MS,
+        NS_PER_SECOND);
     uint32_t function =
         batch_add_function(builder, &(FunctionFacts){PFLEET__KIND__USER, "app", NULL, "work"});
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),

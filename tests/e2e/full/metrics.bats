@@ -19,10 +19,10 @@ setup_file() {
     make_fleet fleet pfleet.db $(($(date +%s) - 120))
     pfleet record --append --name $'a"b\\c\nd\xff 日本' --label 'service="x"' -- true
     start_web
-    get /metrics --fail >metrics
-    grep -F 'pfleet_event_rate{host="web1",event="cache-misses"} 100000' metrics
-    grep -F 'service="\"x\""' metrics
-    "$PROMTOOL" check metrics <metrics
+    get /metrics --fail >fleet
+    grep -F 'pfleet_event_rate{host="web1",event="cache-misses"} 100000' fleet
+    grep -F 'service="\"x\""' fleet
+    "$PROMTOOL" check metrics <fleet
     get '/metrics?host=none' --fail >empty
     "$PROMTOOL" check metrics <empty
 }
