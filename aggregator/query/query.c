@@ -10,6 +10,7 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
 
     reply->since_ns = question->filter.since_ns;
     reply->until_ns = question->filter.until_ns;
+    reply->bucket_ns = (uint64_t)question->grouping.bucket_ns;
     for (size_t i = 0; i < question->grouping.key_count; i++) {
         ANSWER_APPEND(answer, reply, keys, arena_strdup(answer->arena, question->keys[i].name));
     }

@@ -99,6 +99,9 @@ json_t *json_outer_members(const Answer *answer)
     json_put(object, "source", json_name(answer->source));
     json_put(object, "since", json_moment(reply->since_ns));
     json_put(object, "until", json_moment(reply->until_ns));
+    if (reply->bucket_ns > 0) {
+        json_put(object, "bucket_ns", json_sum(reply->bucket_ns));
+    }
     json_put(object, "hosts", json_names(reply->hosts, reply->n_hosts));
     json_put(object, "missing_hosts", missing);
     json_put(object, "notices", json_names(reply->notices, reply->n_notices));

@@ -174,6 +174,7 @@ Every viewing verb prints one object with these members, and its own:
 ```
 
 A row has a member for each key, under the key's name; pid and tid are numbers.
+With the key time, *bucket_ns* gives the step, which old data may widen.
 Times are RFC 3339, and what is unknown is null. Whole numbers are exact below
 2^63 and have 15 digits from there on; CSV and folded stacks are always exact.
 Later releases may add members, and will rename or drop none.

@@ -48,6 +48,8 @@ block_source() {
     assert_equal "$(jq -c '.events[] | [.event, .cores, (.rows[] | .time, .cores)]' timeline.json)" \
         '["cpu-clock",2,"2027-01-15T08:00:00Z",2,"2027-01-15T08:01:00Z",2]
 ["page-faults",null,"2027-01-15T08:00:00Z",null,"2027-01-15T08:01:00Z",null]'
+    assert_equal "$(jq .bucket_ns timeline.json)" 60000000000
+    assert_equal "$(get '/api/report?sort=time' | jq .bucket_ns)" 1000000000
     jq -e '[.events[] | ., .rows[] | has("cores")] | all' timeline.json
 }
 
