@@ -12,6 +12,10 @@ add_library(render STATIC
     render/canvas.c
     render/counters.c
     render/events.c
+    render/flame.c
+    render/flame_layout.c
+    render/flame_page.c
+    render/flame_svg.c
     render/folded.c
     render/hosts.c
     render/json.c
@@ -20,6 +24,7 @@ add_library(render STATIC
     render/profile.c
     render/profile_group.c
     render/reply_check.c
+    render/svg.c
     render/table.c
     render/tally.c
     render/tree_walk.c
@@ -64,6 +69,7 @@ add_executable(pfleet
     commands/diff.c
     commands/doctor.c
     commands/export.c
+    commands/flame.c
     commands/hosts.c
     commands/import.c
     commands/key.c

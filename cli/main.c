@@ -23,6 +23,7 @@ static const Verb verbs[] = {
     {"stat", command_stat, "Count events here and now, or show stored counters"},
     {"diff", command_diff, "Show what grew and what shrank, beyond the noise"},
     {"outliers", command_outliers, "Show the hosts that are unlike their peers"},
+    {"flame", command_flame, "Draw a flame graph, or a differential one"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"top", command_top, "Watch where the samples fall, in a fleet or here"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},

@@ -12,6 +12,7 @@ Command command_delete;
 Command command_diff;
 Command command_doctor;
 Command command_export;
+Command command_flame;
 Command command_hosts;
 Command command_import;
 Command command_key;

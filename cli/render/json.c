@@ -67,7 +67,7 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
     return object;
 }
 
-void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
+json_t *json_profile(const Pfleet__Profile *profile)
 {
     json_t *object = json_object();
     double cores = cores_of(profile->unit, profile->total->rate);
@@ -79,7 +79,12 @@ void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
     json_put(object, "cores", json_number(cores > 0 ? cores : NAN));
     json_put(object, "lost", json_sum(profile->lost));
     json_put(object, "truncated", json_sum(profile->truncated));
-    json_stream_open(stream, object, "rows");
+    return object;
+}
+
+void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
+{
+    json_stream_open(stream, json_profile(profile), "rows");
 }
 
 void json_print(const Canvas *canvas, json_t *value)

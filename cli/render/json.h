@@ -22,10 +22,13 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 // The members that every view of a reply starts with.
 json_t *json_outer_members(const Answer *answer);
 
+// What is said of a profile, whatever its rows are.
+json_t *json_profile(const Pfleet__Profile *profile);
+
 // Streams the outer members, and opens the array `name`.
 JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name);
 
-// Streams what is said of a profile whatever its rows are, and opens the array of those.
+// Streams json_profile(), and opens the array of its rows.
 void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile);
 
 // The outer members alone, for a view of this machine from a moment until now.

@@ -45,6 +45,9 @@ also stops a query on the aggregator.
 *pfleet-import*(1)
 	Add perf, pprof or folded profiles, or other databases.
 
+*pfleet-flame*(1)
+	Draw a flame graph, or a differential one.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 

@@ -1,0 +1,185 @@
+#include "cli/render/flame.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/comparison.h"
+#include "cli/output.h"
+
+typedef struct {
+    View *view;
+    const char *path; // NULL if none was given
+    bool is_reversed;
+    bool is_json;
+} FlameOptions;
+
+typedef void FlameRenderer(FILE *file, const Flame *flame);
+
+#define PATH_DEFAULT "flame.html"
+#define MAX_STACKS_DEFAULT 50000
+
+enum {
+    OPTION_JSON = OPTION_LONG_ONLY,
+    OPTION_MAX_STACKS,
+    OPTION_REVERSE,
+    OPTION_ROOT,
+};
+
+static const Usage usage = {
+    .name = "pfleet flame",
+    .arguments = "[OLD.db NEW.db]",
+    .about = "Draw one event's stacks as a flame graph, or the difference between two sets.\v"
+             "Examples:\n"
+             "  pfleet flame --host 'web*' --since 15m -o web.html\n"
+             "  pfleet flame --reverse --root none -o hot.svg\n"
+             "  pfleet flame --host web1 --base-host web2\n"
+             "  pfleet flame --at 14:30 -o deploy.html",
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "FILE.html, FILE.svg, or - (default: " PATH_DEFAULT ")"},
+    {"reverse", OPTION_REVERSE, NULL, 0, "Start from the functions that ran, and go to their callers"},
+    {"root", OPTION_ROOT, "KEYS", 0, "Start stacks with these, or 'none' (default: comm)"},
+    {"max-stacks", OPTION_MAX_STACKS, "N", 0,
+     "Past N stacks, merge the lightest into [pruned] frames (default: " G_STRINGIFY(
+         MAX_STACKS_DEFAULT) ")"},
+    {"json", OPTION_JSON, NULL, 0, "Print the tree as JSON"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    FlameOptions *options = target;
+
+    switch (key) {
+    case 'o':
+        options->path = value;
+        return true;
+    case OPTION_MAX_STACKS:
+        return selection_set_max_stacks(&options->view->selection, value, error);
+    case OPTION_ROOT:
+        return selection_set_root(&options->view->selection, value, error);
+    case OPTION_REVERSE:
+        options->is_reversed = true;
+        return true;
+    default:
+        options->is_json = true;
+        return true;
+    }
+}
+
+static FlameRenderer *choose_renderer(const FlameOptions *options, GError **error)
+{
+    const char *suffix = strrchr(options->path, '.') ?: "";
+
+    if (options->is_json) {
+        return render_flame_json;
+    }
+    if (g_ascii_strcasecmp(suffix, ".svg") == 0) {
+        return render_flame_svg;
+    }
+    if (g_ascii_strcasecmp(suffix, ".html") == 0 || strcmp(options->path, "-") == 0) {
+        return render_flame_html;
+    }
+    error_set(error, ERROR_USAGE,
+              "cannot tell the format of '%s'\nhint: end the name in .html or .svg", options->path);
+    return NULL;
+}
+
+static bool ask_for_one(View *view, Answer *answer, FlameInput *input, GError **error)
+{
+    if (!view_ask(view, answer, error)) {
+        return false;
+    }
+    if (answer->reply->n_profiles == 0) {
+        return fail(error, ERROR_FAILED, "there are no stacks to draw\nhint: see `pfleet hosts`");
+    }
+    const Pfleet__Profile *profile = answer->reply->profiles[0];
+    double cores = cores_of(profile->unit, profile->total->rate);
+
+    input->sides[FLAME_NEW] = (FlameSide){
+        answer, profile, cores > 0 ? cores / (double)wide_value(profile->total->weight) : 1};
+    input->measure = cores > 0 ? "cores" : profile->unit;
+    return true;
+}
+
+static bool ask_for_two(const Comparison *comparison, Sides *sides, FlameInput *input,
+                        GError **error)
+{
+    Pair pair;
+
+    if (!comparison_ask(comparison, sides, error) ||
+        !sides_pair(sides, sides->answers[SIDE_NEW].reply->profiles[0], &pair)) {
+        return false;
+    }
+    const char *unit = pair.profiles[SIDE_NEW]->unit;
+    bool is_rate = sides_basis(sides) == BASIS_RATE;
+    bool is_cores = is_rate && cores_of(unit, 1) > 0;
+
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        double scale = pair_scale(&pair, side);
+        input->sides[side == SIDE_NEW ? FLAME_NEW : FLAME_BASE] = (FlameSide){
+            &sides->answers[side], pair.profiles[side], is_cores ? cores_of(unit, scale) : scale};
+    }
+    input->measure = is_cores  ? "cores per host"
+                     : is_rate ? arena_printf(comparison->twins.arena, "%s/s per host", unit)
+                               : unit;
+    return true;
+}
+
+static bool write_file(const char *path, FlameRenderer *render, const Flame *flame, GError **error)
+{
+    const FlameSide *side = &flame->input.sides[FLAME_NEW];
+    const Answer *base = flame->input.sides[FLAME_BASE].answer;
+
+    if (base != NULL && !output_spares(path, base->source, error)) {
+        return false;
+    }
+    g_autoptr(FILE) file = output_create(path, side->answer->source, error);
+    if (file == NULL) {
+        return false;
+    }
+    render(file, flame);
+    if (!output_flush(file, path, error)) {
+        return false;
+    }
+    g_autofree char *summary = profile_describe(side->profile);
+    log_line("wrote %s; samples: %s", path, summary);
+    view_warn_of_silence(side->answer);
+    return true;
+}
+
+bool command_flame(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__STACKS, "comm");
+    g_auto(GStrv) arguments = NULL;
+    FlameOptions options = {.view = &view};
+    Comparison comparison = comparison_start(&view);
+    OptionGroup groups[] = {
+        {"Flame graph:", flags, set_option, &options}, comparison_options(&comparison), {0}};
+
+    view.selection.query->max_stacks = MAX_STACKS_DEFAULT;
+    if (!view_parse_flags(&view, &usage, groups, argc, argv, &arguments, error) ||
+        !comparison_finish(&comparison, arguments, error)) {
+        return false;
+    }
+    options.path = options.path ?: (options.is_json ? "-" : PATH_DEFAULT);
+    FlameRenderer *render = choose_renderer(&options, error);
+    FlameInput input = {.is_reversed = options.is_reversed};
+    Sides sides;
+
+    if (render == NULL ||
+        !(comparison.is_asked ? ask_for_two(&comparison, &sides, &input, error)
+                              : ask_for_one(&view, &sides.answers[SIDE_NEW], &input, error))) {
+        return false;
+    }
+    g_auto(Flame) flame = flame_merge(&input);
+    if (strcmp(options.path, "-") != 0) {
+        return write_file(options.path, render, &flame, error);
+    }
+    render(stdout, &flame);
+    return true;
+}

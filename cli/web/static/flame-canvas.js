@@ -1,0 +1,126 @@
+// The scrolling area of a flame graph, with its pointer, keys and tooltip.
+import { div, element, fill } from './dom.js';
+import { layOut, neighbour, ROW_HEIGHT } from './flame-layout.js';
+import { paint } from './flame-paint.js';
+import { describeBox } from './flame-words.js';
+
+/** @import { Scene } from './flame-paint.js' */
+/** @import { Box, FlameTree } from './flame-tree.js' */
+
+const TOOLTIP_GAP = 14;
+
+export class FlameCanvas {
+    #canvas = element('canvas');
+    #sheet = div('sheet', this.#canvas);
+    #tooltip = element('div', { className: 'tooltip', role: 'status', hidden: true });
+    #scene;
+    viewport = element(
+        'div',
+        {
+            className: 'viewport',
+            tabIndex: 0,
+            role: 'application',
+            ariaLabel: 'Flame graph. The arrows move, Enter zooms, and Escape shows all.',
+        },
+        this.#sheet,
+        this.#tooltip,
+    );
+
+    /**
+     * @param {FlameTree} tree
+     * @param {(box: Box) => void} onChoose
+     */
+    constructor(tree, onChoose) {
+        this.#scene = /** @type {Scene} */ ({ tree, rows: [], zoomed: tree.root, marked: null, matching: undefined });
+        this.#canvas.onpointermove = (event) => this.#mark(this.#boxAt(event), event.clientX, event.clientY);
+        this.#canvas.onpointerleave = this.viewport.onblur = () => this.#mark(null);
+        this.#canvas.onclick = (event) => onChoose(this.#boxAt(event) ?? this.#scene.zoomed);
+        this.viewport.onscroll = () => this.#paint();
+        this.viewport.onkeydown = (event) => {
+            const { marked, zoomed } = this.#scene;
+            if (event.key === 'Enter') {
+                onChoose(marked ?? zoomed);
+            } else if (event.key.startsWith('Arrow') && !event.altKey) {
+                event.preventDefault();
+                this.#moveTo(neighbour(this.#scene.rows, marked ?? zoomed, event.key) ?? marked ?? zoomed);
+            }
+        };
+        // The theme's change of colour is a transition, so no listener outlives the element.
+        this.#canvas.ontransitionend = () => this.#paint();
+        new ResizeObserver(() => this.#arrange()).observe(this.viewport);
+    }
+
+    /** @param {Pick<Scene, 'tree' | 'zoomed' | 'matching'>} parts */
+    show(parts) {
+        const hasMoved = parts.zoomed !== this.#scene.zoomed;
+
+        Object.assign(this.#scene, parts, hasMoved && { marked: null });
+        this.#tooltip.hidden ||= hasMoved;
+        this.#arrange();
+        if (hasMoved) {
+            this.#reveal(parts.zoomed.depth, 4);
+        }
+    }
+
+    #arrange() {
+        const scene = this.#scene;
+
+        if (this.viewport.clientWidth > 0) {
+            scene.rows = layOut(scene.tree, scene.zoomed, this.viewport.clientWidth);
+            this.#sheet.style.height = `${scene.rows.length * ROW_HEIGHT}px`;
+            this.#paint();
+        }
+    }
+
+    #paint() {
+        paint(this.#canvas, this.#scene, this.viewport);
+    }
+
+    /**
+     * Scrolls no further than is needed to see a row, and some below it.
+     * @param {number} depth
+     * @param {number} rowsBelow
+     */
+    #reveal(depth, rowsBelow) {
+        const { scrollTop, clientHeight } = this.viewport;
+        const least = (depth + 1 + rowsBelow) * ROW_HEIGHT - clientHeight;
+
+        this.viewport.scrollTop = Math.min(Math.max(scrollTop, least), depth * ROW_HEIGHT);
+    }
+
+    /** @param {MouseEvent} event */
+    #boxAt({ offsetX, offsetY }) {
+        const row = this.#scene.rows[Math.floor((offsetY + this.viewport.scrollTop) / ROW_HEIGHT)];
+        const place = row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+
+        return place && !place.crowd ? place.box : null;
+    }
+
+    /** @param {Box} box */
+    #moveTo(box) {
+        this.#reveal(box.depth, 0);
+        const { left, top } = this.#canvas.getBoundingClientRect();
+        const x = this.#scene.rows[box.depth]?.find((place) => place.box === box)?.x ?? 0;
+
+        this.#mark(box, left + x, top + (box.depth + 0.5) * ROW_HEIGHT - this.viewport.scrollTop);
+    }
+
+    /**
+     * Outlines a box, and shows its tooltip beside a point of the window.
+     * @param {Box | null} box
+     */
+    #mark(box, x = 0, y = 0) {
+        const tooltip = this.#tooltip;
+
+        if (box !== this.#scene.marked) {
+            this.#scene.marked = box;
+            fill(tooltip, ...(box ? describeBox(this.#scene.tree, box) : []));
+            this.#paint();
+        }
+        tooltip.hidden = !box;
+        const { offsetWidth: width, offsetHeight: height } = tooltip;
+        const left = Math.max(Math.min(x + TOOLTIP_GAP, innerWidth - width - TOOLTIP_GAP), 0);
+        const fitsBelow = y + TOOLTIP_GAP + height < innerHeight;
+        tooltip.style.translate = `${left}px ${fitsBelow ? y + TOOLTIP_GAP : y - TOOLTIP_GAP - height}px`;
+    }
+}

@@ -1,0 +1,118 @@
+// A flame graph with its controls, for `pfleet flame` and for the web UI. Its state is the URL's
+// keys "zoom", "search" and "reverse": the controls change those, and update() follows them.
+import { changeState, readState } from './address.js';
+import { button, div, element, fill } from './dom.js';
+import { FlameCanvas } from './flame-canvas.js';
+import { findMatches, matchAt } from './flame-search.js';
+import { ancestry, FlameTree } from './flame-tree.js';
+import { describeAmounts, legend } from './flame-words.js';
+
+/** @import { Matches } from './flame-search.js' */
+/** @import { Box } from './flame-tree.js' */
+
+export class FlameGraph {
+    #answer;
+    #tree;
+    /** @type {Box} */
+    #zoomed;
+    #canvas;
+    /** @type {Matches | undefined} */
+    #matches;
+    #searched = '';
+    #matchRank = -1;
+    #found = element('output', { className: 'found' });
+    #search = element('input', { type: 'search', placeholder: 'Search  ( / )', ariaLabel: 'Search' });
+    #reverse = button('Reverse', () => this.#turn(), { title: 'Start from the functions that ran (r)' });
+    #reset = button('Reset zoom', () => this.#zoom(this.#tree.root), { title: 'Show all (Escape)' });
+
+    /** @param {FlameAnswer} answer */
+    constructor(answer) {
+        this.#answer = answer;
+        this.#tree = new FlameTree(answer, this.#wantsReversed());
+        this.#zoomed = this.#tree.root;
+        this.#canvas = new FlameCanvas(this.#tree, (box) => this.#zoom(box));
+        this.#search.oninput = () => changeState({ search: this.#search.value }, { replace: true });
+        this.#search.onkeydown = ({ key, shiftKey }) => {
+            if (key === 'Enter' && this.#matches) {
+                this.#matchRank += shiftKey ? -1 : 1;
+                this.#zoom(matchAt(this.#tree, this.#matches, this.#matchRank));
+            }
+        };
+        const toolbar = div('toolbar', this.#search, this.#reverse, this.#reset, this.#found, legend(answer));
+        this.element = div('flame', toolbar, this.#canvas.viewport);
+        this.update();
+    }
+
+    update() {
+        const state = readState();
+        const path = state.getAll('zoom');
+
+        if (this.#wantsReversed() !== this.#tree.isReversed) {
+            this.#tree = new FlameTree(this.#answer, this.#wantsReversed());
+            this.#zoomed = this.#tree.root;
+        }
+        // Siblings may share a name, so a path that leads to the present box is not followed anew.
+        if (JSON.stringify(path) !== JSON.stringify(this.#pathTo(this.#zoomed))) {
+            this.#zoomed = this.#tree.follow(path);
+        }
+        this.#find(state.get('search') ?? '');
+        this.#reverse.ariaPressed = String(this.#tree.isReversed);
+        this.#reset.disabled = this.#zoomed === this.#tree.root;
+        this.#canvas.show({ tree: this.#tree, zoomed: this.#zoomed, matching: this.#matches?.frames });
+    }
+
+    /** @param {KeyboardEvent} event any that the page gets */
+    press(event) {
+        const actions = new Map([
+            ['/', () => this.#search.select()],
+            ['r', () => this.#turn()],
+            ['Escape', () => this.#zoom(this.#tree.root)],
+        ]);
+        const isTyping = event.target instanceof Element && event.target.matches('input, select');
+        const action = actions.get(event.key);
+
+        if (action && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey) {
+            event.preventDefault();
+            action();
+        }
+    }
+
+    #wantsReversed() {
+        return readState().has('reverse') !== this.#answer.reversed;
+    }
+
+    #turn() {
+        changeState({ reverse: readState().has('reverse') ? null : '1', zoom: null });
+    }
+
+    /** @param {Box} box */
+    #pathTo(box) {
+        return ancestry(box)
+            .slice(1)
+            .map((step) => this.#tree.name(step));
+    }
+
+    /** @param {Box} box */
+    #zoom(box) {
+        this.#zoomed = box;
+        changeState({ zoom: this.#pathTo(box) });
+    }
+
+    /** @param {string} text */
+    #find(text) {
+        if (text === this.#searched) {
+            return;
+        }
+        this.#search.value = this.#searched = text;
+        this.#matchRank = -1;
+        this.#matches = undefined;
+        try {
+            this.#matches = text ? findMatches(this.#tree, text) : undefined;
+        } catch (error) {
+            fill(this.#found, /** @type {SyntaxError} */ (error).message);
+            return;
+        }
+        const amounts = this.#matches?.nodes.length ? describeAmounts(this.#tree, this.#matches) : 'nothing';
+        fill(this.#found, text && `Matched: ${amounts}`);
+    }
+}

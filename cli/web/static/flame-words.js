@@ -1,0 +1,50 @@
+// What a flame graph says in words: its legend, its tooltips, and what a search found.
+import { div, element, span } from './dom.js';
+import { CODE_KINDS } from './flame-paint.js';
+import { formatAmount, formatChange, formatPercent } from './format.js';
+
+/** @import { Box, FlameTree } from './flame-tree.js' */
+/** @typedef {{now: number, base: number}} Amounts */
+
+/** @param {FlameAnswer} answer */
+export function legend(answer) {
+    const item = (/** @type {string} */ colour, /** @type {string} */ text) => span('', span(`swatch ${colour}`), text);
+
+    return answer.base
+        ? div('legend', item('less', 'gone or less'), item('plain', 'unchanged'), item('more', 'more or new'))
+        : div('legend', ...CODE_KINDS.map((kind) => item(kind, kind === 'jit' ? 'JIT' : kind)));
+}
+
+/**
+ * "0.600 cores, 30.00%", or "0.300 → 0.600 cores per host, ×2.00"
+ * @param {FlameTree} tree
+ * @param {Amounts} amounts
+ */
+export function describeAmounts({ answer, root }, { now, base }) {
+    const amount = formatAmount(now, answer.measure);
+
+    if (!answer.base) {
+        return `${amount}, ${formatPercent((100 * now) / (root.now || 1))}`;
+    }
+    const before = formatAmount(base, answer.measure).replace(` ${answer.measure}`, '');
+    return [`${before} → ${amount}`, formatChange(base, now)].filter(Boolean).join(', ');
+}
+
+/**
+ * @param {FlameTree} tree
+ * @param {Box} box
+ */
+export function describeBox(tree, box) {
+    const { dso, kind } = tree.answer.frames;
+    const origin = [dso[box.frame], CODE_KINDS.includes(kind[box.frame]) && kind[box.frame]];
+    const line = (/** @type {string} */ name, /** @type {Amounts} */ amounts) =>
+        div('amount', span('faint', name), ' ', describeAmounts(tree, amounts));
+    const [node] = box.nodes;
+
+    return [
+        element('strong', {}, tree.name(box)),
+        div('faint', origin.filter(Boolean).join(' · ')),
+        line('Total', box),
+        !tree.isReversed && line('Self', { now: tree.now.self[node], base: tree.base.self[node] }),
+    ];
+}
