@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(bats curl iproute2 jq linux-perf procps sqlite3 tmux xz-utils zsh)
+packages=(bats curl iproute2 jq libxml2-utils linux-perf procps sqlite3 tmux xz-utils zsh)
 suites=(tests/e2e)
 build=build
 options=(-DPFLEET_TESTS=ON)
@@ -21,7 +21,7 @@ case ${1:-} in
     options+=(-DCMAKE_C_COMPILER=clang -DPFLEET_SANITIZE=ON)
     ;;
 --full)
-    packages+=(clang default-jdk-headless dwz golang-go lame lld nodejs rustc)
+    packages+=(chromium clang default-jdk-headless dwz golang-go lame lld nodejs rustc)
     packages+=(ansible-core debootstrap e2fsprogs qemu-system-x86 systemd-container)
     suites+=(tests/e2e/full)
     ;;

@@ -19,7 +19,7 @@ typedef struct {
 typedef void FlameRenderer(FILE *file, const Flame *flame);
 
 #define PATH_DEFAULT "flame.html"
-#define MAX_STACKS_DEFAULT 50000
+#define MAX_STACKS_DEFAULT 100000
 
 enum {
     OPTION_JSON = OPTION_LONG_ONLY,
@@ -41,7 +41,8 @@ static const Usage usage = {
 
 static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "FILE.html, FILE.svg, or - (default: " PATH_DEFAULT ")"},
-    {"reverse", OPTION_REVERSE, NULL, 0, "Start from the functions that ran, and go to their callers"},
+    {"reverse", OPTION_REVERSE, NULL, 0,
+     "Start from the functions that ran, and go to their callers"},
     {"root", OPTION_ROOT, "KEYS", 0, "Start stacks with these, or 'none' (default: comm)"},
     {"max-stacks", OPTION_MAX_STACKS, "N", 0,
      "Past N stacks, merge the lightest into [pruned] frames (default: " G_STRINGIFY(

@@ -26,7 +26,8 @@ static void add_side(Flame *flame, int side)
         const Pfleet__Frame *frame = tree->frames[i];
         g_autofree char *name = frame_name(frame);
 
-        frames[i + 1] = name[0] != '\0' ? add_frame(flame, name, frame->dso, frame->kind) : NO_FRAME;
+        frames[i + 1] =
+            name[0] != '\0' ? add_frame(flame, name, frame->dso, frame->kind) : NO_FRAME;
     }
     for (size_t i = 0; i < tree->n_parent; i++) {
         uint32_t parent = nodes[tree->parent[i]];

@@ -36,7 +36,10 @@ static const Swatch kinds[] = {
 };
 
 static const Swatch changes[] = {
-    {"gone", LESS}, {"unchanged", GREY}, {"new", MORE}, {0},
+    {"gone", LESS},
+    {"unchanged", GREY},
+    {"new", MORE},
+    {0},
 };
 
 typedef struct {
@@ -125,10 +128,9 @@ static void describe_side(GPtrArray *lines, const char *heading, const FlameSide
     g_autofree char *hosts = answer_describe_hosts(side->answer, NULL);
     g_autofree char *samples = profile_describe(side->profile);
 
-    g_ptr_array_add(lines,
-                    g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->answer->source,
-                                    moment_format_range(reply->since_ns, reply->until_ns).text,
-                                    hosts));
+    g_ptr_array_add(
+        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->answer->source,
+                               moment_format_range(reply->since_ns, reply->until_ns).text, hosts));
     g_ptr_array_add(lines, g_strconcat("Samples: ", samples, NULL));
 }
 
@@ -137,12 +139,11 @@ static GPtrArray *describe_graph(const Flame *flame)
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     bool is_differential = flame_is_differential(flame);
 
-    g_ptr_array_add(lines, g_strdup_printf("%s of %s%s, in %s",
-                                           is_differential ? "Differential flame graph"
-                                                           : "Flame graph",
-                                           flame->input.sides[FLAME_NEW].profile->event,
-                                           flame->input.is_reversed ? ", reversed" : "",
-                                           flame->input.measure));
+    g_ptr_array_add(
+        lines, g_strdup_printf("%s of %s%s, in %s",
+                               is_differential ? "Differential flame graph" : "Flame graph",
+                               flame->input.sides[FLAME_NEW].profile->event,
+                               flame->input.is_reversed ? ", reversed" : "", flame->input.measure));
     if (is_differential) {
         describe_side(lines, "Base", &flame->input.sides[FLAME_BASE]);
     }

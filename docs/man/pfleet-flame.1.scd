@@ -40,7 +40,7 @@ has *--at*, *--window* and the *--base-* selectors.
 	is unknown. The default is comm; *none* gives no such frames.
 
 *--max-stacks* _N_
-	Keep at most _N_ stacks of each side; the default is 50,000. Past that, the
+	Keep at most _N_ stacks of each side; the default is 100,000. Past that, the
 	lightest subtrees merge into frames named [pruned], and a notice says so. The
 	total stays exact.
 

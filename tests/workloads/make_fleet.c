@@ -181,6 +181,38 @@ static void make_hostile(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+// Every kind of name, as markup that would run if it were not kept as text.
+static void make_markup(GPtrArray *batches, int64_t start_ns)
+{
+    char *labels[] = {"team=<img src=x onerror=alert(1)>", NULL};
+    HostFacts host = {"web1", labels, "<b>6.1</b>", "<i>it's</i>"};
+    BatchBuilder *batch = batch_builder_new(&host, start_ns, WINDOW_NS);
+    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &(TaskFacts){1, 1, "<!--"}, 0);
+
+    g_ptr_array_add(batches, batch);
+    sample(clock, NS_PER_SECOND,
+           STACK(USER_FUNCTION("]]>&amp;\xef\xbf\xbf", "</script><script>alert('1')</script>")));
+}
+
+// A minute in, the shop goes from 0.5 to 0.9 cores: Cart::total doubles, tcp_sendmsg goes, and
+// log_debug comes.
+static void make_deploy(GPtrArray *batches, int64_t start_ns)
+{
+    for (int64_t at_ns = 0; at_ns < 2 * NS_PER_MINUTE; at_ns += WINDOW_NS) {
+        BatchBuilder *batch = start_batch(batches, "web1", start_ns + at_ns);
+        Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0);
+
+        sample(clock, 2 * NS_PER_SECOND, STACK(&shop_main, &ssl_read));
+        if (at_ns < NS_PER_MINUTE) {
+            sample(clock, 2 * NS_PER_SECOND, STACK(&shop_main, &cart_total));
+            sample(clock, NS_PER_SECOND, STACK(&shop_main, &tcp_send));
+        } else {
+            sample(clock, 4 * NS_PER_SECOND, STACK(&shop_main, &cart_total));
+            sample(clock, 3 * NS_PER_SECOND, STACK(&shop_main, USER_FUNCTION("shop", "log_debug")));
+        }
+    }
+}
+
 // One stack that weighs 3 * (2^63 + 1).
 static void make_heavy(GPtrArray *batches, int64_t start_ns)
 {
@@ -231,8 +263,9 @@ static const struct {
     const char *name;
     void (*make)(GPtrArray *batches, int64_t start_ns);
 } scenes[] = {
-    {"fleet", make_fleet}, {"silent", make_silent}, {"hostile", make_hostile},
-    {"heavy", make_heavy}, {"large", make_large},   {"wide", make_wide},
+    {"fleet", make_fleet},   {"silent", make_silent}, {"hostile", make_hostile},
+    {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
+    {"markup", make_markup}, {"deploy", make_deploy},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)
@@ -263,6 +296,7 @@ int main(int argc, char **argv)
             return write_batches(argv[2], batches, &error) ? 0 : error_report(error);
         }
     }
-    fputs("usage: make_fleet fleet|silent|hostile|heavy|large|wide FILE START\n", stderr);
+    fputs("usage: make_fleet fleet|silent|hostile|heavy|large|wide|markup|deploy FILE START\n",
+          stderr);
     return 2;
 }

@@ -8,12 +8,17 @@ import { describeBox } from './flame-words.js';
 /** @import { Box, FlameTree } from './flame-tree.js' */
 
 const TOOLTIP_GAP = 14;
+const darkScheme = matchMedia('(prefers-color-scheme: dark)'); // a page has one graph at a time
 
 export class FlameCanvas {
     #canvas = element('canvas');
-    #sheet = div('sheet', this.#canvas);
+    #outline = element('div', { className: 'outline', hidden: true });
+    #sheet = div('sheet', this.#canvas, this.#outline);
     #tooltip = element('div', { className: 'tooltip', role: 'status', hidden: true });
+    /** @type {Scene} */
     #scene;
+    /** @type {Box | null} */
+    #marked = null;
     viewport = element(
         'div',
         {
@@ -31,22 +36,21 @@ export class FlameCanvas {
      * @param {(box: Box) => void} onChoose
      */
     constructor(tree, onChoose) {
-        this.#scene = /** @type {Scene} */ ({ tree, rows: [], zoomed: tree.root, marked: null, matching: undefined });
+        this.#scene = { tree, rows: [], zoomed: tree.root, matching: undefined };
         this.#canvas.onpointermove = (event) => this.#mark(this.#boxAt(event), event.clientX, event.clientY);
         this.#canvas.onpointerleave = this.viewport.onblur = () => this.#mark(null);
         this.#canvas.onclick = (event) => onChoose(this.#boxAt(event) ?? this.#scene.zoomed);
         this.viewport.onscroll = () => this.#paint();
         this.viewport.onkeydown = (event) => {
-            const { marked, zoomed } = this.#scene;
+            const box = this.#marked ?? this.#scene.zoomed;
             if (event.key === 'Enter') {
-                onChoose(marked ?? zoomed);
+                onChoose(box);
             } else if (event.key.startsWith('Arrow') && !event.altKey) {
                 event.preventDefault();
-                this.#moveTo(neighbour(this.#scene.rows, marked ?? zoomed, event.key) ?? marked ?? zoomed);
+                this.#moveTo(neighbour(this.#scene.rows, box, event.key) ?? box);
             }
         };
-        // The theme's change of colour is a transition, so no listener outlives the element.
-        this.#canvas.ontransitionend = () => this.#paint();
+        darkScheme.onchange = () => this.#paint();
         new ResizeObserver(() => this.#arrange()).observe(this.viewport);
     }
 
@@ -54,8 +58,7 @@ export class FlameCanvas {
     show(parts) {
         const hasMoved = parts.zoomed !== this.#scene.zoomed;
 
-        Object.assign(this.#scene, parts, hasMoved && { marked: null });
-        this.#tooltip.hidden ||= hasMoved;
+        Object.assign(this.#scene, parts);
         this.#arrange();
         if (hasMoved) {
             this.#reveal(parts.zoomed.depth, 4);
@@ -68,6 +71,7 @@ export class FlameCanvas {
         if (this.viewport.clientWidth > 0) {
             scene.rows = layOut(scene.tree, scene.zoomed, this.viewport.clientWidth);
             this.#sheet.style.height = `${scene.rows.length * ROW_HEIGHT}px`;
+            this.#mark(null);
             this.#paint();
         }
     }
@@ -97,10 +101,15 @@ export class FlameCanvas {
     }
 
     /** @param {Box} box */
+    #placeOf(box) {
+        return this.#scene.rows[box.depth]?.find((place) => place.box === box);
+    }
+
+    /** @param {Box} box */
     #moveTo(box) {
         this.#reveal(box.depth, 0);
         const { left, top } = this.#canvas.getBoundingClientRect();
-        const x = this.#scene.rows[box.depth]?.find((place) => place.box === box)?.x ?? 0;
+        const x = this.#placeOf(box)?.x ?? 0;
 
         this.#mark(box, left + x, top + (box.depth + 0.5) * ROW_HEIGHT - this.viewport.scrollTop);
     }
@@ -111,13 +120,16 @@ export class FlameCanvas {
      */
     #mark(box, x = 0, y = 0) {
         const tooltip = this.#tooltip;
+        const place = box && this.#placeOf(box);
 
-        if (box !== this.#scene.marked) {
-            this.#scene.marked = box;
-            fill(tooltip, ...(box ? describeBox(this.#scene.tree, box) : []));
-            this.#paint();
+        this.#marked = box;
+        tooltip.hidden = this.#outline.hidden = !place;
+        if (!place) {
+            return;
         }
-        tooltip.hidden = !box;
+        this.#outline.style.translate = `${place.x}px ${box.depth * ROW_HEIGHT}px`;
+        this.#outline.style.width = `${place.width}px`;
+        fill(tooltip, ...describeBox(this.#scene.tree, box));
         const { offsetWidth: width, offsetHeight: height } = tooltip;
         const left = Math.max(Math.min(x + TOOLTIP_GAP, innerWidth - width - TOOLTIP_GAP), 0);
         const fitsBelow = y + TOOLTIP_GAP + height < innerHeight;

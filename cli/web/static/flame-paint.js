@@ -9,7 +9,6 @@ import { ROW_HEIGHT } from './flame-layout.js';
  * @property {FlameTree} tree
  * @property {Place[][]} rows
  * @property {Box} zoomed
- * @property {Box | null} marked
  * @property {boolean[] | undefined} matching by frame, during a search
  */
 
@@ -96,7 +95,7 @@ function paintLabel(context, name, { box, x, width }, letterWidth) {
  * @param {Palette} palette
  * @param {Place[]} places
  */
-function paintPlaces(context, { tree, zoomed, marked, matching }, palette, places) {
+function paintPlaces(context, { tree, zoomed, matching }, palette, places) {
     const letterWidth = context.measureText('m').width;
 
     for (const place of places) {
@@ -113,9 +112,6 @@ function paintPlaces(context, { tree, zoomed, marked, matching }, palette, place
         if (!crowd && width >= LETTERS_MIN * letterWidth + 2 * LABEL_PADDING) {
             context.fillStyle = palette.ink;
             paintLabel(context, tree.name(box), place, letterWidth);
-        }
-        if (box === marked) {
-            context.strokeRect(x + 0.75, y + 0.75, Math.max(width - 2.5, 0), ROW_HEIGHT - 2.5);
         }
     }
 }
@@ -136,6 +132,7 @@ export function paint(canvas, scene, { clientWidth, clientHeight, scrollTop }) {
     canvas.style.height = `${clientHeight}px`;
     context.scale(devicePixelRatio, devicePixelRatio);
     context.translate(0, -scrollTop);
-    Object.assign(context, { font: palette.font, textBaseline: 'middle', strokeStyle: palette.ink, lineWidth: 1.5 });
+    context.font = palette.font;
+    context.textBaseline = 'middle';
     paintPlaces(context, scene, palette, rows.flat());
 }
