@@ -270,9 +270,9 @@ static bool check_common_event(const Sides *sides, GError **error)
         }
     }
     if (base->n_profiles == 0 || reply->n_profiles == 0) {
-        return fail(error, ERROR_FAILED, "a side has no samples\nhint: see `pfleet report`");
+        return fail(error, ERROR_NO_DATA, "a side has no samples\nhint: see `pfleet report`");
     }
-    return fail(error, ERROR_FAILED,
+    return fail(error, ERROR_NO_DATA,
                 "the sides have no event in common: the base has '%s' in %s, the new side '%s' in "
                 "%s\nhint: events of one unit can be compared with -e NAME --base-event NAME",
                 base->profiles[0]->event, base->profiles[0]->unit, reply->profiles[0]->event,

@@ -34,6 +34,8 @@ block_source() {
             "$(pfleet stat "$source" "${range[@]}" -e ipc --json)"
         assert_equal "$(get "/api/diff?$query&host=web1&base-host=db1")" \
             "$(pfleet diff "$source" "${range[@]}" --host web1 --base-host db1 --json)"
+        assert_equal "$(get "/api/flame?$query&reverse&root=none&max-stacks=3")" \
+            "$(pfleet flame "$source" "${range[@]}" --reverse --root none --max-stacks 3 --json)"
         assert_equal "$(get "/api/outliers?$query")" \
             "$(pfleet outliers "$source" "${range[@]}" --json)"
         assert_equal "$(get "/api/hosts?$query&label=service%3Ddb" | jq -c '[.hosts[].host]')" '["db1"]'
