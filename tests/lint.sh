@@ -16,7 +16,7 @@ tests/browser/node_modules/.bin/tsc --project tests/browser
 files '*.js' | xargs -0 tests/browser/node_modules/.bin/eslint --config tests/browser/eslint.config.js --max-warnings 0
 
 cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
-cmake --build build-lint --target generated/proto/pfleet.pb-c.h generated/cli/web/assets.inc
+cmake --build build-lint --target generated/proto/{pfleet,pprof}.pb-c.h generated/cli/web/assets.inc
 files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build-lint --quiet 2>&1 |
     sed '/warnings\? generated\.$/d'
 files '*.cc' | xargs -0 -I{} clang-tidy --quiet {} -- -std=c++17 2>&1 | sed '/warnings\? generated\.$/d'

@@ -111,26 +111,43 @@ static Reader *choose_text_reader(const char *text)
     return lead > 0 ? read_perf_script : read_folded;
 }
 
+static bool read_text(Reading *reading, const char *start, GError **error)
+{
+    size_t mark_size = g_str_has_prefix(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+    if (strchr(start, '\r') != NULL && strchr(start, '\n') == NULL) {
+        return fail(error, ERROR_INVALID,
+                    "its lines end in bare carriage returns\n"
+                    "hint: tr '\\r' '\\n' <FILE | pfleet import -");
+    }
+    input_skip(reading->input, mark_size);
+    return choose_text_reader(start + mark_size)(reading, error);
+}
+
+static bool read_signed(Reading *reading, const Signature *signature, GError **error)
+{
+    if (signature->read == NULL) {
+        return fail(error, ERROR_INVALID, "%s", signature->refusal);
+    }
+    return reading->path != NULL && input_is_plain_file(reading->input)
+               ? signature->read(reading, error)
+               : read_copy(reading, signature->read, error);
+}
+
 static bool read_content(Reading *reading, GError **error)
 {
     size_t size = 0;
     const char *start = input_peek(reading->input, SNIFFED_SIZE, &size);
 
-    for (const Signature *known = signatures; known < signatures + G_N_ELEMENTS(signatures);
-         known++) {
-        if (g_str_has_prefix(start, known->magic)) {
-            return known->read == NULL ? fail(error, ERROR_INVALID, "%s", known->refusal)
-                   : reading->path != NULL && input_is_plain_file(reading->input)
-                       ? known->read(reading, error)
-                       : read_copy(reading, known->read, error);
+    if (!input_check(reading->input, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++) {
+        if (g_str_has_prefix(start, signatures[i].magic)) {
+            return read_signed(reading, &signatures[i], error);
         }
     }
-    if (is_binary(start, size)) {
-        return read_pprof(reading, error);
-    }
-    size_t mark_size = g_str_has_prefix(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    input_skip(reading->input, mark_size);
-    return choose_text_reader(start + mark_size)(reading, error);
+    return is_binary(start, size) ? read_pprof(reading, error) : read_text(reading, start, error);
 }
 
 static bool check_lines(Reading *reading, GError **error)
@@ -194,7 +211,7 @@ static bool read_file(Reading *reading, GError **error)
         return error_hint(error, "check the path and its permissions");
     }
     g_autoptr(Input) input = reading->input = input_new(fd, &reading->import->percent);
-    g_autoptr(Assembler) assembler = reading->assembler =
+    G_GNUC_UNUSED g_autoptr(Assembler) assembler = reading->assembler =
         assembler_new(reading->import->stage, &reading->import->options);
 
     return read_content(reading, error) && input_check(input, error) &&

@@ -146,7 +146,8 @@ static void name_frames(const PerfChain *chain, FunctionFacts *frames)
 void perf_chain_finish(PerfChain *chain, Sample *sample)
 {
     drop_cut_links(chain);
-    if (chain->reading->leaves != NULL) {
+    // A bad line may have been a header, after which the leaves would be out of step.
+    if (chain->reading->leaves != NULL && chain->reading->bad_lines == 0) {
         mend_leaf(chain, chain->reading->leaves);
     }
     FunctionFacts *frames = (void *)g_array_set_size(chain->frames, chain->links->len)->data;

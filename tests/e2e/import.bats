@@ -134,6 +134,7 @@ END
     printf 'Minutes of 3 March 2026\nPresent: 12\n' >prose
     printf '{"nodes": []}\n' >json
     iconv -t UTF-16 "$FOLDED" >utf16
+    tr '\n' '\r' <"$FOLDED" >returns
     gzip <"$PERF" | head -c 200 >cut.gz
     xz <"$FOLDED" >packed.xz
     head -c 100 /dev/zero >zeros
@@ -149,6 +150,7 @@ prose|it is not a profile
 json|it is not a profile
 zeros|it is not a profile
 utf16|it is UTF-16 text
+returns|its lines end in bare carriage returns
 cut.gz|its gzip data is cut short
 packed.xz|it is packed with xz
 empty|it has no samples
