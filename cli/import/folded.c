@@ -110,12 +110,23 @@ static void split_frames(char *stack, GArray *frames)
     }
 }
 
+// Blanks before the weight are padding, unless they are all the name that the leaf has.
+static char *cut_stack(char *line, size_t length)
+{
+    size_t end = length;
+
+    while (end > 0 && g_ascii_isspace(line[end - 1])) {
+        end--;
+    }
+    line[end > 0 && line[end - 1] == ';' ? length : end] = '\0';
+    return g_strchug(line);
+}
+
 static bool add_line(Folded *folded, char *line, const char *weight, GError **error)
 {
     Sample sample = {.unit = "count"};
+    char *stack = cut_stack(line, (size_t)(weight - line) - 1);
 
-    line[weight - line - 1] = '\0';
-    char *stack = g_strstrip(line);
     folded->reading->good_lines++;
     folded->two_weight_lines += is_folded_line(stack);
     folded->prose_lines += strpbrk(stack, " \t") != NULL;

@@ -71,6 +71,17 @@ assert_short_lives_are_noticed() {
     assert_fails 1 "have expired" pfleet report "${range[@]}" --sort pid
 }
 
+assert_rolled_up_stacks_move() {
+    local expected
+    expected=$(pfleet export --since 30d | sort)
+
+    assert_contains "$(pfleet export --since 30d --format pprof -o old.pb.gz 2>&1)" 'lines and build ids are left out'
+    pfleet import -o exported.db old.pb.gz
+    pfleet import -o moved.db state/fleet.db
+    assert_equal "$(pfleet export -i exported.db | sort)" "$expected"
+    assert_equal "$(pfleet export -i moved.db | sort)" "$expected"
+}
+
 @test "roll-ups change no answer, also across kill -9, and expiry is told of" {
     serve
     send_history web1 20 60 1000 8
@@ -92,6 +103,7 @@ assert_short_lives_are_noticed() {
     assert_equal "$(grep -c 'putting off' state.log)" 0
 
     assert_short_lives_are_noticed
+    assert_rolled_up_stacks_move
 
     pfleet delete --host 'web[2]' --yes
     assert_equal "$(pfleet export --since 30d --root host | sort)" "$(grep -E '^(web1|db1);' <<<"$before")"
