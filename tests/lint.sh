@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy, shellcheck, tsc and eslint on all code, tests too.
+# Runs clang-format, clang-tidy, shellcheck, prettier, tsc and eslint on all code, tests too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,8 +12,11 @@ files() {
 
 files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet} | xargs -0 shellcheck --external-sources
-tests/browser/node_modules/.bin/tsc --project tests/browser
-files '*.js' | xargs -0 tests/browser/node_modules/.bin/eslint --config tests/browser/eslint.config.js --max-warnings 0
+
+PATH=$PWD/tests/browser/node_modules/.bin:$PATH
+files '*.js' '*.ts' | xargs -0 prettier --config tests/browser/prettier.json --check --log-level warn
+tsc --project tests/browser
+files '*.js' | xargs -0 eslint --config tests/browser/eslint.config.js --max-warnings 0
 
 cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
 cmake --build build-lint --target generated/proto/{pfleet,pprof}.pb-c.h generated/cli/web/assets.inc

@@ -14,7 +14,7 @@ interface Profile {
     unit: string;
     samples: number;
     period: number;
-    cores?: number;
+    cores: number | null;
     lost: number;
     truncated: number;
 }
@@ -30,4 +30,108 @@ interface FlameAnswer extends FlameSide {
     reversed: boolean;
     frames: { name: string[]; dso: (string | null)[]; kind: string[] };
     nodes: { parent: number[]; frame: number[] };
+}
+
+// A row has a member for each of its sort keys.
+interface Keyed {
+    host?: string | null;
+    time?: string;
+}
+
+interface ReportRow extends Keyed {
+    samples: number;
+    period: number;
+    percent: number;
+    children_percent?: number;
+    cores: number | null;
+}
+
+interface ReportProfile extends Profile {
+    rows: ReportRow[];
+}
+
+interface ReportAnswer extends Answer {
+    events: ReportProfile[];
+}
+
+interface DiffRow extends Keyed {
+    base: number;
+    new: number;
+    ratio: number | null;
+    significant: boolean;
+}
+
+interface DiffTable {
+    event: string;
+    unit: string;
+    total: DiffRow;
+    rows: DiffRow[];
+}
+
+interface DiffAnswer extends Answer {
+    base: Answer;
+    basis: 'rate' | 'total';
+    events: DiffTable[];
+}
+
+interface CounterRow extends Keyed {
+    status: string;
+    value: number | null;
+    enabled_ns: number | null;
+    running_ns: number | null;
+    per_second?: number | null;
+    percent?: number | null;
+}
+
+interface Counter {
+    event: string;
+    unit: string | null;
+    total: number | null;
+    estimated: boolean;
+    unsupported_hosts: string[];
+    rows: CounterRow[];
+}
+
+interface StatAnswer extends Answer {
+    events: Counter[];
+}
+
+interface OutlierRow extends Keyed {
+    percent: number;
+    peer_percent: number;
+}
+
+interface Outlier {
+    host: string;
+    score: number;
+    group: string;
+    cores: number | null;
+    peer_cores: number | null;
+    differences: { key: string; exe?: string; value: string | null; peer_value: string }[];
+    rows: OutlierRow[];
+}
+
+interface OutliersAnswer extends Answer {
+    groups: { group: string; size: number; judged: boolean }[];
+    outliers: Outlier[];
+}
+
+interface HostRow {
+    host: string;
+    status: string;
+    last_seen: string;
+    labels: Record<string, string | null>;
+    version: string | null;
+    lost_samples: number;
+    dropped_batches: number;
+    clock_offset_ns: number;
+    shared_name: boolean;
+    interval_ns: number | null;
+    kernel: string | null;
+    cpu_model: string | null;
+    cpu_count: number | null;
+}
+
+interface HostsAnswer extends Answer {
+    hosts: HostRow[];
 }

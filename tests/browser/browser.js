@@ -9,8 +9,15 @@ const ROW_HEIGHT = 20;
 
 export function launch() {
     return chromium.launch({
-        executablePath: execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim(),
-        args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
+        executablePath: execFileSync('sh', ['-c', 'command -v chromium'], {
+            encoding: 'utf8',
+        }).trim(),
+        args: [
+            '--disable-gpu',
+            '--disable-quic',
+            '--disable-background-networking',
+            '--disable-component-update',
+        ],
     });
 }
 
@@ -26,11 +33,21 @@ export async function runScenario(scenarios) {
     const faults = [];
 
     try {
-        const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, timezoneId: 'UTC' });
+        const page = await browser.newPage({
+            viewport: { width: 1200, height: 800 },
+            timezoneId: 'UTC',
+        });
+        page.setDefaultTimeout(Number(process.env.WAIT_SECONDS ?? 30) * 1000);
         page.on('pageerror', (error) => faults.push(error.message));
         page.on('dialog', (dialog) => faults.push(`dialog: ${dialog.message()}`));
-        page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
-        page.on('request', (sent) => new URL(sent.url()).host !== new URL(url).host && faults.push(sent.url()));
+        page.on(
+            'console',
+            (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()),
+        );
+        page.on(
+            'request',
+            (sent) => new URL(sent.url()).host !== new URL(url).host && faults.push(sent.url()),
+        );
         await page.goto(url);
         await scenarios[name](page);
     } finally {
@@ -49,7 +66,9 @@ export async function sees(page, selector, text) {
     try {
         await page.locator(selector, { hasText: text }).first().waitFor();
     } catch {
-        assert.fail(`expected ${text} in ${selector}: ${await page.locator(selector).allTextContents()}`);
+        assert.fail(
+            `expected ${text} in ${selector}: ${await page.locator(selector).allTextContents()}`,
+        );
     }
 }
 
@@ -70,7 +89,9 @@ export async function flamePoint(page, depth, share) {
 
 /** @param {Page} page */
 export function nextFrame(page) {
-    return page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+    return page.evaluate(
+        () => new Promise((done) => requestAnimationFrame(() => setTimeout(done))),
+    );
 }
 
 /**

@@ -5,10 +5,9 @@ export default [
     {
         rules: {
             'no-undef': 'off', // tsc knows the globals
-            'curly': 'error',
-            'eqeqeq': 'error',
-            'max-len': ['error', 120],
-            'max-lines-per-function': ['error', 40],
+            curly: 'error',
+            eqeqeq: 'error',
+            'max-lines-per-function': ['error', 45],
             'no-eval': 'error',
             'no-shadow': 'error',
             'no-var': 'error',

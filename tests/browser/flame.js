@@ -13,7 +13,10 @@ import { flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js'
 async function colourAt(page, depth, share) {
     await nextFrame(page);
     const read = (/** @type {HTMLCanvasElement} */ canvas, /** @type {number[]} */ [x, y]) =>
-        [...(canvas.getContext('2d')?.getImageData(x * canvas.width, y, 1, 1).data ?? [])].slice(0, 3);
+        [...(canvas.getContext('2d')?.getImageData(x * canvas.width, y, 1, 1).data ?? [])].slice(
+            0,
+            3,
+        );
     return page.locator('canvas').evaluate(read, [share, depth * 20 + 1]);
 }
 
@@ -38,7 +41,11 @@ await runScenario({
         await page.waitForURL(/zoom=serve&zoom=Cart::total$/);
         await page.keyboard.press('Enter');
         await page.waitForURL(/truncated%5D&zoom=Cart::total$/);
-        for (const [text, found] of [['/^(ssl|tcp)/', '34.00%'], ['/(/', 'Invalid'], ['(', 'nothing']]) {
+        for (const [text, found] of [
+            ['/^(ssl|tcp)/', '34.00%'],
+            ['/(/', 'Invalid'],
+            ['(', 'nothing'],
+        ]) {
             await page.getByRole('searchbox').fill(text);
             await sees(page, '.found', found);
         }
@@ -65,8 +72,13 @@ await runScenario({
     },
 
     async colours(page) {
-        const [user, kernel, jit] = await Promise.all([0.7, 0.98, 0.05].map((share) => colourAt(page, 4, share)));
-        assert.deepEqual([user, jit, kernel].map((rgb) => rgb.indexOf(Math.max(...rgb))), [0, 1, 2]);
+        const [user, kernel, jit] = await Promise.all(
+            [0.7, 0.98, 0.05].map((share) => colourAt(page, 4, share)),
+        );
+        assert.deepEqual(
+            [user, jit, kernel].map((rgb) => rgb.indexOf(Math.max(...rgb))),
+            [0, 1, 2],
+        );
         await page.emulateMedia({ colorScheme: 'dark' });
         await nextFrame(page);
         assert.ok((await colourAt(page, 4, 0.7))[0] < user[0]);

@@ -37,7 +37,8 @@ export class FlameCanvas {
      */
     constructor(tree, onChoose) {
         this.#scene = { tree, rows: [], zoomed: tree.root, matching: undefined };
-        this.#canvas.onpointermove = (event) => this.#mark(this.#boxAt(event), event.clientX, event.clientY);
+        this.#canvas.onpointermove = (event) =>
+            this.#mark(this.#boxAt(event), event.clientX, event.clientY);
         this.#canvas.onpointerleave = this.viewport.onblur = () => this.#mark(null);
         this.#canvas.onclick = (event) => onChoose(this.#boxAt(event) ?? this.#scene.zoomed);
         this.viewport.onscroll = () => this.#paint();

@@ -21,9 +21,17 @@ export class FlameGraph {
     #searched = '';
     #matchRank = -1;
     #found = element('output', { className: 'found' });
-    #search = element('input', { type: 'search', placeholder: 'Search  ( / )', ariaLabel: 'Search' });
-    #reverse = button('Reverse', () => this.#turn(), { title: 'Start from the functions that ran (r)' });
-    #reset = button('Reset zoom', () => this.#zoom(this.#tree.root), { title: 'Show all (Escape)' });
+    #search = element('input', {
+        type: 'search',
+        placeholder: 'Search  ( / )',
+        ariaLabel: 'Search',
+    });
+    #reverse = button('Reverse', () => this.#turn(), {
+        title: 'Start from the functions that ran (r)',
+    });
+    #reset = button('Reset zoom', () => this.#zoom(this.#tree.root), {
+        title: 'Show all (Escape)',
+    });
 
     /** @param {FlameAnswer} answer */
     constructor(answer) {
@@ -38,7 +46,14 @@ export class FlameGraph {
                 this.#zoom(matchAt(this.#tree, this.#matches, this.#matchRank));
             }
         };
-        const toolbar = div('toolbar', this.#search, this.#reverse, this.#reset, this.#found, legend(answer));
+        const toolbar = div(
+            'toolbar',
+            this.#search,
+            this.#reverse,
+            this.#reset,
+            this.#found,
+            legend(answer),
+        );
         this.element = div('flame', toolbar, this.#canvas.viewport);
         this.update();
     }
@@ -58,7 +73,11 @@ export class FlameGraph {
         this.#find(state.get('search') ?? '');
         this.#reverse.ariaPressed = String(this.#tree.isReversed);
         this.#reset.disabled = this.#zoomed === this.#tree.root;
-        this.#canvas.show({ tree: this.#tree, zoomed: this.#zoomed, matching: this.#matches?.frames });
+        this.#canvas.show({
+            tree: this.#tree,
+            zoomed: this.#zoomed,
+            matching: this.#matches?.frames,
+        });
     }
 
     /** @param {KeyboardEvent} event any that the page gets */
@@ -112,7 +131,9 @@ export class FlameGraph {
             fill(this.#found, /** @type {SyntaxError} */ (error).message);
             return;
         }
-        const amounts = this.#matches?.nodes.length ? describeAmounts(this.#tree, this.#matches) : 'nothing';
+        const amounts = this.#matches?.nodes.length
+            ? describeAmounts(this.#tree, this.#matches)
+            : 'nothing';
         fill(this.#found, text && `Matched: ${amounts}`);
     }
 }

@@ -7,7 +7,9 @@ import { summarizeFlame } from './summary.js';
 /** @type {FlameAnswer} */
 const embedded = JSON.parse(byId('profile').textContent ?? '');
 const graph = new FlameGraph(embedded);
-const sources = [...new Set([embedded.base?.source ?? embedded.source, embedded.source])].join(' → ');
+const sources = [...new Set([embedded.base?.source ?? embedded.source, embedded.source])].join(
+    ' → ',
+);
 const heading = `${embedded.base ? 'Differential flame' : 'Flame'} graph of ${embedded.event}`;
 
 document.title = `${heading}: ${sources}`;

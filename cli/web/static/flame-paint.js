@@ -24,7 +24,8 @@ const CHANGE_STEPS = 20;
  * @param {number} steps
  */
 function gradient(from, to, steps) {
-    const channel = (/** @type {string} */ hex, /** @type {number} */ at) => parseInt(hex.slice(at, at + 2), 16);
+    const channel = (/** @type {string} */ hex, /** @type {number} */ at) =>
+        parseInt(hex.slice(at, at + 2), 16);
     return Array.from({ length: steps + 1 }, (_, step) => {
         const share = step / steps;
         return `rgb(${[1, 3, 5].map((at) => channel(from, at) * (1 - share) + channel(to, at) * share)})`;
@@ -44,7 +45,8 @@ function shadeOf(name) {
 function readPalette(canvas) {
     const style = getComputedStyle(canvas);
     const read = (/** @type {string} */ name) => style.getPropertyValue(`--flame-${name}`).trim();
-    const shades = (/** @type {string} */ kind) => gradient(read(kind), read(`${kind}-2`), SHADES - 1);
+    const shades = (/** @type {string} */ kind) =>
+        gradient(read(kind), read(`${kind}-2`), SHADES - 1);
 
     return {
         font: `${style.fontSize} ${style.fontFamily}`,
@@ -106,7 +108,8 @@ function paintPlaces(context, { tree, zoomed, matching }, palette, places) {
         const y = box.depth * ROW_HEIGHT;
 
         context.globalAlpha = isFaint ? 0.35 : 1;
-        context.fillStyle = isMatch && !tree.answer.base ? palette.match : colourOf(palette, tree.answer, boxes);
+        context.fillStyle =
+            isMatch && !tree.answer.base ? palette.match : colourOf(palette, tree.answer, boxes);
         context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
         context.globalAlpha = isFaint ? 0.7 : 1;
         if (!crowd && width >= LETTERS_MIN * letterWidth + 2 * LABEL_PADDING) {
@@ -125,7 +128,10 @@ function paintPlaces(context, { tree, zoomed, matching }, palette, places) {
 export function paint(canvas, scene, { clientWidth, clientHeight, scrollTop }) {
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
     const palette = readPalette(canvas);
-    const rows = scene.rows.slice(scrollTop / ROW_HEIGHT, (scrollTop + clientHeight) / ROW_HEIGHT + 1);
+    const rows = scene.rows.slice(
+        scrollTop / ROW_HEIGHT,
+        (scrollTop + clientHeight) / ROW_HEIGHT + 1,
+    );
 
     canvas.width = clientWidth * devicePixelRatio;
     canvas.height = clientHeight * devicePixelRatio;

@@ -100,7 +100,15 @@ export class FlameTree {
             }
             let child = children.get(frame);
             if (!child) {
-                child = { parent: box, frame, depth: box.depth + 1, now: 0, base: 0, nodes: [], ends: [] };
+                child = {
+                    parent: box,
+                    frame,
+                    depth: box.depth + 1,
+                    now: 0,
+                    base: 0,
+                    nodes: [],
+                    ends: [],
+                };
                 children.set(frame, child);
             }
             child.now += nows[end];
@@ -119,7 +127,11 @@ export class FlameTree {
         const { parent } = this.answer.nodes;
 
         if (!this.isReversed) {
-            for (let node = this.firstChild[box.nodes[0]]; node > 0; node = this.nextSibling[node]) {
+            for (
+                let node = this.firstChild[box.nodes[0]];
+                node > 0;
+                node = this.nextSibling[node]
+            ) {
                 visit(node, node);
             }
         } else if (box.parent) {

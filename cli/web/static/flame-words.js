@@ -8,10 +8,16 @@ import { formatAmount, formatChange, formatPercent } from './format.js';
 
 /** @param {FlameAnswer} answer */
 export function legend(answer) {
-    const item = (/** @type {string} */ colour, /** @type {string} */ text) => span('', span(`swatch ${colour}`), text);
+    const item = (/** @type {string} */ colour, /** @type {string} */ text) =>
+        span('', span(`swatch ${colour}`), text);
 
     return answer.base
-        ? div('legend', item('less', 'gone or less'), item('plain', 'unchanged'), item('more', 'more or new'))
+        ? div(
+              'legend',
+              item('less', 'gone or less'),
+              item('plain', 'unchanged'),
+              item('more', 'more or new'),
+          )
         : div('legend', ...CODE_KINDS.map((kind) => item(kind, kind === 'jit' ? 'JIT' : kind)));
 }
 

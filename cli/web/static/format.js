@@ -1,7 +1,10 @@
 // Numbers and times for people. Times are in the browser's zone.
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const precise = new Intl.NumberFormat('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+const precise = new Intl.NumberFormat('en', {
+    minimumSignificantDigits: 3,
+    maximumSignificantDigits: 3,
+});
 
 /** @param {number} count 966, 12.3K, 71.8B */
 export function formatCount(count) {

@@ -6,9 +6,10 @@ import { formatAmount, formatCount, formatNames, formatPercent, formatRange } fr
 function describeProfile({ event, samples, cores, lost, truncated }) {
     return [
         span('', `${formatCount(samples)} samples of ${event}`),
-        cores !== undefined && span('', formatAmount(cores, 'cores')),
+        cores !== null && span('', formatAmount(cores, 'cores')),
         lost > 0 && span('warn', `${formatCount(lost)} lost`),
-        truncated > 0 && span('', `${formatPercent((100 * truncated) / samples)} of stacks truncated`),
+        truncated > 0 &&
+            span('', `${formatPercent((100 * truncated) / samples)} of stacks truncated`),
     ];
 }
 

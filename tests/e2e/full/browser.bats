@@ -2,6 +2,7 @@
 # Flame graphs and the web UI in headless Chromium. The scenarios are in tests/browser.
 
 load ../helpers
+load ../web
 
 START=1700000040
 
@@ -14,6 +15,13 @@ on_page() {
     make_fleet "$2" pfleet.db "$START"
     pfleet flame "${@:3}"
     node "$PFLEET_ROOT/tests/browser/flame.js" "$1" "file://$(echo "$PWD"/flame.*)"
+}
+
+# in_ui SCENARIO [SCENE]: without a scene, the test has made pfleet.db.
+in_ui() {
+    (($# == 1)) || make_fleet "$2" pfleet.db "$START"
+    start_web -i pfleet.db
+    node "$PFLEET_ROOT/tests/browser/web.js" "$1" "$URL"
 }
 
 @test "flame: a click zooms, and the URL keeps it" {
@@ -50,4 +58,44 @@ on_page() {
 
 @test "flame: a script tag stays text in the picture" {
     on_page picture markup -o flame.svg
+}
+
+@test "web: a range is dragged out of the timeline, and Back and Forward follow it" {
+    in_ui range deploy
+}
+
+@test "web: a range is compared with the one before, or with another" {
+    in_ui comparison deploy
+}
+
+@test "web: filters narrow the views, and say why when nothing is left" {
+    in_ui filters fleet
+}
+
+@test "web: counters say where they are not supported, and give ratios" {
+    in_ui counters fleet
+}
+
+@test "web: an outlier is named with its function, and leads to its flame graph" {
+    for host in web{1..8}; do
+        {
+            echo "main;serve 10000"
+            [[ $host != web7 ]] || echo "main;debug_log 5000"
+        } | pfleet import --name "$host" -
+    done
+    in_ui outliers
+}
+
+@test "web: a silent host is shown" {
+    serve_scene silent
+    start_web --key reader.key
+    node "$PFLEET_ROOT/tests/browser/web.js" silence "$URL"
+}
+
+@test "web: a late answer never replaces a newer one, and a lost server is reported" {
+    in_ui staleness fleet
+}
+
+@test "web: a script tag stays text, and a shell reads the command that names it" {
+    in_ui markup markup
 }

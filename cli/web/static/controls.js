@@ -1,0 +1,69 @@
+// Controls that each stand for a key of the URL's state.
+import { changeState, readState } from './address.js';
+import { element, fill, span } from './dom.js';
+
+/** @import { Changes } from './address.js' */
+
+/**
+ * @param {string} label
+ * @param {HTMLInputElement | HTMLSelectElement} control
+ * @param {Changes} dependents what else a change of value changes
+ */
+function field(label, control, dependents = {}) {
+    control.ariaLabel = label;
+    control.onchange = () => changeState({ ...dependents, [control.name]: control.value.trim() });
+    return element('label', { className: 'field' }, span('faint', label), control);
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {string} placeholder
+ * @param {string} [listId] of the suggestions
+ */
+export function textField(label, name, placeholder, listId = `${name}-list`) {
+    const input = element('input', { name, placeholder, spellcheck: false, autocomplete: 'off' });
+
+    input.setAttribute('list', listId);
+    return field(label, input);
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {Record<string, string>} choices the text for each value; "" is the default's
+ * @param {Changes} [dependents]
+ */
+export function choiceField(label, name, choices, dependents) {
+    const options = Object.entries(choices).map(([value, text]) => new Option(text, value));
+    return field(label, element('select', { name }, ...options), dependents);
+}
+
+/**
+ * @param {Element} list a datalist or a select
+ * @param {HTMLOptionElement[]} options
+ */
+export function offer(list, options) {
+    fill(list, ...options);
+    showState(list.parentElement ?? list);
+}
+
+/**
+ * Sets the controls in a part of the page to the state, whatever value a link has given it.
+ * @param {Element} container
+ */
+export function showState(container) {
+    const state = readState();
+
+    for (const control of container.querySelectorAll('.field > [name]')) {
+        const value = state.get(control.getAttribute('name') ?? '') ?? '';
+
+        if (
+            control instanceof HTMLSelectElement &&
+            ![...control.options].some((option) => option.value === value)
+        ) {
+            control.add(new Option(value.includes('T') ? 'custom' : value, value));
+        }
+        Object.assign(control, { value });
+    }
+}

@@ -1,0 +1,79 @@
+// From the URL's state to the CLI's selectors. "from" and "to" are the timeline's own range;
+// "since" and "until" are what was dragged out of it. Other keys are named after their flags.
+
+/** @import { Flags } from './api.js' */
+/** @typedef {{since: number, until: number}} Span in milliseconds */
+
+/**
+ * @param {URLSearchParams} state
+ * @param {string[]} keys
+ * @returns {Flags}
+ */
+export function pick(state, ...keys) {
+    return Object.fromEntries(keys.map((key) => [key, state.get(key)]));
+}
+
+/** @param {URLSearchParams} state */
+export function timelineRange(state) {
+    return { since: state.get('from'), until: state.get('to') };
+}
+
+/** @param {URLSearchParams} state */
+export function hostSelectors(state) {
+    return {
+        ...pick(state, 'host', 'label'),
+        ...(state.has('since') ? pick(state, 'since', 'until') : timelineRange(state)),
+    };
+}
+
+/** @param {URLSearchParams} state */
+export function selectors(state) {
+    return { ...hostSelectors(state), ...pick(state, 'event', 'comm', 'focus') };
+}
+
+/**
+ * @param {URLSearchParams} state
+ * @param {'' | 'base-'} prefix
+ * @returns {Span | null}
+ */
+export function readSpan(state, prefix) {
+    const [since, until] = ['since', 'until'].map((key) =>
+        Date.parse(state.get(prefix + key) ?? ''),
+    );
+    return since < until ? { since, until } : null;
+}
+
+/**
+ * @param {Span | null} span
+ * @param {'' | 'base-'} prefix
+ */
+export function writeSpan(span, prefix) {
+    const write = (/** @type {number} */ moment) =>
+        new Date(moment).toISOString().replace('.000', '');
+    return {
+        [`${prefix}since`]: span && write(span.since),
+        [`${prefix}until`]: span && write(span.until),
+    };
+}
+
+/**
+ * The base's range: the one dragged out or, if nothing else names a base, that before the selection.
+ * @param {URLSearchParams} state
+ */
+export function baseSpan(state) {
+    const span = state.has('base-host') || state.has('base-label') ? null : readSpan(state, '');
+    return (
+        readSpan(state, 'base-') ??
+        (span && { since: 2 * span.since - span.until, until: span.since })
+    );
+}
+
+/**
+ * @template {{event: string}} Table
+ * @param {Table[]} tables one for each event
+ * @param {URLSearchParams} state
+ * @returns {Table | undefined}
+ */
+export function chosenEvent(tables, state) {
+    return tables.find(({ event }) => event === state.get('event')) ?? tables[0];
+}

@@ -1,0 +1,87 @@
+// The heaviest functions, or whatever else the rows are of.
+import { choiceField } from './controls.js';
+import { formatCount, formatPercent } from './format.js';
+import { message } from './panel.js';
+import { chosenEvent, selectors } from './selection.js';
+import { summarize } from './summary.js';
+import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
+
+/** @import { Column } from './table.js' */
+/** @import { View } from './views.js' */
+
+const KEYS = {
+    '': 'function',
+    dso: 'binary',
+    comm: 'command',
+    host: 'host',
+    unit: 'unit',
+    'srcline,sym': 'line',
+};
+
+export function rowControls() {
+    return [
+        choiceField('Rows', 'sort', KEYS),
+        choiceField('Count', 'children', { '': 'self', yes: 'with callees' }),
+    ];
+}
+
+/** @param {URLSearchParams} state */
+export function rowFlags(state) {
+    return {
+        sort: state.get('sort') ?? 'dso,sym',
+        children: state.has('children'),
+        top: String(ROWS_MAX),
+    };
+}
+
+/**
+ * @param {ReportProfile} profile
+ * @param {URLSearchParams} state
+ * @returns {Column<ReportRow>[]}
+ */
+function columnsOf({ rows, cores }, state) {
+    const { sort, children } = rowFlags(state);
+    const rank = (/** @type {ReportRow} */ row) => row.children_percent ?? row.percent;
+    /** @type {(Column<ReportRow> | false)[]} */
+    const columns = [
+        {
+            title: children ? 'With callees' : 'Overhead',
+            kind: 'number',
+            value: rank,
+            show: (row) => meter(formatPercent(rank(row)), rank(row) / rank(rows[0])),
+        },
+        children && {
+            title: 'Self',
+            kind: 'number',
+            value: (row) => row.percent,
+            show: (row) => formatPercent(row.percent),
+        },
+        Boolean(cores) && {
+            title: 'Cores',
+            kind: 'number',
+            value: (row) => row.cores,
+            show: (row) => Number(row.cores).toFixed(3),
+        },
+        {
+            title: 'Samples',
+            kind: 'number',
+            value: (row) => row.samples,
+            show: (row) => formatCount(row.samples),
+        },
+    ];
+    return [...columns.filter((column) => column !== false), ...keyColumns(sort)];
+}
+
+/** @type {View} */
+export const functionsView = {
+    title: 'Functions',
+    controls: rowControls(),
+    request: (state) => ({ verb: 'report', flags: { ...selectors(state), ...rowFlags(state) } }),
+    draw(/** @type {ReportAnswer} */ answer, state) {
+        const profile = chosenEvent(answer.events, state);
+        const parts = profile
+            ? [table(columnsOf(profile, state), profile.rows), noteOfMore(profile.rows)]
+            : [message('Nothing to show', 'The selection has no samples.')];
+        return { parts: [summarize(answer, profile), ...parts] };
+    },
+};

@@ -1,0 +1,75 @@
+// The hosts and their health.
+import { div, span } from './dom.js';
+import { formatCount, formatDuration, formatMoment } from './format.js';
+import { hostSelectors } from './selection.js';
+import { summarize } from './summary.js';
+import { keyColumns, link, table } from './table.js';
+
+/** @import { Column } from './table.js' */
+/** @import { View } from './views.js' */
+
+/** @param {HostRow} host */
+function troubles(host) {
+    return [
+        host.lost_samples > 0 && `${formatCount(host.lost_samples)} samples lost`,
+        host.dropped_batches > 0 && `${formatCount(host.dropped_batches)} batches dropped`,
+        host.clock_offset_ns !== 0 && `clock off by ${formatDuration(host.clock_offset_ns)}`,
+        host.shared_name && 'two agents share this name',
+    ]
+        .filter(Boolean)
+        .join(', ');
+}
+
+/** @param {HostRow} host */
+function labelsOf({ labels }) {
+    return Object.entries(labels).map(([key, value]) => `${key}=${value ?? ''}`);
+}
+
+/** @type {Column<HostRow>[]} */
+const COLUMNS = [
+    ...keyColumns('host'),
+    {
+        title: 'Status',
+        kind: 'text',
+        value: ({ status }) => status,
+        show: ({ status }) =>
+            span(`pill ${{ ok: 'good', silent: 'bad' }[status] ?? 'faint'}`, status),
+    },
+    { title: 'Last seen', kind: 'text', value: (host) => formatMoment(host.last_seen) },
+    {
+        title: 'Trouble',
+        kind: 'text',
+        value: troubles,
+        show: (host) => span('warn', troubles(host)),
+    },
+    {
+        title: 'Labels',
+        kind: 'name',
+        value: (host) => labelsOf(host).join(),
+        show: (host) => div('toolbar', ...labelsOf(host).map((label) => link(label, { label }))),
+    },
+    { title: 'CPUs', kind: 'number', value: (host) => host.cpu_count },
+    { title: 'Processor', kind: 'text', value: (host) => host.cpu_model },
+    { title: 'Kernel', kind: 'text', value: (host) => host.kernel },
+    { title: 'Agent', kind: 'text', value: (host) => host.version },
+];
+
+/** @type {View} */
+export const hostsView = {
+    title: 'Hosts',
+    controls: [],
+    request: (state) => ({ verb: 'hosts', flags: hostSelectors(state) }),
+    draw(/** @type {HostsAnswer} */ answer) {
+        const alarm = (/** @type {HostRow} */ host) =>
+            host.status === 'silent' ? 2 : Number(troubles(host) !== '');
+        return {
+            parts: [
+                summarize(answer),
+                table(
+                    COLUMNS,
+                    answer.hosts.toSorted((a, b) => alarm(b) - alarm(a)),
+                ),
+            ],
+        };
+    },
+};

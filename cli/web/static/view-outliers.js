@@ -1,0 +1,76 @@
+// The hosts that are unlike their peers, and why.
+import { div, element, span } from './dom.js';
+import { formatAmount, formatNames, formatPercent } from './format.js';
+import { message } from './panel.js';
+import { selectors } from './selection.js';
+import { summarize } from './summary.js';
+import { keyColumns, link, meter, table } from './table.js';
+
+/** @import { Column } from './table.js' */
+/** @import { View } from './views.js' */
+
+/** @type {Column<OutlierRow>[]} */
+const COLUMNS = [
+    {
+        title: 'This host',
+        kind: 'number',
+        value: (row) => row.percent,
+        show: (row) => meter(formatPercent(row.percent), row.percent / 100),
+    },
+    {
+        title: 'Peers',
+        kind: 'number',
+        value: (row) => row.peer_percent,
+        show: (row) => formatPercent(row.peer_percent),
+    },
+    ...keyColumns('dso,sym'),
+];
+
+/** @param {Outlier} outlier */
+function drawOutlier({ host, score, group, cores, peer_cores: peerCores, differences, rows }) {
+    const load =
+        cores !== null &&
+        `${formatAmount(cores, 'cores')}, against ${formatAmount(peerCores ?? 0, 'cores')}`;
+    const notes = differences.map(({ key, exe, value, peer_value: usual }) =>
+        div(
+            'notice',
+            `Its ${key}${exe ? ` of ${exe}` : ''} is ${value ?? 'unknown'}; its peers have ${usual}`,
+        ),
+    );
+
+    return div(
+        'tile',
+        div(
+            'toolbar',
+            element('h2', {}, link(host, { view: null, zoom: null, host })),
+            span('pill bad', `score ${score.toFixed(1)}`),
+            span('faint', [load, `among ${group}`].filter(Boolean).join(' ')),
+        ),
+        ...notes,
+        rows.length > 0 && table(COLUMNS, rows),
+    );
+}
+
+/** @type {View} */
+export const outliersView = {
+    title: 'Outliers',
+    controls: [],
+    request: (state) => ({ verb: 'outliers', flags: selectors(state) }),
+    draw(/** @type {OutliersAnswer} */ answer) {
+        const judged = answer.groups
+            .filter((group) => group.judged)
+            .map(({ group, size }) => `${group} (${size})`);
+        const peers = `Groups of peers: ${formatNames(judged)}`;
+        const nothing = judged.length
+            ? message('No host stands out', peers)
+            : message('No host can be judged', 'No group of peers is large enough.');
+        const tiles = answer.outliers.map(drawOutlier);
+
+        return {
+            parts: [
+                summarize(answer),
+                ...(tiles.length ? [div('faint', peers), div('tiles', ...tiles)] : [nothing]),
+            ],
+        };
+    },
+};

@@ -1,0 +1,159 @@
+// The UI of `pfleet web`. tests/e2e/full/browser.bats gives each scenario its data.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js';
+
+/** @import { Page } from 'playwright-core' */
+
+const SCRIPT = "</script><script>alert('1')</script>";
+
+/**
+ * Drags across the timeline, between two shares of its width.
+ * @param {Page} page
+ * @param {number} from
+ * @param {number} to
+ */
+async function drag(page, from, to) {
+    const plot = await page.locator('.plot').boundingBox();
+    assert.ok(plot);
+    await page.mouse.move(plot.x + from * plot.width, plot.y + 10);
+    await page.mouse.down();
+    await page.mouse.move(plot.x + to * plot.width, plot.y + 10, { steps: 3 });
+    await page.mouse.up();
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+function openTab(page, name) {
+    return page.getByRole('link', { name, exact: true }).click();
+}
+
+/**
+ * @param {Page} page
+ * @param {string} label
+ * @param {string} value
+ */
+async function enter(page, label, value) {
+    const input = page.getByRole('combobox', { name: label, exact: true });
+    await input.fill(value);
+    await input.press('Enter');
+}
+
+/**
+ * Gives the page's command to a shell, and returns its JSON.
+ * @param {Page} page
+ */
+async function runCommand(page) {
+    const command = await page.locator('#command').textContent();
+    return JSON.parse(execFileSync('sh', ['-c', `${command} --json`], { encoding: 'utf8' }));
+}
+
+await runScenario({
+    async range(page) {
+        await sees(page, '.facts', '0.700 cores');
+        await sees(page, '.readout', 'peak 0.900 cores');
+        await drag(page, 0.97, 0.53);
+        await sees(page, '.facts', /22:15:00 to 22:16:00 UTC.*0\.900 cores/);
+        assert.equal((await runCommand(page)).period, 54e9);
+        await drag(page, 0.1, 0.2);
+        await sees(page, '.facts', /22:14:10 to 22:14:30 UTC.*0\.500 cores/);
+        await page.keyboard.press('Shift+ArrowRight');
+        await sees(page, '.facts', '22:14:10 to 22:14:40');
+        await page.evaluate(() => history.go(-2));
+        await sees(page, '.facts', '0.900 cores');
+        await page.goForward();
+        await page.reload();
+        await sees(page, '.facts', '22:14:10 to 22:14:30');
+        await page.getByRole('button', { name: 'Zoom in' }).click();
+        await sees(page, '.readout', 'peak 0.500 cores');
+    },
+
+    async comparison(page) {
+        await openTab(page, 'Compare');
+        await sees(page, '.message', 'Drag across the timeline');
+        await drag(page, 0.53, 0.97);
+        await sees(page, '.total', '0.500 cores → 0.900 cores per host');
+        await sees(page, 'tr:has(.pill)', /\+0\.200.*×2\.00.*Cart::total/);
+        await sees(page, 'tr:has(.pill)', /gone.*tcp_sendmsg/);
+        await sees(page, 'tr:not(:has(.pill))', 'ssl3_read_bytes');
+        assert.equal((await runCommand(page)).events[0].total.ratio, 1.8);
+        await page.getByRole('combobox', { name: 'As', exact: true }).selectOption('flame graph');
+        await seesBox(page, 3, 0.97, /tcp_sendmsg.*gone/);
+        await page.keyboard.down('Shift');
+        await drag(page, 0.6, 0.7);
+        await sees(page, '.facts', /Base.*22:15:10 to 22:15:30.*0\.900 cores/);
+    },
+
+    async filters(page) {
+        await enter(page, 'Host', 'web*');
+        await sees(page, '.facts', '2 hosts');
+        await page.mouse.click(...(await flamePoint(page, 4, 0.5)));
+        await seesBox(page, 4, 0.01, /ssl3_read_bytes.*60\.00%/);
+        await page.keyboard.type('/tcp');
+        await sees(page, '.found', '8.00%');
+        await page.getByRole('combobox', { name: 'Event' }).selectOption('page-faults');
+        await openTab(page, 'Functions');
+        await sees(page, 'tr', /75\.00%.*Cart::total/);
+        await enter(page, 'Host', '');
+        await enter(page, 'Label', 'service=db');
+        await sees(page, 'tr', /100\.00%.*ExecScan/);
+        await enter(page, 'Host', 'app*');
+        await sees(page, '#view .message', /Nothing to show.*no host matches 'app\*'/);
+        await enter(page, 'Label', 'service');
+        await sees(page, '#view [role=alert]', /names no label.*write --label/);
+    },
+
+    async counters(page) {
+        await openTab(page, 'Counters');
+        await sees(page, '.tile', /cache-misses.*not supported on web2.*50\.00%web1/);
+        await enter(page, 'Counter', 'ipc');
+        await sees(page, '.tile', /ipc.*2web1.*0\.5db1/);
+    },
+
+    async outliers(page) {
+        await openTab(page, 'Outliers');
+        await sees(page, '.tile', /web7.*debug_log/);
+        await page.getByRole('link', { name: 'web7' }).click();
+        await sees(page, '#command', /flame .*--host web7/);
+    },
+
+    async silence(page) {
+        await sees(page, '.facts .warn', 'silent: web17');
+        await openTab(page, 'Hosts');
+        await sees(page, 'tbody tr:first-child', 'web17silent');
+        await page.getByRole('button', { name: 'Host', exact: true }).click();
+        await sees(page, 'tbody tr:last-child', 'web17');
+    },
+
+    async staleness(page) {
+        await sees(page, '.facts', '3 hosts');
+        /** @type {Promise<import('playwright-core').Route>} */
+        const held = new Promise((hold) => page.route(/api\/flame.*db1/, hold));
+        await enter(page, 'Host', 'db1');
+        await page.locator('#view[aria-busy=true]').waitFor();
+        const late = await (await held).fetch();
+        await enter(page, 'Host', 'web*');
+        await sees(page, '.facts', '2 hosts');
+        await (await held).fulfill({ response: late });
+        await page.evaluate(() => fetch('api/source'));
+        await nextFrame(page);
+        assert.match(await page.locator('.facts').innerText(), /2 hosts/);
+
+        await page.route(/api/, (route) => route.abort());
+        await page.getByRole('button', { name: 'Refresh' }).click();
+        await sees(page, '#view [role=alert]', 'cannot reach the server');
+    },
+
+    async markup(page) {
+        await seesBox(page, 2, 0.5, SCRIPT);
+        await openTab(page, 'Hosts');
+        await sees(page, 'tr', /team=<img src=x onerror=alert\(1\)>.*<i>it's<\/i><b>6/);
+        await openTab(page, 'Functions');
+        await page.getByRole('link', { name: SCRIPT }).click();
+        await sees(page, '#command', '--focus');
+        assert.equal((await runCommand(page)).frames.name[2], SCRIPT);
+        assert.equal(await page.locator('body script, img, b, i').count(), 0);
+    },
+});
