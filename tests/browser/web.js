@@ -36,7 +36,7 @@ function openTab(page, name) {
  * @param {string} value
  */
 async function enter(page, label, value) {
-    const input = page.getByRole('combobox', { name: label, exact: true });
+    const input = page.locator(`input[aria-label="${label}"]`);
     await input.fill(value);
     await input.press('Enter');
 }
@@ -53,7 +53,7 @@ async function runCommand(page) {
 await runScenario({
     async range(page) {
         await sees(page, '.facts', '0.700 cores');
-        await sees(page, '.readout', 'peak 0.900 cores');
+        await sees(page, '.readout', 'highest bar 0.900 cores');
         await drag(page, 0.97, 0.53);
         await sees(page, '.facts', /22:15:00 to 22:16:00 UTC.*0\.900 cores/);
         assert.equal((await runCommand(page)).period, 54e9);
@@ -67,7 +67,7 @@ await runScenario({
         await page.reload();
         await sees(page, '.facts', '22:14:10 to 22:14:30');
         await page.getByRole('button', { name: 'Zoom in' }).click();
-        await sees(page, '.readout', 'peak 0.500 cores');
+        await sees(page, '.readout', 'highest bar 0.500 cores');
     },
 
     async comparison(page) {

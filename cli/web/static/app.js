@@ -2,7 +2,7 @@
 import { linkTo, readState } from './address.js';
 import { ask, commandOf, urlOf } from './api.js';
 import { showState } from './controls.js';
-import { button, byId, element, fill } from './dom.js';
+import { byId, element, fill } from './dom.js';
 import { filters } from './filters.js';
 import { message, Panel } from './panel.js';
 import { describeRanges } from './ranges.js';
@@ -110,10 +110,11 @@ function copyCommand() {
 }
 
 fill(byId('source'), source.name);
-fill(byId('filters'), ...filters, button('Refresh', refresh));
+fill(byId('filters'), ...filters);
 fill(byId('tabs'), ...tabs.map(({ anchor }) => anchor));
 fill(byId('controls'), ...tabs.flatMap(({ view }) => view.controls));
 byId('source').title = `pfleet ${source.version}`;
+byId('refresh').onclick = refresh;
 byId('copy').onclick = copyCommand;
 addEventListener('hashchange', render);
 addEventListener('keydown', (event) => graph?.press(event));

@@ -62,7 +62,7 @@ export function showState(container) {
             control instanceof HTMLSelectElement &&
             ![...control.options].some((option) => option.value === value)
         ) {
-            control.add(new Option(value.includes('T') ? 'custom' : value, value));
+            control.add(new Option(/^\d{4}-/.test(value) ? 'custom' : value, value));
         }
         Object.assign(control, { value });
     }

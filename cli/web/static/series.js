@@ -7,7 +7,7 @@ import { chosenEvent, pick, timelineRange } from './selection.js';
  * Moments are in milliseconds.
  * @typedef {object} Series
  * @property {string} event
- * @property {string} measure
+ * @property {string} measure "cores", or the unit of a slot's sum
  * @property {number} start of the first slot
  * @property {number} step
  * @property {(number | null)[]} slots null where there is no sample
@@ -46,10 +46,10 @@ function toSeries(answer, { event, unit, cores, rows }, bucket) {
     const length = Math.max(Math.ceil((Date.parse(answer.until) - start) / step), 1);
     const slots = Array.from({ length }, (_, i) => {
         const row = values.get(start + i * step);
-        return row ? (row.cores ?? row.period / (step / 1000)) : null;
+        return row ? (row.cores ?? row.period) : null;
     });
 
-    return { event, measure: cores ? 'cores' : `${unit}/s`, start, step, slots };
+    return { event, measure: cores ? 'cores' : unit, start, step, slots };
 }
 
 /** @param {URLSearchParams} state */

@@ -87,9 +87,7 @@ in_ui() {
 }
 
 @test "web: a silent host is shown" {
-    serve_scene silent
-    start_web --key reader.key
-    node "$PFLEET_ROOT/tests/browser/web.js" silence "$URL"
+    in_ui silence silent
 }
 
 @test "web: a late answer never replaces a newer one, and a lost server is reported" {
