@@ -86,3 +86,13 @@ double pair_scale(const Pair *pair, Side side)
     g_autoptr(GArray) hosts = pair_hosts(pair, side);
     return total->rate / (double)MAX(wide_value(total->weight), 1) / MAX(hosts->len, 1);
 }
+
+Short pair_unit(const Pair *pair, double *factor)
+{
+    const char *unit = pair->profiles[SIDE_NEW]->unit;
+    bool is_rate = sides_basis(pair->sides) == BASIS_RATE;
+    bool is_cores = is_rate && cores_of(unit, 1) > 0;
+
+    *factor = is_cores ? cores_of(unit, 1) : 1;
+    return is_cores ? (Short){"cores"} : short_printf(is_rate ? "%s/s" : "%s", unit);
+}

@@ -42,3 +42,7 @@ GArray *pair_hosts(const Pair *pair, Side side);
 // What to multiply a side's weights by to have them in the basis: 1 for totals, and otherwise so
 // that they are in the profile's unit per host and second. cores_of() takes the latter.
 double pair_scale(const Pair *pair, Side side);
+
+// What the basis is given in: "cores" or "count/s" for a rate, and the event's unit for totals.
+// `factor` takes what pair_scale() gives there.
+Short pair_unit(const Pair *pair, double *factor);

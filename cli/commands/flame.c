@@ -116,18 +116,15 @@ static bool ask_for_two(const Comparison *comparison, Sides *sides, FlameInput *
         !sides_pair(sides, sides->answers[SIDE_NEW].reply->profiles[0], &pair)) {
         return false;
     }
-    const char *unit = pair.profiles[SIDE_NEW]->unit;
-    bool is_rate = sides_basis(sides) == BASIS_RATE;
-    bool is_cores = is_rate && cores_of(unit, 1) > 0;
+    double factor = 1;
+    Short unit = pair_unit(&pair, &factor);
 
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        double scale = pair_scale(&pair, side);
         input->sides[side == SIDE_NEW ? FLAME_NEW : FLAME_BASE] = (FlameSide){
-            &sides->answers[side], pair.profiles[side], is_cores ? cores_of(unit, scale) : scale};
+            &sides->answers[side], pair.profiles[side], pair_scale(&pair, side) * factor};
     }
-    input->measure = is_cores  ? "cores per host"
-                     : is_rate ? arena_printf(comparison->twins.arena, "%s/s per host", unit)
-                               : unit;
+    input->measure = arena_printf(comparison->twins.arena, "%s%s", unit.text,
+                                  sides_basis(sides) == BASIS_RATE ? " per host" : "");
     return true;
 }
 

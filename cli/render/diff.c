@@ -24,12 +24,12 @@ static Scale scale_of(const EventDiff *event)
 {
     const char *unit = event->pair.profiles[SIDE_NEW]->unit;
     bool is_time = !isnan(cores_of(unit, 1));
-    Scale scale = {short_printf("%s", unit), 1, short_printf("%s", is_time ? "ms" : unit),
-                   is_time ? 1.0 / NS_PER_MS : 1};
+    Scale scale = {.words = short_printf("%s", is_time ? "ms" : unit),
+                   .text_factor = is_time ? 1.0 / NS_PER_MS : 1};
 
+    scale.unit = pair_unit(&event->pair, &scale.factor);
     if (sides_basis(event->pair.sides) == BASIS_RATE) {
-        scale.unit = is_time ? (Short){"cores"} : short_printf("%s/s", unit);
-        scale.factor = scale.text_factor = is_time ? cores_of(unit, 1) : 1;
+        scale.text_factor = scale.factor;
         scale.words = short_printf("%s per host", scale.unit.text);
     }
     // Four digits of the total leave two for a row of 1%.
