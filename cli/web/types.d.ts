@@ -51,6 +51,7 @@ interface ReportProfile extends Profile {
 }
 
 interface ReportAnswer extends Answer {
+    bucket_ns?: number;
     events: ReportProfile[];
 }
 

@@ -29,12 +29,12 @@ function chooseBucketSeconds({ since, until, hosts }) {
 }
 
 /**
- * @param {Answer} answer
+ * @param {ReportAnswer} answer
  * @param {ReportProfile} profile
- * @param {number} bucket
  * @returns {Series}
  */
-function toSeries(answer, { event, unit, cores, rows }, bucket) {
+function toSeries(answer, { event, unit, cores, rows }) {
+    const bucket = Number(answer.bucket_ns) / 1e6; // old data may have widened it
     const values = new Map(rows.map((row) => [Date.parse(row.time ?? ''), row]));
     const moments = [...values.keys()].sort((a, b) => a - b);
     // A recording does not tell its interval, and a batch falls whole into the bucket of its start.
@@ -76,5 +76,5 @@ export async function loadSeries(state, signal) {
     suggestEvents(answer.events);
 
     const profile = chosenEvent(answer.events, state);
-    return profile?.rows.length ? toSeries(answer, profile, seconds * 1000) : null;
+    return profile?.rows.length ? toSeries(answer, profile) : null;
 }
