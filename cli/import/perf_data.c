@@ -58,7 +58,7 @@ static bool check_ending(Reading *reading, int status, int complaints_fd, GError
 
     if (status != 0) {
         return fail(error, ERROR_INVALID,
-                    "`perf script` failed: %s\nhint: check that the file is whole, or import the "
+                    "`perf script` failed: %s\nhint: check that the file is whole and yours, or import the "
                     "output of `perf script --header` from where it was recorded",
                     WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : complaint);
     }

@@ -151,14 +151,23 @@ static void read_after_time(Word time, PerfHeader *header)
     }
 }
 
-// A comm may have what looks like a time, so one that follows a task's number is preferred.
+// A comm may have what looks like a time. The true one follows a task's number, and has
+// microseconds.
+static int rank_time(const Word *words, size_t index)
+{
+    bool has_microseconds = words[index].length - strspn(words[index].text, DIGITS) >= strlen(".000000:");
+
+    return 1 + follows_id(words, index) + 2 * has_microseconds;
+}
+
 static bool parse_timed(const Word *words, size_t count, PerfHeader *header)
 {
     size_t found = count;
 
-    for (size_t i = 0; i < count && (found == count || !follows_id(words, found)); i++) {
+    for (size_t i = 0; i < count; i++) {
         int64_t time_ns = 0;
-        if (read_time(words[i], &time_ns) && (found == count || follows_id(words, i))) {
+        if (read_time(words[i], &time_ns) &&
+            (found == count || rank_time(words, i) > rank_time(words, found))) {
             found = i;
             header->time_ns = time_ns;
         }
@@ -203,10 +212,14 @@ bool perf_bare_header_parse(char *line, PerfHeader *header)
     Word words[WORDS_MAX];
     size_t count = split_words(line, words);
 
-    if (g_ascii_isspace(line[0]) || count < 2 || count == WORDS_MAX || !follows_id(words, count)) {
+    if (g_ascii_isspace(line[0]) || count < 2 || count == WORDS_MAX ||
+        !(follows_id(words, count) || is_event(words[count - 1]))) {
         return false;
     }
-    *header = (PerfHeader){.rest = line + strlen(line)};
+    *header = (PerfHeader){.is_bare = true, .rest = line + strlen(line)};
+    if (is_event(words[count - 1])) {
+        read_event(words[--count], header);
+    }
     read_untimed_fields(words, count, header);
     return true;
 }

@@ -20,6 +20,7 @@ typedef struct {
     const char *comm;
     uint32_t pid; // 0 if there is none
     uint32_t tid;
+    bool is_bare; // only frames after it can show that it is a header
     bool has_time;
     int64_t time_ns;
     bool has_period;
@@ -34,10 +35,10 @@ typedef struct {
     bool is_inlined;
 } PerfSource;
 
-// Needs a time or an event.
+// Needs a time, or an event after a number.
 bool perf_header_parse(char *line, PerfHeader *header);
 
-// The header that has neither: "COMM [PID/]TID". Much else looks like it.
+// The header that has neither: "COMM [PID/]TID" or "COMM EVENT:". Much else looks like it.
 bool perf_bare_header_parse(char *line, PerfHeader *header);
 
 // The frame that ends the header of a sample without a call chain.

@@ -5,6 +5,7 @@
 #include "cli/import/perf_chain.h"
 
 #define WINDOW_NS NS_PER_SECOND
+#define SIDE_RECORD "PERF_RECORD_"
 
 // No machine has been up for so long: such times count from 1970, as with `perf record -k
 // realtime`.
@@ -15,6 +16,7 @@ typedef struct {
     GStringChunk *host_text;
     GHashTable *event_names; // pfleet's, by perf's
     uint64_t lost;           // since the last sample
+    bool is_in_command;      // the header's `cmdline`, which has as many lines as its arguments
 
     bool has_window;
     int64_t window_start_ns;
@@ -52,7 +54,10 @@ static void read_comment(Script *script, char *line)
         host->cpu_model = g_string_chunk_insert_const(script->host_text, value);
     } else if (strcmp(key, "nrcpus online") == 0) {
         host->cpu_count = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+    } else if (strcmp(key, "cmdline") == 0) {
+        script->is_in_command = true;
     } else if (strcmp(key, "event") == 0) {
+        script->is_in_command = false;
         host->of_command |= strstr(value, "enable_on_exec = 1") != NULL;
     } else if (strcmp(key, "captured on") == 0) {
         read_capture_time(script->reading, value);
@@ -141,26 +146,50 @@ static void start_sample(Script *script, const PerfHeader *header)
 }
 
 // Lines of --show-lost-events, --show-mmap-events and the like.
-static bool read_side_record(Script *script, const char *line)
+static void read_side_record(Script *script, const char *line)
 {
-    const char *record = strstr(line, "PERF_RECORD_");
+    const char *record = strstr(line, SIDE_RECORD "LOST");
     const char *lost = record != NULL ? strstr(record, " lost ") : NULL;
 
-    if (lost != NULL && g_str_has_prefix(record, "PERF_RECORD_LOST")) {
+    if (lost != NULL) {
         script->lost += g_ascii_strtoull(lost + strlen(" lost "), NULL, 10);
     }
-    return record != NULL;
+}
+
+static bool is_surely_sample(const char *line)
+{
+    g_autofree char *copy = g_strdup(line);
+    PerfHeader header;
+
+    return perf_header_parse(copy, &header) && header.has_time && header.event != NULL &&
+           !g_str_has_prefix(header.event, SIDE_RECORD);
+}
+
+// Whether the line is no part of a sample. A comm or a tracepoint's field can look like such a one.
+static bool read_aside(Script *script, char *line)
+{
+    bool is_comment = g_str_has_prefix(line, "# ");
+    bool is_record = line[0] != '\t' && strstr(line, SIDE_RECORD) != NULL;
+
+    if (!(is_comment || is_record || script->is_in_command) || is_surely_sample(line)) {
+        script->is_in_command = false;
+        return false;
+    }
+    if (is_comment) {
+        read_comment(script, line);
+    } else if (is_record) {
+        read_side_record(script, line);
+    }
+    return true;
 }
 
 static bool read_header(Script *script, const PerfHeader *header, GError **error)
 {
-    bool is_bare = !header->has_time && header->event == NULL;
-
     if (!end_sample(script, error) ||
         (header->has_time && !move_window(script, header->time_ns, error))) {
         return false;
     }
-    script->bare_header_line = is_bare ? input_line_number(script->reading->input) : 0;
+    script->bare_header_line = header->is_bare ? input_line_number(script->reading->input) : 0;
     start_sample(script, header);
     script->reading->good_lines++;
     return true;
@@ -170,11 +199,7 @@ static bool read_line(Script *script, char *line, GError **error)
 {
     PerfHeader header;
 
-    if (g_str_has_prefix(line, "# ")) {
-        read_comment(script, line);
-        return true;
-    }
-    if (line[0] != '\t' && read_side_record(script, line)) {
+    if (read_aside(script, line)) {
         return true;
     }
     // Among headers with times, one without is a header that was cut off.

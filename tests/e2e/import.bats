@@ -57,8 +57,15 @@ worker 3 31912 cpu-clock: |["cpu-clock","count",1,"worker 3",null,31912,"main"]
 worker 3     7/7           1000 cs: |["context-switches","count",1000,"worker 3",7,7,"main"]
 sh 7 [000] 10.000001: sched:sched_switch: prev_comm=sh ==> next_prio=120|["sched:sched_switch","count",1,"sh",null,7,"main"]
 sh 7/9 10.000001: |["samples","count",1,"sh",7,9,"main"]
+# 1 7 10.000001: 5 cycles: |["cycles","count",5,"# 1",null,7,"main"]
+PERF_RECORD_X 7 10.000001: 5 cycles: |["cycles","count",5,"PERF_RECORD_X",null,7,"main"]
+sh 7 10.000001: sched:sched_process_exec: filename=/PERF_RECORD_LOST|["sched:sched_process_exec","count",1,"sh",null,7,"main"]
+1 2.0: a: 7 10.000001: 5 cycles: |["cycles","count",5,"1 2.0: a:",null,7,"main"]
+12.5: x 7/7 U 10.000001: 5 cycles: |["cycles","count",5,"12.5: x",7,7,"main"]
 sh 7/9|["samples","count",1,"sh",7,9,"main"]
 END
+    printf 'my shop cycles: \n\t1200 main\n' | pfleet import -o taskless.db -
+    assert_equal "$(stacks -i taskless.db -e cycles)" 'my shop;main 1'
 }
 
 @test "perf script: samples without call chains, and source lines" {
@@ -73,6 +80,24 @@ add     7 10.000003:          4 cycles:
   shop.c:14
 END
     assert_equal "$(stacks --mark-frames --root srcline)" $'[unknown]_[k] 3\ninner.h:3;outer;inner_[i] 4\nshop.c:12;outer 2'
+}
+
+@test "perf script: a recorded command of several lines is all header" {
+    for header in 'sh 7 10.000001: 5 cycles:' 'sh 7/7          5 cycles:'; do
+        rm -f pfleet.db
+        run -0 pfleet import - <<END
+# cmdline : /usr/bin/perf record -g sh -c cd /srv
+# warm up
+sleep 1
+echo step 2 done:
+make
+# event : name = cycles
+$header
+	            1200 main+0x20 (/opt/shop)
+END
+        assert_equal "${#lines[@]}" 1
+        assert_equal "$(stacks)" 'sh;main 5'
+    done
 }
 
 @test "bad lines are counted and located, and a bad header's frames join no other sample" {
