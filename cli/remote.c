@@ -10,10 +10,17 @@
 
 #define CANCEL_TIMEOUT_NS (500 * NS_PER_MS)
 
+// The most that the protocol allows. One at a time, each batch would wait for a commit of its own.
+enum {
+    UNANSWERED_MAX = 16
+};
+
 struct Remote {
     char *address;
     Link *link;
     uint64_t request_id;
+    unsigned batches_unanswered;
+    uint64_t batches_stored;
 };
 
 // A request, and what goes on while its answer is awaited.
@@ -103,24 +110,25 @@ static bool is_answer_to(const Pfleet__Envelope *response, const Call *call)
            response->body_case == call->expected && !is_empty_page;
 }
 
+static bool fail_response(const Remote *remote, const Pfleet__Envelope *response, GError **error)
+{
+    if (response->body_case == PFLEET__ENVELOPE__BODY_REFUSAL) {
+        refusal_to_error(response->refusal, error);
+        return false;
+    }
+    return fail(error, ERROR_INVALID,
+                "the aggregator at %s sent something other than the answer\n"
+                "hint: compare `pfleet --version` with the aggregator's",
+                remote->address);
+}
+
 static Pfleet__Envelope *exchange(Remote *remote, Call *call, Arena *arena, GError **error)
 {
     Pfleet__Envelope *response = link_send(remote->link, &call->request, error)
                                      ? await_response(remote, call, arena, error)
                                      : NULL;
 
-    if (response == NULL || is_answer_to(response, call)) {
-        return response;
-    }
-    if (response->body_case == PFLEET__ENVELOPE__BODY_REFUSAL) {
-        refusal_to_error(response->refusal, error);
-    } else {
-        error_set(error, ERROR_INVALID,
-                  "the aggregator at %s sent something other than the answer\n"
-                  "hint: compare `pfleet --version` with the aggregator's",
-                  remote->address);
-    }
-    return NULL;
+    return response == NULL || is_answer_to(response, call) || fail_response(remote, response, error) ? response : NULL;
 }
 
 static bool fetch_pages(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
@@ -169,14 +177,55 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
     return exchange(remote, &call, arena, error);
 }
 
-bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error)
+static bool take_ack(Remote *remote, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = message_compress(&batch->base);
-    Call call = {PFLEET__ENVELOPE__INIT, PFLEET__ENVELOPE__BODY_ACK};
+    const Pfleet__Envelope *response = await_response(remote, &(Call){0}, arena, error);
 
-    call.request.request_id = ++remote->request_id;
-    call.request.body_case = PFLEET__ENVELOPE__BODY_BATCH;
-    call.request.batch.data = (uint8_t *)g_bytes_get_data(frame, &call.request.batch.len);
-    return exchange(remote, &call, arena, error) != NULL;
+    if (response == NULL) {
+        remote->batches_unanswered = 0;
+        return false;
+    }
+    remote->batches_unanswered--;
+    if (response->body_case != PFLEET__ENVELOPE__BODY_ACK) {
+        return fail_response(remote, response, error);
+    }
+    remote->batches_stored++;
+    return true;
+}
+
+// After a refusal it awaits all, since the batches behind that one may be stored.
+static bool await_acks(Remote *remote, unsigned unanswered_max, GError **error)
+{
+    bool succeeded = true;
+
+    while (remote->batches_unanswered > (succeeded ? unanswered_max : 0)) {
+        succeeded &= take_ack(remote, succeeded ? error : NULL);
+    }
+    return succeeded;
+}
+
+bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error)
+{
+    g_autoptr(GBytes) frame = message_compress(&batch->base);
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.request_id = ++remote->request_id;
+    request.body_case = PFLEET__ENVELOPE__BODY_BATCH;
+    request.batch.data = (uint8_t *)g_bytes_get_data(frame, &request.batch.len);
+    if (!link_send(remote->link, &request, error)) {
+        return false;
+    }
+    remote->batches_unanswered++;
+    return await_acks(remote, UNANSWERED_MAX - 1, error);
+}
+
+bool remote_flush(Remote *remote, GError **error)
+{
+    return await_acks(remote, 0, error);
+}
+
+uint64_t remote_batches_stored(const Remote *remote)
+{
+    return remote->batches_stored;
 }

@@ -1,4 +1,4 @@
-// Requests to an aggregator, one at a time, and their answers.
+// Requests to an aggregator, and their answers.
 #pragma once
 
 #include <stdatomic.h>
@@ -22,5 +22,8 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);
 
-// Returns once the batch is on the aggregator's disk.
+// Several batches are under way at once, so a failure may be an earlier one's. All are on the
+// aggregator's disk once remote_flush() has succeeded, which must come before any other request.
 bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error);
+bool remote_flush(Remote *remote, GError **error);
+uint64_t remote_batches_stored(const Remote *remote);

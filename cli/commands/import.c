@@ -22,7 +22,6 @@ typedef struct {
 
     Store *store; // either this, or the next
     Remote *remote;
-    uint64_t batches_sent;
 } Destination;
 
 enum {
@@ -44,13 +43,13 @@ static const Usage usage = {
              "  pfleet import perf.data && pfleet report\n"
              "  perf script --header | pfleet import -o old.db -\n"
              "  pfleet import -o all.db web1.db web2.db\n"
-             "  pfleet import --key operator.key --name batch7 --time now cpu.pb.gz",
+             "  pfleet import --key operator.key --name batch7 --time 10m cpu.pb.gz",
     .rivals = (const char *const[]){"output key", "output server", NULL},
 };
 
 static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "Add to this file (default: " DATABASE_DEFAULT ")"},
-    {"key", OPTION_KEY, "FILE", 0, "Send to the aggregator of this operator's key instead"},
+    {"key", OPTION_KEY, "FILE", 0, "Send to the aggregator of this operator's or agent's key instead"},
     {"server", OPTION_SERVER, "HOST:PORT", 0, "Override the key's address"},
     {"name", OPTION_NAME, "HOST", 0, "The host's name (default: the file's own, or 'imported')"},
     {"label", OPTION_LABEL, "K=V", 0, "A label for the host; may be repeated"},
@@ -160,18 +159,20 @@ static bool add_batch(void *store, Pfleet__Batch *batch, GError **error)
     return store_add(store, batch, error);
 }
 
-static bool send_batch(void *context, Pfleet__Batch *batch, GError **error)
+static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
 {
-    Destination *destination = context;
+    return remote_send_batch(remote, batch, error);
+}
 
-    if (remote_send_batch(destination->remote, batch, error)) {
-        destination->batches_sent++;
+static bool send_all(Remote *remote, Import *import, GError **error)
+{
+    if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
+        remote_flush(remote, error)) {
         return true;
     }
-    if (destination->batches_sent > 0) {
-        g_prefix_error(error,
-                       "only the first %s batches are stored, which `pfleet delete` can remove: ",
-                       sum_format_grouped(destination->batches_sent).text);
+    if (remote_batches_stored(remote) > 0) {
+        g_prefix_error(error, "at least %s batches are stored, which `pfleet delete` can remove: ",
+                       sum_format_grouped(remote_batches_stored(remote)).text);
     }
     return error_is(*error, ERROR_INVALID) &&
            error_hint(error, "--time gives the data another time");
@@ -182,13 +183,28 @@ static bool deliver(Destination *destination, Import *import, GError **error)
     SHOW_PROGRESS("storing", &import->percent);
 
     if (destination->remote != NULL) {
-        return stage_deliver(import->stage, send_batch, destination, &import->percent, error);
+        return send_all(destination->remote, import, error);
     }
     Store *store = destination->store =
         destination->store ?: store_open(destination->path, STORE_RECORDING, error);
     return store != NULL &&
            stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
            store_commit(store, error);
+}
+
+static void note_default_range(const StageSummary *total)
+{
+    int64_t now_ns = clock_wall_ns();
+
+    if (total->start_ns < now_ns - NS_PER_HOUR) {
+        log_line("that is older than the default range, and it ages as the fleet's own data does\n"
+                 "hint: see it with --since; --time gives an import another start");
+    }
+    if (total->end_ns > now_ns + NS_PER_MINUTE) {
+        log_line("that ends in the future, past the default range\n"
+                 "hint: see it all with --until @%" G_GINT64_FORMAT,
+                 (int64_t)(total->end_ns / NS_PER_SECOND + 1));
+    }
 }
 
 static void summarize(const Destination *destination, const Import *import)
@@ -205,9 +221,8 @@ static void summarize(const Destination *destination, const Import *import)
              moment_format_range(total->start_ns, total->end_ns).text,
              is_remote ? remote_address(destination->remote) : destination->path,
              import->has_database ? ", less any that an earlier import brought" : "");
-    if (is_remote && total->start_ns < clock_wall_ns() - NS_PER_HOUR) {
-        log_line("that is older than the default range, and it ages as the fleet's own data does\n"
-                 "hint: see it with --since, or import it with --time now");
+    if (is_remote) {
+        note_default_range(total);
     }
 }
 

@@ -30,7 +30,8 @@ Nothing is written to standard output.
 	Add to this file, which is made if it is missing. The default is pfleet.db.
 
 *--key* _FILE_
-	Send to the aggregator of this operator's key instead. $PFLEET_KEY is not used.
+	Send to the aggregator of this key instead. It must be one that may write: an
+	operator's or an agent's, within its *--hosts*. $PFLEET_KEY is not used.
 	If the aggregator fails midway, the message says how much it has stored.
 
 *--server* _HOST_:_PORT_
@@ -70,7 +71,7 @@ profile lasts up to ten years.
 pfleet import perf.data && pfleet report
 perf script --header -F +pid | pfleet import -o old.db -
 pfleet import -o all.db web1.db web2.db
-pfleet import --key operator.key --name batch7 --time now cpu.pb.gz
+pfleet import --key operator.key --name batch7 --time 10m cpu.pb.gz
 ```
 
 # SEE ALSO

@@ -30,6 +30,7 @@ another. If the file cannot be written, the key is not added.
 *--role* _ROLE_
 	An *agent* only writes, a *reader* only queries, and an *operator* may do
 	both, and also retire hosts and delete data. Many hosts may share one agent key.
+	*pfleet import* writes, so an agent's key serves for it too.
 
 *--address* _HOST:PORT_
 	Where clients reach the aggregator. The default is where it last listened,

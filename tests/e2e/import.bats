@@ -227,6 +227,21 @@ END
     [[ ! -e pfleet.db ]]
 }
 
+@test "an agent's key imports within its hosts, and a failure says what is stored" {
+    start_aggregator
+    add_key agent agent --hosts web7
+    add_key reader reader
+    awk 'BEGIN { print "# hostname : web7"
+        for (i = 0; i < 100; i++) printf "a 7 %d.000000: 1000 cycles:\n\t1 f (/a)\n", i + 10 }' >long
+    run -0 pfleet import --key agent.key --time now long
+    assert_contains "$output" 'ends in the future'
+    assert_equal "$(totals --key reader.key --until "${output##*--until }")" '[["cycles","count",100,100000]]'
+
+    # The first batch is refused when the others are under way.
+    head -7 long >short
+    assert_fails 1 'at least 3 batches are stored' pfleet import --key agent.key "$FOLDED" short
+}
+
 @test "the public corpus imports with its known totals" {
     corpus=${PFLEET_CORPUS:-$PFLEET_ROOT/../shared/corpus}
     [[ -f $corpus/totals.tsv ]] || skip "there is no corpus in $corpus; PFLEET_CORPUS names another place"
