@@ -128,7 +128,10 @@ static Pfleet__Envelope *exchange(Remote *remote, Call *call, Arena *arena, GErr
                                      ? await_response(remote, call, arena, error)
                                      : NULL;
 
-    return response == NULL || is_answer_to(response, call) || fail_response(remote, response, error) ? response : NULL;
+    return response == NULL || is_answer_to(response, call) ||
+                   fail_response(remote, response, error)
+               ? response
+               : NULL;
 }
 
 static bool fetch_pages(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,

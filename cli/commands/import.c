@@ -49,7 +49,8 @@ static const Usage usage = {
 
 static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "Add to this file (default: " DATABASE_DEFAULT ")"},
-    {"key", OPTION_KEY, "FILE", 0, "Send to the aggregator of this operator's or agent's key instead"},
+    {"key", OPTION_KEY, "FILE", 0,
+     "Send to the aggregator of this operator's or agent's key instead"},
     {"server", OPTION_SERVER, "HOST:PORT", 0, "Override the key's address"},
     {"name", OPTION_NAME, "HOST", 0, "The host's name (default: the file's own, or 'imported')"},
     {"label", OPTION_LABEL, "K=V", 0, "A label for the host; may be repeated"},

@@ -57,10 +57,11 @@ static bool check_ending(Reading *reading, int status, int complaints_fd, GError
     const char *complaint = g_strstrip(g_strdelimit(start, "\n", ' '));
 
     if (status != 0) {
-        return fail(error, ERROR_INVALID,
-                    "`perf script` failed: %s\nhint: check that the file is whole and yours, or import the "
-                    "output of `perf script --header` from where it was recorded",
-                    WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : complaint);
+        return fail(
+            error, ERROR_INVALID,
+            "`perf script` failed: %s\nhint: check that the file is whole and yours, or import the "
+            "output of `perf script --header` from where it was recorded",
+            WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : complaint);
     }
     if (has_complaint) {
         reading_notice(reading, "perf says: %s", complaint);

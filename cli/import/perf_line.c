@@ -155,7 +155,8 @@ static void read_after_time(Word time, PerfHeader *header)
 // microseconds.
 static int rank_time(const Word *words, size_t index)
 {
-    bool has_microseconds = words[index].length - strspn(words[index].text, DIGITS) >= strlen(".000000:");
+    bool has_microseconds =
+        words[index].length - strspn(words[index].text, DIGITS) >= strlen(".000000:");
 
     return 1 + follows_id(words, index) + 2 * has_microseconds;
 }
