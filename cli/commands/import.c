@@ -203,8 +203,9 @@ static void note_default_range(const StageSummary *total)
     }
     if (total->end_ns > now_ns + NS_PER_MINUTE) {
         log_line("that ends in the future, past the default range\n"
-                 "hint: see it all with --until @%" G_GINT64_FORMAT,
-                 (int64_t)(total->end_ns / NS_PER_SECOND + 1));
+                 "hint: see it all with --since @%s --until @%s",
+                 sum_format(total->start_ns / NS_PER_SECOND).text,
+                 sum_format(total->end_ns / NS_PER_SECOND + 1).text);
     }
 }
 

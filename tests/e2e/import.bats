@@ -232,10 +232,12 @@ END
     add_key agent agent --hosts web7
     add_key reader reader
     awk 'BEGIN { print "# hostname : web7"
-        for (i = 0; i < 100; i++) printf "a 7 %d.000000: 1000 cycles:\n\t1 f (/a)\n", i + 10 }' >long
+        for (i = 0; i < 100; i++) printf "a 7 %d.000000: 1000 cycles:\n\t1 f (/a)\n", i + 10
+        print "a 7 9000.000000: 1000 cycles:" }' >long
     run -0 pfleet import --key agent.key --time now long
     assert_contains "$output" 'ends in the future'
-    assert_equal "$(totals --key reader.key --until "${output##*--until }")" '[["cycles","count",100,100000]]'
+    read -ra range <<<"${output##*see it all with }"
+    assert_equal "$(totals --key reader.key "${range[@]}")" '[["cycles","count",101,101000]]'
 
     # The first batch is refused when the others are under way.
     head -7 long >short
