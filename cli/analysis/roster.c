@@ -157,6 +157,9 @@ static Spread moderate(double squares, double freedom, double factor)
 {
     double variance = (squares + PRIOR_FREEDOM * PRIOR_VARIANCE) / (freedom + PRIOR_FREEDOM);
 
+    if (freedom >= 1) {
+        variance = fmax(variance, squares / freedom); // the guess never lowers what was seen
+    }
     return (Spread){variance * factor, freedom + PRIOR_FREEDOM};
 }
 

@@ -32,9 +32,9 @@ static Scale scale_of(const EventDiff *event)
         scale.text_factor = scale.factor;
         scale.words = short_printf("%s per host", scale.unit.text);
     }
-    // Four digits of the total leave two for a row of 1%.
+    // Five digits of the total leave two for a row of 0.1%.
     double total = fmax(event->total.values[SIDE_BASE], event->total.values[SIDE_NEW]);
-    scale.places = (int)fmax(0, fmin(3 - floor(log10(total * scale.text_factor)), 9));
+    scale.places = (int)fmax(0, fmin(4 - floor(log10(total * scale.text_factor)), 9));
     return scale;
 }
 

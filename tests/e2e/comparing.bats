@@ -103,7 +103,7 @@ holds() {
     run -0 pfleet diff --at "$MINUTE_1" --top 1
     assert_contains "$output" "# Compared: per host and second"
     assert_contains "$output" "# Rows: 1 of 200 changed significantly"
-    [[ ${lines[-1]} =~ ^\ +grew\ +0\.05.\ +0\.07.\ +\+0\.02.\ +\+4.\..%\ +shop\ +\[\.\]\ f2$ ]]
+    [[ ${lines[-1]} =~ ^\ +grew\ +0\.05..\ +0\.07..\ +\+0\.02..\ +\+4.\..%\ +shop\ +\[\.\]\ f2$ ]]
     run -0 pfleet diff --at "$MINUTE_1" --top 1 --csv
     assert_equal "${lines[0]}" $'event,unit,significant,base,new,ratio,dso,sym\r'
     [[ ${lines[1]} == cpu-clock,cores,true,0.05*,0.07*,1.4*,shop,f2$'\r' ]]
