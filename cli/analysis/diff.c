@@ -23,6 +23,7 @@ typedef struct {
     size_t counts[2];     // of the minor and the major rows that are judged
     double typical_ratio; // of the major rows; 0 if they are too few to tell
     size_t typical_count;
+    double typical_variance; // of their absolute spread
 } Standard;
 
 double change_ratio(const Change *change)
@@ -48,25 +49,31 @@ static bool can_be_judged(const Measurement *row)
 static Standard find_standard(const Measurement *rows, size_t count, const Change *total)
 {
     g_autofree double *ratios = g_new(double, count);
+    g_autofree double *variances = g_new(double, count);
     Standard standard = {total};
 
     for (const Measurement *row = rows; row < rows + count; row++) {
         standard.counts[is_major(row, total)] += can_be_judged(row);
         if (is_major(row, total) &&
             MIN(row->samples[SIDE_BASE], row->samples[SIDE_NEW]) >= TYPICAL_SAMPLES_MIN) {
+            variances[standard.typical_count] = row->absolute.variance;
             ratios[standard.typical_count++] =
                 row->sides[SIDE_NEW].value / row->sides[SIDE_BASE].value;
         }
     }
+    standard.typical_variance = median_of(variances, standard.typical_count);
     if (standard.typical_count >= TYPICAL_ROWS_MIN) {
         standard.typical_ratio = median_of(ratios, standard.typical_count);
     }
     return standard;
 }
 
-static double absolute_chance(const Measurement *row)
+// Among many rows some look steady by luck, so none is taken for steadier than the typical one.
+static double absolute_chance(const Measurement *row, double typical_variance)
 {
-    return evidence_of_change(row->sides[SIDE_BASE], row->sides[SIDE_NEW], row->absolute).chance;
+    Spread spread = {fmax(row->absolute.variance, typical_variance), row->absolute.freedom};
+
+    return evidence_of_change(row->sides[SIDE_BASE], row->sides[SIDE_NEW], spread).chance;
 }
 
 // Hosts differ most in their load, which moves all rows alike. So a row that parts from the typical
@@ -92,7 +99,9 @@ static bool is_significant(const Measurement *row, const Standard *standard)
     double tests = 2.0 * (double)standard->counts[is_major(row, standard->total)];
 
     return can_be_judged(row) &&
-           fmin(absolute_chance(row), relative_chance(row, standard)) * tests < FALSE_ALARM_CHANCE;
+           fmin(absolute_chance(row, standard->typical_variance), relative_chance(row, standard)) *
+                   tests <
+               FALSE_ALARM_CHANCE;
 }
 
 static Change make_change(const Measurement *measurement, bool significant)
@@ -118,8 +127,8 @@ static Change judge_total(Diff *diff, Roster *roster, const Pair *pair)
     Measurement total =
         roster_measure(roster, (const Part *[]){&(Part){base->total, base->shares},
                                                 &(Part){next->total, next->shares}});
-    Change change =
-        make_change(&total, can_be_judged(&total) && absolute_chance(&total) < FALSE_ALARM_CHANCE);
+    Change change = make_change(&total, can_be_judged(&total) &&
+                                            absolute_chance(&total, 0) < FALSE_ALARM_CHANCE);
 
     apply_gate(diff, &change);
     return change;

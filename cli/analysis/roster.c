@@ -157,9 +157,6 @@ static Spread moderate(double squares, double freedom, double factor)
 {
     double variance = (squares + PRIOR_FREEDOM * PRIOR_VARIANCE) / (freedom + PRIOR_FREEDOM);
 
-    if (freedom >= 1) {
-        variance = fmax(variance, squares / freedom); // the guess never lowers what was seen
-    }
     return (Spread){variance * factor, freedom + PRIOR_FREEDOM};
 }
 
@@ -214,8 +211,8 @@ static Sampled sum_parts(const Roster *roster, const Bench *bench, const Part *p
         value += value_of(roster, bench, part->amount);
         *samples += part->amount->samples;
     }
-    double count = bench->row_samples > 0 && parts->next == NULL ? bench->row_samples
-                                                                 : (double)MAX(*samples, 1);
+    bool is_dealt_whole = parts != NULL && parts->next == NULL && bench->row_samples > 0;
+    double count = is_dealt_whole ? bench->row_samples : (double)MAX(*samples, 1);
     double grain = value / count;
     return (Sampled){value, count >= GRAIN_SAMPLES_MIN ? grain : fmax(grain, bench->grain)};
 }

@@ -44,8 +44,9 @@ static void one_host_of_twenty_stands_out(void)
     Regime regime = {{20}, false, 60000, 0.1, 0.01};
 
     // 15% more of a function, and 15% more of the host in a function.
-    for (const Growth *growth = (Growth[]){{0, 1.15}, {2, 4}, {0}}; growth->factor > 0; growth++) {
-        Outcome outcome = synthetic_outlier_trials(path, &regime, *growth, 20);
+    static const Growth growths[] = {{0, 1.15}, {2, 4}};
+    for (size_t i = 0; i < G_N_ELEMENTS(growths); i++) {
+        Outcome outcome = synthetic_outlier_trials(path, &regime, growths[i], 20);
         g_assert_cmpint(outcome.hits, ==, 20);
         g_assert_cmpint(outcome.strays, <=, 1);
     }
