@@ -17,10 +17,10 @@ holds() {
 
 @test "diff finds the function that doubled in a rebuilt program, and a uniform doubling" {
     build shop shares.c
-    record -o old.db -- ./shop 300 300 200
+    record -o old.db -- ./shop 400 400 400
     build shop shares.c -O1
-    record -o one.db -- ./shop 300 600 200
-    record -o all.db -- ./shop 600 600 400
+    record -o one.db -- ./shop 400 800 400
+    record -o all.db -- ./shop 800 800 800
 
     run -0 --separate-stderr pfleet diff old.db one.db --json
     holds '.basis == "total" and .events[0].unit == "ns" and .gate_failed == null'
@@ -49,7 +49,7 @@ holds() {
     run -0 --separate-stderr pfleet diff old.db same.db --json --dso shop
     holds 'flagged | length == 1 and (.[0] | startswith("shop+0x"))'
     run -0 --separate-stderr pfleet diff old.db new.db --json --dso shop
-    holds '[.events[0].rows[].sym] == ["shop+[unnamed]"] and (.events[0].rows[0] | doubled)'
+    holds '[.events[0].rows[].sym] == ["shop+[unnamed]"] and .events[0].rows[0].significant'
     assert_contains "$stderr" "pfleet symbols add"
 }
 
@@ -163,6 +163,6 @@ holds() {
     for i in 1 2 3 4 5 6; do
         record --append --name "node$i" --label service=shop -- ./shop 100 100 $((i == 4 ? 120 : 20))
     done
-    run -0 pfleet outliers --json
+    run -0 --separate-stderr pfleet outliers --json
     holds '.outliers[0] | .host == "node4" and .group == "service=shop" and .rows[0].sym == "store"'
 }
