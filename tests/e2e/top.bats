@@ -10,18 +10,26 @@ terminal() {
     tmux -u -f /dev/null -S "$BATS_TEST_TMPDIR/tmux$TERMINALS" "$@" 3>&-
 }
 
+# top ends first: the SIGCONT of a hangup can meet LeakSanitizer's SIGSTOP, and it then spins for ever.
+close_terminal() {
+    if [[ -f pid && ! -f status ]] && kill "$(<pid)"; then
+        wait_until has_ended "$(<pid)" || true
+    fi
+    terminal kill-server 2>/dev/null || true
+}
+
 teardown() {
     screen || true # shown if the test fails
-    terminal kill-server || true
+    close_terminal
     stop_all
 }
 
 # start_top FLAG...: at 100 by 24, under a shell that leaves its pid, its exit status, and the
 # terminal's modes before and after.
 start_top() {
-    terminal kill-server 2>/dev/null || true
+    close_terminal
     TERMINALS=$((TERMINALS + 1))
-    rm -f status
+    rm -f pid status
     # shellcheck disable=SC2016 # for the inner shell
     terminal new-session -d -x 100 -y 24 bash -c '
         ulimit -c 0; trap : INT QUIT; stty -g >before
