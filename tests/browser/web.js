@@ -54,6 +54,7 @@ await runScenario({
     async range(page) {
         await sees(page, '.facts', '0.700 cores');
         await sees(page, '.readout', 'highest bar 0.900 cores');
+        await sees(page, '.axis', /^22:14:0022:14:15.*22:15:45$/);
         await drag(page, 0.97, 0.53);
         await sees(page, '.facts', /22:15:00 to 22:16:00 UTC.*0\.900 cores/);
         assert.equal((await runCommand(page)).period, 54e9);

@@ -7,6 +7,7 @@ import { baseSpan, readSpan, writeSpan } from './selection.js';
 /** @import { Span } from './selection.js' */
 /** @import { Series } from './series.js' */
 
+const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600, 43200];
 const TICKS_MAX = 8;
 const DAY_MS = 86400000;
 
@@ -79,18 +80,20 @@ export class Timeline {
 
     #axis() {
         const { start, step, slots } = this.#series;
+        const end = start + step * slots.length;
+        const least = (end - start) / TICKS_MAX;
         const every =
-            [1, 2, 5, 10, 15, 30].find((count) => slots.length / count <= TICKS_MAX) ?? 60;
-        const [from, to] =
-            step * slots.length > DAY_MS ? [5, 16] : [11, step * every < 60000 ? 19 : 16];
-        const moments = slots.map((_, slot) => start + slot * step);
-        const ticks = moments
-            .filter((moment) => Math.floor(moment / step) % every === 0)
-            .map((moment) => {
-                const tick = span('', formatMoment(moment).slice(from, to));
-                tick.style.left = `${this.#percentAt(moment)}%`;
-                return tick;
-            });
+            TICK_SECONDS.map((seconds) => seconds * 1000).find((ms) => ms >= least) ??
+            Math.ceil(least / DAY_MS) * DAY_MS;
+        const [from, to] = end - start > DAY_MS ? [5, 16] : [11, every < 60000 ? 19 : 16];
+        const zone = new Date(start).getTimezoneOffset() * 60000;
+        const ticks = [];
+
+        for (let at = Math.ceil((start - zone) / every) * every + zone; at < end; at += every) {
+            const tick = span('', formatMoment(at).slice(from, to));
+            tick.style.left = `${this.#percentAt(at)}%`;
+            ticks.push(tick);
+        }
         return div('axis', ...ticks);
     }
 

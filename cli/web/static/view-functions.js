@@ -63,7 +63,7 @@ function columnsOf({ rows, cores }, state) {
             show: (row) => Number(row.cores).toFixed(3),
         },
         {
-            title: 'Samples',
+            title: children ? 'Own samples' : 'Samples',
             kind: 'number',
             value: (row) => row.samples,
             show: (row) => formatCount(row.samples),
