@@ -14,7 +14,7 @@ typedef struct {
     const char *cpu_model;
     uint32_t cpu_count;
     const char *version; // pfleet's; NULL for this one
-    bool of_command;     // only one command was watched, from its start
+    bool of_command;     // it is a recording of one command, from its start
 } HostFacts;
 
 typedef struct {

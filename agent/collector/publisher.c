@@ -47,7 +47,7 @@ static bool publish(Publisher *publisher, const Window *window, GError **error)
         .kernel = publisher->system.release,
         .cpu_model = publisher->cpu_model,
         .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
-        .of_command = target_is_command(&options->target),
+        .of_command = target_is_command(&options->target) && !options->is_continuous,
     };
     g_autoptr(BatchBuilder) builder =
         batch_builder_new(&host, window->start_ns, window->duration_ns);

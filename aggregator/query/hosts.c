@@ -53,9 +53,10 @@ static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
     Pfleet__Reply *reply = answer->reply;
     bool recent = host->last_start_ns >= filter->since_ns - SLICE_LOOKBACK_NS;
     bool silent = is_silent(host, filter->until_ns, now_ns);
+    bool is_whole = host->origin->of_command && query->since == NULL && query->until == NULL;
 
     if (host->batches > 0) {
-        reply->of_command = host->origin->of_command && (reply->of_command || reply->n_hosts == 0);
+        reply->of_command = is_whole && (reply->of_command || reply->n_hosts == 0);
         ANSWER_APPEND(answer, reply, hosts, arena_strdup(answer->arena, host->origin->host));
     }
     if (recent && silent) {

@@ -188,6 +188,7 @@ static void a_recording_of_a_command_is_known_as_one(Scene *scene, const void *u
 
     store_counts(scene, batch_builder_new(&host, FIXTURE_NOON_NS, NS_PER_SECOND), "f=1");
     g_assert_true(ask(scene, "key=sym", 0)->of_command);
+    g_assert_false(ask(scene, "key=sym until=10", 0)->of_command); // a part has no true total
     g_assert_true(store_replay(scene->store,
                                &(ReplayOptions){.sink = assert_of_command, .context = &count},
                                &since_ns, NULL));
