@@ -59,8 +59,9 @@ static void deal(const Roster *roster, Bench *bench, const Part *parts)
 
 static double value_of(const Roster *roster, const Bench *bench, const Pfleet__Amount *amount)
 {
-    return roster->basis == BASIS_RATE ? amount->rate / (double)MAX(bench->size, 1)
-                                       : (double)wide_value(amount->weight);
+    double sum = roster->basis == BASIS_RATE ? amount->rate : (double)wide_value(amount->weight);
+
+    return sum / (double)MAX(bench->size, 1);
 }
 
 static void assign_seats(Roster *roster, Side side, StringTable *names)

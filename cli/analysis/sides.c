@@ -45,7 +45,7 @@ Basis sides_basis(const Sides *sides)
 const char *sides_describe_basis(const Sides *sides)
 {
     return are_commands(sides)     ? "totals of two recordings of a command"
-           : lacks_duration(sides) ? "totals, as the data has no duration"
+           : lacks_duration(sides) ? "totals per host, as the data has no duration"
                                    : "per host and second";
 }
 
@@ -79,11 +79,11 @@ GArray *pair_hosts(const Pair *pair, Side side)
 double pair_scale(const Pair *pair, Side side)
 {
     const Pfleet__Amount *total = pair->profiles[side]->total;
+    g_autoptr(GArray) hosts = pair_hosts(pair, side);
 
     if (sides_basis(pair->sides) == BASIS_TOTAL) {
-        return 1;
+        return 1.0 / MAX(hosts->len, 1);
     }
-    g_autoptr(GArray) hosts = pair_hosts(pair, side);
     return total->rate / (double)MAX(wide_value(total->weight), 1) / MAX(hosts->len, 1);
 }
 

@@ -39,8 +39,8 @@ const char *sides_describe_basis(const Sides *sides);
 // those with samples, and those that have none although they do on the other side.
 GArray *pair_hosts(const Pair *pair, Side side);
 
-// What to multiply a side's weights by to have them in the basis: 1 for totals, and otherwise so
-// that they are in the profile's unit per host and second. cores_of() takes the latter.
+// What to multiply a side's weights by to have them in the basis: the profile's unit per host for
+// totals, and otherwise per host and second. cores_of() takes the latter.
 double pair_scale(const Pair *pair, Side side);
 
 // What the basis is given in: "cores" or "count/s" for a rate, and the event's unit for totals.

@@ -14,8 +14,8 @@ pfleet-diff - show what grew and what shrank, beyond the noise
 
 Compares a new side with a base, in absolute terms, with a table for each event
 that both have. Two recordings of a command are compared by their totals, and so
-is data without a duration. Anything else is compared per host and second. The
-header says which.
+is data without a duration, per host. Anything else is compared per host and
+second. The header says which.
 
 A change is significant if neither sampling noise nor the spread between hosts
 explains it, allowing for the number of rows. Those rows come first, marked

@@ -166,3 +166,15 @@ holds() {
     run -0 --separate-stderr pfleet outliers --json
     holds '.outliers[0] | .host == "node4" and .group == "service=shop" and .rows[0].sym == "store"'
 }
+
+@test "diff holds a canary without a duration against the mean of its peers, not their sum" {
+    local db=$BATS_TEST_TMPDIR/folded.db
+    for host in web{1..7}; do
+        printf 'main;f 1000\nmain;g 5000\n' | pfleet import -o "$db" --name "$host" -
+    done
+    printf 'main;f 2000\nmain;g 5000\n' | pfleet import -o "$db" --name canary -
+
+    run -3 pfleet diff -i "$db" --host canary --base-host 'web*' --fail-above 10%
+    [[ $output == *"Total: 6000.0 to 7000.0 count"* ]]
+    [[ $output == *"Rows: 1 of 2 changed significantly"* ]]
+}
