@@ -16,6 +16,7 @@ add_library(perf STATIC
     perf/event.c
     perf/event_set.c
     perf/event_syntax.c
+    perf/fields.c
     perf/generic_events.c
     perf/open_event.c
     perf/period.c
@@ -27,7 +28,7 @@ add_library(perf STATIC
     perf/tracepoints.c
     perf/vendor_events.c
     perf/watch.c)
-target_link_libraries(perf PUBLIC messages PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(perf PUBLIC messages PRIVATE PkgConfig::libtraceevent ${CMAKE_DL_LIBS})
 
 add_library(unwind STATIC
     unwind/arch_${architecture}.c

@@ -48,6 +48,11 @@ bool event_is_kernel_only(const Event *event)
            (is_tracepoint && !g_str_has_prefix(event->name, "syscalls:"));
 }
 
+bool event_needs_tracing(const Event *event)
+{
+    return event->encodings[0].type == PERF_TYPE_TRACEPOINT;
+}
+
 bool event_is(const Event *event, const char *name)
 {
     return strcmp(event->name, name) == 0;

@@ -34,7 +34,8 @@ typedef struct {
     uint64_t period; // this event's own rate, if either is not 0
     uint64_t frequency;
     bool without_stacks;
-    bool follows; // is in the group of the event before it
+    bool wants_raw; // samples carry the tracepoint's fields; see fields.h
+    bool follows;   // is in the group of the event before it
 } Event;
 
 // An array of Event.
@@ -61,5 +62,8 @@ bool event_is_software(const Event *event);
 
 // Happens only in the kernel, so that in user space it would read a false 0.
 bool event_is_kernel_only(const Event *event);
+
+// A tracepoint or a probe, which shows more of a host than sampling does.
+bool event_needs_tracing(const Event *event);
 
 bool event_is(const Event *event, const char *name);

@@ -26,6 +26,15 @@ static void take_ids(Cursor *cursor, Record *record)
     record->tid = cursor_u32(cursor);
 }
 
+static void decode_raw(Cursor *cursor, SampleRecord *sample)
+{
+    sample->raw_size = cursor_u32(cursor);
+    sample->raw = cursor_take(cursor, sample->raw_size);
+    if ((sizeof(uint32_t) + sample->raw_size) % sizeof(uint64_t) != 0) {
+        cursor_fail(cursor);
+    }
+}
+
 static void decode_user_state(Cursor *cursor, const struct perf_event_attr *attr,
                               SampleRecord *sample)
 {
@@ -58,6 +67,9 @@ static void decode_sample(Cursor *cursor, uint16_t misc, const struct perf_event
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
         sample->chain_length = cursor_u64(cursor);
         sample->chain = take_words(cursor, sample->chain_length);
+    }
+    if (attr->sample_type & PERF_SAMPLE_RAW) {
+        decode_raw(cursor, sample);
     }
     if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
         decode_user_state(cursor, attr, sample);

@@ -24,6 +24,8 @@ typedef struct {
     bool in_kernel;
     const uint64_t *chain; // addresses, and PERF_CONTEXT_* markers
     size_t chain_length;
+    const uint8_t *raw; // a tracepoint's fields, if the event wants them; not aligned
+    size_t raw_size;
     uint64_t register_abi; // PERF_SAMPLE_REGS_ABI_*
     const uint64_t *registers;
     const uint8_t *stack;

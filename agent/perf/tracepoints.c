@@ -35,11 +35,12 @@ static const char *events_directory(void)
     return g_once(&once, locate_events, NULL);
 }
 
-static char *read_id(const char *name)
+static char *read_file(const char *name, const char *file)
 {
     g_autofree char *path = g_strdelimit(g_strdup(name), ":", '/');
 
-    return file_read("%s/%s/id", events_directory(), path);
+    return events_directory() != NULL ? file_read("%s/%s/%s", events_directory(), path, file)
+                                      : NULL;
 }
 
 static void list_system(GStrvBuilder *names, const char *system, const char *glob)
@@ -48,7 +49,7 @@ static void list_system(GStrvBuilder *names, const char *system, const char *glo
 
     for (char **event = events; *event != NULL; event++) {
         g_autofree char *name = g_strconcat(system, ":", *event, NULL);
-        g_autofree char *id = text_matches(glob, name) ? read_id(name) : NULL;
+        g_autofree char *id = text_matches(glob, name) ? read_file(name, "id") : NULL;
         if (id != NULL) {
             g_strv_builder_add(names, name);
         }
@@ -77,10 +78,15 @@ GStrv tracepoints_list(const char *glob, GError **error)
 
 void tracepoint_encode(const char *name, Event *event)
 {
-    g_autofree char *id = read_id(name);
+    g_autofree char *id = read_file(name, "id");
 
     g_strlcpy(event->name, name, sizeof event->name);
     event->encoding_count = id != NULL;
     event->encodings[0] =
         (Encoding){PERF_TYPE_TRACEPOINT, {id != NULL ? g_ascii_strtoull(id, NULL, 10) : 0}};
+}
+
+char *tracepoint_format(const char *name)
+{
+    return read_file(name, "format");
 }

@@ -8,3 +8,6 @@ GStrv tracepoints_list(const char *glob, GError **error);
 
 // Sets the event's name and encoding from a name that tracepoints_list() gave.
 void tracepoint_encode(const char *name, Event *event);
+
+// The text that describes its fields, or NULL.
+char *tracepoint_format(const char *name);
