@@ -87,6 +87,7 @@ add_executable(pfleet
     main.c
     output.c
     progress.c
+    recording.c
     remote.c
     selection.c
     source.c

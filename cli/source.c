@@ -123,6 +123,14 @@ Source *source_open(const SourceOptions *options, GError **error)
     return open_first(source, options, error) ? g_steal_pointer(&source) : NULL;
 }
 
+Source *source_of_store(Store *store, const char *name)
+{
+    Source *source = g_new(Source, 1);
+
+    *source = (Source){g_strdup(name), store};
+    return source;
+}
+
 void source_close(Source *source)
 {
     g_clear_pointer(&source->store, store_close);

@@ -1,6 +1,7 @@
 // Where answers come from: a file or an aggregator. A verb cannot tell which.
 #pragma once
 
+#include "aggregator/store/store.h"
 #include "base/options.h"
 #include "proto/message.h"
 
@@ -22,6 +23,9 @@ typedef struct Source Source;
 
 // Opens the first of -i, --key, $PFLEET_KEY, ./pfleet.db and ~/.config/pfleet/key.
 Source *source_open(const SourceOptions *options, GError **error);
+
+// Takes the store over.
+Source *source_of_store(Store *store, const char *name);
 void source_close(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 

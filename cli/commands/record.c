@@ -8,15 +8,14 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "cli/commands/commands.h"
-#include "cli/source.h"
+#include "cli/recording.h"
 
 typedef struct {
     const char *path;
     bool appends;
     int64_t limit_ns;
     Store *store;
-    uint64_t samples;
-    uint64_t lost;
+    RecordingTotals totals;
 } Recording;
 
 enum {
@@ -122,32 +121,26 @@ static bool open_store(Recording *recording, GError **error)
     return recording->store != NULL;
 }
 
-// Each batch is committed, so a recording that is killed keeps all but its last moment.
 static bool store_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
     Recording *recording = context;
 
-    for (size_t i = 0; i < batch->n_samples; i++) {
-        recording->lost += batch->samples[i]->lost;
-        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
-            recording->samples += batch->samples[i]->count[row];
-        }
-    }
-    return open_store(recording, error) && store_add(recording->store, batch, error) &&
-           store_commit(recording->store, error);
+    return open_store(recording, error) &&
+           recording_add(recording->store, batch, &recording->totals, error);
 }
 
 static void summarize(const Recording *recording)
 {
     const char *hint =
-        recording->lost > 0
+        recording->totals.lost > 0
             ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
-        : recording->samples == 0 ? "\nhint: the target barely ran; record for longer, or raise -F"
-                                  : "";
+        : recording->totals.samples == 0
+            ? "\nhint: the target barely ran; record for longer, or raise -F"
+            : "";
 
     log_line("recorded %s samples in %s, and lost %s%s",
-             sum_format_grouped(recording->samples).text, recording->path,
-             sum_format_grouped(recording->lost).text, hint);
+             sum_format_grouped(recording->totals.samples).text, recording->path,
+             sum_format_grouped(recording->totals.lost).text, hint);
 }
 
 static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,

@@ -1,0 +1,41 @@
+#include "cli/recording.h"
+
+#include "base/program.h"
+
+bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error)
+{
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        totals->lost += batch->samples[i]->lost;
+        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
+            totals->samples += batch->samples[i]->count[row];
+        }
+    }
+    return store_add(store, batch, error) && store_commit(store, error);
+}
+
+static bool add_to_scratch(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return recording_add(store, batch, &(RecordingTotals){0}, error);
+}
+
+static bool collect(const CollectorOptions *options, Watch *watch, Store *store, GError **error)
+{
+    g_autoptr(Collector) collector = collector_new(options, add_to_scratch, store, error);
+
+    return collector != NULL && watch_start(watch, 0, error) &&
+           collector_run(collector, watch, error);
+}
+
+Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
+                             GError **error)
+{
+    collector_options_complete(options);
+    g_autoptr(Watch) watch = watch_new(&options->target, command, program_stop_signals(), error);
+    g_autoptr(Store) store = watch != NULL ? store_open_scratch(error) : NULL;
+
+    if (store == NULL || !collect(options, watch, store, error)) {
+        return NULL;
+    }
+    *status = watch_status(watch);
+    return source_of_store(g_steal_pointer(&store), command[0]);
+}

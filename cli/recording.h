@@ -1,0 +1,20 @@
+// Collecting on this machine into a store: a file, or for a verb that runs a command and then shows
+// what it did, memory.
+#pragma once
+
+#include "agent/collector/collector.h"
+#include "cli/source.h"
+
+typedef struct {
+    uint64_t samples;
+    uint64_t lost;
+} RecordingTotals;
+
+// Adds a batch to the store and to the totals, and commits it, so that a recording that is killed
+// keeps all but its last moment.
+bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error);
+
+// Runs a command, and returns what was collected until it ended, with its exit status in *status.
+// Completes the options. If their target is TARGET_HOST, the whole host is recorded meanwhile.
+Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
+                             GError **error);
