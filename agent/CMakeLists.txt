@@ -18,6 +18,7 @@ add_library(perf STATIC
     perf/event_syntax.c
     perf/fields.c
     perf/generic_events.c
+    perf/off_cpu.c
     perf/open_event.c
     perf/period.c
     perf/pmu.c

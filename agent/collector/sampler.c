@@ -81,7 +81,8 @@ static void explain_rate(Sampler *sampler, const Event *spec, const OpenEvent *e
                              " Hz short-lived ones are missed: use -F 999, or watch a cgroup",
                              frequency);
     }
-    if (!by_frequency && spec->period == 0 && options->sampling.period == 0 &&
+    if (!by_frequency && !event_is(spec, "off-cpu") && spec->period == 0 &&
+        options->sampling.period == 0 &&
         (event->attr.sample_period > 1 || options->has_frequency || spec->frequency != 0)) {
         event_set_add_notice(sampler->set,
                              "%s is sampled with a fixed period of %" PRIu64
@@ -225,8 +226,8 @@ void sampler_close_window(Sampler *sampler, Window *window)
         WindowEvent share = read_event(sampler, event, window);
         share.has_samples = true;
         // A sampled clock's count includes idle time.
-        share.has_counter =
-            !event_is_clock(&event->event) && find_event(sampler->counted, event->name) == NULL;
+        share.has_counter = !event_is_clock(&event->event) && !event_is(&event->event, "off-cpu") &&
+                            find_event(sampler->counted, event->name) == NULL;
         share.reading.lost += sampler->lost[i];
         sampler->lost[i] = 0;
         g_array_append_val(window->events, share);

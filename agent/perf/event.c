@@ -22,7 +22,7 @@ char *event_full_name(const Event *event)
 
 const char *event_unit(const Event *event)
 {
-    return event_is_clock(event) ? "ns" : "count";
+    return event_is_clock(event) || event_is(event, "off-cpu") ? "ns" : "count";
 }
 
 bool event_is_clock(const Event *event)
@@ -44,7 +44,7 @@ bool event_is_kernel_only(const Event *event)
     bool is_tracepoint = event->encodings[0].type == PERF_TYPE_TRACEPOINT;
 
     return event_is(event, "context-switches") || event_is(event, "cpu-migrations") ||
-           event_is(event, "cgroup-switches") ||
+           event_is(event, "cgroup-switches") || event_is(event, "off-cpu") ||
            (is_tracepoint && !g_str_has_prefix(event->name, "syscalls:"));
 }
 

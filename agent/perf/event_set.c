@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/perf/off_cpu.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -242,6 +243,9 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
 
     event->is_sampled = sampling != NULL;
     event->attr = attr_for_event(spec, sampling, set->target, &event->detuned_frequency);
+    if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->target, error)) {
+        return NULL;
+    }
     if (!open_settled(set, event, error)) {
         return NULL;
     }

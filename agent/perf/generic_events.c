@@ -32,6 +32,7 @@ static const struct {
     {SOFTWARE(ALIGNMENT_FAULTS), "alignment-faults"},
     {SOFTWARE(EMULATION_FAULTS), "emulation-faults"},
     {PERF_TYPE_SOFTWARE, 11, "cgroup-switches"},
+    {SOFTWARE(CONTEXT_SWITCHES), "off-cpu"},
 };
 
 // A cache event is CACHE[-OPERATION][-RESULT]. Each table is in the kernel's order, and each row

@@ -67,7 +67,10 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
         attr->exclude_idle = 1;
         return period != 0 ? 0 : frequency;
     }
-    if (period != 0 || event_is_software(event)) {
+    if (event_is(event, "off-cpu")) {
+        attr->sample_period = 1;
+        attr->context_switch = 1;
+    } else if (period != 0 || event_is_software(event)) {
         attr->sample_period = period != 0 ? period : period_default(event);
         // With PERF_SAMPLE_PERIOD a software event ignores its period, and gives each occurrence
         // its own weight. For a tracepoint such as sched_stat_runtime that is not 1.

@@ -62,6 +62,7 @@ static void decode_sample(Cursor *cursor, uint16_t misc, const struct perf_event
     take_ids(cursor, record);
     record->time_ns = (int64_t)cursor_u64(cursor);
     sample->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    sample->begins_wait = attr->context_switch;
     sample->weight =
         attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : attr->sample_period;
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
@@ -95,6 +96,16 @@ static void decode_mapping(Cursor *cursor, Record *record)
     if (mapping->end <= mapping->start) {
         cursor_fail(cursor);
     }
+}
+
+static void decode_switch(Cursor *cursor, const struct perf_event_header *header, Record *record)
+{
+    if (header->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+        cursor_u64(cursor); // the other thread, which gets a record of its own
+    }
+    take_ids(cursor, record);
+    record->context_switch.is_out = (header->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    record->context_switch.is_preempted = (header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
 }
 
 static RecordType decode_body(Cursor *cursor, const struct perf_event_header *header,
@@ -133,6 +144,10 @@ static RecordType decode_body(Cursor *cursor, const struct perf_event_header *he
         record->cgroup.id = cursor_u64(cursor);
         record->cgroup.path = cursor_string(cursor);
         return RECORD_CGROUP;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        decode_switch(cursor, header, record);
+        return RECORD_SWITCH;
     default:
         return RECORD_OTHER;
     }

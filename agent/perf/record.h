@@ -16,12 +16,14 @@ typedef enum {
     RECORD_THROTTLE,
     RECORD_KERNEL_SYMBOL,
     RECORD_CGROUP,
+    RECORD_SWITCH,
 } RecordType;
 
 typedef struct {
     uint64_t address;
     uint64_t weight;
     bool in_kernel;
+    bool begins_wait;      // it is of off-cpu, and switch records will give its weight
     const uint64_t *chain; // addresses, and PERF_CONTEXT_* markers
     size_t chain_length;
     const uint8_t *raw; // a tracepoint's fields, if the event wants them; not aligned
@@ -68,6 +70,10 @@ typedef struct {
             uint64_t id;
             const char *path;
         } cgroup;
+        struct {
+            bool is_out;
+            bool is_preempted; // it left the CPU while it could still run
+        } context_switch;
         uint64_t lost_count;
     };
 } Record;
