@@ -57,6 +57,7 @@ add_library(query STATIC
     query/answer.c
     query/counters.c
     query/events.c
+    query/histograms.c
     query/hosts.c
     query/no_data.c
     query/profiles.c

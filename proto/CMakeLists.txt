@@ -15,6 +15,7 @@ add_library(messages STATIC
     batch_builder.c
     batch_check.c
     batch_split.c
+    histogram.c
     host_facts.c
     message.c
     sort_key.c)

@@ -41,6 +41,11 @@ bool answer_profiles(Answer *answer, GError **error);
 // counters.c: the view COUNTERS.
 bool answer_counters(Answer *answer, GError **error);
 
+// histograms.c: the view HISTOGRAMS.
+bool answer_histograms(Answer *answer, GError **error);
+
 // no_data.c: these find out why there is nothing to show, set the error and are false.
 bool answer_fail_no_batches(Answer *answer, GError **error);
 bool answer_fail_no_samples(Answer *answer, GError **error);
+bool answer_fail_no_histogram(Answer *answer, const char *glob, GError **error);
+bool answer_fail_no_values(Answer *answer, GError **error);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "proto/histogram.h"
 
 static const Ratio ratios[] = {
     {"ipc", "instructions", {"cycles", "cpu-cycles"}, 1},
@@ -39,6 +40,35 @@ bool events_match(const char *glob, const char *name)
     return text_matches(glob, name) || text_matches(glob, base);
 }
 
+static bool matches_histogram(const char *glob, const char *event)
+{
+    const char *name = histogram_name(event);
+
+    return name != NULL && (text_matches(glob, name) || strcmp(glob, event) == 0);
+}
+
+bool events_select(const Answer *answer, const char *glob, const char *name)
+{
+    if (answer->question->query->view == PFLEET__VIEW__HISTOGRAMS) {
+        return matches_histogram(glob, name);
+    }
+    return histogram_name(name) == NULL && events_match(glob, name);
+}
+
+GPtrArray *events_histograms(const Answer *answer, const char *glob)
+{
+    const GArray *events = answer->coverage->events;
+    GPtrArray *names = g_ptr_array_new_null_terminated(1, NULL, true);
+
+    for (size_t i = 0; i < events->len; i++) {
+        const char *event = g_array_index(events, EventCoverage, i).name;
+        if (matches_histogram(glob, event)) {
+            g_ptr_array_add(names, (char *)histogram_name(event));
+        }
+    }
+    return names;
+}
+
 const Ratio *events_ratio(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
@@ -55,7 +85,7 @@ static bool check_known(Answer *answer, const char *glob, GError **error)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     for (size_t i = 0; i < known->len; i++) {
-        if (events_match(glob, known->pdata[i])) {
+        if (events_match(glob, known->pdata[i]) || matches_histogram(glob, known->pdata[i])) {
             return true;
         }
         g_autofree char *base = without_modifiers(known->pdata[i]);
@@ -76,7 +106,7 @@ bool events_check_known(Answer *answer, GError **error)
     bool has_ratios =
         query->view == PFLEET__VIEW__COUNTERS && !question_needs_samples(answer->question);
 
-    for (size_t i = 0; i < query->n_events; i++) {
+    for (size_t i = 0; i < query->n_events && query->view != PFLEET__VIEW__HISTOGRAMS; i++) {
         const Ratio *ratio = events_ratio(query->events[i]);
         if (ratio != NULL && !has_ratios) {
             return fail(error, ERROR_USAGE,
@@ -98,7 +128,7 @@ GPtrArray *events_matching(const Answer *answer, const char *glob)
 
     for (size_t i = 0; i < events->len; i++) {
         EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (events_match(glob, event->name)) {
+        if (events_select(answer, glob, event->name)) {
             g_ptr_array_add(matches, event);
         }
     }
@@ -156,8 +186,15 @@ static bool fail_absent(Answer *answer, const char *glob, GError **error)
 bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
 {
     g_autoptr(GPtrArray) events = events_matching(answer, glob);
+    g_autoptr(GPtrArray) histograms = events_histograms(answer, glob);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
+    if (histograms->len > 0) {
+        return fail(error, ERROR_NO_DATA,
+                    "%s %s, with no stacks to show\nhint: see `pfleet hist`",
+                    answer_list(answer, histograms),
+                    histograms->len == 1 ? "is a histogram" : "are histograms");
+    }
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = events->pdata[i];
         if (!events_unsupported_everywhere(answer, event)) {

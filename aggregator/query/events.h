@@ -23,7 +23,14 @@ bool events_match(const char *glob, const char *name);
 // Fails with ERROR_USAGE if the query names an event that the store has never seen.
 bool events_check_known(Answer *answer, GError **error);
 
-// The EventCoverage of each event in the range that the glob matches, the most sampled first.
+// Whether the glob matches an event that the query's view can show. Histograms have a view of
+// their own, and are hidden from the others.
+bool events_select(const Answer *answer, const char *glob, const char *name);
+
+// The names of the histograms in the range that the glob matches.
+GPtrArray *events_histograms(const Answer *answer, const char *glob);
+
+// The EventCoverage of each event in the range that the glob selects, the most sampled first.
 GPtrArray *events_matching(const Answer *answer, const char *glob);
 
 // The names of the hosts that cannot count the event, or its divisor, which may be NULL.

@@ -61,7 +61,7 @@ static bool is_asked_for(const Answer *answer, const EventCoverage *event)
     Globs globs = answer->question->events;
 
     for (size_t i = 0; i < globs.count; i++) {
-        if (events_match(globs.items[i], event->name)) {
+        if (events_select(answer, globs.items[i], event->name)) {
             return true;
         }
     }
@@ -235,8 +235,39 @@ bool answer_fail_no_samples(Answer *answer, GError **error)
                               "see them all with `pfleet report --sort sym --children`", error);
     }
     g_autofree char *hosts = text_summary(answer->reply->hosts, answer->reply->n_hosts, 4);
+    g_autoptr(GPtrArray) histograms = events_histograms(answer, "*");
     return fail(error, ERROR_NO_DATA,
                 "no samples %s: what was watched on %s was idle, or too brief\n"
-                "hint: record for longer, or at a higher rate with -F",
-                range_text(answer), hosts);
+                "hint: record for longer, or at a higher rate with -F%s",
+                range_text(answer), hosts,
+                histograms->len > 0 ? "; `pfleet hist` shows the histograms" : "");
+}
+
+bool answer_fail_no_histogram(Answer *answer, const char *glob, GError **error)
+{
+    g_autoptr(GPtrArray) known = events_histograms(answer, "*");
+    const char *nearest = text_nearest(glob, (const char *const *)known->pdata);
+    const char *spec = strpbrk(glob, "*?") != NULL ? "block-latency" : glob;
+
+    if (known->len == 0) {
+        return fail(error, ERROR_NO_DATA,
+                    "these hosts have no histograms %s\n"
+                    "hint: run `pfleet record` or pfleet-agent with --hist '%s'",
+                    range_text(answer), spec);
+    }
+    return fail(error, ERROR_NO_DATA, "no histogram matches '%s' %s; there %s %s\nhint: %s '%s'",
+                glob, range_text(answer), known->len == 1 ? "is" : "are",
+                answer_list(answer, known), nearest != NULL ? "try" : "record with --hist",
+                nearest ?: spec);
+}
+
+bool answer_fail_no_values(Answer *answer, GError **error)
+{
+    const Pfleet__HistogramTable *first = answer->reply->histograms[0];
+
+    return check_conditions(answer, SCOPE_TASK, error) &&
+           fail(error, ERROR_NO_DATA,
+                "'%s' has no values %s, and lost %s\n"
+                "hint: record while it happens, or widen the range with --since",
+                first->name, range_text(answer), sum_format_grouped(first->lost).text);
 }

@@ -26,6 +26,8 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
         return true;
     case PFLEET__VIEW__COUNTERS:
         return answer_counters(answer, error);
+    case PFLEET__VIEW__HISTOGRAMS:
+        return answer_histograms(answer, error);
     default:
         return answer_profiles(answer, error);
     }

@@ -38,7 +38,7 @@ static bool is_call_graph(const Pfleet__Query *query)
 
 static bool check_view(const Pfleet__Query *query, GError **error)
 {
-    if ((uint32_t)query->view > PFLEET__VIEW__CALLEES) {
+    if (protobuf_c_enum_descriptor_get_value(&pfleet__view__descriptor, (int)query->view) == NULL) {
         return fail(error, ERROR_USAGE, "view %u is unknown here\nhint: upgrade the aggregator",
                     (uint32_t)query->view);
     }
@@ -152,6 +152,28 @@ static bool read_keys(Question *question, GError **error)
     return true;
 }
 
+// A histogram's bins are stored as functions, so it is summed by those, and has no others.
+static bool add_bin_key(Question *question, GError **error)
+{
+    const char *too_fine = question->filter.focus.count > 0 ? "--focus" : NULL;
+
+    for (size_t i = 0; i < question->grouping.key_count; i++) {
+        too_fine = question->keys[i].scope > SCOPE_TASK ? question->keys[i].name : too_fine;
+    }
+    for (size_t i = 0; i < question->filter.condition_count; i++) {
+        const SortKey *key = &question->conditions[i].key;
+        too_fine = key->scope > SCOPE_TASK ? key->name : too_fine;
+    }
+    if (too_fine != NULL) {
+        return fail(error, ERROR_USAGE,
+                    "a histogram has no stacks, so %s does not apply\n"
+                    "hint: sort and select by host, comm, cgroup or time",
+                    too_fine);
+    }
+    question->grouping.top = 0;
+    return add_key(question, "sym", error);
+}
+
 static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *keys)
 {
     Grouping grouping = {.keys = keys, .top = query->top};
@@ -183,7 +205,8 @@ bool question_read(Question *question, const Pfleet__Query *query, GError **erro
         question->events = (Globs){every_event, 1};
     }
     return check_view(query, error) && check_times(query, error) &&
-           read_conditions(question, error) && read_keys(question, error);
+           read_conditions(question, error) && read_keys(question, error) &&
+           (query->view != PFLEET__VIEW__HISTOGRAMS || add_bin_key(question, error));
 }
 
 static int64_t default_bucket_ns(int64_t range_ns)

@@ -1,6 +1,7 @@
 #include "cli/render/reply_check.h"
 
 #include "base/error.h"
+#include "proto/histogram.h"
 
 // The wire leaves out a message that is empty.
 #define FILL_IN(field, name) ((field) = (field) != NULL ? (field) : MESSAGE_NEW(arena, name))
@@ -62,6 +63,23 @@ static bool check_counters(Pfleet__CounterTable *counters, size_t key_count, Are
     return true;
 }
 
+static bool check_histogram(const Pfleet__Histogram *histogram, size_t key_count)
+{
+    size_t count = histogram->n_low;
+
+    if (histogram->n_cells != key_count || count == 0 || histogram->n_count != count ||
+        histogram->n_mean != count) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!bucket_is_valid(histogram->low[i]) ||
+            (i > 0 && histogram->low[i] <= histogram->low[i - 1])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool reply_check(Pfleet__Reply *reply, Arena *arena, GError **error)
 {
     bool valid = true;
@@ -71,6 +89,11 @@ bool reply_check(Pfleet__Reply *reply, Arena *arena, GError **error)
     }
     for (size_t i = 0; i < reply->n_counters; i++) {
         valid &= check_counters(reply->counters[i], reply->n_keys, arena);
+    }
+    for (size_t i = 0; i < reply->n_histograms; i++) {
+        for (size_t j = 0; j < reply->histograms[i]->n_rows; j++) {
+            valid &= check_histogram(reply->histograms[i]->rows[j], reply->n_keys);
+        }
     }
     return valid || fail(error, ERROR_INVALID,
                          "the reply contradicts itself\nhint: compare `pfleet --version` with "
