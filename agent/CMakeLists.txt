@@ -67,6 +67,8 @@ target_link_libraries(symbols
 
 add_library(collector STATIC
     collector/binaries.c
+    collector/blame.c
+    collector/carry.c
     collector/cgroups.c
     collector/collector.c
     collector/mapped_file.c
@@ -76,7 +78,9 @@ add_library(collector STATIC
     collector/processes.c
     collector/publisher.c
     collector/sampler.c
+    collector/threads.c
     collector/tracker.c
+    collector/waits.c
     collector/window.c)
 target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash)
 

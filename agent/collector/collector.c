@@ -50,9 +50,11 @@ static bool open_sampler(Collector *collector, GError **error)
     if (collector->sampler == NULL) {
         return false;
     }
-    begin_window(collector, clock_monotonic_ns(), false);
+    if (collector->window == NULL) {
+        begin_window(collector, clock_monotonic_ns(), false);
+    }
     collector->retune_ns = collector->window_began_ns + NS_PER_HOUR;
-    tracker_scan(collector->tracker, &collector->options->target);
+    tracker_scan(collector->tracker, collector->window);
     return true;
 }
 
@@ -63,7 +65,7 @@ Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *
 
     collector->options = options;
     collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    collector->tracker = tracker_new();
+    collector->tracker = tracker_new(options);
     collector->publisher = publisher_new(options, sink, context);
     return open_sampler(collector, error) ? g_steal_pointer(&collector) : NULL;
 }
@@ -106,22 +108,26 @@ static int64_t drain(Collector *collector)
     return now_ns;
 }
 
-static void end_window(Collector *collector, int64_t now_ns)
+static Window *end_window(Collector *collector, int64_t now_ns)
 {
     Window *window = g_steal_pointer(&collector->window);
 
     window->duration_ns = (uint64_t)(now_ns - collector->window_began_ns);
     sampler_close_window(collector->sampler, window);
-    publisher_submit(collector->publisher, window);
+    tracker_end_window(collector->tracker, window, now_ns);
+    return window;
 }
 
 static bool turn_window(Collector *collector, int64_t now_ns, GError **error)
 {
-    end_window(collector, now_ns);
+    Window *ended = end_window(collector, now_ns);
+
+    begin_window(collector, now_ns, now_ns >= collector->window_ends_ns);
+    tracker_carry(collector->tracker, ended, collector->window);
+    publisher_submit(collector->publisher, ended);
     if (sampler_is_stale(collector->sampler)) {
         return open_sampler(collector, error);
     }
-    begin_window(collector, now_ns, now_ns >= collector->window_ends_ns);
     if (now_ns >= collector->retune_ns) {
         sampler_retune(collector->sampler);
         collector->retune_ns = now_ns + NS_PER_HOUR;
@@ -153,7 +159,7 @@ bool collector_run(Collector *collector, Watch *watch, GError **error)
             return false;
         }
     }
-    end_window(collector, drain(collector));
+    publisher_submit(collector->publisher, end_window(collector, drain(collector)));
     g_clear_pointer(&collector->sampler, sampler_close);
     publisher_flush(collector->publisher);
     return publisher_check(collector->publisher, error);

@@ -1,5 +1,6 @@
 #include "agent/collector/naming.h"
 
+#include "agent/collector/blame.h"
 #include "agent/symbols/kernel_symbols.h"
 #include "proto/batch_check.h"
 
@@ -24,12 +25,16 @@ typedef struct {
     uint64_t site_address;
     const char *file;
     uint32_t line;
+    FunctionFacts outermost;
+    BlameRank rank;
+    uint32_t label; // the batch's number for its blame_label(); 0 until that is needed
 } Location;
 
 typedef struct {
     uint32_t location;
     uint32_t stack; // in the batch
     uint32_t depth;
+    uint32_t blamed; // the location that a wait under this node is put down to
 } NamedNode;
 
 typedef struct {
@@ -110,7 +115,10 @@ static void add_function(Job *job, Location *location, FunctionFacts facts)
     uint32_t function = batch_add_function(job->builder, &facts);
 
     g_array_append_val(job->functions, function);
-    location->function_count++;
+    if (location->function_count++ == 0) {
+        location->outermost = facts;
+        location->rank = blame_rank(&facts);
+    }
 }
 
 static void name_in_file(Job *job, Location *location, const CodeFile *file)
@@ -133,6 +141,13 @@ static void name_in_file(Job *job, Location *location, const CodeFile *file)
 
 static void name_location(Job *job, Location *location)
 {
+    static const char *const reasons[] = {
+        [WAIT_BLOCKED] = "[blocked]",
+        [WAIT_FOR_CPU] = "[waiting for a CPU]",
+        [WAIT_FROM_BEFORE] = "[blocked before recording]",
+        [WAIT_STACK_LOST] = "[stack lost]",
+    };
+
     location->first_function = job->functions->len;
     switch (location->key.code) {
     case CODE_UNKNOWN:
@@ -140,6 +155,10 @@ static void name_location(Job *job, Location *location)
     case CODE_TRUNCATED:
         return add_function(job, location,
                             (FunctionFacts){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
+    case CODE_WAIT:
+        return add_function(
+            job, location,
+            (FunctionFacts){PFLEET__KIND__USER, "[off-cpu]", .name = reasons[location->key.address]});
     case CODE_KERNEL:
         return add_function(job, location,
                             kernel_symbols_find(job->naming->kernel, location->key.address,
@@ -150,22 +169,51 @@ static void name_location(Job *job, Location *location)
     }
 }
 
+static void add_frames(Job *job, NamedNode *named, bool is_root)
+{
+    const Location *location = tuple_table_at(job->locations, named->location);
+    const Location *blamed = tuple_table_at(job->locations, named->blamed);
+
+    if (is_root || location->rank >= blamed->rank) {
+        named->blamed = named->location;
+    }
+    for (uint32_t i = 0;
+         i < location->function_count && (i == 0 || named->depth < INLINED_DEPTH_MAX); i++) {
+        uint32_t function = g_array_index(job->functions, uint32_t, location->first_function + i);
+        named->stack = batch_add_stack(job->builder, named->stack, function);
+        named->depth++;
+    }
+}
+
+// The leaf takes the binary and the line of the function that it names.
+static void add_blame(Job *job, NamedNode *named)
+{
+    Location *blamed = tuple_table_at(job->locations, named->blamed);
+
+    if (blamed->label == 0) {
+        g_autofree char *name = blame_label(&blamed->outermost);
+        FunctionFacts facts = blamed->outermost;
+        facts.name = name;
+        blamed->label = batch_add_function(job->builder, &facts);
+    }
+    named->location = named->blamed;
+    named->stack = batch_add_stack(job->builder, named->stack, blamed->label);
+}
+
 static void add_stacks(Job *job)
 {
     for (uint32_t i = 0; i < tuple_table_count(job->window->nodes); i++) {
         const StackNode *node = tuple_table_at(job->window->nodes, i);
         NamedNode *named = &job->nodes[i];
-        const Location *location = tuple_table_at(job->locations, named->location);
         if (node->parent != 0) {
-            named->stack = job->nodes[node->parent - 1].stack;
-            named->depth = job->nodes[node->parent - 1].depth;
+            uint32_t location = named->location;
+            *named = job->nodes[node->parent - 1];
+            named->location = location;
         }
-        for (uint32_t j = 0;
-             j < location->function_count && (j == 0 || named->depth < INLINED_DEPTH_MAX); j++) {
-            uint32_t function =
-                g_array_index(job->functions, uint32_t, location->first_function + j);
-            named->stack = batch_add_stack(job->builder, named->stack, function);
-            named->depth++;
+        if (node->code == CODE_WAIT && node->address == WAIT_BLOCKED) {
+            add_blame(job, named);
+        } else {
+            add_frames(job, named, node->parent == 0);
         }
     }
 }

@@ -4,6 +4,7 @@
 
 #include "agent/collector/binaries.h"
 #include "agent/collector/cgroups.h"
+#include "agent/collector/waits.h"
 #include "agent/unwind/arch.h"
 #include "agent/unwind/unwind.h"
 
@@ -13,9 +14,11 @@ enum {
 };
 
 struct Tracker {
+    const Target *target;
     Processes *processes;
     Binaries *binaries;
     Cgroups *cgroups;
+    Waits *waits; // NULL unless off-cpu is sampled
     bool saw_loss; // in this drain
     StackNode frames[FRAMES_MAX + 1];
 };
@@ -31,32 +34,6 @@ typedef struct {
     Binary *binary;  // of `recent`; NULL for a JIT's
     uint32_t code;   // of `recent`
 } Stack;
-
-Tracker *tracker_new(void)
-{
-    Tracker *tracker = g_new0(Tracker, 1);
-
-    tracker->processes = processes_new();
-    tracker->binaries = binaries_new();
-    tracker->cgroups = cgroups_new();
-    return tracker;
-}
-
-void tracker_free(Tracker *tracker)
-{
-    processes_free(tracker->processes);
-    binaries_free(tracker->binaries);
-    cgroups_free(tracker->cgroups);
-    g_free(tracker);
-}
-
-void tracker_scan(Tracker *tracker, const Target *target)
-{
-    processes_distrust(tracker->processes);
-    if (!target_is_command(target)) {
-        processes_scan(tracker->processes, target->pids);
-    }
-}
 
 static CodeFile *open_jit_map(const Stack *stack)
 {
@@ -223,29 +200,73 @@ static void ensure_leaf(Stack *stack, const SampleRecord *sample)
     stack->count = MAX(count, 1);
 }
 
-static uint32_t task_of(Stack *stack, const Record *record)
+static uint32_t task_of(Stack *stack, uint32_t tid, uint64_t cgroup_id)
 {
     Tracker *tracker = stack->tracker;
-    Thread *thread = processes_get_thread(tracker->processes, record->pid, record->tid);
+    Thread *thread = processes_get_thread(tracker->processes, stack->process->pid, tid);
     uint32_t window = stack->window->number;
 
-    if (thread->window != window || thread->cgroup_id != record->sample.cgroup_id) {
+    if (thread->window != window || thread->cgroup_id != cgroup_id) {
         Mapping *executable = stack->process->executable;
         const CodeFile *file = executable != NULL ? resolve(stack, executable)->file : NULL;
         TaskFacts facts = {
-            .pid = record->pid,
-            .tid = record->tid,
+            .pid = stack->process->pid,
+            .tid = tid,
             .comm = thread->comm,
             .exe = file != NULL ? file->name : NULL,
             .build_id = file != NULL ? file->build_id : NULL,
-            .cgroup = cgroups_path(tracker->cgroups, record->sample.cgroup_id, tracker->processes,
+            .cgroup = cgroups_path(tracker->cgroups, cgroup_id, tracker->processes,
                                    stack->process, window),
         };
         thread->task = window_add_task(stack->window, &facts);
         thread->window = window;
-        thread->cgroup_id = record->sample.cgroup_id;
+        thread->cgroup_id = cgroup_id;
     }
     return thread->task;
+}
+
+static uint32_t find_task(void *context, Window *window, uint32_t pid, uint32_t tid)
+{
+    Tracker *tracker = context;
+
+    return task_of(&(Stack){tracker, window, processes_get(tracker->processes, pid)}, tid, 0);
+}
+
+Tracker *tracker_new(const CollectorOptions *options)
+{
+    Tracker *tracker = g_new0(Tracker, 1);
+
+    tracker->target = &options->target;
+    tracker->processes = processes_new();
+    tracker->binaries = binaries_new();
+    tracker->cgroups = cgroups_new();
+    for (guint i = 0; i < options->sampled->len && tracker->waits == NULL; i++) {
+        if (event_is(&g_array_index(options->sampled, Event, i), "off-cpu")) {
+            tracker->waits = waits_new(tracker->target, find_task, tracker);
+        }
+    }
+    return tracker;
+}
+
+void tracker_free(Tracker *tracker)
+{
+    g_clear_pointer(&tracker->waits, waits_free);
+    processes_free(tracker->processes);
+    binaries_free(tracker->binaries);
+    cgroups_free(tracker->cgroups);
+    g_free(tracker);
+}
+
+void tracker_scan(Tracker *tracker, Window *window)
+{
+    processes_distrust(tracker->processes);
+    if (target_is_command(tracker->target)) {
+        return;
+    }
+    if (tracker->waits != NULL) {
+        waits_scan(tracker->waits, window);
+    }
+    processes_scan(tracker->processes, tracker->target->pids);
 }
 
 static void add_sample(Tracker *tracker, Window *window, uint32_t series, const Record *record)
@@ -261,8 +282,14 @@ static void add_sample(Tracker *tracker, Window *window, uint32_t series, const 
     if (!is_whole) {
         push(&stack, CODE_TRUNCATED, 0);
     }
-    window_add_sample(window, series, task_of(&stack, record), tracker->frames, stack.count,
-                      sample->weight);
+    uint32_t task = task_of(&stack, record->tid, sample->cgroup_id);
+    uint32_t leaf = window_add_stack(window, task, tracker->frames, stack.count);
+
+    if (sample->begins_wait) {
+        waits_begin(tracker->waits, record, task, leaf);
+    } else {
+        window_add_sample(window, series, task, leaf, sample->weight);
+    }
 }
 
 static void add_generated_code(Window *window, const Record *record)
@@ -278,6 +305,9 @@ static void add_generated_code(Window *window, const Record *record)
 
 void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Record *record)
 {
+    if (tracker->waits != NULL) {
+        waits_handle(tracker->waits, window, series, record);
+    }
     switch (record->type) {
     case RECORD_SAMPLE:
         return add_sample(tracker, window, series, record);
@@ -306,8 +336,25 @@ void tracker_tidy(Tracker *tracker, const Window *window, bool window_is_ending)
     tracker->saw_loss = false;
     if (window_is_ending || processes_are_crowded(tracker->processes)) {
         processes_sweep(tracker->processes, window->number);
+        if (tracker->waits != NULL) {
+            waits_sweep(tracker->waits);
+        }
     }
     if (window_is_ending) {
         binaries_sweep(tracker->binaries, window->number);
+    }
+}
+
+void tracker_end_window(Tracker *tracker, Window *window, int64_t now_ns)
+{
+    if (tracker->waits != NULL) {
+        waits_end_window(tracker->waits, window, now_ns);
+    }
+}
+
+void tracker_carry(Tracker *tracker, const Window *ended, Window *next)
+{
+    if (tracker->waits != NULL) {
+        waits_carry(tracker->waits, ended, next);
     }
 }

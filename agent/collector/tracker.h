@@ -2,20 +2,25 @@
 // Not thread-safe.
 #pragma once
 
+#include "agent/collector/options.h"
 #include "agent/collector/window.h"
 #include "agent/perf/record.h"
-#include "agent/perf/target.h"
 
 typedef struct Tracker Tracker;
 
-Tracker *tracker_new(void);
+// The options must outlive the tracker.
+Tracker *tracker_new(const CollectorOptions *options);
 void tracker_free(Tracker *tracker);
 
 // Learns of the target's processes that already exist. Call it once events are enabled.
-void tracker_scan(Tracker *tracker, const Target *target);
+void tracker_scan(Tracker *tracker, Window *window);
 
-// `series` matters only for a sample.
+// `series` matters only for a sample or a switch.
 void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Record *record);
 
 // Call it after each drain, to let go of what is no longer needed.
 void tracker_tidy(Tracker *tracker, const Window *window, bool window_is_ending);
+
+// Call these when a window has its events, and when the next begins. See waits.h.
+void tracker_end_window(Tracker *tracker, Window *window, int64_t now_ns);
+void tracker_carry(Tracker *tracker, const Window *ended, Window *next);

@@ -62,8 +62,12 @@ uint32_t window_add_task(Window *window, const TaskFacts *task)
     return tuple_table_intern(window->tasks, &kept, NULL);
 }
 
-void window_add_sample(Window *window, uint32_t series, uint32_t task, StackNode *frames,
-                       size_t count, uint64_t weight)
+uint32_t window_add_node(Window *window, const StackNode *node)
+{
+    return tuple_table_intern(window->nodes, node, NULL);
+}
+
+uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count)
 {
     uint32_t *path = window->recent_paths[task % RECENT_PATHS];
     uint32_t node = 0;
@@ -74,11 +78,18 @@ void window_add_sample(Window *window, uint32_t series, uint32_t task, StackNode
         frame->parent = node;
         if (*recent == 0 ||
             memcmp(tuple_table_at(window->nodes, *recent - 1), frame, sizeof *frame) != 0) {
-            *recent = tuple_table_intern(window->nodes, frame, NULL) + 1;
+            *recent = window_add_node(window, frame) + 1;
         }
         node = *recent;
     }
-    WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, node - 1}, NULL);
+    return node - 1;
+}
+
+void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+                       uint64_t weight)
+{
+    WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, leaf}, NULL);
+
     row->count++;
     row->weight += weight;
 }
@@ -87,6 +98,11 @@ static size_t entry_count(const Window *window)
 {
     return (size_t)tuple_table_count(window->nodes) + tuple_table_count(window->rows) +
            window->generated->len;
+}
+
+bool window_is_half_full(const Window *window)
+{
+    return entry_count(window) > ENTRIES_MAX / 2;
 }
 
 bool window_is_full(const Window *window)

@@ -13,8 +13,16 @@ enum {
     CODE_UNKNOWN,
     CODE_KERNEL,
     CODE_TRUNCATED,
+    CODE_WAIT, // the leaf of an off-cpu stack; its address is a WaitReason
     CODE_FIRST_FILE,
 };
+
+typedef enum {
+    WAIT_BLOCKED,
+    WAIT_FOR_CPU,
+    WAIT_FROM_BEFORE, // blocked since before the recording
+    WAIT_STACK_LOST,
+} WaitReason;
 
 enum {
     RECENT_PATHS = 32,
@@ -81,9 +89,15 @@ const char *window_keep(Window *window, const char *text);
 uint32_t window_add_file(Window *window, CodeFile *file);
 uint32_t window_add_task(Window *window, const TaskFacts *task);
 
-// `frames` run from the leaf to the root; their parents are filled in.
-void window_add_sample(Window *window, uint32_t series, uint32_t task, StackNode *frames,
-                       size_t count, uint64_t weight);
+// These return the leaf's index. `frames` run from the leaf to the root; their parents are filled
+// in.
+uint32_t window_add_node(Window *window, const StackNode *node);
+uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count);
+
+void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+                       uint64_t weight);
+
+bool window_is_half_full(const Window *window);
 
 // Whether it should end early, to bound memory and the size of its batch.
 bool window_is_full(const Window *window);

@@ -17,6 +17,7 @@ typedef enum {
     RECORD_KERNEL_SYMBOL,
     RECORD_CGROUP,
     RECORD_SWITCH,
+    RECORD_GAP, // not the kernel's: a ring was full, so records up to its time may be missing
 } RecordType;
 
 typedef struct {

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t head;
     uint64_t tail;
     int64_t next_ns; // the time of the record at the tail; INT64_MAX if there is none
+    bool was_full;   // when the drain began
 } Ring;
 
 typedef struct {
@@ -274,6 +275,8 @@ void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *con
 
     for (size_t i = 0; i < rings->rings->len; i++) {
         all[i].head = __atomic_load_n(&all[i].control->data_head, __ATOMIC_ACQUIRE);
+        all[i].was_full =
+            rings->size - (all[i].head - all[i].tail) < MIN(rings->size / 4, sizeof rings->wrapped);
         look_ahead(rings, &all[i]);
     }
     while (rings->rings->len > 0) {
@@ -285,5 +288,9 @@ void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *con
             return;
         }
         consume(rings, oldest, handle, context);
+        // The kernel tells of a loss only afterwards, when other CPUs' records have been believed.
+        if (oldest->was_full && oldest->tail == oldest->head) {
+            handle(context, 0, &(Record){.type = RECORD_GAP, .time_ns = until_ns});
+        }
     }
 }

@@ -1,0 +1,88 @@
+#include "agent/collector/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+
+// The kernel escapes a newline in the thread's name, so that cannot pose as a field.
+static const char *field(const char *text, const char *start)
+{
+    const char *at = text != NULL ? strstr(text, start) : NULL;
+
+    return at != NULL ? at + strlen(start) : "X";
+}
+
+ThreadStatus thread_status_read(uint32_t tid)
+{
+    g_autofree char *text = file_read("/proc/%u/status", tid);
+    char letter = *field(text, "\nState:\t");
+
+    return (ThreadStatus){
+        .state = letter == 'X' || letter == 'Z' ? THREAD_GONE
+                 : letter == 'R'                ? THREAD_RUNNABLE
+                                                : THREAD_BLOCKED,
+        .pid = (uint32_t)strtoul(field(text, "\nTgid:"), NULL, 10),
+        .switches = strtoull(field(text, "\nvoluntary_ctxt_switches:"), NULL, 10) +
+                    strtoull(field(text, "\nnonvoluntary_ctxt_switches:"), NULL, 10),
+    };
+}
+
+// Takes `owned_names`. Threads outside this pid namespace show as 0.
+static void add_all(GHashTable *tids, GStrv owned_names)
+{
+    g_auto(GStrv) names = owned_names;
+
+    for (char **name = names; *name != NULL; name++) {
+        uint32_t tid = (uint32_t)strtoul(*name, NULL, 10);
+        if (tid != 0) {
+            g_hash_table_add(tids, GUINT_TO_POINTER(tid));
+        }
+    }
+}
+
+static void add_cgroup(GHashTable *tids, const char *top)
+{
+    GQueue directories = G_QUEUE_INIT;
+
+    g_queue_push_tail(&directories, g_strdup(top));
+    while (directories.length > 0) {
+        g_autofree char *directory = g_queue_pop_head(&directories);
+        g_autofree char *members =
+            file_read("%s/cgroup.threads", directory) ?: file_read("%s/tasks", directory);
+        g_auto(GStrv) names = directory_list("%s", directory);
+        add_all(tids, g_strsplit(members ?: "", "\n", -1));
+        for (char **name = names; *name != NULL; name++) {
+            g_autofree char *path = g_build_filename(directory, *name, NULL);
+            if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+                g_queue_push_tail(&directories, g_steal_pointer(&path));
+            }
+        }
+    }
+}
+
+static void add_host(GHashTable *tids)
+{
+    g_auto(GStrv) names = directory_list("/proc");
+
+    for (char **name = names; *name != NULL; name++) {
+        if (g_ascii_isdigit(**name)) {
+            add_all(tids, directory_list("/proc/%s/task", *name));
+        }
+    }
+}
+
+GHashTable *threads_list(const Target *target)
+{
+    GHashTable *tids = g_hash_table_new(NULL, NULL);
+
+    if (target->kind == TARGET_CGROUP) {
+        add_cgroup(tids, target->cgroup);
+    } else if (!target_follows_tasks(target)) {
+        add_host(tids);
+    }
+    for (guint i = 0; target->pids != NULL && i < target->pids->len; i++) {
+        add_all(tids, directory_list("/proc/%d/task", g_array_index(target->pids, pid_t, i)));
+    }
+    return tids;
+}

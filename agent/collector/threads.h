@@ -1,0 +1,23 @@
+// What /proc and the cgroup files say of threads at this moment.
+#pragma once
+
+#include <stdint.h>
+
+#include "agent/perf/target.h"
+
+typedef enum {
+    THREAD_GONE, // or a zombie
+    THREAD_RUNNABLE,
+    THREAD_BLOCKED,
+} ThreadState;
+
+typedef struct {
+    ThreadState state;
+    uint32_t pid;
+    uint64_t switches; // how often it has left a CPU
+} ThreadStatus;
+
+ThreadStatus thread_status_read(uint32_t tid);
+
+// The set of the target's tids. It is empty for a command.
+GHashTable *threads_list(const Target *target);
