@@ -103,7 +103,7 @@ static bool ask_for_one(View *view, Answer *answer, FlameInput *input, GError **
 
     input->sides[FLAME_NEW] = (FlameSide){
         answer, profile, cores > 0 ? cores / (double)wide_value(profile->total->weight) : 1};
-    input->measure = cores > 0 ? "cores" : profile->unit;
+    input->measure = cores > 0 ? load_name(profile->event) : profile->unit;
     return true;
 }
 

@@ -39,6 +39,16 @@ double cores_of(const char *unit, double rate)
     return strcmp(unit, "ns") == 0 ? rate / NS_PER_SECOND : NAN;
 }
 
+const char *load_name(const char *event)
+{
+    return strcmp(event, "off-cpu") == 0 ? "threads" : "cores";
+}
+
+const char *load_heading(const char *event)
+{
+    return strcmp(event, "off-cpu") == 0 ? "Threads" : "Cores";
+}
+
 void table_add_cores(Table *table, double cores)
 {
     table_add_number(table, cores, decimal_format(cores, 2).text);
@@ -141,7 +151,7 @@ char *profile_describe(const Pfleet__Profile *profile)
     g_string_printf(text, "%s of event '%s'", sum_format_rounded(total->samples).text,
                     profile->event);
     if (cores > 0) {
-        g_string_append_printf(text, ", %.*f cores", cores < 10 ? 2 : 1, cores);
+        g_string_append_printf(text, ", %.*f %s", cores < 10 ? 2 : 1, cores, load_name(profile->event));
     } else if (total->rate > 0) {
         g_string_append_printf(text, ", %s", rate_format(total->rate).text);
     }

@@ -20,6 +20,10 @@ double percent_of(Sum part, Sum whole); // 0 of nothing is 0
 double cores_of(const char *unit, double rate);
 void table_add_cores(Table *table, double cores);
 
+// What that figure counts: "cores", or for off-cpu the "threads" that were waiting.
+const char *load_name(const char *event);
+const char *load_heading(const char *event);
+
 // The "# Source:" line.
 void answer_print_source(const Canvas *canvas, const Answer *answer);
 

@@ -80,7 +80,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply,
     bool adds_up = !counters->is_ratio;
     bool detailed = verbose && is_measured(counters);
     g_autofree char *heading = g_strconcat(counters->event, is_time ? " (ns)" : "", NULL);
-    const char *rate_heading = is_time ? "Cores" : "Per second";
+    const char *rate_heading = is_time ? load_heading(counters->event) : "Per second";
 
     table_add_column(table, (Column){"event"});
     table_add_column(table, (Column){"status"});

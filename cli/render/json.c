@@ -67,6 +67,12 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
     return object;
 }
 
+void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load)
+{
+    json_put(object, short_printf("%scores", prefix).text, json_null());
+    json_put(object, short_printf("%s%s", prefix, load_name(profile->event)).text, json_number(load));
+}
+
 json_t *json_profile(const Pfleet__Profile *profile)
 {
     json_t *object = json_object();
@@ -76,7 +82,7 @@ json_t *json_profile(const Pfleet__Profile *profile)
     json_put(object, "unit", json_name(profile->unit));
     json_put(object, "samples", json_sum(profile->total->samples));
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));
-    json_put(object, "cores", json_number(cores > 0 ? cores : NAN));
+    json_put_load(object, "", profile, cores > 0 ? cores : NAN);
     json_put(object, "lost", json_sum(profile->lost));
     json_put(object, "truncated", json_sum(profile->truncated));
     return object;

@@ -22,6 +22,9 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 // The members that every view of a reply starts with.
 json_t *json_outer_members(const Answer *answer);
 
+// Sets "cores", or leaves that null and sets "threads": see load_name().
+void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load);
+
 // What is said of a profile, whatever its rows are.
 json_t *json_profile(const Pfleet__Profile *profile);
 

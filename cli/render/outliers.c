@@ -36,24 +36,24 @@ static size_t count_shown(const OutlierReport *report)
     return MIN(report->top ?: SIZE_MAX, report->outliers->len);
 }
 
-static Short format_load(const char *unit, double rate)
+static Short format_load(const Pfleet__Profile *profile, double rate)
 {
-    double cores = cores_of(unit, rate);
+    double cores = cores_of(profile->unit, rate);
 
-    return isnan(cores) ? rate_format(rate) : short_printf("%.2f cores", cores);
+    return isnan(cores) ? rate_format(rate) : short_printf("%.2f %s", cores, load_name(profile->event));
 }
 
 static void print_heading(const Canvas *canvas, const Pfleet__Reply *reply, const Outlier *outlier)
 {
-    const char *unit = reply->profiles[0]->unit;
+    const Pfleet__Profile *profile = reply->profiles[0];
 
     canvas_next_section(canvas);
     canvas_comment(canvas, "%s: score %.1f among %s", reply->hosts[outlier->host], outlier->score,
                    outlier->group->name);
     if (outlier->rate > 0) {
         canvas_comment(canvas, "  load%s: %s; peers %s", outlier->has_odd_load ? " (unusual)" : "",
-                       format_load(unit, outlier->rate).text,
-                       format_load(unit, outlier->peer_rate).text);
+                       format_load(profile, outlier->rate).text,
+                       format_load(profile, outlier->peer_rate).text);
     }
     for (size_t i = 0; i < outlier->differences->len; i++) {
         const Difference *difference = &g_array_index(outlier->differences, Difference, i);
@@ -135,8 +135,8 @@ static json_t *outlier_to_json(const Pfleet__Reply *reply, const Outlier *outlie
     json_put(object, "host", json_name(reply->hosts[outlier->host]));
     json_put(object, "score", json_number(round(outlier->score * 10) / 10));
     json_put(object, "group", json_name(outlier->group->name));
-    json_put(object, "cores", json_number(cores_of(unit, outlier->rate ?: NAN)));
-    json_put(object, "peer_cores", json_number(cores_of(unit, outlier->peer_rate ?: NAN)));
+    json_put_load(object, "", reply->profiles[0], cores_of(unit, outlier->rate ?: NAN));
+    json_put_load(object, "peer_", reply->profiles[0], cores_of(unit, outlier->peer_rate ?: NAN));
     json_put(object, "unusual_load", json_boolean(outlier->has_odd_load));
     json_put(object, "differences", differences_to_json(outlier->differences));
     json_put(object, "rows", causes_to_json(reply, outlier->causes));

@@ -59,7 +59,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply, const Pfleet__
     table_add_column(table,
                      (Column){"percent", style->children ? "Self" : "Overhead", COLUMN_HEAT, 8});
     table_add_column(table,
-                     (Column){"cores", has_cores(profile) ? "Cores" : NULL, COLUMN_NUMBER, 6});
+                     (Column){"cores", has_cores(profile) ? load_heading(profile->event) : NULL, COLUMN_NUMBER, 6});
     table_add_column(table, (Column){"samples", style->samples ? "Samples" : NULL});
     table_add_column(table, (Column){"period"});
     table_add_key_columns(table, reply);
@@ -115,7 +115,7 @@ static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Profile *pr
     if (style->children) {
         json_put(object, "children_percent", json_percent(profile_percent(profile, row->children)));
     }
-    json_put(object, "cores", json_number(row_cores(profile, row, style)));
+    json_put_load(object, "", profile, row_cores(profile, row, style));
     return object;
 }
 
