@@ -28,11 +28,9 @@ is_asleep() {
     grep -l "^Name:.$1$" /proc/"$STUCK_PID"/task/*/status | xargs -r grep '^State:.S' | grep -q .
 }
 
-# start_stuck [WRAPPER...]
 start_stuck() {
-    start stuck.log "$@" "./$WAITS" stuck
+    start stuck.log "./$WAITS" stuck
     STUCK_PID=$STARTED_PID
-    wait_until grep -q ready stuck.log
     wait_until is_asleep dormant
 }
 
@@ -43,12 +41,8 @@ deadlock() {
 
 # has_batches N SELECTOR...: while the recording goes on.
 has_batches() {
-    pfleet report --json --sort time --bucket 100ms -i "$(recording_file)" "${@:2}" |
+    pfleet report --json --sort time --bucket 100ms "${@:2}" |
         jq -e ".events[0].rows | length >= $1"
-}
-
-recording_file() {
-    echo pfleet.db*
 }
 
 @test "one long sleep outweighs twenty short ones, in every view" {
@@ -139,17 +133,17 @@ recording_file() {
     start_recording -e off-cpu -p "$STUCK_PID" --interval 100ms
     deadlock
     wait_until has_batches 3 --comm deadlocked
+    wait_until has_batches 3 --focus move_on
     kill -STOP "$RECORDER_PID"
-    kill -USR2 "$STUCK_PID"
-    wait_until grep -q flooded stuck.log
+    kill -USR1 "$STUCK_PID"
+    wait_until is_asleep moved
     kill -CONT "$RECORDER_PID"
     resumed=$(date +%s.%N)
     wait_until has_batches 4 --since "@$resumed"
     stop_recording
     assert_that "$(total lost) > 0"
     assert_equal "$(percent sym 'lock_twice [blocked]' --comm deadlocked --since "@$resumed")" 100
-    run pfleet report --comm flooder --focus 'yield_often,pthread_join*' --since "@$resumed"
-    assert_equal "$status" 1
+    assert_equal "$(percent sym '[stack lost]' --comm 'move?' --since "@$resumed")" 100
     assert_contains "$(pfleet report 2>&1)" "off-cpu's totals are too low"
 }
 

@@ -3,7 +3,8 @@
 //   waits sleeps ROUNDS   sleeps 20 ms in sleep_long(), then twenty times 100 µs in sleep_often()
 //   waits crowd           two threads spin on one CPU
 //   waits brief           threads come and go, and then the first sleeps
-//   waits stuck           on SIGUSR1 a thread deadlocks; on each SIGUSR2 two switch in a flood
+//   waits stuck           on SIGUSR1 a thread deadlocks and another waits; on the next, after a
+//                         flood of switches, that one goes to wait elsewhere
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -147,37 +148,47 @@ static void *yield_often(void *unused)
     return NULL;
 }
 
-// It wakes when the rings are full, and never blocks again.
-static void *flood_then_spin(void *unused)
+static NAMED void *move_on(void *barrier)
 {
-    prctl(PR_SET_NAME, "flooder");
-    stay_on_this_cpu();
-    pthread_t rival = start(yield_often, NULL);
-    yield_often(NULL);
-    pthread_join(rival, NULL);
-    puts("flooded");
-    spin(60000000000);
+    prctl(PR_SET_NAME, "mover");
+    pthread_barrier_wait(barrier);
+    prctl(PR_SET_NAME, "moved");
+    pause();
     return NULL;
 }
 
+static void flood(void)
+{
+    pthread_t rival = start(yield_often, NULL);
+
+    yield_often(NULL);
+    pthread_join(rival, NULL);
+}
+
+// One CPU has one ring, so that all is lost once the flood has filled it.
 static void stuck(void)
 {
+    pthread_barrier_t barrier;
     sigset_t signals;
+    int received = 0;
 
+    stay_on_this_cpu();
+    pthread_barrier_init(&barrier, NULL, 2);
     sigemptyset(&signals);
     sigaddset(&signals, SIGUSR1);
-    sigaddset(&signals, SIGUSR2);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     start(sleep_for_ever, NULL);
-    puts("ready");
-    for (int received = 0; sigwait(&signals, &received) == 0;) {
-        start(received == SIGUSR1 ? lock_twice : flood_then_spin, NULL);
-    }
+    sigwait(&signals, &received);
+    start(lock_twice, NULL);
+    start(move_on, &barrier);
+    sigwait(&signals, &received);
+    flood();
+    pthread_barrier_wait(&barrier);
+    pause();
 }
 
 int main(int argc, char **argv)
 {
-    setlinebuf(stdout);
     if (argc == 3 && strcmp(argv[1], "sleeps") == 0) {
         sleeps((int)strtol(argv[2], NULL, 10));
     } else if (argc == 2 && strcmp(argv[1], "crowd") == 0) {
