@@ -6,6 +6,7 @@ add_library(store STATIC
     store/sqlite/backup.c
     store/sqlite/database.c
     store/sqlite/format/blob.c
+    store/sqlite/format/captures.c
     store/sqlite/format/chunks.c
     store/sqlite/format/climb.c
     store/sqlite/format/columns.c
@@ -55,6 +56,7 @@ target_compile_options(store PRIVATE $<$<AND:$<CONFIG:RelWithDebInfo>,$<NOT:$<BO
 
 add_library(query STATIC
     query/answer.c
+    query/captures.c
     query/counters.c
     query/events.c
     query/histograms.c

@@ -22,7 +22,8 @@ static const struct argp_option flags[] = {
     {"max-size", OPTION_MAX_SIZE, "SIZE", 0,
      "Keep the database under this, by dropping the oldest detail (default: half the file system)"},
     {"retain", OPTION_RETAIN, "TIER=DURATION", 0,
-     "Keep a tier of detail so long (default batch=24h,5m=2d,1h=14d,summary=30d,year=365d)"},
+     "Keep a tier of detail so long (default batch=24h,5m=2d,1h=14d,summary=30d,year=365d, and "
+     "capture=30d)"},
     {0},
 };
 
@@ -44,37 +45,40 @@ static bool parse_size_max(const char *text, uint64_t *size_max, GError **error)
                  text, RETENTION_SIZE_MIN / MIB));
 }
 
-static bool parse_tier(const char *name, Tier *tier, GError **error)
+static int64_t *find_life(const char *name, Retention *retention, GError **error)
 {
-    const char *names[TIER_COUNT + 1] = {NULL};
+    const char *names[TIER_COUNT + 2] = {[TIER_COUNT] = "capture"};
 
-    for (*tier = 0; *tier < TIER_COUNT; ++*tier) {
-        names[*tier] = tier_name(*tier);
-        if (strcmp(name, names[*tier]) == 0) {
-            return true;
+    for (Tier tier = 0; tier < TIER_COUNT; tier++) {
+        names[tier] = tier_name(tier);
+        if (strcmp(name, names[tier]) == 0) {
+            return &retention->life_ns[tier];
         }
+    }
+    if (strcmp(name, names[TIER_COUNT]) == 0) {
+        return &retention->capture_life_ns;
     }
     g_autofree char *suggestion = text_suggestion(name, names);
     g_autofree char *all = g_strjoinv(", ", (char **)names);
-    return fail(error, ERROR_USAGE, "unknown tier '%s'%s\nhint: the tiers are %s", name, suggestion,
-                all);
+    error_set(error, ERROR_USAGE, "unknown tier '%s'%s\nhint: the tiers are %s", name, suggestion,
+              all);
+    return NULL;
 }
 
 static bool parse_life(const char *item, Retention *retention, GError **error)
 {
     g_auto(GStrv) halves = g_strsplit(item, "=", 2);
-    Tier tier = 0;
 
     if (g_strv_length(halves) != 2) {
         return fail(error, ERROR_USAGE, "'%s' is not TIER=DURATION\nhint: write batch=6h", item);
     }
-    if (!parse_tier(g_strstrip(halves[0]), &tier, error) ||
-        !duration_parse(g_strstrip(halves[1]), &retention->life_ns[tier], error)) {
+    int64_t *life_ns = find_life(g_strstrip(halves[0]), retention, error);
+    if (life_ns == NULL || !duration_parse(g_strstrip(halves[1]), life_ns, error)) {
         return false;
     }
-    return retention->life_ns[tier] > 0 ||
+    return *life_ns > 0 ||
            fail(error, ERROR_USAGE, "a tier cannot be left out\nhint: give it a short life: %s=1h",
-                tier_name(tier));
+                halves[0]);
 }
 
 static bool parse_lives(const char *list, Retention *retention, GError **error)
@@ -141,7 +145,8 @@ bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv,
 {
     const OptionGroup groups[] = {{"Options:", flags, set_option, options}, {0}};
 
-    *options = (AggregatorOptions){.state = STATE_DIRECTORY_DEFAULT};
+    *options = (AggregatorOptions){.state = STATE_DIRECTORY_DEFAULT,
+                                   .retention.capture_life_ns = RETENTION_DEFAULT.capture_life_ns};
     return address_parse(ADDRESS_DEFAULT, &options->listen, error) &&
            options_parse_with_config(&usage, groups, argc, argv, NULL, &options->config, error) &&
            settle_lives(&options->retention, error);

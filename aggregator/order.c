@@ -98,9 +98,11 @@ void order_log(const Order *order)
         log_change(order, "retired", retired->hosts, retired->n_hosts);
     } else if (order_writes(order)) {
         const Pfleet__Deleted *deleted = order->answer->deleted;
-        g_autofree char *change =
-            g_strdup_printf("deleted %s samples, %s, of", sum_format_grouped(deleted->samples).text,
-                            moment_format_range(deleted->since_ns, deleted->until_ns).text);
+        const char *capture = order->request->delete_->capture;
+        g_autofree char *change = g_strdup_printf(
+            "deleted %s samples%s%s, %s, of", sum_format_grouped(deleted->samples).text,
+            capture[0] != '\0' ? " of the capture " : "", capture,
+            moment_format_range(deleted->since_ns, deleted->until_ns).text);
         log_change(order, change, deleted->hosts, deleted->n_hosts);
     }
 }

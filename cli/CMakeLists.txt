@@ -17,6 +17,7 @@ add_library(render STATIC
     render/flame_page.c
     render/flame_svg.c
     render/folded.c
+    render/captures.c
     render/hosts.c
     render/json.c
     render/json_stream.c
@@ -70,6 +71,7 @@ add_executable(pfleet
     commands/doctor.c
     commands/export.c
     commands/flame.c
+    commands/captures.c
     commands/hosts.c
     commands/import.c
     commands/key.c

@@ -58,6 +58,9 @@ static Pfleet__Query base_query(const Comparison *comparison)
         query.focus = twins->focus;
         query.n_focus = twins->n_focus;
     }
+    if (comparison->twins.names_capture) {
+        query.capture = twins->capture;
+    }
     override_range(&query, twins);
     return query;
 }
@@ -163,7 +166,8 @@ static bool can_share_samples(const Comparison *comparison, const Sides *sides)
         }
     }
     return comparison->base_input == NULL && twins->n_focus + twins->n_events == 0 &&
-           base->since_ns < next->until_ns && next->since_ns < base->until_ns;
+           strcmp(base->capture, next->capture) == 0 && base->since_ns < next->until_ns &&
+           next->since_ns < base->until_ns;
 }
 
 // Sorts the base's hosts into those that the new side has too, and a selector of the others.

@@ -29,11 +29,12 @@ static const Verb verbs[] = {
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
     {"import", command_import, "Add perf, pprof or folded profiles, or other databases"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},
+    {"captures", command_captures, "Show the captures that are stored"},
     {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
     {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
     {"key", command_key, "Add, list and revoke an aggregator's keys"},
     {"backup", command_backup, "Copy a database, even while it is being written"},
-    {"delete", command_delete, "Remove some hosts' data"},
+    {"delete", command_delete, "Remove some hosts' data, or a capture"},
     {"help", command_help, "Show a verb's flags and examples"},
 };
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/capture_name.h"
 #include "proto/sort_key.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     OPTION_FOCUS,
     OPTION_SINCE,
     OPTION_UNTIL,
+    OPTION_CAPTURE,
     OPTION_KEYS, // plus a KeyId: a flag that is named after its sort key
 };
 
@@ -23,6 +25,7 @@ enum {
 // A number at the end of a flag starts a paragraph of --help.
 static const struct argp_option flags[] = {
     {"event", 'e', "EVENT", 0, "The event, in all its variants"},
+    {"capture", OPTION_CAPTURE, "NAME", 0, "This capture, and not the continuous data"},
     {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
     {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
 
@@ -144,6 +147,20 @@ static bool select_moment(Selection *selection, const char *text, Pfleet__Moment
     return moment_parse(text, selection->now_ns, &(*moment)->ns, error);
 }
 
+static bool select_capture(Selection *selection, const char *name, GError **error)
+{
+    bool is_none = strcmp(name, CAPTURE_NONE) == 0;
+
+    if (selection->names_capture) {
+        return fail(error, ERROR_USAGE,
+                    "captures are never added up\nhint: name one, or compare two: "
+                    "pfleet diff --base-capture OLD --capture NEW");
+    }
+    selection->names_capture = true;
+    selection->query->capture = arena_strdup(selection->arena, is_none ? "" : name);
+    return is_none || capture_name_check(name, error);
+}
+
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Selection *selection = target;
@@ -157,6 +174,8 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return true;
     case OPTION_LABEL:
         return select_by_label(selection, value, error);
+    case OPTION_CAPTURE:
+        return select_capture(selection, value, error);
     case OPTION_SINCE:
         return select_moment(selection, value, &selection->query->since, error);
     case OPTION_UNTIL:
@@ -177,6 +196,7 @@ OptionGroup selection_host_options(Selection *selection)
 {
     static const struct argp_option host_flags[] = {
         {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name"},
+        {"capture", OPTION_CAPTURE, "NAME", 0, "Only from this capture"},
         {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
         {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
         {0},

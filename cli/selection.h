@@ -9,6 +9,7 @@ typedef struct {
     Pfleet__Query *query;
     int64_t now_ns; // what "15m" counts back from
 
+    bool names_capture;     // though perhaps as "none"
     const char *event_list; // every -e as typed, joined by commas; or NULL
 
     // The last selector whose value names a file, as one would that the shell has expanded.
@@ -22,7 +23,7 @@ Selection selection_start(Arena *arena, Pfleet__View view);
 
 OptionGroup selection_options(Selection *selection);
 
-// Only --host, --since and --until.
+// Only --host, --capture, --since and --until.
 OptionGroup selection_host_options(Selection *selection);
 
 // To be called after parsing, with the words that were not flags. There must be none.

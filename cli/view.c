@@ -87,7 +87,8 @@ bool view_names_source(const View *view)
             return true;
         }
     }
-    return view->source.input != NULL || view->source.key != NULL || view->source.server != NULL;
+    return view->source.input != NULL || view->source.key != NULL || view->source.server != NULL ||
+           view->selection.names_capture;
 }
 
 bool view_ask(View *view, Answer *answer, GError **error)

@@ -16,6 +16,7 @@ add_library(messages STATIC
     batch_check.c
     batch_split.c
     histogram.c
+    capture_name.c
     host_facts.c
     message.c
     sort_key.c)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "proto/capture_name.h"
 
 #define DURATION_MAX_NS ((uint64_t)(3650 * NS_PER_DAY))
 #define SAMPLES_MAX (UINT64_C(1) << 48)
@@ -171,6 +172,11 @@ static bool notices_ok(const Pfleet__Batch *batch)
            all_at_most(batch->notices, batch->n_notices, batch->strings->n_lengths);
 }
 
+static bool capture_ok(const Pfleet__Batch *batch)
+{
+    return batch->capture[0] == '\0' || capture_name_check(batch->capture, NULL);
+}
+
 bool batch_check(const Pfleet__Batch *batch, GError **error)
 {
     // Each check relies on those before it.
@@ -181,7 +187,7 @@ bool batch_check(const Pfleet__Batch *batch, GError **error)
         {"id or tables", outline_ok}, {"times", window_ok},        {"strings", strings_ok},
         {"host facts", host_ok},      {"functions", functions_ok}, {"stacks", stacks_ok},
         {"sites", sites_ok},          {"tasks", tasks_ok},         {"samples", samples_ok},
-        {"counters", counters_ok},    {"notices", notices_ok},
+        {"counters", counters_ok},    {"notices", notices_ok},     {"capture facts", capture_ok},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {

@@ -127,6 +127,7 @@ static bool send_rows(const Split *split, size_t first_row, size_t end_row, GErr
     size_t middle = first_row + (end_row - first_row) / 2;
 
     part->interval_ns = split->whole->interval_ns;
+    part->capture = split->whole->capture;
     if (middle == first_row || pfleet__batch__get_packed_size(part) <= split->size_max) {
         return split->sink(split->context, part, error);
     }

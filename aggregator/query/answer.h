@@ -44,6 +44,10 @@ bool answer_counters(Answer *answer, GError **error);
 // histograms.c: the view HISTOGRAMS.
 bool answer_histograms(Answer *answer, GError **error);
 
+// captures.c: the view CAPTURES, which needs no catalogue or slice; the error for an unknown one.
+bool answer_captures(Answer *answer, GError **error);
+bool answer_fail_no_capture(Answer *answer, GError **error);
+
 // no_data.c: these find out why there is nothing to show, set the error and are false.
 bool answer_fail_no_batches(Answer *answer, GError **error);
 bool answer_fail_no_samples(Answer *answer, GError **error);

@@ -52,7 +52,7 @@ static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
     const Filter *filter = &answer->question->filter;
     Pfleet__Reply *reply = answer->reply;
     bool recent = host->last_start_ns >= filter->since_ns - SLICE_LOOKBACK_NS;
-    bool silent = is_silent(host, filter->until_ns, now_ns);
+    bool silent = filter->capture == NULL && is_silent(host, filter->until_ns, now_ns);
     bool is_whole = host->origin->of_command && query->since == NULL && query->until == NULL;
 
     if (host->batches > 0) {

@@ -33,9 +33,12 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
     }
 }
 
-static bool check_not_empty(const Catalogue *catalogue, GError **error)
+static bool check_not_empty(Answer *answer, GError **error)
 {
-    return catalogue->hosts->len > 0 ||
+    if (answer->catalogue->hosts->len == 0 && answer->question->filter.capture != NULL) {
+        return answer_fail_no_capture(answer, error);
+    }
+    return answer->catalogue->hosts->len > 0 ||
            fail(error, ERROR_NO_DATA,
                 "there is no data yet\nhint: an agent's first batch arrives after its --interval; "
                 "`pfleet record -- COMMAND` makes a recording");
@@ -50,40 +53,56 @@ static bool check_size(const Pfleet__Reply *reply, size_t size_max, GError **err
                sum_format_grouped(size_max).text);
 }
 
+static bool answer_from_slice(Answer answer, Question *question, const QuerySetting *setting,
+                              GError **error)
+{
+    Filter *filter = &question->filter;
+    g_autoptr(Catalogue) catalogue = store_catalogue(answer.store, filter->capture, error);
+
+    answer.catalogue = catalogue;
+    if (catalogue == NULL || !check_not_empty(&answer, error) ||
+        !events_check_known(&answer, error)) {
+        return false;
+    }
+    question_settle(question, setting, catalogue);
+
+    g_autoptr(Slice) slice = slice_open(answer.store, filter, &question->grouping, error);
+    if (slice == NULL) {
+        return false;
+    }
+    answer.slice = slice;
+    answer.coverage = slice_coverage(slice);
+    if (answer.coverage->since_ns > filter->since_ns) {
+        answer.expiry = answer.coverage->caveats->pdata[0];
+    }
+    filter->since_ns = answer.coverage->since_ns;
+    filter->until_ns = answer.coverage->until_ns;
+    question->grouping.bucket_ns = answer.coverage->bucket_ns;
+    if (fill_reply(&answer, setting->now_ns, error)) {
+        return true;
+    }
+    if (answer.expiry != NULL && error != NULL && error_is(*error, ERROR_NO_DATA)) {
+        error_hint(error, "%s", answer.expiry); // what was not found may have been before it
+    }
+    return false;
+}
+
 Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
                             Arena *arena, GError **error)
 {
     Question question;
+    Answer answer = {store, &question, .arena = arena, .reply = MESSAGE_NEW(arena, reply)};
 
     if (!question_read(&question, query, error)) {
         return NULL;
     }
-    g_autoptr(Catalogue) catalogue = store_catalogue(store, error);
-    Answer answer = {store, &question, catalogue, .arena = arena};
-    if (catalogue == NULL || !check_not_empty(catalogue, error) ||
-        !events_check_known(&answer, error)) {
-        return NULL;
-    }
-    question_settle(&question, setting, catalogue);
+    question.filter.deadline_ns = setting->deadline_ns;
+    question.filter.watch = setting->watch;
+    answer.reply->capture = arena_strdup(arena, query->capture);
+    bool is_answered = query->view == PFLEET__VIEW__CAPTURES
+                           ? answer_captures(&answer, error)
+                           : answer_from_slice(answer, &question, setting, error);
 
-    g_autoptr(Slice) slice = slice_open(store, &question.filter, &question.grouping, error);
-    if (slice == NULL) {
-        return NULL;
-    }
-    answer.slice = slice;
-    answer.coverage = slice_coverage(slice);
-    if (answer.coverage->since_ns > question.filter.since_ns) {
-        answer.expiry = answer.coverage->caveats->pdata[0];
-    }
-    question.filter.since_ns = answer.coverage->since_ns;
-    question.filter.until_ns = answer.coverage->until_ns;
-    question.grouping.bucket_ns = answer.coverage->bucket_ns;
-    answer.reply = MESSAGE_NEW(arena, reply);
-    if (!fill_reply(&answer, setting->now_ns, error)) {
-        if (answer.expiry != NULL && error != NULL && error_is(*error, ERROR_NO_DATA)) {
-            error_hint(error, "%s", answer.expiry); // what was not found may have been before it
-        }
-        return NULL;
-    }
-    return check_size(answer.reply, setting->reply_size_max, error) ? answer.reply : NULL;
+    return is_answered && check_size(answer.reply, setting->reply_size_max, error) ? answer.reply
+                                                                                   : NULL;
 }

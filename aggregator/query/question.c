@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "proto/capture_name.h"
 
 enum {
     DEFAULT_BUCKETS_MAX = 72
@@ -204,7 +205,11 @@ bool question_read(Question *question, const Pfleet__Query *query, GError **erro
     if (query->n_events == 0) {
         question->events = (Globs){every_event, 1};
     }
-    return check_view(query, error) && check_times(query, error) &&
+    if (query->capture[0] != '\0') {
+        question->filter.capture = query->capture;
+    }
+    return (question->filter.capture == NULL || capture_name_check(query->capture, error)) &&
+           check_view(query, error) && check_times(query, error) &&
            read_conditions(question, error) && read_keys(question, error) &&
            (query->view != PFLEET__VIEW__HISTOGRAMS || add_bin_key(question, error));
 }
@@ -230,7 +235,7 @@ static void settle_range(Question *question, const QuerySetting *setting,
     int64_t since_ns = catalogue->first_start_ns;
     int64_t until_ns = MAX(catalogue->last_end_ns, past_newest_ns);
 
-    if (setting->default_range_ns > 0) {
+    if (setting->default_range_ns > 0 && question->filter.capture == NULL) {
         int64_t end_ns = query->until != NULL ? MAX(query->until->ns, 0) : setting->now_ns;
         since_ns = end_ns - setting->default_range_ns;
         until_ns = CLAMP(past_newest_ns, setting->now_ns, setting->now_ns + CLOCK_LEAD_MAX_NS);
@@ -244,8 +249,6 @@ void question_settle(Question *question, const QuerySetting *setting, const Cata
     Filter *filter = &question->filter;
 
     settle_range(question, setting, catalogue);
-    filter->deadline_ns = setting->deadline_ns;
-    filter->watch = setting->watch;
     for (size_t i = 0; i < question->grouping.key_count; i++) {
         if (question->keys[i].id == KEY_TIME) {
             question->grouping.bucket_ns =

@@ -16,10 +16,12 @@ typedef enum {
 typedef struct {
     int64_t life_ns[TIER_COUNT]; // none shorter than the one before
     uint64_t size_max;           // bytes, the write-ahead log included; 0 is half the file system
+    int64_t capture_life_ns;     // a capture is never rolled up, and goes whole
 } Retention;
 
 #define RETENTION_DEFAULT                                                                          \
-    ((Retention){{NS_PER_DAY, 2 * NS_PER_DAY, 14 * NS_PER_DAY, 30 * NS_PER_DAY, 365 * NS_PER_DAY}})
+    ((Retention){{NS_PER_DAY, 2 * NS_PER_DAY, 14 * NS_PER_DAY, 30 * NS_PER_DAY, 365 * NS_PER_DAY}, \
+                 .capture_life_ns = 30 * NS_PER_DAY})
 
 #define RETENTION_SIZE_MIN (16 * MIB)
 

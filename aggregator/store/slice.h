@@ -8,18 +8,28 @@
 #include "aggregator/store/watch.h"
 #include "proto/sort_key.h"
 
-// All that a store holds, in outline.
+// All that a store holds of the continuous data, or of one capture, in outline.
 typedef struct {
     int64_t first_start_ns;
     int64_t last_start_ns;
     int64_t last_end_ns;
-    GPtrArray *hosts;  // names, sorted; none in an empty store
-    GPtrArray *events; // names, sorted
+    GPtrArray *hosts;  // names, sorted; none if there is no such data
+    GPtrArray *events; // names, sorted, of the whole store
 } Catalogue;
 
-Catalogue *store_catalogue(Store *store, GError **error);
+// `capture` is NULL for the continuous data.
+Catalogue *store_catalogue(Store *store, const char *capture, GError **error);
 void catalogue_free(Catalogue *catalogue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalogue, catalogue_free)
+
+typedef struct {
+    char *name;
+    int64_t start_ns;
+    int64_t end_ns;
+} CaptureOutline;
+
+// An array of CaptureOutline, the newest first, which owns the names.
+GArray *store_captures(Store *store, GError **error);
 
 typedef struct {
     char *const *items;
@@ -39,6 +49,7 @@ typedef struct {
     Globs focus;         // if there are any, a stack must contain a function that matches
     int64_t deadline_ns; // monotonic; 0 means none
     Watch *watch;        // may be NULL
+    const char *capture; // NULL for the continuous data
 } Filter;
 
 // How samples are to be summed.

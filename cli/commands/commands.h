@@ -14,6 +14,7 @@ Command command_doctor;
 Command command_export;
 Command command_flame;
 Command command_hosts;
+Command command_captures;
 Command command_import;
 Command command_key;
 Command command_list;

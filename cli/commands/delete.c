@@ -15,19 +15,20 @@ enum {
 
 static const Usage usage = {
     .name = "pfleet delete",
-    .about = "Remove some hosts' data. Without --yes it only shows what would go.\v"
+    .about = "Remove some hosts' data, or a capture. Without --yes it only shows what would go.\v"
              "An aggregator asks for an operator's key. The range is open at an end that is\n"
-             "not given.\n"
+             "not given. Without --capture, the hosts' part of every capture goes too.\n"
              "\n"
              "Examples:\n"
              "  pfleet delete --host 'test*' --key operator.key\n"
+             "  pfleet delete --capture slow-cart --yes\n"
              "  pfleet delete --host web17 --since 14:00 --until 15:00 --yes",
     .redirects =
         (const Redirect[]){
             {"-y", "only --yes confirms"},
             {"--force", "only --yes confirms"},
             {"--dry-run", "without --yes it only shows what would go"},
-            {"-", "data is deleted by --host, --since and --until alone"},
+            {"-", "data is deleted by --host, --capture, --since and --until alone"},
             {0},
         },
 };
@@ -45,9 +46,17 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     return true;
 }
 
-static bool complete_request(Pfleet__Delete *request, const Pfleet__Query *query, GError **error)
+static bool complete_request(Pfleet__Delete *request, const Selection *selection, GError **error)
 {
-    if (query->n_selectors == 0) {
+    static char *every_host[] = {"*"};
+    const Pfleet__Query *query = selection->query;
+
+    if (selection->names_capture && query->capture[0] == '\0') {
+        return fail(error, ERROR_USAGE,
+                    "continuous data cannot be deleted apart from captures\n"
+                    "hint: leave --capture out to delete both");
+    }
+    if (query->n_selectors == 0 && !selection->names_capture) {
         return fail(error, ERROR_USAGE,
                     "--host GLOB is missing\nhint: to delete every host's data, write --host '*'");
     }
@@ -55,8 +64,9 @@ static bool complete_request(Pfleet__Delete *request, const Pfleet__Query *query
         return fail(error, ERROR_USAGE,
                     "--since is not before --until\nhint: a duration counts back from now");
     }
-    request->globs = query->selectors[0]->globs;
-    request->n_globs = query->selectors[0]->n_globs;
+    request->globs = query->n_selectors > 0 ? query->selectors[0]->globs : every_host;
+    request->n_globs = query->n_selectors > 0 ? query->selectors[0]->n_globs : 1;
+    request->capture = query->capture;
     request->since = query->since;
     request->until = query->until;
     return true;
@@ -89,6 +99,7 @@ static char *confirming_command(const SourceOptions *source, const Pfleet__Delet
     for (size_t i = 0; i < request->n_globs; i++) {
         append_flag(command, "--host", request->globs[i]);
     }
+    append_flag(command, "--capture", request->capture[0] != '\0' ? request->capture : NULL);
     append_moment(command, "--since", request->since);
     append_moment(command, "--until", request->until);
     return g_string_free(g_string_append(command, " --yes"), false);
@@ -115,6 +126,13 @@ static bool fail_no_match(const Pfleet__Delete *request, GError **error)
 {
     g_autofree char *globs = text_summary(request->globs, request->n_globs, LISTED_MAX);
 
+    if (request->capture[0] != '\0') {
+        return fail(
+            error, ERROR_FAILED,
+            "no capture '%s' has data that matches and may be deleted\n"
+            "hint: `pfleet captures` lists them; a key with --hosts deletes only those hosts",
+            request->capture);
+    }
     return fail(error, ERROR_FAILED,
                 "no host that matches '%s' has data that may be deleted%s\n"
                 "hint: `pfleet hosts --since 365d` lists the hosts; a key with --hosts deletes "
@@ -154,6 +172,5 @@ bool command_delete(int argc, char **argv, int *status, GError **error)
 
     return options_parse(&usage, groups, argc, argv, &words, error) &&
            selection_finish(&view.selection, words, error) &&
-           complete_request(&request, view.selection.query, error) &&
-           submit(&view, &request, error);
+           complete_request(&request, &view.selection, error) && submit(&view, &request, error);
 }

@@ -35,7 +35,8 @@ static bool check_retire_usage(const View *view, char **words, GError **error)
                     "hint: quote it, or the shell expands it: pfleet hosts retire 'web*'");
     }
     if (query->n_selectors + query->n_events + query->n_focus + query->top > 0 ||
-        query->since != NULL || query->until != NULL || view->format != FORMAT_TEXT) {
+        query->since != NULL || query->until != NULL || view->selection.names_capture ||
+        view->format != FORMAT_TEXT) {
         return fail(error, ERROR_USAGE,
                     "retire takes no selector or output flag\n"
                     "hint: name the hosts alone: pfleet hosts retire 'web*'");

@@ -57,8 +57,10 @@ void table_add_cores(Table *table, double cores)
 void answer_print_source(const Canvas *canvas, const Answer *answer)
 {
     const Pfleet__Reply *reply = answer->reply;
+    bool is_captured = reply->capture[0] != '\0';
 
-    canvas_comment(canvas, "Source: %s, %s", answer->source,
+    canvas_comment(canvas, "Source: %s, %s%s%s%s", answer->source, is_captured ? "capture " : "",
+                   reply->capture, is_captured ? ", " : "",
                    moment_format_range(reply->since_ns, reply->until_ns).text);
 }
 

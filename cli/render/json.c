@@ -108,6 +108,9 @@ json_t *json_outer_members(const Answer *answer)
         json_array_append_new(missing, json_name(reply->missing_hosts[i]->name));
     }
     json_put(object, "source", json_name(answer->source));
+    if (reply->capture[0] != '\0') {
+        json_put(object, "capture", json_name(reply->capture));
+    }
     json_put(object, "since", json_moment(reply->since_ns));
     json_put(object, "until", json_moment(reply->until_ns));
     if (reply->bucket_ns > 0) {

@@ -17,16 +17,17 @@ static Pfleet__Moment *moment_new(Arena *arena, int64_t moment_ns)
     return moment;
 }
 
-// A file's newest data may be of any age, but a fleet that has fallen silent must not look alive.
-static bool find_end(Source *source, Arena *arena, int64_t *end_ns, GError **error)
+// A file or a capture may be of any age, but a fleet that has fallen silent must not look alive.
+static bool find_end(Source *source, char *capture, Arena *arena, int64_t *end_ns, GError **error)
 {
     Pfleet__Query hosts = PFLEET__QUERY__INIT;
 
-    if (!source_is_file(source)) {
+    if (!source_is_file(source) && capture[0] == '\0') {
         *end_ns = clock_wall_ns();
         return true;
     }
     hosts.view = PFLEET__VIEW__HOSTS;
+    hosts.capture = capture;
     const Pfleet__Reply *reply = source_query(source, &hosts, arena, error);
     *end_ns = reply != NULL ? reply->until_ns : 0;
     return reply != NULL;
@@ -38,7 +39,8 @@ static Pfleet__Reply *ask_source(const Feed *feed, Pfleet__Query *query, Arena *
     g_autoptr(Source) source = source_open(&feed->view->source, error);
     int64_t end_ns = query->until != NULL ? query->until->ns : feed->until_ns;
 
-    if (source == NULL || (end_ns == 0 && !find_end(source, arena, &end_ns, error))) {
+    if (source == NULL ||
+        (end_ns == 0 && !find_end(source, query->capture, arena, &end_ns, error))) {
         return NULL;
     }
     query->until = moment_new(arena, end_ns);

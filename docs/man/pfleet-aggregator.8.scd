@@ -63,7 +63,10 @@ that can answer it, and says when its range was widened or detail has expired.
 *year* (365d)
 	The same for each group of hosts and day, in UTC. Counters keep their host.
 
-No tier outlasts a coarser one. A default gives way to what is set: *batch=7d*
+*capture* (30d)
+	Every key of a capture, which is never rolled up, and expires whole.
+
+Of the others, no tier outlasts a coarser one. A default gives way to what is set: *batch=7d*
 also keeps 5m for 7d, and *1h=1h* keeps batch and 5m for only 1h. Two settings
 that conflict are an error.
 

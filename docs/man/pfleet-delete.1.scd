@@ -2,11 +2,11 @@ pfleet-delete(1)
 
 # NAME
 
-pfleet-delete - remove some hosts' data
+pfleet-delete - remove some hosts' data, or a capture
 
 # SYNOPSIS
 
-*pfleet delete* *--host* _GLOB_ [*--since* _TIME_] [*--until* _TIME_] [*--yes*] [*--key* _FILE_ | *-i* _FILE_]
+*pfleet delete* [*--host* _GLOB_] [*--capture* _NAME_] [*--since* _TIME_] [*--until* _TIME_] [*--yes*] [*--key* _FILE_ | *-i* _FILE_]
 
 # DESCRIPTION
 
@@ -29,7 +29,11 @@ hold. Interrupting a deletion that an aggregator has been sent does not undo it.
 selector is accepted.
 
 *--host* _GLOB_
-	The hosts. It is required, and may be a comma list or be repeated.
+	The hosts: a comma list, or repeated. It is required without *--capture*.
+
+*--capture* _NAME_
+	Delete only from this capture. Without it, the hosts' part of every capture
+	goes along with their continuous data.
 
 *--since* _TIME_, *--until* _TIME_
 	The range. An end that is not given is open, also for an aggregator.

@@ -60,6 +60,9 @@ also stops a query on the aggregator.
 *pfleet-hosts*(1)
 	Show the hosts that have reported, and how well.
 
+*pfleet-captures*(1)
+	Show the captures that are stored.
+
 *pfleet-list*(1)
 	Show the events that can be opened here, or that a fleet has.
 
@@ -73,7 +76,7 @@ also stops a query on the aggregator.
 	Copy a database, even while it is being written.
 
 *pfleet-delete*(1)
-	Remove some hosts' data.
+	Remove some hosts' data, or a capture.
 
 # SOURCE
 
@@ -104,11 +107,16 @@ a warning.
 	Every variant of the event, each in its own table: *cpu-clock* also selects
 	*cpu-clock:u*. The default is all events.
 
+*--capture* _NAME_
+	This capture, and not the continuous data; the two are never added up. It takes
+	one name, and no glob. *none* is the continuous data, as in *pfleet diff
+	--capture* _NAME_ *--base-capture none*.
+
 *--since* _TIME_, *--until* _TIME_
 	The range, which includes its start but not its end. A time is a duration ago
 	(500ms, 10s, 5m, 2h, 7d, 1h30m), *now*, 2026-12-25, 14:30,
 	'2026-12-25 14:30[:05]' (all local), RFC 3339 or @_EPOCH_. The default is a
-	file's whole content, or an aggregator's last hour.
+	file's or a capture's whole content, or an aggregator's last hour.
 
 *--host* _GLOB_, *--kernel* _GLOB_, *--cpu-model* _GLOB_
 	The host's name, kernel release and processor.

@@ -100,6 +100,8 @@ static void add_word(Arena *arena, Pfleet__Query *query, const char *name, char 
         MESSAGE_APPEND(arena, query, focus, value);
     } else if (g_str_equal(name, "function")) {
         MESSAGE_APPEND(arena, query, function, value);
+    } else if (g_str_equal(name, "capture")) {
+        query->capture = value;
     } else if (g_str_equal(name, "since")) {
         query->since = moment_new(arena, number);
     } else if (g_str_equal(name, "until")) {

@@ -26,3 +26,6 @@ bool store_check_write(Store *store, GError **error);
 
 void store_forget_names(Store *store);
 void store_drop_tree(Store *store, int64_t tree);
+
+// With its trees. Its windows must be gone.
+void store_drop_capture(Store *store, uint32_t capture);

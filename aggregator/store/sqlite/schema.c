@@ -65,11 +65,17 @@ static const char tables[] =
     "CREATE INDEX shifted_receipts ON receipts (second + shift) WHERE shift != 0;\n"
 
     "CREATE TABLE windows (\n"
-    "  level INTEGER NOT NULL, -- 0 for a batch, 1 for five minutes, 2 for an hour, 3 for a day\n"
+    "  level INTEGER NOT NULL, -- 0 for a batch, 1 for five minutes, 2 for an hour, 3 for a day,\n"
+    "                          -- 4 for a capture's batch\n"
     "  start_ns INTEGER NOT NULL, serial INTEGER NOT NULL, origin INTEGER NOT NULL,\n"
-    "  cohort INTEGER NOT NULL, -- name\n"
+    "  cohort INTEGER NOT NULL, -- name; in a capture, the capture's id\n"
     "  pool INTEGER NOT NULL, rolled INTEGER NOT NULL, data BLOB NOT NULL,\n"
     "  PRIMARY KEY (level DESC, start_ns, serial)) WITHOUT ROWID;\n"
+
+    "CREATE TABLE captures (\n"
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,\n"
+    "  name TEXT UNIQUE, -- NULL once it has expired, until it has been swept\n"
+    "  start_ns INTEGER NOT NULL, last_start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL);\n"
 
     "CREATE TABLE pools (\n"
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, level INTEGER NOT NULL, start_ns INTEGER NOT NULL,\n"
@@ -82,6 +88,7 @@ static const char tables[] =
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,\n"
     "  hour INTEGER NOT NULL, -- since 1970\n"
     "  host_group TEXT NOT NULL,\n"
+    "  capture INTEGER NOT NULL, -- 0 for the continuous data\n"
     "  sealed INTEGER NOT NULL DEFAULT 0);\n"
     "CREATE INDEX trees_by_hour ON trees (hour, host_group);\n"
 

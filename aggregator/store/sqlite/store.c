@@ -70,6 +70,15 @@ void store_drop_tree(Store *store, int64_t tree)
     tree_delete(store->sql, tree);
 }
 
+void store_drop_capture(Store *store, uint32_t capture)
+{
+    for (int64_t tree; (tree = SQL_NUMBER(store->sql, "SELECT id FROM trees WHERE capture = ?",
+                                          sql_int(capture))) != 0;) {
+        store_drop_tree(store, tree);
+    }
+    SQL_RUN(store->sql, "DELETE FROM captures WHERE id = ?", sql_int(capture));
+}
+
 void store_close(Store *store)
 {
     forget_caches(store);
@@ -206,7 +215,8 @@ GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GE
         return NULL;
     }
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    g_autoptr(GArray) hosts = hosts_matching(store->sql, retire->globs, retire->n_globs, allowed);
+    g_autoptr(GArray) hosts =
+        hosts_matching(store->sql, HOSTS_CONTINUOUS, retire->globs, retire->n_globs, allowed);
 
     for (size_t i = 0; i < hosts->len; i++) {
         const HostName *host = &g_array_index(hosts, HostName, i);

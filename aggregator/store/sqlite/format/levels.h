@@ -14,6 +14,7 @@ typedef enum {
     LEVEL_HOUR,
     LEVEL_DAY,
     LEVEL_COUNT,
+    LEVEL_CAPTURE = LEVEL_COUNT, // outside that chain: see captures.h
 } Level;
 
 typedef struct {
@@ -23,11 +24,12 @@ typedef struct {
     Tier stacks_tier;       // where its blobs of stacks lie; its summaries lie in its own tier
 } LevelFacts;
 
-static const LevelFacts levels[LEVEL_COUNT] = {
+static const LevelFacts levels[] = {
     {1, NS_PER_MINUTE, TIER_BATCH, TIER_BATCH},
     {5 * NS_PER_MINUTE, 5 * NS_PER_MINUTE, TIER_5M, TIER_5M},
     {NS_PER_HOUR, NS_PER_HOUR, TIER_SUMMARY, TIER_1H},
     {NS_PER_DAY, NS_PER_DAY, TIER_YEAR, TIER_YEAR},
+    {1, 0, TIER_BATCH, TIER_BATCH},
 };
 
 // No window starts this late, and it is a whole number of days.

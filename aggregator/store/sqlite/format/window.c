@@ -189,7 +189,7 @@ Window window_row(const SqlRows *rows, Arena *arena)
         .is_rolled = sql_column_int(rows, COLUMN_ROLLED) != 0,
     };
 
-    if (window.level >= LEVEL_COUNT ||
+    if (window.level > LEVEL_CAPTURE ||
         !unpack(keep_bytes(sql_column_bytes(rows, COLUMN_DATA), arena), &window)) {
         sql_fail_damaged(rows->sql, "a window");
         return (Window){0};

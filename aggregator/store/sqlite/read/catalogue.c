@@ -1,5 +1,5 @@
 #include "aggregator/store/slice.h"
-#include "aggregator/store/sqlite/format/levels.h"
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "base/text.h"
 
@@ -37,18 +37,66 @@ static int64_t first_start_ns(Sql *sql)
     return MAX(first_ns, marks.of[TIER_YEAR]);
 }
 
-Catalogue *store_catalogue(Store *store, GError **error)
+// Hosts first, so that the times cover them even if a writer commits in between.
+static void outline_continuous(Sql *sql, Catalogue *catalogue)
+{
+    catalogue->hosts = list_names(
+        SQL_ROWS(sql, "SELECT text FROM hosts JOIN names ON names.id = host ORDER BY text"));
+    catalogue->first_start_ns = first_start_ns(sql);
+    catalogue->last_start_ns = SQL_NUMBER(sql, "SELECT max(start_ns) FROM hosts");
+    catalogue->last_end_ns = SQL_NUMBER(sql, "SELECT max(end_ns) FROM hosts");
+}
+
+static void outline_capture(Sql *sql, uint32_t id, Catalogue *catalogue)
+{
+    WindowRange range = capture_range(sql, id);
+
+    catalogue->hosts = list_names(SQL_ROWS(
+        sql,
+        "SELECT DISTINCT text FROM origins JOIN names ON names.id = host "
+        "WHERE origins.id IN (SELECT origin FROM windows WHERE level = ? "
+        "AND start_ns >= ? AND start_ns < ? AND cohort = ?) ORDER BY text",
+        sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns), sql_int(id)));
+    catalogue->first_start_ns = range.since_ns;
+    catalogue->last_start_ns = range.until_ns - 1;
+    catalogue->last_end_ns =
+        SQL_NUMBER(sql, "SELECT end_ns FROM captures WHERE id = ?", sql_int(id));
+}
+
+Catalogue *store_catalogue(Store *store, const char *capture, GError **error)
 {
     Sql *sql = store->sql;
     g_autoptr(Catalogue) catalogue = g_new0(Catalogue, 1);
 
-    // Hosts first, so that the times cover them even if a writer commits in between.
-    catalogue->hosts = list_names(
-        SQL_ROWS(sql, "SELECT text FROM hosts JOIN names ON names.id = host ORDER BY text"));
+    if (capture != NULL) {
+        outline_capture(sql, capture_find(sql, capture), catalogue);
+    } else {
+        outline_continuous(sql, catalogue);
+    }
     catalogue->events = list_names(SQL_ROWS(
         sql, "SELECT text FROM names WHERE id IN (SELECT name FROM events) ORDER BY text"));
-    catalogue->first_start_ns = first_start_ns(sql);
-    catalogue->last_start_ns = SQL_NUMBER(sql, "SELECT max(start_ns) FROM hosts");
-    catalogue->last_end_ns = SQL_NUMBER(sql, "SELECT max(end_ns) FROM hosts");
     return sql_check(sql, error) ? g_steal_pointer(&catalogue) : NULL;
+}
+
+static void clear_outline(void *capture)
+{
+    g_free(((CaptureOutline *)capture)->name);
+}
+
+GArray *store_captures(Store *store, GError **error)
+{
+    g_autoptr(GArray) captures = g_array_new(false, false, sizeof(CaptureOutline));
+    SqlRows rows = SQL_ROWS(store->sql, "SELECT name, start_ns, end_ns FROM captures "
+                                        "WHERE name NOTNULL ORDER BY start_ns DESC, name");
+
+    g_array_set_clear_func(captures, clear_outline);
+    while (sql_next(&rows)) {
+        const char *name = sql_column_text(&rows, 0);
+        CaptureOutline capture = {text_from_bytes(name, strlen(name)),
+                                  round_down(sql_column_int(&rows, 1), 1),
+                                  round_down(sql_column_int(&rows, 2), 1)};
+        g_array_append_val(captures, capture);
+    }
+    sql_done(&rows);
+    return sql_check(store->sql, error) ? g_steal_pointer(&captures) : NULL;
 }

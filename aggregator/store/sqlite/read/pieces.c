@@ -133,7 +133,7 @@ DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
 // Adds a piece like `model` for each of the event's blobs in a window or a pool.
 static void add_blobs(Choice *choice, const Window *holder, Piece model)
 {
-    bool has_summary = holder->level >= (holder->is_pool ? LEVEL_5M : LEVEL_HOUR);
+    bool has_summary = holder->is_pool ? holder->level >= LEVEL_5M : holder->level == LEVEL_HOUR;
     bool takes_summary = has_summary && choice->detail < DETAIL_STACKS;
     Cursor list = holder->series;
 

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/plan.h"
 
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "base/clock.h"
 
@@ -185,6 +186,12 @@ GArray *plan_ranges(Sql *sql, const Plan *plan)
     Span span = {round_down(plan->since_ns, 1), round_down(plan->until_ns, 1)};
     Level level = LEVEL_BATCH;
 
+    if (plan->capture != 0) {
+        WindowRange range = capture_range(sql, plan->capture);
+        range.since_ns = MAX(range.since_ns, span.since_ns);
+        range.until_ns = MIN(range.until_ns, span.until_ns);
+        return g_array_append_val(ranges, range);
+    }
     for (; level < details[plan->detail].coarsest; level++) {
         int64_t period_ns = levels[level + 1].period_ns;
         Span inner = {round_up(span.since_ns, period_ns), round_down(span.until_ns, period_ns)};

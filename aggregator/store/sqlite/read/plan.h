@@ -37,6 +37,7 @@ typedef struct {
     Detail detail;
     Marks marks;
     bool prefers_hours; // to days, wherever they last
+    uint32_t capture;   // 0 for the continuous data. It keeps all detail, so its marks are zeros
 } Plan;
 
 // Takes what was asked for. The range may come out empty.

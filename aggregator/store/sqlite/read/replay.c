@@ -3,6 +3,7 @@
 
 #include "aggregator/store/replay.h"
 #include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/tree.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/read/lexicon.h"
@@ -26,6 +27,7 @@ typedef struct {
     Lexicon *lexicon;
     Tree tree;
     Blob blob;
+    const char *capture;   // of the range in hand; empty for the continuous data
     BatchBuilder *builder; // these two are of the part in hand
     FlatMap stacks;        // by node and build
 } Replay;
@@ -209,6 +211,7 @@ static bool replay_part(Replay *replay, const Part *part, const ReplayOptions *o
     }
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = (uint64_t)part->window->interval_ns;
+    batch->capture = (char *)replay->capture;
     derive_id(batch, part->window);
     return sql_check(replay->sql, error) && options->sink(options->context, batch, error);
 }
@@ -263,11 +266,26 @@ static bool replay_range(Replay *replay, WindowRange range, const ReplayOptions 
     return true;
 }
 
+static bool replay_captures(Replay *replay, const ReplayOptions *options, GError **error)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(replay->sql, "SELECT id, name FROM captures WHERE name NOTNULL");
+
+    while (sql_next(&rows)) {
+        WindowRange range = capture_range(replay->sql, (uint32_t)sql_column_int(&rows, 0));
+        replay->capture = sql_column_text(&rows, 1);
+        if (!replay_range(replay, range, options, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns, GError **error)
 {
     Sql *sql = store->sql;
     Filter filter = {0};
-    Replay replay = {sql, lexicon_new(sql, &filter), .blob = blob_new()};
+    Replay replay = {sql, lexicon_new(sql, &filter), .blob = blob_new(), .capture = ""};
     bool succeeded = true;
 
     sql_begin_reading(sql);
@@ -276,7 +294,7 @@ bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns,
     for (size_t i = 0; i < ranges->len && succeeded; i++) {
         succeeded = replay_range(&replay, g_array_index(ranges, WindowRange, i), options, error);
     }
-    succeeded = succeeded && sql_check(sql, error);
+    succeeded = succeeded && replay_captures(&replay, options, error) && sql_check(sql, error);
     *since_ns = marks.of[TIER_1H];
     sql_end_reading(sql);
     blob_clear(&replay.blob);

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/slice.h"
 
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/read/pieces.h"
 #include "aggregator/store/sqlite/read/survey.h"
@@ -84,7 +85,13 @@ static void survey(Slice *slice, const Grouping *grouping)
     const Filter *filter = &slice->filter;
     Coverage *coverage = &slice->coverage;
     Plan asked = {filter->since_ns, filter->until_ns, grouping->bucket_ns,
-                  detail_needed(filter, grouping), marks_read(slice->sql)};
+                  detail_needed(filter, grouping)};
+
+    if (filter->capture != NULL) {
+        asked.capture = capture_find(slice->sql, filter->capture);
+    } else {
+        asked.marks = marks_read(slice->sql);
+    }
     Plan plan = find_windows(slice, asked, grouping);
 
     if (plan.since_ns >= plan.until_ns && asked.since_ns < asked.until_ns) {

@@ -253,7 +253,7 @@ void survey_coverage(Slice *slice, const Plan *plan)
     Survey survey = {slice, hosts, events, notices, notice_hosts};
 
     cover_windows(&survey);
-    if (cover_departed_hosts(&survey, plan)) {
+    if (plan->capture == 0 && cover_departed_hosts(&survey, plan)) {
         look_back(&survey, plan);
     }
     list_hosts(&survey);

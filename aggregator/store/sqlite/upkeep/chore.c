@@ -95,6 +95,10 @@ static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
         return g_strdup_printf("to stay under %s bytes, batches from before %s are now refused",
                                size.text, moment.text);
     }
+    if (expiry.mark == EXPIRY_OF_CAPTURES) {
+        return g_strdup_printf("to stay under %s bytes, the capture of %s is dropped", size.text,
+                               moment.text);
+    }
     return g_strdup_printf("to stay under %s bytes, tier %s now starts at %s", size.text,
                            tier_name((Tier)expiry.mark), moment.text);
 }

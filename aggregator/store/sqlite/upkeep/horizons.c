@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/upkeep/horizons.h"
 
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/write/receipts.h"
 
 #define RECEIPT_LIFE_NS (30 * NS_PER_DAY)
@@ -23,15 +24,20 @@ static const struct {
 // The finest goes first, and the oldest of it. But each tier at first keeps a little of its life,
 // lest a store that is full of last week have nothing exact about the last hour.
 static const struct {
-    Tier tier;
+    int mark;
     int64_t life_divisor; // 0 if it keeps none
 } sacrifices[] = {
-    {TIER_BATCH, 16}, {TIER_5M, 16}, {TIER_1H, 16}, {TIER_SUMMARY, 16}, {TIER_1H, 128},
-    {TIER_BATCH, 0},  {TIER_5M, 0},  {TIER_1H, 0},  {TIER_SUMMARY, 0},
+    {TIER_BATCH, 16}, {EXPIRY_OF_CAPTURES, 16}, {TIER_5M, 16},
+    {TIER_1H, 16},    {TIER_SUMMARY, 16},       {TIER_1H, 128},
+    {TIER_BATCH, 0},  {EXPIRY_OF_CAPTURES, 0},  {TIER_5M, 0},
+    {TIER_1H, 0},     {TIER_SUMMARY, 0},
 };
 
 static int64_t life_ns(const Retention *retention, int mark)
 {
+    if (mark == EXPIRY_OF_CAPTURES) {
+        return retention->capture_life_ns;
+    }
     return mark == MARK_RECEIPTS ? MAX(RECEIPT_LIFE_NS, retention->life_ns[TIER_SUMMARY])
                                  : retention->life_ns[mark];
 }
@@ -40,6 +46,10 @@ static int64_t life_ns(const Retention *retention, int mark)
 // `limit_ns`. So a horizon never passes what there is, whatever the clock says.
 static Expiry next_step(Sql *sql, int mark, int64_t limit_ns)
 {
+    if (mark == EXPIRY_OF_CAPTURES) {
+        int64_t start_ns = captures_first_start_ns(sql);
+        return (Expiry){mark, start_ns < MIN(limit_ns, END_OF_TIME_NS) ? start_ns + 1 : 0};
+    }
     int64_t first_ns = mark == MARK_RECEIPTS
                            ? receipts_first_ns(sql)
                            : level_first_start_ns(sql, tiers[mark].level, marks_read(sql).of[mark]);
@@ -51,7 +61,7 @@ static Expiry next_step(Sql *sql, int mark, int64_t limit_ns)
 
 Expiry expiry_by_age(Sql *sql, const Retention *retention, int64_t now_ns)
 {
-    Expiry expiry = {0};
+    Expiry expiry = next_step(sql, EXPIRY_OF_CAPTURES, now_ns - retention->capture_life_ns);
 
     for (int mark = TIER_BATCH; mark <= MARK_RECEIPTS && expiry.moment_ns == 0; mark++) {
         expiry = next_step(sql, mark, now_ns - life_ns(retention, mark));
@@ -69,10 +79,10 @@ Expiry expiry_for_room(Sql *sql, const Retention *retention, int64_t size_max, i
         expiry = next_step(sql, MARK_RECEIPTS, now_ns - RECEIPT_LIFE_MIN_NS);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(sacrifices) && expiry.moment_ns == 0; i++) {
-        Tier tier = sacrifices[i].tier;
+        int mark = sacrifices[i].mark;
         int64_t divisor = sacrifices[i].life_divisor;
         expiry = next_step(
-            sql, tier, divisor > 0 ? now_ns - retention->life_ns[tier] / divisor : END_OF_TIME_NS);
+            sql, mark, divisor > 0 ? now_ns - life_ns(retention, mark) / divisor : END_OF_TIME_NS);
     }
     return expiry.moment_ns != 0 ? expiry : next_step(sql, TIER_YEAR, now_ns);
 }
@@ -83,6 +93,10 @@ void expiry_apply(Sql *sql, Expiry expiry, int64_t step)
 
     if (expiry.mark == MARK_RECEIPTS) {
         receipts_expire(sql, expiry.moment_ns, 16 * step);
+        return;
+    }
+    if (expiry.mark == EXPIRY_OF_CAPTURES) {
+        captures_expire(sql, expiry.moment_ns);
         return;
     }
     for (int tier = TIER_BATCH; tier <= expiry.mark; tier++) {

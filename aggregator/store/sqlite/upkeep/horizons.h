@@ -3,6 +3,9 @@
 
 #include "aggregator/store/sqlite/format/levels.h"
 
+// Not a mark: captures that start before the moment go, and nothing is remembered of that.
+#define EXPIRY_OF_CAPTURES MARK_COUNT
+
 // A mark that is to be raised: a tier's horizon, or MARK_RECEIPTS. `moment_ns` is 0 if none is.
 typedef struct {
     int mark;

@@ -1,6 +1,7 @@
 #include "aggregator/store/sqlite/upkeep/sweep.h"
 
 #include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 
@@ -65,16 +66,38 @@ static void find_windows(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_windows(Store *store, const Sweep *sweep, int64_t level)
+// Gives how many there were.
+static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
 {
     g_autoptr(Arena) arena = arena_new();
-    WindowRange range = {(Level)level, 0, level_horizon_ns(sweep, (Level)level),
-                         .which = WINDOWS_ROLLED};
-    size_t limit = (size_t)sweep->step / (level == LEVEL_HOUR ? PAGES_PER_LARGE_ROW : 1);
-    g_autoptr(GArray) windows = windows_read(store->sql, range, limit, arena);
+    g_autoptr(GArray) windows = windows_read(sql, range, (size_t)limit, arena);
 
     for (size_t i = 0; i < windows->len; i++) {
-        window_delete(store->sql, &g_array_index(windows, Window, i));
+        window_delete(sql, &g_array_index(windows, Window, i));
+    }
+    return windows->len;
+}
+
+static void remove_windows(Store *store, const Sweep *sweep, int64_t level)
+{
+    WindowRange range = {(Level)level, 0, level_horizon_ns(sweep, (Level)level),
+                         .which = WINDOWS_ROLLED};
+
+    remove_some_windows(store->sql, range,
+                        sweep->step / (level == LEVEL_HOUR ? PAGES_PER_LARGE_ROW : 1));
+}
+
+static void find_capture(Sql *sql, Sweep *sweep)
+{
+    add_items(sweep, SQL_ROWS(sql, "SELECT id FROM captures WHERE name ISNULL LIMIT 1"));
+}
+
+static void remove_capture(Store *store, const Sweep *sweep, int64_t id)
+{
+    WindowRange range = capture_range(store->sql, (uint32_t)id);
+
+    if (remove_some_windows(store->sql, range, sweep->step / PAGES_PER_LARGE_ROW) == 0) {
+        store_drop_capture(store, (uint32_t)id);
     }
 }
 
@@ -131,8 +154,8 @@ static int64_t dead_tree(Sql *sql, const Sweep *sweep, int64_t least_id)
 {
     return SQL_NUMBER(
         sql,
-        "SELECT min(id) FROM trees WHERE hour < ?1 / ?2 AND +id >= ?3 AND NOT EXISTS ("
-        "SELECT 1 FROM windows WHERE level IN (0, 1) "
+        "SELECT min(id) FROM trees WHERE hour < ?1 / ?2 AND +id >= ?3 AND capture = 0 "
+        "AND NOT EXISTS (SELECT 1 FROM windows WHERE level IN (0, 1) "
         "AND start_ns >= hour * ?2 AND start_ns < (hour + 1) * ?2)",
         sql_int(sweep->marks.of[TIER_1H]), sql_int(NS_PER_HOUR), sql_int(least_id));
 }
@@ -184,8 +207,10 @@ static int64_t first_day_in_use(Sql *sql, Mark mark)
     if (mark == MARK_DETAIL_NAMES) {
         return SQL_NUMBER(sql, "SELECT ifnull(min(hour) / 24, ?) FROM trees", sql_int(NO_DAY));
     }
+    int64_t captured_ns = level_first_start_ns(sql, LEVEL_CAPTURE, 0);
+    int64_t continuous_ns = first_window_ns(sql);
     return SQL_NUMBER(sql, "SELECT min(?1, ifnull(min(start_ns), ?1)) / ?2 FROM hosts",
-                      sql_int(first_window_ns(sql)), sql_int(NS_PER_DAY));
+                      sql_int(MIN(captured_ns, continuous_ns)), sql_int(NS_PER_DAY));
 }
 
 #define DICTIONARY(mark, table, test)                                                              \
@@ -263,10 +288,15 @@ static void remove_page(Store *store, const Sweep *sweep, int64_t page)
 Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
 {
     static const Broom brooms[] = {
-        {find_windows, remove_windows},    {find_pools, remove_pool},
-        {find_hourly_stacks, remove_blob}, {find_tree, remove_tree},
-        {find_hosts, remove_host},         {find_names, remove_name},
-        {find_spare_pages, remove_page},   {find_moot_todos, remove_moot_todos},
+        {find_capture, remove_capture},
+        {find_windows, remove_windows},
+        {find_pools, remove_pool},
+        {find_hourly_stacks, remove_blob},
+        {find_tree, remove_tree},
+        {find_hosts, remove_host},
+        {find_names, remove_name},
+        {find_spare_pages, remove_page},
+        {find_moot_todos, remove_moot_todos},
     };
     Sweep *sweep = g_new(Sweep, 1);
 

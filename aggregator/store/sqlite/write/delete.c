@@ -1,7 +1,8 @@
-// Removes some hosts' data from every level.
+// Removes some hosts' data from every level and capture, or from one capture.
 //
 // A coarse window that reaches past the range goes whole, and the finer ones that stay are rolled
 // up again. Where no finer ones are left, the range is widened instead.
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/read/plan.h"
@@ -22,6 +23,7 @@ typedef struct {
     Store *store;
     Sql *sql;
     Plan plan;
+    WindowRange captured; // the captures' windows that go too
     GArray *hosts;        // HostName
     SparseArray *origins; // the numbers of their hosts, from 1
     bool *has_data;       // by host
@@ -96,6 +98,7 @@ static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
     for (size_t i = 0; i < ranges->len; i++) {
         visit(deletion, g_array_index(ranges, WindowRange, i), count_window, NULL);
     }
+    visit(deletion, deletion->captured, count_window, NULL);
     for (size_t i = 0; i < deletion->hosts->len; i++) {
         if (deletion->has_data[i]) {
             MESSAGE_APPEND(arena, result, hosts,
@@ -187,7 +190,7 @@ static void remove_unused_trees(Deletion *deletion)
     WindowRange hours = whole_periods(deletion, LEVEL_BATCH, NS_PER_HOUR);
     g_autoptr(TupleTable) uses = TUPLE_TABLE_NEW(TreeUse);
     g_auto(SqlRows) trees =
-        SQL_ROWS(deletion->sql, "SELECT id FROM trees WHERE hour >= ? AND hour < ?",
+        SQL_ROWS(deletion->sql, "SELECT id FROM trees WHERE hour >= ? AND hour < ? AND capture = 0",
                  sql_int(hours.since_ns / NS_PER_HOUR), sql_int(hours.until_ns / NS_PER_HOUR));
 
     while (sql_next(&trees)) {
@@ -240,30 +243,66 @@ static void correct_hosts(Deletion *deletion)
     }
 }
 
+static void remove_captured_window(Deletion *deletion, const Window *window, void *captures)
+{
+    tuple_table_put(captures, &window->cohort, NULL);
+    window_delete(deletion->sql, window);
+}
+
+static void remove_captured(Deletion *deletion, WindowRange range)
+{
+    g_autoptr(TupleTable) captures = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
+
+    visit(deletion, range, remove_captured_window, captures);
+    for (uint32_t i = 0; i < tuple_table_count(captures); i++) {
+        uint32_t capture = *(uint32_t *)tuple_table_at(captures, i);
+        g_autoptr(GArray) rest =
+            windows_read(deletion->sql, capture_range(deletion->sql, capture), 1, NULL);
+        if (rest->len == 0) {
+            store_drop_capture(deletion->store, capture);
+        }
+    }
+}
+
 static void carry_out(Deletion *deletion)
 {
-    remove_windows(deletion);
-    remove_unused_trees(deletion);
-    correct_hosts(deletion);
+    remove_captured(deletion, deletion->captured);
+    if (deletion->plan.since_ns < deletion->plan.until_ns) {
+        remove_windows(deletion);
+        remove_unused_trees(deletion);
+        correct_hosts(deletion);
+    }
     mark_set(deletion->sql, MARK_DELETIONS, deletion->plan.marks.of[MARK_DELETIONS] + 1);
+}
+
+static WindowRange captured_range(Sql *sql, const Pfleet__Delete *request)
+{
+    return (WindowRange){LEVEL_CAPTURE, request->since != NULL ? request->since->ns : 0,
+                         request->until != NULL ? request->until->ns : END_OF_TIME_NS,
+                         request->capture[0] != '\0' ? capture_find(sql, request->capture) : 0};
+}
+
+// Of the continuous data: an empty range if the request names a capture.
+static Plan continuous_plan(Sql *sql, WindowRange captured)
+{
+    Marks marks = marks_read(sql);
+    int64_t since_ns = MAX(captured.since_ns, marks.of[TIER_YEAR]);
+
+    return (Plan){since_ns, captured.cohort == 0 ? captured.until_ns : since_ns, .marks = marks};
 }
 
 static Pfleet__Deleted *run(Store *store, const Pfleet__Delete *request, GStrv allowed,
                             Arena *arena)
 {
-    g_autoptr(GArray) hosts = hosts_matching(store->sql, request->globs, request->n_globs, allowed);
+    g_autoptr(GArray) hosts =
+        hosts_matching(store->sql, HOSTS_ALL, request->globs, request->n_globs, allowed);
     g_autoptr(SparseArray) origins = sparse_array_new();
     g_autofree bool *has_data = g_new0(bool, hosts->len + 1);
-    Marks marks = marks_read(store->sql);
-    Plan asked = {MAX(request->since != NULL ? request->since->ns : 0, marks.of[TIER_YEAR]),
-                  request->until != NULL ? request->until->ns : END_OF_TIME_NS, .marks = marks};
-    Deletion deletion = {store,
-                         store->sql,
-                         plan_settle(asked),
-                         hosts,
-                         origins,
-                         has_data,
-                         .result = MESSAGE_NEW(arena, deleted)};
+    WindowRange captured = captured_range(store->sql, request);
+    Plan asked = continuous_plan(store->sql, captured);
+    Deletion deletion = {
+        store, store->sql, plan_settle(asked), captured,
+        hosts, origins,    has_data,           .result = MESSAGE_NEW(arena, deleted)};
 
     find_origins(&deletion);
     describe(&deletion, &asked, arena);

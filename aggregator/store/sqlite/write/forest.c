@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     int64_t hour;
+    uint32_t capture;
     char *group;
     int64_t used_ns;
     TreeWriter *writer;
@@ -46,11 +47,11 @@ void forest_free(Forest *forest)
     g_free(forest);
 }
 
-static OpenTree *find_open(const Forest *forest, int64_t hour, const char *group)
+static OpenTree *find_open(const Forest *forest, int64_t hour, uint32_t capture, const char *group)
 {
     for (size_t i = 0; i < forest->trees->len; i++) {
         OpenTree *tree = forest->trees->pdata[i];
-        if (tree->hour == hour && strcmp(tree->group, group) == 0) {
+        if (tree->hour == hour && tree->capture == capture && strcmp(tree->group, group) == 0) {
             return tree;
         }
     }
@@ -61,7 +62,7 @@ static bool may_have_own_tree(const Forest *forest, int64_t hour, const char *gr
 {
     return SQL_NUMBER(forest->sql,
                       "SELECT count(DISTINCT host_group) < ?3 OR max(host_group = ?2) "
-                      "FROM trees WHERE hour = ?1",
+                      "FROM trees WHERE hour = ?1 AND capture = 0",
                       sql_int(hour), sql_text(group), sql_int(forest->limits->groups)) != 0;
 }
 
@@ -71,11 +72,12 @@ static void seal(Forest *forest, int64_t tree)
 }
 
 // NULL if the group has no tree to carry on with. One that cannot be read must not stop new data.
-static TreeWriter *resume(Forest *forest, int64_t hour, const char *group)
+static TreeWriter *resume(Forest *forest, const OpenTree *tree)
 {
     int64_t id =
-        SQL_NUMBER(forest->sql, "SELECT id FROM trees WHERE (hour, host_group, sealed) = (?, ?, 0)",
-                   sql_int(hour), sql_text(group));
+        SQL_NUMBER(forest->sql,
+                   "SELECT id FROM trees WHERE (hour, capture, host_group, sealed) = (?, ?, ?, 0)",
+                   sql_int(tree->hour), sql_int(tree->capture), sql_text(tree->group));
     if (id == 0) {
         return NULL;
     }
@@ -89,14 +91,16 @@ static TreeWriter *resume(Forest *forest, int64_t hour, const char *group)
     return writer;
 }
 
-static OpenTree *open_tree(Forest *forest, int64_t hour, const char *group)
+static OpenTree *open_tree(Forest *forest, int64_t hour, uint32_t capture, const char *group)
 {
     OpenTree *tree = g_new0(OpenTree, 1);
 
-    *tree = (OpenTree){hour, g_strdup(group), .writer = resume(forest, hour, group)};
+    *tree = (OpenTree){hour, capture, g_strdup(group)};
+    tree->writer = resume(forest, tree);
     if (tree->writer == NULL) {
-        int64_t id = SQL_INSERT(forest->sql, "INSERT INTO trees (hour, host_group) VALUES (?, ?)",
-                                sql_int(hour), sql_text(group));
+        int64_t id = SQL_INSERT(forest->sql,
+                                "INSERT INTO trees (hour, capture, host_group) VALUES (?, ?, ?)",
+                                sql_int(hour), sql_int(capture), sql_text(group));
         tree->writer = tree_writer_open(forest->sql, id);
     }
     g_ptr_array_add(forest->trees, tree);
@@ -107,15 +111,16 @@ char *forest_group(Forest *forest, const char *wanted, int64_t start_ns)
 {
     int64_t hour = start_ns / NS_PER_HOUR;
 
-    return find_open(forest, hour, wanted) != NULL || may_have_own_tree(forest, hour, wanted)
+    return find_open(forest, hour, 0, wanted) != NULL || may_have_own_tree(forest, hour, wanted)
                ? g_strdup(wanted)
                : g_strdup_printf("#%u", g_str_hash(wanted) % SHARED_GROUPS);
 }
 
-TreeWriter *forest_tree(Forest *forest, const char *group, int64_t start_ns)
+TreeWriter *forest_tree(Forest *forest, uint32_t capture, const char *group, int64_t start_ns)
 {
     int64_t hour = start_ns / NS_PER_HOUR;
-    OpenTree *tree = find_open(forest, hour, group) ?: open_tree(forest, hour, group);
+    OpenTree *tree =
+        find_open(forest, hour, capture, group) ?: open_tree(forest, hour, capture, group);
 
     tree->used_ns = clock_monotonic_ns();
     return tree->writer;

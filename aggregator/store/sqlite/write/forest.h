@@ -15,8 +15,9 @@ void forest_free(Forest *forest);
 // The group that a batch belongs to: the one it wants, or a shared one if there are too many.
 char *forest_group(Forest *forest, const char *wanted, int64_t start_ns);
 
-// The tree for a batch of such a group and start. It lasts until the next forest_trim().
-TreeWriter *forest_tree(Forest *forest, const char *group, int64_t start_ns);
+// The tree for a batch of such a capture, which may be 0, group and start. It lasts until the next
+// forest_trim().
+TreeWriter *forest_tree(Forest *forest, uint32_t capture, const char *group, int64_t start_ns);
 
 // Closes and seals trees, which must have been flushed, until the limits hold.
 void forest_trim(Forest *forest);

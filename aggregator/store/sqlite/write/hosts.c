@@ -25,11 +25,14 @@ static void host_name_clear(void *host)
     g_free(((HostName *)host)->name);
 }
 
-GArray *hosts_matching(Sql *sql, char *const *globs, size_t count, GStrv allowed)
+GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t count, GStrv allowed)
 {
     GArray *hosts = g_array_new(false, false, sizeof(HostName));
     g_auto(SqlRows) rows =
-        SQL_ROWS(sql, "SELECT host, text FROM hosts JOIN names ON id = host ORDER BY text");
+        SQL_ROWS(sql,
+                 "SELECT id, text FROM names WHERE id IN (SELECT host FROM hosts "
+                 "UNION SELECT host FROM origins WHERE ?) ORDER BY text",
+                 sql_int(among == HOSTS_ALL));
 
     g_array_set_clear_func(hosts, host_name_clear);
     while (sql_next(&rows)) {

@@ -1,6 +1,7 @@
 #include "aggregator/store/sqlite/write/ingest.h"
 
 #include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/packing.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/write/hosts.h"
@@ -12,7 +13,7 @@ typedef struct {
     Forest *forest;
     const Pfleet__Batch *batch;
     BatchNames *names;
-    size_t blob_bytes;
+    size_t bytes; // that a roll-up will have to read
 } Ingest;
 
 static uint32_t lasting_name(Ingest *ingest, uint32_t string)
@@ -63,7 +64,7 @@ static uint32_t cohort_name(Ingest *ingest, const char *service, const char *gro
     return dictionary_name(ingest->names->dictionary, bytes_of_text(name), NAME_LASTING);
 }
 
-static GString *store_series(Ingest *ingest, const char *group)
+static GString *store_series(Ingest *ingest, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
     GString *list = g_string_new(NULL);
@@ -75,11 +76,11 @@ static GString *store_series(Ingest *ingest, const char *group)
         SeriesReading reading = {event_id(ingest, series->event, series->unit),
                                  .lost = series->lost};
         if (series->n_count > 0) {
-            tree = tree ?: forest_tree(ingest->forest, group, batch->start_ns);
+            tree = tree ?: forest_tree(ingest->forest, capture, group, batch->start_ns);
             planting = planting ?: planting_new(batch, ingest->names, tree);
             g_autoptr(GBytes) blob = planting_pack(planting, series, &reading);
             reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
-            ingest->blob_bytes += g_bytes_get_size(blob);
+            ingest->bytes += g_bytes_get_size(blob);
         }
         series_reading_put(list, &reading);
     }
@@ -164,46 +165,61 @@ static int64_t newly_dropped(Ingest *ingest, uint32_t host)
     return total - CLAMP(known, 0, total);
 }
 
-static void store_window(Ingest *ingest, const char *service, const char *group)
+// Completes a window of which the caller has set the level, the cohort and the dropped batches.
+static void store_window(Ingest *ingest, Window *window, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
-    uint32_t host = lasting_name(ingest, batch->host->name);
     g_autoptr(GString) notices = pack_notices(ingest);
-    g_autoptr(GString) series = store_series(ingest, group);
+    g_autoptr(GString) series = store_series(ingest, capture, group);
     g_autoptr(GString) counters = pack_counters(ingest);
-    Window window = {
-        .start_ns = batch->start_ns,
-        .origin = origin_id(ingest),
-        .cohort = cohort_name(ingest, service, group),
-        .duration_ns = (int64_t)batch->duration_ns,
-        .last_start_ns = batch->start_ns,
-        .last_end_ns = batch->start_ns + (int64_t)batch->duration_ns,
-        .interval_ns = (int64_t)batch->interval_ns,
-        .clock_offset_ns = batch->clock_offset_ns,
-        .instance = batch->instance,
-        .batches = 1,
-        .dropped_batches = (uint64_t)newly_dropped(ingest, host),
-        .notices = cursor_over_string(notices),
-        .series = cursor_over_string(series),
-        .counters = cursor_over_string(counters),
-    };
 
-    window_insert(ingest->sql, &window);
-    todo_add(ingest->sql, &window, JOB_POOL, 0);
-    todo_add(ingest->sql, &window, JOB_ROLL, ingest->blob_bytes + counters->len);
-    hosts_note_window(ingest->sql, host, &window);
-    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+    window->start_ns = window->last_start_ns = batch->start_ns;
+    window->origin = origin_id(ingest);
+    window->duration_ns = (int64_t)batch->duration_ns;
+    window->last_end_ns = batch->start_ns + window->duration_ns;
+    window->interval_ns = (int64_t)batch->interval_ns;
+    window->clock_offset_ns = batch->clock_offset_ns;
+    window->instance = batch->instance;
+    window->batches = 1;
+
+    Window whole = *window;
+    whole.notices = cursor_over_string(notices);
+    whole.series = cursor_over_string(series);
+    whole.counters = cursor_over_string(counters);
+    window_insert(ingest->sql, &whole);
+    ingest->bytes += counters->len;
 }
 
 // Hosts that run the same code should share a tree: the label "service", or else the host's name
 // without its digits, is the best guess at that.
+static void store_continuous(Ingest *ingest)
+{
+    uint32_t host = lasting_name(ingest, ingest->batch->host->name);
+    g_autofree char *service = service_label(ingest);
+    g_autofree char *stem = name_stem(ingest);
+    g_autofree char *group = forest_group(ingest->forest, service ?: stem, ingest->batch->start_ns);
+    Window window = {LEVEL_BATCH, .cohort = cohort_name(ingest, service, group),
+                     .dropped_batches = (uint64_t)newly_dropped(ingest, host)};
+
+    store_window(ingest, &window, 0, group);
+    todo_add(ingest->sql, &window, JOB_POOL, 0);
+    todo_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
+    hosts_note_window(ingest->sql, host, &window);
+    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+}
+
+// What its spool has dropped is left for the host's continuous data to tell of.
+static void store_captured(Ingest *ingest)
+{
+    uint32_t capture = capture_note_batch(ingest->sql, ingest->batch);
+
+    store_window(ingest, &(Window){LEVEL_CAPTURE, .cohort = capture}, capture, "");
+}
+
 void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch)
 {
     g_auto(BatchNames) names = batch_names_new(dictionary, batch);
-    Ingest ingest = {sql, forest, batch, &names};
-    g_autofree char *service = service_label(&ingest);
-    g_autofree char *stem = name_stem(&ingest);
-    g_autofree char *group = forest_group(forest, service ?: stem, batch->start_ns);
 
-    store_window(&ingest, service, group);
+    (batch->capture[0] != '\0' ? store_captured
+                               : store_continuous)(&(Ingest){sql, forest, batch, &names});
 }

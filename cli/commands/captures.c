@@ -1,0 +1,28 @@
+#include "cli/render/captures.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/view.h"
+
+static const Usage usage = {
+    .name = "pfleet captures",
+    .about = "Show the captures that are stored, the newest first.\v"
+             "`pfleet record --host GLOB` makes one, and any view reads it with --capture.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet captures --host web17 --since 2d\n"
+             "  pfleet captures --top 1 --json | jq -r '.captures[0].capture'",
+};
+
+bool command_captures(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__CAPTURES, NULL);
+    OptionGroup groups[] = {view_table_options(&view), {0}};
+    Answer answer;
+
+    if (!view_parse(&view, &usage, groups, argc, argv, error) || !view_ask(&view, &answer, error)) {
+        return false;
+    }
+    Canvas canvas = output_open(view.format);
+    render_captures(&canvas, &answer);
+    return output_close(&canvas, error);
+}
