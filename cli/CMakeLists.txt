@@ -28,6 +28,7 @@ add_library(render STATIC
     render/svg.c
     render/table.c
     render/tally.c
+    render/time_axis.c
     render/tree_walk.c
     tally.c
     web/assets.c

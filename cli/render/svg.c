@@ -55,6 +55,14 @@ void svg_close(FILE *file)
     fputs("</svg>\n", file);
 }
 
+void svg_darken(FILE *file, Colour light, Colour dark)
+{
+    fprintf(file,
+            "<style>@media (prefers-color-scheme: dark) { [fill=\"#%06x\"] { fill: #%06x } }"
+            "</style>\n",
+            light, dark);
+}
+
 void svg_rectangle(FILE *file, SvgBox box, Colour fill, const char *tooltip)
 {
     fprintf(file, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"#%06x\">",

@@ -24,6 +24,9 @@ Colour colour_mix(Colour from, Colour to, double share);
 void svg_open(FILE *file, double width, double height, const char *title);
 void svg_close(FILE *file);
 
+// Where the reader prefers a dark scheme, shows all that is filled with one colour in the other.
+void svg_darken(FILE *file, Colour light, Colour dark);
+
 // `tooltip` may be NULL.
 void svg_rectangle(FILE *file, SvgBox box, Colour fill, const char *tooltip);
 
