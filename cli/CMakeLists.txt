@@ -29,6 +29,8 @@ add_library(render STATIC
     render/table.c
     render/tally.c
     render/time_axis.c
+    render/timechart.c
+    render/timechart_layout.c
     render/tree_walk.c
     tally.c
     web/assets.c
@@ -81,6 +83,7 @@ add_executable(pfleet
     commands/record.c
     commands/report.c
     commands/stat.c
+    commands/timechart.c
     commands/top.c
     commands/web.c
     comparison.c

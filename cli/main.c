@@ -24,6 +24,7 @@ static const Verb verbs[] = {
     {"diff", command_diff, "Show what grew and what shrank, beyond the noise"},
     {"outliers", command_outliers, "Show the hosts that are unlike their peers"},
     {"flame", command_flame, "Draw a flame graph, or a differential one"},
+    {"timechart", command_timechart, "Draw each host's CPU by command over time"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"top", command_top, "Watch where the samples fall, in a fleet or here"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
@@ -47,7 +48,7 @@ static void print_overview(FILE *file)
           "Verbs:\n",
           file);
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
-        fprintf(file, "  %-8s  %s\n", verbs[i].name, verbs[i].summary);
+        fprintf(file, "  %-9s  %s\n", verbs[i].name, verbs[i].summary);
     }
     fputs("\n"
           "Options:\n"

@@ -22,5 +22,6 @@ Command command_outliers;
 Command command_record;
 Command command_report;
 Command command_stat;
+Command command_timechart;
 Command command_top;
 Command command_web;

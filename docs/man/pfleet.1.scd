@@ -48,6 +48,9 @@ also stops a query on the aggregator.
 *pfleet-flame*(1)
 	Draw a flame graph, or a differential one.
 
+*pfleet-timechart*(1)
+	Draw each host's CPU by command over time.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 

@@ -1,0 +1,125 @@
+#include "cli/render/timechart.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/render/profile.h"
+#include "cli/view.h"
+
+typedef struct {
+    View *view;
+    const char *path; // NULL if none was given
+} TimechartOptions;
+
+#define PATH_DEFAULT "timechart.svg"
+
+enum {
+    OPTION_BUCKET = OPTION_LONG_ONLY,
+    OPTION_JSON,
+};
+
+static const Usage usage = {
+    .name = "pfleet timechart",
+    .about = "Draw each host's CPU by command over time.\v"
+             "Examples:\n"
+             "  pfleet timechart --host 'web*' --since 2h -o web.svg\n"
+             "  pfleet record --interval 50ms -- make && pfleet timechart --bucket 50ms\n"
+             "  pfleet timechart -e page-faults --unit postgresql.service",
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "FILE.svg, or - (default: " PATH_DEFAULT ")"},
+    {"bucket", OPTION_BUCKET, "DURATION", 0,
+     "The width of a column, down to the interval of the recording"},
+    {"json", OPTION_JSON, NULL, 0, "Print the numbers as JSON instead"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    TimechartOptions *options = target;
+
+    switch (key) {
+    case 'o':
+        options->path = value;
+        return strcmp(value, "-") == 0 ||
+               g_ascii_strcasecmp(strrchr(value, '.') ?: "", ".svg") == 0 ||
+               fail(error, ERROR_USAGE, "the chart is SVG\nhint: end the name in .svg");
+    case OPTION_BUCKET:
+        return selection_set_bucket(&options->view->selection, value, error);
+    default:
+        options->view->format = FORMAT_JSON;
+        return true;
+    }
+}
+
+// Leaves the reply one profile: the first that measures CPU time, or else the first.
+static bool choose_profile(Pfleet__Reply *reply, GError **error)
+{
+    if (reply->n_profiles == 0) {
+        return fail(error, ERROR_NO_DATA, "there are no samples to draw\nhint: see `pfleet hosts`");
+    }
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        const Pfleet__Profile *profile = reply->profiles[i];
+        if (cores_of(profile->unit, profile->total->rate) > 0 &&
+            strcmp(load_name(profile->event), "cores") == 0) {
+            reply->profiles[0] = reply->profiles[i];
+            break;
+        }
+    }
+    reply->n_profiles = 1;
+    return reply->profiles[0]->total->rate > 0 ||
+           fail(error, ERROR_NO_DATA,
+                "the samples of '%s' have no duration, so they cannot be drawn over time\n"
+                "hint: `pfleet flame` draws them",
+                reply->profiles[0]->event);
+}
+
+static bool write_file(const char *path, const Answer *answer, GError **error)
+{
+    const Pfleet__Profile *profile = answer->reply->profiles[0];
+    g_autoptr(FILE) file = output_create(path, answer->source, error);
+
+    if (file == NULL) {
+        return false;
+    }
+    render_timechart(file, answer, profile);
+    if (!output_flush(file, path, error)) {
+        return false;
+    }
+    g_autofree char *summary = profile_describe(profile);
+    log_line("wrote %s; samples: %s", path, summary);
+    return true;
+}
+
+bool command_timechart(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__ROWS, TIMECHART_KEYS);
+    TimechartOptions options = {.view = &view};
+    OptionGroup groups[] = {{"Chart:", flags, set_option, &options}, {0}};
+    Answer answer;
+
+    if (!view_parse(&view, &usage, groups, argc, argv, error)) {
+        return false;
+    }
+    if (view.format == FORMAT_JSON && options.path != NULL) {
+        return fail(error, ERROR_USAGE, "give only one of -o and --json\nhint: --json > FILE");
+    }
+    if (!view_ask(&view, &answer, error) || !choose_profile(answer.reply, error)) {
+        return false;
+    }
+    if (view.format == FORMAT_JSON) {
+        Canvas canvas = output_open(view.format);
+        render_profiles(&canvas, &answer, &(ProfileStyle){0});
+        return output_close(&canvas, error);
+    }
+    if (g_strcmp0(options.path, "-") != 0) {
+        return write_file(options.path ?: PATH_DEFAULT, &answer, error);
+    }
+    render_timechart(stdout, &answer, answer.reply->profiles[0]);
+    return true;
+}

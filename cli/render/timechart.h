@@ -1,0 +1,9 @@
+// A lane for each host, in which an event's rate is stacked by command over time.
+#pragma once
+
+#include "cli/render/answer.h"
+
+#define TIMECHART_KEYS "host,time,comm"
+
+// The profile is the answer's, has a rate, and has rows by TIMECHART_KEYS.
+void render_timechart(FILE *file, const Answer *answer, const Pfleet__Profile *profile);
