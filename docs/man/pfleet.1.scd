@@ -112,8 +112,8 @@ a warning.
 
 *--capture* _NAME_
 	This capture, and not the continuous data; the two are never added up. It takes
-	one name, and no glob. *none* is the continuous data, as in *pfleet diff
-	--capture* _NAME_ *--base-capture none*.
+	one name, and no glob. *none* is the continuous data, as in
+	*pfleet diff --capture* _NAME_ *--base-capture none*.
 
 *--since* _TIME_, *--until* _TIME_
 	The range, which includes its start but not its end. A time is a duration ago
