@@ -60,7 +60,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 // Leaves the reply one profile: the first that measures CPU time, or else the first.
 static bool choose_profile(Pfleet__Reply *reply, GError **error)
 {
-    if (reply->n_profiles == 0) {
+    if (reply->n_profiles == 0 || reply->n_keys != TIMECHART_KEY_COUNT) {
         return fail(error, ERROR_NO_DATA, "there are no samples to draw\nhint: see `pfleet hosts`");
     }
     for (size_t i = 0; i < reply->n_profiles; i++) {

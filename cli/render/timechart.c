@@ -14,7 +14,7 @@ enum {
     HEADER_LINES = 4, // with the legend
     NAME_LETTERS_MAX = 32,
     LEGEND_LETTERS_MAX = 15,
-    SCALE_WIDTH = 84,
+    SCALE_WIDTH = 108,
     LANE_GAP = 4,
     LANE_HEIGHT_MIN = 20,
     LANE_HEIGHT_MAX = 280,
@@ -55,7 +55,7 @@ static Short format_value(const Picture *picture, double value)
     return short_printf("%.*g %s", value < 1000 ? 3 : 6, value, load_name(profile->event));
 }
 
-// The next round number, with room for a clock's sampling error above a busy machine's CPU count.
+// The next round number, unless the peak passes one by a mere sampling error.
 static double round_top(double peak)
 {
     static const double steps[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10};
@@ -137,7 +137,7 @@ static void draw_column(const Picture *picture, const char *host, const ChartCol
 // As many marks as the lane has room for, from its top down.
 static void draw_scale(const Picture *picture)
 {
-    int count = picture->lane_height >= 160 ? 4 : picture->lane_height >= 60 ? 2 : 1;
+    int count = picture->lane_height >= 160 ? 5 : picture->lane_height >= 60 ? 2 : 1;
     double x = picture->axis.x + PLOT_WIDTH;
 
     for (int i = 0; i < count; i++) {

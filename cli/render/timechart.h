@@ -4,6 +4,7 @@
 #include "cli/render/answer.h"
 
 #define TIMECHART_KEYS "host,time,comm"
+#define TIMECHART_KEY_COUNT 3
 
 // The profile is the answer's, has a rate, and has rows by TIMECHART_KEYS.
 void render_timechart(FILE *file, const Answer *answer, const Pfleet__Profile *profile);
