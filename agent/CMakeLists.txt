@@ -65,19 +65,34 @@ target_link_libraries(symbols
     PUBLIC unwind messages PkgConfig::libdw
     PRIVATE PkgConfig::liblzma PkgConfig::libxxhash PkgConfig::zlib ${IBERTY})
 
+# The system calls that this architecture's kernel headers name.
+execute_process(
+    COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
+    OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" syscalls "${macros}")
+list(FILTER syscalls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
+list(TRANSFORM syscalls REPLACE "#define __NR_(.*)" "SYSCALL(\\1)")
+list(JOIN syscalls "\n" syscalls)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/agent/syscalls.inc CONTENT "${syscalls}\n")
+
 add_library(collector STATIC
     collector/binaries.c
     collector/blame.c
     collector/carry.c
     collector/cgroups.c
     collector/collector.c
+    collector/histograms.c
     collector/mapped_file.c
     collector/mappings.c
+    collector/meter.c
     collector/naming.c
     collector/options.c
+    collector/pairs.c
     collector/processes.c
     collector/publisher.c
     collector/sampler.c
+    collector/syscalls.c
+    collector/taps.c
     collector/threads.c
     collector/tracker.c
     collector/waits.c

@@ -17,6 +17,7 @@ add_library(messages STATIC
     batch_split.c
     histogram.c
     capture_name.c
+    histogram_spec.c
     host_facts.c
     message.c
     sort_key.c)

@@ -152,6 +152,12 @@ static void name_location(Job *job, Location *location)
     switch (location->key.code) {
     case CODE_UNKNOWN:
         return add_function(job, location, (FunctionFacts){PFLEET__KIND__USER});
+    case CODE_BIN:
+        return add_function(
+            job, location,
+            (FunctionFacts){
+                PFLEET__KIND__USER,
+                .name = string_table_at(job->window->strings, (uint32_t)location->key.address)});
     case CODE_TRUNCATED:
         return add_function(job, location,
                             (FunctionFacts){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});

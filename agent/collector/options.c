@@ -10,6 +10,7 @@
 enum {
     OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
     OPTION_COUNTER,
+    OPTION_HIST,
     OPTION_INTERVAL,
     OPTION_NAME,
     OPTION_LABEL,
@@ -26,6 +27,7 @@ CollectorOptions collector_options_new(bool is_continuous)
     return (CollectorOptions){
         .sampled = events_new(),
         .counted = events_new(),
+        .histograms = g_ptr_array_new_with_free_func((GDestroyNotify)histogram_spec_free),
         .sampling = {.frequency = is_continuous ? 19 : 999,
                      .stack_size = STACK_SIZE_DEFAULT,
                      .user_registers = architecture.perf_registers},
@@ -43,6 +45,7 @@ void collector_options_clear(CollectorOptions *options)
     target_clear(&options->target);
     g_array_unref(options->sampled);
     g_array_unref(options->counted);
+    g_ptr_array_unref(options->histograms);
     g_ptr_array_unref(options->labels);
     g_free(options->host_name);
 }
@@ -115,6 +118,26 @@ static bool set_dwarf_max(SymbolLimits *limits, const char *value, GError **erro
            (limits->dwarf_size_max <= 3 * GIB || fail(error, ERROR_USAGE, "the limit is 3G"));
 }
 
+bool collector_options_add_histogram(CollectorOptions *options, const char *text, GError **error)
+{
+    g_autoptr(HistogramSpec) spec = histogram_spec_parse(text, error);
+    GPtrArray *specs = options->histograms;
+
+    if (spec == NULL) {
+        return false;
+    }
+    for (guint i = 0; i < specs->len; i++) {
+        if (strcmp(((const HistogramSpec *)specs->pdata[i])->name, spec->name) == 0) {
+            return true;
+        }
+    }
+    if (specs->len == HISTOGRAMS_MAX) {
+        return fail(error, ERROR_USAGE, "the limit is %d histograms", HISTOGRAMS_MAX);
+    }
+    g_ptr_array_add(specs, g_steal_pointer(&spec));
+    return true;
+}
+
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     CollectorOptions *options = target;
@@ -132,6 +155,8 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return set_call_graph(&options->sampling, value, error);
     case OPTION_COUNTER:
         return events_parse(options->counted, value, NULL, error);
+    case OPTION_HIST:
+        return collector_options_add_histogram(options, value, error);
     case OPTION_INTERVAL:
         return set_interval(options, value, error);
     case OPTION_NAME:
@@ -155,6 +180,10 @@ OptionGroup collector_options_group(CollectorOptions *options)
          "dwarf[,BYTES] (default: dwarf,32768), fp or none"},
         {NULL, 'g', NULL, 0, "Accepted, as in perf: stacks are the default"},
         {"counter", OPTION_COUNTER, "LIST", 0, "Events to count, in place of the default ones"},
+        {"hist", OPTION_HIST, "SPEC", 0,
+         "Also build a histogram: block-latency, runqueue-latency, syscall-latency, 'EVENT "
+         "field=F' "
+         "or 'START -> END [on=F[=G],...]'; may be repeated"},
         {"interval", OPTION_INTERVAL, "DURATION", 0, "Length of a batch (record: 1s; agent: 10s)"},
         {"name", OPTION_NAME, "HOST", 0, "The name to report as (default: the host name)"},
         {"label", OPTION_LABEL, "K=V", 0, "A label for this host; may be repeated"},
@@ -194,6 +223,9 @@ void collector_options_complete(CollectorOptions *options)
 {
     if (options->sampling.call_graph != CALL_GRAPH_DWARF && !architecture.has_link_register) {
         options->sampling.user_registers = 0;
+    }
+    if (options->only_histograms) {
+        return;
     }
     if (options->sampled->len == 0) {
         events_parse(options->sampled, "cpu-clock", NULL, NULL);

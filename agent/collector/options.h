@@ -4,11 +4,18 @@
 #include "agent/perf/open_event.h"
 #include "agent/symbols/symbolizer.h"
 #include "base/options.h"
+#include "proto/histogram_spec.h"
+
+enum {
+    HISTOGRAMS_MAX = 16
+};
 
 typedef struct {
     Target target;
-    GArray *sampled; // of Event
-    GArray *counted; // of Event; one with a rate of its own is sampled too
+    GArray *sampled;       // of Event
+    GArray *counted;       // of Event; one with a rate of its own is sampled too
+    GPtrArray *histograms; // of HistogramSpec
+    bool only_histograms;  // nothing is sampled or counted by default
     Sampling sampling;
     bool has_frequency; // from a flag
     int64_t interval_ns;
@@ -24,6 +31,9 @@ void collector_options_clear(CollectorOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CollectorOptions, collector_options_clear)
 
 OptionGroup collector_options_group(CollectorOptions *options);
+
+// As --hist does. One that is there already is not added again.
+bool collector_options_add_histogram(CollectorOptions *options, const char *text, GError **error);
 
 // Fills in the default events where the flags gave none.
 void collector_options_complete(CollectorOptions *options);

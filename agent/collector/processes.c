@@ -43,14 +43,20 @@ static void free_task(void *pointer)
     g_free(task);
 }
 
+bool pid_namespace_is_hosts(void)
+{
+    g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+
+    return g_strcmp0(namespace, "pid:[4026531836]") == 0;
+}
+
 Processes *processes_new(void)
 {
     Processes *processes = g_new0(Processes, 1);
-    g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
 
     processes->tasks = g_hash_table_new_full(NULL, NULL, NULL, free_task);
     processes->generation = 1;
-    processes->sees_idle_task = g_strcmp0(namespace, "pid:[4026531836]") == 0;
+    processes->sees_idle_task = pid_namespace_is_hosts();
     return processes;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
+#include "agent/collector/histograms.h"
 #include "agent/perf/period.h"
 #include "base/error.h"
 
@@ -16,9 +17,12 @@ struct Sampler {
     EventSet *set;
     GPtrArray *sampled; // of OpenEvent
     GPtrArray *counted; // of OpenEvent: the others, with those that could not be opened
+    Histograms *histograms;
+    GPtrArray *writers; // of OpenEvent: the sampled ones, then those of the histograms
     Rings *rings;
     CpuSet cpus;
-    uint64_t *lost; // for each sampled event, beyond what the kernel's own count holds
+    uint64_t
+        *lost; // for each sampled event and histogram, beyond what the kernel's own count holds
 
     RecordHandler handle; // during a drain
     void *context;
@@ -27,7 +31,9 @@ struct Sampler {
 void sampler_close(Sampler *sampler)
 {
     g_clear_pointer(&sampler->rings, rings_close);
+    g_clear_pointer(&sampler->histograms, histograms_close);
     g_clear_pointer(&sampler->set, event_set_free);
+    g_ptr_array_unref(sampler->writers);
     g_ptr_array_unref(sampler->sampled);
     g_ptr_array_unref(sampler->counted);
     g_free(sampler->lost);
@@ -128,7 +134,7 @@ static bool add_events(Sampler *sampler, GError **error)
             return false;
         }
     }
-    if (sampler->sampled->len == 0) {
+    if (sampler->sampled->len == 0 && options->histograms->len == 0) {
         const GPtrArray *notices = event_set_notices(sampler->set);
         return fail(error, ERROR_UNSUPPORTED,
                     "there is nothing to sample: %s\nhint: `pfleet list` shows the events that "
@@ -150,6 +156,14 @@ static bool add_events(Sampler *sampler, GError **error)
     return true;
 }
 
+static bool open_rings(Sampler *sampler, GError **error)
+{
+    g_ptr_array_extend(sampler->writers, sampler->sampled, NULL, NULL);
+    sampler->histograms = histograms_open(sampler->options, sampler->set, sampler->writers, error);
+    return sampler->histograms != NULL &&
+           (sampler->rings = rings_open(sampler->set, sampler->writers, error)) != NULL;
+}
+
 Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **error)
 {
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
@@ -157,15 +171,17 @@ Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **er
     sampler->options = options;
     sampler->sampled = g_ptr_array_new();
     sampler->counted = g_ptr_array_new();
+    sampler->writers = g_ptr_array_new();
     sampler->cpus = cpus_online();
-    if ((sampler->set = event_set_new(&options->target, options->counted->len,
-                                      options->sampled->len, error)) == NULL ||
-        !add_events(sampler, error) ||
-        (sampler->rings = rings_open(sampler->set, sampler->sampled, error)) == NULL) {
+    if ((sampler->set =
+             event_set_new(&options->target, options->counted->len,
+                           options->sampled->len + 2 * options->histograms->len, error)) == NULL ||
+        !add_events(sampler, error) || !open_rings(sampler, error)) {
         return NULL;
     }
-    sampler->lost = g_new0(uint64_t, sampler->sampled->len);
+    sampler->lost = g_new0(uint64_t, sampler->sampled->len + options->histograms->len);
     rings_notify(sampler->rings, epoll_fd);
+    histograms_enable(sampler->histograms);
     event_set_enable(sampler->set);
     return g_steal_pointer(&sampler);
 }
@@ -175,21 +191,53 @@ const GPtrArray *sampler_notices(const Sampler *sampler)
     return event_set_notices(sampler->set);
 }
 
-static void on_record(void *context, size_t index, const Record *record)
+// The index of the WindowEvent that a writer's records go to.
+static size_t series_of(const Sampler *sampler, size_t writer)
 {
-    Sampler *sampler = context;
+    size_t first = sampler->sampled->len;
 
-    index = index < sampler->sampled->len ? index : 0;
-    const OpenEvent *event = sampler->sampled->pdata[index];
-    // Before Linux 6.0 this is all there is: a count of records of any kind.
-    if (record->type == RECORD_LOST && !(event->attr.read_format & READ_FORMAT_LOST)) {
-        sampler->lost[index] += record->lost_count;
-    } else if (record->type == RECORD_THROTTLE) {
+    return writer < first ? writer : first + histograms_owner(sampler->histograms, writer - first);
+}
+
+static void note_trouble(Sampler *sampler, size_t index, const Record *record)
+{
+    const OpenEvent *event = sampler->writers->pdata[index];
+
+    histograms_distrust(sampler->histograms, record->time_ns);
+    if (record->type == RECORD_THROTTLE) {
         event_set_add_notice(sampler->set,
                              "the kernel throttled %s, so its totals are too low: lower the rate",
                              event->name);
+    } else if (record->type == RECORD_LOST && !(event->attr.read_format & READ_FORMAT_LOST)) {
+        // Before Linux 6.0 this is all there is: a count of records of any kind.
+        sampler->lost[series_of(sampler, index)] += record->lost_count;
     }
-    sampler->handle(sampler->context, index, record);
+}
+
+static void feed_histogram(Sampler *sampler, size_t index, const Record *record)
+{
+    size_t first = sampler->sampled->len;
+    Record sample;
+
+    if (histograms_handle(sampler->histograms, index - first, record, &sample)) {
+        sampler->handle(sampler->context, series_of(sampler, index), &sample);
+    }
+}
+
+static void on_record(void *context, size_t index, const Record *record)
+{
+    Sampler *sampler = context;
+    RecordType type = record->type;
+
+    index = index < sampler->writers->len ? index : 0;
+    if (type == RECORD_LOST || type == RECORD_GAP || type == RECORD_THROTTLE) {
+        note_trouble(sampler, index, record);
+    }
+    if (index >= sampler->sampled->len && (type == RECORD_SAMPLE || type == RECORD_SWITCH)) {
+        feed_histogram(sampler, index, record);
+    } else {
+        sampler->handle(sampler->context, index, record);
+    }
 }
 
 void sampler_drain(Sampler *sampler, int64_t until_ns, RecordHandler handle, void *context)
@@ -228,9 +276,12 @@ void sampler_close_window(Sampler *sampler, Window *window)
         // A sampled clock's count includes idle time.
         share.has_counter = !event_is_clock(&event->event) && !event_is(&event->event, "off-cpu") &&
                             find_event(sampler->counted, event->name) == NULL;
-        share.reading.lost += sampler->lost[i];
-        sampler->lost[i] = 0;
         g_array_append_val(window->events, share);
+    }
+    histograms_close_window(sampler->histograms, window);
+    for (guint i = 0; i < window->events->len; i++) {
+        g_array_index(window->events, WindowEvent, i).reading.lost += sampler->lost[i];
+        sampler->lost[i] = 0;
     }
     for (guint i = 0; i < sampler->counted->len; i++) {
         WindowEvent share = read_event(sampler, sampler->counted->pdata[i], window);

@@ -8,14 +8,15 @@
 typedef struct Sampler Sampler;
 
 // Opens and enables them, and makes `epoll_fd` readable when the rings fill. Events that the
-// machine lacks are passed over with a notice, but at least one must be sampled.
+// machine lacks are passed over with a notice, but there must be one to sample, or a histogram.
 Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **error);
 void sampler_close(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_close)
 
 const GPtrArray *sampler_notices(const Sampler *sampler);
 
-// See rings_drain(). The handler gets a sample's event as the index of its WindowEvent.
+// See rings_drain(). The handler gets a sample's event as the index of its WindowEvent. A
+// histogram's values come as samples too.
 void sampler_drain(Sampler *sampler, int64_t until_ns, RecordHandler handle, void *context);
 
 // Counts a sample that had to be dropped.

@@ -278,7 +278,11 @@ static void add_sample(Tracker *tracker, Window *window, uint32_t series, const 
     if (sample->registers != NULL && stack.count == stack.kernel_count) {
         is_whole = push_unwound(&stack, sample);
     }
-    ensure_leaf(&stack, sample);
+    if (sample->bin != NULL) {
+        push(&stack, CODE_BIN, string_table_intern(window->strings, sample->bin));
+    } else {
+        ensure_leaf(&stack, sample);
+    }
     if (!is_whole) {
         push(&stack, CODE_TRUNCATED, 0);
     }

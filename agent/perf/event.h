@@ -34,8 +34,9 @@ typedef struct {
     uint64_t period; // this event's own rate, if either is not 0
     uint64_t frequency;
     bool without_stacks;
-    bool wants_raw; // samples carry the tracepoint's fields; see fields.h
-    bool follows;   // is in the group of the event before it
+    bool wants_switches; // it also reports when its threads get and leave a CPU
+    bool wants_raw;      // samples carry the tracepoint's fields; see fields.h
+    bool follows;        // is in the group of the event before it
 } Event;
 
 // An array of Event.

@@ -110,6 +110,7 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
         write_to_ring(&attr);
         attr.sample_type |= PERF_SAMPLE_CGROUP | (event->wants_raw ? PERF_SAMPLE_RAW : 0);
         attr.read_format |= READ_FORMAT_LOST;
+        attr.context_switch = event->wants_switches;
         attr.precise_ip = event_is_software(event) ? 0 : MIN(event->precision, 3);
         *detuned_frequency = set_rate(&attr, event, sampling);
         if (!event->without_stacks) {

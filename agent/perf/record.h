@@ -34,6 +34,7 @@ typedef struct {
     const uint8_t *stack;
     size_t stack_size;
     uint64_t cgroup_id; // 0 if the kernel does not say
+    const char *bin;    // of a histogram's value: the frame that stands for its stack
 } SampleRecord;
 
 typedef struct {

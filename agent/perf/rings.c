@@ -267,6 +267,18 @@ static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *contex
     look_ahead(rings, ring);
 }
 
+// The kernel tells of a loss only afterwards, when other CPUs' records would have been believed.
+static void announce_gap(const Rings *rings, const Ring *ring, int64_t until_ns,
+                         RecordHandler handle, void *context)
+{
+    const struct perf_event_header *next = at(rings, ring, ring->tail);
+    bool is_empty = ring->tail == ring->head;
+
+    if (is_empty ? ring->was_full : next->type == PERF_RECORD_LOST) {
+        handle(context, 0, &(Record){.type = RECORD_GAP, .time_ns = MIN(ring->next_ns, until_ns)});
+    }
+}
+
 // A mapping or fork is written before its process can run on another CPU. So if `until_ns` has
 // passed when the heads are read, no sample is seen before the records that it depends on.
 void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *context)
@@ -278,6 +290,7 @@ void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *con
         all[i].was_full =
             rings->size - (all[i].head - all[i].tail) < MIN(rings->size / 4, sizeof rings->wrapped);
         look_ahead(rings, &all[i]);
+        announce_gap(rings, &all[i], until_ns, handle, context);
     }
     while (rings->rings->len > 0) {
         Ring *oldest = all;
@@ -288,9 +301,6 @@ void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *con
             return;
         }
         consume(rings, oldest, handle, context);
-        // The kernel tells of a loss only afterwards, when other CPUs' records have been believed.
-        if (oldest->was_full && oldest->tail == oldest->head) {
-            handle(context, 0, &(Record){.type = RECORD_GAP, .time_ns = until_ns});
-        }
+        announce_gap(rings, oldest, until_ns, handle, context);
     }
 }

@@ -1,0 +1,31 @@
+// The histograms that a collector's options ask for. Their values leave as samples, in the form
+// that proto/histogram.h gives. Not thread-safe.
+#pragma once
+
+#include "agent/collector/options.h"
+#include "agent/collector/window.h"
+#include "agent/perf/rings.h"
+
+typedef struct Histograms Histograms;
+
+// Opens their events, disabled, and adds each OpenEvent to `writers`. The set is the target's, and
+// must outlive the result.
+Histograms *histograms_open(const CollectorOptions *options, EventSet *set, GPtrArray *writers,
+                            GError **error);
+void histograms_close(Histograms *histograms);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Histograms, histograms_close)
+
+// Enables the events that are not in the target's set.
+void histograms_enable(Histograms *histograms);
+
+// The index in the options of the histogram that an event feeds. Their events are counted from 0.
+size_t histograms_owner(const Histograms *histograms, size_t event);
+
+// Takes an event's record. True if it completes a value, which `sample` holds until the next call.
+bool histograms_handle(Histograms *histograms, size_t event, const Record *record, Record *sample);
+
+// Records may be missing from now until then.
+void histograms_distrust(Histograms *histograms, int64_t until_ns);
+
+// Gives the window an event for each histogram, with what it lost since the last call.
+void histograms_close_window(Histograms *histograms, Window *window);

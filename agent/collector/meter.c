@@ -1,0 +1,143 @@
+#include "agent/collector/meter.h"
+
+#include <unistd.h>
+
+#include "agent/collector/pairs.h"
+#include "agent/collector/syscalls.h"
+
+struct Meter {
+    const HistogramSpec *spec;
+    const Taps *taps;
+    Pairs *pairs;
+    uint32_t own_pid;
+    uint64_t unpairable;
+};
+
+Meter *meter_new(const HistogramSpec *spec, const Taps *taps)
+{
+    Meter *meter = g_new(Meter, 1);
+
+    *meter = (Meter){spec, taps, pairs_new(), (uint32_t)getpid()};
+    return meter;
+}
+
+void meter_free(Meter *meter)
+{
+    pairs_free(meter->pairs);
+    g_free(meter);
+}
+
+static uint64_t value_of(Field field, const Record *record)
+{
+    uint64_t value = 0;
+
+    field_read(field, record->sample.raw, record->sample.raw_size, &value);
+    return value;
+}
+
+// The idle tasks of all CPUs, and all tasks outside this pid namespace, have the id 0.
+static bool has_own_id(const Record *record)
+{
+    return (int32_t)record->tid > 0;
+}
+
+static PairKey key_of(const Meter *meter, const Tap *tap, const Record *record)
+{
+    PairKey key = {{record->tid}};
+
+    for (size_t i = 0; i < meter->spec->matched_count; i++) {
+        uint64_t value = value_of(tap->matched[i], record);
+        // A flush is issued for sector 0, and completes for sector -1.
+        key.values[i] = tap->is_block && value == UINT64_MAX ? 0 : value;
+    }
+    return key;
+}
+
+static void start_pair(Meter *meter, const Tap *tap, const Record *record)
+{
+    PairKey key = key_of(meter, tap, record);
+    PairStart start = {record->time_ns, record->pid, record->tid, record->sample.cgroup_id,
+                       value_of(tap->value, record)};
+
+    if (meter->spec->matched_count == 0 && !has_own_id(record)) {
+        meter->unpairable++;
+    } else if (meter->spec->kind != HISTOGRAM_SYSCALLS || syscall_returns((int32_t)start.detail)) {
+        pairs_start(meter->pairs, &key, &start);
+    }
+}
+
+static bool end_pair(Meter *meter, const Tap *tap, const Record *record, Measure *measure)
+{
+    PairKey key = key_of(meter, tap, record);
+    PairStart start;
+
+    if (!pairs_end(meter->pairs, &key, &start)) {
+        return false;
+    }
+    *measure = (Measure){
+        .value = (uint64_t)MAX(record->time_ns - start.time_ns, 0),
+        .pid = start.pid,
+        .tid = start.tid,
+        .cgroup_id = start.cgroup_id,
+        .syscall = (int32_t)start.detail,
+        .error = syscall_error(value_of(tap->value, record)),
+    };
+    return true;
+}
+
+// Anyone may wake a thread, so wakeups come from the whole host. Switches come from the target, and
+// tell whose wait it was. A thread may be woken while it still runs, and then has not waited.
+static bool follow_runqueue(Meter *meter, const Tap *tap, const Record *record, Measure *measure)
+{
+    bool is_wakeup = record->type == RECORD_SAMPLE;
+    PairKey key = is_wakeup ? key_of(meter, tap, record) : (PairKey){{record->tid}};
+    PairStart start;
+    bool was_waiting = pairs_end(meter->pairs, &key, &start);
+
+    if (is_wakeup || (record->context_switch.is_preempted && has_own_id(record))) {
+        start = (PairStart){record->time_ns, .is_doubtful = is_wakeup && tap->sees_strangers};
+        pairs_start(meter->pairs, &key, &start);
+        return false;
+    }
+    if (!was_waiting || record->context_switch.is_out) {
+        return false;
+    }
+    *measure =
+        (Measure){(uint64_t)MAX(record->time_ns - start.time_ns, 0), record->pid, record->tid};
+    return true;
+}
+
+bool meter_handle(Meter *meter, size_t index, const Record *record, Measure *measure)
+{
+    const Tap *tap = &meter->taps->items[index];
+
+    if (tap->is_syscall && record->pid == meter->own_pid) {
+        return false; // counting them would cause more of them
+    }
+    switch (meter->spec->kind) {
+    case HISTOGRAM_FIELD:
+        *measure = (Measure){value_of(tap->value, record), record->pid, record->tid,
+                             record->sample.cgroup_id};
+        return true;
+    case HISTOGRAM_RUNQUEUE:
+        return follow_runqueue(meter, tap, record, measure);
+    default:
+        if (index == TAP_START) {
+            start_pair(meter, tap, record);
+        }
+        return index == TAP_END && end_pair(meter, tap, record, measure);
+    }
+}
+
+void meter_distrust(Meter *meter, int64_t until_ns)
+{
+    pairs_distrust(meter->pairs, until_ns);
+}
+
+uint64_t meter_sweep(Meter *meter, int64_t now_ns)
+{
+    uint64_t count = meter->unpairable + pairs_sweep(meter->pairs, now_ns);
+
+    meter->unpairable = 0;
+    return count;
+}
