@@ -67,9 +67,15 @@ static bool start(HelperClient *client)
     return client->socket >= 0;
 }
 
+typedef struct {
+    bool with_dwarf;
+    const uint64_t *addresses;
+    size_t count;
+    const char *search;
+} Question;
+
 // A request fits in the socket's buffer, so this does not wait for the helper.
-static bool send_request(HelperClient *client, const CodeFile *file, bool with_dwarf,
-                         const uint64_t *addresses, size_t count)
+static bool send_request(HelperClient *client, const CodeFile *file, Question question)
 {
     HelperRequest request;
     union {
@@ -80,8 +86,9 @@ static bool send_request(HelperClient *client, const CodeFile *file, bool with_d
 
     memset(&request, 0, sizeof request);
     request.source = file->source;
-    request.dwarf_size_max = with_dwarf ? client->dwarf_size_max : 0;
-    request.address_count = (uint32_t)count;
+    request.dwarf_size_max = question.with_dwarf ? client->dwarf_size_max : 0;
+    request.address_count = (uint32_t)question.count;
+    g_strlcpy(request.search, question.search, sizeof request.search);
     request.debug_crc = file->debug_crc;
     request.must_check_crc = file->must_check_crc;
     request.is_jit = file->is_jit;
@@ -95,7 +102,7 @@ static bool send_request(HelperClient *client, const CodeFile *file, bool with_d
     control.header.cmsg_len = CMSG_LEN(fds_size);
 
     struct iovec parts[] = {{&request, sizeof request},
-                            {(void *)addresses, count * sizeof *addresses}};
+                            {(void *)question.addresses, question.count * sizeof(uint64_t)}};
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = G_N_ELEMENTS(parts),
                              .msg_control = &control,
@@ -127,8 +134,8 @@ static bool is_running(const HelperClient *client)
     return client->socket >= 0 && poll(&silent, 1, 0) == 0;
 }
 
-GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_dwarf,
-                          const uint64_t *addresses, size_t count, int64_t deadline_ns)
+static GBytes *ask(HelperClient *client, const CodeFile *file, Question question,
+                   int64_t deadline_ns)
 {
     uint32_t size = 0;
 
@@ -136,8 +143,7 @@ GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_
     if (!is_running(client)) {
         stop(client);
     }
-    if ((client->socket >= 0 || start(client)) &&
-        send_request(client, file, with_dwarf, addresses, count) &&
+    if ((client->socket >= 0 || start(client)) && send_request(client, file, question) &&
         receive(client, &size, sizeof size, deadline_ns) && size <= HELPER_ANSWER_SIZE_MAX) {
         g_autofree void *answer = g_malloc(size);
         if (receive(client, answer, size, deadline_ns)) {
@@ -146,4 +152,16 @@ GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_
     }
     stop(client);
     return NULL;
+}
+
+GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_dwarf,
+                          const uint64_t *addresses, size_t count, int64_t deadline_ns)
+{
+    return ask(client, file, (Question){with_dwarf, addresses, count, ""}, deadline_ns);
+}
+
+GBytes *helper_client_search(HelperClient *client, const CodeFile *file, const char *function,
+                             int64_t deadline_ns)
+{
+    return ask(client, file, (Question){.search = function}, deadline_ns);
 }

@@ -13,3 +13,7 @@ void helper_client_free(HelperClient *client);
 // monotonic deadline; the next call starts another.
 GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_dwarf,
                           const uint64_t *addresses, size_t count, int64_t deadline_ns);
+
+// Likewise, where the functions of a name start.
+GBytes *helper_client_search(HelperClient *client, const CodeFile *file, const char *function,
+                             int64_t deadline_ns);

@@ -79,3 +79,30 @@ void elf_symbols_add(Elf *elf, SymbolTable *functions, SymbolTable *labels)
         add_mini_debug_info(packed, functions, labels);
     }
 }
+
+void elf_symbols_add_all(Elf *elf, Elf *debug_elf, SymbolTable *functions, SymbolTable *labels)
+{
+    GElf_Shdr header;
+
+    elf_symbols_add(elf, functions, labels);
+    elf_symbols_add(debug_elf, functions, labels);
+    if (elf_file_find_section(elf, ".symtab", &header) == NULL) {
+        go_symbols_add(elf, functions);
+    }
+}
+
+bool elf_symbols_is_indirect(Elf *elf, uint64_t address)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *section = elf_file_find_section(elf, ".symtab", &header)
+                           ?: elf_file_find_section(elf, ".dynsym", &header);
+    Elf_Data *data = elf_getdata(section, NULL);
+
+    for (int i = 0; gelf_getsym(data, i, &symbol) != NULL; i++) {
+        if (symbol.st_value == address && GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) {
+            return true;
+        }
+    }
+    return false;
+}

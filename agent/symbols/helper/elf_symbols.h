@@ -8,6 +8,12 @@
 // and reach to the end of their section.
 void elf_symbols_add(Elf *elf, SymbolTable *functions, SymbolTable *labels);
 
+// The same for a binary and its debug file, which may be NULL, and a stripped Go program's table.
+void elf_symbols_add_all(Elf *elf, Elf *debug_elf, SymbolTable *functions, SymbolTable *labels);
+
+// Whether the function at an address is an IFUNC's resolver.
+bool elf_symbols_is_indirect(Elf *elf, uint64_t address);
+
 // Adds "name@plt" for each stub. `functions` is sealed, and names the targets of IFUNC stubs.
 void plt_symbols_add(Elf *elf, const SymbolTable *functions, SymbolTable *stubs);
 

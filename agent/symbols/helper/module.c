@@ -31,20 +31,22 @@ static uint32_t crc_of(int fd)
     return (uint32_t)crc;
 }
 
+int module_debug_fd(const HelperRequest *request, const int fds[CODE_FD_COUNT])
+{
+    int fd = fds[CODE_FD_DEBUG];
+
+    return fd >= 0 && request->must_check_crc && crc_of(fd) != request->debug_crc ? -1 : fd;
+}
+
 static void load_symbols(Module *module, int fd, int debug_fd)
 {
     g_autoptr(Elf) elf = elf_file_open(fd);
     g_autoptr(Elf) debug_elf = elf_file_open(debug_fd);
-    GElf_Shdr header;
 
     module->functions = symbol_table_new();
     module->labels = symbol_table_new();
     module->stubs = symbol_table_new();
-    elf_symbols_add(elf, module->functions, module->labels);
-    elf_symbols_add(debug_elf, module->functions, module->labels);
-    if (elf_file_find_section(elf, ".symtab", &header) == NULL) {
-        go_symbols_add(elf, module->functions);
-    }
+    elf_symbols_add_all(elf, debug_elf, module->functions, module->labels);
     symbol_table_seal(module->functions);
     symbol_table_seal(module->labels);
     plt_symbols_add(elf, module->functions, module->stubs);
@@ -54,16 +56,13 @@ static void load_symbols(Module *module, int fd, int debug_fd)
 Module *module_new(const HelperRequest *request, const int fds[CODE_FD_COUNT])
 {
     Module *module = g_new0(Module, 1);
-    int debug_fd = fds[CODE_FD_DEBUG];
 
     module->request = *request;
     if (request->is_jit) {
         module->jit = jit_map_new();
         return module;
     }
-    if (debug_fd >= 0 && request->must_check_crc && crc_of(debug_fd) != request->debug_crc) {
-        debug_fd = -1;
-    }
+    int debug_fd = module_debug_fd(request, fds);
     load_symbols(module, fds[CODE_FD_MAIN], debug_fd);
     if (request->dwarf_size_max > 0) {
         module->debug_info =

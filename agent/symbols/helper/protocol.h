@@ -2,6 +2,7 @@
 //
 // A request is this header, with the descriptors attached, and then the addresses. An answer is its
 // size as 32 bits, a byte of flags, and for each address a name (see helper_put_name).
+// A search has no addresses, and its own answer: see function_search_answer().
 #pragma once
 
 #include "agent/symbols/code_file.h"
@@ -10,8 +11,15 @@
 
 enum {
     HELPER_ADDRESSES_MAX = 4096,
+    HELPER_SEARCH_SIZE = 1024,
     HELPER_ANSWER_SIZE_MAX = 32 << 20,
-    HELPER_DWARF_TOO_LARGE = 1, // a flag
+};
+
+// The flags.
+enum {
+    HELPER_DWARF_TOO_LARGE = 1,
+    HELPER_IS_GO = 2,
+    HELPER_IS_INDIRECT = 4, // the function that was found is an IFUNC
 };
 
 typedef struct {
@@ -21,6 +29,7 @@ typedef struct {
     uint32_t debug_crc;
     bool must_check_crc;
     bool is_jit;
+    char search[HELPER_SEARCH_SIZE]; // "" unless this is a search
     bool has_fd[CODE_FD_COUNT];
 } HelperRequest;
 

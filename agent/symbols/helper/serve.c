@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/symbols/helper/function_search.h"
 #include "agent/symbols/helper/module.h"
 #include "agent/symbols/helper/sandbox.h"
 #include "base/files.h"
@@ -40,7 +41,7 @@ static bool receive_request(HelperRequest *request, int fds[CODE_FD_COUNT], uint
         fds[i] = request->has_fd[i] ? *passed++ : -1;
     }
     size_t size = request->address_count * sizeof *addresses;
-    return recv(STDIN_FILENO, addresses, size, MSG_WAITALL) == (ssize_t)size;
+    return size == 0 || recv(STDIN_FILENO, addresses, size, MSG_WAITALL) == (ssize_t)size;
 }
 
 // `modules` is in order of last use, the most recent first.
@@ -84,8 +85,13 @@ static bool serve_request(GQueue *modules, size_t kept_size_max)
         return false;
     }
     g_autoptr(GString) answer = g_string_set_size(g_string_new(NULL), sizeof(uint32_t));
-    module_answer(find_module(modules, &request, fds), fds, addresses, request.address_count,
-                  answer);
+    if (request.search[0] != '\0') {
+        function_search_answer(fds[CODE_FD_MAIN], module_debug_fd(&request, fds), request.search,
+                               answer);
+    } else {
+        module_answer(find_module(modules, &request, fds), fds, addresses, request.address_count,
+                      answer);
+    }
     memcpy(answer->str, &(uint32_t){answer->len - sizeof(uint32_t)}, sizeof(uint32_t));
     for (size_t i = 0; i < CODE_FD_COUNT; i++) {
         fd_close(&fds[i]);
