@@ -16,12 +16,15 @@ add_library(perf STATIC
     perf/event.c
     perf/event_set.c
     perf/event_syntax.c
+    perf/event_terms.c
     perf/fields.c
+    perf/filter.c
     perf/generic_events.c
     perf/off_cpu.c
     perf/open_event.c
     perf/period.c
     perf/pmu.c
+    perf/probes.c
     perf/reading.c
     perf/record.c
     perf/rings.c
@@ -29,7 +32,7 @@ add_library(perf STATIC
     perf/tracepoints.c
     perf/vendor_events.c
     perf/watch.c)
-target_link_libraries(perf PUBLIC messages PRIVATE PkgConfig::libtraceevent ${CMAKE_DL_LIBS})
+target_link_libraries(perf PUBLIC messages PRIVATE symbols PkgConfig::libtraceevent ${CMAKE_DL_LIBS})
 
 add_library(unwind STATIC
     unwind/arch_${architecture}.c
@@ -44,10 +47,12 @@ add_library(symbols STATIC
     symbols/code_file.c
     symbols/confined_open.c
     symbols/elf_layout.c
+    symbols/function_lookup.c
     symbols/helper/debug_info.c
     symbols/helper/demangle.c
     symbols/helper/elf_file.c
     symbols/helper/elf_symbols.c
+    symbols/helper/function_search.c
     symbols/helper/go_symbols.c
     symbols/helper/jit_map.c
     symbols/helper/module.c

@@ -58,9 +58,14 @@ static bool run(int argc, char **argv, int *status, GError **error)
     g_autoptr(Watch) watch =
         watch_new(&options.collector.target, options.command, program_stop_signals(), error);
 
+    // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
+    // online.
+    bool has_probes = events_have_probe(options.collector.sampled) ||
+                      events_have_probe(options.collector.counted);
+
     // After the command is forked: if it regained a capability at its exec, it would lose its
     // events.
-    if (watch == NULL || !privileges_drop_unneeded(error)) {
+    if (watch == NULL || (!has_probes && !privileges_drop_unneeded(error))) {
         return false;
     }
     g_autoptr(Spool) spool = spool_open(options.state, options.spool_size_max, error);

@@ -17,7 +17,7 @@ static const Usage usage = {
              "  pfleet-agent --key agent.key --label service=shop\n"
              "  pfleet-agent --key agent.key --state ./spool -F 999 --unit nginx",
     .runs_command = true,
-    .rivals = (const char *const[]){"freq count", "all-cpus pid cgroup unit", NULL},
+    .rivals = (const char *const[]){"freq count", "event filter", "all-cpus pid cgroup unit", NULL},
 };
 
 static const struct argp_option flags[] = {

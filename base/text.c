@@ -52,8 +52,7 @@ char *text_printable(const char *text)
     return g_string_free(safe, false);
 }
 
-// The bracket that closes the one at `at`; `at` itself if there is none, as in "operator<".
-static const char *skip_brackets(const char *at)
+const char *text_skip_brackets(const char *at)
 {
     static const char openers[] = "([{<";
     static const char closers[] = ")]}>";
@@ -75,7 +74,7 @@ GStrv text_split_list(const char *list)
 
     for (const char *start = list, *at = list;; at++) {
         if (*at != ',' && *at != '\0') {
-            at = skip_brackets(at);
+            at = text_skip_brackets(at);
             continue;
         }
         g_autofree char *item = g_strndup(start, (size_t)(at - start));

@@ -13,6 +13,9 @@ char *text_printable(const char *text);
 // Whether it is all printable ASCII, as most names are, and so needs neither of the above.
 bool text_is_plain(const char *text);
 
+// The bracket that closes the one at `at`; `at` itself if there is none, as in "operator<".
+const char *text_skip_brackets(const char *at);
+
 // Splits at the commas that are outside brackets, and trims the items.
 GStrv text_split_list(const char *list);
 

@@ -21,6 +21,7 @@ add_library(render STATIC
     render/hosts.c
     render/json.c
     render/json_stream.c
+    render/kmem.c
     render/pprof.c
     render/profile.c
     render/profile_group.c
@@ -78,6 +79,7 @@ add_executable(pfleet
     commands/hosts.c
     commands/import.c
     commands/key.c
+    commands/kmem.c
     commands/list.c
     commands/outliers.c
     commands/record.c

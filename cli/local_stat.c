@@ -92,7 +92,7 @@ static bool choose_events(const LocalStat *stat, GArray *specs, GError **error)
     if (stat->by_cpu && !is_cpu_wide) {
         return fail(error, ERROR_USAGE, "-A needs counters that stay on CPUs\nhint: add -a");
     }
-    if (!events_parse(specs, stat->events != NULL ? stat->events : usual, NULL, error)) {
+    if (specs->len == 0 && !events_parse(specs, usual, NULL, error)) {
         return false;
     }
     for (size_t i = 0; i < MIN(stat->detail, G_N_ELEMENTS(details)); i++) {
@@ -221,11 +221,10 @@ static bool check_flags(const LocalStat *stat, GError **error)
 
 bool local_stat_run(LocalStat *stat, int *status, GError **error)
 {
-    g_autoptr(GArray) specs = events_new();
     g_autofree char *subject = describe_subject(stat);
     g_autoptr(FILE) output = NULL;
 
-    if (!check_flags(stat, error) || !choose_events(stat, specs, error)) {
+    if (!check_flags(stat, error) || !choose_events(stat, stat->events, error)) {
         return false;
     }
     if (stat->output != NULL && (output = fopen(stat->output, "we")) == NULL) {
@@ -235,7 +234,7 @@ bool local_stat_run(LocalStat *stat, int *status, GError **error)
     Job job = {
         .stat = stat,
         .signal_fd = program_stop_signals(),
-        .specs = specs,
+        .specs = stat->events,
         .canvas = {output != NULL ? output : stderr,
                    stat->separator != NULL ? FORMAT_CSV : stat->format},
         .style = {subject, stat->separator != NULL ? stat->separator : ",", stat->verbose, NAN},

@@ -1,13 +1,14 @@
 // `stat` with a target: counts here and now, as `perf stat` does.
 #pragma once
 
+#include "agent/perf/event.h"
 #include "agent/perf/target.h"
 #include "cli/render/canvas.h"
 
 typedef struct {
     Target target;
     char *const *command;
-    const char *events; // a list; NULL for the default ones
+    GArray *events; // of Event; if it is empty, the default ones are added
     Format format;
     bool verbose;
 

@@ -27,6 +27,7 @@ static const Verb verbs[] = {
     {"timechart", command_timechart, "Draw each host's CPU by command over time"},
     {"export", command_export, "Write merged stacks, for flame graphs"},
     {"top", command_top, "Watch where the samples fall, in a fleet or here"},
+    {"kmem", command_kmem, "Show the kernel's allocations by call site"},
     {"web", command_web, "Serve a UI for a browser, and metrics for Prometheus"},
     {"import", command_import, "Add perf, pprof or folded profiles, or other databases"},
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},

@@ -117,7 +117,7 @@ static bool select_by_label(Selection *selection, const char *list, GError **err
     return true;
 }
 
-static void select_events(Selection *selection, const char *list)
+void selection_add_events(Selection *selection, const char *list)
 {
     Arena *arena = selection->arena;
     g_auto(GStrv) names = events_stored_names(list);
@@ -125,9 +125,7 @@ static void select_events(Selection *selection, const char *list)
     for (char **name = names; *name != NULL; name++) {
         MESSAGE_APPEND(arena, selection->query, events, arena_strdup(arena, *name));
     }
-    selection->event_list = selection->event_list != NULL
-                                ? arena_printf(arena, "%s,%s", selection->event_list, list)
-                                : list;
+    MESSAGE_APPEND(arena, selection, event_lists, list);
 }
 
 static void select_focus(Selection *selection, const char *list)
@@ -167,7 +165,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 
     switch (key) {
     case 'e':
-        select_events(selection, value);
+        selection_add_events(selection, value);
         return true;
     case OPTION_FOCUS:
         select_focus(selection, value);

@@ -9,8 +9,9 @@ typedef struct {
     Pfleet__Query *query;
     int64_t now_ns; // what "15m" counts back from
 
-    bool names_capture;     // though perhaps as "none"
-    const char *event_list; // every -e as typed, joined by commas; or NULL
+    bool names_capture;       // though perhaps as "none"
+    const char **event_lists; // every -e as typed
+    size_t n_event_lists;
 
     // The last selector whose value names a file, as one would that the shell has expanded.
     const char *suspect_flag;
@@ -28,6 +29,9 @@ OptionGroup selection_host_options(Selection *selection);
 
 // To be called after parsing, with the words that were not flags. There must be none.
 bool selection_finish(const Selection *selection, char *const *arguments, GError **error);
+
+// As -e. The list must outlive the selection.
+void selection_add_events(Selection *selection, const char *list);
 
 // Replaces the query's keys by those of a comma list. Fails with ERROR_USAGE.
 bool selection_set_keys(Selection *selection, const char *list, GError **error);

@@ -9,6 +9,7 @@
 
 enum {
     OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
+    OPTION_FILTER,
     OPTION_COUNTER,
     OPTION_HIST,
     OPTION_INTERVAL,
@@ -145,6 +146,8 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     switch (key) {
     case 'e':
         return events_parse(options->sampled, value, NULL, error);
+    case OPTION_FILTER:
+        return events_filter(options->sampled, value, error);
     case 'F':
         options->has_frequency = true;
         return set_frequency(&options->sampling, value, error) && check_one_rate(options, error);
@@ -174,6 +177,8 @@ OptionGroup collector_options_group(CollectorOptions *options)
 {
     static const struct argp_option flags[] = {
         {"event", 'e', "LIST", 0, "Events to sample (default: cpu-clock)"},
+        {"filter", OPTION_FILTER, "EXPR", 0,
+         "Keep what matches, of the tracepoints of the -e before it"},
         {"freq", 'F', "HZ", 0, "Samples a second on each CPU (record: 999; agent: 19)"},
         {"count", 'c', "PERIOD", 0, "Sample once every PERIOD events instead"},
         {"call-graph", OPTION_CALL_GRAPH, "HOW", 0,

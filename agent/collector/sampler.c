@@ -273,9 +273,8 @@ void sampler_close_window(Sampler *sampler, Window *window)
         OpenEvent *event = sampler->sampled->pdata[i];
         WindowEvent share = read_event(sampler, event, window);
         share.has_samples = true;
-        // A sampled clock's count includes idle time.
-        share.has_counter = !event_is_clock(&event->event) && !event_is(&event->event, "off-cpu") &&
-                            find_event(sampler->counted, event->name) == NULL;
+        share.has_counter =
+            open_event_counts_weights(event) && find_event(sampler->counted, event->name) == NULL;
         g_array_append_val(window->events, share);
     }
     histograms_close_window(sampler->histograms, window);

@@ -18,7 +18,7 @@ struct Tracker {
     Processes *processes;
     Binaries *binaries;
     Cgroups *cgroups;
-    Waits *waits; // NULL unless off-cpu is sampled
+    Waits *waits;  // NULL unless off-cpu is sampled
     bool saw_loss; // in this drain
     StackNode frames[FRAMES_MAX + 1];
 };
@@ -33,6 +33,7 @@ typedef struct {
     Mapping *recent; // callers are mostly in their callee's mapping
     Binary *binary;  // of `recent`; NULL for a JIT's
     uint32_t code;   // of `recent`
+    bool is_at_entry;
 } Stack;
 
 static CodeFile *open_jit_map(const Stack *stack)
@@ -119,6 +120,9 @@ static const UnwindRule *push_and_find_rule(void *context, uint64_t address)
     if (!push_user(stack, address)) {
         return NULL;
     }
+    if (stack->is_at_entry && stack->count == 1) {
+        return architecture.stub_rule; // also where there is no CFI to say so
+    }
     return stack->binary != NULL ? binary_rule(stack->binary, address - stack->recent->bias)
                                  : architecture.frame_pointer_rule;
 }
@@ -171,6 +175,7 @@ static bool push_unwound(Stack *stack, const SampleRecord *sample)
     Registers registers;
 
     registers_from_sample(&registers, sample->registers);
+    stack->is_at_entry = sample->is_at_entry;
     uint64_t leaf = registers.values[architecture.program_counter];
     StackCopy copy = {sample->stack, sample->stack_size,
                       registers.values[architecture.stack_pointer]};
@@ -215,8 +220,8 @@ static uint32_t task_of(Stack *stack, uint32_t tid, uint64_t cgroup_id)
             .comm = thread->comm,
             .exe = file != NULL ? file->name : NULL,
             .build_id = file != NULL ? file->build_id : NULL,
-            .cgroup = cgroups_path(tracker->cgroups, cgroup_id, tracker->processes,
-                                   stack->process, window),
+            .cgroup = cgroups_path(tracker->cgroups, cgroup_id, tracker->processes, stack->process,
+                                   window),
         };
         thread->task = window_add_task(stack->window, &facts);
         thread->window = window;

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "agent/perf/cpus.h"
+#include "agent/perf/fields.h"
 
 enum {
     LEVEL_USER = 1,
@@ -13,7 +14,9 @@ enum {
 };
 
 enum {
-    EVENT_NAME_SIZE = 256,
+    EVENT_NAME_SIZE = 1024,
+    FILTER_SIZE = 512,
+    FIELD_NAME_SIZE = 64,
     ENCODINGS_MAX = 4,
     PRECISION_BEST = 4, // the modifier P
 };
@@ -25,8 +28,22 @@ typedef struct {
     CpuSet cpus; // where the PMU exists; empty for everywhere
 } Encoding;
 
+typedef enum {
+    PROBE_NONE,
+    PROBE_USER,
+    PROBE_USER_RETURN,
+    PROBE_KERNEL,
+    PROBE_KERNEL_RETURN,
+} ProbeKind;
+
+// A tracepoint's field that a term names.
 typedef struct {
-    char name[EVENT_NAME_SIZE]; // canonical, without modifiers
+    char name[FIELD_NAME_SIZE]; // "" without the term
+    Field field;
+} FieldTerm;
+
+typedef struct {
+    char name[EVENT_NAME_SIZE]; // canonical, without terms of pfleet's or modifiers
     Encoding encodings[ENCODINGS_MAX];
     size_t encoding_count; // 0 if this machine lacks the PMU
     unsigned levels;       // 0 if no modifier chose any
@@ -37,7 +54,19 @@ typedef struct {
     bool wants_switches; // it also reports when its threads get and leave a CPU
     bool wants_raw;      // samples carry the tracepoint's fields; see fields.h
     bool follows;        // is in the group of the event before it
+    bool starts_list;    // is the first of one -e
+    ProbeKind probe;     // a probe has no encodings until it is opened
+    FieldTerm weight;    // what a sample weighs, in place of 1
+    FieldTerm leaf;      // a kernel address that a sample is charged to, in place of its stack
+    char filter[FILTER_SIZE];
 } Event;
+
+// What `-e kmem` stands for. Before Linux 6.1 each tracepoint has a twin that ends in "_node".
+#define KMEM_REQUESTED "/weight=bytes_req,leaf=call_site/"
+#define KMEM_ALLOCATED "/weight=bytes_alloc,leaf=call_site/"
+#define KMEM_EVENTS                                                                                \
+    "kmem:kmalloc*" KMEM_REQUESTED ",kmem:kmalloc*" KMEM_ALLOCATED                                 \
+    ",kmem:kmem_cache_alloc*" KMEM_REQUESTED ",kmem:kmem_cache_alloc*" KMEM_ALLOCATED
 
 // An array of Event.
 GArray *events_new(void);
@@ -46,17 +75,24 @@ GArray *events_new(void);
 // /sys/bus/event_source/devices unless it is NULL. An ERROR_USAGE quotes the wrong part.
 bool events_parse(GArray *events, const char *list, const char *pmu_root, GError **error);
 
+// As perf's --filter: narrows the tracepoints of the last list that was appended.
+bool events_filter(GArray *events, const char *expression, GError **error);
+
 // The names under which a list's events are stored, for selecting them. What this machine cannot
 // parse, such as a glob or another host's event, stays as it was typed.
 GStrv events_stored_names(const char *list);
 
-// The name with the levels that are in force: "cycles:u", "msr/tsc/k".
+// The name with all that changes what is measured: "cycles:u", "msr/tsc/k",
+// "kmem:kmalloc/weight=bytes_req,filter=node == 0/".
 char *event_full_name(const Event *event);
 
-// "ns" or "count".
+// Of the samples' weights: "ns", "count", "bytes" or a field's name. The text is never freed.
 const char *event_unit(const Event *event);
 
 bool event_is_clock(const Event *event);
+
+bool event_is_tracepoint(const Event *event);
+bool event_is_user_probe(const Event *event);
 
 // Counted by the kernel as it happens, not by a PMU, and so never multiplexed.
 bool event_is_software(const Event *event);
@@ -66,5 +102,8 @@ bool event_is_kernel_only(const Event *event);
 
 // A tracepoint or a probe, which shows more of a host than sampling does.
 bool event_needs_tracing(const Event *event);
+
+// Whether an array of Event holds a probe.
+bool events_have_probe(const GArray *events);
 
 bool event_is(const Event *event, const char *name);

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/perf/filter.h"
 #include "agent/perf/off_cpu.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -37,6 +38,7 @@ static void free_event(void *pointer)
     OpenEvent *event = pointer;
 
     g_array_unref(event->descriptors);
+    g_clear_pointer(&event->probe, probe_free);
     g_free(event->name);
     g_free(event);
 }
@@ -118,7 +120,8 @@ static bool needs_each_cpu(const OpenEvent *event, const Place *place)
 static Scope scope_of(const EventSet *set, const OpenEvent *event, const Place *place, int cpu)
 {
     // Processes join and leave a cgroup unannounced, so all of them are tracked.
-    return (Scope){place->tid, cpu, is_tracking(event) ? -1 : set->cgroup_fd};
+    return (Scope){event->watches_host ? -1 : place->tid, cpu,
+                   is_tracking(event) ? -1 : set->cgroup_fd};
 }
 
 static int leader_fd(const EventSet *set, const OpenEvent *event, const Descriptor *member)
@@ -162,9 +165,10 @@ static int open_descriptors(EventSet *set, OpenEvent *event, uint32_t place, int
 
 static int open_everywhere(EventSet *set, OpenEvent *event)
 {
+    uint32_t place_count = event->watches_host ? 1 : set->places->len;
     int cause = 0;
 
-    for (uint32_t i = 0; cause == 0 && i < set->places->len; i++) {
+    for (uint32_t i = 0; cause == 0 && i < place_count; i++) {
         const Place *place = &g_array_index(set->places, Place, i);
         if (!needs_each_cpu(event, place)) {
             cause = open_descriptors(set, event, i, place->cpu);
@@ -210,6 +214,9 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
         event_set_add_notice(set, "%s counts user and kernel time alike", event->name);
     }
     cause = cause != 0 ? cause : open_everywhere(set, event);
+    if (cause != 0 && cause != ESRCH && event->probe != NULL) {
+        return probe_explain(&event->event, cause, error);
+    }
     if (open_event_is_unsupported(cause) && !is_tracking(event)) {
         open_event_withdraw(event);
         event->status = PFLEET__STATUS__NOT_SUPPORTED;
@@ -237,6 +244,37 @@ static OpenEvent *new_event(EventSet *set, const Event *spec)
     return event;
 }
 
+// A probe cannot be inherited: the kernel would look for its target's name in the memory of the
+// process that forks, and fail the fork.
+static bool prepare_probe(EventSet *set, OpenEvent *event, GError **error)
+{
+    event->probe = probe_locate(&event->event, error);
+    if (event->probe == NULL || !event->attr.inherit) {
+        return event->probe != NULL;
+    }
+    event->attr.inherit = 0;
+    event->watches_host = event->is_sampled;
+    event->attr.enable_on_exec &= !event->watches_host;
+    event_set_add_notice(
+        set,
+        event->watches_host
+            ? "a probe slows every process that hits it, though only the target's hits are kept"
+            : "a probe is counted only in the threads that exist now; for later threads and "
+              "children, use -a or `pfleet record`");
+    return true;
+}
+
+static bool prepare(EventSet *set, OpenEvent *event, GError **error)
+{
+    if (!event->is_sampled && event->event.weight.name[0] != '\0') {
+        return fail(error, ERROR_USAGE,
+                    "a counter of %s cannot be weighed by a field\n"
+                    "hint: sample it with `pfleet record -e`, and see `pfleet report`",
+                    event->event.name);
+    }
+    return event->event.probe == PROBE_NONE || prepare_probe(set, event, error);
+}
+
 OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampling, GError **error)
 {
     OpenEvent *event = new_event(set, spec);
@@ -246,7 +284,8 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
     if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->target, error)) {
         return NULL;
     }
-    if (!open_settled(set, event, error)) {
+    if (!prepare(set, event, error) || !open_settled(set, event, error) ||
+        !filter_install(event, set->target, error)) {
         return NULL;
     }
     if (set->leader == NULL && event->descriptors->len > 0) {
@@ -278,12 +317,17 @@ void open_event_withdraw(OpenEvent *event)
 void event_set_enable(EventSet *set)
 {
     // Backwards, so that tracking, which is added last, starts first.
-    for (size_t i = set->events->len; !target_is_command(set->target) && i-- > 0;) {
+    for (size_t i = set->events->len; i-- > 0;) {
         const OpenEvent *event = set->events->pdata[i];
-        for (size_t j = 0; j < event->descriptors->len; j++) {
+        for (size_t j = 0; !event->attr.enable_on_exec && j < event->descriptors->len; j++) {
             ioctl(g_array_index(event->descriptors, Descriptor, j).fd, PERF_EVENT_IOC_ENABLE, 0);
         }
     }
+}
+
+const Target *event_set_target(const EventSet *set)
+{
+    return set->target;
 }
 
 const GArray *event_set_places(const EventSet *set)
@@ -318,6 +362,13 @@ Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
         }
     }
     return total;
+}
+
+bool open_event_counts_weights(const OpenEvent *event)
+{
+    // A clock's count includes idle time.
+    return !event_is_clock(&event->event) && !event_is(&event->event, "off-cpu") &&
+           event->event.weight.name[0] == '\0' && !event->watches_host;
 }
 
 Pfleet__Status open_event_status(const OpenEvent *event, const Reading *reading)

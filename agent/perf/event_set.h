@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/perf/open_event.h"
+#include "agent/perf/probes.h"
 #include "agent/perf/reading.h"
 #include "proto/pfleet.pb-c.h"
 
@@ -19,6 +20,8 @@ typedef struct {
     char *name; // with the levels in force
     Pfleet__Status status;
     bool is_sampled;
+    bool watches_host; // on behalf of a target that follows tasks; see filter.h
+    Probe *probe;      // or NULL
     struct perf_event_attr attr;
     uint64_t detuned_frequency; // see attr_for_event()
     int64_t read_ns;            // when it was last read, or opened; monotonic
@@ -49,10 +52,14 @@ void open_event_withdraw(OpenEvent *event);
 // A command's events start by themselves, at its exec.
 void event_set_enable(EventSet *set);
 
+const Target *event_set_target(const EventSet *set);
 const GArray *event_set_places(const EventSet *set);
 
 // What the event has counted since it was last read. `by_place`, unless NULL, gets each place's.
 Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place);
+
+// Whether a sampled event's own count is the total of its samples' weights.
+bool open_event_counts_weights(const OpenEvent *event);
 
 // The event's status, given a reading of it.
 Pfleet__Status open_event_status(const OpenEvent *event, const Reading *reading);

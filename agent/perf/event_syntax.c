@@ -1,23 +1,25 @@
 // list  = item {"," item}
 // item  = event | "{" event {"," event} "}" [":" modifiers]
-// event = name ["/" terms "/"] [[":"] modifiers]
+// event = name ["/" terms "/"] [[":"] modifiers] | probe ["/" terms "/"] | "kmem"
 // name  = generic | "r" hex | PMU | sysfs event | vendor event | system ":" tracepoint
+// probe = ("uprobe" | "uretprobe") ":" path ":" function | ("kprobe" | "kretprobe") ":" function
 #include <linux/perf_event.h>
 #include <string.h>
 
 #include "agent/perf/event.h"
+#include "agent/perf/event_terms.h"
 #include "agent/perf/generic_events.h"
 #include "agent/perf/pmu.h"
+#include "agent/perf/probes.h"
 #include "agent/perf/tracepoints.h"
 #include "agent/perf/vendor_events.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "base/units.h"
 
 enum {
     EVENTS_MAX = 4096,
-    EVENT_TEXT_MAX = 200,
+    EVENT_TEXT_MAX = 1000,
 };
 
 static bool matches(const char *pattern, const char *text)
@@ -45,35 +47,6 @@ static bool apply_modifiers(const char *modifiers, Event *event, GError **error)
         }
     }
     return true;
-}
-
-// Applies the terms that any event takes, and collects the others, which a PMU must know.
-static bool apply_terms(const char *terms, Event *event, GStrvBuilder *others, GError **error)
-{
-    g_auto(GStrv) items = text_split_list(terms);
-
-    for (char **item = items; *item != NULL; item++) {
-        const char *value = strchr(*item, '=') != NULL ? strchr(*item, '=') + 1 : "";
-        bool valid = true;
-        if (g_str_has_prefix(*item, "period=")) {
-            valid = number_parse(value, 1, INT64_MAX, &event->period, error);
-        } else if (g_str_has_prefix(*item, "freq=")) {
-            valid = number_parse(value, 1, 1000000, &event->frequency, error);
-        } else if (g_str_has_prefix(*item, "call-graph=")) {
-            event->without_stacks = true;
-            valid = matches("^(no|none)$", value) ||
-                    fail(error, ERROR_USAGE,
-                         "'%s' can only be call-graph=no\nhint: --call-graph chooses the method",
-                         *item);
-        } else if (**item != '\0') {
-            g_strv_builder_add(others, *item);
-        }
-        if (!valid) {
-            return false;
-        }
-    }
-    return event->period == 0 || event->frequency == 0 ||
-           fail(error, ERROR_USAGE, "period= and freq= exclude each other");
 }
 
 static bool find_plain(const char *name, const char *pmu_root, Event *event)
@@ -120,6 +93,24 @@ static bool encode_on_pmu(const char *pmu, GStrv terms, const char *pmu_root, Ev
     return true;
 }
 
+static bool append(GArray *events, Event *event, GError **error)
+{
+    if (!terms_find_fields(event, error)) {
+        return false;
+    }
+    g_array_append_val(events, *event);
+    return events->len <= EVENTS_MAX ||
+           fail(error, ERROR_USAGE, "there are more than %d events", EVENTS_MAX);
+}
+
+static bool fail_unknown_term(const char *term, GError **error)
+{
+    return fail(error, ERROR_USAGE,
+                "unknown term '%s'\nhint: any event takes period=, freq= and call-graph=no, and a "
+                "tracepoint also weight=, leaf= and filter=",
+                term);
+}
+
 static bool add_tracepoints(GArray *events, const char *glob, Event *event, GError **error)
 {
     g_auto(GStrv) names = tracepoints_list(glob, error);
@@ -132,7 +123,9 @@ static bool add_tracepoints(GArray *events, const char *glob, Event *event, GErr
     }
     for (char **name = names; *name != NULL; name++) {
         tracepoint_encode(*name, event);
-        g_array_append_val(events, *event);
+        if (!append(events, event, error)) {
+            return false;
+        }
     }
     return true;
 }
@@ -147,9 +140,7 @@ static bool add_named(GArray *events, const char *name, GStrv pmu_terms, const c
     bool is_tracepoint = !is_plain && !matches("^[ukhpP]*$", suffix);
 
     if (pmu_terms[0] != NULL && (is_plain || is_tracepoint)) {
-        return fail(error, ERROR_USAGE,
-                    "unknown term '%s'\nhint: this event takes period=, freq= and call-graph=no",
-                    pmu_terms[0]);
+        return fail_unknown_term(pmu_terms[0], error);
     }
     if (is_tracepoint) {
         g_autofree char *glob = g_strconcat(parts[0], ":", parts[1], NULL);
@@ -159,57 +150,99 @@ static bool add_named(GArray *events, const char *name, GStrv pmu_terms, const c
     if (!is_plain && pmu_terms[0] == NULL) {
         return fail_unknown("event", parts[0], generic_event_names(), error);
     }
-    if (!apply_modifiers(suffix, event, error) ||
-        (!is_plain && !encode_on_pmu(name, pmu_terms, pmu_root, event, error))) {
-        return false;
+    return apply_modifiers(suffix, event, error) &&
+           (is_plain || encode_on_pmu(name, pmu_terms, pmu_root, event, error)) &&
+           append(events, event, error);
+}
+
+static bool starts_terms(const char *text)
+{
+    return text[0] == '/' && matches("^/[a-z-]+=", text);
+}
+
+// A probe's path has slashes, and its function may have those, commas and braces too.
+static size_t name_span(const char *text)
+{
+    const char *at = text;
+
+    if (!probe_is_named(text)) {
+        return strcspn(text, "/,{}");
     }
-    g_array_append_val(events, *event);
-    return true;
+    for (; *at != '\0' && *at != ',' && *at != '}'; at = text_skip_brackets(at) + 1) {
+        bool is_past_path = text[0] == 'k' || (strchr(strchr(text, ':') + 1, ':') ?: at) < at;
+        if (is_past_path && starts_terms(at)) {
+            break;
+        }
+    }
+    return (size_t)(at - text);
+}
+
+// Applies what follows an event's name: nothing, or its terms and perhaps modifiers.
+static bool apply_tail(const char *name, const char *tail, Event *event, GStrvBuilder *others,
+                       GError **error)
+{
+    if (tail[0] == '\0') {
+        return true;
+    }
+    g_autofree char *terms = g_strndup(tail + 1, terms_span(tail + 1, "/"));
+    const char *closer = tail + 1 + strlen(terms);
+
+    if (*closer != '/') {
+        return fail(error, ERROR_USAGE, "the '/' after '%s' is not closed", name);
+    }
+    return terms_apply(terms, event, others, error) &&
+           apply_modifiers(closer + 1 + (closer[1] == ':'), event, error);
+}
+
+static bool add_probe(GArray *events, const char *name, GStrv pmu_terms, Event *event,
+                      GError **error)
+{
+    event->levels = 0; // a probe is in one place
+    return (pmu_terms[0] == NULL || fail_unknown_term(pmu_terms[0], error)) &&
+           probe_parse(name, event, error) && append(events, event, error);
 }
 
 static bool add_event(GArray *events, const char *text, const char *pmu_root, GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "/", 3);
     g_autoptr(GStrvBuilder) others = g_strv_builder_new();
     Event event = {0};
 
-    if (parts[0] == NULL || parts[0][0] == '\0' || parts[0][0] == ':') {
-        return fail(error, ERROR_USAGE, "an event's name is missing");
-    }
     if (strlen(text) > EVENT_TEXT_MAX) {
         return fail(error, ERROR_USAGE, "an event is longer than %d bytes", EVENT_TEXT_MAX);
     }
-    if (parts[1] != NULL && parts[2] == NULL) {
-        return fail(error, ERROR_USAGE, "the '/' after '%s' is not closed", parts[0]);
+    g_autofree char *name = g_strndup(text, name_span(text));
+    if (name[0] == '\0' || name[0] == ':') {
+        return fail(error, ERROR_USAGE, "an event's name is missing");
     }
-    if (parts[1] != NULL && (!apply_terms(parts[1], &event, others, error) ||
-                             !apply_modifiers(parts[2] + (parts[2][0] == ':'), &event, error))) {
+    if (!apply_tail(name, text + strlen(name), &event, others, error)) {
         return false;
     }
     g_auto(GStrv) pmu_terms = g_strv_builder_end(others);
-    if (!add_named(events, parts[0], pmu_terms, pmu_root, &event, error)) {
-        return false;
-    }
-    return events->len <= EVENTS_MAX ||
-           fail(error, ERROR_USAGE, "there are more than %d events", EVENTS_MAX);
+    return probe_is_named(name) ? add_probe(events, name, pmu_terms, &event, error)
+                                : add_named(events, name, pmu_terms, pmu_root, &event, error);
 }
 
-// Takes the text up to the next comma or brace that is not between slashes.
+// Takes the text up to the next comma or brace that is no part of an event.
 static char *take_piece(const char **at)
 {
-    const char *start = *at;
+    const char *start = *at + strspn(*at, " ");
 
-    for (bool in_terms = false; **at != '\0' && (in_terms || strchr(",{}", **at) == NULL); ++*at) {
-        in_terms ^= **at == '/';
+    *at = start + name_span(start);
+    if (**at == '/') {
+        *at += 1 + terms_span(*at + 1, "/");
+        *at += strcspn(*at, ",{}");
     }
     return g_strstrip(g_strndup(start, (size_t)(*at - start)));
 }
+
+static bool take_list(GArray *events, const char *list, const char *pmu_root, GError **error);
 
 static bool take_event(GArray *events, const char **at, const char *pmu_root, GError **error)
 {
     g_autofree char *text = take_piece(at);
 
-    return add_event(events, text, pmu_root, error);
+    return strcmp(text, "kmem") == 0 ? take_list(events, KMEM_EVENTS, pmu_root, error)
+                                     : add_event(events, text, pmu_root, error);
 }
 
 static bool take_group(GArray *events, const char **at, const char *pmu_root, GError **error)
@@ -231,16 +264,16 @@ static bool take_group(GArray *events, const char **at, const char *pmu_root, GE
     for (size_t i = first; i < events->len; i++) {
         Event *member = &g_array_index(events, Event, i);
         member->follows = i > first;
-        if (!apply_modifiers(modifiers + (modifiers[0] == ':'), member, error)) {
+        if (member->probe == PROBE_NONE &&
+            !apply_modifiers(modifiers + (modifiers[0] == ':'), member, error)) {
             return false;
         }
     }
     return true;
 }
 
-bool events_parse(GArray *events, const char *list, const char *pmu_root, GError **error)
+static bool take_list(GArray *events, const char *list, const char *pmu_root, GError **error)
 {
-    pmu_root = pmu_root != NULL ? pmu_root : PMU_ROOT;
     for (const char *at = list;; at++) {
         at += strspn(at, " ");
         if (!(*at == '{' ? take_group : take_event)(events, &at, pmu_root, error)) {
@@ -252,6 +285,17 @@ bool events_parse(GArray *events, const char *list, const char *pmu_root, GError
     }
 }
 
+bool events_parse(GArray *events, const char *list, const char *pmu_root, GError **error)
+{
+    guint first = events->len;
+
+    if (!take_list(events, list, pmu_root != NULL ? pmu_root : PMU_ROOT, error)) {
+        return false;
+    }
+    g_array_index(events, Event, first).starts_list = true;
+    return true;
+}
+
 GStrv events_stored_names(const char *list)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
@@ -261,7 +305,9 @@ GStrv events_stored_names(const char *list)
         g_autoptr(GArray) events = events_new();
         bool is_known = strpbrk(typed, "*?[") == NULL && add_event(events, typed, PMU_ROOT, NULL);
         g_autofree char *name = is_known ? event_full_name(&g_array_index(events, Event, 0)) : NULL;
-        if (typed[0] != '\0') {
+        if (strcmp(typed, "kmem") == 0) {
+            g_strv_builder_add_many(names, "kmem:*" KMEM_REQUESTED, "kmem:*" KMEM_ALLOCATED, NULL);
+        } else if (typed[0] != '\0') {
             g_strv_builder_add(names, is_known ? name : typed);
         }
     }

@@ -14,6 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parser, tep_free)
 // The result belongs to the parser. NULL if there is no such tracepoint.
 static struct tep_event *parse_format(Parser *parser, const char *tracepoint)
 {
+    static GMutex mutex; // the library parses through globals
     g_autofree char *text = tracepoint_format(tracepoint);
     const char *printing = text != NULL ? strstr(text, "\nprint fmt:") : NULL;
     struct tep_event *event = NULL;
@@ -24,7 +25,9 @@ static struct tep_event *parse_format(Parser *parser, const char *tracepoint)
     // How to print the event is kernel C, which the library often cannot parse, and complains of.
     g_autofree char *layout =
         g_strdup_printf("%.*s\nprint fmt: \"\"\n", (int)(printing - text), text);
+    g_mutex_lock(&mutex);
     tep_parse_format(parser, &event, layout, strlen(layout), "");
+    g_mutex_unlock(&mutex);
     return event;
 }
 

@@ -1,5 +1,4 @@
 // The fields of a tracepoint, as this host's kernel lays them out in a sample's raw payload.
-// Looking them up is not thread-safe.
 #pragma once
 
 #include <glib.h>

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/perf/period.h"
+#include "agent/unwind/arch.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -83,6 +84,16 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
     return 0;
 }
 
+// At a function's entry the frame pointer is still its caller's, so a chain would skip the caller.
+static Sampling stacks_for(const Event *event, Sampling sampling)
+{
+    if (event->probe == PROBE_USER && sampling.call_graph == CALL_GRAPH_FRAME_POINTER) {
+        sampling.call_graph = CALL_GRAPH_DWARF;
+        sampling.user_registers = architecture.perf_registers;
+    }
+    return sampling;
+}
+
 static void set_call_graph(struct perf_event_attr *attr, const Sampling *sampling)
 {
     if (sampling->call_graph != CALL_GRAPH_NONE) {
@@ -114,7 +125,8 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
         attr.precise_ip = event_is_software(event) ? 0 : MIN(event->precision, 3);
         *detuned_frequency = set_rate(&attr, event, sampling);
         if (!event->without_stacks) {
-            set_call_graph(&attr, sampling);
+            Sampling stacks = stacks_for(event, *sampling);
+            set_call_graph(&attr, &stacks);
         }
     }
     return attr;

@@ -121,11 +121,12 @@ static RecordType decode_body(Cursor *cursor, const struct perf_event_header *he
         record->comm.is_exec = (header->misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
         return RECORD_COMM;
     case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
         record->pid = cursor_u32(cursor);
         record->fork.parent_pid = cursor_u32(cursor);
         record->tid = cursor_u32(cursor);
         record->fork.parent_tid = cursor_u32(cursor);
-        return RECORD_FORK;
+        return header->type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
     case PERF_RECORD_LOST:
         cursor_u64(cursor);
         record->lost_count = cursor_u64(cursor);

@@ -12,6 +12,7 @@ typedef enum {
     RECORD_MAPPING,
     RECORD_COMM,
     RECORD_FORK,
+    RECORD_EXIT,
     RECORD_LOST,
     RECORD_THROTTLE,
     RECORD_KERNEL_SYMBOL,
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t address;
     uint64_t weight;
     bool in_kernel;
+    bool is_at_entry;      // of a function, which has no frame yet
     bool begins_wait;      // it is of off-cpu, and switch records will give its weight
     const uint64_t *chain; // addresses, and PERF_CONTEXT_* markers
     size_t chain_length;

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/perf/filter.h"
 #include "base/error.h"
 #include "base/tuple_table.h"
 #include "base/units.h"
@@ -43,6 +44,7 @@ struct Rings {
     size_t page_size;
     OpenEvent *tracking;
     TupleTable *writers;
+    Family *family; // NULL unless an event needs it
     uint64_t wrapped[UINT16_MAX / sizeof(uint64_t) + 1];
 };
 
@@ -80,6 +82,7 @@ void rings_close(Rings *rings)
     unmap_all(rings);
     g_array_unref(rings->rings);
     tuple_table_free(rings->writers);
+    g_clear_pointer(&rings->family, family_free);
     g_free(rings);
 }
 
@@ -180,7 +183,11 @@ Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
     uint64_t flow = 0;
 
     for (size_t i = 0; i < sampled->len; i++) {
-        flow += flow_of(sampled->pdata[i]);
+        const OpenEvent *event = sampled->pdata[i];
+        flow += flow_of(event);
+        if (event->watches_host && rings->family == NULL) {
+            rings->family = family_new(event_set_target(set), event_set_places(set));
+        }
     }
     rings->rings = g_array_new(false, false, sizeof(Ring));
     rings->writers = TUPLE_TABLE_NEW(Writer);
@@ -251,6 +258,36 @@ static void prefetch_record(const Rings *rings, const Ring *ring, uint64_t posit
     __builtin_prefetch(at(rings, ring, position + size - sizeof(uint64_t)));
 }
 
+// Applies what the event asked for and the kernel cannot do.
+static void complete_sample(const OpenEvent *event, SampleRecord *sample)
+{
+    const Event *spec = &event->event;
+    uint64_t value = 0;
+
+    sample->is_at_entry = spec->probe == PROBE_USER;
+    if (field_read(spec->weight.field, sample->raw, sample->raw_size, &value)) {
+        bool is_negative = spec->weight.field.is_signed && (int64_t)value < 0; // an errno, mostly
+        sample->weight = is_negative ? 0 : value * event->attr.sample_period;
+    }
+    if (field_read(spec->leaf.field, sample->raw, sample->raw_size, &value)) {
+        sample->address = value;
+        sample->in_kernel = true;
+    }
+}
+
+// False if the record is not of the target.
+static bool admit(Rings *rings, const OpenEvent *event, Record *record)
+{
+    if (record->type == RECORD_SAMPLE) {
+        complete_sample(event, &record->sample);
+        return !event->watches_host || family_has(rings->family, record->tid);
+    }
+    if (rings->family != NULL) {
+        family_follow(rings->family, record);
+    }
+    return true;
+}
+
 static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *context)
 {
     const struct perf_event_header *header = whole_record(rings, ring);
@@ -259,7 +296,8 @@ static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *contex
     const Writer *writer = tuple_table_find(rings->writers, id);
     Record record;
 
-    if (writer != NULL && record_decode(header, &writer->event->attr, &record)) {
+    if (writer != NULL && record_decode(header, &writer->event->attr, &record) &&
+        admit(rings, writer->event, &record)) {
         handle(context, writer->index, &record);
     }
     ring->tail += header->size;

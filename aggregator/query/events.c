@@ -33,11 +33,22 @@ static char *without_modifiers(const char *name)
     return g_strndup(name, (size_t)(events_modifiers(name) - name));
 }
 
+// A tracepoint's name alone, without its weight and filter.
+static char *without_terms(const char *name)
+{
+    const char *slash = strchrnul(name, '/');
+    bool has_terms = g_str_has_prefix(slash, "/weight=") || g_str_has_prefix(slash, "/leaf=") ||
+                     g_str_has_prefix(slash, "/filter=");
+
+    return has_terms ? g_strndup(name, (size_t)(slash - name)) : without_modifiers(name);
+}
+
 bool events_match(const char *glob, const char *name)
 {
     g_autofree char *base = without_modifiers(name);
+    g_autofree char *bare = without_terms(name);
 
-    return text_matches(glob, name) || text_matches(glob, base);
+    return text_matches(glob, name) || text_matches(glob, base) || text_matches(glob, bare);
 }
 
 static bool matches_histogram(const char *glob, const char *event)
@@ -88,7 +99,7 @@ static bool check_known(Answer *answer, const char *glob, GError **error)
         if (events_match(glob, known->pdata[i]) || matches_histogram(glob, known->pdata[i])) {
             return true;
         }
-        g_autofree char *base = without_modifiers(known->pdata[i]);
+        g_autofree char *base = without_terms(known->pdata[i]);
         g_strv_builder_add_many(builder, base, known->pdata[i], NULL);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
@@ -190,8 +201,7 @@ bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     if (histograms->len > 0) {
-        return fail(error, ERROR_NO_DATA,
-                    "%s %s, with no stacks to show\nhint: see `pfleet hist`",
+        return fail(error, ERROR_NO_DATA, "%s %s, with no stacks to show\nhint: see `pfleet hist`",
                     answer_list(answer, histograms),
                     histograms->len == 1 ? "is a histogram" : "are histograms");
     }

@@ -17,6 +17,7 @@ Command command_hosts;
 Command command_captures;
 Command command_import;
 Command command_key;
+Command command_kmem;
 Command command_list;
 Command command_outliers;
 Command command_record;

@@ -10,11 +10,15 @@
 typedef struct {
     View *view;
     bool verbose;
-    bool is_grouped; // by --sort or --bucket
+    bool is_grouped;     // by --sort or --bucket
+    GArray *events;      // of Event, to count here
+    size_t lists_parsed; // into `events`
+    bool is_filtered;
 } Stat;
 
 enum {
-    OPTION_BUCKET = OPTION_LONG_ONLY
+    OPTION_BUCKET = OPTION_LONG_ONLY,
+    OPTION_FILTER,
 };
 
 static const Usage usage = {
@@ -46,20 +50,39 @@ static const Usage usage = {
 static const struct argp_option flags[] = {
     {"sort", 's', "KEYS", 0, "Group by these keys (default: host)"},
     {"bucket", OPTION_BUCKET, "DURATION", 0, "The step of the key 'time'"},
+    {"filter", OPTION_FILTER, "EXPR", 0,
+     "Count here only what matches, of the tracepoints of the -e before it"},
     {"verbose", 'v', NULL, 0, "Show the raw value, time enabled and time running"},
     {0},
 };
+
+// Not before the events are known to be for this machine, which may lack another host's.
+static bool parse_events(Stat *stat, GError **error)
+{
+    const Selection *selection = &stat->view->selection;
+
+    while (stat->lists_parsed < selection->n_event_lists) {
+        if (!events_parse(stat->events, selection->event_lists[stat->lists_parsed++], NULL,
+                          error)) {
+            return false;
+        }
+    }
+    return true;
+}
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Stat *stat = target;
 
-    stat->is_grouped |= key != 'v';
+    stat->is_grouped |= key == 's' || key == OPTION_BUCKET;
     switch (key) {
     case 's':
         return selection_set_keys(&stat->view->selection, value, error);
     case OPTION_BUCKET:
         return selection_set_bucket(&stat->view->selection, value, error);
+    case OPTION_FILTER:
+        stat->is_filtered = true;
+        return parse_events(stat, error) && events_filter(stat->events, value, error);
     default:
         stat->verbose = true;
         return true;
@@ -98,7 +121,7 @@ static bool fail_mixed(GError **error)
         "hint: give a command or -a, or else a source and selectors; see `pfleet stat --help`");
 }
 
-static bool count_here(const Stat *stat, LocalStat *local, int *status, GError **error)
+static bool count_here(Stat *stat, LocalStat *local, int *status, GError **error)
 {
     Pfleet__Query *query = stat->view->selection.query;
     bool has_target = local->all_cpus || local->command[0] != NULL || query_names_target(query);
@@ -107,13 +130,13 @@ static bool count_here(const Stat *stat, LocalStat *local, int *status, GError *
         query->n_focus > 0) {
         return fail_mixed(error);
     }
-    if (!query_take_target(query, &local->target, error)) {
+    if (!parse_events(stat, error) || !query_take_target(query, &local->target, error)) {
         return false;
     }
     if (query->n_selectors > 0) {
         return fail_mixed(error);
     }
-    local->events = stat->view->selection.event_list;
+    local->events = stat->events;
     local->format = stat->view->format;
     local->verbose = stat->verbose;
     // As in perf, `stat -I 1000` alone watches the host.
@@ -125,7 +148,8 @@ bool command_stat(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__COUNTERS, "host");
     g_auto(GStrv) command = NULL;
-    Stat stat = {.view = &view};
+    g_autoptr(GArray) events = events_new();
+    Stat stat = {.view = &view, .events = events};
     LocalStat local = {0};
     OptionGroup groups[] = {
         local_stat_options(&local),
@@ -137,6 +161,7 @@ bool command_stat(int argc, char **argv, int *status, GError **error)
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
         return false;
     }
+    local.has_flags |= stat.is_filtered;
     bool wants_local =
         local.has_flags || command[0] != NULL || query_names_target(view.selection.query);
     if (view_names_source(&view) || !wants_local) {

@@ -130,10 +130,13 @@ static bool prepare_collector(const Settings *settings, GError **error)
         return fail(error, ERROR_USAGE, "only the last %s is kept\nhint: use `pfleet record`",
                     duration_format(HISTORY_BATCHES_MAX * options->interval_ns).text);
     }
-    if (!query_take_target(selection->query, &options->target, error) ||
-        (selection->event_list != NULL &&
-         !events_parse(options->sampled, selection->event_list, NULL, error))) {
+    if (!query_take_target(selection->query, &options->target, error)) {
         return false;
+    }
+    for (size_t i = 0; i < selection->n_event_lists; i++) {
+        if (!events_parse(options->sampled, selection->event_lists[i], NULL, error)) {
+            return false;
+        }
     }
     selection->query->n_events = 0; // a fallback may give them other names
     collector_options_complete(options);

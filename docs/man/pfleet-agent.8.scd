@@ -44,7 +44,7 @@ kernel.perf_event_paranoid is above 2.
 	256M.
 
 The flags that say what to collect and what to watch are those of
-*pfleet-record*(1): *--event*, *--count*, *--call-graph*, *--name*, *--label*,
+*pfleet-record*(1): *--event*, *--filter*, *--count*, *--call-graph*, *--name*, *--label*,
 *--all-cpus*, *--pid*, *--cgroup* and *--unit*, and with other defaults:
 
 *--freq* _HZ_

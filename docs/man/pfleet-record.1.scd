@@ -34,7 +34,14 @@ The exit status is the command's, unless *--for* stopped it.
 
 *-e*, *--event* _LIST_
 	Events to sample, in perf's syntax; see *pfleet-list*(1). The default is
-	cpu-clock.
+	cpu-clock. _TRACEPOINT_*/weight=*_FIELD_*/* weighs each sample by a field.
+	*uprobe:*_PATH_*:*_FUNCTION_, *kprobe:*_FUNCTION_ and their twins *uretprobe*
+	and *kretprobe* sample a function's calls. *kmem* is what *pfleet-kmem*(1)
+	reads.
+
+*--filter* _EXPR_
+	Keep only what matches, of the tracepoints of the *-e* before it, as in
+	*'count > 4096 && comm ~ "nginx\*"'*.
 
 *-F*, *--freq* _HZ_
 	Samples a second on each CPU, or max. The default is 999. Software events

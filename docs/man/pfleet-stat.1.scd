@@ -29,6 +29,9 @@ parentheses is the share of the time for which the event was counted.
 	Add L1 data and last-level cache events. Twice, also the instruction cache and
 	the TLBs; three times, also prefetches.
 
+*--filter* _EXPR_
+	Count only what matches, of the tracepoints of the *-e* before it.
+
 *-r*, *--repeat* _N_
 	Run the command _N_ times. Shows means, and after +- their standard errors.
 

@@ -42,6 +42,9 @@ also stops a query on the aggregator.
 *pfleet-outliers*(1)
 	Show the hosts that are unlike their peers.
 
+*pfleet-kmem*(1)
+	Show the kernel's allocations by call site.
+
 *pfleet-import*(1)
 	Add perf, pprof or folded profiles, or other databases.
 

@@ -104,6 +104,12 @@ static void events_are_encoded_as_perf_does(void)
         {"{cycles,cpu/event=1,umask=1/}:u,cs",
          "cycles:u 0:0 + cpu/event=1,umask=1/u 4:101, context-switches 1:3"},
         {"cpu_core/event=1/", "cpu_core/event=1/"},
+        {"uprobe:/a/b=c/d:Map<int, char>::at/period=5,call-graph=no/,cs",
+         "uprobe:/a/b=c/d:Map<int, char>::at period=5 flat=1, context-switches 1:3"},
+        {"uretprobe:./a:net/http.(*Server).Serve,kprobe:vfs_read/period=2/",
+         "uretprobe:./a:net/http.(*Server).Serve, kprobe:vfs_read period=2"},
+        {"{uprobe:a:main::{{closure}},uprobe:a:operator<}:u",
+         "uprobe:a:main::{{closure}} + uprobe:a:operator<"},
     };
     g_autoptr(Scratch) root = plain_machine();
 
@@ -158,6 +164,11 @@ static void errors_point_at_the_wrong_part(void)
         {"cycles/perod=1/", "unknown term 'perod=1'"},
         {"cycles/period=0/", "'0' is not a whole number"},
         {"cycles/period=1,freq=1/", "exclude each other"},
+        {"uprobe:/bin/sh", "needs a file and a function"},
+        {"kprobe:", "names no kernel function"},
+        {"uprobe:a:f/perod=1/", "unknown term 'perod=1'"},
+        {"cycles/filter=a == \"/\"/", "cycles cannot be filtered"},
+        {"cycles/weight=/", "is not a field's name"},
         {"cycles/call-graph=lbr/", "'call-graph=lbr' can only be"},
     };
     g_autoptr(Scratch) root = plain_machine();
@@ -181,6 +192,19 @@ static void stored_events_are_selected_by_any_spelling(void)
                                               "L1-*", NULL}));
 }
 
+static void fields_are_read_within_the_payload(void)
+{
+    static const uint8_t raw[] = {0, 0xfe, 0xff, 0xff, 0xff};
+    uint64_t value = 0;
+
+    g_assert_true(field_read((Field){1, 4, true}, raw, sizeof raw, &value));
+    g_assert_cmpint((int64_t)value, ==, -2);
+    g_assert_true(field_read((Field){1, 2, false}, raw, sizeof raw, &value));
+    g_assert_cmpuint(value, ==, 0xfffe);
+    g_assert_false(field_read((Field){2, 4, false}, raw, sizeof raw, &value));
+    g_assert_false(field_read((Field){0, 1, false}, NULL, 0, &value));
+}
+
 int main(int argc, char **argv)
 {
     g_setenv("LIBPFM_FORCE_PMU", "skl", true);
@@ -190,5 +214,6 @@ int main(int argc, char **argv)
     g_test_add_func("/events/vendor-names", vendor_names_are_encoded);
     g_test_add_func("/events/errors-point", errors_point_at_the_wrong_part);
     g_test_add_func("/events/stored-names", stored_events_are_selected_by_any_spelling);
+    g_test_add_func("/events/fields", fields_are_read_within_the_payload);
     return g_test_run();
 }

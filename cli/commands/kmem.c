@@ -1,0 +1,104 @@
+#include "cli/render/kmem.h"
+
+#include "base/error.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/recording.h"
+#include "cli/view.h"
+
+typedef struct {
+    View *view;
+    CollectorOptions *collecting;
+} Kmem;
+
+static const Usage usage = {
+    .name = "pfleet kmem",
+    .arguments = "[[--] COMMAND...]",
+    .about = "Show the kernel's allocations by call site, bytes requested against allocated.\v"
+             "With a command it records them first. Otherwise it reads what was recorded\n"
+             "with -e kmem.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet kmem --top 10 -- make\n"
+             "  pfleet record -a -e kmem --for 10s && pfleet kmem --sort comm,sym\n"
+             "  pfleet kmem --capture \"$(pfleet record --host 'web*' -e kmem --for 10s)\"",
+    .runs_command = true,
+};
+
+static const struct argp_option flags[] = {
+    {"sort", 's', "KEYS", 0, "Group by these keys (default: sym, the function that allocates)"},
+    {"all-cpus", 'a', NULL, 0, "While the command runs, record the whole host"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Kmem *kmem = target;
+
+    return key == 's' ? selection_set_keys(&kmem->view->selection, value, error)
+                      : target_set_host(&kmem->collecting->target, error);
+}
+
+static Source *open_source(const Kmem *kmem, char *const *command, int *status, GError **error)
+{
+    if (command[0] != NULL && !view_names_source(kmem->view)) {
+        return events_parse(kmem->collecting->sampled, "kmem", NULL, error)
+                   ? recording_of_command(kmem->collecting, command, status, error)
+                   : NULL;
+    }
+    if (kmem->collecting->target.kind == TARGET_HOST) {
+        error_set(error, ERROR_USAGE,
+                  "-a needs a command, and no source\nhint: pfleet kmem -a -- sleep 10");
+        return NULL;
+    }
+    return selection_finish(&kmem->view->selection, command, error)
+               ? source_open(&kmem->view->source, error)
+               : NULL;
+}
+
+static bool ask(View *view, Source *source, Answer *answer, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (view_ask_source(view, source, answer, &failure)) {
+        return true;
+    }
+    // The query's own errors would quote globs that the user never typed.
+    if (strstr(failure->message, KMEM_REQUESTED) != NULL) {
+        return fail(error, ERROR_NO_DATA,
+                    "no kernel allocations were recorded there and then\nhint: record some with "
+                    "`pfleet record -e kmem`, or run `pfleet kmem -- COMMAND`");
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+bool command_kmem(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__ROWS, "sym");
+    g_auto(CollectorOptions) collecting = collector_options_new(false);
+    g_auto(GStrv) command = NULL;
+    Kmem kmem = {&view, &collecting};
+    OptionGroup groups[] = {
+        {"Allocations:", flags, set_option, &kmem}, view_table_options(&view), {0}};
+    Pfleet__Query *query = view.selection.query;
+    Answer answer;
+
+    if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
+        return false;
+    }
+    if (query->n_events > 0) {
+        return fail(error, ERROR_USAGE,
+                    "kmem chooses its own events\nhint: for others, use `pfleet report -e`");
+    }
+    uint32_t top = query->top;
+    query->top = 0; // a row's place is known only once the events are added up
+    selection_add_events(&view.selection, "kmem");
+    g_autoptr(Source) source = open_source(&kmem, command, status, error);
+    if (source == NULL || !ask(&view, source, &answer, error)) {
+        return false;
+    }
+    Canvas canvas = output_open(view.format);
+    render_kmem(&canvas, &answer, top);
+    return output_close(&canvas, error);
+}
