@@ -283,6 +283,23 @@ static bool check_common_event(const Sides *sides, GError **error)
                 reply->profiles[0]->unit);
 }
 
+// A query's hints know only of --since, which --at refuses and which a twin overrides. Is false.
+static bool mend_range_hint(const Comparison *comparison, Side side, GError **error)
+{
+    const Pfleet__Query *twins = comparison->twins.query;
+    char *hint = error != NULL ? strstr((*error)->message, "\nhint: ") : NULL;
+    bool has_own_range = side == SIDE_BASE && (twins->since != NULL || twins->until != NULL);
+
+    if (hint == NULL || !strstr(hint, "--since") || (comparison->at == NULL && !has_own_range)) {
+        return false;
+    }
+    *hint = '\0';
+    return error_hint(error, "%s with %s",
+                      error_is(*error, ERROR_NO_DATA) ? "choose another range" : "ask for less",
+                      comparison->at != NULL ? "--at and --window"
+                                             : "--base-since and --base-until");
+}
+
 bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
 {
     const Selection *selection = &comparison->view->selection;
@@ -293,11 +310,11 @@ bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
                      .events_differ = twins->n_events > 0};
     if (source == NULL ||
         !ask_side(source, *selection->query, &sides->answers[SIDE_NEW], selection->arena, error)) {
-        return false;
+        return mend_range_hint(comparison, SIDE_NEW, error);
     }
     if (!ask_base(comparison, source, sides, error)) {
         g_prefix_error(error, "in the base: ");
-        return false;
+        return mend_range_hint(comparison, SIDE_BASE, error);
     }
     log_notices(sides);
     return check_common_event(sides, error);

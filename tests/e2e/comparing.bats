@@ -133,6 +133,17 @@ holds() {
     assert_fails 2 "quote it: --base-host 'web*'" pfleet diff --base-host web*
 }
 
+@test "the hint for an empty side names the flags that set its range" {
+    local later=@$((NOON + 3600))
+    make_peers all 4 1 pfleet.db "$NOON"
+    for verb in diff flame; do
+        assert_fails 1 "range with --at and --window" pfleet "$verb" --at "@$NOON"
+        assert_fails 1 "range with --at and --window" pfleet "$verb" --at "$later" --host web1
+        assert_fails 1 "range with --base-since and" pfleet "$verb" --base-until "@$NOON"
+        assert_fails 1 "range with --since and" pfleet "$verb" --since "$later" --base-since "@$NOON"
+    done
+}
+
 @test "outliers names the odd host, its function, and how else it differs" {
     make_peers one 20 4 pfleet.db "$NOON"
     run -0 pfleet outliers --since "$MINUTE_1" --json
