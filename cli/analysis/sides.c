@@ -76,6 +76,14 @@ GArray *pair_hosts(const Pair *pair, Side side)
     return hosts;
 }
 
+bool pair_is_per_host(const Pair *pair)
+{
+    g_autoptr(GArray) base = pair_hosts(pair, SIDE_BASE);
+    g_autoptr(GArray) next = pair_hosts(pair, SIDE_NEW);
+
+    return sides_basis(pair->sides) == BASIS_RATE || MAX(base->len, next->len) > 1;
+}
+
 double pair_scale(const Pair *pair, Side side)
 {
     const Pfleet__Amount *total = pair->profiles[side]->total;

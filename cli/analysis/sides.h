@@ -39,6 +39,9 @@ const char *sides_describe_basis(const Sides *sides);
 // those with samples, and those that have none although they do on the other side.
 GArray *pair_hosts(const Pair *pair, Side side);
 
+// Whether amounts are to be called "per host". The totals of one host and another need not be.
+bool pair_is_per_host(const Pair *pair);
+
 // What to multiply a side's weights by to have them in the basis: the profile's unit per host for
 // totals, and otherwise per host and second. cores_of() takes the latter.
 double pair_scale(const Pair *pair, Side side);

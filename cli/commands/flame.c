@@ -124,7 +124,7 @@ static bool ask_for_two(const Comparison *comparison, Sides *sides, FlameInput *
             &sides->answers[side], pair.profiles[side], pair_scale(&pair, side) * factor};
     }
     input->measure = arena_printf(comparison->twins.arena, "%s%s", unit.text,
-                                  sides_basis(sides) == BASIS_RATE ? " per host" : "");
+                                  pair_is_per_host(&pair) ? " per host" : "");
     return true;
 }
 

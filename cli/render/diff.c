@@ -30,7 +30,10 @@ static Scale scale_of(const EventDiff *event)
     scale.unit = pair_unit(&event->pair, &scale.factor);
     if (sides_basis(event->pair.sides) == BASIS_RATE) {
         scale.text_factor = scale.factor;
-        scale.words = short_printf("%s per host", scale.unit.text);
+        scale.words = scale.unit;
+    }
+    if (pair_is_per_host(&event->pair)) {
+        scale.words = short_printf("%s per host", scale.words.text);
     }
     // Five digits of the total leave two for a row of 0.1%.
     double total = fmax(event->total.values[SIDE_BASE], event->total.values[SIDE_NEW]);

@@ -65,6 +65,8 @@ interface DiffRow extends Keyed {
 interface DiffTable {
     event: string;
     unit: string;
+    base_hosts: number;
+    new_hosts: number;
     total: DiffRow;
     rows: DiffRow[];
 }

@@ -64,9 +64,9 @@ new side.
 # JSON
 
 The outer members are the new side's, and *base* has the same for the base.
-*basis* is "rate" or "total". *base* and *new* in a row are in *unit*: for a
-rate, "cores" or such as "count/s", per host; for totals, the event's own, such
-as "ns". *ratio* is null for a row that appeared, and *gate_failed* without
+*basis* is "rate" or "total". *base* and *new* in a row are per host, in *unit*:
+for a rate, "cores" or such as "count/s"; for totals, the event's own, such as
+"ns". *ratio* is null for a row that appeared, and *gate_failed* without
 *--fail-above*.
 
 ```

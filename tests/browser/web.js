@@ -118,6 +118,11 @@ await runScenario({
         await sees(page, '.tile', /web7.*debug_log/);
         await page.getByRole('link', { name: 'web7' }).click();
         await sees(page, '#command', /flame .*--host web7/);
+        await openTab(page, 'Compare');
+        await enter(page, 'Base host', 'web*');
+        await sees(page, '.total', '10K → 15K per host');
+        await page.getByRole('combobox', { name: 'As', exact: true }).selectOption('flame graph');
+        await seesBox(page, 0, 0.5, 'Total 10K → 15K per host');
     },
 
     async silence(page) {

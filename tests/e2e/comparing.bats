@@ -186,6 +186,6 @@ holds() {
     printf 'main;f 2000\nmain;g 5000\n' | pfleet import -o "$db" --name canary -
 
     run -3 pfleet diff -i "$db" --host canary --base-host 'web*' --fail-above 10%
-    [[ $output == *"Total: 6000.0 to 7000.0 count"* ]]
+    [[ $output == *"Total: 6000.0 to 7000.0 count per host,"* ]]
     [[ $output == *"Rows: 1 of 2 changed significantly"* ]]
 }

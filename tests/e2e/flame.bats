@@ -110,3 +110,14 @@ box() {
     cmp old.html pfleet.db
     assert_equal "$(<flame.html)" kept
 }
+
+@test "data without a duration is compared per host, and says so if there are several" {
+    for host in web{1..3}; do
+        printf 'main;f 1000\nmain;g 5000\n' | pfleet import --name "$host" -
+    done
+    printf 'main;f 2000\nmain;g 5000\n' | pfleet import --name canary -
+    pfleet flame --host canary --base-host 'web*' -o graph.svg
+    assert_equal "$(box 'g: 5000 to 5000 count per host' fill)" '#d5d9df'
+    assert_equal "$(box 'f: 1000 to 2000 count per host' width)" 276.42 # 3 of 13
+    assert_equal "$(pfleet flame --host canary --base-host web1 --json | jq -r .measure)" count
+}

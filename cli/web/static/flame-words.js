@@ -1,7 +1,7 @@
 // What a flame graph says in words: its legend, its tooltips, and what a search found.
 import { div, element, span } from './dom.js';
 import { CODE_KINDS } from './flame-paint.js';
-import { formatAmount, formatChange, formatPercent } from './format.js';
+import { formatAmount, formatChange, formatPercent, PER_HOST } from './format.js';
 
 /** @import { Box, FlameTree } from './flame-tree.js' */
 /** @typedef {{now: number, base: number}} Amounts */
@@ -32,7 +32,7 @@ export function describeAmounts({ answer, root }, { now, base }) {
     if (!answer.base) {
         return `${amount}, ${formatPercent((100 * now) / (root.now || 1))}`;
     }
-    const before = formatAmount(base, answer.measure).replace(` ${answer.measure}`, '');
+    const before = formatAmount(base, answer.measure.replace(PER_HOST, '')).replace(' cores', '');
     return [`${before} → ${amount}`, formatChange(base, now)].filter(Boolean).join(', ');
 }
 

@@ -1,5 +1,7 @@
 // Numbers and times for people. Times are in the browser's zone.
 
+export const PER_HOST = ' per host';
+
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const precise = new Intl.NumberFormat('en', {
     minimumSignificantDigits: 3,
@@ -32,6 +34,9 @@ export function formatDuration(ns) {
  * @param {string} unit "cores", "ns", "count/s per host", …
  */
 export function formatAmount(value, unit) {
+    if (unit.endsWith(PER_HOST)) {
+        return formatAmount(value, unit.slice(0, -PER_HOST.length)) + PER_HOST;
+    }
     if (unit === 'ns') {
         return formatDuration(value);
     }

@@ -59,17 +59,14 @@ function drawTable(answer, state) {
     const profile = /** @type {DiffTable} */ (chosenEvent(answer.events, state));
     const { event, unit, total, rows } = profile;
     const amounts = `${formatAmount(total.base, unit)} → ${formatAmount(total.new, unit)}`;
+    const isPerHost = answer.basis === 'rate' || profile.base_hosts > 1 || profile.new_hosts > 1;
 
     return [
         summarize(answer.base, undefined, 'Base'),
         summarize(answer, undefined, 'New'),
         div(
             'toolbar total',
-            element(
-                'strong',
-                {},
-                `${event}: ${amounts} ${answer.basis === 'rate' ? 'per host' : 'in total'}`,
-            ),
+            element('strong', {}, `${event}: ${amounts} ${isPerHost ? 'per host' : 'in total'}`),
             verdict(total),
             span('faint', 'Changes in colour are beyond the noise.'),
         ),
