@@ -174,8 +174,17 @@ static Evidence weigh(const Survey *survey, Sampled own, double median, double w
     return evidence_of_change((Sampled){level, grain * median_noise}, own, spread);
 }
 
+// What becomes of the part of a row that takes as much on the member as on the median host.
+static double dilution(const Survey *survey, size_t member)
+{
+    const double *totals = survey->median_rate > 0 ? survey->rates : survey->weights;
+
+    return totals[member] > 0 ? median_in(survey, totals) / totals[member] : 1;
+}
+
 // How the member's parts compare with the median's, leaving aside the few rows that are odd. If one
-// row takes half of a host, this is 0.5, and the others are not to blame for having shrunk.
+// row takes half of a host, this is 0.5, and the others are not to blame for having shrunk. Two
+// rows cannot tell which of them moved, so then the member's total does.
 static double usual_ratio(const Survey *survey, size_t member)
 {
     g_autofree double *ratios = g_new(double, survey->traits->len);
@@ -187,7 +196,10 @@ static double usual_ratio(const Survey *survey, size_t member)
             ratios[count++] = trait->parts[member] / trait->median;
         }
     }
-    return count >= 3 ? median_of(ratios, count) : 1;
+    if (count == 2) {
+        return median_of((double[]){ratios[0], ratios[1], dilution(survey, member)}, 3);
+    }
+    return count > 2 ? median_of(ratios, count) : dilution(survey, member);
 }
 
 static Evidence weigh_part(const Survey *survey, const Trait *trait, size_t member, double expected)

@@ -188,4 +188,6 @@ holds() {
     run -3 pfleet diff -i "$db" --host canary --base-host 'web*' --fail-above 10%
     [[ $output == *"Total: 6000.0 to 7000.0 count per host,"* ]]
     [[ $output == *"Rows: 1 of 2 changed significantly"* ]]
+    run -0 --separate-stderr pfleet outliers -i "$db" --host '*' --json
+    holds '[.outliers[] | .host, .rows[].sym] == ["canary", "f"]'
 }

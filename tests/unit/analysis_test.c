@@ -240,6 +240,15 @@ static void only_the_responsible_rows_are_blamed(Scene *scene, const void *unuse
     assert_outliers(scene, "web18:log web19:d web20:a");
 }
 
+static void of_two_rows_the_one_that_moved_is_blamed(Scene *scene, const void *unused)
+{
+    store_hosts(scene, 1, 17, 0, "f=1000 g=5000");
+    store_hosts(scene, 18, 18, 0, "f=1000 g=5000 log=6000");
+    store_hosts(scene, 19, 19, 0, "f=3000 g=5000");
+    store_hosts(scene, 20, 20, 0, "f=1000 g=3500");
+    assert_outliers(scene, "web18:log web19:f web20:g");
+}
+
 static void hosts_are_held_against_their_own_kind(Scene *scene, const void *unused)
 {
     store_hosts(scene, 8, 12, 0, "serve=5000");
@@ -277,6 +286,7 @@ int main(int argc, char **argv)
     add_scene("/diff/tenure", a_rate_is_of_the_time_that_a_build_ran);
     g_test_add_func("/outliers/one-of-twenty", one_host_of_twenty_stands_out);
     add_scene("/outliers/blame", only_the_responsible_rows_are_blamed);
+    add_scene("/outliers/two-rows", of_two_rows_the_one_that_moved_is_blamed);
     add_scene("/outliers/groups", hosts_are_held_against_their_own_kind);
     return g_test_run();
 }
