@@ -15,7 +15,10 @@ enum {
     TYPICAL_ROWS_MIN = 5, // to tell how the load changed
     TYPICAL_SAMPLES_MIN = 30,
     NAMES_MAX = 4,
+    UNSEEN_SAMPLES_MAX = 3, // a row that is due so many has none one time in twenty
 };
+
+static const char *const side_names[] = {[SIDE_BASE] = "base", [SIDE_NEW] = "new side"};
 
 // What the rows of one event are judged against.
 typedef struct {
@@ -194,6 +197,32 @@ static void note_unnamed(Diff *diff, const GArray *matches)
     }
 }
 
+static bool lacks_a_significant_row(const EventDiff *event, Side side)
+{
+    for (size_t i = 0; i < event->rows->len; i++) {
+        const Change *row = &g_array_index(event->rows, Change, i);
+        if (row->is_significant && row->samples[side] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// That a row grew from no samples is sound. That it was not there before need not be.
+static void note_few_samples(Diff *diff, const EventDiff *event, Side side)
+{
+    double samples = (double)event->total.samples[side];
+    double unseen_part = fmin(UNSEEN_SAMPLES_MAX / samples, 1);
+
+    if (unseen_part > DIFF_MAJOR_PART && lacks_a_significant_row(event, side)) {
+        add_notice(diff, arena_printf(diff->arena,
+                                      "the %s has few samples of '%s' (%.0f), so a row that is "
+                                      "\"%s\" may hold up to %.0f%% of it unseen; record for longer",
+                                      side_names[side], event->pair.profiles[side]->event, samples,
+                                      side == SIDE_BASE ? "new" : "gone", 100 * unseen_part));
+    }
+}
+
 static void add_event(Diff *diff, Pair pair)
 {
     g_autoptr(Roster) roster = roster_new(&pair);
@@ -208,6 +237,8 @@ static void add_event(Diff *diff, Pair pair)
     event.rows = judge_rows(diff, roster, matches, &event.total);
     g_array_append_val(diff->events, event);
     note_unnamed(diff, matches);
+    note_few_samples(diff, &event, SIDE_BASE);
+    note_few_samples(diff, &event, SIDE_NEW);
 }
 
 static bool is_compared(const Diff *diff, const Pfleet__Profile *profile, Side side)
@@ -227,7 +258,7 @@ static void note_lone_events(Diff *diff, Side side)
     for (size_t i = 0; i < reply->n_profiles; i++) {
         if (!is_compared(diff, reply->profiles[i], side)) {
             add_notice(diff, arena_printf(diff->arena, "only the %s has '%s', so it is left out",
-                                          side == SIDE_BASE ? "base" : "new side",
+                                          side_names[side],
                                           reply->profiles[i]->event));
         }
     }

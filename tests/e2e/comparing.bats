@@ -191,3 +191,16 @@ holds() {
     run -0 --separate-stderr pfleet outliers -i "$db" --host '*' --json
     holds '[.outliers[] | .host, .rows[].sym] == ["canary", "f"]'
 }
+
+@test "a row that is new to a side of few samples comes with a warning" {
+    echo 'main;f 87' | pfleet import -o short.db -
+    echo 'main;f 870' | pfleet import -o long.db -
+    printf 'main;f 87\nmain;g 20\n' | pfleet import -o new.db -
+    run -3 --separate-stderr pfleet diff short.db new.db --fail-above 10%
+    assert_contains "$stderr" "the base has few samples of 'samples' (87)"
+    assert_contains "$stderr" '"new" may hold up to 3% of it'
+    run -0 --separate-stderr pfleet diff new.db short.db --json
+    holds '.notices | any(contains("\"gone\" may hold up to 3%"))'
+    run -0 --separate-stderr pfleet diff long.db new.db --json
+    holds '.notices == []'
+}
