@@ -26,19 +26,26 @@ static char *binary_of_unnamed(const char *sym)
     return g_strndup(sym, (size_t)(plus - sym));
 }
 
-// Compilers rename the functions that they specialise, and differently from build to build.
-static char *without_clone_suffix(Arena *arena, char *sym)
+size_t match_name_length(const char *sym)
 {
     static const char *const suffixes[] = {".constprop.", ".isra.", ".llvm.", ".lto_priv."};
 
     for (const char *dot = strchr(sym, '.'); dot != NULL; dot = strchr(dot + 1, '.')) {
         for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
             if (g_str_has_prefix(dot, suffixes[i]) && g_ascii_isdigit(dot[strlen(suffixes[i])])) {
-                return arena_copy(arena, sym, (size_t)(dot - sym));
+                const char *bracket = g_strrstr_len(sym, dot - sym, " [clone ");
+                return (size_t)((bracket ?: dot) - sym);
             }
         }
     }
-    return sym;
+    return strlen(sym);
+}
+
+static char *without_clone_suffix(Arena *arena, char *sym)
+{
+    size_t length = match_name_length(sym);
+
+    return sym[length] != '\0' ? arena_copy(arena, sym, length) : sym;
 }
 
 static void note_builds(Matcher *matcher, const Pfleet__Profile *profile)

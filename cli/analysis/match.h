@@ -23,6 +23,10 @@ typedef struct {
     const Part *parts[SIDE_COUNT]; // what adds up to it on each side; may be NULL
 } Match;
 
+// Without a suffix such as ".isra.0" or " [clone .isra.0]". Compilers give these to the functions
+// that they specialise, and differently from build to build.
+size_t match_name_length(const char *sym);
+
 // An array of Match, which point into the replies and the arena. With `children`, amounts include
 // callees, except those of UNNAMED_FUNCTIONS, which call each other.
 GArray *match_rows(const Pair *pair, bool children, Arena *arena);

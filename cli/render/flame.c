@@ -1,5 +1,7 @@
 #include "cli/render/flame.h"
 
+#include "cli/analysis/match.h"
+
 // Stands for a key whose value is unknown, which gets no frame.
 #define NO_FRAME UINT32_MAX
 
@@ -26,6 +28,9 @@ static void add_side(Flame *flame, int side)
         const Pfleet__Frame *frame = tree->frames[i];
         g_autofree char *name = frame_name(frame);
 
+        if (flame_is_differential(flame) && frame->kind != PFLEET__KIND__KEY) {
+            name[match_name_length(name)] = '\0';
+        }
         frames[i + 1] =
             name[0] != '\0' ? add_frame(flame, name, frame->dso, frame->kind) : NO_FRAME;
     }

@@ -204,3 +204,12 @@ holds() {
     run -0 --separate-stderr pfleet diff long.db new.db --json
     holds '.notices == []'
 }
+
+@test "a compiler's clones match across builds, demangled or not, in diff and flame" {
+    printf 'main;f(int) [clone .isra.0] 500\nmain;g.isra.0 400\n' | pfleet import -o old.db -
+    printf 'main;f(int) 500\nmain;g.constprop.1 400\n' | pfleet import -o new.db -
+    run -0 --separate-stderr pfleet diff old.db new.db --fail-above 10% --json
+    holds '[.events[0].rows[] | [.sym, .ratio]] | sort == [["f(int)", 1], ["g", 1]]'
+    run -0 --separate-stderr pfleet flame old.db new.db --json
+    holds '(.frames.name | sort) == ["all", "f(int)", "g", "main"] and .self == .base.self'
+}
