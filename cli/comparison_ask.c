@@ -153,6 +153,16 @@ static bool ask_side(Source *source, Pfleet__Query query, Answer *answer, Arena 
             correct_for_tenure(source, &query, answer->reply, arena, error));
 }
 
+static bool selects_within_hosts(const Pfleet__Query *query)
+{
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (scope_of(query->selectors[i]) != SCOPE_BATCH) {
+            return true;
+        }
+    }
+    return query->n_focus > 0;
+}
+
 // Whether a host that is on both sides brings the same samples to both.
 static bool can_share_samples(const Comparison *comparison, const Sides *sides)
 {
@@ -160,12 +170,10 @@ static bool can_share_samples(const Comparison *comparison, const Sides *sides)
     const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
     const Pfleet__Reply *next = sides->answers[SIDE_NEW].reply;
 
-    for (size_t i = 0; i < twins->n_selectors; i++) {
-        if (scope_of(twins->selectors[i]) != SCOPE_BATCH) {
-            return false;
-        }
+    if (selects_within_hosts(twins) && selects_within_hosts(comparison->view->selection.query)) {
+        return false;
     }
-    return comparison->base_input == NULL && twins->n_focus + twins->n_events == 0 &&
+    return comparison->base_input == NULL && twins->n_events == 0 &&
            strcmp(base->capture, next->capture) == 0 && base->since_ns < next->until_ns &&
            next->since_ns < base->until_ns;
 }
@@ -208,7 +216,7 @@ static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Que
         comparison->twins.query->n_selectors == 0) {
         answer_add_notice(&sides->answers[SIDE_NEW], arena,
                           "the sides overlap on %s, which hides part of any change; part them with "
-                          "--base-host, or --since and --base-until",
+                          "a selector and its twin, or --since and --base-until",
                           names);
         return true;
     }

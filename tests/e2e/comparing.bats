@@ -96,6 +96,10 @@ holds() {
     run -0 --separate-stderr pfleet diff --build-id 77aa --base-build-id 5b0b --json
     holds '.events[0].new_hosts == 1 and flagged == ["f2"]'
     holds 'row("f0") | (.new / 0.2 - 1 | fabs) < 0.3 and (.base / 0.2 - 1 | fabs) < 0.1'
+    holds '.notices == []'
+
+    run -0 --separate-stderr pfleet diff --base-build-id 5b0b
+    assert_contains "$stderr" "the sides overlap"
 }
 
 @test "diff's text and CSV" {
