@@ -215,11 +215,12 @@ static void note_few_samples(Diff *diff, const EventDiff *event, Side side)
     double unseen_part = fmin(UNSEEN_SAMPLES_MAX / samples, 1);
 
     if (unseen_part > DIFF_MAJOR_PART && lacks_a_significant_row(event, side)) {
-        add_notice(diff, arena_printf(diff->arena,
-                                      "the %s has few samples of '%s' (%.0f), so a row that is "
-                                      "\"%s\" may hold up to %.0f%% of it unseen; record for longer",
-                                      side_names[side], event->pair.profiles[side]->event, samples,
-                                      side == SIDE_BASE ? "new" : "gone", 100 * unseen_part));
+        add_notice(diff,
+                   arena_printf(diff->arena,
+                                "the %s has few samples of '%s' (%.0f), so a row that is "
+                                "\"%s\" may hold up to %.0f%% of it unseen; record for longer",
+                                side_names[side], event->pair.profiles[side]->event, samples,
+                                side == SIDE_BASE ? "new" : "gone", 100 * unseen_part));
     }
 }
 
@@ -258,8 +259,7 @@ static void note_lone_events(Diff *diff, Side side)
     for (size_t i = 0; i < reply->n_profiles; i++) {
         if (!is_compared(diff, reply->profiles[i], side)) {
             add_notice(diff, arena_printf(diff->arena, "only the %s has '%s', so it is left out",
-                                          side_names[side],
-                                          reply->profiles[i]->event));
+                                          side_names[side], reply->profiles[i]->event));
         }
     }
 }

@@ -102,5 +102,6 @@ Short pair_unit(const Pair *pair, double *factor)
     bool is_cores = is_rate && cores_of(unit, 1) > 0;
 
     *factor = is_cores ? cores_of(unit, 1) : 1;
-    return is_cores ? short_printf("%s", load_name(pair->profiles[SIDE_NEW]->event)) : short_printf(is_rate ? "%s/s" : "%s", unit);
+    return is_cores ? short_printf("%s", load_name(pair->profiles[SIDE_NEW]->event))
+                    : short_printf(is_rate ? "%s/s" : "%s", unit);
 }
