@@ -32,6 +32,7 @@ export function formatDuration(ns) {
 /**
  * @param {number} value
  * @param {string} unit "cores", "ns", "count/s per host", …
+ * @returns {string}
  */
 export function formatAmount(value, unit) {
     if (unit.endsWith(PER_HOST)) {
