@@ -11,6 +11,7 @@ add_library(render STATIC
     render/call_tree.c
     render/canvas.c
     render/counters.c
+    render/distribution.c
     render/events.c
     render/flame.c
     render/flame_layout.c
@@ -18,6 +19,8 @@ add_library(render STATIC
     render/flame_svg.c
     render/folded.c
     render/captures.c
+    render/heatmap.c
+    render/histograms.c
     render/hosts.c
     render/json.c
     render/json_stream.c
@@ -27,6 +30,7 @@ add_library(render STATIC
     render/profile_group.c
     render/reply_check.c
     render/svg.c
+    render/syscalls.c
     render/table.c
     render/tally.c
     render/time_axis.c
@@ -76,6 +80,8 @@ add_executable(pfleet
     commands/export.c
     commands/flame.c
     commands/captures.c
+    commands/heatmap.c
+    commands/hist.c
     commands/hosts.c
     commands/import.c
     commands/key.c
@@ -87,9 +93,11 @@ add_executable(pfleet
     commands/stat.c
     commands/timechart.c
     commands/top.c
+    commands/trace.c
     commands/web.c
     comparison.c
     comparison_ask.c
+    histogram_view.c
     interrupt.c
     local_stat.c
     main.c

@@ -108,6 +108,12 @@ bool output_spares(const char *path, const char *source, GError **error)
                 path);
 }
 
+bool output_check_svg(const char *path, GError **error)
+{
+    return strcmp(path, "-") == 0 || g_ascii_strcasecmp(strrchr(path, '.') ?: "", ".svg") == 0 ||
+           fail(error, ERROR_USAGE, "the chart is SVG\nhint: end the name in .svg");
+}
+
 FILE *output_create(const char *path, const char *source, GError **error)
 {
     if (!output_spares(path, source, error)) {

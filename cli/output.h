@@ -16,6 +16,9 @@ bool output_close(Canvas *canvas, GError **error);
 // Fails if `path`, as given to -o, is the file that an Answer names as its `source`.
 bool output_spares(const char *path, const char *source, GError **error);
 
+// Fails unless `path`, as given to -o, is - or ends in .svg.
+bool output_check_svg(const char *path, GError **error);
+
 // Opens the file of -o, after output_spares().
 FILE *output_create(const char *path, const char *source, GError **error);
 

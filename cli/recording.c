@@ -1,5 +1,6 @@
 #include "cli/recording.h"
 
+#include "base/error.h"
 #include "base/program.h"
 
 bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error)
@@ -38,4 +39,19 @@ Source *recording_of_command(CollectorOptions *options, char *const *command, in
     }
     *status = watch_status(watch);
     return source_of_store(g_steal_pointer(&store), command[0]);
+}
+
+Source *recording_or_source(View *view, CollectorOptions *options, char *const *command,
+                            int *status, GError **error)
+{
+    if (command[0] != NULL && !view_names_source(view)) {
+        return recording_of_command(options, command, status, error);
+    }
+    if (options->target.kind == TARGET_HOST) {
+        error_set(error, ERROR_USAGE,
+                  "-a needs a command, and no source\nhint: end the line with -a -- sleep 10");
+        return NULL;
+    }
+    return selection_finish(&view->selection, command, error) ? source_open(&view->source, error)
+                                                              : NULL;
 }

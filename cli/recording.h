@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/collector/collector.h"
-#include "cli/source.h"
+#include "cli/view.h"
 
 typedef struct {
     uint64_t samples;
@@ -18,3 +18,8 @@ bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, 
 // Completes the options. If their target is TARGET_HOST, the whole host is recorded meanwhile.
 Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
                              GError **error);
+
+// For a verb that takes either: the recording of the command, or without one, the view's source.
+// Finishes the view's selection.
+Source *recording_or_source(View *view, CollectorOptions *options, char *const *command,
+                            int *status, GError **error);

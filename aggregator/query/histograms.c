@@ -144,11 +144,11 @@ static void fill_table(Answer *answer, Pfleet__HistogramTable *table, const GArr
     table->n_rows = answer_row_count(answer, table->n_rows);
 }
 
-static bool add_table(Answer *answer, const EventCoverage *event, GError **error)
+static bool add_table(Answer *answer, const EventCoverage *event, const Grouping *grouping,
+                      GError **error)
 {
     SampleTotal total;
-    g_autoptr(GArray) rows =
-        slice_rows(answer->slice, event, &answer->question->grouping, &total, error);
+    g_autoptr(GArray) rows = slice_rows(answer->slice, event, grouping, &total, error);
 
     if (rows == NULL) {
         return false;
@@ -176,18 +176,36 @@ static bool choose_histograms(Answer *answer, const char *glob, void *chosen, GE
     return events->len > 0 || answer_fail_no_histogram(answer, glob, error);
 }
 
+// A step of time that is shorter than the hosts' batches would leave gaps where there are none.
+static Grouping choose_grouping(const Answer *answer)
+{
+    Grouping grouping = answer->question->grouping;
+    const GArray *hosts = answer->coverage->hosts;
+    bool is_open = grouping.bucket_ns > 0 && answer->question->query->bucket_ns == 0;
+
+    for (size_t i = 0; is_open && i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        if (host->batches > 0 && host->interval_ns % grouping.bucket_ns == 0) {
+            grouping.bucket_ns = MAX(grouping.bucket_ns, host->interval_ns);
+        }
+    }
+    return grouping;
+}
+
 bool answer_histograms(Answer *answer, GError **error)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     Pfleet__Reply *reply = answer->reply;
+    Grouping grouping = choose_grouping(answer);
     bool has_values = false;
 
+    reply->bucket_ns = (uint64_t)grouping.bucket_ns;
     reply->n_keys = cell_count(answer);
     if (!events_choose(answer, choose_histograms, events, error)) {
         return false;
     }
     for (size_t i = 0; i < events->len; i++) {
-        if (!add_table(answer, events->pdata[i], error)) {
+        if (!add_table(answer, events->pdata[i], &grouping, error)) {
             return false;
         }
         has_values |= reply->histograms[i]->n_rows > 0;

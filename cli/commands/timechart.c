@@ -46,9 +46,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     switch (key) {
     case 'o':
         options->path = value;
-        return strcmp(value, "-") == 0 ||
-               g_ascii_strcasecmp(strrchr(value, '.') ?: "", ".svg") == 0 ||
-               fail(error, ERROR_USAGE, "the chart is SVG\nhint: end the name in .svg");
+        return output_check_svg(value, error);
     case OPTION_BUCKET:
         return selection_set_bucket(&options->view->selection, value, error);
     default:

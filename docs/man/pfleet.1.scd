@@ -54,6 +54,15 @@ also stops a query on the aggregator.
 *pfleet-timechart*(1)
 	Draw each host's CPU by command over time.
 
+*pfleet-hist*(1)
+	Show histograms, with their percentiles.
+
+*pfleet-heatmap*(1)
+	Draw a histogram over time.
+
+*pfleet-trace*(1)
+	Show system calls, their errors and their times.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 

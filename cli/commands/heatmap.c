@@ -1,0 +1,109 @@
+#include "cli/render/heatmap.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/histogram_view.h"
+#include "cli/output.h"
+#include "cli/render/distribution.h"
+
+typedef struct {
+    View *view;
+    const char *path;
+} HeatmapOptions;
+
+#define PATH_DEFAULT "heatmap.svg"
+
+enum {
+    OPTION_BUCKET = OPTION_LONG_ONLY
+};
+
+enum {
+    FEW_COLUMNS = 5
+};
+
+static const Usage usage = {
+    .name = "pfleet heatmap",
+    .arguments = "[SPEC]",
+    .about = "Draw a histogram over time.\v"
+             "SPEC is what --hist was given. It may be left out if there is only one.\n"
+             "For the numbers, use `pfleet hist SPEC --sort time --json`.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet heatmap block-latency --host 'db*' --since 6h -o disks.svg\n"
+             "  pfleet record --hist runqueue-latency --interval 100ms --for 10s\n"
+             "  pfleet heatmap --bucket 100ms",
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "FILE.svg, or - (default: " PATH_DEFAULT ")"},
+    {"bucket", OPTION_BUCKET, "DURATION", 0,
+     "The width of a column, down to the interval of the recording"},
+    {0},
+};
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    HeatmapOptions *options = target;
+
+    if (key == OPTION_BUCKET) {
+        return selection_set_bucket(&options->view->selection, value, error);
+    }
+    options->path = value;
+    return output_check_svg(value, error);
+}
+
+static bool check_columns(const Answer *answer, GError **error)
+{
+    size_t count = answer->reply->histograms[0]->n_rows;
+
+    if (answer->reply->n_keys != 1) {
+        return fail(error, ERROR_INVALID, "the reply is not by time");
+    }
+    return count <= HEATMAP_COLUMNS_MAX ||
+           fail(error, ERROR_USAGE,
+                "that is more than %d columns\nhint: raise --bucket, or shorten the range",
+                HEATMAP_COLUMNS_MAX);
+}
+
+static bool write_file(const char *path, const Answer *answer, GError **error)
+{
+    const Pfleet__HistogramTable *table = answer->reply->histograms[0];
+    g_autoptr(FILE) file = output_create(path, answer->source, error);
+
+    if (file == NULL) {
+        return false;
+    }
+    render_heatmap(file, answer);
+    if (!output_flush(file, path, error)) {
+        return false;
+    }
+    log_line("wrote %s; %s%s", path, distribution_describe(table, "values").text,
+             table->n_rows < FEW_COLUMNS
+                 ? "\nhint: for more columns, lower --bucket, down to the recording's --interval"
+                 : "");
+    return true;
+}
+
+bool command_heatmap(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__HISTOGRAMS, "time");
+    HeatmapOptions options = {&view, PATH_DEFAULT};
+    OptionGroup groups[] = {{"Heat map:", flags, set_option, &options}, {0}};
+    Answer answer;
+
+    view.selection.query->top = HEATMAP_COLUMNS_MAX + 1;
+    if (!histogram_view_parse(&view, &usage, groups, argc, argv, error) ||
+        !view_ask(&view, &answer, error) || !histogram_view_check_single(&answer, error) ||
+        !check_columns(&answer, error)) {
+        return false;
+    }
+    if (strcmp(options.path, "-") != 0) {
+        return write_file(options.path, &answer, error);
+    }
+    render_heatmap(stdout, &answer);
+    return true;
+}
