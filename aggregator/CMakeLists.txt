@@ -13,6 +13,7 @@ add_library(store STATIC
     store/sqlite/format/levels.c
     store/sqlite/format/packing.c
     store/sqlite/format/readings.c
+    store/sqlite/format/supplied.c
     store/sqlite/format/todo.c
     store/sqlite/format/tree.c
     store/sqlite/format/window.c
@@ -22,6 +23,7 @@ add_library(store STATIC
     store/sqlite/read/lexicon.c
     store/sqlite/read/pieces.c
     store/sqlite/read/plan.c
+    store/sqlite/read/renames.c
     store/sqlite/read/replay.c
     store/sqlite/read/rows.c
     store/sqlite/read/scan.c
@@ -48,6 +50,7 @@ add_library(store STATIC
     store/sqlite/write/planting.c
     store/sqlite/write/receipts.c
     store/sqlite/write/room.c
+    store/sqlite/write/symbols.c
     store/sqlite/write/tree_writer.c)
 target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::sqlite3)
 

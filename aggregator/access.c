@@ -115,6 +115,7 @@ const Grant *access_check(Access *access, const CurveKey *key, Action action, GE
         [ACTION_QUERY] = {ROLE_READER, "query"},
         [ACTION_RETIRE] = {ROLE_OPERATOR, "retire hosts"},
         [ACTION_DELETE] = {ROLE_OPERATOR, "delete data"},
+        [ACTION_ADD_SYMBOLS] = {ROLE_OPERATOR, "add symbols"},
     };
     const Grant *grant = access_find(access, key, error);
     Role needed = actions[action].role;

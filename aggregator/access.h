@@ -10,6 +10,7 @@ typedef enum {
     ACTION_QUERY,
     ACTION_RETIRE,
     ACTION_DELETE,
+    ACTION_ADD_SYMBOLS,
 } Action;
 
 enum {

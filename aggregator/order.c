@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/spans.h"
 
 #define REQUEST_SIZE_MAX (64 * KIB)
 
@@ -19,10 +20,27 @@ struct Order {
     Pfleet__Envelope *answer;
 };
 
+static bool check_request(const Pfleet__Envelope *request, const Grant *grant, GError **error)
+{
+    size_t size = protobuf_c_message_get_packed_size(&request->base);
+
+    if (request->body_case != PFLEET__ENVELOPE__BODY_ADD_SYMBOLS) {
+        return size <= REQUEST_SIZE_MAX ||
+               fail(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
+    }
+    if (grant != NULL && grant->hosts != NULL) {
+        return fail(error, ERROR_DENIED,
+                    "the key '%s' is for some hosts, so it may not add symbols, which are for all\n"
+                    "hint: use an operator's key that was made without --hosts",
+                    grant->name);
+    }
+    return size <= PIECE_SIZE_MAX ||
+           fail(error, ERROR_INVALID, "the symbols are past 2 MiB\nhint: send them in pieces");
+}
+
 Order *order_new(const Pfleet__Envelope *request, const Grant *grant, GError **error)
 {
-    if (protobuf_c_message_get_packed_size(&request->base) > REQUEST_SIZE_MAX) {
-        error_set(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
+    if (!check_request(request, grant, error)) {
         return NULL;
     }
     g_autoptr(Order) order = g_new0(Order, 1);
@@ -46,9 +64,14 @@ static bool is_retire(const Order *order)
     return order->request->body_case == PFLEET__ENVELOPE__BODY_RETIRE;
 }
 
+static bool adds_symbols(const Order *order)
+{
+    return order->request->body_case == PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+}
+
 bool order_writes(const Order *order)
 {
-    return is_retire(order) || order->request->delete_->confirmed;
+    return is_retire(order) || adds_symbols(order) || order->request->delete_->confirmed;
 }
 
 static bool run_retire(Order *order, Store *store, GError **error)
@@ -72,8 +95,21 @@ static bool run_delete(Order *order, Store *store, GError **error)
     return order->answer->deleted != NULL;
 }
 
+static bool run_add_symbols(Order *order, Store *store, GError **error)
+{
+    const Pfleet__AddSymbols *piece = order->request->add_symbols;
+
+    order->answer->body_case = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED;
+    order->answer->symbols_added = MESSAGE_NEW(order->arena, symbols_added);
+    return piece_check(piece, error) &&
+           store_add_symbols(store, piece, clock_wall_ns(), order->answer->symbols_added, error);
+}
+
 bool order_run(Order *order, Store *store, GError **error)
 {
+    if (adds_symbols(order)) {
+        return run_add_symbols(order, store, error);
+    }
     return (is_retire(order) ? run_retire : run_delete)(order, store, error);
 }
 
@@ -96,6 +132,9 @@ void order_log(const Order *order)
     if (is_retire(order)) {
         const Pfleet__Retired *retired = order->answer->retired;
         log_change(order, "retired", retired->hosts, retired->n_hosts);
+    } else if (adds_symbols(order)) {
+        log_line("the key '%s' added symbols of the build %s", order->key_name,
+                 order->request->add_symbols->build_id);
     } else if (order_writes(order)) {
         const Pfleet__Deleted *deleted = order->answer->deleted;
         const char *capture = order->request->delete_->capture;

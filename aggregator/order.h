@@ -1,4 +1,4 @@
-// An operator's request about some hosts, a Retire or a Delete: the same for a file and for an
+// An operator's request, a Retire, a Delete or an AddSymbols: the same for a file and for an
 // aggregator.
 #pragma once
 

@@ -178,6 +178,8 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
         return on_order(server, ticket, envelope, ACTION_RETIRE, error);
     case PFLEET__ENVELOPE__BODY_DELETE:
         return on_order(server, ticket, envelope, ACTION_DELETE, error);
+    case PFLEET__ENVELOPE__BODY_ADD_SYMBOLS:
+        return on_order(server, ticket, envelope, ACTION_ADD_SYMBOLS, error);
     default:
         return access_find(server->access, key, error) != NULL &&
                fail(error, ERROR_INVALID,

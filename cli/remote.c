@@ -172,9 +172,12 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error)
 {
-    bool is_retire = order->body_case == PFLEET__ENVELOPE__BODY_RETIRE;
-    Call call = {*order,
-                 is_retire ? PFLEET__ENVELOPE__BODY_RETIRED : PFLEET__ENVELOPE__BODY_DELETED};
+    static const Pfleet__Envelope__BodyCase answers[] = {
+        [PFLEET__ENVELOPE__BODY_RETIRE] = PFLEET__ENVELOPE__BODY_RETIRED,
+        [PFLEET__ENVELOPE__BODY_DELETE] = PFLEET__ENVELOPE__BODY_DELETED,
+        [PFLEET__ENVELOPE__BODY_ADD_SYMBOLS] = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED,
+    };
+    Call call = {*order, answers[order->body_case]};
 
     call.request.request_id = ++remote->request_id;
     return exchange(remote, &call, arena, error);

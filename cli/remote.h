@@ -18,7 +18,7 @@ const char *remote_address(const Remote *remote);
 Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
                             Arena *arena, GError **error);
 
-// Sends a Retire or a Delete, and gives the answer that goes with it, in the arena.
+// Sends a Retire, a Delete or an AddSymbols, and gives the answer that goes with it, in the arena.
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);
 

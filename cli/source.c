@@ -208,3 +208,15 @@ Pfleet__Deleted *source_delete(Source *source, const Pfleet__Delete *wanted, Are
     const Pfleet__Envelope *answer = submit_order(source, &request, arena, error);
     return answer != NULL ? answer->deleted : NULL;
 }
+
+Pfleet__SymbolsAdded *source_add_symbols(Source *source, const Pfleet__AddSymbols *piece,
+                                         Arena *arena, GError **error)
+{
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+    request.add_symbols = (Pfleet__AddSymbols *)piece;
+
+    const Pfleet__Envelope *answer = submit_order(source, &request, arena, error);
+    return answer != NULL ? answer->symbols_added : NULL;
+}

@@ -34,10 +34,12 @@ const char *source_name(const Source *source);
 bool source_is_file(const Source *source);
 
 // These show their progress on a terminal, and their results live in `arena`. A reply has passed
-// reply_check(). The other two name no host if none matched.
+// reply_check(). The next two name no host if none matched.
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error);
 Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,
                                GError **error);
 Pfleet__Deleted *source_delete(Source *source, const Pfleet__Delete *wanted, Arena *arena,
                                GError **error);
+Pfleet__SymbolsAdded *source_add_symbols(Source *source, const Pfleet__AddSymbols *piece,
+                                         Arena *arena, GError **error); // shows no progress

@@ -20,7 +20,8 @@ add_library(messages STATIC
     histogram_spec.c
     host_facts.c
     message.c
-    sort_key.c)
+    sort_key.c
+    spans.c)
 target_link_libraries(messages PUBLIC base PkgConfig::libprotobuf-c)
 
 add_library(transport STATIC

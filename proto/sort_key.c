@@ -16,6 +16,8 @@ static const SortKey keys[] = {
     {KEY_SYM, SCOPE_FUNCTION, "sym", "Symbol", NULL},
     {KEY_SRCLINE, SCOPE_SITE, "srcline", "Source:Line", NULL},
     {KEY_SRCFILE, SCOPE_SITE, "srcfile", "Source File", NULL},
+    {KEY_ADDRESS, SCOPE_SITE, "address", "Address", NULL},
+    {KEY_DSO_BUILD_ID, SCOPE_SITE, "dso_build_id", "Object's Build ID", NULL},
     {KEY_CGROUP, SCOPE_TASK, "cgroup", "Cgroup", NULL},
     {KEY_CONTAINER, SCOPE_TASK, "container", "Container", NULL},
     {KEY_UNIT, SCOPE_TASK, "unit", "Unit", NULL},

@@ -20,6 +20,8 @@ typedef enum {
     KEY_UNIT,
     KEY_DSO,
     KEY_SYM,
+    KEY_ADDRESS,
+    KEY_DSO_BUILD_ID,
     KEY_SRCLINE,
     KEY_SRCFILE,
 } KeyId;

@@ -50,6 +50,7 @@ typedef struct {
     int64_t deadline_ns; // monotonic; 0 means none
     Watch *watch;        // may be NULL
     const char *capture; // NULL for the continuous data
+    bool has_twins;      // the store's own: supplied names have made one function of several
 } Filter;
 
 // How samples are to be summed.

@@ -41,6 +41,14 @@ GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GE
 Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
                               Arena *arena, GError **error);
 
+// A write of a piece that has passed piece_check(). From then on its build's functions and sites
+// have these names and lines wherever they lack their own. ERROR_INVALID refuses this piece alone.
+bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
+                       Pfleet__SymbolsAdded *added, GError **error);
+
+// All that has been supplied, as an array of AddSymbols that live in the arena.
+GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error);
+
 // Copies the store, as it is at one moment, to one plain file. Fails if the file exists.
 bool store_backup(Store *store, const char *path, GError **error);
 

@@ -21,6 +21,9 @@ struct Store {
 // Starts a transaction unless there is one. Fails, and loses nothing, if the log has no room.
 bool store_begin(Store *store, GError **error);
 
+// The same, but it also fails if the store is full.
+bool store_begin_growing(Store *store, GError **error);
+
 // After a failure it undoes everything since the last commit.
 bool store_check_write(Store *store, GError **error);
 

@@ -176,6 +176,11 @@ bool store_begin(Store *store, GError **error)
     return begin(store, false, error);
 }
 
+bool store_begin_growing(Store *store, GError **error)
+{
+    return begin(store, true, error);
+}
+
 static void add_new_batch(Store *store, const Pfleet__Batch *batch)
 {
     int64_t day = batch->start_ns / NS_PER_DAY;
@@ -193,7 +198,7 @@ static void add_new_batch(Store *store, const Pfleet__Batch *batch)
 
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
 {
-    if (!begin(store, true, error)) {
+    if (!store_begin_growing(store, error)) {
         return false;
     }
     Receipt receipt = receipts_add(store->sql, batch);

@@ -97,7 +97,7 @@ uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const B
 
 uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source)
 {
-    KeyValues values = {.of = {[KEY_SRCLINE] = source.srcline, [KEY_SRCFILE] = source.srcfile}};
+    KeyValues values = source_values(source);
 
     return grouper_context_of(grouper, fill_cells(grouper, *grouper_context_cells(grouper, context),
                                                   SCOPE_SITE, &values));

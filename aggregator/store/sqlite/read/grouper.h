@@ -13,7 +13,17 @@
 typedef struct {
     uint32_t srcline; // text
     uint32_t srcfile;
+    uint32_t address;
+    uint32_t build_id;
 } Source;
+
+static inline KeyValues source_values(Source source)
+{
+    return (KeyValues){.of = {[KEY_SRCLINE] = source.srcline,
+                              [KEY_SRCFILE] = source.srcfile,
+                              [KEY_ADDRESS] = source.address,
+                              [KEY_DSO_BUILD_ID] = source.build_id}};
+}
 
 typedef struct Grouper {
     Slice *slice;

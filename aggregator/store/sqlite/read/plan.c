@@ -21,7 +21,7 @@ static const struct {
     [DETAIL_STACKS] = {LEVEL_HOUR, TIER_1H,
                        "stacks, with exe, build_id, cgroup, container and unit,",
                        "use only comm, dso and sym, and both of the last two with --children"},
-    [DETAIL_BATCHES] = {LEVEL_BATCH, TIER_BATCH, "pid, tid, srcline and srcfile",
+    [DETAIL_BATCHES] = {LEVEL_BATCH, TIER_BATCH, "pid, tid, srcline, srcfile and address",
                         "leave those keys out"},
 };
 
@@ -51,11 +51,11 @@ bool grouping_has_callers(const Grouping *grouping)
 }
 
 // A summary knows the children of each function, but not of a dso, whose functions call each other,
-// nor of those stacks alone that end in a certain function.
+// nor of those stacks alone that end in a certain function, nor of two that now share a name.
 static bool callers_need_stacks(const Filter *filter, const Grouping *grouping)
 {
     return grouping_has_callers(grouping) &&
-           ((keys_of_grouping(grouping) & FUNCTION_KEYS) != FUNCTION_KEYS ||
+           (filter->has_twins || (keys_of_grouping(grouping) & FUNCTION_KEYS) != FUNCTION_KEYS ||
             (keys_of_filter(filter) & FUNCTION_KEYS) != 0);
 }
 

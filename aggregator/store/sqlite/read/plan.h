@@ -18,7 +18,9 @@ typedef uint32_t KeySet;
 
 #define KEY_BIT(id) (1U << (id))
 #define FUNCTION_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM))
-#define SITE_KEYS (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_SRCFILE))
+#define LINE_KEYS (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_SRCFILE))
+#define CODE_KEYS (KEY_BIT(KEY_ADDRESS) | KEY_BIT(KEY_DSO_BUILD_ID))
+#define SITE_KEYS (LINE_KEYS | CODE_KEYS)
 #define THREAD_KEYS (KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID))
 
 KeySet keys_of_filter(const Filter *filter);

@@ -235,8 +235,13 @@ static unsigned extras_wanted(const Scan *scan, const Piece *piece)
 
 static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
 {
-    return blob_read(scan->slice->sql, piece->blob, extras, &scan->blob) &&
-           find_contexts(scan, piece->window);
+    if (!blob_read(scan->slice->sql, piece->blob, extras, &scan->blob)) {
+        return false;
+    }
+    if (piece->tree == 0) {
+        renames_apply_to_summary(&scan->slice->renames, &scan->blob, extras == BLOB_CHILDREN);
+    }
+    return find_contexts(scan, piece->window);
 }
 
 // After a blob with no task that the filter keeps, the next probably has none either.

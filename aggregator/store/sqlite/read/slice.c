@@ -80,6 +80,20 @@ static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
     return plan;
 }
 
+// Only stacks tell what twins weigh together with their callees. False if some have expired.
+static bool mind_twins(Slice *slice, const Grouping *grouping)
+{
+    Filter *filter = &slice->filter;
+
+    if (!grouping_has_callers(grouping) || detail_needed(filter, grouping) != DETAIL_FUNCTIONS ||
+ !renames_have_twins(&slice->renames, filter->since_ns)) {
+        return true;
+    }
+    filter->has_twins =
+        filter->capture != NULL || filter->since_ns >= marks_read(slice->sql).of[TIER_1H];
+    return filter->has_twins;
+}
+
 static void survey(Slice *slice, const Grouping *grouping)
 {
     const Filter *filter = &slice->filter;
@@ -112,6 +126,7 @@ Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, 
     slice->filter = *filter;
     slice->arena = arena_new();
     slice->lexicon = lexicon_new(slice->sql, &slice->filter);
+    slice->supplied = supplied_new(slice->sql);
     slice->windows = g_array_new(false, false, sizeof(Window));
     slice->shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     slice->coverage.caveats = g_ptr_array_new_with_free_func(g_free);
@@ -122,7 +137,14 @@ Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, 
 
     sql_begin_reading(slice->sql);
     slice_alive(slice);
+    slice->renames = renames_new(slice->sql);
+    bool is_exact = mind_twins(slice, grouping);
     survey(slice, grouping);
+    if (!is_exact) {
+        g_ptr_array_add(slice->coverage.caveats,
+                        g_strdup("functions that `symbols add` gave one name may have more "
+                                 "children than shown: the range's first stacks have expired"));
+    }
     return sql_check(slice->sql, error) ? g_steal_pointer(&slice) : NULL;
 }
 
@@ -135,6 +157,8 @@ void slice_close(Slice *slice)
     g_ptr_array_unref(slice->coverage.caveats);
     g_ptr_array_unref(slice->shares);
     g_array_unref(slice->windows);
+    supplied_free(slice->supplied);
+    renames_clear(&slice->renames);
     lexicon_free(slice->lexicon);
     arena_free(slice->arena);
     g_free(slice);

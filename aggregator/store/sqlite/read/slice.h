@@ -1,14 +1,18 @@
 // The inside of a Slice: the windows that it keeps, and what the sums over them share.
 #pragma once
 
+#include "aggregator/store/sqlite/format/supplied.h"
 #include "aggregator/store/sqlite/format/window.h"
 #include "aggregator/store/sqlite/read/lexicon.h"
+#include "aggregator/store/sqlite/read/renames.h"
 
 struct Slice {
     Sql *sql;
     Filter filter;
     Arena *arena;
     Lexicon *lexicon;
+    Renames renames;
+    Supplied *supplied;
     GArray *windows; // in the order of their starts; their lists are known to be well-formed
     Coverage coverage;
     GPtrArray *shares; // arrays that results point to

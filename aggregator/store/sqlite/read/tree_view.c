@@ -1,5 +1,7 @@
 #include "aggregator/store/sqlite/read/tree_view.h"
 
+#include <inttypes.h>
+
 enum {
     VERDICT_NO = 1,
     VERDICT_YES,
@@ -72,6 +74,7 @@ TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes, Matcher
     bool has_focus = focus->globs.count > 0;
     TreeView view = {grouper, tree_read(slice->sql, tree, with_nodes || has_focus, with_sites)};
 
+    renames_apply_to_tree(&slice->renames, &view.tree);
     if (grouper_reads_functions(grouper)) {
         load_functions(&view);
     }
@@ -93,16 +96,35 @@ void tree_view_clear(TreeView *view)
     tree_clear(&view->tree);
 }
 
-static ViewSite resolve_site(Lexicon *lexicon, const TreeSite *stored)
+static Source find_line(Slice *slice, const TreeSite *stored)
 {
-    Source source = {.srcfile = lexicon_name(lexicon, stored->file)};
+    Lexicon *lexicon = slice->lexicon;
+    const Span *supplied = stored->line == 0 && stored->build_id != 0
+                               ? supplied_line(slice->supplied, stored->build_id, stored->address)
+                               : NULL;
+    uint32_t line = supplied != NULL ? supplied->line : stored->line;
+    Source source = {.srcfile = supplied != NULL ? lexicon_intern(lexicon, supplied->name)
+                                                 : lexicon_name(lexicon, stored->file)};
 
-    if (stored->file != 0 && stored->line != 0) {
+    if (source.srcfile != 0 && line != 0) {
         g_autofree char *srcline =
-            g_strdup_printf("%s:%u", lexicon_text(lexicon, source.srcfile), stored->line);
+            g_strdup_printf("%s:%u", lexicon_text(lexicon, source.srcfile), line);
         source.srcline = lexicon_intern(lexicon, srcline);
     }
-    KeyValues values = {.of = {[KEY_SRCLINE] = source.srcline, [KEY_SRCFILE] = source.srcfile}};
+    return source;
+}
+
+static ViewSite resolve_site(const Grouper *grouper, const TreeSite *stored)
+{
+    Lexicon *lexicon = grouper->slice->lexicon;
+    KeySet keys = grouper->grouped | grouper->selected;
+    Source source = (keys & LINE_KEYS) != 0 ? find_line(grouper->slice, stored) : (Source){0};
+
+    if ((keys & CODE_KEYS) != 0 && stored->address != 0) {
+        source.address = lexicon_intern(lexicon, short_printf("0x%" PRIx64, stored->address).text);
+        source.build_id = lexicon_name(lexicon, stored->build_id);
+    }
+    KeyValues values = source_values(source);
     return (ViewSite){source, true, lexicon_keeps(lexicon, SCOPE_SITE, &values)};
 }
 
@@ -116,7 +138,7 @@ const ViewSite *tree_view_site(TreeView *view, uint64_t frame, uint64_t ordinal)
         sql_fail_damaged(slice->sql, "a site is missing");
     }
     if (!site->is_resolved) {
-        *site = resolve_site(slice->lexicon, &view->tree.sites[number]);
+        *site = resolve_site(view->grouper, &view->tree.sites[number]);
     }
     return site;
 }

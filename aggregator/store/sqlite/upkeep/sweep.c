@@ -219,6 +219,10 @@ static int64_t first_day_in_use(Sql *sql, Mark mark)
             "DELETE FROM " table " WHERE day < ?1 AND id = ?2" test                                \
     }
 
+// Supplied symbols stay while data of their build keeps coming.
+#define BUILD_IS_GONE                                                                              \
+    " AND NOT EXISTS (SELECT 1 FROM names WHERE text = build_id AND names.day >= ?1)"
+
 static const struct {
     Mark mark;
     const char *select;
@@ -226,10 +230,12 @@ static const struct {
 } dictionaries[] = {
     DICTIONARY(MARK_DETAIL_NAMES, "programs", ""),
     DICTIONARY(MARK_DETAIL_NAMES, "names", " AND NOT lasting"),
+    DICTIONARY(MARK_DETAIL_NAMES, "supplied", " AND of_lines" BUILD_IS_GONE),
     DICTIONARY(MARK_LASTING_NAMES, "functions", ""),
     DICTIONARY(MARK_LASTING_NAMES, "events", ""),
     DICTIONARY(MARK_LASTING_NAMES, "origins", ""),
     DICTIONARY(MARK_LASTING_NAMES, "names", " AND lasting"),
+    DICTIONARY(MARK_LASTING_NAMES, "supplied", BUILD_IS_GONE),
 };
 
 // Finding unused names takes a pass over all of them, so a mark remembers that there are none.

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "aggregator/store/cgroup_path.h"
+#include "aggregator/store/sqlite/format/supplied.h"
 #include "base/flat_map.h"
 #include "base/text.h"
 
@@ -139,10 +140,23 @@ static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key)
                        sql_int(key->build_id), sql_int((int64_t)key->start));
 }
 
+static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const FunctionKey *key)
+{
+    const Span *span =
+        key->build_id != 0 ? supplied_function(supplied, key->build_id, key->start) : NULL;
+
+    if (span != NULL) {
+        return store_function(
+            dictionary, &(FunctionKey){key->kind, key->dso, .symbol = bytes_of_text(span->name)});
+    }
+    return store_function(dictionary, key);
+}
+
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
                           uint32_t *ids)
 {
     g_autofree Print *prints = g_new(Print, count + 1);
+    g_autoptr(Supplied) supplied = supplied_new(dictionary->sql);
 
     for (size_t i = 0; i < count; i++) {
         const FunctionKey *key = &keys[i];
@@ -153,7 +167,7 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
     }
     for (size_t i = 0; i < count; i++) {
         ids[i] = recall(dictionary, &prints[i])
-                     ?: remember(dictionary, &prints[i], store_function(dictionary, &keys[i]));
+                     ?: remember(dictionary, &prints[i], name_and_store(dictionary, supplied, &keys[i]));
     }
 }
 
