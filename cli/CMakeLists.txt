@@ -73,6 +73,11 @@ target_link_libraries(import PUBLIC store PRIVATE perf symbols PkgConfig::zlib m
 
 add_executable(pfleet
     checkup.c
+    code/annotation.c
+    code/binary.c
+    code/objdump.c
+    code/subject.c
+    commands/annotate.c
     commands/backup.c
     commands/delete.c
     commands/diff.c
@@ -92,6 +97,7 @@ add_executable(pfleet
     commands/report.c
     commands/stat.c
     commands/timechart.c
+    commands/symbols.c
     commands/top.c
     commands/trace.c
     commands/web.c
@@ -105,6 +111,7 @@ add_executable(pfleet
     progress.c
     recording.c
     remote.c
+    render/annotation.c
     selection.c
     source.c
     target_selectors.c

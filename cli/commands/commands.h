@@ -7,6 +7,7 @@
 // argv[0] is the verb. One that runs a command sets *status to pass its exit status on.
 typedef bool Command(int argc, char **argv, int *status, GError **error);
 
+Command command_annotate;
 Command command_backup;
 Command command_delete;
 Command command_diff;
@@ -26,6 +27,7 @@ Command command_record;
 Command command_report;
 Command command_stat;
 Command command_timechart;
+Command command_symbols;
 Command command_top;
 Command command_trace;
 Command command_web;

@@ -12,6 +12,7 @@
 #include "cli/remote.h"
 #include "cli/source.h"
 #include "proto/host_facts.h"
+#include "proto/spans.h"
 
 typedef struct {
     const char *path;
@@ -193,6 +194,34 @@ static bool deliver(Destination *destination, Import *import, GError **error)
            store_commit(store, error);
 }
 
+static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+    request.add_symbols = piece;
+    if (destination->remote != NULL) {
+        return remote_order(destination->remote, &request, arena, error) != NULL;
+    }
+    return piece_check(piece, error) &&
+           store_add_symbols(destination->store, piece, clock_wall_ns(),
+                             MESSAGE_NEW(arena, symbols_added), error) &&
+           store_commit(destination->store, error);
+}
+
+static bool deliver_symbols(Destination *destination, const Import *import, GError **error)
+{
+    for (size_t i = 0; i < import->symbols->len; i++) {
+        if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
+            g_prefix_error(error, "the samples are stored, but not the symbols that were added to "
+                                  "them; importing again repeats no database: ");
+            return false;
+        }
+    }
+    return true;
+}
+
 static void note_default_range(const StageSummary *total)
 {
     int64_t now_ns = clock_wall_ns();
@@ -242,7 +271,7 @@ bool command_import(int argc, char **argv, int *status, GError **error)
     }
     destination.options.labels = (char *const *)destination.labels->pdata;
     if (!import_start(&import, &destination.options, error) || !read_files(&import, files, error) ||
-        !deliver(&destination, &import, error)) {
+        !deliver(&destination, &import, error) || !deliver_symbols(&destination, &import, error)) {
         return false;
     }
     summarize(&destination, &import);

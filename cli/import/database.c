@@ -26,6 +26,11 @@ bool read_database(Reading *reading, GError **error)
     if (store == NULL || !store_replay(store, &replay, &since_ns, error)) {
         return false;
     }
+    GPtrArray *symbols = store_list_symbols(store, reading->import->arena, error);
+    if (symbols == NULL) {
+        return false;
+    }
+    g_ptr_array_extend_and_steal(reading->import->symbols, symbols);
     if (since_ns > 0) {
         reading_notice(reading,
                        "anything from before %s is left behind: only its summaries remain\n"

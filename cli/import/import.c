@@ -37,6 +37,8 @@ bool import_start(Import *import, const ImportOptions *options, GError **error)
     import->options = *options;
     import->notices = g_ptr_array_new_with_free_func(g_free);
     import->scale = 1;
+    import->arena = arena_new();
+    import->symbols = g_ptr_array_new();
     import->stage = stage_new(error);
     return import->stage != NULL;
 }
@@ -45,6 +47,8 @@ void import_clear(Import *import)
 {
     g_clear_pointer(&import->stage, stage_free);
     g_clear_pointer(&import->notices, g_ptr_array_unref);
+    g_clear_pointer(&import->symbols, g_ptr_array_unref);
+    g_clear_pointer(&import->arena, arena_free);
 }
 
 static bool copy_rest(Input *input, FILE *file, GError **error)

@@ -19,6 +19,8 @@ typedef struct {
     atomic_uint percent; // of the file in hand
     StageSummary total;
     bool has_database;
+    Arena *arena;
+    GPtrArray *symbols; // the AddSymbols that databases had been given, in the arena
 
     // Folded weights are multiplied by one power of ten, so that all files' stay in proportion.
     uint64_t scale;

@@ -63,6 +63,9 @@ also stops a query on the aggregator.
 *pfleet-trace*(1)
 	Show system calls, their errors and their times.
 
+*pfleet-annotate*(1)
+	Show a function's samples on its lines and instructions.
+
 *pfleet-export*(1)
 	Write merged stacks, for flame graphs.
 
@@ -71,6 +74,9 @@ also stops a query on the aggregator.
 
 *pfleet-web*(1)
 	Serve a UI for a browser, and metrics for Prometheus.
+
+*pfleet-symbols*(1)
+	Give names and lines to builds that ran stripped.
 
 *pfleet-hosts*(1)
 	Show the hosts that have reported, and how well.
@@ -170,6 +176,9 @@ Rows are grouped by keys, which mean what the selectors of the same name do:
 host, kernel, cpu_model, label._K_, comm, pid, tid, exe, build_id, cgroup,
 container, unit, dso, sym (also symbol), srcline, srcfile, and time. Since pid
 and tid never merge across hosts, they add host to the row.
+
+Two keys have no selector: address, of the instruction that was running, and
+dso_build_id, of the binary that it is in. They are kept as long as srcline.
 
 # OUTPUT
 

@@ -147,11 +147,11 @@ static bool find_die(const DebugInfo *info, const RangeTable *table, uint64_t ad
     return range != NULL && dwarf_offdie(info->dwarf, range->value, die) != NULL;
 }
 
-const char *debug_info_line(DebugInfo *info, uint64_t address, uint32_t *line)
+// The path may be relative to the unit's directory.
+static const char *find_line(DebugInfo *info, uint64_t address, Dwarf_Die *unit, uint32_t *line)
 {
-    Dwarf_Die unit;
     Dwarf_Line *row =
-        find_die(info, info->units, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
+        find_die(info, info->units, address, unit) ? dwarf_getsrc_die(unit, address) : NULL;
     const char *path = dwarf_linesrc(row, NULL, NULL);
     int number = 0;
 
@@ -159,7 +159,68 @@ const char *debug_info_line(DebugInfo *info, uint64_t address, uint32_t *line)
         return NULL;
     }
     *line = (uint32_t)number;
-    return strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+    return path;
+}
+
+const char *debug_info_line(DebugInfo *info, uint64_t address, uint32_t *line)
+{
+    Dwarf_Die unit;
+    const char *path = find_line(info, address, &unit, line);
+
+    return path != NULL && strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+}
+
+char *debug_info_path(DebugInfo *info, uint64_t address, uint32_t *line)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *path = find_line(info, address, &unit, line);
+
+    if (path == NULL || path[0] == '\0') {
+        return NULL;
+    }
+    const char *directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+    return g_build_filename(path[0] != '/' && directory != NULL ? directory : "", path, NULL);
+}
+
+static void add_line_edges(GArray *edges, Dwarf_Die *unit)
+{
+    Dwarf_Lines *lines = NULL;
+    size_t count = 0;
+
+    if (dwarf_getsrclines(unit, &lines, &count) != 0) {
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = 0;
+        dwarf_lineaddr(dwarf_onesrcline(lines, i), &address);
+        g_array_append_val(edges, address);
+    }
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+GArray *debug_info_line_edges(DebugInfo *info)
+{
+    GArray *edges = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Dwarf_Die unit;
+
+    for (size_t i = 0; i < info->units->len; i++) {
+        const Range *range = &g_array_index(info->units, Range, i);
+        uint64_t ends[] = {range->start, range->start + range->size};
+        g_array_append_vals(edges, ends, 2);
+        if (dwarf_offdie(info->dwarf, range->value, &unit) != NULL &&
+            g_hash_table_add(seen, unit.cu)) {
+            add_line_edges(edges, &unit);
+        }
+    }
+    g_array_sort(edges, compare_addresses);
+    return edges;
 }
 
 static void index_functions(RangeTable *table, Dwarf_Die *parent, int depth)

@@ -15,5 +15,11 @@ void debug_info_close(DebugInfo *info);
 // The base name of the source file at an address, or NULL.
 const char *debug_info_line(DebugInfo *info, uint64_t address, uint32_t *line);
 
+// The same file's path, as it was when it was compiled.
+char *debug_info_path(DebugInfo *info, uint64_t address, uint32_t *line);
+
+// A sorted array of the addresses at which the line may change. They may repeat.
+GArray *debug_info_line_edges(DebugInfo *info);
+
 // Appends the functions that were inlined at an address, outermost first, each with a line feed.
 void debug_info_inlined(DebugInfo *info, uint64_t address, GString *names);

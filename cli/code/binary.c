@@ -1,0 +1,221 @@
+#include "cli/code/binary.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "agent/symbols/helper/demangle.h"
+#include "agent/symbols/helper/elf_symbols.h"
+#include "base/error.h"
+#include "base/files.h"
+
+#define FILE_HINT "name a program, a shared library, a vmlinux, or the debug file of one"
+
+static bool check_kind(Binary *binary, int fd, const char *path, GError **error)
+{
+    struct stat status;
+    GElf_Ehdr header;
+    GElf_Shdr text;
+    g_autoptr(Elf) elf =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? elf_file_open(fd) : NULL;
+
+    if (gelf_getehdr(elf, &header) == NULL || !elf_layout_read(fd, &binary->layout)) {
+        return fail(error, ERROR_INVALID, "%s is not an ELF file\nhint: " FILE_HINT, path);
+    }
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
+        return fail(error, ERROR_INVALID,
+                    "%s is an object file, a kernel module or a core dump\nhint: " FILE_HINT, path);
+    }
+    binary->has_code = elf_file_find_section(elf, ".text", &text) != NULL;
+    return true;
+}
+
+Binary *binary_open(const char *path, GError **error)
+{
+    g_autoptr(Binary) binary = g_new0(Binary, 1);
+    auto_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0) {
+        error_set_errno(error, "cannot open %s", path);
+        error_hint(error, "check the path and its permissions");
+        return NULL;
+    }
+    if (!check_kind(binary, fd, path, error)) {
+        return NULL;
+    }
+    auto_fd root_fd = open("/", O_PATH | O_CLOEXEC);
+    binary->path = realpath(path, NULL) ?: g_canonicalize_filename(path, NULL);
+    binary->file = code_file_new_elf(g_steal_fd(&fd), &binary->layout, root_fd, binary->path);
+    return g_steal_pointer(&binary);
+}
+
+void binary_close(Binary *binary)
+{
+    g_clear_pointer(&binary->debug_info, debug_info_close);
+    g_clear_pointer(&binary->labels, symbol_table_free);
+    g_clear_pointer(&binary->functions, symbol_table_free);
+    g_clear_pointer(&binary->file, code_file_unref);
+    g_free(binary->path);
+    g_free(binary);
+}
+
+// Before the table is sealed, which keeps one name for an address.
+static uint64_t find_kernel_start(const SymbolTable *labels)
+{
+    for (size_t i = 0; i < labels->ranges->len; i++) {
+        const Range *label = &g_array_index(labels->ranges, Range, i);
+        if (label->start > INT64_MAX && strcmp(symbol_table_name(labels, label), "_stext") == 0) {
+            return label->start;
+        }
+    }
+    return 0;
+}
+
+static void add_symbols(Binary *binary, int fd)
+{
+    g_autoptr(Elf) elf = elf_file_open(fd);
+    GElf_Shdr header;
+
+    elf_symbols_add(elf, binary->functions, binary->labels);
+    binary->has_symbols |= elf_file_find_section(elf, ".symtab", &header) != NULL;
+}
+
+void binary_load(Binary *binary)
+{
+    const int *fds = binary->file->fds;
+    int debug_fd = binary->file->must_check_crc ? -1 : fds[CODE_FD_DEBUG];
+
+    binary->functions = symbol_table_new();
+    binary->labels = symbol_table_new();
+    add_symbols(binary, fds[CODE_FD_MAIN]);
+    add_symbols(binary, debug_fd);
+    binary->base = find_kernel_start(binary->labels);
+    symbol_table_seal(binary->functions);
+    symbol_table_seal(binary->labels);
+    binary->debug_info = debug_info_open(debug_fd >= 0 ? debug_fd : fds[CODE_FD_MAIN],
+                                         fds[CODE_FD_ALT], SIZE_MAX, &(bool){false});
+}
+
+static GStrv usual_paths(const char *dso, const char *build_id)
+{
+    g_autofree char *split = g_strdup_printf(".build-id/%.2s/%s", build_id, build_id + 2);
+    g_autofree char *name = g_path_get_basename(dso);
+    g_autofree char *program = g_find_program_in_path(name);
+    const char *cache = g_get_user_cache_dir();
+    const char *const parts[][4] = {
+        {name},
+        {program ?: name},
+        {"/usr/lib/", split},
+        {"/usr/lib/debug/", split},
+        {"/usr/lib/debug/", split, ".debug"},
+        {g_get_home_dir(), "/.debug/", split, "/elf"},
+        {cache, "/debuginfod_client/", build_id, "/executable"},
+        {cache, "/debuginfod_client/", build_id, "/debuginfo"},
+        {"/usr/lib64/", name},
+        {"/usr/lib/x86_64-linux-gnu/", name},
+        {"/usr/lib/aarch64-linux-gnu/", name},
+    };
+    GStrv paths = g_new0(char *, G_N_ELEMENTS(parts) + 1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        paths[i] = g_strconcat(parts[i][0], parts[i][1], parts[i][2], parts[i][3], NULL);
+    }
+    return paths;
+}
+
+void binaries_find(GPtrArray *binaries, const char *dso, const char *build_id)
+{
+    g_auto(GStrv) paths = build_id_is_valid(build_id) ? usual_paths(dso, build_id) : NULL;
+
+    for (char **path = paths; paths != NULL && *path != NULL; path++) {
+        g_autoptr(Binary) binary = binary_open(*path, NULL);
+        if (binary != NULL && strcmp(binary->file->build_id, build_id) == 0) {
+            g_ptr_array_add(binaries, g_steal_pointer(&binary));
+        }
+    }
+}
+
+// Spans come in order; one that reaches into the next is cut short.
+static void add_span(GArray *spans, const Binary *binary, Span span)
+{
+    Span *last = spans->len > 0 ? &g_array_index(spans, Span, spans->len - 1) : NULL;
+
+    if (span.start < binary->base || span.start - binary->base > INT64_MAX - UINT32_MAX ||
+        span.name[0] == '\0') {
+        return;
+    }
+    span.start -= binary->base;
+    if (last != NULL) {
+        last->size = (uint32_t)MIN(last->size, span.start - last->start);
+    }
+    if (last != NULL && span.line != 0 && span.line == last->line && span.name == last->name &&
+        span.start == last->start + last->size && last->size <= UINT32_MAX - span.size) {
+        last->size += span.size;
+    } else {
+        g_array_append_val(spans, span);
+    }
+}
+
+static void mark_twins(GArray *spans)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < spans->len; i++) {
+        Span *span = &g_array_index(spans, Span, i);
+        Span *twin = g_hash_table_lookup(by_name, span->name);
+        if (twin != NULL) {
+            span->has_twin = twin->has_twin = true;
+        }
+        g_hash_table_insert(by_name, (char *)span->name, span);
+    }
+}
+
+// A label, as assembly has, names only a function that starts right at it.
+static SymbolTable *join_labels(const Binary *binary)
+{
+    const SymbolTable *sources[] = {binary->functions, binary->labels};
+    SymbolTable *all = symbol_table_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        for (size_t j = 0; j < sources[i]->ranges->len; j++) {
+            const Range *range = &g_array_index(sources[i]->ranges, Range, j);
+            bool is_label = sources[i] == binary->labels;
+            if (!is_label || symbol_table_find(binary->functions, range->start) == NULL) {
+                symbol_table_add(all, range->start, is_label ? 1 : range->size,
+                                 symbol_table_name(sources[i], range));
+            }
+        }
+    }
+    symbol_table_seal(all);
+    return all;
+}
+
+GArray *binary_list_functions(const Binary *binary, Arena *arena)
+{
+    GArray *spans = g_array_new(false, false, sizeof(Span));
+    g_autoptr(SymbolTable) all = join_labels(binary);
+
+    for (size_t i = 0; i < all->ranges->len; i++) {
+        const Range *range = &g_array_index(all->ranges, Range, i);
+        g_autofree char *name = demangle(symbol_table_name(all, range));
+        add_span(spans, binary, (Span){range->start, range->size, arena_strdup(arena, name)});
+    }
+    mark_twins(spans);
+    return spans;
+}
+
+GArray *binary_list_lines(const Binary *binary)
+{
+    GArray *spans = g_array_new(false, false, sizeof(Span));
+    g_autoptr(GArray) edges =
+        binary->debug_info != NULL ? debug_info_line_edges(binary->debug_info) : NULL;
+
+    for (size_t i = 0; edges != NULL && i + 1 < edges->len; i++) {
+        const uint64_t *edge = &g_array_index(edges, uint64_t, i);
+        Span span = {edge[0], (uint32_t)MIN(edge[1] - edge[0], UINT32_MAX)};
+        span.name = span.size > 0 ? debug_info_line(binary->debug_info, *edge, &span.line) : NULL;
+        if (span.name != NULL) {
+            add_span(spans, binary, span);
+        }
+    }
+    return spans;
+}

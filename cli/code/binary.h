@@ -1,0 +1,36 @@
+// An ELF file that the user named, with the debug files that belong to it. Addresses are as a store
+// has them: the file's own, but from _stext in a kernel.
+#pragma once
+
+#include "agent/symbols/code_file.h"
+#include "agent/symbols/helper/debug_info.h"
+#include "agent/symbols/symbol_table.h"
+#include "proto/spans.h"
+
+typedef struct {
+    char *path; // absolute
+    CodeFile *file;
+    ElfLayout layout; // its build id is "" if it has none; the file's is then a hash of the code
+    bool has_code;    // which a debug file has not
+
+    // binary_load() fills these in.
+    bool has_symbols; // more than a stripped file keeps
+    uint64_t base;    // the file's address for a store's 0
+    SymbolTable *functions;
+    SymbolTable *labels;
+    DebugInfo *debug_info; // NULL without DWARF
+} Binary;
+
+// Reads only the headers.
+Binary *binary_open(const char *path, GError **error);
+void binary_close(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
+
+void binary_load(Binary *binary);
+
+// Adds the files of that build that are in the usual places to an array of Binary.
+void binaries_find(GPtrArray *binaries, const char *dso, const char *build_id);
+
+// Arrays of Span, whose names last as long as the arena and the binary.
+GArray *binary_list_functions(const Binary *binary, Arena *arena);
+GArray *binary_list_lines(const Binary *binary);

@@ -1,0 +1,210 @@
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/render/annotation.h"
+
+typedef struct {
+    View *view;
+    GPtrArray *binaries; // those that were named, and then those that were found
+    const char *source_root;
+} Annotate;
+
+enum {
+    OPTION_BINARY = OPTION_LONG_ONLY,
+    OPTION_JSON,
+    OPTION_SOURCE_DIR,
+    OPTION_STDIO,
+};
+
+static const Usage usage = {
+    .name = "pfleet annotate",
+    .arguments = "SYMBOL",
+    .about = "Show a function's samples on its source lines and instructions.\v"
+             "It needs objdump, and a binary of the build that ran. Without --binary it looks\n"
+             "in this directory, $PATH, and the library and debug directories.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet annotate parse_order\n"
+             "  pfleet annotate 'Cart::total' --host 'web*' --binary shop --binary shop.debug\n"
+             "  pfleet annotate shop+0x4a10 --binary shop --json",
+    .redirects =
+        (const Redirect[]){
+            {"-s", "the symbol needs no flag: pfleet annotate SYMBOL"},
+            {"-d", "write --dso GLOB"},
+            {"-k", "write --binary vmlinux"},
+            {"--vmlinux", "write --binary vmlinux"},
+            {"--objdump", "name it in $OBJDUMP"},
+            {0},
+        },
+};
+
+static const struct argp_option flags[] = {
+    {"binary", OPTION_BINARY, "FILE", 0, "The binary; repeat it to add its debug file"},
+    {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for the source files here first"},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON"},
+    {"stdio", OPTION_STDIO, NULL, 0, "Accepted, as by perf; changes nothing"},
+    {0},
+};
+
+static bool add_binary(GPtrArray *binaries, const char *path, GError **error)
+{
+    Binary *binary = binary_open(path, error);
+
+    if (binary != NULL) {
+        g_ptr_array_add(binaries, binary);
+    }
+    return binary != NULL;
+}
+
+static bool set_option(void *target, int key, const char *value, GError **error)
+{
+    Annotate *annotate = target;
+
+    switch (key) {
+    case OPTION_BINARY:
+        return add_binary(annotate->binaries, value, error);
+    case OPTION_SOURCE_DIR:
+        annotate->source_root = value;
+        return g_file_test(value, G_FILE_TEST_IS_DIR) ||
+               fail(error, ERROR_USAGE, "%s is not a directory\nhint: name the checkout", value);
+    case OPTION_JSON:
+        annotate->view->format = FORMAT_JSON;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool check_usage(const View *view, char **words, GError **error)
+{
+    if (words[0] == NULL || words[0][0] == '\0') {
+        return fail(error, ERROR_USAGE,
+                    "SYMBOL is missing\nhint: `pfleet report --sort sym` shows the hottest");
+    }
+    return selection_finish(&view->selection, words + 1, error);
+}
+
+// The first that has code, if that is asked for, and else the first that has lines.
+static Binary *pick(const GPtrArray *binaries, const Build *build, bool for_code)
+{
+    for (size_t i = 0; i < binaries->len; i++) {
+        Binary *binary = binaries->pdata[i];
+        if (strcmp(binary->file->build_id, build->id) != 0) {
+            continue;
+        }
+        if (binary->functions == NULL && (binary->has_code || !for_code)) {
+            binary_load(binary);
+        }
+        if (for_code ? binary->has_code : binary->debug_info != NULL) {
+            return binary;
+        }
+    }
+    return NULL;
+}
+
+static bool is_named(const GPtrArray *binaries, size_t count, const Build *build)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(((Binary *)binaries->pdata[i])->file->build_id, build->id) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_builds(const GPtrArray *binaries, const Subject *subject, GError **error)
+{
+    for (size_t i = 0; i < binaries->len; i++) {
+        const Binary *binary = binaries->pdata[i];
+        bool is_known = false;
+        for (size_t j = 0; j < subject->builds->len; j++) {
+            is_known |=
+                strcmp(binary->file->build_id, g_array_index(subject->builds, Build, j).id) == 0;
+        }
+        if (!is_known) {
+            g_autofree char *builds = subject_list_builds(subject);
+            return fail(error, ERROR_INVALID,
+                        "%s is of the build %s, but the samples of '%s' are of %s\n"
+                        "hint: name the very file that ran, or its unstripped original",
+                        binary->path, binary->file->build_id, subject->sym, builds);
+        }
+    }
+    return true;
+}
+
+// The hottest build whose code is at hand, among those that were named if any were.
+static const Build *choose_build(GPtrArray *binaries, const Subject *subject, GError **error)
+{
+    size_t named_count = binaries->len;
+
+    for (size_t i = 0; i < subject->builds->len; i++) {
+        const Build *build = &g_array_index(subject->builds, Build, i);
+        if (named_count == 0 || is_named(binaries, named_count, build)) {
+            binaries_find(binaries, subject->dso, build->id);
+        }
+        if (pick(binaries, build, true) != NULL) {
+            return build;
+        }
+    }
+    g_autofree char *builds = subject_list_builds(subject);
+    error_set(error, ERROR_FAILED,
+              "found no file with the code of %s%s; the samples of '%s' are of the build %s\n"
+              "hint: name it with --binary FILE",
+              subject->dso, binaries->len > 0 ? ", which a debug file lacks" : "", subject->sym,
+              builds);
+    return NULL;
+}
+
+static void note_omissions(Subject *subject, const Build *build, Arena *arena)
+{
+    g_autofree char *builds = subject_list_builds(subject);
+
+    if (build->heat.samples < subject->heat.samples) {
+        log_line("%s", answer_add_notice(
+                           &subject->answer, arena,
+                           "only %s of the %s samples are of this build, and shown; the builds are %s",
+                           sum_format_grouped(build->heat.samples).text,
+                           sum_format_grouped(subject->heat.samples).text, builds));
+    }
+    if (subject->answer.reply->n_profiles > 1) {
+        log_line("%s", answer_add_notice(&subject->answer, arena,
+                                         "this is the event '%s'; -e chooses another",
+                                         subject->profile->event));
+    }
+}
+
+static bool show(const Annotate *annotate, Subject *subject, GError **error)
+{
+    const Build *build = choose_build(annotate->binaries, subject, error);
+    Arena *arena = annotate->view->selection.arena;
+    g_auto(Annotation) annotation = {0};
+
+    if (build == NULL) {
+        return false;
+    }
+    const Binary *code = pick(annotate->binaries, build, true);
+    const Binary *debug = pick(annotate->binaries, build, false) ?: code;
+    if (!annotation_make(&annotation, code, debug, build->hits, annotate->source_root, arena,
+                         error)) {
+        return false;
+    }
+    note_omissions(subject, build, arena);
+    Canvas canvas = output_open(annotate->view->format);
+    render_annotation(&canvas, subject, code, &annotation);
+    return output_close(&canvas, error);
+}
+
+bool command_annotate(int argc, char **argv, int *status, GError **error)
+{
+    g_auto(View) view = view_start(PFLEET__VIEW__ROWS, NULL);
+    g_autoptr(GPtrArray) binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_close);
+    Annotate annotate = {&view, binaries};
+    OptionGroup groups[] = {{"Annotate:", flags, set_option, &annotate}, {0}};
+    g_auto(GStrv) words = NULL;
+    g_auto(Subject) subject = {0};
+
+    return view_parse_flags(&view, &usage, groups, argc, argv, &words, error) &&
+           check_usage(&view, words, error) && subject_find(&subject, &view, words[0], error) &&
+           check_builds(binaries, &subject, error) && show(&annotate, &subject, error);
+}

@@ -1,0 +1,163 @@
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/code/binary.h"
+#include "cli/commands/commands.h"
+#include "cli/progress.h"
+#include "cli/source.h"
+
+// One file, ready to be sent.
+typedef struct {
+    const char *path;
+    const char *build_id;
+    size_t function_count;
+    bool has_lines;
+    bool is_kernel;
+    size_t first_piece;
+    size_t end_piece;
+} Supply;
+
+static const Usage usage = {
+    .name = "pfleet symbols",
+    .arguments = "add FILE...",
+    .about = "Give names and source lines to builds that ran stripped.\v"
+             "A FILE is a debug file, an unstripped binary or a vmlinux. Its build's data gets\n"
+             "them, whether it is stored already or comes later. An aggregator asks for an\n"
+             "operator's key.\n"
+             "\n"
+             "Examples:\n"
+             "  pfleet symbols add shop.debug && pfleet report\n"
+             "  pfleet symbols add --key operator.key debug/.build-id/*/*.debug",
+};
+
+static bool check_usage(char **words, GError **error)
+{
+    if (g_strcmp0(words[0], "add") != 0 || words[1] == NULL) {
+        return fail(error, ERROR_USAGE,
+                    "expected 'add' and at least one file\nhint: pfleet symbols add FILE...");
+    }
+    return true;
+}
+
+static Binary *open_with_symbols(const char *path, GError **error)
+{
+    g_autoptr(Binary) binary = binary_open(path, error);
+
+    if (binary == NULL) {
+        return NULL;
+    }
+    if (binary->layout.build_id[0] == '\0') {
+        error_set(error, ERROR_INVALID,
+                  "%s has no build id, so nothing shows which data it belongs to\n"
+                  "hint: link with -Wl,--build-id",
+                  path);
+        return NULL;
+    }
+    binary_load(binary);
+    if (!binary->has_symbols || binary->functions->ranges->len + binary->labels->ranges->len == 0) {
+        error_set(error, ERROR_INVALID,
+                  "%s has no symbols\nhint: name the debug file, or the unstripped binary, of the "
+                  "build %s",
+                  path, binary->layout.build_id);
+        return NULL;
+    }
+    return g_steal_pointer(&binary);
+}
+
+static bool read_file(Supply *supply, GPtrArray *pieces, Arena *arena, GError **error)
+{
+    SHOW_PROGRESS("reading", NULL);
+    g_autoptr(Binary) binary = open_with_symbols(supply->path, error);
+
+    if (binary == NULL) {
+        return false;
+    }
+    g_autoptr(Arena) names = arena_new();
+    g_autoptr(GArray) functions = binary_list_functions(binary, names);
+    g_autoptr(GArray) lines = binary_list_lines(binary);
+    Pfleet__AddSymbols *first = MESSAGE_NEW(arena, add_symbols); // no other file's runs share it
+
+    supply->build_id = first->build_id = arena_strdup(arena, binary->layout.build_id);
+    supply->function_count = functions->len;
+    supply->has_lines = lines->len > 0;
+    supply->is_kernel = binary->base != 0;
+    supply->first_piece = pieces->len;
+    g_ptr_array_add(pieces, first);
+    pieces_add_spans(pieces, arena, supply->build_id, functions);
+    pieces_add_spans(pieces, arena, supply->build_id, lines);
+    supply->end_piece = pieces->len;
+    return true;
+}
+
+// The last answer tells of the whole.
+static const Pfleet__SymbolsAdded *send_file(Source *source, const Supply *supply,
+                                             const GPtrArray *pieces, Arena *arena, GError **error)
+{
+    const Pfleet__SymbolsAdded *added = NULL;
+    atomic_uint percent = 0;
+    SHOW_PROGRESS("storing", &percent);
+
+    for (size_t i = supply->first_piece; i < supply->end_piece; i++) {
+        percent = 100 * (i - supply->first_piece) / (supply->end_piece - supply->first_piece);
+        if ((added = source_add_symbols(source, pieces->pdata[i], arena, error)) == NULL) {
+            g_prefix_error(error, "cannot add %s: ", supply->path);
+            break;
+        }
+    }
+    return added;
+}
+
+static void print_outcome(const Source *source, const Supply *supply,
+                          const Pfleet__SymbolsAdded *added)
+{
+    g_autofree char *path = text_printable(supply->path);
+
+    printf("%s: build %s, %s functions, %s; named %s of %s unnamed functions\n", path,
+           supply->build_id, sum_format_grouped(supply->function_count).text,
+           supply->has_lines ? "with lines" : "no lines", sum_format_grouped(added->named).text,
+           sum_format_grouped(added->unnamed).text);
+    fflush(stdout); // a warning follows it, also in one pipe
+    if (!added->is_build_known) {
+        log_line("warning: %s has no data of the build %s; the symbols await some\nhint: %s",
+                 source_name(source), supply->build_id,
+                 supply->is_kernel ? "a host that hides /proc/kallsyms stores no kernel addresses"
+                                   : "`pfleet report --sort dso,dso_build_id` lists the builds");
+    }
+}
+
+// All are read before any is sent, so that a wrong file changes nothing.
+static bool add_files(Source *source, char **paths, GError **error)
+{
+    size_t count = g_strv_length(paths);
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new();
+    g_autofree Supply *supplies = g_new0(Supply, count);
+
+    for (size_t i = 0; i < count; i++) {
+        supplies[i].path = paths[i];
+        if (!read_file(&supplies[i], pieces, arena, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Pfleet__SymbolsAdded *added = send_file(source, &supplies[i], pieces, arena, error);
+        if (added == NULL) {
+            return false;
+        }
+        print_outcome(source, &supplies[i], added);
+    }
+    return true;
+}
+
+bool command_symbols(int argc, char **argv, int *status, GError **error)
+{
+    SourceOptions options = {0};
+    OptionGroup groups[] = {source_options(&options), {0}};
+    g_auto(GStrv) words = NULL;
+
+    if (!options_parse(&usage, groups, argc, argv, &words, error) || !check_usage(words, error)) {
+        return false;
+    }
+    g_autoptr(Source) source = source_open(&options, error);
+    return source != NULL && add_files(source, words + 1, error);
+}
