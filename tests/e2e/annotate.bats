@@ -57,7 +57,7 @@ hot_lines() {
     # Without the debug file, the lines are the store's.
     [[ $(pfleet annotate sixty --binary v1/split --json | jq -r '.annotation.lines[0].srcline') =~ $(hot_lines) ]]
 
-    pfleet backup copy.db
+    pfleet backup -i pfleet.db copy.db
     pfleet import -o merged.db pfleet.db
     for copy in copy.db merged.db; do
         assert_equal "$(pfleet export -i $copy --root srcline | sort)" "$(pfleet export --root srcline | sort)"

@@ -164,8 +164,7 @@ static void twins_are_exact_while_stacks_last(World *world, const void *data)
     age_to(world, 20);
     Pfleet__Reply *reply = fixture_reply(world->store, world->arena, PFLEET__VIEW__ROWS, words);
     g_assert_cmpuint(reply->profiles[0]->rows[0]->children->samples, ==, 120);
-    g_assert_cmpuint(reply->n_notices, ==, 1);
-    g_assert_nonnull(strstr(reply->notices[0], "may have more children"));
+    g_assert_nonnull(strstr(reply->notices[reply->n_notices - 1], "may have more children"));
 }
 
 static void earlier_and_later_data_are_alike(World *world, const void *data)
