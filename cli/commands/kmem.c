@@ -41,19 +41,10 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 
 static Source *open_source(const Kmem *kmem, char *const *command, int *status, GError **error)
 {
-    if (command[0] != NULL && !view_names_source(kmem->view)) {
-        return events_parse(kmem->collecting->sampled, "kmem", NULL, error)
-                   ? recording_of_command(kmem->collecting, command, status, error)
-                   : NULL;
-    }
-    if (kmem->collecting->target.kind == TARGET_HOST) {
-        error_set(error, ERROR_USAGE,
-                  "-a needs a command, and no source\nhint: pfleet kmem -a -- sleep 10");
+    if (command[0] != NULL && !events_parse(kmem->collecting->sampled, "kmem", NULL, error)) {
         return NULL;
     }
-    return selection_finish(&kmem->view->selection, command, error)
-               ? source_open(&kmem->view->source, error)
-               : NULL;
+    return recording_or_source(kmem->view, kmem->collecting, command, status, error);
 }
 
 static bool ask(View *view, Source *source, Answer *answer, GError **error)

@@ -63,6 +63,11 @@ The exit status is the command's, unless *--for* stopped it.
 	cache-references and cache-misses. One with its own /period=/ or /freq=/ is
 	sampled as well.
 
+*--hist* _SPEC_
+	Also build a histogram: block-latency, runqueue-latency, syscall-latency, or
+	one of a field or of the time between two events; see *pfleet-hist*(1). May be
+	repeated.
+
 *--interval* _DURATION_
 	The length of a batch, and so the finest step of time. It must divide 5
 	minutes. The default is 1s.

@@ -42,7 +42,9 @@ Store *scene_store(const char *path)
     Store *store = store_open(path, STORE_RECORDING, NULL);
 
     for (int variant = 0; variant < 3; variant++) {
-        fixture_store(store, scene_batch(variant));
+        BatchBuilder *builder = scene_batch(variant);
+        fixture_series(builder, "hist:calls", variant > 0 ? "1024 read EAGAIN" : "no bin", 2, 2050);
+        fixture_store(store, builder);
     }
     return store;
 }
@@ -57,6 +59,7 @@ Pfleet__Query **scene_queries(Arena *arena)
         fixture_query(arena, PFLEET__VIEW__COUNTERS, "key=host event=ipc event=cycles"),
         fixture_query(arena, PFLEET__VIEW__CALLERS, "function=schedule"),
         fixture_query(arena, PFLEET__VIEW__HOSTS, "host=web*"),
+        fixture_query(arena, PFLEET__VIEW__HISTOGRAMS, "key=time key=comm event=calls top=1"),
         NULL,
     };
 
