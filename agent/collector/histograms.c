@@ -166,12 +166,12 @@ size_t histograms_owner(const Histograms *histograms, size_t event)
     return histograms->routes[event].histogram;
 }
 
-static const char *unit_of(const HistogramSpec *spec)
+static const char *unit_of(const Histogram *histogram)
 {
-    if (spec->kind != HISTOGRAM_FIELD) {
-        return "ns";
-    }
-    return strstr(spec->field, "bytes") != NULL ? "bytes" : "count";
+    const char *field = histogram->spec->field;
+    const Event *event = &histogram->taps.items[TAP_START].event->event;
+
+    return field != NULL ? event_field_unit(event, field) : "ns";
 }
 
 void histograms_close_window(Histograms *histograms, Window *window)
@@ -179,7 +179,7 @@ void histograms_close_window(Histograms *histograms, Window *window)
     for (size_t i = 0; i < histograms->count; i++) {
         Histogram *histogram = &histograms->items[i];
         g_autofree char *name = g_strconcat(HISTOGRAM_PREFIX, histogram->spec->name, NULL);
-        WindowEvent share = {window_keep(window, name), unit_of(histogram->spec),
+        WindowEvent share = {window_keep(window, name), unit_of(histogram),
                              .has_samples = true};
         share.reading.lost = histogram->lost + taps_read_lost(&histogram->taps, histogram->spec) +
                              meter_sweep(histogram->meter, clock_monotonic_ns());

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/perf/target.h"
 #include "base/clock.h"
 #include "base/files.h"
 
@@ -41,13 +42,6 @@ static void free_task(void *pointer)
 
     g_clear_pointer(&task->process, free_process);
     g_free(task);
-}
-
-bool pid_namespace_is_hosts(void)
-{
-    g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
-
-    return g_strcmp0(namespace, "pid:[4026531836]") == 0;
 }
 
 Processes *processes_new(void)

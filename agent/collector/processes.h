@@ -30,9 +30,6 @@ typedef struct {
     uint64_t cgroup_id;
 } Thread;
 
-// Whether this process knows tasks by the ids that the kernel uses itself.
-bool pid_namespace_is_hosts(void);
-
 typedef struct Processes Processes;
 
 Processes *processes_new(void);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "agent/collector/processes.h"
 #include "base/error.h"
 
 static bool parse_event(const char *text, Event *event, GError **error)

@@ -34,7 +34,7 @@ char *event_full_name(const Event *event)
 }
 
 // Formats give no units, and a "len" is as often in blocks as in bytes.
-static const char *weight_unit(const Event *event)
+const char *event_field_unit(const Event *event, const char *field)
 {
     static const char *const known[][2] = {
         {" .*bytes", "bytes"},
@@ -44,20 +44,20 @@ static const char *weight_unit(const Event *event)
          "bytes"},
         {"^sched:sched_stat_runtime runtime$", "ns"},
     };
-    g_autofree char *subject = g_strconcat(event->name, " ", event->weight.name, NULL);
+    g_autofree char *subject = g_strconcat(event->name, " ", field, NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
         if (g_regex_match_simple(known[i][0], subject, G_REGEX_RAW, 0)) {
             return known[i][1];
         }
     }
-    return g_intern_string(event->weight.name);
+    return g_intern_string(field);
 }
 
 const char *event_unit(const Event *event)
 {
     if (event->weight.name[0] != '\0') {
-        return weight_unit(event);
+        return event_field_unit(event, event->weight.name);
     }
     return event_is_clock(event) || event_is(event, "off-cpu") ? "ns" : "count";
 }

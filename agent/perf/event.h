@@ -89,6 +89,9 @@ char *event_full_name(const Event *event);
 // Of the samples' weights: "ns", "count", "bytes" or a field's name. The text is never freed.
 const char *event_unit(const Event *event);
 
+// The same, if they weighed this field.
+const char *event_field_unit(const Event *event, const char *field);
+
 bool event_is_clock(const Event *event);
 
 bool event_is_tracepoint(const Event *event);

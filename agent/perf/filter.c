@@ -1,13 +1,10 @@
 #include "agent/perf/filter.h"
 
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/perf/fields.h"
 #include "base/error.h"
-
-#define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCU
 
 // Reading the rings takes system calls and library calls. If those were sampled, each reading would
 // cause the next.
@@ -20,18 +17,11 @@ static bool would_feed_itself(const OpenEvent *event, const Target *target)
 }
 
 // Filters know threads by their ids outside any container.
-static bool knows_own_id(void)
-{
-    struct stat status;
-
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == FIRST_PID_NAMESPACE_INODE;
-}
-
 static char *expression_for(const OpenEvent *event, const Target *target)
 {
     const char *asked = event->event.filter;
 
-    if (!would_feed_itself(event, target) || !knows_own_id()) {
+    if (!would_feed_itself(event, target) || !pid_namespace_is_hosts()) {
         return g_strdup(asked);
     }
     return asked[0] != '\0' ? g_strdup_printf("common_pid != %d && (%s)", gettid(), asked)

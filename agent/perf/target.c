@@ -112,6 +112,13 @@ bool target_follows_tasks(const Target *target)
     return target->kind == TARGET_PIDS || target_is_command(target);
 }
 
+bool pid_namespace_is_hosts(void)
+{
+    g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+
+    return g_strcmp0(namespace, "pid:[4026531836]") == 0;
+}
+
 static bool add_threads(GArray *places, GHashTable *seen, pid_t pid, GError **error)
 {
     g_auto(GStrv) threads = directory_list("/proc/%d/task", pid);

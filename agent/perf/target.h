@@ -37,6 +37,9 @@ bool target_follows_tasks(const Target *target);
 
 bool target_is_command(const Target *target);
 
+// Whether this process knows tasks by the ids that the kernel uses itself.
+bool pid_namespace_is_hosts(void);
+
 // A unit within which counts are scaled: one CPU, or one thread and its children on any CPU.
 typedef struct {
     pid_t tid; // -1 on a CPU

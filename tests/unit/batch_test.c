@@ -123,6 +123,7 @@ static void a_split_batch_gives_the_same_answers(void)
         fixture_samples(builder, series, arena_printf(arena, "main;%0300d", i), 1 + i,
                         1000 * (1 + i));
     }
+    fixture_series(builder, "hist:calls", "1024 read", 2, 2050);
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = batch->duration_ns;
     g_assert_cmpuint(pfleet__batch__get_packed_size(batch), >, 4 * PART_SIZE_MAX);
