@@ -17,6 +17,7 @@ add_library(perf STATIC
     perf/event_set.c
     perf/event_syntax.c
     perf/event_terms.c
+    perf/family.c
     perf/fields.c
     perf/filter.c
     perf/generic_events.c

@@ -62,11 +62,11 @@ typedef struct {
 } Event;
 
 // What `-e kmem` stands for. Before Linux 6.1 each tracepoint has a twin that ends in "_node".
-#define KMEM_REQUESTED "/weight=bytes_req,leaf=call_site/"
-#define KMEM_ALLOCATED "/weight=bytes_alloc,leaf=call_site/"
-#define KMEM_EVENTS                                                                                \
-    "kmem:kmalloc*" KMEM_REQUESTED ",kmem:kmalloc*" KMEM_ALLOCATED                                 \
-    ",kmem:kmem_cache_alloc*" KMEM_REQUESTED ",kmem:kmem_cache_alloc*" KMEM_ALLOCATED
+#define KMEM_LEAF ",leaf=call_site"
+#define KMEM_REQUESTED "/weight=bytes_req" KMEM_LEAF
+#define KMEM_ALLOCATED "/weight=bytes_alloc" KMEM_LEAF
+#define KMEM_BOTH(tracepoints) tracepoints KMEM_REQUESTED "/," tracepoints KMEM_ALLOCATED "/"
+#define KMEM_EVENTS KMEM_BOTH("kmem:kmalloc*") "," KMEM_BOTH("kmem:kmem_cache_alloc*")
 
 // An array of Event.
 GArray *events_new(void);

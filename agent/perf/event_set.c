@@ -256,11 +256,11 @@ static bool prepare_probe(EventSet *set, OpenEvent *event, GError **error)
     event->watches_host = event->is_sampled;
     event->attr.enable_on_exec &= !event->watches_host;
     event_set_add_notice(
-        set,
-        event->watches_host
-            ? "a probe slows every process that hits it, though only the target's hits are kept"
-            : "a probe is counted only in the threads that exist now; for later threads and "
-              "children, use -a or `pfleet record`");
+        set, event->watches_host
+                 ? "a probe fires in every process: the others' hits are left out, but slow them, "
+                   "and can crowd out the target's"
+                 : "a probe is counted only in the threads that exist now; for later threads and "
+                   "children, use -a or `pfleet record`");
     return true;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     char *name; // with the levels in force
     Pfleet__Status status;
     bool is_sampled;
-    bool watches_host; // on behalf of a target that follows tasks; see filter.h
+    bool watches_host; // on behalf of a target that follows tasks; see family.h
     Probe *probe;      // or NULL
     struct perf_event_attr attr;
     uint64_t detuned_frequency; // see attr_for_event()

@@ -211,10 +211,12 @@ static bool add_event(GArray *events, const char *text, const char *pmu_root, GE
         return fail(error, ERROR_USAGE, "an event is longer than %d bytes", EVENT_TEXT_MAX);
     }
     g_autofree char *name = g_strndup(text, name_span(text));
+    const char *tail = text + strlen(name);
+    g_strchomp(name);
     if (name[0] == '\0' || name[0] == ':') {
         return fail(error, ERROR_USAGE, "an event's name is missing");
     }
-    if (!apply_tail(name, text + strlen(name), &event, others, error)) {
+    if (!apply_tail(name, tail, &event, others, error)) {
         return false;
     }
     g_auto(GStrv) pmu_terms = g_strv_builder_end(others);
@@ -306,7 +308,8 @@ GStrv events_stored_names(const char *list)
         bool is_known = strpbrk(typed, "*?[") == NULL && add_event(events, typed, PMU_ROOT, NULL);
         g_autofree char *name = is_known ? event_full_name(&g_array_index(events, Event, 0)) : NULL;
         if (strcmp(typed, "kmem") == 0) {
-            g_strv_builder_add_many(names, "kmem:*" KMEM_REQUESTED, "kmem:*" KMEM_ALLOCATED, NULL);
+            g_strv_builder_add_many(names, "kmem:*" KMEM_REQUESTED "*", "kmem:*" KMEM_ALLOCATED "*",
+                                    NULL);
         } else if (typed[0] != '\0') {
             g_strv_builder_add(names, is_known ? name : typed);
         }

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/perf/filter.h"
+#include "agent/perf/family.h"
 #include "base/error.h"
 #include "base/tuple_table.h"
 #include "base/units.h"

@@ -80,6 +80,11 @@ static bool read_answer(GBytes *bytes, const ElfLayout *layout, FunctionSites *s
                     "it is an IFUNC, which only picks an implementation when the program loads\n"
                     "hint: probe the implementation, which `pfleet report` names");
     }
+    if (flags & HELPER_IS_NOT_CALLED) {
+        return fail(error, ERROR_USAGE,
+                    "no call enters there; it is a function's cold part, or a thread's start\n"
+                    "hint: probe the function that it belongs to");
+    }
     sites->is_go = (flags & HELPER_IS_GO) != 0;
     while (answer.left > 0) {
         if (!add_site(sites, layout, cursor_varint(&answer), error)) {

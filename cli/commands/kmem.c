@@ -1,6 +1,7 @@
 #include "cli/render/kmem.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/recording.h"
@@ -47,11 +48,41 @@ static Source *open_source(const Kmem *kmem, char *const *command, int *status, 
     return recording_or_source(kmem->view, kmem->collecting, command, status, error);
 }
 
+// What follows the preset's own terms in an event's name: "/", or a filter or modifiers too.
+static const char *variant_of(const Pfleet__Profile *profile)
+{
+    const char *leaf = strstr(profile->event, KMEM_LEAF);
+
+    return leaf != NULL ? leaf + strlen(KMEM_LEAF) : "";
+}
+
+// Unlike filters would count an allocation twice. The first event has the most samples.
+static void keep_first_variant(Answer *answer, Arena *arena)
+{
+    Pfleet__Reply *reply = answer->reply;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        if (strcmp(variant_of(reply->profiles[i]), variant_of(reply->profiles[0])) == 0) {
+            reply->profiles[kept++] = reply->profiles[i];
+        }
+    }
+    if (kept < reply->n_profiles ||
+        (kept > 0 && strcmp(variant_of(reply->profiles[0]), "/") != 0)) {
+        log_line("%s", answer_add_notice(answer, arena,
+                                         "these are only the allocations recorded like %s; "
+                                         "`pfleet report -e kmem` shows each event",
+                                         reply->profiles[0]->event));
+    }
+    reply->n_profiles = kept;
+}
+
 static bool ask(View *view, Source *source, Answer *answer, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
     if (view_ask_source(view, source, answer, &failure)) {
+        keep_first_variant(answer, view->selection.arena);
         return true;
     }
     // The query's own errors would quote globs that the user never typed.

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/perf/event.h"
 #include "cli/render/json.h"
 
 typedef struct {
@@ -80,7 +81,7 @@ static Ledger add_up(const Pfleet__Reply *reply)
 
     for (size_t i = 0; i < reply->n_profiles; i++) {
         const Pfleet__Profile *profile = reply->profiles[i];
-        bool is_requested = strstr(profile->event, "/weight=bytes_req,") != NULL;
+        bool is_requested = strstr(profile->event, KMEM_REQUESTED) != NULL;
         ledger.lost += profile->lost;
         spending_add(&ledger.total, profile->total, is_requested);
         for (size_t j = 0; j < profile->n_rows; j++) {

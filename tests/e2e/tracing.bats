@@ -133,6 +133,7 @@ counted() {
     libc=$(ldd known | grep -o '/.*libc\.so\.6')
     assert_fails 2 "did you mean 'probed'" pfleet record -e uprobe:./known:probd -- true
     assert_fails 2 "IFUNC" pfleet record -e "uprobe:$libc:memcpy,uprobe:$libc:strlen" -- true
+    assert_fails 2 "no call enters there" pfleet record -e uretprobe:./known:_start -- true
     assert_fails 1 "No such file" pfleet record -e uprobe:./none:main -- true
     mkfifo fifo
     assert_fails 2 "not an ELF file" pfleet record -e uprobe:fifo:main -- true
@@ -170,6 +171,14 @@ assert_pipes() {
     assert_equal "$status" 7
 }
 
+@test "kmem never adds unlike filters" {
+    pfleet record -e kmem -e kmem --filter 'bytes_req > 500' -- ./known pipes 100
+    pfleet kmem --json >both.json
+    assert_pipes 100 both.json
+    pfleet record -e kmem --filter 'bytes_req == 640' -- ./known pipes 100
+    assert_equal "$(pfleet kmem --json --sym alloc_pipe_info | jq -c '[.total[]]')" '[100,64000,102400,38400]'
+}
+
 @test "kmem says how to record what is missing" {
     record -- true
     assert_fails 1 "pfleet record -e kmem" pfleet kmem
@@ -183,7 +192,7 @@ peak_kb() {
 # PEAK_KB. The shell outlives the storm, so that the recorder can still be looked at.
 flood() {
     rm -f go calm && mkfifo go
-    start record.log setpriv --bounding-set -ipc_lock prlimit --memlock=0 \
+    start record.log setpriv --bounding-set -ipc_lock prlimit --memlock=$(($(nproc --all) * 600000)) \
         pfleet record -e syscalls:sys_enter_getppid --filter 'comm == "known"' -- \
         sh -c './known storm "$0" && touch calm && read -r _ <go' "$1"
     wait_until test -e calm

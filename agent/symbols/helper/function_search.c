@@ -2,6 +2,7 @@
 
 #include "agent/symbols/helper/demangle.h"
 #include "agent/symbols/helper/elf_symbols.h"
+#include "agent/unwind/arch.h"
 #include "base/text.h"
 
 static void add_once(GArray *starts, uint64_t start)
@@ -36,20 +37,27 @@ static char *find_by_name(const SymbolTable *table, const char *wanted, GArray *
 
 // A breakpoint in the middle of an instruction would corrupt the program, so no address is taken
 // on trust.
-static bool starts_function(int fd, SymbolTable *table, uint64_t address)
+static bool starts_function(const CfiTable *frames, SymbolTable *table, uint64_t address)
 {
-    ElfLayout layout;
-
     symbol_table_seal(table);
     const Range *range = range_table_find(table->ranges, address);
-    if (range != NULL) {
-        return range->start == address;
+
+    return (range != NULL ? range->start : cfi_table_function_start(frames, address)) == address;
+}
+
+// A function's cold part starts inside its frame, and _start has no caller. A return probe there
+// would overwrite something that is not a return address.
+static bool is_entered_by_call(CfiTable *frames, uint64_t address)
+{
+    const UnwindRule *rule = cfi_table_rule(frames, address);
+
+    for (size_t i = 0; rule != NULL && i < rule->count; i++) {
+        if (rule->saved[i].origin == FROM_NOWHERE) {
+            return false;
+        }
     }
-    elf_layout_read(fd, &layout);
-    CfiTable *frames = elf_layout_cfi(&layout, &fd);
-    uint64_t start = cfi_table_function_start(frames, address);
-    cfi_table_free(frames);
-    return start == address;
+    const Recipe *fresh = &architecture.stub_rule->cfa;
+    return rule == NULL || (rule->cfa.source == fresh->source && rule->cfa.offset == fresh->offset);
 }
 
 // Of "0xSTART" or "dso+0xSTART"; 0 for anything else.
@@ -64,15 +72,15 @@ static uint64_t address_in(const char *wanted)
     return address;
 }
 
-static uint8_t flags_of(Elf *elf, const GArray *starts)
+static uint8_t flags_of(Elf *elf, CfiTable *frames, const GArray *starts)
 {
     GElf_Shdr header;
     uint8_t flags = elf_file_find_section(elf, ".go.buildinfo", &header) != NULL ? HELPER_IS_GO : 0;
 
     for (guint i = 0; i < starts->len; i++) {
-        if (elf_symbols_is_indirect(elf, g_array_index(starts, uint64_t, i))) {
-            flags |= HELPER_IS_INDIRECT;
-        }
+        uint64_t start = g_array_index(starts, uint64_t, i);
+        flags |= elf_symbols_is_indirect(elf, start) ? HELPER_IS_INDIRECT : 0;
+        flags |= is_entered_by_call(frames, start) ? 0 : HELPER_IS_NOT_CALLED;
     }
     return flags;
 }
@@ -86,14 +94,17 @@ void function_search_answer(int fd, int debug_fd, const char *wanted, GString *a
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(uint64_t));
     g_autofree char *nearest = NULL;
     uint64_t address = address_in(wanted);
+    ElfLayout layout;
 
+    elf_layout_read(fd, &layout);
+    g_autoptr(CfiTable) frames = elf_layout_cfi(&layout, &fd);
     elf_symbols_add_all(elf, debug_elf, functions, labels);
     if (address == 0) {
         nearest = find_by_name(functions, wanted, starts);
-    } else if (starts_function(fd, functions, address)) {
+    } else if (starts_function(frames, functions, address)) {
         add_once(starts, address);
     }
-    g_string_append_c(answer, (char)flags_of(elf, starts));
+    g_string_append_c(answer, (char)flags_of(elf, frames, starts));
     put_string(answer, nearest);
     for (guint i = 0; i < starts->len; i++) {
         put_varint(answer, g_array_index(starts, uint64_t, i));

@@ -19,7 +19,8 @@ enum {
 enum {
     HELPER_DWARF_TOO_LARGE = 1,
     HELPER_IS_GO = 2,
-    HELPER_IS_INDIRECT = 4, // the function that was found is an IFUNC
+    HELPER_IS_INDIRECT = 4,   // the function that was found is an IFUNC
+    HELPER_IS_NOT_CALLED = 8, // it is jumped to, with no return address on top of the stack
 };
 
 typedef struct {
