@@ -1,5 +1,6 @@
 // pfleet-agent: collector -> spool -> uplink.
 #include "agent/collector/collector.h"
+#include "agent/collector/histograms.h"
 #include "agent/options.h"
 #include "agent/privileges.h"
 #include "agent/uplink.h"
@@ -51,6 +52,11 @@ static bool run(int argc, char **argv, int *status, GError **error)
     if (!agent_options_parse(&options, argc, argv, error)) {
         return false;
     }
+    // Reading tracepoints may take a privilege that is dropped below.
+    g_autoptr(GArray) measured = histograms_events(&options.collector, error);
+    if (measured == NULL) {
+        return false;
+    }
     if (options.config.is_only_checked) {
         *status = options_report_valid(&options.config);
         return true;
@@ -61,7 +67,7 @@ static bool run(int argc, char **argv, int *status, GError **error)
     // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
     // online.
     bool has_probes = events_have_probe(options.collector.sampled) ||
-                      events_have_probe(options.collector.counted);
+                      events_have_probe(options.collector.counted) || events_have_probe(measured);
 
     // After the command is forked: if it regained a capability at its exec, it would lose its
     // events.

@@ -1,7 +1,8 @@
 // Histograms, and how they travel as samples.
 //
 // A histogram is a SampleSeries whose event is HISTOGRAM_PREFIX and its name. Each stack is one
-// frame, which names a bin; a row's count is of the values in that bin, and its weight is their sum.
+// frame, which names a bin; a row's count is of the values in that bin, and its weight is their
+// sum.
 #pragma once
 
 #include "base/units.h"

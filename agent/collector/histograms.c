@@ -42,6 +42,18 @@ struct Histograms {
     TupleTable *frames; // of CachedFrame: writing one costs more than all else that a value does
 };
 
+GArray *histograms_events(const CollectorOptions *options, GError **error)
+{
+    g_autoptr(GArray) events = events_new();
+
+    for (guint i = 0; i < options->histograms->len; i++) {
+        if (!taps_check(options->histograms->pdata[i], events, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&events);
+}
+
 void histograms_close(Histograms *histograms)
 {
     for (size_t i = 0; i < histograms->count; i++) {
@@ -179,8 +191,7 @@ void histograms_close_window(Histograms *histograms, Window *window)
     for (size_t i = 0; i < histograms->count; i++) {
         Histogram *histogram = &histograms->items[i];
         g_autofree char *name = g_strconcat(HISTOGRAM_PREFIX, histogram->spec->name, NULL);
-        WindowEvent share = {window_keep(window, name), unit_of(histogram),
-                             .has_samples = true};
+        WindowEvent share = {window_keep(window, name), unit_of(histogram), .has_samples = true};
         share.reading.lost = histogram->lost + taps_read_lost(&histogram->taps, histogram->spec) +
                              meter_sweep(histogram->meter, clock_monotonic_ns());
         histogram->sum = histogram->lost = 0;

@@ -8,6 +8,9 @@
 
 typedef struct Histograms Histograms;
 
+// An array of the Event that they need. Fails if this machine lacks one, or one of their fields.
+GArray *histograms_events(const CollectorOptions *options, GError **error);
+
 // Opens their events, disabled, and adds each OpenEvent to `writers`. The set is the target's, and
 // must outlive the result.
 Histograms *histograms_open(const CollectorOptions *options, EventSet *set, GPtrArray *writers,

@@ -162,9 +162,9 @@ static void name_location(Job *job, Location *location)
         return add_function(job, location,
                             (FunctionFacts){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
     case CODE_WAIT:
-        return add_function(
-            job, location,
-            (FunctionFacts){PFLEET__KIND__USER, "[off-cpu]", .name = reasons[location->key.address]});
+        return add_function(job, location,
+                            (FunctionFacts){PFLEET__KIND__USER, "[off-cpu]",
+                                            .name = reasons[location->key.address]});
     case CODE_KERNEL:
         return add_function(job, location,
                             kernel_symbols_find(job->naming->kernel, location->key.address,

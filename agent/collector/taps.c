@@ -37,6 +37,20 @@ static bool find_fields(Tap *tap, const HistogramSpec *spec, size_t side, const 
     return value == NULL || field_find(event->name, value, &tap->value, error);
 }
 
+bool taps_check(const HistogramSpec *spec, GArray *events, GError **error)
+{
+    for (size_t side = 0; side < G_N_ELEMENTS(spec->events) && spec->events[side] != NULL; side++) {
+        Event event;
+        if (!parse_event(spec->events[side], &event, error) ||
+            !find_fields(&(Tap){0}, spec, side, &event, error)) {
+            g_prefix_error(error, "cannot measure '%s': ", spec->name);
+            return false;
+        }
+        g_array_append_val(events, event);
+    }
+    return true;
+}
+
 static bool open_tap(Tap *tap, EventSet *set, Event event, GError **error)
 {
     event.period = 1;

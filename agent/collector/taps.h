@@ -28,6 +28,9 @@ typedef struct {
     size_t count;
 } Taps;
 
+// Appends the spec's events to an array of Event, if this machine has them and their fields.
+bool taps_check(const HistogramSpec *spec, GArray *events, GError **error);
+
 // Adds the events to the target's set, or where that would miss some, to the host's. The two may be
 // one. Fails unless every event can be sampled.
 bool taps_open(Taps *taps, const HistogramSpec *spec, EventSet *target_set, EventSet *host_set,

@@ -144,6 +144,32 @@ static void fill_table(Answer *answer, Pfleet__HistogramTable *table, const GArr
     table->n_rows = answer_row_count(answer, table->n_rows);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// Hosts choose their own histograms, so one may stand for much less of the fleet than it seems to.
+static void note_few_hosts(Answer *answer, const EventCoverage *event)
+{
+    Grouping by_host = {&(SortKey){KEY_HOST, SCOPE_BATCH}, 1};
+    g_autoptr(Slice) slice = slice_open(answer->store, &answer->question->filter, &by_host, NULL);
+    g_autoptr(GArray) rows =
+        slice != NULL ? slice_rows(slice, event, &by_host, &(SampleTotal){0}, NULL) : NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    if (rows == NULL || rows->len == 0 || rows->len >= answer->reply->n_hosts) {
+        return;
+    }
+    for (size_t i = 0; i < rows->len; i++) {
+        g_ptr_array_add(names, (char *)g_array_index(rows, SampleRow, i).cells[0]);
+    }
+    g_ptr_array_sort(names, compare_names);
+    answer_notice(answer, "'%s' has values from only %u of the %zu hosts: %s",
+                  histogram_name(event->name), names->len, answer->reply->n_hosts,
+                  answer_list(answer, names));
+}
+
 static bool add_table(Answer *answer, const EventCoverage *event, const Grouping *grouping,
                       GError **error)
 {
@@ -161,6 +187,9 @@ static bool add_table(Answer *answer, const EventCoverage *event, const Grouping
     table->lost = event->lost;
     fill_table(answer, table, entries);
     ANSWER_APPEND(answer, answer->reply, histograms, table);
+    if (answer->reply->n_hosts > 1) {
+        note_few_hosts(answer, event);
+    }
     return true;
 }
 

@@ -65,6 +65,8 @@ assert_known_calls() {
 
 @test "two agents' histograms merge to the sum" {
     start_fleet
+    assert_fails 2 "has no field 'x'" \
+        pfleet-agent --key agent.key --check-config --hist 'sched:sched_wakeup field=x'
     start_agent web1 --hist syscall-latency -- ./calls errors 100
     wait "$AGENT_PID"
     start_agent web2 --hist syscall-latency -- ./calls errors 250
@@ -153,6 +155,7 @@ assert_known_calls() {
     refuses "name one" 'sched:sched_wak* field=pid'
     refuses "a tracepoint or a probe" 'page-faults -> cpu-clock'
     refuses "has no field 'pid'" 'sched:sched_wakeup -> sched:sched_switch on=pid'
+    assert_fails 2 "has no stacks" pfleet trace --sort sym -- touch ran
     [[ ! -e ran && ! -e pfleet.db ]]
 
     pfleet record -- true

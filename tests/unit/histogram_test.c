@@ -49,9 +49,18 @@ static void test_frames(void)
 {
     static const char *const good[] = {"0", "4096", "1536 openat", "1536 openat ENOENT"};
     static const char *const bad[] = {
-        "",     "main",     "-1",       " 8",          "8 ",
-        "8x",   "4097",     "8  read",  "8 a b c",     "281474976710656",
-        "99999999999999999999999",      "8 0123456789012345678901234567890123456789",
+        "",
+        "main",
+        "-1",
+        " 8",
+        "8 ",
+        "8x",
+        "4097",
+        "8  read",
+        "8 a b c",
+        "281474976710656",
+        "99999999999999999999999",
+        "8 0123456789012345678901234567890123456789",
     };
     Bin bin;
 
@@ -76,9 +85,19 @@ static void test_specs(void)
          "uprobe:/a:operator-> -> uretprobe:/a:operator->"},
     };
     static const char *const wrong[] = {
-        "",       "a:b",         "a:b field=",    "a field=b c",          "a ->",
-        "-> b",   "a -> a",      "a -> b -> c",   "a -> b on=",           "a -> b on=x=",
-        "a -> b on=x,,y",        "a -> b field=x", "a -> b on=a,b,c,d,e",
+        "",
+        "a:b",
+        "a:b field=",
+        "a field=b c",
+        "a ->",
+        "-> b",
+        "a -> a",
+        "a -> b -> c",
+        "a -> b on=",
+        "a -> b on=x=",
+        "a -> b on=x,,y",
+        "a -> b field=x",
+        "a -> b on=a,b,c,d,e",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -168,6 +187,32 @@ static void test_every_tier(void)
     }
 }
 
+static void test_few_hosts(void)
+{
+    g_autoptr(Store) store = open_store(STORE_RECORDING);
+    g_autoptr(Arena) arena = arena_new();
+
+    add_calls(store, "web1", 0);
+    fixture_store(store, fixture_batch("web2", 0));
+    const Pfleet__Reply *reply = fixture_reply(store, arena, HISTOGRAMS, "");
+
+    g_assert_cmpstr(reply->notices[reply->n_notices - 1], ==,
+                    "'calls' has values from only 1 of the 2 hosts: web1");
+}
+
+static void test_step_of_time(void)
+{
+    g_autoptr(Store) store = open_store(STORE_RECORDING);
+    g_autoptr(Arena) arena = arena_new();
+
+    add_calls(store, "web1", 0);
+    add_calls(store, "web1", 10);
+    const Pfleet__Reply *reply = fixture_reply(store, arena, HISTOGRAMS, "key=time");
+
+    g_assert_cmpuint(reply->bucket_ns, ==, 10 * NS_PER_SECOND);
+    g_assert_cmpuint(reply->histograms[0]->n_rows, ==, 2);
+}
+
 static void test_no_profile(void)
 {
     static const Pfleet__View views[] = {PFLEET__VIEW__ROWS, PFLEET__VIEW__STACKS,
@@ -249,6 +294,8 @@ int main(int argc, char **argv)
     g_test_add_func("/histogram/a-spec-has-one-name", test_specs);
     g_test_add_func("/histogram/merged-percentiles-are-within-a-32nd", test_percentiles);
     g_test_add_func("/histogram/every-tier-gives-the-same", test_every_tier);
+    g_test_add_func("/histogram/hosts-without-it-are-noticed", test_few_hosts);
+    g_test_add_func("/histogram/a-step-of-time-holds-a-batch", test_step_of_time);
     g_test_add_func("/histogram/is-never-a-profile", test_no_profile);
     g_test_add_func("/histogram/pairs-are-bounded-and-counted", test_pairs_are_bounded);
     g_test_add_func("/histogram/loss-makes-no-long-pair", test_loss_makes_no_long_pair);
