@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "proto/histogram.h"
 #include "proto/histogram_spec.h"
 
 bool histogram_view_select(View *view, const char *text, GError **error)
@@ -13,6 +14,9 @@ bool histogram_view_select(View *view, const char *text, GError **error)
     if (selection->query->n_events > 0) {
         return fail(error, ERROR_USAGE,
                     "-e does not select histograms\nhint: write `pfleet hist SPEC`");
+    }
+    if (!histogram_check_query(selection->query, error)) {
+        return false;
     }
     if (text == NULL) {
         return true;

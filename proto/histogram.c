@@ -4,9 +4,35 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "proto/sort_key.h"
+
 const char *histogram_name(const char *event)
 {
     return g_str_has_prefix(event, HISTOGRAM_PREFIX) ? event + strlen(HISTOGRAM_PREFIX) : NULL;
+}
+
+static bool needs_stacks(const char *name)
+{
+    SortKey key;
+
+    return sort_key_parse(name, &key, NULL) && key.scope > SCOPE_TASK;
+}
+
+bool histogram_check_query(const Pfleet__Query *query, GError **error)
+{
+    const char *wrong = query->n_focus > 0 ? "--focus" : NULL;
+
+    for (size_t i = 0; i < query->n_keys; i++) {
+        wrong = needs_stacks(query->keys[i]) ? query->keys[i] : wrong;
+    }
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        wrong = needs_stacks(query->selectors[i]->key) ? query->selectors[i]->key : wrong;
+    }
+    return wrong == NULL || fail(error, ERROR_USAGE,
+                                 "a histogram has no stacks, so %s does not apply\n"
+                                 "hint: sort and select by host, comm, cgroup or time",
+                                 wrong);
 }
 
 static uint64_t width_at(uint64_t value)

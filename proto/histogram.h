@@ -5,7 +5,7 @@
 // sum.
 #pragma once
 
-#include "base/units.h"
+#include "proto/message.h"
 
 #define HISTOGRAM_PREFIX "hist:"
 
@@ -19,6 +19,9 @@ enum {
 
 // The name of the histogram that an event holds; NULL if it holds a profile.
 const char *histogram_name(const char *event);
+
+// Fails with ERROR_USAGE if the query sorts or selects by what only stacks have.
+bool histogram_check_query(const Pfleet__Query *query, GError **error);
 
 // A bucket is known by the least value in it. Up to 32 each value has its own.
 uint64_t bucket_low(uint64_t value);

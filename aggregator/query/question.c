@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "proto/histogram.h"
 #include "proto/capture_name.h"
 
 enum {
@@ -153,26 +154,11 @@ static bool read_keys(Question *question, GError **error)
     return true;
 }
 
-// A histogram's bins are stored as functions, so it is summed by those, and has no others.
+// A histogram's bins are stored as functions, so it is summed by those.
 static bool add_bin_key(Question *question, GError **error)
 {
-    const char *too_fine = question->filter.focus.count > 0 ? "--focus" : NULL;
-
-    for (size_t i = 0; i < question->grouping.key_count; i++) {
-        too_fine = question->keys[i].scope > SCOPE_TASK ? question->keys[i].name : too_fine;
-    }
-    for (size_t i = 0; i < question->filter.condition_count; i++) {
-        const SortKey *key = &question->conditions[i].key;
-        too_fine = key->scope > SCOPE_TASK ? key->name : too_fine;
-    }
-    if (too_fine != NULL) {
-        return fail(error, ERROR_USAGE,
-                    "a histogram has no stacks, so %s does not apply\n"
-                    "hint: sort and select by host, comm, cgroup or time",
-                    too_fine);
-    }
     question->grouping.top = 0;
-    return add_key(question, "sym", error);
+    return histogram_check_query(question->query, error) && add_key(question, "sym", error);
 }
 
 static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *keys)

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "aggregator/query/question.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/histogram_view.h"
@@ -90,10 +89,6 @@ bool command_trace(int argc, char **argv, int *status, GError **error)
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error) ||
         !histogram_view_select(&view, SYSCALL_LATENCY, error) ||
         !collector_options_add_histogram(&collecting, SYSCALL_LATENCY, error)) {
-        return false;
-    }
-    // A question that makes no sense should not cost a run of the command.
-    if (!question_read(&(Question){0}, view.selection.query, error)) {
         return false;
     }
     g_autoptr(Source) source = recording_or_source(&view, &collecting, command, status, error);

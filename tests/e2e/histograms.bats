@@ -9,7 +9,7 @@ setup() {
     needs_root
     enter_sandbox
     pfleet list raw_syscalls:sys_enter >/dev/null 2>&1 || skip "this kernel has no tracepoints"
-    build calls calls.c
+    build calls calls.c -D_GNU_SOURCE
 }
 
 # figure JQ SPEC [SELECTOR...]: of the first histogram.
@@ -88,7 +88,7 @@ assert_known_calls() {
     local probes="uprobe:$PWD/calls:nap -> uretprobe:$PWD/calls:nap" spec
 
     [[ -d /sys/bus/event_source/devices/uprobe ]] || skip "this kernel has no uprobes"
-    build calls calls.c -O0
+    build calls calls.c -D_GNU_SOURCE -O0
     pfleet record --hist "$calls" --hist "$probes" -- ./calls naps 50
     for spec in "$calls" "$probes"; do
         assert_equal "$(figure '[.count, .lost] | tostring' "$spec")" '"[50,0]"'

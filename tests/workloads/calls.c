@@ -4,7 +4,6 @@
 //     calls flood N      N getppid
 //     calls naps N       N calls of nap(), which sleeps 2 ms
 //     calls spins N      two processes on one CPU, each of which spins for N ms of CPU time
-#define _GNU_SOURCE
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
