@@ -4,16 +4,14 @@
 #include <string.h>
 
 static const char *const system_libraries[] = {
-    "libc.so", "libc-2.",     "libpthread", "librt.so", "librt-2.", "ld-linux",
-    "ld-2.",   "ld-musl",     "libstdc++",  "libc++",   "libgcc_s", "[vdso]",
-    "libasan", "libclang_rt", NULL,
+    "libc.so",   "libc-2.", "libpthread", "librt.so", "librt-2.", "ld-linux",    "ld-2.", "ld-musl",
+    "libstdc++", "libc++",  "libgcc_s",   "[vdso]",   "libasan",  "libclang_rt", NULL,
 };
 
 // C++, Rust and Go link these into the program.
 static const char *const runtime_functions[] = {
-    "std::",    "<std::",   "core::", "__gnu_cxx::", "__gthread",
-    "runtime.", "runtime/", "sync.",  "syscall.",    "internal/",
-    NULL,
+    "std::",    "<std::", "core::",   "__gnu_cxx::", "__gthread", "runtime.",
+    "runtime/", "sync.",  "syscall.", "internal/",   NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

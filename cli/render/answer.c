@@ -153,7 +153,8 @@ char *profile_describe(const Pfleet__Profile *profile)
     g_string_printf(text, "%s of event '%s'", sum_format_rounded(total->samples).text,
                     profile->event);
     if (cores > 0) {
-        g_string_append_printf(text, ", %.*f %s", cores < 10 ? 2 : 1, cores, load_name(profile->event));
+        g_string_append_printf(text, ", %.*f %s", cores < 10 ? 2 : 1, cores,
+                               load_name(profile->event));
     } else if (total->rate > 0) {
         g_string_append_printf(text, ", %s", rate_format(total->rate).text);
     }

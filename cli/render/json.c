@@ -70,7 +70,8 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
 void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load)
 {
     json_put(object, short_printf("%scores", prefix).text, json_null());
-    json_put(object, short_printf("%s%s", prefix, load_name(profile->event)).text, json_number(load));
+    json_put(object, short_printf("%s%s", prefix, load_name(profile->event)).text,
+             json_number(load));
 }
 
 json_t *json_profile(const Pfleet__Profile *profile)

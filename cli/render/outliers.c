@@ -40,7 +40,8 @@ static Short format_load(const Pfleet__Profile *profile, double rate)
 {
     double cores = cores_of(profile->unit, rate);
 
-    return isnan(cores) ? rate_format(rate) : short_printf("%.2f %s", cores, load_name(profile->event));
+    return isnan(cores) ? rate_format(rate)
+                        : short_printf("%.2f %s", cores, load_name(profile->event));
 }
 
 static void print_heading(const Canvas *canvas, const Pfleet__Reply *reply, const Outlier *outlier)

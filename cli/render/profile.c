@@ -59,7 +59,8 @@ static void add_columns(Table *table, const Pfleet__Reply *reply, const Pfleet__
     table_add_column(table,
                      (Column){"percent", style->children ? "Self" : "Overhead", COLUMN_HEAT, 8});
     table_add_column(table,
-                     (Column){"cores", has_cores(profile) ? load_heading(profile->event) : NULL, COLUMN_NUMBER, 6});
+                     (Column){"cores", has_cores(profile) ? load_heading(profile->event) : NULL,
+                              COLUMN_NUMBER, 6});
     table_add_column(table, (Column){"samples", style->samples ? "Samples" : NULL});
     table_add_column(table, (Column){"period"});
     table_add_key_columns(table, reply);

@@ -69,8 +69,9 @@ void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour ink)
         double x = time_axis_x(axis, (int64_t)at_ns);
         double width = (double)strlen(label.text) * SVG_LETTER_WIDTH;
         svg_rectangle(file, (SvgBox){x - 0.5, y, 1, TICK_HEIGHT + 1}, ink, NULL);
-        svg_text(file,
-                 (SvgBox){x - width / 2, y + TICK_HEIGHT, width + 1, TIME_AXIS_HEIGHT - TICK_HEIGHT},
-                 ink, label.text);
+        svg_text(
+            file,
+            (SvgBox){x - width / 2, y + TICK_HEIGHT, width + 1, TIME_AXIS_HEIGHT - TICK_HEIGHT},
+            ink, label.text);
     }
 }

@@ -160,7 +160,8 @@ static void add_columns(Table *table, const Listing *listing, const Pfleet__Repl
     table_add_column(table,
                      (Column){NULL, width >= WIDTH_FOR_BAR ? "" : NULL, COLUMN_WORD, BAR_WIDTH});
     table_add_column(table, (Column){NULL, listing->children ? "Self" : NULL, .width_min = 7});
-    table_add_column(table, (Column){NULL, has_cores ? load_heading(listing->profile->event) : NULL, .width_min = 6});
+    table_add_column(table, (Column){NULL, has_cores ? load_heading(listing->profile->event) : NULL,
+                                     .width_min = 6});
     table_add_column(table, (Column){NULL, width >= WIDTH_FOR_SAMPLES ? "Samples" : NULL});
     if (is_tree(listing)) {
         table_add_column(

@@ -43,6 +43,10 @@ The exit status is the command's, unless *--for* stopped it.
 	Keep only what matches, of the tracepoints of the *-e* before it, as in
 	*'count > 4096 && comm ~ "nginx\*"'*.
 
+	*off-cpu* weighs stacks by the time that their threads spent waiting. Each ends
+	in "FUNCTION [blocked]" or "[waiting for a CPU]". It needs root or CAP_PERFMON,
+	and for the whole host *--call-graph fp* or *none*.
+
 *-F*, *--freq* _HZ_
 	Samples a second on each CPU, or max. The default is 999. Software events
 	other than clocks, and tracepoints, always have a fixed period.

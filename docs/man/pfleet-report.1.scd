@@ -16,7 +16,8 @@ weighed by their period, so hosts that sample at different rates add up fairly.
 The header says how good the answer is: which hosts are silent, how many samples
 were lost, and how many stacks did not reach their root. For an event that
 measures time, Cores is the number of CPUs that a row kept busy, on average over
-the time that each host covered. A symbol is marked [.] for user code, [k] for
+the time that each host covered; for off-cpu, Threads is the number that were
+waiting. A symbol is marked [.] for user code, [k] for
 the kernel, [j] for JIT code and [i] when inlined.
 
 # OPTIONS
@@ -65,7 +66,8 @@ the kernel, [j] for JIT code and [i] when inlined.
 
 *lost* and *truncated* count samples. *children_percent* comes only with
 *--children*. *cores* is null unless the unit is ns and the data has a
-duration; with *--children* it includes the callees.
+duration; with *--children* it includes the callees. For off-cpu it is null, and
+*threads* has the figure.
 
 A tree's rows come depth first, and each counts the stacks that pass through it.
 *self_percent* comes only with *--callees*.

@@ -1,0 +1,150 @@
+// The timing of waits, from made-up records about this thread and about threads that do not exist.
+#include "agent/collector/waits.h"
+
+#include <unistd.h>
+
+enum {
+    NO_SUCH_TID = 5000000, // past the kernel's limit
+    CROWD = 120000,
+};
+
+typedef struct {
+    Target target;
+    Waits *waits;
+    Window *window;
+} Scene;
+
+static uint32_t find_task(void *unused, Window *window, uint32_t pid, uint32_t tid)
+{
+    return window_add_task(window, &(TaskFacts){pid, tid});
+}
+
+static Window *open_window(void)
+{
+    Window *window = window_new(1, 0);
+
+    g_array_append_vals(window->events, &(WindowEvent){.name = "off-cpu", .has_samples = true}, 1);
+    return window;
+}
+
+static void set_up(Scene *scene, const void *unused)
+{
+    scene->waits = waits_new(&scene->target, find_task, NULL);
+    scene->window = open_window();
+}
+
+static void tear_down(Scene *scene, const void *unused)
+{
+    waits_free(scene->waits);
+    window_free(scene->window);
+}
+
+static void handle(Scene *scene, Record record)
+{
+    waits_handle(scene->waits, scene->window, 0, &record);
+}
+
+// Each thread has two frames of its own.
+static void block(Scene *scene, uint32_t tid, int64_t time_ns)
+{
+    StackNode frames[] = {{.code = CODE_KERNEL}, {.code = CODE_KERNEL, .address = tid}};
+    uint32_t task = find_task(NULL, scene->window, tid, tid);
+
+    waits_begin(scene->waits, &(Record){RECORD_SAMPLE, time_ns, tid, tid}, task,
+                window_add_stack(scene->window, task, frames, G_N_ELEMENTS(frames)));
+    handle(scene, (Record){RECORD_SWITCH, time_ns, tid, tid, .context_switch.is_out = true});
+}
+
+static void wake(Scene *scene, uint32_t tid, int64_t time_ns)
+{
+    handle(scene, (Record){RECORD_SWITCH, time_ns, tid, tid});
+}
+
+static void turn_window(Scene *scene)
+{
+    g_autoptr(Window) ended = scene->window;
+
+    scene->window = open_window();
+    waits_carry(scene->waits, ended, scene->window);
+}
+
+static uint64_t waited(const Scene *scene, WaitReason reason)
+{
+    uint64_t total = 0;
+
+    for (uint32_t i = 0; i < tuple_table_count(scene->window->rows); i++) {
+        const WindowRow *row = tuple_table_at(scene->window->rows, i);
+        const StackNode *leaf = tuple_table_at(scene->window->nodes, row->key.node);
+        total += leaf->address == reason ? row->weight : 0;
+    }
+    return total;
+}
+
+static void test_a_wait_is_split_between_windows(Scene *scene, const void *unused)
+{
+    block(scene, getpid(), 100);
+    waits_end_window(scene->waits, scene->window, 1000);
+    g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 900);
+    turn_window(scene);
+    wake(scene, getpid(), 1030);
+    waits_end_window(scene->waits, scene->window, 2000);
+    g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 30);
+}
+
+static void test_a_last_switch_is_no_wait(Scene *scene, const void *unused)
+{
+    block(scene, NO_SUCH_TID, 100);
+    block(scene, getpid(), 100);
+    handle(scene, (Record){RECORD_FORK, 200, getpid(), getpid()});
+    wake(scene, getpid(), 300);
+    waits_end_window(scene->waits, scene->window, 1000);
+    g_assert_cmpuint(tuple_table_count(scene->window->rows), ==, 0);
+}
+
+static void test_no_wait_in_a_gap_is_believed(Scene *scene, const void *unused)
+{
+    block(scene, NO_SUCH_TID, 100);
+    handle(scene, (Record){RECORD_GAP, 500});
+    wake(scene, NO_SUCH_TID, 200);
+    block(scene, NO_SUCH_TID, 300);
+    wake(scene, NO_SUCH_TID, 600);
+    block(scene, NO_SUCH_TID, 700);
+    wake(scene, NO_SUCH_TID, 707);
+    waits_end_window(scene->waits, scene->window, 1000);
+    g_assert_cmpuint(waited(scene, WAIT_BLOCKED) + waited(scene, WAIT_STACK_LOST), ==, 7);
+    g_assert_cmpuint(scene->window->notices->len, ==, 1);
+}
+
+static void test_threads_and_their_stacks_are_bounded(Scene *scene, const void *unused)
+{
+    for (uint32_t i = 0; i < CROWD; i++) {
+        block(scene, NO_SUCH_TID + i, 100);
+    }
+    turn_window(scene);
+    g_assert_false(window_is_full(scene->window));
+    for (uint32_t i = 0; i < CROWD; i++) {
+        wake(scene, NO_SUCH_TID + i, 101);
+    }
+    waits_end_window(scene->waits, scene->window, 1000);
+    g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 50001);
+    g_assert_cmpuint(waited(scene, WAIT_STACK_LOST), ==, 49999);
+    g_assert_cmpuint(scene->window->notices->len, ==, 1);
+
+    waits_sweep(scene->waits);
+    waits_sweep(scene->waits);
+    block(scene, getpid(), 1000);
+    wake(scene, getpid(), 1009);
+    g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 50001 + 9);
+}
+
+#define ADD(name) g_test_add("/waits/" #name, Scene, NULL, set_up, test_##name, tear_down)
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD(a_wait_is_split_between_windows);
+    ADD(a_last_switch_is_no_wait);
+    ADD(no_wait_in_a_gap_is_believed);
+    ADD(threads_and_their_stacks_are_bounded);
+    return g_test_run();
+}
