@@ -2,7 +2,7 @@
 //
 //   waits sleeps ROUNDS   sleeps 20 ms in sleep_long(), then twenty times 100 µs in sleep_often()
 //   waits crowd           two threads spin on one CPU
-//   waits brief           threads come and go, and then the first sleeps
+//   waits brief           threads and a child come and go, and then the first sleeps
 //   waits stuck           on SIGUSR1 a thread deadlocks and another waits; on the next, after a
 //                         flood of switches, that one goes to wait elsewhere
 #include <pthread.h>
@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -116,9 +117,15 @@ static void brief(void)
 {
     long long began_ns = read_clock(CLOCK_MONOTONIC);
 
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 4; i++) {
         pthread_join(start(live_briefly, NULL), NULL);
     }
+    pid_t child = fork();
+    if (child == 0) {
+        live_briefly(NULL);
+        _exit(0);
+    }
+    waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT); // it stays a zombie
     printf("{\"lived\": %lld}\n", read_clock(CLOCK_MONOTONIC) - began_ns);
     usleep(500000);
 }
