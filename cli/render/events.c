@@ -35,8 +35,11 @@ void render_catalog(Canvas *canvas, const GArray *entries)
         const CatalogEntry *entry = &g_array_index(entries, CatalogEntry, i);
         table_add_name(table, entry->name);
         table_add_word(table, entry->kind);
-        const char *use = entry->ability != ABILITY_SAMPLE ? "count" : strcmp(entry->name, "off-cpu") == 0 ? "sample" : "count or sample";
-        table_add_word(table, short_printf("%s%s", use, entry->is_user_only ? " (user space)" : "").text);
+        const char *use = entry->ability != ABILITY_SAMPLE      ? "count"
+                          : strcmp(entry->name, "off-cpu") == 0 ? "sample"
+                                                                : "count or sample";
+        table_add_word(table,
+                       short_printf("%s%s", use, entry->is_user_only ? " (user space)" : "").text);
     }
     table_print(table);
 }
