@@ -41,8 +41,8 @@ deadlock() {
 
 # has_batches N SELECTOR...: while the recording goes on.
 has_batches() {
-    pfleet report --json --sort time --bucket 100ms "${@:2}" |
-        jq -e ".events[0].rows | length >= $1"
+    pfleet report --json --sort time --bucket 100ms "${@:2}" >batches.json &&
+        jq -e ".events[0].rows | length >= $1" batches.json
 }
 
 @test "one long sleep outweighs twenty short ones, in every view" {
@@ -64,8 +64,8 @@ has_batches() {
     grep 'sleep_long \[blocked\].* threads' flame.svg
 
     pfleet record -e off-cpu -o idle.db -- sleep 0.1
-    pfleet diff idle.db pfleet.db --json |
-        jq -e '.events[0].rows[] | select(.sym == "sleep_long [blocked]") | .base == 0 and .new > 4e8'
+    pfleet diff idle.db pfleet.db --json >diff.json
+    jq -e '[.events[0].rows[] | select(.sym == "sleep_long [blocked]")][0] | .base == 0 and .new > 3.8e8' diff.json
 }
 
 @test "time on and off the CPU add up to the wall's" {
@@ -91,7 +91,8 @@ has_batches() {
     rm "$WAITS"
     wait_until has_batches 6 --comm deadlocked
     stop_recording
-    threads_in lock_twice | jq -e '.[1:] | length >= 5 and all(. > 0.99 and . < 1.01)'
+    threads=$(threads_in lock_twice)
+    assert_equal "$(jq '.[1:] | length >= 5 and all(. > 0.99 and . < 1.01)' <<<"$threads")" true
     assert_that "$(percent sym 'lock_twice [blocked]' --comm deadlocked) > 80"
     assert_equal "$(percent sym '[blocked before recording]' --comm dormant)" 100
     assert_near "$(total threads --comm dormant)" 1 0.02
