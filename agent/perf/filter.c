@@ -6,14 +6,19 @@
 #include "agent/perf/fields.h"
 #include "base/error.h"
 
-// Reading the rings takes system calls and library calls. If those were sampled, each reading would
-// cause the next.
+// The bits of common_flags for hard and soft interrupts, which only borrow a thread.
+#define IN_INTERRUPT "common_flags & 24"
+
+// Reading the rings takes library calls, system calls and kernel memory. If those were sampled,
+// each reading would cause the next.
 static bool would_feed_itself(const OpenEvent *event, const Target *target)
 {
+    const Event *spec = &event->event;
     bool sees_reader = event->watches_host || !target_follows_tasks(target);
 
     return event->is_sampled && sees_reader &&
-           (event_is_user_probe(&event->event) || strstr(event->event.name, "syscalls:") != NULL);
+           (spec->probe != PROBE_NONE || strstr(spec->name, "syscalls:") != NULL ||
+            g_str_has_prefix(spec->name, "kmem:"));
 }
 
 // Filters know threads by their ids outside any container.
@@ -24,8 +29,8 @@ static char *expression_for(const OpenEvent *event, const Target *target)
     if (!would_feed_itself(event, target) || !pid_namespace_is_hosts()) {
         return g_strdup(asked);
     }
-    return asked[0] != '\0' ? g_strdup_printf("common_pid != %d && (%s)", gettid(), asked)
-                            : g_strdup_printf("common_pid != %d", gettid());
+    g_autofree char *others = g_strdup_printf("(common_pid != %d || " IN_INTERRUPT ")", gettid());
+    return asked[0] != '\0' ? g_strdup_printf("%s && (%s)", others, asked) : g_strdup(others);
 }
 
 static bool fail_rejected(const Event *event, GError **error)

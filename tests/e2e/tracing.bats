@@ -213,9 +213,11 @@ flood() {
 
 @test "reading the rings is not itself traced" {
     [[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "needs the host's process ids"
-    start_recording -a --call-graph none -e raw_syscalls:sys_enter
+    start_recording -a --call-graph none -e raw_syscalls:sys_enter,kmem:kmalloc/leaf=call_site/
     ./known storm 10
     stop_recording
     assert_that "$(total samples --comm known) >= 10"
-    assert_fails 1 "no tid matches" pfleet report --tid "$RECORDER_PID"
+    assert_fails 1 "no tid matches" pfleet report -e 'raw_syscalls:*' --tid "$RECORDER_PID"
+    # Interrupts may allocate on its time, but not as its reading of /proc does.
+    assert_fails 1 "no " pfleet report -e 'kmem:*' --tid "$RECORDER_PID" --sym '*seq*'
 }
