@@ -155,7 +155,7 @@ counted() {
 
 # A pipe is two calls of kmalloc: its own record, and 16 buffers of 40 bytes, which take 1,024.
 assert_pipes() {
-    jq -e --argjson pipes "$1" '.lost == 0 and (.rows[] | select(.sym == "alloc_pipe_info") |
+    jq -e --argjson pipes "$1" '.lost == 0 and any(.rows[]; .sym == "alloc_pipe_info" and
         .allocations == 2 * $pipes and .requested > 640 * $pipes and .wasted >= 384 * $pipes and
         .allocated == .requested + .wasted)' "$2" || { cat "$2" && false; }
 }
