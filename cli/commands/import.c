@@ -214,8 +214,7 @@ static bool deliver_symbols(Destination *destination, const Import *import, GErr
 {
     for (size_t i = 0; i < import->symbols->len; i++) {
         if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
-            g_prefix_error(error, "the samples are stored, but not the symbols that were added to "
-                                  "them; importing again repeats no database: ");
+            g_prefix_error(error, "the samples are stored, but not their supplied symbols: ");
             return false;
         }
     }

@@ -21,9 +21,9 @@ static const Usage usage = {
     .name = "pfleet symbols",
     .arguments = "add FILE...",
     .about = "Give names and source lines to builds that ran stripped.\v"
-             "A FILE is a debug file, an unstripped binary or a vmlinux. Its build's data gets\n"
-             "them, whether it is stored already or comes later. An aggregator asks for an\n"
-             "operator's key.\n"
+             "A FILE is a debug file, an unstripped binary or a vmlinux. Its build's data\n"
+             "gets them, whether it is stored already or comes later. An aggregator asks\n"
+             "for an operator's key.\n"
              "\n"
              "Examples:\n"
              "  pfleet symbols add shop.debug && pfleet report\n"

@@ -46,6 +46,8 @@ hot_lines() {
     assert_equal "$(hottest sym --focus thirty)" thirty
     assert_contains "$(pfleet report --callers ten)" main
     [[ $(hottest srcline) =~ $(hot_lines) ]]
+    pfleet flame -o flame.svg
+    grep -q sixty flame.svg
 
     run -0 pfleet annotate sixty --binary v1/split --binary v1.debug
     grep -m 1 '%' <<<"$output" | grep -E "$(hot_lines)"
@@ -94,7 +96,10 @@ hot_lines() {
 }
 
 @test "only an operator adds symbols to an aggregator, and later data gets them too" {
-    ship v1
+    # Enough symbols for several pieces.
+    head -c 2400000 /dev/urandom | base64 -w 80 | tr +/ __ |
+        awk '{ print "f" $0 ": nop" } END { print ".section .note.GNU-stack" }' >filler.s
+    ship v1 filler.s
     record -o first.db -- v1/split 100
     record -o second.db -- v1/split 100
     start_fleet
@@ -107,12 +112,19 @@ hot_lines() {
     [[ $(hottest sym) == split+0x* ]]
 
     pfleet symbols add --key operator.key v1.debug
-    grep "the key 'operator' added symbols of the build $(build_id v1.debug)" state.log
+    assert_that "$(grep -c "'operator' added symbols of the build $(build_id v1.debug)" state.log) > 1"
     pfleet import --key agent.key --name second second.db
     for host in first second; do
         assert_equal "$(hottest sym --host $host)" sixty
         pfleet annotate sixty --host $host --binary v1/split | grep -E "^>> +: $(hot_lines)"
     done
+
+    ship v2 -Wl,--build-id=0x0123456789abcdef
+    record -o third.db -- v2/split 100
+    pfleet symbols add -i third.db v2.debug
+    assert_fails 1 "the samples are stored, but" pfleet import --key agent.key --name third third.db
+    pfleet import --key operator.key --name third third.db
+    assert_equal "$(total samples --host third --sym sixty)" "$(total samples -i third.db --sym sixty)"
 }
 
 @test "annotate explains addresses that have expired" {
