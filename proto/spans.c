@@ -95,9 +95,9 @@ static bool read_spans(const Pfleet__Spans *spans, Run *run)
             (spans->line[i] == 0) != (spans->line[0] == 0)) {
             return false;
         }
-        run->spans[i] = (Span){run->end + spans->gap[i], spans->size[i],
-                               spans->names[spans->name[i] - 1], spans->line[i],
-                               spans->has_twin[i] != 0};
+        run->spans[i] =
+            (Span){run->end + spans->gap[i], spans->size[i], spans->names[spans->name[i] - 1],
+                   spans->line[i], spans->has_twin[i] != 0};
         run->end = run->spans[i].start + run->spans[i].size;
     }
     return true;

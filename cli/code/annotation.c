@@ -28,15 +28,23 @@ static char *read_if_plain(const char *path)
 }
 
 // Under the root, /build/app/src/a.c may be build/app/src/a.c, app/src/a.c, src/a.c or a.c.
-static char *read_source(const char *path, const char *root)
+static char *read_under(const char *root, const char *path)
 {
-    char *text = root == NULL ? read_if_plain(path) : NULL;
+    char *text = NULL;
 
     for (const char *tail = path; text == NULL && tail != NULL; tail = strchr(tail + 1, '/')) {
-        g_autofree char *moved = g_build_filename(root ?: ".", tail, NULL);
+        g_autofree char *moved = g_build_filename(root, tail, NULL);
         text = read_if_plain(moved);
     }
-    return text ?: root != NULL ? read_if_plain(path) : NULL;
+    return text;
+}
+
+static char *read_source(const char *path, const char *root)
+{
+    g_autofree char *original = read_if_plain(path);
+    char *moved = root != NULL || original == NULL ? read_under(root ?: ".", path) : NULL;
+
+    return moved ?: g_steal_pointer(&original);
 }
 
 static const char *source_text(Job *job, const char *path, uint32_t number)

@@ -37,8 +37,8 @@ typedef struct {
 } Annotation;
 
 // Both binaries are loaded, of one build, and may be the same. `hits` is an array of Hit, which
-// this sorts. Source files that are not where they were compiled are looked for under
-// `source_root`. Text lives in the arena.
+// this sorts. Source files are looked for first under `source_root`, which may be NULL.
+// Text lives in the arena.
 bool annotation_make(Annotation *annotation, const Binary *code, const Binary *debug, GArray *hits,
                      const char *source_root, Arena *arena, GError **error);
 void annotation_clear(Annotation *annotation);

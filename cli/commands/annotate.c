@@ -158,19 +158,22 @@ static const Build *choose_build(GPtrArray *binaries, const Subject *subject, GE
 
 static void note_omissions(Subject *subject, const Build *build, Arena *arena)
 {
+    Answer *answer = &subject->answer;
+    size_t logged = answer->reply->n_notices;
     g_autofree char *builds = subject_list_builds(subject);
 
     if (build->heat.samples < subject->heat.samples) {
-        log_line("%s", answer_add_notice(
-                           &subject->answer, arena,
-                           "only %s of the %s samples are of this build, and shown; the builds are %s",
-                           sum_format_grouped(build->heat.samples).text,
-                           sum_format_grouped(subject->heat.samples).text, builds));
+        answer_add_notice(answer, arena,
+                          "only %s of the %s samples are of this build; the builds are %s",
+                          sum_format_grouped(build->heat.samples).text,
+                          sum_format_grouped(subject->heat.samples).text, builds);
     }
-    if (subject->answer.reply->n_profiles > 1) {
-        log_line("%s", answer_add_notice(&subject->answer, arena,
-                                         "this is the event '%s'; -e chooses another",
-                                         subject->profile->event));
+    if (answer->reply->n_profiles > 1) {
+        answer_add_notice(answer, arena, "this is the event '%s'; -e chooses another",
+                          subject->profile->event);
+    }
+    while (logged < answer->reply->n_notices) {
+        log_line("%s", answer->reply->notices[logged++]);
     }
 }
 

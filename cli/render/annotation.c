@@ -76,7 +76,8 @@ static void print_listing(const Canvas *canvas, const Annotation *annotation)
     for (size_t i = 0; i < annotation->instructions->len; i++) {
         const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
         if (instruction->starts_part) {
-            print_line(canvas, INK_PLAIN, "---------+%s", "---------------------------------------");
+            print_line(canvas, INK_PLAIN, "---------+%s",
+                       "---------------------------------------");
             shown = NULL;
         }
         if (instruction->line != NULL && instruction->line != shown) {

@@ -77,6 +77,8 @@ hot_lines() {
     run -0 --separate-stderr pfleet symbols add v2.debug v3.debug
     assert_contains "$stderr" "has no data of the build feedfeedfeedfeed"
     assert_equal "$(pfleet report --json | jq '[.events[0].rows[] | select(.sym == "sixty")] | length')" 1
+    run -0 pfleet diff --build-id '0123*' --base-build-id "$(build_id v1.debug)" --json
+    assert_contains "$output" '"sixty"'
 
     assert_fails 1 "are of $(build_id v1.debug) (" pfleet annotate sixty --binary v3/split
     assert_fails 1 "which a debug file lacks" pfleet annotate sixty --binary v1.debug
@@ -97,7 +99,7 @@ hot_lines() {
 
 @test "only an operator adds symbols to an aggregator, and later data gets them too" {
     # Enough symbols for several pieces.
-    head -c 2400000 /dev/urandom | base64 -w 80 | tr +/ __ |
+    head -c 1500000 /dev/urandom | base64 -w 80 | tr +/ __ |
         awk '{ print "f" $0 ": nop" } END { print ".section .note.GNU-stack" }' >filler.s
     ship v1 filler.s
     record -o first.db -- v1/split 100

@@ -86,7 +86,7 @@ static bool mind_twins(Slice *slice, const Grouping *grouping)
     Filter *filter = &slice->filter;
 
     if (!grouping_has_callers(grouping) || detail_needed(filter, grouping) != DETAIL_FUNCTIONS ||
- !renames_have_twins(&slice->renames, filter->since_ns)) {
+        !renames_have_twins(&slice->renames, filter->since_ns)) {
         return true;
     }
     filter->has_twins =

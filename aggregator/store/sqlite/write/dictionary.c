@@ -166,8 +166,9 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
         __builtin_prefetch(flat_map_home(&dictionary->ids, prints[i].words, 3));
     }
     for (size_t i = 0; i < count; i++) {
-        ids[i] = recall(dictionary, &prints[i])
-                     ?: remember(dictionary, &prints[i], name_and_store(dictionary, supplied, &keys[i]));
+        ids[i] =
+            recall(dictionary, &prints[i])
+                ?: remember(dictionary, &prints[i], name_and_store(dictionary, supplied, &keys[i]));
     }
 }
 

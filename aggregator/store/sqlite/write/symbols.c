@@ -18,8 +18,9 @@ typedef struct {
 static GArray *list_unnamed(Sql *sql, uint32_t build_id)
 {
     GArray *list = g_array_new(false, false, sizeof(Unnamed));
-    g_auto(SqlRows) rows = SQL_ROWS(
-        sql, "SELECT id, start FROM functions WHERE build_id = ? AND start != 0", sql_int(build_id));
+    g_auto(SqlRows) rows =
+        SQL_ROWS(sql, "SELECT id, start FROM functions WHERE build_id = ? AND start != 0",
+                 sql_int(build_id));
 
     while (sql_next(&rows)) {
         Unnamed function = {sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1)};
@@ -126,8 +127,8 @@ bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t no
 GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error)
 {
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
-    SqlRows rows =
-        SQL_ROWS(store->sql, "SELECT build_id, data FROM supplied ORDER BY build_id, of_lines, end");
+    SqlRows rows = SQL_ROWS(store->sql,
+                            "SELECT build_id, data FROM supplied ORDER BY build_id, of_lines, end");
 
     while (sql_next(&rows)) {
         Cursor frame = sql_column_bytes(&rows, 1);
