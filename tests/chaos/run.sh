@@ -208,7 +208,7 @@ check_store() {
     local database=disk/state/fleet.db
 
     assert_ledgers "$database" host*/ledger || die "the store differs from the ledgers"
-    pfleet hosts -i "$database" --json | jq -e '.notices == []' >/dev/null ||
+    [[ $(pfleet hosts -i "$database" --json | jq -c .notices) == '[]' ]] ||
         die "a host is flagged"
     [[ $(sqlite3 "$database" 'PRAGMA integrity_check') == ok ]] || die "the database is damaged"
     ! grep -A 20 -E 'Sanitizer|runtime error' ./*.log >&2 || die "a sanitizer complains"

@@ -104,6 +104,16 @@ serve_scene() {
     add_key reader reader
 }
 
+# Debian 12's `jq -e` succeeds on no input, so a check of a command that failed would pass.
+jq() {
+    if [[ $1 =~ ^-[[:alpha:]]*e ]]; then
+        local result
+        result=$(command jq "$@") && [[ -n $result ]] && echo "$result"
+    else
+        command jq "$@"
+    fi
+}
+
 assert_equal() {
     [[ $1 == "$2" ]] && return
     diff -u --label expected --label actual <(echo "$2") <(echo "$1") >&2
