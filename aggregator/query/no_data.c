@@ -151,10 +151,12 @@ static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const 
 
 static const char *listing_hint(Answer *answer, const SortKey *key)
 {
+    bool is_histogram = answer->question->query->view == PFLEET__VIEW__HISTOGRAMS;
+
     return key->id == KEY_HOST
                ? "see `pfleet hosts`, and quote a glob: --host 'web*'"
-               : arena_printf(answer->arena, "see them all with `pfleet report --sort %s`",
-                              key->name);
+               : arena_printf(answer->arena, "see them all with `pfleet %s --sort %s`",
+                              is_histogram ? "hist" : "report", key->name);
 }
 
 // True if each condition keeps some of what those before it keep, or if they keep nothing.

@@ -30,7 +30,6 @@ static const Usage usage = {
     .runs_command = true,
     .redirects =
         (const Redirect[]){
-            {"-p", "record first: pfleet record --hist " SYSCALL_LATENCY " -p PID"},
             {"--summary", "the summary is all that it shows; leave the flag out"},
             {0},
         },

@@ -16,7 +16,8 @@ entry to return, waiting included.
 
 With a command it records that and its children first, keeps no file, and exits
 with the command's status. That needs root, or CAP_PERFMON and a readable
-tracefs. Otherwise it reads what was recorded with *--hist syscall-latency*.
+tracefs. Otherwise it reads what was recorded with *--hist syscall-latency*, and
+*--pid* and *--unit* select from that; to watch a running process, record it first.
 
 A call counts when it returns, so exit never does, nor one that began before the
 recording. One that a signal cut short fails with "interrupted". Names are those

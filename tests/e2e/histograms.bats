@@ -4,6 +4,7 @@
 
 load helpers
 load collecting
+load cgroups
 
 setup() {
     needs_root
@@ -105,6 +106,19 @@ assert_known_calls() {
     # Whichever of the two ends last has waited for all of the other's 200 ms.
     pfleet record --hist runqueue-latency -- ./calls spins 200
     assert_that "$(figure .sum) >= 190e6"
+}
+
+@test "a cgroup's histograms leave other programs out" {
+    make_cgroups v2 app
+    cp calls stranger
+    start_recording -G "$TOP/app" --call-graph none --hist runqueue-latency --hist syscall-latency
+    ./stranger naps 20
+    run_in app ./calls naps 20
+    stop_recording
+
+    assert_that "$(figure .count runqueue-latency --comm calls --cgroup "$TOP/app") >= 20"
+    assert_equal "$(pfleet hist --json --sort comm | jq -c '[.histograms[].comm] - ["sh"]')" \
+        '["calls","calls"]'
 }
 
 @test "each call of a flood is either measured or counted as lost" {
