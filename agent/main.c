@@ -1,4 +1,7 @@
 // pfleet-agent: collector -> spool -> uplink.
+#include <sys/resource.h>
+
+#include "agent/captures.h"
 #include "agent/collector/collector.h"
 #include "agent/collector/histograms.h"
 #include "agent/options.h"
@@ -35,14 +38,26 @@ static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, G
         return false;
     }
     log_lines(collector_notices(collector));
+    g_autoptr(Captures) captures = captures_new(&options->policy, &options->collector, outbox->spool);
     outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
-                                  options->collector.interval_ns / 4);
+                                  options->collector.interval_ns / 4, captures_desk(captures));
     log_line("collecting as %s", options->collector.host_name);
     service_ready();
     bool succeeded = watch_start(watch, 0, error) && collector_run(collector, watch, error);
-    g_clear_pointer(&collector, collector_free); // before the uplink, which its sink wakes
+    // Both before the uplink, which their sinks wake.
+    g_clear_pointer(&collector, collector_free);
+    captures_stop(captures);
     uplink_stop(outbox->uplink);
     return succeeded;
+}
+
+// Each collector raises the limit and then puts it back, which would pull it from under the others.
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static bool run(int argc, char **argv, int *status, GError **error)
@@ -65,15 +80,16 @@ static bool run(int argc, char **argv, int *status, GError **error)
         watch_new(&options.collector.target, options.command, program_stop_signals(), error);
 
     // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
-    // online.
-    bool has_probes = events_have_probe(options.collector.sampled) ||
+    // online, or when a capture asks.
+    bool needs_admin = options.policy.level == ALLOW_TRACING || events_have_probe(options.collector.sampled) ||
                       events_have_probe(options.collector.counted) || events_have_probe(measured);
 
     // After the command is forked: if it regained a capability at its exec, it would lose its
     // events.
-    if (watch == NULL || (!has_probes && !privileges_drop_unneeded(error))) {
+    if (watch == NULL || (!needs_admin && !privileges_drop_unneeded(error))) {
         return false;
     }
+    raise_descriptor_limit();
     g_autoptr(Spool) spool = spool_open(options.state, options.spool_size_max, error);
     if (spool == NULL || !collect(&options, watch, &(Outbox){spool}, error)) {
         return false;

@@ -55,6 +55,7 @@ bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **
 {
     *options = (AgentOptions){
         .collector = collector_options_new(true),
+        .policy = capture_policy_new(),
         .state = "/var/lib/pfleet-agent",
         .spool_size_max = 256 * MIB,
     };
@@ -62,6 +63,7 @@ bool agent_options_parse(AgentOptions *options, int argc, char **argv, GError **
         {"Where to send:", flags, set_option, options},
         collector_options_group(&options->collector),
         target_options(&options->collector.target),
+        capture_policy_options(&options->policy),
         {0},
     };
 

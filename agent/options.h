@@ -1,12 +1,14 @@
 // The command line and settings of pfleet-agent.
 #pragma once
 
+#include "agent/capture_policy.h"
 #include "agent/collector/options.h"
 #include "proto/key_file.h"
 
 typedef struct {
     ConfigFlags config;
     CollectorOptions collector;
+    CapturePolicy policy;
     GStrv command;
     KeyFile key;
     const char *key_path;

@@ -22,6 +22,7 @@
 typedef struct {
     uint64_t number;
     uint64_t size; // on disk
+    Delivery *delivery; // may be NULL
 } Entry;
 
 struct Spool {
@@ -44,15 +45,39 @@ static Short name_of(uint64_t number)
     return short_printf("%016" PRIu64 ".batch", number);
 }
 
-static void enqueue(Spool *spool, uint64_t number)
+static void entry_free(void *pointer)
+{
+    Entry *entry = pointer;
+
+    if (entry->delivery != NULL) {
+        entry->delivery->waiting--;
+        g_atomic_rc_box_release(entry->delivery);
+    }
+    g_free(entry);
+}
+
+static void note_drop(Delivery *delivery)
+{
+    if (delivery != NULL) {
+        delivery->dropped++;
+    }
+}
+
+static void enqueue(Spool *spool, uint64_t number, Delivery *delivery)
 {
     struct stat status;
 
     if (fstatat(spool->directory_fd, name_of(number).text, &status, 0) == 0 &&
         S_ISREG(status.st_mode)) {
         Entry entry = {number, (uint64_t)MAX(status.st_size, status.st_blocks * 512)};
+        if (delivery != NULL) {
+            entry.delivery = g_atomic_rc_box_acquire(delivery);
+            delivery->waiting++;
+        }
         g_queue_push_tail(&spool->entries, g_memdup2(&entry, sizeof entry));
         spool->size += entry.size;
+    } else {
+        note_drop(delivery);
     }
     spool->last_number = MAX(spool->last_number, number);
 }
@@ -64,7 +89,7 @@ static void adopt_files(Spool *spool)
     for (char **name = names; *name != NULL; name++) {
         uint64_t number = g_ascii_strtoull(*name, NULL, 10);
         if (number != 0 && number <= INT64_MAX && strcmp(*name, name_of(number).text) == 0) {
-            enqueue(spool, number);
+            enqueue(spool, number, NULL);
         } else {
             drops_adopt(&spool->drops, *name);
         }
@@ -106,21 +131,22 @@ Spool *spool_open(const char *directory, uint64_t size_max, GError **error)
 
 void spool_close(Spool *spool)
 {
-    g_queue_clear_full(&spool->entries, g_free);
+    g_queue_clear_full(&spool->entries, entry_free);
     g_mutex_clear(&spool->mutex);
     fd_close(&spool->directory_fd);
     g_free(spool->directory);
     g_free(spool);
 }
 
-static bool dequeue(Spool *spool, uint64_t number)
+static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
 {
     for (GList *link = spool->entries.head; link != NULL; link = link->next) {
         Entry *entry = link->data;
         if (entry->number == number) {
             spool->size -= entry->size;
             g_queue_delete_link(&spool->entries, link);
-            g_free(entry);
+            note_drop(is_stored ? NULL : entry->delivery);
+            entry_free(entry);
             return true;
         }
     }
@@ -136,7 +162,7 @@ static void make_room(Spool *spool, uint64_t size)
                 "the spool is full, so its oldest batches are dropped\nhint: raise --spool-max");
         }
         spool->is_overflowing = true;
-        dequeue(spool, oldest);
+        dequeue(spool, oldest, false);
         drops_take(&spool->drops, name_of(oldest).text, NULL);
     }
 }
@@ -176,7 +202,7 @@ static bool write_frame(const Spool *spool, uint64_t number, GBytes *frame, GErr
     return false;
 }
 
-bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
+bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, GError **error)
 {
     HOLD_LOCK(spool);
     g_autoptr(GBytes) frame = NULL;
@@ -193,10 +219,21 @@ bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
 
     if (!write_frame(spool, spool->last_number + 1, frame, error)) {
         drops_count(&spool->drops);
+        note_drop(delivery);
         return false;
     }
-    enqueue(spool, spool->last_number + 1);
+    enqueue(spool, spool->last_number + 1, delivery);
     return true;
+}
+
+bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
+{
+    return spool_add_tracked(spool, batch, NULL, error);
+}
+
+uint64_t spool_instance(const Spool *spool)
+{
+    return spool->instance;
 }
 
 size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
@@ -238,7 +275,7 @@ void spool_remove(Spool *spool, uint64_t number)
     HOLD_LOCK(spool);
 
     spool->is_overflowing = false;
-    if (dequeue(spool, number)) {
+    if (dequeue(spool, number, true)) {
         unlinkat(spool->directory_fd, name_of(number).text, 0);
     }
 }
@@ -247,7 +284,7 @@ bool spool_set_aside(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);
 
-    if (!dequeue(spool, number)) {
+    if (!dequeue(spool, number, false)) {
         return false;
     }
     drops_take(&spool->drops, name_of(number).text, REFUSED_NAME);

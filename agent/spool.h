@@ -4,6 +4,8 @@
 // checksum, and any release can read another's. Files of other names are left alone.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "proto/message.h"
 
 typedef struct Spool Spool;
@@ -16,6 +18,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_close)
 // On return the batch survives a power cut. It is made to carry the count of dropped batches, and
 // which run and clock made it. If it cannot be written, it adds to that count.
 bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
+
+// What has become of some batches. It is made with g_atomic_rc_box_new0().
+typedef struct {
+    atomic_uint waiting;
+    atomic_uint dropped; // grows before `waiting` shrinks
+} Delivery;
+
+// As spool_add(), and keeps `delivery` up to date, holding a reference to it meanwhile.
+bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, GError **error);
+
+// The random number of this run, which its batches carry.
+uint64_t spool_instance(const Spool *spool);
 
 // Fills in the numbers of the oldest batches, and returns how many there are.
 size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max);

@@ -26,9 +26,11 @@ struct Uplink {
     const KeyFile *key;
     const char *host;
     int64_t jitter_ns;
+    const CaptureDesk *desk;
     GThread *thread;
     int wake_fd;
     _Atomic int64_t stop_ns; // monotonic; INT64_MAX until it is told to stop
+    atomic_bool is_urgent;
 
     int64_t backoff_ns;
     char *last_failure; // so that an outage is logged once
@@ -42,18 +44,60 @@ static bool is_stopping(const Uplink *uplink)
     return uplink->stop_ns != INT64_MAX;
 }
 
-static void clear_wake(const Uplink *uplink)
+// Returns whether it had been woken.
+static bool clear_wake(const Uplink *uplink)
 {
-    eventfd_read(uplink->wake_fd, &(eventfd_t){0});
+    return eventfd_read(uplink->wake_fd, &(eventfd_t){0}) == 0;
+}
+
+static int64_t random_deadline_ns(int64_t longest_ns)
+{
+    return clock_monotonic_ns() + (int64_t)(g_random_double() * (double)longest_ns);
 }
 
 static void pause_randomly(const Uplink *uplink, int64_t longest_ns)
 {
-    int64_t until_ns = clock_monotonic_ns() + (int64_t)(g_random_double() * (double)longest_ns);
+    int64_t until_ns = random_deadline_ns(longest_ns);
     struct pollfd wake = {uplink->wake_fd, POLLIN};
 
     while (!is_stopping(uplink) && poll(&wake, 1, clock_timeout_ms(until_ns)) != 0) {
         clear_wake(uplink);
+    }
+}
+
+static bool answer_capture(Uplink *uplink, Link *link, const Pfleet__Envelope *message,
+                           Arena *arena, GError **error)
+{
+    Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+
+    envelope.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_REPORT;
+    envelope.capture_report = uplink->desk->answer(uplink->desk->context, uplink, message, arena);
+    envelope.capture_report->instance = spool_instance(uplink->spool);
+    return link_send(link, &envelope, error);
+}
+
+// Waits for an ack or a refusal, which comes back in `arena`. It also returns, without one, when it
+// is woken, at the deadline, and after dealing with a message that came unasked.
+static bool receive(Uplink *uplink, Link *link, int64_t deadline_ns, Arena *arena,
+                    Pfleet__Envelope **answer, GError **error)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Pfleet__Envelope *message = NULL;
+
+    *answer = NULL;
+    if (!link_receive(link, uplink->wake_fd, deadline_ns, scratch, &message, error)) {
+        return false;
+    }
+    switch (message != NULL ? message->body_case : PFLEET__ENVELOPE__BODY__NOT_SET) {
+    case PFLEET__ENVELOPE__BODY_ACK:
+    case PFLEET__ENVELOPE__BODY_REFUSAL:
+        *answer = message_copy(arena, &message->base, error);
+        return *answer != NULL;
+    case PFLEET__ENVELOPE__BODY_CAPTURE:
+    case PFLEET__ENVELOPE__BODY_CAPTURE_LEASE:
+        return uplink->desk == NULL || answer_capture(uplink, link, message, scratch, error);
+    default:
+        return true;
     }
 }
 
@@ -62,8 +106,7 @@ static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, 
     int64_t deadline_ns = clock_monotonic_ns() + ACK_TIMEOUT_NS;
     Pfleet__Envelope *answer = NULL;
 
-    while (link_receive(link, uplink->wake_fd, MIN(deadline_ns, uplink->stop_ns), arena, &answer,
-                        error) &&
+    while (receive(uplink, link, MIN(deadline_ns, uplink->stop_ns), arena, &answer, error) &&
            answer == NULL) {
         clear_wake(uplink);
         if (clock_monotonic_ns() >= MIN(deadline_ns, uplink->stop_ns)) {
@@ -84,8 +127,7 @@ static bool check_ack(const Pfleet__Envelope *answer, GError **error)
         g_prefix_error(error, "the aggregator refuses: ");
         return false;
     }
-    return answer->body_case == PFLEET__ENVELOPE__BODY_ACK ||
-           fail(error, ERROR_FAILED, "the aggregator's answer makes no sense");
+    return true;
 }
 
 static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
@@ -94,14 +136,31 @@ static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
                               g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
 }
 
+static Pfleet__Hello *make_hello(const Uplink *uplink, Arena *arena)
+{
+    Pfleet__Hello *hello = MESSAGE_NEW(arena, hello);
+
+    hello->host = (ProtobufCBinaryData){strlen(uplink->host), (uint8_t *)uplink->host};
+    if (uplink->desk == NULL) {
+        return hello;
+    }
+    hello->instance = spool_instance(uplink->spool);
+    for (char *const *text = uplink->desk->labels; *text != NULL; text++) {
+        Pfleet__Label *label = MESSAGE_NEW(arena, label);
+        label->key = arena_copy(arena, *text, strcspn(*text, "="));
+        label->value = strchr(*text, '=') + 1;
+        MESSAGE_APPEND(arena, hello, labels, label);
+    }
+    return hello;
+}
+
 static bool greet(Uplink *uplink, Link *link, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Pfleet__Envelope *envelope = MESSAGE_NEW(arena, envelope);
 
     envelope->body_case = PFLEET__ENVELOPE__BODY_HELLO;
-    envelope->hello = MESSAGE_NEW(arena, hello);
-    envelope->hello->host = (ProtobufCBinaryData){strlen(uplink->host), (uint8_t *)uplink->host};
+    envelope->hello = make_hello(uplink, arena);
     uplink->sent_ns = skew_uptime_ns();
     return link_send(link, envelope, error) &&
            (envelope = await_answer(uplink, link, arena, error)) != NULL &&
@@ -220,16 +279,22 @@ static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, si
     return unanswered == 0;
 }
 
+// Waits to be woken, and then for the random pause, listening all the while.
 static bool await_batch(Uplink *uplink, Link *link, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
-    Pfleet__Envelope *unasked = NULL;
+    int64_t until_ns = INT64_MAX;
 
-    if (!link_receive(link, uplink->wake_fd, INT64_MAX, arena, &unasked, error)) {
-        return false;
+    while (!is_stopping(uplink) && !atomic_exchange(&uplink->is_urgent, false) &&
+           clock_monotonic_ns() < until_ns) {
+        g_autoptr(Arena) arena = arena_new();
+        Pfleet__Envelope *stray = NULL;
+        if (!receive(uplink, link, until_ns, arena, &stray, error)) {
+            return false;
+        }
+        if (clear_wake(uplink) && until_ns == INT64_MAX) {
+            until_ns = random_deadline_ns(uplink->jitter_ns);
+        }
     }
-    clear_wake(uplink);
-    pause_randomly(uplink, uplink->jitter_ns);
     return true;
 }
 
@@ -287,7 +352,7 @@ static void *run(void *context)
     return NULL;
 }
 
-Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns)
+Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns, const CaptureDesk *desk)
 {
     Uplink *uplink = g_new0(Uplink, 1);
 
@@ -295,6 +360,7 @@ Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t
     uplink->key = key;
     uplink->host = host;
     uplink->jitter_ns = jitter_ns;
+    uplink->desk = desk;
     uplink->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     uplink->stop_ns = INT64_MAX;
     uplink->backoff_ns = BACKOFF_LEAST_NS;
@@ -307,6 +373,12 @@ Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t
 void uplink_wake(Uplink *uplink)
 {
     eventfd_write(uplink->wake_fd, 1);
+}
+
+void uplink_hurry(Uplink *uplink)
+{
+    uplink->is_urgent = true;
+    uplink_wake(uplink);
 }
 
 void uplink_stop(Uplink *uplink)

@@ -80,6 +80,8 @@ add_library(server STATIC
     intake.c
     pager.c
     quota.c
+    registry.c
+    relay.c
     server.c
     ticket.c
     upkeep.c

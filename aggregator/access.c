@@ -116,6 +116,7 @@ const Grant *access_check(Access *access, const CurveKey *key, Action action, GE
         [ACTION_RETIRE] = {ROLE_OPERATOR, "retire hosts"},
         [ACTION_DELETE] = {ROLE_OPERATOR, "delete data"},
         [ACTION_ADD_SYMBOLS] = {ROLE_OPERATOR, "add symbols"},
+        [ACTION_CAPTURE] = {ROLE_OPERATOR, "start captures"},
     };
     const Grant *grant = access_find(access, key, error);
     Role needed = actions[action].role;

@@ -11,6 +11,7 @@ typedef enum {
     ACTION_RETIRE,
     ACTION_DELETE,
     ACTION_ADD_SYMBOLS,
+    ACTION_CAPTURE,
 } Action;
 
 enum {

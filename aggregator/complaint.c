@@ -24,6 +24,13 @@ void complain_of_unknown_key(const char *peer_address)
     }
 }
 
+void complain_of_full_registry(const char *host)
+{
+    if (may_complain()) {
+        log_line("captures will not reach %s: the list of connected agents is full", host);
+    }
+}
+
 void complain_of_request(const Ticket *ticket, const GError *error)
 {
     ticket_refuse(ticket, error);

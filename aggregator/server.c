@@ -4,6 +4,7 @@
 
 #include "aggregator/complaint.h"
 #include "aggregator/intake.h"
+#include "aggregator/relay.h"
 #include "aggregator/upkeep.h"
 #include "aggregator/workers.h"
 #include "base/clock.h"
@@ -26,6 +27,8 @@ struct Server {
     Upkeep *upkeep;
     Workers *workers;
     Pager *pager;
+    Registry *registry;
+    Relay *relay;
     Listener *listener;
 };
 
@@ -64,6 +67,8 @@ static bool start_listening(Server *server, const char *state, Address *address,
     }
     server->pager = pager_new();
     server->access = access_new(state);
+    server->registry = registry_new(server->access);
+    server->relay = relay_new(server->registry);
     server->intake = intake_new(server->writer, server->access, server->done_fd);
     server->listener = listener_open(address, &keys, admit, server, error);
     return server->listener != NULL && keyring_set_address(state, address, error);
@@ -89,6 +94,8 @@ void server_close(Server *server)
     g_clear_pointer(&server->writer, writer_close);
     g_clear_pointer(&server->intake, intake_free);
     g_clear_pointer(&server->pager, pager_free);
+    g_clear_pointer(&server->relay, relay_free);
+    g_clear_pointer(&server->registry, registry_free);
     g_clear_pointer(&server->listener, listener_close);
     g_clear_pointer(&server->access, access_free);
     fd_close(&server->done_fd);
@@ -112,6 +119,9 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
         return false;
     }
     ticket_ack(ticket);
+    if (!is_anonymous && hello->instance != 0) {
+        registry_enrol(server->registry, ticket, host, hello);
+    }
     return true;
 }
 
@@ -155,7 +165,17 @@ static bool on_order(Server *server, const Ticket *ticket, const Pfleet__Envelop
     return true;
 }
 
-// On success the ticket has been answered, or will be.
+static bool on_capture(Server *server, const Ticket *ticket, const Pfleet__Envelope *request,
+                       GError **error)
+{
+    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_CAPTURE, error);
+
+    return grant != NULL && (request->body_case == PFLEET__ENVELOPE__BODY_CAPTURE
+                                 ? relay_start(server->relay, ticket, grant, request->capture, error)
+                                 : relay_lease(server->relay, ticket, request->capture_lease, error));
+}
+
+// On success the ticket has been answered, or will be, or needs no answer.
 static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelope *envelope,
                      GError **error)
 {
@@ -180,6 +200,15 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
         return on_order(server, ticket, envelope, ACTION_DELETE, error);
     case PFLEET__ENVELOPE__BODY_ADD_SYMBOLS:
         return on_order(server, ticket, envelope, ACTION_ADD_SYMBOLS, error);
+    case PFLEET__ENVELOPE__BODY_CAPTURE:
+    case PFLEET__ENVELOPE__BODY_CAPTURE_LEASE:
+        return on_capture(server, ticket, envelope, error);
+    case PFLEET__ENVELOPE__BODY_CAPTURE_REPORT:
+        if (access_check(server->access, key, ACTION_REPORT, error) == NULL) {
+            return false;
+        }
+        relay_report(server->relay, key, envelope->capture_report);
+        return true;
     default:
         return access_find(server->access, key, error) != NULL &&
                fail(error, ERROR_INVALID,
@@ -219,6 +248,7 @@ void server_run(Server *server, int stop_fd)
         }
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
+        relay_expire(server->relay);
         service_feed_watchdog();
     }
 }

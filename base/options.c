@@ -245,21 +245,46 @@ static bool apply_setting(const OptionGroup *group, const struct argp_option *fl
            fail(error, ERROR_USAGE, "'%s' is neither yes nor no", value);
 }
 
+static const struct argp_option *find_flag(const OptionGroup *groups, const char *name,
+                                           const OptionGroup **group)
+{
+    for (*group = groups; (*group)->flags != NULL; ++*group) {
+        for (const struct argp_option *flag = (*group)->flags; !is_last(flag); flag++) {
+            if (g_strcmp0(flag->name, name) == 0) {
+                return flag;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool options_apply(const OptionGroup *groups, const char *name, const char *value, GError **error)
+{
+    const OptionGroup *group = NULL;
+    const struct argp_option *flag = find_flag(groups, name, &group);
+
+    if (flag == NULL) {
+        return fail(error, ERROR_USAGE, "unknown flag '--%s'", name);
+    }
+    if (group->set(group->target, flag->key, value, error)) {
+        return true;
+    }
+    g_prefix_error(error, "--%s: ", name);
+    return false;
+}
+
 static bool on_setting(void *context, const char *key, const char *value, GError **error)
 {
     const ConfigReader *reader = context;
+    const OptionGroup *group = NULL;
+    const struct argp_option *flag = find_flag(reader->groups, key, &group);
 
-    for (const OptionGroup *group = reader->groups; group->flags != NULL; group++) {
-        for (const struct argp_option *flag = group->flags; !is_last(flag); flag++) {
-            if (g_strcmp0(flag->name, key) != 0) {
-                continue;
-            }
-            if (is_overridden(reader, key) || apply_setting(group, flag, value, error)) {
-                return true;
-            }
-            g_prefix_error(error, "%s: ", key);
-            return false;
+    if (flag != NULL) {
+        if (is_overridden(reader, key) || apply_setting(group, flag, value, error)) {
+            return true;
         }
+        g_prefix_error(error, "%s: ", key);
+        return false;
     }
     const char *nearest = nearest_name(reader->groups, key);
     error_set(error, ERROR_USAGE,

@@ -48,5 +48,8 @@ bool options_parse(const Usage *usage, const OptionGroup *groups, int argc, char
 bool options_parse_with_config(const Usage *usage, const OptionGroup *groups, int argc, char **argv,
                                GStrv *arguments, ConfigFlags *config, GError **error);
 
+// Applies one flag by its long name, as the command line would. `value` must outlive the target.
+bool options_apply(const OptionGroup *groups, const char *name, const char *value, GError **error);
+
 // Prints the answer to --check-config, and returns the exit status that goes with it.
 int options_report_valid(const ConfigFlags *config);

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 
-static int64_t feeding_interval_ns; // 0 without a watchdog
-static int64_t next_feeding_ns;
+static _Thread_local int64_t feeding_interval_ns; // 0 without a watchdog
+static _Thread_local int64_t next_feeding_ns;
 
 void service_ready(void)
 {

@@ -18,6 +18,7 @@ add_library(messages STATIC
     histogram.c
     capture_name.c
     histogram_spec.c
+    capture_request.c
     host_facts.c
     message.c
     sort_key.c

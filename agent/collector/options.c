@@ -5,8 +5,6 @@
 #include "base/units.h"
 #include "proto/host_facts.h"
 
-#define SOFTWARE_COUNTERS "context-switches,cpu-migrations,page-faults"
-
 enum {
     OPTION_CALL_GRAPH = OPTION_LONG_ONLY,
     OPTION_FILTER,

@@ -10,6 +10,8 @@ enum {
     HISTOGRAMS_MAX = 16
 };
 
+#define SOFTWARE_COUNTERS "context-switches,cpu-migrations,page-faults"
+
 typedef struct {
     Target target;
     GArray *sampled;       // of Event

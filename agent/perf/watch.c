@@ -97,12 +97,11 @@ static bool ask_to_end(Watch *watch, bool *was_asked, int signal_number)
 bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
 {
     struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->child_fd, POLLIN}, {fd, POLLIN}};
-    struct signalfd_siginfo signal;
+    struct signalfd_siginfo signal = {0};
 
     deadline_ns = MIN(deadline_ns, MIN(watch->limit_ns, watch->next_check_ns));
     poll(fds, G_N_ELEMENTS(fds), clock_timeout_ms(deadline_ns));
-    if (fds[0].revents != 0 && read(watch->signal_fd, &signal, sizeof signal) == sizeof signal) {
-
+    if (fds[0].revents != 0 && read(watch->signal_fd, &signal, sizeof signal) > 0) {
         // The terminal has already sent its Ctrl-C to the command too.
         return ask_to_end(watch, &watch->interrupted, signal.ssi_code == SI_KERNEL ? 0 : SIGTERM);
     }

@@ -7,7 +7,8 @@
 
 typedef struct Watch Watch;
 
-// Forks and holds `argv`, unless it is empty, and tells the target. `signal_fd` is a signalfd.
+// Forks and holds `argv`, unless it is empty, and tells the target. `signal_fd` is a signalfd, or
+// a timerfd whose expiry counts as a signal.
 Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error);
 void watch_free(Watch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)

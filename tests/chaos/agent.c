@@ -171,7 +171,7 @@ static bool run(Agent *agent, const char *key_path, const char *server, GError *
         return false;
     }
     agent->spool = spool;
-    agent->uplink = uplink_start(spool, &key, agent->host, agent->pace_ns / 4);
+    agent->uplink = uplink_start(spool, &key, agent->host, agent->pace_ns / 4, NULL);
     bool produced = produce(agent, error);
     while (produced && spool_oldest(spool, &(uint64_t){0}, 1) > 0) {
         g_usleep(20000);
