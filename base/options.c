@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 enum {
-    GROUPS_MAX = 8,
     OPTION_VERSION = OPTION_LONG_ONLY,
     OPTION_CONFIG,
     OPTION_CHECK_CONFIG,
@@ -24,7 +23,7 @@ typedef struct {
 struct Parser {
     const Usage *usage;
     const OptionGroup *groups;
-    GroupInput inputs[GROUPS_MAX];
+    GroupInput inputs[OPTION_GROUPS_MAX];
     GStrvBuilder *arguments;
     GPtrArray *given; // the long names of the flags that were met; may be NULL
     int word;         // the index of the first that argp has not accepted in full
@@ -167,8 +166,8 @@ static bool parse_words(const Usage *usage, const OptionGroup *groups, int argc,
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     Parser parser = {
         .usage = usage, .groups = groups, .arguments = builder, .given = given, .word = 1};
-    struct argp parsers[GROUPS_MAX] = {0};
-    struct argp_child children[GROUPS_MAX + 1] = {0};
+    struct argp parsers[OPTION_GROUPS_MAX] = {0};
+    struct argp_child children[OPTION_GROUPS_MAX + 1] = {0};
 
     for (int i = 0; groups[i].flags != NULL; i++) {
         parser.inputs[i] = (GroupInput){.parser = &parser, .group = &groups[i]};
@@ -329,7 +328,7 @@ bool options_parse_with_config(const Usage *usage, const OptionGroup *groups, in
         {0},
     };
     g_autoptr(GPtrArray) given = g_ptr_array_new();
-    OptionGroup all[GROUPS_MAX + 1] = {{"Settings:", flags, set_config_flag, config}};
+    OptionGroup all[OPTION_GROUPS_MAX + 1] = {{"Settings:", flags, set_config_flag, config}};
 
     for (size_t i = 0; groups[i].flags != NULL; i++) {
         all[i + 1] = groups[i];

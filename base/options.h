@@ -10,6 +10,10 @@ enum {
     OPTION_LONG_ONLY = 256
 };
 
+enum {
+    OPTION_GROUPS_MAX = 8
+};
+
 // Flags that belong together, and the struct that they fill in.
 typedef struct {
     const char *title;

@@ -72,6 +72,9 @@ add_library(import STATIC
 target_link_libraries(import PUBLIC store PRIVATE perf symbols PkgConfig::zlib m)
 
 add_executable(pfleet
+    capture.c
+    capture_flags.c
+    capture_summary.c
     checkup.c
     code/annotation.c
     code/binary.c

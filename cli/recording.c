@@ -14,6 +14,13 @@ bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, 
     return store_add(store, batch, error) && store_commit(store, error);
 }
 
+const char *recording_hint(Sum samples, Sum lost)
+{
+    return lost > 0 ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
+           : samples == 0 ? "\nhint: the target barely ran; record for longer, or raise -F"
+                          : "";
+}
+
 static bool add_to_scratch(void *store, Pfleet__Batch *batch, GError **error)
 {
     return recording_add(store, batch, &(RecordingTotals){0}, error);

@@ -14,6 +14,9 @@ typedef struct {
 // keeps all but its last moment.
 bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error);
 
+// What to do about lost samples or none at all, from the line break on; or "".
+const char *recording_hint(Sum samples, Sum lost);
+
 // Runs a command, and returns what was collected until it ended, with its exit status in *status.
 // Completes the options. If their target is TARGET_HOST, the whole host is recorded meanwhile.
 Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,

@@ -3,10 +3,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/interrupt.h"
+#include "proto/capture_request.h"
 #include "proto/transport.h"
 
 // A little past the aggregator's own deadline, so that its explanation arrives first.
 #define ANSWER_TIMEOUT_NS (65 * NS_PER_SECOND)
+
+// By then the agents have stopped.
+#define CAPTURE_TIMEOUT_NS (2 * CAPTURE_LEASE_NS)
 
 #define CANCEL_TIMEOUT_NS (500 * NS_PER_MS)
 
@@ -29,6 +33,7 @@ typedef struct {
     Pfleet__Envelope__BodyCase expected;
     atomic_uint *percent;
     const InterruptHold *hold; // NULL if there is nothing to cancel
+    int64_t timeout_ns; // 0 for the usual one
 } Call;
 
 Remote *remote_open(const char *key_path, const char *server, GError **error)
@@ -74,7 +79,8 @@ static void cancel(Remote *remote, uint64_t query_id)
 static Pfleet__Envelope *await_response(Remote *remote, const Call *call, Arena *arena,
                                         GError **error)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + ANSWER_TIMEOUT_NS;
+    int64_t timeout_ns = call->timeout_ns != 0 ? call->timeout_ns : ANSWER_TIMEOUT_NS;
+    int64_t deadline_ns = clock_monotonic_ns() + timeout_ns;
     int wake_fd = call->hold != NULL ? call->hold->fd : -1;
     Pfleet__Envelope *response = NULL;
 
@@ -90,8 +96,9 @@ static Pfleet__Envelope *await_response(Remote *remote, const Call *call, Arena 
         if (clock_monotonic_ns() >= deadline_ns) {
             error_set(error, ERROR_FAILED,
                       "the aggregator at %s did not answer in %s\n"
-                      "hint: ask for less with --since or --host, and see its log",
-                      remote->address, duration_format(ANSWER_TIMEOUT_NS).text);
+                      "hint: %ssee its log",
+                      remote->address, duration_format(timeout_ns).text,
+                      call->timeout_ns == 0 ? "ask for less with --since or --host, and " : "");
             break;
         }
         if (response != NULL && call->percent != NULL) {
@@ -181,6 +188,16 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
 
     call.request.request_id = ++remote->request_id;
     return exchange(remote, &call, arena, error);
+}
+
+Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,
+                                        Arena *arena, GError **error)
+{
+    Call call = {*message, PFLEET__ENVELOPE__BODY_CAPTURE_PROGRESS, .timeout_ns = CAPTURE_TIMEOUT_NS};
+
+    call.request.request_id = ++remote->request_id;
+    const Pfleet__Envelope *answer = exchange(remote, &call, arena, error);
+    return answer != NULL ? answer->capture_progress : NULL;
 }
 
 static bool take_ack(Remote *remote, GError **error)

@@ -22,6 +22,10 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);
 
+// Sends a request for a capture, or a lease of one. The answer lives in the arena.
+Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,
+                                        Arena *arena, GError **error);
+
 // Several batches are under way at once, so a failure may be an earlier one's. All are on the
 // aggregator's disk once remote_flush() has succeeded, which must come before any other request.
 bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error);

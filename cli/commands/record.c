@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "cli/capture.h"
+#include "cli/capture_flags.h"
 #include "cli/commands/commands.h"
 #include "cli/recording.h"
 
@@ -26,13 +28,14 @@ enum {
 static const Usage usage = {
     .name = "pfleet record",
     .arguments = "[[--] COMMAND...]",
-    .about = "Sample a command, some processes or this host into a file.\v"
-             "It ends with the command or the processes, after --for, or at Ctrl-C.\n"
+    .about = "Sample a command, some processes or this host into a file, or the fleet into a capture.\v"
+             "It ends with the command or the processes, after --for, or at Ctrl-C. With --host it needs --for, prints the capture's name, and fails if no host delivers.\n"
              "\n"
              "Examples:\n"
              "  pfleet record -- make -j8\n"
              "  pfleet record -a --for 10s\n"
-             "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"",
+             "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"\n"
+             "  pfleet record --host 'web*' -e cache-misses --unit shop --for 10s",
     .runs_command = true,
     .redirects =
         (const Redirect[]){
@@ -131,16 +134,9 @@ static bool store_batch(void *context, Pfleet__Batch *batch, GError **error)
 
 static void summarize(const Recording *recording)
 {
-    const char *hint =
-        recording->totals.lost > 0
-            ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
-        : recording->totals.samples == 0
-            ? "\nhint: the target barely ran; record for longer, or raise -F"
-            : "";
-
     log_line("recorded %s samples in %s, and lost %s%s",
              sum_format_grouped(recording->totals.samples).text, recording->path,
-             sum_format_grouped(recording->totals.lost).text, hint);
+             sum_format_grouped(recording->totals.lost).text, recording_hint(recording->totals.samples, recording->totals.lost));
 }
 
 static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,
@@ -164,29 +160,49 @@ static bool record(Recording *recording, const CollectorOptions *options, Watch 
     return collector_run(collector, watch, error);
 }
 
+static bool record_here(Recording *recording, CollectorOptions *options, char *const *command,
+                        int *status, GError **error)
+{
+    collector_options_complete(options);
+    g_autoptr(Watch) watch = watch_new(&options->target, command, program_stop_signals(), error);
+    bool succeeded = watch != NULL && record(recording, options, watch, error);
+
+    g_clear_pointer(&recording->store, store_close);
+    if (succeeded) {
+        summarize(recording);
+        *status = watch_status(watch);
+    }
+    return succeeded;
+}
+
+static bool record_on_fleet(CaptureFlags *given, GError **error)
+{
+    SourceOptions source = {0};
+
+    return capture_flags_interpret(given, &source, error) &&
+           capture_run(&source, given->request, given->arena, error);
+}
+
 bool command_record(int argc, char **argv, int *status, GError **error)
 {
     g_auto(CollectorOptions) options = collector_options_new(false);
     Recording recording = {.path = DATABASE_DEFAULT};
+    g_auto(CaptureFlags) given;
     g_auto(GStrv) command = NULL;
     OptionGroup groups[] = {
         {"Recording:", flags, set_option, &recording},
         collector_options_group(&options),
         target_options(&options.target),
+        capture_flags_group(),
         {0},
     };
 
-    if (!options_parse(&usage, groups, argc, argv, &command, error)) {
+    if (!capture_flags_read(&given, &usage, groups, argc, argv, error)) {
         return false;
     }
-    collector_options_complete(&options);
-    g_autoptr(Watch) watch = watch_new(&options.target, command, program_stop_signals(), error);
-    bool succeeded = watch != NULL && record(&recording, &options, watch, error);
-    g_clear_pointer(&recording.store, store_close);
-    if (!succeeded) {
-        return false;
+    if (capture_flags_name_hosts(&given)) {
+        return record_on_fleet(&given, error);
     }
-    summarize(&recording);
-    *status = watch_status(watch);
-    return true;
+    return options_parse(&usage, groups, argc, argv, &command, error) &&
+           record_here(&recording, &options, command, status, error);
 }
