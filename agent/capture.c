@@ -91,13 +91,15 @@ static bool collect(Capture *capture, CollectorOptions *options, GError **error)
 static void conclude(Capture *capture)
 {
     const char *name = capture->request->name;
+    Short samples = sum_format_grouped(capture->samples);
 
-    if (capture->failure == NULL) {
-        log_line("ended the capture %s, with %s samples", name,
-                 sum_format_grouped(capture->samples).text);
-    } else {
-        log_line("%s the capture %s: %s", capture->is_refused ? "refused" : "gave up", name,
+    if (capture->is_refused) {
+        log_line("refused the capture %s: %s", name, capture->failure->message);
+    } else if (capture->failure != NULL) {
+        log_line("gave up the capture %s after %s samples: %s", name, samples.text,
                  capture->failure->message);
+    } else {
+        log_line("ended the capture %s after %s samples", name, samples.text);
     }
     capture->is_running = false;
 }

@@ -19,7 +19,7 @@ SIGHUP, or when its command or processes end, it makes a last batch and sends
 for up to 3 seconds. What is left is sent at its next start.
 
 It drops CAP_SYS_ADMIN at start if it has CAP_PERFMON, unless
-kernel.perf_event_paranoid is above 2.
+kernel.perf_event_paranoid is above 2 or *--allow-capture* is tracing.
 
 # OPTIONS
 
@@ -59,6 +59,27 @@ The flags that say what to collect and what to watch are those of
 
 *--dwarf-max* _SIZE_
 	16M. The helper process that reads names keeps up to about twice this.
+
+# CAPTURES
+
+An operator can ask the agent to collect something else for a while, beside its
+continuous profile; see *pfleet-record*(1). The agent logs each request. It runs
+two captures at once, each of up to 32 events, and only within its own target.
+
+*--allow-capture* none | sampling | tracing
+	The default, sampling, allows hardware and software events and off-cpu.
+	Tracing adds tracepoints, probes, histograms, and page faults at a period
+	below 31. Their fields can show addresses and system calls' arguments.
+
+*--capture-freq-max* _HZ_
+	The highest rate; the default is 4000. The period of a clock or a hardware
+	event must be at least a billion divided by this.
+
+*--capture-time-max* _DURATION_
+	The longest capture; the default is 10m.
+
+*--capture-stack-max* _BYTES_
+	The most of a stack that a sample may copy; the default is 32768.
 
 # SETTINGS
 

@@ -14,6 +14,9 @@ Takes batches from agents, and acknowledges each once it is on disk. Answers the
 queries of *pfleet*(1). Every connection is encrypted, and needs a key from
 *pfleet-key*(1).
 
+It passes operators' captures on to the agents, and logs which key asked for
+what; see *pfleet-record*(1).
+
 It stays in the foreground, logs to standard error, and stops on SIGTERM, SIGINT
 or SIGHUP.
 

@@ -2,11 +2,13 @@ pfleet-record(1)
 
 # NAME
 
-pfleet-record - sample a command, some processes or this host into a file
+pfleet-record - sample a command, some processes or this host into a file, or the fleet into a capture
 
 # SYNOPSIS
 
 *pfleet record* [_OPTION_...] [[--] _COMMAND_...]
+
+*pfleet record* *--host* _GLOB_ *--for* _DURATION_ [_OPTION_...]
 
 # DESCRIPTION
 
@@ -103,12 +105,43 @@ these flags, a command only sets how long to record.
 *--unit* _NAME_
 	A systemd unit; .service is implied.
 
+# ON THE FLEET
+
+With *--host*, the agents that match collect for the length of *--for*, and the
+aggregator stores the result as a capture, apart from the continuous data. Its
+name goes to standard output, and any view reads it with *--capture*. Ctrl-C
+stops early and keeps what was collected; a second one stops the waiting.
+
+At the end it tells which hosts delivered, refused, failed or were silent, and
+why. The exit status is 1 if none delivered. Each agent parses the events for
+itself, and has limits of its own; see *pfleet-agent*(8).
+
+A capture takes no command, and none of *--output*, *--append*, *--name*, *--pid*
+and *--dwarf-max*. By default it counts no hardware events.
+
+*--host* _GLOB_
+	The hosts. A comma list or a repeated flag means "or".
+
+*--label* _K_=_GLOB_
+	Only those with such a label.
+
+*--capture* _NAME_
+	A name that is not in use. The default is the date, the time and four random
+	digits.
+
+*--key* _FILE_
+	An operator's key. The default is $PFLEET_KEY, or else ~/.config/pfleet/key.
+
+*--server* _HOST_:_PORT_
+	Reach the aggregator at this address, and not the key file's.
+
 # EXAMPLES
 
 ```
 pfleet record -- make -j8 && pfleet report
 pfleet record -e cycles:u,cache-misses:u -F 1000 ./matrix
 pfleet record --unit nginx --for 30s
+pfleet report --capture "$(pfleet record --host 'web*' -e off-cpu --unit shop --for 10s)"
 ```
 
 # SEE ALSO
