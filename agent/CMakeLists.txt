@@ -108,6 +108,9 @@ target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash
 add_library(uplink STATIC drops.c skew.c spool.c uplink.c)
 target_link_libraries(uplink PUBLIC transport)
 
-add_executable(pfleet-agent capture.c capture_plan.c capture_policy.c captures.c main.c options.c privileges.c)
-target_link_libraries(pfleet-agent PRIVATE collector uplink)
+add_library(captures STATIC capture.c capture_plan.c capture_policy.c captures.c)
+target_link_libraries(captures PUBLIC collector uplink)
+
+add_executable(pfleet-agent main.c options.c privileges.c)
+target_link_libraries(pfleet-agent PRIVATE captures)
 install(TARGETS pfleet-agent)

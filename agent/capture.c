@@ -73,7 +73,8 @@ static bool post_batch(void *context, Pfleet__Batch *batch, GError **error)
 
 static bool collect(Capture *capture, CollectorOptions *options, GError **error)
 {
-    g_autoptr(Watch) watch = watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
+    g_autoptr(Watch) watch =
+        watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
     g_autoptr(Collector) collector = collector_new(options, post_batch, capture, error);
 
     if (collector == NULL || !watch_start(watch, (int64_t)capture->request->duration_ns, error)) {
@@ -110,7 +111,8 @@ static void *run(void *context)
     const CaptureSetting *setting = &capture->setting;
     CollectorOptions options = collector_options_new(false);
 
-    if (capture_plan(&options, capture->request, setting->policy, setting->own, &capture->failure)) {
+    if (capture_plan(&options, capture->request, setting->policy, setting->own,
+                     &capture->failure)) {
         collect(capture, &options, &capture->failure);
     } else {
         capture->is_refused =

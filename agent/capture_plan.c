@@ -21,9 +21,11 @@ static void set_defaults(CollectorOptions *options, const CapturePolicy *policy,
 static bool apply_flags(CollectorOptions *options, const Pfleet__CaptureRequest *request,
                         GError **error)
 {
-    static GMutex mutex; // the libraries that know vendor events and tracepoints are not thread-safe
+    static GMutex
+        mutex; // the libraries that know vendor events and tracepoints are not thread-safe
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    OptionGroup groups[] = {collector_options_group(options), target_options(&options->target), {0}};
+    OptionGroup groups[] = {
+        collector_options_group(options), target_options(&options->target), {0}};
 
     for (size_t i = 0; i < request->n_flags; i++) {
         if (!options_apply(groups, request->flags[i]->name, request->flags[i]->value, error)) {
@@ -103,7 +105,8 @@ static bool confine(Target *target, const Target *own, GError **error)
     }
     if (target_follows_tasks(own)) {
         follow_same_tasks(target, own);
-        return target->pids != NULL || fail(error, ERROR_FAILED, "the agent's processes have ended");
+        return target->pids != NULL ||
+               fail(error, ERROR_FAILED, "the agent's processes have ended");
     }
     return true;
 }

@@ -90,15 +90,17 @@ bool capture_policy_check_tracing(const CapturePolicy *policy, const char *what,
 static bool check_flag(const CapturePolicy *policy, const Pfleet__Flag *flag, GError **error)
 {
     if (!capture_flag_is_allowed(flag->name)) {
-        return fail(error, ERROR_DENIED,
-                    "the agent takes no --%s in a capture\nhint: leave it out, or upgrade the agent",
-                    flag->name);
+        return fail(
+            error, ERROR_DENIED,
+            "the agent takes no --%s in a capture\nhint: leave it out, or upgrade the agent",
+            flag->name);
     }
     if (strcmp(flag->name, "hist") == 0) {
         return capture_policy_check_tracing(policy, "a histogram", error);
     }
     bool names_events = strcmp(flag->name, "event") == 0 || strcmp(flag->name, "counter") == 0;
-    return !names_events || !g_regex_match_simple("(^|[\\s,{])[uk](ret)?probe:", flag->value, G_REGEX_RAW, 0) ||
+    return !names_events ||
+           !g_regex_match_simple("(^|[\\s,{])[uk](ret)?probe:", flag->value, G_REGEX_RAW, 0) ||
            capture_policy_check_tracing(policy, "a probe", error);
 }
 
@@ -173,7 +175,8 @@ static bool check_event(const CapturePolicy *policy, const Event *event, const S
         return check_rate(policy, event, period,
                           has_own_rate ? event->frequency : sampling->frequency, error);
     }
-    Short what = short_printf("a period below %" PRIu64 " for %.20s", period_default(event), event->name);
+    Short what =
+        short_printf("a period below %" PRIu64 " for %.20s", period_default(event), event->name);
     return period == 0 || period >= period_default(event) ||
            capture_policy_check_tracing(policy, what.text, error);
 }

@@ -38,7 +38,8 @@ static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, G
         return false;
     }
     log_lines(collector_notices(collector));
-    g_autoptr(Captures) captures = captures_new(&options->policy, &options->collector, outbox->spool);
+    g_autoptr(Captures) captures =
+        captures_new(&options->policy, &options->collector, outbox->spool);
     outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
                                   options->collector.interval_ns / 4, captures_desk(captures));
     log_line("collecting as %s", options->collector.host_name);
@@ -81,8 +82,9 @@ static bool run(int argc, char **argv, int *status, GError **error)
 
     // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
     // online, or when a capture asks.
-    bool needs_admin = options.policy.level == ALLOW_TRACING || events_have_probe(options.collector.sampled) ||
-                      events_have_probe(options.collector.counted) || events_have_probe(measured);
+    bool needs_admin = options.policy.level == ALLOW_TRACING ||
+                       events_have_probe(options.collector.sampled) ||
+                       events_have_probe(options.collector.counted) || events_have_probe(measured);
 
     // After the command is forked: if it regained a capability at its exec, it would lose its
     // events.

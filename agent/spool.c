@@ -21,7 +21,7 @@
 
 typedef struct {
     uint64_t number;
-    uint64_t size; // on disk
+    uint64_t size;      // on disk
     Delivery *delivery; // may be NULL
 } Entry;
 

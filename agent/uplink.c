@@ -352,7 +352,8 @@ static void *run(void *context)
     return NULL;
 }
 
-Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns, const CaptureDesk *desk)
+Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns,
+                     const CaptureDesk *desk)
 {
     Uplink *uplink = g_new0(Uplink, 1);
 

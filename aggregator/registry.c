@@ -96,7 +96,8 @@ static void sweep_if_due(Registry *registry)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    if (registry->size >= registry->sweep_size && now_ns - registry->swept_ns >= 10 * NS_PER_SECOND) {
+    if (registry->size >= registry->sweep_size &&
+        now_ns - registry->swept_ns >= 10 * NS_PER_SECOND) {
         g_hash_table_foreach_remove(registry->agents, forget_if_gone, registry);
         registry->sweep_size = CLAMP(2 * registry->size, SWEEP_SIZE_LEAST, REGISTRY_SIZE_MAX);
         registry->swept_ns = now_ns;
@@ -104,7 +105,7 @@ static void sweep_if_due(Registry *registry)
 }
 
 void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
-                  const Pfleet__Hello *hello)
+                    const Pfleet__Hello *hello)
 {
     sweep_if_due(registry);
     Agent *agent = agent_new(ticket, host, hello);

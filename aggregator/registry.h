@@ -29,11 +29,12 @@ void registry_free(Registry *registry);
 
 // When the registry is full of agents that are still connected, a new one is logged and left out.
 void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
-                  const Pfleet__Hello *hello);
+                    const Pfleet__Hello *hello);
 
 // Each Agent that matches a checked request and one of the globs `allowed`. They last until the
 // next call that changes the registry: this one, or registry_enrol().
-GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *request, GStrv allowed);
+GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *request,
+                           GStrv allowed);
 
 // Sends nothing to an agent that is gone, or whose key is revoked.
 void registry_send(Registry *registry, const AgentId *id, Pfleet__Envelope *message);

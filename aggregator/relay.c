@@ -151,12 +151,14 @@ static bool check_room(const Relay *relay, const Pfleet__CaptureRequest *request
 
 static bool choose_members(Relay *relay, Capture *capture, GError **error)
 {
-    g_autoptr(GPtrArray) agents = registry_select(relay->registry, capture->request, capture->allowed);
+    g_autoptr(GPtrArray) agents =
+        registry_select(relay->registry, capture->request, capture->allowed);
 
     if (agents->len > MEMBERS_MAX) {
-        return fail(error, ERROR_USAGE,
-                    "%u hosts match, and a capture takes at most %d\nhint: narrow --host or --label",
-                    agents->len, MEMBERS_MAX);
+        return fail(
+            error, ERROR_USAGE,
+            "%u hosts match, and a capture takes at most %d\nhint: narrow --host or --label",
+            agents->len, MEMBERS_MAX);
     }
     for (guint i = 0; i < agents->len; i++) {
         const Agent *agent = agents->pdata[i];
@@ -232,7 +234,8 @@ void relay_report(Relay *relay, const CurveKey *key, const Pfleet__CaptureReport
     AgentId id = {*key, report->instance};
     Member *member = capture != NULL ? g_hash_table_lookup(capture->members, &id) : NULL;
 
-    if (member == NULL || is_done(member) || (unsigned)report->state > PFLEET__CAPTURE_STATE__FAILED) {
+    if (member == NULL || is_done(member) ||
+        (unsigned)report->state > PFLEET__CAPTURE_STATE__FAILED) {
         return;
     }
     member->heard_ns = clock_monotonic_ns();

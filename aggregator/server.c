@@ -170,9 +170,10 @@ static bool on_capture(Server *server, const Ticket *ticket, const Pfleet__Envel
 {
     const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_CAPTURE, error);
 
-    return grant != NULL && (request->body_case == PFLEET__ENVELOPE__BODY_CAPTURE
-                                 ? relay_start(server->relay, ticket, grant, request->capture, error)
-                                 : relay_lease(server->relay, ticket, request->capture_lease, error));
+    return grant != NULL &&
+           (request->body_case == PFLEET__ENVELOPE__BODY_CAPTURE
+                ? relay_start(server->relay, ticket, grant, request->capture, error)
+                : relay_lease(server->relay, ticket, request->capture_lease, error));
 }
 
 // On success the ticket has been answered, or will be, or needs no answer.

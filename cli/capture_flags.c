@@ -35,9 +35,11 @@ static bool refuse_without_host(void *target, int key, const char *value, GError
 OptionGroup capture_flags_group(void)
 {
     static const struct argp_option flags[] = {
-        {"host", OPTION_HOST, "GLOB", 0, "Capture on these hosts; --label K=GLOB then narrows them"},
+        {"host", OPTION_HOST, "GLOB", 0,
+         "Capture on these hosts; --label K=GLOB then narrows them"},
         {"capture", OPTION_CAPTURE, "NAME", 0, "The capture's name (default: from the time)"},
-        {"key", OPTION_KEY, "FILE", 0, "An operator's key (else $PFLEET_KEY or ~/.config/pfleet/key)"},
+        {"key", OPTION_KEY, "FILE", 0,
+         "An operator's key (else $PFLEET_KEY or ~/.config/pfleet/key)"},
         {"server", OPTION_SERVER, "HOST:PORT", 0, "Reach its aggregator at another address"},
         {0},
     };
@@ -63,8 +65,8 @@ static bool note_down(void *target, int key, const char *value, GError **error)
     return true;
 }
 
-bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups, int argc,
-                        char **argv, GError **error)
+bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups,
+                        int argc, char **argv, GError **error)
 {
     Notebook notebooks[OPTION_GROUPS_MAX];
     OptionGroup noting[OPTION_GROUPS_MAX + 1] = {0};

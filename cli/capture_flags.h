@@ -17,8 +17,8 @@ typedef struct {
 OptionGroup capture_flags_group(void);
 
 // Notes the flags of `groups` down, and applies none. Clear the result even if it fails.
-bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups, int argc,
-                        char **argv, GError **error);
+bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups,
+                        int argc, char **argv, GError **error);
 void capture_flags_clear(CaptureFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CaptureFlags, capture_flags_clear)
 

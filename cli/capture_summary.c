@@ -126,7 +126,8 @@ static void print_groups(const GArray *groups, const char *words, const char *us
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);
         if (i < REASONS_SHOWN) {
-            print_group(words, group->hosts, group->reason[0] != '\0' ? group->reason : usual_reason);
+            print_group(words, group->hosts,
+                        group->reason[0] != '\0' ? group->reason : usual_reason);
         } else {
             g_ptr_array_extend(rest, group->hosts, NULL, NULL);
         }

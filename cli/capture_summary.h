@@ -3,7 +3,7 @@
 
 #include "proto/message.h"
 
-// Prints to stderr. `known` is the store's list of the hosts that match, and those of them that were
-// not asked count as silent. Fails if no host delivered.
+// Prints to stderr. `known` is the store's list of the hosts that match, and those of them that
+// were not asked count as silent. Fails if no host delivered.
 bool capture_summarize(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
                        GError **error);

@@ -33,7 +33,7 @@ typedef struct {
     Pfleet__Envelope__BodyCase expected;
     atomic_uint *percent;
     const InterruptHold *hold; // NULL if there is nothing to cancel
-    int64_t timeout_ns; // 0 for the usual one
+    int64_t timeout_ns;        // 0 for the usual one
 } Call;
 
 Remote *remote_open(const char *key_path, const char *server, GError **error)
@@ -193,7 +193,8 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
 Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,
                                         Arena *arena, GError **error)
 {
-    Call call = {*message, PFLEET__ENVELOPE__BODY_CAPTURE_PROGRESS, .timeout_ns = CAPTURE_TIMEOUT_NS};
+    Call call = {*message, PFLEET__ENVELOPE__BODY_CAPTURE_PROGRESS,
+                 .timeout_ns = CAPTURE_TIMEOUT_NS};
 
     call.request.request_id = ++remote->request_id;
     const Pfleet__Envelope *answer = exchange(remote, &call, arena, error);

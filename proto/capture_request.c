@@ -8,7 +8,8 @@
 bool capture_flag_is_allowed(const char *name)
 {
     static const char *const allowed[] = {
-        "call-graph", "cgroup", "count", "counter", "event", "filter", "freq", "hist", "interval", "unit", NULL,
+        "call-graph", "cgroup", "count",    "counter", "event", "filter",
+        "freq",       "hist",   "interval", "unit",    NULL,
     };
 
     return g_strv_contains(allowed, name);
@@ -50,7 +51,8 @@ char *capture_request_describe(const Pfleet__CaptureRequest *request)
 {
     GString *text = g_string_new(NULL);
 
-    g_string_printf(text, "the key '%s' asks for the capture %s:", request->key_name, request->name);
+    g_string_printf(text, "the key '%s' asks for the capture %s:", request->key_name,
+                    request->name);
     for (size_t i = 0; i < request->n_selectors; i++) {
         describe_selector(text, request->selectors[i]);
     }

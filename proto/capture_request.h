@@ -9,7 +9,8 @@
 // Whether a flag of `pfleet record`, by its long name, may travel in a request.
 bool capture_flag_is_allowed(const char *name);
 
-// Checks the name, the length, the selectors' keys and the size. The flags are the agents' to judge.
+// Checks the name, the length, the selectors' keys and the size. The flags are the agents' to
+// judge.
 bool capture_request_check(const Pfleet__CaptureRequest *request, GError **error);
 
 // For the logs: "the key 'ada' asks for the capture slow: --host 'web*' --for 10s --freq '99'".

@@ -28,14 +28,16 @@ enum {
 static const Usage usage = {
     .name = "pfleet record",
     .arguments = "[[--] COMMAND...]",
-    .about = "Sample a command, some processes or this host into a file, or the fleet into a capture.\v"
-             "It ends with the command or the processes, after --for, or at Ctrl-C. With --host it needs --for, prints the capture's name, and fails if no host delivers.\n"
-             "\n"
-             "Examples:\n"
-             "  pfleet record -- make -j8\n"
-             "  pfleet record -a --for 10s\n"
-             "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"\n"
-             "  pfleet record --host 'web*' -e cache-misses --unit shop --for 10s",
+    .about =
+        "Sample a command, some processes or this host into a file, or the fleet into a capture.\v"
+        "It ends with the command or the processes, after --for, or at Ctrl-C. With --host it "
+        "needs --for, prints the capture's name, and fails if no host delivers.\n"
+        "\n"
+        "Examples:\n"
+        "  pfleet record -- make -j8\n"
+        "  pfleet record -a --for 10s\n"
+        "  pfleet record -e cpu-clock,page-faults -p \"$(pgrep nginx)\"\n"
+        "  pfleet record --host 'web*' -e cache-misses --unit shop --for 10s",
     .runs_command = true,
     .redirects =
         (const Redirect[]){
@@ -136,7 +138,8 @@ static void summarize(const Recording *recording)
 {
     log_line("recorded %s samples in %s, and lost %s%s",
              sum_format_grouped(recording->totals.samples).text, recording->path,
-             sum_format_grouped(recording->totals.lost).text, recording_hint(recording->totals.samples, recording->totals.lost));
+             sum_format_grouped(recording->totals.lost).text,
+             recording_hint(recording->totals.samples, recording->totals.lost));
 }
 
 static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,

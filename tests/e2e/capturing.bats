@@ -100,7 +100,7 @@ hosts_of() {
     run ! grep capture web2.log web3.log
 
     local name
-    name=$(pfleet captures --json | jq -r '.captures[0].name')
+    name=$(pfleet captures --json | jq -r '.captures[0].capture')
     assert_equal "$(pfleet hosts --json --capture "$name" | jq -c '[.hosts[] | .host, .labels.zone]')" '["web1","eu"]'
     assert_fails 2 "there is a capture called $name" "${CAPTURE[@]}" --host web1 --for 1s --capture "$name"
     assert_fails 1 "no agent matches" "${CAPTURE[@]}" --host 'db*' --for 1s
@@ -126,22 +126,20 @@ hosts_of() {
     assert_equal "$(hosts_of --capture "$output")" web2
     assert_that "$(total samples --capture "$output") > 0"
 
-    for flag in --counter=sched:sched_switch --event=tracepoint/config=1/ --event=breakpoint/config=0/ \
-        --event=uprobe:/nowhere:main --event=page-faults/period=1/ --hist=syscall-latency; do
-        assert_refused "--allow-capture tracing" "$flag"
-    done
+    # The probe is on a copy, so that it disturbs no one else.
+    cp "$(type -P bash)" shell
+    start_capture probed web2 -e "uprobe:$PWD/shell:main" --hist runqueue-latency
+    ./shell -c :
+    ./shell -c :
+    stop "$CAPTURE_PID"
+    assert_equal "$(total samples --capture probed)" 2
+    assert_that "$(pfleet hist --capture probed --json | jq '.histograms[0].count') > 0"
 }
 
 @test "the agent's caps have the last word, and say how to lift them" {
     start_agents web1:--capture-freq-max=500:--capture-time-max=5m
     assert_refused "up to 500 Hz" -F 501
-    assert_refused "--capture-freq-max" -e cpu-clock/freq=501/
-    assert_refused "a period of 2000000 or more" -c 1999999
-    assert_refused "a period of 2000000 or more" --counter cycles/period=10/
     assert_refused "--capture-time-max" --for 6m
-    assert_refused "--capture-stack-max" --call-graph dwarf,40000
-    assert_refused "may have 32 events" -e "$(printf 'r%x,' {1..32})cs"
-    assert_refused "at least 100ms" --interval 10ms
     assert_refused "unknown event 'cpu-clok'; did you mean" -e cpu-clok
 
     start_capture first web1 # at 500 Hz, not 999
@@ -184,7 +182,7 @@ hosts_of() {
     assert_contains "$stderr" "1 delivered (web1)"
 
     stop "${AGENTS[web1]}"
-    pfleet captures --json | jq -e '.captures[] | select(.name == "torn") | .samples' >stored
+    pfleet captures --json | jq -e '.captures[] | select(.capture == "torn") | .samples' >stored
     assert_contains "$(tr -d , <web1.log)" "the capture torn after $(<stored) samples"
 }
 
@@ -221,11 +219,12 @@ hosts_of() {
     start_agent web1 -- sh -c 'mkfifo go; (read -r _ <go; ./split 200; touch finished); exec sleep 60'
     wait_until grep -q 'sending to' web1.log
     wait_until test -p go
-    start_capture tasks web1
+    start_capture tasks web1 -e cpu-clock,off-cpu
     echo >go
     wait_until test -e finished
     stop "$CAPTURE_PID"
-    assert_that "$(percent comm split --capture tasks) > 90"
+    assert_that "$(percent comm split --capture tasks -e cpu-clock) > 90"
+    assert_that "$(total period --capture tasks -e off-cpu --comm sh) > 0.15e9" # waiting for split
 }
 
 @test "what makes no sense for a capture is refused before anyone is asked" {

@@ -152,6 +152,29 @@ static void batches_of_an_earlier_boot_stay_out_of_this_one(void)
     g_assert_cmpint(ABS(batch.clock_offset_ns - NS_PER_DAY), <, NS_PER_MINUTE);
 }
 
+static void a_delivery_tells_acked_from_dropped(void)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Spool) spool = spool_open(directory, SMALL, NULL);
+    g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+    Pfleet__Batch *batch = batch_builder_finish(builder);
+    Delivery *delivery = g_atomic_rc_box_new0(Delivery);
+
+    for (int i = 0; i < 3; i++) {
+        g_assert_true(spool_add_tracked(spool, batch, delivery, NULL));
+    }
+    spool_remove(spool, 1);
+    g_assert_cmpuint(delivery->waiting, ==, 2);
+    g_assert_cmpuint(delivery->dropped, ==, 0);
+    spool_set_aside(spool, 2);
+    for (int i = 0; i < NUMBERS_MAX && delivery->waiting > 0; i++) {
+        add(spool);
+    }
+    g_assert_cmpuint(delivery->waiting, ==, 0);
+    g_assert_cmpuint(delivery->dropped, ==, 2);
+    g_atomic_rc_box_release(delivery);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -163,6 +186,8 @@ int main(int argc, char **argv)
                     a_batch_set_aside_is_kept_and_counted);
     g_test_add_func("/spool/a-lack-of-descriptors-condemns-no-batch",
                     a_lack_of_descriptors_condemns_no_batch);
+    g_test_add_func("/spool/a-delivery-tells-acked-from-dropped",
+                    a_delivery_tells_acked_from_dropped);
     g_test_add_func("/skew/a-slow-ack-is-not-a-wrong-clock", a_slow_ack_is_not_a_wrong_clock);
     g_test_add_func("/skew/batches-of-an-earlier-boot-stay-out-of-this-one",
                     batches_of_an_earlier_boot_stay_out_of_this_one);

@@ -1,0 +1,98 @@
+// What an agent makes of a request for a capture, whoever has written it.
+#include "agent/capture_plan.h"
+
+typedef struct {
+    const char *flag;
+    const char *value;
+    const char *refusal; // a part of it; NULL if the flag is accepted
+} Case;
+
+static void check_cases(const CapturePolicy *policy, const Case *cases)
+{
+    for (const Case *one = cases; one->flag != NULL; one++) {
+        g_auto(CollectorOptions) own = collector_options_new(true);
+        g_auto(CollectorOptions) options = collector_options_new(false);
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GError) error = NULL;
+        Pfleet__CaptureRequest *request = MESSAGE_NEW(arena, capture_request);
+
+        MESSAGE_APPEND(arena, request, flags, MESSAGE_NEW(arena, flag));
+        request->flags[0]->name = (char *)one->flag;
+        request->flags[0]->value = (char *)one->value;
+        bool is_accepted = capture_plan(&options, request, policy, &own, &error);
+        if (is_accepted != (one->refusal == NULL) ||
+            (!is_accepted && strstr(error->message, one->refusal) == NULL)) {
+            g_test_fail_printf("--%s %s: %s", one->flag, one->value,
+                               is_accepted ? "accepted" : error->message);
+        }
+    }
+}
+
+static void only_collecting_flags_are_taken(void)
+{
+    CapturePolicy policy = capture_policy_new();
+
+    policy.level = ALLOW_TRACING;
+    check_cases(&policy, (Case[]){
+                             {"name", "db1", "takes no --name"},
+                             {"label", "zone=eu", "takes no --label"},
+                             {"dwarf-max", "3G", "takes no --dwarf-max"},
+                             {"output", "x.db", "takes no --output"},
+                             {"pid", "1", "takes no --pid"},
+                             {"event", "page-faults/period=1/", NULL},
+                             {0},
+                         });
+}
+
+static void sampling_allows_no_tracing_however_it_is_spelled(void)
+{
+    static const char *const lift = "--allow-capture tracing";
+    CapturePolicy policy = capture_policy_new();
+
+    check_cases(&policy, (Case[]){
+                             {"event", "cs,uprobe:/nowhere:main", lift},
+                             {"counter", "{kretprobe:vfs_read}", lift},
+                             {"event", "tracepoint/config=1/", lift},
+                             {"counter", "tracepoint/config=1/", lift},
+                             {"event", "page-faults/period=30/", lift},
+                             {"hist", "syscall-latency", lift},
+                             {"event", "off-cpu,page-faults,context-switches,cycles", NULL},
+                             {0},
+                         });
+}
+
+static void caps_hold_at_their_edges(void)
+{
+    g_autoptr(GString) many = g_string_new("cs");
+    CapturePolicy policy = capture_policy_new();
+
+    for (int i = 0; i < 32; i++) {
+        g_string_append_printf(many, ",r%x", i);
+    }
+    policy.frequency_max = 500;
+    check_cases(&policy, (Case[]){
+                             {"freq", "500", NULL},
+                             {"freq", "501", "up to 500 Hz"},
+                             {"event", "cpu-clock/freq=501/", "--capture-freq-max"},
+                             {"count", "2000000", NULL},
+                             {"count", "1999999", "a period of 2000000 or more"},
+                             {"counter", "cycles/period=10/", "a period of 2000000 or more"},
+                             {"call-graph", "dwarf,32768", NULL},
+                             {"call-graph", "dwarf,32769", "--capture-stack-max"},
+                             {"interval", "100ms", NULL},
+                             {"interval", "50ms", "at least 100ms"},
+                             {"event", many->str, "may have 32 events"},
+                             {0},
+                         });
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/capture-plan/only-collecting-flags-are-taken",
+                    only_collecting_flags_are_taken);
+    g_test_add_func("/capture-plan/sampling-allows-no-tracing-however-it-is-spelled",
+                    sampling_allows_no_tracing_however_it_is_spelled);
+    g_test_add_func("/capture-plan/caps-hold-at-their-edges", caps_hold_at_their_edges);
+    return g_test_run();
+}
