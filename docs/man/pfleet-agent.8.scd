@@ -19,7 +19,8 @@ SIGHUP, or when its command or processes end, it makes a last batch and sends
 for up to 3 seconds. What is left is sent at its next start.
 
 It drops CAP_SYS_ADMIN at start if it has CAP_PERFMON, unless
-kernel.perf_event_paranoid is above 2 or *--allow-capture* is tracing.
+kernel.perf_event_paranoid is above 2, an event is a probe, or *--allow-capture*
+is tracing.
 
 # OPTIONS
 

@@ -179,6 +179,20 @@ assert_pipes() {
     assert_equal "$(pfleet kmem --json --sym alloc_pipe_info | jq -c '[.total[]]')" '[100,64000,102400,38400]'
 }
 
+@test "a capture takes kmem with a filter, and a probe" {
+    needs_uprobes
+    start_fleet
+    add_key operator operator
+    cp known "c$$"
+    start_agent web1 --allow-capture tracing
+    wait_until pfleet hosts --host web1
+    start load.log sh -c 'while "$0" pipes 10; do sleep 0.02; done' "./c$$"
+    pfleet record --key operator.key --host web1 --capture pipes --for 1s --call-graph none \
+        -e kmem --filter "bytes_req == 640 && comm == \"c$$\"" -e "uprobe:$PWD/c$$:main"
+    assert_equal "$(pfleet kmem --capture pipes --json | jq -c '[.rows[].sym]')" '["alloc_pipe_info"]'
+    assert_equal "$(percent sym main --capture pipes -e 'uprobe:*')" 100
+}
+
 @test "kmem says how to record what is missing" {
     record -- true
     assert_fails 1 "pfleet record -e kmem" pfleet kmem
