@@ -2,13 +2,21 @@
 
 #include "base/error.h"
 #include "base/program.h"
+#include "proto/batch_check.h"
+#include "proto/histogram.h"
 
 bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error)
 {
+    g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
+
     for (size_t i = 0; i < batch->n_samples; i++) {
-        totals->lost += batch->samples[i]->lost;
-        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
-            totals->samples += batch->samples[i]->count[row];
+        const Pfleet__SampleSeries *series = batch->samples[i];
+        g_autofree char *event =
+            g_strndup((const char *)strings[series->event].data, strings[series->event].len);
+        bool is_histogram = histogram_name(event) != NULL;
+        *(is_histogram ? &totals->lost_values : &totals->lost) += series->lost;
+        for (size_t row = 0; row < series->n_count; row++) {
+            *(is_histogram ? &totals->values : &totals->samples) += series->count[row];
         }
     }
     return store_add(store, batch, error) && store_commit(store, error);

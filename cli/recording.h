@@ -8,6 +8,8 @@
 typedef struct {
     uint64_t samples;
     uint64_t lost;
+    uint64_t values; // these two of histograms
+    uint64_t lost_values;
 } RecordingTotals;
 
 // Adds a batch to the store and to the totals, and commits it, so that a recording that is killed

@@ -136,10 +136,16 @@ static bool store_batch(void *context, Pfleet__Batch *batch, GError **error)
 
 static void summarize(const Recording *recording)
 {
-    log_line("recorded %s samples in %s, and lost %s%s",
-             sum_format_grouped(recording->totals.samples).text, recording->path,
-             sum_format_grouped(recording->totals.lost).text,
-             recording_hint(recording->totals.samples, recording->totals.lost));
+    const RecordingTotals *totals = &recording->totals;
+
+    log_line("recorded %s samples in %s, and lost %s%s", sum_format_grouped(totals->samples).text,
+             recording->path, sum_format_grouped(totals->lost).text,
+             recording_hint(totals->samples + totals->values, totals->lost));
+    if (totals->values + totals->lost_values > 0) {
+        log_line("histograms got %s values, and lost %s; see `pfleet hist`",
+                 sum_format_grouped(totals->values).text,
+                 sum_format_grouped(totals->lost_values).text);
+    }
 }
 
 static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,
