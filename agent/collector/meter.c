@@ -5,19 +5,32 @@
 #include "agent/collector/pairs.h"
 #include "agent/collector/syscalls.h"
 
+enum {
+    RECENT_THREADS = 4096
+};
+
+typedef struct {
+    uint32_t tid;
+    uint64_t cgroup_id;
+} RecentThread;
+
 struct Meter {
     const HistogramSpec *spec;
     const Taps *taps;
     Pairs *pairs;
     uint32_t own_pid;
     uint64_t unpairable;
+    RecentThread recent[RECENT_THREADS]; // a switch record names no cgroup, but samples do
 };
 
 Meter *meter_new(const HistogramSpec *spec, const Taps *taps)
 {
-    Meter *meter = g_new(Meter, 1);
+    Meter *meter = g_new0(Meter, 1);
 
-    *meter = (Meter){spec, taps, pairs_new(), (uint32_t)getpid()};
+    meter->spec = spec;
+    meter->taps = taps;
+    meter->pairs = pairs_new();
+    meter->own_pid = (uint32_t)getpid();
     return meter;
 }
 
@@ -85,26 +98,55 @@ static bool end_pair(Meter *meter, const Tap *tap, const Record *record, Measure
     return true;
 }
 
-// Anyone may wake a thread, so wakeups come from the whole host. Switches come from the target, and
-// tell whose wait it was. A thread may be woken while it still runs, and then has not waited.
-static bool follow_runqueue(Meter *meter, const Tap *tap, const Record *record, Measure *measure)
+static void note_cgroup(Meter *meter, uint32_t tid, uint64_t cgroup_id)
 {
-    bool is_wakeup = record->type == RECORD_SAMPLE;
-    PairKey key = is_wakeup ? key_of(meter, tap, record) : (PairKey){{record->tid}};
+    meter->recent[tid % RECENT_THREADS] = (RecentThread){tid, cgroup_id};
+}
+
+// Anyone may wake a thread, so wakeups come from the whole host.
+static void wake(Meter *meter, const Tap *tap, const Record *record, bool is_new)
+{
+    PairKey key = key_of(meter, tap, record);
+
+    if (is_new) {
+        note_cgroup(meter, (uint32_t)key.values[0], record->sample.cgroup_id); // its creator's
+    }
+    pairs_end(meter->pairs, &key, &(PairStart){0});
+    pairs_start(meter->pairs, &key,
+                &(PairStart){record->time_ns, .is_doubtful = tap->sees_strangers});
+}
+
+// Switches come from the target, and tell whose wait it was. A thread may be woken while it still
+// runs, and then has not waited.
+static bool follow_switch(Meter *meter, const Record *record, Measure *measure)
+{
+    const RecentThread *recent = &meter->recent[record->tid % RECENT_THREADS];
+    PairKey key = {{record->tid}};
     PairStart start;
     bool was_waiting = pairs_end(meter->pairs, &key, &start);
 
-    if (is_wakeup || (record->context_switch.is_preempted && has_own_id(record))) {
-        start = (PairStart){record->time_ns, .is_doubtful = is_wakeup && tap->sees_strangers};
-        pairs_start(meter->pairs, &key, &start);
-        return false;
+    if (record->context_switch.is_preempted && has_own_id(record)) {
+        pairs_start(meter->pairs, &key, &(PairStart){record->time_ns});
     }
     if (!was_waiting || record->context_switch.is_out) {
         return false;
     }
-    *measure =
-        (Measure){(uint64_t)MAX(record->time_ns - start.time_ns, 0), record->pid, record->tid};
+    *measure = (Measure){(uint64_t)MAX(record->time_ns - start.time_ns, 0), record->pid,
+                         record->tid, recent->tid == record->tid ? recent->cgroup_id : 0};
     return true;
+}
+
+static bool follow_runqueue(Meter *meter, size_t index, const Record *record, Measure *measure)
+{
+    if (record->type == RECORD_SWITCH) {
+        return follow_switch(meter, record, measure);
+    }
+    if (index == TAP_SWITCHES) {
+        note_cgroup(meter, record->tid, record->sample.cgroup_id);
+    } else {
+        wake(meter, &meter->taps->items[index], record, index == TAP_NEW_THREADS);
+    }
+    return false;
 }
 
 bool meter_handle(Meter *meter, size_t index, const Record *record, Measure *measure)
@@ -120,7 +162,7 @@ bool meter_handle(Meter *meter, size_t index, const Record *record, Measure *mea
                              record->sample.cgroup_id};
         return true;
     case HISTOGRAM_RUNQUEUE:
-        return follow_runqueue(meter, tap, record, measure);
+        return follow_runqueue(meter, index, record, measure);
     default:
         if (index == TAP_START) {
             start_pair(meter, tap, record);

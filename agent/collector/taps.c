@@ -98,8 +98,8 @@ static bool add_side(Taps *taps, const HistogramSpec *spec, EventSet *target_set
 static bool add_switches(Taps *taps, EventSet *set, GError **error)
 {
     static const Event switches = {
-        .name = "dummy",
-        .encodings = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}},
+        .name = "context-switches",
+        .encodings = {{PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CONTEXT_SWITCHES}}},
         .encoding_count = 1,
         .wants_switches = true,
     };
@@ -131,5 +131,5 @@ uint64_t taps_read_lost(Taps *taps, const HistogramSpec *spec)
     Tap *tap = &taps->items[spec->kind == HISTOGRAM_RUNQUEUE ? TAP_SWITCHES : TAP_START];
     uint64_t records = event_set_read(tap->set, tap->event, NULL).lost;
 
-    return spec->kind == HISTOGRAM_RUNQUEUE ? (records + 1) / 2 : records; // out, and in
+    return spec->kind == HISTOGRAM_RUNQUEUE ? (records + 2) / 3 : records; // sample, out, in
 }

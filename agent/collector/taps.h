@@ -9,6 +9,7 @@
 enum {
     TAP_START,
     TAP_END,
+    TAP_NEW_THREADS = TAP_END,
     TAP_SWITCHES,
     TAPS_MAX,
 };

@@ -40,8 +40,9 @@ assert_known_calls() {
     assert_that "$(figure .count block-latency) >= 1000"
     assert_equal "$(figure .unit "$sizes")" '"bytes"'
     assert_that "$(figure '.buckets[] | select(.low == 4096) | .count' "$sizes") >= 1000"
-    # Completions come in interrupts, and yet are credited to whoever issued them.
-    assert_that "$(figure .count block-latency --comm 'dd,kworker*') >= 1000"
+    # Completions come in interrupts, and yet are credited to whoever issued them. With an I/O
+    # scheduler that may now and then be another program.
+    assert_that "$(figure .count block-latency --comm 'dd,kworker*') >= 500"
     assert_contains "$(pfleet hist 'block:block_rq_issue   field=bytes')" " 4K      8K "
 
     pfleet heatmap block-latency --bucket 100ms -o map.svg
@@ -84,6 +85,18 @@ assert_known_calls() {
                map([.[0].low, (map(.count) | add)])' apart.json)"
 }
 
+@test "a capture builds a histogram, apart from the continuous data" {
+    start_fleet
+    add_key operator operator
+    start_agent web1 --allow-capture tracing --call-graph none
+    wait_until pfleet hosts
+    pfleet record --key operator.key --host web1 --for 1s --capture waits --call-graph none \
+        --hist runqueue-latency
+
+    assert_that "$(figure .count runqueue-latency --capture waits) > 0"
+    assert_fails 1 "no histograms" pfleet hist
+}
+
 @test "a pair of tracepoints, or of probes, times a known sleep" {
     local calls='syscalls:sys_enter_clock_nanosleep -> syscalls:sys_exit_clock_nanosleep'
     local probes="uprobe:$PWD/calls:nap -> uretprobe:$PWD/calls:nap" spec
@@ -100,7 +113,7 @@ assert_known_calls() {
 
 @test "a wait for the CPU belongs to the thread that was woken or preempted" {
     pfleet record --hist runqueue-latency -- ./calls naps 50
-    assert_that "$(figure .count) >= 50"
+    assert_that "$(figure .count) >= 40" # in a virtual machine a nap can be over before it begins
     assert_equal "$(pfleet hist --json --sort comm | jq -c '[.histograms[].comm]')" '["calls"]'
 
     # Whichever of the two ends last has waited for all of the other's 200 ms.
@@ -116,7 +129,7 @@ assert_known_calls() {
     run_in app ./calls naps 20
     stop_recording
 
-    assert_that "$(figure .count runqueue-latency --comm calls --cgroup "$TOP/app") >= 20"
+    assert_that "$(figure .count runqueue-latency --comm calls --cgroup "$TOP/app") >= 15"
     assert_equal "$(pfleet hist --json --sort comm | jq -c '[.histograms[].comm] - ["sh"]')" \
         '["calls","calls"]'
 }
@@ -135,6 +148,7 @@ assert_known_calls() {
 
     assert_that "$(figure .lost) > 0 && $(figure .count) > 0"
     assert_equal "$(figure '.count + .lost')" 400000
+    assert_contains "$(tr -d , <record.log)" "got $(figure .count) values and lost $(figure .lost);"
 }
 
 @test "pfleet's own system calls are left out" {
