@@ -21,8 +21,7 @@ static void set_defaults(CollectorOptions *options, const CapturePolicy *policy,
 static bool apply_flags(CollectorOptions *options, const Pfleet__CaptureRequest *request,
                         GError **error)
 {
-    static GMutex
-        mutex; // the libraries that know vendor events and tracepoints are not thread-safe
+    static GMutex mutex; // libpfm, which knows the vendor events, is not thread-safe
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     OptionGroup groups[] = {
         collector_options_group(options), target_options(&options->target), {0}};

@@ -29,7 +29,8 @@ another. If the file cannot be written, the key is not added.
 
 *--role* _ROLE_
 	An *agent* only writes, a *reader* only queries, and an *operator* may do
-	both, and also retire hosts and delete data. Many hosts may share one agent key.
+	both, and also start captures, retire hosts and delete data.
+	Many hosts may share one agent key.
 	*pfleet import* writes, so an agent's key serves for it too.
 
 *--address* _HOST:PORT_
@@ -39,7 +40,7 @@ another. If the file cannot be written, the key is not added.
 
 *--hosts* _GLOB_
 	A comma list of the host names that the key may report as, and that an operator
-	may retire or delete. The default is any.
+	may capture on, retire or delete. The default is any.
 
 *-o*, *--output* _FILE_
 	Write the key file here, with mode 0600, not to standard output. A file that
