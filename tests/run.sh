@@ -36,14 +36,18 @@ deploy/setup.sh --no-build "${packages[@]}"
 cmake -S . -B "$build" --log-level=WARNING "${options[@]}"
 cmake --build "$build" --parallel "$(nproc)"
 
-ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+# The end-to-end tests mostly wait, so the others run meanwhile.
+(
+    ctest --test-dir "$build" --output-on-failure
+    [[ ${1:-} != --sanitize ]] || tests/fuzz/run.sh
+) >"$build/unit.log" 2>&1 &
 export BATS_TEST_TIMEOUT=900 # seconds; a hang must fail, not stall the run
 PFLEET_BUILD=$build bats --tap --print-output-on-failure "${suites[@]}" | tee "$build/e2e.tap" ||
     status=$?
+wait $! || status=$?
+cat "$build/unit.log"
 
-if [[ ${1:-} == --sanitize ]]; then
-    tests/fuzz/run.sh
-elif [[ ${1:-} != --full ]]; then
+if (($# == 0)); then
     echo "Left out, for tests/run.sh --full: $(cd tests/e2e/full && echo *.bats)"
 fi
 awk '/^ok .* # skip/ { skipped++; next } /^ok/ { passed++ } /^not ok/ { failed++ }
