@@ -124,7 +124,7 @@ uint32_t batch_add_function(BatchBuilder *builder, const FunctionFacts *function
 {
     uint32_t binary = add_binary(builder, function->dso, function->build_id);
     uint32_t name = add_string(builder, function->name);
-    uint64_t start = name == 0 ? function->start : 0;
+    uint64_t start = name == 0 || function->name_is_suffix ? function->start : 0;
     uint64_t key[] = {function->kind, binary, name, start};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->functions, key, &added) + 1;

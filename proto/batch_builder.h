@@ -22,7 +22,8 @@ typedef struct {
     const char *dso;
     const char *build_id;
     const char *name;
-    uint64_t start; // matters only without a name
+    uint64_t start;      // matters only without a name, or with one that is a suffix
+    bool name_is_suffix; // it follows "dso+0xSTART", or the name that is supplied for that
 } FunctionFacts;
 
 typedef struct {

@@ -26,7 +26,7 @@ static uint32_t copy_function(const Part *part, uint32_t row)
     uint32_t binary = functions->binary[row] - 1;
     FunctionFacts facts = {functions->kind[row], strings[binaries->name[binary]],
                            strings[binaries->build_id[binary]], strings[functions->name[row]],
-                           functions->start[row]};
+                           functions->start[row], .name_is_suffix = true};
 
     return batch_add_function(part->builder, &facts);
 }

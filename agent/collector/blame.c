@@ -1,6 +1,5 @@
 #include "agent/collector/blame.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static const char *const system_libraries[] = {
@@ -39,12 +38,13 @@ BlameRank blame_rank(const FunctionFacts *function)
                                                               : BLAME_PROGRAM;
 }
 
-char *blame_label(const FunctionFacts *function)
+uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionFacts *function)
 {
-    if (function->name != NULL && function->name[0] != '\0') {
-        return g_strconcat(function->name, " [blocked]", NULL);
-    }
-    return function->start != 0
-               ? g_strdup_printf("%s+0x%" PRIx64 " [blocked]", function->dso, function->start)
-               : g_strdup("[blocked]");
+    bool has_name = function->name != NULL && function->name[0] != '\0';
+    g_autofree char *name = g_strconcat(function->name ?: "", " [blocked]", NULL);
+    FunctionFacts leaf = *function;
+
+    leaf.name = has_name || function->start != 0 ? name : "[blocked]";
+    leaf.name_is_suffix = !has_name;
+    return batch_add_function(builder, &leaf);
 }

@@ -16,5 +16,5 @@ typedef enum {
 
 BlameRank blame_rank(const FunctionFacts *function);
 
-// The name of the leaf that stands for a function's waits: "read_config [blocked]".
-char *blame_label(const FunctionFacts *function);
+// Adds the function that stands for another's waits, "read_config [blocked]", and gives its number.
+uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionFacts *function);

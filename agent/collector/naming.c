@@ -27,7 +27,7 @@ typedef struct {
     uint32_t line;
     FunctionFacts outermost;
     BlameRank rank;
-    uint32_t label; // the batch's number for its blame_label(); 0 until that is needed
+    uint32_t label; // from blame_add_leaf(); 0 until that is needed
 } Location;
 
 typedef struct {
@@ -197,10 +197,7 @@ static void add_blame(Job *job, NamedNode *named)
     Location *blamed = tuple_table_at(job->locations, named->blamed);
 
     if (blamed->label == 0) {
-        g_autofree char *name = blame_label(&blamed->outermost);
-        FunctionFacts facts = blamed->outermost;
-        facts.name = name;
-        blamed->label = batch_add_function(job->builder, &facts);
+        blamed->label = blame_add_leaf(job->builder, &blamed->outermost);
     }
     named->location = named->blamed;
     named->stack = batch_add_stack(job->builder, named->stack, blamed->label);

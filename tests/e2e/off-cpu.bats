@@ -68,6 +68,20 @@ has_batches() {
     jq -e '[.events[0].rows[] | select(.sym == "sleep_long [blocked]")][0] | .base == 0 and .new > 3.8e8' diff.json
 }
 
+@test "a stripped program's waits get their names, before and after they are stored" {
+    build_waits
+    mv "$WAITS" unstripped
+    strip -o "$WAITS" unstripped
+    pfleet record -e off-cpu -- "./$WAITS" sleeps 3
+    pfleet export | grep -E ";$WAITS\+0x[0-9a-f]+ \[blocked\] [0-9]+$"
+    pfleet import -o copy.db pfleet.db
+    pfleet symbols add -i copy.db unstripped
+    pfleet import -o copy.db --name later pfleet.db
+    assert_equal "$(waited -i copy.db --sym 'sleep_long [blocked]' --host later)" \
+        "$(waited -i copy.db --sym 'sleep_long [blocked]' --host "$(hostname)")"
+    assert_that "$(waited -i copy.db --sym 'sleep_long [blocked]') >= 2 * 3 * 19000000"
+}
+
 @test "time on and off the CPU add up to the wall's" {
     build_waits
     pfleet record -e off-cpu,cpu-clock --interval 100ms -- "./$WAITS" sleeps 30 >truth.json

@@ -19,6 +19,7 @@ static const char tables[] =
     "  build_id INTEGER NOT NULL, -- name; this and start are 0 unless it has no symbol\n"
     "  start INTEGER NOT NULL,\n"
     "  sym TEXT NOT NULL,\n"
+    "  suffix TEXT NOT NULL DEFAULT '',     -- what follows dso+0xSTART in sym\n"
     "  named INTEGER NOT NULL DEFAULT 0,    -- the function that supplied symbols made of it\n"
     "  has_twin INTEGER NOT NULL DEFAULT 0, -- and whether its build has others of that name\n"
     "  UNIQUE (sym, dso, kind, build_id, start));\n"

@@ -146,7 +146,7 @@ static const void *load_function(Lexicon *lexicon, uint32_t id)
 {
     Function *function = arena_alloc(lexicon->arena, sizeof *function);
     g_auto(SqlRows) rows =
-        SQL_ROWS(lexicon->sql, "SELECT kind, dso, sym, build_id, start FROM functions WHERE id = ?",
+        SQL_ROWS(lexicon->sql, "SELECT kind, dso, sym, build_id, start, suffix FROM functions WHERE id = ?",
                  sql_int(id));
 
     step_to(&rows, id);
@@ -158,6 +158,7 @@ static const void *load_function(Lexicon *lexicon, uint32_t id)
     function->symbol.name = text_in(lexicon, &rows, 2);
     function->symbol.build_id = name_in(lexicon, &rows, 3);
     function->start = (uint64_t)sql_column_int(&rows, 4);
+    function->suffix = text_in(lexicon, &rows, 5);
 
     KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
     function->kept = lexicon_keeps(lexicon, SCOPE_FUNCTION, &values);

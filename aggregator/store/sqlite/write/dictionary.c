@@ -129,27 +129,31 @@ static char *name_text(const Dictionary *dictionary, uint32_t name)
     return g_strdup(sql_next(&rows) ? sql_column_text(&rows, 0) : "");
 }
 
-static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key)
+static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name, const char *suffix)
 {
-    g_autofree char *dso = key->start != 0 ? name_text(dictionary, key->dso) : NULL;
-    g_autofree char *sym = key->start != 0 ? g_strdup_printf("%s+0x%" PRIx64, dso, key->start)
-                                           : text_from_bytes(key->symbol.data, key->symbol.len);
+    g_autofree char *sym = g_strconcat(name, suffix, NULL);
 
-    return FIND_OR_ADD(dictionary, "functions", "sym, dso, kind, build_id, start",
-                       "?2, ?3, ?4, ?5, ?6", sql_text(sym), sql_int(key->dso), sql_int(key->kind),
-                       sql_int(key->build_id), sql_int((int64_t)key->start));
+    return FIND_OR_ADD(dictionary, "functions", "sym, dso, kind, build_id, start, suffix",
+                       "?2, ?3, ?4, ?5, ?6, ?7", sql_text(sym), sql_int(key->dso), sql_int(key->kind),
+                       sql_int(key->build_id), sql_int((int64_t)key->start),
+                       sql_text(key->start != 0 ? suffix : ""));
 }
 
 static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const FunctionKey *key)
 {
+    g_autofree char *text = text_from_bytes(key->symbol.data, key->symbol.len);
+
+    if (key->start == 0) {
+        return store_function(dictionary, key, text, "");
+    }
     const Span *span =
         key->build_id != 0 ? supplied_function(supplied, key->build_id, key->start) : NULL;
-
     if (span != NULL) {
-        return store_function(
-            dictionary, &(FunctionKey){key->kind, key->dso, .symbol = bytes_of_text(span->name)});
+        return store_function(dictionary, &(FunctionKey){key->kind, key->dso}, span->name, text);
     }
-    return store_function(dictionary, key);
+    g_autofree char *dso = name_text(dictionary, key->dso);
+    g_autofree char *place = g_strdup_printf("%s+0x%" PRIx64, dso, key->start);
+    return store_function(dictionary, key, place, text);
 }
 
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,

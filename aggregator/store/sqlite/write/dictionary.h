@@ -19,7 +19,7 @@ typedef struct {
     uint32_t dso;      // name
     uint32_t build_id; // name; this and `start` are 0 unless it has no symbol
     uint64_t start;
-    ProtobufCBinaryData symbol;
+    ProtobufCBinaryData symbol; // beside a start, only a suffix
 } FunctionKey;
 
 typedef struct {

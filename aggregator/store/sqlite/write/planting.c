@@ -23,7 +23,7 @@ static uint32_t *function_ids(Planting *planting)
 
     for (size_t i = 0; i < functions->n_kind; i++) {
         uint32_t binary = functions->binary[i] - 1;
-        uint64_t start = functions->name[i] == 0 ? functions->start[i] : 0;
+        uint64_t start = functions->start[i];
         keys[i] = (FunctionKey){
             .kind = functions->kind[i],
             .dso = batch_name(names, binaries->name[binary], NAME_LASTING),
