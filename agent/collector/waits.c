@@ -25,6 +25,7 @@ typedef struct {
     uint32_t node;     // its leaf's index plus one; 0 if it has no stack
     uint64_t switches; // as /proc counted them during this wait; 0 until it has been asked
     bool was_dead;
+    bool may_lack_event; // it was born while the events were being opened, and has sent no record
 } Wait;
 
 struct Waits {
@@ -32,6 +33,7 @@ struct Waits {
     TaskFinder find_task;
     void *context;
     GHashTable *threads;   // of Wait, by tid
+    GHashTable *elders; // the tids that --pid had before its events were opened; else NULL
     int64_t scanned_ns;    // older records may lack their partners on other CPUs
     int64_t lost_until_ns; // records up to then may be missing
     bool has_given_up;     // on a wait, in this window
@@ -43,12 +45,14 @@ Waits *waits_new(const Target *target, TaskFinder find_task, void *context)
     Waits *waits = g_new(Waits, 1);
 
     *waits = (Waits){target, find_task, context, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    waits->elders = target->kind == TARGET_PIDS ? threads_list(target) : NULL;
     return waits;
 }
 
 void waits_free(Waits *waits)
 {
     g_hash_table_unref(waits->threads);
+    g_clear_pointer(&waits->elders, g_hash_table_unref);
     g_free(waits);
 }
 
@@ -100,7 +104,10 @@ static void credit(Wait *wait, Window *window, uint32_t series, int64_t now_ns)
 static void adopt(Waits *waits, Window *window, Wait *wait, ThreadStatus status, WaitReason reason,
                   int64_t now_ns)
 {
+    bool may_lack_event = wait->may_lack_event;
+
     enter(wait, status.state == THREAD_BLOCKED ? PHASE_WAITING : PHASE_RUNNING, now_ns);
+    wait->may_lack_event = may_lack_event;
     if (wait->phase == PHASE_WAITING) {
         wait->reason = reason;
         wait->task = waits->find_task(waits->context, window, status.pid, wait->tid);
@@ -118,6 +125,7 @@ static void adopt_strangers(Waits *waits, Window *window, GHashTable *tids, int6
                          ? NULL
                          : get_thread(waits, GPOINTER_TO_UINT(tid));
         if (wait != NULL) {
+            wait->may_lack_event = waits->elders != NULL && !g_hash_table_contains(waits->elders, tid);
             adopt(waits, window, wait, thread_status_read(wait->tid), WAIT_FROM_BEFORE, now_ns);
         }
     }
@@ -276,7 +284,7 @@ void waits_end_window(Waits *waits, Window *window, int64_t now_ns)
     }
     g_hash_table_iter_init(&iterator, waits->threads);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&wait)) {
-        if (is_in_doubt(waits, wait)) {
+        if (is_in_doubt(waits, wait) || wait->may_lack_event) {
             resolve_doubt(waits, window, wait, now_ns);
         }
         if (wait->phase == PHASE_WAITING && is_alive(wait)) {

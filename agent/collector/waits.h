@@ -14,7 +14,7 @@ typedef struct Waits Waits;
 // Gives a thread's number among the window's tasks.
 typedef uint32_t (*TaskFinder)(void *context, Window *window, uint32_t pid, uint32_t tid);
 
-// The target must outlive the result.
+// Call it before the events are opened. The target must outlive the result.
 Waits *waits_new(const Target *target, TaskFinder find_task, void *context);
 void waits_free(Waits *waits);
 

@@ -3,6 +3,10 @@
 
 #include <unistd.h>
 
+#include "agent/collector/threads.h"
+#include "base/clock.h"
+#include "base/units.h"
+
 enum {
     NO_SUCH_TID = 5000000, // past the kernel's limit
     CROWD = 120000,
@@ -137,6 +141,60 @@ static void test_threads_and_their_stacks_are_bounded(Scene *scene, const void *
     g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 50001 + 9);
 }
 
+typedef struct {
+    GAsyncQueue *requests;
+    GAsyncQueue *answers;
+} Echo;
+
+// Answers each of three requests with its tid.
+static void *run_echo(void *pointer)
+{
+    Echo *echo = pointer;
+
+    for (int i = 0; i < 3; i++) {
+        g_async_queue_pop(echo->requests);
+        g_async_queue_push(echo->answers, GINT_TO_POINTER(gettid()));
+    }
+    return NULL;
+}
+
+// Returns once it is asleep again, or gone.
+static void rouse(Echo *echo)
+{
+    g_async_queue_push(echo->requests, echo);
+    uint32_t tid = GPOINTER_TO_UINT(g_async_queue_pop(echo->answers));
+
+    while (thread_status_read(tid).state == THREAD_RUNNABLE) {
+        g_thread_yield();
+    }
+}
+
+static void test_a_thread_without_an_event_does_not_hang(Scene *scene, const void *unused)
+{
+    Echo echo = {g_async_queue_new(), g_async_queue_new()};
+
+    g_assert_true(target_add_pids(&scene->target, short_printf("%d", getpid()).text, NULL));
+    waits_free(scene->waits);
+    scene->waits = waits_new(&scene->target, find_task, NULL);
+    GThread *thread = g_thread_new("echo", run_echo, &echo);
+    rouse(&echo);
+    waits_scan(scene->waits, scene->window);
+    waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
+    g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), >, 0);
+
+    turn_window(scene);
+    rouse(&echo);
+    waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
+    g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), ==, 0);
+    g_assert_cmpuint(scene->window->notices->len, ==, 1);
+
+    rouse(&echo);
+    g_thread_join(thread);
+    g_async_queue_unref(echo.requests);
+    g_async_queue_unref(echo.answers);
+    target_clear(&scene->target);
+}
+
 #define ADD(name) g_test_add("/waits/" #name, Scene, NULL, set_up, test_##name, tear_down)
 
 int main(int argc, char **argv)
@@ -146,5 +204,6 @@ int main(int argc, char **argv)
     ADD(a_last_switch_is_no_wait);
     ADD(no_wait_in_a_gap_is_believed);
     ADD(threads_and_their_stacks_are_bounded);
+    ADD(a_thread_without_an_event_does_not_hang);
     return g_test_run();
 }
