@@ -69,6 +69,7 @@ fuzzer(import import)
 fuzzer(query fuzz_scene)
 fuzzer(record perf unwind)
 fuzzer(spool fuzz_scene uplink)
+fuzzer(symbols fuzz_scene PkgConfig::libzstd)
 fuzzer(unwind symbols)
 
 program(chaos_agent chaos/agent.c uplink)
