@@ -12,6 +12,7 @@ typedef struct {
     Store *store;
     Arena *arena;
     Retention retention;
+    char *capture; // that add() stores into; NULL for the continuous data
 } World;
 
 static const Span functions[] = {
@@ -39,7 +40,7 @@ static void tear_down(World *world, const void *data)
 static void add(World *world, const char *host, int64_t second, const char *build_id,
                 const char *stack, uint64_t count)
 {
-    BatchBuilder *builder = fixture_batch(host, second);
+    g_autoptr(BatchBuilder) builder = fixture_batch(host, second);
     g_auto(GStrv) frames = g_strsplit(stack, ";", -1);
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
                      batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
@@ -52,7 +53,10 @@ static void add(World *world, const char *host, int64_t second, const char *buil
     }
     key.site = batch_add_site(builder, start + 4, NULL, 0);
     batch_add_samples(builder, key, count, count);
-    fixture_store(world->store, builder);
+    Pfleet__Batch *batch = batch_builder_finish(builder);
+    batch->capture = world->capture ?: "";
+    batch->interval_ns = 10 * NS_PER_SECOND;
+    g_assert_true(store_add(world->store, batch, NULL) && store_commit(world->store, NULL));
 }
 
 static GPtrArray *make_pieces(World *world, const Span *spans, size_t count)
@@ -182,6 +186,23 @@ static void earlier_and_later_data_are_alike(World *world, const void *data)
     g_assert_cmpstr(rows_of(world, "key=address dso_build_id=" BUILD), ==, "0x304=11 0x404=2");
 }
 
+static void captures_get_names_and_lines(World *world, const void *data)
+{
+    int64_t days = GPOINTER_TO_INT(data);
+
+    world->capture = "now";
+    add(world, "web1", 0, BUILD, "0x200;0x400;0x300", 1);
+    add(world, "web2", 0, OTHER_BUILD, "0x300", 4);
+    age_to(world, days);
+    g_assert_true(supply_all(world).is_build_known);
+    add(world, "web1", 10, BUILD, "0x200;0x300", 10);
+    age_to(world, days);
+
+    g_assert_cmpstr(rows_of(world, "capture=now key=dso key=sym children=1"), ==,
+                    "leaf=11 work=11 app+0x300=4");
+    g_assert_cmpstr(rows_of(world, "capture=now key=srcline"), ==, "a.c:8=11 =4");
+}
+
 static void they_expire_with_their_data(World *world, const void *data)
 {
     g_assert_false(supply_all(world).is_build_known);
@@ -255,6 +276,8 @@ int main(int argc, char **argv)
         {"/supplied/names-days", every_tier_gets_names, 40},
         {"/supplied/twins-are-exact-while-stacks-last", twins_are_exact_while_stacks_last},
         {"/supplied/earlier-and-later-data-are-alike", earlier_and_later_data_are_alike},
+        {"/supplied/names-captures", captures_get_names_and_lines, 0},
+        {"/supplied/names-older-captures", captures_get_names_and_lines, 5},
         {"/supplied/they-expire-with-their-data", they_expire_with_their_data},
         {"/supplied/they-take-only-their-share", they_take_only_their_share},
         {"/supplied/malformed-pieces-are-refused", malformed_pieces_are_refused},
