@@ -10,9 +10,15 @@
 
 #define FILE_HINT "name a program, a shared library, a vmlinux, or the debug file of one"
 
+// The table of sections comes last.
+static bool is_cut_short(const GElf_Ehdr *header, uint64_t size)
+{
+    return (Sum)header->e_shoff + (Sum)header->e_shnum * header->e_shentsize > size;
+}
+
 static bool check_kind(Binary *binary, int fd, const char *path, GError **error)
 {
-    struct stat status;
+    struct stat status = {0};
     GElf_Ehdr header;
     GElf_Shdr text;
     g_autoptr(Elf) elf =
@@ -24,6 +30,9 @@ static bool check_kind(Binary *binary, int fd, const char *path, GError **error)
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
         return fail(error, ERROR_INVALID,
                     "%s is an object file, a kernel module or a core dump\nhint: " FILE_HINT, path);
+    }
+    if (is_cut_short(&header, (uint64_t)status.st_size)) {
+        return fail(error, ERROR_INVALID, "%s is cut short\nhint: copy or unpack it again", path);
     }
     binary->has_code = elf_file_find_section(elf, ".text", &text) != NULL;
     return true;

@@ -30,8 +30,8 @@ numbers, and no code or source text.
 
 # EXIT STATUS
 
-1 if a file is not ELF, or has no build id or no symbols; otherwise as in
-*pfleet*(1).
+1 if a file is not ELF, is cut short, or has no build id or no symbols; otherwise
+as in *pfleet*(1).
 
 # EXAMPLES
 

@@ -158,7 +158,9 @@ hot_lines() {
     record -- v1/split 50
     assert_fails 1 "has no build id" pfleet symbols add v1.debug anonymous
     assert_fails 1 "has no symbols" pfleet symbols add v1/split
-    assert_fails 1 "cut.debug" pfleet symbols add cut.debug
+    assert_fails 1 "cut.debug is cut short" pfleet symbols add cut.debug
+    head -c -1 v1/split >cut
+    assert_fails 1 "cut is cut short" pfleet annotate 'split+*' --binary cut
     assert_fails 1 "is an object file" pfleet symbols add object.o
     for file in pfleet.db pipe .; do
         assert_fails 1 "is not an ELF file" pfleet symbols add $file
