@@ -45,6 +45,7 @@ static const Usage usage = {
             {"-t",
              "record the process with --pid, and select the thread with `pfleet report --tid`"},
             {"-u", "record the user's slice: --unit user-UID.slice"},
+            {"--off-cpu", "write -e off-cpu, or -e off-cpu,cpu-clock for both halves of the time"},
             {"-m", "the rings are sized from the rate"},
             {0},
         },

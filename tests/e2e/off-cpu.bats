@@ -163,6 +163,7 @@ has_batches() {
 }
 
 @test "what off-cpu cannot do is refused, with the way out" {
+    assert_fails 2 "write -e off-cpu" pfleet record --off-cpu -- true
     assert_fails 2 "cannot be counted" pfleet stat -e off-cpu -- true
     assert_fails 2 "takes no rate" pfleet record -e off-cpu:u -- true
     assert_fails 2 "takes no rate" pfleet record -e off-cpu/period=9/ -- true
