@@ -24,9 +24,12 @@ static uint32_t copy_function(const Part *part, uint32_t row)
     const Pfleet__Binaries *binaries = part->split->whole->binaries;
     char **strings = part->split->strings;
     uint32_t binary = functions->binary[row] - 1;
-    FunctionFacts facts = {functions->kind[row], strings[binaries->name[binary]],
-                           strings[binaries->build_id[binary]], strings[functions->name[row]],
-                           functions->start[row], .name_is_suffix = true};
+    FunctionFacts facts = {functions->kind[row],
+                           strings[binaries->name[binary]],
+                           strings[binaries->build_id[binary]],
+                           strings[functions->name[row]],
+                           functions->start[row],
+                           .name_is_suffix = true};
 
     return batch_add_function(part->builder, &facts);
 }

@@ -33,7 +33,7 @@ struct Waits {
     TaskFinder find_task;
     void *context;
     GHashTable *threads;   // of Wait, by tid
-    GHashTable *elders; // the tids that --pid had before its events were opened; else NULL
+    GHashTable *elders;    // the tids that --pid had before its events were opened; else NULL
     int64_t scanned_ns;    // older records may lack their partners on other CPUs
     int64_t lost_until_ns; // records up to then may be missing
     bool has_given_up;     // on a wait, in this window
@@ -125,7 +125,8 @@ static void adopt_strangers(Waits *waits, Window *window, GHashTable *tids, int6
                          ? NULL
                          : get_thread(waits, GPOINTER_TO_UINT(tid));
         if (wait != NULL) {
-            wait->may_lack_event = waits->elders != NULL && !g_hash_table_contains(waits->elders, tid);
+            wait->may_lack_event =
+                waits->elders != NULL && !g_hash_table_contains(waits->elders, tid);
             adopt(waits, window, wait, thread_status_read(wait->tid), WAIT_FROM_BEFORE, now_ns);
         }
     }

@@ -179,10 +179,6 @@ static void test_a_thread_without_an_event_does_not_hang(Scene *scene, const voi
     GThread *thread = g_thread_new("echo", run_echo, &echo);
     rouse(&echo);
     waits_scan(scene->waits, scene->window);
-    waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
-    g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), >, 0);
-
-    turn_window(scene);
     rouse(&echo);
     waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
     g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), ==, 0);

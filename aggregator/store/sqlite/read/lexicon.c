@@ -145,9 +145,9 @@ static uint32_t name_in(Lexicon *lexicon, const SqlRows *rows, int column)
 static const void *load_function(Lexicon *lexicon, uint32_t id)
 {
     Function *function = arena_alloc(lexicon->arena, sizeof *function);
-    g_auto(SqlRows) rows =
-        SQL_ROWS(lexicon->sql, "SELECT kind, dso, sym, build_id, start, suffix FROM functions WHERE id = ?",
-                 sql_int(id));
+    g_auto(SqlRows) rows = SQL_ROWS(
+        lexicon->sql, "SELECT kind, dso, sym, build_id, start, suffix FROM functions WHERE id = ?",
+        sql_int(id));
 
     step_to(&rows, id);
     if ((uint64_t)sql_column_int(&rows, 0) > PFLEET__KIND__TRUNCATED) {

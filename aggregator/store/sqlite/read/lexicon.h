@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
     Symbol symbol;
     uint32_t dso;
-    uint64_t start; // 0 unless it has no symbol of its own
+    uint64_t start;  // 0 unless it has no symbol of its own
     uint32_t suffix; // what follows dso+0xSTART in its name
-    bool kept;      // by the conditions of SCOPE_FUNCTION
+    bool kept;       // by the conditions of SCOPE_FUNCTION
 } Function;
 
 typedef struct {

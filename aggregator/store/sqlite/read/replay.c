@@ -49,7 +49,8 @@ static uint32_t add_function(Replay *replay, uint32_t node, uint32_t build_id)
         .dso = lexicon_text(lexicon, function->dso),
         .build_id = function->start != 0 ? lexicon_text(lexicon, function->symbol.build_id)
                                          : name_text(replay, build_id),
-        .name = lexicon_text(lexicon, function->start != 0 ? function->suffix : function->symbol.name),
+        .name =
+            lexicon_text(lexicon, function->start != 0 ? function->suffix : function->symbol.name),
         .start = function->start,
         .name_is_suffix = true,
     };

@@ -129,13 +129,14 @@ static char *name_text(const Dictionary *dictionary, uint32_t name)
     return g_strdup(sql_next(&rows) ? sql_column_text(&rows, 0) : "");
 }
 
-static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name, const char *suffix)
+static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name,
+                               const char *suffix)
 {
     g_autofree char *sym = g_strconcat(name, suffix, NULL);
 
     return FIND_OR_ADD(dictionary, "functions", "sym, dso, kind, build_id, start, suffix",
-                       "?2, ?3, ?4, ?5, ?6, ?7", sql_text(sym), sql_int(key->dso), sql_int(key->kind),
-                       sql_int(key->build_id), sql_int((int64_t)key->start),
+                       "?2, ?3, ?4, ?5, ?6, ?7", sql_text(sym), sql_int(key->dso),
+                       sql_int(key->kind), sql_int(key->build_id), sql_int((int64_t)key->start),
                        sql_text(key->start != 0 ? suffix : ""));
 }
 

@@ -37,7 +37,7 @@ static void name_function(Sql *sql, int64_t id, const Span *span)
                         : SQL_NUMBER(sql,
                                      "INSERT INTO functions (day, kind, dso, build_id, start, sym) "
                                      "SELECT day, kind, dso, 0, 0, ? || suffix "
-"FROM functions WHERE id = ? "
+                                     "FROM functions WHERE id = ? "
                                      "ON CONFLICT DO UPDATE SET day = max(day, excluded.day) "
                                      "RETURNING id",
                                      sql_text(span->name), sql_int(id));
@@ -88,10 +88,10 @@ static bool check_share(const Store *store, GError **error)
 
 static void count_functions(Sql *sql, uint32_t build_id, Pfleet__SymbolsAdded *added)
 {
-    g_auto(SqlRows) rows = SQL_ROWS(
-        sql, "SELECT count(*), sum(named != 0) FROM functions "
-"WHERE build_id = ? AND start != 0 AND suffix = ''",
-        sql_int(build_id));
+    g_auto(SqlRows) rows = SQL_ROWS(sql,
+                                    "SELECT count(*), sum(named != 0) FROM functions "
+                                    "WHERE build_id = ? AND start != 0 AND suffix = ''",
+                                    sql_int(build_id));
 
     added->is_build_known = build_id != 0;
     if (build_id != 0 && sql_next(&rows)) {
