@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "agent/collector/threads.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/units.h"
 
 enum {
@@ -158,13 +158,21 @@ static void *run_echo(void *pointer)
     return NULL;
 }
 
+// A thread's state says that it sleeps before it has left its CPU. This file waits for that.
+static bool is_running(uint32_t tid)
+{
+    g_autofree char *call = file_read("/proc/%u/syscall", tid);
+
+    return g_strcmp0(call, "running") == 0;
+}
+
 // Returns once it is asleep again, or gone.
 static void rouse(Echo *echo)
 {
     g_async_queue_push(echo->requests, echo);
     uint32_t tid = GPOINTER_TO_UINT(g_async_queue_pop(echo->answers));
 
-    while (thread_status_read(tid).state == THREAD_RUNNABLE) {
+    while (is_running(tid)) {
         g_thread_yield();
     }
 }
@@ -179,6 +187,10 @@ static void test_a_thread_without_an_event_does_not_hang(Scene *scene, const voi
     GThread *thread = g_thread_new("echo", run_echo, &echo);
     rouse(&echo);
     waits_scan(scene->waits, scene->window);
+    waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
+    g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), >, 0);
+
+    turn_window(scene);
     rouse(&echo);
     waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
     g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), ==, 0);
