@@ -105,8 +105,8 @@ add_library(collector STATIC
     collector/window.c)
 target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash)
 
-add_library(uplink STATIC drops.c skew.c spool.c uplink.c)
-target_link_libraries(uplink PUBLIC transport)
+add_library(uplink STATIC drops.c route.c skew.c spool.c uplink.c)
+target_link_libraries(uplink PUBLIC transport PRIVATE PkgConfig::libxxhash)
 
 add_library(captures STATIC capture.c capture_plan.c capture_policy.c captures.c)
 target_link_libraries(captures PUBLIC collector uplink)

@@ -22,7 +22,7 @@ static const Usage usage = {
 
 static const struct argp_option flags[] = {
     {"key", OPTION_KEY, "FILE", 0, "A key file from `pfleet key add NAME --role agent`"},
-    {"server", OPTION_SERVER, "HOST:PORT", 0, "The aggregator, if not the key file's"},
+    {"server", OPTION_SERVER, "HOST:PORT,...", 0, "The aggregators, if not the key file's"},
     {"state", OPTION_STATE, "DIR", 0, "Where the spool is (default: /var/lib/pfleet-agent)"},
     {"spool-max", OPTION_SPOOL_MAX, "SIZE", 0,
      "Past this, drop the oldest batches (default: 256M)"},
@@ -38,8 +38,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         options->key_path = value;
         return true;
     case OPTION_SERVER:
-        options->server = value;
-        return address_parse(value, &(Address){0}, error);
+        return address_flag_add(&options->server, value, error);
     case OPTION_STATE:
         options->state = value;
         return true;

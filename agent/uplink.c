@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "agent/route.h"
 #include "agent/skew.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -10,10 +11,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/batch_check.h"
+#include "proto/capture_request.h"
 #include "proto/transport.h"
 
 #define ACK_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define FLUSH_TIMEOUT_NS (3 * NS_PER_SECOND)
+#define HEAD_START_NS (2 * NS_PER_SECOND) // a whole fleet's handshakes take a while
 #define BACKOFF_LEAST_NS (250 * NS_PER_MS)
 #define BACKOFF_MOST_NS (30 * NS_PER_SECOND)
 
@@ -23,7 +26,6 @@ enum {
 
 struct Uplink {
     Spool *spool;
-    const KeyFile *key;
     const char *host;
     int64_t jitter_ns;
     const CaptureDesk *desk;
@@ -32,8 +34,12 @@ struct Uplink {
     _Atomic int64_t stop_ns; // monotonic; INT64_MAX until it is told to stop
     atomic_bool is_urgent;
 
+    Route route;
+    bool was_refused;        // on the present connection
+    int64_t leased_until_ns; // till when a capture may depend on it
     int64_t backoff_ns;
     char *last_failure; // so that an outage is logged once
+    char *last_server;  // NULL since a failure
     WallClock server_clock;
     int64_t sent_ns; // the uptime before which no unanswered request was sent
     bool is_correcting;
@@ -70,6 +76,7 @@ static bool answer_capture(Uplink *uplink, Link *link, const Pfleet__Envelope *m
 {
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
 
+    uplink->leased_until_ns = clock_monotonic_ns() + CAPTURE_LEASE_NS;
     envelope.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_REPORT;
     envelope.capture_report = uplink->desk->answer(uplink->desk->context, uplink, message, arena);
     envelope.capture_report->instance = spool_instance(uplink->spool);
@@ -110,7 +117,8 @@ static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, 
            answer == NULL) {
         clear_wake(uplink);
         if (clock_monotonic_ns() >= MIN(deadline_ns, uplink->stop_ns)) {
-            error_set(error, ERROR_FAILED, "the aggregator does not answer");
+            error_set(error, ERROR_FAILED, "the aggregator at %s does not answer",
+                      link_address(link));
             break;
         }
     }
@@ -206,6 +214,7 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
     } else if (is_hopeless(uplink, answer->request_id, refusal)) {
         set_aside(uplink, answer->request_id, refusal);
     } else {
+        uplink->was_refused = true;
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
@@ -298,37 +307,71 @@ static bool await_batch(Uplink *uplink, Link *link, GError **error)
     return true;
 }
 
-static void note_success(Uplink *uplink)
+static void note_success(Uplink *uplink, const Link *link)
 {
-    if (uplink->last_failure != NULL) {
-        g_autofree char *server = address_format(&uplink->key->server);
-        log_line("sending to %s", server);
+    if (g_strcmp0(link_address(link), uplink->last_server) != 0) {
+        log_line("sending to %s", link_address(link));
+        g_free(uplink->last_server);
+        uplink->last_server = g_strdup(link_address(link));
     }
     g_clear_pointer(&uplink->last_failure, g_free);
     uplink->backoff_ns = BACKOFF_LEAST_NS;
+    route_succeed(&uplink->route);
 }
 
-// Serves one connection. Succeeds only when it is time to stop.
-static bool serve(Uplink *uplink, GError **error)
+static void note_failure(Uplink *uplink, const GError *error)
 {
-    g_autoptr(Link) link = link_open(uplink->key, error);
+    if (g_strcmp0(error->message, uplink->last_failure) != 0) {
+        log_line("keeping batches in the spool: %s", error->message);
+        g_free(uplink->last_failure);
+        uplink->last_failure = g_strdup(error->message);
+    }
+    g_clear_pointer(&uplink->last_server, g_free);
+}
+
+// Succeeds when it is time to stop, or to go back to the preferred aggregator.
+static bool serve(Uplink *uplink, Link *link, GError **error)
+{
     uint64_t numbers[IN_FLIGHT_MAX];
 
-    if (link == NULL || !greet(uplink, link, error)) {
-        return false;
-    }
     while (clock_monotonic_ns() < uplink->stop_ns) {
         bool was_stopping = is_stopping(uplink);
         size_t count = spool_oldest(uplink->spool, numbers, IN_FLIGHT_MAX);
         if (!send_batches(uplink, link, numbers, count, error)) {
             return false;
         }
-        note_success(uplink);
-        if (count == 0 && (was_stopping || !await_batch(uplink, link, error))) {
-            return was_stopping;
+        note_success(uplink, link);
+        if (count > 0) {
+            continue;
+        }
+        if (was_stopping ||
+            (clock_monotonic_ns() > uplink->leased_until_ns && route_turn_home(&uplink->route))) {
+            break;
+        }
+        if (!await_batch(uplink, link, error)) {
+            return false;
         }
     }
     return true;
+}
+
+// A connection is closed before the next is made, so a batch is never sent to two at once.
+static bool connect_and_serve(Uplink *uplink, GError **error)
+{
+    g_auto(Failures) failures = {0};
+    int64_t head_start_ns = is_stopping(uplink) ? HEAD_START_BRIEF_NS : HEAD_START_NS;
+    g_autoptr(Link) link = link_open_any(&uplink->route.key, head_start_ns, &failures, error);
+
+    if (link == NULL) {
+        return false;
+    }
+    route_settle(&uplink->route, link_index(link));
+    uplink->was_refused = false;
+    if (greet(uplink, link, error) && serve(uplink, link, error)) {
+        return true;
+    }
+    route_fail(&uplink->route, uplink->was_refused);
+    return false;
 }
 
 static void *run(void *context)
@@ -338,14 +381,12 @@ static void *run(void *context)
     for (bool is_last_try = false; !is_last_try && clock_monotonic_ns() < uplink->stop_ns;) {
         g_autoptr(GError) error = NULL;
         is_last_try = is_stopping(uplink);
-        if (serve(uplink, &error)) {
-            break;
+        if (connect_and_serve(uplink, &error)) {
+            is_last_try |=
+                is_stopping(uplink) && spool_oldest(uplink->spool, &(uint64_t){0}, 1) == 0;
+            continue;
         }
-        if (g_strcmp0(error->message, uplink->last_failure) != 0) {
-            log_line("keeping batches in the spool: %s", error->message);
-            g_free(uplink->last_failure);
-            uplink->last_failure = g_strdup(error->message);
-        }
+        note_failure(uplink, error);
         pause_randomly(uplink, uplink->backoff_ns);
         uplink->backoff_ns = MIN(2 * uplink->backoff_ns, BACKOFF_MOST_NS);
     }
@@ -358,14 +399,13 @@ Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t
     Uplink *uplink = g_new0(Uplink, 1);
 
     uplink->spool = spool;
-    uplink->key = key;
+    route_init(&uplink->route, key, host);
     uplink->host = host;
     uplink->jitter_ns = jitter_ns;
     uplink->desk = desk;
     uplink->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     uplink->stop_ns = INT64_MAX;
     uplink->backoff_ns = BACKOFF_LEAST_NS;
-    uplink->last_failure = g_strdup(""); // so that the first success is logged
     uplink->server_clock = skew_own_clock();
     uplink->thread = g_thread_new("pfleet-uplink", run, uplink);
     return uplink;
@@ -389,5 +429,6 @@ void uplink_stop(Uplink *uplink)
     g_thread_join(uplink->thread);
     fd_close(&uplink->wake_fd);
     g_free(uplink->last_failure);
+    g_free(uplink->last_server);
     g_free(uplink);
 }

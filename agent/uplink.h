@@ -1,4 +1,4 @@
-// The thread that carries the spool to the aggregator, and keeps trying. It logs what goes wrong.
+// The thread that carries the spool to an aggregator, and keeps trying. It logs what goes wrong.
 #pragma once
 
 #include "agent/spool.h"

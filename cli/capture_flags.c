@@ -40,7 +40,8 @@ OptionGroup capture_flags_group(void)
         {"capture", OPTION_CAPTURE, "NAME", 0, "The capture's name (default: from the time)"},
         {"key", OPTION_KEY, "FILE", 0,
          "An operator's key (else $PFLEET_KEY or ~/.config/pfleet/key)"},
-        {"server", OPTION_SERVER, "HOST:PORT", 0, "Reach its aggregator at another address"},
+        {"server", OPTION_SERVER, "HOST:PORT,...", 0,
+         "Use these addresses instead of the key file's"},
         {0},
     };
 

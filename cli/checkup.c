@@ -178,20 +178,34 @@ static bool measure_skew(const KeyFile *key, int64_t *skew_ns, GError **error)
     return true;
 }
 
-static void check_aggregator(GArray *checks, const char *key_path, const char *server)
+static void check_aggregator(GArray *checks, const char *key_path, const KeyFile *key)
 {
     g_autoptr(GError) error = NULL;
     int64_t skew_ns = 0;
-    KeyFile key;
 
-    if (!key_file_read(key_path, server, &key, &error) || !measure_skew(&key, &skew_ns, &error)) {
+    if (!measure_skew(key, &skew_ns, &error)) {
         return note_error(checks, "connection", VERDICT_FAILED, error);
     }
-    g_autofree char *address = address_format(&key.server);
+    g_autofree char *address = address_list_format(&key->servers);
     note(checks, "connection", VERDICT_OK, NULL, "%s accepts %s", address, key_path);
     note(checks, "clock", limited_unless(ABS(skew_ns) <= SKEW_MAX_NS),
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the aggregator's",
          duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
+}
+
+// Each is asked, since failing over hides one that is down or lacks the key.
+static void check_aggregators(GArray *checks, const char *key_path, const char *servers)
+{
+    g_autoptr(GError) error = NULL;
+    KeyFile key;
+
+    if (!key_file_read(key_path, servers, &key, &error)) {
+        return note_error(checks, "connection", VERDICT_FAILED, error);
+    }
+    for (size_t i = 0; i < key.servers.count; i++) {
+        KeyFile one = key_file_narrow(&key, i);
+        check_aggregator(checks, key_path, &one);
+    }
 }
 
 static void clear_check(void *pointer)
@@ -214,7 +228,7 @@ GArray *checkup_run(const char *key_path, const char *server)
     check_tracefs(checks);
     check_limits(checks);
     if (key_path != NULL) {
-        check_aggregator(checks, key_path, server);
+        check_aggregators(checks, key_path, server);
     }
     return checks;
 }

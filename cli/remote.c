@@ -14,18 +14,33 @@
 
 #define CANCEL_TIMEOUT_NS (500 * NS_PER_MS)
 
+// While there is another to turn to, an aggregator that is silent on a query is asked for the time.
+// That tells a slow query from an aggregator that hangs.
+#define PING_AFTER_NS NS_PER_SECOND
+#define PING_TIMEOUT_NS (3 * NS_PER_SECOND)
+#define PING_ID UINT64_MAX
+
+// A query that is refused only after this long was too heavy, and would be for the next as well.
+#define HEAVY_QUERY_NS (45 * NS_PER_SECOND)
+
 // The most that the protocol allows. One at a time, each batch would wait for a commit of its own.
 enum {
     UNANSWERED_MAX = 16
 };
 
 struct Remote {
-    char *address;
+    KeyFile key;
     Link *link;
+    Failures failures; // since the last answer
     uint64_t request_id;
-    unsigned batches_unanswered;
+    GArray *unanswered; // of SentBatch
     uint64_t batches_stored;
 };
+
+typedef struct {
+    uint64_t request_id;
+    GBytes *frame;
+} SentBatch;
 
 // A request, and what goes on while its answer is awaited.
 typedef struct {
@@ -36,25 +51,58 @@ typedef struct {
     int64_t timeout_ns;        // 0 for the usual one
 } Call;
 
-Remote *remote_open(const char *key_path, const char *server, GError **error)
+static void sent_batch_clear(void *batch)
+{
+    g_bytes_unref(((SentBatch *)batch)->frame);
+}
+
+Remote *remote_connect(const KeyFile *key, GError **error)
+{
+    g_autoptr(Remote) remote = g_new0(Remote, 1);
+
+    remote->key = *key;
+    remote->unanswered = g_array_new(false, false, sizeof(SentBatch));
+    g_array_set_clear_func(remote->unanswered, sent_batch_clear);
+    remote->link = link_open_any(key, HEAD_START_BRIEF_NS, &remote->failures, error);
+    return remote->link != NULL ? g_steal_pointer(&remote) : NULL;
+}
+
+Remote *remote_open(const char *key_path, const char *servers, GError **error)
 {
     KeyFile key;
-    Link *link = key_file_read(key_path, server, &key, error) ? link_open(&key, error) : NULL;
 
-    return link != NULL ? g_memdup2(&(Remote){address_format(&key.server), link}, sizeof(Remote))
-                        : NULL;
+    return key_file_read(key_path, servers, &key, error) ? remote_connect(&key, error) : NULL;
 }
 
 void remote_close(Remote *remote)
 {
-    link_close(remote->link);
-    g_free(remote->address);
+    g_clear_pointer(&remote->link, link_close);
+    failures_clear(&remote->failures);
+    g_array_unref(remote->unanswered);
     g_free(remote);
 }
 
 const char *remote_address(const Remote *remote)
 {
-    return remote->address;
+    return link_address(remote->link);
+}
+
+// Takes the failure. Connects to another aggregator if that may help and there is one.
+static bool fail_over(Remote *remote, GError *failure, GError **error)
+{
+    if (!error_is(failure, ERROR_FAILED)) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    failures_note(&remote->failures, link_index(remote->link), failure);
+    Link *link = link_open_any(&remote->key, HEAD_START_BRIEF_NS, &remote->failures, error);
+    if (link == NULL) {
+        failures_clear(&remote->failures);
+        return false;
+    }
+    link_close(remote->link);
+    remote->link = link;
+    return true;
 }
 
 // Waits for the ack, since what is still queued dies with the process.
@@ -75,16 +123,53 @@ static void cancel(Remote *remote, uint64_t query_id)
     }
 }
 
-// The next envelope that is not mere progress.
+static bool may_ping(const Remote *remote, const Call *call)
+{
+    return call->expected == PFLEET__ENVELOPE__BODY_PAGE &&
+           failures_count(&remote->failures) + 1 < remote->key.servers.count;
+}
+
+static bool ping(Remote *remote, GError **error)
+{
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.request_id = PING_ID;
+    request.body_case = PFLEET__ENVELOPE__BODY_HELLO;
+    request.hello = &(Pfleet__Hello)PFLEET__HELLO__INIT;
+    return link_send(remote->link, &request, error);
+}
+
+// As link_receive(), and fails if the aggregator hangs.
+static bool receive(Remote *remote, const Call *call, int64_t deadline_ns, Arena *arena,
+                    Pfleet__Envelope **response, GError **error)
+{
+    int wake_fd = call->hold != NULL ? call->hold->fd : -1;
+    int64_t ping_ns = may_ping(remote, call) ? clock_monotonic_ns() + PING_AFTER_NS : INT64_MAX;
+
+    if (!link_receive(remote->link, wake_fd, MIN(deadline_ns, ping_ns), arena, response, error)) {
+        return false;
+    }
+    if (*response != NULL || clock_monotonic_ns() < ping_ns) {
+        return true;
+    }
+    int64_t limit_ns = clock_monotonic_ns() + PING_TIMEOUT_NS;
+    return ping(remote, error) &&
+           link_receive(remote->link, wake_fd, limit_ns, arena, response, error) &&
+           (*response != NULL || clock_monotonic_ns() < limit_ns ||
+            fail(error, ERROR_FAILED, "the aggregator at %s stopped answering\nhint: see its log",
+                 remote_address(remote)));
+}
+
+// The next envelope that is not a mere sign of life.
 static Pfleet__Envelope *await_response(Remote *remote, const Call *call, Arena *arena,
                                         GError **error)
 {
     int64_t timeout_ns = call->timeout_ns != 0 ? call->timeout_ns : ANSWER_TIMEOUT_NS;
     int64_t deadline_ns = clock_monotonic_ns() + timeout_ns;
-    int wake_fd = call->hold != NULL ? call->hold->fd : -1;
     Pfleet__Envelope *response = NULL;
 
-    while (link_receive(remote->link, wake_fd, deadline_ns, arena, &response, error)) {
+    while (receive(remote, call, deadline_ns, arena, &response, error)) {
+        response = response != NULL && response->request_id != PING_ID ? response : NULL;
         if (call->hold != NULL && interrupt_is_waiting(call->hold)) {
             cancel(remote, call->request.request_id);
             error_set(error, ERROR_FAILED, "the query was interrupted");
@@ -97,7 +182,7 @@ static Pfleet__Envelope *await_response(Remote *remote, const Call *call, Arena 
             error_set(error, ERROR_FAILED,
                       "the aggregator at %s did not answer in %s\n"
                       "hint: %ssee its log",
-                      remote->address, duration_format(timeout_ns).text,
+                      remote_address(remote), duration_format(timeout_ns).text,
                       call->timeout_ns == 0 ? "ask for less with --since or --host, and " : "");
             break;
         }
@@ -126,7 +211,7 @@ static bool fail_response(const Remote *remote, const Pfleet__Envelope *response
     return fail(error, ERROR_INVALID,
                 "the aggregator at %s sent something other than the answer\n"
                 "hint: compare `pfleet --version` with the aggregator's",
-                remote->address);
+                remote_address(remote));
 }
 
 static Pfleet__Envelope *exchange(Remote *remote, Call *call, Arena *arena, GError **error)
@@ -141,12 +226,11 @@ static Pfleet__Envelope *exchange(Remote *remote, Call *call, Arena *arena, GErr
                : NULL;
 }
 
-static bool fetch_pages(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
-                        GByteArray *frame, GError **error)
+// All from one aggregator: another's reply may differ.
+static bool fetch_pages(Remote *remote, Call call, const Pfleet__Query *query, GByteArray *frame,
+                        GError **error)
 {
-    g_auto(InterruptHold) hold = interrupt_hold();
-    Call call = {PFLEET__ENVELOPE__INIT, PFLEET__ENVELOPE__BODY_PAGE, percent, &hold};
-
+    g_byte_array_set_size(frame, 0);
     call.request.request_id = ++remote->request_id;
     call.request.body_case = PFLEET__ENVELOPE__BODY_QUERY;
     call.request.query = (Pfleet__Query *)query;
@@ -169,11 +253,22 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
                             Arena *arena, GError **error)
 {
     g_autoptr(GByteArray) frame = g_byte_array_new();
+    g_auto(InterruptHold) hold = interrupt_hold();
+    Call call = {PFLEET__ENVELOPE__INIT, PFLEET__ENVELOPE__BODY_PAGE, percent, &hold};
+    int64_t heavy_ns = clock_monotonic_ns() + HEAVY_QUERY_NS;
 
-    return fetch_pages(remote, query, percent, frame, error)
-               ? message_decompress(arena, &pfleet__reply__descriptor, frame->data, frame->len,
-                                    REPLY_SIZE_MAX, error)
-               : NULL;
+    for (GError *failure = NULL; !fetch_pages(remote, call, query, frame, &failure);) {
+        if (interrupt_is_waiting(&hold) || clock_monotonic_ns() > heavy_ns) {
+            g_propagate_error(error, failure);
+            return NULL;
+        }
+        if (!fail_over(remote, g_steal_pointer(&failure), error)) {
+            return NULL;
+        }
+    }
+    failures_clear(&remote->failures);
+    return message_decompress(arena, &pfleet__reply__descriptor, frame->data, frame->len,
+                              REPLY_SIZE_MAX, error);
 }
 
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
@@ -187,7 +282,16 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
     Call call = {*order, answers[order->body_case]};
 
     call.request.request_id = ++remote->request_id;
-    return exchange(remote, &call, arena, error);
+    if (order->body_case == PFLEET__ENVELOPE__BODY_DELETE && order->delete_->confirmed) {
+        return exchange(remote, &call, arena, error);
+    }
+    GError *failure = NULL;
+    Pfleet__Envelope *answer = NULL;
+    while ((answer = exchange(remote, &call, arena, &failure)) == NULL &&
+           fail_over(remote, g_steal_pointer(&failure), error)) {
+    }
+    failures_clear(&remote->failures);
+    return answer;
 }
 
 Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,
@@ -201,52 +305,82 @@ Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *
     return answer != NULL ? answer->capture_progress : NULL;
 }
 
-static bool take_ack(Remote *remote, GError **error)
+static bool send_batches_from(Remote *remote, guint first, GError **error)
 {
-    g_autoptr(Arena) arena = arena_new();
-    const Pfleet__Envelope *response = await_response(remote, &(Call){0}, arena, error);
-
-    if (response == NULL) {
-        remote->batches_unanswered = 0;
-        return false;
+    for (guint i = first; i < remote->unanswered->len; i++) {
+        const SentBatch *batch = &g_array_index(remote->unanswered, SentBatch, i);
+        Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+        request.request_id = batch->request_id;
+        request.body_case = PFLEET__ENVELOPE__BODY_BATCH;
+        request.batch.data = (uint8_t *)g_bytes_get_data(batch->frame, &request.batch.len);
+        if (!link_send(remote->link, &request, error)) {
+            return false;
+        }
     }
-    remote->batches_unanswered--;
-    if (response->body_case != PFLEET__ENVELOPE__BODY_ACK) {
-        return fail_response(remote, response, error);
-    }
-    remote->batches_stored++;
     return true;
+}
+
+static void note_stored(Remote *remote, uint64_t request_id)
+{
+    for (guint i = 0; i < remote->unanswered->len; i++) {
+        if (g_array_index(remote->unanswered, SentBatch, i).request_id == request_id) {
+            g_array_remove_index(remote->unanswered, i);
+            remote->batches_stored++;
+            return;
+        }
+    }
 }
 
 // After a refusal it awaits all, since the batches behind that one may be stored.
 static bool await_acks(Remote *remote, unsigned unanswered_max, GError **error)
 {
-    bool succeeded = true;
+    unsigned refused = 0;
 
-    while (remote->batches_unanswered > (succeeded ? unanswered_max : 0)) {
-        succeeded &= take_ack(remote, succeeded ? error : NULL);
+    while (remote->unanswered->len > (refused > 0 ? refused : unanswered_max)) {
+        g_autoptr(Arena) arena = arena_new();
+        GError **first = refused == 0 ? error : NULL;
+        const Pfleet__Envelope *response = await_response(remote, &(Call){0}, arena, first);
+        if (response == NULL) {
+            return false;
+        }
+        if (response->body_case == PFLEET__ENVELOPE__BODY_ACK) {
+            note_stored(remote, response->request_id);
+        } else {
+            fail_response(remote, response, first);
+            refused++;
+        }
     }
-    return succeeded;
+    return refused == 0;
+}
+
+// Sends the batches from `first` on, and waits until few enough lack an answer.
+static bool deliver(Remote *remote, guint first, unsigned unanswered_max, GError **error)
+{
+    GError *failure = NULL;
+
+    while (!send_batches_from(remote, first, &failure) ||
+           !await_acks(remote, unanswered_max, &failure)) {
+        if (!fail_over(remote, g_steal_pointer(&failure), error)) {
+            g_array_set_size(remote->unanswered, 0);
+            return false;
+        }
+        first = 0;
+    }
+    failures_clear(&remote->failures);
+    return true;
 }
 
 bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error)
 {
-    g_autoptr(GBytes) frame = message_compress(&batch->base);
-    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+    SentBatch sent = {++remote->request_id, message_compress(&batch->base)};
 
-    request.request_id = ++remote->request_id;
-    request.body_case = PFLEET__ENVELOPE__BODY_BATCH;
-    request.batch.data = (uint8_t *)g_bytes_get_data(frame, &request.batch.len);
-    if (!link_send(remote->link, &request, error)) {
-        return false;
-    }
-    remote->batches_unanswered++;
-    return await_acks(remote, UNANSWERED_MAX - 1, error);
+    g_array_append_val(remote->unanswered, sent);
+    return deliver(remote, remote->unanswered->len - 1, UNANSWERED_MAX - 1, error);
 }
 
 bool remote_flush(Remote *remote, GError **error)
 {
-    return await_acks(remote, 0, error);
+    return deliver(remote, remote->unanswered->len, 0, error);
 }
 
 uint64_t remote_batches_stored(const Remote *remote)

@@ -1,15 +1,21 @@
-// Requests to an aggregator, and their answers.
+// Requests to an aggregator, and their answers. Of a key's several it uses the first that answers.
+// If that one is lost or says "try later", what it has left unanswered is sent to the next.
 #pragma once
 
 #include <stdatomic.h>
 
+#include "proto/key_file.h"
 #include "proto/message.h"
 
 typedef struct Remote Remote;
 
-// `server` overrides the key file's address, unless it is NULL.
-Remote *remote_open(const char *key_path, const char *server, GError **error);
+// `servers` overrides the key file's addresses, unless it is NULL.
+Remote *remote_open(const char *key_path, const char *servers, GError **error);
+Remote *remote_connect(const KeyFile *key, GError **error);
 void remote_close(Remote *remote);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_close)
+
+// Of the aggregator that is in use. It lasts until the next request.
 
 const char *remote_address(const Remote *remote);
 
@@ -19,10 +25,12 @@ Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_u
                             Arena *arena, GError **error);
 
 // Sends a Retire, a Delete or an AddSymbols, and gives the answer that goes with it, in the arena.
+// A confirmed Delete goes to one aggregator only: a second would answer that nothing matches.
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);
 
-// Sends a request for a capture, or a lease of one. The answer lives in the arena.
+// Sends a request for a capture, or a lease of one, and never fails over. The answer lives in the
+// arena.
 Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,
                                         Arena *arena, GError **error);
 

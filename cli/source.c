@@ -14,7 +14,7 @@
 #include "proto/address.h"
 
 struct Source {
-    char *name;
+    char *name;   // of a file
     Store *store; // one of these two
     Remote *remote;
 };
@@ -27,14 +27,13 @@ enum {
 static const struct argp_option flags[] = {
     {"input", 'i', "FILE", 0, "Read this database"},
     {"key", OPTION_KEY, "FILE", 0, "Ask the aggregator that this key file names"},
-    {"server", OPTION_SERVER, "HOST:PORT", 0, "Reach that aggregator at another address"},
+    {"server", OPTION_SERVER, "HOST:PORT,...", 0, "Use these addresses instead of the key file's"},
     {0},
 };
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
     SourceOptions *options = target;
-    Address address;
 
     switch (key) {
     case 'i':
@@ -44,8 +43,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         options->key = value;
         return true;
     default:
-        options->server = value;
-        return address_parse(value, &address, error);
+        return address_flag_add(&options->server, value, error);
     }
 }
 
@@ -72,7 +70,6 @@ static bool open_aggregator(Source *source, const char *key_path, const char *se
                             GError **error)
 {
     source->remote = remote_open(key_path, server, error);
-    source->name = source->remote != NULL ? g_strdup(remote_address(source->remote)) : NULL;
     return source->remote != NULL;
 }
 
@@ -141,7 +138,7 @@ void source_close(Source *source)
 
 const char *source_name(const Source *source)
 {
-    return source->name;
+    return source->remote != NULL ? remote_address(source->remote) : source->name;
 }
 
 bool source_is_file(const Source *source)

@@ -27,6 +27,7 @@ target_link_libraries(messages PUBLIC base PkgConfig::libprotobuf-c)
 
 add_library(transport STATIC
     address.c
+    failures.c
     key_file.c
     keyring.c
     link.c

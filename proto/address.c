@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum {
@@ -42,6 +43,67 @@ static char *format_host_port(const char *scheme, const char *host, uint16_t por
 char *address_format(const Address *address)
 {
     return format_host_port("", address->host, address->port);
+}
+
+static bool add_once(AddressList *list, const Address *address, GError **error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (address_is_same(&list->items[i], address)) {
+            return true;
+        }
+    }
+    if (list->count == ADDRESSES_MAX) {
+        return fail(
+            error, ERROR_USAGE,
+            "there are more than %d addresses\nhint: give each group of hosts a part of them",
+            ADDRESSES_MAX);
+    }
+    list->items[list->count++] = *address;
+    return true;
+}
+
+bool address_list_parse(const char *text, AddressList *list, GError **error)
+{
+    g_auto(GStrv) items = text_split_list(text);
+
+    for (char **item = items; *item != NULL; item++) {
+        Address address;
+        if (**item == '\0' && item != items) {
+            continue; // a stray comma, as templates leave
+        }
+        if (!address_parse(*item, &address, error)) {
+            return strpbrk(*item, " ;") != NULL && error_hint(error, "put commas between several");
+        }
+        if (!add_once(list, &address, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+char *address_list_format(const AddressList *list)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < list->count; i++) {
+        g_autofree char *address = address_format(&list->items[i]);
+        g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", address);
+    }
+    return g_string_free(text, false);
+}
+
+bool address_flag_add(const char **list, const char *value, GError **error)
+{
+    g_autofree char *joined =
+        *list != NULL ? g_strconcat(*list, ",", value, NULL) : g_strdup(value);
+
+    *list = g_intern_string(joined);
+    return address_list_parse(joined, &(AddressList){0}, error);
+}
+
+bool address_is_same(const Address *one, const Address *other)
+{
+    return one->port == other->port && g_ascii_strcasecmp(one->host, other->host) == 0;
 }
 
 bool address_is_wildcard(const Address *address)

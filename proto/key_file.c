@@ -36,7 +36,7 @@ static bool read_entry(void *context, const char *key, const char *value, GError
         return fail(error, ERROR_INVALID, "format %s needs a newer pfleet", value);
     }
     if (strcmp(key, "server") == 0) {
-        return address_parse(value, &file->server, error);
+        return address_list_parse(value, &file->servers, error);
     }
     CurveKey *slot = strcmp(key, "server-key") == 0   ? &file->server_key
                      : strcmp(key, "public-key") == 0 ? &file->own.public_key
@@ -52,7 +52,7 @@ static bool is_unset(const CurveKey *key)
 
 static bool check_complete(const char *path, const KeyFile *file, GError **error)
 {
-    const char *missing = file->server.host[0] == '\0'      ? "server"
+    const char *missing = file->servers.count == 0          ? "server"
                           : is_unset(&file->server_key)     ? "server-key"
                           : is_unset(&file->own.public_key) ? "public-key"
                           : is_unset(&file->own.secret_key) ? "secret-key"
@@ -62,19 +62,27 @@ static bool check_complete(const char *path, const KeyFile *file, GError **error
            fail(error, ERROR_INVALID, "%s is not a pfleet key file: it has no '%s'", path, missing);
 }
 
-bool key_file_read(const char *path, const char *server, KeyFile *file, GError **error)
+bool key_file_read(const char *path, const char *servers, KeyFile *file, GError **error)
 {
     *file = (KeyFile){0};
     if (!config_read(path, read_entry, file, error) || !check_complete(path, file, error)) {
         return error_hint(error, "make a key file on the aggregator's host: "
                                  "pfleet key add NAME --role ROLE -o FILE");
     }
-    return server == NULL || address_parse(server, &file->server, error);
+    if (servers != NULL) {
+        file->servers.count = 0;
+    }
+    return servers == NULL || address_list_parse(servers, &file->servers, error);
+}
+
+KeyFile key_file_narrow(const KeyFile *file, size_t index)
+{
+    return (KeyFile){{1, {file->servers.items[index]}}, file->server_key, file->own};
 }
 
 char *key_file_format(const KeyFile *file, const char *name, const char *role)
 {
-    g_autofree char *server = address_format(&file->server);
+    g_autofree char *server = address_list_format(&file->servers);
 
     return g_strdup_printf(
         "# The pfleet %s key '%s'. Keep this file secret.\n"

@@ -14,7 +14,7 @@ typedef struct {
 } KeyPair;
 
 typedef struct {
-    Address server;
+    AddressList servers; // at least one; all have the same key pair and let the same clients in
     CurveKey server_key;
     KeyPair own;
 } KeyFile;
@@ -23,6 +23,9 @@ typedef struct {
 Short curve_key_format(const CurveKey *key);
 bool curve_key_parse(const char *text, CurveKey *key, GError **error);
 
-// `server`, unless NULL, replaces the address in the file.
-bool key_file_read(const char *path, const char *server, KeyFile *file, GError **error);
+// `servers`, a list with commas, replaces the addresses in the file unless it is NULL.
+bool key_file_read(const char *path, const char *servers, KeyFile *file, GError **error);
+
+// The same key, for just one of its aggregators.
+KeyFile key_file_narrow(const KeyFile *file, size_t index);
 char *key_file_format(const KeyFile *file, const char *name, const char *role);

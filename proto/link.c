@@ -6,13 +6,25 @@
 #define CONNECT_TIMEOUT_NS (4 * NS_PER_SECOND)
 
 struct Link {
+    size_t index;
     char *server;
+    int64_t deadline_ns; // of its handshake
     void *context;
     void *socket;
     void *monitor;
 };
 
-static void close_sockets(Link *link)
+// Connections that are started one after another, until one is accepted.
+typedef struct {
+    const KeyFile *key;
+    Failures *failures;
+    size_t next;      // the aggregator to turn to
+    GStrv endpoints;  // what the name of the one before stands for
+    size_t started;   // how many of those
+    GPtrArray *links; // that await their handshake, oldest first
+} Race;
+
+void link_close(Link *link)
 {
     if (link->socket != NULL) {
         zmq_socket_monitor(link->socket, NULL, 0);
@@ -20,11 +32,6 @@ static void close_sockets(Link *link)
     g_clear_pointer(&link->monitor, zmq_close);
     g_clear_pointer(&link->socket, zmq_close);
     g_clear_pointer(&link->context, zmq_ctx_term);
-}
-
-void link_close(Link *link)
-{
-    close_sockets(link);
     g_free(link->server);
     g_free(link);
 }
@@ -52,23 +59,9 @@ static bool start_connecting(Link *link, const KeyFile *key, const char *endpoin
     return true;
 }
 
-// The monitor's next event; 0 if there is none by the deadline.
-static int next_event(Link *link, int64_t deadline_ns)
+// `event` is the monitor's, or 0 if the time is up.
+static bool check_handshake(const Link *link, int event, GError **error)
 {
-    zmq_pollitem_t item = {.socket = link->monitor, .events = ZMQ_POLLIN};
-    uint16_t event = 0;
-
-    while (zmq_poll(&item, 1, clock_timeout_ms(deadline_ns)) < 0 && errno == EINTR) {
-    }
-    zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT);
-    socket_skip_rest(link->monitor);
-    return event;
-}
-
-static bool await_handshake(Link *link, int64_t deadline_ns, GError **error)
-{
-    int event = next_event(link, deadline_ns);
-
     switch (event) {
     case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
         return true;
@@ -92,29 +85,121 @@ static bool await_handshake(Link *link, int64_t deadline_ns, GError **error)
     }
 }
 
-Link *link_open(const KeyFile *key, GError **error)
+static bool has_endpoint_left(const Race *race)
 {
-    g_auto(GStrv) endpoints = address_resolve(&key->server, error);
-    g_autoptr(Link) link = g_new0(Link, 1);
+    return race->endpoints != NULL && race->endpoints[race->started] != NULL;
+}
 
-    if (endpoints == NULL) {
-        error_hint(error, "correct 'server' in the key file, or use --server HOST:PORT");
-        return NULL;
+static void turn_to_next_aggregator(Race *race)
+{
+    size_t index = race->next++;
+    GError *error = NULL;
+
+    g_clear_pointer(&race->endpoints, g_strfreev);
+    race->started = 0;
+    if (race->failures->of[index] != NULL) {
+        return;
     }
-    link->server = address_format(&key->server);
-    int64_t share_ns = CONNECT_TIMEOUT_NS / g_strv_length(endpoints);
-    for (char **endpoint = endpoints;; endpoint++) {
-        g_autoptr(GError) failure = NULL;
-        if (start_connecting(link, key, *endpoint, &failure) &&
-            await_handshake(link, clock_monotonic_ns() + share_ns, &failure)) {
+    race->endpoints = address_resolve(&race->key->servers.items[index], &error);
+    if (race->endpoints == NULL) {
+        error_hint(&error, "correct 'server' in the key file, or use --server HOST:PORT");
+        failures_note(race->failures, index, error);
+    }
+}
+
+// False if there is no one left to try.
+static bool enter_next(Race *race)
+{
+    while (!has_endpoint_left(race) && race->next < race->key->servers.count) {
+        turn_to_next_aggregator(race);
+    }
+    if (!has_endpoint_left(race)) {
+        return false;
+    }
+    g_autoptr(Link) link = g_new0(Link, 1);
+    GError *error = NULL;
+
+    link->index = race->next - 1;
+    link->server = address_format(&race->key->servers.items[link->index]);
+    link->deadline_ns = clock_monotonic_ns() + CONNECT_TIMEOUT_NS;
+    if (start_connecting(link, race->key, race->endpoints[race->started++], &error)) {
+        g_ptr_array_add(race->links, g_steal_pointer(&link));
+    } else {
+        failures_note(race->failures, link->index, error);
+    }
+    return true;
+}
+
+// Takes out the first link that has news or whose time is up; NULL if there is none by `until_ns`.
+static Link *await_news(Race *race, int64_t until_ns, uint16_t *event)
+{
+    Link **links = (Link **)race->links->pdata;
+    g_autofree zmq_pollitem_t *items = g_new(zmq_pollitem_t, race->links->len);
+
+    for (guint i = 0; i < race->links->len; i++) {
+        items[i] = (zmq_pollitem_t){.socket = links[i]->monitor, .events = ZMQ_POLLIN};
+        until_ns = MIN(until_ns, links[i]->deadline_ns);
+    }
+    while (zmq_poll(items, (int)race->links->len, clock_timeout_ms(until_ns)) < 0 &&
+           errno == EINTR) {
+    }
+    for (guint i = 0; i < race->links->len; i++) {
+        if (zmq_recv(links[i]->monitor, event, sizeof *event, ZMQ_DONTWAIT) >= 0 ||
+            clock_monotonic_ns() >= links[i]->deadline_ns) {
+            socket_skip_rest(links[i]->monitor);
+            return g_ptr_array_steal_index(race->links, i);
+        }
+    }
+    return NULL;
+}
+
+static Link *run_race(Race *race, int64_t head_start_ns)
+{
+    for (bool has_entered; (has_entered = enter_next(race)) || race->links->len > 0;) {
+        int64_t until_ns = has_entered ? clock_monotonic_ns() + head_start_ns : INT64_MAX;
+        uint16_t event = 0;
+        GError *error = NULL;
+        g_autoptr(Link) link = race->links->len > 0 ? await_news(race, until_ns, &event) : NULL;
+
+        if (link != NULL && check_handshake(link, event, &error)) {
+            g_clear_error(&race->failures->of[link->index]); // at another of its endpoints
             return g_steal_pointer(&link);
         }
-        if (endpoint[1] == NULL || error_is(failure, ERROR_DENIED)) {
-            g_propagate_error(error, g_steal_pointer(&failure));
-            return NULL;
+        if (link != NULL) {
+            failures_note(race->failures, link->index, error);
         }
-        close_sockets(link);
     }
+    return NULL;
+}
+
+Link *link_open_any(const KeyFile *key, int64_t head_start_ns, Failures *failures, GError **error)
+{
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
+    Race race = {key, failures, .links = links};
+    Link *link = run_race(&race, head_start_ns);
+
+    g_strfreev(race.endpoints);
+    if (link == NULL) {
+        failures_sum_up(failures, &key->servers, error);
+    }
+    return link;
+}
+
+Link *link_open(const KeyFile *key, GError **error)
+{
+    g_auto(Failures) failures = {0};
+
+    return link_open_any(key, HEAD_START_BRIEF_NS, &failures, error);
+}
+
+size_t link_index(const Link *link)
+{
+    return link->index;
+}
+
+const char *link_address(const Link *link)
+{
+    return link->server;
 }
 
 static bool fail_disconnected(const Link *link, GError **error)

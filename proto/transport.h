@@ -1,6 +1,7 @@
 // Envelopes over ZeroMQ: DEALER to ROUTER, always with CURVE. No other module knows of ZeroMQ.
 #pragma once
 
+#include "proto/failures.h"
 #include "proto/key_file.h"
 #include "proto/message.h"
 
@@ -11,10 +12,19 @@ KeyPair key_pair_from_secret(const CurveKey *secret);
 // libzmq retries some failures without a pause and others never. For one thread at a time.
 typedef struct Link Link;
 
-// Returns once the aggregator has accepted the key, or fails within a few seconds and says why.
-Link *link_open(const KeyFile *key, GError **error);
+#define HEAD_START_BRIEF_NS (250 * NS_PER_MS)
+
+// Returns once an aggregator has accepted the key, or fails within a few seconds and says why.
+// They are tried in order, each as soon as the one before has failed or has had its head start.
+// Those that are in `failures` are passed over, and those that fail now are added.
+Link *link_open_any(const KeyFile *key, int64_t head_start_ns, Failures *failures, GError **error);
+Link *link_open(const KeyFile *key, GError **error); // the same, with brief head starts
 void link_close(Link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
+
+// Whom it reaches: the place in the key's list, and HOST:PORT.
+size_t link_index(const Link *link);
+const char *link_address(const Link *link);
 
 bool link_send(Link *link, Pfleet__Envelope *envelope, GError **error);
 

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/render/json.h"
 #include "cli/source.h"
+#include "proto/address.h"
 
 typedef struct {
     SourceOptions source;
@@ -31,7 +32,7 @@ static const Usage usage = {
 static const struct argp_option flags[] = {
     {"key", OPTION_KEY, "FILE", 0,
      "Also try this key (default: $PFLEET_KEY, ~/.config/pfleet/key)"},
-    {"server", OPTION_SERVER, "HOST:PORT", 0, "Reach its aggregator at another address"},
+    {"server", OPTION_SERVER, "HOST:PORT,...", 0, "Use these addresses instead of the key file's"},
     {"json", OPTION_JSON, NULL, 0, "Print JSON"},
     {0},
 };
@@ -42,12 +43,16 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 {
     Doctor *doctor = target;
 
-    if (key == OPTION_JSON) {
+    switch (key) {
+    case OPTION_JSON:
         doctor->format = FORMAT_JSON;
-    } else {
-        *(key == OPTION_KEY ? &doctor->source.key : &doctor->source.server) = value;
+        return true;
+    case OPTION_KEY:
+        doctor->source.key = value;
+        return true;
+    default:
+        return address_flag_add(&doctor->source.server, value, error);
     }
-    return true;
 }
 
 static void print_check(const Canvas *canvas, const Check *check)

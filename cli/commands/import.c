@@ -52,7 +52,7 @@ static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "Add to this file (default: " DATABASE_DEFAULT ")"},
     {"key", OPTION_KEY, "FILE", 0,
      "Send to the aggregator of this operator's or agent's key instead"},
-    {"server", OPTION_SERVER, "HOST:PORT", 0, "Override the key's address"},
+    {"server", OPTION_SERVER, "HOST:PORT,...", 0, "Use these addresses instead of the key file's"},
     {"name", OPTION_NAME, "HOST", 0, "The host's name (default: the file's own, or 'imported')"},
     {"label", OPTION_LABEL, "K=V", 0, "A label for the host; may be repeated"},
     {"time", OPTION_TIME, "TIME", 0, "When the data starts (default: the file's own time, or now)"},
@@ -76,8 +76,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         destination->key = value;
         return true;
     case OPTION_SERVER:
-        destination->server = value;
-        return true;
+        return address_flag_add(&destination->server, value, error);
     case OPTION_NAME:
         options->host = value;
         return host_name_check(value, error);

@@ -20,7 +20,7 @@ typedef struct {
 
     bool has_add_flags;
     Role role;
-    Address address; // its host is "" unless given
+    AddressList addresses; // none unless given
     const char *hosts;
     const char *path; // NULL for standard output
 
@@ -57,8 +57,8 @@ static const struct argp_option common_flags[] = {
 
 static const struct argp_option add_flags[] = {
     {"role", OPTION_ROLE, "ROLE", 0, "agent, reader or operator"},
-    {"address", OPTION_ADDRESS, "HOST:PORT", 0,
-     "Where clients reach the aggregator (default: where it last listened)"},
+    {"address", OPTION_ADDRESS, "HOST:PORT,...", 0,
+     "Where clients reach the aggregator, or each of several (default: where it last listened)"},
     {"hosts", OPTION_HOSTS, "GLOB", 0, "The hosts that the key may report as, retire or delete"},
     {"output", 'o', "FILE", 0, "Write the key file here, not to standard output"},
     {0},
@@ -91,7 +91,7 @@ static bool set_add_option(void *target, int key, const char *value, GError **er
     case OPTION_ROLE:
         return role_parse(value, &options->role, error);
     case OPTION_ADDRESS:
-        return address_parse(value, &options->address, error);
+        return address_list_parse(value, &options->addresses, error);
     case OPTION_HOSTS:
         if (options->hosts != NULL) {
             return fail(error, ERROR_USAGE, "given twice\nhint: write a list: --hosts 'web*,db*'");
@@ -104,15 +104,18 @@ static bool set_add_option(void *target, int key, const char *value, GError **er
     }
 }
 
-static Address choose_address(const KeyOptions *options)
+static AddressList choose_addresses(const KeyOptions *options)
 {
-    Address address =
-        options->address.host[0] != '\0' ? options->address : keyring_address(options->state);
+    AddressList list = options->addresses.count > 0
+                           ? options->addresses
+                           : (AddressList){1, {keyring_address(options->state)}};
 
-    if (address_is_wildcard(&address)) {
-        g_strlcpy(address.host, g_get_host_name(), sizeof address.host);
+    for (Address *address = list.items; address < list.items + list.count; address++) {
+        if (address_is_wildcard(address)) {
+            g_strlcpy(address->host, g_get_host_name(), sizeof address->host);
+        }
     }
-    return address;
+    return list;
 }
 
 // Takes back a grant whose secret could not be delivered. Returns false.
@@ -169,13 +172,17 @@ static bool grant_to_file(const KeyOptions *options, const Grant *grant, const c
     return granted;
 }
 
-static void announce(const KeyOptions *options, const Address *server)
+static void announce(const KeyOptions *options, const AddressList *servers)
 {
-    g_autofree char *address = address_format(server);
+    g_autofree char *addresses = address_list_format(servers);
+    bool has_loopback = false;
 
-    log_line("added the %s key '%s' for the aggregator at %s", role_name(options->role),
-             options->name, address);
-    if (address_is_loopback(server)) {
+    log_line("added the %s key '%s' for the %s at %s", role_name(options->role), options->name,
+             servers->count > 1 ? "aggregators" : "aggregator", addresses);
+    for (size_t i = 0; i < servers->count; i++) {
+        has_loopback |= address_is_loopback(&servers->items[i]);
+    }
+    if (has_loopback) {
         log_line("warning: that is a loopback address, so the key works only on this host\n"
                  "hint: for other hosts, add --address HOST:PORT, and have the aggregator "
                  "--listen there");
@@ -198,14 +205,14 @@ static bool add_key(const KeyOptions *options, GError **error)
     if (!keyring_server_keys(options->state, &server, error)) {
         return false;
     }
-    KeyFile file = {choose_address(options), server.public_key, key_pair_generate()};
+    KeyFile file = {choose_addresses(options), server.public_key, key_pair_generate()};
     Grant grant = {(char *)options->name, file.own.public_key, options->role,
                    (char *)options->hosts};
     g_autofree char *text = key_file_format(&file, options->name, role_name(options->role));
     if (!(options->path != NULL ? grant_to_file : grant_to_stdout)(options, &grant, text, error)) {
         return false;
     }
-    announce(options, &file.server);
+    announce(options, &file.servers);
     return true;
 }
 

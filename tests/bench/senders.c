@@ -255,7 +255,7 @@ static bool raise_descriptor_limit(uint32_t hosts, GError **error)
 
 Senders *senders_open(const KeyFile *key, const Load *load, uint32_t hosts, GError **error)
 {
-    g_auto(GStrv) endpoints = address_resolve(&key->server, error);
+    g_auto(GStrv) endpoints = address_resolve(&key->servers.items[0], error);
 
     if (endpoints == NULL || !raise_descriptor_limit(hosts, error)) {
         return NULL;

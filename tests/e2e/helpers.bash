@@ -93,6 +93,25 @@ add_key() {
     pfleet key add "$1" --role "$2" --state state -o "$1.key" "${@:3}"
 }
 
+# start_peer STATE [FLAG...]: as start_aggregator, for one that shares the keys of ./state, which
+# has been started. It is started again in the same way, with --listen for its earlier address.
+start_peer() {
+    mkdir -p "$1"
+    ln -sfn "$PWD/state/server.key" "$1/server.key"
+    ln -sfn "$PWD/state/clients" "$1/clients"
+    start_aggregator "$@"
+}
+
+# add_shared_key NAME ROLE STATE...: writes NAME.key, which lists those aggregators in that order.
+add_shared_key() {
+    local state flags=()
+
+    for state in "${@:3}"; do
+        flags+=(--address "$(<"$state/address")")
+    done
+    add_key "$1" "$2" "${flags[@]}"
+}
+
 # serve_scene SCENE: writes one of make_fleet's scenes to SCENE.db, starting at SCENE_START, a whole
 # minute not long ago. An aggregator serves a copy to reader.key.
 serve_scene() {

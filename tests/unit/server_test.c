@@ -77,7 +77,7 @@ static KeyFile stranger_key(const Fleet *fleet)
     KeyPair server;
 
     g_assert_true(keyring_server_keys(fleet->state, &server, NULL));
-    return (KeyFile){keyring_address(fleet->state), server.public_key, key_pair_generate()};
+    return (KeyFile){{1, {keyring_address(fleet->state)}}, server.public_key, key_pair_generate()};
 }
 
 static Link *connect_as(const Fleet *fleet, const char *name, Role role, const char *hosts)
