@@ -90,6 +90,7 @@ make_initramfs() {
     add_libraries "$root/bin/pfleet"
     add_library libpfm.so.4
 
+    workload known known.c -pthread
     workload loop loop.c -fomit-frame-pointer
     workload loop-fp loop.c -fno-omit-frame-pointer
     workload split split.c -fomit-frame-pointer

@@ -138,6 +138,15 @@ assert_shape() {
     assert_folded system-calls 10 ';__arm64_sys_write;ksys_write'
 }
 
+@test "a kprobe and a kretprobe are hit once for each call" {
+    session stacks
+    assert_folded kprobe 100 ';main;.*;do_pipe2$'
+    assert_equal "$(jq '.events[0].samples' kprobe.json)" 100
+    assert_ran kretprobe.record kretprobe.json
+    assert_equal "$(jq '.events[0].samples' kretprobe.json)" 100
+    assert_contains "$(<no-kprobe.stderr)" "must be in /proc/kallsyms"
+}
+
 @test "an agent's default counters give ipc, and say what the PMU lacks" {
     session fleet
     assert_ran ipc.json cache-misses.json

@@ -16,6 +16,10 @@ sample kernel-walked -e cycles:u --call-graph fp -- loop-fp 100
 sample kernel-walked-calls -e cycles:u --call-graph fp -- stacks-signed noreturn
 sample system-calls -e cycles -- dd if=/dev/zero of=/dev/null bs=1 count=50000
 
+sample kprobe -e kprobe:do_pipe2 --call-graph dwarf,2048 -- known pipes 100
+sample kretprobe -e kretprobe:do_pipe2 --call-graph none -- known pipes 100
+keep no-kprobe pfleet record -e kprobe:no_such_function -- true
+
 count lacking -d -- loop 10
 sample lacking-samples -e cycles:u,cache-references:u,cache-misses:u -F 1000 -- loop 50
 count crowded -e "{$(yes cycles:u | head -n 9 | paste -sd,)}" -- loop 100
