@@ -25,8 +25,9 @@ bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, 
 const char *recording_hint(Sum samples, Sum lost)
 {
     return lost > 0 ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
-           : samples == 0 ? "\nhint: the target barely ran; record for longer, or raise -F"
-                          : "";
+           : samples == 0
+               ? "\nhint: the target barely ran, or the event never happened; record for longer"
+               : "";
 }
 
 static bool add_to_scratch(void *store, Pfleet__Batch *batch, GError **error)

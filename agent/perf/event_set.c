@@ -258,7 +258,7 @@ static bool prepare_probe(EventSet *set, OpenEvent *event, GError **error)
     event_set_add_notice(
         set, event->watches_host
                  ? "a probe fires in every process: the others' hits are left out, but slow them, "
-                   "and can crowd out the target's"
+                   "and can crowd out the target's; if any are lost, use --unit or --cgroup"
                  : "a probe is counted only in the threads that exist now; for later threads and "
                    "children, use -a or `pfleet record`");
     return true;

@@ -73,6 +73,20 @@ static bool fail_unknown(const char *what, const char *name, GStrv known, GError
                 name, suggestion);
 }
 
+// It may be a tracepoint without its system.
+static bool fail_unknown_event(const char *name, GError **error)
+{
+    g_autofree char *glob = g_strconcat("*:", name, NULL);
+    g_auto(GStrv) tracepoints = tracepoints_list(glob, NULL);
+
+    if (tracepoints == NULL || tracepoints[0] == NULL) {
+        return fail_unknown("event", name, generic_event_names(), error);
+    }
+    return fail(error, ERROR_USAGE,
+                "unknown event '%s'; did you mean '%s'?\nhint: a tracepoint is SYSTEM:NAME", name,
+                tracepoints[0]);
+}
+
 static bool encode_on_pmu(const char *pmu, GStrv terms, const char *pmu_root, Event *event,
                           GError **error)
 {
@@ -148,7 +162,7 @@ static bool add_named(GArray *events, const char *name, GStrv pmu_terms, const c
                add_tracepoints(events, glob, event, error);
     }
     if (!is_plain && pmu_terms[0] == NULL) {
-        return fail_unknown("event", parts[0], generic_event_names(), error);
+        return fail_unknown_event(parts[0], error);
     }
     return apply_modifiers(suffix, event, error) &&
            (is_plain || encode_on_pmu(name, pmu_terms, pmu_root, event, error)) &&

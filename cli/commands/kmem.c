@@ -24,6 +24,14 @@ static const Usage usage = {
              "  pfleet record -a -e kmem --for 10s && pfleet kmem --sort comm,sym\n"
              "  pfleet kmem --capture \"$(pfleet record --host 'web*' -e kmem --for 10s)\"",
     .runs_command = true,
+    .redirects =
+        (const Redirect[]){
+            {"--caller", "call sites are what it shows; leave the flag out"},
+            {"--slab", "slabs are what it shows; leave the flag out"},
+            {"--page", "record -e kmem:mm_page_alloc, and see `pfleet report`"},
+            {"--for", "end the line with -a -- sleep 10"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {
@@ -77,12 +85,33 @@ static void keep_first_variant(Answer *answer, Arena *arena)
     reply->n_profiles = kept;
 }
 
+// The kernel takes a buffer for a path each time that it tells a profiler of a mapping.
+static bool shows_own_allocations(const Pfleet__Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        for (size_t j = 0; j < reply->profiles[i]->n_rows; j++) {
+            const Pfleet__Row *row = reply->profiles[i]->rows[j];
+            for (size_t k = 0; k < row->n_cells; k++) {
+                if (g_str_has_prefix(row->cells[k], "perf_event_mmap")) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
 static bool ask(View *view, Source *source, Answer *answer, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
     if (view_ask_source(view, source, answer, &failure)) {
         keep_first_variant(answer, view->selection.arena);
+        if (shows_own_allocations(answer->reply)) {
+            log_line("%s", answer_add_notice(answer, view->selection.arena,
+                                             "perf_event_mmap allocates only because of the "
+                                             "recording, and frees at once"));
+        }
         return true;
     }
     // The query's own errors would quote globs that the user never typed.

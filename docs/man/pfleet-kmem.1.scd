@@ -22,6 +22,9 @@ status on. Without one, it reads what was recorded with *-e kmem* by
 Each allocation is two samples, one for each size. If the header says that
 samples were lost, the figures are too low and the waste is inexact.
 
+The row perf_event_mmap is the recording's own doing: the kernel takes 4 KB for a
+moment whenever it tells a profiler that a file was mapped.
+
 # OPTIONS
 
 *pfleet*(1) has the source, selector and output flags.

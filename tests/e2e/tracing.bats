@@ -75,6 +75,7 @@ counted() {
 
 @test "wrong fields and filters are refused, with the fields that there are" {
     assert_fails 2 "did you mean 'bytes_req'" pfleet record -e kmem:kmalloc/weight=byte_req/ -- true
+    assert_fails 2 "did you mean 'sched:sched_switch'" pfleet record -e sched_switch -- true
     assert_fails 2 "is not a number" pfleet record -e sched:sched_switch/weight=prev_comm/ -- true
     assert_fails 2 "fd, buf, count" pfleet record -e syscalls:sys_enter_write --filter 'size > 1' -- true
     assert_fails 2 "fd, buf, count" pfleet stat -e syscalls:sys_enter_write --filter 'fd >' -- true
@@ -163,6 +164,7 @@ assert_pipes() {
 @test "kmem finds known pipes, of a command and in a recording" {
     pfleet kmem --json -- ./known pipes 1000 >now.json
     assert_pipes 1000 now.json
+    assert_contains "$(jq -c .notices now.json)" "perf_event_mmap allocates only because of the recording"
     pfleet record -e kmem -- ./known pipes 500
     pfleet kmem --json --sort comm,sym --comm known >stored.json
     assert_pipes 500 stored.json
