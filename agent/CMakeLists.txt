@@ -71,15 +71,19 @@ target_link_libraries(symbols
     PUBLIC unwind messages PkgConfig::libdw
     PRIVATE PkgConfig::liblzma PkgConfig::libxxhash PkgConfig::zlib ${IBERTY})
 
-# The system calls that this architecture's kernel headers name.
-execute_process(
-    COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
-    OUTPUT_VARIABLE macros)
-string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" syscalls "${macros}")
-list(FILTER syscalls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
-list(TRANSFORM syscalls REPLACE "#define __NR_(.*)" "SYSCALL(\\1)")
-list(JOIN syscalls "\n" syscalls)
-file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/agent/syscalls.inc CONTENT "${syscalls}\n")
+# Lists the system calls that a kernel header names; none if this architecture lacks the header.
+function(list_syscalls header file)
+    execute_process(
+        COMMAND ${CMAKE_C_COMPILER} -E -dM -include ${header} -x c /dev/null
+        OUTPUT_VARIABLE macros ERROR_QUIET)
+    string(REGEX MATCHALL "#define __NR_[a-z0-9_]+ [^\n]+" syscalls "${macros}")
+    list(FILTER syscalls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall) ")
+    list(TRANSFORM syscalls REPLACE "#define __NR_([^ ]+) (.*)" "[\\2] = \"\\1\",")
+    list(JOIN syscalls "\n" syscalls)
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/agent/${file} CONTENT "${syscalls}\n")
+endfunction()
+list_syscalls(asm/unistd.h syscalls.inc)
+list_syscalls(asm/unistd_32.h syscalls_32.inc)
 
 add_library(collector STATIC
     collector/binaries.c

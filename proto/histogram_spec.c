@@ -13,9 +13,11 @@ static const struct {
     const char *name;
     HistogramKind kind;
     const char *meaning;
+    const char *withdrawal;
 } presets[] = {
     {"block-latency", HISTOGRAM_PAIR,
-     "block:block_rq_issue -> block:block_rq_complete on=dev,sector"},
+     "block:block_rq_issue -> block:block_rq_complete on=dev,sector",
+     "block:block_rq_requeue"}, // a busy driver hands a request back, and it is issued again
     {"runqueue-latency", HISTOGRAM_RUNQUEUE, // either event starts a wait, and a switch ends it
      "sched:sched_wakeup -> sched:sched_wakeup_new on=pid"},
     {SYSCALL_LATENCY, HISTOGRAM_SYSCALLS, "raw_syscalls:sys_enter -> raw_syscalls:sys_exit"},
@@ -23,11 +25,12 @@ static const struct {
 
 void histogram_spec_free(HistogramSpec *spec)
 {
-    for (size_t side = 0; side < G_N_ELEMENTS(spec->events); side++) {
-        g_free(spec->events[side]);
-        for (size_t i = 0; i < spec->matched_count; i++) {
-            g_free(spec->matched[side][i]);
-        }
+    for (char **event = spec->events; *event != NULL; event++) {
+        g_free(*event);
+    }
+    for (size_t i = 0; i < spec->matched_count; i++) {
+        g_free(spec->matched[0][i]);
+        g_free(spec->matched[1][i]);
     }
     g_free(spec->field);
     g_free(spec->name);
@@ -141,6 +144,7 @@ HistogramSpec *histogram_spec_parse(const char *text, GError **error)
         if (strcmp(trimmed, presets[i].name) == 0) {
             read_spec(spec, presets[i].meaning, name, NULL);
             spec->kind = presets[i].kind;
+            spec->events[2] = g_strdup(presets[i].withdrawal);
             spec->name = g_steal_pointer(&trimmed);
             return g_steal_pointer(&spec);
         }

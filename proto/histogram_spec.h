@@ -24,10 +24,10 @@ typedef enum {
 
 typedef struct {
     HistogramKind kind;
-    char *name; // as it is stored: a preset's, or the SPEC evenly spaced
-    char *events[2];
+    char *name;      // as it is stored: a preset's, or the SPEC evenly spaced
+    char *events[4]; // up to NULL: the first, a pair's end, and one that takes a start back
     char *field;
-    char *matched[2][MATCHED_FIELDS_MAX]; // of each event
+    char *matched[2][MATCHED_FIELDS_MAX]; // of the start and of the end
     size_t matched_count;                 // with none, a pair is on one thread
 } HistogramSpec;
 

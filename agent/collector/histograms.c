@@ -26,8 +26,9 @@ typedef struct {
     struct {
         uint64_t low;
         uint32_t has_syscall;
+        uint32_t is_32_bit;
         int32_t syscall;
-        uint64_t error;
+        uint32_t error;
     } key;
     BinFrame frame;
 } CachedFrame;
@@ -117,7 +118,7 @@ static const char *frame_of(Histograms *histograms, const Histogram *histogram,
                             const Measure *measure)
 {
     CachedFrame wanted = {{bucket_low(measure->value), histogram->spec->kind == HISTOGRAM_SYSCALLS,
-                           measure->syscall, measure->error}};
+                           measure->syscall.is_32_bit, measure->syscall.number, measure->error}};
     bool added = false;
 
     if (tuple_table_count(histograms->frames) > FRAMES_CACHED_MAX) {

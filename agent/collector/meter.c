@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "agent/collector/pairs.h"
-#include "agent/collector/syscalls.h"
 
 enum {
     RECENT_THREADS = 4096
@@ -69,12 +68,13 @@ static PairKey key_of(const Meter *meter, const Tap *tap, const Record *record)
 static void start_pair(Meter *meter, const Tap *tap, const Record *record)
 {
     PairKey key = key_of(meter, tap, record);
-    PairStart start = {record->time_ns, record->pid, record->tid, record->sample.cgroup_id,
-                       value_of(tap->value, record)};
+    Syscall call = {(int32_t)value_of(tap->value, record),
+                    record->sample.register_abi == PERF_SAMPLE_REGS_ABI_32};
+    PairStart start = {record->time_ns, record->pid, record->tid, record->sample.cgroup_id, call};
 
     if (meter->spec->matched_count == 0 && !has_own_id(record)) {
         meter->unpairable++;
-    } else if (meter->spec->kind != HISTOGRAM_SYSCALLS || syscall_returns((int32_t)start.detail)) {
+    } else if (meter->spec->kind != HISTOGRAM_SYSCALLS || syscall_returns(call)) {
         pairs_start(meter->pairs, &key, &start);
     }
 }
@@ -92,10 +92,21 @@ static bool end_pair(Meter *meter, const Tap *tap, const Record *record, Measure
         .pid = start.pid,
         .tid = start.tid,
         .cgroup_id = start.cgroup_id,
-        .syscall = (int32_t)start.detail,
+        .syscall = start.syscall,
         .error = syscall_error(value_of(tap->value, record)),
     };
     return true;
+}
+
+static bool follow_pair(Meter *meter, size_t index, const Record *record, Measure *measure)
+{
+    const Tap *tap = &meter->taps->items[index];
+
+    if (index == TAP_START) {
+        start_pair(meter, tap, record);
+        return false;
+    }
+    return end_pair(meter, tap, record, measure) && index != TAP_WITHDRAWAL;
 }
 
 static void note_cgroup(Meter *meter, uint32_t tid, uint64_t cgroup_id)
@@ -164,10 +175,7 @@ bool meter_handle(Meter *meter, size_t index, const Record *record, Measure *mea
     case HISTOGRAM_RUNQUEUE:
         return follow_runqueue(meter, index, record, measure);
     default:
-        if (index == TAP_START) {
-            start_pair(meter, tap, record);
-        }
-        return index == TAP_END && end_pair(meter, tap, record, measure);
+        return follow_pair(meter, index, record, measure);
     }
 }
 

@@ -1,6 +1,7 @@
 // Turns the records of one histogram's events into its values. Not thread-safe.
 #pragma once
 
+#include "agent/collector/syscalls.h"
 #include "agent/collector/taps.h"
 #include "agent/perf/record.h"
 
@@ -12,7 +13,7 @@ typedef struct {
     uint32_t pid;
     uint32_t tid;
     uint64_t cgroup_id;
-    int32_t syscall; // these two only of HISTOGRAM_SYSCALLS
+    Syscall syscall; // these two only of HISTOGRAM_SYSCALLS
     uint32_t error;
 } Measure;
 

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "agent/collector/syscalls.h"
 #include "base/units.h"
 #include "proto/histogram_spec.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     uint32_t pid;
     uint32_t tid;
     uint64_t cgroup_id;
-    uint64_t detail;  // the caller's
+    Syscall syscall;  // if it is of one
     bool is_doubtful; // no end need follow, so it is not counted if it is given up
 } PairStart;
 

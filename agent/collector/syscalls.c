@@ -1,6 +1,6 @@
 #include "agent/collector/syscalls.h"
 
-#include <asm/unistd.h>
+#include <asm/unistd.h> // some numbers are given by its other macros
 #include <string.h>
 
 enum {
@@ -8,23 +8,36 @@ enum {
     // The kernel's own: a signal came, and the call will be restarted or fail with EINTR.
     RESTART_FIRST = 512,
     RESTART_LAST = 516,
+    NUMBER_LIMIT = 1024,
 };
 
-#define SYSCALL(name) [__NR_##name] = #name,
-static const char *const names[] = {
+static const char *const names[NUMBER_LIMIT] = {
 #include "agent/syscalls.inc"
 };
 
-Short syscall_name(int32_t number)
-{
-    bool is_known = (uint32_t)number < G_N_ELEMENTS(names) && names[number] != NULL;
+static const char *const names_32[NUMBER_LIMIT] = {
+#include "agent/syscalls_32.inc"
+};
 
-    return is_known ? short_printf("%s", names[number]) : short_printf("syscall_%d", number);
+static const char *find_name(Syscall call)
+{
+    return (uint32_t)call.number < NUMBER_LIMIT ? (call.is_32_bit ? names_32 : names)[call.number]
+                                                : NULL;
 }
 
-bool syscall_returns(int32_t number)
+Short syscall_name(Syscall call)
 {
-    return number != __NR_exit && number != __NR_exit_group;
+    const char *name = find_name(call);
+
+    return name != NULL ? short_printf("%s", name)
+                        : short_printf("syscall%s_%d", call.is_32_bit ? "32" : "", call.number);
+}
+
+bool syscall_returns(Syscall call)
+{
+    const char *name = find_name(call);
+
+    return name == NULL || !g_str_has_prefix(name, "exit"); // or exit_group
 }
 
 uint32_t syscall_error(uint64_t result)

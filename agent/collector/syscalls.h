@@ -3,10 +3,15 @@
 
 #include "base/units.h"
 
-// "openat"; "syscall_999" for one that the build's kernel headers lack.
-Short syscall_name(int32_t number);
+typedef struct {
+    int32_t number;
+    bool is_32_bit; // such programs have numbers of their own
+} Syscall;
 
-bool syscall_returns(int32_t number);
+// "openat"; "syscall_999" or "syscall32_999" for one that the build's kernel headers lack.
+Short syscall_name(Syscall call);
+
+bool syscall_returns(Syscall call);
 
 // The errno in what a system call returned; 0 if it succeeded.
 uint32_t syscall_error(uint64_t result);

@@ -30,7 +30,7 @@ static bool find_fields(Tap *tap, const HistogramSpec *spec, size_t side, const 
                                                          : "ret";
 
     for (size_t i = 0; i < spec->matched_count; i++) {
-        if (!field_find(event->name, spec->matched[side][i], &tap->matched[i], error)) {
+        if (!field_find(event->name, spec->matched[side == TAP_END][i], &tap->matched[i], error)) {
             return false;
         }
     }
@@ -39,7 +39,7 @@ static bool find_fields(Tap *tap, const HistogramSpec *spec, size_t side, const 
 
 bool taps_check(const HistogramSpec *spec, GArray *events, GError **error)
 {
-    for (size_t side = 0; side < G_N_ELEMENTS(spec->events) && spec->events[side] != NULL; side++) {
+    for (size_t side = 0; spec->events[side] != NULL; side++) {
         Event event;
         if (!parse_event(spec->events[side], &event, error) ||
             !find_fields(&(Tap){0}, spec, side, &event, error)) {
@@ -84,6 +84,7 @@ static bool add_side(Taps *taps, const HistogramSpec *spec, EventSet *target_set
         return false;
     }
     event.wants_raw = tap->value.size > 0 || spec->matched_count > 0;
+    event.wants_abi = spec->kind == HISTOGRAM_SYSCALLS && side == TAP_START;
     tap->is_block = g_str_has_prefix(event.name, "block:");
     tap->is_syscall =
         g_str_has_prefix(event.name, "syscalls:") || g_str_has_prefix(event.name, "raw_syscalls:");
@@ -115,10 +116,13 @@ static bool add_switches(Taps *taps, EventSet *set, GError **error)
 bool taps_open(Taps *taps, const HistogramSpec *spec, EventSet *target_set, EventSet *host_set,
                GError **error)
 {
+    bool is_open = true;
+
     *taps = (Taps){0};
-    if (!add_side(taps, spec, target_set, host_set, error) ||
-        (spec->kind != HISTOGRAM_FIELD && !add_side(taps, spec, target_set, host_set, error)) ||
-        (spec->kind == HISTOGRAM_RUNQUEUE && !add_switches(taps, target_set, error))) {
+    while (is_open && spec->events[taps->count] != NULL) {
+        is_open = add_side(taps, spec, target_set, host_set, error);
+    }
+    if (!is_open || (spec->kind == HISTOGRAM_RUNQUEUE && !add_switches(taps, target_set, error))) {
         g_prefix_error(error, "cannot measure '%s': ", spec->name);
         return false;
     }

@@ -53,6 +53,7 @@ typedef struct {
     bool without_stacks;
     bool wants_switches; // it also reports when its threads get and leave a CPU
     bool wants_raw;      // samples carry the tracepoint's fields; see fields.h
+    bool wants_abi;      // samples tell whether their program is a 32-bit one
     bool follows;        // is in the group of the event before it
     bool starts_list;    // is the first of one -e
     ProbeKind probe;     // a probe has no encodings until it is opened

@@ -94,19 +94,24 @@ static Sampling stacks_for(const Event *event, Sampling sampling)
     return sampling;
 }
 
+static void ask_for_user_state(struct perf_event_attr *attr, uint64_t registers,
+                               uint32_t stack_size)
+{
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = registers;
+    attr->sample_stack_user = stack_size;
+}
+
 static void set_call_graph(struct perf_event_attr *attr, const Sampling *sampling)
 {
     if (sampling->call_graph != CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     }
     if (sampling->call_graph == CALL_GRAPH_DWARF) {
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = sampling->user_registers;
-        attr->sample_stack_user = sampling->stack_size;
+        ask_for_user_state(attr, sampling->user_registers, sampling->stack_size);
         attr->exclude_callchain_user = 1;
     } else if (sampling->call_graph == CALL_GRAPH_FRAME_POINTER && sampling->user_registers != 0) {
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER; // an empty stack
-        attr->sample_regs_user = sampling->user_registers;
+        ask_for_user_state(attr, sampling->user_registers, 0);
     }
 }
 
@@ -124,6 +129,9 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
         attr.context_switch = event->wants_switches;
         attr.precise_ip = event_is_software(event) ? 0 : MIN(event->precision, 3);
         *detuned_frequency = set_rate(&attr, event, sampling);
+        if (event->wants_abi) {
+            ask_for_user_state(&attr, 1, 0); // it comes with any register
+        }
         if (!event->without_stacks) {
             Sampling stacks = stacks_for(event, *sampling);
             set_call_graph(&attr, &stacks);

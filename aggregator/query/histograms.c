@@ -3,6 +3,7 @@
 
 #include "aggregator/query/events.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "proto/histogram.h"
 
 // One of the store's rows, with its frame read.
@@ -42,6 +43,7 @@ static int compare_entries(const void *a, const void *b, void *answer)
 static GArray *read_entries(Answer *answer, const EventCoverage *event, const GArray *rows)
 {
     GArray *entries = g_array_sized_new(false, false, sizeof(Entry), rows->len);
+    const Pfleet__Query *query = answer->question->query;
     Sum strays = 0;
 
     for (size_t i = 0; i < rows->len; i++) {
@@ -51,7 +53,11 @@ static GArray *read_entries(Answer *answer, const EventCoverage *event, const GA
             strays += entry.count;
             continue;
         }
-        if (!answer->question->query->by_own_key) {
+        if (query->n_own_keys > 0 &&
+            !text_matches_any(query->own_keys, query->n_own_keys, entry.bin.key)) {
+            continue;
+        }
+        if (!query->by_own_key) {
             entry.bin.key[0] = '\0';
         }
         g_array_append_val(entries, entry);
@@ -221,6 +227,25 @@ static Grouping choose_grouping(const Answer *answer)
     return grouping;
 }
 
+// A recording has no fixed interval, so its batches are spread over its range.
+static void note_gaps(Answer *answer, int64_t bucket_ns)
+{
+    const Coverage *coverage = answer->coverage;
+
+    for (size_t i = 0; bucket_ns > 0 && i < coverage->hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(coverage->hosts, HostCoverage, i);
+        uint64_t range_ns = (uint64_t)coverage->until_ns - (uint64_t)coverage->since_ns;
+        if (host->batches > 0 && ((uint64_t)host->interval_ns ?: range_ns / host->batches) / 3 >
+                                     (uint64_t)bucket_ns / 2) {
+            answer_notice(answer,
+                          "batches are further apart than %s, and each counts at its start, so a "
+                          "gap need not be a quiet time: raise --bucket",
+                          duration_format(bucket_ns).text);
+            return;
+        }
+    }
+}
+
 bool answer_histograms(Answer *answer, GError **error)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
@@ -233,6 +258,7 @@ bool answer_histograms(Answer *answer, GError **error)
     if (!events_choose(answer, choose_histograms, events, error)) {
         return false;
     }
+    note_gaps(answer, grouping.bucket_ns);
     for (size_t i = 0; i < events->len; i++) {
         if (!add_table(answer, events->pdata[i], &grouping, error)) {
             return false;

@@ -265,10 +265,19 @@ bool answer_fail_no_histogram(Answer *answer, const char *glob, GError **error)
 
 bool answer_fail_no_values(Answer *answer, GError **error)
 {
+    const Pfleet__Query *query = answer->question->query;
     const Pfleet__HistogramTable *first = answer->reply->histograms[0];
 
-    return check_conditions(answer, SCOPE_TASK, error) &&
-           fail(error, ERROR_NO_DATA,
+    if (!check_conditions(answer, SCOPE_TASK, error)) {
+        return false;
+    }
+    if (query->n_own_keys > 0) {
+        g_autofree char *globs = text_summary(query->own_keys, query->n_own_keys, 4);
+        return fail(error, ERROR_NO_DATA,
+                    "no system call matches %s %s\nhint: leave -e out to see which were made",
+                    globs, range_text(answer));
+    }
+    return fail(error, ERROR_NO_DATA,
                 "'%s' has no values %s, and lost %s\n"
                 "hint: record while it happens, or widen the range with --since",
                 first->name, range_text(answer), sum_format_grouped(first->lost).text);

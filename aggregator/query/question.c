@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "proto/histogram.h"
 #include "proto/capture_name.h"
+#include "proto/histogram.h"
 
 enum {
     DEFAULT_BUCKETS_MAX = 72
@@ -51,6 +51,7 @@ static bool check_view(const Pfleet__Query *query, GError **error)
     return check_words("keys", query->keys, query->n_keys, error) &&
            check_words("events", query->events, query->n_events, error) &&
            check_words("focus globs", query->focus, query->n_focus, error) &&
+           check_words("system calls", query->own_keys, query->n_own_keys, error) &&
            check_words("function globs", query->function, query->n_function, error);
 }
 

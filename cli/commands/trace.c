@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/histogram_view.h"
@@ -21,16 +22,19 @@ static const Usage usage = {
     .arguments = "[[--] COMMAND...]",
     .about = "Show system calls: how many, how many failed, and how long they took.\v"
              "With a command it records them first. Otherwise it reads what was recorded\n"
-             "with --hist " SYSCALL_LATENCY ".\n"
+             "with --hist " SYSCALL_LATENCY ". -e selects system calls, by name or glob.\n"
              "\n"
              "Examples:\n"
              "  pfleet trace -- git status\n"
+             "  pfleet trace -e 'open*,*stat*' --sort comm,syscall -- make\n"
              "  pfleet record --hist " SYSCALL_LATENCY " --unit nginx --for 10s && pfleet trace\n"
              "  pfleet trace --host 'web*' --sort host,syscall --top 10",
     .runs_command = true,
     .redirects =
         (const Redirect[]){
             {"--summary", "the summary is all that it shows; leave the flag out"},
+            {"-o", "redirect its output: pfleet trace -- COMMAND > FILE"},
+            {"--for", "end the line with -a -- sleep 10"},
             {0},
         },
 };
@@ -56,7 +60,19 @@ static bool set_keys(Selection *selection, const char *list, GError **error)
     selection->query->by_own_key = g_strv_contains((const char *const *)names, "syscall");
     selection->query->n_keys = 0;
     return (others->len == 0 && selection->query->by_own_key) ||
-           selection_set_keys(selection, others->str, error);
+           selection_set_keys(selection, others->str, NULL) ||
+           fail(error, ERROR_USAGE,
+                "cannot group by '%s'\nhint: the keys include syscall, comm, pid, unit, host and "
+                "time; perf's summary needs no -s here",
+                list);
+}
+
+// As in perf trace, the events are system calls.
+static void select_calls(Pfleet__Query *query)
+{
+    query->own_keys = g_steal_pointer(&query->events);
+    query->n_own_keys = query->n_events;
+    query->n_events = 0;
 }
 
 static bool set_option(void *target, int key, const char *value, GError **error)
@@ -85,8 +101,11 @@ bool command_trace(int argc, char **argv, int *status, GError **error)
 
     view.selection.query->by_own_key = true;
     collecting.only_histograms = true;
-    if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error) ||
-        !histogram_view_select(&view, SYSCALL_LATENCY, error) ||
+    if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
+        return false;
+    }
+    select_calls(view.selection.query);
+    if (!histogram_view_select(&view, SYSCALL_LATENCY, error) ||
         !collector_options_add_histogram(&collecting, SYSCALL_LATENCY, error)) {
         return false;
     }

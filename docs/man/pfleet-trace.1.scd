@@ -22,7 +22,8 @@ tracefs. Otherwise it reads what was recorded with *--hist syscall-latency*, and
 A call counts when it returns, so exit never does, nor one that began before the
 recording. One that a signal cut short fails with "interrupted". Names are those
 of the kernel headers that the host's pfleet was built with; a newer call reads
-syscall\__N_, and those of a 32-bit program on a 64-bit kernel are misnamed.
+syscall\__N_. A 32-bit program's calls are named on x86-64, and read
+syscall32\__N_ on arm64.
 
 # OPTIONS
 
@@ -31,6 +32,9 @@ syscall\__N_, and those of a 32-bit program on a 64-bit kernel are misnamed.
 *-s*, *--sort* _KEYS_
 	Group by *syscall*, which is the default, and by other keys: *comm* gives a row
 	for each command, and *comm,syscall* one for each of its calls.
+
+*-e*, *--event* _LIST_
+	Show only these system calls: names or globs. All are still recorded.
 
 *--bucket* _DURATION_
 	The step of the key *time*.
@@ -54,6 +58,7 @@ a row has a member for each key.
 
 ```
 pfleet trace -- git status
+pfleet trace -e 'open*,*stat*' --sort comm,syscall -- make
 pfleet record --hist syscall-latency --unit nginx --for 10s && pfleet trace
 pfleet trace --host 'web*' --sort host,syscall --top 10
 ```

@@ -65,6 +65,27 @@ assert_known_calls() {
     pfleet trace --csv -- ./calls errors 10 | grep -E '^20,20,([0-9]+,){6}fchdir,EBADF 20'
 }
 
+@test "trace -e keeps the calls that it names" {
+    pfleet record --hist syscall-latency -- ./calls errors 10
+    assert_equal "$(pfleet trace --json -e '*chdir,getppid' | jq -c '[.count, (.rows | length)]')" '[60,3]'
+    assert_equal "$(pfleet trace --json -e chdir --sort comm | jq -c '.rows[] | [.count, .errors]')" '[30,10]'
+    assert_fails 1 "no system call matches chdr" pfleet trace -e chdr
+    assert_fails 2 "needs no -s" pfleet trace -s ls
+}
+
+@test "a 32-bit program's calls have their own names" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    # To a 64-bit program, these numbers would mean semget, exit and write.
+    as --32 -o old.o <<<'.globl _start
+        _start: mov $64, %eax; int $0x80
+                mov $60, %eax; int $0x80
+                mov $1, %eax; int $0x80'
+    ld -m elf_i386 -o old old.o
+    ./old || skip "this kernel runs no 32-bit programs"
+
+    assert_equal "$(pfleet trace --json -- ./old | jq -c '[.rows[].syscall] | sort')" '["getppid","umask"]'
+}
+
 @test "two agents' histograms merge to the sum" {
     start_fleet
     assert_fails 2 "has no field 'x'" \

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "agent/collector/meter.h"
 #include "agent/collector/pairs.h"
 #include "agent/collector/syscalls.h"
 #include "base/error.h"
@@ -211,6 +212,11 @@ static void test_step_of_time(void)
 
     g_assert_cmpuint(reply->bucket_ns, ==, 10 * NS_PER_SECOND);
     g_assert_cmpuint(reply->histograms[0]->n_rows, ==, 2);
+    size_t usual_notices = reply->n_notices;
+
+    reply = fixture_reply(store, arena, HISTOGRAMS, "key=time bucket=1");
+    g_assert_cmpuint(reply->n_notices, ==, usual_notices + 1);
+    g_assert_true(g_str_has_prefix(reply->notices[0], "batches are further apart than 1s"));
 }
 
 static void test_no_profile(void)
@@ -273,13 +279,38 @@ static void test_loss_makes_no_long_pair(void)
     g_assert_cmpuint(pairs_sweep(pairs, 600), ==, 2);
 }
 
+static bool feed(Meter *meter, size_t tap, int64_t time_ns, Measure *measure)
+{
+    Record record = {RECORD_SAMPLE, time_ns, .sample = {.raw = (uint8_t[]){8, 7}, .raw_size = 2}};
+
+    return meter_handle(meter, tap, &record, measure);
+}
+
+static void test_requeue_is_no_loss(void)
+{
+    g_autoptr(HistogramSpec) spec = histogram_spec_parse("block-latency", NULL);
+    Tap tap = {.matched = {{0, 1}, {1, 1}}, .is_block = true};
+    Taps taps = {{tap, tap, tap}, TAPS_MAX};
+    Meter *meter = meter_new(spec, &taps);
+    Measure measure;
+
+    g_assert_cmpstr(spec->events[TAP_WITHDRAWAL], ==, "block:block_rq_requeue");
+    g_assert_false(feed(meter, TAP_START, 100, &measure));
+    g_assert_false(feed(meter, TAP_WITHDRAWAL, 110, &measure));
+    g_assert_false(feed(meter, TAP_START, 500, &measure));
+    g_assert_true(feed(meter, TAP_END, 570, &measure));
+    g_assert_cmpuint(measure.value, ==, 70);
+    g_assert_cmpuint(meter_sweep(meter, 600), ==, 0);
+    meter_free(meter);
+}
+
 static void test_odd_syscalls(void)
 {
-    Short names[] = {syscall_name(-1), syscall_name(99999), syscall_error_name(4000),
-                     syscall_error_name(512)};
+    Short names[] = {syscall_name((Syscall){-1}), syscall_name((Syscall){99999, true}),
+                     syscall_error_name(4000), syscall_error_name(512)};
 
     g_assert_cmpstr(names[0].text, ==, "syscall_-1");
-    g_assert_cmpstr(names[1].text, ==, "syscall_99999");
+    g_assert_cmpstr(names[1].text, ==, "syscall32_99999");
     g_assert_cmpstr(names[2].text, ==, "errno_4000");
     g_assert_cmpstr(names[3].text, ==, "interrupted");
     g_assert_cmpuint(syscall_error((uint64_t)-4095), ==, 4095);
@@ -299,6 +330,7 @@ int main(int argc, char **argv)
     g_test_add_func("/histogram/is-never-a-profile", test_no_profile);
     g_test_add_func("/histogram/pairs-are-bounded-and-counted", test_pairs_are_bounded);
     g_test_add_func("/histogram/loss-makes-no-long-pair", test_loss_makes_no_long_pair);
+    g_test_add_func("/histogram/a-requeued-request-is-no-loss", test_requeue_is_no_loss);
     g_test_add_func("/histogram/odd-system-calls-have-names", test_odd_syscalls);
     return g_test_run();
 }
