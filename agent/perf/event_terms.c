@@ -17,6 +17,17 @@ size_t terms_span(const char *text, const char *stops)
     return (size_t)(at - text);
 }
 
+// Or else it would reach out of the parentheses that join it to other filters.
+static bool is_balanced(const char *text)
+{
+    int depth = 0;
+
+    while (depth >= 0 && *(text += terms_span(text, "()")) != '\0') {
+        depth += *text++ == '(' ? 1 : -1;
+    }
+    return depth == 0;
+}
+
 static bool add_filter(Event *event, const char *expression, GError **error)
 {
     g_autofree char *own = g_strstrip(g_strdup(expression));
@@ -25,6 +36,11 @@ static bool add_filter(Event *event, const char *expression, GError **error)
                                  : g_strdup(own);
     g_autofree char *closed = g_strconcat(whole, "/\"'}", NULL);
 
+    if (!is_balanced(own)) {
+        return fail(error, ERROR_USAGE,
+                    "the parentheses of '%s' do not match\nhint: close each one after it opens",
+                    own);
+    }
     // The filter becomes a term of the event's name, which must parse again.
     if (own[0] == '\0' || terms_span(closed, ",/") != strlen(whole)) {
         return fail(error, ERROR_USAGE,

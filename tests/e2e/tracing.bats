@@ -48,8 +48,8 @@ counted() {
 
 @test "a filter narrows the -e before it, and each variant has its own table" {
     trace -e syscalls:sys_enter_write -e syscalls:sys_enter_write --filter 'count > 10' \
-        --filter 'comm != "a/b,c"' -- ./known write 100
-    filtered='syscalls:sys_enter_write/filter=(count > 10) && (comm != "a/b,c")/'
+        --filter 'comm != "a/b,c)"' -- ./known write 100
+    filtered='syscalls:sys_enter_write/filter=(count > 10) && (comm != "a/b,c)")/'
     assert_equal "$(pfleet report --json -e syscalls:sys_enter_write | jq -r '.events[] | "\(.samples) \(.event)"')" \
         "1100 syscalls:sys_enter_write"$'\n'"200 $filtered"
     assert_equal "$(total samples -e "$filtered")" 200
@@ -79,6 +79,7 @@ counted() {
     assert_fails 2 "is not a number" pfleet record -e sched:sched_switch/weight=prev_comm/ -- true
     assert_fails 2 "fd, buf, count" pfleet record -e syscalls:sys_enter_write --filter 'size > 1' -- true
     assert_fails 2 "fd, buf, count" pfleet stat -e syscalls:sys_enter_write --filter 'fd >' -- true
+    assert_fails 2 "do not match" pfleet record -e syscalls:sys_enter_write --filter 'fd == 1) || (fd == 2' -- true
     assert_fails 2 "cannot be filtered" pfleet record -e cpu-clock,kmem:kmalloc --filter 'node == 0' -- true
     assert_fails 2 "no event before it" pfleet record --filter 'fd == 1' -- true
     assert_fails 2 "cannot be weighed" pfleet stat -e kmem:kmalloc/weight=bytes_req/ -- true
