@@ -62,6 +62,7 @@ add_library(import STATIC
     import/import.c
     import/input.c
     import/naming.c
+    import/parts.c
     import/perf_chain.c
     import/perf_data.c
     import/perf_line.c

@@ -23,6 +23,8 @@ typedef struct {
 
     Store *store; // either this, or the next
     Remote *remote;
+    uint64_t batches_sent;
+    GError *refusal; // the first for good, of a database's batch
 } Destination;
 
 enum {
@@ -44,6 +46,7 @@ static const Usage usage = {
              "  pfleet import perf.data && pfleet report\n"
              "  perf script --header | pfleet import -o old.db -\n"
              "  pfleet import -o all.db web1.db web2.db\n"
+             "  pfleet import --key operator.key old/fleet.db\n"
              "  pfleet import --key operator.key --name batch7 --time 10m cpu.pb.gz",
     .rivals = (const char *const[]){"output key", "output server", NULL},
 };
@@ -92,6 +95,7 @@ static void destination_clear(Destination *destination)
 {
     g_clear_pointer(&destination->store, store_close);
     g_clear_pointer(&destination->remote, remote_close);
+    g_clear_error(&destination->refusal);
     g_ptr_array_unref(destination->labels);
 }
 
@@ -165,7 +169,62 @@ static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
     return remote_send_batch(remote, batch, error);
 }
 
-static bool send_all(Remote *remote, Import *import, GError **error)
+// A batch that is refused for good, as too old, must not hold up the rest in every run. Takes the
+// failure.
+static bool put_up_with(Destination *destination, GError *failure, GError **error)
+{
+    if (!error_is(failure, ERROR_INVALID)) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    if (destination->refusal == NULL) {
+        destination->refusal = g_steal_pointer(&failure);
+    }
+    g_clear_error(&failure);
+    return true;
+}
+
+static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
+{
+    Destination *destination = context;
+    GError *failure = NULL;
+
+    destination->batches_sent++;
+    return remote_send_batch(destination->remote, batch, &failure) ||
+           put_up_with(destination, failure, error);
+}
+
+static bool deliver_databases(Import *import, BatchSink sink, void *context, GError **error)
+{
+    for (size_t i = 0; i < import->databases->len; i++) {
+        if (!database_deliver(import->databases->pdata[i], import, sink, context, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// They go before any profile, so that a run which fails here can be repeated.
+static bool send_databases(Destination *destination, Import *import, GError **error)
+{
+    Remote *remote = destination->remote;
+    GError *failure = NULL;
+
+    if (!deliver_databases(import, offer_batch, destination, error) ||
+        !(remote_flush(remote, &failure) || put_up_with(destination, failure, error))) {
+        return remote_batches_stored(remote) > 0 &&
+               error_hint(error, "the same command goes on from here, and adds nothing twice");
+    }
+    if (destination->refusal != NULL) {
+        g_prefix_error(
+            &destination->refusal, "%s of %s batches were refused, and the rest is stored: ",
+            sum_format_grouped(destination->batches_sent - remote_batches_stored(remote)).text,
+            sum_format_grouped(destination->batches_sent).text);
+    }
+    return true;
+}
+
+static bool send_profiles(Remote *remote, Import *import, GError **error)
 {
     if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
         remote_flush(remote, error)) {
@@ -184,11 +243,12 @@ static bool deliver(Destination *destination, Import *import, GError **error)
     SHOW_PROGRESS("storing", &import->percent);
 
     if (destination->remote != NULL) {
-        return send_all(destination->remote, import, error);
+        return send_databases(destination, import, error) &&
+               send_profiles(destination->remote, import, error);
     }
     Store *store = destination->store =
         destination->store ?: store_open(destination->path, STORE_RECORDING, error);
-    return store != NULL &&
+    return store != NULL && deliver_databases(import, add_batch, store, error) &&
            stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
            store_commit(store, error);
 }
@@ -220,7 +280,7 @@ static bool deliver_symbols(Destination *destination, const Import *import, GErr
     return true;
 }
 
-static void note_default_range(const StageSummary *total)
+static void note_default_range(const Extent *total)
 {
     int64_t now_ns = clock_wall_ns();
 
@@ -236,12 +296,20 @@ static void note_default_range(const StageSummary *total)
     }
 }
 
-static void summarize(const Destination *destination, const Import *import)
+static bool summarize(Destination *destination, const Import *import, GError **error)
 {
-    const StageSummary *total = &import->total;
+    const Extent *total = &import->total;
     bool is_remote = destination->remote != NULL;
 
     log_lines(import->notices);
+    if (destination->refusal != NULL) {
+        g_propagate_error(error, g_steal_pointer(&destination->refusal));
+        return error_hint(error, "keep the file, and read what is older with -i");
+    }
+    if (total->batches == 0) {
+        return fail(error, ERROR_NO_DATA,
+                    "nothing was imported: only summaries remain\nhint: read them with -i");
+    }
     if (import->scale > 1) {
         log_line("some weights are fractions, so all folded weights are scaled by %s",
                  sum_format_grouped(import->scale).text);
@@ -249,10 +317,11 @@ static void summarize(const Destination *destination, const Import *import)
     log_line("imported %s samples of %s into %s%s", sum_format_grouped(total->samples).text,
              moment_format_range(total->start_ns, total->end_ns).text,
              is_remote ? remote_address(destination->remote) : destination->path,
-             import->has_database ? ", less any that an earlier import brought" : "");
+             import->databases->len > 0 ? ", less any that an earlier import brought" : "");
     if (is_remote) {
         note_default_range(total);
     }
+    return true;
 }
 
 bool command_import(int argc, char **argv, int *status, GError **error)
@@ -268,10 +337,7 @@ bool command_import(int argc, char **argv, int *status, GError **error)
         return false;
     }
     destination.options.labels = (char *const *)destination.labels->pdata;
-    if (!import_start(&import, &destination.options, error) || !read_files(&import, files, error) ||
-        !deliver(&destination, &import, error) || !deliver_symbols(&destination, &import, error)) {
-        return false;
-    }
-    summarize(&destination, &import);
-    return true;
+    return import_start(&import, &destination.options, error) &&
+           read_files(&import, files, error) && deliver(&destination, &import, error) &&
+           deliver_symbols(&destination, &import, error) && summarize(&destination, &import, error);
 }

@@ -37,6 +37,7 @@ bool import_start(Import *import, const ImportOptions *options, GError **error)
     import->options = *options;
     import->notices = g_ptr_array_new_with_free_func(g_free);
     import->scale = 1;
+    import->databases = g_ptr_array_new_with_free_func((GDestroyNotify)database_free);
     import->arena = arena_new();
     import->symbols = g_ptr_array_new();
     import->stage = stage_new(error);
@@ -46,6 +47,7 @@ bool import_start(Import *import, const ImportOptions *options, GError **error)
 void import_clear(Import *import)
 {
     g_clear_pointer(&import->stage, stage_free);
+    g_clear_pointer(&import->databases, g_ptr_array_unref);
     g_clear_pointer(&import->notices, g_ptr_array_unref);
     g_clear_pointer(&import->symbols, g_ptr_array_unref);
     g_clear_pointer(&import->arena, arena_free);
@@ -77,6 +79,7 @@ static bool read_copy(Reading *reading, Reader *read, GError **error)
     }
     g_autoptr(FILE) file = fdopen(fd, "w");
     reading->path = path;
+    reading->is_copy = true;
     bool succeeded = copy_rest(reading->input, file, error) && read(reading, error);
     reading->path = NULL;
     unlink(path);
@@ -173,7 +176,7 @@ static bool check_lines(Reading *reading, GError **error)
     return true;
 }
 
-static int64_t choose_shift_ns(const Reading *reading, const StageSummary *file)
+static int64_t choose_shift_ns(const Reading *reading, const Extent *file)
 {
     if (reading->import->options.has_start) {
         return reading->import->options.start_ns - file->start_ns;
@@ -188,22 +191,17 @@ static int64_t choose_shift_ns(const Reading *reading, const StageSummary *file)
 
 static bool settle(Reading *reading, GError **error)
 {
-    StageSummary *total = &reading->import->total;
-    StageSummary file = stage_unsettled(reading->import->stage);
+    Extent file = stage_unsettled(reading->import->stage);
     int64_t shift_ns = choose_shift_ns(reading, &file);
 
     if (file.batches == 0) {
         return fail(error, ERROR_INVALID, "it has no samples" FORMATS_HINT);
     }
-    if (!stage_settle(reading->import->stage, shift_ns, error)) {
+    if (!extent_shift(&file, shift_ns, error)) {
         return false;
     }
-    total->start_ns =
-        MIN(total->batches > 0 ? total->start_ns : INT64_MAX, file.start_ns + shift_ns);
-    total->end_ns = MAX(total->end_ns, file.end_ns + shift_ns);
-    total->batches += file.batches;
-    total->samples += file.samples;
-    return true;
+    extent_add(&reading->import->total, file);
+    return stage_settle(reading->import->stage, shift_ns, error);
 }
 
 static bool read_file(Reading *reading, GError **error)
@@ -219,7 +217,7 @@ static bool read_file(Reading *reading, GError **error)
         assembler_new(reading->import->stage, &reading->import->options);
 
     return read_content(reading, error) && input_check(input, error) &&
-           check_lines(reading, error) && settle(reading, error);
+           check_lines(reading, error) && (reading->is_deferred || settle(reading, error));
 }
 
 bool import_file(Import *import, const char *path, GError **error)

@@ -11,14 +11,16 @@ typedef struct {
     int64_t start_ns;
 } ImportOptions;
 
+typedef struct Database Database;
+
 // One run, over any number of files.
 typedef struct {
     ImportOptions options;
     Stage *stage;
     GPtrArray *notices;
     atomic_uint percent; // of the file in hand
-    StageSummary total;
-    bool has_database;
+    Extent total;
+    GPtrArray *databases; // which are not staged
     Arena *arena;
     GPtrArray *symbols; // the AddSymbols that databases had been given, in the arena
 
@@ -31,5 +33,11 @@ bool import_start(Import *import, const ImportOptions *options, GError **error);
 void import_clear(Import *import);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, import_clear)
 
-// Adds a file's data to the stage; "-" is standard input. After a failure the run is of no use.
+// Adds a file to the stage or the databases; "-" is standard input. The path must outlive the run,
+// which is of no use after a failure.
 bool import_file(Import *import, const char *path, GError **error);
+
+// Hands on a database's batches, once, and adds them to the total. Each run gives them the same
+// ids.
+bool database_deliver(Database *database, Import *import, BatchSink sink, void *context,
+                      GError **error);

@@ -18,6 +18,8 @@ typedef struct {
     Import *import;
     const char *name; // for messages
     const char *path; // NULL if the content cannot be opened by name
+    bool is_copy;     // the path is of a temporary file, which goes when the reader returns
+    bool is_deferred; // the reader has staged nothing, and its data is delivered later
     Input *input;
     Input *leaves; // a frame for each sample of `perf script`, on a line of its own; may be NULL
     Assembler *assembler;
@@ -38,6 +40,7 @@ Reader read_perf_data;
 Reader read_perf_script;
 Reader read_pprof;
 
+void database_free(Database *database);
 bool is_folded_line(const char *line);
 
 void reading_notice(Reading *reading, const char *format, ...) G_GNUC_PRINTF(2, 3);

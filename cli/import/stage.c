@@ -16,7 +16,7 @@ struct Stage {
     FILE *file; // compressed batches, end to end
     GArray *entries;
     size_t settled_count;
-    StageSummary unsettled;
+    Extent unsettled;
     uint64_t greatest_scale;
 };
 
@@ -24,8 +24,6 @@ struct Stage {
 typedef struct {
     Stage *stage;
     uint64_t scale;
-    bool is_timed;
-    uint64_t id[2];
 } Arrival;
 
 Stage *stage_new(GError **error)
@@ -57,13 +55,7 @@ static bool fail_file(GError **error)
 
 static bool write_part(void *context, Pfleet__Batch *part, GError **error)
 {
-    Arrival *arrival = context;
-
-    memcpy(part->id.data, arrival->id, BATCH_ID_SIZE);
-    arrival->id[0]++;
-    if (arrival->is_timed && part->duration_ns == 0) {
-        part->duration_ns = PART_DURATION_NS;
-    }
+    const Arrival *arrival = context;
     g_autoptr(GBytes) frame = message_compress(&part->base);
     Entry entry = {g_bytes_get_size(frame), arrival->scale};
 
@@ -72,48 +64,27 @@ static bool write_part(void *context, Pfleet__Batch *part, GError **error)
            fail_file(error);
 }
 
-static void summarize(StageSummary *summary, const Pfleet__Batch *batch)
-{
-    bool is_first = summary->batches++ == 0;
-
-    summary->start_ns = is_first ? batch->start_ns : MIN(summary->start_ns, batch->start_ns);
-    summary->end_ns = MAX(summary->end_ns, batch->start_ns + (int64_t)batch->duration_ns);
-    for (size_t i = 0; i < batch->n_samples; i++) {
-        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
-            summary->samples += batch->samples[i]->count[row];
-        }
-    }
-}
-
 bool stage_add(Stage *stage, Pfleet__Batch *batch, uint64_t scale, GError **error)
 {
-    Arrival arrival = {stage, scale, batch->duration_ns > 0};
-
-    if (!batch_check(batch, error)) {
-        return error_hint(error, "pfleet-import(1) lists the limits");
+    if (!parts_deliver(batch, write_part, &(Arrival){stage, scale}, error)) {
+        return false;
     }
-    memcpy(arrival.id, batch->id.data, BATCH_ID_SIZE);
-    summarize(&stage->unsettled, batch);
+    extent_add(&stage->unsettled, extent_of(batch));
     stage->greatest_scale = MAX(stage->greatest_scale, scale);
-    return batch_split(batch, FRAME_SIZE_MAX / 2, write_part, &arrival, error);
+    return true;
 }
 
-StageSummary stage_unsettled(const Stage *stage)
+Extent stage_unsettled(const Stage *stage)
 {
     return stage->unsettled;
 }
 
 bool stage_settle(Stage *stage, int64_t shift_ns, GError **error)
 {
-    if (shift_ns < -stage->unsettled.start_ns ||
-        shift_ns > BATCH_START_MAX_NS - stage->unsettled.end_ns) {
-        return fail(error, ERROR_INVALID,
-                    "its times are not between 1970 and 2191\nhint: give its start with --time");
-    }
     for (; stage->settled_count < stage->entries->len; stage->settled_count++) {
         g_array_index(stage->entries, Entry, stage->settled_count).shift_ns = shift_ns;
     }
-    stage->unsettled = (StageSummary){0};
+    stage->unsettled = (Extent){0};
     return fflush(stage->file) == 0 || fail_file(error);
 }
 

@@ -4,11 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/batch_split.h"
-
-// A batch that has neither a duration nor an interval makes no rate. So when a window is cut up,
-// one part has its duration and the others have this.
-#define PART_DURATION_NS 1
+#include "cli/import/parts.h"
 
 typedef struct Stage Stage;
 
@@ -16,20 +12,13 @@ Stage *stage_new(GError **error);
 void stage_free(Stage *stage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
 
-// Checks the batch and keeps it, in parts that an aggregator takes. Their ids follow from its own.
-// `scale` is the power of ten that its weights were multiplied by, or 0 if they must stay as they
-// are. On delivery all that have a scale are brought to the greatest.
+// Keeps the batch, as parts_deliver() cuts it. `scale` is the power of ten that its weights were
+// multiplied by, or 0 if they must stay as they are. On delivery all that have a scale are brought
+// to the greatest.
 bool stage_add(Stage *stage, Pfleet__Batch *batch, uint64_t scale, GError **error);
 
-typedef struct {
-    uint64_t batches;
-    Sum samples;
-    int64_t start_ns;
-    int64_t end_ns;
-} StageSummary;
-
 // Of the batches since the last stage_settle(), which moves them all by one amount of time.
-StageSummary stage_unsettled(const Stage *stage);
+Extent stage_unsettled(const Stage *stage);
 bool stage_settle(Stage *stage, int64_t shift_ns, GError **error);
 
 // Hands on the settled batches, in order. Keeps *percent up to date.

@@ -77,7 +77,8 @@ assert_rolled_up_stacks_move() {
 
     assert_contains "$(pfleet export --since 30d --format pprof -o old.pb.gz 2>&1)" 'lines and build ids are left out'
     pfleet import -o exported.db old.pb.gz
-    pfleet import -o moved.db state/fleet.db
+    pfleet backup --state state copy.db
+    pfleet import -o moved.db copy.db
     assert_equal "$(pfleet export -i exported.db | sort)" "$expected"
     assert_equal "$(pfleet export -i moved.db | sort)" "$expected"
 }

@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/perf/event.h"
 #include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/program.h"
 #include "proto/batch_builder.h"
+#include "proto/histogram.h"
+#include "proto/histogram_spec.h"
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
 #define STACK(...) ((const FunctionFacts *[]){__VA_ARGS__, NULL})
@@ -144,6 +147,43 @@ static void make_fleet(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+static void trace_shop(BatchBuilder *batch)
+{
+    SampleKey key = {batch_add_series(batch, HISTOGRAM_PREFIX SYSCALL_LATENCY, "ns", 0),
+                     batch_add_task(batch, &shop)};
+
+    sample((Sampler){batch, key, 1024}, 10240, STACK(USER_FUNCTION(NULL, "1024 read")));
+    sample((Sampler){batch, key, 4096}, 8192, STACK(USER_FUNCTION(NULL, "4096 openat ENOENT")));
+    sample(start_sampling(batch, "kmem:kmalloc" KMEM_REQUESTED "/", 100, &shop, 0), 300,
+           STACK(&tcp_send));
+    sample(start_sampling(batch, "kmem:kmalloc" KMEM_ALLOCATED "/", 128, &shop, 0), 384,
+           STACK(&tcp_send));
+}
+
+// Every kind of data, a step apart, and then the capture "stall".
+static void make_mixed(GPtrArray *batches, int64_t start_ns, int64_t step_ns, int steps)
+{
+    for (int i = 0; i <= steps; i++) {
+        size_t first = batches->len;
+        make_fleet(batches, start_ns + i * step_ns);
+        for (size_t j = first; j < batches->len; j++) {
+            trace_shop(batches->pdata[j]);
+            batch_builder_finish(batches->pdata[j])->capture = i == steps ? "stall" : "";
+        }
+    }
+}
+
+static void make_minutes(GPtrArray *batches, int64_t start_ns)
+{
+    make_mixed(batches, start_ns, 2 * NS_PER_MINUTE, 2);
+}
+
+// Twenty days, which reach every tier.
+static void make_weeks(GPtrArray *batches, int64_t start_ns)
+{
+    make_mixed(batches, start_ns, 20 * NS_PER_HOUR, 24);
+}
+
 // web1 reports for two minutes, and web17 stops after its first window.
 static void make_silent(GPtrArray *batches, int64_t start_ns)
 {
@@ -265,7 +305,8 @@ static const struct {
 } scenes[] = {
     {"fleet", make_fleet},   {"silent", make_silent}, {"hostile", make_hostile},
     {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
-    {"markup", make_markup}, {"deploy", make_deploy},
+    {"markup", make_markup}, {"deploy", make_deploy}, {"minutes", make_minutes},
+    {"weeks", make_weeks},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)
@@ -296,7 +337,6 @@ int main(int argc, char **argv)
             return write_batches(argv[2], batches, &error) ? 0 : error_report(error);
         }
     }
-    fputs("usage: make_fleet fleet|silent|hostile|heavy|large|wide|markup|deploy FILE START\n",
-          stderr);
+    fputs("usage: make_fleet SCENE FILE START\n", stderr);
     return 2;
 }
