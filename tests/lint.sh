@@ -10,6 +10,7 @@ files() {
     git ls-files -z --cached --others --exclude-standard -- "$@"
 }
 
+tests/includes.sh
 files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet} | xargs -0 shellcheck --external-sources
 
