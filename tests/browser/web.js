@@ -71,6 +71,12 @@ await runScenario({
         await sees(page, '.readout', 'highest bar 0.500 cores');
     },
 
+    async coarse(page) {
+        await sees(page, '.readout', 'highest bar');
+        assert.equal(await page.locator('.plot .bar').count(), 5);
+        assert.equal(await page.locator('.plot .bar[style*="1px"]').count(), 5);
+    },
+
     async comparison(page) {
         await openTab(page, 'Compare');
         await sees(page, '.message', 'Drag across the timeline');

@@ -196,6 +196,18 @@ static void make_silent(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+// A recording with --interval 1m, begun in the middle of a minute.
+static void make_coarse(GPtrArray *batches, int64_t start_ns)
+{
+    for (int minute = 0; minute < 5; minute++) {
+        int64_t late_ns = minute == 0 ? 37 * NS_PER_SECOND : 0;
+        BatchBuilder *batch =
+            start_batch(batches, "web1", start_ns + minute * NS_PER_MINUTE + late_ns);
+        run_shop(batch, NS_PER_MS);
+        batch_builder_finish(batch)->duration_ns = (uint64_t)(NS_PER_MINUTE - late_ns);
+    }
+}
+
 // Names that break naive parsers, the heaviest first.
 static void make_hostile(GPtrArray *batches, int64_t start_ns)
 {
@@ -306,7 +318,7 @@ static const struct {
     {"fleet", make_fleet},   {"silent", make_silent}, {"hostile", make_hostile},
     {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
     {"markup", make_markup}, {"deploy", make_deploy}, {"minutes", make_minutes},
-    {"weeks", make_weeks},
+    {"weeks", make_weeks},   {"coarse", make_coarse},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)

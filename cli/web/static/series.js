@@ -28,6 +28,34 @@ function chooseBucketSeconds({ since, until, hosts }) {
     return BUCKET_SECONDS.find((seconds) => seconds >= least) ?? Math.ceil(least / 86400) * 86400;
 }
 
+/** @type {(a: number, b: number) => number} */
+const commonDivisor = (a, b) => (b === 0 ? a : commonDivisor(b, a % b));
+
+/**
+ * A recording does not tell its interval, and a batch falls whole into the bucket of its start. But
+ * cores are time divided by the batch's length.
+ * @param {ReportProfile['rows']} rows
+ */
+function guessInterval(rows) {
+    const lengths = rows.map(({ period, cores }) =>
+        cores ? Math.round(period / cores / 1e9) * 1000 : AGENT_INTERVAL_MS,
+    );
+    return lengths.sort((a, b) => a - b)[lengths.length >> 1];
+}
+
+/**
+ * @param {number[]} moments sorted; only the first may lie between multiples of the interval
+ * @param {number} interval
+ * @param {number} bucket
+ */
+function chooseStep(moments, interval, bucket) {
+    const regular = moments.slice(moments.length > 2 ? 1 : 0);
+    const gaps = regular.slice(1).map((moment, i) => moment - regular[i]);
+    const step = gaps.reduce(commonDivisor, interval);
+
+    return gaps.length > 0 && interval > bucket && step % bucket === 0 ? step : bucket;
+}
+
 /**
  * @param {ReportAnswer} answer
  * @param {ReportProfile} profile
@@ -35,17 +63,16 @@ function chooseBucketSeconds({ since, until, hosts }) {
  */
 function toSeries(answer, { event, unit, cores, rows }) {
     const bucket = Number(answer.bucket_ns) / 1e6; // old data may have widened it
-    const values = new Map(rows.map((row) => [Date.parse(row.time ?? ''), row]));
-    const moments = [...values.keys()].sort((a, b) => a - b);
-    // A recording does not tell its interval, and a batch falls whole into the bucket of its start.
-    const gaps = moments.slice(1).map((moment, i) => moment - moments[i]);
-    const isSparse = gaps.length > 0 && gaps.every((gap) => gap % AGENT_INTERVAL_MS === 0);
-    const step = isSparse ? Math.max(bucket, AGENT_INTERVAL_MS) : bucket;
-    const start =
-        moments[0] - Math.max(Math.ceil((moments[0] - Date.parse(answer.since)) / step), 0) * step;
+    const momentOf = (/** @type {typeof rows[0]} */ row) => Date.parse(row.time ?? '');
+    const moments = rows.map(momentOf).sort((a, b) => a - b);
+    const step = chooseStep(moments, guessInterval(rows), bucket);
+    const last = moments[moments.length - 1];
+    const first = Math.min(moments[0], Date.parse(answer.since));
+    const start = last - Math.ceil((last - first) / step) * step;
     const length = Math.max(Math.ceil((Date.parse(answer.until) - start) / step), 1);
+    const values = new Map(rows.map((row) => [Math.floor((momentOf(row) - start) / step), row]));
     const slots = Array.from({ length }, (_, i) => {
-        const row = values.get(start + i * step);
+        const row = values.get(i);
         return row ? (row.cores ?? row.period) : null;
     });
 

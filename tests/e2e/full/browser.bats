@@ -64,6 +64,10 @@ in_ui() {
     in_ui range deploy
 }
 
+@test "web: batches of a minute are drawn as bars of a minute" {
+    in_ui coarse coarse
+}
+
 @test "web: a range is compared with the one before, or with another" {
     in_ui comparison deploy
 }
