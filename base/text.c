@@ -135,7 +135,7 @@ static size_t edit_distance(const char *a, const char *b)
 const char *text_nearest(const char *word, const char *const *candidates)
 {
     const char *nearest = NULL;
-    size_t least = (strlen(word) + 1) / 5 + 2;
+    size_t least = strlen(word) / 5 + 2;
 
     for (; *candidates != NULL; candidates++) {
         size_t distance = edit_distance(word, *candidates);

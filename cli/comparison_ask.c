@@ -226,21 +226,40 @@ static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Que
     return ask_side(source, query, &sides->answers[SIDE_BASE], arena, error);
 }
 
-static bool ask_base(const Comparison *comparison, Source *source, Sides *sides, GError **error)
+// A tree is of one event. A base that lacks the new side's gives its own, to be named in the error.
+static bool ask_for_same_event(Source *source, Pfleet__Query *query, Sides *sides, Arena *arena,
+                               GError **error)
 {
     const Pfleet__Reply *next = sides->answers[SIDE_NEW].reply;
+    Answer *base = &sides->answers[SIDE_BASE];
+    g_autoptr(GError) failure = NULL;
+
+    if (query->view == PFLEET__VIEW__ROWS || query->n_events > 0 || next->n_profiles == 0) {
+        return ask_side(source, *query, base, arena, error);
+    }
+    query->events = &next->profiles[0]->event;
+    query->n_events = 1;
+    if (ask_side(source, *query, base, arena, &failure)) {
+        return true;
+    }
+    if (!error_is(failure, ERROR_USAGE) && !error_is(failure, ERROR_NO_DATA)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    query->n_events = 0;
+    return ask_side(source, *query, base, arena, error);
+}
+
+static bool ask_base(const Comparison *comparison, Source *source, Sides *sides, GError **error)
+{
     Pfleet__Query query = base_query(comparison);
     g_autoptr(Source) file = NULL;
 
     if (comparison->base_input != NULL) {
         source = file = source_open(&(SourceOptions){comparison->base_input}, error);
     }
-    if (query.view != PFLEET__VIEW__ROWS && query.n_events == 0 && next->n_profiles > 0) {
-        query.events = &next->profiles[0]->event;
-        query.n_events = 1;
-    }
     return source != NULL &&
-           ask_side(source, query, &sides->answers[SIDE_BASE], comparison->twins.arena, error) &&
+           ask_for_same_event(source, &query, sides, comparison->twins.arena, error) &&
            (!can_share_samples(comparison, sides) ||
             keep_apart(comparison, source, query, sides, error));
 }
@@ -284,11 +303,17 @@ static bool check_common_event(const Sides *sides, GError **error)
     if (base->n_profiles == 0 || reply->n_profiles == 0) {
         return fail(error, ERROR_NO_DATA, "a side has no samples\nhint: see `pfleet report`");
     }
-    return fail(error, ERROR_NO_DATA,
-                "the sides have no event in common: the base has '%s' in %s, the new side '%s' in "
-                "%s\nhint: events of one unit can be compared with -e NAME --base-event NAME",
-                base->profiles[0]->event, base->profiles[0]->unit, reply->profiles[0]->event,
-                reply->profiles[0]->unit);
+    const Pfleet__Profile *old = base->profiles[0];
+    const Pfleet__Profile *next = reply->profiles[0];
+    error_set(error, sides->events_differ ? ERROR_USAGE : ERROR_NO_DATA,
+              "the sides have no %s in common: the base has '%s' in %s, the new side '%s' in %s",
+              sides->events_differ ? "unit" : "event", old->event, old->unit, next->event,
+              next->unit);
+    return strcmp(old->unit, next->unit) == 0
+               ? error_hint(error, "to compare those, add -e '%s' --base-event '%s'", next->event,
+                            old->event)
+               : error_hint(error, "choose events of one unit with -e and --base-event; "
+                                   "`pfleet report` shows each side's");
 }
 
 // A query's hints know only of --since, which --at refuses and which a twin overrides. Is false.

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/log.h"
+#include "cli/output.h"
+#include "proto/sort_key.h"
 
 enum {
     OPTION_TOP = OPTION_LONG_ONLY,
@@ -56,6 +59,30 @@ OptionGroup view_table_options(View *view)
     return (OptionGroup){"Output:", table_flags, set_table_option, view};
 }
 
+// A flag that changed nothing would pass for one that had worked.
+static bool check_flags_apply(const Pfleet__Query *query, GError **error)
+{
+    bool is_of_hosts = query->view == PFLEET__VIEW__HOSTS || query->view == PFLEET__VIEW__CAPTURES;
+    bool selects_samples = query->n_events > 0 || query->n_focus > 0;
+    bool has_time = false;
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        SortKey key = {0};
+        sort_key_parse(query->selectors[i]->key, &key, NULL);
+        selects_samples |= key.scope != SCOPE_BATCH;
+    }
+    for (size_t i = 0; i < query->n_keys; i++) {
+        has_time |= strcmp(query->keys[i], "time") == 0;
+    }
+    if (is_of_hosts && selects_samples) {
+        return fail(error, ERROR_USAGE,
+                    "only --host, --label, --kernel, --cpu-model, --capture and times select here\n"
+                    "hint: the others find hosts in `pfleet report --sort host`");
+    }
+    return query->bucket_ns == 0 || has_time ||
+           fail(error, ERROR_USAGE, "--bucket is the step of the key time\nhint: add --sort time");
+}
+
 bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
                       GStrv *arguments, GError **error)
 {
@@ -66,7 +93,8 @@ bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, in
         g_array_append_val(groups, *own);
     }
     g_array_append_vals(groups, shared, G_N_ELEMENTS(shared));
-    return options_parse(usage, (const void *)groups->data, argc, argv, arguments, error);
+    return options_parse(usage, (const void *)groups->data, argc, argv, arguments, error) &&
+           check_flags_apply(view->selection.query, error);
 }
 
 bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
@@ -107,13 +135,18 @@ bool view_ask_source(View *view, Source *source, Answer *answer, GError **error)
     if (answer->reply == NULL) {
         return false;
     }
+    view_log_notices(view, answer);
+    return true;
+}
+
+void view_log_notices(const View *view, const Answer *answer)
+{
     for (size_t i = 0; i < answer->reply->n_notices; i++) {
         log_line("%s", answer->reply->notices[i]);
     }
     if (view->format == FORMAT_CSV) {
         view_warn_of_silence(answer);
     }
-    return true;
 }
 
 void view_warn_of_silence(const Answer *answer)
@@ -122,4 +155,24 @@ void view_warn_of_silence(const Answer *answer)
         g_autofree char *hosts = answer_describe_hosts(answer, NULL);
         log_line("hosts: %s", hosts);
     }
+}
+
+bool view_draw(const char *path, const Answer *answer, Drawing *draw, const char *summary,
+               GError **error)
+{
+    if (strcmp(path, "-") == 0) {
+        draw(stdout, answer);
+        return true;
+    }
+    g_autoptr(FILE) file = output_create(path, answer->source, error);
+    if (file == NULL) {
+        return false;
+    }
+    draw(file, answer);
+    if (!output_flush(file, path, error)) {
+        return false;
+    }
+    log_line("wrote %s; %s", path, summary);
+    view_warn_of_silence(answer);
+    return true;
 }

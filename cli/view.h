@@ -35,5 +35,13 @@ bool view_names_source(const View *view);
 bool view_ask(View *view, Answer *answer, GError **error);
 bool view_ask_source(View *view, Source *source, Answer *answer, GError **error);
 
+void view_log_notices(const View *view, const Answer *answer);
+
 // Says on stderr which hosts are silent, for output that has no header to say it in.
 void view_warn_of_silence(const Answer *answer);
+
+typedef void Drawing(FILE *file, const Answer *answer);
+
+// Draws on standard output if `path` is "-". Otherwise it writes the file, and logs the summary.
+bool view_draw(const char *path, const Answer *answer, Drawing *draw, const char *summary,
+               GError **error);

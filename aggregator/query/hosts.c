@@ -1,5 +1,6 @@
 // Who reported, who is missing, and what they had to say.
 #include "aggregator/query/answer.h"
+#include "base/text.h"
 
 enum {
     SILENT_INTERVALS = 3,
@@ -65,6 +66,36 @@ static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
     // Unless it is asked about a range, the list of hosts forgets no one.
     if (query->view == PFLEET__VIEW__HOSTS && (recent || query->since == NULL)) {
         ANSWER_APPEND(answer, reply, statuses, host_status(answer, host, silent));
+    }
+}
+
+static bool matches_a_host(const Answer *answer, const SortKey *key, const char *glob)
+{
+    const GArray *hosts = answer->coverage->hosts;
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        bool is_listed = host->batches > 0 || answer->question->query->view == PFLEET__VIEW__HOSTS;
+        if (is_listed && text_matches(glob, origin_value(host->origin, key))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// In --host web1,wbe2 the first would hide the mistake.
+static void note_idle_globs(Answer *answer, const Condition *condition)
+{
+    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+
+    for (size_t i = 0; i < condition->globs.count && condition->key.scope == SCOPE_BATCH; i++) {
+        if (!matches_a_host(answer, &condition->key, condition->globs.items[i])) {
+            g_ptr_array_add(idle, condition->globs.items[i]);
+        }
+    }
+    if (idle->len > 0) {
+        answer_notice(answer, "no %s matches '%s' in this answer; see `pfleet hosts`",
+                      condition->key.name, answer_list(answer, idle));
     }
 }
 
@@ -144,6 +175,9 @@ void answer_hosts(Answer *answer, int64_t now_ns)
 
     for (size_t i = 0; i < hosts->len; i++) {
         list_host(answer, &g_array_index(hosts, HostCoverage, i), now_ns);
+    }
+    for (size_t i = 0; i < answer->question->filter.condition_count; i++) {
+        note_idle_globs(answer, &answer->question->filter.conditions[i]);
     }
     note_dropped_batches(answer);
     note_doubtful_hosts(answer);

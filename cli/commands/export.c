@@ -35,6 +35,12 @@ static const Usage usage = {
              "  pfleet export --host 'web*' | flamegraph.pl > web.svg\n"
              "  pfleet export -e page-faults --root host,comm -o faults.folded\n"
              "  pfleet export --format pprof -o cpu.pb.gz && go tool pprof -top cpu.pb.gz",
+    .redirects =
+        (const Redirect[]){
+            {"--json", "`pfleet flame --json` prints the stacks as a tree"},
+            {"--top", "--max-stacks N keeps the heaviest stacks"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {

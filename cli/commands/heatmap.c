@@ -1,10 +1,6 @@
 #include "cli/render/heatmap.h"
 
-#include <string.h>
-
 #include "base/error.h"
-#include "base/files.h"
-#include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/histogram_view.h"
 #include "cli/output.h"
@@ -36,6 +32,12 @@ static const Usage usage = {
              "  pfleet heatmap block-latency --host 'db*' --since 6h -o disks.svg\n"
              "  pfleet record --hist runqueue-latency --interval 100ms --for 10s\n"
              "  pfleet heatmap --bucket 100ms",
+    .redirects =
+        (const Redirect[]){
+            {"--json", "use `pfleet hist SPEC --sort time --json`"},
+            {"--csv", "use `pfleet hist SPEC --sort time --csv`"},
+            {0},
+        },
 };
 
 static const struct argp_option flags[] = {
@@ -69,25 +71,6 @@ static bool check_columns(const Answer *answer, GError **error)
                 HEATMAP_COLUMNS_MAX);
 }
 
-static bool write_file(const char *path, const Answer *answer, GError **error)
-{
-    const Pfleet__HistogramTable *table = answer->reply->histograms[0];
-    g_autoptr(FILE) file = output_create(path, answer->source, error);
-
-    if (file == NULL) {
-        return false;
-    }
-    render_heatmap(file, answer);
-    if (!output_flush(file, path, error)) {
-        return false;
-    }
-    log_line("wrote %s; %s%s", path, distribution_describe(table, "values").text,
-             table->n_rows < FEW_COLUMNS
-                 ? "\nhint: for more columns, lower --bucket, down to the recording's --interval"
-                 : "");
-    return true;
-}
-
 bool command_heatmap(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__HISTOGRAMS, "time");
@@ -101,9 +84,12 @@ bool command_heatmap(int argc, char **argv, int *status, GError **error)
         !check_columns(&answer, error)) {
         return false;
     }
-    if (strcmp(options.path, "-") != 0) {
-        return write_file(options.path, &answer, error);
-    }
-    render_heatmap(stdout, &answer);
-    return true;
+    const Pfleet__HistogramTable *table = answer.reply->histograms[0];
+    g_autofree char *summary = g_strconcat(
+        distribution_describe(table, "values").text,
+        table->n_rows < FEW_COLUMNS
+            ? "\nhint: for more columns, lower --bucket, down to the recording's --interval"
+            : "",
+        NULL);
+    return view_draw(options.path, &answer, render_heatmap, summary, error);
 }

@@ -76,6 +76,11 @@ static bool show(View *view, char **words, GError **error)
 {
     Answer answer;
 
+    if (words[0] != NULL && text_nearest(words[0], (const char *[]){"retire", NULL}) != NULL) {
+        return fail(error, ERROR_USAGE,
+                    "unknown action '%s'; did you mean 'retire'?\nhint: see `pfleet hosts --help`",
+                    words[0]);
+    }
     if (!selection_finish(&view->selection, words, error) || !view_ask(view, &answer, error)) {
         return false;
     }

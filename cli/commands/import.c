@@ -314,7 +314,8 @@ static bool summarize(Destination *destination, const Import *import, GError **e
         log_line("some weights are fractions, so all folded weights are scaled by %s",
                  sum_format_grouped(import->scale).text);
     }
-    log_line("imported %s samples of %s into %s%s", sum_format_grouped(total->samples).text,
+    log_line("imported %s %s of %s into %s%s", sum_format_grouped(total->samples).text,
+             total->samples == 1 ? "sample" : "samples",
              moment_format_range(total->start_ns, total->end_ns).text,
              is_remote ? remote_address(destination->remote) : destination->path,
              import->databases->len > 0 ? ", less any that an earlier import brought" : "");

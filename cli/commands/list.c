@@ -68,7 +68,8 @@ static bool list_stored(View *view, const char *glob, GError **error)
     if (source == NULL) {
         return false;
     }
-    query->top = 0;
+    uint32_t top = query->top;
+    query->top = 0; // it would count hosts
     Pfleet__Reply *counted = source_query(source, query, view->selection.arena, NULL);
     query->view = PFLEET__VIEW__ROWS;
     Pfleet__Reply *sampled = source_query(source, query, view->selection.arena, &failure);
@@ -81,9 +82,13 @@ static bool list_stored(View *view, const char *glob, GError **error)
         answer.reply->profiles = sampled->profiles;
         answer.reply->n_profiles = sampled->n_profiles;
     }
+    view_log_notices(view, &answer);
     Canvas canvas = output_open(view->format);
-    render_stored_events(&canvas, &answer, glob);
-    return output_close(&canvas, error);
+    bool has_match = render_stored_events(&canvas, &answer, glob, top);
+    return output_close(&canvas, error) &&
+           (has_match ||
+            fail(error, ERROR_NO_DATA,
+                 "no stored event matches '%s'\nhint: leave it out to see them all", glob));
 }
 
 bool command_list(int argc, char **argv, int *status, GError **error)
@@ -98,7 +103,8 @@ bool command_list(int argc, char **argv, int *status, GError **error)
     }
     const Pfleet__Query *query = view.selection.query;
     g_autofree char *glob = glob_for(arguments[0]);
-    bool is_stored = view_names_source(&view) || query->n_selectors > 0 || query->since != NULL ||
-                     query->until != NULL;
+    bool is_stored = view_names_source(&view) ||
+                     query->n_selectors + query->n_events + query->n_focus > 0 ||
+                     query->since != NULL || query->until != NULL;
     return is_stored ? list_stored(&view, glob, error) : list_machine(&view, glob, error);
 }

@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/render/profile.h"
@@ -77,23 +75,6 @@ static bool choose_profile(Pfleet__Reply *reply, GError **error)
                 reply->profiles[0]->event);
 }
 
-static bool write_file(const char *path, const Answer *answer, GError **error)
-{
-    const Pfleet__Profile *profile = answer->reply->profiles[0];
-    g_autoptr(FILE) file = output_create(path, answer->source, error);
-
-    if (file == NULL) {
-        return false;
-    }
-    render_timechart(file, answer, profile);
-    if (!output_flush(file, path, error)) {
-        return false;
-    }
-    g_autofree char *summary = profile_describe(profile);
-    log_line("wrote %s; samples: %s", path, summary);
-    return true;
-}
-
 bool command_timechart(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, TIMECHART_KEYS);
@@ -115,9 +96,7 @@ bool command_timechart(int argc, char **argv, int *status, GError **error)
         render_profiles(&canvas, &answer, &(ProfileStyle){0});
         return output_close(&canvas, error);
     }
-    if (g_strcmp0(options.path, "-") != 0) {
-        return write_file(options.path ?: PATH_DEFAULT, &answer, error);
-    }
-    render_timechart(stdout, &answer, answer.reply->profiles[0]);
-    return true;
+    g_autofree char *samples = profile_describe(answer.reply->profiles[0]);
+    g_autofree char *summary = g_strconcat("samples: ", samples, NULL);
+    return view_draw(options.path ?: PATH_DEFAULT, &answer, render_timechart, summary, error);
 }

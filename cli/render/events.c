@@ -141,15 +141,22 @@ static gboolean add_table_row(void *event, void *pointer, void *table)
     return false;
 }
 
-void render_stored_events(Canvas *canvas, const Answer *answer, const char *glob)
+bool render_stored_events(Canvas *canvas, const Answer *answer, const char *glob, uint32_t top)
 {
     g_autoptr(GTree) by_event = gather_support(answer->reply, glob);
     g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
 
+    if (g_tree_nnodes(by_event) == 0) {
+        return false;
+    }
+    while (top > 0 && (uint32_t)g_tree_nnodes(by_event) > top) {
+        g_tree_remove(by_event, g_tree_node_key(g_tree_node_last(by_event)));
+    }
     if (canvas->format == FORMAT_JSON) {
         json_t *events = json_array();
         g_tree_foreach(by_event, add_json_event, events);
-        return json_print_answer(canvas, answer, "events", events);
+        json_print_answer(canvas, answer, "events", events);
+        return true;
     }
     table_add_column(table, (Column){"event", "Event", COLUMN_NAME});
     for (size_t kind = 0; kind < HOSTS_KIND_COUNT; kind++) {
@@ -161,4 +168,5 @@ void render_stored_events(Canvas *canvas, const Answer *answer, const char *glob
     answer_print_hosts(canvas, answer, NULL);
     canvas_blank_comment(canvas);
     table_print(table);
+    return true;
 }

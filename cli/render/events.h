@@ -6,5 +6,6 @@
 // `entries` is an array of CatalogEntry that can all be opened.
 void render_catalog(Canvas *canvas, const GArray *entries);
 
-// The reply has counters and profiles, both by host.
-void render_stored_events(Canvas *canvas, const Answer *answer, const char *glob);
+// The reply has counters and profiles, both by host. Prints the first `top` events that match, or
+// all for 0. False, with nothing printed, if there is none.
+bool render_stored_events(Canvas *canvas, const Answer *answer, const char *glob, uint32_t top);

@@ -206,9 +206,10 @@ static void open_picture(const Picture *picture, const char *title)
     }
 }
 
-void render_timechart(FILE *file, const Answer *answer, const Pfleet__Profile *profile)
+void render_timechart(FILE *file, const Answer *answer)
 {
     const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Profile *profile = reply->profiles[0];
     g_auto(Timechart) chart = timechart_lay_out(reply, profile);
     guint lane_height = LANES_HEIGHT / MAX(chart.lanes->len, 1);
     Picture picture = {

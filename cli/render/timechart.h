@@ -6,5 +6,5 @@
 #define TIMECHART_KEYS "host,time,comm"
 #define TIMECHART_KEY_COUNT 3
 
-// The profile is the answer's, has a rate, and has rows by TIMECHART_KEYS.
-void render_timechart(FILE *file, const Answer *answer, const Pfleet__Profile *profile);
+// Draws the reply's first profile, which has a rate, and rows by TIMECHART_KEYS.
+void render_timechart(FILE *file, const Answer *answer);

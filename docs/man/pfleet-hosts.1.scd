@@ -28,7 +28,8 @@ file, or an operator's key; one made with *--hosts* retires only those.
 
 # OPTIONS
 
-*pfleet*(1) has the source, selector and output flags.
+*pfleet*(1) has the source, selector and output flags. Of the selectors, only
+*--host*, *--label*, *--kernel*, *--cpu-model*, *--capture* and times apply.
 
 # JSON
 

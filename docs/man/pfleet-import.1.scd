@@ -19,8 +19,14 @@ first. A file that is not a profile, is differential, or is cut-off gzip is
 refused. Nothing is stored until all files have been read, so after a refusal the
 database is as it was.
 
-Importing a profile twice adds it twice. Importing a pfleet database again adds
-only what is new in it.
+Importing a profile twice adds it twice. Importing a pfleet database again, with
+the same flags, adds only what is missing, so an import that was cut short can be
+run again. A database that is being written is refused.
+
+Of an aggregator's database each period moves once, from its finest stacks, with
+its counters and histograms; so do captures and supplied symbols. A notice names
+the summaries that stay behind. If the destination refuses batches as too old,
+the rest is stored, and the exit status is 1.
 
 Nothing is written to standard output.
 
@@ -63,7 +69,8 @@ profile lasts up to ten years.
 # ENVIRONMENT
 
 *TMPDIR*
-	Where the data waits until all files have been read.
+	Where profiles wait until all files have been read. A database needs no room
+	there, unless it is gzipped or comes through a pipe.
 
 # EXAMPLES
 
@@ -71,6 +78,7 @@ profile lasts up to ten years.
 pfleet import perf.data && pfleet report
 perf script --header -F +pid | pfleet import -o old.db -
 pfleet import -o all.db web1.db web2.db
+pfleet import --key operator.key old/fleet.db
 pfleet import --key operator.key --name batch7 --time 10m cpu.pb.gz
 ```
 

@@ -19,6 +19,9 @@ Data goes to standard output, and notices to standard error. If that is a
 terminal, work that takes over a second shows a line of progress there. Ctrl-C
 also stops a query on the aggregator.
 
+A long flag may be cut short while it stays unique. Scripts should spell it out,
+since a later release may add another that starts alike.
+
 *-h*, *--help*
 	Show the flags and some examples.
 
@@ -118,7 +121,9 @@ when _./pfleet.db_ hides a key.
 
 Data must match every selector. For one selector, a comma list or a repeated
 flag means "or"; a comma inside brackets belongs to the name. Percentages are of
-what the selectors kept.
+what the selectors kept. If one of several hosts, labels, kernels or processors
+matches nothing, a notice says so. A selector that cannot apply, such as *--sym*
+to a histogram or *--comm* to *hosts*, is wrong usage.
 
 Values are shell-style globs. Quote them, as in *--host 'web\*'*, or the shell
 may replace them with file names. A *--host* value that names a local file gets
@@ -182,6 +187,9 @@ dso_build_id, of the binary that it is in. They are kept as long as srcline.
 
 # OUTPUT
 
+The verbs that print tables take these three flags. *flame*, *timechart* and
+*annotate* take only *--json*.
+
 *--top* _N_
 	Show only the first _N_ rows of each table. Rows come heaviest first, ties by
 	key.
@@ -200,7 +208,7 @@ pipe nothing is cut.
 
 # JSON
 
-Every viewing verb prints one object with these members, and its own:
+*--json* prints one object with these members, and the verb's own:
 
 ```
 {"source": "prof.example.net:7420",
@@ -223,7 +231,12 @@ Later releases may add members, and will rename or drop none.
 	A failure, or no data matches.
 
 *2*
-	Wrong usage, a mistyped name included.
+	Wrong usage, a mistyped verb, flag, key or event included.
+
+*3*
+	A failed gate of *pfleet-diff*(1).
+
+A verb that runs a command passes its status on.
 
 # ENVIRONMENT
 
