@@ -75,7 +75,8 @@ bool config_read(const char *path, ConfigVisitor visit, void *context, GError **
     size_t skip = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
     g_autoptr(GString) plain = g_string_new(text + skip);
     g_string_replace(plain, "\u00a0", " ", 0); // what is pasted from a web page has no-break spaces
-    g_auto(GStrv) lines = g_strsplit(plain->str, "\n", -1);
+    g_string_replace(plain, "\r\n", "\n", 0);
+    g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", -1);
     for (size_t i = 0; lines[i] != NULL; i++) {
         if (!read_line(lines[i], visit, context, error)) {
             g_prefix_error(error, "%s:%zu: ", path, i + 1);

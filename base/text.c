@@ -166,3 +166,12 @@ char *text_summary(char *const *items, size_t count, size_t most)
     }
     return g_string_free(summary, false);
 }
+
+void text_append_flag(GString *command, const char *flag, const char *value)
+{
+    if (value != NULL) {
+        g_autofree char *quoted = g_shell_quote(value);
+        bool is_plain = g_regex_match_simple("^[\\w./:+-]+\\z", value, G_REGEX_RAW, 0);
+        g_string_append_printf(command, " %s %s", flag, is_plain ? value : quoted);
+    }
+}

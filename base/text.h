@@ -31,3 +31,6 @@ char *text_suggestion(const char *word, const char *const *candidates);
 
 // "a, b, c and 4 more"
 char *text_summary(char *const *items, size_t count, size_t most);
+
+// Adds " FLAG VALUE" to a command that the user can paste into a shell, unless the value is NULL.
+void text_append_flag(GString *command, const char *flag, const char *value);

@@ -107,6 +107,7 @@ add_executable(pfleet
     commands/web.c
     comparison.c
     comparison_ask.c
+    destination.c
     histogram_view.c
     interrupt.c
     local_stat.c

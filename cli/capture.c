@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "base/text.h"
 #include "cli/capture_summary.h"
 #include "cli/progress.h"
 #include "cli/remote.h"
@@ -172,15 +173,6 @@ static Pfleet__CaptureProgress *see_through(Session *session, GError **error)
     return send_lease(session, session->arena, error);
 }
 
-static void append_flag(GString *command, const char *flag, const char *value)
-{
-    if (value != NULL) {
-        bool is_plain = g_regex_match_simple("^[\\w./:-]+\\z", value, G_REGEX_RAW, 0);
-        g_autofree char *word = is_plain ? g_strdup(value) : g_shell_quote(value);
-        g_string_append_printf(command, " %s %s", flag, word);
-    }
-}
-
 static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureRequest *request)
 {
     const char *verb = "report";
@@ -189,8 +181,8 @@ static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureR
         verb = strcmp(request->flags[i]->name, "hist") == 0 ? "hist" : verb;
     }
     g_autoptr(GString) flags = g_string_new(NULL);
-    append_flag(flags, "--key", source->key);
-    append_flag(flags, "--server", source->server);
+    text_append_flag(flags, "--key", source->key);
+    text_append_flag(flags, "--server", source->server);
     log_line("to see it: pfleet %s%s --capture %s", verb, flags->str, request->name);
 }
 

@@ -43,8 +43,10 @@ static bool collect(const CollectorOptions *options, Watch *watch, Store *store,
            collector_run(collector, watch, error);
 }
 
-Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
-                             GError **error)
+// Runs a command, and returns what was collected until it ended, with its exit status in *status.
+// Completes the options. If their target is TARGET_HOST, the whole host is recorded meanwhile.
+static Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
+                                    GError **error)
 {
     collector_options_complete(options);
     g_autoptr(Watch) watch = watch_new(&options->target, command, program_stop_signals(), error);

@@ -19,12 +19,7 @@ bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, 
 // What to do about lost samples or none at all, from the line break on; or "".
 const char *recording_hint(Sum samples, Sum lost);
 
-// Runs a command, and returns what was collected until it ended, with its exit status in *status.
-// Completes the options. If their target is TARGET_HOST, the whole host is recorded meanwhile.
-Source *recording_of_command(CollectorOptions *options, char *const *command, int *status,
-                             GError **error);
-
-// For a verb that takes either: the recording of the command, or without one, the view's source.
-// Finishes the view's selection.
+// Runs the command, and gives what was collected until it ended, with its exit status in *status;
+// or without one, the view's source. Finishes the view's selection.
 Source *recording_or_source(View *view, CollectorOptions *options, char *const *command,
                             int *status, GError **error);

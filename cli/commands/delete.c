@@ -72,19 +72,10 @@ static bool complete_request(Pfleet__Delete *request, const Selection *selection
     return true;
 }
 
-static void append_flag(GString *command, const char *flag, const char *value)
-{
-    if (value != NULL) {
-        g_autofree char *quoted = g_shell_quote(value);
-        bool is_plain = g_regex_match_simple("^[\\w./:+-]+\\z", value, 0, 0);
-        g_string_append_printf(command, " %s %s", flag, is_plain ? value : quoted);
-    }
-}
-
 static void append_moment(GString *command, const char *flag, const Pfleet__Moment *moment)
 {
     if (moment != NULL) {
-        append_flag(command, flag, moment_format_rfc3339(moment->ns).text);
+        text_append_flag(command, flag, moment_format_rfc3339(moment->ns).text);
     }
 }
 
@@ -93,13 +84,13 @@ static char *confirming_command(const SourceOptions *source, const Pfleet__Delet
 {
     GString *command = g_string_new(usage.name);
 
-    append_flag(command, "-i", source->input);
-    append_flag(command, "--key", source->key);
-    append_flag(command, "--server", source->server);
+    text_append_flag(command, "-i", source->input);
+    text_append_flag(command, "--key", source->key);
+    text_append_flag(command, "--server", source->server);
     for (size_t i = 0; i < request->n_globs; i++) {
-        append_flag(command, "--host", request->globs[i]);
+        text_append_flag(command, "--host", request->globs[i]);
     }
-    append_flag(command, "--capture", request->capture[0] != '\0' ? request->capture : NULL);
+    text_append_flag(command, "--capture", request->capture[0] != '\0' ? request->capture : NULL);
     append_moment(command, "--since", request->since);
     append_moment(command, "--until", request->until);
     return g_string_free(g_string_append(command, " --yes"), false);

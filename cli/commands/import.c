@@ -1,31 +1,20 @@
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 
-#include "aggregator/store/store.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/import/import.h"
+#include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "cli/remote.h"
 #include "cli/source.h"
 #include "proto/host_facts.h"
-#include "proto/spans.h"
 
 typedef struct {
-    const char *path;
-    const char *key;
-    const char *server;
+    Destination *destination;
     ImportOptions options;
     GPtrArray *labels;
-
-    Store *store; // either this, or the next
-    Remote *remote;
-    uint64_t batches_sent;
-    GError *refusal; // the first for good, of a database's batch
-} Destination;
+} Settings;
 
 enum {
     OPTION_KEY = OPTION_LONG_ONLY,
@@ -65,8 +54,9 @@ static const struct argp_option flags[] = {
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Destination *destination = target;
-    ImportOptions *options = &destination->options;
+    Settings *settings = target;
+    Destination *destination = settings->destination;
+    ImportOptions *options = &settings->options;
 
     switch (key) {
     case 'o':
@@ -84,22 +74,12 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         options->host = value;
         return host_name_check(value, error);
     case OPTION_LABEL:
-        return host_labels_add(destination->labels, value, error);
+        return host_labels_add(settings->labels, value, error);
     default:
         options->has_start = true;
         return moment_parse(value, clock_wall_ns(), &options->start_ns, error);
     }
 }
-
-static void destination_clear(Destination *destination)
-{
-    g_clear_pointer(&destination->store, store_close);
-    g_clear_pointer(&destination->remote, remote_close);
-    g_clear_error(&destination->refusal);
-    g_ptr_array_unref(destination->labels);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Destination, destination_clear)
 
 static bool check_usage(const Destination *destination, GStrv files, GError **error)
 {
@@ -119,161 +99,12 @@ static bool check_usage(const Destination *destination, GStrv files, GError **er
     return true;
 }
 
-// Finds out early what will not work, since a pipe cannot be read again. Creates nothing.
-static bool prepare(Destination *destination, GError **error)
-{
-    g_autofree char *directory = g_path_get_dirname(destination->path);
-    struct stat status;
-
-    if (destination->key != NULL) {
-        destination->remote = remote_open(destination->key, destination->server, error);
-        return destination->remote != NULL;
-    }
-    bool is_new = stat(destination->path, &status) != 0;
-    if (access(directory, W_OK) != 0) {
-        error_set_errno(error, "cannot write to %s", destination->path);
-        return error_hint(error, "name another file with -o FILE");
-    }
-    if (store_is_being_written(destination->path)) {
-        return fail(error, ERROR_FAILED,
-                    "%s is being written by an aggregator, a recording or another import\n"
-                    "hint: name an aggregator with --key FILE, or another file with -o FILE",
-                    destination->path);
-    }
-    if (is_new || (S_ISREG(status.st_mode) && status.st_size == 0)) {
-        return true;
-    }
-    destination->store = store_open(destination->path, STORE_RECORDING, error);
-    return destination->store != NULL;
-}
-
 static bool read_files(Import *import, GStrv files, GError **error)
 {
     SHOW_PROGRESS("reading", &import->percent);
 
     for (char **file = files; *file != NULL; file++) {
         if (!import_file(import, *file, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool add_batch(void *store, Pfleet__Batch *batch, GError **error)
-{
-    return store_add(store, batch, error);
-}
-
-static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
-{
-    return remote_send_batch(remote, batch, error);
-}
-
-// A batch that is refused for good, as too old, must not hold up the rest in every run. Takes the
-// failure.
-static bool put_up_with(Destination *destination, GError *failure, GError **error)
-{
-    if (!error_is(failure, ERROR_INVALID)) {
-        g_propagate_error(error, failure);
-        return false;
-    }
-    if (destination->refusal == NULL) {
-        destination->refusal = g_steal_pointer(&failure);
-    }
-    g_clear_error(&failure);
-    return true;
-}
-
-static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
-{
-    Destination *destination = context;
-    GError *failure = NULL;
-
-    destination->batches_sent++;
-    return remote_send_batch(destination->remote, batch, &failure) ||
-           put_up_with(destination, failure, error);
-}
-
-static bool deliver_databases(Import *import, BatchSink sink, void *context, GError **error)
-{
-    for (size_t i = 0; i < import->databases->len; i++) {
-        if (!database_deliver(import->databases->pdata[i], import, sink, context, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-// They go before any profile, so that a run which fails here can be repeated.
-static bool send_databases(Destination *destination, Import *import, GError **error)
-{
-    Remote *remote = destination->remote;
-    GError *failure = NULL;
-
-    if (!deliver_databases(import, offer_batch, destination, error) ||
-        !(remote_flush(remote, &failure) || put_up_with(destination, failure, error))) {
-        return remote_batches_stored(remote) > 0 &&
-               error_hint(error, "the same command goes on from here, and adds nothing twice");
-    }
-    if (destination->refusal != NULL) {
-        g_prefix_error(
-            &destination->refusal, "%s of %s batches were refused, and the rest is stored: ",
-            sum_format_grouped(destination->batches_sent - remote_batches_stored(remote)).text,
-            sum_format_grouped(destination->batches_sent).text);
-    }
-    return true;
-}
-
-static bool send_profiles(Remote *remote, Import *import, GError **error)
-{
-    if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
-        remote_flush(remote, error)) {
-        return true;
-    }
-    if (remote_batches_stored(remote) > 0) {
-        g_prefix_error(error, "at least %s batches are stored, which `pfleet delete` can remove: ",
-                       sum_format_grouped(remote_batches_stored(remote)).text);
-    }
-    return error_is(*error, ERROR_INVALID) &&
-           error_hint(error, "--time gives the data another time");
-}
-
-static bool deliver(Destination *destination, Import *import, GError **error)
-{
-    SHOW_PROGRESS("storing", &import->percent);
-
-    if (destination->remote != NULL) {
-        return send_databases(destination, import, error) &&
-               send_profiles(destination->remote, import, error);
-    }
-    Store *store = destination->store =
-        destination->store ?: store_open(destination->path, STORE_RECORDING, error);
-    return store != NULL && deliver_databases(import, add_batch, store, error) &&
-           stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
-           store_commit(store, error);
-}
-
-static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, GError **error)
-{
-    g_autoptr(Arena) arena = arena_new();
-    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
-
-    request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
-    request.add_symbols = piece;
-    if (destination->remote != NULL) {
-        return remote_order(destination->remote, &request, arena, error) != NULL;
-    }
-    return piece_check(piece, error) &&
-           store_add_symbols(destination->store, piece, clock_wall_ns(),
-                             MESSAGE_NEW(arena, symbols_added), error) &&
-           store_commit(destination->store, error);
-}
-
-static bool deliver_symbols(Destination *destination, const Import *import, GError **error)
-{
-    for (size_t i = 0; i < import->symbols->len; i++) {
-        if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
-            g_prefix_error(error, "the samples are stored, but not their supplied symbols: ");
             return false;
         }
     }
@@ -327,18 +158,19 @@ static bool summarize(Destination *destination, const Import *import, GError **e
 
 bool command_import(int argc, char **argv, int *status, GError **error)
 {
-    g_auto(Destination) destination = {DATABASE_DEFAULT,
-                                       .labels = g_ptr_array_new_null_terminated(1, g_free, true)};
-    OptionGroup groups[] = {{"Import:", flags, set_option, &destination}, {0}};
+    g_auto(Destination) destination = {DATABASE_DEFAULT};
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_null_terminated(1, g_free, true);
+    Settings settings = {&destination, .labels = labels};
+    OptionGroup groups[] = {{"Import:", flags, set_option, &settings}, {0}};
     g_auto(GStrv) files = NULL;
     g_auto(Import) import = {0};
 
     if (!options_parse(&usage, groups, argc, argv, &files, error) ||
-        !check_usage(&destination, files, error) || !prepare(&destination, error)) {
+        !check_usage(&destination, files, error) || !destination_prepare(&destination, error)) {
         return false;
     }
-    destination.options.labels = (char *const *)destination.labels->pdata;
-    return import_start(&import, &destination.options, error) &&
-           read_files(&import, files, error) && deliver(&destination, &import, error) &&
-           deliver_symbols(&destination, &import, error) && summarize(&destination, &import, error);
+    settings.options.labels = (char *const *)labels->pdata;
+    return import_start(&import, &settings.options, error) && read_files(&import, files, error) &&
+           destination_deliver(&destination, &import, error) &&
+           summarize(&destination, &import, error);
 }

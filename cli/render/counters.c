@@ -38,7 +38,8 @@ Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__Counter
                : short_printf("%s%.2f", mark, row->ratio);
 }
 
-double counter_counted_percent(const Pfleet__CounterRow *row)
+// The share of its time for which the counter had the hardware; NAN if that is unknown.
+static double counter_counted_percent(const Pfleet__CounterRow *row)
 {
     Sum enabled_ns = wide_value(row->enabled_ns);
 

@@ -12,8 +12,5 @@ const char *counter_status_name(Pfleet__Status status);
 // "1,234", "~1,234" for an estimate, "0.87" or "3.10%" for a ratio, or "<not supported>".
 Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row);
 
-// The share of its time for which the counter had the hardware; NAN if that is unknown.
-double counter_counted_percent(const Pfleet__CounterRow *row);
-
 // Explains raw value, enabled and running.
 void counter_print_legend(const Canvas *canvas);

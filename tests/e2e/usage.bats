@@ -46,6 +46,7 @@ END
         run -0 pfleet "$verb" --help
         assert_contains "$output" "Usage: pfleet $verb"
         assert_contains "$output" $'Examples:\n  '
+        assert_equal "$(sed '1,/^Examples:/d; /^  /d' <<<"$output")" "" # none is wrapped
         assert_equal "$(pfleet help "$verb")" "$output"
     done
     run -2 --separate-stderr pfleet
@@ -73,6 +74,15 @@ END
     assert_equal "$(complete_bash report -n --cpu)" --cpu-model
     assert_equal "$(complete_bash report -i '')" "" # left to the shell's own file names
     assert_equal "$(complete_bash nonsense --)" ""
+}
+
+@test "bash knows every verb and flag" {
+    for verb in $(verbs); do
+        assert_contains "$(complete_bash '')" "$verb"
+        assert_equal "$(complete_bash "$verb" --)" "$(flags_of "$verb" | grep -e ^-- | xargs)"
+    done
+    assert_equal "$(complete_bash diff --base-c)" \
+        "--base-capture --base-cpu-model --base-comm --base-cgroup --base-container"
 }
 
 @test "zsh completes verbs, actions and flags" {

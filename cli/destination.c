@@ -1,0 +1,170 @@
+#include "cli/destination.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/progress.h"
+#include "proto/spans.h"
+
+void destination_clear(Destination *destination)
+{
+    g_clear_pointer(&destination->store, store_close);
+    g_clear_pointer(&destination->remote, remote_close);
+    g_clear_error(&destination->refusal);
+}
+
+bool destination_prepare(Destination *destination, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(destination->path);
+    struct stat status;
+
+    if (destination->key != NULL) {
+        destination->remote = remote_open(destination->key, destination->server, error);
+        return destination->remote != NULL;
+    }
+    bool is_new = stat(destination->path, &status) != 0;
+    if (access(directory, W_OK) != 0) {
+        error_set_errno(error, "cannot write to %s", destination->path);
+        return error_hint(error, "name another file with -o FILE");
+    }
+    if (store_is_being_written(destination->path)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is being written by an aggregator, a recording or another import\n"
+                    "hint: name an aggregator with --key FILE, or another file with -o FILE",
+                    destination->path);
+    }
+    if (is_new || (S_ISREG(status.st_mode) && status.st_size == 0)) {
+        return true;
+    }
+    destination->store = store_open(destination->path, STORE_RECORDING, error);
+    return destination->store != NULL;
+}
+
+static bool add_batch(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return store_add(store, batch, error);
+}
+
+static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
+{
+    return remote_send_batch(remote, batch, error);
+}
+
+// A batch that is refused for good, as too old, must not hold up the rest in every run. Takes the
+// failure.
+static bool put_up_with(Destination *destination, GError *failure, GError **error)
+{
+    if (!error_is(failure, ERROR_INVALID)) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    if (destination->refusal == NULL) {
+        destination->refusal = g_steal_pointer(&failure);
+    }
+    g_clear_error(&failure);
+    return true;
+}
+
+static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
+{
+    Destination *destination = context;
+    GError *failure = NULL;
+
+    destination->batches_sent++;
+    return remote_send_batch(destination->remote, batch, &failure) ||
+           put_up_with(destination, failure, error);
+}
+
+static bool deliver_databases(Import *import, BatchSink sink, void *context, GError **error)
+{
+    for (size_t i = 0; i < import->databases->len; i++) {
+        if (!database_deliver(import->databases->pdata[i], import, sink, context, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// They go before any profile, so that a run which fails here can be repeated.
+static bool send_databases(Destination *destination, Import *import, GError **error)
+{
+    Remote *remote = destination->remote;
+    GError *failure = NULL;
+
+    if (!deliver_databases(import, offer_batch, destination, error) ||
+        !(remote_flush(remote, &failure) || put_up_with(destination, failure, error))) {
+        return remote_batches_stored(remote) > 0 &&
+               error_hint(error, "the same command goes on from here, and adds nothing twice");
+    }
+    if (destination->refusal != NULL) {
+        g_prefix_error(
+            &destination->refusal, "%s of %s batches were refused, and the rest is stored: ",
+            sum_format_grouped(destination->batches_sent - remote_batches_stored(remote)).text,
+            sum_format_grouped(destination->batches_sent).text);
+    }
+    return true;
+}
+
+static bool send_profiles(Remote *remote, Import *import, GError **error)
+{
+    if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
+        remote_flush(remote, error)) {
+        return true;
+    }
+    if (remote_batches_stored(remote) > 0) {
+        g_prefix_error(error, "at least %s batches are stored, which `pfleet delete` can remove: ",
+                       sum_format_grouped(remote_batches_stored(remote)).text);
+    }
+    return error_is(*error, ERROR_INVALID) &&
+           error_hint(error, "--time gives the data another time");
+}
+
+static bool deliver_batches(Destination *destination, Import *import, GError **error)
+{
+    SHOW_PROGRESS("storing", &import->percent);
+
+    if (destination->remote != NULL) {
+        return send_databases(destination, import, error) &&
+               send_profiles(destination->remote, import, error);
+    }
+    Store *store = destination->store =
+        destination->store ?: store_open(destination->path, STORE_RECORDING, error);
+    return store != NULL && deliver_databases(import, add_batch, store, error) &&
+           stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
+           store_commit(store, error);
+}
+
+static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+    request.add_symbols = piece;
+    if (destination->remote != NULL) {
+        return remote_order(destination->remote, &request, arena, error) != NULL;
+    }
+    return piece_check(piece, error) &&
+           store_add_symbols(destination->store, piece, clock_wall_ns(),
+                             MESSAGE_NEW(arena, symbols_added), error) &&
+           store_commit(destination->store, error);
+}
+
+static bool deliver_symbols(Destination *destination, const Import *import, GError **error)
+{
+    for (size_t i = 0; i < import->symbols->len; i++) {
+        if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
+            g_prefix_error(error, "the samples are stored, but not their supplied symbols: ");
+            return false;
+        }
+    }
+    return true;
+}
+
+bool destination_deliver(Destination *destination, Import *import, GError **error)
+{
+    return deliver_batches(destination, import, error) &&
+           deliver_symbols(destination, import, error);
+}
