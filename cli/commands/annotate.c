@@ -21,12 +21,12 @@ static const Usage usage = {
     .name = "pfleet annotate",
     .arguments = "SYMBOL",
     .about = "Show a function's samples on its source lines and instructions.\v"
-             "It needs objdump, and a binary of the build that ran. Without --binary it looks\n"
-             "in this directory, $PATH, and the library and debug directories.\n"
+             "It needs objdump, and a binary of the build that ran. Without --binary it\n"
+             "looks in this directory, $PATH, and the library and debug directories.\n"
              "\n"
              "Examples:\n"
              "  pfleet annotate parse_order\n"
-             "  pfleet annotate 'Cart::total' --host 'web*' --binary shop --binary shop.debug\n"
+             "  pfleet annotate 'Cart::total' --binary shop --binary shop.debug\n"
              "  pfleet annotate shop+0x4a10 --binary shop --json",
     .redirects =
         (const Redirect[]){

@@ -15,7 +15,7 @@ enum {
 
 static const Usage usage = {
     .name = "pfleet delete",
-    .about = "Remove some hosts' data, or a capture. Without --yes it only shows what would go.\v"
+    .about = "Remove some hosts' data, or a capture. Without --yes it is only a preview.\v"
              "An aggregator asks for an operator's key. The range is open at an end that is\n"
              "not given. Without --capture, the hosts' part of every capture goes too.\n"
              "\n"

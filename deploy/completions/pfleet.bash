@@ -10,8 +10,15 @@ _pfleet_actions() {
     "$1" help "$2" 2>/dev/null | sed -n 's/^.*: *pfleet .*\[OPTION\.\.\.\] \([a-z][a-z]*\).*/\1/p'
 }
 
+# Where there is a --base-SELECTOR, it stands for a twin of each selector.
 _pfleet_flags() {
-    "$1" help "$2" 2>/dev/null | sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p'
+    local help flag='^ \{2,6\}\(-., \)\{0,1\}--\([a-z-]*\).*'
+
+    help=$("$1" help "$2" 2>/dev/null)
+    sed -n "/--base-SELECTOR/d; s/$flag/--\2/p" <<<"$help"
+    if [[ $help == *--base-SELECTOR* ]]; then
+        sed -n "/^ Selectors/,/--help/{/--help/d; s/$flag/--base-\2/p;}" <<<"$help"
+    fi
 }
 
 _pfleet() {

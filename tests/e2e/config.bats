@@ -59,6 +59,11 @@ END
     wait_until test -s "my state/address"
 }
 
+@test "a line may end in a bare carriage return" {
+    printf 'state = a\rlisten = 127.0.0.1:0\r\nlisen = b\r' >a.conf
+    assert_fails 2 "a.conf:3: unknown key 'lisen'" pfleet-aggregator --config a.conf --check-config
+}
+
 @test "a flag without a value is yes or no" {
     printf 'all-cpus = no\npid = 1\n' >a.conf
     pfleet-agent --config a.conf --check-config

@@ -79,10 +79,11 @@ END
 @test "bash knows every verb and flag" {
     for verb in $(verbs); do
         assert_contains "$(complete_bash '')" "$verb"
-        assert_equal "$(complete_bash "$verb" --)" "$(flags_of "$verb" | grep -e ^-- | xargs)"
+        assert_equal "$(complete_bash "$verb" -- | tr ' ' '\n' | grep -v ^--base-)" \
+            "$(flags_of "$verb" | grep ^-- | grep -v ^--base-)"
     done
     assert_equal "$(complete_bash diff --base-c)" \
-        "--base-capture --base-cpu-model --base-comm --base-cgroup --base-container"
+        "--base-capture --base-cpu-model --base-comm --base-container --base-cgroup"
 }
 
 @test "zsh completes verbs, actions and flags" {
@@ -91,6 +92,7 @@ END
     assert_contains "$(complete_zsh 'pfleet rep')" "<<pfleet report"
     assert_contains "$(complete_zsh 'pfleet key rev')" "<<pfleet key revoke"
     assert_contains "$(complete_zsh 'pfleet report --perc')" "<<pfleet report --percent-limit"
+    assert_contains "$(complete_zsh 'pfleet diff --base-ho')" "<<pfleet diff --base-host"
     assert_contains "$(complete_zsh 'pfleet report -i fl')" "<<pfleet report -i fleet.db"
 }
 
