@@ -1,8 +1,10 @@
 add_library(store STATIC
     store/cgroup_path.c
+    store/engine.c
+    store/filter.c
     store/merged_prune.c
     store/merged_tree.c
-    store/origin.c
+    store/plan.c
     store/sqlite/backup.c
     store/sqlite/database.c
     store/sqlite/format/blob.c
@@ -22,7 +24,7 @@ add_library(store STATIC
     store/sqlite/read/grouper.c
     store/sqlite/read/lexicon.c
     store/sqlite/read/pieces.c
-    store/sqlite/read/plan.c
+    store/sqlite/read/ranges.c
     store/sqlite/read/renames.c
     store/sqlite/read/replay.c
     store/sqlite/read/rows.c

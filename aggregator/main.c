@@ -45,8 +45,7 @@ int main(int argc, char **argv)
     return_large_blocks();
 
     auto_fd stop_fd = program_stop_signals();
-    g_autoptr(Server) server =
-        server_open(options.state, &options.listen, &options.retention, &error);
+    g_autoptr(Server) server = server_open(&options, &error);
     if (server == NULL) {
         return error_report(error);
     }

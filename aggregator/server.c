@@ -5,6 +5,7 @@
 #include "aggregator/complaint.h"
 #include "aggregator/intake.h"
 #include "aggregator/relay.h"
+#include "aggregator/store/upkeep.h"
 #include "aggregator/upkeep.h"
 #include "aggregator/workers.h"
 #include "base/clock.h"
@@ -43,18 +44,31 @@ static bool admit(void *context, const CurveKey *key, const char *peer_address)
     return known;
 }
 
-static bool start_threads(Server *server, const char *state, const Retention *retention,
-                          GError **error)
+static Store *open_store(const AggregatorOptions *options, GError **error)
 {
-    g_autofree char *path = g_build_filename(state, "fleet.db", NULL);
+    g_autofree char *path = g_build_filename(options->state, "fleet.db", NULL);
+    Store *store = store_open(path, STORE_FLEET, error);
 
+    if (store != NULL) {
+        store_set_retention(store, &options->retention);
+    }
+    return store;
+}
+
+static bool start_threads(Server *server, const AggregatorOptions *options, GError **error)
+{
     if (server->done_fd < 0) {
         return fail_errno(error, "cannot start the server's threads");
     }
-    server->writer = writer_open(path, retention, error);
-    server->workers = server->writer != NULL ? workers_new(path, server->done_fd, error) : NULL;
-    server->upkeep =
-        server->workers != NULL ? upkeep_start(path, retention, server->writer, error) : NULL;
+    Store *store = open_store(options, error);
+    if (store == NULL) {
+        return false;
+    }
+    server->writer = writer_open(store);
+    server->workers = workers_new(store, server->done_fd, error);
+    server->upkeep = server->workers != NULL
+                         ? upkeep_start(store, &options->retention, server->writer, error)
+                         : NULL;
     return server->upkeep != NULL;
 }
 
@@ -74,15 +88,16 @@ static bool start_listening(Server *server, const char *state, Address *address,
     return server->listener != NULL && keyring_set_address(state, address, error);
 }
 
-Server *server_open(const char *state, Address *address, const Retention *retention, GError **error)
+Server *server_open(AggregatorOptions *options, GError **error)
 {
+    const char *state = options->state;
     g_autoptr(Server) server = g_new0(Server, 1);
 
     // Nothing in the directory changes until it is ours and its database is one that we know.
     server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
     server->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    bool is_open = server->lock_fd >= 0 && start_threads(server, state, retention, error) &&
-                   start_listening(server, state, address, error);
+    bool is_open = server->lock_fd >= 0 && start_threads(server, options, error) &&
+                   start_listening(server, state, &options->listen, error);
     return is_open ? g_steal_pointer(&server) : NULL;
 }
 

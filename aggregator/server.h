@@ -1,15 +1,13 @@
 // The aggregator: takes batches from agents and answers queries, as the keyring allows.
 #pragma once
 
-#include "aggregator/store/retention.h"
-#include "proto/address.h"
+#include "aggregator/options.h"
 
 typedef struct Server Server;
 
 // Claims the state directory, making it and its files if need be, and starts to listen. Port 0 in
-// `address` is replaced by the one that the kernel chose.
-Server *server_open(const char *state, Address *address, const Retention *retention,
-                    GError **error);
+// the options is replaced by the one that the kernel chose.
+Server *server_open(AggregatorOptions *options, GError **error);
 void server_close(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)
 

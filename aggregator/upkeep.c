@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#define IDLE_PAUSE_NS NS_PER_SECOND
 #define FAILURE_PAUSE_NS (2 * NS_PER_SECOND)
 #define FAILURE_LOG_INTERVAL_NS (10 * NS_PER_MINUTE)
 
@@ -87,7 +86,7 @@ static void do_chore(Upkeep *upkeep)
              await_wake(upkeep, end_ns);) {
         }
     } else if (chore == NULL) {
-        await_wake(upkeep, clock_monotonic_ns() + IDLE_PAUSE_NS);
+        await_wake(upkeep, clock_monotonic_ns() + store_pace(upkeep->store).upkeep_ns);
     }
 }
 
@@ -101,10 +100,9 @@ static void *work(void *data)
     return NULL;
 }
 
-Upkeep *upkeep_start(const char *store_path, const Retention *retention, Writer *writer,
-                     GError **error)
+Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, GError **error)
 {
-    Store *store = store_open(store_path, STORE_READ, error);
+    Store *store = store_open_reader(written, error);
 
     if (store == NULL) {
         return NULL;

@@ -2,12 +2,12 @@
 // that the writer is held up only to apply it.
 #pragma once
 
+#include "aggregator/store/retention.h"
 #include "aggregator/writer.h"
 
 typedef struct Upkeep Upkeep;
 
-Upkeep *upkeep_start(const char *store_path, const Retention *retention, Writer *writer,
-                     GError **error);
+Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, GError **error);
 
 // Has it look for a chore now, unless it is pausing after a failure.
 void upkeep_wake(Upkeep *upkeep);

@@ -93,7 +93,7 @@ static void *work(void *data)
     return NULL;
 }
 
-Workers *workers_new(const char *store_path, int done_fd, GError **error)
+Workers *workers_new(Store *store, int done_fd, GError **error)
 {
     Workers *workers = g_new0(Workers, 1);
 
@@ -102,7 +102,7 @@ Workers *workers_new(const char *store_path, int done_fd, GError **error)
     workers->waiting = g_async_queue_new_full(job_free);
     workers->finished = g_async_queue_new_full(job_free);
     for (Worker *worker = workers->all; worker < workers->all + WORKER_COUNT; worker++) {
-        *worker = (Worker){workers, store_open(store_path, STORE_READ, error)};
+        *worker = (Worker){workers, store_open_reader(store, error)};
         if (worker->store == NULL) {
             workers_free(workers);
             return NULL;

@@ -7,7 +7,7 @@
 typedef struct Workers Workers;
 
 // They signal the eventfd `done_fd` when workers_deliver() has work to do.
-Workers *workers_new(const char *store_path, int done_fd, GError **error);
+Workers *workers_new(Store *store, int done_fd, GError **error);
 
 // Cuts short the queries that are running, and drops those that are not.
 void workers_free(Workers *workers);

@@ -1,11 +1,7 @@
 #include "aggregator/writer.h"
 
-#include "aggregator/store/upkeep.h"
 #include "base/clock.h"
 #include "base/error.h"
-
-// A commit waits for the disk, so it pays to gather this much time's writes into one.
-#define COMMIT_INTERVAL_NS (100 * NS_PER_MS)
 
 struct Writer {
     GThread *thread;
@@ -18,6 +14,7 @@ struct Writer {
 
     // The thread's own. Times are monotonic.
     Store *store;
+    int64_t commit_interval_ns; // a commit is dear, so so much time's writes are gathered into one
     int64_t commit_due_ns;
     int64_t shared_turn_end_ns; // until then, lone writes do not go ahead
 };
@@ -97,7 +94,7 @@ static void run_group(Writer *writer, Write *first)
     GQueue group = G_QUEUE_INIT;
 
     write_group(writer, first, &group, &failure);
-    writer->commit_due_ns = clock_monotonic_ns() + COMMIT_INTERVAL_NS;
+    writer->commit_due_ns = clock_monotonic_ns() + writer->commit_interval_ns;
     for (Write *write; (write = g_queue_pop_head(&group)) != NULL;) {
         finish(write, failure);
     }
@@ -116,7 +113,7 @@ static void run_alone(Writer *writer, Write *write)
     bool has_run = write->run(write, writer->store, &failure);
     store_commit(writer->store, has_run ? &failure : NULL); // a refusal leaves a transaction open
     int64_t end_ns = clock_monotonic_ns();
-    writer->shared_turn_end_ns = end_ns + MIN(end_ns - start_ns, COMMIT_INTERVAL_NS);
+    writer->shared_turn_end_ns = end_ns + MIN(end_ns - start_ns, writer->commit_interval_ns);
     finish(write, failure);
 }
 
@@ -147,17 +144,12 @@ static void *work(void *data)
     return NULL;
 }
 
-Writer *writer_open(const char *path, const Retention *retention, GError **error)
+Writer *writer_open(Store *store)
 {
-    Store *store = store_open(path, STORE_FLEET, error);
-
-    if (store == NULL) {
-        return NULL;
-    }
-    store_set_retention(store, retention);
-
     Writer *writer = g_new0(Writer, 1);
+
     writer->store = store;
+    writer->commit_interval_ns = store_pace(store).commit_ns;
     g_mutex_init(&writer->lock);
     g_cond_init(&writer->changed);
     writer->thread = g_thread_new("intake", work, writer);

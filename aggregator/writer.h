@@ -2,7 +2,6 @@
 // what shares a transaction, and when to commit. Any thread may submit.
 #pragma once
 
-#include "aggregator/store/retention.h"
 #include "aggregator/store/store.h"
 
 typedef struct Writer Writer;
@@ -18,7 +17,8 @@ struct Write {
     GError *failure;
 };
 
-Writer *writer_open(const char *path, const Retention *retention, GError **error);
+// Takes over the handle.
+Writer *writer_open(Store *store);
 
 // Fails the writes that have not begun.
 void writer_close(Writer *writer);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 void fd_close(int *fd)
 {
@@ -48,11 +49,6 @@ int64_t file_read_number(const char *path, int64_t fallback)
     return text != NULL ? g_ascii_strtoll(text, NULL, 10) : fallback;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv directory_list(const char *path_format, ...)
 {
     va_list arguments;
@@ -66,7 +62,7 @@ GStrv directory_list(const char *path_format, ...)
     for (const char *name; directory != NULL && (name = g_dir_read_name(directory)) != NULL;) {
         g_ptr_array_add(names, g_strdup(name));
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, false);
 }

@@ -93,6 +93,11 @@ bool text_matches(const char *glob, const char *text)
     return strcmp(glob, text) == 0 || (!bracketed_name && fnmatch(glob, text, 0) == 0);
 }
 
+int text_compare(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 bool text_matches_any(char *const *globs, size_t count, const char *text)
 {
     for (size_t i = 0; i < count; i++) {

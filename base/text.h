@@ -23,6 +23,9 @@ GStrv text_split_list(const char *list);
 bool text_matches(const char *glob, const char *text);
 bool text_matches_any(char *const *globs, size_t count, const char *text);
 
+// Orders the items of an array of strings, for qsort() and g_ptr_array_sort().
+int text_compare(const void *a, const void *b);
+
 // The candidate that `word` is most likely a slip for, or NULL. `candidates` ends with NULL.
 const char *text_nearest(const char *word, const char *const *candidates);
 

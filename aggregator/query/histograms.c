@@ -150,11 +150,6 @@ static void fill_table(Answer *answer, Pfleet__HistogramTable *table, const GArr
     table->n_rows = answer_row_count(answer, table->n_rows);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 // Hosts choose their own histograms, so one may stand for much less of the fleet than it seems to.
 static void note_few_hosts(Answer *answer, const EventCoverage *event)
 {
@@ -170,7 +165,7 @@ static void note_few_hosts(Answer *answer, const EventCoverage *event)
     for (size_t i = 0; i < rows->len; i++) {
         g_ptr_array_add(names, (char *)g_array_index(rows, SampleRow, i).cells[0]);
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare);
     answer_notice(answer, "'%s' has values from only %u of the %zu hosts: %s",
                   histogram_name(event->name), names->len, answer->reply->n_hosts,
                   answer_list(answer, names));

@@ -25,6 +25,12 @@ typedef struct {
 
 #define RETENTION_SIZE_MIN (16 * MIB)
 
+// How long batch ids are remembered, so that a repeat is known.
+static inline int64_t receipt_life_ns(const Retention *retention)
+{
+    return MAX(30 * NS_PER_DAY, retention->life_ns[TIER_SUMMARY]);
+}
+
 // As --retain spells it.
 static inline const char *tier_name(Tier tier)
 {

@@ -111,7 +111,7 @@ typedef struct {
 } HostCoverage;
 
 typedef struct {
-    uint32_t id; // the store's own
+    uint64_t id; // the store's own
     const char *name;
     const char *unit;
     bool sampled; // though perhaps it never fired

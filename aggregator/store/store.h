@@ -7,28 +7,27 @@
 
 typedef struct Store Store;
 
-typedef enum {
-    STORE_READ,      // never creates or changes the file, nor any beside it
-    STORE_RECORDING, // stays one plain file
-    STORE_FLEET,     // readers never hold up the writer, and a commit survives a power cut
-} StoreMode;
-
-// The writing modes create the file if it is missing, and otherwise add to it.
-Store *store_open(const char *path, StoreMode mode, GError **error);
-
-// An empty recording that lives in memory until it is closed.
-Store *store_open_scratch(GError **error);
-
-// Whether another process has the file open for writing. Moving it then would lose its data.
-bool store_is_being_written(const char *path);
+// Another handle on the same store, for reading only.
+Store *store_open_reader(Store *store, GError **error);
 
 // Drops what was not committed.
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+// Makes every query on this handle fail soon, from now on. Any thread may call it.
+void store_cancel(Store *store);
+
+// How often it pays to commit, and to look for chores.
+typedef struct {
+    int64_t commit_ns;
+    int64_t upkeep_ns;
+} StorePace;
+
+StorePace store_pace(const Store *store);
+
 // Takes a batch that has passed batch_check(). A repeat of (host, start before correction, id)
 // succeeds and stores nothing. ERROR_INVALID refuses this batch alone, as too old to be told from
-// a repeat. After any other failure of a write, everything since the last commit is undone.
+// a repeat. After any other failure of a write, nothing since the last commit can be counted on.
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 
@@ -46,14 +45,29 @@ Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv
 bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                        Pfleet__SymbolsAdded *added, GError **error);
 
+// ---------------------------------------------------------------------------------------------
+// A store in one SQLite file. clickhouse/clickhouse.h opens the other kind, which has none of this.
+
+typedef enum {
+    STORE_READ,      // never creates or changes the file, nor any beside it
+    STORE_RECORDING, // stays one plain file
+    STORE_FLEET,     // readers never hold up the writer, and a commit survives a power cut
+} StoreMode;
+
+// The writing modes create the file if it is missing, and otherwise add to it.
+Store *store_open(const char *path, StoreMode mode, GError **error);
+
+// An empty recording that lives in memory until it is closed.
+Store *store_open_scratch(GError **error);
+
+// Whether another process has the file open for writing. Moving it then would lose its data.
+bool store_is_being_written(const char *path);
+
 // All that has been supplied, as an array of AddSymbols that live in the arena.
 GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error);
 
 // Copies the store, as it is at one moment, to one plain file. Fails if the file exists.
 bool store_backup(Store *store, const char *path, GError **error);
-
-// Makes every query on this handle fail soon, from now on. Any thread may call it.
-void store_cancel(Store *store);
 
 // What a writer keeps in memory. The limits change sizes and speeds, never an answer.
 typedef struct {

@@ -23,5 +23,5 @@ bool store_apply_chore(Store *store, const Chore *chore, GError **error);
 // What an operator should read in the log once the chore is committed, or NULL.
 const char *chore_news(const Chore *chore);
 
-// From now on, store_add() on this handle refuses what would take the files past `size_max`.
+// From now on, store_add() on this handle of a file refuses what would take it past `size_max`.
 void store_set_retention(Store *store, const Retention *retention);

@@ -34,7 +34,8 @@ static sqlite3_stmt *prepare(Store *store, char *owned_sql)
     g_autofree char *sql = owned_sql;
     sqlite3_stmt *statement = NULL;
 
-    g_assert(sqlite3_prepare_v2(store->sql->connection, sql, -1, &statement, NULL) == SQLITE_OK);
+    g_assert(sqlite3_prepare_v2(file_store(store)->sql->connection, sql, -1, &statement, NULL) ==
+             SQLITE_OK);
     return statement;
 }
 

@@ -204,11 +204,6 @@ static void add_stack(GHashTable *table, Spot spot)
     }
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *describe(GHashTable *table, uint64_t samples, Sum weight, uint64_t truncated)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
@@ -226,7 +221,7 @@ static char *describe(GHashTable *table, uint64_t samples, Sum weight, uint64_t 
                                                sums->samples[0], sum_format(sums->weight[0]).text,
                                                sums->samples[1], sum_format(sums->weight[1]).text));
     }
-    g_ptr_array_sort(lines, compare_lines);
+    g_ptr_array_sort(lines, text_compare);
     g_ptr_array_add(lines, NULL);
     return g_strjoinv("\n", (char **)lines->pdata);
 }

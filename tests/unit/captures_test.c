@@ -69,9 +69,10 @@ static void age_to(World *world, int64_t days)
 
 static int64_t rows_of_captures(World *world)
 {
-    return SQL_NUMBER(world->store->sql, "SELECT (SELECT count(*) FROM captures) + "
-                                         "(SELECT count(*) FROM trees WHERE capture != 0) + "
-                                         "(SELECT count(*) FROM windows WHERE level = 4)");
+    return SQL_NUMBER(file_store(world->store)->sql,
+                      "SELECT (SELECT count(*) FROM captures) + "
+                      "(SELECT count(*) FROM trees WHERE capture != 0) + "
+                      "(SELECT count(*) FROM windows WHERE level = 4)");
 }
 
 static void each_is_apart(World *world, const void *data)
@@ -116,7 +117,7 @@ static void all_detail_lasts_thirty_days(World *world, const void *data)
     age_to(world, 31);
     assert_no_data(world, PFLEET__VIEW__CAPTURES, "top=1", "there are no captures*");
     g_assert_cmpint(rows_of_captures(world), ==, 0);
-    g_assert_cmpint(SQL_NUMBER(world->store->sql, "SELECT count(*) FROM blobs"), ==, 0);
+    g_assert_cmpint(SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM blobs"), ==, 0);
 }
 
 static uint64_t remove_data(World *world, char *glob, char *capture)

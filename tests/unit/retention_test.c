@@ -122,7 +122,7 @@ static void an_empty_answer_tells_of_expiry(World *world, const void *data)
 
 static int64_t count_names(World *world, const char *text)
 {
-    return SQL_NUMBER(world->store->sql,
+    return SQL_NUMBER(file_store(world->store)->sql,
                       "SELECT (SELECT count(*) FROM names WHERE text = ?1) + "
                       "(SELECT count(*) FROM functions WHERE sym = ?1)",
                       sql_text(text));
@@ -232,12 +232,13 @@ static void damage_holds_up_only_its_own_period(World *world, const void *data)
     int64_t now_ns = FIXTURE_NOON_NS + 3 * NS_PER_DAY;
 
     add(world, "web1", 0, "main", 1);
-    SQL_RUN(world->store->sql, "UPDATE blobs SET data = substr(data, 1, 20)");
+    SQL_RUN(file_store(world->store)->sql, "UPDATE blobs SET data = substr(data, 1, 20)");
     add(world, "web1", DAY_SECONDS, "main", 10);
     add(world, "db1", 0, "main", 100);
     g_assert_cmpuint(fixture_do_chores(world->store, &world->retention, now_ns, 100), <, 100);
-    g_assert_cmpint(SQL_NUMBER(world->store->sql, "SELECT count(*) FROM windows WHERE level = 0"),
-                    ==, 1);
+    g_assert_cmpint(
+        SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM windows WHERE level = 0"),
+        ==, 1);
     g_assert_cmpuint(weight_of(world, "key=sym since=43200"), ==, 10);
 
     now_ns += 11 * NS_PER_MINUTE;

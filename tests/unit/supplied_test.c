@@ -119,7 +119,7 @@ static const char *rows_of(World *world, const char *words)
 
 static int64_t count_runs(World *world)
 {
-    return SQL_NUMBER(world->store->sql, "SELECT count(*) FROM supplied");
+    return SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM supplied");
 }
 
 // Enough hosts for pools.

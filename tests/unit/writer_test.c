@@ -71,7 +71,7 @@ static void failures_stay_within_their_transactions(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) scratch = scratch_new();
         g_autofree char *path = g_build_filename(scratch, "fleet.db", NULL);
-        Writer *writer = writer_open(path, &RETENTION_DEFAULT, NULL);
+        Writer *writer = writer_open(store_open(path, STORE_FLEET, NULL));
         g_autofree char *outcome = play(writer, cases[i].script);
 
         g_test_message("%s gave %s", cases[i].script, outcome);

@@ -27,7 +27,7 @@ static bool publish(const char *draft, int draft_fd, const char *path, GError **
     return directory_fd < 0 || fsync(directory_fd) == 0 || fail_errno(error, "cannot sync it");
 }
 
-static bool write_copy(Store *store, const char *path, GError **error)
+static bool write_copy(FileStore *store, const char *path, GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
 
@@ -44,8 +44,10 @@ static bool write_copy(Store *store, const char *path, GError **error)
     return written;
 }
 
-bool store_backup(Store *store, const char *path, GError **error)
+bool store_backup(Store *base, const char *path, GError **error)
 {
+    FileStore *store = file_store(base);
+
     if (!write_copy(store, path, error)) {
         g_prefix_error(error, "cannot write %s: ", path);
         return false;

@@ -1,11 +1,12 @@
-// The inside of a Store, and what its writes share.
+// The inside of a Store that is a file, and what its writes share.
 #pragma once
 
-#include "aggregator/store/retention.h"
+#include "aggregator/store/sqlite/engine.h"
 #include "aggregator/store/sqlite/write/dictionary.h"
 #include "aggregator/store/sqlite/write/forest.h"
 
-struct Store {
+typedef struct {
+    Store base;
     char *path;
     int writer_fd; // holds a shared flock; -1 in a reader
     Sql *sql;
@@ -16,19 +17,24 @@ struct Store {
     Dictionary *dictionary;
     Forest *forest;
     int64_t data_version; // changes when another handle commits
-};
+} FileStore;
+
+static inline FileStore *file_store(Store *store)
+{
+    return (FileStore *)store;
+}
 
 // Starts a transaction unless there is one. Fails, and loses nothing, if the log has no room.
-bool store_begin(Store *store, GError **error);
+bool store_begin(FileStore *store, GError **error);
 
 // The same, but it also fails if the store is full.
-bool store_begin_growing(Store *store, GError **error);
+bool store_begin_growing(FileStore *store, GError **error);
 
 // After a failure it undoes everything since the last commit.
-bool store_check_write(Store *store, GError **error);
+bool store_check_write(FileStore *store, GError **error);
 
-void store_forget_names(Store *store);
-void store_drop_tree(Store *store, int64_t tree);
+void store_forget_names(FileStore *store);
+void store_drop_tree(FileStore *store, int64_t tree);
 
 // With its trees. Its windows must be gone.
-void store_drop_capture(Store *store, uint32_t capture);
+void store_drop_capture(FileStore *store, uint32_t capture);

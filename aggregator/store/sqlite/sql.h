@@ -26,6 +26,12 @@ static inline bool sql_ok(const Sql *sql)
     return sql->failure == NULL;
 }
 
+// Where a function that takes `GError **` can put a failure, unless there is one already.
+static inline GError **sql_failure(Sql *sql)
+{
+    return sql_ok(sql) ? &sql->failure : NULL;
+}
+
 void sql_fail(Sql *sql, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void sql_fail_no_data(Sql *sql, const char *message);
 void sql_fail_damaged(Sql *sql, const char *what);

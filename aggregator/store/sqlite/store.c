@@ -15,35 +15,6 @@
 #include "base/error.h"
 #include "base/files.h"
 
-static Store *store_around(Sql *sql, const char *path)
-{
-    if (sql == NULL) {
-        return NULL;
-    }
-    Store *store = g_new0(Store, 1);
-    store->path = g_strdup(path);
-    store->sql = sql;
-    store->limits = STORE_LIMITS_DEFAULT;
-    store->writer_fd = -1;
-    return store;
-}
-
-Store *store_open(const char *path, StoreMode mode, GError **error)
-{
-    Store *store = store_around(database_open(path, mode, error), path);
-
-    if (store != NULL && mode != STORE_READ) {
-        store->writer_fd = open(path, O_RDONLY | O_CLOEXEC);
-        flock(store->writer_fd, LOCK_SH);
-    }
-    return store;
-}
-
-Store *store_open_scratch(GError **error)
-{
-    return store_around(database_open_in_memory(error), "memory");
-}
-
 bool store_is_being_written(const char *path)
 {
     auto_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -51,18 +22,18 @@ bool store_is_being_written(const char *path)
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-void store_forget_names(Store *store)
+void store_forget_names(FileStore *store)
 {
     g_clear_pointer(&store->dictionary, dictionary_free);
 }
 
-static void forget_caches(Store *store)
+static void forget_caches(FileStore *store)
 {
     g_clear_pointer(&store->forest, forest_free);
     store_forget_names(store);
 }
 
-void store_drop_tree(Store *store, int64_t tree)
+void store_drop_tree(FileStore *store, int64_t tree)
 {
     if (store->forest != NULL) {
         forest_forget(store->forest, tree);
@@ -70,7 +41,7 @@ void store_drop_tree(Store *store, int64_t tree)
     tree_delete(store->sql, tree);
 }
 
-void store_drop_capture(Store *store, uint32_t capture)
+void store_drop_capture(FileStore *store, uint32_t capture)
 {
     for (int64_t tree; (tree = SQL_NUMBER(store->sql, "SELECT id FROM trees WHERE capture = ?",
                                           sql_int(capture))) != 0;) {
@@ -79,8 +50,9 @@ void store_drop_capture(Store *store, uint32_t capture)
     SQL_RUN(store->sql, "DELETE FROM captures WHERE id = ?", sql_int(capture));
 }
 
-void store_close(Store *store)
+static void close_store(Store *base)
 {
+    FileStore *store = file_store(base);
     forget_caches(store);
     sql_close(store->sql);
     fd_close(&store->writer_fd); // not before: closing any descriptor drops SQLite's own locks
@@ -88,28 +60,28 @@ void store_close(Store *store)
     g_free(store);
 }
 
-void store_cancel(Store *store)
+static void cancel(Store *store)
 {
-    store->sql->cancelled = true;
+    file_store(store)->sql->cancelled = true;
 }
 
 void store_set_limits(Store *store, StoreLimits limits)
 {
-    store->limits = limits;
+    file_store(store)->limits = limits;
 }
 
 void store_set_retention(Store *store, const Retention *retention)
 {
-    store->has_size_max = true;
-    store->size_max = retention->size_max;
+    file_store(store)->has_size_max = true;
+    file_store(store)->size_max = retention->size_max;
 }
 
-static bool in_transaction(const Store *store)
+static bool in_transaction(const FileStore *store)
 {
     return sqlite3_get_autocommit(store->sql->connection) == 0;
 }
 
-bool store_check_write(Store *store, GError **error)
+bool store_check_write(FileStore *store, GError **error)
 {
     if (sql_check(store->sql, error)) {
         return true;
@@ -121,21 +93,23 @@ bool store_check_write(Store *store, GError **error)
     return false;
 }
 
-bool store_commit(Store *store, GError **error)
+static bool commit(Store *base, GError **error)
 {
+    FileStore *store = file_store(base);
+
     if (in_transaction(store)) {
         SQL_RUN(store->sql, "COMMIT");
     }
     return store_check_write(store, error);
 }
 
-static bool make_room(Store *store, bool is_for_batch, GError **error)
+static bool make_room(FileStore *store, bool is_for_batch, GError **error)
 {
     Room room = room_measure(store->sql, store->size_max);
     bool is_full = is_for_batch && room_is_full(&room);
     bool is_log_long = room_log_is_long(store->sql, &room);
 
-    if ((is_full || is_log_long) && !store_commit(store, error)) {
+    if ((is_full || is_log_long) && !commit(&store->base, error)) {
         return false;
     }
     if (!in_transaction(store) && room.log_max != store->log_max) {
@@ -155,7 +129,7 @@ static bool make_room(Store *store, bool is_for_batch, GError **error)
                  is_full ? "old data has expired" : "its readers have finished"));
 }
 
-static bool begin(Store *store, bool is_for_batch, GError **error)
+static bool begin(FileStore *store, bool is_for_batch, GError **error)
 {
     if (store->has_size_max && !make_room(store, is_for_batch, error)) {
         return false;
@@ -171,17 +145,17 @@ static bool begin(Store *store, bool is_for_batch, GError **error)
     return store_check_write(store, error);
 }
 
-bool store_begin(Store *store, GError **error)
+bool store_begin(FileStore *store, GError **error)
 {
     return begin(store, false, error);
 }
 
-bool store_begin_growing(Store *store, GError **error)
+bool store_begin_growing(FileStore *store, GError **error)
 {
     return begin(store, true, error);
 }
 
-static void add_new_batch(Store *store, const Pfleet__Batch *batch)
+static void add_new_batch(FileStore *store, const Pfleet__Batch *batch)
 {
     int64_t day = batch->start_ns / NS_PER_DAY;
 
@@ -196,8 +170,10 @@ static void add_new_batch(Store *store, const Pfleet__Batch *batch)
     forest_trim(store->forest);
 }
 
-bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
+static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
 {
+    FileStore *store = file_store(base);
+
     if (!store_begin_growing(store, error)) {
         return false;
     }
@@ -214,8 +190,10 @@ bool store_add(Store *store, const Pfleet__Batch *batch, GError **error)
                  moment_format(batch->start_ns).text));
 }
 
-GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error)
+static GStrv retire_hosts(Store *base, const Pfleet__Retire *retire, GStrv allowed, GError **error)
 {
+    FileStore *store = file_store(base);
+
     if (!store_begin(store, error)) {
         return NULL;
     }
@@ -229,4 +207,57 @@ GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GE
         g_strv_builder_add(names, host->name);
     }
     return store_check_write(store, error) ? g_strv_builder_end(names) : NULL;
+}
+
+static Store *open_reader(Store *store, GError **error)
+{
+    return store_open(file_store(store)->path, STORE_READ, error);
+}
+
+static const Engine engine = {
+    .pace = {.commit_ns = 100 * NS_PER_MS, .upkeep_ns = NS_PER_SECOND},
+    .open_reader = open_reader,
+    .close = close_store,
+    .cancel = cancel,
+    .add = add,
+    .commit = commit,
+    .retire = retire_hosts,
+    .remove = file_store_delete,
+    .add_symbols = file_store_add_symbols,
+    .catalogue = file_store_catalogue,
+    .captures = file_store_captures,
+    .slice_open = file_slice_open,
+    .slice_close = file_slice_close,
+    .rows = file_slice_rows,
+    .tree = file_slice_tree,
+    .counters = file_slice_counters,
+    .prepare_chore = file_store_prepare_chore,
+    .apply_chore = file_store_apply_chore,
+    .chore_free = file_chore_free,
+};
+
+static Store *store_around(Sql *sql, const char *path)
+{
+    if (sql == NULL) {
+        return NULL;
+    }
+    FileStore *store = g_new(FileStore, 1);
+    *store = (FileStore){{&engine}, g_strdup(path), -1, sql, STORE_LIMITS_DEFAULT};
+    return &store->base;
+}
+
+Store *store_open(const char *path, StoreMode mode, GError **error)
+{
+    Store *store = store_around(database_open(path, mode, error), path);
+
+    if (store != NULL && mode != STORE_READ) {
+        file_store(store)->writer_fd = open(path, O_RDONLY | O_CLOEXEC);
+        flock(file_store(store)->writer_fd, LOCK_SH);
+    }
+    return store;
+}
+
+Store *store_open_scratch(GError **error)
+{
+    return store_around(database_open_in_memory(error), "memory");
 }

@@ -14,6 +14,15 @@ Marks marks_read(Sql *sql)
     return marks;
 }
 
+Horizons horizons_read(Sql *sql)
+{
+    Marks marks = marks_read(sql);
+    Horizons horizons;
+
+    memcpy(horizons.of, marks.of, sizeof horizons.of);
+    return horizons;
+}
+
 void mark_set(Sql *sql, int mark, int64_t value)
 {
     SQL_RUN(sql, "REPLACE INTO marks (id, value) VALUES (?, ?)", sql_int(mark), sql_int(value));

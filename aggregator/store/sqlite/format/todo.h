@@ -19,7 +19,7 @@ typedef struct {
 
 static inline int64_t todo_period_ns(Level level, Job job)
 {
-    return job == JOB_POOL ? levels[level].pool_period_ns : levels[level + 1].period_ns;
+    return job == JOB_POOL ? pool_period_ns(level) : levels[level + 1].period_ns;
 }
 
 static inline WindowRange todo_range(const Todo *todo)

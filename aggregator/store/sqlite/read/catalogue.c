@@ -3,13 +3,6 @@
 #include "aggregator/store/sqlite/handle.h"
 #include "base/text.h"
 
-void catalogue_free(Catalogue *catalogue)
-{
-    g_ptr_array_unref(catalogue->events);
-    g_ptr_array_unref(catalogue->hosts);
-    g_free(catalogue);
-}
-
 static GPtrArray *list_names(SqlRows rows)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -63,8 +56,9 @@ static void outline_capture(Sql *sql, uint32_t id, Catalogue *catalogue)
         SQL_NUMBER(sql, "SELECT end_ns FROM captures WHERE id = ?", sql_int(id));
 }
 
-Catalogue *store_catalogue(Store *store, const char *capture, GError **error)
+Catalogue *file_store_catalogue(Store *base, const char *capture, GError **error)
 {
+    FileStore *store = file_store(base);
     Sql *sql = store->sql;
     g_autoptr(Catalogue) catalogue = g_new0(Catalogue, 1);
 
@@ -78,18 +72,13 @@ Catalogue *store_catalogue(Store *store, const char *capture, GError **error)
     return sql_check(sql, error) ? g_steal_pointer(&catalogue) : NULL;
 }
 
-static void clear_outline(void *capture)
+GArray *file_store_captures(Store *base, GError **error)
 {
-    g_free(((CaptureOutline *)capture)->name);
-}
-
-GArray *store_captures(Store *store, GError **error)
-{
-    g_autoptr(GArray) captures = g_array_new(false, false, sizeof(CaptureOutline));
+    FileStore *store = file_store(base);
+    g_autoptr(GArray) captures = capture_outlines_new();
     SqlRows rows = SQL_ROWS(store->sql, "SELECT name, start_ns, end_ns FROM captures "
                                         "WHERE name NOTNULL ORDER BY start_ns DESC, name");
 
-    g_array_set_clear_func(captures, clear_outline);
     while (sql_next(&rows)) {
         const char *name = sql_column_text(&rows, 0);
         CaptureOutline capture = {text_from_bytes(name, strlen(name)),

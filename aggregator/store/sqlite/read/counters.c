@@ -45,9 +45,10 @@ static void add_reading(CounterSum *sum, const CounterReading *reading, Sum belo
     }
 }
 
-GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
-                       const Grouping *grouping, GError **error)
+GArray *file_slice_counters(Slice *base, const EventCoverage *event, const EventCoverage *divisor,
+                            const Grouping *grouping, GError **error)
 {
+    FileSlice *slice = file_slice(base);
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(CounterSum));
     g_autoptr(TupleTable) groups = tuple_table_new(sizeof(Cells), sizeof(Cells));
     g_autofree bool *counted = g_new0(bool, slice->windows->len + 1);

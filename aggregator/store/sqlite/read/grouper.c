@@ -8,7 +8,7 @@ typedef struct {
     uint32_t slot;
 } NamedSlot;
 
-Grouper grouper_new(Slice *slice, const Grouping *grouping)
+Grouper grouper_new(FileSlice *slice, const Grouping *grouping)
 {
     return (Grouper){
         .slice = slice,
@@ -69,15 +69,14 @@ static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, con
     const Cells *cells = grouper_context_cells(grouper, window_context);
     Lexicon *lexicon = grouper->slice->lexicon;
     KeyValues values = *lexicon_program(lexicon, task->program);
-    bool has_ids = task->pid != 0 || task->tid != 0 || task->comm != 0; // idle has a name
 
     values.of[KEY_COMM] = lexicon_name(lexicon, task->comm);
-    if (has_ids && tells_threads_apart(grouper)) {
-        bool has_pid = task->pid != 0 || task->tid == 0; // `perf script` may give only the tid
-        values.of[KEY_PID] = has_pid ? lexicon_intern(lexicon, sum_format(task->pid).text) : 0;
-        values.of[KEY_TID] = lexicon_intern(lexicon, sum_format(task->tid).text);
+    if (tells_threads_apart(grouper)) {
+        ThreadValues thread = thread_values(task->pid, task->tid, task->comm != 0);
+        values.of[KEY_PID] = lexicon_intern(lexicon, thread.pid.text);
+        values.of[KEY_TID] = lexicon_intern(lexicon, thread.tid.text);
     }
-    return lexicon_keeps(lexicon, SCOPE_TASK, &values)
+    return lexicon_keeps(lexicon, TASK_KEYS, &values)
                ? grouper_context_of(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
                : 0;
 }

@@ -3,8 +3,8 @@
 // 1, and 0 is what the filter leaves out.
 #pragma once
 
+#include "aggregator/store/plan.h"
 #include "aggregator/store/sqlite/format/blob.h"
-#include "aggregator/store/sqlite/read/plan.h"
 #include "aggregator/store/sqlite/read/slice.h"
 #include "base/flat_map.h"
 #include "base/sparse_array.h"
@@ -26,7 +26,7 @@ static inline KeyValues source_values(Source source)
 }
 
 typedef struct Grouper {
-    Slice *slice;
+    FileSlice *slice;
     const Grouping *grouping;
     KeySet grouped;
     KeySet selected;
@@ -41,7 +41,7 @@ typedef struct Grouper {
     SparseArray *slots_from_model;
 } Grouper;
 
-Grouper grouper_new(Slice *slice, const Grouping *grouping);
+Grouper grouper_new(FileSlice *slice, const Grouping *grouping);
 void grouper_clear(Grouper *grouper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
 

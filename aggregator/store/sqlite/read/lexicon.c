@@ -63,15 +63,7 @@ const char *lexicon_text(const Lexicon *lexicon, uint32_t text)
 
 bool lexicon_alive(const Lexicon *lexicon)
 {
-    const Filter *filter = lexicon->filter;
-
-    if (filter->watch != NULL && filter->watch->is_cancelled) {
-        sql_fail(lexicon->sql, "the query was cancelled");
-    }
-    if (filter->deadline_ns != 0 && clock_monotonic_ns() > filter->deadline_ns) {
-        sql_fail(lexicon->sql, "the query ran out of time\n"
-                               "hint: ask for less, with --since, --until or --host");
-    }
+    filter_check_alive(lexicon->filter, sql_failure(lexicon->sql));
     return sql_heed_cancel(lexicon->sql);
 }
 
@@ -80,29 +72,17 @@ bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text)
     return lexicon_alive(lexicon) && text_matches_any(globs.items, globs.count, text);
 }
 
-bool lexicon_keeps(const Lexicon *lexicon, KeyScope scope, const KeyValues *values)
+bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values)
 {
-    for (size_t i = 0; i < lexicon->filter->condition_count; i++) {
-        const Condition *condition = &lexicon->filter->conditions[i];
-        if (condition->key.scope == scope &&
-            !lexicon_matches(lexicon, condition->globs,
-                             lexicon_text(lexicon, values->of[condition->key.id]))) {
-            return false;
-        }
-    }
-    return true;
-}
+    const char *texts[KEY_COUNT];
 
-static bool keeps_origin(const Lexicon *lexicon, const Origin *origin)
-{
-    for (size_t i = 0; i < lexicon->filter->condition_count; i++) {
-        const Condition *condition = &lexicon->filter->conditions[i];
-        if (condition->key.scope == SCOPE_BATCH &&
-            !lexicon_matches(lexicon, condition->globs, origin_value(origin, &condition->key))) {
-            return false;
-        }
+    if ((keys & keys_of_filter(lexicon->filter)) == 0) {
+        return true;
     }
-    return true;
+    for (KeyId key = 0; key < (KeyId)KEY_COUNT; key++) {
+        texts[key] = lexicon_text(lexicon, values->of[key]);
+    }
+    return filter_keeps(lexicon->filter, keys, texts) & lexicon_alive(lexicon);
 }
 
 // Steps to the row of an id. Without one, every column reads as 0: the unknown.
@@ -161,7 +141,7 @@ static const void *load_function(Lexicon *lexicon, uint32_t id)
     function->suffix = text_in(lexicon, &rows, 5);
 
     KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
-    function->kept = lexicon_keeps(lexicon, SCOPE_FUNCTION, &values);
+    function->kept = lexicon_keeps(lexicon, FUNCTION_KEYS, &values);
     return function;
 }
 
@@ -217,7 +197,7 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
         .of_command = sql_column_int(&rows, 6) != 0,
     };
-    origin->kept = keeps_origin(lexicon, &origin->facts);
+    origin->kept = filter_keeps_origin(lexicon->filter, &origin->facts) & lexicon_alive(lexicon);
     return origin;
 }
 

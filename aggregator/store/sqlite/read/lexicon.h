@@ -3,14 +3,10 @@
 // Each is looked up once. Text goes by number, 0 being "", so that rows can be grouped without it.
 #pragma once
 
-#include "aggregator/store/slice.h"
+#include "aggregator/store/filter.h"
 #include "aggregator/store/sqlite/sql.h"
 
 typedef struct Lexicon Lexicon;
-
-enum {
-    KEY_COUNT = KEY_SRCFILE + 1
-};
 
 // The text of some keys, by KeyId.
 typedef struct {
@@ -56,8 +52,8 @@ bool lexicon_alive(const Lexicon *lexicon);
 // Globs can take any time, so this heeds the deadline, and matches nothing after a failure.
 bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text);
 
-// Whether the filter's conditions of one scope accept these values.
-bool lexicon_keeps(const Lexicon *lexicon, KeyScope scope, const KeyValues *values);
+// Whether the filter's conditions on some keys accept these values.
+bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values);
 
 // By the store's ids, of which 0 is the unknown. Results last as long as the lexicon.
 uint32_t lexicon_name(Lexicon *lexicon, uint32_t id);

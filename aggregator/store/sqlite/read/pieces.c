@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/plan.h"
 #include "base/tuple_table.h"
 
 // A pool cannot divide each member's weights by that member's own time. One whose time is further
@@ -18,7 +18,7 @@ typedef struct {
 } Crowd;
 
 typedef struct {
-    Slice *slice;
+    FileSlice *slice;
     const Grouping *grouping;
     uint32_t event;
     Detail detail;
@@ -27,7 +27,7 @@ typedef struct {
     GArray *pieces;
 } Choice;
 
-static TupleTable *gather_crowds(const Slice *slice)
+static TupleTable *gather_crowds(const FileSlice *slice)
 {
     TupleTable *crowds = TUPLE_TABLE_NEW(Crowd);
 
@@ -53,7 +53,7 @@ static uint32_t member(const Crowd *crowd, size_t index)
 }
 
 // The pool, if the slice has all of its members and the grouping tells none of them apart.
-static bool find_pool(Slice *slice, const Grouping *grouping, const Crowd *crowd, Pool *pool)
+static bool find_pool(FileSlice *slice, const Grouping *grouping, const Crowd *crowd, Pool *pool)
 {
     *pool = pool_read(slice->sql, crowd->key.pool, slice->arena);
     if (pool->members != crowd->members->len) {
@@ -69,12 +69,12 @@ static bool find_pool(Slice *slice, const Grouping *grouping, const Crowd *crowd
     return true;
 }
 
-static double samples_of_member(const Slice *slice, const Crowd *crowd, size_t index)
+static double samples_of_member(const FileSlice *slice, const Crowd *crowd, size_t index)
 {
     return (double)window_samples(slice_window(slice, member(crowd, index)));
 }
 
-static bool keeps_deleted(const Slice *slice, const Crowd *crowd, const Pool *pool)
+static bool keeps_deleted(const FileSlice *slice, const Crowd *crowd, const Pool *pool)
 {
     uint64_t samples = 0;
 
@@ -85,7 +85,7 @@ static bool keeps_deleted(const Slice *slice, const Crowd *crowd, const Pool *po
 }
 
 // Whether one factor for all members would put much of their rate in the wrong place.
-static bool blurs(const Slice *slice, const Crowd *crowd, const double *factors)
+static bool blurs(const FileSlice *slice, const Crowd *crowd, const double *factors)
 {
     double samples = 0;
     double whole = 0;
@@ -102,7 +102,7 @@ static bool blurs(const Slice *slice, const Crowd *crowd, const double *factors)
     return misplaced > whole * RATE_TOLERANCE;
 }
 
-DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping)
+DayFit pieces_fit_of_days(FileSlice *slice, const Grouping *grouping)
 {
     TupleTable *crowds = gather_crowds(slice);
     g_autofree double *in_bucket = NULL;
@@ -248,7 +248,7 @@ static int compare_pieces(const void *a, const void *b)
     return (first->blob > second->blob) - (first->blob < second->blob);
 }
 
-GArray *pieces_choose(Slice *slice, const EventCoverage *event, const Grouping *grouping)
+GArray *pieces_choose(FileSlice *slice, const EventCoverage *event, const Grouping *grouping)
 {
     g_autofree double *in_bucket = windows_rate_factors(slice, grouping->bucket_ns, NULL);
     g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);

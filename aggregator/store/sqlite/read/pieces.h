@@ -19,7 +19,7 @@ typedef struct {
 } Piece;
 
 // An array of Piece, with those of one tree together.
-GArray *pieces_choose(Slice *slice, const EventCoverage *event, const Grouping *grouping);
+GArray *pieces_choose(FileSlice *slice, const EventCoverage *event, const Grouping *grouping);
 
 // How well pools stand in for the slice's windows of whole days, which have no samples of their
 // own. From the best to the worst.
@@ -30,4 +30,4 @@ typedef enum {
     DAYS_HIDE_HOSTS,   // the filter or the grouping tells their members apart
 } DayFit;
 
-DayFit pieces_fit_of_days(Slice *slice, const Grouping *grouping);
+DayFit pieces_fit_of_days(FileSlice *slice, const Grouping *grouping);

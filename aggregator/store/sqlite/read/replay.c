@@ -7,7 +7,7 @@
 #include "aggregator/store/sqlite/format/tree.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/read/lexicon.h"
-#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/sqlite/read/ranges.h"
 #include "base/flat_map.h"
 #include "proto/batch_builder.h"
 
@@ -283,8 +283,9 @@ static bool replay_captures(Replay *replay, const ReplayOptions *options, GError
     return true;
 }
 
-bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns, GError **error)
+bool store_replay(Store *base, const ReplayOptions *options, int64_t *since_ns, GError **error)
 {
+    FileStore *store = file_store(base);
     Sql *sql = store->sql;
     Filter filter = {0};
     Replay replay = {sql, lexicon_new(sql, &filter), .blob = blob_new(), .capture = ""};

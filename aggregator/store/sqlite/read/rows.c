@@ -132,30 +132,22 @@ static Tallies *sum_samples(Grouper *grouper, const EventCoverage *event, Tallie
 
 // The rows that get shares. A second scan keeps only their slots apart, which keeps it small.
 typedef struct {
-    FlatMap rows;       // by context and slot: an array of slice->shares, from 1
+    FlatMap rows;       // by context and slot: an array of slice->base.shares, from 1
     SparseArray *slots; // each of theirs stands for itself; the others are 0
 } Sharers;
 
-static GArray *new_shares(Slice *slice)
+static GArray *enrol(Sharers *sharers, FileSlice *slice, const Tally *tally)
 {
-    GArray *shares = g_array_new(false, false, sizeof(Share));
+    GArray *shares = slice_new_shares(&slice->base);
 
-    g_ptr_array_add(slice->shares, shares);
-    return shares;
-}
-
-static GArray *enrol(Sharers *sharers, Slice *slice, const Tally *tally)
-{
-    GArray *shares = new_shares(slice);
-
-    *FLAT_MAP_PUT(&sharers->rows, tally->context, tally->slot) = slice->shares->len;
+    *FLAT_MAP_PUT(&sharers->rows, tally->context, tally->slot) = slice->base.shares->len;
     *sparse_array_at(sharers->slots, tally->slot) = tally->slot;
     return shares;
 }
 
 static GArray *share_total(Grouper *grouper, const Tallies *self)
 {
-    GArray *shares = new_shares(grouper->slice);
+    GArray *shares = slice_new_shares(&grouper->slice->base);
     g_autoptr(SparseArray) numbers = sparse_array_new();
 
     for (size_t i = 1; i <= self->count; i++) {
@@ -174,7 +166,7 @@ static GArray *share_total(Grouper *grouper, const Tallies *self)
 // Fills in the sharers' shares, and gives those of the total.
 static GArray *share_out(Grouper *model, const EventCoverage *event, const Sharers *sharers)
 {
-    Slice *slice = model->slice;
+    FileSlice *slice = model->slice;
     SortKey keys[SORT_KEYS_MAX];
     Grouping grouping = grouping_with_host(model->grouping, keys);
     g_auto(Grouper) grouper = grouper_new(slice, &grouping);
@@ -193,7 +185,7 @@ static GArray *share_out(Grouper *model, const EventCoverage *event, const Share
         uint32_t number =
             FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), tally->slot - 1);
         if (number != 0) {
-            g_array_append_val(slice->shares->pdata[number - 1], share);
+            g_array_append_val(slice->base.shares->pdata[number - 1], share);
         }
     }
     return share_total(&grouper, &self);
@@ -240,9 +232,10 @@ static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self,
     return rows;
 }
 
-GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                   SampleTotal *total, GError **error)
+GArray *file_slice_rows(Slice *base, const EventCoverage *event, const Grouping *grouping,
+                        SampleTotal *total, GError **error)
 {
+    FileSlice *slice = file_slice(base);
     g_auto(Grouper) grouper = grouper_new(slice, grouping);
     g_auto(Tallies) self = tallies_new();
     g_auto(Tallies) children = tallies_new();

@@ -12,7 +12,7 @@ enum {
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
 // TreeView's `leaves`, and `stack` to the places of nodes.
 typedef struct {
-    Slice *slice;
+    FileSlice *slice;
     Grouper *grouper;
     ScanTargets targets;
     TreeView view;
@@ -285,7 +285,7 @@ static void scan_blobs(Scan *scan, const EventCoverage *event)
 static void scan_totals(Scan *scan, const EventCoverage *event)
 {
     const Grouping *grouping = scan->grouper->grouping;
-    Slice *slice = scan->slice;
+    FileSlice *slice = scan->slice;
     g_autofree double *in_bucket = windows_rate_factors(slice, grouping->bucket_ns, NULL);
     g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);
     uint32_t slot = grouper_slot(scan->grouper, 0);

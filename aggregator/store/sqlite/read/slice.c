@@ -31,11 +31,6 @@ static const char *const day_caveats[DAYS_HIDE_HOSTS + 1] = {
                           "days are kept for whole groups",
 };
 
-static void clear_notice(void *notice)
-{
-    g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
-}
-
 Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX])
 {
     Grouping wider = *grouping;
@@ -48,7 +43,7 @@ Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_K
     return wider;
 }
 
-static DayFit try_plan(Slice *slice, const Plan *plan, Grouping grouping)
+static DayFit try_plan(FileSlice *slice, const Plan *plan, Grouping grouping)
 {
     SortKey keys[SORT_KEYS_MAX];
 
@@ -59,7 +54,7 @@ static DayFit try_plan(Slice *slice, const Plan *plan, Grouping grouping)
 }
 
 // Whether the pools of whole days will do shows only once their windows are known.
-static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
+static Plan find_windows(FileSlice *slice, Plan asked, const Grouping *grouping)
 {
     Plan plan = plan_settle(asked);
     DayFit fit = try_plan(slice, &plan, *grouping);
@@ -73,15 +68,15 @@ static Plan find_windows(Slice *slice, Plan asked, const Grouping *grouping)
         plan = plan_settle(asked);
         try_plan(slice, &plan, *grouping);
     }
-    plan_explain(&plan, &asked, slice->coverage.caveats);
+    plan_explain(&plan, &asked, slice->base.coverage.caveats);
     if (day_caveats[fit] != NULL) {
-        g_ptr_array_add(slice->coverage.caveats, g_strdup(day_caveats[fit]));
+        g_ptr_array_add(slice->base.coverage.caveats, g_strdup(day_caveats[fit]));
     }
     return plan;
 }
 
 // Only stacks tell what twins weigh together with their callees. False if some have expired.
-static bool mind_twins(Slice *slice, const Grouping *grouping)
+static bool mind_twins(FileSlice *slice, const Grouping *grouping)
 {
     Filter *filter = &slice->filter;
 
@@ -94,17 +89,17 @@ static bool mind_twins(Slice *slice, const Grouping *grouping)
     return filter->has_twins;
 }
 
-static void survey(Slice *slice, const Grouping *grouping)
+static void survey(FileSlice *slice, const Grouping *grouping)
 {
     const Filter *filter = &slice->filter;
-    Coverage *coverage = &slice->coverage;
+    Coverage *coverage = &slice->base.coverage;
     Plan asked = {filter->since_ns, filter->until_ns, grouping->bucket_ns,
                   detail_needed(filter, grouping)};
 
     if (filter->capture != NULL) {
         asked.capture = capture_find(slice->sql, filter->capture);
     } else {
-        asked.marks = marks_read(slice->sql);
+        asked.horizons = horizons_read(slice->sql);
     }
     Plan plan = find_windows(slice, asked, grouping);
 
@@ -118,22 +113,18 @@ static void survey(Slice *slice, const Grouping *grouping)
     survey_coverage(slice, &plan);
 }
 
-Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error)
+Slice *file_slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error)
 {
-    g_autoptr(Slice) slice = g_new0(Slice, 1);
+    FileSlice *slice = g_new0(FileSlice, 1);
+    g_autoptr(Slice) base = &slice->base;
 
-    slice->sql = store->sql;
+    *base = slice_empty(store->engine);
+    slice->sql = file_store(store)->sql;
     slice->filter = *filter;
     slice->arena = arena_new();
     slice->lexicon = lexicon_new(slice->sql, &slice->filter);
     slice->supplied = supplied_new(slice->sql);
     slice->windows = g_array_new(false, false, sizeof(Window));
-    slice->shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    slice->coverage.caveats = g_ptr_array_new_with_free_func(g_free);
-    slice->coverage.hosts = g_array_new(false, false, sizeof(HostCoverage));
-    slice->coverage.events = g_array_new(false, false, sizeof(EventCoverage));
-    slice->coverage.notices = g_array_new(false, false, sizeof(NoticeCoverage));
-    g_array_set_clear_func(slice->coverage.notices, clear_notice);
 
     sql_begin_reading(slice->sql);
     slice_alive(slice);
@@ -141,21 +132,18 @@ Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, 
     bool is_exact = mind_twins(slice, grouping);
     survey(slice, grouping);
     if (!is_exact) {
-        g_ptr_array_add(slice->coverage.caveats,
+        g_ptr_array_add(slice->base.coverage.caveats,
                         g_strdup("functions that `symbols add` gave one name may have more "
                                  "children than shown: the range's first stacks have expired"));
     }
-    return sql_check(slice->sql, error) ? g_steal_pointer(&slice) : NULL;
+    return sql_check(slice->sql, error) ? g_steal_pointer(&base) : NULL;
 }
 
-void slice_close(Slice *slice)
+void file_slice_close(Slice *base)
 {
+    FileSlice *slice = file_slice(base);
+
     sql_end_reading(slice->sql);
-    g_array_unref(slice->coverage.notices);
-    g_array_unref(slice->coverage.events);
-    g_array_unref(slice->coverage.hosts);
-    g_ptr_array_unref(slice->coverage.caveats);
-    g_ptr_array_unref(slice->shares);
     g_array_unref(slice->windows);
     supplied_free(slice->supplied);
     renames_clear(&slice->renames);
@@ -164,29 +152,19 @@ void slice_close(Slice *slice)
     g_free(slice);
 }
 
-const Coverage *slice_coverage(const Slice *slice)
-{
-    return &slice->coverage;
-}
-
-bool slice_alive(Slice *slice)
+bool slice_alive(FileSlice *slice)
 {
     return lexicon_alive(slice->lexicon);
 }
 
-bool slice_tick(Slice *slice)
+bool slice_tick(FileSlice *slice)
 {
     return ++slice->ticks % TICKS_PER_CHECK == 0 ? slice_alive(slice) : sql_ok(slice->sql);
 }
 
-void slice_check_size(Slice *slice, size_t count)
+void slice_check_size(FileSlice *slice, size_t count)
 {
-    if (count > SLICE_ANSWER_MAX) {
-        sql_fail(slice->sql,
-                 "the answer has more than %s rows or frames\n"
-                 "hint: use fewer keys, or ask for less, with --since, --until or --host",
-                 sum_format_grouped(SLICE_ANSWER_MAX).text);
-    }
+    slice_check_count(count, sql_failure(slice->sql));
 }
 
 static int64_t bucket_start_ns(const Window *window, int64_t bucket_ns)
@@ -194,7 +172,7 @@ static int64_t bucket_start_ns(const Window *window, int64_t bucket_ns)
     return bucket_ns > 0 ? window->start_ns / bucket_ns * bucket_ns : 0;
 }
 
-static uint32_t time_cell(Slice *slice, int64_t start_ns)
+static uint32_t time_cell(FileSlice *slice, int64_t start_ns)
 {
     if (slice->last_time.text == 0 || slice->last_time.start_ns != start_ns) {
         slice->last_time.start_ns = start_ns;
@@ -204,7 +182,7 @@ static uint32_t time_cell(Slice *slice, int64_t start_ns)
     return slice->last_time.text;
 }
 
-Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping)
+Cells window_cells(FileSlice *slice, const Window *window, const Grouping *grouping)
 {
     Lexicon *lexicon = slice->lexicon;
     Cells cells = {0};
@@ -223,7 +201,7 @@ Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping)
     return cells;
 }
 
-const char **cells_text(Slice *slice, const Cells *cells, const Grouping *grouping)
+const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *grouping)
 {
     const char **text = arena_alloc(slice->arena, grouping->key_count * sizeof *text);
 
@@ -233,7 +211,7 @@ const char **cells_text(Slice *slice, const Cells *cells, const Grouping *groupi
     return text;
 }
 
-double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts)
+double *windows_rate_factors(const FileSlice *slice, int64_t bucket_ns, const bool *counts)
 {
     g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(CoveredTime);
     g_autofree uint32_t *indexes = g_new(uint32_t, slice->windows->len + 1);
@@ -259,7 +237,7 @@ double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *
     return factors;
 }
 
-void windows_find_periods(const Slice *slice, uint32_t event, SampleTotal *total)
+void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total)
 {
     g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(HostAmount);
 

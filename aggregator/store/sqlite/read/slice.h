@@ -1,12 +1,14 @@
-// The inside of a Slice: the windows that it keeps, and what the sums over them share.
+// The inside of a Slice of a file: the windows that it keeps, and what the sums over them share.
 #pragma once
 
+#include "aggregator/store/sqlite/engine.h"
 #include "aggregator/store/sqlite/format/supplied.h"
 #include "aggregator/store/sqlite/format/window.h"
 #include "aggregator/store/sqlite/read/lexicon.h"
 #include "aggregator/store/sqlite/read/renames.h"
 
-struct Slice {
+typedef struct {
+    Slice base;
     Sql *sql;
     Filter filter;
     Arena *arena;
@@ -14,27 +16,30 @@ struct Slice {
     Renames renames;
     Supplied *supplied;
     GArray *windows; // in the order of their starts; their lists are known to be well-formed
-    Coverage coverage;
-    GPtrArray *shares; // arrays that results point to
     uint32_t ticks;
     struct {
         int64_t start_ns;
         uint32_t text;
     } last_time; // the cell that was made last, which the next window probably has too
-};
+} FileSlice;
 
-static inline const Window *slice_window(const Slice *slice, size_t index)
+static inline FileSlice *file_slice(Slice *slice)
+{
+    return (FileSlice *)slice;
+}
+
+static inline const Window *slice_window(const FileSlice *slice, size_t index)
 {
     return &g_array_index(slice->windows, Window, index);
 }
 
 // False after a failure, which passing the deadline is. slice_tick() is for inner loops: it looks
 // at the clock only now and then.
-bool slice_alive(Slice *slice);
-bool slice_tick(Slice *slice);
+bool slice_alive(FileSlice *slice);
+bool slice_tick(FileSlice *slice);
 
 // Fails if an answer has grown to more than SLICE_ANSWER_MAX rows or nodes.
-void slice_check_size(Slice *slice, size_t count);
+void slice_check_size(FileSlice *slice, size_t count);
 
 // The grouping with the key host after its own, which are copied into `keys`.
 Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX]);
@@ -45,14 +50,14 @@ typedef struct {
 } Cells;
 
 // The cells of SCOPE_BATCH; the others are unknown.
-Cells window_cells(Slice *slice, const Window *window, const Grouping *grouping);
+Cells window_cells(FileSlice *slice, const Window *window, const Grouping *grouping);
 
 // The text of the cells, which lasts as long as the slice.
-const char **cells_text(Slice *slice, const Cells *cells, const Grouping *grouping);
+const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *grouping);
 
 // For each window, what turns its weights into a share of its host's rate: 1 over the seconds that
 // the host covered in the bucket, or 0 if none. `counts` picks the windows that cover; NULL is all.
-double *windows_rate_factors(const Slice *slice, int64_t bucket_ns, const bool *counts);
+double *windows_rate_factors(const FileSlice *slice, int64_t bucket_ns, const bool *counts);
 
 // Fills in the total's least and most period.
-void windows_find_periods(const Slice *slice, uint32_t event, SampleTotal *total);
+void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total);

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    Slice *slice;
+    FileSlice *slice;
     Grouper *grouper;
     MergedTree *tree;
     FlatMap roots;       // by context and slot: a node, from 1
@@ -247,7 +247,7 @@ static void merge_stacks(void *context, const TreeView *view, const Tallies *sta
 
 static void size_up(Merge *merge, const EventCoverage *event)
 {
-    const Slice *slice = merge->slice;
+    const FileSlice *slice = merge->slice;
     bool keeps_all = detail_needed(&slice->filter, &(Grouping){0}) == DETAIL_TOTALS;
     g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
     g_autoptr(TupleTable) cohorts = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
@@ -266,9 +266,10 @@ static void size_up(Merge *merge, const EventCoverage *event)
         MAX((double)tuple_table_count(trees) / MAX(tuple_table_count(cohorts), 1), 1);
 }
 
-MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                       SampleTotal *total, GError **error)
+MergedTree *file_slice_tree(Slice *base, const EventCoverage *event, const Grouping *grouping,
+                            SampleTotal *total, GError **error)
 {
+    FileSlice *slice = file_slice(base);
     g_auto(Grouper) grouper = grouper_new(slice, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(SparseArray) frames = sparse_array_new();

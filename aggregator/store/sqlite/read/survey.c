@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/survey.h"
 
+#include "aggregator/store/sqlite/read/ranges.h"
 #include "base/sparse_array.h"
 #include "base/tuple_table.h"
 
@@ -18,7 +19,7 @@ typedef struct {
 
 // The sparse arrays number, from 1, the items of the coverage's arrays.
 typedef struct {
-    Slice *slice;
+    FileSlice *slice;
     TupleTable *hosts;
     SparseArray *events;
     SparseArray *notices;
@@ -33,7 +34,7 @@ static int compare_starts(const void *a, const void *b)
     return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
 }
 
-static GArray *find_windows(Slice *slice, const Plan *plan, Arena *arena)
+static GArray *find_windows(FileSlice *slice, const Plan *plan, Arena *arena)
 {
     g_autoptr(GArray) ranges = plan_ranges(slice->sql, plan);
     GArray *windows = g_array_new(false, false, sizeof(Window));
@@ -63,28 +64,28 @@ static GArray *find_windows(Slice *slice, const Plan *plan, Arena *arena)
     return windows;
 }
 
-void survey_windows(Slice *slice, const Plan *plan)
+void survey_windows(FileSlice *slice, const Plan *plan)
 {
     g_array_unref(slice->windows);
     slice->windows = find_windows(slice, plan, slice->arena);
 }
 
-static const char *name_text(Slice *slice, int64_t name)
+static const char *name_text(FileSlice *slice, int64_t name)
 {
     return lexicon_text(slice->lexicon, lexicon_name(slice->lexicon, (uint32_t)name));
 }
 
 static EventCoverage *cover_event(Survey *survey, uint32_t id)
 {
-    Slice *slice = survey->slice;
+    FileSlice *slice = survey->slice;
     uint32_t *number = sparse_array_at(survey->events, id);
 
     if (*number == 0) {
         const EventName *known = lexicon_event(slice->lexicon, id);
         EventCoverage event = {id, known->name, known->unit};
-        *number = g_array_append_val(slice->coverage.events, event)->len;
+        *number = g_array_append_val(slice->base.coverage.events, event)->len;
     }
-    return &g_array_index(slice->coverage.events, EventCoverage, *number - 1);
+    return &g_array_index(slice->base.coverage.events, EventCoverage, *number - 1);
 }
 
 static bool cover_readings(Survey *survey, Window window, HostEntry *host)
@@ -104,7 +105,7 @@ static bool cover_readings(Survey *survey, Window window, HostEntry *host)
 
 static bool cover_notices(Survey *survey, Cursor list, const HostEntry *host)
 {
-    GArray *notices = survey->slice->coverage.notices;
+    GArray *notices = survey->slice->base.coverage.notices;
 
     while (list.left > 0) {
         uint32_t name = (uint32_t)cursor_varint(&list);
@@ -137,7 +138,7 @@ static HostEntry *follow(Survey *survey, const Window *window)
 
 static void cover_windows(Survey *survey)
 {
-    Slice *slice = survey->slice;
+    FileSlice *slice = survey->slice;
 
     for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
         const Window *window = slice_window(slice, i);
@@ -162,7 +163,7 @@ static void follow_earlier(Survey *survey, const Window *window)
 // whether any other has nothing in the range.
 static bool cover_departed_hosts(Survey *survey, const Plan *plan)
 {
-    Slice *slice = survey->slice;
+    FileSlice *slice = survey->slice;
     g_auto(SqlRows) rows =
         SQL_ROWS(slice->sql, "SELECT origin, start_ns, end_ns, interval_ns FROM hosts");
     bool has_gaps = false;
@@ -187,7 +188,7 @@ static bool cover_departed_hosts(Survey *survey, const Plan *plan)
 static void look_back(Survey *survey, const Plan *plan)
 {
     int64_t since_ns = round_down(plan->since_ns - SLICE_LOOKBACK_NS, levels[LEVEL_5M].period_ns);
-    Plan before = plan_settle((Plan){since_ns, plan->since_ns, .marks = plan->marks});
+    Plan before = plan_settle((Plan){since_ns, plan->since_ns, .horizons = plan->horizons});
     g_autoptr(GArray) windows = find_windows(survey->slice, &before, NULL);
 
     for (size_t i = 0; i < windows->len; i++) {
@@ -197,7 +198,7 @@ static void look_back(Survey *survey, const Plan *plan)
 
 static void list_hosts(Survey *survey)
 {
-    Slice *slice = survey->slice;
+    FileSlice *slice = survey->slice;
     g_auto(SqlRows) rows = SQL_ROWS(slice->sql, "SELECT host FROM retired");
     g_autoptr(SparseArray) retired = sparse_array_new();
 
@@ -219,32 +220,11 @@ static void list_hosts(Survey *survey)
             .clock_offset_ns = entry->track.clock_offset_ns,
             .is_name_shared = entry->track.is_name_shared,
         };
-        g_array_append_val(slice->coverage.hosts, host);
+        g_array_append_val(slice->base.coverage.hosts, host);
     }
 }
 
-static int compare_hosts(const void *a, const void *b)
-{
-    return strcmp(((const HostCoverage *)a)->origin->host, ((const HostCoverage *)b)->origin->host);
-}
-
-static int compare_events(const void *a, const void *b)
-{
-    const EventCoverage *first = a;
-    const EventCoverage *second = b;
-
-    if (first->samples != second->samples) {
-        return first->samples > second->samples ? -1 : 1;
-    }
-    return strcmp(first->name, second->name) ?: strcmp(first->unit, second->unit);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-void survey_coverage(Slice *slice, const Plan *plan)
+void survey_coverage(FileSlice *slice, const Plan *plan)
 {
     g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(HostEntry);
     g_autoptr(SparseArray) events = sparse_array_new();
@@ -257,10 +237,5 @@ void survey_coverage(Slice *slice, const Plan *plan)
         look_back(&survey, plan);
     }
     list_hosts(&survey);
-    g_array_sort(slice->coverage.hosts, compare_hosts);
-    g_array_sort(slice->coverage.events, compare_events);
-    for (size_t i = 0; i < slice->coverage.notices->len; i++) {
-        g_ptr_array_sort(g_array_index(slice->coverage.notices, NoticeCoverage, i).hosts,
-                         compare_names);
-    }
+    coverage_sort(&slice->base.coverage);
 }

@@ -1,11 +1,11 @@
 // Finds a slice's windows, and its coverage.
 #pragma once
 
-#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/plan.h"
 #include "aggregator/store/sqlite/read/slice.h"
 
 // Replaces the windows by those of the plan that the filter keeps.
-void survey_windows(Slice *slice, const Plan *plan);
+void survey_windows(FileSlice *slice, const Plan *plan);
 
 // Fills in the coverage's hosts, events and notices, once the windows are final.
-void survey_coverage(Slice *slice, const Plan *plan);
+void survey_coverage(FileSlice *slice, const Plan *plan);

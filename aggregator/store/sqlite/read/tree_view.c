@@ -69,7 +69,7 @@ static bool *focus_by_place(const TreeView *view, Matcher *focus)
 
 TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes, Matcher *focus)
 {
-    Slice *slice = grouper->slice;
+    FileSlice *slice = grouper->slice;
     bool with_sites = ((grouper->grouped | grouper->selected) & SITE_KEYS) != 0;
     bool has_focus = focus->globs.count > 0;
     TreeView view = {grouper, tree_read(slice->sql, tree, with_nodes || has_focus, with_sites)};
@@ -96,7 +96,7 @@ void tree_view_clear(TreeView *view)
     tree_clear(&view->tree);
 }
 
-static Source find_line(Slice *slice, const TreeSite *stored)
+static Source find_line(FileSlice *slice, const TreeSite *stored)
 {
     Lexicon *lexicon = slice->lexicon;
     const Span *supplied = stored->line == 0 && stored->build_id != 0
@@ -125,12 +125,12 @@ static ViewSite resolve_site(const Grouper *grouper, const TreeSite *stored)
         source.build_id = lexicon_name(lexicon, stored->build_id);
     }
     KeyValues values = source_values(source);
-    return (ViewSite){source, true, lexicon_keeps(lexicon, SCOPE_SITE, &values)};
+    return (ViewSite){source, true, lexicon_keeps(lexicon, SITE_KEYS, &values)};
 }
 
 const ViewSite *tree_view_site(TreeView *view, uint64_t frame, uint64_t ordinal)
 {
-    Slice *slice = view->grouper->slice;
+    FileSlice *slice = view->grouper->slice;
     uint32_t number = ordinals_find(&view->tree.site_ordinals, frame, ordinal);
     ViewSite *site = &view->sites[number];
 

@@ -15,7 +15,8 @@ enum {
 };
 
 // It is one of a sweep, a roll-up, the note that one has failed, and an expiry.
-struct Chore {
+typedef struct {
+    Chore base;
     Sweep *sweep;
     Rollup *rollup;
     Todo failed;
@@ -23,8 +24,7 @@ struct Chore {
     Expiry expiry;
     int64_t step;
     int64_t deletions; // when it was prepared
-    char *news;
-};
+} FileChore;
 
 typedef struct {
     Sql *sql;
@@ -35,17 +35,12 @@ typedef struct {
     GArray *todos;
 } Outlook;
 
-void chore_free(Chore *chore)
+void file_chore_free(Chore *base)
 {
+    FileChore *chore = (FileChore *)base;
     g_clear_pointer(&chore->sweep, sweep_free);
     g_clear_pointer(&chore->rollup, rollup_free);
-    g_free(chore->news);
     g_free(chore);
-}
-
-const char *chore_news(const Chore *chore)
-{
-    return chore->news;
 }
 
 static const Todo *todo_at(const Outlook *outlook, size_t index)
@@ -116,7 +111,7 @@ static char *describe_failure(Sql *sql, const Todo *todo, const GError *failure)
 }
 
 // One that cannot be read steps aside, or nothing after it would ever be rolled up, or expire.
-static void prepare_rollup(const Outlook *outlook, const Todo *todo, Chore *chore)
+static void prepare_rollup(const Outlook *outlook, const Todo *todo, FileChore *chore)
 {
     Sql *sql = outlook->sql;
     g_autoptr(GError) failure = NULL;
@@ -126,7 +121,7 @@ static void prepare_rollup(const Outlook *outlook, const Todo *todo, Chore *chor
         g_clear_pointer(&chore->rollup, rollup_free);
         chore->failed = *todo;
         chore->failed_ns = outlook->now_ns;
-        chore->news = describe_failure(sql, todo, failure);
+        chore->base.news = describe_failure(sql, todo, failure);
     }
 }
 
@@ -149,7 +144,7 @@ static const Todo *most_pressing(const Outlook *outlook, Expiry early)
 
 // A single window whose roll-up cannot be made to fit passes the limit for a moment. The store
 // would jam otherwise.
-static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
+static void roll_up_or_make_room(const Outlook *outlook, FileChore *chore)
 {
     const Room *room = &outlook->room;
     Expiry early =
@@ -163,11 +158,11 @@ static void roll_up_or_make_room(const Outlook *outlook, Chore *chore)
         (chore->rollup == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
         g_clear_pointer(&chore->rollup, rollup_free);
         chore->expiry = early;
-        chore->news = describe_early_expiry(outlook, early);
+        chore->base.news = describe_early_expiry(outlook, early);
     }
 }
 
-static bool choose(const Outlook *outlook, Chore *chore)
+static bool choose(const Outlook *outlook, FileChore *chore)
 {
     chore->sweep = sweep_prepare(outlook->sql, &outlook->room, outlook->now_ns);
     if (chore->sweep == NULL) {
@@ -180,11 +175,14 @@ static bool choose(const Outlook *outlook, Chore *chore)
            chore->expiry.moment_ns != 0;
 }
 
-bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,
-                         GError **error)
+bool file_store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns,
+                              Chore **chore, GError **error)
 {
-    Sql *sql = store->sql;
-    g_autoptr(Chore) chosen = g_new0(Chore, 1);
+    Sql *sql = file_store(store)->sql;
+    FileChore *chosen = g_new(FileChore, 1);
+    g_autoptr(Chore) base = &chosen->base;
+
+    *chosen = (FileChore){{store->engine}};
 
     sql_begin_reading(sql);
     g_autoptr(GArray) todos = todo_list(sql, now_ns);
@@ -196,12 +194,14 @@ bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_n
     sql_end_reading(sql);
     chosen->step = room_step(&outlook.room);
     chosen->deletions = outlook.marks.of[MARK_DELETIONS];
-    *chore = succeeded && has_chore ? g_steal_pointer(&chosen) : NULL;
+    *chore = succeeded && has_chore ? g_steal_pointer(&base) : NULL;
     return succeeded;
 }
 
-bool store_apply_chore(Store *store, const Chore *chore, GError **error)
+bool file_store_apply_chore(Store *base, const Chore *any, GError **error)
 {
+    FileStore *store = file_store(base);
+    const FileChore *chore = (const FileChore *)any;
     if (!store_begin(store, error)) {
         return false;
     }

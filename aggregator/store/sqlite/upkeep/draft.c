@@ -168,9 +168,8 @@ Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t poo
 int64_t draft_store_pool(Sql *sql, const Draft *draft, Level level, size_t members)
 {
     const Window *first = draft->sources->pdata[0];
-    Pool pool = {
-        {level, round_down(first->start_ns, levels[level].pool_period_ns), .is_pool = true},
-        (int64_t)members};
+    Pool pool = {{level, round_down(first->start_ns, pool_period_ns(level)), .is_pool = true},
+                 (int64_t)members};
     g_autoptr(GString) series = store_blobs(sql, draft, &pool.window);
 
     pool.window.series = cursor_over_string(series);

@@ -3,22 +3,11 @@
 #include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/write/receipts.h"
 
-#define RECEIPT_LIFE_NS (30 * NS_PER_DAY)
 #define RECEIPT_LIFE_MIN_NS NS_PER_HOUR
 
 enum {
     RECEIPT_BYTES = 24,
     RECEIPTS_SHARE_DIVISOR = 8, // of the store, beyond which they expire early
-};
-
-// A tier expires by whole periods of the next level, so that a period has all its parts or none.
-static const struct {
-    Level level;
-    int64_t step_ns;
-} tiers[TIER_COUNT] = {
-    [TIER_BATCH] = {LEVEL_BATCH, 5 * NS_PER_MINUTE}, [TIER_5M] = {LEVEL_5M, NS_PER_HOUR},
-    [TIER_1H] = {LEVEL_HOUR, NS_PER_HOUR},           [TIER_SUMMARY] = {LEVEL_HOUR, NS_PER_DAY},
-    [TIER_YEAR] = {LEVEL_DAY, NS_PER_DAY},
 };
 
 // The finest goes first, and the oldest of it. But each tier at first keeps a little of its life,
@@ -38,8 +27,7 @@ static int64_t life_ns(const Retention *retention, int mark)
     if (mark == EXPIRY_OF_CAPTURES) {
         return retention->capture_life_ns;
     }
-    return mark == MARK_RECEIPTS ? MAX(RECEIPT_LIFE_NS, retention->life_ns[TIER_SUMMARY])
-                                 : retention->life_ns[mark];
+    return mark == MARK_RECEIPTS ? receipt_life_ns(retention) : retention->life_ns[mark];
 }
 
 // The end of the oldest step that the mark has not passed and that has data, if it is no later than

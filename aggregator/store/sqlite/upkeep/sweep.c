@@ -14,7 +14,7 @@ enum {
 // each, if it still may: a late batch may have come in between.
 typedef struct {
     void (*find)(Sql *sql, Sweep *sweep);
-    void (*remove)(Store *store, const Sweep *sweep, int64_t item);
+    void (*remove)(FileStore *store, const Sweep *sweep, int64_t item);
 } Broom;
 
 struct Sweep {
@@ -78,7 +78,7 @@ static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
     return windows->len;
 }
 
-static void remove_windows(Store *store, const Sweep *sweep, int64_t level)
+static void remove_windows(FileStore *store, const Sweep *sweep, int64_t level)
 {
     WindowRange range = {(Level)level, 0, level_horizon_ns(sweep, (Level)level),
                          .which = WINDOWS_ROLLED};
@@ -92,7 +92,7 @@ static void find_capture(Sql *sql, Sweep *sweep)
     add_items(sweep, SQL_ROWS(sql, "SELECT id FROM captures WHERE name ISNULL LIMIT 1"));
 }
 
-static void remove_capture(Store *store, const Sweep *sweep, int64_t id)
+static void remove_capture(FileStore *store, const Sweep *sweep, int64_t id)
 {
     WindowRange range = capture_range(store->sql, (uint32_t)id);
 
@@ -111,7 +111,7 @@ static void find_pools(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_pool(Store *store, const Sweep *sweep, int64_t id)
+static void remove_pool(FileStore *store, const Sweep *sweep, int64_t id)
 {
     pool_delete(store->sql, id);
 }
@@ -128,7 +128,7 @@ static void find_moot_todos(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_moot_todos(Store *store, const Sweep *sweep, int64_t level)
+static void remove_moot_todos(FileStore *store, const Sweep *sweep, int64_t level)
 {
     SQL_RUN(store->sql, "DELETE FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
             sql_int(level), sql_int(JOB_POOL),
@@ -144,7 +144,7 @@ static void find_hourly_stacks(Sql *sql, Sweep *sweep)
                               sql_int(blob_id(TIER_1H, sweep->marks.of[TIER_1H], 0))));
 }
 
-static void remove_blob(Store *store, const Sweep *sweep, int64_t id)
+static void remove_blob(FileStore *store, const Sweep *sweep, int64_t id)
 {
     SQL_RUN(store->sql, "DELETE FROM blobs WHERE id = ?", sql_int(id));
 }
@@ -169,7 +169,7 @@ static void find_tree(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_tree(Store *store, const Sweep *sweep, int64_t id)
+static void remove_tree(FileStore *store, const Sweep *sweep, int64_t id)
 {
     if (dead_tree(store->sql, sweep, id) == id) {
         store_drop_tree(store, id);
@@ -192,7 +192,7 @@ static void find_hosts(Sql *sql, Sweep *sweep)
                               sql_int(first_window_ns(sql))));
 }
 
-static void remove_host(Store *store, const Sweep *sweep, int64_t host)
+static void remove_host(FileStore *store, const Sweep *sweep, int64_t host)
 {
     if (SQL_NUMBER(store->sql, "SELECT start_ns < ? FROM hosts WHERE host = ?",
                    sql_int(first_window_ns(store->sql)), sql_int(host)) != 0) {
@@ -261,7 +261,7 @@ static void find_names(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_name(Store *store, const Sweep *sweep, int64_t id)
+static void remove_name(FileStore *store, const Sweep *sweep, int64_t id)
 {
     int64_t day = sweep->names.day;
 
@@ -286,7 +286,7 @@ static void find_spare_pages(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_page(Store *store, const Sweep *sweep, int64_t page)
+static void remove_page(FileStore *store, const Sweep *sweep, int64_t page)
 {
     sql_script(store->sql, "PRAGMA incremental_vacuum(1)");
 }
@@ -321,7 +321,7 @@ Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
     return NULL;
 }
 
-void sweep_apply(Store *store, const Sweep *sweep)
+void sweep_apply(FileStore *store, const Sweep *sweep)
 {
     for (size_t i = 0; i < sweep->items->len; i++) {
         sweep->broom->remove(store, sweep, g_array_index(sweep->items, int64_t, i));

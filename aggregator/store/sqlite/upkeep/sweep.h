@@ -10,4 +10,4 @@ typedef struct Sweep Sweep;
 Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns);
 void sweep_free(Sweep *sweep);
 
-void sweep_apply(Store *store, const Sweep *sweep);
+void sweep_apply(FileStore *store, const Sweep *sweep);

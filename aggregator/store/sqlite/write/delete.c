@@ -5,7 +5,7 @@
 #include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/handle.h"
-#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/sqlite/read/ranges.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -20,7 +20,7 @@ typedef struct {
 } TreeUse;
 
 typedef struct {
-    Store *store;
+    FileStore *store;
     Sql *sql;
     Plan plan;
     WindowRange captured; // the captures' windows that go too
@@ -73,7 +73,8 @@ static WindowRange whole_periods(const Deletion *deletion, Level level, int64_t 
 
 static bool has_only_day_pool(const Deletion *deletion, const Window *window)
 {
-    return window->level == LEVEL_DAY && window->start_ns < deletion->plan.marks.of[TIER_SUMMARY];
+    return window->level == LEVEL_DAY &&
+           window->start_ns < deletion->plan.horizons.of[TIER_SUMMARY];
 }
 
 static void count_window(Deletion *deletion, const Window *window, void *context)
@@ -111,7 +112,7 @@ static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
             caveats, g_strdup_printf(
                          "group totals stay: before %s, functions are kept only for whole groups "
                          "of hosts, and a group that has other hosts keeps these samples",
-                         moment_format(deletion->plan.marks.of[TIER_SUMMARY]).text));
+                         moment_format(deletion->plan.horizons.of[TIER_SUMMARY]).text));
     }
     g_ptr_array_add(caveats, g_strdup("names stay until they expire: those of hosts, programs and "
                                       "functions, and the stacks that other hosts may share"));
@@ -224,7 +225,7 @@ static void note_survivor(Deletion *deletion, const Window *window, void *contex
 // Each host's latest window is now another, if it has any.
 static void correct_hosts(Deletion *deletion)
 {
-    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .marks = deletion->plan.marks});
+    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .horizons = deletion->plan.horizons});
     g_autoptr(GArray) ranges = plan_ranges(deletion->sql, &everything);
 
     for (size_t i = 0; i < deletion->hosts->len; i++) {
@@ -272,7 +273,7 @@ static void carry_out(Deletion *deletion)
         remove_unused_trees(deletion);
         correct_hosts(deletion);
     }
-    mark_set(deletion->sql, MARK_DELETIONS, deletion->plan.marks.of[MARK_DELETIONS] + 1);
+    mark_set(deletion->sql, MARK_DELETIONS, marks_read(deletion->sql).of[MARK_DELETIONS] + 1);
 }
 
 static WindowRange captured_range(Sql *sql, const Pfleet__Delete *request)
@@ -285,13 +286,14 @@ static WindowRange captured_range(Sql *sql, const Pfleet__Delete *request)
 // Of the continuous data: an empty range if the request names a capture.
 static Plan continuous_plan(Sql *sql, WindowRange captured)
 {
-    Marks marks = marks_read(sql);
-    int64_t since_ns = MAX(captured.since_ns, marks.of[TIER_YEAR]);
+    Horizons horizons = horizons_read(sql);
+    int64_t since_ns = MAX(captured.since_ns, horizons.of[TIER_YEAR]);
 
-    return (Plan){since_ns, captured.cohort == 0 ? captured.until_ns : since_ns, .marks = marks};
+    return (Plan){since_ns, captured.cohort == 0 ? captured.until_ns : since_ns,
+                  .horizons = horizons};
 }
 
-static Pfleet__Deleted *run(Store *store, const Pfleet__Delete *request, GStrv allowed,
+static Pfleet__Deleted *run(FileStore *store, const Pfleet__Delete *request, GStrv allowed,
                             Arena *arena)
 {
     g_autoptr(GArray) hosts =
@@ -312,9 +314,11 @@ static Pfleet__Deleted *run(Store *store, const Pfleet__Delete *request, GStrv a
     return deletion.result;
 }
 
-Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
-                              Arena *arena, GError **error)
+Pfleet__Deleted *file_store_delete(Store *base, const Pfleet__Delete *request, GStrv allowed,
+                                   Arena *arena, GError **error)
 {
+    FileStore *store = file_store(base);
+
     if (request->confirmed) {
         Pfleet__Deleted *result =
             store_begin(store, error) ? run(store, request, allowed, arena) : NULL;

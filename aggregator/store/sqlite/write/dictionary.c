@@ -1,11 +1,10 @@
 #include "aggregator/store/sqlite/write/dictionary.h"
 
-#include <inttypes.h>
-
 #define XXH_INLINE_ALL // most names are short
 #include <xxhash.h>
 
 #include "aggregator/store/cgroup_path.h"
+#include "aggregator/store/filter.h"
 #include "aggregator/store/sqlite/format/supplied.h"
 #include "base/flat_map.h"
 #include "base/text.h"
@@ -153,7 +152,7 @@ static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const
         return store_function(dictionary, &(FunctionKey){key->kind, key->dso}, span->name, text);
     }
     g_autofree char *dso = name_text(dictionary, key->dso);
-    g_autofree char *place = g_strdup_printf("%s+0x%" PRIx64, dso, key->start);
+    g_autofree char *place = unnamed_function_name(dso, key->start);
     return store_function(dictionary, key, place, text);
 }
 

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/write/hosts.h"
 
+#include "aggregator/store/filter.h"
 #include "base/text.h"
 
 void hosts_note_window(Sql *sql, uint32_t host, const Window *window)
@@ -37,8 +38,7 @@ GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t coun
     g_array_set_clear_func(hosts, host_name_clear);
     while (sql_next(&rows)) {
         const char *name = sql_column_text(&rows, 1);
-        if (text_matches_any(globs, count, name) &&
-            (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), name))) {
+        if (order_names_host((Globs){globs, count}, allowed, name)) {
             HostName host = {(uint32_t)sql_column_int(&rows, 0),
                              text_from_bytes(name, strlen(name))};
             g_array_append_val(hosts, host);

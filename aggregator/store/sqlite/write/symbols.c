@@ -71,7 +71,7 @@ static bool put_runs(Sql *sql, const Pfleet__AddSymbols *piece, int64_t day)
     return has_functions;
 }
 
-static bool check_share(const Store *store, GError **error)
+static bool check_share(const FileStore *store, GError **error)
 {
     if (!store->has_size_max) {
         return true;
@@ -100,9 +100,10 @@ static void count_functions(Sql *sql, uint32_t build_id, Pfleet__SymbolsAdded *a
     }
 }
 
-bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
-                       Pfleet__SymbolsAdded *added, GError **error)
+bool file_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_t now_ns,
+                            Pfleet__SymbolsAdded *added, GError **error)
 {
+    FileStore *store = file_store(base);
     Sql *sql = store->sql;
 
     if (!store_begin_growing(store, error)) {
@@ -126,8 +127,9 @@ bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t no
     return store_check_write(store, error);
 }
 
-GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error)
+GPtrArray *store_list_symbols(Store *base, Arena *arena, GError **error)
 {
+    FileStore *store = file_store(base);
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
     SqlRows rows = SQL_ROWS(store->sql,
                             "SELECT build_id, data FROM supplied ORDER BY build_id, of_lines, end");

@@ -1,8 +1,8 @@
 // Chooses the coarsest windows that can answer a question, and says what they cannot.
 #pragma once
 
+#include "aggregator/store/levels.h"
 #include "aggregator/store/slice.h"
-#include "aggregator/store/sqlite/format/window.h"
 
 // What must still be known of the samples, from the least to the most.
 typedef enum {
@@ -22,6 +22,10 @@ typedef uint32_t KeySet;
 #define CODE_KEYS (KEY_BIT(KEY_ADDRESS) | KEY_BIT(KEY_DSO_BUILD_ID))
 #define SITE_KEYS (LINE_KEYS | CODE_KEYS)
 #define THREAD_KEYS (KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID))
+#define PROGRAM_KEYS                                                                               \
+    (KEY_BIT(KEY_EXE) | KEY_BIT(KEY_BUILD_ID) | KEY_BIT(KEY_CGROUP) | KEY_BIT(KEY_CONTAINER) |     \
+     KEY_BIT(KEY_UNIT))
+#define TASK_KEYS (THREAD_KEYS | KEY_BIT(KEY_COMM) | PROGRAM_KEYS)
 
 KeySet keys_of_filter(const Filter *filter);
 KeySet keys_of_grouping(const Grouping *grouping);
@@ -37,9 +41,9 @@ typedef struct {
     int64_t until_ns;
     int64_t bucket_ns;
     Detail detail;
-    Marks marks;
+    Horizons horizons;
     bool prefers_hours; // to days, wherever they last
-    uint32_t capture;   // 0 for the continuous data. It keeps all detail, so its marks are zeros
+    uint64_t capture;   // 0 for the continuous data. It keeps all detail, so its horizons are zeros
 } Plan;
 
 // Takes what was asked for. The range may come out empty.
@@ -51,8 +55,12 @@ void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats);
 // Why the plan's range is empty though what was asked for is not.
 char *plan_explain_nothing(const Plan *plan);
 
-// An array of WindowRange that hold each batch of the plan's range exactly once.
-GArray *plan_ranges(Sql *sql, const Plan *plan);
+// A level's windows in a range, with those of finer levels that are not rolled up yet.
+typedef struct {
+    Level level;
+    int64_t since_ns;
+    int64_t until_ns;
+} Stretch;
 
-// The same for every batch that still has stacks, by the finest windows and not the coarsest.
-GArray *plan_finest_stacks(Sql *sql, const Marks *marks);
+// An array of Stretch, in the order of time, that hold each batch of the plan's range exactly once.
+GArray *plan_stretches(const Plan *plan);

@@ -1,12 +1,6 @@
-#include "aggregator/store/sqlite/read/plan.h"
+#include "aggregator/store/plan.h"
 
-#include "aggregator/store/sqlite/format/captures.h"
-#include "aggregator/store/sqlite/format/todo.h"
 #include "base/clock.h"
-
-#define PROGRAM_KEYS                                                                               \
-    (KEY_BIT(KEY_EXE) | KEY_BIT(KEY_BUILD_ID) | KEY_BIT(KEY_CGROUP) | KEY_BIT(KEY_CONTAINER) |     \
-     KEY_BIT(KEY_UNIT))
 
 static const struct {
     Level coarsest;
@@ -78,7 +72,7 @@ static int64_t grain_ns(const Plan *plan, int64_t moment_ns)
 {
     Level level = LEVEL_BATCH;
 
-    while (level < LEVEL_DAY && moment_ns < plan->marks.of[levels[level].tier]) {
+    while (level < LEVEL_DAY && moment_ns < plan->horizons.of[levels[level].tier]) {
         level++;
     }
     return levels[level].period_ns;
@@ -86,7 +80,7 @@ static int64_t grain_ns(const Plan *plan, int64_t moment_ns)
 
 static int64_t horizon_ns(const Plan *plan)
 {
-    return plan->marks.of[details[plan->detail].tier];
+    return plan->horizons.of[details[plan->detail].tier];
 }
 
 Plan plan_settle(Plan asked)
@@ -148,66 +142,36 @@ char *plan_explain_nothing(const Plan *plan)
                            expiry, instead != NULL ? ", or " : "", instead ?: "");
 }
 
-typedef struct {
-    int64_t since_ns;
-    int64_t until_ns;
-} Span;
-
-static void add_range(Sql *sql, Level level, Span span, GArray *ranges)
+static void insert_stretch(GArray *stretches, size_t place, Stretch stretch)
 {
-    if (span.since_ns >= span.until_ns) {
-        return;
+    if (stretch.since_ns < stretch.until_ns) {
+        g_array_insert_val(stretches, place, stretch);
     }
-    WindowRange range = {level, span.since_ns, span.until_ns};
-    g_array_append_val(ranges, range);
-    for (Level finer = level; finer-- > LEVEL_BATCH;) {
-        g_autoptr(GArray) unrolled = todo_unrolled(sql, finer, span.since_ns, span.until_ns);
-        g_array_append_vals(ranges, unrolled->data, unrolled->len);
-    }
-}
-
-GArray *plan_finest_stacks(Sql *sql, const Marks *marks)
-{
-    GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
-    Span span = {END_OF_TIME_NS};
-
-    for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
-        span = (Span){marks->of[levels[level].stacks_tier], span.since_ns};
-        add_range(sql, level, span, ranges);
-    }
-    return ranges;
 }
 
 // Each level takes what its periods cover and the next level's do not: an edge on either side.
-GArray *plan_ranges(Sql *sql, const Plan *plan)
+GArray *plan_stretches(const Plan *plan)
 {
-    GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
-    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(WindowRange));
-    Span span = {round_down(plan->since_ns, 1), round_down(plan->until_ns, 1)};
-    Level level = LEVEL_BATCH;
+    GArray *stretches = g_array_new(false, false, sizeof(Stretch));
+    Stretch rest = {plan->capture != 0 ? LEVEL_CAPTURE : LEVEL_BATCH, round_down(plan->since_ns, 1),
+                    round_down(plan->until_ns, 1)};
+    size_t middle = 0;
 
-    if (plan->capture != 0) {
-        WindowRange range = capture_range(sql, plan->capture);
-        range.since_ns = MAX(range.since_ns, span.since_ns);
-        range.until_ns = MIN(range.until_ns, span.until_ns);
-        return g_array_append_val(ranges, range);
-    }
-    for (; level < details[plan->detail].coarsest; level++) {
-        int64_t period_ns = levels[level + 1].period_ns;
-        Span inner = {round_up(span.since_ns, period_ns), round_down(span.until_ns, period_ns)};
-        if (level == LEVEL_HOUR && plan->prefers_hours) {
-            inner.until_ns = MIN(inner.until_ns, plan->marks.of[TIER_SUMMARY]);
+    while (rest.level < details[plan->detail].coarsest) {
+        int64_t period_ns = levels[rest.level + 1].period_ns;
+        Stretch inner = {rest.level + 1, round_up(rest.since_ns, period_ns),
+                         round_down(rest.until_ns, period_ns)};
+        if (inner.level == LEVEL_DAY && plan->prefers_hours) {
+            inner.until_ns = MIN(inner.until_ns, plan->horizons.of[TIER_SUMMARY]);
         }
         if (inner.since_ns >= inner.until_ns || plan->bucket_ns % period_ns != 0) {
             break;
         }
-        add_range(sql, level, (Span){span.since_ns, inner.since_ns}, ranges);
-        add_range(sql, level, (Span){inner.until_ns, span.until_ns}, ends);
-        span = inner;
+        insert_stretch(stretches, middle, (Stretch){rest.level, inner.until_ns, rest.until_ns});
+        insert_stretch(stretches, middle, (Stretch){rest.level, rest.since_ns, inner.since_ns});
+        middle += rest.since_ns < inner.since_ns;
+        rest = inner;
     }
-    add_range(sql, level, span, ranges);
-    for (size_t i = ends->len; i-- > 0;) {
-        g_array_append_val(ranges, g_array_index(ends, WindowRange, i));
-    }
-    return ranges;
+    insert_stretch(stretches, middle, rest);
+    return stretches;
 }

@@ -1,0 +1,64 @@
+// What SQLite and ClickHouse each provide. An engine's own handle, slice and chore start with the
+// structs here, and its functions keep the contracts of those in store.h, slice.h and upkeep.h.
+#pragma once
+
+#include "aggregator/store/slice.h"
+#include "aggregator/store/upkeep.h"
+
+#define LIKE(function) __typeof__(function)
+
+typedef struct {
+    StorePace pace;
+
+    LIKE(store_open_reader) * open_reader;
+    LIKE(store_close) * close;
+    LIKE(store_cancel) * cancel;
+
+    LIKE(store_add) * add;
+    LIKE(store_commit) * commit;
+    LIKE(store_retire) * retire;
+    LIKE(store_delete) * remove;
+    LIKE(store_add_symbols) * add_symbols;
+
+    LIKE(store_catalogue) * catalogue;
+    LIKE(store_captures) * captures;
+    LIKE(slice_open) * slice_open;
+    LIKE(slice_close) * slice_close;
+    LIKE(slice_rows) * rows;
+    LIKE(slice_tree) * tree;
+    LIKE(slice_counters) * counters;
+
+    LIKE(store_prepare_chore) * prepare_chore;
+    LIKE(store_apply_chore) * apply_chore;
+    LIKE(chore_free) * chore_free;
+} Engine;
+
+struct Store {
+    const Engine *engine;
+};
+
+struct Slice {
+    const Engine *engine;
+    Coverage coverage;
+    GPtrArray *shares; // arrays that results point to
+};
+
+struct Chore {
+    const Engine *engine;
+    char *news;
+};
+
+// slice_close() frees what this makes, and chore_free() the news.
+Slice slice_empty(const Engine *engine);
+
+// An empty array of Share that lasts as long as the slice.
+GArray *slice_new_shares(Slice *slice);
+
+// Puts the lists in the orders that Coverage promises, but for that of the notices themselves.
+void coverage_sort(Coverage *coverage);
+
+// An empty array of CaptureOutline.
+GArray *capture_outlines_new(void);
+
+// Fails if an answer has more than SLICE_ANSWER_MAX rows or nodes.
+bool slice_check_count(size_t count, GError **error);
