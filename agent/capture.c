@@ -115,9 +115,9 @@ static void *run(void *context)
                      &capture->failure)) {
         collect(capture, &options, &capture->failure);
     } else {
-        capture->is_refused =
-            error_is(capture->failure, ERROR_DENIED) || error_is(capture->failure, ERROR_USAGE);
+        capture->is_refused = error_is(capture->failure, ERROR_DENIED);
     }
+    capture->is_refused |= error_is(capture->failure, ERROR_USAGE);
     collector_options_clear(&options);
     malloc_trim(0);
     conclude(capture);
@@ -188,6 +188,7 @@ Pfleet__CaptureReport *capture_report(const Capture *capture, Arena *arena)
         report->state =
             capture->is_refused ? PFLEET__CAPTURE_STATE__REFUSED : PFLEET__CAPTURE_STATE__FAILED;
         report->reason = arena_strdup(arena, capture->failure->message);
+        report->is_misuse = error_is(capture->failure, ERROR_USAGE);
     } else if (capture->delivery->waiting > 0) {
         report->state = PFLEET__CAPTURE_STATE__SENDING;
     } else if (capture->delivery->dropped > 0) {

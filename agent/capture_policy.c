@@ -213,8 +213,8 @@ bool capture_policy_check_options(const CapturePolicy *policy, const CollectorOp
                     "hint: lengthen it, or run `pfleet record` on the host",
                     duration_format(INTERVAL_LEAST_NS).text);
     }
-    return sampling->call_graph != CALL_GRAPH_DWARF ||
-           sampling->stack_size <= policy->stack_size_max ||
+    // Whatever the method, since a uprobe copies the stack even under fp.
+    return sampling->stack_size <= policy->stack_size_max ||
            fail(error, ERROR_DENIED,
                 "the agent allows copies of up to %" PRIu64 " bytes of a stack\n"
                 "hint: lower --call-graph dwarf,BYTES, or raise the agent's --capture-stack-max",

@@ -98,7 +98,7 @@ static Pfleet__CaptureReport *answer(void *context, Uplink *uplink, const Pfleet
     bool is_request = message->body_case == PFLEET__ENVELOPE__BODY_CAPTURE;
     uint64_t id = is_request ? message->capture->id : message->capture_lease->id;
 
-    captures->setting.uplink = uplink;
+    captures->setting.uplink = uplink; // each capture takes a copy
     Capture *capture = find_or_admit(captures, id, is_request ? message->capture : NULL, &error);
     if (capture == NULL) {
         return report_failure(id, error, arena);
@@ -111,11 +111,23 @@ static Pfleet__CaptureReport *answer(void *context, Uplink *uplink, const Pfleet
     return capture_report(capture, arena);
 }
 
+static GPtrArray *report_recent(void *context, Arena *arena)
+{
+    Captures *captures = context;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&captures->mutex);
+    GPtrArray *reports = g_ptr_array_new();
+
+    for (guint i = 0; captures->recent != NULL && i < captures->recent->len; i++) {
+        g_ptr_array_add(reports, capture_report(captures->recent->pdata[i], arena));
+    }
+    return reports;
+}
+
 Captures *captures_new(const CapturePolicy *policy, const CollectorOptions *own, Spool *spool)
 {
     Captures *captures = g_new0(Captures, 1);
 
-    captures->desk = (CaptureDesk){(char **)own->labels->pdata, answer, captures};
+    captures->desk = (CaptureDesk){(char **)own->labels->pdata, answer, report_recent, captures};
     captures->setting = (CaptureSetting){policy, own, spool};
     captures->recent = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free);
     g_mutex_init(&captures->mutex);

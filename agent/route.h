@@ -22,6 +22,6 @@ void route_settle(Route *route, size_t index);
 void route_fail(Route *route, bool has_refused);
 void route_succeed(Route *route);
 
-// For each time that the spool is emptied. After 60 to 120 times away from the preferred
+// For each batch that is delivered on time. After 60 to 120 away from the preferred
 // aggregator it restores the order, and returns true: it is time to connect anew.
 bool route_turn_home(Route *route);

@@ -71,16 +71,45 @@ static void pause_randomly(const Uplink *uplink, int64_t longest_ns)
     }
 }
 
-static bool answer_capture(Uplink *uplink, Link *link, const Pfleet__Envelope *message,
-                           Arena *arena, GError **error)
+static bool send_report(const Uplink *uplink, Link *link, Pfleet__CaptureReport *report,
+                        GError **error)
 {
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
 
-    uplink->leased_until_ns = clock_monotonic_ns() + CAPTURE_LEASE_NS;
+    report->instance = spool_instance(uplink->spool);
     envelope.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_REPORT;
-    envelope.capture_report = uplink->desk->answer(uplink->desk->context, uplink, message, arena);
-    envelope.capture_report->instance = spool_instance(uplink->spool);
+    envelope.capture_report = report;
     return link_send(link, &envelope, error);
+}
+
+static bool answer_capture(Uplink *uplink, Link *link, const Pfleet__Envelope *message,
+                           Arena *arena, GError **error)
+{
+    const CaptureDesk *desk = uplink->desk;
+
+    uplink->leased_until_ns = clock_monotonic_ns() + CAPTURE_LEASE_NS;
+    return send_report(uplink, link, desk->answer(desk->context, uplink, message, arena), error);
+}
+
+static bool is_in_capture(const Uplink *uplink)
+{
+    return clock_monotonic_ns() < uplink->leased_until_ns;
+}
+
+// The operator has asked this aggregator too, which does not know yet that this host takes part.
+static bool rejoin_captures(const Uplink *uplink, Link *link, GError **error)
+{
+    if (!is_in_capture(uplink)) {
+        return true;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GPtrArray) reports = uplink->desk->report_recent(uplink->desk->context, arena);
+    for (guint i = 0; i < reports->len; i++) {
+        if (!send_report(uplink, link, reports->pdata[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 // Waits for an ack or a refusal, which comes back in `arena`. It also returns, without one, when it
@@ -341,15 +370,13 @@ static bool serve(Uplink *uplink, Link *link, GError **error)
             return false;
         }
         note_success(uplink, link);
-        if (count > 0) {
-            continue;
+        bool is_keeping_up = count > 0 && count < IN_FLIGHT_MAX;
+        if (is_keeping_up && !was_stopping && !is_in_capture(uplink) &&
+            route_turn_home(&uplink->route)) {
+            return true;
         }
-        if (was_stopping ||
-            (clock_monotonic_ns() > uplink->leased_until_ns && route_turn_home(&uplink->route))) {
-            break;
-        }
-        if (!await_batch(uplink, link, error)) {
-            return false;
+        if (count == 0 && (was_stopping || !await_batch(uplink, link, error))) {
+            return was_stopping;
         }
     }
     return true;
@@ -367,11 +394,17 @@ static bool connect_and_serve(Uplink *uplink, GError **error)
     }
     route_settle(&uplink->route, link_index(link));
     uplink->was_refused = false;
-    if (greet(uplink, link, error) && serve(uplink, link, error)) {
+    if (greet(uplink, link, error) && rejoin_captures(uplink, link, error) &&
+        serve(uplink, link, error)) {
         return true;
     }
     route_fail(&uplink->route, uplink->was_refused);
     return false;
+}
+
+static bool is_spool_empty(const Uplink *uplink)
+{
+    return spool_oldest(uplink->spool, &(uint64_t){0}, 1) == 0;
 }
 
 static void *run(void *context)
@@ -382,12 +415,12 @@ static void *run(void *context)
         g_autoptr(GError) error = NULL;
         is_last_try = is_stopping(uplink);
         if (connect_and_serve(uplink, &error)) {
-            is_last_try |=
-                is_stopping(uplink) && spool_oldest(uplink->spool, &(uint64_t){0}, 1) == 0;
+            is_last_try |= is_stopping(uplink) && is_spool_empty(uplink);
             continue;
         }
         note_failure(uplink, error);
-        pause_randomly(uplink, uplink->backoff_ns);
+        int64_t most_ns = is_in_capture(uplink) ? CAPTURE_LEASE_NS / 4 : BACKOFF_MOST_NS;
+        pause_randomly(uplink, MIN(uplink->backoff_ns, most_ns));
         uplink->backoff_ns = MIN(2 * uplink->backoff_ns, BACKOFF_MOST_NS);
     }
     return NULL;

@@ -10,9 +10,10 @@ typedef struct Uplink Uplink;
 typedef struct {
     char *const *labels; // "KEY=VALUE", up to NULL: what they may select it by
 
-    // Runs on the uplink's thread, and must not wait. The report lives in `arena`.
+    // These run on the uplink's thread, and must not wait. The reports live in `arena`.
     Pfleet__CaptureReport *(*answer)(void *context, Uplink *uplink, const Pfleet__Envelope *message,
                                      Arena *arena);
+    GPtrArray *(*report_recent)(void *context, Arena *arena);
     void *context;
 } CaptureDesk;
 

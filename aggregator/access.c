@@ -10,6 +10,9 @@
 
 #define CHECK_INTERVAL_NS (250 * NS_PER_MS)
 
+// `pfleet key` never writes to a file in place, but cp and editors do.
+#define EDIT_CHECK_INTERVAL_NS (2 * NS_PER_SECOND)
+
 // File times are coarse: a change that soon after the last one may leave the same time.
 #define SETTLED_NS (2 * NS_PER_SECOND)
 
@@ -35,6 +38,9 @@ struct Access {
     int64_t changed_ns; // the keyring's time when it was read
     bool settled;       // whether any later change will give it another
     int64_t checked_ns;
+    int64_t edited_ns; // as above, for the files' own times
+    bool edits_settled;
+    int64_t edits_checked_ns;
 
     GMutex names_lock;
     TupleTable *names_used;  // of NameUse
@@ -43,12 +49,26 @@ struct Access {
     int64_t names_expire_ns;
 };
 
+static bool may_be_edited(Access *access)
+{
+    if (clock_monotonic_ns() - access->edits_checked_ns < EDIT_CHECK_INTERVAL_NS) {
+        return false;
+    }
+    int64_t edited_ns = keyring_edited_ns(access->state);
+    bool is_unchanged = access->edits_settled && edited_ns == access->edited_ns;
+
+    access->edits_checked_ns = clock_monotonic_ns();
+    access->edited_ns = edited_ns;
+    access->edits_settled = ABS(clock_wall_ns() - edited_ns) > SETTLED_NS;
+    return !is_unchanged;
+}
+
 static void refresh(Access *access)
 {
     int64_t changed_ns = keyring_changed_ns(access->state);
 
     access->checked_ns = clock_monotonic_ns();
-    if (access->settled && changed_ns == access->changed_ns) {
+    if (!may_be_edited(access) && access->settled && changed_ns == access->changed_ns) {
         return;
     }
     access->changed_ns = changed_ns;

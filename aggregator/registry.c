@@ -121,7 +121,7 @@ void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
     g_hash_table_replace(registry->agents, &agent->id, agent);
 }
 
-static bool is_selected(const Agent *agent, const Pfleet__CaptureRequest *request)
+static bool is_selected(const Agent *agent, const Pfleet__CaptureRequest *request, GStrv allowed)
 {
     for (size_t i = 0; i < request->n_selectors; i++) {
         const Pfleet__Selector *selector = request->selectors[i];
@@ -131,7 +131,15 @@ static bool is_selected(const Agent *agent, const Pfleet__CaptureRequest *reques
             return false;
         }
     }
-    return true;
+    return text_matches_any(allowed, g_strv_length(allowed), agent->host);
+}
+
+const Agent *registry_select_one(const Registry *registry, const AgentId *id,
+                                 const Pfleet__CaptureRequest *request, GStrv allowed)
+{
+    const Agent *agent = g_hash_table_lookup(registry->agents, id);
+
+    return agent != NULL && is_selected(agent, request, allowed) ? agent : NULL;
 }
 
 GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *request, GStrv allowed)
@@ -142,8 +150,7 @@ GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *req
 
     g_hash_table_iter_init(&iterator, registry->agents);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&agent)) {
-        if (!is_selected(agent, request) ||
-            !text_matches_any(allowed, g_strv_length(allowed), agent->host)) {
+        if (!is_selected(agent, request, allowed)) {
             continue;
         }
         if (forget_if_gone(NULL, agent, registry)) {

@@ -36,5 +36,9 @@ void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
 GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *request,
                            GStrv allowed);
 
+// The same for one agent; NULL if it would not be among them.
+const Agent *registry_select_one(const Registry *registry, const AgentId *id,
+                                 const Pfleet__CaptureRequest *request, GStrv allowed);
+
 // Sends nothing to an agent that is gone, or whose key is revoked.
 void registry_send(Registry *registry, const AgentId *id, Pfleet__Envelope *message);

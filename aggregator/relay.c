@@ -149,6 +149,17 @@ static bool check_room(const Relay *relay, const Pfleet__CaptureRequest *request
                 CAPTURES_MAX);
 }
 
+static Member *add_member(Capture *capture, const Agent *agent)
+{
+    Member *member = arena_alloc(capture->arena, sizeof(Member));
+
+    *member = (Member){agent->id, PFLEET__CAPTURE_OUTCOME__INIT, clock_monotonic_ns()};
+    member->outcome.host = arena_strdup(capture->arena, agent->host);
+    member->outcome.instance = agent->id.instance;
+    g_hash_table_insert(capture->members, &member->id, member);
+    return member;
+}
+
 static bool choose_members(Relay *relay, Capture *capture, GError **error)
 {
     g_autoptr(GPtrArray) agents =
@@ -161,11 +172,7 @@ static bool choose_members(Relay *relay, Capture *capture, GError **error)
             agents->len, MEMBERS_MAX);
     }
     for (guint i = 0; i < agents->len; i++) {
-        const Agent *agent = agents->pdata[i];
-        Member *member = arena_alloc(capture->arena, sizeof(Member));
-        *member = (Member){agent->id, PFLEET__CAPTURE_OUTCOME__INIT, clock_monotonic_ns()};
-        member->outcome.host = arena_strdup(capture->arena, agent->host);
-        g_hash_table_insert(capture->members, &member->id, member);
+        add_member(capture, agents->pdata[i]);
     }
     return true;
 }
@@ -228,11 +235,23 @@ bool relay_lease(Relay *relay, const Ticket *ticket, const Pfleet__CaptureLease 
     return true;
 }
 
+static Member *find_or_adopt(const Relay *relay, Capture *capture, const AgentId *id)
+{
+    Member *member = g_hash_table_lookup(capture->members, id);
+
+    if (member != NULL || g_hash_table_size(capture->members) >= MEMBERS_MAX) {
+        return member;
+    }
+    const Agent *agent =
+        registry_select_one(relay->registry, id, capture->request, capture->allowed);
+    return agent != NULL ? add_member(capture, agent) : NULL;
+}
+
 void relay_report(Relay *relay, const CurveKey *key, const Pfleet__CaptureReport *report)
 {
     Capture *capture = find_capture(relay, report->id);
     AgentId id = {*key, report->instance};
-    Member *member = capture != NULL ? g_hash_table_lookup(capture->members, &id) : NULL;
+    Member *member = capture != NULL ? find_or_adopt(relay, capture, &id) : NULL;
 
     if (member == NULL || is_done(member) ||
         (unsigned)report->state > PFLEET__CAPTURE_STATE__FAILED) {
@@ -243,6 +262,7 @@ void relay_report(Relay *relay, const CurveKey *key, const Pfleet__CaptureReport
     member->outcome.samples = report->samples;
     member->outcome.lost = report->lost;
     if (is_done(member)) {
+        member->outcome.is_misuse = report->is_misuse;
         member->outcome.reason =
             arena_copy(capture->arena, report->reason, strnlen(report->reason, REASON_SIZE_MAX));
     }

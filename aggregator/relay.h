@@ -16,7 +16,8 @@ bool relay_start(Relay *relay, const Ticket *ticket, const Grant *grant,
 bool relay_lease(Relay *relay, const Ticket *ticket, const Pfleet__CaptureLease *lease,
                  GError **error);
 
-// A report from an agent that was not asked, or on a capture that is over, is passed over.
+// An agent that another aggregator has asked joins by its report, if it matches. Any other report
+// from one that was not asked, or on a capture that is over, is passed over.
 void relay_report(Relay *relay, const CurveKey *key, const Pfleet__CaptureReport *report);
 
 // Forgets the captures whose operator has vanished.

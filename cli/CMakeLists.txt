@@ -75,6 +75,7 @@ target_link_libraries(import PUBLIC store PRIVATE perf symbols PkgConfig::zlib m
 add_executable(pfleet
     capture.c
     capture_flags.c
+    capture_leg.c
     capture_summary.c
     checkup.c
     code/annotation.c

@@ -9,24 +9,27 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "cli/capture_leg.h"
 #include "cli/capture_summary.h"
 #include "cli/progress.h"
 #include "cli/remote.h"
 #include "proto/capture_request.h"
+#include "proto/failures.h"
 
-#define POLL_INTERVAL_NS (220 * NS_PER_MS)
+#define POLL_INTERVAL_NS (20 * NS_PER_MS)
+
+// How long the news that it has begun waits for an aggregator that is slow to answer.
+#define STRAGGLER_NS NS_PER_SECOND
 
 // After the collecting, how long to wait for hosts that have much to name or a backlog to send.
 #define PATIENCE_NS (60 * NS_PER_SECOND)
 
 typedef struct {
-    Remote *remote;
+    KeyFile key;
     Pfleet__CaptureRequest *request;
     Arena *arena;
     int signal_fd;
-    Pfleet__LeaseStep step; // of the next lease
-    uint32_t asked;
-    uint32_t busy;
+    Leg *legs[ADDRESSES_MAX]; // one for each aggregator of the key
 } Session;
 
 static void identify(Pfleet__CaptureRequest *request, Arena *arena)
@@ -41,10 +44,11 @@ static void identify(Pfleet__CaptureRequest *request, Arena *arena)
 }
 
 // An empty reply if nothing matches.
-static Pfleet__Reply *look_up(const Session *session, const Pfleet__Query *query, GError **error)
+static Pfleet__Reply *look_up(const Session *session, Remote *remote, const Pfleet__Query *query,
+                              GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    Pfleet__Reply *reply = remote_query(session->remote, query, NULL, session->arena, &failure);
+    Pfleet__Reply *reply = remote_query(remote, query, NULL, session->arena, &failure);
 
     if (error_is(failure, ERROR_NO_DATA)) {
         return MESSAGE_NEW(session->arena, reply);
@@ -55,13 +59,13 @@ static Pfleet__Reply *look_up(const Session *session, const Pfleet__Query *query
     return reply;
 }
 
-static bool check_name_is_new(const Session *session, GError **error)
+static bool check_name_is_new(const Session *session, Remote *remote, GError **error)
 {
     Pfleet__Query query = PFLEET__QUERY__INIT;
 
     query.view = PFLEET__VIEW__CAPTURES;
     query.capture = session->request->name;
-    const Pfleet__Reply *reply = look_up(session, &query, error);
+    const Pfleet__Reply *reply = look_up(session, remote, &query, error);
     return reply != NULL &&
            (reply->n_captures == 0 ||
             fail(error, ERROR_USAGE,
@@ -70,57 +74,57 @@ static bool check_name_is_new(const Session *session, GError **error)
                  query.capture, query.capture));
 }
 
-static Pfleet__Reply *find_known_hosts(const Session *session, GError **error)
+static Pfleet__Reply *find_known_hosts(const Session *session, Remote *remote, GError **error)
 {
     Pfleet__Query query = PFLEET__QUERY__INIT;
 
     query.view = PFLEET__VIEW__HOSTS;
     query.selectors = session->request->selectors;
     query.n_selectors = session->request->n_selectors;
-    return look_up(session, &query, error);
+    return look_up(session, remote, &query, error);
 }
 
-static Pfleet__CaptureProgress *exchange(Session *session, const Pfleet__Envelope *message,
-                                         Arena *arena, GError **error)
+// It is starting if any is, and has failed if all have.
+static LegStatus sum_status(const Session *session)
 {
-    Pfleet__CaptureProgress *progress = remote_capture(session->remote, message, arena, error);
+    LegStatus sum = {.has_failed = true};
 
-    if (progress != NULL) {
-        session->asked = progress->asked;
-        session->busy = progress->busy;
+    for (size_t i = 0; i < session->key.servers.count; i++) {
+        LegStatus status = leg_status(session->legs[i]);
+        sum.is_starting |= status.is_starting;
+        sum.has_failed &= status.has_failed;
+        sum.asked += status.asked;
+        sum.busy += status.busy;
     }
-    return progress;
+    return sum;
 }
 
-static bool start(Session *session, GError **error)
+static void take_step(const Session *session, Pfleet__LeaseStep step)
 {
-    Pfleet__Envelope message = PFLEET__ENVELOPE__INIT;
-
-    message.body_case = PFLEET__ENVELOPE__BODY_CAPTURE;
-    message.capture = session->request;
-    if (exchange(session, &message, session->arena, error) == NULL) {
-        return false;
+    for (size_t i = 0; i < session->key.servers.count; i++) {
+        leg_take_step(session->legs[i], step);
     }
-    if (session->asked > 0) {
+}
+
+static void start(Session *session)
+{
+    int64_t limit_ns = clock_monotonic_ns() + STRAGGLER_NS;
+    LegStatus status;
+
+    for (size_t i = 0; i < session->key.servers.count; i++) {
+        session->legs[i] = leg_start(&session->key, i, session->request);
+    }
+    do {
+        g_usleep(POLL_INTERVAL_NS / 1000);
+        status = sum_status(session);
+    } while (status.is_starting && (status.asked == 0 || clock_monotonic_ns() < limit_ns));
+    if (status.asked > 0) {
         puts(session->request->name);
         fflush(stdout);
         log_line("capturing on %s %s for %s; Ctrl-C stops early",
-                 sum_format_grouped(session->asked).text, session->asked == 1 ? "host" : "hosts",
+                 sum_format_grouped(status.asked).text, status.asked == 1 ? "host" : "hosts",
                  duration_format((int64_t)session->request->duration_ns).text);
     }
-    return true;
-}
-
-static Pfleet__CaptureProgress *send_lease(Session *session, Arena *arena, GError **error)
-{
-    Pfleet__CaptureLease lease = PFLEET__CAPTURE_LEASE__INIT;
-    Pfleet__Envelope message = PFLEET__ENVELOPE__INIT;
-
-    lease.id = session->request->id;
-    lease.step = session->step;
-    message.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_LEASE;
-    message.capture_lease = &lease;
-    return exchange(session, &message, arena, error);
 }
 
 // Sleeps until the next poll. Returns whether a signal cut that short.
@@ -133,44 +137,73 @@ static bool pause_for_signal(const Session *session)
            read(session->signal_fd, &signal, sizeof signal) > 0;
 }
 
-// Polls until no host is busy, the time is up, or a signal comes, which makes it take `next_step`.
-static bool follow(Session *session, const char *activity, int64_t limit_ns,
-                   Pfleet__LeaseStep next_step, GError **error)
+// Waits until no host is busy, the time is up, or a signal comes, which makes it take `next_step`.
+static void follow(const Session *session, const char *activity, int64_t limit_ns,
+                   Pfleet__LeaseStep next_step)
 {
     int64_t began_ns = clock_monotonic_ns();
     atomic_uint percent = 0;
 
     SHOW_PROGRESS(activity, &percent);
-    for (int64_t spent_ns = 0; session->busy > 0 && spent_ns < limit_ns;
-         spent_ns = clock_monotonic_ns() - began_ns) {
-        g_autoptr(Arena) arena = arena_new();
+    for (int64_t spent_ns = 0; spent_ns < limit_ns; spent_ns = clock_monotonic_ns() - began_ns) {
+        LegStatus status = sum_status(session);
+        if (status.has_failed || (status.busy == 0 && !status.is_starting)) {
+            return;
+        }
         percent = next_step == PFLEET__LEASE_STEP__STOP
                       ? (unsigned)(100 * spent_ns / limit_ns)
-                      : (unsigned)(100 - 100.0 * session->busy / session->asked);
+                      : (unsigned)(100 - 100.0 * status.busy / MAX(status.asked, 1));
         if (pause_for_signal(session)) {
-            session->step = next_step;
-            break;
-        }
-        if (send_lease(session, arena, error) == NULL) {
-            return false;
+            return take_step(session, next_step);
         }
     }
-    return true;
 }
 
-// Each agent times the capture for itself, so one that starts late is not cut short.
-static Pfleet__CaptureProgress *see_through(Session *session, GError **error)
+static void tell_of_missed(const Address *server, const GError *failure, bool has_asked)
 {
-    bool is_over = follow(session, "capturing", (int64_t)session->request->duration_ns,
-                          PFLEET__LEASE_STEP__STOP, error) &&
-                   follow(session, "receiving", PATIENCE_NS, PFLEET__LEASE_STEP__FINISH, error);
+    g_autofree char *address = address_format(server);
 
-    if (!is_over) {
-        error_hint(error, "the agents stop by themselves, and what they collected is kept");
+    log_line("warning: the agents of %s %s: %s", address,
+             has_asked ? "were cut off, unless they reached another aggregator" : "were not asked",
+             failure->message);
+}
+
+// Joins the aggregators' last answers, of which there must be one.
+static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GError **error)
+{
+    const AddressList *servers = &session->key.servers;
+    Pfleet__CaptureProgress *whole = MESSAGE_NEW(session->arena, capture_progress);
+    g_auto(Failures) failures = {0};
+    bool has_asked[ADDRESSES_MAX] = {0};
+
+    take_step(session, PFLEET__LEASE_STEP__FINISH);
+    for (size_t i = 0; i < servers->count; i++) {
+        has_asked[i] = leg_status(session->legs[i]).asked > 0;
+        whole->asked += has_asked[i];
+        const Pfleet__CaptureProgress *end =
+            leg_end(session->legs[i], session->arena, &failures.of[i]);
+        for (size_t k = 0; end != NULL && k < end->n_outcomes; k++) {
+            MESSAGE_APPEND(session->arena, whole, outcomes, end->outcomes[k]);
+        }
+        if (end != NULL) {
+            whole->allowed_hosts = end->allowed_hosts;
+            whole->n_allowed_hosts = end->n_allowed_hosts;
+        }
+    }
+    if (failures_count(&failures) == servers->count) {
+        failures_sum_up(&failures, servers, error);
+        if (whole->asked > 0) {
+            error_hint(error, "the agents stop by themselves, and what they collected is kept");
+        }
         return NULL;
     }
-    session->step = PFLEET__LEASE_STEP__FINISH;
-    return send_lease(session, session->arena, error);
+    for (size_t i = 0; i < servers->count; i++) {
+        if (failures.of[i] != NULL) {
+            tell_of_missed(&servers->items[i], failures.of[i], has_asked[i]);
+            *is_partial = true;
+        }
+    }
+    return whole;
 }
 
 static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureRequest *request)
@@ -188,15 +221,22 @@ static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureR
 
 static bool run_session(Session *session, GError **error)
 {
-    const Pfleet__Reply *known =
-        check_name_is_new(session, error) ? find_known_hosts(session, error) : NULL;
+    g_autoptr(Remote) remote = remote_connect(&session->key, error);
+    const Pfleet__Reply *known = remote != NULL && check_name_is_new(session, remote, error)
+                                     ? find_known_hosts(session, remote, error)
+                                     : NULL;
+    bool is_partial = false;
 
     if (known == NULL) {
         return false;
     }
     session->signal_fd = program_stop_signals();
-    const Pfleet__CaptureProgress *end = start(session, error) ? see_through(session, error) : NULL;
-    return end != NULL && capture_summarize(end, known, error);
+    start(session);
+    // Each agent times the capture for itself, so one that starts late is not cut short.
+    follow(session, "capturing", (int64_t)session->request->duration_ns, PFLEET__LEASE_STEP__STOP);
+    follow(session, "receiving", PATIENCE_NS, PFLEET__LEASE_STEP__FINISH);
+    const Pfleet__CaptureProgress *end = finish(session, &is_partial, error);
+    return end != NULL && capture_summarize(end, known, is_partial, error);
 }
 
 bool capture_run(const SourceOptions *source, Pfleet__CaptureRequest *request, Arena *arena,
@@ -213,11 +253,11 @@ bool capture_run(const SourceOptions *source, Pfleet__CaptureRequest *request, A
                     "a capture needs an operator's key\nhint: name one with --key FILE; to record "
                     "this machine under another name, use --name, not --host");
     }
-    Session session = {remote_open(key_path, source->server, error), request, arena};
-    bool succeeded = session.remote != NULL && run_session(&session, error);
-    g_clear_pointer(&session.remote, remote_close);
-    if (succeeded) {
-        tell_how_to_view(source, request);
+    Session session = {.request = request, .arena = arena};
+    if (!key_file_read(key_path, source->server, &session.key, error) ||
+        !run_session(&session, error)) {
+        return false;
     }
-    return succeeded;
+    tell_how_to_view(source, request);
+    return true;
 }

@@ -1,4 +1,5 @@
-// `pfleet record --host`: asks the fleet for a capture, and sees it through.
+// `pfleet record --host`: asks the fleet for a capture, through every aggregator, and sees it
+// through.
 #pragma once
 
 #include "cli/source.h"

@@ -1,5 +1,7 @@
 #include "cli/capture_summary.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -16,7 +18,7 @@ typedef struct {
     GPtrArray *hosts;
 } Group;
 
-// In the order of printing.
+// In the order of printing, which is also from the best news of an agent to the worst.
 static const struct {
     Pfleet__CaptureState state;
     const char *words;
@@ -31,43 +33,51 @@ static const struct {
 };
 
 static Pfleet__CaptureOutcome *not_asked(const Pfleet__CaptureProgress *end, char *host,
-                                         Arena *arena)
+                                         bool is_partial, Arena *arena)
 {
     Pfleet__CaptureOutcome *outcome = MESSAGE_NEW(arena, capture_outcome);
 
     outcome->host = host;
-    if (text_matches_any(end->allowed_hosts, end->n_allowed_hosts, host)) {
-        outcome->reason = "not connected, or its agent is too old for captures\n"
-                          "hint: `pfleet hosts` shows its version, and when it last reported";
-    } else {
+    if (!text_matches_any(end->allowed_hosts, end->n_allowed_hosts, host)) {
         outcome->state = PFLEET__CAPTURE_STATE__REFUSED;
         outcome->reason = "it is outside this key's --hosts\nhint: use a key that covers it";
+    } else if (is_partial) {
+        outcome->reason = "not connected to an aggregator that answered\n"
+                          "hint: agents move on within a minute; try again then";
+    } else {
+        outcome->reason = "not connected, or its agent is too old for captures\n"
+                          "hint: `pfleet hosts` shows its version, and when it last reported";
     }
     return outcome;
 }
 
-// The aggregator may still hold a connection to an earlier run of an agent that has answered.
+// An agent that has changed aggregators is told of by both. And a silent one may be an earlier run
+// of one that has answered, whose connection an aggregator still holds.
 static GPtrArray *list_outcomes(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
-                                Arena *arena)
+                                bool is_partial, Arena *arena)
 {
     GPtrArray *outcomes = g_ptr_array_new();
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (size_t i = 0; i < end->n_outcomes; i++) {
-        if (end->outcomes[i]->state != PFLEET__CAPTURE_STATE__SILENT) {
-            g_hash_table_add(listed, end->outcomes[i]->host);
-            g_ptr_array_add(outcomes, end->outcomes[i]);
-        }
-    }
-    for (size_t i = 0; i < end->n_outcomes; i++) {
-        if (g_hash_table_add(listed, end->outcomes[i]->host)) {
-            g_ptr_array_add(outcomes, end->outcomes[i]);
+    for (size_t rank = 0; rank < G_N_ELEMENTS(states); rank++) {
+        for (size_t i = 0; i < end->n_outcomes; i++) {
+            Pfleet__CaptureOutcome *outcome = end->outcomes[i];
+            if (outcome->state != states[rank].state ||
+                !g_hash_table_add(
+                    runs, g_strdup_printf("%" PRIx64 " %s", outcome->instance, outcome->host))) {
+                continue;
+            }
+            if (g_hash_table_add(listed, outcome->host) ||
+                outcome->state != PFLEET__CAPTURE_STATE__SILENT) {
+                g_ptr_array_add(outcomes, outcome);
+            }
         }
     }
     for (size_t i = 0; i < known->n_statuses; i++) {
         const Pfleet__HostStatus *host = known->statuses[i];
         if (host->interval_ns > 0 && !host->retired && g_hash_table_add(listed, host->name)) {
-            g_ptr_array_add(outcomes, not_asked(end, host->name, arena));
+            g_ptr_array_add(outcomes, not_asked(end, host->name, is_partial, arena));
         }
     }
     return outcomes;
@@ -137,21 +147,36 @@ static void print_groups(const GArray *groups, const char *words, const char *us
     }
 }
 
-static bool print_totals(const Pfleet__CaptureProgress *end, GError **error)
+static bool fail_undelivered(const GPtrArray *outcomes, GError **error)
+{
+    guint answered = 0;
+    guint misused = 0;
+
+    for (guint i = 0; i < outcomes->len; i++) {
+        const Pfleet__CaptureOutcome *outcome = outcomes->pdata[i];
+        answered += outcome->instance != 0 && outcome->state != PFLEET__CAPTURE_STATE__SILENT;
+        misused += outcome->is_misuse;
+    }
+    return fail(error, misused > 0 && misused == answered ? ERROR_USAGE : ERROR_FAILED,
+                "no host delivered");
+}
+
+static bool print_totals(const GPtrArray *outcomes, GError **error)
 {
     bool any_delivered = false;
     Sum samples = 0;
     Sum lost = 0;
 
-    for (size_t i = 0; i < end->n_outcomes; i++) {
-        if (end->outcomes[i]->state == PFLEET__CAPTURE_STATE__DELIVERED) {
+    for (guint i = 0; i < outcomes->len; i++) {
+        const Pfleet__CaptureOutcome *outcome = outcomes->pdata[i];
+        if (outcome->state == PFLEET__CAPTURE_STATE__DELIVERED) {
             any_delivered = true;
-            samples += end->outcomes[i]->samples;
-            lost += end->outcomes[i]->lost;
+            samples += outcome->samples;
+            lost += outcome->lost;
         }
     }
     if (!any_delivered) {
-        return fail(error, ERROR_FAILED, "no host delivered");
+        return fail_undelivered(outcomes, error);
     }
     log_line("captured %s samples, and lost %s%s", sum_format_grouped(samples).text,
              sum_format_grouped(lost).text, recording_hint(samples, lost));
@@ -159,10 +184,10 @@ static bool print_totals(const Pfleet__CaptureProgress *end, GError **error)
 }
 
 bool capture_summarize(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
-                       GError **error)
+                       bool is_partial, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GPtrArray) outcomes = list_outcomes(end, known, arena);
+    g_autoptr(GPtrArray) outcomes = list_outcomes(end, known, is_partial, arena);
 
     if (outcomes->len == 0) {
         return fail(error, ERROR_NO_DATA,
@@ -173,5 +198,5 @@ bool capture_summarize(const Pfleet__CaptureProgress *end, const Pfleet__Reply *
         g_autoptr(GArray) groups = group_by_reason(outcomes, states[i].state);
         print_groups(groups, states[i].words, states[i].reason);
     }
-    return print_totals(end, error);
+    return print_totals(outcomes, error);
 }

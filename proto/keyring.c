@@ -227,13 +227,30 @@ GPtrArray *keyring_list(const char *state, bool *is_complete)
     return grants;
 }
 
-int64_t keyring_changed_ns(const char *state)
+static int64_t changed_ns(const char *state, const char *name)
 {
-    g_autofree char *directory = g_build_filename(state, "clients", NULL);
+    g_autofree char *path = g_build_filename(state, "clients", name, NULL);
     struct stat status;
 
-    if (stat(directory, &status) != 0) {
+    if (stat(path, &status) != 0) {
         return 0;
     }
     return status.st_ctim.tv_sec * NS_PER_SECOND + status.st_ctim.tv_nsec;
+}
+
+int64_t keyring_changed_ns(const char *state)
+{
+    return changed_ns(state, ".");
+}
+
+int64_t keyring_edited_ns(const char *state)
+{
+    g_auto(GStrv) names = directory_list("%s/clients", state);
+    int64_t latest_ns = 0;
+
+    for (char **name = names; *name != NULL; name++) {
+        int64_t one_ns = changed_ns(state, *name);
+        latest_ns = MAX(latest_ns, one_ns);
+    }
+    return latest_ns;
 }

@@ -5,7 +5,7 @@
 //   clients/NAME a client's public key, role and hosts
 //
 // `pfleet key` changes them while the aggregator runs. What root creates goes to the directory's
-// owner.
+// owner. Aggregators of one fleet share server.key and clients, as copies or through links.
 #pragma once
 
 #include "proto/key_file.h"
@@ -45,5 +45,8 @@ bool keyring_revoke(const char *state, const char *name, GError **error);
 // may pass, as a lack of descriptors does, *is_complete becomes false.
 GPtrArray *keyring_list(const char *state, bool *is_complete);
 
-// Differs after keyring_add() or keyring_revoke().
+// When a key's file was last added, replaced or removed.
 int64_t keyring_changed_ns(const char *state);
+
+// When one was last written to in place, which takes a look at each.
+int64_t keyring_edited_ns(const char *state);

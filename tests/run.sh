@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(bats curl iproute2 jq libxml2-utils linux-perf procps sqlite3 tmux xz-utils zsh)
+packages=(bats curl iproute2 jq libxml2-utils linux-perf procps rsync sqlite3 tmux xz-utils zsh)
 suites=(tests/e2e)
 build=build
 options=(-DPFLEET_TESTS=ON)

@@ -26,8 +26,9 @@ bool off_cpu_check(const Event *event, const Sampling *sampling, const Target *t
     }
     if (is_host && sampling->call_graph == CALL_GRAPH_DWARF && !event->without_stacks) {
         return fail(error, ERROR_USAGE,
-                    "off-cpu would copy a stack at every context switch of the host\nhint: narrow "
-                    "it with --pid, --unit, --cgroup or a command, or add --call-graph fp");
+                    "off-cpu would copy a stack at every context switch of the host\nhint: add "
+                    "--call-graph fp, or narrow it with --unit or --cgroup; without --host, "
+                    "also --pid or a command");
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "agent/perf/period.h"
 
+#include <linux/perf_event.h>
+
 #include "base/units.h"
 
 // Faults come at up to a million a second, too fast to copy a stack for each. A prime does not
@@ -17,5 +19,10 @@ uint64_t period_detuned_ns(uint64_t frequency, GRand *random)
 
 uint64_t period_default(const Event *event)
 {
-    return event_is(event, "page-faults") || event_is(event, "minor-faults") ? FAULT_PERIOD : 1;
+    const Encoding *encoding = &event->encodings[0]; // the name may be software/config=2/
+    bool is_fault = encoding->type == PERF_TYPE_SOFTWARE &&
+                    (encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS ||
+                     encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+
+    return is_fault ? FAULT_PERIOD : 1;
 }

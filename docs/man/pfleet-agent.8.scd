@@ -33,8 +33,10 @@ is tracing.
 *--key* _FILE_
 	A key file from *pfleet key add* _NAME_ *--role agent*.
 
-*--server* _HOST_:_PORT_
-	Reach the aggregator at this address, and not the key file's.
+*--server* _HOST_:_PORT_,...
+	Use these addresses instead of the key file's. Of several aggregators the
+	agent prefers one, chosen by its name. It moves on when that one is lost,
+	hangs or keeps refusing batches, and tries it again 60 to 120 batches later.
 
 *--state* _DIR_
 	The spool's directory; the default is /var/lib/pfleet-agent. Each agent needs

@@ -24,8 +24,8 @@ comes with its remedy. The exit status is 1 if any failed.
 	The key to try, of any role. The default is *PFLEET_KEY*, or else
 	~/.config/pfleet/key if it exists.
 
-*--server* _HOST_:_PORT_
-	Reach the aggregator at this address, and not the key file's.
+*--server* _HOST_:_PORT_,...
+	Use these addresses instead of the key file's. Each aggregator is checked.
 
 *--json*
 	Print JSON.

@@ -40,8 +40,9 @@ Nothing is written to standard output.
 	operator's or an agent's, within its *--hosts*. $PFLEET_KEY is not used.
 	If the aggregator fails midway, the message says how much it has stored.
 
-*--server* _HOST_:_PORT_
-	Override the key's address.
+*--server* _HOST_:_PORT_,...
+	Use these addresses instead of the key file's. If an aggregator fails, the
+	import goes on at the next.
 
 *--name* _HOST_
 	The host that the data is of. The default is the name in the file, or else

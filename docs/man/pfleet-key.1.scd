@@ -20,6 +20,12 @@ address and public key, and a key pair of its own. The aggregator keeps only the
 public half, so a lost file cannot be made again: revoke the key and add
 another. If the file cannot be written, the key is not added.
 
+Clients fail over among the aggregators that their key file lists. Those must
+have the same _server.key_ and _clients/_ in their state directories. Run this
+command on one directory, and copy the two to each aggregator after every change,
+removing the files that are gone; or make them symbolic links to a shared
+directory.
+
 # OPTIONS
 
 *--state* _DIR_
@@ -33,10 +39,10 @@ another. If the file cannot be written, the key is not added.
 	Many hosts may share one agent key.
 	*pfleet import* writes, so an agent's key serves for it too.
 
-*--address* _HOST:PORT_
+*--address* _HOST:PORT_,...
 	Where clients reach the aggregator. The default is where it last listened,
 	with this host's name for a wildcard. *add* says which it used, and warns of
-	loopback.
+	loopback. For several aggregators, give a comma list or repeat the flag.
 
 *--hosts* _GLOB_
 	A comma list of the host names that the key may report as, and that an operator

@@ -113,8 +113,9 @@ name goes to standard output, and any view reads it with *--capture*. Ctrl-C
 stops early and keeps what was collected; a second one stops the waiting.
 
 At the end it tells which hosts delivered, refused, failed or were silent, and
-why. The exit status is 1 if none delivered. Each agent parses the events for
-itself, and has limits of its own; see *pfleet-agent*(8).
+why. If none delivered, the exit status is 1, or 2 when all that answered found a
+mistake in the flags. Each agent parses the events for itself, and has limits of
+its own; see *pfleet-agent*(8).
 
 A capture takes no command, and none of *--output*, *--append*, *--name*, *--pid*
 and *--dwarf-max*. By default it counts no hardware events.
@@ -132,8 +133,9 @@ and *--dwarf-max*. By default it counts no hardware events.
 *--key* _FILE_
 	An operator's key. The default is $PFLEET_KEY, or else ~/.config/pfleet/key.
 
-*--server* _HOST_:_PORT_
-	Reach the aggregator at this address, and not the key file's.
+*--server* _HOST_:_PORT_,...
+	Use these addresses instead of the key file's. Every aggregator is asked, and
+	a warning names one that does not answer.
 
 # EXAMPLES
 

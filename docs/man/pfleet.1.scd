@@ -114,8 +114,9 @@ when _./pfleet.db_ hides a key.
 *--key* _FILE_
 	Ask the aggregator that this key file names.
 
-*--server* _HOST:PORT_
-	Reach that aggregator at another address than the key file's.
+*--server* _HOST:PORT_,...
+	Use these addresses instead of the key file's. Of several aggregators, the
+	first that answers is asked, and the next if it fails.
 
 # SELECTORS
 

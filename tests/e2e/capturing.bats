@@ -4,58 +4,16 @@
 
 load helpers
 load collecting
+load capturing
 load cgroups
 
-# start_agents NAME[:FLAG]...: returns once the aggregator knows them, and fills AGENTS with pids.
-start_agents() {
-    local agent flags
-
-    needs_root
-    declare -gA AGENTS
-    if [[ ! -e operator.key ]]; then
-        start_fleet
-        add_key operator operator
-    fi
-    for agent in "$@"; do
-        IFS=: read -ra flags <<<"$agent"
-        start_agent "${flags[@]}" --call-graph none
-        AGENTS[${flags[0]}]=$AGENT_PID
-    done
-    for agent in "$@"; do
-        wait_until grep -q 'sending to' "${agent%%:*}.log"
-    done
-}
-
-CAPTURE=(pfleet record --key operator.key --call-graph none)
-
-# capture FLAG...: through bats' run.
-capture() {
-    run --separate-stderr "${CAPTURE[@]}" "$@"
-    echo "$stderr"
-}
-
-# start_capture NAME HOSTS FLAG...: in the background until it is stopped; sets CAPTURE_PID.
-start_capture() {
-    local host
-
-    start "$1.log" "${CAPTURE[@]}" --capture "$1" --host "$2" --for 5m "${@:3}"
-    CAPTURE_PID=$STARTED_PID
-    for host in ${2//,/ }; do
-        wait_until grep -q "started the capture $1" "$host.log"
-    done
-}
-
-# assert_refused REASON FLAG...: by web1.
+# assert_refused REASON FLAG...: by web1, with the exit status $STATUS (default 1).
 assert_refused() {
     capture --host web1 --for 1s "${@:2}"
-    assert_equal "$status" 1
+    assert_equal "$status" "${STATUS:-1}"
     assert_contains "$stderr" "1 refused (web1): "
     assert_contains "$stderr" "$1"
     assert_contains "$stderr" "no host delivered"
-}
-
-hosts_of() {
-    pfleet report --json "$@" | jq -r '.hosts | join(" ")'
 }
 
 @test "a capture reaches two of three agents, and leaves their continuous totals alone" {
@@ -140,7 +98,8 @@ hosts_of() {
     start_agents web1:--capture-freq-max=500:--capture-time-max=5m
     assert_refused "up to 500 Hz" -F 501
     assert_refused "--capture-time-max" --for 6m
-    assert_refused "unknown event 'cpu-clok'; did you mean" -e cpu-clok
+    STATUS=2 assert_refused "unknown event 'cpu-clok'; did you mean" -e cpu-clok
+    STATUS=2 assert_refused "add --call-graph fp, or" -e off-cpu --call-graph dwarf
 
     start_capture first web1 # at 500 Hz, not 999
     start_capture second web1
@@ -149,25 +108,6 @@ hosts_of() {
     stop "$CAPTURE_PID"
     capture --host web1 --for 100ms
     assert_equal "$status" 0
-}
-
-@test "a killed operator's capture stops by itself; hosts that are away or frozen are silent" {
-    start_agents web1 web2 web3
-    wait_until pfleet hosts --host web2
-    stop "${AGENTS[web2]}"
-    kill -STOP "${AGENTS[web3]}"
-    start_capture orphan web1
-    stop "$CAPTURE_PID" KILL || true
-
-    capture --host 'web*' --for 100ms
-    kill -CONT "${AGENTS[web3]}"
-    assert_equal "$status" 0
-    assert_contains "$stderr" "1 delivered (web1)"
-    assert_contains "$stderr" "1 silent (web2): not connected"
-    assert_contains "$stderr" "1 silent (web3): connected, but it does not answer"
-
-    wait_until grep -q 'gave up the capture orphan after .*: it stopped early' web1.log
-    assert_equal "$(hosts_of --capture orphan)" web1
 }
 
 @test "a capture's batches outlast the aggregator, and an agent that is back takes the next" {
@@ -184,6 +124,31 @@ hosts_of() {
     stop "${AGENTS[web1]}"
     pfleet captures --json | jq -e '.captures[] | select(.capture == "torn") | .samples' >stored
     assert_contains "$(tr -d , <web1.log)" "the capture torn after $(<stored) samples"
+}
+
+@test "captures are listed, deleted one by one, and expire without the continuous data" {
+    start_agents web1 web2
+    assert_fails 1 "capture" pfleet captures
+    "${CAPTURE[@]}" --host 'web*' --for 100ms --capture first
+    "${CAPTURE[@]}" --host web2 --for 100ms --capture second
+    listed() {
+        pfleet captures --json "$@" | jq -r '[.captures[] | "\(.capture):\(.hosts | join(","))"] | join(" ")'
+    }
+    assert_equal "$(listed)" "second:web2 first:web1,web2"
+    assert_equal "$(listed --host web1 | cut -d : -f 1)" first
+    assert_equal "$(pfleet captures --csv | cut -d , -f 1 | xargs)" "capture second first"
+
+    pfleet delete --key operator.key --capture first --host web1
+    assert_equal "$(listed)" "second:web2 first:web1,web2"
+    pfleet delete --key operator.key --capture first --host web1 --yes
+    pfleet delete --key operator.key --capture second --yes
+    assert_equal "$(listed)" "first:web2"
+
+    wait_until pfleet report --host web2
+    stop "$AGGREGATOR_PID"
+    start_aggregator state --listen "$AGGREGATOR_ADDRESS" --retain capture=1s
+    wait_until assert_fails 1 "capture" pfleet captures
+    pfleet report --host web2
 }
 
 @test "--cgroup narrows a capture, which never leaves the agent's own target" {

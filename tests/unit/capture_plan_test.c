@@ -55,6 +55,10 @@ static void sampling_allows_no_tracing_however_it_is_spelled(void)
                              {"event", "tracepoint/config=1/", lift},
                              {"counter", "tracepoint/config=1/", lift},
                              {"event", "page-faults/period=30/", lift},
+                             {"event", "software/config=2,period=1/", lift},
+                             {"counter", "{cs,software/config=5,period=1/}", lift},
+                             {"event", "{cs,faults/period=1/}:u", lift},
+                             {"event", "{ kprobe:vfs_read }", lift},
                              {"hist", "syscall-latency", lift},
                              {"event", "off-cpu,page-faults,context-switches,cycles", NULL},
                              {0},
@@ -74,6 +78,12 @@ static void caps_hold_at_their_edges(void)
                              {"freq", "500", NULL},
                              {"freq", "501", "up to 500 Hz"},
                              {"event", "cpu-clock/freq=501/", "--capture-freq-max"},
+                             {"freq", "max", "up to 500 Hz"},
+                             {"event", "{cs,task-clock/freq=501/}:u", "up to 500 Hz"},
+                             {"event", "software/config=0,period=1/", "a period of 2000000"},
+                             {"event", "r11/period=1/", "a period of 2000000"},
+                             {"event", "cpu/event=0x3c,period=1/", "a period of 2000000"},
+                             {"counter", "{cycles,instructions/freq=501/}", "up to 500 Hz"},
                              {"count", "2000000", NULL},
                              {"count", "1999999", "a period of 2000000 or more"},
                              {"counter", "cycles/period=10/", "a period of 2000000 or more"},
@@ -86,6 +96,17 @@ static void caps_hold_at_their_edges(void)
                          });
 }
 
+static void a_later_method_does_not_hide_a_large_stack(void)
+{
+    CapturePolicy policy = capture_policy_new();
+    g_auto(CollectorOptions) options = collector_options_new(false);
+    OptionGroup groups[] = {collector_options_group(&options), {0}};
+
+    g_assert_true(options_apply(groups, "call-graph", "dwarf,65528", NULL));
+    g_assert_true(options_apply(groups, "call-graph", "fp", NULL));
+    g_assert_false(capture_policy_check_options(&policy, &options, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -94,5 +115,7 @@ int main(int argc, char **argv)
     g_test_add_func("/capture-plan/sampling-allows-no-tracing-however-it-is-spelled",
                     sampling_allows_no_tracing_however_it_is_spelled);
     g_test_add_func("/capture-plan/caps-hold-at-their-edges", caps_hold_at_their_edges);
+    g_test_add_func("/capture-plan/a-later-method-does-not-hide-a-large-stack",
+                    a_later_method_does_not_hide_a_large_stack);
     return g_test_run();
 }
