@@ -206,17 +206,26 @@ static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GErro
     return whole;
 }
 
+static const char *verb_to_view(const Pfleet__CaptureRequest *request)
+{
+    for (size_t i = 0; i < request->n_flags; i++) {
+        const Pfleet__Flag *flag = request->flags[i];
+        if (strcmp(flag->name, "hist") == 0) {
+            return strcmp(flag->value, "syscall-latency") == 0 ? "trace" : "hist";
+        }
+        if (strcmp(flag->name, "event") == 0 && strcmp(flag->value, "kmem") == 0) {
+            return "kmem";
+        }
+    }
+    return "report";
+}
+
 static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureRequest *request)
 {
-    const char *verb = "report";
-
-    for (size_t i = 0; i < request->n_flags; i++) {
-        verb = strcmp(request->flags[i]->name, "hist") == 0 ? "hist" : verb;
-    }
     g_autoptr(GString) flags = g_string_new(NULL);
     text_append_flag(flags, "--key", source->key);
     text_append_flag(flags, "--server", source->server);
-    log_line("to see it: pfleet %s%s --capture %s", verb, flags->str, request->name);
+    log_line("to see it: pfleet %s%s --capture %s", verb_to_view(request), flags->str, request->name);
 }
 
 static bool run_session(Session *session, GError **error)

@@ -141,7 +141,7 @@ static bool interpret(Interpreter *interpreter, const Pfleet__Flag *flag, GError
     if (FLAG_IS(flag, "for")) {
         return set_length(interpreter->request, flag->value, error);
     }
-    if (FLAG_IS(flag, "freq", "count", "call-graph", "interval")) {
+    if (FLAG_IS(flag, "freq", "count", "call-graph", "interval", "hist")) {
         return apply_to(collector_options_group(interpreter->trial), flag, error);
     }
     return FLAG_IS(flag, "all-cpus") || capture_flag_is_allowed(flag->name) ||

@@ -147,28 +147,16 @@ static void print_groups(const GArray *groups, const char *words, const char *us
     }
 }
 
-static bool fail_undelivered(const GPtrArray *outcomes, GError **error)
-{
-    guint answered = 0;
-    guint misused = 0;
-
-    for (guint i = 0; i < outcomes->len; i++) {
-        const Pfleet__CaptureOutcome *outcome = outcomes->pdata[i];
-        answered += outcome->instance != 0 && outcome->state != PFLEET__CAPTURE_STATE__SILENT;
-        misused += outcome->is_misuse;
-    }
-    return fail(error, misused > 0 && misused == answered ? ERROR_USAGE : ERROR_FAILED,
-                "no host delivered");
-}
-
 static bool print_totals(const GPtrArray *outcomes, GError **error)
 {
+    bool is_misuse = false;
     bool any_delivered = false;
     Sum samples = 0;
     Sum lost = 0;
 
     for (guint i = 0; i < outcomes->len; i++) {
         const Pfleet__CaptureOutcome *outcome = outcomes->pdata[i];
+        is_misuse |= outcome->is_misuse;
         if (outcome->state == PFLEET__CAPTURE_STATE__DELIVERED) {
             any_delivered = true;
             samples += outcome->samples;
@@ -176,7 +164,7 @@ static bool print_totals(const GPtrArray *outcomes, GError **error)
         }
     }
     if (!any_delivered) {
-        return fail_undelivered(outcomes, error);
+        return fail(error, is_misuse ? ERROR_USAGE : ERROR_FAILED, "no host delivered");
     }
     log_line("captured %s samples, and lost %s%s", sum_format_grouped(samples).text,
              sum_format_grouped(lost).text, recording_hint(samples, lost));

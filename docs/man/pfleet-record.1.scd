@@ -113,7 +113,7 @@ name goes to standard output, and any view reads it with *--capture*. Ctrl-C
 stops early and keeps what was collected; a second one stops the waiting.
 
 At the end it tells which hosts delivered, refused, failed or were silent, and
-why. If none delivered, the exit status is 1, or 2 when all that answered found a
+why. If none delivered, the exit status is 1, or 2 when a host found a
 mistake in the flags. Each agent parses the events for itself, and has limits of
 its own; see *pfleet-agent*(8).
 

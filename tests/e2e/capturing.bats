@@ -84,6 +84,9 @@ assert_refused() {
     assert_equal "$(hosts_of --capture "$output")" web2
     assert_that "$(total samples --capture "$output") > 0"
 
+    capture --host web2 -e kmem --for 100ms --capture memory
+    assert_contains "$stderr" "to see it: pfleet kmem --key operator.key --capture memory"
+
     # The probe is on a copy, so that it disturbs no one else.
     cp "$(type -P bash)" shell
     start_capture probed web2 -e "uprobe:$PWD/shell:main" --hist runqueue-latency
@@ -198,6 +201,7 @@ assert_refused() {
     assert_fails 2 "--output cannot go with --host" pfleet record -o x.db --host web1 --for 1s
     assert_fails 2 "--name cannot go with --host" pfleet record --host web1 --for 1s --name web2
     assert_fails 2 "--unit or --cgroup" pfleet record --host web1 --for 1s -p 1
+    assert_fails 2 "did you mean 'block-latency'" pfleet record --host web1 --for 1s --hist blok-latency
     assert_fails 2 "only one of -F and -c" pfleet record --host web1 --for 1s -F 9 -c 9
     assert_fails 2 "cannot be a capture's name" pfleet record --host web1 --for 1s --capture 'a b'
     assert_fails 2 "needs an operator's key" pfleet record --host web1 --for 1s

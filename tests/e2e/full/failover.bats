@@ -46,8 +46,10 @@ load ../../chaos/ledger
 @test "a key's file that is overwritten in place takes effect" {
     start_pair
     echo 'main 1' | pfleet import --key operator.key -
-    # Until the directory's time is old enough to be trusted.
-    wait_until bash -c 'pfleet hosts && (($(date +%s) - $(stat -c %Z state/clients) > 3))'
+    is_old_enough_to_be_trusted() {
+        pfleet hosts && ((EPOCHSECONDS - $(stat -c %Z state/clients) > 5))
+    }
+    wait_until is_old_enough_to_be_trusted
     pfleet hosts
     sed 's/reader/agent/' state/clients/reader >demoted
     cp demoted state/clients/reader
