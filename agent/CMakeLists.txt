@@ -109,7 +109,7 @@ add_library(collector STATIC
     collector/window.c)
 target_link_libraries(collector PUBLIC perf symbols PRIVATE PkgConfig::libxxhash)
 
-add_library(uplink STATIC drops.c route.c skew.c spool.c uplink.c)
+add_library(uplink STATIC drops.c outgoing.c route.c skew.c spool.c uplink.c)
 target_link_libraries(uplink PUBLIC transport PRIVATE PkgConfig::libxxhash)
 
 add_library(captures STATIC capture.c capture_plan.c capture_policy.c captures.c)

@@ -3,14 +3,12 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "agent/outgoing.h"
 #include "agent/route.h"
-#include "agent/skew.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "proto/batch_check.h"
 #include "proto/capture_request.h"
 #include "proto/transport.h"
 
@@ -25,8 +23,7 @@ enum {
 };
 
 struct Uplink {
-    Spool *spool;
-    const char *host;
+    Outgoing outgoing;
     int64_t jitter_ns;
     const CaptureDesk *desk;
     GThread *thread;
@@ -40,9 +37,7 @@ struct Uplink {
     int64_t backoff_ns;
     char *last_failure; // so that an outage is logged once
     char *last_server;  // NULL since a failure
-    WallClock server_clock;
-    int64_t sent_ns; // the uptime before which no unanswered request was sent
-    bool is_correcting;
+    int64_t sent_ns;    // the uptime before which no unanswered request was sent
 };
 
 static bool is_stopping(const Uplink *uplink)
@@ -76,7 +71,7 @@ static bool send_report(const Uplink *uplink, Link *link, Pfleet__CaptureReport 
 {
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
 
-    report->instance = spool_instance(uplink->spool);
+    report->instance = spool_instance(uplink->outgoing.spool);
     envelope.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_REPORT;
     envelope.capture_report = report;
     return link_send(link, &envelope, error);
@@ -152,7 +147,7 @@ static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, 
         }
     }
     if (answer != NULL && answer->body_case == PFLEET__ENVELOPE__BODY_ACK) {
-        skew_learn(&uplink->server_clock, answer->ack->server_time_ns, uplink->sent_ns);
+        skew_learn(&uplink->outgoing.server_clock, answer->ack->server_time_ns, uplink->sent_ns);
     }
     return answer;
 }
@@ -167,21 +162,16 @@ static bool check_ack(const Pfleet__Envelope *answer, GError **error)
     return true;
 }
 
-static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
-{
-    return message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
-                              g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
-}
-
 static Pfleet__Hello *make_hello(const Uplink *uplink, Arena *arena)
 {
     Pfleet__Hello *hello = MESSAGE_NEW(arena, hello);
 
-    hello->host = (ProtobufCBinaryData){strlen(uplink->host), (uint8_t *)uplink->host};
+    hello->host =
+        (ProtobufCBinaryData){strlen(uplink->outgoing.host), (uint8_t *)uplink->outgoing.host};
     if (uplink->desk == NULL) {
         return hello;
     }
-    hello->instance = spool_instance(uplink->spool);
+    hello->instance = spool_instance(uplink->outgoing.spool);
     for (char *const *text = uplink->desk->labels; *text != NULL; text++) {
         Pfleet__Label *label = MESSAGE_NEW(arena, label);
         label->key = arena_copy(arena, *text, strcspn(*text, "="));
@@ -206,27 +196,9 @@ static bool greet(Uplink *uplink, Link *link, GError **error)
 
 static void set_aside(Uplink *uplink, uint64_t number, const GError *cause)
 {
-    if (spool_set_aside(uplink->spool, number)) {
+    if (spool_set_aside(uplink->outgoing.spool, number)) {
         log_line("setting a batch aside: %s", cause->message);
     }
-}
-
-// A batch that was made under a name which the key forbids would block all later ones for good.
-static bool is_hopeless(const Uplink *uplink, uint64_t number, const GError *refusal)
-{
-    if (!error_is(refusal, ERROR_DENIED)) {
-        return error_is(refusal, ERROR_INVALID) && number != 0;
-    }
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = spool_read(uplink->spool, number, NULL);
-    const Pfleet__Batch *batch = frame != NULL ? unpack_frame(frame, arena, NULL) : NULL;
-
-    if (batch == NULL || !batch_check(batch, NULL)) {
-        return false;
-    }
-    g_autofree char *host = batch_host_name(batch);
-    g_autofree char *present = text_from_bytes(uplink->host, strlen(uplink->host));
-    return strcmp(host, present) != 0;
 }
 
 static bool settle_batch(Uplink *uplink, Link *link, GError **error)
@@ -239,8 +211,8 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
         return false;
     }
     if (check_ack(answer, &refusal)) {
-        spool_remove(uplink->spool, answer->request_id);
-    } else if (is_hopeless(uplink, answer->request_id, refusal)) {
+        spool_remove(uplink->outgoing.spool, answer->request_id);
+    } else if (outgoing_is_hopeless(&uplink->outgoing, answer->request_id, refusal)) {
         set_aside(uplink, answer->request_id, refusal);
     } else {
         uplink->was_refused = true;
@@ -250,39 +222,10 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
     return true;
 }
 
-static void note_correction(Uplink *uplink, int64_t offset_ns)
-{
-    if (offset_ns != 0 && !uplink->is_correcting) {
-        log_line("correcting batches for a clock that is %.0f s %s the aggregator's\n"
-                 "hint: run NTP on both hosts",
-                 (double)ABS(offset_ns) / 1e9, offset_ns > 0 ? "ahead of" : "behind");
-    }
-    uplink->is_correcting = offset_ns != 0;
-}
-
-// What to send for a batch. The file stays as it is, so that every copy of it, however it is
-// corrected, tells the store the same original start.
-static GBytes *prepare_frame(Uplink *uplink, uint64_t number, GError **error)
-{
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = spool_read(uplink->spool, number, error);
-
-    if (frame == NULL) {
-        return NULL;
-    }
-    Pfleet__Batch *batch = unpack_frame(frame, arena, error);
-    if (batch == NULL) {
-        return NULL;
-    }
-    bool is_corrected = skew_correct(&uplink->server_clock, batch);
-    note_correction(uplink, is_corrected ? batch->clock_offset_ns : 0);
-    return is_corrected ? message_compress(&batch->base) : g_steal_pointer(&frame);
-}
-
 // A batch's number in the spool is its request id.
 static bool send_batch(Uplink *uplink, Link *link, uint64_t number, GError **error)
 {
-    g_autoptr(GBytes) frame = prepare_frame(uplink, number, error);
+    g_autoptr(GBytes) frame = outgoing_frame(&uplink->outgoing, number, error);
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
 
     if (frame == NULL) {
@@ -365,7 +308,7 @@ static bool serve(Uplink *uplink, Link *link, GError **error)
 
     while (clock_monotonic_ns() < uplink->stop_ns) {
         bool was_stopping = is_stopping(uplink);
-        size_t count = spool_oldest(uplink->spool, numbers, IN_FLIGHT_MAX);
+        size_t count = spool_oldest(uplink->outgoing.spool, numbers, IN_FLIGHT_MAX);
         if (!send_batches(uplink, link, numbers, count, error)) {
             return false;
         }
@@ -404,7 +347,7 @@ static bool connect_and_serve(Uplink *uplink, GError **error)
 
 static bool is_spool_empty(const Uplink *uplink)
 {
-    return spool_oldest(uplink->spool, &(uint64_t){0}, 1) == 0;
+    return spool_oldest(uplink->outgoing.spool, &(uint64_t){0}, 1) == 0;
 }
 
 static void *run(void *context)
@@ -431,15 +374,13 @@ Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t
 {
     Uplink *uplink = g_new0(Uplink, 1);
 
-    uplink->spool = spool;
+    uplink->outgoing = (Outgoing){spool, host, skew_own_clock()};
     route_init(&uplink->route, key, host);
-    uplink->host = host;
     uplink->jitter_ns = jitter_ns;
     uplink->desk = desk;
     uplink->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     uplink->stop_ns = INT64_MAX;
     uplink->backoff_ns = BACKOFF_LEAST_NS;
-    uplink->server_clock = skew_own_clock();
     uplink->thread = g_thread_new("pfleet-uplink", run, uplink);
     return uplink;
 }

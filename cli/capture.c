@@ -174,12 +174,12 @@ static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GErro
     const AddressList *servers = &session->key.servers;
     Pfleet__CaptureProgress *whole = MESSAGE_NEW(session->arena, capture_progress);
     g_auto(Failures) failures = {0};
-    bool has_asked[ADDRESSES_MAX] = {0};
+    uint32_t asked[ADDRESSES_MAX] = {0};
 
     take_step(session, PFLEET__LEASE_STEP__FINISH);
     for (size_t i = 0; i < servers->count; i++) {
-        has_asked[i] = leg_status(session->legs[i]).asked > 0;
-        whole->asked += has_asked[i];
+        asked[i] = leg_status(session->legs[i]).asked;
+        whole->asked += asked[i];
         const Pfleet__CaptureProgress *end =
             leg_end(session->legs[i], session->arena, &failures.of[i]);
         for (size_t k = 0; end != NULL && k < end->n_outcomes; k++) {
@@ -199,7 +199,7 @@ static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GErro
     }
     for (size_t i = 0; i < servers->count; i++) {
         if (failures.of[i] != NULL) {
-            tell_of_missed(&servers->items[i], failures.of[i], has_asked[i]);
+            tell_of_missed(&servers->items[i], failures.of[i], asked[i] > 0);
             *is_partial = true;
         }
     }
@@ -225,7 +225,8 @@ static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureR
     g_autoptr(GString) flags = g_string_new(NULL);
     text_append_flag(flags, "--key", source->key);
     text_append_flag(flags, "--server", source->server);
-    log_line("to see it: pfleet %s%s --capture %s", verb_to_view(request), flags->str, request->name);
+    log_line("to see it: pfleet %s%s --capture %s", verb_to_view(request), flags->str,
+             request->name);
 }
 
 static bool run_session(Session *session, GError **error)
