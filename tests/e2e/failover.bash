@@ -57,7 +57,9 @@ assert_delivered() {
     touch "$1/finish"
     WAIT_SECONDS=60 wait_until has_ended "$SOURCE_PID"
     stop "$SOURCE_PID"
-    pfleet import -o merged.db state/fleet.db peer/fleet.db
+    pfleet backup -i state/fleet.db state.db
+    pfleet backup -i peer/fleet.db peer.db
+    pfleet import -o merged.db state.db peer.db
     assert_ledgers merged.db "$1/ledger"
 }
 
