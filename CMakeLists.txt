@@ -17,7 +17,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(module
-        glib-2.0 jansson libdw liblzma libmicrohttpd libprotobuf-c libsystemd libtraceevent
+        glib-2.0 jansson libcurl libdw liblzma libmicrohttpd libprotobuf-c libsystemd libtraceevent
         libxxhash libzmq libzstd ncursesw sqlite3 zlib)
     pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
     if(NOT ${module}_FOUND)

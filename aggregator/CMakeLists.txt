@@ -59,6 +59,35 @@ target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::libxxhash PkgConf
 # Its loops over columns are what queries mostly do, and they gain much from vectors.
 target_compile_options(store PRIVATE $<$<AND:$<CONFIG:RelWithDebInfo>,$<NOT:$<BOOL:${PFLEET_SANITIZE}>>>:-O3>)
 
+# Apart from the rest, so that only the aggregator links libcurl.
+add_library(clickhouse STATIC
+    store/clickhouse/batch_rows.c
+    store/clickhouse/catalogue.c
+    store/clickhouse/classes.c
+    store/clickhouse/cluster.c
+    store/clickhouse/counters.c
+    store/clickhouse/delete.c
+    store/clickhouse/dimension.c
+    store/clickhouse/expiry.c
+    store/clickhouse/facts.c
+    store/clickhouse/http.c
+    store/clickhouse/ingest.c
+    store/clickhouse/manifest.c
+    store/clickhouse/outbox.c
+    store/clickhouse/rollup.c
+    store/clickhouse/rows.c
+    store/clickhouse/scan.c
+    store/clickhouse/schema.c
+    store/clickhouse/slice.c
+    store/clickhouse/sql.c
+    store/clickhouse/stacks.c
+    store/clickhouse/store.c
+    store/clickhouse/survey.c
+    store/clickhouse/symbols.c
+    store/clickhouse/terms.c
+    store/clickhouse/upkeep.c)
+target_link_libraries(clickhouse PUBLIC store PRIVATE PkgConfig::libcurl PkgConfig::libxxhash)
+
 add_library(query STATIC
     query/answer.c
     query/captures.c
@@ -89,7 +118,7 @@ add_library(server STATIC
     upkeep.c
     workers.c
     writer.c)
-target_link_libraries(server PUBLIC order query transport)
+target_link_libraries(server PUBLIC clickhouse order query transport)
 
 add_executable(pfleet-aggregator main.c options.c)
 target_link_libraries(pfleet-aggregator PRIVATE server PkgConfig::libxxhash)

@@ -64,6 +64,20 @@ uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame)
     return *number;
 }
 
+uint32_t merged_tree_add_keys(MergedTree *tree, const SortKey *keys, const char *const *cells,
+                              size_t count)
+{
+    uint32_t node = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (*cells[i] != '\0') {
+            MergedFrame frame = {PFLEET__KIND__KEY, cells[i], .key = keys[i].name};
+            node = merged_tree_add_node(tree, node, merged_tree_add_frame(tree, frame));
+        }
+    }
+    return node;
+}
+
 uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent)
 {
     if (tree->pruned_frame == 0) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "proto/message.h"
+#include "proto/sort_key.h"
 
 typedef struct MergedTree MergedTree;
 
@@ -31,6 +32,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MergedTree, merged_tree_free)
 // Both give the number of what they find or add. Text is copied.
 uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame);
 uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame);
+
+// A path from the root with a frame for each key whose cell is known. Gives its last node.
+uint32_t merged_tree_add_keys(MergedTree *tree, const SortKey *keys, const char *const *cells,
+                              size_t count);
 
 // The leaf "[pruned]" under a node, which stands for subtrees that were too small to keep.
 uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent);

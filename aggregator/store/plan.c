@@ -98,6 +98,13 @@ Plan plan_settle(Plan asked)
     return plan;
 }
 
+Plan plan_look_back(const Plan *plan)
+{
+    int64_t since_ns = round_down(plan->since_ns - SLICE_LOOKBACK_NS, levels[LEVEL_5M].period_ns);
+
+    return plan_settle((Plan){since_ns, plan->since_ns, .horizons = plan->horizons});
+}
+
 static char *describe_expiry(const Plan *plan)
 {
     return g_strdup_printf("%s before %s %s expired (tier %s)", details[plan->detail].subject,

@@ -17,6 +17,8 @@ typedef enum {
 typedef uint32_t KeySet;
 
 #define KEY_BIT(id) (1U << (id))
+#define ORIGIN_KEYS                                                                                \
+    (KEY_BIT(KEY_HOST) | KEY_BIT(KEY_KERNEL) | KEY_BIT(KEY_CPU_MODEL) | KEY_BIT(KEY_LABEL))
 #define FUNCTION_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM))
 #define LINE_KEYS (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_SRCFILE))
 #define CODE_KEYS (KEY_BIT(KEY_ADDRESS) | KEY_BIT(KEY_DSO_BUILD_ID))
@@ -48,6 +50,9 @@ typedef struct {
 
 // Takes what was asked for. The range may come out empty.
 Plan plan_settle(Plan asked);
+
+// The time before a plan's range in which a slice looks for hosts.
+Plan plan_look_back(const Plan *plan);
 
 // Adds a sentence to `caveats` for each way in which a plan differs from what was asked for.
 void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats);

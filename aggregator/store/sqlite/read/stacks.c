@@ -37,16 +37,10 @@ typedef struct {
 static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
 {
     Cells cells = grouper_cells(merge->grouper, context, slot);
-    uint32_t node = 0;
+    const Grouping *grouping = merge->grouper->grouping;
 
-    for (size_t i = 0; i < merge->grouper->grouping->key_count; i++) {
-        if (cells.at[i] != 0) {
-            MergedFrame key = {PFLEET__KIND__KEY, lexicon_text(merge->slice->lexicon, cells.at[i]),
-                               .key = merge->grouper->grouping->keys[i].name};
-            node = merged_tree_add_node(merge->tree, node, merged_tree_add_frame(merge->tree, key));
-        }
-    }
-    return node;
+    return merged_tree_add_keys(merge->tree, grouping->keys,
+                                cells_text(merge->slice, &cells, grouping), grouping->key_count);
 }
 
 // The node of the last known key of a tally; 0 if there is none.

@@ -187,8 +187,7 @@ static bool cover_departed_hosts(Survey *survey, const Plan *plan)
 
 static void look_back(Survey *survey, const Plan *plan)
 {
-    int64_t since_ns = round_down(plan->since_ns - SLICE_LOOKBACK_NS, levels[LEVEL_5M].period_ns);
-    Plan before = plan_settle((Plan){since_ns, plan->since_ns, .horizons = plan->horizons});
+    Plan before = plan_look_back(plan);
     g_autoptr(GArray) windows = find_windows(survey->slice, &before, NULL);
 
     for (size_t i = 0; i < windows->len; i++) {
