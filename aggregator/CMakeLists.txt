@@ -120,6 +120,6 @@ add_library(server STATIC
     writer.c)
 target_link_libraries(server PUBLIC clickhouse order query transport)
 
-add_executable(pfleet-aggregator main.c options.c)
+add_executable(pfleet-aggregator main.c options.c store_options.c)
 target_link_libraries(pfleet-aggregator PRIVATE server PkgConfig::libxxhash)
 install(TARGETS pfleet-aggregator)

@@ -33,6 +33,7 @@ static const Usage usage = {
              "Examples:\n"
              "  pfleet-aggregator --state ./state --listen :7420\n"
              "  pfleet-aggregator --max-size 200G --retain batch=6h,summary=90d\n"
+             "  pfleet-aggregator --store clickhouse --clickhouse http://ch1:8123\n"
              "  pfleet key add web --role agent --state ./state -o agent.key\n"
              "  pfleet key add me --role reader --state ./state -o reader.key",
 };
@@ -141,13 +142,23 @@ static bool settle_lives(Retention *retention, GError **error)
     return true;
 }
 
+static bool check_size_max(const AggregatorOptions *options, GError **error)
+{
+    return !options->store.is_clickhouse || options->retention.size_max == 0 ||
+           fail(
+               error, ERROR_USAGE,
+               "--max-size limits only a SQLite store\nhint: size ClickHouse's data with --retain");
+}
+
 bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv, GError **error)
 {
-    const OptionGroup groups[] = {{"Options:", flags, set_option, options}, {0}};
-
     *options = (AggregatorOptions){.state = STATE_DIRECTORY_DEFAULT,
                                    .retention.capture_life_ns = RETENTION_DEFAULT.capture_life_ns};
+    const OptionGroup groups[] = {
+        {"Options:", flags, set_option, options}, store_options_group(&options->store), {0}};
+
     return address_parse(ADDRESS_DEFAULT, &options->listen, error) &&
            options_parse_with_config(&usage, groups, argc, argv, NULL, &options->config, error) &&
-           settle_lives(&options->retention, error);
+           settle_lives(&options->retention, error) && check_size_max(options, error) &&
+           store_options_settle(&options->store, error);
 }

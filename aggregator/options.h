@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregator/store/retention.h"
-#include "base/options.h"
+#include "aggregator/store_options.h"
 #include "proto/address.h"
 
 typedef struct {
@@ -10,6 +10,7 @@ typedef struct {
     const char *state;
     Address listen;
     Retention retention;
+    StoreOptions store;
 } AggregatorOptions;
 
 bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv, GError **error);

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/service.h"
 #include "base/text.h"
 #include "proto/batch_check.h"
@@ -44,8 +45,29 @@ static bool admit(void *context, const CurveKey *key, const char *peer_address)
     return known;
 }
 
-static Store *open_store(const AggregatorOptions *options, GError **error)
+// A cluster that is down may come back, and until it does the agents keep their batches.
+static Store *open_cluster(ClickHouseOptions *options, const char *state, GError **error)
 {
+    g_autofree char *home = g_canonicalize_filename(state, NULL);
+    g_autoptr(GError) failure = NULL;
+
+    options->identity = (uint64_t)g_str_hash(g_get_host_name()) << 32 | g_str_hash(home);
+    g_autoptr(Store) store = clickhouse_open(options);
+    if (!clickhouse_prepare(store, &failure) && !error_is(failure, ERROR_FAILED)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    if (failure != NULL) {
+        log_line("starting without the store: %s", failure->message);
+    }
+    return g_steal_pointer(&store);
+}
+
+static Store *open_store(AggregatorOptions *options, GError **error)
+{
+    if (options->store.is_clickhouse) {
+        return open_cluster(&options->store.clickhouse, options->state, error);
+    }
     g_autofree char *path = g_build_filename(options->state, "fleet.db", NULL);
     Store *store = store_open(path, STORE_FLEET, error);
 
@@ -55,7 +77,7 @@ static Store *open_store(const AggregatorOptions *options, GError **error)
     return store;
 }
 
-static bool start_threads(Server *server, const AggregatorOptions *options, GError **error)
+static bool start_threads(Server *server, AggregatorOptions *options, GError **error)
 {
     if (server->done_fd < 0) {
         return fail_errno(error, "cannot start the server's threads");

@@ -27,11 +27,12 @@ endfunction()
 add_library(scratch STATIC support/scratch.c)
 target_link_libraries(scratch PUBLIC base)
 add_library(store_fixture STATIC
+    support/any_store.c
     support/store_fixture.c
     support/store_history.c
     support/store_model.c
     support/store_model_random.c)
-target_link_libraries(store_fixture PUBLIC query scratch)
+target_link_libraries(store_fixture PUBLIC query scratch PRIVATE clickhouse)
 
 unit_test(access transport scratch PkgConfig::libxxhash)
 target_sources(access_test PRIVATE ${PROJECT_SOURCE_DIR}/aggregator/access.c)

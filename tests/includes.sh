@@ -20,7 +20,7 @@ cli/  "aggregator/       "aggregator/(order|query/(query|question)|store/(store|
 
 aggregator/store/  "aggregator/                   "aggregator/store/
 .                  "aggregator/store/sqlite/      ^aggregator/store/(sqlite/|[a-z_]+\.c)
-.                  "aggregator/store/clickhouse/  ^aggregator/store/(clickhouse/|[a-z_]+\.c)
+.                  "aggregator/store/clickhouse/  ^aggregator/store/clickhouse/|/clickhouse\.h"
 
 .  <argp                        ^base/options\.h
 .  <zmq                         ^proto/

@@ -1,6 +1,7 @@
 #include "tests/support/store_history.h"
 
 #include "proto/batch_check.h"
+#include "tests/support/any_store.h"
 
 enum {
     BATCH_COUNT = 400
@@ -11,6 +12,7 @@ typedef struct {
     const History *history;
     Store *store;
     GArray *model;
+    int64_t now_ns;
     Chore *chore; // prepared, and waiting while other things happen
 } Life;
 
@@ -21,11 +23,10 @@ static bool chance(int one_in)
 
 static void open_store(Life *life)
 {
-    g_autoptr(GError) error = NULL;
-
-    life->store = store_open(life->path, life->history->mode, &error);
-    g_assert_no_error(error);
-    store_set_limits(life->store, life->history->limits);
+    life->store = any_store_open(life->path, life->history->mode);
+    if (!any_store_is_clickhouse()) {
+        store_set_limits(life->store, life->history->limits);
+    }
 }
 
 static void add(Life *life, const Pfleet__Batch *batch)
@@ -61,14 +62,15 @@ static void crash(Life *life)
     open_store(life);
 }
 
-static void do_chores(Life *life, size_t most)
+static void do_chores(Life *life, int64_t now_ns, size_t most)
 {
     const Retention *retention = &life->history->retention;
 
     apply_waiting_chore(life);
     commit(life);
-    fixture_do_chores(life->store, retention, HISTORY_END_NS, most);
-    g_assert_true(store_prepare_chore(life->store, retention, HISTORY_END_NS, &life->chore, NULL));
+    life->now_ns = now_ns;
+    fixture_do_chores(life->store, retention, now_ns, most);
+    g_assert_true(store_prepare_chore(life->store, retention, now_ns, &life->chore, NULL));
 }
 
 static Pfleet__Moment moment_random(void)
@@ -114,7 +116,8 @@ static void delete_some(Life *life)
 
 GArray *history_live(const char *path, const History *history)
 {
-    Life life = {path, history, .model = g_array_new(false, false, sizeof(ModelBatch))};
+    Life life = {path, history, .model = g_array_new(false, false, sizeof(ModelBatch)),
+                 .now_ns = HISTORY_END_NS - 38 * NS_PER_MINUTE};
     BatchBuilder *builders[BATCH_COUNT];
     const Pfleet__Batch *sent[BATCH_COUNT];
 
@@ -129,14 +132,18 @@ GArray *history_live(const char *path, const History *history)
             crash(&life);
         }
         if (history->has_chores && chance(60)) {
-            do_chores(&life, (size_t)g_test_rand_int_range(0, 300));
+            do_chores(&life,
+                      MIN(life.now_ns + 5 * NS_PER_MINUTE, HISTORY_END_NS - 3 * NS_PER_MINUTE),
+                      (size_t)g_test_rand_int_range(0, any_store_is_clickhouse() ? 30 : 300));
         }
         if (history->has_deletions && chance(60)) {
             delete_some(&life);
         }
     }
+    // ClickHouse keeps what has expired for some minutes. No horizon moves between these two.
     if (history->finishes_chores) {
-        do_chores(&life, SIZE_MAX);
+        do_chores(&life, HISTORY_END_NS - 3 * NS_PER_MINUTE, SIZE_MAX);
+        do_chores(&life, HISTORY_END_NS + NS_PER_MINUTE, SIZE_MAX);
     }
     commit(&life);
     g_clear_pointer(&life.chore, chore_free);

@@ -3,6 +3,7 @@
 #include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
 #include "proto/batch_check.h"
+#include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 
 #define ROWS PFLEET__VIEW__ROWS
@@ -31,7 +32,7 @@ static void set_up(World *world, const void *data)
 {
     g_autofree char *path = fixture_path("fleet.db");
 
-    *world = (World){store_open(path, STORE_FLEET, NULL), arena_new(), RETENTION_DEFAULT};
+    *world = (World){any_store_open(path, STORE_FLEET), arena_new(), RETENTION_DEFAULT};
     add(world, "", "web1", 0, 1);
     add(world, "", "web2", 0, 2);
     add(world, "first", "web1", 0, 10);
@@ -69,6 +70,9 @@ static void age_to(World *world, int64_t days)
 
 static int64_t rows_of_captures(World *world)
 {
+    if (any_store_is_clickhouse()) {
+        return clickhouse_number(world->store, "SELECT count() FROM windows@ WHERE level = 4");
+    }
     return SQL_NUMBER(file_store(world->store)->sql,
                       "SELECT (SELECT count(*) FROM captures) + "
                       "(SELECT count(*) FROM trees WHERE capture != 0) + "
@@ -116,8 +120,15 @@ static void all_detail_lasts_thirty_days(World *world, const void *data)
                      60);
     age_to(world, 31);
     assert_no_data(world, PFLEET__VIEW__CAPTURES, "top=1", "there are no captures*");
+    add(world, "later", "web1", 2 * 86400, 1);
+    age_to(world, 33);
+    age_to(world, 34);
+    g_assert_cmpint(
+        any_store_is_clickhouse()
+            ? clickhouse_number(world->store, "SELECT count() FROM samples@ WHERE tier = 5")
+            : SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM blobs"),
+        ==, 0);
     g_assert_cmpint(rows_of_captures(world), ==, 0);
-    g_assert_cmpint(SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM blobs"), ==, 0);
 }
 
 static uint64_t remove_data(World *world, char *glob, char *capture)
@@ -207,19 +218,22 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(World *world, const void *data);
+        bool needs_file;
     } tests[] = {
         {"/captures/each-is-apart", each_is_apart},
         {"/captures/listed-newest-first", they_are_listed_newest_first},
         {"/captures/all-detail-lasts-thirty-days", all_detail_lasts_thirty_days},
         {"/captures/deleting-one-leaves-the-rest", deleting_one_leaves_the_rest},
         {"/captures/deleting-a-host-reaches-them", deleting_a_host_reaches_them},
-        {"/captures/a-replay-carries-them", a_replay_carries_them},
-        {"/captures/the-oldest-goes-to-make-room", the_oldest_goes_to_make_room},
+        {"/captures/a-replay-carries-them", a_replay_carries_them, true},
+        {"/captures/the-oldest-goes-to-make-room", the_oldest_goes_to_make_room, true},
     };
 
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(tests); i++) {
-        g_test_add(tests[i].name, World, NULL, set_up, tests[i].run, tear_down);
+        if (!tests[i].needs_file || !any_store_is_clickhouse()) {
+            g_test_add(tests[i].name, World, NULL, set_up, tests[i].run, tear_down);
+        }
     }
     return g_test_run();
 }

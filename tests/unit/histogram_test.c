@@ -7,6 +7,7 @@
 #include "cli/render/distribution.h"
 #include "cli/render/reply_check.h"
 #include "proto/histogram.h"
+#include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 
 #define HISTOGRAMS PFLEET__VIEW__HISTOGRAMS
@@ -20,7 +21,7 @@ static Store *open_store(StoreMode mode)
 {
     g_autofree char *path = fixture_path("histogram.db");
 
-    return store_open(path, mode, NULL);
+    return any_store_open(path, mode);
 }
 
 static void add_value(BatchBuilder *builder, uint32_t series, uint64_t value)

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 
 #define ROWS PFLEET__VIEW__ROWS
@@ -19,7 +20,7 @@ static void world_set_up(World *world, const void *unused)
 {
     g_autofree char *path = fixture_path("query.db");
 
-    *world = (World){store_open(path, STORE_RECORDING, NULL), arena_new()};
+    *world = (World){any_store_open(path, STORE_RECORDING), arena_new()};
 }
 
 static void world_tear_down(World *world, const void *unused)
@@ -207,7 +208,7 @@ static void silent_hosts_are_missing(World *world, const void *unused)
 {
     g_autoptr(BatchBuilder) recording = fixture_batch("laptop", -600); // expects nothing more
 
-    g_assert_true(store_add(world->store, batch_builder_finish(recording), NULL));
+    g_assert_true(store_add(world->store, batch_builder_finish(recording), NULL) && store_commit(world->store, NULL));
     add_work(world, "ancient", -9000, "cpu-clock", 1, 1);
     add_work(world, "earlier", -5000, "cpu-clock", 1, 1);
     add_work(world, "stopped", -60, "cpu-clock", 1, 1);
@@ -237,7 +238,7 @@ static void notices_come_once_with_their_hosts(World *world, const void *unused)
         batch_add_notice(builder, i % 2 == 0 ? "user space only" : "no kernel names");
         Pfleet__Batch *batch = batch_builder_finish(builder);
         batch->dropped_batches = i == 2 ? 7 : 0;
-        g_assert_true(store_add(world->store, batch, NULL));
+        g_assert_true(store_add(world->store, batch, NULL) && store_commit(world->store, NULL));
     }
     const Pfleet__Reply *reply = ask(world, HOSTS, "");
 
@@ -333,7 +334,7 @@ static void a_spools_total_of_drops_counts_once(World *world, const void *unused
         Pfleet__Batch *batch = batch_builder_finish(builder);
         batch->spool_id = reports[i].spool_id;
         batch->dropped_batches = reports[i].total;
-        g_assert_true(store_add(world->store, batch, NULL));
+        g_assert_true(store_add(world->store, batch, NULL) && store_commit(world->store, NULL));
     }
     const Pfleet__Reply *reply = ask(world, HOSTS, "");
     g_assert_cmpuint(reply->statuses[0]->dropped_batches, ==, 8 + 1);
@@ -351,7 +352,7 @@ static void a_batch_counts_once_however_it_is_corrected(World *world, const void
         for (size_t j = 0; j < G_N_ELEMENTS(offsets[i]); j++) {
             batch->clock_offset_ns = offsets[i][j] * NS_PER_SECOND;
             batch->start_ns = FIXTURE_NOON_NS - batch->clock_offset_ns;
-            g_assert_true(store_add(world->store, batch, NULL));
+            g_assert_true(store_add(world->store, batch, NULL) && store_commit(world->store, NULL));
         }
         g_assert_cmpuint(ask(world, ROWS, "")->profiles[0]->total->samples, ==, i + 1);
     }

@@ -5,6 +5,7 @@
 #include "aggregator/store/replay.h"
 #include "base/error.h"
 #include "proto/batch_check.h"
+#include "tests/support/any_store.h"
 #include "tests/support/store_history.h"
 
 enum {
@@ -280,14 +281,15 @@ static void agrees_with_the_model(const void *history)
     };
     g_autofree char *path = fixture_path("model.db");
     g_autoptr(GArray) model = history_live(path, history);
-    g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
+    g_autoptr(Store) store = any_store_open(path, STORE_READ);
     g_autoptr(Store) plain = store_plainly(model);
     Trial trial = {history, store, model, plain};
+    size_t count = any_store_is_clickhouse() && g_test_quick() ? QUERY_COUNT / 4 : QUERY_COUNT;
 
-    for (size_t i = 0; i < QUERY_COUNT; i++) {
+    for (size_t i = 0; i < count; i++) {
         compare_one_query(&trial, views[i % G_N_ELEMENTS(views)]);
     }
-    g_assert_cmpuint(trial.answered, >, QUERY_COUNT / 3);
+    g_assert_cmpuint(trial.answered, >, count / 3);
 }
 
 int main(int argc, char **argv)
@@ -321,7 +323,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_add_data_func(cases[i].name, &cases[i].history, agrees_with_the_model);
     }
-    g_test_add_data_func("/model/after-a-replay", &cases[2].history,
-                         a_replay_agrees_with_the_model);
+    if (!any_store_is_clickhouse()) {
+        g_test_add_data_func("/model/after-a-replay", &cases[2].history,
+                             a_replay_agrees_with_the_model);
+    }
     return g_test_run();
 }

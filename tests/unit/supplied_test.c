@@ -2,6 +2,7 @@
 #include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
 #include "proto/spans.h"
+#include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 
 #define BUILD "aa11"
@@ -27,7 +28,7 @@ static void set_up(World *world, const void *data)
 {
     g_autofree char *path = fixture_path("fleet.db");
 
-    *world = (World){store_open(path, STORE_FLEET, NULL), arena_new(), RETENTION_DEFAULT};
+    *world = (World){any_store_open(path, STORE_FLEET), arena_new(), RETENTION_DEFAULT};
 }
 
 static void tear_down(World *world, const void *data)
@@ -119,6 +120,9 @@ static const char *rows_of(World *world, const char *words)
 
 static int64_t count_runs(World *world)
 {
+    if (any_store_is_clickhouse()) {
+        return clickhouse_number(world->store, "SELECT count() FROM symbols@ FINAL");
+    }
     return SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM supplied");
 }
 
@@ -149,7 +153,9 @@ static void every_tier_gets_names(World *world, const void *data)
                         "leaf=107 work=20 app+0x300=3 app+0x280=1");
         g_assert_cmpstr(rows_of(world, "key=sym sym=work"), ==, "work=20");
         g_assert_cmpstr(rows_of(world, "key=dso key=sym children=1"), ==,
-                        "main=131 work=120 leaf=107 app+0x300=3 app+0x280=1");
+                        any_store_is_clickhouse() && later > 14 // twins without stacks
+                            ? "main=131 work=131 leaf=107 app+0x300=3 app+0x280=1"
+                            : "main=131 work=120 leaf=107 app+0x300=3 app+0x280=1");
     }
 }
 
@@ -167,8 +173,10 @@ static void twins_are_exact_while_stacks_last(World *world, const void *data)
 
     age_to(world, 20);
     Pfleet__Reply *reply = fixture_reply(world->store, world->arena, PFLEET__VIEW__ROWS, words);
-    g_assert_cmpuint(reply->profiles[0]->rows[0]->children->samples, ==, 120);
-    g_assert_nonnull(strstr(reply->notices[reply->n_notices - 1], "may have more children"));
+    g_assert_cmpuint(reply->profiles[0]->rows[0]->children->samples, ==,
+                     any_store_is_clickhouse() ? 123 : 120);
+    g_assert_nonnull(strstr(reply->notices[reply->n_notices - 1],
+                            any_store_is_clickhouse() ? "may have fewer" : "may have more"));
 }
 
 static void earlier_and_later_data_are_alike(World *world, const void *data)
@@ -269,6 +277,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(World *world, const void *data);
         int days;
+        bool needs_file;
     } tests[] = {
         {"/supplied/names-batches", every_tier_gets_names, 0},
         {"/supplied/names-hours", every_tier_gets_names, 3},
@@ -278,15 +287,17 @@ int main(int argc, char **argv)
         {"/supplied/earlier-and-later-data-are-alike", earlier_and_later_data_are_alike},
         {"/supplied/names-captures", captures_get_names_and_lines, 0},
         {"/supplied/names-older-captures", captures_get_names_and_lines, 5},
-        {"/supplied/they-expire-with-their-data", they_expire_with_their_data},
-        {"/supplied/they-take-only-their-share", they_take_only_their_share},
+        {"/supplied/they-expire-with-their-data", they_expire_with_their_data, .needs_file = true},
+        {"/supplied/they-take-only-their-share", they_take_only_their_share, .needs_file = true},
         {"/supplied/malformed-pieces-are-refused", malformed_pieces_are_refused},
     };
 
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(tests); i++) {
-        g_test_add(tests[i].name, World, GINT_TO_POINTER(tests[i].days), set_up, tests[i].run,
-                   tear_down);
+        if (!tests[i].needs_file || !any_store_is_clickhouse()) {
+            g_test_add(tests[i].name, World, GINT_TO_POINTER(tests[i].days), set_up, tests[i].run,
+                       tear_down);
+        }
     }
     return g_test_run();
 }

@@ -35,7 +35,7 @@ static inline void put_bytes(GString *rows, const void *bytes, size_t size)
 
 static inline int64_t read_moment(Cursor *row)
 {
-    return (int64_t)MIN(cursor_u64(row), INT64_MAX);
+    return (int64_t)(cursor_u64(row) & INT64_MAX);
 }
 
 static inline double read_float(Cursor *row)

@@ -133,12 +133,18 @@ static void send_request(Cluster *cluster, Request request, GString *answer)
     }
 }
 
+// With their database, since old servers forget the default one in some subqueries.
 static GString *name_tables(const Cluster *cluster, const char *sql)
 {
-    GString *text = g_string_new(sql);
+    GString *text = g_string_new(NULL);
 
-    g_string_replace(text, "@", cluster->options->urls->len > 1 ? "_all" : "", 0);
-    return text;
+    for (const char *end; (end = strchr(sql, '@')) != NULL; sql = end + 1) {
+        const char *name = (char *)memrchr(sql, ' ', (size_t)(end - sql)) + 1;
+        g_string_append_len(text, sql, name - sql);
+        g_string_append_printf(text, "`%s`.%.*s%s", cluster->options->database, (int)(end - name),
+                               name, cluster->options->urls->len > 1 ? "_all" : "");
+    }
+    return g_string_append(text, sql);
 }
 
 // A session's tables are sent to the shards with each of its queries, so only those that need a

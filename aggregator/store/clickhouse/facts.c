@@ -164,8 +164,8 @@ int64_t facts_settled_horizon_ns(const Facts *facts, int kind, int64_t now_ns)
 {
     const Fact *fact = facts_find(facts, FACT_HORIZON, (uint64_t)kind);
 
-    return now_ns - moment_in(fact, 0) >= GRACE_NS ? facts_horizon_ns(facts, kind)
-                                                   : moment_in(fact, 1);
+    return is_within(GRACE_NS, now_ns, moment_in(fact, 0)) ? moment_in(fact, 1)
+                                                           : facts_horizon_ns(facts, kind);
 }
 
 uint32_t facts_shelf(const Facts *facts, int kind, int64_t start_ns)

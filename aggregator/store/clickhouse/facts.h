@@ -20,11 +20,11 @@ typedef enum {
     FACT_HORIZON,  // kind            horizon                when it moved, the settled one before
     FACT_MANIFEST, // 0               generation             its runs
     FACT_CLAIM,    // 0               when                   the aggregator that does the upkeep
-    FACT_SWEEP,    // 0               when names last expired
+    FACT_SWEEP,    // 0               how far names have expired
     FACT_FIRST,    // 0               earliness
     FACT_HOST,     // host            recency of its batch   start, end, interval, origin
     FACT_RETIRED,  // host            above FACT_HOST's then
-    FACT_DROPS,    // spool's total   earliness              spool, total, host
+    FACT_DROPS,    // their hash      earliness              spool, total, host
     FACT_SYMBOLS,  // build           SYMBOLS_PLAIN or so
 } FactSort;
 

@@ -101,7 +101,7 @@ static void put_facts(GString *rows, const Pfleet__Batch *batch, Latest latest)
     latest_put(rows, latest);
     fact_put(rows, (Fact){FACT_FIRST, 0, rank});
     if (batch->dropped_batches > 0) {
-        fact_put(rows, (Fact){FACT_DROPS, XXH3_64bits(drops, 2 * sizeof *drops), rank, drops,
+        fact_put(rows, (Fact){FACT_DROPS, XXH3_64bits(drops, sizeof drops), rank, drops,
                               G_N_ELEMENTS(drops)});
     }
 }

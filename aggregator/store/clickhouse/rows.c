@@ -174,7 +174,9 @@ GArray *cluster_slice_rows(Slice *base, const EventCoverage *event, const Groupi
         const Tally *tally = &g_array_index(tallies, Tally, i);
         SampleRow row = scan_describe(&scan, &tally->key);
         row.self = tally->self;
-        row.children = tally->ranked;
+        // Summaries count twice a stack that passes through twins.
+        row.children =
+            tally->ranked.samples > total->amount.samples ? total->amount : tally->ranked;
         row.shares = tally->shares;
         g_array_append_val(rows, row);
     }

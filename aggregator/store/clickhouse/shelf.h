@@ -23,6 +23,12 @@ static inline int kind_of_windows(uint64_t level)
 // Longer than any query or commit lasts. What has expired or been replaced stays so long.
 #define GRACE_NS (4 * NS_PER_MINUTE)
 
+// A moment far ahead was told by a wrong clock, and must not hold anything up for good.
+static inline bool is_within(int64_t span_ns, int64_t now_ns, int64_t moment_ns)
+{
+    return ABS(now_ns - moment_ns) < span_ns;
+}
+
 static inline int64_t shelf_span_ns(int kind)
 {
     static const int64_t hours[KIND_ROOM] = {1, 6, 24, 24, 8 * 24, 2 * 24, 24, 1};

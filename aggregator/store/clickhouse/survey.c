@@ -22,6 +22,14 @@ typedef struct {
     TupleTable *notices;
 } Survey;
 
+typedef struct {
+    struct {
+        uint64_t spool;
+        uint64_t host; // 0 for any
+    } key;
+    uint64_t total;
+} SpoolTotal;
+
 // One run of an agent on one host.
 typedef struct {
     struct {
@@ -176,32 +184,44 @@ static void look_back(Survey *survey)
     terms_load(slice->terms, TERM_ORIGIN, origins);
 }
 
-static int compare_drops(const void *a, const void *b)
+static int compare_earliest_first(const void *a, const void *b)
 {
-    int order = 0;
+    const Fact *first = a;
+    const Fact *second = b;
 
-    for (size_t i = 0; i < 2 && order == 0; i++) {
-        order = (fact_number(a, i) > fact_number(b, i)) - (fact_number(a, i) < fact_number(b, i));
-    }
-    return order;
+    return (first->rank < second->rank) - (first->rank > second->rank);
 }
 
-// What a spool's total has grown by counts where it was first told.
+// How much a spool's running total has grown. A spool that is new to its host has been cloned or
+// renamed, and what it dropped under its other name has been counted there.
+static uint64_t newly_dropped(TupleTable *totals, uint64_t spool, uint64_t total, uint64_t host)
+{
+    uint64_t known = 0;
+
+    for (int is_own = 0; is_own < 2; is_own++) {
+        SpoolTotal *most = tuple_table_put(totals, (uint64_t[]){spool, is_own ? host : 0}, NULL);
+        known = most->total ?: known;
+        most->total = MAX(most->total, total);
+    }
+    return total - MIN(known, total);
+}
+
 static void count_drops(Survey *survey)
 {
     const Plan *plan = &survey->slice->plan;
     g_autoptr(GArray) drops = g_array_copy((GArray *)facts_of(survey->slice->facts, FACT_DROPS));
+    g_autoptr(TupleTable) totals = TUPLE_TABLE_NEW(SpoolTotal);
 
-    g_array_sort(drops, compare_drops);
+    g_array_sort(drops, compare_earliest_first);
     for (size_t i = 0; i < drops->len; i++) {
         const Fact *drop = &g_array_index(drops, Fact, i);
-        bool has_earlier = i > 0 && fact_number(drop - 1, 0) == fact_number(drop, 0);
+        uint64_t id = fact_number(drop, 2);
+        uint64_t count = newly_dropped(totals, fact_number(drop, 0), fact_number(drop, 1), id);
         int64_t start_ns = earliness((int64_t)MIN(drop->rank, END_OF_TIME_NS));
-        HostEntry *host = tuple_table_find(survey->hosts, &(uint64_t){fact_number(drop, 2)});
+        HostEntry *host = tuple_table_find(survey->hosts, &id);
         if (host != NULL && host->coverage.batches > 0 && start_ns >= plan->since_ns &&
             start_ns < plan->until_ns) {
-            host->coverage.dropped_batches +=
-                fact_number(drop, 1) - (has_earlier ? fact_number(drop - 1, 1) : 0);
+            host->coverage.dropped_batches += count;
         }
     }
 }

@@ -33,7 +33,8 @@ static bool claim(Cluster *cluster, const Facts *facts, int64_t now_ns)
     uint64_t identity = cluster_options(cluster)->identity;
     bool is_ours = fact_number(last, 0) == identity;
 
-    if ((uint64_t)now_ns < last->rank + (is_ours ? CLAIM_RENEWAL_NS : CLAIM_LIFE_NS)) {
+    if (is_within(is_ours ? CLAIM_RENEWAL_NS : CLAIM_LIFE_NS, now_ns,
+                  round_down((int64_t)last->rank, 1))) {
         return is_ours;
     }
     fact_write(cluster, (Fact){FACT_CLAIM, 0, (uint64_t)now_ns, FACT_NUMBERS(identity)});
@@ -51,7 +52,7 @@ static bool is_due(const Outlook *outlook, Level level, int64_t start_ns)
     for (size_t i = 0; i < outlook->manifest->entries->len; i++) {
         const Entry *entry = manifest_entry(outlook->manifest, i);
         if (MAX(entry->level, LEVEL_5M) == level && entry->start_ns == start_ns &&
-            entry->parent == 0 && outlook->now_ns - entry->changed_ns < REPEAT_NS) {
+            entry->parent == 0 && is_within(REPEAT_NS, outlook->now_ns, entry->changed_ns)) {
             return false;
         }
     }
@@ -137,7 +138,7 @@ static bool choose(Cluster *cluster, const Retention *retention, int64_t now_ns,
     g_auto(Manifest) manifest = manifest_of(facts);
     g_autoptr(GArray) periods = manifest_periods(cluster, &manifest, 0, END_OF_TIME_NS);
 
-    expiry_remove_rows(cluster, facts, &manifest, periods, now_ns);
+    expiry_remove_rows(cluster, facts, retention, &manifest, periods, now_ns);
     chore->manifest = (Manifest){manifest.rank, g_array_copy(manifest.entries)};
     expiry_prune(&chore->manifest, facts, periods, now_ns);
     chore->run = roll_something(&(Outlook){cluster, facts, &chore->manifest, periods, now_ns});
