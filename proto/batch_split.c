@@ -131,6 +131,8 @@ static bool send_rows(const Split *split, size_t first_row, size_t end_row, GErr
 
     part->interval_ns = split->whole->interval_ns;
     part->capture = split->whole->capture;
+    part->dropped_batches = split->whole->dropped_batches;
+    part->spool_id = split->whole->spool_id;
     if (middle == first_row || pfleet__batch__get_packed_size(part) <= split->size_max) {
         return split->sink(split->context, part, error);
     }

@@ -13,6 +13,7 @@ typedef struct {
 } ReplayOptions;
 
 // Each period comes once, from its finest stacks, in no particular order. The ids are not the
-// original ones, but they are the same each time. What is older than *since_ns has no stacks left,
-// and is passed over; that is 0 if there is nothing of the kind.
+// original ones, but they are the same for a file and its copies, whatever the options and the
+// release. What is older than *since_ns has no stacks left, and is passed over; that is 0 if there
+// is nothing of the kind.
 bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns, GError **error);

@@ -19,9 +19,9 @@ first. A file that is not a profile, is differential, or is cut-off gzip is
 refused. Nothing is stored until all files have been read, so after a refusal the
 database is as it was.
 
-Importing a profile twice adds it twice. Importing a pfleet database again, with
-the same flags, adds only what is missing, so an import that was cut short can be
-run again. A database that is being written is refused.
+Importing a profile twice adds it twice. Importing a pfleet database or a copy of
+it again, with the same *--name* and *--time*, adds only what is missing, so an
+import that was cut short can be run again. A database that is being written is refused.
 
 Of an aggregator's database each period moves once, from its finest stacks, with
 its counters and histograms; so do captures and supplied symbols. A notice names

@@ -47,8 +47,20 @@ answers() {
     expected=$(answers --input=old/fleet.db "@$kept")
     assert_equal "$(answers --key=operator.key 30d)" "$expected"
 
-    pfleet import --key operator.key old/fleet.db
+    pfleet backup -i old/fleet.db copy.db
+    pfleet import --key operator.key --label moved=yes copy.db
     assert_equal "$(answers --key=operator.key 30d)" "$expected"
+}
+
+@test "different files are never taken for each other, nor what two copies have gained" {
+    echo 'f 1' | pfleet import -o one.db --time @1000 -
+    echo 'g 1' | pfleet import -o other.db --time @1000 -
+    cp one.db copy.db
+    echo 'h 2' | pfleet import -o one.db --time @1000 -
+    echo 'i 3' | pfleet import -o copy.db --time @1000 -
+
+    pfleet import one.db other.db copy.db
+    assert_equal "$(pfleet export | sort | xargs)" 'f 1 g 1 h 2 i 3'
 }
 
 @test "batches that are too old to be taken hold up no others" {

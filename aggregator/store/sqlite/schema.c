@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "aggregator/store/sqlite/format/levels.h"
+
 #define APPLICATION_ID 0x70666c74 // "pflt"
 #define FORMAT_VERSION 1
 
@@ -123,7 +125,8 @@ static const char tables[] =
 
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, value INTEGER NOT NULL);\n";
 
-bool schema_is_blank(Sql *sql)
+// Whether the database holds nothing at all, not even another program's tables.
+static bool is_blank(Sql *sql)
 {
     return SQL_NUMBER(sql, "SELECT count(*) FROM sqlite_schema") == 0 &&
            SQL_NUMBER(sql, "PRAGMA application_id") == 0;
@@ -131,13 +134,14 @@ bool schema_is_blank(Sql *sql)
 
 void schema_create(Sql *sql)
 {
-    if (!schema_is_blank(sql)) {
+    if (!is_blank(sql)) {
         return;
     }
     // With smaller pages a typical blob has one to itself, which nearly doubles the file.
     sql_script(sql, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE");
-    if (schema_is_blank(sql)) { // another writer may have been quicker
+    if (is_blank(sql)) { // another writer may have been quicker
         sql_script(sql, tables);
+        mark_set(sql, MARK_IDENTITY, SQL_NUMBER(sql, "SELECT random() & ((1 << 60) - 1)"));
         sql_script(sql, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
         sql_script(sql, "PRAGMA user_version = " G_STRINGIFY(FORMAT_VERSION));
     }

@@ -3,9 +3,6 @@
 
 #include "aggregator/store/sqlite/sql.h"
 
-// Whether the database holds nothing at all, not even another program's tables.
-bool schema_is_blank(Sql *sql);
-
 // Whether its format is past those that this release knows.
 bool schema_is_newer(Sql *sql);
 

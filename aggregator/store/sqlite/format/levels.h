@@ -17,8 +17,11 @@ typedef enum {
     MARK_DELETIONS,    // how many there have been
     MARK_DETAIL_NAMES, // these two are the days up to which unused names have been removed
     MARK_LASTING_NAMES,
+    MARK_IDENTITY, // random, and never changed: only a file's copies share it
     MARK_COUNT,
 } Mark;
+
+_Static_assert(MARK_RECEIPTS == 5, "files hold these numbers, so a new tier needs a new format");
 
 typedef struct {
     int64_t of[MARK_COUNT];

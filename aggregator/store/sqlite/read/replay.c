@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     Sql *sql;
+    uint64_t identity; // the file's
     Lexicon *lexicon;
     Tree tree;
     Blob blob;
@@ -183,17 +184,44 @@ static BatchBuilder *start_batch(Replay *replay, const Part *part, const ReplayO
                              part->is_first ? (uint64_t)part->window->duration_ns : 0);
 }
 
-// Windows that are alike in every way still differ in their serials.
-static void derive_id(Pfleet__Batch *batch, const Window *window)
+// Every release must give a part the same id, or an import that is run again doubles the data. So
+// it comes from the part's place in its file, and not from how a batch spells it. The totals tell
+// apart windows that took one place in two copies of the file, or in turn.
+static XXH128_hash_t derive_id(const Replay *replay, const Part *part)
 {
-    memset(batch->id.data, 0, batch->id.len);
-    g_autoptr(GBytes) packed = message_pack(&batch->base);
-    XXH128_canonical_t id;
+    const Window *window = part->window;
+    Cursor list = window->series;
+    uint64_t samples = 0;
+    uint64_t weight = 0;
 
-    XXH128_canonicalFromHash(&id, XXH3_128bits_withSeed(g_bytes_get_data(packed, NULL),
-                                                        g_bytes_get_size(packed),
-                                                        (uint64_t)window->serial));
-    memcpy(batch->id.data, id.digest, sizeof id.digest);
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        samples += series.tree == part->tree ? series.samples : 0;
+        weight += series.tree == part->tree ? (uint64_t)series.weight : 0;
+    }
+    uint64_t facts[] = {window->level,
+                        (uint64_t)window->start_ns,
+                        (uint64_t)window->serial,
+                        (uint64_t)part->tree,
+                        samples,
+                        weight};
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        facts[i] = GUINT64_TO_LE(facts[i]);
+    }
+    return XXH3_128bits_withSeed(facts, sizeof facts, replay->identity);
+}
+
+static void finish_batch(const Replay *replay, const Part *part, Pfleet__Batch *batch)
+{
+    XXH128_hash_t id = derive_id(replay, part);
+
+    XXH128_canonicalFromHash((XXH128_canonical_t *)batch->id.data, id);
+    batch->interval_ns = (uint64_t)part->window->interval_ns;
+    batch->capture = (char *)replay->capture;
+    if (part->is_first && part->window->dropped_batches > 0) {
+        // A window has what was newly dropped, which is the whole count of a spool of its own.
+        batch->dropped_batches = MIN(part->window->dropped_batches, UINT32_MAX);
+        batch->spool_id = id.low64;
+    }
 }
 
 static bool replay_part(Replay *replay, const Part *part, const ReplayOptions *options,
@@ -212,9 +240,7 @@ static bool replay_part(Replay *replay, const Part *part, const ReplayOptions *o
         add_counters_and_notices(replay, *part->window);
     }
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    batch->interval_ns = (uint64_t)part->window->interval_ns;
-    batch->capture = (char *)replay->capture;
-    derive_id(batch, part->window);
+    finish_batch(replay, part, batch);
     return sql_check(replay->sql, error) && options->sink(options->context, batch, error);
 }
 
@@ -288,11 +314,12 @@ bool store_replay(Store *base, const ReplayOptions *options, int64_t *since_ns, 
     FileStore *store = file_store(base);
     Sql *sql = store->sql;
     Filter filter = {0};
-    Replay replay = {sql, lexicon_new(sql, &filter), .blob = blob_new(), .capture = ""};
+    Replay replay = {sql, .lexicon = lexicon_new(sql, &filter), .blob = blob_new(), .capture = ""};
     bool succeeded = true;
 
     sql_begin_reading(sql);
     Marks marks = marks_read(sql);
+    replay.identity = (uint64_t)marks.of[MARK_IDENTITY];
     g_autoptr(GArray) ranges = plan_finest_stacks(sql, &marks);
     for (size_t i = 0; i < ranges->len && succeeded; i++) {
         succeeded = replay_range(&replay, g_array_index(ranges, WindowRange, i), options, error);
