@@ -190,6 +190,12 @@ bool batch_check(const Pfleet__Batch *batch, GError **error)
         {"counters", counters_ok},    {"notices", notices_ok},     {"capture facts", capture_ok},
     };
 
+    if (batch->format > BATCH_FORMAT) {
+        return fail(error, ERROR_DENIED,
+                    "a newer pfleet made the batch (format %u; this one knows %d)\n"
+                    "hint: upgrade the aggregator",
+                    batch->format, BATCH_FORMAT);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         if (!checks[i].is_ok(batch)) {
             return fail(error, ERROR_INVALID, "the batch's %s are malformed or past a limit",

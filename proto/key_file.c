@@ -28,12 +28,19 @@ bool curve_key_parse(const char *text, CurveKey *key, GError **error)
     return true;
 }
 
+bool key_entry_check_format(const char *key, const char *value, GError **error)
+{
+    return strcmp(key, "format") != 0 || g_ascii_strtoll(value, NULL, 10) <= FORMAT_VERSION ||
+           fail(error, ERROR_INVALID, "format %s needs a newer pfleet\nhint: upgrade pfleet",
+                value);
+}
+
 static bool read_entry(void *context, const char *key, const char *value, GError **error)
 {
     KeyFile *file = context;
 
-    if (strcmp(key, "format") == 0 && g_ascii_strtoll(value, NULL, 10) > FORMAT_VERSION) {
-        return fail(error, ERROR_INVALID, "format %s needs a newer pfleet", value);
+    if (!key_entry_check_format(key, value, error)) {
+        return false;
     }
     if (strcmp(key, "server") == 0) {
         return address_list_parse(value, &file->servers, error);

@@ -23,6 +23,9 @@ typedef struct {
 Short curve_key_format(const CurveKey *key);
 bool curve_key_parse(const char *text, CurveKey *key, GError **error);
 
+// For the reader of any file of keys: fails if this entry says that its format is a newer one.
+bool key_entry_check_format(const char *key, const char *value, GError **error);
+
 // `servers`, a list with commas, replaces the addresses in the file unless it is NULL.
 bool key_file_read(const char *path, const char *servers, KeyFile *file, GError **error);
 

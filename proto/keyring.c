@@ -80,7 +80,8 @@ static bool create_file(const char *state, const char *path, const char *text, b
 
 static bool read_server_key(void *context, const char *key, const char *value, GError **error)
 {
-    return strcmp(key, "secret-key") != 0 || curve_key_parse(value, context, error);
+    return strcmp(key, "secret-key") == 0 ? curve_key_parse(value, context, error)
+                                          : key_entry_check_format(key, value, error);
 }
 
 bool keyring_server_keys(const char *state, KeyPair *pair, GError **error)
@@ -197,7 +198,7 @@ static bool read_grant(void *context, const char *key, const char *value, GError
         g_free(grant->hosts);
         grant->hosts = g_strdup(value);
     }
-    return true;
+    return key_entry_check_format(key, value, error);
 }
 
 GPtrArray *keyring_list(const char *state, bool *is_complete)

@@ -231,7 +231,7 @@ bool link_receive(Link *link, int wake_fd, int64_t deadline_ns, Arena *arena,
     if (zmq_msg_recv(&frame, link->socket, ZMQ_DONTWAIT) >= 0) {
         socket_skip_rest(link->socket);
         *envelope = socket_unpack(&frame, arena, error);
-        return *envelope != NULL;
+        return *envelope != NULL && socket_check_version(*envelope, "pfleet on this host", error);
     }
     return items[1].revents == 0 || fail_disconnected(link, error);
 }

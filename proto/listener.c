@@ -145,8 +145,10 @@ static bool read_request(Listener *listener, Arena *arena, Request *request)
     request->envelope = socket_unpack(&frame, arena, &error);
     if (request->envelope == NULL) {
         listener_refuse(listener, &request->peer, 0, error);
+    } else if (!socket_check_version(request->envelope, "the aggregator", &error)) {
+        listener_refuse(listener, &request->peer, request->envelope->request_id, error);
     }
-    return request->envelope != NULL;
+    return error == NULL;
 }
 
 bool listener_receive(Listener *listener, Arena *arena, Request *request)

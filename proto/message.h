@@ -6,7 +6,8 @@
 #include "proto/pfleet.pb-c.h"
 
 enum {
-    PROTOCOL_VERSION = 1
+    PROTOCOL_VERSION = 1,
+    BATCH_FORMAT = 0,
 };
 
 // Limits on what is read from a peer or a file; docs/protocol.md lists them.

@@ -1,5 +1,6 @@
 #include "proto/socket.h"
 
+#include "base/error.h"
 #include "proto/transport.h"
 
 enum {
@@ -78,4 +79,12 @@ Pfleet__Envelope *socket_unpack(zmq_msg_t *frame, Arena *arena, GError **error)
 {
     return message_unpack(arena, &pfleet__envelope__descriptor, zmq_msg_data(frame),
                           zmq_msg_size(frame), error);
+}
+
+bool socket_check_version(const Pfleet__Envelope *envelope, const char *reader, GError **error)
+{
+    return envelope->version <= PROTOCOL_VERSION ||
+           fail(error, ERROR_FAILED,
+                "a newer pfleet sent a message of protocol %u, and %s knows %d\nhint: upgrade %s",
+                envelope->version, reader, PROTOCOL_VERSION, reader);
 }

@@ -16,4 +16,8 @@ void socket_skip_rest(void *socket);
 
 Pfleet__Envelope *socket_unpack(zmq_msg_t *frame, Arena *arena, GError **error);
 
+// Fails if the envelope needs a newer reader, with ERROR_FAILED: an upgrade mends it, so an agent
+// must keep its batch. `reader` is what to upgrade.
+bool socket_check_version(const Pfleet__Envelope *envelope, const char *reader, GError **error);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(zmq_msg_t, zmq_msg_close)
