@@ -11,7 +11,8 @@ enum {
     DEPTH_MAX = 32
 };
 
-char *cgroupfs_root(void)
+// The hierarchy's mount point, or NULL.
+static char *find_root(void)
 {
     g_autoptr(FILE) mounts = fopen("/proc/self/mounts", "re");
     struct mntent entry;
@@ -52,7 +53,7 @@ static void walk(const char *root, const char *path, int depth, CgroupVisitor vi
 
 void cgroupfs_walk(CgroupVisitor visit, void *context)
 {
-    g_autofree char *root = cgroupfs_root();
+    g_autofree char *root = find_root();
 
     if (root != NULL) {
         walk(root, "", 0, visit, context);
@@ -68,7 +69,7 @@ static bool is_cgroup(const char *directory)
 
 char *cgroupfs_find(const char *path, GError **error)
 {
-    g_autofree char *root = cgroupfs_root();
+    g_autofree char *root = find_root();
     g_autofree char *below_root = root != NULL ? g_build_filename(root, path, NULL) : NULL;
 
     if (root == NULL) {

@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Its mount point, or NULL.
-char *cgroupfs_root(void);
-
 // `path` starts with "/" at the root. `id` is the one that samples carry.
 typedef void (*CgroupVisitor)(void *context, const char *path, uint64_t id);
 void cgroupfs_walk(CgroupVisitor visit, void *context);

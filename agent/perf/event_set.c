@@ -210,6 +210,12 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
         event->status = PFLEET__STATUS__NOT_COUNTED;
         return true;
     }
+    if (asked_levels != 0 && !(asked_levels & LEVEL_KERNEL) &&
+        event_is_kernel_only(&event->event)) {
+        event_set_add_notice(set,
+                             "%s happens only in the kernel, so %s sees none; drop the modifier",
+                             event->event.name, event->name);
+    }
     if (asked_levels % LEVELS_ALL != 0 && event_is_clock(&event->event) && !event->is_sampled) {
         event_set_add_notice(set, "%s counts user and kernel time alike", event->name);
     }

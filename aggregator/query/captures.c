@@ -57,6 +57,28 @@ static bool is_selected(const Question *question, const CaptureOutline *capture)
            (question->filter.capture == NULL || strcmp(query->capture, capture->name) == 0);
 }
 
+static int add_host(void *name, void *unused, void *context)
+{
+    Answer *answer = context;
+
+    ANSWER_APPEND(answer, answer->reply, hosts, name);
+    return false;
+}
+
+// Those of any capture that is listed, sorted.
+static void list_hosts(Answer *answer)
+{
+    g_autoptr(GTree) names = g_tree_new((GCompareFunc)strcmp);
+
+    for (size_t i = 0; i < answer->reply->n_captures; i++) {
+        const Pfleet__CaptureStatus *capture = answer->reply->captures[i];
+        for (size_t j = 0; j < capture->n_hosts; j++) {
+            g_tree_insert(names, capture->hosts[j], NULL);
+        }
+    }
+    g_tree_foreach(names, add_host, answer);
+}
+
 bool answer_captures(Answer *answer, GError **error)
 {
     g_autoptr(GArray) captures = store_captures(answer->store, error);
@@ -71,6 +93,7 @@ bool answer_captures(Answer *answer, GError **error)
             return false;
         }
     }
+    list_hosts(answer);
     return answer->reply->n_captures > 0 ||
            fail(error, ERROR_NO_DATA, "%s",
                 captures->len == 0

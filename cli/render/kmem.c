@@ -41,6 +41,11 @@ static Sum waste_of(const Spending *spending)
     return spending->allocated - MIN(spending->requested, spending->allocated);
 }
 
+static double waste_percent(const Spending *spending)
+{
+    return percent_of(waste_of(spending), spending->allocated);
+}
+
 static Spending *spending_of(Ledger *ledger, GTree *by_key, const Pfleet__Row *row)
 {
     g_autoptr(GString) key = g_string_new(NULL);
@@ -99,6 +104,7 @@ static json_t *put_spending(json_t *object, const Spending *spending)
     json_put(object, "requested", json_sum(spending->requested));
     json_put(object, "allocated", json_sum(spending->allocated));
     json_put(object, "wasted", json_sum(waste_of(spending)));
+    json_put(object, "wasted_percent", json_percent(waste_percent(spending)));
     return object;
 }
 
@@ -133,7 +139,7 @@ static void print_table(Canvas *canvas, const Answer *answer, const Ledger *ledg
         table_add_count(table, spending->allocated);
         table_add_count(table, spending->requested);
         table_add_count(table, waste_of(spending));
-        table_add_percent(table, percent_of(waste_of(spending), spending->allocated));
+        table_add_percent(table, waste_percent(spending));
         table_add_count(table, spending->allocations);
         table_add_key_cells(table, answer->reply, spending->row->cells, NULL);
     }
@@ -149,7 +155,7 @@ static void print_header(Canvas *canvas, const Answer *answer, const Ledger *led
     canvas_comment(
         canvas, "Allocations: %s, of %s bytes for %s requested (%.1f%% wasted); lost %s samples",
         sum_format_grouped(total->allocations).text, sum_format_grouped(total->allocated).text,
-        sum_format_grouped(total->requested).text, percent_of(waste_of(total), total->allocated),
+        sum_format_grouped(total->requested).text, waste_percent(total),
         sum_format_grouped(ledger->lost).text);
     canvas_blank_comment(canvas);
 }

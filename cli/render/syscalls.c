@@ -76,6 +76,7 @@ static void print_json(const Canvas *canvas, const Answer *answer, bool by_sysca
     json_t *outer = json_outer_members(answer);
     JsonStream stream = {canvas->file};
 
+    json_put(outer, "unit", json_name(calls->unit));
     json_put(outer, "count", json_sum(calls->count));
     json_put(outer, "lost", json_sum(calls->lost));
     json_stream_open(&stream, outer, "rows");

@@ -41,10 +41,11 @@ Sizes are in bytes. *total* also covers the rows past *--top*.
 
 ```
 {"total": {"allocations": 9100, "requested": 2105712,
-           "allocated": 2545792, "wasted": 440080},
+           "allocated": 2545792, "wasted": 440080, "wasted_percent": 17.2866},
  "lost": 0,
  "rows": [{"sym": "alloc_pipe_info", "allocations": 2000,
-           "requested": 816000, "allocated": 1216000, "wasted": 400000}]}
+           "requested": 816000, "allocated": 1216000, "wasted": 400000,
+           "wasted_percent": 32.8947}]}
 ```
 
 # EXAMPLES

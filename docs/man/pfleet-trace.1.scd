@@ -45,7 +45,7 @@ syscall32\__N_ on arm64.
 # JSON
 
 ```
-{"count": 1200, "lost": 0,
+{"unit": "ns", "count": 1200, "lost": 0,
  "rows": [{"syscall": "openat", "count": 300, "sum": 912003, "mean": 3040.0,
            "p50": 2624, "p90": 3904, "p99": 9984, "max": 31007,
            "errors": 100, "errors_by_name": {"ENOENT": 100}}]}

@@ -67,7 +67,7 @@ assert_known_calls() {
 
 @test "trace -e keeps the calls that it names" {
     pfleet record --hist syscall-latency -- ./calls errors 10
-    assert_equal "$(pfleet trace --json -e '*chdir,getppid' | jq -c '[.count, (.rows | length)]')" '[60,3]'
+    assert_equal "$(pfleet trace --json -e '*chdir,getppid' | jq -c '[.unit, .count, (.rows | length)]')" '["ns",60,3]'
     assert_equal "$(pfleet trace --json -e chdir --sort comm | jq -c '.rows[] | [.count, .errors]')" '[30,10]'
     assert_fails 1 "no system call matches chdr" pfleet trace -e chdr
     assert_fails 2 "needs no -s" pfleet trace -s ls

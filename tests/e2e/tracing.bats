@@ -40,6 +40,13 @@ counted() {
     assert_equal "$(total unit -e syscalls:sys_enter_write)" '"fd"'
 }
 
+@test "an event of the kernel that is limited to user space says why it sees nothing" {
+    run pfleet record -e sched:sched_switch:u -- true
+    assert_contains "$output" 'sched:sched_switch happens only in the kernel'
+    run -0 pfleet stat -e cs:u,syscalls:sys_enter_write:u -- true
+    assert_equal "$(grep -o '[^ ]* happens only' <<<"$output")" 'context-switches happens only'
+}
+
 @test "a weight is scaled by the period" {
     taskset -c "$(grep -oP '^Cpus_allowed_list:\s*\K\d+' /proc/self/status)" \
         pfleet record -c 10 -e syscalls:sys_enter_write/weight=count/ --filter 'count == 10' -- ./known write 100
@@ -159,7 +166,8 @@ counted() {
 assert_pipes() {
     jq -e --argjson pipes "$1" '.lost == 0 and any(.rows[]; .sym == "alloc_pipe_info" and
         .allocations == 2 * $pipes and .requested > 640 * $pipes and .wasted >= 384 * $pipes and
-        .allocated == .requested + .wasted)' "$2" || { cat "$2" && false; }
+        .allocated == .requested + .wasted and
+        (.wasted_percent - 100 * .wasted / .allocated | fabs) < 0.001)' "$2" || { cat "$2" && false; }
 }
 
 @test "kmem finds known pipes, of a command and in a recording" {
@@ -179,7 +187,7 @@ assert_pipes() {
     pfleet kmem --json >both.json
     assert_pipes 100 both.json
     pfleet record -e kmem --filter 'bytes_req == 640' -- ./known pipes 100
-    assert_equal "$(pfleet kmem --json --sym alloc_pipe_info | jq -c '[.total[]]')" '[100,64000,102400,38400]'
+    assert_equal "$(pfleet kmem --json --sym alloc_pipe_info | jq -c '[.total[]]')" '[100,64000,102400,38400,37.5]'
 }
 
 @test "a capture takes kmem with a filter, and a probe" {
