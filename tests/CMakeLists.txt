@@ -79,6 +79,7 @@ fuzzer(unwind symbols)
 
 program(chaos_agent chaos/agent.c uplink)
 program(make_fleet workloads/make_fleet.c store)
+program(replay_wire support/replay_wire.c transport PkgConfig::libzmq)
 program(stolen bench/stolen.c base)
 program(tables bench/tables.c base PkgConfig::libxxhash)
 

@@ -5,9 +5,13 @@
 WORKLOADS=$PFLEET_ROOT/tests/workloads
 REAL_HOME=$HOME # where rustup keeps its toolchains
 
-setup() {
+needs_perf_events() {
     ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
         skip "this kernel lets only root use perf events"
+}
+
+setup() {
+    needs_perf_events
     enter_sandbox
 }
 
