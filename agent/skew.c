@@ -1,24 +1,14 @@
 #include "agent/skew.h"
 
-#include <time.h>
-
 #include "base/clock.h"
 #include "base/files.h"
 #include "proto/batch_check.h"
 
 #define TOLERATED_NS (5 * NS_PER_SECOND)
 
-int64_t skew_uptime_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 static int64_t own_booted_ns(void)
 {
-    return clock_wall_ns() - skew_uptime_ns();
+    return clock_wall_ns() - clock_uptime_ns();
 }
 
 WallClock skew_own_clock(void)
@@ -34,7 +24,7 @@ WallClock skew_own_clock(void)
 // gave the start is that by which the window has just ended.
 void skew_stamp(WallClock *own, Pfleet__Batch *batch)
 {
-    int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - skew_uptime_ns();
+    int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - clock_uptime_ns();
     int64_t present_ns = own_booted_ns();
 
     if (ABS(implied_ns - present_ns) <= ABS(implied_ns - own->booted_ns)) {
@@ -49,7 +39,7 @@ void skew_stamp(WallClock *own, Pfleet__Batch *batch)
 void skew_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns)
 {
     if (server_time_ns > 0 && server_time_ns <= BATCH_START_MAX_NS) {
-        int64_t earliest_ns = server_time_ns - skew_uptime_ns();
+        int64_t earliest_ns = server_time_ns - clock_uptime_ns();
         server->booted_ns = CLAMP(server->booted_ns, earliest_ns, server_time_ns - sent_ns);
     }
 }

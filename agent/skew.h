@@ -15,9 +15,6 @@ typedef struct {
 // This host's, as it is now.
 WallClock skew_own_clock(void);
 
-// The time since this host booted, suspension included.
-int64_t skew_uptime_ns(void);
-
 // Notes in a batch that has just ended which clock gave its start. `own` follows from call to call.
 void skew_stamp(WallClock *own, Pfleet__Batch *batch);
 

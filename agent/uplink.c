@@ -188,7 +188,7 @@ static bool greet(Uplink *uplink, Link *link, GError **error)
 
     envelope->body_case = PFLEET__ENVELOPE__BODY_HELLO;
     envelope->hello = make_hello(uplink, arena);
-    uplink->sent_ns = skew_uptime_ns();
+    uplink->sent_ns = clock_uptime_ns();
     return link_send(link, envelope, error) &&
            (envelope = await_answer(uplink, link, arena, error)) != NULL &&
            check_ack(envelope, error);
@@ -242,7 +242,7 @@ static bool send_batches(Uplink *uplink, Link *link, const uint64_t *numbers, si
 {
     size_t unanswered = 0;
 
-    uplink->sent_ns = skew_uptime_ns();
+    uplink->sent_ns = clock_uptime_ns();
     for (size_t i = 0; i < count; i++) {
         g_autoptr(GError) failure = NULL;
         if (send_batch(uplink, link, numbers[i], &failure)) {

@@ -27,6 +27,11 @@ int64_t clock_monotonic_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t clock_uptime_ns(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 int clock_timeout_ms(int64_t deadline_ns)
 {
     int64_t left_ns = deadline_ns - clock_monotonic_ns();

@@ -5,6 +5,7 @@
 
 int64_t clock_wall_ns(void);
 int64_t clock_monotonic_ns(void);
+int64_t clock_uptime_ns(void); // since this host booted, suspension included
 
 // The time left until a monotonic deadline, rounded up, as poll() takes it.
 int clock_timeout_ms(int64_t deadline_ns);

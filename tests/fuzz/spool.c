@@ -62,7 +62,7 @@ static bool take(Spool *spool, uint64_t number)
         g_assert(spool_set_aside(spool, number));
         return false;
     }
-    skew_learn(&server, clock_wall_ns() + NS_PER_HOUR, skew_uptime_ns());
+    skew_learn(&server, clock_wall_ns() + NS_PER_HOUR, clock_uptime_ns());
     skew_correct(&server, batch);
     spool_remove(spool, number);
     return true;

@@ -133,7 +133,7 @@ static void a_slow_ack_is_not_a_wrong_clock(void)
     WallClock own = skew_own_clock();
     WallClock server = own;
 
-    skew_learn(&server, clock_wall_ns() - 20 * NS_PER_SECOND, skew_uptime_ns() - NS_PER_MINUTE);
+    skew_learn(&server, clock_wall_ns() - 20 * NS_PER_SECOND, clock_uptime_ns() - NS_PER_MINUTE);
     skew_learn(&server, INT64_MIN, 0);
     g_assert_cmpint(server.booted_ns, ==, own.booted_ns);
 }

@@ -64,3 +64,8 @@ const EventName *lexicon_event(Lexicon *lexicon, uint32_t id);
 
 // Looks many functions up at once, in the order in which they lie in the file.
 void lexicon_load_functions(Lexicon *lexicon, const uint32_t *ids, size_t count);
+
+static inline const char *lexicon_name_text(Lexicon *lexicon, uint32_t id)
+{
+    return lexicon_text(lexicon, lexicon_name(lexicon, id));
+}

@@ -218,9 +218,8 @@ static void add_pool(Choice *choice, const Crowd *crowd, const Pool *pool)
 
 static void add_crowd(Choice *choice, const Crowd *crowd)
 {
-    Pool pool;
-
     bool has_stacks = slice_window(choice->slice, member(crowd, 0))->level < LEVEL_HOUR;
+    Pool pool;
 
     if (choice->detail <= (has_stacks ? DETAIL_STACKS : DETAIL_HOSTS) && crowd->key.pool != 0 &&
         find_pool(choice->slice, choice->grouping, crowd, &pool)) {

@@ -33,11 +33,6 @@ typedef struct {
     FlatMap stacks;        // by node and build
 } Replay;
 
-static const char *name_text(Replay *replay, uint32_t name)
-{
-    return lexicon_text(replay->lexicon, lexicon_name(replay->lexicon, name));
-}
-
 // Only a leaf's site tells the build of a function that has a name.
 static uint32_t add_function(Replay *replay, uint32_t node, uint32_t build_id)
 {
@@ -49,7 +44,7 @@ static uint32_t add_function(Replay *replay, uint32_t node, uint32_t build_id)
         .kind = (Pfleet__Kind)function->symbol.kind,
         .dso = lexicon_text(lexicon, function->dso),
         .build_id = function->start != 0 ? lexicon_text(lexicon, function->symbol.build_id)
-                                         : name_text(replay, build_id),
+                                         : lexicon_name_text(lexicon, build_id),
         .name =
             lexicon_text(lexicon, function->start != 0 ? function->suffix : function->symbol.name),
         .start = function->start,
@@ -82,7 +77,7 @@ static uint32_t add_task(Replay *replay, const BlobTask *task)
     const uint32_t *program = lexicon_program(replay->lexicon, task->program)->of;
     TaskFacts facts = {task->pid,
                        task->tid,
-                       name_text(replay, task->comm),
+                       lexicon_name_text(replay->lexicon, task->comm),
                        lexicon_text(replay->lexicon, program[KEY_EXE]),
                        lexicon_text(replay->lexicon, program[KEY_BUILD_ID]),
                        lexicon_text(replay->lexicon, program[KEY_CGROUP])};
@@ -111,9 +106,11 @@ static void add_samples(Replay *replay, uint32_t series)
             sql_fail(replay->sql, "a stack weighs more than 64 bits can hold in a batch");
         } else {
             SampleKey key = {series, tasks[blob->task[i]], add_stack(replay, node, site->build_id)};
-            key.site = site->frame != 0 ? batch_add_site(replay->builder, site->address,
-                                                         name_text(replay, site->file), site->line)
-                                        : 0;
+            key.site =
+                site->frame != 0
+                    ? batch_add_site(replay->builder, site->address,
+                                     lexicon_name_text(replay->lexicon, site->file), site->line)
+                    : 0;
             batch_add_samples(replay->builder, key, blob->samples[i], blob->weight[i]);
         }
     }
@@ -151,8 +148,9 @@ static void add_counters_and_notices(Replay *replay, Window window)
         }
     }
     while (window.notices.left > 0) {
-        batch_add_notice(replay->builder,
-                         name_text(replay, (uint32_t)cursor_varint(&window.notices)));
+        batch_add_notice(
+            replay->builder,
+            lexicon_name_text(replay->lexicon, (uint32_t)cursor_varint(&window.notices)));
     }
 }
 

@@ -70,11 +70,6 @@ void survey_windows(FileSlice *slice, const Plan *plan)
     slice->windows = find_windows(slice, plan, slice->arena);
 }
 
-static const char *name_text(FileSlice *slice, int64_t name)
-{
-    return lexicon_text(slice->lexicon, lexicon_name(slice->lexicon, (uint32_t)name));
-}
-
 static EventCoverage *cover_event(Survey *survey, uint32_t id)
 {
     FileSlice *slice = survey->slice;
@@ -112,7 +107,8 @@ static bool cover_notices(Survey *survey, Cursor list, const HostEntry *host)
         uint32_t *number = sparse_array_at(survey->notices, name);
         bool is_new_host = false;
         if (*number == 0) {
-            NoticeCoverage notice = {name_text(survey->slice, name), g_ptr_array_new()};
+            NoticeCoverage notice = {lexicon_name_text(survey->slice->lexicon, name),
+                                     g_ptr_array_new()};
             *number = g_array_append_val(notices, notice)->len;
         }
         tuple_table_intern(survey->notice_hosts, (uint32_t[]){name, (uint32_t)host->key.host},
