@@ -40,6 +40,7 @@ unit_test(analysis synthetic_fleet)
 unit_test(base scratch)
 unit_test(batch fuzz_scene)
 unit_test(capture_plan captures)
+program(clickhouse_test unit/clickhouse_test.c store_fixture clickhouse) # e2e/full runs it
 unit_test(counting perf)
 unit_test(event perf scratch)
 unit_test(histogram collector render store_fixture)

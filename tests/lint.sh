@@ -12,7 +12,7 @@ files() {
 
 tests/includes.sh
 files '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet} | xargs -0 shellcheck --external-sources
+files '*.sh' '*.bash' '*.bats' .ci/run tests/bench/{agent,fleet,scaling} | xargs -0 shellcheck --external-sources
 
 PATH=$PWD/tests/browser/node_modules/.bin:$PATH
 files '*.js' '*.ts' | xargs -0 prettier --config tests/browser/prettier.json --check --log-level warn

@@ -7,7 +7,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(bats curl iproute2 jq libxml2-utils linux-perf procps rsync sqlite3 tmux xz-utils zsh)
+packages=(bats curl iproute2 jq libxml2-utils linux-perf openssl)
+packages+=(procps rsync sqlite3 tmux xz-utils zsh)
 suites=(tests/e2e)
 build=build
 options=(-DPFLEET_TESTS=ON)
@@ -32,6 +33,7 @@ case ${1:-} in
 esac
 
 deploy/setup.sh --no-build "${packages[@]}"
+tests/clickhouse/install.sh
 [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
 cmake -S . -B "$build" --log-level=WARNING "${options[@]}"
 cmake --build "$build" --parallel "$(nproc)"

@@ -54,4 +54,4 @@ cat >"$home/config.xml" <<END
   <users>$(user default '') $(user pfleet 's3cret word')</users>
 </yandex>
 END
-exec /usr/sbin/clickhouse-server --config-file="$home/config.xml"
+exec "$(dirname "$0")/../../build-clickhouse/usr/sbin/clickhouse-server" --config-file="$home/config.xml"

@@ -10,7 +10,7 @@ typedef struct {
     Cluster *cluster;
     Terms *terms;
     size_t open_slices; // their text is the terms'
-    uint64_t slice_serial;
+    uint64_t table_serial;
 
     bool is_prepared; // these two are a writer's
     Ingest *ingest;

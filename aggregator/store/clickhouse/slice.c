@@ -17,6 +17,14 @@ char *slice_keep(ClusterSlice *slice, char *text)
     return copy;
 }
 
+char *slice_new_table(ClusterSlice *slice)
+{
+    char *name = SLICE_SQL(slice, "slice_%" PRIu64, ++slice->store->table_serial);
+
+    g_ptr_array_add(slice->tables, name);
+    return name;
+}
+
 static Plan make_plan(ClusterSlice *slice, const Grouping *grouping)
 {
     Filter *filter = &slice->filter;
@@ -93,7 +101,7 @@ static void list_windows(ClusterSlice *slice)
         "copy.5 AS origin, copy.6 AS start_ns, copy.7 AS duration_ns, copy.8 AS is_timed "
         "FROM (SELECT any((window_id, toUInt8(level), toUInt32(period), host, origin, start_ns, "
         "duration_ns, toUInt8(is_timed))) AS copy FROM windows@ WHERE %s GROUP BY batch)",
-        slice->table.text, slice_plan_sql(slice, &slice->plan));
+        slice->table, slice_plan_sql(slice, &slice->plan));
 }
 
 static int tier_of_samples(const Plan *plan, Level level)
@@ -110,7 +118,7 @@ static void narrow_to_periods(ClusterSlice *slice, const char *in_hosts)
     g_autoptr(GString) samples = g_string_new("(0");
     g_auto(Rows) rows = cluster_query(
         slice->cluster, "SELECT level, groupUniqArray(toUInt64(period)) FROM %s GROUP BY level",
-        slice->table.text);
+        slice->table);
 
     while (rows_next(&rows)) {
         Level level = (Level)(cursor_u8(&rows.row) % (LEVEL_CAPTURE + 1));
@@ -143,7 +151,8 @@ Slice *cluster_slice_open(Store *base, const Filter *filter, const Grouping *gro
     slice->manifest = manifest_of(slice->facts);
     slice->overlay = overlay_new(slice->cluster, slice->terms, slice->facts);
     slice->plan = make_plan(slice, grouping);
-    slice->table = short_printf("slice_%" PRIu64, ++store->slice_serial);
+    slice->tables = g_ptr_array_new();
+    slice->table = slice_new_table(slice);
     slice->origins = ids_new();
     slice->is_selected = select_origins(slice, &in_hosts);
 
@@ -162,12 +171,16 @@ void cluster_slice_close(Slice *base)
 
     cluster_heed(slice->cluster, NULL);
     cluster_set_patience(slice->cluster, NS_PER_SECOND); // or else it goes with the session
-    cluster_run(slice->cluster, "DROP TEMPORARY TABLE IF EXISTS %s", slice->table.text);
+    for (size_t i = 0; i < slice->tables->len; i++) {
+        cluster_run(slice->cluster, "DROP TEMPORARY TABLE IF EXISTS %s",
+                    (char *)slice->tables->pdata[i]);
+    }
     cluster_set_patience(slice->cluster, PATIENCE_NS);
     cluster_check(slice->cluster, NULL);
     if (--slice->store->open_slices == 0) {
         terms_trim(slice->terms);
     }
+    g_ptr_array_unref(slice->tables);
     g_array_unref(slice->origins);
     overlay_free(slice->overlay);
     manifest_clear(&slice->manifest);
@@ -203,7 +216,7 @@ static char *context_sql(ClusterSlice *slice, const Grouping *grouping)
 
 char *slice_join_sql(ClusterSlice *slice, const Grouping *grouping, const char *counts)
 {
-    const char *source = slice->table.text;
+    const char *source = slice->table;
     int64_t bucket_ns = grouping->bucket_ns ?: END_OF_TIME_NS;
 
     if (counts != NULL) {

@@ -21,7 +21,8 @@ typedef struct {
     Overlay *overlay;
     Plan plan;
 
-    Short table;       // window_id, level, period, host, origin, start_ns, duration_ns, is_timed
+    GPtrArray *tables; // the names of its temporary ones
+    char *table;       // window_id, level, period, host, origin, start_ns, duration_ns, is_timed
     char *is_selected; // a condition on `windows`: its origin is one that the filter keeps
     char *in_windows;  // one that the slice's windows meet, and that the index can use
     char *in_samples;  // the same for their samples
@@ -40,6 +41,9 @@ bool slice_check(ClusterSlice *slice, GError **error);
 // Text that lasts as long as the slice.
 #define SLICE_SQL(slice, ...) arena_printf((slice)->arena, __VA_ARGS__)
 char *slice_keep(ClusterSlice *slice, char *text); // frees the original
+
+// A name for a temporary table, which goes with the slice.
+char *slice_new_table(ClusterSlice *slice);
 
 // A condition on `windows`, as stretches_sql() gives, for a plan and the filter.
 char *slice_plan_sql(ClusterSlice *slice, const Plan *plan);

@@ -46,10 +46,12 @@ static char *depth_sql(Scan *scan, const Summands *summands, const Amount *total
                                summands->from) <= 2 * draws) {
         return "length(frames)";
     }
-    char *prefixes = SLICE_SQL(slice,
-                               "arrayCumSum(arrayMap((frame, depth) -> intHash64(frame + depth + "
-                               "cityHash64(%s)), frames, arrayEnumerate(frames)))",
-                               names);
+    char *prefixes =
+        SLICE_SQL(slice,
+                  "arrayPopFront(arrayCumSum(arrayPushFront(arrayMap((frame, depth) -> "
+                  "intHash64(frame + depth), frames, arrayEnumerate(frames)), "
+                  "cityHash64(%s))))",
+                  names);
     return SLICE_SQL(
         slice,
         "arrayCount(prefix -> prefix GLOBAL IN (SELECT arrayJoin(prefixes) FROM ("

@@ -121,7 +121,7 @@ static void cover_windows(Survey *survey)
         "any(counter_event), notices "
         "FROM windows@ WHERE %s AND window_id GLOBAL IN (SELECT window_id FROM %s) "
         "GROUP BY host, origin, instance, shape, notices ORDER BY first_ns",
-        slice->in_windows, slice->table.text);
+        slice->in_windows, slice->table);
 
     while (rows_next(&rows)) {
         Latest latest = latest_read(&rows.row);

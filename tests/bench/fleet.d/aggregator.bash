@@ -1,5 +1,14 @@
 # The aggregator under test, which serves ./state on loopback, and what it uses.
 
+# shellcheck disable=SC2154
+build_benchmarks() {
+    "$root/deploy/setup.sh" --no-build sqlite3
+    cmake -S "$root" -B "$root/build" -DPFLEET_TESTS=ON >/dev/null
+    cmake --build "$root/build" --parallel "$(nproc)" >&2 \
+        --target pfleet pfleet-aggregator cpu_used fleet_{baseline,send,shape}
+    PATH=$root/build/bin:$root/build/tests:$PATH
+}
+
 # stop PID...: ends jobs of this shell.
 stop() {
     (($# > 0)) || return 0
@@ -11,12 +20,13 @@ assert_running() {
     kill -0 "$aggregator" 2>/dev/null || die "the aggregator has ended: $(tail -5 aggregator.log)"
 }
 
-# The port is new each time, and so are the keys that name it.
+# start_aggregator [FLAG...]: the port is new each time, and so are the keys that name it.
+# shellcheck disable=SC2120
 start_aggregator() {
     local role
 
     : >aggregator.log
-    pfleet-aggregator --state state --listen 127.0.0.1:0 --retain batch=2d 2>aggregator.log &
+    pfleet-aggregator --state state --listen 127.0.0.1:0 --retain batch=2d "$@" 2>aggregator.log &
     aggregator=$!
     until grep -q 'listening on' aggregator.log; do
         assert_running
