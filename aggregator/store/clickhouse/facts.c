@@ -70,11 +70,10 @@ static void check_format(Cluster *cluster, const GArray *slots)
         facts_check_version(g_array_index(slots, Fact, i).rank, cluster_failure(cluster));
     }
     if (slots->len < FACT_SLOTS) {
-        error_set(cluster_failure(cluster), ERROR_FAILED,
-                  "part of the ClickHouse database is gone: a shard has lost its data, or has left "
-                  "the cluster\nhint: bring it back; or, to go on without it, run: INSERT INTO "
-                  "`%s`.facts SELECT %d, number, %d, [] FROM numbers(%d)",
-                  cluster_options(cluster)->database, FACT_FORMAT, FORMAT_VERSION, FACT_SLOTS);
+        error_set(
+            cluster_failure(cluster), ERROR_FAILED,
+            "part of the ClickHouse database is gone: a shard has lost its data, or has left "
+            "the cluster\nhint: bring it back, or start afresh with another --clickhouse-database");
     }
 }
 

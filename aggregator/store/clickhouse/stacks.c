@@ -52,14 +52,16 @@ static char *depth_sql(Scan *scan, const Summands *summands, const Amount *total
                   "intHash64(frame + depth), frames, arrayEnumerate(frames)), "
                   "cityHash64(%s))))",
                   names);
-    return SLICE_SQL(
-        slice,
-        "arrayCount(prefix -> prefix GLOBAL IN (SELECT arrayJoin(prefixes) FROM ("
-        "SELECT %s, %s AS prefixes %s AND cityHash64(window_id, frames, comm, address) "
-        "< 1.8446744e19 * (%s / %s + samples / %" PRIu64 ") * %zu / 2)), %s)",
-        keys, prefixes, summands->from, summands->weight,
-        SLICE_SQL(slice, "%s.0", sum_format(MAX(total->weight, 1)).text), total->samples,
-        (size_t)draws, prefixes);
+    char *drawn = slice_new_table(slice);
+
+    cluster_run(
+        slice->cluster,
+        "CREATE TEMPORARY TABLE %s ENGINE = Memory AS SELECT DISTINCT arrayJoin(prefixes) AS drawn "
+        "FROM (SELECT %s, %s AS prefixes %s AND cityHash64(window_id, frames, comm, address) "
+        "/ 1.8446744e19 < (%s / %s.0 + samples / %" PRIu64 ") / 2 * %zu)",
+        drawn, keys, prefixes, summands->from, summands->weight,
+        sum_format(MAX(total->weight, 1)).text, total->samples, (size_t)draws);
+    return SLICE_SQL(slice, "arrayCount(prefix -> prefix GLOBAL IN %s, %s)", drawn, prefixes);
 }
 
 static Rows select_stacks(Scan *scan, const Amount *total)

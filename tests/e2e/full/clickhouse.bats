@@ -59,7 +59,7 @@ AGGREGATOR=(pfleet-aggregator --state state --listen 127.0.0.1:0)
     assert_fails 2 "knows no cluster 'other'" "${AGGREGATOR[@]}" "${STORE[@]}" --clickhouse-cluster other
 }
 
-@test "a shard that has lost its data is an error until that is accepted, and so is a newer format" {
+@test "a shard that has lost its data is an error, and so is a newer format" {
     start_cluster
     start_aggregators
     make_fleet minutes fleet.db $((EPOCHSECONDS - 900))
@@ -71,9 +71,7 @@ AGGREGATOR=(pfleet-aggregator --state state --listen 127.0.0.1:0)
     await_server 1
     start_peer third "${STORE[@]}"
     assert_fails 1 "a shard has lost its data" pfleet report
-    sql 0 "${stderr##*run: }"
-    echo 'main 1' | pfleet import --key operator.key --name fresh -
-    assert_equal "$(pfleet export --host fresh)" 'main 1'
+    run -1 pfleet import --key operator.key fleet.db
 
     sql 0 'INSERT INTO pfleet.facts VALUES (0, 0, 2, [])'
     assert_fails 1 "has format 2" pfleet report
