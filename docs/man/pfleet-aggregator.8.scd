@@ -38,13 +38,36 @@ or SIGHUP.
 	for any free port.
 
 *--max-size* _SIZE_
-	The most that the database and its write-ahead log may take together; at least
+	With SQLite, the most that the database and its log may take together; at least
 	16M. The default is half the file system. Near the limit the finest and oldest
 	data goes before its time. If that does not keep up, batches wait in the agents'
 	spools.
 
 *--retain* _TIER_=_DURATION_
 	How long to keep a tier. It may be a comma list, or be repeated.
+
+*--store* sqlite|clickhouse
+	The default is one SQLite file in the state directory. Any number of
+	aggregators can share ClickHouse, and then keep only their keys.
+
+*--clickhouse* _URL_,...
+	The HTTP or HTTPS address of every server of the cluster, not of a load
+	balancer. It may be repeated. The tables are made on each. While one is down,
+	batches wait in the agents' spools.
+
+*--clickhouse-cluster* _NAME_
+	If there are several servers, their cluster in remote_servers; the default is
+	pfleet.
+
+*--clickhouse-database* _NAME_
+	The default is pfleet. It is made if need be.
+
+*--clickhouse-credentials* _FILE_
+	A file with the lines *user =* _NAME_ and *password =* "_TEXT_", which others
+	may not read. Without it, the user is ClickHouse's default one.
+
+*--clickhouse-ca* _FILE_
+	Trust these PEM certificates for HTTPS, instead of the system's.
 
 # TIERS
 
@@ -64,7 +87,8 @@ that can answer it, and says when its range was widened or detail has expired.
 	comm, dso and sym for each host and hour, without stacks.
 
 *year* (365d)
-	The same for each group of hosts and day, in UTC. Counters keep their host.
+	The same for each group of hosts and day, in UTC. Counters keep their host,
+	and in ClickHouse so do functions.
 
 *capture* (30d)
 	Every key of a capture, which is never rolled up, and expires whole.
@@ -79,7 +103,7 @@ that conflict are an error.
 	The settings of pfleet-aggregator.service.
 
 _DIR_/fleet.db
-	The database. *pfleet report -i* can read it, also while it is in use.
+	The SQLite database. *pfleet report -i* can read it, also while it is in use.
 
 _DIR_/server.key
 	The aggregator's secret key. Every key file depends on it.

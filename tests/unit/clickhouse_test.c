@@ -188,9 +188,9 @@ static void a_slice_ignores_what_comes_later(World *world, const void *data)
     g_assert_true(total.amount.weight == 5 && g_array_index(rows, SampleRow, 0).self.weight == 5);
 }
 
-static void add_many_stacks(World *world)
+static void add_many_stacks(World *world, const char *host)
 {
-    BatchBuilder *builder = fixture_batch("web1", 0);
+    BatchBuilder *builder = fixture_batch(host, 0);
     uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
 
     fixture_samples(builder, series, "main;hot;spot", 1, 50000);
@@ -207,7 +207,9 @@ static void what_the_shards_prune_stays_under_its_callers(World *world, const vo
     g_autoptr(GError) error = NULL;
     const char *found = "";
 
-    add_many_stacks(world);
+    add_many_stacks(world, "web1");
+    add_many_stacks(world, "web2");
+    add_many_stacks(world, "db1");
     query->max_stacks = 3;
     const Pfleet__Reply *reply =
         query_answer(world->store, query, &(QuerySetting){0}, world->arena, &error);
@@ -217,14 +219,14 @@ static void what_the_shards_prune_stays_under_its_callers(World *world, const vo
         g_autofree char *path = fixture_tree_path(tree, i + 1);
         found = arena_printf(world->arena, "%s %s=%" PRIu64 " ", found, path, tree->weight_low[i]);
     }
-    g_assert_nonnull(strstr(found, " main;hot;spot=50000 "));
-    g_assert_nonnull(strstr(found, " main;wide;[pruned]=6000 "));
-    g_assert_nonnull(strstr(found, " main;broad;[pruned]=3000 "));
+    g_assert_nonnull(strstr(found, " main;hot;spot=150000 "));
+    g_assert_nonnull(strstr(found, " main;wide;[pruned]=18000 "));
+    g_assert_nonnull(strstr(found, " main;broad;[pruned]=9000 "));
 }
 
 static void thousands_may_match_or_tie(World *world, const void *data)
 {
-    add_many_stacks(world);
+    add_many_stacks(world, "web1");
     Pfleet__Profile *profile = fixture_reply(world->store, world->arena, PFLEET__VIEW__ROWS,
                                              "key=sym sym=f* focus=f*9 top=2")
                                    ->profiles[0];

@@ -61,7 +61,8 @@ static char *depth_sql(Scan *scan, const Summands *summands, const Amount *total
         "/ 1.8446744e19 < (%s / %s.0 + samples / %" PRIu64 ") / 2 * %zu)",
         drawn, keys, prefixes, summands->from, summands->weight,
         sum_format(MAX(total->weight, 1)).text, total->samples, (size_t)draws);
-    return SLICE_SQL(slice, "arrayCount(prefix -> prefix GLOBAL IN %s, %s)", drawn, prefixes);
+    // The shards get the table with the session. New servers cannot group by a GLOBAL IN.
+    return SLICE_SQL(slice, "arrayCount(prefix -> prefix IN %s, %s)", drawn, prefixes);
 }
 
 static Rows select_stacks(Scan *scan, const Amount *total)
