@@ -72,6 +72,12 @@ bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text)
     return lexicon_alive(lexicon) && text_matches_any(globs.items, globs.count, text);
 }
 
+// Past the deadline globs match nothing, which must fail the query and not shorten its answer.
+static bool in_time(const Lexicon *lexicon, bool verdict)
+{
+    return lexicon_alive(lexicon) && verdict;
+}
+
 bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values)
 {
     const char *texts[KEY_COUNT];
@@ -82,7 +88,7 @@ bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values)
     for (KeyId key = 0; key < (KeyId)KEY_COUNT; key++) {
         texts[key] = lexicon_text(lexicon, values->of[key]);
     }
-    return filter_keeps(lexicon->filter, keys, texts) & lexicon_alive(lexicon);
+    return in_time(lexicon, filter_keeps(lexicon->filter, keys, texts));
 }
 
 // Steps to the row of an id. Without one, every column reads as 0: the unknown.
@@ -197,7 +203,7 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
         .of_command = sql_column_int(&rows, 6) != 0,
     };
-    origin->kept = filter_keeps_origin(lexicon->filter, &origin->facts) & lexicon_alive(lexicon);
+    origin->kept = in_time(lexicon, filter_keeps_origin(lexicon->filter, &origin->facts));
     return origin;
 }
 
