@@ -14,6 +14,8 @@ Writes the database as it is at one moment to _FILE_, one plain file that only
 its owner can read. A running aggregator is not held up. _FILE_ must not exist,
 and appears only once it is whole and on disk.
 
+It copies SQLite files. For a store in ClickHouse, use ClickHouse's own backups.
+
 The copy holds no keys. To keep them too, copy _server.key_ and _clients_ from
 the state directory.
 

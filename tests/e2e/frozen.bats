@@ -4,6 +4,7 @@
 
 load helpers
 load collecting
+load clickhouse
 
 FROZEN=$PFLEET_ROOT/tests/frozen/1
 FOR_EVER=$(printf '%s=36500d,' batch 5m 1h summary year)capture=36500d
@@ -15,15 +16,15 @@ setup() {
     unxz ./*.db.xz
 }
 
-# Only the ports in the key files change. The first of reader.key's leads to an aggregator that has
-# stopped.
+# serve [FLAG...]: only the ports in the key files change. The first of reader.key's leads to an
+# aggregator that has stopped.
 serve() {
-    local key gone
+    local key gone gone_pid
 
     start_peer gone
-    gone=$AGGREGATOR_ADDRESS
-    start_aggregator state --retain "$FOR_EVER"
-    stop "${STARTED[0]}"
+    gone=$AGGREGATOR_ADDRESS gone_pid=$AGGREGATOR_PID
+    start_aggregator state --retain "$FOR_EVER" "$@"
+    stop "$gone_pid"
     for key in agent operator reader; do
         sed "s/127.0.0.1:7420\b/$AGGREGATOR_ADDRESS/; s/127.0.0.1:7421\b/$gone/" \
             "$FROZEN/$key.key" >"$key.key"
@@ -100,6 +101,41 @@ has_rolled_up_its_batches() {
     shows '.events[0].samples' 139800 report -e cpu-clock
     shows '[.hosts[].dropped_batches]' '[0,0,0,3]' hosts
     shows '[.hosts, [.captures[].capture]]' '[["db1","web1","web2"],["stall"]]' captures
+}
+
+@test "a ClickHouse database opens, and an aggregator carries on with it" {
+    local shard statement clock=(report -e cpu-clock)
+
+    start_cluster
+    for shard in 0 1; do
+        while LC_ALL=C read -r statement; do
+            sql $shard @- <<<"$statement"
+        done < <(xzcat "$FROZEN/shard$shard.sql.xz")
+    done
+    serve "${STORE[@]}"
+    assert_cluster() {
+        shows '[.events[0].rows[] | [.host, .samples]]' \
+            '[["db1",80000],["web1",40800],["web2",4000],["desk",15000],["laptop",15000]]' \
+            "${clock[@]}" "${ALL[@]}" --sort host
+        shows '[.events[0].rows[] | [.sym, .samples]]' '[["tax_rate",800]]' \
+            "${clock[@]}" "${ALL[@]}" --dso libtax.so --sort sym
+        shows '[.events[0].rows[] | [.srcline, .samples]]' '[["cart.cc:42",16640],["tax.c:7",400]]' \
+            "${clock[@]}" --since 2024-06-01 --until 2024-06-02 --srcline '*.c*' --sort srcline
+        shows '.events[0].samples' 31200 "${clock[@]}" --capture stall
+        shows '[.events[0].rows[] | .value]' '[24000000,8000000,3000000,3000000,null]' \
+            stat "${ALL[@]}" -e cache-misses
+        shows '.hosts[] | select(.host == "web2") | [.status, .dropped_batches]' '["retired",3]' \
+            hosts "${ALL[@]}"
+        assert_equal "$(pfleet export -e cpu-clock --since 2024-05-27 --until 2024-06-01 --host db1)" \
+            $'postgres;main;ExecScan 32000000000\npostgres;main;ExecScan;evalexpr 8000000000'
+    }
+    assert_cluster
+
+    # It has had this import before, so the ids must be what they were.
+    pfleet import --key operator.key fleet.db
+    has_rolled_up_desk() { (($(sql 0 'SELECT count() FROM pfleet.windows_all WHERE level = 1') > 13)); }
+    wait_until has_rolled_up_desk
+    assert_cluster
 }
 
 @test "a spool is delivered whole" {
