@@ -31,7 +31,7 @@ static void return_large_blocks(void)
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    AggregatorOptions options;
+    static AggregatorOptions options; // and what it points to lasts as long as the process
 
     program_init("pfleet-aggregator");
     log_adapt_to_journal();
