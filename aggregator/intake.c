@@ -140,6 +140,7 @@ static void submit(Intake *intake, Job fields)
         intake->progress_ns = clock_monotonic_ns();
     }
     intake->backlog_bytes += job_bytes(job);
+    job->write.is_pressing = quota_is_spent(intake->quota, &job->ticket);
     (job->order != NULL ? writer_submit_alone : writer_submit)(intake->writer, &job->write);
 }
 
@@ -202,7 +203,8 @@ bool intake_deliver(Intake *intake)
         intake->progress_ns = now_ns;
     }
     if (intake->backlog_bytes > 0 && now_ns - intake->progress_ns > PATIENCE_NS) {
-        note_trouble(intake, "the store is slow\nhint: check its disk");
+        note_trouble(intake,
+                     "the store is slow\nhint: check its disk, or its servers if it is ClickHouse");
     } else if (intake->trouble_ns != 0 && intake->last_succeeded &&
                now_ns - intake->trouble_ns > PATIENCE_NS) {
         log_line("storing batches again");

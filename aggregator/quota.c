@@ -52,3 +52,8 @@ void quota_release(Quota *quota, const Ticket *ticket)
 {
     add(quota, ticket, -1);
 }
+
+bool quota_is_spent(Quota *quota, const Ticket *ticket)
+{
+    return add(quota, ticket, 0) >= quota->per_peer_max;
+}

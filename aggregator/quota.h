@@ -11,3 +11,5 @@ void quota_free(Quota *quota);
 // Fails if the ticket's connection has its share already. Release each ticket that was taken.
 bool quota_take(Quota *quota, const Ticket *ticket, GError **error);
 void quota_release(Quota *quota, const Ticket *ticket);
+
+bool quota_is_spent(Quota *quota, const Ticket *ticket);

@@ -78,12 +78,14 @@ static bool join_group(Writer *writer, Write *write, GQueue *group, GError **err
 static bool write_group(Writer *writer, Write *write, GQueue *group, GError **error)
 {
     int64_t end_ns = MAX(writer->commit_due_ns, writer->shared_turn_end_ns);
+    int64_t wait_until_ns = writer->commit_due_ns;
 
     while (write != NULL) {
+        wait_until_ns = write->is_pressing ? 0 : wait_until_ns;
         if (!join_group(writer, write, group, error)) {
             return false;
         }
-        write = clock_monotonic_ns() < end_ns ? take_shared(writer, writer->commit_due_ns) : NULL;
+        write = clock_monotonic_ns() < end_ns ? take_shared(writer, wait_until_ns) : NULL;
     }
     return store_commit(writer->store, error);
 }

@@ -15,6 +15,9 @@ struct Write {
     // On the writer's thread, after the commit or with the failure set, which it then owns.
     void (*finish)(Write *write);
     GError *failure;
+
+    // Its sender may send no more until it is answered, so the commit does not wait for company.
+    bool is_pressing;
 };
 
 // Takes over the handle.

@@ -49,23 +49,40 @@ static void describe(GString *causes, GString *hints, const Address *server, con
     }
 }
 
+// As when the store that they share is down. NULL if they differ.
+static const GError *common_failure(const Failures *failures)
+{
+    const GError *common = NULL;
+
+    for (size_t i = 0; i < ADDRESSES_MAX; i++) {
+        const GError *failure = failures->of[i];
+        if (failure != NULL && common != NULL &&
+            !(failure->code == common->code && g_str_equal(failure->message, common->message))) {
+            return NULL;
+        }
+        common = failure ?: common;
+    }
+    return common;
+}
+
 void failures_sum_up(const Failures *failures, const AddressList *servers, GError **error)
 {
     g_autoptr(GString) causes = g_string_new(NULL);
     g_autoptr(GString) hints = g_string_new(NULL);
-    size_t count = failures_count(failures);
+    const GError *common = common_failure(failures);
     int code = -1;
 
+    if (common != NULL) {
+        g_propagate_error(error, g_error_copy(common));
+        return;
+    }
     for (size_t i = 0; i < servers->count; i++) {
         const GError *failure = failures->of[i];
-        if (failure != NULL && count == 1) {
-            g_propagate_error(error, g_error_copy(failure));
-            return;
-        }
         if (failure != NULL) {
             describe(causes, hints, &servers->items[i], failure);
             code = code < 0 || code == failure->code ? failure->code : ERROR_FAILED;
         }
     }
-    error_set(error, code, "tried %zu aggregators: %s%s", count, causes->str, hints->str);
+    error_set(error, code, "tried %zu aggregators: %s%s", failures_count(failures), causes->str,
+              hints->str);
 }

@@ -15,5 +15,5 @@ void failures_note(Failures *failures, size_t index, GError *error);
 
 size_t failures_count(const Failures *failures);
 
-// Needs at least one. That of several names each aggregator, and has their code if they agree.
+// Needs at least one. If they differ it names each aggregator, and has their code if they agree.
 void failures_sum_up(const Failures *failures, const AddressList *servers, GError **error);

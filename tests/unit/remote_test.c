@@ -147,12 +147,20 @@ static void no_data_is_an_answer(void)
     g_assert_true(error_is(error, ERROR_NO_DATA));
 }
 
-static void an_error_names_all(void)
+static void a_common_error_is_told_once(void)
 {
     g_autoptr(GError) error = NULL;
 
     g_assert_cmpint(ask(IS_BUSY, IS_BUSY, &error), ==, -1);
-    g_assert_true(g_pattern_match_simple("tried 2 aggregators: 127.0.0.1:*: no; 127.0.0.1:*: no",
+    g_assert_cmpstr(error->message, ==, "no");
+}
+
+static void an_error_names_all(void)
+{
+    g_autoptr(GError) error = NULL;
+
+    g_assert_cmpint(ask(DIES_AFTER_A_PAGE, IS_BUSY, &error), ==, -1);
+    g_assert_true(g_pattern_match_simple("tried 2 aggregators: *127.0.0.1:*; 127.0.0.1:*: no*",
                                          error->message));
 }
 
@@ -162,6 +170,7 @@ int main(int argc, char **argv)
     g_test_add_func("/remote/the-next-answers-in-full", the_next_answers_in_full);
     g_test_add_func("/remote/one-that-is-only-slow-is-not-left", one_that_is_only_slow_is_not_left);
     g_test_add_func("/remote/no-data-is-an-answer", no_data_is_an_answer);
+    g_test_add_func("/remote/a-common-error-is-told-once", a_common_error_is_told_once);
     g_test_add_func("/remote/an-error-names-all", an_error_names_all);
     return g_test_run();
 }

@@ -1,5 +1,7 @@
 // What shares a transaction in the aggregator, and what goes first.
+#include "aggregator/store/engine.h"
 #include "aggregator/writer.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "tests/support/scratch.h"
 
@@ -79,6 +81,37 @@ static void failures_stay_within_their_transactions(void)
         g_assert_null(strstr(outcome, "B!"));
         writer_close(writer);
     }
+    g_async_queue_unref(gate);
+    g_async_queue_unref(finished);
+}
+
+static bool commit_nothing(Store *store, GError **error)
+{
+    return true;
+}
+
+static void close_nothing(Store *store)
+{
+}
+
+static void a_commit_waits_for_company_unless_a_sender_is_held_up(void)
+{
+    static const Engine hourly = {{NS_PER_HOUR}, .close = close_nothing, .commit = commit_nothing};
+    Writer *writer = writer_open(&(Store){&hourly});
+    Step first = {{run_step, finish_step}, 'a'};
+    Step second = first;
+    Step third = {{run_step, finish_step, .is_pressing = true}, 'c'};
+
+    finished = g_async_queue_new();
+    writer_submit(writer, &first.write);
+    g_assert_true(g_async_queue_pop(finished) == &first);
+    writer_submit(writer, &second.write);
+    g_assert_null(g_async_queue_timeout_pop(finished, G_USEC_PER_SEC / 10));
+    writer_submit(writer, &third.write);
+    g_assert_true(g_async_queue_timeout_pop(finished, 60 * G_TIME_SPAN_SECOND) == &second);
+    g_assert_true(g_async_queue_pop(finished) == &third);
+    writer_close(writer);
+    g_async_queue_unref(finished);
 }
 
 int main(int argc, char **argv)
@@ -86,5 +119,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/writer/failures-stay-within-their-transactions",
                     failures_stay_within_their_transactions);
+    g_test_add_func("/writer/a-commit-waits-for-company-unless-a-sender-is-held-up",
+                    a_commit_waits_for_company_unless_a_sender_is_held_up);
     return g_test_run();
 }
