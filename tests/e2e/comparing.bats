@@ -49,7 +49,7 @@ holds() {
     run -0 --separate-stderr pfleet diff old.db same.db --json --dso shop
     holds 'flagged | length == 1 and (.[0] | startswith("shop+0x"))'
     run -0 --separate-stderr pfleet diff old.db new.db --json --dso shop
-    holds '[.events[0].rows[].sym] == ["shop+[unnamed]"] and .events[0].rows[0].significant'
+    holds 'flagged == ["shop+[unnamed]"] and all(.events[0].rows[]; .sym | startswith("shop+0x") | not)'
     assert_contains "$stderr" "pfleet symbols add"
 }
 

@@ -9,15 +9,18 @@ host_field() {
     pfleet hosts --json | jq -ceS --arg name "$1" ".hosts[] | select(.host == \$name) | .$2"
 }
 
-@test "the example settings are valid, also with every line switched on" {
-    local daemon
+@test "the example settings are valid, also with every line of either store switched on" {
+    local daemon other_store
 
+    (umask 077 && echo 'user = pfleet' >clickhouse.conf)
     for daemon in agent aggregator; do
         cp "$PFLEET_ROOT/deploy/systemd/$daemon.conf" as-is.conf
-        sed 's/^#\([a-z]\)/\1/' as-is.conf >all.conf
         run -0 "pfleet-$daemon" --config as-is.conf --check-config
-        run -0 "pfleet-$daemon" --config all.conf --check-config
-        assert_equal "$output" "all.conf is valid"
+        for other_store in max-size 'store|clickhouse'; do
+            sed -E "/^#($other_store)/d; s/^#([a-z])/\\1/; s|= /etc/pfleet/|= |" as-is.conf >all.conf
+            run -0 "pfleet-$daemon" --config all.conf --check-config
+            assert_equal "$output" "all.conf is valid"
+        done
     done
 }
 
