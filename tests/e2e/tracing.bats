@@ -227,6 +227,7 @@ flood() {
 }
 
 @test "a flood costs counted lost samples, not memory" {
+    export ASAN_OPTIONS=quarantine_size_mb=0 # or it would hold freed memory back
     flood 2000
     small_kb=$PEAK_KB
     flood 400000

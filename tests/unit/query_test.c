@@ -208,7 +208,8 @@ static void silent_hosts_are_missing(World *world, const void *unused)
 {
     g_autoptr(BatchBuilder) recording = fixture_batch("laptop", -600); // expects nothing more
 
-    g_assert_true(store_add(world->store, batch_builder_finish(recording), NULL) && store_commit(world->store, NULL));
+    g_assert_true(store_add(world->store, batch_builder_finish(recording), NULL) &&
+                  store_commit(world->store, NULL));
     add_work(world, "ancient", -9000, "cpu-clock", 1, 1);
     add_work(world, "earlier", -5000, "cpu-clock", 1, 1);
     add_work(world, "stopped", -60, "cpu-clock", 1, 1);
