@@ -26,7 +26,9 @@ const session = new Session(`${directory}/data`, {
 /** @param {URLSearchParams} parameters @param {Buffer} body @returns {Promise<Uint8Array>} */
 async function execute(parameters, body) {
     const { database, session_id: id, query, ...settings } = Object.fromEntries(parameters);
-    let sql = body.toString().replaceAll(' slice_', ` slice_${id?.slice(0, 8)}_`)
+    let sql = body
+        .toString()
+        .replaceAll(' slice_', ` slice_${id?.slice(0, 8)}_`)
         .replace('count() FROM system.clusters', '2 * $&');
 
     delete settings.query_id;

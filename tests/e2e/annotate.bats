@@ -159,8 +159,8 @@ hot_lines() {
     assert_fails 1 "has no build id" pfleet symbols add v1.debug anonymous
     assert_fails 1 "has no symbols" pfleet symbols add v1/split
     assert_fails 1 "cut.debug is cut short" pfleet symbols add cut.debug
-    head -c -1 v1/split >cut
-    assert_fails 1 "cut is cut short" pfleet annotate 'split+*' --binary cut
+    head -c -1 v1/split >cut.bin
+    assert_fails 1 "cut.bin is cut short" pfleet annotate 'split+*' --binary cut.bin
     assert_fails 1 "is an object file" pfleet symbols add object.o
     for file in pfleet.db pipe .; do
         assert_fails 1 "is not an ELF file" pfleet symbols add $file

@@ -35,13 +35,14 @@ assert_refused() {
         stop "${AGENTS[$host]}"
     done
 
-    # 400 samples are good to 5%, and time that is stolen from a VM adds to every host alike.
+    # 400 samples are good to 5%, so the margins are four times that. Time that is stolen from a VM
+    # adds to every host alike.
     local undisturbed
     undisturbed=$(total period --host db1 --comm "split$$")
     assert_that "$undisturbed > 0.6e9"
     for host in web1 web2; do
         assert_near "$(total period --host $host --comm "split$$") / $undisturbed" 1 0.2
-        assert_near "$(total samples --host $host --comm "split$$") / $undisturbed * 1e9" 499 25
+        assert_near "$(total samples --host $host --comm "split$$") / $undisturbed * 1e9" 499 100
         assert_near "$(total period --host $host --comm "split$$" --capture both) / $undisturbed" 1 0.2
     done
     assert_equal "$(pfleet hosts --json | jq '[.hosts[] | select(.shared_name)] | length')" 0

@@ -97,14 +97,14 @@ samples_stored() {
     pfleet report --json --sort host | jq -e '.events[0].samples'
 }
 
+has_more_than() {
+    (($(samples_stored) > $1))
+}
+
 # await_more: until more is stored than now.
 await_more() {
-    local before
-
     WAIT_SECONDS=60 wait_until samples_stored
-    before=$(<"$BATS_TEST_TMPDIR/last-try")
-    has_more() { (($(samples_stored) > before)); }
-    WAIT_SECONDS=60 wait_until has_more
+    WAIT_SECONDS=60 wait_until has_more_than "$(<"$BATS_TEST_TMPDIR/last-try")"
 }
 
 cluster_totals() {
