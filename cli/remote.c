@@ -87,6 +87,11 @@ const char *remote_address(const Remote *remote)
     return link_address(remote->link);
 }
 
+const AddressList *remote_addresses(const Remote *remote)
+{
+    return &remote->key.servers;
+}
+
 // Takes the failure. Connects to another aggregator if that may help and there is one.
 static bool fail_over(Remote *remote, GError *failure, GError **error)
 {

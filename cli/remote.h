@@ -16,8 +16,8 @@ void remote_close(Remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_close)
 
 // Of the aggregator that is in use. It lasts until the next request.
-
 const char *remote_address(const Remote *remote);
+const AddressList *remote_addresses(const Remote *remote); // of all that it may use
 
 // Keeps *percent up to date. On SIGINT or SIGTERM it stops the query on the aggregator, and then
 // lets the signal take effect. The reply lives in the arena.

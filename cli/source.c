@@ -141,6 +141,12 @@ const char *source_name(const Source *source)
     return source->remote != NULL ? remote_address(source->remote) : source->name;
 }
 
+char *source_title(const Source *source)
+{
+    return source->remote != NULL ? address_list_format(remote_addresses(source->remote))
+                                  : g_strdup(source->name);
+}
+
 bool source_is_file(const Source *source)
 {
     return source->store != NULL;

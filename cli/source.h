@@ -33,6 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 const char *source_name(const Source *source);
 bool source_is_file(const Source *source);
 
+// The same with every aggregator of the key, for a view that may outlast the one in use.
+char *source_title(const Source *source);
+
 // These show their progress on a terminal, and their results live in `arena`. A reply has passed
 // reply_check(). The next two name no host if none matched.
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,

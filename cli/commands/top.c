@@ -169,7 +169,7 @@ static bool watch_source(const Settings *settings, GError **error)
     if (source == NULL) {
         return error_hint(error, "to sample this machine instead: pfleet top -a");
     }
-    g_autofree char *name = g_strdup(source_name(source));
+    g_autofree char *name = source_title(source);
     source_close(source);
     return run(settings, NULL, name, error);
 }

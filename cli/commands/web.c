@@ -96,7 +96,7 @@ static char *find_source(const SourceOptions *options, GStrv *source_flags, GErr
         return NULL;
     }
     *source_flags = name_source(options, source);
-    return g_strdup(source_name(source));
+    return source_title(source);
 }
 
 static bool announce(const WebOptions *options, GError **error)

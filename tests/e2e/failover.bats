@@ -6,6 +6,7 @@ load helpers
 load collecting
 load capturing
 load failover
+load web
 load ../chaos/ledger
 
 source_of() {
@@ -52,6 +53,15 @@ import_folded() {
     stop "${PID_OF[peer]}"
     assert_fails 1 "tried 2 aggregators" pfleet report
     assert_contains "$stderr" "${ADDRESS_OF[state]}: the connection was refused; cannot reach the aggregator at ${ADDRESS_OF[peer]}"
+}
+
+@test "a view that outlasts an aggregator is titled with all of them" {
+    start_pair
+    import_folded
+    start_web
+    stop "${PID_OF[state]}"
+    assert_equal "$(get /api/report | jq -r .source)" "${ADDRESS_OF[peer]}"
+    assert_equal "$(get /api/source | jq -r .name)" "${ADDRESS_OF[state]}, ${ADDRESS_OF[peer]}"
 }
 
 @test "an import goes on at the next when its aggregator is lost, or says to try later" {
