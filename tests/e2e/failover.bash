@@ -51,21 +51,26 @@ start_source() {
     HOME_OF_SOURCE=$(aggregator_of "$1")
 }
 
-# assert_delivered HOST: ends the source. The two databases hold its ledger, once merged as a store
-# that they shared would have.
+# assert_delivered HOST: ends the source. The two databases together hold its ledger. A batch whose
+# ack was lost is in both, and is taken once, as a store that they shared would have.
 assert_delivered() {
     touch "$1/finish"
     WAIT_SECONDS=60 wait_until has_ended "$SOURCE_PID"
     stop "$SOURCE_PID"
     pfleet backup -i state/fleet.db state.db
     pfleet backup -i peer/fleet.db peer.db
+    sqlite3 peer.db "ATTACH 'state.db' AS state" 'DELETE FROM main.windows
+        WHERE level = 0 AND start_ns IN (SELECT start_ns FROM state.windows WHERE level = 0)'
     pfleet import -o merged.db state.db peer.db
     assert_ledgers merged.db "$1/ledger"
 }
 
-# lock_store STATE: its aggregator says "try later" to batches until ./locked is removed.
+# lock_store STATE [SENDER]: its aggregator says "try later" to batches until ./locked is removed.
+# The process SENDER is paused meanwhile, or its batches might never leave the lock free.
 lock_store() {
+    (($# == 1)) || kill -STOP "$2"
     start lock.log sqlite3 "$1/fleet.db" '.timeout 5000' 'BEGIN IMMEDIATE' \
         '.system touch locked; while [ -e locked ]; do sleep 0.05; done'
     wait_until test -e locked
+    (($# == 1)) || kill -CONT "$2"
 }

@@ -59,7 +59,7 @@ load ../../chaos/ledger
 @test "an agent leaves one that keeps saying to try later" {
     start_pair
     start_source web1
-    lock_store "$HOME_OF_SOURCE"
+    lock_store "$HOME_OF_SOURCE" "$SOURCE_PID"
     wait_until sends_to web1 "$(other_than "$HOME_OF_SOURCE")"
     assert_contains "$(<web1.log)" "another process holds the database"
     rm locked
@@ -74,7 +74,7 @@ load ../../chaos/ledger
     home=$(aggregator_of web1)
     away=$(other_than "$home")
     start_capture moved web1 --interval 100ms
-    lock_store "$home" # so that both aggregators tell of it
+    lock_store "$home" "${AGENTS[web1]}" # so that both aggregators tell of it
     wait_until sends_to web1 "$away"
     stop "$CAPTURE_PID" INT
     assert_contains "$(<moved.log)" "1 delivered (web1)"
