@@ -78,6 +78,8 @@ add_library() {
 }
 
 make_initramfs() {
+    local program
+
     rm -rf "$root"
     mkdir -p "$root"/{bin,dev,etc,lib,proc,sys,tmp}
     cp -r tests/vm/{init.sh,session.sh,sessions} "$root/"
@@ -87,7 +89,9 @@ make_initramfs() {
     echo 'nobody:x:65534:65534::/tmp:/bin/sh' >"$root/etc/passwd"
 
     cp "$vm"/build/bin/pfleet* "$root/bin/"
-    add_libraries "$root/bin/pfleet"
+    for program in "$root"/bin/pfleet*; do
+        add_libraries "$program"
+    done
     add_library libpfm.so.4
 
     workload known known.c -pthread
@@ -115,7 +119,7 @@ boot() {
         -kernel "$sysroot"/boot/vmlinuz-* -initrd "$vm/initramfs.cpio" \
         -append "console=ttyAMA0 quiet panic=-1 cryptomgr.notests rdinit=/init.sh -- $session" ||
         die "qemu failed or hung; see $results/console"
-    tar -xf "$results/disk" -C "$results" --no-same-owner
+    tar -xf "$results/disk" -C "$results" --no-same-owner --touch
     rm "$results/disk"
     [[ -e $results/finished ]] || die "$session did not finish: $(tail -n 30 "$results/console")"
 }
