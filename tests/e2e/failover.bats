@@ -57,7 +57,7 @@ import_folded() {
 
 @test "a view that outlasts an aggregator is titled with all of them" {
     start_pair
-    import_folded
+    import_folded --server "${ADDRESS_OF[peer]}"
     start_web
     stop "${PID_OF[state]}"
     assert_equal "$(get /api/report | jq -r .source)" "${ADDRESS_OF[peer]}"
