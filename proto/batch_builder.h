@@ -17,6 +17,7 @@ typedef struct {
     bool of_command;     // it is a recording of one command, from its start
 } HostFacts;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in reading order
 typedef struct {
     Pfleet__Kind kind;
     const char *dso;

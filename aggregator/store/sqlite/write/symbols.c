@@ -127,17 +127,17 @@ bool file_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_
     return store_check_write(store, error);
 }
 
-GPtrArray *store_list_symbols(Store *base, Arena *arena, GError **error)
+GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error)
 {
-    FileStore *store = file_store(base);
+    Sql *sql = file_store(store)->sql;
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
-    SqlRows rows = SQL_ROWS(store->sql,
-                            "SELECT build_id, data FROM supplied ORDER BY build_id, of_lines, end");
+    SqlRows rows =
+        SQL_ROWS(sql, "SELECT build_id, data FROM supplied ORDER BY build_id, of_lines, end");
 
     while (sql_next(&rows)) {
         Cursor frame = sql_column_bytes(&rows, 1);
         pieces_add_run(pieces, arena, sql_column_text(&rows, 0), frame.at, frame.left);
     }
     sql_done(&rows);
-    return sql_check(store->sql, error) ? g_steal_pointer(&pieces) : NULL;
+    return sql_check(sql, error) ? g_steal_pointer(&pieces) : NULL;
 }
