@@ -236,7 +236,7 @@ static void measure(sqlite3 *database, const LoadCommand *command)
     static const char sizes[] =
         "SELECT sum(count) AS samples FROM samples;"
         "SELECT round(1.0 * sum(pgsize) / (SELECT sum(count) FROM samples), 2) AS bytes_per_sample"
-        " FROM dbstat WHERE aggregate = TRUE AND name NOT IN ('names', 'functions')";
+        " FROM dbstat WHERE name NOT IN ('names', 'functions')";
     clock_t before = clock();
 
     execute(database, rank);

@@ -6,11 +6,12 @@ hour_pool_blobs="SELECT id FROM blobs WHERE id >> 60 = 1 ORDER BY id DESC
 
 # bytes_by_tier DB: prints lines of NAME BYTES. A table's pages, with their unused space, are shared
 # out among the tiers by the size of their rows. `hour_pools` is a part of `summary`.
+# The pages are added up here because dbstat's own totals (aggregate = TRUE) wrap at 2 GB.
 bytes_by_tier() {
     sqlite3 -readonly -separator ' ' "$1" "
         CREATE TEMP TABLE pages AS
             SELECT tbl_name AS name, sum(pgsize) AS bytes
-            FROM dbstat JOIN sqlite_schema USING (name) WHERE aggregate = TRUE GROUP BY 1;
+            FROM dbstat JOIN sqlite_schema USING (name) GROUP BY 1;
         CREATE TEMP TABLE content AS
             SELECT 'blobs' AS name, 4 - (id >> 60) AS tier, sum(length(data)) AS size
             FROM blobs GROUP BY 2

@@ -23,6 +23,7 @@ row() {
     if has_figure "$2_failed"; then
         result=failed verdict=MISSED
     elif has_figure "$2"; then
+        is_true "$(figure "$2") >= 0" || die "$2 is $(figure "$2"); the benchmark measured it wrongly"
         result=$(printf "$format" "$(figure "$2")")
         if [[ $target ]] && is_true "$scale >= 1 && (!$hostile || \"$2\" == \"peak_mb\")"; then
             if ! is_true "$(figure "$2") $target"; then
