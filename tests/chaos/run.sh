@@ -20,7 +20,7 @@ fi
 source "$(dirname "$0")/ledger.bash"
 
 readonly SEED=$1 FAULTS=$2 AGENTS=20 RACKS=4 PACE_MS=150 PATIENCE_SECONDS=120
-readonly FIRST_SECOND=$((EPOCHSECONDS - 86400))
+readonly FIRST_SECOND=$((EPOCHSECONDS - 43200)) # late, but far from expiring during the run
 
 agents=()
 aggregator=
