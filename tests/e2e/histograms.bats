@@ -31,13 +31,16 @@ assert_known_calls() {
 }
 
 @test "direct writes show in block latency, in sizes and in a heat map" {
-    local sizes='block:block_rq_issue field=bytes'
+    local sizes='block:block_rq_issue field=bytes' ends='block:block_rq_complete field=nr_sector' ended
     local write=(dd if=/dev/zero of=data bs=4k count=1000 oflag=direct conv=notrunc status=none)
 
     [[ -b $(findmnt -nvo SOURCE -T .) ]] && "${write[@]}" || skip "needs a disk with direct writes"
-    pfleet record --interval 100ms --hist block-latency --hist "$sizes" -- "${write[@]}"
+    pfleet record --interval 100ms --hist block-latency --hist "$sizes" --hist "$ends" -- "${write[@]}"
 
-    assert_that "$(figure .count block-latency) >= 1000"
+    # Some kernels record nothing while certain tasks run, not even a completion that interrupts them.
+    ended=$(figure '.buckets[] | select(.low == 8) | .count' "$ends")
+    assert_that "$ended >= 500"
+    assert_that "$(figure .count block-latency) >= $((ended < 1000 ? ended : 1000))"
     assert_equal "$(figure .unit "$sizes")" '"bytes"'
     assert_that "$(figure '.buckets[] | select(.low == 4096) | .count' "$sizes") >= 1000"
     # Completions come in interrupts, and yet are credited to whoever issued them. With an I/O
