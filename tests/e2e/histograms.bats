@@ -31,7 +31,8 @@ assert_known_calls() {
 }
 
 @test "direct writes show in block latency, in sizes and in a heat map" {
-    local sizes='block:block_rq_issue field=bytes' ends='block:block_rq_complete field=nr_sector' ended
+    local sizes='block:block_rq_issue field=bytes' ended
+    local ends='block:block_rq_complete/filter=rwbs == "WS"/ field=nr_sector' # of direct writes
     local write=(dd if=/dev/zero of=data bs=4k count=1000 oflag=direct conv=notrunc status=none)
 
     [[ -b $(findmnt -nvo SOURCE -T .) ]] && "${write[@]}" || skip "needs a disk with direct writes"
