@@ -42,18 +42,26 @@ sends_to() {
     [[ $(aggregator_of "$1") == "$2" ]]
 }
 
-# start_source HOST: a chaos_agent, which makes a batch every 20 ms. Sets HOME_OF_SOURCE.
+# has_stored STATE HOST
+has_stored() {
+    pfleet hosts -i "$1/fleet.db" --host "$2"
+}
+
+# start_source HOST: a chaos_agent, which makes a batch every 20 ms. Sets HOME_OF_SOURCE, once that
+# aggregator has stored one.
 start_source() {
     mkdir "$1"
     start "$1.log" chaos_agent agent.key "$BOTH" "$1" "$1" 20
     SOURCE_PID=$STARTED_PID
     wait_until aggregator_of "$1"
     HOME_OF_SOURCE=$(aggregator_of "$1")
+    wait_until has_stored "$HOME_OF_SOURCE" "$1"
 }
 
 # assert_delivered HOST: ends the source. The two databases together hold its ledger. A batch whose
 # ack was lost is in both, and is taken once, as a store that they shared would have.
 assert_delivered() {
+    wait_until has_stored "$(other_than "$HOME_OF_SOURCE")" "$1"
     touch "$1/finish"
     WAIT_SECONDS=60 wait_until has_ended "$SOURCE_PID"
     stop "$SOURCE_PID"

@@ -83,7 +83,6 @@ import_folded() {
 @test "an agent leaves an aggregator that dies, and loses nothing" {
     start_pair
     start_source web1
-    wait_until pfleet hosts -i "$HOME_OF_SOURCE/fleet.db"
     stop "${PID_OF[$HOME_OF_SOURCE]}" KILL || true
     wait_until sends_to web1 "$(other_than "$HOME_OF_SOURCE")"
     assert_delivered web1
