@@ -5,11 +5,11 @@
 #include "aggregator/store/sqlite/format/levels.h"
 
 #define APPLICATION_ID 0x70666c74 // "pflt"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 // A column marked "name" holds an id of `names`, or 0 for unknown. A column `day` holds the latest
 // day since 1970 of the data that uses the row.
-static const char tables[] =
+static const char format_1[] =
     "CREATE TABLE names (\n"
     "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL, text TEXT NOT NULL UNIQUE,\n"
     "  lasting INTEGER NOT NULL DEFAULT 0); -- whether anything but stacks uses it\n"
@@ -125,6 +125,21 @@ static const char tables[] =
 
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, value INTEGER NOT NULL);\n";
 
+// This step rewrites no row, so it takes the same few pages whatever the file's size. The rows that
+// it finds keep a NULL checksum, and are read unchecked.
+static const char format_2[] =
+    "ALTER TABLE names ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE functions ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE programs ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE events ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE origins ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE windows ADD COLUMN checksum INTEGER;\n"
+    "ALTER TABLE pools ADD COLUMN checksum INTEGER;\n"
+
+    "CREATE TABLE revoked_keys (public_key BLOB PRIMARY KEY) WITHOUT ROWID;\n"
+
+    "PRAGMA user_version = 2;\n";
+
 // Whether the database holds nothing at all, not even another program's tables.
 static bool is_blank(Sql *sql)
 {
@@ -140,12 +155,24 @@ void schema_create(Sql *sql)
     // With smaller pages a typical blob has one to itself, which nearly doubles the file.
     sql_script(sql, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE");
     if (is_blank(sql)) { // another writer may have been quicker
-        sql_script(sql, tables);
+        sql_script(sql, format_1);
+        sql_script(sql, format_2);
         mark_set(sql, MARK_IDENTITY, SQL_NUMBER(sql, "SELECT random() & ((1 << 60) - 1)"));
         sql_script(sql, "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID));
-        sql_script(sql, "PRAGMA user_version = " G_STRINGIFY(FORMAT_VERSION));
     }
     sql_script(sql, "COMMIT");
+}
+
+bool schema_is_older(Sql *sql)
+{
+    return SQL_NUMBER(sql, "PRAGMA user_version") < FORMAT_VERSION;
+}
+
+void schema_upgrade(Sql *sql)
+{
+    if (schema_is_older(sql)) {
+        sql_script(sql, format_2);
+    }
 }
 
 bool schema_is_newer(Sql *sql)

@@ -6,6 +6,7 @@
 
 #include "aggregator/store/sqlite/database.h"
 #include "aggregator/store/sqlite/handle.h"
+#include "aggregator/store/sqlite/schema.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 #include "aggregator/store/sqlite/write/ingest.h"
 #include "aggregator/store/sqlite/write/receipts.h"
@@ -136,6 +137,7 @@ static bool begin(FileStore *store, bool is_for_batch, GError **error)
     }
     if (!in_transaction(store)) {
         SQL_RUN(store->sql, "BEGIN IMMEDIATE");
+        schema_upgrade(store->sql);
         int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
         if (data_version != store->data_version) {
             forget_caches(store);
