@@ -23,8 +23,14 @@ GBytes *decompress_bytes(const void *frame, size_t frame_size, size_t size_max, 
 {
     unsigned long long size = ZSTD_getFrameContentSize(frame, frame_size);
 
-    if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN) {
-        error_set(error, ERROR_INVALID, "the data is not a zstd frame of known size");
+    if (size == ZSTD_CONTENTSIZE_ERROR) {
+        error_set(error, ERROR_INVALID, "the data is not a zstd frame");
+        return NULL;
+    }
+    if (size == ZSTD_CONTENTSIZE_UNKNOWN) {
+        error_set(error, ERROR_INVALID,
+                  "the zstd frame does not state its size\n"
+                  "hint: compress the data in one call, not as a stream");
         return NULL;
     }
     if (size > size_max) {

@@ -16,8 +16,9 @@ enum {
 #define BATCH_START_MAX_NS INT64_C(7000000000000000000) // the year 2191
 
 // After this every table is present, columns are of equal length, numbers refer to rows that
-// exist, and enumerations are in range. Fails with ERROR_INVALID; but with ERROR_DENIED for a newer
-// format, so that it is refused alone, and yet its agent keeps it until an upgrade.
+// exist, and enumerations are in range. Fails with ERROR_INVALID, and names the field and its
+// limit. A newer format fails with ERROR_DENIED, so that the batch is refused alone, and yet its
+// agent keeps it until an upgrade.
 bool batch_check(const Pfleet__Batch *batch, GError **error);
 
 // The strings of a checked batch by number, as pieces of the batch's own text.

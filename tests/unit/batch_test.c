@@ -14,8 +14,8 @@ static BatchBuilder *full_batch(void)
     return builder;
 }
 
-// A fresh batch with one field changed must be refused, for a fault in the part that is named.
-#define ASSERT_REFUSED(field, value, part)                                                         \
+// A fresh batch with one field changed must be refused, with a message that holds this text.
+#define ASSERT_REFUSED(field, value, text)                                                         \
     do {                                                                                           \
         g_autoptr(BatchBuilder) builder = full_batch();                                            \
         Pfleet__Batch *batch = batch_builder_finish(builder);                                      \
@@ -23,31 +23,35 @@ static BatchBuilder *full_batch(void)
         g_assert_true(batch_check(batch, NULL));                                                   \
         batch->field = value;                                                                      \
         g_assert_false(batch_check(batch, &error));                                                \
-        fixture_assert_error(error, ERROR_INVALID, "*" part "*");                                  \
+        fixture_assert_error(error, ERROR_INVALID, "*" text "*");                                  \
     } while (0)
 
 static void malformed_batches_are_refused(void)
 {
-    ASSERT_REFUSED(id.len, 15, "id");
-    ASSERT_REFUSED(tasks, NULL, "tables");
-    ASSERT_REFUSED(start_ns, -1, "times");
-    ASSERT_REFUSED(duration_ns, UINT64_MAX, "times");
-    ASSERT_REFUSED(strings->lengths[0], 99, "strings");
-    ASSERT_REFUSED(host->name, 0, "host");
-    ASSERT_REFUSED(host->kernel, 99, "host");
-    ASSERT_REFUSED(binaries->n_build_id, 0, "functions");
-    ASSERT_REFUSED(functions->kind[0], PFLEET__KIND__KEY, "functions");
-    ASSERT_REFUSED(functions->binary[0], 0, "functions");
-    ASSERT_REFUSED(stacks->parent[1], 2, "stacks");
-    ASSERT_REFUSED(stacks->function[0], 3, "stacks");
-    ASSERT_REFUSED(sites->n_line, 0, "sites");
-    ASSERT_REFUSED(tasks->comm[0], 99, "tasks");
-    ASSERT_REFUSED(samples[0]->stack[0], 0, "samples");
-    ASSERT_REFUSED(samples[0]->site[0], 2, "samples");
-    ASSERT_REFUSED(samples[0]->count[0], 0, "samples");
-    ASSERT_REFUSED(samples[0]->count[0], UINT64_MAX, "samples");
-    ASSERT_REFUSED(counters[0]->status, (Pfleet__Status)3, "counters");
-    ASSERT_REFUSED(notices[0], 99, "notices");
+    ASSERT_REFUSED(id.len, 15, "the length of batch.id is 15, but must be 16");
+    ASSERT_REFUSED(tasks, NULL, "batch.tasks is absent");
+    ASSERT_REFUSED(start_ns, -1, "batch.start_ns is -1, but must be at least 0");
+    ASSERT_REFUSED(duration_ns, UINT64_MAX, "duration_ns is 18446744073709551615, but*at most");
+    ASSERT_REFUSED(capture, "a b", "batch.capture is not a valid name");
+    ASSERT_REFUSED(strings->lengths[0], 99, "the sum of strings.lengths is");
+    ASSERT_REFUSED(strings->lengths[1], 0, "strings.lengths[1] is 0, but must be at least 1");
+    ASSERT_REFUSED(strings->lengths[0], 5000, "lengths[0] is 5000, but must be at most 4096");
+    ASSERT_REFUSED(host->name, 0, "host.name is 0");
+    ASSERT_REFUSED(host->kernel, 99, "host.kernel is 99");
+    ASSERT_REFUSED(host->n_label_keys, 65, "host.label_keys is 65, but must be at most 64");
+    ASSERT_REFUSED(binaries->n_build_id, 0, "the length of binaries.build_id is 0");
+    ASSERT_REFUSED(functions->kind[0], PFLEET__KIND__KEY, "functions.kind[0] is 5");
+    ASSERT_REFUSED(functions->binary[0], 0, "functions.binary[0] is 0");
+    ASSERT_REFUSED(stacks->parent[1], 2, "stacks.parent[1] is 2, but must be at most 1");
+    ASSERT_REFUSED(stacks->function[0], 3, "stacks.function[0] is 3");
+    ASSERT_REFUSED(sites->n_line, 0, "the length of sites.line is 0, but must be 1");
+    ASSERT_REFUSED(tasks->comm[0], 99, "tasks.comm[0] is 99");
+    ASSERT_REFUSED(samples[0]->stack[0], 0, "in batch.samples[0], samples.stack[0] is 0");
+    ASSERT_REFUSED(samples[0]->site[0], 2, "samples.site[0] is 2");
+    ASSERT_REFUSED(samples[0]->count[0], 0, "samples.count[0] is 0, but must be at least 1");
+    ASSERT_REFUSED(samples[0]->lost, UINT64_MAX, "samples.lost*at most 281474976710656");
+    ASSERT_REFUSED(counters[0]->status, (Pfleet__Status)3, "counter.status is 3");
+    ASSERT_REFUSED(notices[0], 99, "batch.notices[0] is 99");
 }
 
 static void stacks_have_a_greatest_depth(void)
