@@ -73,7 +73,8 @@ hot_lines() {
     record -- sh -c 'v1/split 300; v2/split 100'
     pfleet symbols add v1.debug
     [[ $(hottest sym --build-id 0123456789abcdef) == split+0x* ]]
-    assert_equal "$(hottest srcline --build-id 0123456789abcdef)" null
+    pfleet report --json --sort srcline --build-id 0123456789abcdef |
+        jq -e '.events[0].rows[0] | has("srcline") and .srcline == null'
     run -0 --separate-stderr pfleet symbols add v2.debug v3.debug
     assert_contains "$stderr" "has no data of the build feedfeedfeedfeed"
     assert_equal "$(pfleet report --json | jq '[.events[0].rows[] | select(.sym == "sixty")] | length')" 1

@@ -26,7 +26,7 @@ assert_refused() {
     assert_contains "$(<both.log)" "to see it: pfleet report --key operator.key --capture both"
     assert_contains "$(<state.log)" "the key 'operator' asks for the capture both: --host 'web1,web2'"
     assert_contains "$(<web1.log)" "--for 5m --call-graph 'none' --freq '1999'"
-    run ! grep capture db1.log
+    assert_lacks capture db1.log
 
     # Delivered means stored: nothing is waited for here.
     assert_equal "$(hosts_of --capture both)" "web1 web2"
@@ -56,7 +56,7 @@ assert_refused() {
     assert_equal "$status" 0
     assert_contains "$stderr" "1 delivered (web1)"
     assert_contains "$stderr" "1 refused (web3): it is outside this key's --hosts"
-    run ! grep capture web2.log web3.log
+    assert_lacks capture web2.log web3.log
 
     local name
     name=$(pfleet captures --json | jq -r '.captures[0].capture')
@@ -69,9 +69,9 @@ assert_refused() {
     start_agents web1:--allow-capture=none
     assert_fails 1 "may not start captures" pfleet record --key reader.key --host web1 --for 1s
     assert_fails 1 "has the role agent" pfleet record --key agent.key --host web1 --for 1s
-    run ! grep capture web1.log
+    assert_lacks capture web1.log
     assert_refused "--allow-capture sampling"
-    run ! grep started web1.log
+    assert_lacks started web1.log
 }
 
 @test "sampling refuses what tracing allows" {

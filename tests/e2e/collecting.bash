@@ -70,12 +70,13 @@ start_fleet() {
 percent() {
     pfleet report --json --sort "$1" "${@:3}" |
         jq --arg key "$1" --arg value "$2" \
-            '[.events[0].rows[] | select(.[$key] | tostring == $value) | .percent] | add // 0'
+            '.events[0].rows | if length > 0 and all(has($key)) then . else error("no such rows") end |
+             map(select(.[$key] | tostring == $value) | .percent) | add // 0'
 }
 
 # total FIELD [SELECTOR...]: samples, period, lost or truncated.
 total() {
-    pfleet report --json --top 1 "${@:2}" | jq ".events[0].$1"
+    pfleet report --json --top 1 "${@:2}" | jq ".events[0] | if has(\"$1\") then .$1 else error(\"no such member\") end"
 }
 
 # stack_percent REGEX [SELECTOR...]: of the samples, those whose folded stack matches.
@@ -86,8 +87,14 @@ stack_percent() {
                     END { print 100 * matched / all }' stacks.folded
 }
 
-# assert_that EXPRESSION: in awk's arithmetic.
+# assert_that EXPRESSION: in awk's arithmetic, which would read a word such as null as 0.
 assert_that() {
+    local word='(^|[^[:alnum:].])[[:alpha:]_]+([^[:alnum:]_(]|$)'
+
+    if [[ $1 =~ $word ]]; then
+        echo "not a number in: $1" >&2
+        return 1
+    fi
     awk "BEGIN { exit !($1) }" && return
     echo "not true: $1" >&2
     return 1
@@ -95,7 +102,7 @@ assert_that() {
 
 # assert_near ACTUAL EXPECTED MARGIN
 assert_near() {
-    assert_that "$1 >= $2 - $3 && $1 <= $2 + $3"
+    assert_that "($1) >= ($2) - ($3) && ($1) <= ($2) + ($3)"
 }
 
 # assert_stacks LEAST_PERCENT REGEX [SELECTOR...]

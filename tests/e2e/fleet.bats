@@ -61,7 +61,7 @@ check_three_hosts() {
 
     assert_equal "$(pfleet export | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(total period)"
     assert_equal "$(pfleet stat -e page-faults --json | jq '[.events[0].rows[] | select(.value > 20)] | length')" 3
-    assert_equal "$(find ./*.spool -name '*.batch')" ""
+    assert_prints_nothing find ./*.spool -name '*.batch'
 }
 
 @test "agents at 99 and 999 Hz get equal shares of equal work" {
@@ -117,7 +117,7 @@ check_three_hosts() {
     start_aggregator
     for state in web1 clone; do
         pfleet-agent --key agent.key --server "$AGGREGATOR_ADDRESS" --state "$state.spool" -- true
-        assert_equal "$(find "$state.spool" -name '*.batch')" ""
+        assert_prints_nothing find "$state.spool" -name '*.batch'
         samples+=("$(total samples --server "$AGGREGATOR_ADDRESS" --comm split)")
     done
     assert_near "${samples[0]}" 600 100

@@ -133,13 +133,37 @@ jq() {
     fi
 }
 
+# assert_equal ACTUAL EXPECTED. Two commands that failed print the same nothing, and jq prints null
+# for a member that does not exist, so neither counts as a value.
 assert_equal() {
+    if [[ -z $1 && -z $2 ]] || [[ $1 == null && $2 == null ]]; then
+        echo "both sides are ${1:-empty}; if that is right, use assert_empty, or jq's has()" >&2
+        return 1
+    fi
     [[ $1 == "$2" ]] && return
     diff -u --label expected --label actual <(echo "$2") <(echo "$1") >&2
 }
 
+# assert_empty TEXT: for a variable. For a command, assert_prints_nothing also checks its status.
+assert_empty() {
+    [[ -z $1 ]] && return
+    printf 'expected nothing, but got: %s\n' "$1" >&2
+    return 1
+}
+
+assert_prints_nothing() {
+    local printed
+
+    printed=$("$@") && assert_empty "$printed"
+}
+
+# assert_lacks REGEX FILE...: unlike `! grep`, it fails if a file is missing.
+assert_lacks() {
+    run -1 grep -E -- "$@"
+}
+
 assert_contains() {
-    [[ $1 == *"$2"* ]] && return
+    [[ -n $2 && $1 == *"$2"* ]] && return
     printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
     return 1
 }
@@ -150,7 +174,7 @@ assert_fails() {
     run --separate-stderr timeout 5 "${@:3}"
     echo "${*:3}: $stderr" # shown if the test fails
     assert_equal "$status" "$1"
-    assert_equal "$output" ""
+    assert_empty "$output"
     assert_contains "$stderr" "$2"
     assert_contains "$stderr" $'\nhint: '
     assert_equal "$(grep -v '^pfleet: warning: ' <<<"$stderr" | grep -vc '^hint: ')" 1

@@ -104,7 +104,7 @@ checksums() {
 
     # The copies are corrected afresh, by an agent whose clock is right.
     pfleet-agent --key agent.key --state clone --name other -e page-faults -- true
-    assert_equal "$(find clone -name '0*.batch')" ""
+    assert_prints_nothing find clone -name '0*.batch'
     assert_ledgers state/fleet.db web1/ledger
     assert_all_since "$began"
     assert_equal "$(pfleet hosts --host web1 --json | jq '.hosts[0].shared_name')" false

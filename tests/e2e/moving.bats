@@ -66,7 +66,7 @@ answers() {
 @test "batches that are too old to be taken hold up no others" {
     local start=$((EPOCHSECONDS - 40 * 86400))
     is_refused() {
-        ! echo 'f 1' | pfleet import --key operator.key --time "@$((start + 90))" -
+        echo 'f 1' | pfleet import --key operator.key --time "@$((start + 90))" - 2>&1 | grep 'too long ago'
     }
 
     make_fleet fleet ancient.db "$start"

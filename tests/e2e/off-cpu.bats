@@ -55,7 +55,7 @@ has_batches() {
     assert_contains "$output" "sleep_often [blocked]"
     assert_that "$(waited --focus sleep_long) / $(jq .long truth.json) > 0.95"
     assert_that "$(waited --focus sleep_long) <= $(jq .long truth.json)"
-    assert_equal "$(total cores)" null
+    assert_equal "[$(total cores)]" '[null]'
 
     line=$(grep -n 'usleep(20000)' "$WORKLOADS/waits.c" | cut -d: -f1)
     assert_equal "$(percent srcline "waits.c:$line" --sym 'sleep_long*')" 100

@@ -57,7 +57,7 @@ workers_are_idle() {
         [[ $source == --input=* ]] || wait_until workers_are_busy
         printf '\003' >keyboard
         finish_terminal 130
-        assert_equal "$(what_stays)" ""
+        assert_prints_nothing what_stays
         WAIT_SECONDS=5 wait_until workers_are_idle
     done
 }
@@ -72,7 +72,7 @@ workers_are_idle() {
         status=0
         stop "$STARTED_PID" "$signal" || status=$?
         assert_equal "$(kill -l "$status")" "$signal"
-        assert_equal "$(<client.log)" ""
+        assert_empty "$(<client.log)"
         WAIT_SECONDS=5 wait_until workers_are_idle
     done
 }

@@ -54,7 +54,7 @@ load collecting
     theirs=$(perf stat -x, -e page-faults ./pages 20000 2>&1 | cut -d, -f1)
     assert_near "$(pfleet stat -e page-faults --json | jq '.events[0].total')" "$theirs" "$theirs * 0.02"
     assert_contains "$(pfleet stat -e iTLB-store-misses)" "<not supported>"
-    assert_equal "$(pfleet stat -e iTLB-store-misses --json | jq '.events[0].total')" null
+    pfleet stat -e iTLB-store-misses --json | jq -e '.events[0] | has("total") and .total == null'
 }
 
 @test "one recording blames a different line of C++ for CPU time and for page faults" {

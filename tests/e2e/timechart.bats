@@ -33,7 +33,7 @@ box() {
     make_fleet silent pfleet.db "$START"
     pfleet timechart --since "@$((START + 60))"
     assert_contains "$(<timechart.svg)" '>web17</text>'
-    assert_equal "$(box 'web17 at')" ""
+    assert_prints_nothing box 'web17 at'
     assert_equal "$(box 'web1 at' | wc -l)" 6
 }
 

@@ -50,7 +50,9 @@ shows() {
 }
 
 lacks() {
-    ! screen | grep -F -- "$1"
+    local shown
+
+    shown=$(screen) && [[ $shown == *[![:space:]]* && $shown != *"$1"* ]]
 }
 
 await() {

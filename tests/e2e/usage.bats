@@ -46,7 +46,7 @@ END
         run -0 pfleet "$verb" --help
         assert_contains "$output" "Usage: pfleet $verb"
         assert_contains "$output" $'Examples:\n  '
-        assert_equal "$(sed '1,/^Examples:/d; /^  /d' <<<"$output")" "" # none is wrapped
+        assert_prints_nothing sed '1,/^Examples:/d; /^  /d' <<<"$output" # none is wrapped
         assert_equal "$(pfleet help "$verb")" "$output"
     done
     run -2 --separate-stderr pfleet
@@ -72,8 +72,8 @@ END
     assert_equal "$(complete_bash report --call)" "--callees --callers"
     assert_equal "$(complete_bash delete --y)" --yes
     assert_equal "$(complete_bash report -n --cpu)" --cpu-model
-    assert_equal "$(complete_bash report -i '')" "" # left to the shell's own file names
-    assert_equal "$(complete_bash nonsense --)" ""
+    assert_prints_nothing complete_bash report -i '' # left to the shell's own file names
+    assert_prints_nothing complete_bash nonsense --
 }
 
 @test "bash knows every verb and flag" {

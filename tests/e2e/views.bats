@@ -247,7 +247,7 @@ END
     expect export --root none --sym evalexpr --samples <<<'main;ExecScan;evalexpr 4000'
 
     run -0 --separate-stderr pfleet export -i fleet.db --format folded --samples -o out.folded
-    assert_equal "$output" ""
+    assert_empty "$output"
     assert_contains "$stderr" "'cpu-clock'"
     assert_contains "$stderr" "different rates"
     assert_equal "$(awk '{ sum += $NF } END { print sum }' out.folded)" 31000
@@ -332,7 +332,7 @@ END
 @test "a closed pipe is quiet, and a full disk is not" {
     make_fleet large large.db 1800000000
     run -0 --separate-stderr bash -o pipefail -c 'pfleet report -i large.db | head -1'
-    assert_equal "$stderr" ""
+    assert_empty "$stderr"
     run -1 bash -c 'pfleet report -i large.db >/dev/full'
     assert_contains "$output" "cannot write to standard output: No space left on device"
     run -1 pfleet export -i large.db -o /dev/full

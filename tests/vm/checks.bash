@@ -47,7 +47,7 @@ assert_folded() {
 assert_loop_stacks() {
     assert_folded "$1" 80 ';chain$'
     assert_folded "$1" 100 '^[^;]*;_start;.*;main;outer;inner;chain$' ';chain$'
-    jq -e 'all(.events[]; .rows[0] | .sym == "chain" and .percent > 98)' "$1.json"
+    jq -e '(.events | length > 0) and all(.events[]; .rows[0] | .sym == "chain" and .percent > 98)' "$1.json"
 }
 
 check_counts() {

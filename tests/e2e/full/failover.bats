@@ -78,7 +78,7 @@ load ../../chaos/ledger
     wait_until sends_to web1 "$away"
     stop "$CAPTURE_PID" INT
     assert_contains "$(<moved.log)" "1 delivered (web1)"
-    run ! grep -E 'failed|silent|warning' moved.log
+    assert_lacks 'failed|silent|warning' moved.log
     assert_equal "$(hosts_of -i "$away/fleet.db" --capture moved)" web1
 }
 

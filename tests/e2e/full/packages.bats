@@ -85,7 +85,7 @@ END
     done
     assert_contains "$(inside dpkg --status pfleet-agent)" $'Conffiles:\n /etc/pfleet/agent.conf'
     assert_contains "$(inside dpkg --status pfleet-aggregator)" $'Conffiles:\n /etc/pfleet/aggregator.conf'
-    assert_equal "$(inside systemd-analyze verify pfleet-{agent,aggregator}.service 2>&1 | grep -v 'man pfleet')" ""
+    assert_prints_nothing inside sh -c 'systemd-analyze verify --man=no pfleet-agent.service pfleet-aggregator.service 2>&1'
 }
 
 @test "the aggregator starts on loopback, and the agent waits for a key" {

@@ -99,7 +99,7 @@ assert_shape() {
     assert_ran list.txt doctor.txt
     grep -E '^ *instructions +hardware' list.txt
     grep -E '^ *armv8_.*/inst_retired/ +pmu' list.txt
-    run ! grep -w cache-misses list.txt
+    assert_lacks '\bcache-misses\b' list.txt
     grep -E '^ok +pmu' doctor.txt
 }
 
