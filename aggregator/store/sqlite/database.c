@@ -161,6 +161,30 @@ static Sql *refuse_if_newer(const char *path)
     return g_steal_pointer(&sql);
 }
 
+// A profile tells what every user of a host is doing. SQLite would create the file for all to read,
+// and gives its journal and its log the file's mode.
+static void create_private(const char *path)
+{
+    if (access(path, F_OK) != 0) {
+        auto_fd fd G_GNUC_UNUSED = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    }
+}
+
+// A mode that lets in only a group is somebody's choice, and stays.
+static void make_private(const Sql *sql)
+{
+    static const char *const suffixes[] = {"", "-journal", "-wal", "-shm"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes) && sql_ok(sql); i++) {
+        g_autofree char *path =
+            g_strconcat(sqlite3_db_filename(sql->connection, "main"), suffixes[i], NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && (status.st_mode & S_IROTH) != 0) {
+            chmod(path, status.st_mode & S_IRWXU);
+        }
+    }
+}
+
 static Sql *open_to_write(const char *path, StoreMode mode)
 {
     Sql *sql = refuse_if_newer(path);
@@ -168,6 +192,7 @@ static Sql *open_to_write(const char *path, StoreMode mode)
     if (sql != NULL) {
         return sql;
     }
+    create_private(path);
     sql = connect_to(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     check_magic(sql);
     if (sql_ok(sql) && sqlite3_db_readonly(sql->connection, "main") == 1) {
@@ -175,6 +200,7 @@ static Sql *open_to_write(const char *path, StoreMode mode)
     }
     schema_create(sql);
     schema_check(sql);
+    make_private(sql);
     sql_script(sql, "PRAGMA secure_delete = OFF; PRAGMA cache_size = -32768");
     if (mode == STORE_FLEET) {
         // The read at the end creates the log, by which readers know that the file is live.
