@@ -34,6 +34,7 @@ add_library(store STATIC
     store/sqlite/read/survey.c
     store/sqlite/read/tallies.c
     store/sqlite/read/tree_view.c
+    store/sqlite/revoked_keys.c
     store/sqlite/schema.c
     store/sqlite/sql.c
     store/sqlite/store.c
@@ -74,6 +75,7 @@ add_library(clickhouse STATIC
     store/clickhouse/ingest.c
     store/clickhouse/manifest.c
     store/clickhouse/outbox.c
+    store/clickhouse/revoked_keys.c
     store/clickhouse/rollup.c
     store/clickhouse/rows.c
     store/clickhouse/scan.c
@@ -113,6 +115,7 @@ add_library(server STATIC
     quota.c
     registry.c
     relay.c
+    revocations.c
     server.c
     ticket.c
     upkeep.c

@@ -109,6 +109,12 @@ void access_free(Access *access)
     g_free(access);
 }
 
+bool access_refuse_revoked(GError **error)
+{
+    return fail(error, ERROR_DENIED,
+                "this key was revoked\nhint: make another on the aggregator: pfleet key add");
+}
+
 const Grant *access_find(Access *access, const CurveKey *key, GError **error)
 {
     const KeyEntry *entry = tuple_table_find(access->by_key, key);
@@ -118,8 +124,7 @@ const Grant *access_find(Access *access, const CurveKey *key, GError **error)
         entry = tuple_table_find(access->by_key, key);
     }
     if (entry == NULL) {
-        error_set(error, ERROR_DENIED,
-                  "this key was revoked\nhint: make another on the aggregator: pfleet key add");
+        access_refuse_revoked(error);
         return NULL;
     }
     return entry->grant;

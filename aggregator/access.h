@@ -21,6 +21,9 @@ enum {
 Access *access_new(const char *state);
 void access_free(Access *access);
 
+// Sets the error that a revoked key gets, and returns false.
+bool access_refuse_revoked(GError **error);
+
 // The key's grant, which lasts until the next call. A key that was just added is found at once,
 // and one that was revoked is refused within a second. Both fail with ERROR_DENIED.
 const Grant *access_find(Access *access, const CurveKey *key, GError **error);

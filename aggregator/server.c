@@ -5,6 +5,7 @@
 #include "aggregator/complaint.h"
 #include "aggregator/intake.h"
 #include "aggregator/relay.h"
+#include "aggregator/revocations.h"
 #include "aggregator/store/upkeep.h"
 #include "aggregator/upkeep.h"
 #include "aggregator/workers.h"
@@ -24,6 +25,7 @@ struct Server {
     int lock_fd;
     int done_fd; // the intake or the workers have finished something
     Access *access;
+    Revocations *revocations;
     Writer *writer;
     Intake *intake;
     Upkeep *upkeep;
@@ -37,7 +39,8 @@ struct Server {
 static bool admit(void *context, const CurveKey *key, const char *peer_address)
 {
     Server *server = context;
-    bool known = access_find(server->access, key, NULL) != NULL;
+    bool known = access_find(server->access, key, NULL) != NULL &&
+                 !revocations_contain(server->revocations, key);
 
     if (!known) {
         complain_of_unknown_key(peer_address);
@@ -102,6 +105,7 @@ static bool start_listening(Server *server, const char *state, Address *address,
         return false;
     }
     server->pager = pager_new();
+    server->revocations = revocations_new(state, server->writer);
     server->access = access_new(state);
     server->registry = registry_new(server->access);
     server->relay = relay_new(server->registry);
@@ -129,6 +133,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->workers, workers_free);
     // After the readers, so that it folds the log in.
     g_clear_pointer(&server->writer, writer_close);
+    g_clear_pointer(&server->revocations, revocations_free);
     g_clear_pointer(&server->intake, intake_free);
     g_clear_pointer(&server->pager, pager_free);
     g_clear_pointer(&server->relay, relay_free);
@@ -254,6 +259,16 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
     }
 }
 
+// Until the store has told which keys are revoked, a client may only say hello.
+static bool check_not_revoked(const Server *server, const Request *request, GError **error)
+{
+    if (revocations_contain(server->revocations, &request->peer.key)) {
+        return access_refuse_revoked(error);
+    }
+    return request->envelope->body_case == PFLEET__ENVELOPE__BODY_HELLO ||
+           revocations_check_loaded(server->revocations, error);
+}
+
 // False if no request was waiting.
 static bool serve_one(Server *server)
 {
@@ -265,7 +280,8 @@ static bool serve_one(Server *server)
         return false;
     }
     Ticket ticket = {server->listener, request.peer, request.envelope->request_id};
-    if (!dispatch(server, &ticket, request.envelope, &error)) {
+    if (!check_not_revoked(server, &request, &error) ||
+        !dispatch(server, &ticket, request.envelope, &error)) {
         complain_of_request(&ticket, error);
     }
     return true;
@@ -287,6 +303,8 @@ void server_run(Server *server, int stop_fd)
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);
         relay_expire(server->relay);
+        revocations_update(server->revocations);
         service_feed_watchdog();
     }
+    revocations_flush(server->revocations);
 }

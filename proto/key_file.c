@@ -52,18 +52,13 @@ static bool read_entry(void *context, const char *key, const char *value, GError
     return slot == NULL || curve_key_parse(value, slot, error);
 }
 
-static bool is_unset(const CurveKey *key)
-{
-    return memcmp(key, &(CurveKey){0}, sizeof *key) == 0;
-}
-
 static bool check_complete(const char *path, const KeyFile *file, GError **error)
 {
-    const char *missing = file->servers.count == 0          ? "server"
-                          : is_unset(&file->server_key)     ? "server-key"
-                          : is_unset(&file->own.public_key) ? "public-key"
-                          : is_unset(&file->own.secret_key) ? "secret-key"
-                                                            : NULL;
+    const char *missing = file->servers.count == 0                   ? "server"
+                          : curve_key_is_zero(&file->server_key)     ? "server-key"
+                          : curve_key_is_zero(&file->own.public_key) ? "public-key"
+                          : curve_key_is_zero(&file->own.secret_key) ? "secret-key"
+                                                                     : NULL;
 
     return missing == NULL ||
            fail(error, ERROR_INVALID, "%s is not a pfleet key file: it has no '%s'", path, missing);

@@ -1,6 +1,8 @@
 // CURVE keys, and the one file that gives a client all that it needs to connect.
 #pragma once
 
+#include <string.h>
+
 #include "base/units.h"
 #include "proto/address.h"
 
@@ -18,6 +20,11 @@ typedef struct {
     CurveKey server_key;
     KeyPair own;
 } KeyFile;
+
+static inline bool curve_key_is_zero(const CurveKey *key)
+{
+    return memcmp(key, &(CurveKey){0}, sizeof *key) == 0;
+}
 
 // Keys are written in base64.
 Short curve_key_format(const CurveKey *key);

@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "proto/transport.h"
 
+#define REVOKED_PREFIX ".revoked-"
+
 static const char *const role_names[] = {"agent", "reader", "operator", NULL};
 
 bool role_parse(const char *text, Role *role, GError **error)
@@ -106,7 +108,7 @@ bool keyring_server_keys(const char *state, KeyPair *pair, GError **error)
     if (!config_read(path, read_server_key, &secret, error)) {
         return false;
     }
-    if (memcmp(&secret, &(CurveKey){0}, sizeof secret) == 0) {
+    if (curve_key_is_zero(&secret)) {
         return fail(error, ERROR_INVALID, "%s holds no key\nhint: restore it from a backup", path);
     }
     *pair = key_pair_from_secret(&secret);
@@ -164,7 +166,7 @@ bool keyring_add(const char *state, const Grant *grant, GError **error)
                             grant->name, grant->name);
 }
 
-bool keyring_revoke(const char *state, const char *name, GError **error)
+bool keyring_remove(const char *state, const char *name, GError **error)
 {
     g_autofree char *directory = g_build_filename(state, "clients", NULL);
     g_auto(GStrv) names = directory_list("%s", directory);
@@ -201,6 +203,63 @@ static bool read_grant(void *context, const char *key, const char *value, GError
     return key_entry_check_format(key, value, error);
 }
 
+static char *revoked_path(const char *state, const CurveKey *key)
+{
+    GString *path = g_string_new(state);
+
+    g_string_append(path, "/clients/" REVOKED_PREFIX);
+    for (size_t i = 0; i < sizeof key->bytes; i++) {
+        g_string_append_printf(path, "%02x", key->bytes[i]);
+    }
+    return g_string_free(path, false);
+}
+
+// The file is empty so that it can be made on a full disk.
+bool keyring_mark_revoked(const char *state, const CurveKey *key, GError **error)
+{
+    g_autofree char *path = revoked_path(state, key);
+    auto_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0) {
+        return errno == EEXIST || fail_errno(error, "cannot create %s", path);
+    }
+    return give_to_owner(state, path, error);
+}
+
+bool keyring_revoke(const char *state, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(state, "clients", name, NULL);
+    g_autoptr(Grant) grant = g_new0(Grant, 1);
+
+    // A file that is damaged further down may still name its key. One that names none just goes.
+    if (is_key_name(name)) {
+        config_read(path, read_grant, grant, NULL);
+    }
+    const CurveKey *key = &grant->public_key;
+    return (curve_key_is_zero(key) || keyring_mark_revoked(state, key, error)) &&
+           keyring_remove(state, name, error);
+}
+
+GArray *keyring_list_revoked(const char *state)
+{
+    g_auto(GStrv) names = directory_list("%s/clients", state);
+    GArray *keys = g_array_new(false, false, sizeof(CurveKey));
+
+    for (char **name = names; *name != NULL; name++) {
+        if (!g_regex_match_simple("^\\" REVOKED_PREFIX "[0-9a-f]{64}\\z", *name, G_REGEX_RAW, 0)) {
+            continue;
+        }
+        const char *digits = *name + strlen(REVOKED_PREFIX);
+        CurveKey key;
+        for (size_t i = 0; i < sizeof key.bytes; i++) {
+            key.bytes[i] = (uint8_t)(g_ascii_xdigit_value(digits[2 * i]) * 16 +
+                                     g_ascii_xdigit_value(digits[2 * i + 1]));
+        }
+        g_array_append_val(keys, key);
+    }
+    return keys;
+}
+
 GPtrArray *keyring_list(const char *state, bool *is_complete)
 {
     g_autofree char *directory = g_build_filename(state, "clients", NULL);
@@ -220,6 +279,10 @@ GPtrArray *keyring_list(const char *state, bool *is_complete)
             log_line("ignoring the key '%s': %s", *name,
                      error != NULL ? error->message : "it has no role");
             *is_complete &= !error_is(error, ERROR_FAILED) || access(path, R_OK) != 0;
+            continue;
+        }
+        g_autofree char *mark = revoked_path(state, &grant->public_key);
+        if (access(mark, F_OK) == 0) {
             continue;
         }
         grant->name = g_strdup(*name);

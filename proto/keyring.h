@@ -3,6 +3,7 @@
 //   server.key   its secret key
 //   address      where it last listened
 //   clients/NAME a client's public key, role and hosts
+//   clients/.revoked-KEY  an empty file, named for a revoked public key in hexadecimal
 //
 // `pfleet key` changes them while the aggregator runs. What root creates goes to the directory's
 // owner. Aggregators of one fleet share server.key and clients, as copies or through links.
@@ -39,10 +40,21 @@ Address keyring_address(const char *state);
 bool keyring_set_address(const char *state, const Address *address, GError **error);
 
 bool keyring_add(const char *state, const Grant *grant, GError **error);
+
+// Removes a key's file, and marks its public key as revoked, so that no copy of the file lets it in
+// again.
 bool keyring_revoke(const char *state, const char *name, GError **error);
 
-// Every Grant, by name. A file that cannot be read lets no one in, and is logged. If the cause
-// may pass, as a lack of descriptors does, *is_complete becomes false.
+// Only removes the file, for a key that nobody was given.
+bool keyring_remove(const char *state, const char *name, GError **error);
+
+bool keyring_mark_revoked(const char *state, const CurveKey *key, GError **error);
+
+// The marked keys, as an array of CurveKey.
+GArray *keyring_list_revoked(const char *state);
+
+// Every Grant that is not marked as revoked, by name. A file that cannot be read lets no one in,
+// and is logged. If the cause may pass, as a lack of descriptors does, *is_complete becomes false.
 GPtrArray *keyring_list(const char *state, bool *is_complete);
 
 // When a key's file was last added, replaced or removed.

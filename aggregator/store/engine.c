@@ -53,6 +53,16 @@ bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t no
     return store->engine->add_symbols(store, piece, now_ns, added, error);
 }
 
+GArray *store_revoked_keys(Store *store, GError **error)
+{
+    return store->engine->revoked_keys(store, error);
+}
+
+bool store_add_revoked_keys(Store *store, const GArray *keys, GError **error)
+{
+    return store->engine->add_revoked_keys(store, keys, error);
+}
+
 Catalogue *store_catalogue(Store *store, const char *capture, GError **error)
 {
     return store->engine->catalogue(store, capture, error);

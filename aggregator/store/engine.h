@@ -19,6 +19,8 @@ typedef struct {
     LIKE(store_retire) * retire;
     LIKE(store_delete) * remove;
     LIKE(store_add_symbols) * add_symbols;
+    LIKE(store_revoked_keys) * revoked_keys;
+    LIKE(store_add_revoked_keys) * add_revoked_keys;
 
     LIKE(store_catalogue) * catalogue;
     LIKE(store_captures) * captures;

@@ -45,6 +45,11 @@ Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv
 bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                        Pfleet__SymbolsAdded *added, GError **error);
 
+// The public keys that have been revoked, as arrays of CurveKey. They never expire. Both functions
+// are for a handle that writes.
+GArray *store_revoked_keys(Store *store, GError **error);
+bool store_add_revoked_keys(Store *store, const GArray *keys, GError **error);
+
 // ---------------------------------------------------------------------------------------------
 // A store in one SQLite file. clickhouse/clickhouse.h opens the other kind, which has none of this.
 

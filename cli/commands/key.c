@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -121,7 +122,7 @@ static AddressList choose_addresses(const KeyOptions *options)
 // Takes back a grant whose secret could not be delivered. Returns false.
 static bool withdraw(const KeyOptions *options, GError **error)
 {
-    if (keyring_revoke(options->state, options->name, NULL)) {
+    if (keyring_remove(options->state, options->name, NULL)) {
         return error_hint(error, "the key was not added; name a file for it with -o FILE");
     }
     return error_hint(error, "remove the useless key: pfleet key revoke %s", options->name);
@@ -275,12 +276,31 @@ static bool list_keys(const KeyOptions *options, GError **error)
     return output_close(&canvas, error);
 }
 
+// A running aggregator does this itself, within a second.
+static bool store_revocations(const char *state, GError **error)
+{
+    g_autofree char *path = g_build_filename(state, "fleet.db", NULL);
+
+    if (access(path, F_OK) != 0 || store_is_being_written(path)) {
+        return true;
+    }
+    g_autoptr(GArray) keys = keyring_list_revoked(state);
+    g_autoptr(Store) store = store_open(path, STORE_FLEET, error);
+    return store != NULL && store_add_revoked_keys(store, keys, error) &&
+           store_commit(store, error);
+}
+
 static bool revoke_key(const KeyOptions *options, GError **error)
 {
+    g_autoptr(GError) failure = NULL;
+
     if (!keyring_revoke(options->state, options->name, error)) {
         return false;
     }
     log_line("revoked the key '%s'", options->name);
+    if (!store_revocations(options->state, &failure)) {
+        log_line("the database will learn of it when the aggregator starts: %s", failure->message);
+    }
     return true;
 }
 

@@ -20,6 +20,10 @@ address and public key, and a key pair of its own. The aggregator keeps only the
 public half, so a lost file cannot be made again: revoke the key and add
 another. If the file cannot be written, the key is not added.
 
+*revoke* ends a key for good. The aggregator's database remembers it, so the key
+is refused even after an older copy of _clients/_ is restored. Its name can be
+given to a new key.
+
 Clients fail over among the aggregators that their key file lists. Those must
 have the same _server.key_ and _clients/_ in their state directories. Run this
 command on one directory, and copy the two to each aggregator after every change,

@@ -116,3 +116,23 @@ answers() {
         [[ $stderr != *s3* ]]
     done
 }
+
+@test "ClickHouse remembers a revoked key, also for an aggregator that starts without it" {
+    start_cluster 0
+    start_aggregator state "${STORE[@]}"
+    add_key ana operator
+    add_key bo operator
+    echo 'f 1' | pfleet import --key ana.key -
+    cp -a state/clients old-clients
+    pfleet key revoke ana --state state
+    stop "$AGGREGATOR_PID"
+    rm -r state/clients
+    mv old-clients state/clients
+
+    stop "${SERVERS[0]}"
+    start_aggregator state "${STORE[@]}" --listen "$AGGREGATOR_ADDRESS"
+    assert_fails 1 ClickHouse pfleet record --key ana.key --host '*' --for 1s
+    start_servers
+    wait_until pfleet hosts --key bo.key
+    assert_fails 1 "refused this key" pfleet hosts --key ana.key
+}

@@ -9,12 +9,12 @@ key_names() {
 }
 
 is_refused() {
-    ! pfleet hosts --key "$1" &>/dev/null
+    pfleet hosts --key "$1" 2>&1 | grep 'refused this key'
 }
 
 @test "keys are added, listed and revoked before the aggregator's first start" {
     run -0 --separate-stderr add_key web agent --hosts 'web*'
-    assert_equal "$output" ""
+    assert_empty "$output"
     assert_contains "$stderr" "127.0.0.1:7420"
     assert_contains "$stderr" "loopback"
     add_key ana reader
@@ -79,7 +79,7 @@ is_refused() {
     ((EUID == 0)) || skip "needs root"
     install -d -o 12345 -g 12345 state
     add_key ana reader
-    assert_equal "$(find state ! -uid 12345)" ""
+    assert_prints_nothing find state ! -uid 12345
 }
 
 @test "changes take effect while the aggregator runs" {
@@ -99,4 +99,58 @@ is_refused() {
     assert_fails 1 "agent" pfleet report --key web.key
     pfleet key add ana --role reader --state elsewhere --address "$AGGREGATOR_ADDRESS" -o ana.key
     assert_fails 1 "not the aggregator that made this key" pfleet report --key ana.key
+}
+
+# Puts the archive in place of the keys, as docs/deploy.md does, and starts the aggregator.
+restore_keys() {
+    rm -r state/server.key state/clients
+    tar -C state -xzf keys.tgz
+    start_aggregator state --listen "$AGGREGATOR_ADDRESS"
+}
+
+archive_keys() {
+    add_key boss operator
+    tar -C state -czf keys.tgz server.key clients
+}
+
+assert_reader_stays_revoked() {
+    assert_fails 1 "refused this key" pfleet report --key reader.key
+    pfleet report --key boss.key
+    assert_equal "$(key_names)" '["boss"]'
+}
+
+@test "an older archive of the keys does not let a revoked key back in" {
+    serve_scene fleet
+    archive_keys
+    pfleet key revoke reader --state state
+    stop "$AGGREGATOR_PID"
+    restore_keys
+    assert_reader_stays_revoked
+    assert_contains "$(<state.log)" "the key 'reader' stays revoked"
+
+    pfleet key revoke reader --state state
+    rm reader.key
+    add_key reader reader
+    pfleet report --key reader.key
+}
+
+@test "a key that is revoked while the aggregator is down stays revoked too" {
+    serve_scene fleet
+    archive_keys
+    stop "$AGGREGATOR_PID"
+    pfleet key revoke reader --state state
+    restore_keys
+    assert_reader_stays_revoked
+}
+
+@test "an archive that is unpacked under a running aggregator revives no key" {
+    serve_scene fleet
+    archive_keys
+    pfleet key revoke reader --state state
+    wait_until is_refused reader.key
+    tar -C state -xzf keys.tgz
+    add_key later reader
+    pfleet report --key later.key # by now the aggregator has read the files again
+    pfleet key revoke later --state state
+    assert_reader_stays_revoked
 }

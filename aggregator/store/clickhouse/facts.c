@@ -2,13 +2,9 @@
 
 #include "base/error.h"
 
-enum {
-    SORT_COUNT = FACT_SYMBOLS + 1
-};
-
 struct Facts {
     Arena *arena;
-    GArray *by_sort[SORT_COUNT];
+    GArray *by_sort[FACT_SORT_COUNT];
 };
 
 void fact_put(GString *rows, Fact fact)
@@ -83,7 +79,7 @@ Facts *facts_read(Cluster *cluster, unsigned sorts)
     g_autoptr(Ids) wanted = ids_new();
 
     facts->arena = arena_new();
-    for (unsigned sort = 0; sort < SORT_COUNT; sort++) {
+    for (unsigned sort = 0; sort < FACT_SORT_COUNT; sort++) {
         facts->by_sort[sort] = g_array_new(false, false, sizeof(Fact));
         if (sort == FACT_FORMAT || sort == FACT_HORIZON || (sorts & FACT_BIT(sort)) != 0) {
             ids_add(wanted, sort);
@@ -95,7 +91,7 @@ Facts *facts_read(Cluster *cluster, unsigned sorts)
                                       "FROM facts@ WHERE %s GROUP BY sort, key ORDER BY key",
                                       is_wanted);
     while (rows_next(&rows)) {
-        Fact fact = {.sort = (FactSort)(cursor_u64(&rows.row) % SORT_COUNT)};
+        Fact fact = {.sort = (FactSort)(cursor_u64(&rows.row) % FACT_SORT_COUNT)};
         fact.key = cursor_u64(&rows.row);
         fact.rank = cursor_u64(&rows.row);
         Cursor numbers = read_array(&rows.row);
@@ -111,7 +107,7 @@ Facts *facts_read(Cluster *cluster, unsigned sorts)
 
 void facts_free(Facts *facts)
 {
-    for (unsigned sort = 0; sort < SORT_COUNT; sort++) {
+    for (unsigned sort = 0; sort < FACT_SORT_COUNT; sort++) {
         g_array_unref(facts->by_sort[sort]);
     }
     arena_free(facts->arena);

@@ -26,6 +26,8 @@ typedef enum {
     FACT_RETIRED,  // host            above FACT_HOST's then
     FACT_DROPS,    // their hash      earliness              spool, total, host
     FACT_SYMBOLS,  // build           SYMBOLS_PLAIN or so
+    FACT_REVOKED,  // its hash        1                      the public key
+    FACT_SORT_COUNT,
 } FactSort;
 
 enum {

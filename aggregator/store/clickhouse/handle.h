@@ -34,6 +34,8 @@ GArray *cluster_store_hosts(ClusterStore *store, const Facts *facts);
 LIKE(store_retire) cluster_store_retire;
 LIKE(store_delete) cluster_store_delete;
 LIKE(store_add_symbols) cluster_store_add_symbols;
+LIKE(store_revoked_keys) cluster_store_revoked_keys;
+LIKE(store_add_revoked_keys) cluster_store_add_revoked_keys;
 LIKE(store_catalogue) cluster_store_catalogue;
 LIKE(store_captures) cluster_store_captures;
 LIKE(slice_open) cluster_slice_open;
