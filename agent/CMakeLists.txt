@@ -21,6 +21,7 @@ add_library(perf STATIC
     perf/fields.c
     perf/filter.c
     perf/generic_events.c
+    perf/idle.c
     perf/off_cpu.c
     perf/open_event.c
     perf/period.c

@@ -46,6 +46,7 @@ unit_test(event perf scratch)
 unit_test(histogram collector render store_fixture)
 unit_test(history store_fixture)
 target_sources(history_test PRIVATE ${PROJECT_SOURCE_DIR}/cli/top/history.c)
+unit_test(idle perf)
 unit_test(query store_fixture)
 unit_test(remote transport)
 target_sources(remote_test PRIVATE

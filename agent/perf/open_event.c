@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/perf/idle.h"
 #include "agent/perf/period.h"
 #include "agent/unwind/arch.h"
 #include "base/error.h"
@@ -135,6 +136,9 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
         if (!event->without_stacks) {
             Sampling stacks = stacks_for(event, *sampling);
             set_call_graph(&attr, &stacks);
+        }
+        if (event_is_clock(event)) {
+            idle_include(&attr, target);
         }
     }
     return attr;

@@ -132,6 +132,8 @@ static RecordType decode_body(Cursor *cursor, const struct perf_event_header *he
         record->lost_count = cursor_u64(cursor);
         return RECORD_LOST;
     case PERF_RECORD_THROTTLE:
+        cursor_take(cursor, 24); // the time, and two ids of the event
+        take_ids(cursor, record);
         return RECORD_THROTTLE;
     case PERF_RECORD_KSYMBOL:
         record->kernel_symbol.start = cursor_u64(cursor);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/perf/family.h"
+#include "agent/perf/idle.h"
 #include "base/error.h"
 #include "base/tuple_table.h"
 #include "base/units.h"
@@ -36,6 +37,7 @@ typedef struct {
     uint64_t key; // the id that the kernel gave a descriptor
     const OpenEvent *event;
     size_t index;
+    int fd;
 } Writer;
 
 struct Rings {
@@ -44,7 +46,8 @@ struct Rings {
     size_t page_size;
     OpenEvent *tracking;
     TupleTable *writers;
-    Family *family; // NULL unless an event needs it
+    Family *family;   // NULL unless an event needs it
+    IdleFilter *idle; // likewise
     uint64_t wrapped[UINT16_MAX / sizeof(uint64_t) + 1];
 };
 
@@ -83,6 +86,7 @@ void rings_close(Rings *rings)
     g_array_unref(rings->rings);
     tuple_table_free(rings->writers);
     g_clear_pointer(&rings->family, family_free);
+    g_clear_pointer(&rings->idle, idle_filter_free);
     g_free(rings);
 }
 
@@ -172,9 +176,24 @@ static bool attach(Rings *rings, const OpenEvent *event, size_t index, GError **
              ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)) {
             return fail_errno(error, "cannot send %s to CPU %d's ring", event->name, ring->cpu);
         }
-        *(Writer *)tuple_table_put(rings->writers, &id, NULL) = (Writer){id, event, index};
+        *(Writer *)tuple_table_put(rings->writers, &id, NULL) =
+            (Writer){.key = id, .event = event, .index = index, .fd = descriptor->fd};
     }
     return true;
+}
+
+static bool samples_idle_task(const OpenEvent *event)
+{
+    return event_is_clock(&event->event) && !event->attr.exclude_idle;
+}
+
+static void start_tracking(const Rings *rings)
+{
+    const GArray *descriptors = rings->tracking->descriptors;
+
+    for (size_t i = 0; !rings->tracking->attr.enable_on_exec && i < descriptors->len; i++) {
+        ioctl(g_array_index(descriptors, Descriptor, i).fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
@@ -187,6 +206,9 @@ Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
         flow += flow_of(event);
         if (event->watches_host && rings->family == NULL) {
             rings->family = family_new(event_set_target(set), event_set_places(set));
+        }
+        if (samples_idle_task(event) && rings->idle == NULL) {
+            rings->idle = idle_filter_new("/proc/kallsyms");
         }
     }
     rings->rings = g_array_new(false, false, sizeof(Ring));
@@ -202,6 +224,7 @@ Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
             return NULL;
         }
     }
+    start_tracking(rings);
     return g_steal_pointer(&rings);
 }
 
@@ -265,6 +288,9 @@ static void complete_sample(const OpenEvent *event, SampleRecord *sample)
     uint64_t value = 0;
 
     sample->is_at_entry = spec->probe == PROBE_USER;
+    if (idle_added_stacks(&event->attr)) {
+        sample->chain_length = 0;
+    }
     if (field_read(spec->weight.field, sample->raw, sample->raw_size, &value)) {
         bool is_negative = spec->weight.field.is_signed && (int64_t)value < 0; // an errno, mostly
         sample->weight = is_negative ? 0 : value * event->attr.sample_period;
@@ -273,6 +299,19 @@ static void complete_sample(const OpenEvent *event, SampleRecord *sample)
         sample->address = value;
         sample->in_kernel = true;
     }
+}
+
+// The kernel allows an event so many samples from one tick to the next, and an idle CPU has no
+// ticks. So it throttles a clock there at any rate. Setting the period starts the clock again.
+static bool is_idling(Rings *rings, const Writer *writer, const Record *record)
+{
+    if (record->tid != 0 || !samples_idle_task(writer->event)) {
+        return false;
+    }
+    if (record->type == RECORD_THROTTLE) {
+        return ioctl(writer->fd, PERF_EVENT_IOC_PERIOD, &writer->event->attr.sample_period) == 0;
+    }
+    return record->type == RECORD_SAMPLE && !idle_filter_keeps(rings->idle, &record->sample);
 }
 
 // False if the record is not of the target.
@@ -297,7 +336,7 @@ static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *contex
     Record record;
 
     if (writer != NULL && record_decode(header, &writer->event->attr, &record) &&
-        admit(rings, writer->event, &record)) {
+        !is_idling(rings, writer, &record) && admit(rings, writer->event, &record)) {
         handle(context, writer->index, &record);
     }
     ring->tail += header->size;
