@@ -24,7 +24,9 @@ bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, 
 
 const char *recording_hint(Sum samples, Sum lost)
 {
-    return lost > 0 ? "\nhint: to lose none, lower -F, raise -c, or use --call-graph dwarf,8192"
+    return lost > 0
+               ? "\nhint: to lose fewer, copy no stacks (--call-graph fp or none); if that is not "
+                 "enough, also lower -F or raise -c"
            : samples == 0
                ? "\nhint: the target barely ran, or the event never happened; record for longer"
                : "";

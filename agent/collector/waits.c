@@ -251,7 +251,7 @@ static void explain(Waits *waits, Window *window)
     if (waits->has_given_up) {
         g_ptr_array_add(window->notices,
                         "off-cpu's totals are too low: waits during which records were lost are "
-                        "left out; narrow the target, or use --call-graph dwarf,8192 or fp");
+                        "left out; narrow the target, or use --call-graph fp or none");
     }
     if (waits->was_full) {
         g_ptr_array_add(window->notices, "off-cpu's totals are too low: it follows at "
