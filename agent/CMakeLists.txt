@@ -22,6 +22,7 @@ add_library(perf STATIC
     perf/filter.c
     perf/generic_events.c
     perf/idle.c
+    perf/namespaces.c
     perf/off_cpu.c
     perf/open_event.c
     perf/period.c
@@ -93,6 +94,7 @@ add_library(collector STATIC
     collector/cgroups.c
     collector/collector.c
     collector/histograms.c
+    collector/joiners.c
     collector/mapped_file.c
     collector/mappings.c
     collector/meter.c

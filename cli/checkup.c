@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/perf/catalog.h"
+#include "agent/perf/namespaces.h"
 #include "agent/perf/open_event.h"
 #include "agent/perf/tracepoints.h"
 #include "agent/symbols/kernel_symbols.h"
@@ -91,6 +92,25 @@ static void check_capabilities(GArray *checks)
          missing->len > 0 ? missing->str : "all that an agent needs");
 }
 
+static void check_namespaces(GArray *checks)
+{
+    const Target command = {.command_pid = getpid()};
+    const Target host = {.kind = TARGET_HOST};
+    g_autoptr(GError) error = NULL;
+
+    if (!namespaces_check(&command, &error)) {
+        note_error(checks, "namespaces", VERDICT_FAILED, error);
+    } else if (!namespaces_check(&host, &error)) {
+        note_error(checks, "namespaces", VERDICT_LIMITED, error);
+    } else {
+        bool is_confined = namespaces_confine(&host);
+        note(checks, "namespaces", limited_unless(!is_confined),
+             "to sample the whole machine, run pfleet outside the container", "%s",
+             is_confined ? "this host is a container, and only its own processes are sampled"
+                         : "all processes and cgroups can be named");
+    }
+}
+
 static void check_pmu(GArray *checks)
 {
     Ability ability = catalog_probe("cycles").ability;
@@ -147,7 +167,7 @@ static void check_limits(GArray *checks)
                      (size_t)file_read_number("/proc/sys/kernel/perf_event_mlock_kb", 516);
     bool is_unlimited = geteuid() == 0 || locked.rlim_cur == RLIM_INFINITY;
     note(checks, "locked memory", limited_unless(is_unlimited || ring_kb >= 2048),
-         "to sample at 999 Hz without loss, raise the limit: ulimit -l, or LimitMEMLOCK= in a unit",
+         "to lose fewer samples at 999 Hz, raise the limit: ulimit -l, or LimitMEMLOCK= in a unit",
          "%s for each CPU's ring",
          is_unlimited ? "no limit" : short_printf("%zu KB", ring_kb).text);
 
@@ -223,6 +243,7 @@ GArray *checkup_run(const char *key_path, const char *server)
     g_array_set_clear_func(checks, clear_check);
     check_access(checks);
     check_capabilities(checks);
+    check_namespaces(checks);
     check_pmu(checks);
     check_kernel_names(checks);
     check_tracefs(checks);

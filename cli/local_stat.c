@@ -112,8 +112,7 @@ static char *describe_subject(const LocalStat *stat)
     }
     if (pids == NULL) {
         g_string_append(subject, stat->target.kind == TARGET_HOST ? "system wide"
-                                 : stat->target.cgroup != NULL    ? stat->target.cgroup
-                                                                  : command);
+                                 : target_cgroup(&stat->target) ?: command);
     }
     return g_string_free(g_string_append_c(subject, '\''), false);
 }

@@ -8,7 +8,12 @@ enum {
     ANCESTORS_MAX = 8,
 };
 
+// The hierarchies that may name a process, the most telling first.
+static const char *const controllers[] = {"", "name=systemd", "perf_event", "cpu", "pids"};
+
 struct Cgroups {
+    char *namespace_roots[G_N_ELEMENTS(controllers)]; // see cgroupfs_namespace_root()
+    bool has_host_paths;
     GHashTable *paths; // by id
     guint size_limit;
     uint32_t walked_window;
@@ -20,11 +25,18 @@ Cgroups *cgroups_new(void)
 
     cgroups->paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     cgroups->size_limit = CGROUPS_SLACK;
+    cgroups->has_host_paths = cgroupfs_has_host_paths();
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        cgroups->namespace_roots[i] = cgroupfs_namespace_root(controllers[i]);
+    }
     return cgroups;
 }
 
 void cgroups_free(Cgroups *cgroups)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        g_free(cgroups->namespace_roots[i]);
+    }
     g_hash_table_unref(cgroups->paths);
     g_free(cgroups);
 }
@@ -38,6 +50,10 @@ static void remember(void *context, const char *path, uint64_t id)
 
 void cgroups_add(Cgroups *cgroups, uint64_t id, const char *path)
 {
+    // The record has the host's path, which would not agree with a container's own paths.
+    if (path != NULL && !cgroups->has_host_paths) {
+        return;
+    }
     // Their removal is not reported, so now and then start again from those that exist.
     if (g_hash_table_size(cgroups->paths) > cgroups->size_limit) {
         g_hash_table_remove_all(cgroups->paths);
@@ -47,38 +63,46 @@ void cgroups_add(Cgroups *cgroups, uint64_t id, const char *path)
     remember(cgroups, path, id);
 }
 
-char *cgroups_choose_path(const char *text)
+// The path in one hierarchy, from the lines of /proc/PID/cgroup; or NULL.
+static char *path_in(char **lines, const char *controller, const char *root)
 {
-    static const char *const controllers[] = {"", "name=systemd", "perf_event", "cpu", "pids"};
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    size_t best_rank = G_N_ELEMENTS(controllers);
-    char *best = g_strdup("/");
-
     for (char **line = lines; *line != NULL; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3); // number, controllers, path
-        if (g_strv_length(fields) < 3 || strcmp(fields[2], "/") == 0) {
+        if (g_strv_length(fields) < 3) {
             continue;
         }
         fields[1][strcspn(fields[1], ",")] = '\0';
-        for (size_t rank = 0; rank < best_rank; rank++) {
-            if (strcmp(fields[1], controllers[rank]) == 0) {
-                best_rank = rank;
-                g_free(best);
-                best = g_strdup(fields[2]);
-            }
+        if (strcmp(fields[1], controller) == 0) {
+            return root != NULL ? g_canonicalize_filename(fields[2] + 1, root)
+                                : g_strdup(fields[2]);
         }
     }
-    return best;
+    return NULL;
 }
 
-static const char *read_path(Process *process)
+char *cgroups_choose_path(const Cgroups *cgroups, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        g_autofree char *path =
+            path_in(lines, controllers[i], cgroups != NULL ? cgroups->namespace_roots[i] : NULL);
+        if (path != NULL && strcmp(path, "/") != 0) {
+            bool is_outside = strcmp(path, "/..") == 0 || g_str_has_prefix(path, "/../");
+            return is_outside ? NULL : g_steal_pointer(&path);
+        }
+    }
+    return g_strdup("/");
+}
+
+static const char *read_path(const Cgroups *cgroups, Process *process)
 {
     g_autofree char *text = file_read("/proc/%u/cgroup", process->pid);
 
     if (text != NULL) {
-        g_autofree char *path = cgroups_choose_path(text);
+        g_autofree char *path = cgroups_choose_path(cgroups, text);
         // On v1 a process that is exiting shows in the root, wherever it was.
-        if (process->cgroup == NULL || strcmp(path, "/") != 0) {
+        if (process->cgroup == NULL || g_strcmp0(path, "/") != 0) {
             g_free(process->cgroup);
             process->cgroup = g_steal_pointer(&path);
         }
@@ -86,9 +110,9 @@ static const char *read_path(Process *process)
     return process->cgroup;
 }
 
-static const char *ask_proc(const Processes *processes, Process *process)
+static const char *ask_proc(const Cgroups *cgroups, const Processes *processes, Process *process)
 {
-    const char *path = read_path(process);
+    const char *path = read_path(cgroups, process);
 
     // A child stays in its parent's cgroup, unless the parent is init.
     for (int i = 0; path == NULL && i < ANCESTORS_MAX && process->parent_pid > 1; i++) {
@@ -96,7 +120,7 @@ static const char *ask_proc(const Processes *processes, Process *process)
         if (process == NULL) {
             break;
         }
-        path = read_path(process);
+        path = read_path(cgroups, process);
     }
     return path;
 }
@@ -116,6 +140,6 @@ const char *cgroups_path(Cgroups *cgroups, uint64_t id, const Processes *process
     if (path != NULL && strcmp(path, "/") != 0) {
         return path;
     }
-    const char *by_proc = ask_proc(processes, process);
+    const char *by_proc = ask_proc(cgroups, processes, process);
     return by_proc != NULL ? by_proc : path;
 }

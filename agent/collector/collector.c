@@ -2,9 +2,11 @@
 
 #include <sys/epoll.h>
 
+#include "agent/collector/joiners.h"
 #include "agent/collector/publisher.h"
 #include "agent/collector/sampler.h"
 #include "agent/collector/tracker.h"
+#include "agent/perf/namespaces.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -17,10 +19,13 @@ struct Collector {
     const CollectorOptions *options;
     int epoll_fd;
     Sampler *sampler;
+    Joiners *joiners; // NULL unless the target has `members`
     Tracker *tracker;
     Publisher *publisher;
     Window *window;
     uint32_t window_count;
+    bool is_confined;   // see namespaces_confine()
+    GPtrArray *notices; // as they were at the start
 
     // Monotonic.
     int64_t window_began_ns;
@@ -45,17 +50,51 @@ static void begin_window(Collector *collector, int64_t now_ns, bool is_on_time)
 
 static bool open_sampler(Collector *collector, GError **error)
 {
+    const char *members = collector->options->target.members;
+
     g_clear_pointer(&collector->sampler, sampler_close);
+    g_clear_pointer(&collector->joiners, joiners_free);
+    collector->joiners = members != NULL ? joiners_new(members) : NULL;
     collector->sampler = sampler_open(collector->options, collector->epoll_fd, error);
-    if (collector->sampler == NULL) {
+    collector->retune_ns = clock_monotonic_ns() + NS_PER_HOUR;
+    return collector->sampler != NULL;
+}
+
+// Sampling starts after /proc has been read, or a process could be sampled and exit unread.
+static bool start(Collector *collector, GError **error)
+{
+    if (!open_sampler(collector, error)) {
         return false;
     }
-    if (collector->window == NULL) {
-        begin_window(collector, clock_monotonic_ns(), false);
-    }
-    collector->retune_ns = collector->window_began_ns + NS_PER_HOUR;
-    tracker_scan(collector->tracker, collector->window);
+    tracker_scan_processes(collector->tracker);
+    sampler_enable(collector->sampler);
+    begin_window(collector, clock_monotonic_ns(), false);
+    tracker_scan_waits(collector->tracker, collector->window);
     return true;
+}
+
+// A window is open and the processes are mostly known, so here sampling does not wait.
+static bool restart(Collector *collector, GError **error)
+{
+    if (!open_sampler(collector, error)) {
+        return false;
+    }
+    sampler_enable(collector->sampler);
+    tracker_scan_waits(collector->tracker, collector->window);
+    tracker_scan_processes(collector->tracker);
+    return true;
+}
+
+static void gather_notices(Collector *collector)
+{
+    const GPtrArray *notices = sampler_notices(collector->sampler);
+
+    for (guint i = 0; i < notices->len; i++) {
+        g_ptr_array_add(collector->notices, g_strdup(notices->pdata[i]));
+    }
+    if (collector->is_confined) {
+        g_ptr_array_add(collector->notices, g_strdup(NAMESPACES_CONFINED_NOTICE));
+    }
 }
 
 Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *context,
@@ -67,13 +106,21 @@ Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *
     collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     collector->tracker = tracker_new(options);
     collector->publisher = publisher_new(options, sink, context);
-    return open_sampler(collector, error) ? g_steal_pointer(&collector) : NULL;
+    collector->is_confined = namespaces_confine(&options->target);
+    collector->notices = g_ptr_array_new_with_free_func(g_free);
+    if (!namespaces_check(&options->target, error) || !start(collector, error)) {
+        return NULL;
+    }
+    gather_notices(collector);
+    return g_steal_pointer(&collector);
 }
 
 void collector_free(Collector *collector)
 {
     g_clear_pointer(&collector->sampler, sampler_close);
     g_clear_pointer(&collector->window, window_free);
+    g_clear_pointer(&collector->joiners, joiners_free);
+    g_ptr_array_unref(collector->notices);
     publisher_free(collector->publisher);
     tracker_free(collector->tracker);
     fd_close(&collector->epoll_fd);
@@ -82,13 +129,16 @@ void collector_free(Collector *collector)
 
 const GPtrArray *collector_notices(const Collector *collector)
 {
-    return sampler_notices(collector->sampler);
+    return collector->notices;
 }
 
 static void on_record(void *context, size_t event, const Record *record)
 {
     Collector *collector = context;
 
+    if (collector->joiners != NULL) {
+        joiners_handle(collector->joiners, record);
+    }
     if (record->type == RECORD_SAMPLE && window_is_overfull(collector->window)) {
         sampler_count_lost(collector->sampler, event);
     } else {
@@ -100,12 +150,21 @@ static void on_record(void *context, size_t event, const Record *record)
 static int64_t drain(Collector *collector)
 {
     struct epoll_event ready[64];
+
+    if (collector->joiners != NULL) {
+        joiners_look(collector->joiners, clock_monotonic_ns());
+    }
     int64_t now_ns = clock_monotonic_ns();
 
     while (epoll_wait(collector->epoll_fd, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready)) {
     }
     sampler_drain(collector->sampler, now_ns, on_record, collector);
     return now_ns;
+}
+
+static bool has_joiners(const Collector *collector)
+{
+    return collector->joiners != NULL && joiners_found(collector->joiners);
 }
 
 static Window *end_window(Collector *collector, int64_t now_ns)
@@ -115,6 +174,14 @@ static Window *end_window(Collector *collector, int64_t now_ns)
     window->duration_ns = (uint64_t)(now_ns - collector->window_began_ns);
     sampler_close_window(collector->sampler, window);
     tracker_end_window(collector->tracker, window, now_ns);
+    if (collector->is_confined) {
+        g_ptr_array_add(window->notices, NAMESPACES_CONFINED_NOTICE);
+    }
+    if (has_joiners(collector)) {
+        g_ptr_array_add(window->notices,
+                        "a process joined the cgroup, and up to its first half second is missing: "
+                        "on cgroup v1 a unit's threads have to be followed one by one");
+    }
     return window;
 }
 
@@ -125,8 +192,8 @@ static bool turn_window(Collector *collector, int64_t now_ns, GError **error)
     begin_window(collector, now_ns, now_ns >= collector->window_ends_ns);
     tracker_carry(collector->tracker, ended, collector->window);
     publisher_submit(collector->publisher, ended);
-    if (sampler_is_stale(collector->sampler)) {
-        return open_sampler(collector, error);
+    if (sampler_is_stale(collector->sampler) || has_joiners(collector)) {
+        return restart(collector, error);
     }
     if (now_ns >= collector->retune_ns) {
         sampler_retune(collector->sampler);
@@ -138,7 +205,8 @@ static bool turn_window(Collector *collector, int64_t now_ns, GError **error)
 static bool step(Collector *collector, GError **error)
 {
     int64_t now_ns = drain(collector);
-    bool is_due = now_ns >= collector->window_ends_ns || window_is_full(collector->window);
+    bool is_due = now_ns >= collector->window_ends_ns || window_is_full(collector->window) ||
+                  has_joiners(collector);
     bool must_wait = is_due && publisher_is_behind(collector->publisher);
 
     tracker_tidy(collector->tracker, collector->window, is_due && !must_wait);

@@ -180,8 +180,8 @@ Thread *processes_get_thread(Processes *processes, uint32_t pid, uint32_t tid)
         g_autofree char *comm = read_comm(tid);
         const Thread *last_known =
             thread->comm[0] != '\0' ? thread : &get_task(processes, pid)->thread;
-        bool is_idle = tid == 0 && processes->sees_idle_task;
-        set_comm(processes, thread, comm != NULL ? comm : is_idle ? "swapper" : last_known->comm);
+        const char *without_id = processes->sees_idle_task ? "swapper" : "[outside]";
+        set_comm(processes, thread, tid == 0 ? without_id : comm ?: last_known->comm);
     }
     return thread;
 }

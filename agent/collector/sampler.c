@@ -181,9 +181,13 @@ Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **er
     }
     sampler->lost = g_new0(uint64_t, sampler->sampled->len + options->histograms->len);
     rings_notify(sampler->rings, epoll_fd);
+    return g_steal_pointer(&sampler);
+}
+
+void sampler_enable(Sampler *sampler)
+{
     histograms_enable(sampler->histograms);
     event_set_enable(sampler->set);
-    return g_steal_pointer(&sampler);
 }
 
 const GPtrArray *sampler_notices(const Sampler *sampler)

@@ -7,11 +7,14 @@
 
 typedef struct Sampler Sampler;
 
-// Opens and enables them, and makes `epoll_fd` readable when the rings fill. Events that the
+// Opens them, and makes `epoll_fd` readable when the rings fill. Events that the
 // machine lacks are passed over with a notice, but there must be one to sample, or a histogram.
 Sampler *sampler_open(const CollectorOptions *options, int epoll_fd, GError **error);
 void sampler_close(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_close)
+
+// Until this call only mappings and tasks are recorded.
+void sampler_enable(Sampler *sampler);
 
 const GPtrArray *sampler_notices(const Sampler *sampler);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/perf/cgroupfs.h"
 #include "base/files.h"
 
 // The kernel escapes a newline in the thread's name, so that cannot pose as a field.
@@ -28,36 +29,13 @@ ThreadStatus thread_status_read(uint32_t tid)
     };
 }
 
-// Takes `owned_names`. Threads outside this pid namespace show as 0.
+// Takes `owned_names`.
 static void add_all(GHashTable *tids, GStrv owned_names)
 {
     g_auto(GStrv) names = owned_names;
 
     for (char **name = names; *name != NULL; name++) {
-        uint32_t tid = (uint32_t)strtoul(*name, NULL, 10);
-        if (tid != 0) {
-            g_hash_table_add(tids, GUINT_TO_POINTER(tid));
-        }
-    }
-}
-
-static void add_cgroup(GHashTable *tids, const char *top)
-{
-    GQueue directories = G_QUEUE_INIT;
-
-    g_queue_push_tail(&directories, g_strdup(top));
-    while (directories.length > 0) {
-        g_autofree char *directory = g_queue_pop_head(&directories);
-        g_autofree char *members =
-            file_read("%s/cgroup.threads", directory) ?: file_read("%s/tasks", directory);
-        g_auto(GStrv) names = directory_list("%s", directory);
-        add_all(tids, g_strsplit(members ?: "", "\n", -1));
-        for (char **name = names; *name != NULL; name++) {
-            g_autofree char *path = g_build_filename(directory, *name, NULL);
-            if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-                g_queue_push_tail(&directories, g_steal_pointer(&path));
-            }
-        }
+        g_hash_table_add(tids, GUINT_TO_POINTER(strtoul(*name, NULL, 10)));
     }
 }
 
@@ -74,10 +52,11 @@ static void add_host(GHashTable *tids)
 
 GHashTable *threads_list(const Target *target)
 {
-    GHashTable *tids = g_hash_table_new(NULL, NULL);
+    const char *cgroup = target_cgroup(target);
+    GHashTable *tids = cgroup != NULL ? cgroupfs_threads(cgroup) : g_hash_table_new(NULL, NULL);
 
-    if (target->kind == TARGET_CGROUP) {
-        add_cgroup(tids, target->cgroup);
+    if (cgroup != NULL) {
+        g_hash_table_remove(tids, GUINT_TO_POINTER(0)); // those outside this pid namespace
     } else if (!target_follows_tasks(target)) {
         add_host(tids);
     }

@@ -5,6 +5,7 @@
 #include "agent/collector/binaries.h"
 #include "agent/collector/cgroups.h"
 #include "agent/collector/waits.h"
+#include "agent/perf/namespaces.h"
 #include "agent/unwind/arch.h"
 #include "agent/unwind/unwind.h"
 
@@ -18,8 +19,9 @@ struct Tracker {
     Processes *processes;
     Binaries *binaries;
     Cgroups *cgroups;
-    Waits *waits;  // NULL unless off-cpu is sampled
-    bool saw_loss; // in this drain
+    Waits *waits;     // NULL unless off-cpu is sampled
+    bool saw_loss;    // in this drain
+    bool is_confined; // see namespaces_confine()
     StackNode frames[FRAMES_MAX + 1];
 };
 
@@ -242,6 +244,7 @@ Tracker *tracker_new(const CollectorOptions *options)
     Tracker *tracker = g_new0(Tracker, 1);
 
     tracker->target = &options->target;
+    tracker->is_confined = namespaces_confine(tracker->target);
     tracker->processes = processes_new();
     tracker->binaries = binaries_new();
     tracker->cgroups = cgroups_new();
@@ -262,16 +265,19 @@ void tracker_free(Tracker *tracker)
     g_free(tracker);
 }
 
-void tracker_scan(Tracker *tracker, Window *window)
+void tracker_scan_processes(Tracker *tracker)
 {
     processes_distrust(tracker->processes);
-    if (target_is_command(tracker->target)) {
-        return;
+    if (!target_is_command(tracker->target)) {
+        processes_scan(tracker->processes, tracker->target->pids);
     }
-    if (tracker->waits != NULL) {
+}
+
+void tracker_scan_waits(Tracker *tracker, Window *window)
+{
+    if (tracker->waits != NULL && !target_is_command(tracker->target)) {
         waits_scan(tracker->waits, window);
     }
-    processes_scan(tracker->processes, tracker->target->pids);
 }
 
 static void add_sample(Tracker *tracker, Window *window, uint32_t series, const Record *record)
@@ -319,7 +325,11 @@ void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Rec
     }
     switch (record->type) {
     case RECORD_SAMPLE:
-        return add_sample(tracker, window, series, record);
+        // A histogram of a device covers the whole machine, whoever uses the device.
+        if (!tracker->is_confined || record->pid != 0 || record->sample.bin != NULL) {
+            add_sample(tracker, window, series, record);
+        }
+        return;
     case RECORD_MAPPING:
     case RECORD_COMM:
     case RECORD_FORK:

@@ -12,8 +12,11 @@ typedef struct Tracker Tracker;
 Tracker *tracker_new(const CollectorOptions *options);
 void tracker_free(Tracker *tracker);
 
-// Learns of the target's processes that already exist. Call it once events are enabled.
-void tracker_scan(Tracker *tracker, Window *window);
+// Learns of the target's processes that already exist. Call it once the rings are open.
+void tracker_scan_processes(Tracker *tracker);
+
+// Learns of the threads that are already waiting. Call it once events are enabled.
+void tracker_scan_waits(Tracker *tracker, Window *window);
 
 // `series` matters only for a sample or a switch.
 void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Record *record);

@@ -11,12 +11,18 @@
 void target_clear(Target *target)
 {
     g_clear_pointer(&target->pids, g_array_unref);
+    g_clear_pointer(&target->members, g_free);
     g_clear_pointer(&target->cgroup, g_free);
+}
+
+const char *target_cgroup(const Target *target)
+{
+    return target->cgroup ?: target->members;
 }
 
 static bool choose(Target *target, TargetKind kind, GError **error)
 {
-    if ((target->kind != TARGET_DEFAULT && target->kind != kind) || target->cgroup != NULL) {
+    if ((target->kind != TARGET_DEFAULT && target->kind != kind) || target_cgroup(target) != NULL) {
         return fail(error, ERROR_USAGE, "give only one of -a, --pid, --cgroup and --unit");
     }
     target->kind = kind;
@@ -26,7 +32,7 @@ static bool choose(Target *target, TargetKind kind, GError **error)
 bool target_set_host(Target *target, GError **error)
 {
     // perf's habit is "-a -G CGROUP".
-    return target->kind == TARGET_CGROUP || choose(target, TARGET_HOST, error);
+    return target_cgroup(target) != NULL || choose(target, TARGET_HOST, error);
 }
 
 bool target_add_pids(Target *target, const char *list, GError **error)
@@ -52,23 +58,31 @@ bool target_add_pids(Target *target, const char *list, GError **error)
     return target->pids->len > 0 || fail(error, ERROR_USAGE, "the list of processes is empty");
 }
 
-static bool choose_cgroup(Target *target, GError **error)
+bool target_set_cgroup(Target *target, const char *path, GError **error)
 {
+    bool is_watchable = false;
+
     if (target->kind == TARGET_HOST) {
         target->kind = TARGET_DEFAULT;
     }
-    return choose(target, TARGET_CGROUP, error);
-}
-
-bool target_set_cgroup(Target *target, const char *path, GError **error)
-{
-    return choose_cgroup(target, error) && (target->cgroup = cgroupfs_find(path, error)) != NULL;
+    if (!choose(target, TARGET_CGROUP, error)) {
+        return false;
+    }
+    char *directory = cgroupfs_find(path, &is_watchable, error);
+    if (is_watchable) {
+        target->cgroup = directory;
+    } else if (directory != NULL) {
+        target->kind = TARGET_PIDS;
+        target->members = directory;
+    }
+    return directory != NULL;
 }
 
 bool target_set_unit(Target *target, const char *unit, GError **error)
 {
-    return choose_cgroup(target, error) &&
-           (target->cgroup = cgroupfs_find_unit(unit, error)) != NULL;
+    g_autofree char *path = cgroupfs_unit_path(unit, error);
+
+    return path != NULL && target_set_cgroup(target, path, error);
 }
 
 enum {
@@ -133,6 +147,23 @@ static bool add_threads(GArray *places, GHashTable *seen, pid_t pid, GError **er
            fail(error, ERROR_FAILED, "there is no process %d\nhint: find its id with pgrep", pid);
 }
 
+static bool add_members(GArray *places, const char *directory, GError **error)
+{
+    g_autoptr(GHashTable) tids = cgroupfs_threads(directory);
+    GHashTableIter iterator;
+    void *tid = NULL;
+
+    g_hash_table_iter_init(&iterator, tids);
+    while (g_hash_table_iter_next(&iterator, &tid, NULL)) {
+        if (tid != NULL) {
+            g_array_append_vals(places, &(Place){.tid = GPOINTER_TO_INT(tid), .cpu = -1}, 1);
+        }
+    }
+    return places->len > 0 ||
+           fail(error, ERROR_FAILED,
+                "there is no process in %s\nhint: on cgroup v1, start the unit first", directory);
+}
+
 GArray *target_places(const Target *target, GError **error)
 {
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(Place));
@@ -140,6 +171,10 @@ GArray *target_places(const Target *target, GError **error)
 
     if (target_is_command(target)) {
         g_array_append_vals(places, &(Place){.tid = target->command_pid, .cpu = -1}, 1);
+    } else if (target->members != NULL) {
+        if (!add_members(places, target->members, error)) {
+            return NULL;
+        }
     } else if (target->kind == TARGET_PIDS) {
         for (size_t i = 0; i < target->pids->len; i++) {
             if (!add_threads(places, seen, g_array_index(target->pids, pid_t, i), error)) {

@@ -15,7 +15,8 @@ typedef enum {
 
 typedef struct {
     TargetKind kind;
-    GArray *pids;      // of pid_t; for TARGET_PIDS
+    GArray *pids;      // of pid_t; for TARGET_PIDS, unless it has `members`
+    char *members;     // the directory of a cgroup whose threads must be followed one by one
     char *cgroup;      // a directory; for TARGET_CGROUP
     pid_t command_pid; // a Child that has not yet been released, or 0
 } Target;
@@ -36,6 +37,9 @@ OptionGroup target_options(Target *target);
 bool target_follows_tasks(const Target *target);
 
 bool target_is_command(const Target *target);
+
+// The directory of the cgroup that was asked for, however it is watched; or NULL.
+const char *target_cgroup(const Target *target);
 
 // Whether this process knows tasks by the ids that the kernel uses itself.
 bool pid_namespace_is_hosts(void);

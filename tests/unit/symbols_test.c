@@ -129,11 +129,13 @@ static void a_new_mapping_cuts_into_an_old_one(void)
 
 static void the_telling_cgroup_is_chosen(void)
 {
-    g_autofree char *v1 = cgroups_choose_path("3:memory:/m\n2:cpu,cpuacct:/docker/a:b\n0::/");
-    g_autofree char *v2 = cgroups_choose_path("1:name=systemd:/old\n0::/new");
+    g_autofree char *v1 = cgroups_choose_path(NULL, "3:memory:/m\n2:cpu,cpuacct:/docker/a:b\n0::/");
+    g_autofree char *v2 = cgroups_choose_path(NULL, "1:name=systemd:/old\n0::/new");
+    g_autofree char *outside = cgroups_choose_path(NULL, "0::/../../other");
 
     g_assert_cmpstr(v1, ==, "/docker/a:b");
     g_assert_cmpstr(v2, ==, "/new");
+    g_assert_null(outside);
 }
 
 int main(int argc, char **argv)
