@@ -1,7 +1,22 @@
 #include "agent/capture_plan.h"
 
+#include "agent/perf/cgroupfs.h"
 #include "base/error.h"
 #include "base/files.h"
+
+// A sample with a copied stack costs the agent about 10 us; see docs/performance.md.
+#define SAMPLES_PER_CPU_SECOND 100000.0
+
+// Two captures may run at once, beside the continuous profile.
+#define QUOTA_SHARE (1 / 3.0)
+
+uint64_t capture_affordable_rate(double cpu_quota, size_t cpu_count, size_t event_count)
+{
+    // One thread reads the rings, so it cannot use more than one CPU.
+    double samples_per_second = MIN(cpu_quota, 1) * QUOTA_SHARE * SAMPLES_PER_CPU_SECOND;
+
+    return MAX((uint64_t)samples_per_second / MAX(cpu_count * event_count, 1), 1);
+}
 
 static void set_defaults(CollectorOptions *options, const CapturePolicy *policy,
                          const CollectorOptions *own)
@@ -36,6 +51,12 @@ static bool apply_flags(CollectorOptions *options, const Pfleet__CaptureRequest 
         events_parse(options->counted, SOFTWARE_COUNTERS, NULL, NULL);
     }
     collector_options_complete(options);
+    if (!options->has_frequency) {
+        CpuSet online = cpus_online();
+        uint64_t rate = capture_affordable_rate(cgroupfs_cpu_quota(), (size_t)cpus_count(&online),
+                                                options->sampled->len);
+        options->sampling.frequency = MIN(options->sampling.frequency, rate);
+    }
     return true;
 }
 
@@ -92,15 +113,17 @@ static bool is_within(const char *cgroup, const char *outer)
 // An agent that was told to watch a part of the host shows no more of it in a capture.
 static bool confine(Target *target, const Target *own, GError **error)
 {
-    if (target->cgroup != NULL) {
-        return (!target_follows_tasks(own) &&
-                (own->cgroup == NULL || is_within(target->cgroup, own->cgroup))) ||
+    const char *outer = target_cgroup(own);
+
+    if (target_cgroup(target) != NULL) {
+        return (outer != NULL ? is_within(target_cgroup(target), outer)
+                              : !target_follows_tasks(own)) ||
                fail(error, ERROR_DENIED,
                     "the agent watches only a part of its host, and that cgroup is outside it\n"
                     "hint: leave out --cgroup and --unit, or restart the agent without its target");
     }
-    if (own->cgroup != NULL) {
-        return target_set_cgroup(target, own->cgroup, error);
+    if (outer != NULL) {
+        return target_set_cgroup(target, outer, error);
     }
     if (target_follows_tasks(own)) {
         follow_same_tasks(target, own);

@@ -8,3 +8,7 @@
 // must outlive the options. Thread-safe.
 bool capture_plan(CollectorOptions *options, const Pfleet__CaptureRequest *request,
                   const CapturePolicy *policy, const CollectorOptions *own, GError **error);
+
+// The highest rate in Hz that a capture takes by default. With every CPU busy, it then uses about a
+// third of the agent's quota, which is counted in CPUs.
+uint64_t capture_affordable_rate(double cpu_quota, size_t cpu_count, size_t event_count);

@@ -94,7 +94,9 @@ The command and its children, or without one the whole host. Beside any of
 these flags, a command only sets how long to record.
 
 *-a*, *--all-cpus*
-	The whole host.
+	The whole host. In a container this needs the host's pid namespace, and
+	its cgroup namespace or its /sys/fs/cgroup; a container that boots an init
+	of its own is sampled as a host.
 
 *-p*, *--pid* _LIST_
 	These processes, their threads and their later children.
@@ -103,7 +105,8 @@ these flags, a command only sets how long to record.
 	A cgroup and those below it, as /proc/PID/cgroup names it or as a directory.
 
 *--unit* _NAME_
-	A systemd unit; .service is implied.
+	A systemd unit; .service is implied. On cgroup v1 its threads are followed
+	as with *--pid*, and again whenever a process joins it.
 
 # ON THE FLEET
 
@@ -118,7 +121,8 @@ mistake in the flags. Each agent parses the events for itself, and has limits of
 its own; see *pfleet-agent*(8).
 
 A capture takes no command, and none of *--output*, *--append*, *--name*, *--pid*
-and *--dwarf-max*. By default it counts no hardware events.
+and *--dwarf-max*. By default it counts no hardware events, and each agent lowers
+the rate from 999 Hz as far as its CPU quota and its number of CPUs require.
 
 *--host* _GLOB_
 	The hosts. A comma list or a repeated flag means "or".

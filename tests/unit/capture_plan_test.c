@@ -107,6 +107,22 @@ static void a_later_method_does_not_hide_a_large_stack(void)
     g_assert_false(capture_policy_check_options(&policy, &options, NULL));
 }
 
+static void the_default_rate_leaves_room_in_the_quota(void)
+{
+    const double unit_quota = 0.5;
+    const double seconds_per_sample = 8.7e-6; // as measured in docs/performance.md
+
+    g_assert_cmpuint(capture_affordable_rate(unit_quota, 16, 1), >=, 999);
+    for (size_t cpus = 1; cpus <= 1024; cpus *= 2) {
+        for (size_t events = 1; events <= 4; events++) {
+            uint64_t samples = capture_affordable_rate(unit_quota, cpus, events) * cpus * events;
+            g_assert_cmpfloat(2 * (double)samples * seconds_per_sample, <, 0.6 * unit_quota);
+            g_assert_cmpuint(samples, >, 0);
+        }
+    }
+    g_assert_cmpuint(capture_affordable_rate(64, 256, 1), ==, capture_affordable_rate(1, 256, 1));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -117,5 +133,7 @@ int main(int argc, char **argv)
     g_test_add_func("/capture-plan/caps-hold-at-their-edges", caps_hold_at_their_edges);
     g_test_add_func("/capture-plan/a-later-method-does-not-hide-a-large-stack",
                     a_later_method_does_not_hide_a_large_stack);
+    g_test_add_func("/capture-plan/the-default-rate-leaves-room-in-the-quota",
+                    the_default_rate_leaves_room_in_the_quota);
     return g_test_run();
 }
