@@ -60,6 +60,10 @@ const char *text_skip_brackets(const char *at)
     int depth = 0;
 
     for (const char *c = at; opener != NULL && *c != '\0'; c++) {
+        if (text_is_escape(c)) {
+            c++;
+            continue;
+        }
         depth += (*c == *opener) - (*c == closers[opener - openers]);
         if (depth == 0) {
             return c;
@@ -68,17 +72,38 @@ const char *text_skip_brackets(const char *at)
     return at;
 }
 
+bool text_is_escape(const char *at)
+{
+    return at[0] == '\\' && at[1] != '\0' && strchr("\\*?,()[]{}<> \t\n\f\r", at[1]) != NULL;
+}
+
+// Leaves out the spaces at both ends, unless they are escaped.
+static char *copy_trimmed(const char *start, const char *end)
+{
+    while (start < end && g_ascii_isspace(*start)) {
+        start++;
+    }
+    const char *kept_end = start;
+    for (const char *at = start; at < end; at++) {
+        if (!g_ascii_isspace(*at)) {
+            at += text_is_escape(at);
+            kept_end = at + 1;
+        }
+    }
+    return g_strndup(start, (size_t)(kept_end - start));
+}
+
 GStrv text_split_list(const char *list)
 {
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
 
     for (const char *start = list, *at = list;; at++) {
         if (*at != ',' && *at != '\0') {
-            at = text_skip_brackets(at);
+            at = text_is_escape(at) ? at + 1 : text_skip_brackets(at);
             continue;
         }
-        g_autofree char *item = g_strndup(start, (size_t)(at - start));
-        g_strv_builder_add(items, g_strstrip(item));
+        g_autofree char *item = copy_trimmed(start, at);
+        g_strv_builder_add(items, item);
         if (*at == '\0') {
             return g_strv_builder_end(items);
         }
@@ -86,11 +111,53 @@ GStrv text_split_list(const char *list)
     }
 }
 
+static bool has_escape(const char *glob)
+{
+    while (*glob != '\0' && !text_is_escape(glob)) {
+        glob++;
+    }
+    return *glob != '\0';
+}
+
 bool text_matches(const char *glob, const char *text)
 {
     bool bracketed_name = glob[0] == '[' && strchr(glob, ']') == glob + strlen(glob) - 1;
 
-    return strcmp(glob, text) == 0 || (!bracketed_name && fnmatch(glob, text, 0) == 0);
+    if (bracketed_name) {
+        return strcmp(glob, text[0] != '\0' ? text : "[unknown]") == 0;
+    }
+    return (strcmp(glob, text) == 0 && !has_escape(glob)) || fnmatch(glob, text, 0) == 0;
+}
+
+static bool needs_escape(const char *name, const char *at)
+{
+    if (g_ascii_isspace(*at)) {
+        return at == name || at[1] == '\0';
+    }
+    bool is_left_open = strchr("({<", *at) != NULL && text_skip_brackets(at) == at;
+    return is_left_open || strchr("\\*?,[]", *at) != NULL;
+}
+
+char *text_escape_glob(const char *name)
+{
+    GString *glob = g_string_new(NULL);
+
+    for (const char *at = name; *at != '\0'; at++) {
+        g_string_append(glob, needs_escape(name, at) ? "\\" : "");
+        g_string_append_c(glob, *at);
+    }
+    return g_string_free(glob, false);
+}
+
+char *text_unescape_glob(const char *glob)
+{
+    GString *name = g_string_new(NULL);
+
+    for (const char *at = glob; *at != '\0'; at++) {
+        at += text_is_escape(at);
+        g_string_append_c(name, *at);
+    }
+    return g_string_free(name, false);
 }
 
 int text_compare(const void *a, const void *b)

@@ -16,12 +16,21 @@ bool text_is_plain(const char *text);
 // The bracket that closes the one at `at`; `at` itself if there is none, as in "operator<".
 const char *text_skip_brackets(const char *at);
 
-// Splits at the commas that are outside brackets, and trims the items.
+// Whether `at` is a backslash before a character that has a meaning in a glob or a list.
+bool text_is_escape(const char *at);
+
+// Splits at the commas that are outside brackets, and trims the items. An escaped comma, bracket or
+// space is part of its item, which keeps the backslash.
 GStrv text_split_list(const char *list);
 
-// Shell-style matching. A name always matches itself, and "[vdso]" is a name, not a set of letters.
+// Shell-style matching. A name without an escape always matches itself, "[vdso]" is a name and not
+// a set of letters, and "[unknown]" matches the empty text too.
 bool text_matches(const char *glob, const char *text);
 bool text_matches_any(char *const *globs, size_t count, const char *text);
+
+// The glob that matches this name alone, also as an item of a list; and the name of such a glob.
+char *text_escape_glob(const char *name);
+char *text_unescape_glob(const char *glob);
 
 // Orders the items of an array of strings, for qsort() and g_ptr_array_sort().
 int text_compare(const void *a, const void *b);

@@ -58,6 +58,10 @@ static Pfleet__Query base_query(const Comparison *comparison)
         query.focus = twins->focus;
         query.n_focus = twins->n_focus;
     }
+    if (twins->n_focus_dsos > 0) {
+        query.focus_dsos = twins->focus_dsos;
+        query.n_focus_dsos = twins->n_focus_dsos;
+    }
     if (comparison->twins.names_capture) {
         query.capture = twins->capture;
     }
@@ -194,7 +198,8 @@ static GPtrArray *find_common_hosts(const Sides *sides, Pfleet__Selector *others
         if (g_hash_table_contains(names, base->hosts[i])) {
             g_ptr_array_add(common, base->hosts[i]);
         } else {
-            MESSAGE_APPEND(arena, others, globs, base->hosts[i]);
+            g_autofree char *glob = text_escape_glob(base->hosts[i]);
+            MESSAGE_APPEND(arena, others, globs, arena_strdup(arena, glob));
         }
     }
     return common;
@@ -339,7 +344,7 @@ bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
     const Pfleet__Query *twins = comparison->twins.query;
     g_autoptr(Source) source = source_open(&comparison->view->source, error);
 
-    *sides = (Sides){.selects_apart = twins->n_selectors + twins->n_focus > 0,
+    *sides = (Sides){.selects_apart = twins->n_selectors + twins->n_focus + twins->n_focus_dsos > 0,
                      .events_differ = twins->n_events > 0};
     if (source == NULL ||
         !ask_side(source, *selection->query, &sides->answers[SIDE_NEW], selection->arena, error)) {

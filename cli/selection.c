@@ -14,6 +14,7 @@
 enum {
     OPTION_LABEL = OPTION_LONG_ONLY,
     OPTION_FOCUS,
+    OPTION_FOCUS_DSO,
     OPTION_SINCE,
     OPTION_UNTIL,
     OPTION_CAPTURE,
@@ -51,6 +52,7 @@ static const struct argp_option flags[] = {
     {"srcline", OPTION_KEYS + KEY_SRCLINE, "GLOB", 0, "The line that was running, as FILE:LINE"},
     {"srcfile", OPTION_KEYS + KEY_SRCFILE, "GLOB", 0, "The source file that was running"},
     {"focus", OPTION_FOCUS, "GLOB", 0, "A function anywhere on the stack"},
+    {"focus-dso", OPTION_FOCUS_DSO, "GLOB", 0, "The binary that the --focus function is in"},
     {0},
 };
 
@@ -138,6 +140,16 @@ static void select_focus(Selection *selection, const char *list)
     }
 }
 
+static void select_focus_dsos(Selection *selection, const char *list)
+{
+    g_auto(GStrv) globs = text_split_list(list);
+
+    for (char **glob = globs; *glob != NULL; glob++) {
+        MESSAGE_APPEND(selection->arena, selection->query, focus_dsos,
+                       arena_strdup(selection->arena, *glob));
+    }
+}
+
 static bool select_moment(Selection *selection, const char *text, Pfleet__Moment **moment,
                           GError **error)
 {
@@ -169,6 +181,9 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return true;
     case OPTION_FOCUS:
         select_focus(selection, value);
+        return true;
+    case OPTION_FOCUS_DSO:
+        select_focus_dsos(selection, value);
         return true;
     case OPTION_LABEL:
         return select_by_label(selection, value, error);
@@ -254,6 +269,10 @@ bool selection_finish(const Selection *selection, char *const *arguments, GError
 
     if (arguments[0] != NULL) {
         return refuse_arguments(selection, arguments, error);
+    }
+    if (query->n_focus_dsos > 0 && query->n_focus == 0 && selection->flag_prefix[0] == '\0') {
+        return fail(error, ERROR_USAGE,
+                    "--focus-dso needs --focus\nhint: for any function of it, add --focus '*'");
     }
     for (size_t i = 0; i < query->n_selectors; i++) {
         if (strcmp(query->selectors[i]->key, "host") == 0) {

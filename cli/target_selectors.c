@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 static bool is_target(const Pfleet__Selector *selector)
 {
     return g_strv_contains((const char *[]){"pid", "cgroup", "unit", NULL}, selector->key);
@@ -25,7 +27,8 @@ static bool set_target(Target *target, const Pfleet__Selector *selector, GError 
                                              : target_set_cgroup;
 
     for (size_t i = 0; i < selector->n_globs; i++) {
-        if (!set(target, selector->globs[i], error)) {
+        g_autofree char *name = text_unescape_glob(selector->globs[i]);
+        if (!set(target, name, error)) {
             return false;
         }
     }

@@ -6,7 +6,7 @@
 #include "proto/pfleet.pb-c.h"
 
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 2, // the newest that this program can read
     BATCH_FORMAT = 0,
 };
 

@@ -56,9 +56,18 @@ void *socket_new(void *context, int type)
     return socket;
 }
 
+// The oldest protocol whose readers do not pass over a field that changes the message's meaning.
+static uint32_t version_needed(const Pfleet__Envelope *envelope)
+{
+    if (envelope->body_case == PFLEET__ENVELOPE__BODY_QUERY && envelope->query->n_focus_dsos > 0) {
+        return 2;
+    }
+    return 1;
+}
+
 bool socket_send(void *socket, Pfleet__Envelope *envelope)
 {
-    envelope->version = PROTOCOL_VERSION;
+    envelope->version = version_needed(envelope);
     g_autoptr(GBytes) packed = message_pack(&envelope->base);
 
     return zmq_send(socket, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed),

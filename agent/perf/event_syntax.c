@@ -180,7 +180,10 @@ static size_t name_span(const char *text)
     const char *at = text;
 
     if (!probe_is_named(text)) {
-        return strcspn(text, "/,{}");
+        while (*at != '\0' && strchr("/,{}", *at) == NULL) {
+            at += text_is_escape(at) ? 2 : 1;
+        }
+        return (size_t)(at - text);
     }
     for (; *at != '\0' && *at != ',' && *at != '}'; at = text_skip_brackets(at) + 1) {
         bool is_past_path = text[0] == 'k' || (strchr(strchr(text, ':') + 1, ':') ?: at) < at;
@@ -319,7 +322,7 @@ GStrv events_stored_names(const char *list)
     for (const char *at = list; *at != '\0'; at += *at != '\0') {
         g_autofree char *typed = take_piece(&at);
         g_autoptr(GArray) events = events_new();
-        bool is_known = strpbrk(typed, "*?[") == NULL && add_event(events, typed, PMU_ROOT, NULL);
+        bool is_known = strpbrk(typed, "*?[\\") == NULL && add_event(events, typed, PMU_ROOT, NULL);
         g_autofree char *name = is_known ? event_full_name(&g_array_index(events, Event, 0)) : NULL;
         if (strcmp(typed, "kmem") == 0) {
             g_strv_builder_add_many(names, "kmem:*" KMEM_REQUESTED "*", "kmem:*" KMEM_ALLOCATED "*",

@@ -126,6 +126,20 @@ static const char *range_text(Answer *answer)
                         moment_format(has_since ? filter->since_ns : filter->until_ns).text);
 }
 
+// "try 'NAME', or " for the name that the glob is most likely a slip for, or "".
+static const char *suggest_name(Answer *answer, const char *glob, const GPtrArray *names)
+{
+    g_autofree char *typed = text_unescape_glob(glob);
+    const char *nearest = text_nearest(typed, (const char *const *)names->pdata);
+
+    if (nearest == NULL) {
+        return "";
+    }
+    g_autofree char *escaped = text_escape_glob(nearest);
+    g_autofree char *quoted = g_shell_quote(escaped);
+    return arena_printf(answer->arena, "try %s, or ", quoted);
+}
+
 static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const Values *values,
                            const char *hint, GError **error)
 {
@@ -143,10 +157,9 @@ static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const 
                     "hint: leave that selector out",
                     what, asked, range_text(answer));
     }
-    const char *nearest = text_nearest(globs.items[0], (const char *const *)known->pdata);
     return fail(error, ERROR_NO_DATA, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
                 range_text(answer), known->len == 1 ? "is" : "are", answer_list(answer, known),
-                nearest != NULL ? arena_printf(answer->arena, "try '%s', or ", nearest) : "", hint);
+                suggest_name(answer, globs.items[0], known), hint);
 }
 
 static const char *listing_hint(Answer *answer, const SortKey *key)
@@ -217,6 +230,18 @@ bool answer_fail_no_batches(Answer *answer, GError **error)
                 answer_list(answer, catalogue->hosts));
 }
 
+static bool fail_unmatched_in_dsos(Answer *answer, GError **error)
+{
+    const Filter *filter = &answer->question->filter;
+    g_autofree char *functions = text_summary(filter->focus.items, filter->focus.count, 4);
+    g_autofree char *dsos = text_summary(filter->focus_dsos.items, filter->focus_dsos.count, 4);
+
+    return fail(error, ERROR_NO_DATA,
+                "no function matches '%s' in the binary '%s' %s\n"
+                "hint: see them all with `pfleet report --sort dso,sym --children`",
+                functions, dsos, range_text(answer));
+}
+
 bool answer_fail_no_samples(Answer *answer, GError **error)
 {
     const Filter *filter = &answer->question->filter;
@@ -229,6 +254,10 @@ bool answer_fail_no_samples(Answer *answer, GError **error)
         !find_values(answer, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},
                      &functions, error)) {
         return false;
+    }
+    if (functions.list->len > 0 && query->n_function == 0 && filter->focus_dsos.count > 0 &&
+        globs.count > 0) {
+        return fail_unmatched_in_dsos(answer, error);
     }
     if (functions.list->len > 0 && globs.count > 0) {
         const char *what =

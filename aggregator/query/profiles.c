@@ -4,6 +4,7 @@
 #include "aggregator/query/events.h"
 #include "aggregator/query/trees.h"
 #include "base/error.h"
+#include "base/text.h"
 
 // Hosts' mean periods may differ by this factor and still count as one rate.
 #define SAME_RATE_FACTOR 1.1
@@ -178,10 +179,13 @@ static bool count_kept_samples(Answer *answer, const EventCoverage *event, uint6
 }
 
 // Leaves the event of which the filter keeps the most samples, and says what it leaves out.
+// An event that was asked for by its full name wins over its variants: cycles over cycles:u.
 static bool keep_first_event(Answer *answer, GPtrArray *events, GError **error)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     EventCoverage *first = events->pdata[0];
+    Globs asked = answer->question->events;
+    bool is_first_named = false;
     uint64_t most = 0;
 
     for (size_t i = 0; i < events->len; i++) {
@@ -190,8 +194,11 @@ static bool keep_first_event(Answer *answer, GPtrArray *events, GError **error)
         if (!count_kept_samples(answer, event, &samples, error)) {
             return false;
         }
-        if (samples > most || (samples == most && strcmp(event->name, first->name) < 0)) {
+        bool is_named = samples > 0 && text_matches_any(asked.items, asked.count, event->name);
+        bool has_more = samples > most || (samples == most && strcmp(event->name, first->name) < 0);
+        if (is_named == is_first_named ? has_more : is_named) {
             first = event;
+            is_first_named = is_named;
             most = samples;
         }
         if (samples > 0) {

@@ -51,6 +51,7 @@ static bool check_view(const Pfleet__Query *query, GError **error)
     return check_words("keys", query->keys, query->n_keys, error) &&
            check_words("events", query->events, query->n_events, error) &&
            check_words("focus globs", query->focus, query->n_focus, error) &&
+           check_words("focus binaries", query->focus_dsos, query->n_focus_dsos, error) &&
            check_words("system calls", query->own_keys, query->n_own_keys, error) &&
            check_words("function globs", query->function, query->n_function, error);
 }
@@ -185,7 +186,9 @@ bool question_read(Question *question, const Pfleet__Query *query, GError **erro
 
     *question = (Question){
         .query = query,
-        .filter = {.conditions = question->conditions, .focus = {query->focus, query->n_focus}},
+        .filter = {.conditions = question->conditions,
+                   .focus = {query->focus, query->n_focus},
+                   .focus_dsos = {query->focus_dsos, query->n_focus_dsos}},
         .grouping = grouping_for_view(query, question->keys),
         .events = {query->events, query->n_events},
     };

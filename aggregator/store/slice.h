@@ -47,6 +47,7 @@ typedef struct {
     const Condition *conditions;
     size_t condition_count;
     Globs focus;         // if there are any, a stack must contain a function that matches
+    Globs focus_dsos;    // if there are any, that function's binary must match too
     int64_t deadline_ns; // monotonic; 0 means none
     Watch *watch;        // may be NULL
     const char *capture; // NULL for the continuous data

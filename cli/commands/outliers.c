@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
 #include "cli/view.h"
@@ -98,6 +99,20 @@ static void note_limits(Answer *answer, const Peers *peers, Arena *arena)
     }
 }
 
+// The first event is judged. One that -e names in full wins over its variants: cycles over
+// cycles:u.
+static void put_named_event_first(const Pfleet__Query *query, Pfleet__Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        Pfleet__Profile *profile = reply->profiles[i];
+        if (text_matches_any(query->events, query->n_events, profile->event)) {
+            reply->profiles[i] = reply->profiles[0];
+            reply->profiles[0] = profile;
+            return;
+        }
+    }
+}
+
 bool command_outliers(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, "dso,sym");
@@ -115,6 +130,7 @@ bool command_outliers(int argc, char **argv, int *status, GError **error)
     if (source == NULL || !view_ask_source(&view, source, &answer, error)) {
         return false;
     }
+    put_named_event_first(query, answer.reply);
     const Pfleet__Profile *facts = ask_facts(&view, source, answer.reply, error);
     if (facts == NULL) {
         return false;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/render/table.h"
 #include "proto/sort_key.h"
 
@@ -164,13 +165,9 @@ Page *page_open_hosts(Page *page, bool has_focus)
 // A glob that matches this name alone: operator* is not every operator.
 static char *exact_glob(Arena *arena, const char *name)
 {
-    g_autoptr(GString) glob = g_string_new(NULL);
+    g_autofree char *glob = text_escape_glob(name);
 
-    for (; *name != '\0'; name++) {
-        g_string_append(glob, strchr("*?[\\", *name) != NULL ? "\\" : "");
-        g_string_append_c(glob, *name);
-    }
-    return arena_strdup(arena, glob->str);
+    return arena_strdup(arena, glob);
 }
 
 static void add_selectors(const Page *page, Arena *arena, Pfleet__Query *query)

@@ -10,7 +10,8 @@ pfleet-export - write merged stacks, folded or as pprof
 
 # DESCRIPTION
 
-Merges the stacks of one event, that of *-e* or else the one with most samples,
+Merges the stacks of one event, that of *-e* (*cycles* rather than its variant
+*cycles:u*) or else the one with most samples,
 and writes them folded, a line for each:
 
 ```

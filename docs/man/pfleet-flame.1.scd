@@ -10,7 +10,8 @@ pfleet-flame - draw a flame graph, or a differential one
 
 # DESCRIPTION
 
-Merges the stacks of one event, that of *-e* or else the one with most samples,
+Merges the stacks of one event, that of *-e* (*cycles* rather than its variant
+*cycles:u*) or else the one with most samples,
 and draws them with the root at the top. A box is as wide as the periods of the
 samples whose stacks pass through it. Siblings are in the order of their names.
 

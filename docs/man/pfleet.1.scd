@@ -130,6 +130,16 @@ Values are shell-style globs. Quote them, as in *--host 'web\*'*, or the shell
 may replace them with file names. A *--host* value that names a local file gets
 a warning.
 
+A backslash makes the next character stand for itself. To select one name and no
+other, put a backslash before each asterisk, question mark, comma, square bracket
+and backslash in it, and before a space at either end. In a comma list, escape
+also any bracket that the name leaves open. [unknown] selects what is unknown.
+
+```
+pfleet report --focus 'main.(\\*Cart).Total'
+pfleet report --sym 'Vec::operator\\*' --label 'zones=eu\\,us'
+```
+
 *-e*, *--event* _EVENT_
 	Every variant of the event, each in its own table: *cpu-clock* also selects
 	*cpu-clock:u*. The default is all events.
@@ -175,6 +185,9 @@ a warning.
 
 *--focus* _GLOB_
 	A function anywhere on the stack.
+
+*--focus-dso* _GLOB_
+	The binary that the function of *--focus* must be in, which it needs.
 
 # KEYS
 

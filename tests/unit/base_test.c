@@ -86,6 +86,32 @@ static void lists_split_outside_brackets(void)
     g_assert_false(text_matches("[kernel.kallsyms]", "a"));
 }
 
+static void an_escaped_name_selects_itself_alone(void)
+{
+    static const char *const names[] = {
+        "a",  "a*",   "a\\*", "a\\\\*", "a?", "ab", "a,b",  "[a]",  "a[]",       "a<",
+        "a>", "a(,)", "a\\",  " a",     "a ", " ",  "a\\ ", "a\\b", "[unknown]", "a<[,>]",
+    };
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *glob = text_escape_glob(names[i]);
+        g_autofree char *name = text_unescape_glob(glob);
+        g_assert_cmpstr(name, ==, names[i]);
+        g_string_append_printf(list, "%s %s ", i > 0 ? "," : "", glob);
+    }
+    g_auto(GStrv) globs = text_split_list(list->str);
+    g_assert_cmpuint(g_strv_length(globs), ==, G_N_ELEMENTS(names));
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        for (size_t j = 0; j < G_N_ELEMENTS(names); j++) {
+            g_assert_cmpint(text_matches(globs[i], names[j]), ==, i == j);
+        }
+    }
+    g_assert_true(text_matches("a\\x2db.service", "a\\x2db.service"));
+    g_assert_true(text_matches("[unknown]", ""));
+    g_assert_false(text_matches("[vdso]", ""));
+}
+
 static void slips_get_the_nearest_word(void)
 {
     const char *verbs[] = {"record", "report", "stat", NULL};
@@ -161,6 +187,8 @@ int main(int argc, char **argv)
     g_test_add_func("/clock/moments-parse-in-local-time", moments_parse_in_local_time);
     g_test_add_func("/text/names-stay-text", names_stay_text);
     g_test_add_func("/text/lists-split-outside-brackets", lists_split_outside_brackets);
+    g_test_add_func("/text/an-escaped-name-selects-itself-alone",
+                    an_escaped_name_selects_itself_alone);
     g_test_add_func("/text/slips-get-the-nearest-word", slips_get_the_nearest_word);
     g_test_add_func("/tables/tuples-keep-their-numbers", tuples_keep_their_numbers);
     g_test_add_func("/cursor/stops-at-the-end", cursors_stop_at_the_end);

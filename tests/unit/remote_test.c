@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/remote.h"
+#include "proto/socket.h"
 #include "proto/transport.h"
 
 typedef enum {
@@ -164,6 +165,27 @@ static void an_error_names_all(void)
                                          error->message));
 }
 
+// An aggregator of protocol 1 would pass over the binary, and answer for all binaries.
+static void only_a_query_with_a_new_meaning_needs_protocol_2(void)
+{
+    g_autoptr(Arena) arena = arena_new();
+    void *context = zmq_ctx_new();
+    void *socket = socket_new(context, ZMQ_DEALER);
+    Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+
+    g_assert_cmpint(zmq_connect(socket, "inproc://reader"), ==, 0);
+    envelope.body_case = PFLEET__ENVELOPE__BODY_QUERY;
+    envelope.query = MESSAGE_NEW(arena, query);
+    MESSAGE_APPEND(arena, envelope.query, focus, "checksum");
+    g_assert_true(socket_send(socket, &envelope));
+    g_assert_cmpuint(envelope.version, ==, 1);
+    MESSAGE_APPEND(arena, envelope.query, focus_dsos, "libz.so.1");
+    g_assert_true(socket_send(socket, &envelope));
+    g_assert_cmpuint(envelope.version, ==, 2);
+    zmq_close(socket);
+    zmq_ctx_term(context);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -172,5 +194,7 @@ int main(int argc, char **argv)
     g_test_add_func("/remote/no-data-is-an-answer", no_data_is_an_answer);
     g_test_add_func("/remote/a-common-error-is-told-once", a_common_error_is_told_once);
     g_test_add_func("/remote/an-error-names-all", an_error_names_all);
+    g_test_add_func("/remote/only-a-query-with-a-new-meaning-needs-protocol-2",
+                    only_a_query_with_a_new_meaning_needs_protocol_2);
     return g_test_run();
 }

@@ -41,7 +41,7 @@ typedef struct {
 static Sampler start_sampling(BatchBuilder *batch, const char *event, uint64_t period,
                               const TaskFacts *task, uint64_t lost)
 {
-    const char *unit = strcmp(event, "cpu-clock") == 0 ? "ns" : "count";
+    const char *unit = g_str_has_prefix(event, "cpu-clock") ? "ns" : "count";
     SampleKey key = {batch_add_series(batch, event, unit, lost), batch_add_task(batch, task)};
 
     return (Sampler){batch, key, period};
@@ -265,6 +265,79 @@ static void make_deploy(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+// Names that differ only in their binary, or that as globs or lists would select one another.
+static void make_lookalikes(GPtrArray *batches, int64_t start_ns)
+{
+    static const struct {
+        const char *dso;
+        const char *sym;
+        uint64_t samples;
+    } functions[] = {
+        {"liba.so", "checksum", 100},
+        {"libb.so", "checksum", 200},
+        {NULL, "checksum", 50},
+        {"shop", "main.(*Cart).Total", 16},
+        {"shop", "main.(*BigCart).Total", 124},
+        {"shop", "Vec::operator*", 1},
+        {"shop", "Vec::operator*=", 2},
+        {"shop", "Vec::operator,", 3},
+        {"shop", "Vec::operator", 4},
+    };
+    char *labels[][2] = {{"zones=eu,us"}, {"zones=eu"}};
+    HostFacts hosts[] = {{"web*", labels[0], "6.1,a", "Xeon*"},
+                         {"web1", labels[1], "6.1", "Xeon2"}};
+    TaskFacts tasks[] = {{1, 1, "job? ", "a,b", "5b0b", "/system.slice/a\\x2d*.service"},
+                         {2, 2, "jobs", "a", "5b0b", "/system.slice/a\\x2db.service"}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++) {
+        BatchBuilder *batch = batch_builder_new(&hosts[i], start_ns, WINDOW_NS);
+        Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &tasks[i], 0);
+
+        g_ptr_array_add(batches, batch);
+        for (size_t j = 0; i == 0 && j < G_N_ELEMENTS(functions); j++) {
+            sample(clock, functions[j].samples * NS_PER_MS,
+                   STACK(&shop_main, USER_FUNCTION(functions[j].dso, functions[j].sym)));
+        }
+        if (i > 0) {
+            sample(clock, 300 * NS_PER_MS, STACK(&shop_main, &serve));
+        }
+    }
+}
+
+// Over two minutes cpu-clock has the most samples, but in the second cache-misses has. So has, in
+// the second, cpu-clock:u, which one host without the right to see the kernel samples.
+static void make_events(GPtrArray *batches, int64_t start_ns)
+{
+    for (int64_t at_ns = 0; at_ns < 2 * NS_PER_MINUTE; at_ns += WINDOW_NS) {
+        bool is_late = at_ns >= NS_PER_MINUTE;
+
+        for (int i = 1; i <= 6; i++) {
+            BatchBuilder *batch =
+                start_batch(batches, short_printf("web%d", i).text, start_ns + at_ns);
+            sample(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0),
+                   (is_late ? 100 : 1000) * NS_PER_MS, STACK(&shop_main, &serve));
+            sample(start_sampling(batch, "cache-misses", 1000, &shop, 0), 200000,
+                   STACK(&shop_main, &cart_total));
+        }
+        if (is_late) {
+            BatchBuilder *batch = start_batch(batches, "db1", start_ns + at_ns);
+            sample(start_sampling(batch, "cpu-clock:u", NS_PER_MS, &postgres, 0), NS_PER_SECOND,
+                   STACK(&postgres_main, &exec_scan));
+        }
+    }
+}
+
+// Three hosts that keep one core busy, each for 40 seconds after the one before.
+static void make_turns(GPtrArray *batches, int64_t start_ns)
+{
+    for (int i = 0; i < 12; i++) {
+        BatchBuilder *batch =
+            start_batch(batches, short_printf("web%d", i / 4 + 1).text, start_ns + i * WINDOW_NS);
+        sample(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0), WINDOW_NS,
+               STACK(&shop_main, i < 4 ? &cart_total : &serve));
+    }
+}
+
 // One stack that weighs 3 * (2^63 + 1).
 static void make_heavy(GPtrArray *batches, int64_t start_ns)
 {
@@ -318,7 +391,8 @@ static const struct {
     {"fleet", make_fleet},   {"silent", make_silent}, {"hostile", make_hostile},
     {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
     {"markup", make_markup}, {"deploy", make_deploy}, {"minutes", make_minutes},
-    {"weeks", make_weeks},   {"coarse", make_coarse},
+    {"weeks", make_weeks},   {"coarse", make_coarse}, {"lookalikes", make_lookalikes},
+    {"events", make_events}, {"turns", make_turns},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)

@@ -50,7 +50,7 @@ static void select_by(Scan *scan, Dimension dimension)
     add_condition(scan, slice_keep(slice, among_sql(dimensions[dimension].id, kept)));
 }
 
-void scan_focus(Scan *scan, Globs globs)
+void scan_focus(Scan *scan, Globs globs, Globs dsos)
 {
     if (globs.count == 0) {
         return;
@@ -62,7 +62,8 @@ void scan_focus(Scan *scan, Globs globs)
     for (size_t i = 0; i < ids->len; i++) {
         Description function = dimension_describe(slice, DIMENSION_FUNCTION, ids_at(ids, i), NULL);
         if (ids_at(ids, i) != ID_UNKNOWN_FUNCTION &&
-            filter_matches(&slice->filter, globs, function.values[KEY_SYM])) {
+            filter_matches(&slice->filter, globs, function.values[KEY_SYM]) &&
+            (dsos.count == 0 || filter_matches(&slice->filter, dsos, function.values[KEY_DSO]))) {
             ids_add(kept, ids_at(ids, i));
         }
     }
@@ -137,7 +138,7 @@ Scan scan_new(ClusterSlice *slice, const EventCoverage *event, const Grouping *g
             select_by(&scan, dimension);
         }
     }
-    scan_focus(&scan, slice->filter.focus);
+    scan_focus(&scan, slice->filter.focus, slice->filter.focus_dsos);
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         if ((slice->grouped & dimensions[dimension].keys) != 0) {
             group_by(&scan, dimension);

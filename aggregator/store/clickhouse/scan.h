@@ -23,7 +23,7 @@ void scan_clear(Scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
 
 // From now on it keeps only the stacks with a function that matches, if there are any globs.
-void scan_focus(Scan *scan, Globs globs);
+void scan_focus(Scan *scan, Globs globs, Globs dsos);
 
 // What is summed, and where: the table `samples`, or the totals in `windows` if they will do.
 typedef struct {

@@ -157,7 +157,7 @@ MergedTree *cluster_slice_tree(Slice *base, const EventCoverage *event, const Gr
     Merge merge = {&scan, tree, frames, roots};
 
     *total = scan_total(&scan);
-    scan_focus(&scan, grouping->through);
+    scan_focus(&scan, grouping->through, (Globs){0});
 
     g_auto(Rows) rows = select_stacks(&scan, &total->amount);
     g_autoptr(GArray) stacks = read_stacks(&merge, &rows);

@@ -314,7 +314,7 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .blob = blob_new(),
         .kept = g_array_new(false, false, sizeof(uint32_t)),
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
-        .focus = matcher_new(grouper->slice->filter.focus),
+        .focus = matcher_new(grouper->slice->filter.focus, grouper->slice->filter.focus_dsos),
         .stacks = tallies_new(),
 
     };

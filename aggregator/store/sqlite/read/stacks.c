@@ -268,7 +268,7 @@ MergedTree *file_slice_tree(Slice *base, const EventCoverage *event, const Group
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    g_auto(Matcher) through = matcher_new(grouping->through);
+    g_auto(Matcher) through = matcher_new(grouping->through, (Globs){0});
     Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through};
 
     size_up(&merge, event);

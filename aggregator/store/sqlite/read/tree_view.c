@@ -7,9 +7,9 @@ enum {
     VERDICT_YES,
 };
 
-Matcher matcher_new(Globs globs)
+Matcher matcher_new(Globs globs, Globs dsos)
 {
-    return (Matcher){globs, sparse_array_new()};
+    return (Matcher){globs, dsos, sparse_array_new()};
 }
 
 void matcher_clear(Matcher *matcher)
@@ -22,8 +22,12 @@ static bool matches(Matcher *matcher, Lexicon *lexicon, uint32_t function)
     uint32_t *verdict = sparse_array_at(matcher->verdicts, function);
 
     if (*verdict == 0) {
-        const char *name = lexicon_text(lexicon, lexicon_function(lexicon, function)->symbol.name);
-        *verdict = lexicon_matches(lexicon, matcher->globs, name) ? VERDICT_YES : VERDICT_NO;
+        const Function *found = lexicon_function(lexicon, function);
+        const char *name = lexicon_text(lexicon, found->symbol.name);
+        const char *dso = lexicon_text(lexicon, found->dso);
+        bool is_match = lexicon_matches(lexicon, matcher->globs, name) &&
+                        (matcher->dsos.count == 0 || lexicon_matches(lexicon, matcher->dsos, dso));
+        *verdict = is_match ? VERDICT_YES : VERDICT_NO;
     }
     return *verdict == VERDICT_YES;
 }

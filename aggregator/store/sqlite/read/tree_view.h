@@ -14,10 +14,11 @@ typedef struct {
 // Globs, and which functions have been found to match them.
 typedef struct {
     Globs globs;
+    Globs dsos; // if there are any, the function's binary must match too
     SparseArray *verdicts;
 } Matcher;
 
-Matcher matcher_new(Globs globs);
+Matcher matcher_new(Globs globs, Globs dsos);
 void matcher_clear(Matcher *matcher);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matcher, matcher_clear)
 
