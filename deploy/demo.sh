@@ -110,6 +110,6 @@ show export -o "$out/fleet.folded"
 cat <<TEXT
 
 The merged stacks are in $out/fleet.folded, for flamegraph.pl or speedscope. Explore further:
-  $(realpath --relative-base=. "$bin")/pfleet web -i $out/fleet.db
+  $(realpath --relative-base=. "$bin")/pfleet web -i $out/fleet.db    # paste the address that it prints, with its token, into a browser
   $(realpath --relative-base=. "$bin")/pfleet report -i $out/fleet.db --host db1 --children --top 20
 TEXT

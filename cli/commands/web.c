@@ -24,7 +24,7 @@ enum {
 static const Usage usage = {
     .name = "pfleet web",
     .about = "Serve a read-only UI for a browser, and /metrics for Prometheus.\v"
-             "It prints its address, and runs until Ctrl-C.\n"
+             "It prints its address, with a token that every client needs, and runs until Ctrl-C.\n"
              "\n"
              "Examples:\n"
              "  pfleet web -i pfleet.db\n"
@@ -34,7 +34,7 @@ static const Usage usage = {
 static const struct argp_option flags[] = {
     {"listen", OPTION_LISTEN, "HOST:PORT", 0, "The address (default: 127.0.0.1:7421)"},
     {"token-file", OPTION_TOKEN_FILE, "FILE", 0,
-     "Ask every client for the token in this file; needed beyond loopback"},
+     "Take the token from this file, so that it outlasts a restart (default: a random one)"},
     {"allow-host", OPTION_ALLOW_HOST, "NAME", 0,
      "Another name by which clients reach this server; may be repeated"},
     {0},
@@ -99,7 +99,8 @@ static char *find_source(const SourceOptions *options, GStrv *source_flags, GErr
     return source_title(source);
 }
 
-static bool announce(const WebOptions *options, GError **error)
+// A token from a file lasts, so it is kept out of logs.
+static bool announce(const WebOptions *options, bool shows_token, GError **error)
 {
     Address address = options->address;
 
@@ -107,19 +108,26 @@ static bool announce(const WebOptions *options, GError **error)
         g_strlcpy(address.host, g_get_host_name(), sizeof address.host);
     }
     g_autofree char *authority = address_format(&address);
-    log_line("serving %s until Ctrl-C%s", options->source_name,
-             options->guard.token != NULL ? "\nhint: in a browser, add ?token=TOKEN the first time"
-                                          : "");
-    printf("http://%s/\n", authority);
+    log_line("serving %s until Ctrl-C\nhint: %s", options->source_name,
+             shows_token
+                 ? "paste the address into a browser; whoever has its token can read the data"
+                 : "a browser asks for the token of --token-file");
+    printf("http://%s/%s%s\n", authority, shows_token ? "?token=" : "",
+           shows_token ? options->guard.token : "");
     return output_flush(stdout, "standard output", error);
 }
 
 static bool serve(WebOptions *options, GError **error)
 {
     auto_fd signal_fd = program_stop_signals();
-    g_autoptr(WebServer) server = web_server_start(options, error);
+    bool makes_token = options->guard.token == NULL;
 
-    if (server == NULL || !announce(options, error)) {
+    if (makes_token) {
+        options->guard.token = guard_make_token(error);
+    }
+    g_autoptr(WebServer) server =
+        options->guard.token != NULL ? web_server_start(options, error) : NULL;
+    if (server == NULL || !announce(options, makes_token, error)) {
         return false;
     }
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){signal_fd, POLLIN}, 1, -1));

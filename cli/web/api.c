@@ -8,7 +8,7 @@
 #define HOST_SELECTORS "since", "until", "host", "label", "kernel", "cpu-model"
 #define SELECTORS                                                                                  \
     HOST_SELECTORS, "event", "capture", "comm", "pid", "tid", "exe", "build-id", "cgroup",         \
-        "container", "unit", "dso", "sym", "srcline", "srcfile", "focus"
+        "container", "unit", "dso", "sym", "srcline", "srcfile", "focus", "focus-dso"
 #define SETTINGS                                                                                   \
     "at", "window", "sort", "bucket", "top", "percent-limit", "callers", "callees", "root",        \
         "max-stacks"

@@ -1,10 +1,11 @@
 #include "cli/web/guard.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/units.h"
 #include "proto/address.h"
 
 #define BEARER "Bearer "
@@ -13,6 +14,18 @@ enum {
     TOKEN_SIZE_MIN = 16,
     TOKEN_SIZE_MAX = 256,
 };
+
+char *guard_make_token(GError **error)
+{
+    uint64_t random[2];
+
+    if (getentropy(random, sizeof random) != 0) {
+        error_set_errno(error, "cannot make a token");
+        error_hint(error, "give one with --token-file FILE");
+        return NULL;
+    }
+    return g_strdup_printf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+}
 
 char *guard_read_token(const char *path, GError **error)
 {
@@ -58,7 +71,7 @@ static bool is_from_another_site(Request *request)
 static bool is_token(const Guard *guard, const char *text)
 {
     g_autofree char *ours = g_compute_checksum_for_string(G_CHECKSUM_SHA256, guard->token, -1);
-    g_autofree char *theirs = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text ?: "", -1);
+    g_autofree char *theirs = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     volatile int difference = 0;
 
     for (size_t i = 0; ours[i] != '\0'; i++) {
@@ -67,75 +80,16 @@ static bool is_token(const Guard *guard, const char *text)
     return difference == 0;
 }
 
-// Cookies are shared by a host's ports, so each port has its own.
-static Short cookie_name(const Address *host)
-{
-    return short_printf("pfleet_token_%u", host->port);
-}
-
-static bool carries_token(const Guard *guard, Request *request, const Address *host)
+bool guard_has_token(const Guard *guard, Request *request)
 {
     const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
     bool is_bearer = g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
 
-    return is_token(guard, is_bearer ? header + strlen(BEARER)
-                                     : MHD_lookup_connection_value(request, MHD_COOKIE_KIND,
-                                                                   cookie_name(host).text));
+    return (is_bearer && is_token(guard, header + strlen(BEARER))) ||
+           is_token(guard, request_header(request, "Pfleet-Token") ?: "");
 }
 
-static char *locate_without_token(Request *request)
-{
-    g_autoptr(GArray) parameters = request_parameters(request, NULL);
-    GString *location = g_string_new("./");
-    char separator = '?';
-
-    for (size_t i = 0; parameters != NULL && i < parameters->len; i++) {
-        const Parameter *parameter = &g_array_index(parameters, Parameter, i);
-        if (strcmp(parameter->name, "token") != 0) {
-            g_string_append_uri_escaped(g_string_append_c(location, separator), parameter->name,
-                                        NULL, false);
-            g_string_append_uri_escaped(g_string_append_c(location, '='), parameter->value ?: "",
-                                        NULL, false);
-            separator = '&';
-        }
-    }
-    return g_string_free(location, false);
-}
-
-// Lax, as a Strict cookie would be left behind by a link that was followed from a chat.
-static Response sign_in(const Guard *guard, Request *request, const Address *host)
-{
-    char *cookie = g_strdup_printf("%s=%s; Path=/; HttpOnly; SameSite=Lax", cookie_name(host).text,
-                                   guard->token);
-
-    return (Response){MHD_HTTP_SEE_OTHER,
-                      "text/plain",
-                      g_bytes_new(NULL, 0),
-                      {{MHD_HTTP_HEADER_SET_COOKIE, cookie},
-                       {MHD_HTTP_HEADER_LOCATION, locate_without_token(request)}}};
-}
-
-static bool check_token(const Guard *guard, Request *request, const Address *host, const char *path,
-                        Response *response)
-{
-    const char *offered = MHD_lookup_connection_value(request, MHD_GET_ARGUMENT_KIND, "token");
-
-    if (strcmp(path, "/") == 0 && is_token(guard, offered)) {
-        *response = sign_in(guard, request, host);
-        return false;
-    }
-    if (carries_token(guard, request, host)) {
-        return true;
-    }
-    *response = response_refusal(MHD_HTTP_UNAUTHORIZED,
-                                 "the token is missing or wrong\nhint: open /?token=TOKEN, or send "
-                                 "the header Authorization: Bearer TOKEN");
-    response->headers[0].name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
-    response->headers[0].value = g_strdup("Bearer");
-    return false;
-}
-
-bool guard_admits(const Guard *guard, Request *request, const char *path, Response *response)
+bool guard_admits(const Guard *guard, Request *request, Response *response)
 {
     const char *header = request_header(request, MHD_HTTP_HEADER_HOST) ?: "";
     Address host;
@@ -152,5 +106,5 @@ bool guard_admits(const Guard *guard, Request *request, const char *path, Respon
             MHD_HTTP_FORBIDDEN, "another site's page may not ask\nhint: open the address itself");
         return false;
     }
-    return guard->token == NULL || check_token(guard, request, &host, path, response);
+    return true;
 }

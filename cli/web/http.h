@@ -31,7 +31,7 @@ typedef struct {
     struct {
         const char *name;
         char *value;
-    } headers[2];
+    } headers[1];
 } Response;
 
 // These take the reference that they are given.

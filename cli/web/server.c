@@ -83,21 +83,47 @@ static Response serve_metrics(WebServer *server, Request *request)
     return body != NULL ? response_ok(TYPE_METRICS, body) : response_from_error(error);
 }
 
+// A browser's address bar cannot send the token, so it gets a page that signs in and asks again.
+static Response refuse_without_token(Request *request)
+{
+    const char *accepted = request_header(request, MHD_HTTP_HEADER_ACCEPT) ?: "";
+    Response response =
+        strstr(accepted, "text/html") != NULL
+            ? serve_file("/raw-answer.html")
+            : response_refusal(
+                  MHD_HTTP_UNAUTHORIZED,
+                  "the token is missing or wrong\nhint: send the header Authorization: "
+                  "Bearer TOKEN; it is in the address that `pfleet web` printed, or in "
+                  "its --token-file");
+
+    response.status = MHD_HTTP_UNAUTHORIZED;
+    response.headers[0].name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
+    response.headers[0].value = g_strdup("Bearer");
+    return response;
+}
+
+// The static files are part of the program and hold no data, so only they need no token.
 static Response route(WebServer *server, Request *request, const char *path)
 {
+    const Guard *guard = &server->options->guard;
     const char *verb = g_str_has_prefix(path, API_PREFIX) ? path + strlen(API_PREFIX) : "";
+    bool is_metrics = strcmp(path, "/metrics") == 0;
+    bool is_source = strcmp(verb, "source") == 0;
     Response refusal;
 
-    if (!guard_admits(&server->options->guard, request, path, &refusal)) {
+    if (!guard_admits(guard, request, &refusal)) {
         return refusal;
     }
-    if (api_has_verb(verb)) {
-        return serve_verb(server, request, verb);
+    if (!is_metrics && !is_source && !api_has_verb(verb)) {
+        return serve_file(path);
     }
-    if (strcmp(verb, "source") == 0) {
+    if (!guard_has_token(guard, request)) {
+        return refuse_without_token(request);
+    }
+    if (is_source) {
         return serve_source(server->options);
     }
-    return strcmp(path, "/metrics") == 0 ? serve_metrics(server, request) : serve_file(path);
+    return is_metrics ? serve_metrics(server, request) : serve_verb(server, request, verb);
 }
 
 static Response refuse_method(void)
@@ -130,20 +156,6 @@ static enum MHD_Result on_request(void *server, Request *request, const char *pa
 typedef struct addrinfo addrinfo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(addrinfo, freeaddrinfo)
 
-// The name may stand for anything, so it is the number that counts.
-static bool check_exposure(const WebOptions *options, const addrinfo *found, GError **error)
-{
-    Address numeric = {0};
-
-    getnameinfo(found->ai_addr, found->ai_addrlen, numeric.host, sizeof numeric.host, NULL, 0,
-                NI_NUMERICHOST);
-    return address_is_loopback(&numeric) || options->guard.token != NULL ||
-           fail(error, ERROR_USAGE,
-                "%s is beyond loopback, so a token is needed\n"
-                "hint: add --token-file FILE, or stay on loopback and use `ssh -L`",
-                options->address.host);
-}
-
 static int listen_on(const addrinfo *found, const Address *address, GError **error)
 {
     g_autofree char *name = address_format(address);
@@ -158,9 +170,8 @@ static int listen_on(const addrinfo *found, const Address *address, GError **err
     return g_steal_fd(&fd);
 }
 
-static int open_listener(const WebOptions *options, GError **error)
+static int open_listener(const Address *address, GError **error)
 {
-    const Address *address = &options->address;
     g_autoptr(addrinfo) found = NULL;
     int result = getaddrinfo(address->host, short_printf("%u", address->port).text,
                              &(addrinfo){.ai_socktype = SOCK_STREAM}, &found);
@@ -170,12 +181,12 @@ static int open_listener(const WebOptions *options, GError **error)
                   address->host, gai_strerror(result));
         return -1;
     }
-    return check_exposure(options, found, error) ? listen_on(found, address, error) : -1;
+    return listen_on(found, address, error);
 }
 
 WebServer *web_server_start(WebOptions *options, GError **error)
 {
-    int listener = open_listener(options, error);
+    int listener = open_listener(&options->address, error);
 
     if (listener < 0) {
         return NULL;

@@ -13,8 +13,7 @@ typedef struct {
 
 typedef struct WebServer WebServer;
 
-// Fails with ERROR_USAGE if the address is beyond loopback and there is no token. The options
-// must outlive the server, and get the port that it took.
+// The options must outlive the server, and get the port that it took.
 WebServer *web_server_start(WebOptions *options, GError **error);
 
 // Cancels the queries that are under way.

@@ -36,6 +36,7 @@ interface FlameAnswer extends FlameSide {
 interface Keyed {
     host?: string | null;
     time?: string;
+    dso?: string | null;
 }
 
 interface ReportRow extends Keyed {
@@ -115,6 +116,7 @@ interface Outlier {
 }
 
 interface OutliersAnswer extends Answer {
+    event: string;
     groups: { group: string; size: number; judged: boolean }[];
     outliers: Outlier[];
 }

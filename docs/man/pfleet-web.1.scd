@@ -14,6 +14,12 @@ Serves a file or an aggregator over HTTP. It prints its address on standard
 output, and exits 0 at SIGINT or SIGTERM. Its pages are part of the program, and
 ask nothing of any other server.
 
+Every request for data needs a token. By default it is random, and part of the
+address that is printed. A program sends the header "Authorization: Bearer
+_TOKEN_", or "Pfleet-Token: _TOKEN_". A browser opens /?token=_TOKEN_ once, or is
+shown a sign-in page. Paste the address into the browser: other users can read
+the arguments of a command.
+
 It does not speak TLS. Across a network that is not trusted, use *ssh -L* or a
 proxy that does.
 
@@ -23,12 +29,11 @@ proxy that does.
 
 *--listen* _HOST:PORT_
 	The address, by default 127.0.0.1:7421. *:7421* is every IPv4 interface, and
-	port 0 takes a free one. Beyond loopback it needs *--token-file*.
+	port 0 takes a free one.
 
 *--token-file* _FILE_
-	Ask every client for the token in _FILE_: 16 to 256 letters, digits, dots,
-	dashes, tildes or underscores. A program sends the header "Authorization:
-	Bearer _TOKEN_". A browser opens /?token=_TOKEN_ once, and gets a cookie.
+	Take the token from _FILE_, so that it outlasts a restart: 16 to 256 letters,
+	digits, dots, dashes, tildes or underscores. It is not printed.
 
 *--allow-host* _NAME_
 	Another name by which clients reach this server; may be repeated. A request is
@@ -40,7 +45,7 @@ proxy that does.
 Only GET and HEAD are answered.
 
 */*
-	The UI.
+	The UI. Its files hold no data, and only they need no token.
 
 */api/*_VERB_?_FLAG_=_VALUE_&...
 	What *pfleet* _VERB_ *--json* prints with those long flags, for report, stat,
@@ -75,10 +80,11 @@ token, 403 for a wrong Host, 404 for no data, or 502 if the source failed.
 
 ```
 pfleet web -i pfleet.db
-curl 'http://127.0.0.1:7421/api/report?host=web*&sort=sym&top=10'
 
 (umask 077; cat /proc/sys/kernel/random/uuid >web.token)
 pfleet web --key reader.key --listen :7421 --token-file web.token
+echo "Authorization: Bearer $(cat web.token)" |
+    curl -H @- 'http://127.0.0.1:7421/api/report?host=web*&sort=sym&top=10'
 ```
 
 # SEE ALSO

@@ -95,6 +95,35 @@ export function nextFrame(page) {
 }
 
 /**
+ * Zooms to each of the boxes named checksum in the scene "lookalikes", and comes back to them.
+ * @param {Page} page
+ * @param {() => Promise<unknown>} reload
+ */
+export async function checkNamesakes(page, reload) {
+    await page.mouse.click(...(await flamePoint(page, 3, 0.35)));
+    await seesBox(page, 3, 0.01, /checksum.*libb\.so/);
+    const link = page.url();
+    await reload();
+    await seesBox(page, 3, 0.02, /checksum.*libb\.so/);
+    await page.keyboard.press('Escape');
+    await seesBox(page, 1, 0.99, 'jobs');
+    await page.mouse.click(...(await flamePoint(page, 3, 0.13)));
+    await seesBox(page, 3, 0.99, /checksum.*liba\.so/);
+    await page.evaluate(() => history.go(-2));
+    await seesBox(page, 3, 0.98, /checksum.*libb\.so/);
+
+    // A box that is gone, or a bare name that several have, never leads to a namesake.
+    for (const last of ['user/libc.so/checksum', 'checksum']) {
+        await page.goto(link.replace('user/libb.so/checksum', last));
+        await sees(page, '.flame .notice', 'is not in this graph');
+        await seesBox(page, 3, 0.99, 'main.(*Cart).Total');
+        await page.goto(link.replace('user/shop/main', 'main'));
+        await page.locator('.flame .notice').waitFor({ state: 'hidden' });
+        await seesBox(page, 3, 0.97, /checksum.*libb\.so/);
+    }
+}
+
+/**
  * Points at a box, and expects this text in its tooltip.
  * @param {Page} page
  * @param {number} depth

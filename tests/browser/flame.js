@@ -1,6 +1,6 @@
 // The page of `pfleet flame`. tests/e2e/full/browser.bats gives each scenario its data.
 import assert from 'node:assert/strict';
-import { flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js';
+import { checkNamesakes, flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js';
 
 /** @import { Page } from 'playwright-core' */
 
@@ -24,7 +24,7 @@ await runScenario({
     async zoom(page) {
         await seesBox(page, 4, 0.7, /ssl3_read_bytes.*libssl\.so\.3.*Total 0\.600 cores, 30\.00%/);
         await page.mouse.click(...(await flamePoint(page, 4, 0.7)));
-        await page.waitForURL(/zoom=shop&zoom=main&zoom=serve&zoom=ssl3_read_bytes$/);
+        await page.waitForURL(/serve&zoom=user\/libssl\.so\.3\/ssl3_read_bytes$/);
         await seesBox(page, 4, 0.01, 'ssl3_read_bytes');
         await page.reload();
         await seesBox(page, 4, 0.02, 'ssl3_read_bytes');
@@ -32,15 +32,17 @@ await runScenario({
         await seesBox(page, 3, 0.01, 'ExecScan');
     },
 
+    namesakes: (page) => checkNamesakes(page, () => page.reload()),
+
     async search(page) {
         const before = await colourAt(page, 4, 0.6);
         await page.keyboard.type('/cart');
         await sees(page, '.found', 'Matched: 0.320 cores, 16.00%'); // the recursion counts once
         assert.notDeepEqual(await colourAt(page, 4, 0.6), before);
         await page.keyboard.press('Enter');
-        await page.waitForURL(/zoom=serve&zoom=Cart::total$/);
+        await page.waitForURL(/serve&zoom=user\/shop\/Cart::total$/);
         await page.keyboard.press('Enter');
-        await page.waitForURL(/truncated%5D&zoom=Cart::total$/);
+        await page.waitForURL(/truncated%5D&zoom=user\/shop\/Cart::total$/);
         for (const [text, found] of [
             ['/^(ssl|tcp)/', '34.00%'],
             ['/(/', 'Invalid'],
@@ -66,7 +68,7 @@ await runScenario({
         }
         await sees(page, '.tooltip', 'ssl3_read_bytes');
         await page.keyboard.press('Enter');
-        await page.waitForURL(/zoom=ssl3_read_bytes$/);
+        await page.waitForURL(/ssl3_read_bytes$/);
         await page.keyboard.press('Escape');
         await page.waitForURL(/#$/);
     },
@@ -97,7 +99,7 @@ await runScenario({
         await page.getByRole('searchbox').fill('Cart::total');
         await sees(page, '.found', '<0.01%');
         await page.keyboard.press('Enter');
-        await page.waitForURL(/zoom=Cart::total$/);
+        await page.waitForURL(/\/Cart::total$/);
         await page.getByRole('application').press('ArrowDown');
         await sees(page, '.tooltip', 'Cart::total');
     },

@@ -1,7 +1,9 @@
 // The UI of `pfleet web`. tests/e2e/full/browser.bats gives each scenario its data.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { checkNamesakes, flamePoint, nextFrame, runScenario, sees, seesBox } from './browser.js';
 
 /** @import { Page } from 'playwright-core' */
 
@@ -50,7 +52,135 @@ async function runCommand(page) {
     return JSON.parse(execFileSync('sh', ['-c', `${command} --json`], { encoding: 'utf8' }));
 }
 
+/**
+ * A tab of another browser, which has never signed in, and the token for it.
+ * @param {Page} page
+ */
+async function openStranger(page) {
+    const context = await page.context().browser()?.newContext();
+    assert.ok(context);
+    const token = new URL(process.argv[3]).searchParams.get('token') ?? '';
+    return { stranger: await context.newPage(), token };
+}
+
+/**
+ * Follows the link in a row, and expects so many samples on the page and from its command.
+ * @param {Page} page
+ * @param {string} state of the page with the link
+ * @param {RegExp} row
+ * @param {number} samples
+ */
+async function followRow(page, state, row, samples) {
+    await page.goto(new URL(`#${state}`, page.url()).href);
+    await page.locator('tr', { hasText: row }).getByRole('link').last().click();
+    if (state === 'view=hosts' && page.url().includes('view=hosts')) {
+        await openTab(page, 'Flame graph');
+    }
+    await page.locator('canvas').waitFor();
+    await sees(page, '.facts span', new RegExp(`^${samples} samples of`));
+    assert.equal((await runCommand(page)).samples, samples);
+}
+
 await runScenario({
+    async signIn(page) {
+        await enter(page, 'Host', 'db1');
+        await openTab(page, 'Functions');
+        await sees(page, 'tr', 'ExecScan');
+        const { stranger, token } = await openStranger(page);
+        assert.ok(token && !page.url().includes(token));
+
+        await stranger.goto(page.url());
+        await sees(stranger, 'h1', 'Sign in');
+        assert.doesNotMatch(await stranger.locator('body').innerText(), /db1|pfleet\.db|Refresh/);
+        await enter(stranger, 'Token', 'wrong 日本');
+        await sees(stranger, '[role=alert]', 'not this server’s token');
+        await enter(stranger, 'Token', token);
+        await sees(stranger, 'tr', /80\.00%.*ExecScan/);
+        assert.equal(stranger.url(), page.url());
+
+        // An earlier start's address does not sign it out. A token that has lapsed does.
+        await stranger.goto(page.url().replace('#', '?token=0123456789abcdef#'));
+        await sees(stranger, 'tr', /80\.00%.*ExecScan/);
+        await stranger.evaluate(() => localStorage.setItem('pfleet-token', 'lapsed'));
+        await stranger.getByRole('button', { name: 'Refresh' }).click();
+        await enter(stranger, 'Token', process.argv[3]);
+        await sees(stranger, '#view[aria-busy=false] tr', /80\.00%.*ExecScan/);
+    },
+
+    async otherTabs(page) {
+        const { stranger, token } = await openStranger(page);
+        await stranger.goto(new URL('api/hosts?host=db1', page.url()).href);
+        await sees(stranger, 'h1', 'Sign in');
+        const second = await stranger.context().newPage();
+        await second.goto(process.argv[3]);
+        await sees(stranger, 'pre', '"host": "db1"');
+
+        const neighbour = createServer(({ headers }, response) =>
+            response.end(JSON.stringify(headers)),
+        );
+        await once(neighbour.listen(0, '127.0.0.1').unref(), 'listening');
+        const { port } = /** @type {{port: number}} */ (neighbour.address());
+        await second.goto(`http://127.0.0.1:${port}/`);
+        const seen = await second.evaluate(
+            () => document.body.innerText + JSON.stringify(localStorage),
+        );
+        assert.ok(seen.includes('user-agent') && !seen.includes(token), seen);
+    },
+
+    async events(page) {
+        const menu = page.getByRole('combobox', { name: 'Event' });
+        await sees(page, '.facts', 'samples of cpu-clock');
+        await drag(page, 0.53, 0.97);
+        await sees(page, '.facts', /22:15:00 to.*3\.6K samples of cpu-clock[^:]/);
+        await openTab(page, 'Functions');
+        await sees(page, 'tr', /100\.00%.*serve/);
+        await openTab(page, 'Compare');
+        await sees(page, '.total', 'cpu-clock: 0.100 cores → 0.0100 cores');
+        await openTab(page, 'Outliers');
+        await sees(page, '#view .message', 'No host stands out');
+        assert.equal((await runCommand(page)).event, 'cpu-clock');
+        assert.equal(await menu.locator(':checked').textContent(), 'cpu-clock');
+
+        await openTab(page, 'Flame graph');
+        await enter(page, 'Host', 'db1');
+        await sees(page, '#view .message', /no samples of 'cpu-clock'.*it has cpu-clock:u/);
+        await sees(page, '#timeline .message', "no samples of 'cpu-clock'");
+        await menu.selectOption('cpu-clock:u');
+        await sees(page, '.facts', 'samples of cpu-clock:u');
+        await sees(page, '.readout', 'cpu-clock:u, highest bar');
+    },
+
+    namesakes: (page) =>
+        checkNamesakes(page, async () => {
+            await page.getByRole('button', { name: 'Refresh' }).click();
+            await page.locator('#view[aria-busy=false]').waitFor();
+        }),
+
+    async links(page) {
+        await sees(page, '.facts', '800 samples');
+        await followRow(page, 'view=functions', /\(\*Cart/, 16);
+        await followRow(page, 'view=functions', /operator\*$/, 1);
+        await followRow(page, 'view=functions', /operator,$/, 3);
+        await followRow(page, 'view=functions', /unknown.*checksum/, 50);
+        await followRow(page, 'view=functions&children=yes', /liba.*checksum/, 100);
+        await enter(page, 'Focus', 'check*');
+        await sees(page, '.facts', '350 samples');
+        await followRow(page, 'view=functions&sort=comm', /job\?/, 500);
+        await followRow(page, 'view=functions&sort=host', /web\*/, 500);
+        await followRow(page, 'view=hosts', /eu,us/, 500);
+
+        // This fakes the refusal of an aggregator of protocol 1.
+        const json = { error: 'a newer pfleet sent a message of protocol 2' };
+        await page.route(/api.*focus-dso/, (route) => route.fulfill({ status: 502, json }));
+        await followRow(page, 'view=functions', /liba.*checksum/, 350);
+    },
+
+    async clones(page) {
+        await sees(page, '.facts', '2 hosts');
+        await followRow(page, 'view=compare&host=new&base-host=old', /parse$/, 24);
+        await followRow(page, 'view=compare&host=new&base-host=old', /unnamed/, 5);
+    },
+
     async range(page) {
         await sees(page, '.facts', '0.700 cores');
         await sees(page, '.readout', 'highest bar 0.900 cores');
@@ -122,6 +252,9 @@ await runScenario({
     async outliers(page) {
         await openTab(page, 'Outliers');
         await sees(page, '.tile', /web7.*debug_log/);
+        await page.getByRole('link', { name: 'debug_log' }).click();
+        await sees(page, '.facts', /1 host.*5K samples/);
+        await page.goBack();
         await page.getByRole('link', { name: 'web7' }).click();
         await sees(page, '#command', /flame .*--host web7/);
         await openTab(page, 'Compare');

@@ -4,7 +4,7 @@
 load helpers
 load web
 
-TOKEN=0123456789abcdef-token
+FILE_TOKEN=0123456789abcdef-token
 RANGE='since=@1799999940&until=@1800000120'
 
 serve_file() {
@@ -112,36 +112,53 @@ block_source() {
     assert_answer 200 "" / --header 'Sec-Fetch-Site: cross-site' --header 'Sec-Fetch-Dest: document'
 }
 
-@test "a token comes as a header, or as a link that leaves a cookie" {
-    echo "$TOKEN" >token
-    serve_file fleet --token-file token
-    for path in / /api/hosts /api/source /metrics "/?token=${TOKEN}x" "/?token" "/metrics?token=$TOKEN"; do
-        assert_answer 401 "token is missing or wrong" "$path"
+@test "by default nothing is told without the token, which is new at each start" {
+    serve_file fleet
+    local path printed=$TOKEN
+    [[ $printed =~ ^[0-9a-f]{32}$ ]]
+    for path in /api/{report,stat,hosts,diff,outliers,flame,source} /metrics "/metrics?token=$printed"; do
+        TOKEN='' assert_answer 401 "token is missing or wrong" "$path"
+        TOKEN=${printed%?} assert_answer 401 "token is missing or wrong" "$path"
     done
-    assert_answer 401 "" /api/hosts --header "Authorization: Bearer ${TOKEN%?}"
-    assert_answer 200 web1 /api/hosts --header "Authorization: Bearer $TOKEN"
-
-    run -0 get "/?host=web%2A&token=$TOKEN" --include --cookie-jar jar
-    assert_contains "$output" $'Location: ./?host=web%2A\r'
-    assert_contains "$output" "HttpOnly; SameSite=Lax"
-    assert_answer 200 web1 /api/hosts --cookie jar
-    run -1 grep "$TOKEN" web.log
+    assert_answer 200 web1 /api/hosts
+    TOKEN='' assert_answer 401 "<!doctype html>" /metrics --header 'Accept: text/html'
+    start_web -i fleet.db
+    TOKEN=$printed assert_answer 401 "token is missing or wrong" /api/hosts
 }
 
-@test "beyond loopback it needs a token" {
+@test "the token is in no cookie and in no process's arguments" {
+    serve_scene fleet
+    start_web --key reader.key
+    run -0 get "/?token=$TOKEN" --include
+    [[ $output == *"200 OK"* && $output != *Set-Cookie* ]]
+    local cookie=pfleet_token_${URL##*:}=$TOKEN
+    TOKEN='' assert_answer 401 "" /api/hosts --cookie "$cookie"
+    block_source
+    start /dev/null curl --silent --oauth2-bearer "$TOKEN" "$URL/api/hosts"
+    wait_until has_queries 1
+    run -1 grep -a "$TOKEN" "/proc/$WEB_PID/cmdline" "/proc/$(pgrep -P "$WEB_PID")/cmdline"
+}
+
+@test "a token from a file is never printed, and leaves Authorization free for a proxy" {
+    echo "$FILE_TOKEN" >token
+    serve_file fleet --token-file token
+    run -1 grep "$FILE_TOKEN" web.log
+    assert_answer 401 "token is missing or wrong" /api/hosts
+    TOKEN=$FILE_TOKEN assert_answer 200 web1 /api/hosts
+    assert_answer 200 web1 /api/hosts --user proxy:word --header "Pfleet-Token: $FILE_TOKEN"
+}
+
+@test "beyond loopback it needs the token too" {
     unshare --net true || skip "cannot make a network namespace"
     make_fleet fleet pfleet.db 1800000000
-    assert_fails 2 "a token is needed" unshare --net pfleet web --listen :7421
-
-    echo "$TOKEN" >token
-    start web.log unshare --net pfleet web --listen '*' --token-file token
-    wait_until grep "^http://$HOSTNAME:7421/" web.log
+    start web.log unshare --net pfleet web --listen '*'
+    wait_until grep "^http://$HOSTNAME:7421/?token=" web.log
     local inside=(nsenter --net --target "$STARTED_PID")
     "${inside[@]}" ip address add 192.0.2.1/32 dev lo
     "${inside[@]}" ip link set lo up
     run -22 "${inside[@]}" curl --fail http://192.0.2.1:7421/api/hosts
-    "${inside[@]}" curl --fail --oauth2-bearer "$TOKEN" --header "Host: $HOSTNAME:7421" \
-        http://192.0.2.1:7421/api/hosts
+    "${inside[@]}" curl --fail --oauth2-bearer "$(sed -n 's/.*?token=//p' web.log)" \
+        --header "Host: $HOSTNAME:7421" http://192.0.2.1:7421/api/hosts
 }
 
 @test "a wrong source, token or address is refused at the start" {
@@ -159,7 +176,7 @@ block_source() {
     block_source
     local clients=()
     for _ in {1..6}; do
-        start /dev/null curl --silent "$URL/api/hosts"
+        start /dev/null curl --silent --oauth2-bearer "$TOKEN" "$URL/api/hosts"
         clients+=("$STARTED_PID")
     done
     wait_until has_queries 4

@@ -16,7 +16,7 @@ export function linkTo(changes) {
         state.delete(key);
         [values || []].flat().forEach((value) => state.append(key, value));
     }
-    return `#${state.toString().replace(/%3A/g, ':')}`;
+    return `#${state.toString().replace(/%3A|%2F/g, decodeURIComponent)}`;
 }
 
 /**

@@ -1,4 +1,6 @@
 // A request is a verb and its flags: the server answers it, and a shell could run it.
+import { changeState } from './address.js';
+import { fetchSignedIn } from './sign-in.js';
 
 /** @typedef {Record<string, string | boolean | null>} Flags true is a switch; what is falsy is left out */
 /** @typedef {{verb: string, flags: Flags}} Request */
@@ -51,7 +53,7 @@ export function commandOf({ verb, flags }, sourceFlags) {
  * @returns {Promise<any>} what the verb prints with --json
  */
 export async function ask(request, signal) {
-    const response = await fetch(urlOf(request), { signal }).catch(() => {
+    const response = await fetchSignedIn(urlOf(request), signal).catch(() => {
         throw new ApiError(0, {
             error: 'cannot reach the server',
             hint: 'see that `pfleet web` is still running',
@@ -61,6 +63,10 @@ export async function ask(request, signal) {
         const body = await response
             .json()
             .catch(() => ({ error: `the server answered ${response.status}` }));
+        // An aggregator of protocol 1 cannot keep a focus to one binary. The emptied field shows it.
+        if (request.flags['focus-dso'] && /protocol 2/.test(body.error)) {
+            changeState({ 'focus-dso': null }, { replace: true });
+        }
         throw new ApiError(response.status, body);
     }
     return response.json();

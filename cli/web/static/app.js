@@ -1,12 +1,13 @@
 // The web UI. Every control changes the URL, and render() makes the page follow it.
-import { linkTo, readState } from './address.js';
+import { changeState, linkTo, readState } from './address.js';
 import { ask, commandOf, urlOf } from './api.js';
 import { showState } from './controls.js';
 import { byId, element, fill } from './dom.js';
 import { filters } from './filters.js';
 import { message, Panel } from './panel.js';
 import { describeRanges } from './ranges.js';
-import { loadSeries, seriesFlags } from './series.js';
+import { loadTimeline, seriesFlags, toSeries } from './series.js';
+import { takeTokenFromAddress } from './sign-in.js';
 import { Timeline } from './timeline.js';
 import { flameView } from './view-flame.js';
 import { views } from './views.js';
@@ -22,27 +23,44 @@ const tabs = [...views].map(([name, view]) => ({
     view,
     anchor: element('a', {}, view.title),
 }));
+await takeTokenFromAddress();
 /** @type {{name: string, flags: string[], version: string}} */
 const source = await ask({ verb: 'source', flags: {} });
 /** @type {Timeline | null} */
 let timeline = null;
+/** @type {{key: string, answer: ReportAnswer} | null} of every event, so a change of event asks nothing */
+let timelineData = null;
 /** @type {FlameGraph | undefined} */
 let graph;
 
+/**
+ * Every query would choose its own default event, so the timeline's is written into the URL.
+ * @param {ReportAnswer} answer
+ */
+function drawTimeline(answer) {
+    if (!readState().has('event') && answer.events.length > 0) {
+        changeState({ event: answer.events[0].event }, { replace: true });
+        render(); // at once, before the view asks without the event
+    }
+    timeline = new Timeline(toSeries(answer, readState()));
+    return [timeline.element];
+}
+
 /** @param {URLSearchParams} state */
 function renderTimeline(state) {
+    const key = JSON.stringify(seriesFlags(state));
+
     fill(byId('ranges'), ...describeRanges(state));
     timeline?.update();
-    timelinePanel.show(
-        JSON.stringify([seriesFlags(state), state.get('event')]),
-        (signal) => loadSeries(state, signal),
-        (series) => {
-            timeline = series && new Timeline(series);
-            return [
-                timeline?.element ??
-                    message('Nothing to show', 'There are no samples in this range.'),
-            ];
+    return timelinePanel.show(
+        JSON.stringify([key, state.get('event')]),
+        async (signal) => {
+            if (timelineData?.key !== key) {
+                timelineData = { key, answer: await loadTimeline(state, signal) };
+            }
+            return timelineData.answer;
         },
+        drawTimeline,
     );
 }
 
@@ -71,20 +89,20 @@ function renderCommand(request, state) {
     fill(byId('copy'), 'Copy');
 }
 
-function render() {
-    const state = readState();
-    const view = views.get(state.get('view') ?? '') ?? flameView;
-    const request = view.request(state);
-
-    renderTimeline(state);
-    renderTabs(view);
-    renderCommand(request, state);
-    showState(document.body);
-    graph?.update();
+/**
+ * @param {View} view
+ * @param {Request | null} request
+ * @param {URLSearchParams} state
+ * @param {Promise<void>} timelineShown
+ */
+function renderView(view, request, state, timelineShown) {
     viewPanel.show(
         request ? urlOf(request) : view.title,
         async (signal) => {
             graph = undefined;
+            if (request?.flags.event === '') {
+                await timelineShown; // it chooses the event, which replaces this request
+            }
             return request && ask(request, signal);
         },
         (answer) => {
@@ -97,7 +115,21 @@ function render() {
     );
 }
 
+function render() {
+    const state = readState();
+    const view = views.get(state.get('view') ?? '') ?? flameView;
+    const request = view.request(state);
+    const timelineShown = renderTimeline(state);
+
+    renderTabs(view);
+    renderCommand(request, state);
+    showState(document.body);
+    graph?.update();
+    renderView(view, request, state, timelineShown);
+}
+
 function refresh() {
+    timelineData = null;
     timelinePanel.forget();
     viewPanel.forget();
     render();

@@ -11,7 +11,10 @@ import { element, fill, span } from './dom.js';
  */
 function field(label, control, dependents = {}) {
     control.ariaLabel = label;
-    control.onchange = () => changeState({ ...dependents, [control.name]: control.value.trim() });
+    control.onchange = () => {
+        const value = control.value.replace(/^\s+|(?<!\\)\s+$/g, ''); // an escaped space stays
+        changeState({ ...dependents, [control.name]: value });
+    };
     return element('label', { className: 'field' }, span('faint', label), control);
 }
 
@@ -19,13 +22,13 @@ function field(label, control, dependents = {}) {
  * @param {string} label
  * @param {string} name
  * @param {string} placeholder
- * @param {string} [listId] of the suggestions
+ * @param {{listId?: string, dependents?: Changes}} [options] `listId` is that of the suggestions
  */
-export function textField(label, name, placeholder, listId = `${name}-list`) {
+export function textField(label, name, placeholder, { listId = `${name}-list`, dependents } = {}) {
     const input = element('input', { name, placeholder, spellcheck: false, autocomplete: 'off' });
 
     input.setAttribute('list', listId);
-    return field(label, input);
+    return field(label, input, dependents);
 }
 
 /**
@@ -62,7 +65,7 @@ export function showState(container) {
             control instanceof HTMLSelectElement &&
             ![...control.options].some((option) => option.value === value)
         ) {
-            control.add(new Option(/^\d{4}-/.test(value) ? 'custom' : value, value));
+            control.add(new Option(/^\d{4}-/.test(value) ? 'custom' : value || 'default', value));
         }
         Object.assign(control, { value });
     }

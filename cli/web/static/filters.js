@@ -1,6 +1,7 @@
 // The selectors at the top of the page, with suggestions from the data.
 import { choiceField, offer, textField } from './controls.js';
 import { element } from './dom.js';
+import { exactGlob, labelsOf } from './glob.js';
 
 const RANGES = {
     '': 'default',
@@ -22,7 +23,8 @@ export const filters = [
     textField('Host', 'host', 'web*'),
     textField('Label', 'label', 'key=value'),
     textField('Command', 'comm', 'any'),
-    textField('Focus', 'focus', 'function'),
+    textField('Focus', 'focus', 'function', { dependents: { 'focus-dso': null } }),
+    textField('In binary', 'focus-dso', 'any'),
     eventField,
     choiceField('Range', 'from', RANGES, NO_SPANS),
     element('span', { hidden: true }, hostList, labelList),
@@ -35,16 +37,14 @@ function optionsOf(values) {
 
 /** @param {HostRow[]} hosts */
 export function suggestHosts(hosts) {
-    const labels = hosts.flatMap((host) =>
-        Object.entries(host.labels).map(([key, value]) => `${key}=${value ?? ''}`),
-    );
+    const labels = hosts.flatMap(labelsOf).map(({ glob }) => glob);
 
-    offer(hostList, optionsOf(hosts.map(({ host }) => host)));
+    offer(hostList, optionsOf(hosts.map(({ host }) => exactGlob(host))));
     offer(labelList, optionsOf(labels));
 }
 
-/** @param {Profile[]} profiles the default comes first */
+/** @param {Profile[]} profiles */
 export function suggestEvents(profiles) {
-    const options = profiles.map(({ event }, i) => new Option(event, i === 0 ? '' : event));
+    const options = profiles.map(({ event }) => new Option(event, event));
     offer(/** @type {Element} */ (eventField.lastElementChild), options);
 }

@@ -13,14 +13,17 @@ import { describeAmounts, legend } from './flame-words.js';
 export class FlameGraph {
     #answer;
     #tree;
-    /** @type {Box} */
-    #zoomed;
     #canvas;
     /** @type {Matches | undefined} */
     #matches;
     #searched = '';
     #matchRank = -1;
     #found = element('output', { className: 'found' });
+    #missing = element(
+        'div',
+        { className: 'notice', role: 'status' },
+        'The box that was zoomed to is not in this graph, so it shows the nearest box above it.',
+    );
     #search = element('input', {
         type: 'search',
         placeholder: 'Search  ( / )',
@@ -37,7 +40,6 @@ export class FlameGraph {
     constructor(answer) {
         this.#answer = answer;
         this.#tree = new FlameTree(answer, this.#wantsReversed());
-        this.#zoomed = this.#tree.root;
         this.#canvas = new FlameCanvas(this.#tree, (box) => this.#zoom(box));
         this.#search.oninput = () => changeState({ search: this.#search.value }, { replace: true });
         this.#search.onkeydown = ({ key, shiftKey }) => {
@@ -54,7 +56,7 @@ export class FlameGraph {
             this.#found,
             legend(answer),
         );
-        this.element = div('flame', toolbar, this.#canvas.viewport);
+        this.element = div('flame', toolbar, this.#missing, this.#canvas.viewport);
         this.update();
     }
 
@@ -64,18 +66,15 @@ export class FlameGraph {
 
         if (this.#wantsReversed() !== this.#tree.isReversed) {
             this.#tree = new FlameTree(this.#answer, this.#wantsReversed());
-            this.#zoomed = this.#tree.root;
         }
-        // Siblings may share a name, so a path that leads to the present box is not followed anew.
-        if (JSON.stringify(path) !== JSON.stringify(this.#pathTo(this.#zoomed))) {
-            this.#zoomed = this.#tree.follow(path);
-        }
+        const zoomed = this.#tree.follow(path);
+        this.#missing.hidden = zoomed.depth === path.length;
         this.#find(state.get('search') ?? '');
         this.#reverse.ariaPressed = String(this.#tree.isReversed);
-        this.#reset.disabled = this.#zoomed === this.#tree.root;
+        this.#reset.disabled = path.length === 0;
         this.#canvas.show({
             tree: this.#tree,
-            zoomed: this.#zoomed,
+            zoomed,
             matching: this.#matches?.frames,
         });
     }
@@ -105,16 +104,9 @@ export class FlameGraph {
     }
 
     /** @param {Box} box */
-    #pathTo(box) {
-        return ancestry(box)
-            .slice(1)
-            .map((step) => this.#tree.name(step));
-    }
-
-    /** @param {Box} box */
     #zoom(box) {
-        this.#zoomed = box;
-        changeState({ zoom: this.#pathTo(box) });
+        const steps = ancestry(box).slice(1);
+        changeState({ zoom: steps.map((step) => this.#tree.identity(step)) });
     }
 
     /** @param {string} text */

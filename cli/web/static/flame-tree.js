@@ -78,11 +78,26 @@ export class FlameTree {
     }
 
     /**
+     * What tells a box from its siblings in any answer: "user/libc.so.6/memcpy".
+     * @param {Box} box
+     */
+    identity({ frame }) {
+        const { kind, dso, name } = this.answer.frames;
+        const binary = (dso[frame] ?? '').replace(/[%/]/g, encodeURIComponent);
+        return `${kind[frame]}/${binary}/${name[frame]}`;
+    }
+
+    /**
      * In the order of their names.
      * @param {Box} box
      */
     children(box) {
-        box.children ??= this.#divide(box).sort((a, b) => (this.name(a) < this.name(b) ? -1 : 1));
+        box.children ??= this.#divide(box).sort((a, b) => {
+            const [first, second] = [this.name(a), this.name(b)];
+            return (first === second ? this.identity(a) < this.identity(b) : first < second)
+                ? -1
+                : 1;
+        });
         return box.children;
     }
 
@@ -142,13 +157,17 @@ export class FlameTree {
     }
 
     /**
-     * The box that these names lead to from the root, or the last on the way that exists.
-     * @param {string[]} names
+     * The box that these steps lead to from the root, or the last on the way that exists.
+     * @param {string[]} steps each an identity, or a name that only one of the boxes there has
      */
-    follow(names) {
+    follow(steps) {
         let box = this.root;
-        for (const name of names) {
-            const next = this.children(box).find((child) => this.name(child) === name);
+        for (const step of steps) {
+            const children = this.children(box);
+            const named = children.filter((child) => this.name(child) === step);
+            const next =
+                children.find((child) => this.identity(child) === step) ??
+                (named.length === 1 ? named[0] : undefined);
             if (!next) {
                 break;
             }

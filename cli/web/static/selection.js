@@ -1,5 +1,7 @@
 // From the URL's state to the CLI's selectors. "from" and "to" are the timeline's own range;
 // "since" and "until" are what was dragged out of it. Other keys are named after their flags.
+import { ApiError } from './api.js';
+import { exactGlob } from './glob.js';
 
 /** @import { Flags } from './api.js' */
 /** @typedef {{since: number, until: number}} Span in milliseconds */
@@ -27,8 +29,14 @@ export function hostSelectors(state) {
 }
 
 /** @param {URLSearchParams} state */
+export function stackSelectors(state) {
+    return pick(state, 'comm', ...(state.has('focus') ? ['focus', 'focus-dso'] : []));
+}
+
+/** @param {URLSearchParams} state */
 export function selectors(state) {
-    return { ...hostSelectors(state), ...pick(state, 'event', 'comm', 'focus') };
+    const event = exactGlob(state.get('event') ?? '');
+    return { ...hostSelectors(state), event, ...stackSelectors(state) };
 }
 
 /**
@@ -69,11 +77,22 @@ export function baseSpan(state) {
 }
 
 /**
+ * The table of the menu's event. --event also selects its variants, such as cycles:u, which never
+ * stand in for it: without its own table this throws.
  * @template {{event: string}} Table
  * @param {Table[]} tables one for each event
  * @param {URLSearchParams} state
- * @returns {Table | undefined}
+ * @returns {Table}
  */
 export function chosenEvent(tables, state) {
-    return tables.find(({ event }) => event === state.get('event')) ?? tables[0];
+    const events = tables.map(({ event }) => event);
+    const wanted = state.get('event') ?? events[0];
+
+    if (!events.includes(wanted)) {
+        throw new ApiError(404, {
+            error: `the selection has no samples of '${wanted}'`,
+            hint: `choose another event: it has ${events.join(', ') || 'none'}`,
+        });
+    }
+    return tables[events.indexOf(wanted)];
 }

@@ -1,7 +1,7 @@
 // The timeline's data: a report by time, in buckets that suit its range.
 import { ask } from './api.js';
 import { suggestEvents, suggestHosts } from './filters.js';
-import { chosenEvent, pick, timelineRange } from './selection.js';
+import { chosenEvent, pick, stackSelectors, timelineRange } from './selection.js';
 
 /**
  * Moments are in milliseconds.
@@ -58,10 +58,11 @@ function chooseStep(moments, interval, bucket) {
 
 /**
  * @param {ReportAnswer} answer
- * @param {ReportProfile} profile
+ * @param {URLSearchParams} state
  * @returns {Series}
  */
-function toSeries(answer, { event, unit, cores, rows }) {
+export function toSeries(answer, state) {
+    const { event, unit, cores, rows } = chosenEvent(answer.events, state);
     const bucket = Number(answer.bucket_ns) / 1e6; // old data may have widened it
     const momentOf = (/** @type {typeof rows[0]} */ row) => Date.parse(row.time ?? '');
     const moments = rows.map(momentOf).sort((a, b) => a - b);
@@ -81,15 +82,15 @@ function toSeries(answer, { event, unit, cores, rows }) {
 
 /** @param {URLSearchParams} state */
 export function seriesFlags(state) {
-    return { ...pick(state, 'host', 'label', 'comm', 'focus'), ...timelineRange(state) };
+    return { ...pick(state, 'host', 'label'), ...stackSelectors(state), ...timelineRange(state) };
 }
 
 /**
- * Asks for every event, so that the filters can offer them. Null if there are no samples.
+ * Asks for every event, so that the filters can offer them.
  * @param {URLSearchParams} state
  * @param {AbortSignal} signal
  */
-export async function loadSeries(state, signal) {
+export async function loadTimeline(state, signal) {
     /** @type {HostsAnswer} */
     const fleet = await ask({ verb: 'hosts', flags: timelineRange(state) }, signal);
     suggestHosts(fleet.hosts);
@@ -101,7 +102,5 @@ export async function loadSeries(state, signal) {
         signal,
     );
     suggestEvents(answer.events);
-
-    const profile = chosenEvent(answer.events, state);
-    return profile?.rows.length ? toSeries(answer, profile) : null;
+    return answer;
 }

@@ -1,6 +1,7 @@
 // Tables, which a click on a heading sorts.
 import { linkTo } from './address.js';
 import { button, div, element, fill, span } from './dom.js';
+import { exactGlob, UNKNOWN } from './glob.js';
 
 /** @import { Changes } from './address.js' */
 /** @import { Child } from './dom.js' */
@@ -52,21 +53,39 @@ export function meter(text, share, className = '') {
 }
 
 /**
+ * The selectors of the stacks that hold a row's function, in its binary if the row has one.
+ * @param {Keyed} row
+ * @param {string} focus
+ * @returns {Changes}
+ */
+function focusOn({ dso }, focus) {
+    const binary = dso === null ? UNKNOWN : exactGlob(dso ?? '');
+    return { focus, 'focus-dso': binary };
+}
+
+/**
  * A column for each sort key. A function, command or host leads to its flame graph.
  * @param {string} keys a comma list
+ * @param {object} [options]
+ * @param {Changes} [options.scope] the selectors that keep a link to what the whole table is about
+ * @param {(name: string) => string} [options.functionGlob] what selects a row's function
  * @returns {Column<Keyed>[]}
  */
-export function keyColumns(keys) {
+export function keyColumns(keys, { scope, functionGlob = exactGlob } = {}) {
     return keys.split(',').map((key) => {
         const value = (/** @type {Keyed} */ row) =>
             /** @type {Record<string, string | null>} */ (row)[key];
-        const filter = { sym: 'focus', comm: 'comm', host: 'host' }[key];
         const show = (/** @type {Keyed} */ row) => {
             const name = value(row);
             if (!name) {
-                return span('faint', '[unknown]');
+                return span('faint', UNKNOWN);
             }
-            return filter ? link(name, { view: null, zoom: null, [filter]: name }) : String(name);
+            if (!['sym', 'comm', 'host'].includes(key)) {
+                return String(name);
+            }
+            const selected =
+                key === 'sym' ? focusOn(row, functionGlob(name)) : { [key]: exactGlob(name) };
+            return link(name, { view: null, zoom: null, ...scope, ...selected });
         };
         return { title: KEY_TITLES[key] ?? key, kind: 'name', value, show };
     });

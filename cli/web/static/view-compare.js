@@ -2,6 +2,7 @@
 import { choiceField, textField } from './controls.js';
 import { div, element, span } from './dom.js';
 import { formatAmount, formatChange } from './format.js';
+import { comparedFunctionGlob } from './glob.js';
 import { baseSpan, chosenEvent, pick, selectors, writeSpan } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, meter, noteOfMore, table } from './table.js';
@@ -56,9 +57,10 @@ function columnsOf({ rows, unit }) {
  * @param {URLSearchParams} state
  */
 function drawTable(answer, state) {
-    const profile = /** @type {DiffTable} */ (chosenEvent(answer.events, state));
+    const profile = chosenEvent(answer.events, state);
     const { event, unit, total, rows } = profile;
     const amounts = `${formatAmount(total.base, unit)} → ${formatAmount(total.new, unit)}`;
+    const keys = keyColumns(rowFlags(state).sort, { functionGlob: comparedFunctionGlob });
     const isPerHost = answer.basis === 'rate' || profile.base_hosts > 1 || profile.new_hosts > 1;
 
     return [
@@ -70,7 +72,7 @@ function drawTable(answer, state) {
             verdict(total),
             span('faint', 'Changes in colour are beyond the noise.'),
         ),
-        table([...columnsOf(profile), ...keyColumns(rowFlags(state).sort)], rows),
+        table([...columnsOf(profile), ...keys], rows),
         noteOfMore(rows),
     ];
 }
@@ -79,8 +81,8 @@ function drawTable(answer, state) {
 export const compareView = {
     title: 'Compare',
     controls: [
-        textField('Base host', 'base-host', 'the same', 'host-list'),
-        textField('Base label', 'base-label', 'the same', 'label-list'),
+        textField('Base host', 'base-host', 'the same', { listId: 'host-list' }),
+        textField('Base label', 'base-label', 'the same', { listId: 'label-list' }),
         choiceField('As', 'as', { '': 'table', flame: 'flame graph' }, { zoom: null }),
         ...rowControls().map((control) => Object.assign(control, { className: 'field of-table' })),
     ],
@@ -102,5 +104,5 @@ export const compareView = {
             : { verb: 'diff', flags: { ...flags, ...rowFlags(state) } };
     },
     draw: (answer, state) =>
-        state.has('as') ? drawFlame(answer) : { parts: drawTable(answer, state) },
+        state.has('as') ? drawFlame(answer, state) : { parts: drawTable(answer, state) },
 };

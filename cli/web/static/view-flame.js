@@ -1,16 +1,19 @@
 // The flame graph of the selection.
 import { choiceField } from './controls.js';
 import { FlameGraph } from './flame-graph.js';
-import { pick, selectors } from './selection.js';
+import { chosenEvent, pick, selectors } from './selection.js';
 import { summarizeFlame } from './summary.js';
 
 /** @import { View } from './views.js' */
 
 const ROOTS = { '': 'command', 'host,comm': 'host, command', unit: 'unit', none: 'nothing' };
 
-/** @param {FlameAnswer} answer */
-export function drawFlame(answer) {
-    const graph = new FlameGraph(answer);
+/**
+ * @param {FlameAnswer} answer
+ * @param {URLSearchParams} state
+ */
+export function drawFlame(answer, state) {
+    const graph = new FlameGraph(chosenEvent([answer], state));
     return { parts: [...summarizeFlame(answer), graph.element], graph };
 }
 

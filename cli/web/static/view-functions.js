@@ -1,7 +1,6 @@
 // The heaviest functions, or whatever else the rows are of.
 import { choiceField } from './controls.js';
 import { formatCount, formatPercent } from './format.js';
-import { message } from './panel.js';
 import { chosenEvent, selectors } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
@@ -15,7 +14,7 @@ const KEYS = {
     comm: 'command',
     host: 'host',
     unit: 'unit',
-    'srcline,sym': 'line',
+    'srcline,dso,sym': 'line',
 };
 
 export function rowControls() {
@@ -79,9 +78,7 @@ export const functionsView = {
     request: (state) => ({ verb: 'report', flags: { ...selectors(state), ...rowFlags(state) } }),
     draw(/** @type {ReportAnswer} */ answer, state) {
         const profile = chosenEvent(answer.events, state);
-        const parts = profile
-            ? [table(columnsOf(profile, state), profile.rows), noteOfMore(profile.rows)]
-            : [message('Nothing to show', 'The selection has no samples.')];
+        const parts = [table(columnsOf(profile, state), profile.rows), noteOfMore(profile.rows)];
         return { parts: [summarize(answer, profile), ...parts] };
     },
 };

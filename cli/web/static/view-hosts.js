@@ -1,6 +1,7 @@
 // The hosts and their health.
 import { div, span } from './dom.js';
 import { formatCount, formatDuration, formatMoment } from './format.js';
+import { labelsOf } from './glob.js';
 import { hostSelectors } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, link, table } from './table.js';
@@ -18,11 +19,6 @@ function troubles(host) {
     ]
         .filter(Boolean)
         .join(', ');
-}
-
-/** @param {HostRow} host */
-function labelsOf({ labels }) {
-    return Object.entries(labels).map(([key, value]) => `${key}=${value ?? ''}`);
 }
 
 /** @type {Column<HostRow>[]} */
@@ -45,8 +41,12 @@ const COLUMNS = [
     {
         title: 'Labels',
         kind: 'name',
-        value: (host) => labelsOf(host).join(),
-        show: (host) => div('toolbar', ...labelsOf(host).map((label) => link(label, { label }))),
+        value: (host) =>
+            labelsOf(host)
+                .map(({ text }) => text)
+                .join(),
+        show: (host) =>
+            div('toolbar', ...labelsOf(host).map(({ text, glob }) => link(text, { label: glob }))),
     },
     { title: 'CPUs', kind: 'number', value: (host) => host.cpu_count },
     { title: 'Processor', kind: 'text', value: (host) => host.cpu_model },

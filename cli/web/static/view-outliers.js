@@ -1,8 +1,9 @@
 // The hosts that are unlike their peers, and why.
 import { div, element, span } from './dom.js';
 import { formatAmount, formatNames, formatPercent } from './format.js';
+import { exactGlob } from './glob.js';
 import { message } from './panel.js';
-import { selectors } from './selection.js';
+import { chosenEvent, selectors } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, link, meter, table } from './table.js';
 
@@ -23,11 +24,11 @@ const COLUMNS = [
         value: (row) => row.peer_percent,
         show: (row) => formatPercent(row.peer_percent),
     },
-    ...keyColumns('dso,sym'),
 ];
 
 /** @param {Outlier} outlier */
 function drawOutlier({ host, score, group, cores, peer_cores: peerCores, differences, rows }) {
+    const ofHost = { host: exactGlob(host) };
     const load =
         cores !== null &&
         `${formatAmount(cores, 'cores')}, against ${formatAmount(peerCores ?? 0, 'cores')}`;
@@ -42,12 +43,12 @@ function drawOutlier({ host, score, group, cores, peer_cores: peerCores, differe
         'tile',
         div(
             'toolbar',
-            element('h2', {}, link(host, { view: null, zoom: null, host })),
+            element('h2', {}, link(host, { view: null, zoom: null, ...ofHost })),
             span('pill bad', `score ${score.toFixed(1)}`),
             span('faint', [load, `among ${group}`].filter(Boolean).join(' ')),
         ),
         ...notes,
-        rows.length > 0 && table(COLUMNS, rows),
+        rows.length > 0 && table([...COLUMNS, ...keyColumns('dso,sym', { scope: ofHost })], rows),
     );
 }
 
@@ -56,7 +57,8 @@ export const outliersView = {
     title: 'Outliers',
     controls: [],
     request: (state) => ({ verb: 'outliers', flags: selectors(state) }),
-    draw(/** @type {OutliersAnswer} */ answer) {
+    draw(/** @type {OutliersAnswer} */ answer, state) {
+        chosenEvent([answer], state);
         const judged = answer.groups
             .filter((group) => group.judged)
             .map(({ group, size }) => `${group} (${size})`);

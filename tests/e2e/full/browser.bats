@@ -21,11 +21,15 @@ on_page() {
 in_ui() {
     (($# == 1)) || make_fleet "$2" pfleet.db "$START"
     start_web -i pfleet.db
-    node "$PFLEET_ROOT/tests/browser/web.js" "$1" "$URL"
+    node "$PFLEET_ROOT/tests/browser/web.js" "$1" "$URL/?token=$TOKEN"
 }
 
 @test "flame: a click zooms, and the URL keeps it" {
     on_page zoom fleet
+}
+
+@test "flame: a link, Back and a reload keep to the binary that was zoomed to" {
+    on_page namesakes lookalikes
 }
 
 @test "flame: a search gives the matched share, and goes from match to match" {
@@ -60,6 +64,33 @@ in_ui() {
     on_page picture markup -o flame.svg
 }
 
+@test "web: a shared link asks for the token, and then shows its view" {
+    in_ui signIn fleet
+}
+
+@test "web: signing in opens the tabs that wait, and tells no other port the token" {
+    in_ui otherTabs fleet
+}
+
+@test "web: every view shows the event that the menu names" {
+    in_ui events events
+}
+
+@test "web: a link, Back and Refresh keep to the binary that was zoomed to" {
+    in_ui namesakes lookalikes
+}
+
+@test "web: a link selects its own function, binary, command, host or label, and no other" {
+    in_ui links lookalikes
+}
+
+@test "web: a compared function's link finds its clones, and unnamed functions" {
+    printf '%s\n' 'main;parse 10' 'main;app+0x10 1' | pfleet import --name old -
+    printf '%s\n' 'main;parse.isra.0 20' 'main;parse [clone .constprop.1] 4' 'main;parser 100' \
+        'main;app+0x20 2' 'main;app+0x30 3' | pfleet import --name new -
+    in_ui clones
+}
+
 @test "web: a range is dragged out of the timeline, and Back and Forward follow it" {
     in_ui range deploy
 }
@@ -84,7 +115,7 @@ in_ui() {
     for host in web{1..8}; do
         {
             echo "main;serve 10000"
-            [[ $host != web7 ]] || echo "main;debug_log 5000"
+            echo "main;debug_log $([[ $host == web7 ]] && echo 5000 || echo 1)"
         } | pfleet import --name "$host" -
     done
     in_ui outliers
