@@ -1,5 +1,6 @@
 add_library(store STATIC
     store/cgroup_path.c
+    store/disk.c
     store/engine.c
     store/filter.c
     store/merged_prune.c
@@ -110,18 +111,25 @@ target_link_libraries(order PUBLIC store)
 add_library(server STATIC
     access.c
     complaint.c
+    disk_monitor.c
+    fair_queue.c
+    growth_limit.c
     intake.c
+    jit_names.c
+    memory.c
     pager.c
     quota.c
     registry.c
     relay.c
     revocations.c
+    scheduler.c
     server.c
+    size_limit.c
     ticket.c
     upkeep.c
     workers.c
     writer.c)
-target_link_libraries(server PUBLIC clickhouse order query transport)
+target_link_libraries(server PUBLIC clickhouse order query transport PRIVATE PkgConfig::libxxhash)
 
 add_executable(pfleet-aggregator main.c options.c store_options.c)
 target_link_libraries(pfleet-aggregator PRIVATE server PkgConfig::libxxhash)

@@ -1,8 +1,10 @@
 #include "aggregator/intake.h"
 
 #include <sys/eventfd.h>
+#include <xxhash.h>
 
 #include "aggregator/complaint.h"
+#include "aggregator/jit_names.h"
 #include "aggregator/quota.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -12,7 +14,10 @@
 // Trouble begins when nothing is finished for so long, and is over when nothing fails for so long.
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
-#define BACKLOG_BYTES_MAX (128 * MIB)
+// Each leaves room for others.
+#define CONNECTION_BACKLOG_MAX (64 * MIB)
+#define KEY_BACKLOG_MAX (128 * MIB)
+#define BACKLOG_MAX (192 * MIB)
 
 // A batch from further in the future would outstay every limit of age.
 #define LEAD_MAX_NS NS_PER_DAY
@@ -36,12 +41,17 @@ struct Intake {
     GAsyncQueue *finished;
     int done_fd;
 
+    // The writer's own.
+    JitNames *jit_names;
+    GrowthLimit *growth;
+
     // The listener's own. Times are monotonic.
     Quota *quota;
     size_t backlog_bytes;
+    GHashTable *backlogs; // bytes, by either number of a SenderId
     int64_t progress_ns;
     int64_t trouble_ns; // when it was last seen; 0 if there is none
-    bool last_succeeded;
+    char *trouble;      // its latest cause; NULL once a batch has been stored since
 };
 
 static void job_free(void *data)
@@ -65,11 +75,26 @@ static bool check_start(const Pfleet__Batch *batch, GError **error)
                 duration_format(lead_ns).text);
 }
 
+static bool add_within_limit(GrowthLimit *growth, Sender sender, Store *store,
+                             const Pfleet__Batch *batch, GError **error)
+{
+    StoreSpace before = store_space(store);
+    int64_t bytes = (int64_t)protobuf_c_message_get_packed_size(&batch->base);
+
+    if (!growth_limit_check(growth, sender, bytes, before, clock_monotonic_ns(), error) ||
+        !store_add(store, batch, error)) {
+        return false;
+    }
+    int64_t added = store_space(store).used - before.used;
+    growth_limit_charge(growth, sender, MAX(added, 0));
+    return true;
+}
+
 static bool write_batch(Write *write, Store *store, GError **error)
 {
     const Job *job = (Job *)write;
     g_autoptr(Arena) arena = arena_new();
-    const Pfleet__Batch *batch =
+    Pfleet__Batch *batch =
         message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(job->frame, NULL),
                            g_bytes_get_size(job->frame), BATCH_SIZE_MAX, error);
 
@@ -77,8 +102,15 @@ static bool write_batch(Write *write, Store *store, GError **error)
         return false;
     }
     g_autofree char *host = batch_host_name(batch);
-    return access_check_host(job->intake->access, job->grant, host, error) &&
-           store_add(store, batch, error);
+    Intake *intake = job->intake;
+    Sender sender = {job->grant->name, host, .is_trusted = job->grant->role == ROLE_OPERATOR};
+
+    if (!access_check_host(intake->access, job->grant, host, error)) {
+        return false;
+    }
+    jit_names_limit(intake->jit_names, batch, arena);
+    return intake->growth != NULL ? add_within_limit(intake->growth, sender, store, batch, error)
+                                  : store_add(store, batch, error);
 }
 
 static bool write_order(Write *write, Store *store, GError **error)
@@ -94,7 +126,7 @@ static void hand_back(Write *write)
     eventfd_write(intake->done_fd, 1);
 }
 
-Intake *intake_new(Writer *writer, Access *access, int done_fd)
+Intake *intake_new(Writer *writer, Access *access, GrowthLimit *growth, int done_fd)
 {
     Intake *intake = g_new0(Intake, 1);
 
@@ -102,6 +134,9 @@ Intake *intake_new(Writer *writer, Access *access, int done_fd)
     intake->access = access;
     intake->finished = g_async_queue_new_full(job_free);
     intake->done_fd = done_fd;
+    intake->jit_names = jit_names_new();
+    intake->growth = growth;
+    intake->backlogs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     intake->quota = quota_new(JOBS_PER_PEER_MAX);
     return intake;
 }
@@ -109,6 +144,10 @@ Intake *intake_new(Writer *writer, Access *access, int done_fd)
 void intake_free(Intake *intake)
 {
     quota_free(intake->quota);
+    g_hash_table_unref(intake->backlogs);
+    g_free(intake->trouble);
+    g_clear_pointer(&intake->growth, growth_limit_free);
+    jit_names_free(intake->jit_names);
     g_async_queue_unref(intake->finished);
     g_free(intake);
 }
@@ -118,10 +157,37 @@ static size_t job_bytes(const Job *job)
     return sizeof *job + (job->frame != NULL ? g_bytes_get_size(job->frame) : 0);
 }
 
+static size_t backlog_of(const Intake *intake, uint64_t id)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(intake->backlogs, &id));
+}
+
+static void change_backlog(Intake *intake, SenderId sender, ssize_t change)
+{
+    const uint64_t ids[] = {sender.key, sender.connection};
+
+    intake->backlog_bytes += (size_t)change;
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
+        size_t bytes = backlog_of(intake, ids[i]) + (size_t)change;
+        if (bytes == 0) {
+            g_hash_table_remove(intake->backlogs, &ids[i]);
+        } else {
+            g_hash_table_insert(intake->backlogs, g_memdup2(&ids[i], sizeof ids[i]),
+                                GSIZE_TO_POINTER(bytes));
+        }
+    }
+}
+
 // An order is let in whatever the backlog, since it may be what clears it.
 static bool has_room(const Intake *intake, const Job *job, GError **error)
 {
-    return job->order != NULL || intake->backlog_bytes + job_bytes(job) <= BACKLOG_BYTES_MAX ||
+    SenderId sender = job->write.sender;
+    size_t bytes = job_bytes(job);
+    bool fits = backlog_of(intake, sender.connection) + bytes <= CONNECTION_BACKLOG_MAX &&
+                backlog_of(intake, sender.key) + bytes <= KEY_BACKLOG_MAX &&
+                intake->backlog_bytes + bytes <= BACKLOG_MAX;
+
+    return job->order != NULL || fits ||
            fail(error, ERROR_FAILED, "its store is behind\nhint: see the aggregator's log");
 }
 
@@ -130,7 +196,10 @@ static void submit(Intake *intake, Job fields)
 {
     g_autoptr(GError) error = NULL;
     Job *job = g_memdup2(&fields, sizeof fields);
+    const Peer *peer = &job->ticket.peer;
 
+    job->write.sender = (SenderId){.key = XXH3_64bits(&peer->key, sizeof peer->key),
+                                   .connection = XXH3_64bits(peer, sizeof *peer)};
     if (!has_room(intake, job, &error) || !quota_take(intake->quota, &job->ticket, &error)) {
         ticket_refuse(&job->ticket, error);
         job_free(job);
@@ -139,7 +208,7 @@ static void submit(Intake *intake, Job fields)
     if (intake->backlog_bytes == 0) {
         intake->progress_ns = clock_monotonic_ns();
     }
-    intake->backlog_bytes += job_bytes(job);
+    change_backlog(intake, job->write.sender, (ssize_t)job_bytes(job));
     job->write.is_pressing = quota_is_spent(intake->quota, &job->ticket);
     (job->order != NULL ? writer_submit_alone : writer_submit)(intake->writer, &job->write);
 }
@@ -164,7 +233,8 @@ static void note_trouble(Intake *intake, const char *cause)
         log_line("leaving batches with the agents: %s", cause);
     }
     intake->trouble_ns = clock_monotonic_ns();
-    intake->last_succeeded = false;
+    g_free(intake->trouble);
+    intake->trouble = g_strdup(cause);
 }
 
 static bool met_trouble(const Job *job)
@@ -185,7 +255,7 @@ static void answer(Intake *intake, const Job *job)
         order_log(job->order);
         ticket_answer(&job->ticket, order_answer(job->order));
     } else {
-        intake->last_succeeded = true;
+        g_clear_pointer(&intake->trouble, g_free);
         ticket_ack(&job->ticket);
     }
 }
@@ -199,16 +269,21 @@ bool intake_deliver(Intake *intake)
         answer(intake, job);
         could_store &= !met_trouble(job);
         quota_release(intake->quota, &job->ticket);
-        intake->backlog_bytes -= job_bytes(job);
+        change_backlog(intake, job->write.sender, -(ssize_t)job_bytes(job));
         intake->progress_ns = now_ns;
     }
     if (intake->backlog_bytes > 0 && now_ns - intake->progress_ns > PATIENCE_NS) {
         note_trouble(intake,
                      "the store is slow\nhint: check its disk, or its servers if it is ClickHouse");
-    } else if (intake->trouble_ns != 0 && intake->last_succeeded &&
+    } else if (intake->trouble_ns != 0 && intake->trouble == NULL &&
                now_ns - intake->trouble_ns > PATIENCE_NS) {
         log_line("storing batches again");
         intake->trouble_ns = 0;
     }
     return could_store;
+}
+
+const char *intake_trouble(const Intake *intake)
+{
+    return intake->trouble;
 }

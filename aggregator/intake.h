@@ -3,14 +3,16 @@
 #pragma once
 
 #include "aggregator/access.h"
+#include "aggregator/growth_limit.h"
 #include "aggregator/order.h"
 #include "aggregator/ticket.h"
 #include "aggregator/writer.h"
 
 typedef struct Intake Intake;
 
-// It signals the eventfd `done_fd` when intake_deliver() has work to do.
-Intake *intake_new(Writer *writer, Access *access, int done_fd);
+// It signals the eventfd `done_fd` when intake_deliver() has work to do. It takes over
+// `growth`, which is NULL for a store that has no size limit.
+Intake *intake_new(Writer *writer, Access *access, GrowthLimit *growth, int done_fd);
 
 // Call it after the writer is closed. Drops what has not been answered: its senders still have it.
 void intake_free(Intake *intake);
@@ -24,3 +26,6 @@ void intake_order(Intake *intake, const Ticket *ticket, Order *order);
 // Answers what is finished, and logs when trouble begins and ends. Also call it now and then.
 // False if the store could not take a batch.
 bool intake_deliver(Intake *intake);
+
+// Why batches are being left with the agents, with a hint; NULL if they are not.
+const char *intake_trouble(const Intake *intake);

@@ -52,6 +52,5 @@ int main(int argc, char **argv)
     g_autofree char *address = address_format(&options.listen);
     log_line("listening on %s", address);
     service_ready();
-    server_run(server, stop_fd);
-    return 0;
+    return server_run(server, stop_fd, &error) ? 0 : error_report(error);
 }

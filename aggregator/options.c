@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "aggregator/memory.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "proto/keyring.h"
@@ -11,7 +12,13 @@ enum {
     OPTION_LISTEN,
     OPTION_MAX_SIZE,
     OPTION_RETAIN,
+    OPTION_QUERY_MEMORY,
 };
+
+#define QUERY_MEMORY_MIN (16 * MIB)
+
+// MemoryMax in the unit. It is assumed where no cgroup sets a limit.
+#define USUAL_MEMORY_LIMIT (4 * GIB)
 
 static const struct argp_option flags[] = {
     {"state", OPTION_STATE, "DIR", 0,
@@ -20,10 +27,14 @@ static const struct argp_option flags[] = {
      "Listen here; :PORT is every interface, and port 0 any free one (default " ADDRESS_DEFAULT
      ")"},
     {"max-size", OPTION_MAX_SIZE, "SIZE", 0,
-     "Keep the database under this, by dropping the oldest detail (default: half the file system)"},
+     "Keep the database under this, by dropping the oldest detail (default: half the space "
+     "that was free at the first start)"},
     {"retain", OPTION_RETAIN, "TIER=DURATION", 0,
      "Keep a tier of detail so long (default batch=24h,5m=2d,1h=14d,summary=30d,year=365d, and "
      "capture=30d)"},
+    {"query-memory", OPTION_QUERY_MEMORY, "SIZE", 0,
+     "Let all queries together use this much memory (default: 3/8 of the cgroup's limit, or "
+     "1536M)"},
     {0},
 };
 
@@ -38,12 +49,12 @@ static const Usage usage = {
              "  pfleet key add me --role reader --state ./state -o reader.key",
 };
 
-static bool parse_size_max(const char *text, uint64_t *size_max, GError **error)
+static bool parse_size(const char *text, size_t least, uint64_t *size, GError **error)
 {
-    return size_parse(text, size_max, error) &&
-           (*size_max >= RETENTION_SIZE_MIN ||
+    return size_parse(text, size, error) &&
+           (*size >= least ||
             fail(error, ERROR_USAGE, "'%s' is under the least, %zuM\nhint: give it a unit: 200G",
-                 text, RETENTION_SIZE_MIN / MIB));
+                 text, least / MIB));
 }
 
 static int64_t *find_life(const char *name, Retention *retention, GError **error)
@@ -102,7 +113,9 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     case OPTION_LISTEN:
         return address_parse(value, &options->listen, error);
     case OPTION_MAX_SIZE:
-        return parse_size_max(value, &options->retention.size_max, error);
+        return parse_size(value, RETENTION_SIZE_MIN, &options->retention.size_max, error);
+    case OPTION_QUERY_MEMORY:
+        return parse_size(value, QUERY_MEMORY_MIN, &options->query_memory, error);
     case OPTION_RETAIN:
         return parse_lives(value, &options->retention, error);
     default:
@@ -154,6 +167,7 @@ bool aggregator_options_parse(AggregatorOptions *options, int argc, char **argv,
 {
     *options = (AggregatorOptions){.state = STATE_DIRECTORY_DEFAULT,
                                    .retention.capture_life_ns = RETENTION_DEFAULT.capture_life_ns};
+    options->query_memory = (uint64_t)memory_limit(USUAL_MEMORY_LIMIT) / 8 * 3;
     const OptionGroup groups[] = {
         {"Options:", flags, set_option, options}, store_options_group(&options->store), {0}};
 

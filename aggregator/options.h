@@ -9,7 +9,8 @@ typedef struct {
     ConfigFlags config;
     const char *state;
     Address listen;
-    Retention retention;
+    Retention retention;   // size_max is 0 unless it was given
+    uint64_t query_memory; // bytes
     StoreOptions store;
 } AggregatorOptions;
 

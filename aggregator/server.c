@@ -3,9 +3,12 @@
 #include <sys/eventfd.h>
 
 #include "aggregator/complaint.h"
+#include "aggregator/disk_monitor.h"
 #include "aggregator/intake.h"
 #include "aggregator/relay.h"
 #include "aggregator/revocations.h"
+#include "aggregator/size_limit.h"
+#include "aggregator/store/slice.h"
 #include "aggregator/store/upkeep.h"
 #include "aggregator/upkeep.h"
 #include "aggregator/workers.h"
@@ -21,7 +24,13 @@
 #define TURN_NS (20 * NS_PER_MS)
 #define HOUSEKEEPING_NS (250 * NS_PER_MS)
 
+// With less free space than this, the files that a start makes may not fit.
+#define START_BYTES ((int64_t)MIB)
+
 struct Server {
+    AggregatorOptions *options;
+    bool started_on_full_disk;
+    DiskMonitor *disk; // NULL with ClickHouse
     int lock_fd;
     int done_fd; // the intake or the workers have finished something
     Access *access;
@@ -72,16 +81,28 @@ static Store *open_store(AggregatorOptions *options, GError **error)
         return open_cluster(&options->store.clickhouse, options->state, error);
     }
     g_autofree char *path = g_build_filename(options->state, "fleet.db", NULL);
-    Store *store = store_open(path, STORE_FLEET, error);
+    g_autoptr(Store) store = store_open(path, STORE_FLEET, error);
+    uint64_t *size_max = &options->retention.size_max;
 
-    if (store != NULL) {
-        store_set_retention(store, &options->retention);
+    if (store == NULL || (*size_max == 0 && !size_limit_default(options->state, size_max, error))) {
+        return NULL;
     }
-    return store;
+    store_set_retention(store, &options->retention);
+    return g_steal_pointer(&store);
 }
 
-static bool start_threads(Server *server, AggregatorOptions *options, GError **error)
+// A catalogue that cannot be read is no reason to refuse batches.
+static GrowthLimit *limit_growth(Store *store)
 {
+    g_autoptr(Catalogue) catalogue = store_catalogue(store, NULL, NULL);
+
+    return growth_limit_new(catalogue != NULL ? catalogue->hosts : &(GPtrArray){0});
+}
+
+static bool start_threads(Server *server, GError **error)
+{
+    AggregatorOptions *options = server->options;
+
     if (server->done_fd < 0) {
         return fail_errno(error, "cannot start the server's threads");
     }
@@ -89,29 +110,54 @@ static bool start_threads(Server *server, AggregatorOptions *options, GError **e
     if (store == NULL) {
         return false;
     }
+    GrowthLimit *growth = options->store.is_clickhouse ? NULL : limit_growth(store);
+
     server->writer = writer_open(store);
-    server->workers = workers_new(store, server->done_fd, error);
+    server->revocations = revocations_new(options->state, server->writer);
+    server->access = server->access ?: access_new(options->state);
+    server->intake = intake_new(server->writer, server->access, growth, server->done_fd);
+    server->workers = workers_new(store, options->query_memory, server->done_fd, error);
     server->upkeep = server->workers != NULL
                          ? upkeep_start(store, &options->retention, server->writer, error)
                          : NULL;
     return server->upkeep != NULL;
 }
 
-static bool start_listening(Server *server, const char *state, Address *address, GError **error)
+static void stop_threads(Server *server)
 {
+    g_clear_pointer(&server->upkeep, upkeep_stop);
+    g_clear_pointer(&server->workers, workers_free);
+    // After the readers, so that it folds the log in.
+    g_clear_pointer(&server->writer, writer_close);
+    g_clear_pointer(&server->revocations, revocations_free);
+}
+
+// The address only gives new key files their default, so on a full disk it can wait.
+static bool save_address(Server *server, GError **error)
+{
+    const AggregatorOptions *options = server->options;
+
+    return keyring_set_address(options->state, &options->listen,
+                               server->started_on_full_disk ? NULL : error) ||
+           server->started_on_full_disk;
+}
+
+static bool start_listening(Server *server, GError **error)
+{
+    AggregatorOptions *options = server->options;
     KeyPair keys;
 
-    if (!keyring_server_keys(state, &keys, error)) {
+    if (!keyring_server_keys(options->state, &keys, error)) {
         return false;
     }
+    if (!options->store.is_clickhouse) {
+        server->disk = disk_monitor_new(options->state, options->retention.size_max);
+    }
     server->pager = pager_new();
-    server->revocations = revocations_new(state, server->writer);
-    server->access = access_new(state);
     server->registry = registry_new(server->access);
     server->relay = relay_new(server->registry);
-    server->intake = intake_new(server->writer, server->access, server->done_fd);
-    server->listener = listener_open(address, &keys, admit, server, error);
-    return server->listener != NULL && keyring_set_address(state, address, error);
+    server->listener = listener_open(&options->listen, &keys, admit, server, error);
+    return server->listener != NULL && save_address(server, error);
 }
 
 Server *server_open(AggregatorOptions *options, GError **error)
@@ -120,35 +166,63 @@ Server *server_open(AggregatorOptions *options, GError **error)
     g_autoptr(Server) server = g_new0(Server, 1);
 
     // Nothing in the directory changes until it is ours and its database is one that we know.
+    server->options = options;
     server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
     server->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    bool is_open = server->lock_fd >= 0 && start_threads(server, options, error) &&
-                   start_listening(server, state, &options->listen, error);
+    server->started_on_full_disk = disk_space(state).free < START_BYTES;
+    bool is_open =
+        server->lock_fd >= 0 && start_threads(server, error) && start_listening(server, error);
     return is_open ? g_steal_pointer(&server) : NULL;
 }
 
 void server_close(Server *server)
 {
-    g_clear_pointer(&server->upkeep, upkeep_stop);
-    g_clear_pointer(&server->workers, workers_free);
-    // After the readers, so that it folds the log in.
-    g_clear_pointer(&server->writer, writer_close);
-    g_clear_pointer(&server->revocations, revocations_free);
+    stop_threads(server);
     g_clear_pointer(&server->intake, intake_free);
     g_clear_pointer(&server->pager, pager_free);
     g_clear_pointer(&server->relay, relay_free);
     g_clear_pointer(&server->registry, registry_free);
     g_clear_pointer(&server->listener, listener_close);
     g_clear_pointer(&server->access, access_free);
+    g_clear_pointer(&server->disk, disk_monitor_free);
     fd_close(&server->done_fd);
     fd_close(&server->lock_fd);
     g_free(server);
 }
 
+// A store that was opened on a full disk may lock out other programs, such as `pfleet backup`. So
+// it is opened again when there is space, at a moment when no query is under way.
+static bool recover_from_full_disk(Server *server, GError **error)
+{
+    if (!server->started_on_full_disk || !workers_are_idle(server->workers) ||
+        disk_space(server->options->state).free < 2 * START_BYTES) {
+        return true;
+    }
+    stop_threads(server);
+    intake_deliver(server->intake);
+    g_clear_pointer(&server->intake, intake_free);
+    save_address(server, NULL);
+    server->started_on_full_disk = false;
+    return start_threads(server, error);
+}
+
+static void ack_with_status(const Server *server, const Ticket *ticket)
+{
+    Pfleet__StoreStatus status = PFLEET__STORE_STATUS__INIT;
+    g_autofree char *shortage = server->disk != NULL ? disk_monitor_trouble(server->disk) : NULL;
+
+    if (server->disk != NULL) {
+        status.size_max = server->options->retention.size_max;
+        status.disk_free = (uint64_t)disk_space(server->options->state).free;
+    }
+    status.trouble = shortage ?: (char *)intake_trouble(server->intake) ?: "";
+    ticket_ack_with_status(ticket, &status);
+}
+
 static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *hello,
                      GError **error)
 {
-    // Without a host it only asks for the time, which any key may.
+    // Without a host it only asks for the time and the store's status, which any key may.
     bool is_anonymous = hello->host.len == 0;
     const CurveKey *key = &ticket->peer.key;
     const Grant *grant = is_anonymous ? access_find(server->access, key, error)
@@ -160,8 +234,12 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
         (!is_anonymous && !access_check_host(server->access, grant, host, error))) {
         return false;
     }
+    if (is_anonymous) {
+        ack_with_status(server, ticket);
+        return true;
+    }
     ticket_ack(ticket);
-    if (!is_anonymous && hello->instance != 0) {
+    if (hello->instance != 0) {
         registry_enrol(server->registry, ticket, host, hello);
     }
     return true;
@@ -287,7 +365,7 @@ static bool serve_one(Server *server)
     return true;
 }
 
-void server_run(Server *server, int stop_fd)
+bool server_run(Server *server, int stop_fd, GError **error)
 {
     const int fds[] = {stop_fd, server->done_fd};
 
@@ -304,7 +382,14 @@ void server_run(Server *server, int stop_fd)
         pager_expire(server->pager);
         relay_expire(server->relay);
         revocations_update(server->revocations);
+        if (server->disk != NULL) {
+            disk_monitor_update(server->disk);
+        }
+        if (!recover_from_full_disk(server, error)) {
+            return false;
+        }
         service_feed_watchdog();
     }
     revocations_flush(server->revocations);
+    return true;
 }

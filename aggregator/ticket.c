@@ -23,10 +23,16 @@ void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer)
 
 void ticket_ack(const Ticket *ticket)
 {
+    ticket_ack_with_status(ticket, NULL);
+}
+
+void ticket_ack_with_status(const Ticket *ticket, Pfleet__StoreStatus *status)
+{
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
     Pfleet__Ack ack = PFLEET__ACK__INIT;
 
     ack.server_time_ns = clock_wall_ns();
+    ack.store = status;
     envelope.body_case = PFLEET__ENVELOPE__BODY_ACK;
     envelope.ack = &ack;
     send_to_peer(ticket, &envelope);

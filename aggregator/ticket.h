@@ -15,6 +15,7 @@ bool ticket_equal(const Ticket *ticket, const Ticket *other);
 // For the listener's thread.
 void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer);
 void ticket_ack(const Ticket *ticket);
+void ticket_ack_with_status(const Ticket *ticket, Pfleet__StoreStatus *status);
 void ticket_page(const Ticket *ticket, Pfleet__Page *page);
 void ticket_refuse(const Ticket *ticket, const GError *error);
 

@@ -5,13 +5,14 @@
 
 #include "aggregator/query/query.h"
 #include "aggregator/quota.h"
+#include "aggregator/scheduler.h"
 #include "base/clock.h"
 #include "base/error.h"
 
 enum {
-    WORKER_COUNT = 4,
+    WORKER_COUNT = SCHEDULER_THREADS,
     JOBS_MAX = 64,
-    JOBS_PER_PEER_MAX = WORKER_COUNT / 2,
+    JOBS_PER_PEER_MAX = SCHEDULER_HEAVY_MAX / 2,
 };
 
 #define QUERY_SIZE_MAX MIB
@@ -19,11 +20,11 @@ enum {
 #define PROGRESS_INTERVAL_NS (400 * NS_PER_MS)
 
 typedef struct {
+    Task task;
     Ticket ticket;
     Order *order; // one of these two
     GBytes *query;
     QuerySetting setting;
-    Watch watch;
     int64_t progress_due_ns;
     GBytes *reply; // of a query that did not fail
     GError *failure;
@@ -37,7 +38,8 @@ typedef struct {
 
 struct Workers {
     Worker all[WORKER_COUNT];
-    GAsyncQueue *waiting;
+    Scheduler *scheduler;
+    size_t reply_size_max;
     GAsyncQueue *finished;
     int done_fd;
     Quota *quota;
@@ -71,36 +73,61 @@ static void hand_back(Workers *workers, Job *job)
 {
     g_async_queue_push(workers->finished, job);
     eventfd_write(workers->done_fd, 1);
+}
+
+// A query that has spent most of its time waiting is not to blame for running out of it.
+static void blame_wait(Job *job)
+{
+    int64_t deadline_ns = job->setting.deadline_ns;
+
+    if (job->failure != NULL && clock_monotonic_ns() > deadline_ns &&
+        job->task.began_ns > deadline_ns - QUERY_TIME_NS / 2) {
+        g_clear_error(&job->failure);
+        error_set(&job->failure, ERROR_FAILED,
+                  "the query ran out of time while it waited for other heavy queries\n"
+                  "hint: try again shortly");
+    }
+}
+
+static void run_job(Job *job, Store *store)
+{
+    // A run that was preempted may have left these.
+    g_clear_pointer(&job->reply, g_bytes_unref);
+    g_clear_error(&job->failure);
+
+    if (job->order != NULL) {
+        order_run(job->order, store, &job->failure);
+    } else {
+        job->reply = run_query(store, job, &job->failure);
+        blame_wait(job);
+    }
     malloc_trim(0);
 }
 
-// Runs until it meets an empty job.
 static void *work(void *data)
 {
     const Worker *worker = data;
     Workers *workers = worker->workers;
-    Job *job = NULL;
 
-    while ((job = g_async_queue_pop(workers->waiting))->query != NULL || job->order != NULL) {
-        if (job->order != NULL) {
-            order_run(job->order, worker->store, &job->failure);
-        } else {
-            job->reply = run_query(worker->store, job, &job->failure);
+    for (Job *job; (job = (Job *)scheduler_take(workers->scheduler)) != NULL;) {
+        run_job(job, worker->store);
+        if (scheduler_finish(workers->scheduler, &job->task, &job->failure)) {
+            hand_back(workers, job);
         }
-        hand_back(workers, job);
     }
-    job_free(job);
     return NULL;
 }
 
-Workers *workers_new(Store *store, int done_fd, GError **error)
+Workers *workers_new(Store *store, uint64_t memory_max, int done_fd, GError **error)
 {
     Workers *workers = g_new0(Workers, 1);
 
     workers->done_fd = done_fd;
     workers->quota = quota_new(JOBS_PER_PEER_MAX);
-    workers->waiting = g_async_queue_new_full(job_free);
-    workers->finished = g_async_queue_new_full(job_free);
+    workers->scheduler = scheduler_new(memory_max);
+    // A reply is packed and compressed after the scheduler's last look at its query.
+    workers->reply_size_max = MIN(REPLY_SIZE_MAX, memory_max / 3);
+    workers->finished = g_async_queue_new();
     for (Worker *worker = workers->all; worker < workers->all + WORKER_COUNT; worker++) {
         *worker = (Worker){workers, store_open_reader(store, error)};
         if (worker->store == NULL) {
@@ -114,8 +141,8 @@ Workers *workers_new(Store *store, int done_fd, GError **error)
 
 void workers_free(Workers *workers)
 {
+    scheduler_stop(workers->scheduler);
     for (size_t i = 0; i < WORKER_COUNT && workers->all[i].store != NULL; i++) {
-        g_async_queue_push_front(workers->waiting, g_new0(Job, 1));
         store_cancel(workers->all[i].store);
     }
     for (size_t i = 0; i < WORKER_COUNT && workers->all[i].store != NULL; i++) {
@@ -123,15 +150,29 @@ void workers_free(Workers *workers)
         store_close(workers->all[i].store);
     }
     g_async_queue_unref(workers->finished);
-    g_async_queue_unref(workers->waiting);
-    g_queue_clear(&workers->unanswered);
+    scheduler_free(workers->scheduler);
+    g_queue_clear_full(&workers->unanswered, job_free);
     quota_free(workers->quota);
     g_free(workers);
 }
 
-static bool has_room(const Workers *workers, GError **error)
+bool workers_are_idle(const Workers *workers)
 {
-    return workers->unanswered.length < JOBS_MAX ||
+    return workers->unanswered.length == 0;
+}
+
+// These views read no samples.
+static bool is_listing(const Pfleet__Query *query)
+{
+    return query->view == PFLEET__VIEW__HOSTS || query->view == PFLEET__VIEW__CAPTURES;
+}
+
+// Listings have places of their own, so that other queries cannot keep them out.
+static bool has_room(const Workers *workers, const Job *job, GError **error)
+{
+    bool is_light = job->task.is_never_preempted && !job->task.is_heavy;
+
+    return workers->unanswered.length < (is_light ? 2 * JOBS_MAX : JOBS_MAX) ||
            fail(error, ERROR_FAILED,
                 "the aggregator is busy with %d queries\nhint: try again shortly", JOBS_MAX);
 }
@@ -141,7 +182,7 @@ static bool submit(Workers *workers, Job fields, GError **error)
 {
     Job *job = g_memdup2(&fields, sizeof fields);
 
-    if (!has_room(workers, error) || !quota_take(workers->quota, &job->ticket, error)) {
+    if (!has_room(workers, job, error) || !quota_take(workers->quota, &job->ticket, error)) {
         job_free(job);
         return false;
     }
@@ -149,12 +190,12 @@ static bool submit(Workers *workers, Job fields, GError **error)
         .default_range_ns = NS_PER_HOUR,
         .now_ns = clock_wall_ns(),
         .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
-        .reply_size_max = REPLY_SIZE_MAX,
-        .watch = &job->watch,
+        .reply_size_max = workers->reply_size_max,
+        .watch = &job->task.watch,
     };
     job->progress_due_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
     g_queue_push_tail(&workers->unanswered, job);
-    g_async_queue_push(workers->waiting, job);
+    scheduler_add(workers->scheduler, &job->task);
     return true;
 }
 
@@ -164,18 +205,22 @@ bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query 
     if (protobuf_c_message_get_packed_size(&query->base) > QUERY_SIZE_MAX) {
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
-    return submit(workers, (Job){*ticket, .query = message_pack(&query->base)}, error);
+    Task task = {.is_never_preempted = is_listing(query)};
+
+    return submit(workers, (Job){task, *ticket, .query = message_pack(&query->base)}, error);
 }
 
 bool workers_submit_order(Workers *workers, const Ticket *ticket, Order *order, GError **error)
 {
-    return submit(workers, (Job){*ticket, order}, error);
+    Task task = {.is_heavy = true, .is_never_preempted = true};
+
+    return submit(workers, (Job){task, *ticket, order}, error);
 }
 
 static void cancel(Workers *workers, Job *job)
 {
-    job->watch.is_cancelled = true;
-    if (g_async_queue_remove(workers->waiting, job)) {
+    job->task.watch.is_cancelled = true;
+    if (scheduler_remove(workers->scheduler, &job->task)) {
         hand_back(workers, job);
     }
 }
@@ -192,7 +237,7 @@ void workers_cancel(Workers *workers, const Ticket *ticket)
 
 static void answer(Job *job, Pager *pager)
 {
-    if (job->watch.is_cancelled && job->failure == NULL) {
+    if (job->task.watch.is_cancelled && job->failure == NULL) {
         error_set(&job->failure, ERROR_FAILED, "the query was cancelled");
     }
     if (job->failure != NULL) {
@@ -214,7 +259,7 @@ static void send_progress(Workers *workers)
             continue;
         }
         job->progress_due_ns = now_ns + PROGRESS_INTERVAL_NS;
-        if (!ticket_progress(&job->ticket, job->watch.percent)) {
+        if (!ticket_progress(&job->ticket, job->task.watch.percent)) {
             cancel(workers, job);
         }
     }

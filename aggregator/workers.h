@@ -6,11 +6,14 @@
 
 typedef struct Workers Workers;
 
-// They signal the eventfd `done_fd` when workers_deliver() has work to do.
-Workers *workers_new(Store *store, int done_fd, GError **error);
+// They signal the eventfd `done_fd` when workers_deliver() has work to do. All their queries share
+// `memory_max` bytes.
+Workers *workers_new(Store *store, uint64_t memory_max, int done_fd, GError **error);
 
 // Cuts short the queries that are running, and drops those that are not.
 void workers_free(Workers *workers);
+
+bool workers_are_idle(const Workers *workers);
 
 // Copies the query. Fails if too many are waiting, in all or from this connection.
 bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,

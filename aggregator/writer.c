@@ -8,8 +8,8 @@ struct Writer {
 
     GMutex lock;
     GCond changed;
-    GQueue shared;
-    GQueue lone;
+    FairQueue *shared;
+    FairQueue *lone;
     bool is_closing;
 
     // The thread's own. Times are monotonic.
@@ -22,7 +22,8 @@ struct Writer {
 // The lock is held.
 static void await_work(Writer *writer, int64_t deadline_ns)
 {
-    while (!writer->is_closing && writer->shared.length + writer->lone.length == 0 &&
+    while (!writer->is_closing && fair_queue_is_empty(writer->shared) &&
+           fair_queue_is_empty(writer->lone) &&
            g_cond_wait_until(&writer->changed, &writer->lock, deadline_ns / 1000)) {
     }
 }
@@ -33,15 +34,16 @@ static Write *take_shared(Writer *writer, int64_t deadline_ns)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     await_work(writer, deadline_ns);
-    bool must_yield = writer->lone.length > 0 && clock_monotonic_ns() >= writer->shared_turn_end_ns;
-    return writer->is_closing || must_yield ? NULL : g_queue_pop_head(&writer->shared);
+    bool must_yield =
+        !fair_queue_is_empty(writer->lone) && clock_monotonic_ns() >= writer->shared_turn_end_ns;
+    return writer->is_closing || must_yield ? NULL : fair_queue_pop(writer->shared);
 }
 
-static Write *take(Writer *writer, GQueue *queue)
+static Write *take(Writer *writer, FairQueue *queue)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
-    return g_queue_pop_head(queue);
+    return fair_queue_pop(queue);
 }
 
 static void finish(Write *write, const GError *failure)
@@ -50,7 +52,7 @@ static void finish(Write *write, const GError *failure)
     write->finish(write);
 }
 
-static void fail_waiting(Writer *writer, GQueue *queue, const GError *failure)
+static void fail_waiting(Writer *writer, FairQueue *queue, const GError *failure)
 {
     for (Write *write; (write = take(writer, queue)) != NULL;) {
         finish(write, failure);
@@ -102,7 +104,7 @@ static void run_group(Writer *writer, Write *first)
     }
     if (failure != NULL) {
         // They would fail too, and each might take its time about it.
-        fail_waiting(writer, &writer->shared, failure);
+        fail_waiting(writer, writer->shared, failure);
     }
 }
 
@@ -137,12 +139,12 @@ static void *work(void *data)
         if (write != NULL) {
             run_group(writer, write);
         }
-        if ((write = take(writer, &writer->lone)) != NULL) {
+        if ((write = take(writer, writer->lone)) != NULL) {
             run_alone(writer, write);
         }
     }
-    fail_waiting(writer, &writer->lone, closed);
-    fail_waiting(writer, &writer->shared, closed);
+    fail_waiting(writer, writer->lone, closed);
+    fail_waiting(writer, writer->shared, closed);
     return NULL;
 }
 
@@ -151,6 +153,8 @@ Writer *writer_open(Store *store)
     Writer *writer = g_new0(Writer, 1);
 
     writer->store = store;
+    writer->shared = fair_queue_new();
+    writer->lone = fair_queue_new();
     writer->commit_interval_ns = store_pace(store).commit_ns;
     g_mutex_init(&writer->lock);
     g_cond_init(&writer->changed);
@@ -167,25 +171,27 @@ void writer_close(Writer *writer)
 
     g_thread_join(writer->thread);
     store_close(writer->store);
+    fair_queue_free(writer->lone);
+    fair_queue_free(writer->shared);
     g_cond_clear(&writer->changed);
     g_mutex_clear(&writer->lock);
     g_free(writer);
 }
 
-static void enqueue(Writer *writer, GQueue *queue, Write *write)
+static void enqueue(Writer *writer, FairQueue *queue, Write *write)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
-    g_queue_push_tail(queue, write);
+    fair_queue_push(queue, write->sender, write);
     g_cond_signal(&writer->changed);
 }
 
 void writer_submit(Writer *writer, Write *write)
 {
-    enqueue(writer, &writer->shared, write);
+    enqueue(writer, writer->shared, write);
 }
 
 void writer_submit_alone(Writer *writer, Write *write)
 {
-    enqueue(writer, &writer->lone, write);
+    enqueue(writer, writer->lone, write);
 }

@@ -2,6 +2,7 @@
 // what shares a transaction, and when to commit. Any thread may submit.
 #pragma once
 
+#include "aggregator/fair_queue.h"
 #include "aggregator/store/store.h"
 
 typedef struct Writer Writer;
@@ -18,6 +19,8 @@ struct Write {
 
     // Its sender may send no more until it is answered, so the commit does not wait for company.
     bool is_pressing;
+
+    SenderId sender; // senders take turns
 };
 
 // Takes over the handle.

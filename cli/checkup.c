@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "proto/transport.h"
 
 #define SKEW_MAX_NS (5 * NS_PER_SECOND)
@@ -178,10 +179,9 @@ static void check_limits(GArray *checks)
 }
 
 // A Hello without a host is open to every role.
-static bool measure_skew(const KeyFile *key, int64_t *skew_ns, GError **error)
+static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *skew_ns, GError **error)
 {
     g_autoptr(Link) link = link_open(key, error);
-    g_autoptr(Arena) arena = arena_new();
     Pfleet__Envelope *envelope = MESSAGE_NEW(arena, envelope);
     int64_t sent_ns = clock_wall_ns();
 
@@ -189,21 +189,37 @@ static bool measure_skew(const KeyFile *key, int64_t *skew_ns, GError **error)
     envelope->hello = MESSAGE_NEW(arena, hello);
     if (link == NULL || !link_send(link, envelope, error) ||
         !link_receive(link, -1, clock_monotonic_ns() + ACK_TIMEOUT_NS, arena, &envelope, error)) {
-        return false;
+        return NULL;
     }
     if (envelope == NULL || envelope->body_case != PFLEET__ENVELOPE__BODY_ACK) {
-        return fail(error, ERROR_FAILED, "the aggregator does not answer\nhint: see its log");
+        error_set(error, ERROR_FAILED, "the aggregator does not answer\nhint: see its log");
+        return NULL;
     }
     *skew_ns = sent_ns + (clock_wall_ns() - sent_ns) / 2 - MAX(envelope->ack->server_time_ns, 0);
-    return true;
+    return envelope->ack;
+}
+
+// An older aggregator sends no status.
+static void check_store(GArray *checks, const Pfleet__StoreStatus *status)
+{
+    if (status != NULL && status->trouble[0] != '\0') {
+        g_auto(GStrv) parts = g_strsplit(status->trouble, "\nhint: ", 2);
+        g_autofree char *remedy = text_printable(parts[1] ?: "see the aggregator's log");
+        note(checks, "store", VERDICT_LIMITED, remedy, "%s", parts[0]);
+    } else if (status != NULL && status->size_max > 0) {
+        note(checks, "store", VERDICT_OK, NULL, "its limit is %s bytes, and its disk has %s free",
+             sum_format_grouped(status->size_max).text, sum_format_grouped(status->disk_free).text);
+    }
 }
 
 static void check_aggregator(GArray *checks, const char *key_path, const KeyFile *key)
 {
     g_autoptr(GError) error = NULL;
+    g_autoptr(Arena) arena = arena_new();
     int64_t skew_ns = 0;
+    const Pfleet__Ack *ack = greet(key, arena, &skew_ns, &error);
 
-    if (!measure_skew(key, &skew_ns, &error)) {
+    if (ack == NULL) {
         return note_error(checks, "connection", VERDICT_FAILED, error);
     }
     g_autofree char *address = address_list_format(&key->servers);
@@ -211,6 +227,7 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
     note(checks, "clock", limited_unless(ABS(skew_ns) <= SKEW_MAX_NS),
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the aggregator's",
          duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
+    check_store(checks, ack->store);
 }
 
 // Each is asked, since failing over hides one that is down or lacks the key.

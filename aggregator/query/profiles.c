@@ -3,6 +3,7 @@
 
 #include "aggregator/query/events.h"
 #include "aggregator/query/trees.h"
+#include "aggregator/store/filter.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -107,6 +108,9 @@ static bool add_table(Answer *answer, const EventCoverage *event, GError **error
     Pfleet__Profile *profile = add_profile(answer, event, &total);
     g_array_sort_with_data(rows, compare_rows, answer);
     for (size_t i = 0; i < answer_row_count(answer, rows->len); i++) {
+        if (!filter_check_alive(&answer->question->filter, error)) {
+            return false;
+        }
         const SampleRow *from = &g_array_index(rows, SampleRow, i);
         Pfleet__Row *row = MESSAGE_NEW(answer->arena, row);
         row->cells = answer_cells(answer, from->cells, &row->n_cells);

@@ -35,7 +35,7 @@ const char *origin_value(const Origin *origin, const SortKey *key)
 
 bool filter_check_alive(const Filter *filter, GError **error)
 {
-    if (filter->watch != NULL && filter->watch->is_cancelled) {
+    if (filter->watch != NULL && !watch_allows(filter->watch)) {
         return fail(error, ERROR_FAILED, "the query was cancelled");
     }
     return filter->deadline_ns == 0 || clock_monotonic_ns() <= filter->deadline_ns ||

@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct {
     int64_t life_ns[TIER_COUNT]; // none shorter than the one before
-    uint64_t size_max;           // bytes, the write-ahead log included; 0 is half the file system
+    uint64_t size_max;           // bytes, the write-ahead log included; 0 is no limit
     int64_t capture_life_ns;     // a capture is never rolled up, and goes whole
 } Retention;
 
@@ -24,6 +24,7 @@ typedef struct {
                  .capture_life_ns = 30 * NS_PER_DAY})
 
 #define RETENTION_SIZE_MIN (16 * MIB)
+#define RETENTION_SIZE_MAX (INT64_C(1) << 45)
 
 // How long batch ids are remembered, so that a repeat is known.
 static inline int64_t receipt_life_ns(const Retention *retention)

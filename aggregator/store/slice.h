@@ -145,9 +145,12 @@ const Coverage *slice_coverage(const Slice *slice);
 // ---------------------------------------------------------------------------------------------
 // Sums. Rows come in no particular order.
 
-// Past this many rows or nodes a sum fails: no reply could hold it.
 enum {
-    SLICE_ANSWER_MAX = 4000000
+    // Past this many rows or nodes a sum fails: no reply could hold it.
+    SLICE_ANSWER_MAX = 4000000,
+
+    // Of the rows that tie for the last place of a grouping's `top`, any past these are left out.
+    SLICE_TIES_MAX = 100000,
 };
 
 typedef struct {

@@ -3,8 +3,19 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
-typedef struct {
+typedef struct Watch Watch;
+struct Watch {
     atomic_bool is_cancelled; // set by the one who waits; the query then fails soon
     atomic_uint percent;      // set by the query: how far it is through its present pass
-} Watch;
+
+    // If it is set, the query calls it often, on its own thread. It may block. Once it has returned
+    // false it must keep doing so, and the query fails as if it had been cancelled.
+    bool (*may_continue)(Watch *watch);
+};
+
+static inline bool watch_allows(Watch *watch)
+{
+    return !watch->is_cancelled && (watch->may_continue == NULL || watch->may_continue(watch));
+}

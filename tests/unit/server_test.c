@@ -267,7 +267,32 @@ static void assert_cancels(Fleet *fleet, Link *link, const Pfleet__Envelope *ask
     g_assert_cmpint(clock_monotonic_ns() - start_ns, <, 10 * NS_PER_SECOND);
 }
 
-// Two connections keep all four workers busy, so the query of a third waits.
+// Eight slow queries are more than there are threads. None of them may be answered before the
+// light ones are, since they all run until they are cancelled.
+static void light_queries_pass_heavy_ones(Fleet *fleet, const void *unused)
+{
+    g_autoptr(Link) light = connect_as(fleet, "light", ROLE_OPERATOR, NULL);
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func((GDestroyNotify)link_close);
+    const Pfleet__Envelope *slow[8];
+    Pfleet__Envelope *hosts = query(fleet, "");
+
+    for (char host[] = "a"; host[0] <= 'z'; host[0]++) {
+        g_assert_cmpstr(outcome(fleet, light, batch(fleet, host, 200)), ==, "ack");
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(slow); i++) {
+        g_ptr_array_add(links, connect_as(fleet, short_printf("r%zu", i).text, ROLE_READER, NULL));
+        slow[i] = start_slow_query(fleet, links->pdata[i]);
+    }
+    assert_in_progress(fleet, links->pdata[G_N_ELEMENTS(slow) - 1]);
+    hosts->query->view = PFLEET__VIEW__HOSTS;
+    g_assert_cmpstr(outcome(fleet, light, hosts), ==, "page");
+    g_assert_cmpstr(outcome(fleet, light, query(fleet, "key=sym top=3")), ==, "page");
+    for (size_t i = 0; i < G_N_ELEMENTS(slow); i++) {
+        assert_cancels(fleet, links->pdata[i], slow[i]);
+    }
+}
+
+// Two connections keep four workers busy, so the slow query of a third waits.
 static void only_its_own_connection_cancels_a_query(Fleet *fleet, const void *unused)
 {
     g_autoptr(Link) first = connect_as(fleet, "first", ROLE_OPERATOR, NULL);
@@ -364,6 +389,7 @@ int main(int argc, char **argv)
     add("bad-requests-are-refused", bad_requests_are_refused);
     add("a-refused-batch-spares-its-group", a_refused_batch_spares_its_group);
     add("only-its-own-connection-cancels-a-query", only_its_own_connection_cancels_a_query);
+    add("light-queries-pass-heavy-ones", light_queries_pass_heavy_ones);
     add("acked-batches-survive-and-count-once", acked_batches_survive_and_count_once);
     add("large-replies-come-in-pages", large_replies_come_in_pages);
     add("the-live-file-can-be-read", the_live_file_can_be_read);

@@ -31,6 +31,13 @@ static void finish_step(Write *write)
     g_async_queue_push(finished, write);
 }
 
+// '1' and '2' are connections of one key, and '3' is of another.
+static SenderId sender_of(char letter)
+{
+    return g_ascii_isdigit(letter) ? (SenderId){.key = letter == '3', .connection = letter}
+                                   : (SenderId){0};
+}
+
 // Queues a write for each letter behind the first, alone if it is a capital. Gives the letters as
 // they finish, with '!' after those that failed.
 static char *play(Writer *writer, const char *script)
@@ -40,7 +47,7 @@ static char *play(Writer *writer, const char *script)
     GString *outcome = g_string_new(NULL);
 
     for (size_t i = 0; i < count; i++) {
-        steps[i] = (Step){{run_step, finish_step}, script[i]};
+        steps[i] = (Step){{run_step, finish_step, .sender = sender_of(script[i])}, script[i]};
         (g_ascii_isupper(script[i]) ? writer_submit_alone : writer_submit)(writer, &steps[i].write);
         if (i == 0) {
             g_async_queue_pop(finished);
@@ -61,11 +68,13 @@ static void failures_stay_within_their_transactions(void)
         const char *script;
         const char *outcome;
     } cases[] = {
-        {"|abA", "|Aab"},   // a lone write goes ahead
-        {"|abF", "|F!ab"},  // and fails alone
-        {"|fbA", "|Af!b!"}, // those that wait share a failure
-        {"|rbA", "|Ar!b"},  // but not a refusal
-        {"|fAB", "|A*B*"},  // nor does a lone write
+        {"|abA", "|Aab"},       // a lone write goes ahead
+        {"|abF", "|F!ab"},      // and fails alone
+        {"|fbA", "|Af!b!"},     // those that wait share a failure
+        {"|rbA", "|Ar!b"},      // but not a refusal
+        {"|fAB", "|A*B*"},      // nor does a lone write
+        {"|11112", "|12111"},   // connections take turns
+        {"|112233", "|132312"}, // and so do keys
     };
 
     gate = g_async_queue_new();

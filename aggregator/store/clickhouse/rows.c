@@ -106,7 +106,7 @@ static GArray *read_heaviest(const Statement *statement)
 
     if (count_heaviest(tallies, top) == limit) {
         g_array_unref(tallies);
-        tallies = read_tallies(statement, SLICE_ANSWER_MAX + 1);
+        tallies = read_tallies(statement, MIN(top + SLICE_TIES_MAX, SLICE_ANSWER_MAX + 1));
     }
     return g_array_set_size(tallies, count_heaviest(tallies, top));
 }

@@ -185,15 +185,11 @@ static void make_private(const Sql *sql)
     }
 }
 
-static Sql *open_to_write(const char *path, StoreMode mode)
+static Sql *connect_to_write(const char *path, StoreMode mode, const char *parameters)
 {
-    Sql *sql = refuse_if_newer(path);
-
-    if (sql != NULL) {
-        return sql;
-    }
     create_private(path);
-    sql = connect_to(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    Sql *sql = connect_to(path, parameters, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+
     check_magic(sql);
     if (sql_ok(sql) && sqlite3_db_readonly(sql->connection, "main") == 1) {
         sql_fail(sql, "it is read-only\nhint: run as its owner, or name another file");
@@ -210,6 +206,35 @@ static Sql *open_to_write(const char *path, StoreMode mode)
         sql_script(sql, "PRAGMA busy_timeout = 1000");
     } else {
         sql_script(sql, "PRAGMA synchronous = NORMAL");
+    }
+    return sql;
+}
+
+// The log's index is a file too, and a full disk has no space for it. The VFS unix-excl keeps the
+// index in this process's memory instead, and locks other processes out.
+static Sql *connect_without_index_file(const char *path)
+{
+    Sql *sql = connect_to_write(path, STORE_FLEET, "vfs=unix-excl");
+
+    if (sql_ok(sql)) { // readers take a log that has no such file for that of a dead writer
+        g_autofree char *index =
+            g_strconcat(sqlite3_db_filename(sql->connection, "main"), "-shm", NULL);
+        auto_fd fd = open(index, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        if (fd < 0) {
+            error_set_errno(sql_failure(sql), "cannot create %s", index);
+        }
+    }
+    return sql;
+}
+
+static Sql *open_to_write(const char *path, StoreMode mode)
+{
+    Sql *sql = refuse_if_newer(path) ?: connect_to_write(path, mode, "");
+
+    if (mode == STORE_FLEET && !sql_ok(sql) &&
+        sqlite3_extended_errcode(sql->connection) == SQLITE_IOERR_SHMSIZE) {
+        sql_close(sql);
+        return connect_without_index_file(path);
     }
     return sql;
 }

@@ -12,8 +12,8 @@ typedef struct {
     Sql *sql;
     StoreLimits limits;
     bool has_size_max;
-    uint64_t size_max; // as in Retention
-    int64_t log_max;   // that SQLite has been told of
+    uint64_t size_max;        // as in Retention
+    int64_t checkpoint_pages; // that SQLite has been told of
     Dictionary *dictionary;
     Forest *forest;
     int64_t data_version; // changes when another handle commits

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "aggregator/store/disk.h"
 #include "aggregator/store/sqlite/database.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/schema.h"
@@ -108,14 +109,18 @@ static bool make_room(FileStore *store, bool is_for_batch, GError **error)
 {
     Room room = room_measure(store->sql, store->size_max);
     bool is_full = is_for_batch && room_is_full(&room);
+    bool is_disk_full = is_for_batch && room_disk_is_full(&room);
     bool is_log_long = room_log_is_long(store->sql, &room);
 
-    if ((is_full || is_log_long) && !commit(&store->base, error)) {
+    if ((is_full || is_disk_full || is_log_long) && !commit(&store->base, error)) {
         return false;
     }
-    if (!in_transaction(store) && room.log_max != store->log_max) {
+    if (!in_transaction(store) && room_checkpoint_pages(&room) != store->checkpoint_pages) {
         room_enforce(store->sql, &room);
-        store->log_max = room.log_max;
+        store->checkpoint_pages = room_checkpoint_pages(&room);
+    }
+    if (is_disk_full) {
+        sql_fail(store->sql, "the disk is full\nhint: " DISK_SHORT_HINT);
     }
     if (is_log_long) {
         room_empty_log(store->sql);
@@ -125,7 +130,7 @@ static bool make_room(FileStore *store, bool is_for_batch, GError **error)
            (!(is_full || is_log_long) ||
             fail(error, ERROR_FAILED,
                  "cannot write to %s: it is at its limit of %s bytes until %s\n"
-                 "hint: if this lasts, raise --max-size or free some space on its disk",
+                 "hint: if this lasts, raise --max-size",
                  store->path, sum_format_grouped((Sum)room.size_max).text,
                  is_full ? "old data has expired" : "its readers have finished"));
 }

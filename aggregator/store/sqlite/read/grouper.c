@@ -1,5 +1,9 @@
 #include "aggregator/store/sqlite/read/grouper.h"
 
+enum {
+    SUMS_PER_ROW_MAX = 10
+};
+
 typedef struct {
     struct {
         uint32_t dso;
@@ -30,6 +34,11 @@ void grouper_clear(Grouper *grouper)
     g_ptr_array_unref(grouper->slots);
     flat_map_clear(&grouper->task_contexts);
     tuple_table_free(grouper->contexts);
+}
+
+void grouper_check_size(const Grouper *grouper, size_t count)
+{
+    slice_check_size(grouper->slice, grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count);
 }
 
 static Cells fill_cells(const Grouper *grouper, Cells cells, KeyScope scope,

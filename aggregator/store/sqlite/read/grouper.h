@@ -45,6 +45,9 @@ Grouper grouper_new(FileSlice *slice, const Grouping *grouping);
 void grouper_clear(Grouper *grouper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
 
+// Fails if there are too many sums. With a `top` there may be more, since few of them become rows.
+void grouper_check_size(const Grouper *grouper, size_t count);
+
 // The first is a context in which all is unknown but the window's own cells. The second takes one.
 uint32_t grouper_window_context(Grouper *grouper, const Window *window);
 uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task);

@@ -87,7 +87,7 @@ static void credit_callers(void *context, const TreeView *view, const Tallies *s
         if (i + 1 == starts->len || start[1].context != start->context) {
             callers->context = start->context;
             climb_finish(climb, credit_frame, callers);
-            slice_check_size(callers->grouper->slice, callers->children->count);
+            grouper_check_size(callers->grouper, callers->children->count);
         }
     }
 }
@@ -209,7 +209,8 @@ static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self,
 {
     GArray *rows = g_array_new(false, false, sizeof(SampleRow));
     Sum least = least_wanted(ranked, grouper->grouping->top);
-
+    size_t ties_left =
+        grouper->grouping->top > 0 ? grouper->grouping->top + SLICE_TIES_MAX : SIZE_MAX;
     size_t by_host = grouper->grouping->by_host;
     Sum least_shared = least_wanted(ranked, by_host);
 
@@ -219,7 +220,8 @@ static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self,
     }
     for (size_t i = 1; i <= ranked->count && slice_tick(grouper->slice); i++) {
         const Tally *tally = &ranked->items[i];
-        if (tally->amount.weight >= least) {
+        if (tally->amount.weight > least || (tally->amount.weight == least && ties_left > 0)) {
+            ties_left -= tally->amount.weight == least;
             Amount own =
                 ranked == self ? tally->amount : *tallies_at(self, tally->context, tally->slot);
             SampleRow row = make_row(grouper, tally, own);

@@ -177,7 +177,7 @@ static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tal
         amount->weight += weight & mask;
         amount->rate += (double)weight * factor;
     }
-    slice_check_size(scan->slice, tallies != &scan->stacks ? tallies->count : 0);
+    grouper_check_size(scan->grouper, tallies != &scan->stacks ? tallies->count : 0);
 }
 
 static void tally_piece(Scan *scan, const Piece *piece)

@@ -1,41 +1,30 @@
 #include "aggregator/store/sqlite/write/room.h"
 
 #include <inttypes.h>
-#include <sys/statvfs.h>
 
+#include "aggregator/store/disk.h"
 #include "aggregator/store/retention.h"
+#include "aggregator/store/sqlite/handle.h"
 
 enum {
     CROWDED_PERCENT = 85,
     FULL_PERCENT = 92,
-    FREE_SPACE_PERCENT = 90, // that the store may grow into
+    REUSABLE_PAGES_MIN = 64, // enough for most batches
     STEP_MIN = 16,
     STEP_MAX = 2000,
 };
 
-static int64_t log_bytes(Sql *sql)
+// `which` is SQLITE_FCNTL_FILE_POINTER for the database, or SQLITE_FCNTL_JOURNAL_POINTER.
+static int64_t file_bytes(Sql *sql, int which)
 {
-    sqlite3_file *log = NULL;
+    sqlite3_file *file = NULL;
     sqlite3_int64 size = 0;
 
-    sqlite3_file_control(sql->connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
-    if (log != NULL && log->pMethods != NULL) {
-        log->pMethods->xFileSize(log, &size);
+    sqlite3_file_control(sql->connection, "main", which, (void *)&file);
+    if (file != NULL && file->pMethods != NULL) {
+        file->pMethods->xFileSize(file, &size);
     }
     return size;
-}
-
-// What others put on the disk stops the store from growing, but never makes it shrink.
-static int64_t size_allowed(Sql *sql, uint64_t size_max, uint64_t own)
-{
-    struct statvfs disk;
-
-    if (statvfs(sqlite3_db_filename(sql->connection, "main"), &disk) == 0 && disk.f_blocks > 0) {
-        uint64_t spare = disk.f_bavail * disk.f_frsize / 100 * FREE_SPACE_PERCENT;
-        size_max = size_max ?: disk.f_blocks * disk.f_frsize / 2;
-        size_max = MIN(size_max, own + MIN(own / 3, GIB) + spare);
-    }
-    return (int64_t)CLAMP(size_max ?: UINT64_MAX, RETENTION_SIZE_MIN, UINT64_C(1) << 45);
 }
 
 Room room_measure(Sql *sql, uint64_t size_max)
@@ -46,10 +35,25 @@ Room room_measure(Sql *sql, uint64_t size_max)
     };
 
     room.pages_used = room.pages - SQL_NUMBER(sql, "PRAGMA freelist_count");
-    room.size_max = size_allowed(sql, size_max, (uint64_t)(room.pages * room.page_size));
+    room.size_max =
+        (int64_t)CLAMP(size_max ?: UINT64_MAX, RETENTION_SIZE_MIN, (uint64_t)RETENTION_SIZE_MAX);
     room.log_max = MIN(room.size_max / 4, (int64_t)GIB);
     room.pages_max = (room.size_max - room.log_max) / room.page_size;
+
+    int64_t unmoved = room.pages * room.page_size - file_bytes(sql, SQLITE_FCNTL_FILE_POINTER);
+    int64_t free_bytes = disk_space(sqlite3_db_filename(sql->connection, "main")).free;
+    room.disk_free = MAX(free_bytes - MAX(unmoved, 0), 0);
     return room;
+}
+
+StoreSpace store_space(Store *store)
+{
+    Room room = room_measure(file_store(store)->sql, file_store(store)->size_max);
+    int64_t spare_pages = room.pages_max * CROWDED_PERCENT / 100 - room.pages_used;
+
+    return (StoreSpace){.size_max = room.size_max,
+                        .used = room.pages_used * room.page_size,
+                        .spare = MAX(spare_pages, 0) * room.page_size};
 }
 
 bool room_is_crowded(const Room *room)
@@ -62,6 +66,12 @@ bool room_is_full(const Room *room)
     return room->pages_used * 100 > room->pages_max * FULL_PERCENT;
 }
 
+bool room_disk_is_full(const Room *room)
+{
+    return disk_is_short(room->disk_free, room->size_max) &&
+           room->pages - room->pages_used < REUSABLE_PAGES_MIN;
+}
+
 int64_t room_step(const Room *room)
 {
     return CLAMP(room->log_max / room->page_size / 8, STEP_MIN, STEP_MAX);
@@ -72,21 +82,32 @@ int64_t room_spare_bytes(const Room *room)
     return (MAX(room->pages_max, room->pages) - room->pages_used) * room->page_size;
 }
 
+static int64_t usual_log_pages(const Room *room)
+{
+    return MIN(room->log_max / room->page_size / 8, 2048);
+}
+
+// On a disk that is short, the log has to make do with the space that it has.
+int64_t room_checkpoint_pages(const Room *room)
+{
+    return disk_is_short(room->disk_free, room->size_max) ? 1 : usual_log_pages(room);
+}
+
 // Changed pages spill into the log early, so that its size tells how large a transaction is.
 void room_enforce(Sql *sql, const Room *room)
 {
-    int64_t pages = MIN(room->log_max / room->page_size / 8, 2048);
+    int64_t pages = usual_log_pages(room);
     g_autofree char *script =
         g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64 ";"
                         "PRAGMA cache_size = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
-                        pages, pages, 2 * pages * room->page_size);
+                        room_checkpoint_pages(room), pages, 2 * pages * room->page_size);
 
     sql_script(sql, script);
 }
 
 bool room_log_is_long(Sql *sql, const Room *room)
 {
-    return log_bytes(sql) > room->log_max / 8 * 3;
+    return file_bytes(sql, SQLITE_FCNTL_JOURNAL_POINTER) > room->log_max / 8 * 3;
 }
 
 void room_empty_log(Sql *sql)

@@ -1,0 +1,16 @@
+// Watches the free space under a SQLite store, and logs when it runs short. For one thread.
+#pragma once
+
+#include "base/units.h"
+
+typedef struct DiskMonitor DiskMonitor;
+
+// The path is borrowed.
+DiskMonitor *disk_monitor_new(const char *state, uint64_t size_max);
+void disk_monitor_free(DiskMonitor *monitor);
+
+// Looks at the disk, unless it has done so within the last second.
+void disk_monitor_update(DiskMonitor *monitor);
+
+// What is wrong now, with a hint; NULL if nothing is.
+char *disk_monitor_trouble(const DiskMonitor *monitor);
