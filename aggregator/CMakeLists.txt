@@ -20,6 +20,7 @@ add_library(store STATIC
     store/sqlite/format/todo.c
     store/sqlite/format/tree.c
     store/sqlite/format/window.c
+    store/sqlite/format/window_order.c
     store/sqlite/read/catalogue.c
     store/sqlite/read/counters.c
     store/sqlite/read/grouper.c
@@ -53,6 +54,7 @@ add_library(store STATIC
     store/sqlite/write/ingest.c
     store/sqlite/write/planting.c
     store/sqlite/write/receipts.c
+    store/sqlite/write/repair.c
     store/sqlite/write/room.c
     store/sqlite/write/symbols.c
     store/sqlite/write/tree_writer.c)

@@ -42,6 +42,7 @@ unit_test(batch fuzz_scene)
 unit_test(capture_plan captures)
 program(clickhouse_test unit/clickhouse_test.c store_fixture clickhouse) # e2e/full runs it
 unit_test(counting perf)
+unit_test(damage store_fixture PkgConfig::sqlite3)
 unit_test(event perf scratch)
 unit_test(histogram collector render store_fixture)
 unit_test(history store_fixture)

@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(bats curl iproute2 jq libxml2-utils linux-perf openssl)
-packages+=(procps rsync sqlite3 tmux xz-utils zsh)
+packages+=(procps rsync sqlite3 strace tmux xz-utils zsh)
 suites=(tests/e2e)
 build=build
 options=(-DPFLEET_TESTS=ON)

@@ -75,6 +75,10 @@ static void damage(Store *store, size_t choice, const uint8_t *data, size_t size
         prepare(store, g_strdup_printf("UPDATE %s SET %s = ? WHERE %s", values[choice].table,
                                        values[choice].column, values[choice].row));
 
+    // As in a file of format 1, or the new value would never be parsed.
+    sql_script(file_store(store)->sql,
+               "UPDATE windows SET checksum = NULL; UPDATE pools SET checksum = NULL;"
+               "UPDATE origins SET checksum = NULL");
     sqlite3_bind_blob(update, 1, g_bytes_get_data(value, NULL), (int)g_bytes_get_size(value),
                       SQLITE_STATIC);
     g_assert(sqlite3_step(update) == SQLITE_DONE);

@@ -16,7 +16,8 @@ typedef struct {
     int64_t checkpoint_pages; // that SQLite has been told of
     Dictionary *dictionary;
     Forest *forest;
-    int64_t data_version; // changes when another handle commits
+    int64_t data_version;   // changes when another handle commits
+    int64_t next_repair_ns; // monotonic
 } FileStore;
 
 static inline FileStore *file_store(Store *store)

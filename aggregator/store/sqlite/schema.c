@@ -125,20 +125,28 @@ static const char format_1[] =
 
     "CREATE TABLE marks (id INTEGER PRIMARY KEY, value INTEGER NOT NULL);\n";
 
+// A flipped bit in a row's header can drop a column and move the later ones up. So another column
+// follows the checksum, which could otherwise go missing as if the row had never had one.
+#define ADD_CHECKSUM(table, next_column)                                                           \
+    "ALTER TABLE " table " ADD COLUMN checksum INTEGER;\n"                                         \
+    "ALTER TABLE " table " ADD COLUMN " next_column " INTEGER;\n"
+
 // This step rewrites no row, so it takes the same few pages whatever the file's size. The rows that
 // it finds keep a NULL checksum, and are read unchecked.
+// clang-format off
 static const char format_2[] =
-    "ALTER TABLE names ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE functions ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE programs ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE events ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE origins ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE windows ADD COLUMN checksum INTEGER;\n"
-    "ALTER TABLE pools ADD COLUMN checksum INTEGER;\n"
+    ADD_CHECKSUM("names", "checksum_version")
+    ADD_CHECKSUM("functions", "checksum_version")
+    ADD_CHECKSUM("programs", "checksum_version")
+    ADD_CHECKSUM("events", "checksum_version")
+    ADD_CHECKSUM("origins", "checksum_version")
+    ADD_CHECKSUM("pools", "checksum_version")
+    ADD_CHECKSUM("windows", "key_checksum")
 
     "CREATE TABLE revoked_keys (public_key BLOB PRIMARY KEY) WITHOUT ROWID;\n"
 
     "PRAGMA user_version = 2;\n";
+// clang-format on
 
 // Whether the database holds nothing at all, not even another program's tables.
 static bool is_blank(Sql *sql)

@@ -1,5 +1,8 @@
 #include "aggregator/store/sqlite/sql.h"
 
+#define XXH_INLINE_ALL // most values are short
+#include <xxhash.h>
+
 #include "base/error.h"
 
 enum {
@@ -26,6 +29,7 @@ void sql_fail_no_data(Sql *sql, const char *message)
 
 void sql_fail_damaged(Sql *sql, const char *what)
 {
+    sql->is_failure_damage |= sql_ok(sql);
     sql_fail(sql, "the database is damaged (%s)\nhint: restore it from a copy, or record afresh",
              what);
 }
@@ -36,6 +40,7 @@ static void fail_as_sqlite_says(Sql *sql)
     int cause = sqlite3_system_errno(sql->connection);
 
     switch (sqlite3_errcode(sql->connection)) {
+    case SQLITE_CONSTRAINT: // no statement of ours breaks one in an intact file
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
         sql_fail_damaged(sql, message);
@@ -65,6 +70,7 @@ bool sql_check(Sql *sql, GError **error)
     if (sql_ok(sql)) {
         return true;
     }
+    sql->is_failure_damage = false;
     g_propagate_error(error, g_steal_pointer(&sql->failure));
     return false;
 }
@@ -94,6 +100,28 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+// Files hold its results, so it can never change.
+static void checksum(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    uint64_t hash = 0;
+
+    for (int i = 0; i < count; i++) {
+        int type = sqlite3_value_type(values[i]);
+        if (type == SQLITE_NULL) {
+            return;
+        }
+        if (type == SQLITE_INTEGER) {
+            uint64_t number = GUINT64_TO_LE((uint64_t)sqlite3_value_int64(values[i]));
+            hash = XXH3_64bits_withSeed(&number, sizeof number, hash);
+        } else {
+            const void *bytes = sqlite3_value_blob(values[i]);
+            hash = XXH3_64bits_withSeed(bytes, (size_t)sqlite3_value_bytes(values[i]),
+                                        hash + (uint64_t)type);
+        }
+    }
+    sqlite3_result_int(context, (int32_t)hash);
+}
+
 Sql *sql_open(const char *uri, int flags)
 {
     Sql *sql = g_new0(Sql, 1);
@@ -105,6 +133,8 @@ Sql *sql_open(const char *uri, int flags)
         return sql;
     }
     sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+    sqlite3_create_function(sql->connection, "checksum", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                            NULL, checksum, NULL, NULL);
     // A recording may come from anyone, and ours have neither views nor triggers.
     sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);

@@ -13,10 +13,13 @@ typedef struct {
     sqlite3 *connection;
     GHashTable *statements; // by the address of their text
     GError *failure;
+    bool is_failure_damage;
     atomic_bool cancelled; // for long readers to heed
 } Sql;
 
-// `flags` are SQLite's. Failing to open is a failure like any other.
+// `flags` are SQLite's. Failing to open is a failure like any other. Statements can call
+// checksum(VALUE...), which gives 32 bits of a hash of the values and their types, or NULL if
+// one is NULL.
 Sql *sql_open(const char *uri, int flags);
 void sql_close(Sql *sql);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sql, sql_close)
@@ -35,6 +38,12 @@ static inline GError **sql_failure(Sql *sql)
 void sql_fail(Sql *sql, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void sql_fail_no_data(Sql *sql, const char *message);
 void sql_fail_damaged(Sql *sql, const char *what);
+
+// Whether there is a failure, and damage in the file is its cause.
+static inline bool sql_is_damaged(const Sql *sql)
+{
+    return sql->is_failure_damage;
+}
 
 // Hands over the failure, if there is one, after which statements run again.
 bool sql_check(Sql *sql, GError **error);

@@ -11,6 +11,7 @@
 #include "aggregator/store/sqlite/write/hosts.h"
 #include "aggregator/store/sqlite/write/ingest.h"
 #include "aggregator/store/sqlite/write/receipts.h"
+#include "aggregator/store/sqlite/write/repair.h"
 #include "aggregator/store/sqlite/write/room.h"
 #include "aggregator/store/upkeep.h"
 #include "base/clock.h"
@@ -83,8 +84,22 @@ static bool in_transaction(const FileStore *store)
     return sqlite3_get_autocommit(store->sql->connection) == 0;
 }
 
+// Looking costs a pass over the dictionary, and the damage may be elsewhere.
+static bool repair_if_due(FileStore *store)
+{
+    int64_t now_ns = clock_monotonic_ns();
+
+    if (now_ns < store->next_repair_ns) {
+        return false;
+    }
+    store->next_repair_ns = now_ns + NS_PER_MINUTE;
+    return repair_dictionary(store->sql);
+}
+
 bool store_check_write(FileStore *store, GError **error)
 {
+    bool is_damaged = sql_is_damaged(store->sql);
+
     if (sql_check(store->sql, error)) {
         return true;
     }
@@ -92,6 +107,13 @@ bool store_check_write(FileStore *store, GError **error)
     forget_caches(store);
     SQL_RUN(store->sql, "ROLLBACK");
     sql_check(store->sql, NULL); // SQLite may have rolled back already
+    if (is_damaged && repair_if_due(store)) {
+        g_clear_error(error);
+        error_set(error, ERROR_FAILED,
+                  "cannot write to %s: a name in it was damaged, and has now been repaired\n"
+                  "hint: try again, as agents do; and check its disk",
+                  store->path);
+    }
     return false;
 }
 

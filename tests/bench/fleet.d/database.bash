@@ -33,8 +33,8 @@ copy_back() {
     local ns=$(($1 * 3600 * 10 ** 9)) id=$(($1 << 40))
 
     echo "INSERT INTO windows SELECT level, start_ns - $ns, serial, origin, cohort, pool + $id, 1, data,
-              NULL FROM windows WHERE start_ns >= (SELECT ns FROM hour) AND ($2);
-          INSERT INTO pools SELECT id + $id, level, start_ns - $ns, members, series, NULL
+              NULL, NULL FROM windows WHERE start_ns >= (SELECT ns FROM hour) AND ($2);
+          INSERT INTO pools SELECT id + $id, level, start_ns - $ns, members, series, NULL, NULL
               FROM pools WHERE start_ns >= (SELECT ns FROM hour) AND ($3);
           INSERT INTO blobs SELECT id - ($1 * 12 << 32), data FROM blobs WHERE id IN ($4);"
 }

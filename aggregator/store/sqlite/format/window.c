@@ -1,7 +1,9 @@
 #include "aggregator/store/sqlite/format/window.h"
 
 #include "aggregator/store/sqlite/format/blob.h"
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/window_order.h"
 
 enum {
     COLUMN_ORIGIN,
@@ -12,6 +14,8 @@ enum {
     COLUMN_POOL,
     COLUMN_ROLLED,
     COLUMN_DATA,
+    COLUMN_IS_DAMAGED,
+    COLUMN_ALLOWS_DAMAGE,
 };
 
 #define KEY_OF(window)                                                                             \
@@ -116,14 +120,17 @@ static bool unpack(Cursor data, Window *window)
 void window_insert(Sql *sql, const Window *window)
 {
     g_autoptr(GString) data = pack(window);
+    int64_t last_serial =
+        SQL_NUMBER(sql, "SELECT max(serial) FROM windows WHERE (level, start_ns) = (?, ?)",
+                   sql_int(window->level), sql_int(window->start_ns));
 
     SQL_RUN(sql,
-            "INSERT INTO windows (level, start_ns, serial, origin, cohort, pool, rolled, data) "
-            "VALUES (?1, ?2, (SELECT ifnull(max(serial), 0) + 1 FROM windows "
-            "WHERE level = ?1 AND start_ns = ?2), ?3, ?4, ?5, ?6, ?7)",
-            sql_int(window->level), sql_int(window->start_ns), sql_int(window->origin),
-            sql_int(window->cohort), sql_int(window->pool), sql_int(window->is_rolled),
-            sql_blob(data->str, data->len));
+            "INSERT INTO windows (" WINDOWS_COLUMNS ", checksum, key_checksum) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
+            "?8), " WINDOW_KEY_CHECKSUM("?2, ?3") ")",
+            sql_int(window->origin), sql_int(window->level), sql_int(window->start_ns),
+            sql_int(last_serial + 1), sql_int(window->cohort), sql_int(window->pool),
+            sql_int(window->is_rolled), sql_blob(data->str, data->len));
 }
 
 static void delete_blobs(Sql *sql, const Window *window)
@@ -142,33 +149,63 @@ void window_delete(Sql *sql, const Window *window)
 {
     delete_blobs(sql, window);
     SQL_RUN(sql, "DELETE FROM windows WHERE (level, start_ns, serial) = (?, ?, ?)", KEY_OF(window));
+    if (window->is_damaged) { // its key may not lead to it
+        SQL_RUN(sql,
+                "DELETE FROM windows WHERE " IS_DAMAGED(
+                    WINDOWS_COLUMNS) " AND (+level, +start_ns, +cohort) = (?, ?, ?)",
+                sql_int(window->level), sql_int(window->start_ns), sql_int(window->cohort));
+    }
 }
+
+// A new checksum must not hide old damage.
+#define UPDATE_WINDOW(pool, rolled)                                                                \
+    "UPDATE windows SET pool = " pool ", rolled = " rolled ", checksum = "                         \
+    "checksum(origin, level, start_ns, serial, cohort, " pool ", " rolled                          \
+    ", data), key_checksum = " WINDOW_KEY_CHECKSUM(                                                \
+        "level, start_ns") " "                                                                     \
+                           "WHERE (level, start_ns, serial) = (?2, ?3, ?4) AND NOT " IS_DAMAGED(   \
+                               WINDOWS_COLUMNS)
 
 void window_set_rolled(Sql *sql, const Window *window, bool is_rolled)
 {
-    SQL_RUN(sql, "UPDATE windows SET rolled = ? WHERE (level, start_ns, serial) = (?, ?, ?)",
-            sql_int(is_rolled), KEY_OF(window));
+    SQL_RUN(sql, UPDATE_WINDOW("pool", "?1"), sql_int(is_rolled), KEY_OF(window));
 }
 
 void window_set_pool(Sql *sql, const Window *window, int64_t pool)
 {
-    SQL_RUN(sql, "UPDATE windows SET pool = ? WHERE (level, start_ns, serial) = (?, ?, ?)",
-            sql_int(pool), KEY_OF(window));
+    SQL_RUN(sql, UPDATE_WINDOW("?1", "rolled"), sql_int(pool), KEY_OF(window));
 }
 
+// A damaged window may be of any cohort, and rolled up or not.
 SqlRows windows_select(Sql *sql, WindowRange range)
 {
-    return SQL_ROWS(
-        sql,
-        "SELECT origin, level, start_ns, serial, cohort, pool, rolled, data "
-        "FROM windows WHERE level = ?1 AND start_ns >= ?2 AND start_ns < ?3 "
-        "AND (?4 = 0 OR cohort = ?4) AND ?5 IN (0, rolled + 1) ORDER BY start_ns, serial",
+    if (!range.allows_damage && !windows_are_in_order(sql, range)) {
+        sql_fail_damaged(sql, "a window's time");
+    }
+    // clang-format off
+    return SQL_ROWS(sql,
+        "SELECT " WINDOWS_COLUMNS ", " IS_DAMAGED(WINDOWS_COLUMNS) ", ?6 FROM " CHECKED("windows")
+        " WHERE level = ?1 AND start_ns >= ?2 AND start_ns < ?3 "
+        "AND ((?4 = 0 OR cohort = ?4) AND ?5 IN (0, rolled + 1) "
+             "OR NOT ?6 AND " IS_DAMAGED(WINDOWS_COLUMNS) ") ORDER BY start_ns, serial",
         sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns),
-        sql_int(range.cohort), sql_int(range.which));
+        sql_int(range.cohort), sql_int(range.which), sql_int(range.allows_damage));
+    // clang-format on
+}
+
+static void note_damage(const SqlRows *rows)
+{
+    if (sql_column_int(rows, COLUMN_ALLOWS_DAMAGE) == 0) {
+        sql_fail_damaged(rows->sql, "a window");
+    }
 }
 
 uint32_t window_row_origin(const SqlRows *rows)
 {
+    if (sql_column_int(rows, COLUMN_IS_DAMAGED) != 0) {
+        note_damage(rows);
+        return 0;
+    }
     return (uint32_t)sql_column_int(rows, COLUMN_ORIGIN);
 }
 
@@ -188,11 +225,13 @@ Window window_row(const SqlRows *rows, Arena *arena)
         .pool = sql_column_int(rows, COLUMN_POOL),
         .is_rolled = sql_column_int(rows, COLUMN_ROLLED) != 0,
     };
+    Window head = window;
 
-    if (window.level > LEVEL_CAPTURE ||
+    if (sql_column_int(rows, COLUMN_IS_DAMAGED) != 0 || window.level > LEVEL_CAPTURE ||
         !unpack(keep_bytes(sql_column_bytes(rows, COLUMN_DATA), arena), &window)) {
-        sql_fail_damaged(rows->sql, "a window");
-        return (Window){0};
+        note_damage(rows);
+        head.is_damaged = true;
+        return sql_ok(rows->sql) ? head : (Window){0};
     }
     return window;
 }
@@ -236,13 +275,20 @@ bool track_add(Track *track, const Window *window)
     return is_latest;
 }
 
-Pool pool_read(Sql *sql, int64_t id, Arena *arena)
+// Of a damaged pool it gives only that.
+static Pool read_pool(Sql *sql, int64_t id, Arena *arena)
 {
-    g_auto(SqlRows) rows = SQL_ROWS(
-        sql, "SELECT level, start_ns, members, series FROM pools WHERE id = ?", sql_int(id));
+    g_auto(SqlRows) rows = SQL_ROWS(sql,
+                                    "SELECT level, start_ns, members, series, " IS_DAMAGED(
+                                        POOLS_COLUMNS) " FROM " CHECKED("pools") " WHERE id = ?",
+                                    sql_int(id));
     Pool pool = {.window.is_pool = true};
 
-    if (sql_next(&rows)) {
+    if (!sql_next(&rows)) {
+        return pool;
+    }
+    pool.window.is_damaged = sql_column_int(&rows, 4) != 0;
+    if (!pool.window.is_damaged) {
         pool.window.level = (Level)CLAMP(sql_column_int(&rows, 0), 0, LEVEL_DAY);
         pool.window.start_ns = sql_column_int(&rows, 1);
         pool.window.serial = id;
@@ -252,21 +298,44 @@ Pool pool_read(Sql *sql, int64_t id, Arena *arena)
     return pool;
 }
 
+Pool pool_read(Sql *sql, int64_t id, Arena *arena)
+{
+    Pool pool = read_pool(sql, id, arena);
+
+    if (pool.window.is_damaged) {
+        sql_fail_damaged(sql, "the sum of a group of hosts");
+    }
+    return pool;
+}
+
 int64_t pool_insert(Sql *sql, const Pool *pool)
 {
     const Window *window = &pool->window;
+    int64_t id =
+        SQL_INSERT(sql, "INSERT INTO pools (level, start_ns, members, series) VALUES (?, ?, ?, ?)",
+                   sql_int(window->level), sql_int(window->start_ns), sql_int(pool->members),
+                   sql_blob(window->series.at, window->series.left));
 
-    return SQL_INSERT(sql,
-                      "INSERT INTO pools (level, start_ns, members, series) VALUES (?, ?, ?, ?)",
-                      sql_int(window->level), sql_int(window->start_ns), sql_int(pool->members),
-                      sql_blob(window->series.at, window->series.left));
+    SQL_RUN(sql, SET_CHECKSUM("pools", POOLS_COLUMNS), sql_int(id));
+    return id;
 }
 
 void pool_delete(Sql *sql, int64_t id)
 {
     g_autoptr(Arena) arena = arena_new();
-    Pool pool = pool_read(sql, id, arena);
+    Pool pool = read_pool(sql, id, arena);
 
     delete_blobs(sql, &pool.window);
     SQL_RUN(sql, "DELETE FROM pools WHERE id = ?", sql_int(id));
+}
+
+void pool_remove_member(Sql *sql, int64_t id)
+{
+    if (read_pool(sql, id, NULL).members <= 1) {
+        pool_delete(sql, id);
+        return;
+    }
+    SQL_RUN(sql, "UPDATE pools SET members = members - 1, checksum = NULL WHERE id = ?",
+            sql_int(id));
+    SQL_RUN(sql, SET_CHECKSUM("pools", POOLS_COLUMNS), sql_int(id));
 }

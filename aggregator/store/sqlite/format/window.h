@@ -17,6 +17,7 @@ typedef struct {
     int64_t pool;    // which may be gone; 0 if there has been none
     bool is_rolled;  // the next level has it too, if there is one
 
+    bool is_damaged; // it then has only the fields above, and any of them may be wrong
     bool is_pool;
     bool is_name_shared;
     int64_t duration_ns; // the time that its batches cover
@@ -50,7 +51,7 @@ int64_t window_blob_id(const Window *window, const SeriesReading *series);
 // Adds the window under a new serial.
 void window_insert(Sql *sql, const Window *window);
 
-// Removes it with its blobs.
+// Removes it with its blobs. Those of a damaged one cannot be found, and stay.
 void window_delete(Sql *sql, const Window *window);
 void window_set_rolled(Sql *sql, const Window *window, bool is_rolled);
 void window_set_pool(Sql *sql, const Window *window, int64_t pool);
@@ -65,12 +66,13 @@ typedef struct {
         WINDOWS_UNROLLED,
         WINDOWS_ROLLED,
     } which;
+    bool allows_damage; // for what removes windows; any other reader fails at a damaged one
 } WindowRange;
 
 // The windows that start in the range, in order.
 SqlRows windows_select(Sql *sql, WindowRange range);
 
-// Both are of the present row. The first is cheap. The lists last as long as the row, or as the
+// Both are of the present row. The lists last as long as the row, or as the
 // arena if there is one; a reader must still check that they end well.
 uint32_t window_row_origin(const SqlRows *rows);
 Window window_row(const SqlRows *rows, Arena *arena);
@@ -102,5 +104,8 @@ typedef struct {
 Pool pool_read(Sql *sql, int64_t id, Arena *arena);
 int64_t pool_insert(Sql *sql, const Pool *pool);
 
-// Removes it, if it is there, with its blobs.
+// Removes it, if it is there, as window_delete() does.
 void pool_delete(Sql *sql, int64_t id);
+
+// Counts one member fewer, and removes the pool with its last.
+void pool_remove_member(Sql *sql, int64_t id);

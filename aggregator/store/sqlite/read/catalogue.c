@@ -1,7 +1,13 @@
 #include "aggregator/store/slice.h"
 #include "aggregator/store/sqlite/format/captures.h"
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "base/text.h"
+
+// A statement for list_names(), of the names whose ids another one selects.
+#define NAMES_AMONG(ids)                                                                           \
+    "SELECT text, " IS_DAMAGED(NAMES_COLUMNS) " FROM " CHECKED("names") " WHERE id IN (" ids       \
+                                                                        ") ORDER BY text"
 
 static GPtrArray *list_names(SqlRows rows)
 {
@@ -9,6 +15,9 @@ static GPtrArray *list_names(SqlRows rows)
 
     while (sql_next(&rows)) {
         const char *name = sql_column_text(&rows, 0);
+        if (sql_column_int(&rows, 1) != 0) {
+            sql_fail_damaged(rows.sql, "a name");
+        }
         g_ptr_array_add(names, text_from_bytes(name, strlen(name)));
     }
     sql_done(&rows);
@@ -33,8 +42,7 @@ static int64_t first_start_ns(Sql *sql)
 // Hosts first, so that the times cover them even if a writer commits in between.
 static void outline_continuous(Sql *sql, Catalogue *catalogue)
 {
-    catalogue->hosts = list_names(
-        SQL_ROWS(sql, "SELECT text FROM hosts JOIN names ON names.id = host ORDER BY text"));
+    catalogue->hosts = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT host FROM hosts")));
     catalogue->first_start_ns = first_start_ns(sql);
     catalogue->last_start_ns = SQL_NUMBER(sql, "SELECT max(start_ns) FROM hosts");
     catalogue->last_end_ns = SQL_NUMBER(sql, "SELECT max(end_ns) FROM hosts");
@@ -46,9 +54,8 @@ static void outline_capture(Sql *sql, uint32_t id, Catalogue *catalogue)
 
     catalogue->hosts = list_names(SQL_ROWS(
         sql,
-        "SELECT DISTINCT text FROM origins JOIN names ON names.id = host "
-        "WHERE origins.id IN (SELECT origin FROM windows WHERE level = ? "
-        "AND start_ns >= ? AND start_ns < ? AND cohort = ?) ORDER BY text",
+        NAMES_AMONG("SELECT host FROM origins WHERE id IN (SELECT origin FROM windows "
+                    "WHERE level = ? AND start_ns >= ? AND start_ns < ? AND cohort = ?)"),
         sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns), sql_int(id)));
     catalogue->first_start_ns = range.since_ns;
     catalogue->last_start_ns = range.until_ns - 1;
@@ -67,8 +74,7 @@ Catalogue *file_store_catalogue(Store *base, const char *capture, GError **error
     } else {
         outline_continuous(sql, catalogue);
     }
-    catalogue->events = list_names(SQL_ROWS(
-        sql, "SELECT text FROM names WHERE id IN (SELECT name FROM events) ORDER BY text"));
+    catalogue->events = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT name FROM events")));
     return sql_check(sql, error) ? g_steal_pointer(&catalogue) : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/lexicon.h"
 
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "base/clock.h"
 #include "base/sparse_array.h"
 #include "base/string_table.h"
@@ -91,11 +92,15 @@ bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values)
     return in_time(lexicon, filter_keeps(lexicon->filter, keys, texts));
 }
 
+// What follows the columns in a statement that reads the row of an id, unless it is damaged.
+#define INTACT_ROW(table, columns)                                                                 \
+    " FROM " CHECKED(table) " WHERE id = ? AND NOT " IS_DAMAGED(columns)
+
 // Steps to the row of an id. Without one, every column reads as 0: the unknown.
 static void step_to(SqlRows *rows, uint32_t id)
 {
     if (!sql_next(rows) && id != 0) {
-        sql_fail_damaged(rows->sql, "a name is missing");
+        sql_fail_damaged(rows->sql, "a name is missing or has changed");
     }
 }
 
@@ -116,7 +121,7 @@ uint32_t lexicon_name(Lexicon *lexicon, uint32_t id)
 
     if (*number == 0) {
         g_auto(SqlRows) rows =
-            SQL_ROWS(lexicon->sql, "SELECT text FROM names WHERE id = ?", sql_int(id));
+            SQL_ROWS(lexicon->sql, "SELECT text" INTACT_ROW("names", NAMES_COLUMNS), sql_int(id));
         step_to(&rows, id);
         *number = text_in(lexicon, &rows, 0) + 1;
     }
@@ -132,7 +137,8 @@ static const void *load_function(Lexicon *lexicon, uint32_t id)
 {
     Function *function = arena_alloc(lexicon->arena, sizeof *function);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql, "SELECT kind, dso, sym, build_id, start, suffix FROM functions WHERE id = ?",
+        lexicon->sql,
+        "SELECT kind, dso, sym, build_id, start, suffix" INTACT_ROW("functions", FUNCTIONS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
@@ -156,7 +162,8 @@ static const void *load_program(Lexicon *lexicon, uint32_t id)
     static const KeyId columns[] = {KEY_EXE, KEY_BUILD_ID, KEY_CGROUP, KEY_CONTAINER, KEY_UNIT};
     KeyValues *values = arena_alloc(lexicon->arena, sizeof *values);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql, "SELECT exe, build_id, cgroup, container, unit FROM programs WHERE id = ?",
+        lexicon->sql,
+        "SELECT exe, build_id, cgroup, container, unit" INTACT_ROW("programs", PROGRAMS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
@@ -188,8 +195,8 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
     KnownOrigin *origin = arena_alloc(lexicon->arena, sizeof *origin);
     g_auto(SqlRows) rows = SQL_ROWS(
         lexicon->sql,
-        "SELECT host, labels, kernel, cpu_model, version, cpu_count, of_command FROM origins "
-        "WHERE id = ?",
+        "SELECT host, labels, kernel, cpu_model, version, cpu_count, of_command" INTACT_ROW(
+            "origins", ORIGINS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
@@ -210,8 +217,8 @@ static const void *load_origin(Lexicon *lexicon, uint32_t id)
 static const void *load_event(Lexicon *lexicon, uint32_t id)
 {
     EventName *event = arena_alloc(lexicon->arena, sizeof *event);
-    g_auto(SqlRows) rows =
-        SQL_ROWS(lexicon->sql, "SELECT name, unit FROM events WHERE id = ?", sql_int(id));
+    g_auto(SqlRows) rows = SQL_ROWS(
+        lexicon->sql, "SELECT name, unit" INTACT_ROW("events", EVENTS_COLUMNS), sql_int(id));
 
     step_to(&rows, id);
     event->name = lexicon_text(lexicon, name_in(lexicon, &rows, 0));

@@ -1,5 +1,6 @@
 #include "aggregator/store/sqlite/read/renames.h"
 
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "base/tuple_table.h"
 #include "base/units.h"
 
@@ -30,13 +31,17 @@ void renames_clear(Renames *renames)
 // A build's functions arrive together, so their ids are close.
 static void load_page(Renames *renames, int64_t page)
 {
-    g_auto(SqlRows) rows =
-        SQL_ROWS(renames->sql,
-                 "SELECT id, named << 1 | has_twin FROM functions INDEXED BY renamed_functions "
-                 "WHERE named != 0 AND id >= ? AND id < ?",
-                 sql_int(page * SPARSE_PAGE_SIZE), sql_int((page + 1) * SPARSE_PAGE_SIZE));
+    g_auto(SqlRows) rows = SQL_ROWS(
+        renames->sql,
+        "SELECT id, named << 1 | has_twin, " IS_DAMAGED(FUNCTIONS_COLUMNS) " FROM " CHECKED(
+            "functions INDEXED BY renamed_functions") " WHERE named != 0 AND id >= ? AND id < ?",
+        sql_int(page * SPARSE_PAGE_SIZE), sql_int((page + 1) * SPARSE_PAGE_SIZE));
 
     while (sql_next(&rows)) {
+        if (sql_column_int(&rows, 2) != 0) {
+            sql_fail_damaged(renames->sql, "a function's supplied name");
+            return;
+        }
         *sparse_array_at(renames->entries, (uint32_t)sql_column_int(&rows, 0)) =
             (uint32_t)sql_column_int(&rows, 1);
     }

@@ -3,6 +3,7 @@
 #include "aggregator/store/sqlite/format/blob.h"
 #include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/todo.h"
+#include "aggregator/store/sqlite/format/window_order.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 
 enum {
@@ -55,6 +56,22 @@ static int64_t level_horizon_ns(const Sweep *sweep, Level level)
     return sweep->marks.of[levels[level].tier];
 }
 
+// Such a window would hide the expired ones after it.
+static void find_misplaced(Sql *sql, Sweep *sweep)
+{
+    for (Level level = LEVEL_BATCH; level < LEVEL_COUNT && sweep->items->len == 0; level++) {
+        int64_t horizon_ns = level_horizon_ns(sweep, level);
+        if (horizon_ns > 0 && !windows_are_in_order(sql, (WindowRange){level, 0, horizon_ns})) {
+            add_item(sweep, level);
+        }
+    }
+}
+
+static void remove_misplaced(FileStore *store, const Sweep *sweep, int64_t level)
+{
+    windows_delete_misplaced(store->sql);
+}
+
 // A window that is not rolled up yet stays, since it is the only copy.
 static void find_windows(Sql *sql, Sweep *sweep)
 {
@@ -69,6 +86,8 @@ static void find_windows(Sql *sql, Sweep *sweep)
 // Gives how many there were.
 static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
 {
+    range.allows_damage = true;
+
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GArray) windows = windows_read(sql, range, (size_t)limit, arena);
 
@@ -294,15 +313,11 @@ static void remove_page(FileStore *store, const Sweep *sweep, int64_t page)
 Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
 {
     static const Broom brooms[] = {
-        {find_capture, remove_capture},
-        {find_windows, remove_windows},
-        {find_pools, remove_pool},
-        {find_hourly_stacks, remove_blob},
-        {find_tree, remove_tree},
-        {find_hosts, remove_host},
-        {find_names, remove_name},
-        {find_spare_pages, remove_page},
-        {find_moot_todos, remove_moot_todos},
+        {find_capture, remove_capture},     {find_windows, remove_windows},
+        {find_misplaced, remove_misplaced}, {find_pools, remove_pool},
+        {find_hourly_stacks, remove_blob},  {find_tree, remove_tree},
+        {find_hosts, remove_host},          {find_names, remove_name},
+        {find_spare_pages, remove_page},    {find_moot_todos, remove_moot_todos},
     };
     Sweep *sweep = g_new(Sweep, 1);
 

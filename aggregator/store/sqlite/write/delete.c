@@ -29,6 +29,7 @@ typedef struct {
     bool *has_data;       // by host
 
     bool leaves_group_totals;
+    bool has_damage;
     Pfleet__Deleted *result;
 } Deletion;
 
@@ -51,12 +52,16 @@ static void find_origins(Deletion *deletion)
 }
 
 // Visits the hosts' windows in a range. The visitor may change or remove the one that it is given.
+// A damaged window has the origin 0, and is visited too: it could be any host's.
 static void visit(Deletion *deletion, WindowRange range, Visitor visitor, void *context)
 {
+    range.allows_damage = true;
+
     g_auto(SqlRows) rows = windows_select(deletion->sql, range);
 
     while (sql_next(&rows)) {
-        if (*sparse_array_at(deletion->origins, window_row_origin(&rows)) != 0) {
+        uint32_t origin = window_row_origin(&rows);
+        if (origin == 0 || *sparse_array_at(deletion->origins, origin) != 0) {
             g_autoptr(Arena) arena = arena_new();
             Window window = window_row(&rows, arena);
             visitor(deletion, &window, context);
@@ -81,6 +86,10 @@ static void count_window(Deletion *deletion, const Window *window, void *context
 {
     Pfleet__Deleted *result = deletion->result;
 
+    if (window->is_damaged) {
+        deletion->has_damage = true;
+        return;
+    }
     result->since_ns =
         result->batches == 0 ? window->start_ns : MIN(result->since_ns, window->start_ns);
     result->until_ns = MAX(result->until_ns, window->last_end_ns);
@@ -101,12 +110,16 @@ static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
     }
     visit(deletion, deletion->captured, count_window, NULL);
     for (size_t i = 0; i < deletion->hosts->len; i++) {
-        if (deletion->has_data[i]) {
+        if (deletion->has_data[i] || deletion->has_damage) {
             MESSAGE_APPEND(arena, result, hosts,
                            arena_strdup(arena, g_array_index(deletion->hosts, HostName, i).name));
         }
     }
     plan_explain(&deletion->plan, asked, caveats);
+    if (deletion->has_damage) {
+        g_ptr_array_add(caveats,
+                        g_strdup("the range has damaged data, which goes too, whatever its host"));
+    }
     if (deletion->leaves_group_totals) {
         g_ptr_array_add(
             caveats, g_strdup_printf(
@@ -131,7 +144,8 @@ static void roll_again(Deletion *deletion, const Window *window, void *context)
 static void dissolve_day(Deletion *deletion, const Window *day)
 {
     g_autoptr(Arena) arena = arena_new();
-    WindowRange range = {LEVEL_DAY, day->start_ns, day->start_ns + NS_PER_DAY, day->cohort};
+    WindowRange range = {LEVEL_DAY, day->start_ns, day->start_ns + NS_PER_DAY, day->cohort,
+                         .allows_damage = true};
     g_autoptr(GArray) days = windows_read(deletion->sql, range, SIZE_MAX, arena);
 
     for (size_t i = 0; i < days->len; i++) {
@@ -151,10 +165,8 @@ static void leave_pool(Deletion *deletion, const Window *window)
     if (window->level != LEVEL_DAY) {
         pool_delete(deletion->sql, window->pool);
         todo_add(deletion->sql, window, JOB_POOL, 0);
-    } else if (SQL_NUMBER(deletion->sql,
-                          "UPDATE pools SET members = members - 1 WHERE id = ? RETURNING members",
-                          sql_int(window->pool)) <= 0) {
-        pool_delete(deletion->sql, window->pool);
+    } else {
+        pool_remove_member(deletion->sql, window->pool);
     }
 }
 
@@ -197,6 +209,7 @@ static void remove_unused_trees(Deletion *deletion)
     while (sql_next(&trees)) {
         tuple_table_put(uses, &(int64_t){sql_column_int(&trees, 0)}, NULL);
     }
+    hours.allows_damage = true;
     for (; hours.level < LEVEL_DAY; hours.level++) {
         hours.which = hours.level == LEVEL_HOUR ? WINDOWS_ALL : WINDOWS_UNROLLED;
         g_auto(SqlRows) rows = windows_select(deletion->sql, hours);
@@ -217,9 +230,11 @@ static void remove_unused_trees(Deletion *deletion)
 
 static void note_survivor(Deletion *deletion, const Window *window, void *context)
 {
-    uint32_t host = g_array_index(deletion->hosts, HostName, host_number(deletion, window) - 1).id;
-
-    hosts_note_window(deletion->sql, host, window);
+    if (!window->is_damaged) {
+        uint32_t number = host_number(deletion, window);
+        hosts_note_window(deletion->sql, g_array_index(deletion->hosts, HostName, number - 1).id,
+                          window);
+    }
 }
 
 // Each host's latest window is now another, if it has any.
@@ -257,8 +272,9 @@ static void remove_captured(Deletion *deletion, WindowRange range)
     visit(deletion, range, remove_captured_window, captures);
     for (uint32_t i = 0; i < tuple_table_count(captures); i++) {
         uint32_t capture = *(uint32_t *)tuple_table_at(captures, i);
-        g_autoptr(GArray) rest =
-            windows_read(deletion->sql, capture_range(deletion->sql, capture), 1, NULL);
+        WindowRange whole = capture_range(deletion->sql, capture);
+        whole.allows_damage = true;
+        g_autoptr(GArray) rest = windows_read(deletion->sql, whole, 1, NULL);
         if (rest->len == 0) {
             store_drop_capture(deletion->store, capture);
         }

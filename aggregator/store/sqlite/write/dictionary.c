@@ -6,16 +6,51 @@
 #include "aggregator/store/cgroup_path.h"
 #include "aggregator/store/filter.h"
 #include "aggregator/store/sqlite/format/supplied.h"
+#include "aggregator/store/sqlite/write/dictionary_tables.h"
 #include "base/flat_map.h"
 #include "base/text.h"
 
-// The id of the row whose columns have the values that `places` number from ?2 on. It is added if
-// it is new, and stamped.
-#define FIND_OR_ADD(dictionary, table, columns, places, ...)                                       \
-    find_or_add(dictionary, "SELECT id, day FROM " table " WHERE (" columns ") = (" places ")",    \
-                "INSERT INTO " table " (day, " columns ") VALUES (?1, " places ")",                \
-                "UPDATE " table " SET day = ? WHERE id = ?",                                       \
-                (const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
+typedef struct {
+    // These two read only the index. They give an entry's id, the checksum of its key, and whether
+    // that is the key in the parameters.
+    const char *entry_from;
+    const char *entry_before;
+    const char *intact_row; // of an id and the checksum of a key
+    const char *insert;
+    const char *stamp;
+    const char *set_checksum;
+} Table;
+
+#define ENTRY(table, key, places, comparison, order)                                               \
+    "SELECT id, checksum(" key "), (" key ") = (" places ") FROM " table " WHERE (" key            \
+    ") " comparison " (" places ") ORDER BY " order " LIMIT 1"
+
+#define STATEMENTS(table, columns, key, descending, places)                                        \
+    {                                                                                              \
+        .entry_from = ENTRY(table, key, places, ">=", key),                                        \
+        .entry_before = ENTRY(table, key, places, "<", descending),                                \
+        .intact_row = "SELECT day, checksum NOTNULL FROM " table " WHERE id = ? AND checksum(" key \
+                      ") = ? AND NOT " IS_DAMAGED(columns),                                        \
+        .insert = "INSERT INTO " table " (day, " key ") VALUES (?1, " places ")",                  \
+        .stamp = "UPDATE " table " SET day = ? WHERE id = ?",                                      \
+        .set_checksum = SET_CHECKSUM(table, columns),                                              \
+    }
+
+static const Table names = NAMES_TABLE(STATEMENTS);
+static const Table functions = FUNCTIONS_TABLE(STATEMENTS);
+static const Table programs = PROGRAMS_TABLE(STATEMENTS);
+static const Table events = EVENTS_TABLE(STATEMENTS);
+static const Table origins = ORIGINS_TABLE(STATEMENTS);
+
+typedef struct {
+    uint32_t id; // 0 if there is none
+    int64_t day;
+    bool has_checksum;
+} Row;
+
+// The row with the key that follows `table`. It is added if it is new, and stamped.
+#define FIND_OR_ADD(dictionary, table, ...)                                                        \
+    find_or_add(dictionary, table, (const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
 
 typedef enum {
     SORT_DETAIL_NAME = NAME_DETAIL,
@@ -84,23 +119,56 @@ static uint32_t remember(Dictionary *dictionary, const Print *print, uint32_t id
     return *flat_map_put(&dictionary->ids, print->words, 3) = id;
 }
 
-static uint32_t find_or_add(Dictionary *dictionary, const char *select, const char *insert,
-                            const char *stamp, const SqlValue *values)
+// Checks an entry of the index against its row, and gives that row if it has the key.
+static Row read_entry(Sql *sql, const Table *table, const char *select, const SqlValue *values)
+{
+    g_auto(SqlRows) entry = sql_rows(sql, select, values);
+
+    if (!sql_next(&entry)) {
+        return (Row){0};
+    }
+    int64_t id = sql_column_int(&entry, 0);
+    g_auto(SqlRows) row = sql_rows(
+        sql, table->intact_row, (SqlValue[]){sql_int(id), sql_int(sql_column_int(&entry, 1)), {0}});
+
+    if (!sql_next(&row)) {
+        sql_fail_damaged(sql, "a name");
+    }
+    return sql_ok(sql) && sql_column_int(&entry, 2) != 0
+               ? (Row){(uint32_t)id, sql_column_int(&row, 0), sql_column_int(&row, 1) != 0}
+               : (Row){0};
+}
+
+// A search that a damaged entry leads astray ends beside that entry. So a key is known to be new
+// only when the entries on both sides are intact; otherwise it could get a second id.
+static Row find_or_add(Dictionary *dictionary, const Table *table, const SqlValue *values)
 {
     Sql *sql = dictionary->sql;
-    SqlRows rows = sql_rows(sql, select, values);
-    int64_t id = sql_next(&rows) ? sql_column_int(&rows, 0) : 0;
-    bool is_stale = id != 0 && sql_column_int(&rows, 1) < dictionary->day;
+    Row row = read_entry(sql, table, table->entry_from, values);
 
-    sql_done(&rows);
-    if (is_stale) {
-        sql_first_number(sql_rows(sql, stamp, (SqlValue[]){values[0], sql_int(id), {0}}));
+    if (row.id == 0) {
+        read_entry(sql, table, table->entry_before, values);
+        int64_t id = sql_inserted_id(sql_rows(sql, table->insert, values));
+        if (id > INT32_MAX) {
+            sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
+        }
+        return (Row){.id = (uint32_t)id};
     }
-    id = id ?: sql_inserted_id(sql_rows(sql, insert, values));
-    if (id > INT32_MAX) {
-        sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
+    if (row.day < dictionary->day) {
+        sql_first_number(
+            sql_rows(sql, table->stamp, (SqlValue[]){values[0], sql_int(row.id), {0}}));
     }
-    return (uint32_t)id;
+    return row;
+}
+
+// Gives the id of a row whose columns are all set.
+static uint32_t finish_row(Dictionary *dictionary, const Table *table, Row row)
+{
+    if (!row.has_checksum) {
+        sql_first_number(
+            sql_rows(dictionary->sql, table->set_checksum, (SqlValue[]){sql_int(row.id), {0}}));
+    }
+    return row.id;
 }
 
 uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life)
@@ -112,12 +180,14 @@ uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, Name
         return id;
     }
     g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
-    id = FIND_OR_ADD(dictionary, "names", "text", "?2", sql_text(text));
+    Row row = FIND_OR_ADD(dictionary, &names, sql_text(text));
     if (life == NAME_LASTING) {
-        SQL_RUN(dictionary->sql, "UPDATE names SET lasting = 1 WHERE id = ? AND NOT lasting",
-                sql_int(id));
+        SQL_RUN(dictionary->sql,
+                "UPDATE names SET lasting = 1, checksum = NULL WHERE id = ? AND NOT lasting",
+                sql_int(row.id));
+        row.has_checksum = false;
     }
-    return remember(dictionary, &print, id);
+    return remember(dictionary, &print, finish_row(dictionary, &names, row));
 }
 
 static char *name_text(const Dictionary *dictionary, uint32_t name)
@@ -132,11 +202,14 @@ static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, c
                                const char *suffix)
 {
     g_autofree char *sym = g_strconcat(name, suffix, NULL);
+    Row row = FIND_OR_ADD(dictionary, &functions, sql_text(sym), sql_int(key->dso),
+                          sql_int(key->kind), sql_int(key->build_id), sql_int((int64_t)key->start));
 
-    return FIND_OR_ADD(dictionary, "functions", "sym, dso, kind, build_id, start, suffix",
-                       "?2, ?3, ?4, ?5, ?6, ?7", sql_text(sym), sql_int(key->dso),
-                       sql_int(key->kind), sql_int(key->build_id), sql_int((int64_t)key->start),
-                       sql_text(key->start != 0 ? suffix : ""));
+    if (!row.has_checksum && key->start != 0 && suffix[0] != '\0') {
+        SQL_RUN(dictionary->sql, "UPDATE functions SET suffix = ? WHERE id = ?", sql_text(suffix),
+                sql_int(row.id));
+    }
+    return finish_row(dictionary, &functions, row);
 }
 
 static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const FunctionKey *key)
@@ -181,12 +254,12 @@ static uint32_t store_program(Dictionary *dictionary, const ProgramKey *key)
     g_autofree char *cgroup = name_text(dictionary, key->cgroup);
     g_autofree char *container = cgroup_path_container(cgroup);
     g_autofree char *unit = cgroup_path_unit(cgroup);
+    Row row = FIND_OR_ADD(
+        dictionary, &programs, sql_int(key->exe), sql_int(key->build_id), sql_int(key->cgroup),
+        sql_int(dictionary_name(dictionary, bytes_of_text(container), NAME_DETAIL)),
+        sql_int(dictionary_name(dictionary, bytes_of_text(unit), NAME_DETAIL)));
 
-    return FIND_OR_ADD(dictionary, "programs", "exe, build_id, cgroup, container, unit",
-                       "?2, ?3, ?4, ?5, ?6", sql_int(key->exe), sql_int(key->build_id),
-                       sql_int(key->cgroup),
-                       sql_int(dictionary_name(dictionary, bytes_of_text(container), NAME_DETAIL)),
-                       sql_int(dictionary_name(dictionary, bytes_of_text(unit), NAME_DETAIL)));
+    return finish_row(dictionary, &programs, row);
 }
 
 uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
@@ -198,23 +271,37 @@ uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
                ?: remember(dictionary, &print, store_program(dictionary, key));
 }
 
+// Comparisons pass over an entry in which a number has become NULL. A second id would do most harm
+// here, by splitting an event in two, and this table is small enough to be read whole.
+static uint32_t store_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
+{
+    Row row = FIND_OR_ADD(dictionary, &events, sql_int(name), sql_int(unit));
+
+    if (!row.has_checksum &&
+        SQL_NUMBER(dictionary->sql,
+                   "SELECT count(*) FROM events NOT INDEXED WHERE (name, unit) = (?, ?)",
+                   sql_int(name), sql_int(unit)) > 1) {
+        sql_fail_damaged(dictionary->sql, "an event");
+    }
+    return finish_row(dictionary, &events, row);
+}
+
 uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
 {
     Print print = print_of(dictionary, (uint64_t[4]){SORT_EVENT, name, unit}, bytes_of_text(""));
 
     return recall(dictionary, &print)
-               ?: remember(dictionary, &print,
-                           FIND_OR_ADD(dictionary, "events", "name, unit", "?2, ?3", sql_int(name),
-                                       sql_int(unit)));
+               ?: remember(dictionary, &print, store_event(dictionary, name, unit));
 }
 
 static uint32_t store_origin(Dictionary *dictionary, const OriginKey *key)
 {
-    return FIND_OR_ADD(
-        dictionary, "origins", "host, labels, kernel, cpu_model, cpu_count, version, of_command",
-        "?2, ?3, ?4, ?5, ?6, ?7, ?8", sql_int(key->host),
-        sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel), sql_int(key->cpu_model),
-        sql_int(key->cpu_count), sql_int(key->version), sql_int(key->of_command));
+    Row row = FIND_OR_ADD(dictionary, &origins, sql_int(key->host),
+                          sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
+                          sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version),
+                          sql_int(key->of_command));
+
+    return finish_row(dictionary, &origins, row);
 }
 
 uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key)

@@ -1,6 +1,7 @@
 #include "aggregator/store/sqlite/write/hosts.h"
 
 #include "aggregator/store/filter.h"
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "base/text.h"
 
 void hosts_note_window(Sql *sql, uint32_t host, const Window *window)
@@ -31,14 +32,17 @@ GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t coun
     GArray *hosts = g_array_new(false, false, sizeof(HostName));
     g_auto(SqlRows) rows =
         SQL_ROWS(sql,
-                 "SELECT id, text FROM names WHERE id IN (SELECT host FROM hosts "
-                 "UNION SELECT host FROM origins WHERE ?) ORDER BY text",
+                 "SELECT id, text, " IS_DAMAGED(NAMES_COLUMNS) " FROM " CHECKED(
+                     "names") " WHERE id IN (SELECT host FROM hosts "
+                              "UNION SELECT host FROM origins WHERE ?) ORDER BY text",
                  sql_int(among == HOSTS_ALL));
 
     g_array_set_clear_func(hosts, host_name_clear);
     while (sql_next(&rows)) {
         const char *name = sql_column_text(&rows, 1);
-        if (order_names_host((Globs){globs, count}, allowed, name)) {
+        if (sql_column_int(&rows, 2) != 0) {
+            sql_fail_damaged(sql, "a host's name");
+        } else if (order_names_host((Globs){globs, count}, allowed, name)) {
             HostName host = {(uint32_t)sql_column_int(&rows, 0),
                              text_from_bytes(name, strlen(name))};
             g_array_append_val(hosts, host);

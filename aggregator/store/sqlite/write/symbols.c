@@ -1,5 +1,6 @@
 // Takes supplied symbols, and points the functions that were stored without a name to named ones.
 // Those that come later are named on their way in, by the dictionary.
+#include "aggregator/store/sqlite/format/checksum.h"
 #include "aggregator/store/sqlite/format/supplied.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/write/room.h"
@@ -19,12 +20,17 @@ static GArray *list_unnamed(Sql *sql, uint32_t build_id)
 {
     GArray *list = g_array_new(false, false, sizeof(Unnamed));
     g_auto(SqlRows) rows =
-        SQL_ROWS(sql, "SELECT id, start FROM functions WHERE build_id = ? AND start != 0",
+        SQL_ROWS(sql,
+                 "SELECT id, start, " IS_DAMAGED(
+                     FUNCTIONS_COLUMNS) " FROM functions WHERE build_id = ? AND start != 0",
                  sql_int(build_id));
 
     while (sql_next(&rows)) {
         Unnamed function = {sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1)};
         g_array_append_val(list, function);
+        if (sql_column_int(&rows, 2) != 0) {
+            sql_fail_damaged(sql, "a function");
+        }
     }
     return list;
 }
@@ -42,8 +48,10 @@ static void name_function(Sql *sql, int64_t id, const Span *span)
                                      "RETURNING id",
                                      sql_text(span->name), sql_int(id));
 
-    SQL_RUN(sql, "UPDATE functions SET named = ?, has_twin = ? WHERE id = ?", sql_int(named),
-            sql_int(span != NULL && span->has_twin), sql_int(id));
+    SQL_RUN(sql, "UPDATE functions SET named = ?, has_twin = ?, checksum = NULL WHERE id = ?",
+            sql_int(named), sql_int(span != NULL && span->has_twin), sql_int(id));
+    SQL_RUN(sql, SET_CHECKSUM("functions", FUNCTIONS_COLUMNS), sql_int(id));
+    SQL_RUN(sql, SET_CHECKSUM("functions", FUNCTIONS_COLUMNS), sql_int(named));
 }
 
 static void name_functions(Sql *sql, uint32_t build_id)
