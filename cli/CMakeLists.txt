@@ -68,6 +68,8 @@ add_library(import STATIC
     import/perf_line.c
     import/perf_script.c
     import/pprof.c
+    import/pprof_fields.c
+    import/pprof_tables.c
     import/reader.c
     import/stage.c)
 target_link_libraries(import PUBLIC store PRIVATE perf symbols PkgConfig::zlib m)

@@ -1,10 +1,12 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/destination.h"
+#include "cli/import/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/source.h"
@@ -156,6 +158,17 @@ static bool summarize(Destination *destination, const Import *import, GError **e
     return true;
 }
 
+// GLib would abort. This must not allocate; a file's open transaction is undone by its journal.
+static void exit_if_out_of_memory(const char *domain, GLogLevelFlags level, const char *message,
+                                  void *context)
+{
+    if (strstr(message, "failed to allocate") != NULL) {
+        fputs("pfleet: cannot import: " OUT_OF_MEMORY "\n", stderr);
+        _exit(1);
+    }
+    g_log_default_handler(domain, level, message, context);
+}
+
 bool command_import(int argc, char **argv, int *status, GError **error)
 {
     g_auto(Destination) destination = {DATABASE_DEFAULT};
@@ -169,6 +182,7 @@ bool command_import(int argc, char **argv, int *status, GError **error)
         !check_usage(&destination, files, error) || !destination_prepare(&destination, error)) {
         return false;
     }
+    g_log_set_default_handler(exit_if_out_of_memory, NULL);
     settings.options.labels = (char *const *)labels->pdata;
     return import_start(&import, &settings.options, error) && read_files(&import, files, error) &&
            destination_deliver(&destination, &import, error) &&

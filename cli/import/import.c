@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/import/perf_line.h"
+#include "cli/import/pprof_fields.h"
 #include "cli/import/reader.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -97,6 +98,14 @@ static bool is_binary(const char *bytes, size_t size)
     return small_count >= 2;
 }
 
+// Prose can start with a word such as "add", so a line without indentation must have a dso.
+static bool is_frame_line(char *line)
+{
+    PerfFrame frame;
+
+    return perf_frame_parse(line, true, &frame) && (g_ascii_isspace(line[0]) || frame.dso != NULL);
+}
+
 // By a vote, since any one line may be damaged, or look like both.
 static Reader *choose_text_reader(const char *text)
 {
@@ -105,14 +114,13 @@ static Reader *choose_text_reader(const char *text)
 
     for (char *rest = start, *line = NULL; (line = strsep(&rest, "\n")) != NULL;) {
         PerfHeader header;
-        PerfFrame frame;
         bool is_folded = is_folded_line(g_strchomp(line));
         if (line[0] == '#') {
             lead += g_str_has_prefix(line, "# captured on");
         } else if (is_folded) {
             lead += perf_header_parse(line, &header) && header.has_time ? 1 : -1;
         } else {
-            lead += perf_header_parse(line, &header) || perf_frame_parse(line, &frame) ? 2 : 0;
+            lead += perf_header_parse(line, &header) || is_frame_line(line) ? 2 : 0;
         }
     }
     return lead > 0 ? read_perf_script : read_folded;
@@ -131,14 +139,17 @@ static bool read_text(Reading *reading, const char *start, GError **error)
     return choose_text_reader(start + mark_size)(reading, error);
 }
 
+static bool read_by_path(Reading *reading, Reader *read, GError **error)
+{
+    return reading->path != NULL && input_is_plain_file(reading->input)
+               ? read(reading, error)
+               : read_copy(reading, read, error);
+}
+
 static bool read_signed(Reading *reading, const Signature *signature, GError **error)
 {
-    if (signature->read == NULL) {
-        return fail(error, ERROR_INVALID, "%s", signature->refusal);
-    }
-    return reading->path != NULL && input_is_plain_file(reading->input)
-               ? signature->read(reading, error)
-               : read_copy(reading, signature->read, error);
+    return signature->read != NULL ? read_by_path(reading, signature->read, error)
+                                   : fail(error, ERROR_INVALID, "%s", signature->refusal);
 }
 
 static bool read_content(Reading *reading, GError **error)
@@ -154,7 +165,10 @@ static bool read_content(Reading *reading, GError **error)
             return read_signed(reading, &signatures[i], error);
         }
     }
-    return is_binary(start, size) ? read_pprof(reading, error) : read_text(reading, start, error);
+    if (!is_binary(start, size)) {
+        return read_text(reading, start, error);
+    }
+    return pprof_check_start(start, size, error) && read_by_path(reading, read_pprof, error);
 }
 
 static bool check_lines(Reading *reading, GError **error)

@@ -29,6 +29,9 @@ Input *input_new(int fd, atomic_uint *percent)
         input->file_size = (uint64_t)status.st_size;
     }
     input->file = gzdopen(fd, "r");
+    if (input->file == NULL) {
+        g_error("failed to allocate memory for zlib");
+    }
     input->percent = percent;
     input->buffer = g_string_new(NULL);
     return input;
@@ -51,6 +54,8 @@ static void note_end(Input *input)
     if (code == Z_ERRNO) {
         error_set(&input->failure, ERROR_FAILED, "%s\nhint: name a file, or - for standard input",
                   g_strerror(errno));
+    } else if (code == Z_MEM_ERROR) {
+        error_set(&input->failure, ERROR_FAILED, OUT_OF_MEMORY);
     } else if (code != Z_OK) {
         error_set(&input->failure, ERROR_INVALID,
                   "its gzip data is %s\n"

@@ -5,6 +5,10 @@
 
 #include "base/units.h"
 
+#define OUT_OF_MEMORY                                                                              \
+    "there is not enough memory\nhint: raise the limit (ulimit -v, or the cgroup's), or import a " \
+    "smaller file"
+
 typedef struct Input Input;
 
 // Takes the descriptor. *percent follows the reading of a regular file; it may be NULL.

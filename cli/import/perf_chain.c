@@ -67,7 +67,7 @@ bool perf_chain_add_line(PerfChain *chain, char *line)
         }
         return true;
     }
-    if (!perf_frame_parse(line, &frame)) {
+    if (!perf_frame_parse(line, chain->has_dsos, &frame)) {
         return false;
     }
     if (!chain->has_frame_lines) { // what ended the header was then a data address
@@ -110,7 +110,7 @@ static void mend_leaf(PerfChain *chain, Input *leaves)
     size_t owner = 0;
     PerfFrame leaf;
 
-    if (line == NULL || !perf_frame_parse(line, &leaf)) {
+    if (line == NULL || !perf_frame_parse(line, true, &leaf)) {
         return;
     }
     if (chain->links->len == 0) {

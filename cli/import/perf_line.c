@@ -55,6 +55,11 @@ static bool is_thread(Word word)
     return is_made_of(word, DIGITS "/-") && g_ascii_isdigit(word.text[word.length - 1]);
 }
 
+static bool is_pid_and_tid(Word word)
+{
+    return is_thread(word) && memchr(word.text, '/', word.length) != NULL;
+}
+
 static bool is_cpu(Word word)
 {
     return word.length >= 5 && word.text[0] == '[' && word.text[word.length - 1] == ']' &&
@@ -182,10 +187,20 @@ static bool parse_timed(const Word *words, size_t count, PerfHeader *header)
 
 static void read_untimed_fields(const Word *words, size_t count, PerfHeader *header)
 {
-    if (count > 0 && is_number(words[count - 1]) && words[count - 1].width >= PERIOD_WIDTH) {
+    bool follows_task = count > 1 && (is_cpu(words[count - 2]) || is_pid_and_tid(words[count - 2]));
+
+    if (count > 0 && is_number(words[count - 1]) &&
+        (words[count - 1].width >= PERIOD_WIDTH || follows_task)) {
         read_period(words[--count], header);
     }
     read_task(words, count, header);
+}
+
+// Whether the first word can be a frame's address, and so is not taken for a task's number. A
+// header that ends with a dso has its frame's address after the event.
+static bool may_be_frame(const char *line, const Word *words, size_t count)
+{
+    return line[0] == ' ' || (count > 2 && g_str_has_suffix(line, ")") && !is_address(words[2]));
 }
 
 bool perf_header_parse(char *line, PerfHeader *header)
@@ -197,8 +212,7 @@ bool perf_header_parse(char *line, PerfHeader *header)
     if (parse_timed(words, count, header)) {
         return true;
     }
-    // An indented line may be a frame, whose address is no task's number.
-    for (size_t i = line[0] == ' ' ? 2 : 1; i < count; i++) {
+    for (size_t i = may_be_frame(line, words, count) ? 2 : 1; i < count; i++) {
         if (is_event(words[i]) && follows_id(words, i)) {
             read_event(words[i], header);
             read_untimed_fields(words, i, header);
@@ -277,9 +291,14 @@ static bool read_frame(Word address, PerfFrame *frame)
     return true;
 }
 
-bool perf_frame_parse(char *line, PerfFrame *frame)
+// A comm such as `dd` looks like an address, but the number of a task or a CPU follows it.
+bool perf_frame_parse(char *line, bool has_dsos, PerfFrame *frame)
 {
-    return g_ascii_isspace(line[0]) && read_frame(word_at(line), frame);
+    Word address = word_at(line);
+    Word next = word_after(address);
+    bool is_unlike_header = next.length > 0 ? !is_thread(next) && !is_cpu(next) : !has_dsos;
+
+    return (g_ascii_isspace(line[0]) || is_unlike_header) && read_frame(address, frame);
 }
 
 // A tracepoint's fields or a data address may come first, so it starts at the last address.
@@ -295,21 +314,34 @@ bool perf_header_frame(const PerfHeader *header, PerfFrame *frame)
     return (has_dso || start.width >= ADDRESS_WIDTH) && read_frame(start, frame);
 }
 
+// What stands for an unknown line: DSO[ADDRESS] or SYMBOL+OFFSET.
+static bool is_place(const char *text, const char *end)
+{
+    const char *plus = memrchr(text, '+', (size_t)(end - text));
+
+    return end[-1] == ']' || (plus != NULL && plus + 1 + strspn(plus + 1, DIGITS) == end);
+}
+
 bool perf_source_parse(char *line, PerfSource *source)
 {
-    if (strspn(line, " ") != 2) {
-        return false;
-    }
-    bool is_inlined = g_str_has_suffix(line, INLINED_SUFFIX);
+    Word first = word_at(line);
+    bool is_inlined = g_str_has_suffix(first.text, INLINED_SUFFIX);
     char *end = line + strlen(line) - (is_inlined ? strlen(INLINED_SUFFIX) : 0);
     char *colon = memrchr(line, ':', (size_t)(end - line));
     bool has_line = colon != NULL && colon + 1 + strspn(colon + 1, DIGITS "?") == end;
+    bool is_one_word = first.text + first.length == end;
+    bool fits = has_line || end[-1] == ']' || is_one_word;
 
-    // Otherwise it is DSO[ADDRESS] or SYMBOL+OFFSET.
-    if (!has_line && end[-1] != ']' && word_at(line).text + word_at(line).length != end) {
+    // perf indents these by two spaces. Without those, the content must rule out a frame or a
+    // header.
+    if (strspn(line, " ") != 2 || line[2] == '\t') {
+        fits =
+            !is_address(first) && (has_line ? colon + 1 < end : is_one_word && is_place(line, end));
+    }
+    if (!fits) {
         return false;
     }
-    *source = (PerfSource){line + 2, has_line ? read_id(colon + 1) : 0, is_inlined};
+    *source = (PerfSource){first.text, has_line ? read_id(colon + 1) : 0, is_inlined};
     *(has_line ? colon : end) = '\0';
     return true;
 }

@@ -4,6 +4,8 @@
 //           ADDRESS [SYMBOL[+OFFSET]] [(DSO)]
 //     FILE:LINE
 //
+// The indentation may be gone, as from text that has been pasted somewhere.
+//
 // A parser that succeeds cuts the line into the pieces of its result. One that fails leaves it be.
 #pragma once
 
@@ -44,5 +46,7 @@ bool perf_bare_header_parse(char *line, PerfHeader *header);
 // The frame that ends the header of a sample without a call chain.
 bool perf_header_frame(const PerfHeader *header, PerfFrame *frame);
 
-bool perf_frame_parse(char *line, PerfFrame *frame);
+// Without indentation, a line that has only an address could be any short word. It is refused if
+// frames are known to have dsos.
+bool perf_frame_parse(char *line, bool has_dsos, PerfFrame *frame);
 bool perf_source_parse(char *line, PerfSource *source);

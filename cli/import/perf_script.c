@@ -168,7 +168,8 @@ static bool is_surely_sample(const char *line)
 // Whether the line is no part of a sample. A comm or a tracepoint's field can look like such a one.
 static bool read_aside(Script *script, char *line)
 {
-    bool is_comment = g_str_has_prefix(line, "# ");
+    char *text = line + strspn(line, " \t");
+    bool is_comment = g_str_has_prefix(text, "# ");
     bool is_record = line[0] != '\t' && strstr(line, SIDE_RECORD) != NULL;
 
     if (!(is_comment || is_record || script->is_in_command) || is_surely_sample(line)) {
@@ -176,7 +177,7 @@ static bool read_aside(Script *script, char *line)
         return false;
     }
     if (is_comment) {
-        read_comment(script, line);
+        read_comment(script, text);
     } else if (is_record) {
         read_side_record(script, line);
     }
@@ -207,7 +208,7 @@ static bool read_line(Script *script, char *line, GError **error)
         (!script->has_window && line[0] != '#' && perf_bare_header_parse(line, &header))) {
         return read_header(script, &header, error);
     }
-    if (line[0] == '#') {
+    if (line[strspn(line, " \t")] == '#') {
         return true;
     }
     if (script->has_sample && perf_chain_add_line(script->chain, line)) {

@@ -62,16 +62,16 @@ Nothing is written to standard output.
 
 # LIMITS
 
-A line has up to 64 MiB, an unpacked pprof profile 256 MiB and 64 sample types,
-and a file 1,024 events. Names are cut at 4,096 bytes. A stack of more than 8,192
+A line has up to 64 MiB, and a file 1,024 events. A pprof profile has any number
+of samples, up to 64 sample types, and tables that fit in 1 GiB of memory. Names are cut at 4,096 bytes. A stack of more than 8,192
 frames keeps its leaf end, under [truncated]. A host has up to 64 labels, and a
 profile lasts up to ten years.
 
 # ENVIRONMENT
 
 *TMPDIR*
-	Where profiles wait until all files have been read. A database needs no room
-	there, unless it is gzipped or comes through a pipe.
+	Where profiles wait until all files have been read. pprof and databases are
+	also unpacked there if they are gzipped or come through a pipe.
 
 # EXAMPLES
 

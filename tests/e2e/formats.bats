@@ -78,6 +78,49 @@ rows() {
     [[ ! -e big.pb.gz ]]
 }
 
+# Protocol buffers can be joined, so this is one profile with its samples 2^DOUBLINGS times over.
+# repeated_profile DOUBLINGS
+repeated_profile() {
+    local i
+
+    printf '\x12\x09\x0a\x03\x02\x01\x01\x12\x02\x01\x03' >samples
+    for ((i = 0; i < $1; i++)); do
+        cat samples samples >twice
+        mv twice samples
+    done
+    cat samples
+    # The types samples and cpu, the locations 1 and 2, their functions, and the strings.
+    printf '\x0a\x02\x08\x01\x0a\x02\x08\x02\x22\x06\x08\x02\x22\x02\x08\x09\x22\x06\x08\x01\x22\x02\x08\x05'
+    printf '\x2a\x04\x08\x09\x10\x04\x2a\x04\x08\x05\x10\x03\x32\x00\x32\x07samples\x32\x03cpu\x32\x01f\x32\x01g'
+}
+
+needs_address_limit() {
+    prlimit --data=100000000 pfleet --version || skip "a sanitizer's build cannot limit its memory"
+}
+
+@test "pprof's samples take no memory, however many there are" {
+    needs_address_limit
+    repeated_profile 20 >large.pb
+    prlimit --data=100000000 pfleet import large.pb
+    gzip <large.pb | prlimit --data=100000000 pfleet import -
+    assert_equal "$(pfleet export -e cpu)" "f;f;g $((2 * 3 << 20))"
+}
+
+@test "a refusal of pprof names its cause" {
+    repeated_profile 0 >small.pb
+    { cat small.pb && printf '\x0a\x02\x08\x02%.0s' {1..63}; } >types.pb
+    { cat small.pb && printf '\x32\xff\xff\xff\xff\x01'; } >long.pb
+    assert_fails 1 'more than 64 sample types' pfleet import types.pb
+    assert_fails 1 'past the 256 MiB' pfleet import long.pb
+
+    # Its last string has 128 MiB.
+    needs_address_limit
+    { cat small.pb && printf '\x32\x80\x80\x80\x40'; } >wide.pb
+    truncate -s +128M wide.pb
+    assert_fails 1 'not enough memory' prlimit --data=100000000 pfleet import wide.pb
+    [[ ! -e pfleet.db ]]
+}
+
 @test "pprof gives its time, its host and its labels" {
     pfleet import "$PFLEET_ROOT/tests/e2e/formats/shop.pb"
     assert_equal "$(pfleet report --json -s comm,tid,dso | jq -c '[.since, .until, (.events[].rows[] | [.host, .comm, .tid, .dso])]')" \

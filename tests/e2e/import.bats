@@ -82,6 +82,51 @@ END
     assert_equal "$(stacks --mark-frames --root srcline)" $'[unknown]_[k] 3\ninner.h:3;outer;inner_[i] 4\nshop.c:12;outer 2'
 }
 
+@test "perf script: text may have lost or changed its indentation" {
+    cat >lines.perf <<'END'
+dd     7 10.000001:          2 cycles:      55cffec7514b outer+0x22 (/opt/a b)
+  shop.c:12
+dd     7 10.000003:          4 cycles:
+	            114b inner+0x22
+  inner.h:3 (inlined)
+	            114b outer+0x22 (/opt/a b)
+  shop.c:14
+	            1200 Builtin: (/opt/a b)
+  a[1200]
+	           f8a1d read+0xd (/usr/lib/libc.so.6)
+  libc.so.6[f8a1d]
+END
+    printf 'dd 7/7          5 cycles:\n\t  1200 Builtin: (/a)\n\t  dd f (/a)\n' >untimed.perf
+    printf 'dd 7 10.000001: 5 cycles:\n\t  1200 JS:f /a.js:1:2\n\t  dd main\n' >dsoless.perf
+    for file in "$PERF" {lines,untimed,dsoless}.perf; do
+        rm -f ./*.db
+        pfleet import -o clean.db --time @1000 "$file"
+        stacks -i clean.db --mark-frames --root host,comm,tid,srcline >expected
+        [[ -s expected ]]
+        for edit in 's/^\s*//' 's/\s\+/ /g; s/^ //' 's/\t//' 's/\t/    /' 's/^/    /'; do
+            rm -f pfleet.db
+            run -0 pfleet import --time @1000 - < <(sed "$edit" "$file")
+            echo "$file $edit: $output"
+            assert_equal "${#lines[@]}" 1
+            stacks --mark-frames --root host,comm,tid,srcline | diff expected -
+        done
+    done
+}
+
+@test "perf script: without indentation, a header that was cut off is still no frame" {
+    run -0 pfleet import - <<'END'
+dd 7 10.000001: 5 cycles:
+1200 read (/a)
+1300 main (/a)
+dd 7 10.0
+1400 write (/a)
+dd 7 10.000003: 2 cycles:
+1300 main (/a)
+END
+    assert_contains "$output" 'skipped 2 lines that cannot be read; the first is line 4'
+    assert_equal "$(stacks)" $'dd;main 2\ndd;main;read 5'
+}
+
 @test "perf script: a recorded command of several lines is all header" {
     for header in 'sh 7 10.000001: 5 cycles:' 'sh 7/7          5 cycles:'; do
         rm -f pfleet.db
