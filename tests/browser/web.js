@@ -148,6 +148,16 @@ await runScenario({
         await menu.selectOption('cpu-clock:u');
         await sees(page, '.facts', 'samples of cpu-clock:u');
         await sees(page, '.readout', 'cpu-clock:u, highest bar');
+
+        // The event is chosen while the user is typing.
+        /** @type {Promise<import('playwright-core').Route>} */
+        const held = new Promise((hold) => page.route(/sort=time/, hold, { times: 1 }));
+        await page.getByRole('link', { name: 'pfleet' }).click();
+        const timeline = await held;
+        await page.getByLabel('Command', { exact: true }).fill('sho');
+        await timeline.continue();
+        await sees(page, '.facts', '7 hosts');
+        assert.equal(await page.getByLabel('Command', { exact: true }).inputValue(), 'sho');
     },
 
     namesakes: (page) =>

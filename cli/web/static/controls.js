@@ -4,6 +4,9 @@ import { element, fill, span } from './dom.js';
 
 /** @import { Changes } from './address.js' */
 
+/** @type {WeakMap<Element, string>} */
+const shownValues = new WeakMap();
+
 /**
  * @param {string} label
  * @param {HTMLInputElement | HTMLSelectElement} control
@@ -67,6 +70,10 @@ export function showState(container) {
         ) {
             control.add(new Option(/^\d{4}-/.test(value) ? 'custom' : value || 'default', value));
         }
-        Object.assign(control, { value });
+        // What is being typed stays, unless the state of that field has changed.
+        if (!control.matches('input:focus') || shownValues.get(control) !== value) {
+            Object.assign(control, { value });
+        }
+        shownValues.set(control, value);
     }
 }
