@@ -71,6 +71,26 @@ box() {
         '["cores per host","old.db",500000,"new.db",700000]'
 }
 
+# sides FLAG...: each box in which stacks end, with its base's weight and the new side's.
+sides() {
+    pfleet flame --json "$@" | jq -ec '[range(.self | length) as $i | select(.self[$i] + .base.self[$i] > 0) |
+        [.frames.name[.nodes.frame[$i]], .base.self[$i], .self[$i]]] | sort'
+}
+
+@test "a rebuild does not make unnamed functions look gone and new" {
+    scene rebuilt
+    assert_equal "$(sides --base-host web1 --host web3)" '[["shop+[unnamed]",1000000000,1000000000]]'
+    assert_equal "$(sides --base-host web1 --host web2)" \
+        '[["shop+0x10",1000000000,0],["shop+0x20",0,1000000000]]'
+}
+
+@test "what is pruned on one side only does not look new or gone, and what is new still does" {
+    printf 'main;%s\n' 'big 900' 'old 500' 'a;x 11' 'b;y 9' 'c 1' | pfleet import --name base -
+    printf 'main;%s\n' 'big 900' 'new 500' 'a;x 9' 'b;y 11' 'c 1' | pfleet import --name next -
+    assert_equal "$(sides --base-host base --host next --max-stacks 4)" \
+        '[["[pruned]",21,21],["big",900,900],["new",0,500],["old",500,0]]'
+}
+
 @test "a symbol named like a script tag stays text in JSON, SVG and HTML" {
     scene markup
     assert_equal "$(pfleet flame --json | jq -r '.frames.name[2]')" "$SCRIPT"

@@ -338,6 +338,18 @@ static void make_turns(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+// Functions without names, at other addresses on each host. Only web3 runs another build.
+static void make_rebuilt(GPtrArray *batches, int64_t start_ns)
+{
+    for (uint64_t i = 1; i <= 3; i++) {
+        BatchBuilder *batch = start_batch(batches, short_printf("web%d", (int)i).text, start_ns);
+        FunctionFacts unnamed = {PFLEET__KIND__USER, "shop", i < 3 ? "5b0b" : "5b0c",
+                                 .start = 16 * i};
+        sample(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0), NS_PER_SECOND,
+               STACK(&unnamed));
+    }
+}
+
 // One stack that weighs 3 * (2^63 + 1).
 static void make_heavy(GPtrArray *batches, int64_t start_ns)
 {
@@ -392,7 +404,7 @@ static const struct {
     {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
     {"markup", make_markup}, {"deploy", make_deploy}, {"minutes", make_minutes},
     {"weeks", make_weeks},   {"coarse", make_coarse}, {"lookalikes", make_lookalikes},
-    {"events", make_events}, {"turns", make_turns},
+    {"events", make_events}, {"turns", make_turns},   {"rebuilt", make_rebuilt},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)
