@@ -128,7 +128,9 @@ int main(int argc, char **argv)
     helper_serve_if_asked(argc, argv);
     program_init("pfleet");
     output_init();
-    if (run(MAX(argc - 1, 0), argv + 1, &status, &error) || error_is(error, ERROR_HELP_SHOWN)) {
+    g_auto(GStrv) words = subquery_complete_arguments(argv + MIN(argc, 1));
+    if (run((int)g_strv_length(words), words, &status, &error) ||
+        error_is(error, ERROR_HELP_SHOWN)) {
         g_clear_error(&error);
         output_flush(stdout, "standard output", &error);
     }

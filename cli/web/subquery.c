@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 
-#define MARKER "PFLEET_SUBQUERY"
+#define FLAGS_VARIABLE "PFLEET_SUBQUERY"
 #define OUTPUT_SIZE_MAX (64 * MIB)
 #define TIMEOUT_NS (2 * NS_PER_MINUTE) // in all, the wait for a turn included
 
@@ -22,7 +22,6 @@ enum {
 
 struct Subqueries {
     char *const *source_flags;
-    GStrv environment;
     int turns_fd; // a semaphore
     int stop_fd;
 };
@@ -37,7 +36,6 @@ Subqueries *subqueries_new(char *const *source_flags)
 {
     Subqueries subqueries = {
         .source_flags = source_flags,
-        .environment = g_environ_setenv(g_get_environ(), MARKER, "1", true),
         .turns_fd = eventfd(RUNNING_MAX, EFD_SEMAPHORE | EFD_NONBLOCK | EFD_CLOEXEC),
         .stop_fd = eventfd(0, EFD_CLOEXEC),
     };
@@ -49,7 +47,6 @@ void subqueries_free(Subqueries *subqueries)
 {
     fd_close(&subqueries->turns_fd);
     fd_close(&subqueries->stop_fd);
-    g_strfreev(subqueries->environment);
     g_free(subqueries);
 }
 
@@ -96,6 +93,19 @@ static void prepare_child(void *unused)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
+// Flags name hosts and functions. Every user can read a process's arguments, but not its
+// environment.
+static GStrv environment_with(char *const *flags)
+{
+    g_autoptr(GString) line = g_string_new("--json");
+
+    for (; *flags != NULL; flags++) {
+        g_autofree char *quoted = g_shell_quote(*flags);
+        g_string_append_printf(line, " %s", quoted);
+    }
+    return g_environ_setenv(g_get_environ(), FLAGS_VARIABLE, line->str, true);
+}
+
 static bool spawn(const Subqueries *all, const char *verb, char *const *flags, GPid *pid,
                   int *output_fd, GError **error)
 {
@@ -103,11 +113,10 @@ static bool spawn(const Subqueries *all, const char *verb, char *const *flags, G
 
     g_strv_builder_add_many(builder, "/proc/self/exe", "pfleet", verb, NULL);
     g_strv_builder_addv(builder, (const char **)all->source_flags);
-    g_strv_builder_add(builder, "--json");
-    g_strv_builder_addv(builder, (const char **)flags);
 
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    return g_spawn_async_with_pipes(NULL, argv, all->environment,
+    g_auto(GStrv) environment = environment_with(flags);
+    return g_spawn_async_with_pipes(NULL, argv, environment,
                                     G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD |
                                         G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES,
                                     prepare_child, NULL, pid, NULL, output_fd, NULL, error);
@@ -178,7 +187,20 @@ GBytes *subquery_run(Subqueries *subqueries, const char *verb, char *const *flag
 
 bool subquery_is_this_process(void)
 {
-    return g_getenv(MARKER) != NULL;
+    return g_getenv(FLAGS_VARIABLE) != NULL;
+}
+
+GStrv subquery_complete_arguments(char **argv)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_auto(GStrv) flags = NULL;
+
+    g_strv_builder_addv(words, (const char **)argv);
+    if (subquery_is_this_process() &&
+        g_shell_parse_argv(g_getenv(FLAGS_VARIABLE), NULL, &flags, NULL)) {
+        g_strv_builder_addv(words, (const char **)flags);
+    }
+    return g_strv_builder_end(words);
 }
 
 int subquery_report(const GError *error)

@@ -19,6 +19,9 @@ void subqueries_stop(Subqueries *subqueries);
 GBytes *subquery_run(Subqueries *subqueries, const char *verb, char *const *flags, int client_fd,
                      GError **error);
 
+// For main(): a copy of `argv` and, in a subquery, the flags that came in its environment.
+GStrv subquery_complete_arguments(char **argv);
+
 // For main(). A subquery ends with subquery_report() in place of error_report(), since the exit
 // statuses that scripts rely on do not tell "no data" from a failure.
 bool subquery_is_this_process(void);

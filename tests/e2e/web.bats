@@ -109,7 +109,7 @@ block_source() {
         assert_answer 403 "not a name of this server" /api/hosts --header "Host: $name"
     done
     assert_answer 403 "another site" /api/hosts --header 'Sec-Fetch-Site: cross-site'
-    assert_answer 200 "" / --header 'Sec-Fetch-Site: cross-site' --header 'Sec-Fetch-Dest: document'
+    assert_answer 200 '<title>' / --header 'Sec-Fetch-Site: cross-site' --header 'Sec-Fetch-Dest: document'
 }
 
 @test "by default nothing is told without the token, which is new at each start" {
@@ -126,17 +126,17 @@ block_source() {
     TOKEN=$printed assert_answer 401 "token is missing or wrong" /api/hosts
 }
 
-@test "the token is in no cookie and in no process's arguments" {
+@test "the token is in no cookie, and neither it nor a query is in a process's arguments" {
     serve_scene fleet
     start_web --key reader.key
     run -0 get "/?token=$TOKEN" --include
     [[ $output == *"200 OK"* && $output != *Set-Cookie* ]]
     local cookie=pfleet_token_${URL##*:}=$TOKEN
-    TOKEN='' assert_answer 401 "" /api/hosts --cookie "$cookie"
+    TOKEN='' assert_answer 401 "token is missing" /api/hosts --cookie "$cookie"
     block_source
-    start /dev/null curl --silent --oauth2-bearer "$TOKEN" "$URL/api/hosts"
-    wait_until has_queries 1
-    run -1 grep -a "$TOKEN" "/proc/$WEB_PID/cmdline" "/proc/$(pgrep -P "$WEB_PID")/cmdline"
+    start /dev/null curl --silent --oauth2-bearer "$TOKEN" "$URL/api/report?focus=secret_plan"
+    wait_until pgrep -P "$WEB_PID" -f 'pfleet report'
+    run -1 grep -a -e "$TOKEN" -e secret_plan "/proc/$WEB_PID/cmdline" "/proc/$(pgrep -P "$WEB_PID")/cmdline"
 }
 
 @test "a token from a file is never printed, and leaves Authorization free for a proxy" {

@@ -74,7 +74,7 @@ export function formatMoment(moment) {
  */
 export function formatRange(since, until) {
     const start = formatMoment(since);
-    const end = new Date(until).toLocaleString('sv-SE', { timeZoneName: 'short' });
+    const end = new Date(until).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'long' });
     return `${start} to ${end.replace(start.slice(0, '2026-12-25 '.length), '')}`;
 }
 
