@@ -44,12 +44,16 @@ target_link_libraries(render PUBLIC perf PkgConfig::jansson PRIVATE PkgConfig::z
 
 add_library(analysis STATIC
     analysis/diff.c
+    analysis/drift.c
     analysis/evidence.c
     analysis/match.c
     analysis/outliers.c
     analysis/peers.c
     analysis/roster.c
     analysis/sides.c
+    analysis/significance.c
+    analysis/strata.c
+    analysis/survey.c
     analysis/tenure.c
     render/diff.c
     render/outliers.c)
@@ -110,6 +114,7 @@ add_executable(pfleet
     commands/web.c
     comparison.c
     comparison_ask.c
+    comparison_tables.c
     destination.c
     histogram_view.c
     interrupt.c

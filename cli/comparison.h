@@ -14,6 +14,7 @@ typedef struct {
     int64_t window_ns;
     const char *base_input;
     bool is_asked; // whether the command line names two sides
+    bool has_gate; // whether growth can fail the command, which takes further queries
 } Comparison;
 
 Comparison comparison_start(View *view);

@@ -5,23 +5,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/analysis/tenure.h"
 #include "cli/comparison.h"
-#include "proto/sort_key.h"
+#include "cli/comparison_tables.h"
 
 enum {
     HOSTS_NAMED_MAX = 4
 };
-
-static bool selects_by(const Pfleet__Query *query, const char *key)
-{
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        if (strcmp(query->selectors[i]->key, key) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 // An end is not inherited if it would leave nothing, as in --since 10m --base-until 10m.
 static void override_range(Pfleet__Query *query, const Pfleet__Query *twins)
@@ -43,7 +32,7 @@ static Pfleet__Query base_query(const Comparison *comparison)
     query.selectors = NULL;
     query.n_selectors = 0;
     for (size_t i = 0; i < inherited->n_selectors; i++) {
-        if (!selects_by(twins, inherited->selectors[i]->key)) {
+        if (!query_selects_by(twins, inherited->selectors[i]->key)) {
             MESSAGE_APPEND(comparison->twins.arena, &query, selectors, inherited->selectors[i]);
         }
     }
@@ -66,29 +55,6 @@ static Pfleet__Query base_query(const Comparison *comparison)
         query.capture = twins->capture;
     }
     override_range(&query, twins);
-    return query;
-}
-
-static KeyScope scope_of(const Pfleet__Selector *selector)
-{
-    SortKey key = {0};
-
-    sort_key_parse(selector->key, &key, NULL);
-    return key.scope;
-}
-
-// A table by these keys of the same samples as the reply has.
-static Pfleet__Query table_query(Pfleet__Query query, const Pfleet__Reply *reply, const char *keys,
-                                 Arena *arena)
-{
-    Selection selection = {arena, &query};
-
-    query.view = PFLEET__VIEW__ROWS;
-    query.n_keys = query.top = query.by_host = query.children = 0;
-    if (keys != NULL) {
-        selection_set_keys(&selection, keys, NULL);
-    }
-    selection_set_range(&selection, reply->since_ns, reply->until_ns);
     return query;
 }
 
@@ -123,26 +89,6 @@ static bool check_shares(const Answer *answer, GError **error)
     return true;
 }
 
-// A program ran even while it was not in the functions that are selected.
-static bool correct_for_tenure(Source *source, const Pfleet__Query *asked, Pfleet__Reply *reply,
-                               Arena *arena, GError **error)
-{
-    Pfleet__Query query = table_query(*asked, reply, TENURE_KEYS, arena);
-
-    query.selectors = NULL;
-    query.n_selectors = query.n_focus = 0;
-    for (size_t i = 0; i < asked->n_selectors; i++) {
-        if (scope_of(asked->selectors[i]) <= SCOPE_TASK) {
-            MESSAGE_APPEND(arena, &query, selectors, asked->selectors[i]);
-        }
-    }
-    const Pfleet__Reply *timeline = source_query(source, &query, arena, error);
-    if (timeline != NULL && timeline->n_profiles > 0) {
-        tenure_correct_rates(reply, timeline->profiles[0]);
-    }
-    return timeline != NULL;
-}
-
 static bool ask_side(Source *source, Pfleet__Query query, Answer *answer, Arena *arena,
                      GError **error)
 {
@@ -153,14 +99,13 @@ static bool ask_side(Source *source, Pfleet__Query query, Answer *answer, Arena 
            (query.view == PFLEET__VIEW__ROWS || answer->reply->n_profiles == 0 ||
             add_shares(source, &query, answer->reply, arena, error)) &&
            check_shares(answer, error) &&
-           (!selects_by(&query, "build_id") ||
-            correct_for_tenure(source, &query, answer->reply, arena, error));
+           correct_for_tenure(source, &query, answer->reply, arena, error);
 }
 
 static bool selects_within_hosts(const Pfleet__Query *query)
 {
     for (size_t i = 0; i < query->n_selectors; i++) {
-        if (scope_of(query->selectors[i]) != SCOPE_BATCH) {
+        if (selector_scope(query->selectors[i]) != SCOPE_BATCH) {
             return true;
         }
     }
@@ -206,7 +151,7 @@ static GPtrArray *find_common_hosts(const Sides *sides, Pfleet__Selector *others
 }
 
 // A canary that is left among its peers passes for their spread, and so hides its own change.
-static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Query query,
+static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Query *query,
                        Sides *sides, GError **error)
 {
     Arena *arena = comparison->twins.arena;
@@ -227,8 +172,8 @@ static bool keep_apart(const Comparison *comparison, Source *source, Pfleet__Que
     }
     answer_add_notice(&sides->answers[SIDE_NEW], arena, "the base leaves out the new side's %s",
                       names);
-    MESSAGE_APPEND(arena, &query, selectors, others);
-    return ask_side(source, query, &sides->answers[SIDE_BASE], arena, error);
+    MESSAGE_APPEND(arena, query, selectors, others);
+    return ask_side(source, *query, &sides->answers[SIDE_BASE], arena, error);
 }
 
 // A tree is of one event. A base that lacks the new side's gives its own, to be named in the error.
@@ -255,18 +200,12 @@ static bool ask_for_same_event(Source *source, Pfleet__Query *query, Sides *side
     return ask_side(source, *query, base, arena, error);
 }
 
-static bool ask_base(const Comparison *comparison, Source *source, Sides *sides, GError **error)
+static bool ask_base(const Comparison *comparison, SideQuery *base, Sides *sides, GError **error)
 {
-    Pfleet__Query query = base_query(comparison);
-    g_autoptr(Source) file = NULL;
-
-    if (comparison->base_input != NULL) {
-        source = file = source_open(&(SourceOptions){comparison->base_input}, error);
-    }
-    return source != NULL &&
-           ask_for_same_event(source, &query, sides, comparison->twins.arena, error) &&
+    return base->source != NULL &&
+           ask_for_same_event(base->source, &base->query, sides, comparison->twins.arena, error) &&
            (!can_share_samples(comparison, sides) ||
-            keep_apart(comparison, source, query, sides, error));
+            keep_apart(comparison, base->source, &base->query, sides, error));
 }
 
 static bool has_notice(const Pfleet__Reply *reply, const char *notice)
@@ -350,10 +289,19 @@ bool comparison_ask(const Comparison *comparison, Sides *sides, GError **error)
         !ask_side(source, *selection->query, &sides->answers[SIDE_NEW], selection->arena, error)) {
         return mend_range_hint(comparison, SIDE_NEW, error);
     }
-    if (!ask_base(comparison, source, sides, error)) {
+    g_autoptr(Source) base_file = comparison->base_input != NULL
+                                      ? source_open(&(SourceOptions){comparison->base_input}, error)
+                                      : NULL;
+    SideQuery queries[] = {
+        [SIDE_BASE] = {comparison->base_input != NULL ? base_file : source, base_query(comparison)},
+        [SIDE_NEW] = {source, *selection->query},
+    };
+    if (!ask_base(comparison, &queries[SIDE_BASE], sides, error)) {
         g_prefix_error(error, "in the base: ");
         return mend_range_hint(comparison, SIDE_BASE, error);
     }
     log_notices(sides);
-    return check_common_event(sides, error);
+    return check_common_event(sides, error) &&
+           (selection->query->view != PFLEET__VIEW__ROWS ||
+            comparison_ask_tables(queries, comparison->has_gate, sides, selection->arena, error));
 }

@@ -4,169 +4,55 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/analysis/roster.h"
+#include "cli/analysis/significance.h"
+#include "cli/analysis/strata.h"
 
-// The chance of a false alarm that is allowed for the total, for all the major rows together, and
-// for all the minor ones together.
-#define FALSE_ALARM_CHANCE 0.005
+// The chances of a false alarm that are allowed for the total, for all the major rows together, and
+// for all the minor ones. Those are so many that heavy tails would often make one stand out.
+#define TOTAL_FALSE_ALARM_CHANCE 0.006
+#define MAJOR_FALSE_ALARM_CHANCE 0.005
+#define MINOR_FALSE_ALARM_CHANCE 0.0005
+
+// A selection with less than this outside of interrupts is one of interrupt work, such as
+// ksoftirqd.
+#define OWN_PART_MIN 0.1
 
 enum {
-    SAMPLES_MIN = 8,      // fewer, on both sides together, prove nothing
-    TYPICAL_ROWS_MIN = 5, // to tell how the load changed
-    TYPICAL_SAMPLES_MIN = 30,
     NAMES_MAX = 4,
     UNSEEN_SAMPLES_MAX = 3, // a row that is due so many has none one time in twenty
 };
 
 static const char *const side_names[] = {[SIDE_BASE] = "base", [SIDE_NEW] = "new side"};
 
-// What the rows of one event are judged against.
+// The judging of one event.
 typedef struct {
-    const Change *total;
-    size_t counts[2];     // of the minor and the major rows that are judged
-    double typical_ratio; // of the major rows; 0 if they are too few to tell
-    size_t typical_count;
-    double typical_variance; // of their absolute spread
-} Standard;
+    Diff *diff;
+    const Pair *pair;
+    Measurement total;
+    size_t judged_counts[2]; // of the minor and the major rows
+} Judge;
+
+bool change_has_both_sides(const Change *change)
+{
+    return change->host_counts[SIDE_BASE] > 0 && change->host_counts[SIDE_NEW] > 0;
+}
 
 double change_ratio(const Change *change)
 {
-    return change->values[SIDE_NEW] / change->values[SIDE_BASE];
+    return change_has_both_sides(change) ? change->values[SIDE_NEW] / change->values[SIDE_BASE]
+                                         : NAN;
 }
 
-static bool is_major_in(const Measurement *row, const Change *total, Side side)
+static double part_of_total(const Judge *judge, const Measurement *row, Side side)
 {
-    return row->sides[side].value >= DIFF_MAJOR_PART * total->values[side];
+    return row->sides[side].value * (double)row->host_counts[side] /
+           (judge->total.sides[side].value * (double)judge->total.host_counts[side]);
 }
 
-static bool is_major(const Measurement *row, const Change *total)
+static bool is_major(const Judge *judge, const Measurement *row)
 {
-    return is_major_in(row, total, SIDE_BASE) || is_major_in(row, total, SIDE_NEW);
-}
-
-static bool can_be_judged(const Measurement *row)
-{
-    return row->has_spread && row->samples[SIDE_BASE] + row->samples[SIDE_NEW] >= SAMPLES_MIN;
-}
-
-static Standard find_standard(const Measurement *rows, size_t count, const Change *total)
-{
-    g_autofree double *ratios = g_new(double, count);
-    g_autofree double *variances = g_new(double, count);
-    Standard standard = {total};
-
-    for (const Measurement *row = rows; row < rows + count; row++) {
-        standard.counts[is_major(row, total)] += can_be_judged(row);
-        if (is_major(row, total) &&
-            MIN(row->samples[SIDE_BASE], row->samples[SIDE_NEW]) >= TYPICAL_SAMPLES_MIN) {
-            variances[standard.typical_count] = row->absolute.variance;
-            ratios[standard.typical_count++] =
-                row->sides[SIDE_NEW].value / row->sides[SIDE_BASE].value;
-        }
-    }
-    standard.typical_variance = median_of(variances, standard.typical_count);
-    if (standard.typical_count >= TYPICAL_ROWS_MIN) {
-        standard.typical_ratio = median_of(ratios, standard.typical_count);
-    }
-    return standard;
-}
-
-// Among many rows some look steady by luck, so none is taken for steadier than the typical one.
-static double absolute_chance(const Measurement *row, double typical_variance)
-{
-    Spread spread = {fmax(row->absolute.variance, typical_variance), row->absolute.freedom};
-
-    return evidence_of_change(row->sides[SIDE_BASE], row->sides[SIDE_NEW], spread).chance;
-}
-
-// Hosts differ most in their load, which moves all rows alike. So a row that parts from the typical
-// one shows much sooner. That counts only if it is the row that moved, and not the others.
-static double relative_chance(const Measurement *row, const Standard *standard)
-{
-    Sampled base = row->sides[SIDE_BASE];
-    Sampled next = row->sides[SIDE_NEW];
-    double typical = standard->typical_ratio;
-    Spread spread = row->relative;
-
-    if (typical == 0 || spread.variance == 0 ||
-        2 * fabs(log(typical)) > fabs(log(next.value / base.value))) {
-        return 1;
-    }
-    spread.variance *= 1 + M_PI_2 / (double)standard->typical_count; // a median's own noise
-    return evidence_of_change((Sampled){base.value * typical, base.grain * typical}, next, spread)
-        .chance;
-}
-
-static bool is_significant(const Measurement *row, const Standard *standard)
-{
-    double tests = 2.0 * (double)standard->counts[is_major(row, standard->total)];
-
-    return can_be_judged(row) &&
-           fmin(absolute_chance(row, standard->typical_variance), relative_chance(row, standard)) *
-                   tests <
-               FALSE_ALARM_CHANCE;
-}
-
-static Change make_change(const Measurement *measurement, bool significant)
-{
-    return (Change){
-        .values = {measurement->sides[SIDE_BASE].value, measurement->sides[SIDE_NEW].value},
-        .samples = {measurement->samples[SIDE_BASE], measurement->samples[SIDE_NEW]},
-        .is_significant = significant,
-    };
-}
-
-static void apply_gate(Diff *diff, Change *change)
-{
-    change->fails_gate =
-        change->is_significant && change_ratio(change) > 1 + diff->options.gate_percent / 100;
-    diff->failure_count += change->fails_gate;
-}
-
-static Change judge_total(Diff *diff, Roster *roster, const Pair *pair)
-{
-    const Pfleet__Profile *base = pair->profiles[SIDE_BASE];
-    const Pfleet__Profile *next = pair->profiles[SIDE_NEW];
-    Measurement total =
-        roster_measure(roster, (const Part *[]){&(Part){base->total, base->shares},
-                                                &(Part){next->total, next->shares}});
-    Change change = make_change(&total, can_be_judged(&total) &&
-                                            absolute_chance(&total, 0) < FALSE_ALARM_CHANCE);
-
-    apply_gate(diff, &change);
-    return change;
-}
-
-static int compare_changes(const void *a, const void *b)
-{
-    const Change *first = a;
-    const Change *second = b;
-    double left = fabs(first->values[SIDE_NEW] - first->values[SIDE_BASE]);
-    double right = fabs(second->values[SIDE_NEW] - second->values[SIDE_BASE]);
-
-    return second->is_significant - first->is_significant ?: (left < right) - (left > right);
-}
-
-static GArray *judge_rows(Diff *diff, Roster *roster, const GArray *matches, const Change *total)
-{
-    g_autofree Measurement *measurements = g_new(Measurement, matches->len);
-    GArray *rows = g_array_sized_new(false, false, sizeof(Change), matches->len);
-
-    for (size_t i = 0; i < matches->len; i++) {
-        measurements[i] = roster_measure(roster, g_array_index(matches, Match, i).parts);
-    }
-    Standard standard = find_standard(measurements, matches->len, total);
-    for (size_t i = 0; i < matches->len; i++) {
-        Change change = make_change(&measurements[i], is_significant(&measurements[i], &standard));
-        change.cells = g_array_index(matches, Match, i).cells;
-        change.kind = g_array_index(matches, Match, i).kind;
-        if (is_major_in(&measurements[i], total, SIDE_NEW)) {
-            apply_gate(diff, &change);
-        }
-        g_array_append_val(rows, change);
-    }
-    g_array_sort(rows, compare_changes);
-    return rows;
+    return part_of_total(judge, row, SIDE_BASE) >= DIFF_MAJOR_PART ||
+           part_of_total(judge, row, SIDE_NEW) >= DIFF_MAJOR_PART;
 }
 
 static void add_notice(Diff *diff, char *notice)
@@ -174,6 +60,174 @@ static void add_notice(Diff *diff, char *notice)
     if (!g_ptr_array_find_with_equal_func(diff->notices, notice, g_str_equal, NULL)) {
         g_ptr_array_add(diff->notices, notice);
     }
+}
+
+static double weight_of_parts(const Part *parts)
+{
+    double weight = 0;
+
+    for (const Part *part = parts; part != NULL; part = part->next) {
+        weight += (double)wide_value(part->amount->weight);
+    }
+    return weight;
+}
+
+// The weight of a row, or of the total if `match` is NULL, in one of the further tables.
+static double weight_in(const Pair *pair, const Match *match, SideTable table, Side side)
+{
+    const Pfleet__Profile *profile = pair_table(pair, table, side);
+
+    if (match != NULL) {
+        return weight_of_parts(match->in[table][side]);
+    }
+    return profile != NULL ? (double)wide_value(profile->total->weight) : 0;
+}
+
+// The part of a row, or of the total, that is not interrupt work. A query cannot ask for the stacks
+// in both the focus and an interrupt, but those in either, less those in an interrupt, are the
+// rest.
+static double own_part(const Pair *pair, const Match *match, Side side)
+{
+    double all = match != NULL ? weight_of_parts(match->parts[side])
+                               : (double)wide_value(pair->profiles[side]->total->weight);
+    double either = pair_table(pair, TABLE_FOCUS_OR_INTERRUPTS, side) != NULL
+                        ? weight_in(pair, match, TABLE_FOCUS_OR_INTERRUPTS, side)
+                        : all;
+
+    return all > 0 ? fmax(either - weight_in(pair, match, TABLE_INTERRUPTS, side), 0) / all : 1;
+}
+
+static bool exceeds_gate(const Judge *judge, const Measurement *row, const Standard *standard,
+                         bool is_total)
+{
+    double ratio = row->sides[SIDE_NEW].value / row->sides[SIDE_BASE].value;
+    double part = part_of_total(judge, row, SIDE_NEW);
+    bool matters =
+        is_total || (part >= DIFF_MAJOR_PART && part * (1 - 1 / ratio) >= DIFF_GROWTH_PART_MIN);
+
+    return matters && ratio > 1 + judge->diff->options.gate_percent / 100 &&
+           measurement_is_significant(row, standard);
+}
+
+// An interrupt runs on whichever process has the CPU, so its work is not held against that process.
+static bool fails_gate(const Judge *judge, const Measurement *row, const Standard *standard,
+                       const Match *match)
+{
+    Measurement own = *row;
+
+    if (!exceeds_gate(judge, row, standard, match == NULL)) {
+        return false;
+    }
+    if (own_part(judge->pair, NULL, SIDE_BASE) < OWN_PART_MIN) {
+        return true;
+    }
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        own.sides[side].value *= own_part(judge->pair, match, side);
+    }
+    if (exceeds_gate(judge, &own, standard, match == NULL)) {
+        return true;
+    }
+    add_notice(judge->diff,
+               "some growth is in interrupts that ran on the selected processes' time, "
+               "so it does not fail the gate; compare whole hosts to judge it");
+    return false;
+}
+
+// Of a row, or of the total if `match` is NULL.
+static Change judge_change(const Judge *judge, const Measurement *row, const Standard *standard,
+                           const Match *match)
+{
+    Change change = {
+        .cells = match != NULL ? match->cells : NULL,
+        .kind = match != NULL ? match->kind : PFLEET__KIND__USER,
+        .values = {row->sides[SIDE_BASE].value, row->sides[SIDE_NEW].value},
+        .samples = {row->samples[SIDE_BASE], row->samples[SIDE_NEW]},
+        .host_counts = {row->host_counts[SIDE_BASE], row->host_counts[SIDE_NEW]},
+        .detectable_ratio = measurement_detectable_ratio(row, standard),
+        .is_major = is_major(judge, row),
+        .is_significant = measurement_is_significant(row, standard),
+        .fails_gate = fails_gate(judge, row, standard, match),
+    };
+
+    judge->diff->failure_count += change.fails_gate;
+    return change;
+}
+
+// Rows that cannot be compared come last.
+static double size_of_change(const Change *change)
+{
+    return change_has_both_sides(change)
+               ? fabs(change->values[SIDE_NEW] - change->values[SIDE_BASE])
+               : -1;
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+    const Change *first = a;
+    const Change *second = b;
+    double left = size_of_change(first);
+    double right = size_of_change(second);
+
+    return second->is_significant - first->is_significant ?: (left < right) - (left > right);
+}
+
+// In the order of the strata, and of the matches in each.
+static Measurement *measure_rows(Judge *judge, const GPtrArray *strata, size_t count)
+{
+    Measurement *rows = g_new(Measurement, count);
+    Measurement *row = rows;
+
+    for (size_t i = 0; i < strata->len; i++) {
+        const Stratum *stratum = strata->pdata[i];
+        for (size_t j = 0; j < stratum->matches->len; j++, row++) {
+            *row = roster_measure(stratum->roster, stratum->matches->pdata[j]);
+            judge->judged_counts[is_major(judge, row)] += measurement_can_be_judged(row);
+        }
+    }
+    return rows;
+}
+
+static void judge_stratum(const Judge *judge, const Stratum *stratum, const Measurement *rows,
+                          GArray *changes)
+{
+    Measurement total = roster_measure(stratum->roster, NULL);
+    Standard standard = standard_find(rows, stratum->matches->len, &total);
+
+    for (size_t i = 0; i < stratum->matches->len; i++) {
+        bool major = is_major(judge, &rows[i]);
+        // Each row is tested by itself, and as a part of the total.
+        standard.allowed_chance = (major ? MAJOR_FALSE_ALARM_CHANCE : MINOR_FALSE_ALARM_CHANCE) /
+                                  (2.0 * (double)MAX(judge->judged_counts[major], 1));
+        Change change = judge_change(judge, &rows[i], &standard, stratum->matches->pdata[i]);
+        g_array_append_val(changes, change);
+    }
+}
+
+static GArray *judge_rows(Judge *judge, GArray *matches)
+{
+    g_autoptr(GPtrArray) strata = strata_find(judge->pair, matches);
+    g_autofree Measurement *rows = measure_rows(judge, strata, matches->len);
+    GArray *changes = g_array_sized_new(false, false, sizeof(Change), matches->len);
+
+    for (size_t i = 0; i < strata->len; i++) {
+        judge_stratum(judge, strata->pdata[i], rows + changes->len, changes);
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
+}
+
+static double typical_detectable_ratio(const GArray *changes)
+{
+    g_autofree double *ratios = g_new(double, changes->len);
+    size_t count = 0;
+
+    for (size_t i = 0; i < changes->len; i++) {
+        const Change *change = &g_array_index(changes, Change, i);
+        if (change->is_major && !isnan(change->detectable_ratio)) {
+            ratios[count++] = change->detectable_ratio;
+        }
+    }
+    return count > 0 ? median_of(ratios, count) : NAN;
 }
 
 static void note_unnamed(Diff *diff, const GArray *matches)
@@ -226,16 +280,18 @@ static void note_few_samples(Diff *diff, const EventDiff *event, Side side)
 
 static void add_event(Diff *diff, Pair pair)
 {
-    g_autoptr(Roster) roster = roster_new(&pair);
     g_autoptr(GArray) matches = match_rows(&pair, diff->options.children, diff->arena);
+    g_autoptr(Stratum) all = stratum_of_all(&pair, matches);
+    Judge judge = {diff, &pair, roster_measure(all->roster, NULL)};
     EventDiff event = {
         .pair = pair,
-        .host_counts = {roster_size(roster, SIDE_BASE), roster_size(roster, SIDE_NEW)},
-        .is_paired = roster_is_paired(roster),
-        .total = judge_total(diff, roster, &pair),
+        .noise = roster_noise(all->roster),
+        .total = judge_change(&judge, &judge.total,
+                              &(Standard){.allowed_chance = TOTAL_FALSE_ALARM_CHANCE}, NULL),
     };
 
-    event.rows = judge_rows(diff, roster, matches, &event.total);
+    event.rows = judge_rows(&judge, matches);
+    event.typical_detectable_ratio = typical_detectable_ratio(event.rows);
     g_array_append_val(diff->events, event);
     note_unnamed(diff, matches);
     note_few_samples(diff, &event, SIDE_BASE);

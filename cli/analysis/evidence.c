@@ -40,12 +40,27 @@ Evidence evidence_of_change(Sampled from, Sampled to, Spread spread)
     double variance = change * change / squared_score + spread.variance;
     double score = change / sqrt(variance);
 
-    if (spread.variance == 0) {
+    if (spread.variance == 0 || isinf(spread.freedom)) {
         return (Evidence){score, erfc(fabs(score) / M_SQRT2)};
     }
     // Satterthwaite's rule, with the sampling noise known exactly.
     double freedom = spread.freedom * pow(variance / spread.variance, 2);
     return (Evidence){score, student_tails(score, freedom)};
+}
+
+double least_passing_ratio(bool (*passes)(const void *context, double ratio), const void *context)
+{
+    double low = 1;
+    double high = 1000;
+
+    if (!passes(context, high)) {
+        return NAN;
+    }
+    while (high > low * 1.0005) {
+        double middle = sqrt(low * high);
+        *(passes(context, middle) ? &high : &low) = middle;
+    }
+    return high;
 }
 
 static int compare_numbers(const void *a, const void *b)

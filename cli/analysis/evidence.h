@@ -1,6 +1,7 @@
 // How far apart two sampled amounts are, in units of their noise. docs/comparing.md has the method.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // An amount that was found by sampling. `grain` is how much one sample adds to it.
@@ -12,7 +13,7 @@ typedef struct {
 // The variance of a log ratio that comes from differences between hosts, beyond sampling noise.
 typedef struct {
     double variance;
-    double freedom; // the degrees of freedom with which it is known
+    double freedom; // the degrees of freedom with which it is known; may be infinite
 } Spread;
 
 typedef struct {
@@ -21,6 +22,10 @@ typedef struct {
 } Evidence;
 
 Evidence evidence_of_change(Sampled from, Sampled to, Spread spread);
+
+// The least ratio above 1 for which `passes` holds, as it must for all greater ones. NAN if there
+// is none up to 1,000.
+double least_passing_ratio(bool (*passes)(const void *context, double ratio), const void *context);
 
 // Sorts the numbers. The median of none is 0.
 double median_of(double *numbers, size_t count);

@@ -70,7 +70,7 @@ static Match name_row(Matcher *matcher, const Pfleet__Row *row)
     }
     char *sym = without_clone_suffix(matcher->arena, row->cells[matcher->sym]);
     g_autofree char *binary = binary_of_unnamed(row->cells[matcher->sym]);
-    if (binary != NULL && *(char *)g_hash_table_lookup(matcher->builds, binary) == '\0') {
+    if (binary != NULL && g_strcmp0(g_hash_table_lookup(matcher->builds, binary), "") == 0) {
         match.unnamed_in = arena_strdup(matcher->arena, binary);
         sym = arena_printf(matcher->arena, "%s+" UNNAMED_FUNCTIONS, binary);
     }
@@ -82,30 +82,52 @@ static Match name_row(Matcher *matcher, const Pfleet__Row *row)
     return match;
 }
 
-static Match *find_or_add(Matcher *matcher, Match match)
+// Numbers the matches from 1, in the order in which they are first seen.
+static uint32_t number_of(Matcher *matcher, const Match *match)
 {
     g_autoptr(GString) name = g_string_new("=");
 
     for (size_t i = 0; i < matcher->key_count; i++) {
-        g_string_append_len(name, match.cells[i], (gssize)strlen(match.cells[i]) + 1);
+        g_string_append_len(name, match->cells[i], (gssize)strlen(match->cells[i]) + 1);
     }
-    uint32_t number = string_table_intern_bytes(matcher->names, name->str, name->len);
-    if (number > matcher->matches->len) {
-        g_array_append_val(matcher->matches, match);
-    }
-    return &g_array_index(matcher->matches, Match, number - 1);
+    return string_table_intern_bytes(matcher->names, name->str, name->len);
+}
+
+static void add_part(Matcher *matcher, const Match *match, const Pfleet__Row *row,
+                     const Part **parts)
+{
+    bool has_callees = matcher->children && match->unnamed_in == NULL;
+    Part *part = arena_alloc(matcher->arena, sizeof *part);
+
+    *part = (Part){row, has_callees ? row->children : row->self, *parts};
+    *parts = part;
 }
 
 static void add_row(Matcher *matcher, const Pfleet__Row *row, Side side)
 {
-    Match *match = find_or_add(matcher, name_row(matcher, row));
-    Part *part = arena_alloc(matcher->arena, sizeof *part);
+    Match named = name_row(matcher, row);
+    uint32_t number = number_of(matcher, &named);
 
-    *part = (Part){matcher->children ? row->children : row->self, row->shares, match->parts[side]};
-    if (matcher->children && match->unnamed_in != NULL) {
-        part->amount = row->self;
+    if (number > matcher->matches->len) {
+        g_array_append_val(matcher->matches, named);
     }
-    match->parts[side] = part;
+    Match *match = &g_array_index(matcher->matches, Match, number - 1);
+    add_part(matcher, match, row, &match->parts[side]);
+}
+
+// Rows that neither side's answer has are left out.
+static void add_table(Matcher *matcher, const Pair *pair, SideTable table, Side side)
+{
+    const Pfleet__Profile *profile = pair_table(pair, table, side);
+
+    for (size_t i = 0; profile != NULL && i < profile->n_rows; i++) {
+        Match named = name_row(matcher, profile->rows[i]);
+        uint32_t number = number_of(matcher, &named);
+        if (number <= matcher->matches->len) {
+            Match *match = &g_array_index(matcher->matches, Match, number - 1);
+            add_part(matcher, match, profile->rows[i], &match->in[table][side]);
+        }
+    }
 }
 
 GArray *match_rows(const Pair *pair, bool children, Arena *arena)
@@ -126,6 +148,10 @@ GArray *match_rows(const Pair *pair, bool children, Arena *arena)
         for (size_t i = 0; i < pair->profiles[side]->n_rows; i++) {
             add_row(&matcher, pair->profiles[side]->rows[i], side);
         }
+    }
+    for (SideTable table = TABLE_TIMELINE; table < TABLE_COUNT; table++) {
+        add_table(&matcher, pair, table, SIDE_BASE);
+        add_table(&matcher, pair, table, SIDE_NEW);
     }
     return matcher.matches;
 }

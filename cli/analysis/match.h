@@ -11,16 +11,17 @@ typedef struct Part Part;
 
 // One of a reply's rows.
 struct Part {
-    const Pfleet__Amount *amount;
-    const Pfleet__Shares *shares; // may be NULL
+    const Pfleet__Row *row;
+    const Pfleet__Amount *amount; // the row's, with or without its callees
     const Part *next;
 };
 
 typedef struct {
     char **cells;
     Pfleet__Kind kind;
-    const char *unnamed_in;        // the binary, if this is its UNNAMED_FUNCTIONS
-    const Part *parts[SIDE_COUNT]; // what adds up to it on each side; may be NULL
+    const char *unnamed_in;                  // the binary, if this is its UNNAMED_FUNCTIONS
+    const Part *parts[SIDE_COUNT];           // what adds up to it on each side; may be NULL
+    const Part *in[TABLE_COUNT][SIDE_COUNT]; // the same in the further tables, but for the strata
 } Match;
 
 // Without a suffix such as ".isra.0" or " [clone .isra.0]". Compilers give these to the functions

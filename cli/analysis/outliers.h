@@ -6,8 +6,8 @@
 // For Query.top and Query.by_host: so many of the fleet's heaviest rows are looked at.
 #define OUTLIER_ROWS 2000
 
-// A smaller group has no usual host.
-#define OUTLIER_GROUP_MIN 4
+// The part of a host that the row of Sensitivity.row_ratio has.
+#define OUTLIER_EXAMPLE_PART 0.05
 
 // A row of which a host has too much or too little.
 typedef struct {
@@ -27,5 +27,14 @@ typedef struct {
     GArray *differences; // of Difference
 } Outlier;
 
+// The least differences from its peers that would have made a host an outlier; NAN if none would.
+typedef struct {
+    double load_ratio;
+    double row_ratio;
+    bool has_heavy_tails;
+} Sensitivity;
+
 // An array of Outlier, the oddest first. The profile has shares of the hosts that `peers` knows.
-GArray *outliers_find(const Pfleet__Profile *profile, size_t host_count, const Peers *peers);
+// Unless `sensitivities` is NULL, it gets a Sensitivity for each of the peers' groups.
+GArray *outliers_find(const Pfleet__Profile *profile, size_t host_count, const Peers *peers,
+                      GArray *sensitivities);

@@ -4,12 +4,15 @@
 #include "proto/message.h"
 
 // The keys of the table that peers_new() reads.
-#define PEERS_KEYS "host,label.service,kernel,cpu_model,exe,build_id"
+#define PEERS_KEYS "host,label.service,kernel,cpu_model,exe,build_id,unit"
+
+// A smaller group has no usual host.
+#define OUTLIER_GROUP_MIN 4
 
 typedef struct Peers Peers;
 
 typedef struct {
-    const char *name; // "service=shop", "web*", or "the selection"
+    const char *name; // "service=shop", "web*", "exe=postgres", or "the selection"
     GArray *hosts;    // of uint32_t: indices of the hosts that peers_new() was given
 } PeerGroup;
 
@@ -21,8 +24,8 @@ typedef struct {
 } Difference;
 
 // `facts` is a table by PEERS_KEYS; the hosts that it lacks have no group. Without `as_one`, hosts
-// go together by their service label, or else by their names without digits. The arguments must
-// outlive the result.
+// go together by their service label, or else by their names without digits, or, if those say
+// nothing, by the program that they mostly run. The arguments must outlive the result.
 Peers *peers_new(const Pfleet__Profile *facts, char *const *hosts, size_t host_count, bool as_one);
 void peers_free(Peers *peers);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Peers, peers_free)

@@ -18,12 +18,41 @@ bool sides_pair(const Sides *sides, const Pfleet__Profile *profile, Pair *pair)
     return false;
 }
 
+const Pfleet__Profile *pair_table(const Pair *pair, SideTable table, Side side)
+{
+    const Pfleet__Reply *reply = pair->sides->tables[table][side];
+
+    for (size_t i = 0; reply != NULL && i < reply->n_profiles; i++) {
+        if (strcmp(reply->profiles[i]->event, pair->profiles[side]->event) == 0 &&
+            strcmp(reply->profiles[i]->unit, pair->profiles[side]->unit) == 0) {
+            return reply->profiles[i];
+        }
+    }
+    return NULL;
+}
+
+double shares_seconds(const Pfleet__Shares *shares, size_t index)
+{
+    return shares->rate[index] > 0 ? shares->weight[index] / shares->rate[index] : 0;
+}
+
+// Hosts are compared by their own time, which a profile's total rate does not go by.
+static double sum_of_host_rates(const Pfleet__Profile *profile)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < profile->shares->n_host; i++) {
+        sum += profile->shares->rate[i];
+    }
+    return sum;
+}
+
 static bool lacks_duration(const Sides *sides)
 {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Pfleet__Reply *reply = sides->answers[side].reply;
         for (size_t i = 0; i < reply->n_profiles; i++) {
-            if (!(reply->profiles[i]->total->rate > 0)) {
+            if (!(sum_of_host_rates(reply->profiles[i]) > 0)) {
                 return true;
             }
         }
@@ -58,41 +87,38 @@ static void add_sampled_hosts(GHashTable *names, const Pair *pair, Side side)
     }
 }
 
-GArray *pair_hosts(const Pair *pair, Side side)
+// Those with samples, and those that have none although they do on the other side.
+static size_t count_hosts(const Pair *pair, Side side)
 {
     const Pfleet__Reply *reply = pair->sides->answers[side].reply;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    GArray *hosts = g_array_new(false, false, sizeof(uint32_t));
+    size_t count = 0;
 
     add_sampled_hosts(names, pair, side);
     if (!pair->sides->selects_apart) {
         add_sampled_hosts(names, pair, side == SIDE_BASE ? SIDE_NEW : SIDE_BASE);
     }
-    for (uint32_t host = 0; host < reply->n_hosts; host++) {
-        if (g_hash_table_contains(names, reply->hosts[host])) {
-            g_array_append_val(hosts, host);
-        }
+    for (size_t i = 0; i < reply->n_hosts; i++) {
+        count += g_hash_table_contains(names, reply->hosts[i]);
     }
-    return hosts;
+    return count;
 }
 
 bool pair_is_per_host(const Pair *pair)
 {
-    g_autoptr(GArray) base = pair_hosts(pair, SIDE_BASE);
-    g_autoptr(GArray) next = pair_hosts(pair, SIDE_NEW);
-
-    return sides_basis(pair->sides) == BASIS_RATE || MAX(base->len, next->len) > 1;
+    return sides_basis(pair->sides) == BASIS_RATE ||
+           MAX(count_hosts(pair, SIDE_BASE), count_hosts(pair, SIDE_NEW)) > 1;
 }
 
 double pair_scale(const Pair *pair, Side side)
 {
-    const Pfleet__Amount *total = pair->profiles[side]->total;
-    g_autoptr(GArray) hosts = pair_hosts(pair, side);
+    const Pfleet__Profile *profile = pair->profiles[side];
+    double hosts = (double)MAX(count_hosts(pair, side), 1);
 
     if (sides_basis(pair->sides) == BASIS_TOTAL) {
-        return 1.0 / MAX(hosts->len, 1);
+        return 1 / hosts;
     }
-    return total->rate / (double)MAX(wide_value(total->weight), 1) / MAX(hosts->len, 1);
+    return sum_of_host_rates(profile) / (double)MAX(wide_value(profile->total->weight), 1) / hosts;
 }
 
 Short pair_unit(const Pair *pair, double *factor)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/analysis/sides.h"
+
 enum {
     CELL_HOST,
     CELL_TIME,
@@ -56,50 +58,31 @@ static double tenure_seconds(const Tenure *tenure)
     return MIN(tenure->seconds, inner_seconds * tenure->weight / inner_weight);
 }
 
-// Gives the factor by which their sum rose.
-static double correct_shares(Pfleet__Shares *shares, const double *seconds)
+static void correct_shares(Pfleet__Shares *shares, char *const *hosts, GHashTable *tenures)
 {
-    double before = 0;
-    double after = 0;
-
-    for (size_t i = 0; i < shares->n_host; i++) {
-        before += shares->rate[i];
-        if (seconds[shares->host[i]] > 0) {
-            shares->rate[i] = shares->weight[i] / seconds[shares->host[i]];
+    for (size_t i = 0; shares != NULL && i < shares->n_host; i++) {
+        const Tenure *tenure = g_hash_table_lookup(tenures, hosts[shares->host[i]]);
+        // A bucket's time is that of all hosts, which may be more than this one covered.
+        if (tenure != NULL && tenure_seconds(tenure) < shares_seconds(shares, i)) {
+            shares->rate[i] = shares->weight[i] / tenure_seconds(tenure);
         }
-        after += shares->rate[i];
-    }
-    return before > 0 ? after / before : 1;
-}
-
-static void correct_profile(Pfleet__Profile *profile, const double *seconds)
-{
-    double overall = correct_shares(profile->shares, seconds);
-
-    profile->total->rate *= overall;
-    for (size_t i = 0; i < profile->n_rows; i++) {
-        Pfleet__Row *row = profile->rows[i];
-        double factor = row->shares != NULL ? correct_shares(row->shares, seconds) : overall;
-        row->self->rate *= factor;
-        row->children->rate *= row->children != row->self ? factor : 1;
     }
 }
 
 void tenure_correct_rates(Pfleet__Reply *reply, const Pfleet__Profile *timeline)
 {
     g_autoptr(GHashTable) tenures = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autofree double *seconds = g_new0(double, reply->n_hosts);
 
     for (size_t i = 0; i < timeline->n_rows; i++) {
         if (timeline->rows[i]->n_cells > CELL_TIME && timeline->rows[i]->self->rate > 0) {
             add_bucket(tenures, timeline->rows[i]);
         }
     }
-    for (size_t host = 0; host < reply->n_hosts; host++) {
-        const Tenure *tenure = g_hash_table_lookup(tenures, reply->hosts[host]);
-        seconds[host] = tenure != NULL ? tenure_seconds(tenure) : 0;
-    }
     for (size_t i = 0; i < reply->n_profiles; i++) {
-        correct_profile(reply->profiles[i], seconds);
+        const Pfleet__Profile *profile = reply->profiles[i];
+        correct_shares(profile->shares, reply->hosts, tenures);
+        for (size_t j = 0; j < profile->n_rows; j++) {
+            correct_shares(profile->rows[j]->shares, reply->hosts, tenures);
+        }
     }
 }

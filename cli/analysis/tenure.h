@@ -5,6 +5,6 @@
 
 #define TENURE_KEYS "host,time"
 
-// Raises the rates in `reply` to those of the time in which each host ran what was selected.
-// `timeline` is a table of that by TENURE_KEYS.
+// Raises the rates of the shares in `reply` to those of the time in which each host ran what was
+// selected. `timeline` is a table of that by TENURE_KEYS.
 void tenure_correct_rates(Pfleet__Reply *reply, const Pfleet__Profile *timeline);

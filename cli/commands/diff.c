@@ -42,7 +42,7 @@ static const struct argp_option flags[] = {
     {"sort", 's', "KEYS", 0, "Group by these keys (default: dso,sym)"},
     {"children", OPTION_CHILDREN, NULL, 0, "Count functions together with what they call"},
     {"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
-     "Exit 3 if the total, or a row with 1% of it, grew significantly by more"},
+     "Exit 3 if the total, or a large row, grew significantly by more"},
     {0},
 };
 
@@ -103,6 +103,7 @@ bool command_diff(int argc, char **argv, int *status, GError **error)
     query->top = 0; // the lightest row of one side may be the heaviest of the other
     query->by_host = DIFF_ROWS_JUDGED;
     query->children = request.options.children;
+    comparison.has_gate = !isnan(request.options.gate_percent);
     if (!comparison_ask(&comparison, &sides, error)) {
         return false;
     }

@@ -13,7 +13,8 @@ static const Usage usage = {
     .name = "pfleet outliers",
     .about = "Show the hosts that are unlike their peers, and what makes them so.\v"
              "With --host or --label, the hosts selected are each other's peers. Otherwise\n"
-             "peers have the same label 'service', or else the same name but for digits.\n"
+             "peers have the same label 'service', or else the same name but for digits,\n"
+             "or, with names such as ip-10-0-3-17, the same busiest program.\n"
              "\n"
              "Examples:\n"
              "  pfleet outliers\n"
@@ -137,10 +138,12 @@ bool command_outliers(int argc, char **argv, int *status, GError **error)
     }
     Pfleet__Reply *reply = answer.reply;
     g_autoptr(Peers) peers = peers_new(facts, reply->hosts, reply->n_hosts, selects_hosts(query));
-    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
+    g_autoptr(GArray) sensitivities = g_array_new(false, false, sizeof(Sensitivity));
+    g_autoptr(GArray) outliers =
+        outliers_find(reply->profiles[0], reply->n_hosts, peers, sensitivities);
     note_limits(&answer, peers, view.selection.arena);
 
     Canvas canvas = output_open(view.format);
-    render_outliers(&canvas, &(OutlierReport){&answer, peers, outliers, top});
+    render_outliers(&canvas, &(OutlierReport){&answer, peers, outliers, sensitivities, top});
     return output_close(&canvas, error);
 }

@@ -46,15 +46,24 @@ static Short format_value(const Scale *scale, double value)
     return decimal_format(value * scale->text_factor, scale->places);
 }
 
+Short growth_format(double ratio)
+{
+    return isnan(ratio) ? (Short){"nothing"}
+           : ratio >= 2 ? short_printf("%.*fx", ratio < 10 ? 2 : 0, ratio)
+                        : short_printf("%+.1f%%", 100 * (ratio - 1));
+}
+
 static Short format_ratio(const Change *change)
 {
     double ratio = change_ratio(change);
 
+    if (!change_has_both_sides(change)) {
+        return change->host_counts[SIDE_BASE] > 0 ? (Short){"base only"} : (Short){"new only"};
+    }
     return isnan(ratio)   ? (Short){""}
            : isinf(ratio) ? (Short){"new"}
            : ratio == 0   ? (Short){"gone"}
-           : ratio >= 2   ? short_printf("%.*fx", ratio < 10 ? 2 : 0, ratio)
-                          : short_printf("%+.1f%%", 100 * (ratio - 1));
+                          : growth_format(ratio);
 }
 
 // "1.204 to 1.310 cores per host, +8.8%"
@@ -79,14 +88,28 @@ static void print_side(const Canvas *canvas, const char *title, const Answer *an
                    hosts);
 }
 
-static Short describe_noise(const EventDiff *event)
-{
-    size_t base = event->host_counts[SIDE_BASE];
-    size_t next = event->host_counts[SIDE_NEW];
+static const char *const noise_names[] = {
+    [NOISE_SAMPLING] = "sampling", [NOISE_GUESSED_DRIFT] = "assumed_drift", [NOISE_DRIFT] = "drift",
+    [NOISE_HOSTS] = "hosts",       [NOISE_PAIRED_HOSTS] = "hosts",
+};
 
-    return event->is_paired ? short_printf("and the spread of %zu paired hosts", MIN(base, next))
-           : MAX(base, next) > 1 ? short_printf("and the spread of %zu and %zu hosts", base, next)
-                                 : (Short){"only, as each side is one host"};
+static char *describe_noise(const EventDiff *event)
+{
+    size_t base = event->total.host_counts[SIDE_BASE];
+    size_t next = event->total.host_counts[SIDE_NEW];
+
+    switch (event->noise) {
+    case NOISE_PAIRED_HOSTS:
+        return g_strdup_printf("and the spread of %zu paired hosts", MIN(base, next));
+    case NOISE_HOSTS:
+        return g_strdup_printf("and the spread of %zu and %zu hosts", base, next);
+    case NOISE_DRIFT:
+        return g_strdup("and the drift between each side's batches");
+    case NOISE_GUESSED_DRIFT:
+        return g_strdup("and an assumed drift, as each side is one host with few batches");
+    default:
+        return g_strdup("only, as each side is one total");
+    }
 }
 
 static void print_summary(const Canvas *canvas, const EventDiff *event, const Scale *scale)
@@ -94,6 +117,7 @@ static void print_summary(const Canvas *canvas, const EventDiff *event, const Sc
     g_autofree char *base = profile_describe(event->pair.profiles[SIDE_BASE]);
     g_autofree char *next = profile_describe(event->pair.profiles[SIDE_NEW]);
     g_autofree char *total = describe_change(&event->total, scale);
+    g_autofree char *noise = describe_noise(event);
     size_t count = 0;
 
     while (count < event->rows->len && g_array_index(event->rows, Change, count).is_significant) {
@@ -102,7 +126,10 @@ static void print_summary(const Canvas *canvas, const EventDiff *event, const Sc
     canvas_next_section(canvas);
     canvas_comment(canvas, "Base samples: %s", base);
     canvas_comment(canvas, "New samples:  %s", next);
-    canvas_comment(canvas, "Noise: sampling %s", describe_noise(event).text);
+    canvas_comment(canvas, "Noise: sampling %s", noise);
+    canvas_comment(canvas, "Could have shown: %s in the total, %s in a typical row of 1%% or more",
+                   growth_format(event->total.detectable_ratio).text,
+                   growth_format(event->typical_detectable_ratio).text);
     canvas_blank_comment(canvas);
     canvas_comment(canvas, "Total: %s, %s", total,
                    event->total.is_significant ? "significant" : "within the noise");
@@ -123,11 +150,14 @@ static void add_row(Table *table, const EventDiff *event, const Change *change, 
     table_add_word(table, scale->unit.text);
     table_add(table, verdict, change->is_significant ? "true" : "false");
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        table_add_number(table, change->values[side] * scale->factor,
-                         format_value(scale, change->values[side]).text);
+        table_add_number(
+            table, change->values[side] * scale->factor,
+            change->host_counts[side] > 0 ? format_value(scale, change->values[side]).text : "-");
     }
     table_add_word(table,
-                   short_printf("%+.*f", scale->places, difference * scale->text_factor).text);
+                   change_has_both_sides(change)
+                       ? short_printf("%+.*f", scale->places, difference * scale->text_factor).text
+                       : "-");
     table_add(table, format_ratio(change).text,
               isfinite(ratio) ? short_printf("%.6g", ratio).text : "");
     table_add_key_cells(table, event->pair.sides->answers[SIDE_NEW].reply, change->cells,
@@ -163,6 +193,9 @@ static json_t *put_change(json_t *object, const Change *change, const Scale *sca
     json_put(object, "significant", json_boolean(change->is_significant));
     json_put(object, "base_samples", json_sum(change->samples[SIDE_BASE]));
     json_put(object, "new_samples", json_sum(change->samples[SIDE_NEW]));
+    json_put(object, "base_hosts", json_sum(change->host_counts[SIDE_BASE]));
+    json_put(object, "new_hosts", json_sum(change->host_counts[SIDE_NEW]));
+    json_put(object, "detectable_ratio", json_number(change->detectable_ratio));
     json_put(object, "fails_gate", json_boolean(change->fails_gate));
     return object;
 }
@@ -175,9 +208,11 @@ static void stream_event(JsonStream *stream, const EventDiff *event, uint32_t to
 
     json_put(object, "event", json_name(event->pair.profiles[SIDE_NEW]->event));
     json_put(object, "unit", json_name(scale.unit.text));
-    json_put(object, "base_hosts", json_sum(event->host_counts[SIDE_BASE]));
-    json_put(object, "new_hosts", json_sum(event->host_counts[SIDE_NEW]));
-    json_put(object, "paired", json_boolean(event->is_paired));
+    json_put(object, "base_hosts", json_sum(event->total.host_counts[SIDE_BASE]));
+    json_put(object, "new_hosts", json_sum(event->total.host_counts[SIDE_NEW]));
+    json_put(object, "paired", json_boolean(event->noise == NOISE_PAIRED_HOSTS));
+    json_put(object, "noise", json_string(noise_names[event->noise]));
+    json_put(object, "typical_detectable_ratio", json_number(event->typical_detectable_ratio));
     json_put(object, "total", put_change(json_object(), &event->total, &scale));
     json_stream_open(stream, object, "rows");
     for (size_t i = 0; i < count_shown(event, top) && !ferror(stream->file); i++) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/render/diff.h"
 #include "cli/render/json.h"
 #include "cli/render/profile.h"
 
@@ -144,16 +145,21 @@ static json_t *outlier_to_json(const Pfleet__Reply *reply, const Outlier *outlie
     return object;
 }
 
-static json_t *groups_to_json(const GPtrArray *groups)
+static json_t *groups_to_json(const OutlierReport *report)
 {
+    const GPtrArray *groups = peers_groups(report->peers);
     json_t *array = json_array();
 
     for (size_t i = 0; i < groups->len; i++) {
         const PeerGroup *group = groups->pdata[i];
+        const Sensitivity *sensitivity = &g_array_index(report->sensitivities, Sensitivity, i);
         json_t *object = json_object();
         json_put(object, "group", json_name(group->name));
         json_put(object, "size", json_sum(group->hosts->len));
         json_put(object, "judged", json_boolean(is_judged(group)));
+        json_put(object, "detectable_load_ratio", json_number(sensitivity->load_ratio));
+        json_put(object, "detectable_row_ratio", json_number(sensitivity->row_ratio));
+        json_put(object, "heavy_tails", json_boolean(sensitivity->has_heavy_tails));
         json_array_append_new(array, object);
     }
     return array;
@@ -170,9 +176,27 @@ static void print_json(const Canvas *canvas, const OutlierReport *report)
                               outlier_to_json(reply, &g_array_index(report->outliers, Outlier, i)));
     }
     json_put(object, "event", json_name(reply->profiles[0]->event));
-    json_put(object, "groups", groups_to_json(peers_groups(report->peers)));
+    json_put(object, "groups", groups_to_json(report));
     json_put(object, "outliers", outliers);
     json_print(canvas, object);
+}
+
+static void print_sensitivities(const Canvas *canvas, const OutlierReport *report)
+{
+    const GPtrArray *groups = peers_groups(report->peers);
+    size_t count = 0;
+
+    for (size_t i = 0; i < groups->len && count < GROUPS_NAMED_MAX; i++) {
+        const PeerGroup *group = groups->pdata[i];
+        const Sensitivity *sensitivity = &g_array_index(report->sensitivities, Sensitivity, i);
+        if (is_judged(group)) {
+            canvas_comment(canvas, "Could have shown in %s: %s in load, %s in a row of %g%%%s",
+                           group->name, growth_format(sensitivity->load_ratio).text,
+                           growth_format(sensitivity->row_ratio).text, 100 * OUTLIER_EXAMPLE_PART,
+                           sensitivity->has_heavy_tails ? "; its spread has heavy tails" : "");
+            count++;
+        }
+    }
 }
 
 void render_outliers(Canvas *canvas, const OutlierReport *report)
@@ -188,6 +212,7 @@ void render_outliers(Canvas *canvas, const OutlierReport *report)
     answer_print_hosts(canvas, report->answer, NULL);
     profile_print_summary(canvas, reply->profiles[0]);
     canvas_comment(canvas, "Peers: %s", groups ?: "too few to judge");
+    print_sensitivities(canvas, report);
     if (groups != NULL) {
         canvas_comment(canvas, "Outliers: %s",
                        report->outliers->len > 0 ? sum_format(report->outliers->len).text : "none");

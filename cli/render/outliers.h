@@ -8,7 +8,8 @@ typedef struct {
     const Answer *answer; // its first profile is the one that was looked at
     const Peers *peers;
     const GArray *outliers;
-    uint32_t top; // so many hosts are shown; 0 means all
+    const GArray *sensitivities; // one for each of the peers' groups
+    uint32_t top;                // so many hosts are shown; 0 means all
 } OutlierReport;
 
 void render_outliers(Canvas *canvas, const OutlierReport *report);

@@ -21,8 +21,14 @@ A change is significant if neither sampling noise nor the spread between hosts
 explains it, allowing for the number of rows. Those rows come first, marked
 "grew" or "shrank"; then rows come by the size of their change. Between several
 hosts, the 1,000 heaviest rows of each side are judged. With one host on each
-side there is no spread to go by, so a real difference between two runs is
-significant, whatever caused it.
+side, the drift between its batches takes the place of the spread. Two totals
+have neither, so a real difference between two runs of a command is significant,
+whatever caused it. The header gives the least growth that the data could have
+shown.
+
+With a key that describes a host (host, label.K, kernel or cpu_model), a row is
+averaged over the hosts that have its value. If one side has none, the row reads
+"base only" or "new only", and is not judged.
 
 Functions are matched by name, less a compiler's suffix such as ".isra.0". Those
 without a name match only within one build; otherwise each binary's are added up
@@ -58,16 +64,24 @@ new side.
 
 *--fail-above* _PERCENT_
 	Exit 3 if an event's total, or a row that holds at least 1% of the new
-	total, grew significantly and by more than _PERCENT_. Standard error says
-	which. *--top* has no bearing on it.
+	total, grew significantly and by more than _PERCENT_. A row's growth must also
+	amount to 0.5% of that total. If processes are selected, the interrupts that
+	ran on their time cannot fail the gate. Standard error says what did. *--top*
+	has no bearing on it.
 
 # JSON
 
 The outer members are the new side's, and *base* has the same for the base.
 *basis* is "rate" or "total". *base* and *new* in a row are per host, in *unit*:
 for a rate, "cores" or such as "count/s"; for totals, the event's own, such as
-"ns". *ratio* is null for a row that appeared, and *gate_failed* without
-*--fail-above*.
+"ns". *gate_failed* is null without *--fail-above*.
+
+A row's *base_hosts* and *new_hosts* count the hosts that it is averaged over.
+*ratio* is null if either is 0, or the row appeared. *detectable_ratio* is the
+least ratio above 1 that would have been significant, or null if there is none.
+*typical_detectable_ratio* is its median among the rows of at least 1%. *noise*
+says what the total is held against besides sampling noise: "hosts", "drift",
+"assumed_drift", or "sampling" for nothing else.
 
 ```
 {"source": "…", "since": "…", "until": "…", "hosts": ["web1"],
@@ -77,13 +91,16 @@ for a rate, "cores" or such as "count/s"; for totals, the event's own, such as
  "basis": "rate", "gate_failed": null,
  "events": [{"event": "cpu-clock", "unit": "cores",
              "base_hosts": 1, "new_hosts": 1, "paired": false,
+             "noise": "drift", "typical_detectable_ratio": 1.17,
              "total": {"base": 2.0, "new": 3.0, "ratio": 1.5,
                        "significant": true, "base_samples": 2000,
-                       "new_samples": 3000, "fails_gate": false},
+                       "new_samples": 3000, "base_hosts": 1, "new_hosts": 1,
+                       "detectable_ratio": 1.11, "fails_gate": false},
              "rows": [{"dso": "shop", "sym": "Cart::total",
                        "base": 1.0, "new": 2.0, "ratio": 2.0,
                        "significant": true, "base_samples": 1000,
-                       "new_samples": 2000, "fails_gate": false}]}]}
+                       "new_samples": 2000, "base_hosts": 1, "new_hosts": 1,
+                       "detectable_ratio": 1.17, "fails_gate": false}]}]}
 ```
 
 # EXIT STATUS

@@ -13,15 +13,18 @@ pfleet-outliers - show the hosts that are unlike their peers
 Holds each host against the median of its peers, for the event with the most
 samples. With *--host* or *--label*, the hosts selected are each other's peers.
 Otherwise peers have the same label "service", or else the same name but for
-digits. The header names the groups. One of fewer than 4 hosts is not judged, and
-a notice says so.
+digits. Hosts whose names say nothing, such as ip-10-0-3-17, go together by their
+busiest executable and its systemd service. The header names the groups, and the
+least differences that each could have shown. One of fewer than 4 hosts is not
+judged, and a notice says so.
 
 A host is an outlier if a function's part of its samples differs from the peers'
 by at least 1 point, or its load by at least 10%, and by more than sampling noise
 and the peers' own spread explain. The score is that difference in standard
 deviations, and the highest comes first. Under each host stand the functions
 responsible, and any kernel, CPU model or build of a program in which it differs
-from most of its peers.
+from most of its peers. Where many peers lie far out in small things, their
+spread has heavy tails, and a difference must be larger.
 
 Finding no outlier is an answer, with exit status 0.
 
@@ -37,9 +40,15 @@ Finding no outlier is an answer, with exit status 0.
 A difference's *key* is "kernel", "cpu_model" or "build_id"; only the last has
 an *exe*. *cores* is null unless the event measures time.
 
+*detectable_load_ratio* and *detectable_row_ratio* are the least ratios to its
+peers, of a host's load and of a function of 5%, that would have been reported.
+They are null if there is none.
+
 ```
 {"event": "cpu-clock",
- "groups": [{"group": "service=shop", "size": 20, "judged": true}],
+ "groups": [{"group": "service=shop", "size": 20, "judged": true,
+             "detectable_load_ratio": 1.6, "detectable_row_ratio": 1.25,
+             "heavy_tails": false}],
  "outliers": [{"host": "web3", "score": 9.1, "group": "service=shop",
                "cores": 3.4, "peer_cores": 2.0, "unusual_load": true,
                "differences": [{"key": "build_id", "exe": "shop",

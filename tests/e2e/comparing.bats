@@ -151,7 +151,7 @@ holds() {
 @test "outliers names the odd host, its function, and how else it differs" {
     make_peers one 20 4 pfleet.db "$NOON"
     run -0 pfleet outliers --since "$MINUTE_1" --json
-    holds '.groups == [{group: "web*", size: 20, judged: true}] and [.outliers[].host] == ["web3"]'
+    holds '[.groups[] | [.group, .size, .judged]] == [["web*", 20, true]] and [.outliers[].host] == ["web3"]'
     holds '.outliers[0].rows | length == 1 and .[0].sym == "f2" and (.[0].peer_percent | round) == 5'
     holds '[.outliers[0].differences[] | [.key, .value, .peer_value]] ==
            [["kernel", "6.8.0", "6.1.0"], ["build_id", "77aa", "5b0b"]]'

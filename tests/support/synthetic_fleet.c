@@ -15,6 +15,8 @@ enum {
     SEED = 20261225,
 };
 
+#define DRIFT_STRENGTH 0.5
+
 typedef struct {
     size_t number;
     double cores[FUNCTIONS];
@@ -46,7 +48,7 @@ static uint64_t poisson(GRand *rand, double mean)
         return (uint64_t)fmax(round(mean + sqrt(mean) * normal(rand)), 0);
     }
     double product = g_rand_double(rand);
-    for (; product > exp(-mean); count++) {
+    for (double least = exp(-mean); product > least; count++) {
         product *= g_rand_double(rand);
     }
     return count;
@@ -82,17 +84,18 @@ static void grow(Machine *machine, Growth growth)
 static void add_window(Store *store, GRand *rand, const Regime *regime, const Machine *machine,
                        int64_t start_ns)
 {
+    int64_t duration_ns = SYNTHETIC_WINDOW_NS / MAX(regime->batches, 1);
     bool is_slow = regime->mixed_rates && (machine->number + start_ns / SYNTHETIC_WINDOW_NS) % 2;
     double samples = regime->samples / (is_slow ? 10 : 1);
     Short name = short_printf("web%zu", machine->number);
     HostFacts host = {name.text, NULL, machine->is_odd ? "6.8.0" : "6.1.0", "EPYC"};
     TaskFacts task = {7, 7, "shop", "shop", machine->is_odd ? "77aa" : "5b0b"};
-    g_autoptr(BatchBuilder) batch = batch_builder_new(&host, start_ns, SYNTHETIC_WINDOW_NS);
+    g_autoptr(BatchBuilder) batch = batch_builder_new(&host, start_ns, (uint64_t)duration_ns);
     SampleKey key = {batch_add_series(batch, "cpu-clock", "ns", 0), batch_add_task(batch, &task)};
     g_autoptr(GError) error = NULL;
 
     for (int i = 0; i < FUNCTIONS; i++) {
-        uint64_t count = poisson(rand, machine->cores[i] * samples);
+        uint64_t count = poisson(rand, machine->cores[i] * samples / MAX(regime->batches, 1));
         if (count > 0) {
             Short sym = short_printf("f%d", i);
             FunctionFacts function = {.dso = "shop", .name = sym.text};
@@ -104,16 +107,40 @@ static void add_window(Store *store, GRand *rand, const Regime *regime, const Ma
     g_assert_no_error(error);
 }
 
+// The means of two runs of n batches differ by 2/n of a batch's variance if batches are
+// independent, and by (2n^2 + 1) / 3n of a step's variance in a random walk.
+static void add_batches(Store *store, GRand *rand, const Regime *regime, Machine machine,
+                        Growth growth, int64_t start_ns)
+{
+    double n = regime->batches;
+    bool walks = regime->drifting == DRIFTING_WALK;
+    double strength = DRIFT_STRENGTH / sqrt(walks ? (2 * n * n + 1) / (3 * n) : 2 / n);
+
+    for (int i = 0; i < 2 * regime->batches; i++) {
+        if (i == regime->batches) {
+            grow(&machine, growth);
+        }
+        Machine now = machine;
+        shake(&now, rand, regime, strength);
+        add_window(store, rand, regime, &now, start_ns + i * SYNTHETIC_WINDOW_NS / regime->batches);
+        machine = walks ? now : machine;
+    }
+}
+
 void synthetic_pair(Store *store, GRand *rand, const Regime *regime, Growth growth,
                     int64_t start_ns)
 {
     for (size_t i = 1; i <= MAX(regime->hosts[0], regime->hosts[1]); i++) {
         Machine machine = new_machine(rand, regime, i);
+        if (regime->batches > 0) {
+            add_batches(store, rand, regime, machine, growth, start_ns);
+            continue;
+        }
         if (i <= regime->hosts[0]) {
             add_window(store, rand, regime, &machine, start_ns);
         }
         if (regime->same_hosts) {
-            shake(&machine, rand, regime, 0.5);
+            shake(&machine, rand, regime, DRIFT_STRENGTH);
         } else {
             machine = new_machine(rand, regime, regime->hosts[0] + i);
         }
@@ -138,7 +165,7 @@ void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth gro
 }
 
 static Pfleet__Reply *ask(Store *store, Arena *arena, const char *keys, int64_t start_ns,
-                          uint32_t by_host)
+                          uint32_t by_host, uint64_t bucket_ns)
 {
     g_autofree char *words = g_strconcat(keys, " since=0 until=0", NULL);
     Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__ROWS, words);
@@ -147,6 +174,7 @@ static Pfleet__Reply *ask(Store *store, Arena *arena, const char *keys, int64_t 
     query->since->ns = start_ns;
     query->until->ns = start_ns + SYNTHETIC_WINDOW_NS;
     query->by_host = by_host;
+    query->bucket_ns = bucket_ns;
     Pfleet__Reply *reply = query_answer(store, query, &(QuerySetting){0}, arena, &error);
     g_assert_no_error(error);
     g_assert_true(reply_check(reply, arena, NULL));
@@ -161,9 +189,17 @@ static bool is_grown(Growth growth, const char *sym)
 
 static Outcome judge_pair(Store *store, Arena *arena, Growth growth, int64_t start_ns)
 {
-    Sides sides = {
-        {{"base", ask(store, arena, "key=sym", start_ns, DIFF_ROWS_JUDGED)},
-         {"new", ask(store, arena, "key=sym", start_ns + SYNTHETIC_WINDOW_NS, DIFF_ROWS_JUDGED)}}};
+    Sides sides = {0};
+
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        int64_t since_ns = start_ns + side * SYNTHETIC_WINDOW_NS;
+        Pfleet__Reply *reply = ask(store, arena, "key=sym", since_ns, DIFF_ROWS_JUDGED, 0);
+        sides.answers[side] = (Answer){"", reply};
+        if (reply->n_hosts == 1) {
+            sides.tables[TABLE_TIMELINE][side] = ask(store, arena, "key=sym key=time", since_ns, 0,
+                                                     drift_bucket_ns(reply->profiles[0]));
+        }
+    }
     g_autoptr(Diff) diff = diff_new(&sides, (DiffOptions){.gate_percent = 10});
     const EventDiff *event = &g_array_index(diff->events, EventDiff, 0);
     Outcome outcome = {diff->failure_count > 0, growth.function < 0 && event->total.is_significant};
@@ -180,15 +216,15 @@ Peers *synthetic_ask_peers(Store *store, Arena *arena, const Pfleet__Reply *repl
     g_autoptr(GString) keys = g_string_new("key=" PEERS_KEYS);
 
     g_string_replace(keys, ",", " key=", 0);
-    return peers_new(ask(store, arena, keys->str, reply->since_ns, 0)->profiles[0], reply->hosts,
+    return peers_new(ask(store, arena, keys->str, reply->since_ns, 0, 0)->profiles[0], reply->hosts,
                      reply->n_hosts, false);
 }
 
 static Outcome judge_peers(Store *store, Arena *arena, Growth growth, int64_t start_ns)
 {
-    const Pfleet__Reply *reply = ask(store, arena, "key=sym", start_ns, OUTLIER_ROWS);
+    const Pfleet__Reply *reply = ask(store, arena, "key=sym", start_ns, OUTLIER_ROWS, 0);
     g_autoptr(Peers) peers = synthetic_ask_peers(store, arena, reply);
-    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
+    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers, NULL);
     Outcome outcome = {outliers->len > 0};
 
     for (size_t i = 0; i < outliers->len; i++) {

@@ -9,6 +9,12 @@
 
 #define SYNTHETIC_WINDOW_NS (60 * NS_PER_SECOND)
 
+// How the drift between the means of the sides, which is the same for each, comes about.
+typedef enum {
+    DRIFTING_WALK,        // by a random walk, a step to each batch
+    DRIFTING_INDEPENDENT, // each batch varies by itself
+} Drifting;
+
 typedef struct {
     size_t hosts[2];        // of the base and the new side
     bool same_hosts;        // then each keeps its traits, and drifts by half of each spread
@@ -17,6 +23,8 @@ typedef struct {
     double function_spread; // and of each of its functions, on top of that
     bool heavy_tails;       // Student's t with 3 degrees of freedom, in place of the normal
     bool mixed_rates;       // every other host, on alternate sides, takes a tenth of the samples
+    int batches;            // into which a pair's window is split; 0 means one
+    Drifting drifting;      // of the same hosts, if there are batches
 } Regime;
 
 typedef struct {

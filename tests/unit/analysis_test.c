@@ -38,6 +38,27 @@ static void the_gate_tells_growth_from_spread(const void *regime)
     g_assert_cmpint(grown.strays, <=, 5);
 }
 
+// With a true rate of 2%, more than 5 of 50 come once in 2,000 seeds; with 21%, 5 or fewer once
+// in 30.
+static void a_host_s_drift_is_not_a_change(const void *regime)
+{
+    g_autofree char *path = fixture_path("trial.db");
+    Outcome unchanged = synthetic_diff_trials(path, regime, no_growth, 50);
+
+    g_assert_cmpint(unchanged.alarms, <=, 5);
+    g_assert_cmpint(unchanged.strays, <=, 5);
+    g_assert_cmpint(synthetic_diff_trials(path, regime, (Growth){2, 2}, 20).alarms, >=, 18);
+}
+
+static void heavy_tails_are_not_outliers(void)
+{
+    g_autofree char *path = fixture_path("trial.db");
+    Regime regime = {{20}, false, 60000, 0.1, 0.05, .heavy_tails = true};
+
+    g_assert_cmpint(synthetic_outlier_trials(path, &regime, no_growth, 40).alarms, <=, 6);
+    g_assert_cmpint(synthetic_outlier_trials(path, &regime, (Growth){2, 4}, 20).hits, >=, 17);
+}
+
 static void one_host_of_twenty_stands_out(void)
 {
     g_autofree char *path = fixture_path("trial.db");
@@ -207,9 +228,9 @@ static void a_rate_is_of_the_time_that_a_build_ran(Scene *scene, const void *unu
     }
     Pfleet__Reply *reply = ask(scene, "key=sym sym=next", 1);
     tenure_correct_rates(reply, ask(scene, "key=host key=time bucket=10 sym=next", 0)->profiles[0]);
-    g_assert_cmpfloat_with_epsilon(cores_of("ns", reply->profiles[0]->total->rate), 0.5, 1e-9);
-    g_assert_cmpfloat_with_epsilon(cores_of("ns", reply->profiles[0]->rows[0]->self->rate), 0.5,
-                                   1e-9);
+    const Pfleet__Profile *profile = reply->profiles[0];
+    g_assert_cmpfloat_with_epsilon(cores_of("ns", profile->shares->rate[0]), 0.5, 1e-9);
+    g_assert_cmpfloat_with_epsilon(cores_of("ns", profile->rows[0]->shares->rate[0]), 0.5, 1e-9);
 }
 
 // "web1:f,g web2:f"
@@ -217,7 +238,7 @@ static void assert_outliers(Scene *scene, const char *expected)
 {
     const Pfleet__Reply *reply = ask(scene, "key=sym", OUTLIER_ROWS);
     g_autoptr(Peers) peers = synthetic_ask_peers(scene->store, scene->arena, reply);
-    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers);
+    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (size_t i = 0; i < outliers->len; i++) {
@@ -271,11 +292,15 @@ int main(int argc, char **argv)
 {
     static const Regime others = {{10, 10}, false, 6000, 0.2, 0.05};
     static const Regime same = {{5, 5}, true, 6000, 0.2, 0.05};
+    static const Regime stepping = {{1, 1}, true, 6000, 0.2, 0.05};
+    static const Regime walking = {{1, 1}, true, 6000, 0.2, 0.05, .batches = 6};
 
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/evidence/tables", chances_agree_with_the_tables);
     g_test_add_data_func("/diff/gate/other-hosts", &others, the_gate_tells_growth_from_spread);
     g_test_add_data_func("/diff/gate/same-hosts", &same, the_gate_tells_growth_from_spread);
+    g_test_add_data_func("/diff/drift/one-batch", &stepping, a_host_s_drift_is_not_a_change);
+    g_test_add_data_func("/diff/drift/batches", &walking, a_host_s_drift_is_not_a_change);
     add_scene("/diff/appear", rows_appear_vanish_and_keep_their_names);
     add_scene("/diff/limit", a_row_can_rise_from_past_the_limit);
     add_scene("/diff/chore", one_host_s_chore_is_not_the_fleet_s);
@@ -285,6 +310,7 @@ int main(int argc, char **argv)
     add_scene("/diff/command", a_recording_of_a_command_is_known_as_one);
     add_scene("/diff/tenure", a_rate_is_of_the_time_that_a_build_ran);
     g_test_add_func("/outliers/one-of-twenty", one_host_of_twenty_stands_out);
+    g_test_add_func("/outliers/heavy-tails", heavy_tails_are_not_outliers);
     add_scene("/outliers/blame", only_the_responsible_rows_are_blamed);
     add_scene("/outliers/two-rows", of_two_rows_the_one_that_moved_is_blamed);
     add_scene("/outliers/groups", hosts_are_held_against_their_own_kind);

@@ -1,10 +1,11 @@
 // Prints the tables of docs/comparing.md: how often diff and outliers are wrong on synthetic
 // fleets.
 //
-//   error_rates diff|outliers TRIALS
+//   error_rates diff|outliers TRIALS [GLOB]    GLOB chooses rows by their names
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "tests/support/store_fixture.h"
 #include "tests/support/synthetic_fleet.h"
 
@@ -30,6 +31,14 @@ static const Case pairs[] = {
     {"20 and 20, mixed rates", {{20, 20}, false, 6000, 0.2, 0.05, false, true}},
     {"one host, no spread", {{1, 1}, true, 6000}},
     {"one host, drifting 10%", {{1, 1}, true, 6000, 0.2, 0.05}},
+    {"one host, 6 batches, no spread", {{1, 1}, true, 6000, .batches = 6}},
+    {"one host, 6 batches, a random walk of 10%", {{1, 1}, true, 6000, 0.2, 0.05, .batches = 6}},
+    {"one host, 6 batches, independent, 10%",
+     {{1, 1}, true, 6000, 0.2, 0.05, .batches = 6, .drifting = DRIFTING_INDEPENDENT}},
+    {"one host, 30 batches, no spread", {{1, 1}, true, 30000, .batches = 30}},
+    {"one host, 30 batches, a random walk of 10%", {{1, 1}, true, 30000, 0.2, 0.05, .batches = 30}},
+    {"one host, 30 batches, independent, 10%",
+     {{1, 1}, true, 30000, 0.2, 0.05, .batches = 30, .drifting = DRIFTING_INDEPENDENT}},
     {0},
 };
 
@@ -73,13 +82,16 @@ int main(int argc, char **argv)
 {
     uint64_t trials = 0;
 
-    if (argc != 3 || !number_parse(argv[2], 1, 100000, &trials, NULL)) {
-        fputs("usage: error_rates diff|outliers TRIALS\n", stderr);
+    if (argc < 3 || argc > 4 || !number_parse(argv[2], 1, 100000, &trials, NULL)) {
+        fputs("usage: error_rates diff|outliers TRIALS [GLOB]\n", stderr);
         return 2;
     }
     g_autofree char *path = fixture_path("trial.db");
     bool is_diff = strcmp(argv[1], "diff") == 0;
     for (const Case *row = is_diff ? pairs : groups; row->name != NULL; row++) {
+        if (argc == 4 && !text_matches(argv[3], row->name)) {
+            continue;
+        }
         printf("| %s |", row->name);
         (is_diff ? try_diff : try_outliers)(path, &row->regime, (int)trials);
         putchar('\n');
