@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/analysis/strata.h"
+#include "cli/analysis/drift.h"
 #include "cli/analysis/tenure.h"
 #include "cli/selection.h"
 
@@ -265,20 +265,26 @@ static bool ask_timeline(const Asker *asker, Pfleet__Reply **timeline, GError **
     return row_count > TIMELINE_ROWS_MAX || ask_table(asker, &query, timeline, error);
 }
 
+static bool ask_executables(const Asker *asker, Pfleet__Reply **table, GError **error)
+{
+    Pfleet__Query query = table_query(*asker->asked, asker->reply, "exe", asker->arena);
+
+    return ask_table(asker, &query, table, error);
+}
+
 // A recording of `record -p` does not say that it is one, but all of it is of one executable.
 static bool find_if_of_processes(const Asker *asker, bool *is_of_processes, GError **error)
 {
-    Pfleet__Query query = table_query(*asker->asked, asker->reply, "exe", asker->arena);
     Pfleet__Reply *table = NULL;
 
     *is_of_processes = asker->reply->of_command;
-    for (size_t i = 0; i < query.n_selectors; i++) {
-        *is_of_processes |= selector_scope(query.selectors[i]) == SCOPE_TASK;
+    for (size_t i = 0; i < asker->asked->n_selectors; i++) {
+        *is_of_processes |= selector_scope(asker->asked->selectors[i]) == SCOPE_TASK;
     }
     if (*is_of_processes || asker->reply->n_hosts > 1) {
         return true;
     }
-    if (!ask_table(asker, &query, &table, error)) {
+    if (!ask_executables(asker, &table, error)) {
         return false;
     }
     const Pfleet__Profile *first =
@@ -306,15 +312,29 @@ static bool ask_interrupts(const Asker *asker, Pfleet__Reply *tables[TABLE_COUNT
            ask_table(asker, &query, &tables[TABLE_FOCUS_OR_INTERRUPTS], error);
 }
 
-// Interrupts are set aside on both sides or on neither.
+// Interrupts are set aside on both sides or on neither. A side that shows none may have lost its
+// stacks, and then it has lost its executables too.
 static bool ask_both_for_interrupts(const Asker askers[SIDE_COUNT],
                                     Pfleet__Reply *tables[SIDE_COUNT][TABLE_COUNT], GError **error)
 {
-    bool is_of_processes = false;
+    bool is_wanted = false;
 
-    return find_if_of_processes(&askers[SIDE_NEW], &is_of_processes, error) &&
-           (!is_of_processes || (ask_interrupts(&askers[SIDE_BASE], tables[SIDE_BASE], error) &&
-                                 ask_interrupts(&askers[SIDE_NEW], tables[SIDE_NEW], error)));
+    if (!find_if_of_processes(&askers[SIDE_NEW], &is_wanted, error)) {
+        return false;
+    }
+    for (Side side = 0; side < SIDE_COUNT && is_wanted; side++) {
+        Pfleet__Reply *executables = NULL;
+        if (!ask_interrupts(&askers[side], tables[side], error) ||
+            (tables[side][TABLE_INTERRUPTS] == NULL &&
+             !ask_executables(&askers[side], &executables, error))) {
+            return false;
+        }
+        is_wanted = tables[side][TABLE_INTERRUPTS] != NULL || executables != NULL;
+    }
+    for (Side side = 0; side < SIDE_COUNT && !is_wanted; side++) {
+        tables[side][TABLE_INTERRUPTS] = tables[side][TABLE_FOCUS_OR_INTERRUPTS] = NULL;
+    }
+    return true;
 }
 
 bool comparison_ask_tables(const SideQuery queries[SIDE_COUNT], bool has_gate, Sides *sides,

@@ -40,8 +40,10 @@ typedef struct {
 
 uint64_t drift_bucket_ns(const Pfleet__Profile *profile)
 {
-    // Multiples of these can be answered from the store's roll-ups.
-    static const uint64_t steps_ns[] = {NS_PER_HOUR, 5 * NS_PER_MINUTE, NS_PER_SECOND, NS_PER_MS};
+    // Multiples of these can be answered from the store's roll-ups, or hold whole batches of an
+    // agent.
+    static const uint64_t steps_ns[] = {NS_PER_HOUR, 5 * NS_PER_MINUTE, 10 * NS_PER_SECOND,
+                                        NS_PER_SECOND, NS_PER_MS};
     double seconds = 0;
 
     for (size_t i = 0; i < profile->shares->n_host; i++) {
@@ -189,7 +191,7 @@ static Variation find_variation(const double *parts, const double *expected, siz
     double hidden_walk = 12 * excess / (buckets * buckets);
     double idle_variance = idle_part / (1 - idle_part);
 
-    // A random walk's end is twice as far from its mean, in variance, as its average point is.
+    // The end of a random walk differs from the walk's mean by twice the walk's variance.
     return (Variation){
         .slow = 2 * (walk + hidden_walk),
         .fast = (excess + idle_variance) / (buckets - 1),

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "proto/sort_key.h"
+
 bool sides_pair(const Sides *sides, const Pfleet__Profile *profile, Pair *pair)
 {
     const Pfleet__Reply *base = sides->answers[SIDE_BASE].reply;
@@ -34,6 +36,13 @@ const Pfleet__Profile *pair_table(const Pair *pair, SideTable table, Side side)
 double shares_seconds(const Pfleet__Shares *shares, size_t index)
 {
     return shares->rate[index] > 0 ? shares->weight[index] / shares->rate[index] : 0;
+}
+
+bool key_describes_host(const char *key)
+{
+    SortKey parsed;
+
+    return sort_key_parse(key, &parsed, NULL) && parsed.scope == SCOPE_BATCH;
 }
 
 // Hosts are compared by their own time, which a profile's total rate does not go by.
@@ -104,8 +113,24 @@ static size_t count_hosts(const Pair *pair, Side side)
     return count;
 }
 
+// A tree has one scale. If it were by all hosts, the box of each would grow when another fell
+// silent.
+static bool is_summed_over_hosts(const Pair *pair)
+{
+    const Pfleet__Reply *reply = pair->sides->answers[SIDE_NEW].reply;
+    bool divides_hosts = false;
+
+    for (size_t i = 0; i < reply->n_keys; i++) {
+        divides_hosts |= key_describes_host(reply->keys[i]);
+    }
+    return divides_hosts && pair->profiles[SIDE_NEW]->n_rows == 0 && !pair->sides->selects_apart;
+}
+
 bool pair_is_per_host(const Pair *pair)
 {
+    if (is_summed_over_hosts(pair)) {
+        return false;
+    }
     return sides_basis(pair->sides) == BASIS_RATE ||
            MAX(count_hosts(pair, SIDE_BASE), count_hosts(pair, SIDE_NEW)) > 1;
 }
@@ -113,7 +138,7 @@ bool pair_is_per_host(const Pair *pair)
 double pair_scale(const Pair *pair, Side side)
 {
     const Pfleet__Profile *profile = pair->profiles[side];
-    double hosts = (double)MAX(count_hosts(pair, side), 1);
+    double hosts = is_summed_over_hosts(pair) ? 1 : (double)MAX(count_hosts(pair, side), 1);
 
     if (sides_basis(pair->sides) == BASIS_TOTAL) {
         return 1 / hosts;

@@ -47,12 +47,16 @@ const Pfleet__Profile *pair_table(const Pair *pair, SideTable table, Side side);
 // The time that the host of one of the shares covered; 0 if its data has no duration.
 double shares_seconds(const Pfleet__Shares *shares, size_t index);
 
+// Whether the key has one value for all of a host's samples at any moment.
+bool key_describes_host(const char *key);
+
 Basis sides_basis(const Sides *sides);
 
 // "totals of two recordings of a command", "per host and second", ...
 const char *sides_describe_basis(const Sides *sides);
 
-// Whether amounts are to be called "per host". The totals of one host and another need not be.
+// Whether amounts are to be called "per host". The totals of one host and another need not be,
+// and those of a tree whose roots divide the hosts are not: they are summed over the hosts.
 bool pair_is_per_host(const Pair *pair);
 
 // What to multiply a side's weights by to have them in the basis: the profile's unit per host for

@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-#include "proto/sort_key.h"
-
-bool key_describes_host(const char *key)
-{
-    SortKey parsed;
-
-    return sort_key_parse(key, &parsed, NULL) && parsed.scope == SCOPE_BATCH;
-}
-
 static HostTotals all_hosts(const Pair *pair, Side side)
 {
     const Pfleet__Reply *reply = pair->sides->answers[side].reply;

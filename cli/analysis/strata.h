@@ -9,9 +9,6 @@ typedef struct {
     GPtrArray *matches;
 } Stratum;
 
-// Whether the key has one value for all of a host's samples at any moment.
-bool key_describes_host(const char *key);
-
 // All the hosts, with all of `matches`, an array of Match. The arguments must outlive the result.
 Stratum *stratum_of_all(const Pair *pair, GArray *matches);
 void stratum_free(Stratum *stratum);

@@ -47,6 +47,10 @@ holds() {
     done
     compare 0 --sort host
     [[ ${lines[-1]} =~ 1\.0+\ +-\ +-\ +base\ only\ +web4$ ]]
+
+    run -0 --separate-stderr pfleet flame --at "@$((NOON + 60))" --window 1m --root host --json
+    holds '.measure == "cores" and ((.base.self | max) * .base.scale | near(1)) and
+           ((.self | max) * .scale | near(1))'
 }
 
 @test "by host, the one that grew fails the gate, and one that joined does not" {
@@ -145,6 +149,15 @@ store_interrupted() {
     store_interrupted 1500
     compare 3 --comm app --fail-above 10% --json
     holds 'failing == ["parse"] and (.events[0].total.fails_gate | not)'
+}
+
+@test "data that is all of one executable is that of a selected process" {
+    {
+        batches "web1 app:main:9000 app:main;el0t_64_irq;tick:100" "${BASE[@]}"
+        batches "web1 app:main:9000 app:main;el0t_64_irq;tick:1600" "${NEW[@]}"
+    } | store
+    compare 0 --fail-above 10%
+    assert_contains "$stderr" "some growth is in interrupts"
 }
 
 @test "a row whose growth is a trifle of the total does not fail the gate" {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "aggregator/store/replay.h"
+#include "base/error.h"
 #include "cli/analysis/diff.h"
 #include "cli/analysis/evidence.h"
 #include "cli/analysis/outliers.h"
@@ -283,6 +284,31 @@ static void hosts_are_held_against_their_own_kind(Scene *scene, const void *unus
     assert_outliers(scene, "web2:vacuum,scan");
 }
 
+// The store sums these hosts together for the year, whatever they run.
+static void a_year_of_unlike_hosts_is_exact_or_refused(void)
+{
+    static const char *const divisive[] = {"key=sym host=ip-10-0-3-1", "key=sym key=host"};
+    g_autofree char *path = fixture_path("fleet.db");
+    g_autoptr(Store) store = store_open(path, STORE_FLEET, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    Scene scene = {arena, store};
+    Retention retention = RETENTION_DEFAULT;
+
+    store_counts(&scene, fixture_batch("ip-10-0-3-1", 0), "scan=3000");
+    store_counts(&scene, fixture_batch("ip-10-0-3-2", 0), "serve=1000");
+    fixture_do_chores(store, &retention, FIXTURE_NOON_NS + 40 * NS_PER_DAY, SIZE_MAX);
+
+    const Pfleet__Profile *all = ask(&scene, "key=sym", 0)->profiles[0];
+    g_assert_cmpuint(all->rows[0]->self->samples, ==, 3000);
+    g_assert_cmpuint(all->rows[1]->self->samples, ==, 1000);
+    g_assert_cmpuint(ask(&scene, "host=ip-10-0-3-2", 0)->profiles[0]->total->samples, ==, 1000);
+    for (size_t i = 0; i < G_N_ELEMENTS(divisive); i++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_null(fixture_ask(store, arena, PFLEET__VIEW__ROWS, divisive[i], &error));
+        fixture_assert_error(error, ERROR_NO_DATA, "which host of a group *");
+    }
+}
+
 static void add_scene(const char *path, void (*test)(Scene *, const void *))
 {
     g_test_add(path, Scene, NULL, scene_open, test, scene_close);
@@ -314,5 +340,6 @@ int main(int argc, char **argv)
     add_scene("/outliers/blame", only_the_responsible_rows_are_blamed);
     add_scene("/outliers/two-rows", of_two_rows_the_one_that_moved_is_blamed);
     add_scene("/outliers/groups", hosts_are_held_against_their_own_kind);
+    g_test_add_func("/outliers/year", a_year_of_unlike_hosts_is_exact_or_refused);
     return g_test_run();
 }
