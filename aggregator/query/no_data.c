@@ -35,10 +35,10 @@ static void values_add(Values *values, const char *value)
     }
 }
 
-static bool values_match(const Values *values, Globs globs)
+static bool values_match(const Values *values, const Condition *condition)
 {
     for (size_t i = 0; i < values->list->len; i++) {
-        if (text_matches_any(globs.items, globs.count, values->list->pdata[i])) {
+        if (condition_matches(condition, values->list->pdata[i])) {
             return true;
         }
     }
@@ -184,7 +184,7 @@ static bool check_conditions(Answer *answer, KeyScope finest, GError **error)
         if (key->scope <= finest && !find_values(answer, i, key, &values, error)) {
             return false;
         }
-        if (values.list->len > 0 && !values_match(&values, condition->globs)) {
+        if (values.list->len > 0 && !values_match(&values, condition)) {
             return fail_unmatched(answer, key->name, condition->globs, &values,
                                   listing_hint(answer, key), error);
         }

@@ -48,6 +48,68 @@ bool filter_matches(const Filter *filter, Globs globs, const char *text)
     return filter_check_alive(filter, NULL) && text_matches_any(globs.items, globs.count, text);
 }
 
+// Takes the spellings that `record --cgroup` does. The root comes out as "", so that it can be
+// followed by a slash like any other.
+static char *normalize_cgroup(const char *glob)
+{
+    static const char mount[] = "/sys/fs/cgroup/";
+    const char *relative = g_str_has_prefix(glob, mount) ? glob + strlen(mount) : glob;
+    char *path = g_strconcat("/", relative + strspn(relative, "/"), NULL);
+
+    for (size_t end = strlen(path); end > 0 && path[end - 1] == '/'; end--) {
+        path[end - 1] = '\0';
+    }
+    return path;
+}
+
+static bool is_within_cgroup(const char *glob, const char *cgroup)
+{
+    g_autofree char *wanted = normalize_cgroup(glob);
+    g_autofree char *path = g_strdup(cgroup);
+
+    while (!text_matches(wanted, path)) {
+        char *slash = strrchr(path, '/');
+        if (slash == NULL) {
+            return false;
+        }
+        *slash = '\0';
+    }
+    return true;
+}
+
+static bool is_service_named(const char *glob, const char *unit)
+{
+    g_autofree char *with_suffix = g_strconcat(glob, ".service", NULL);
+
+    return text_matches(with_suffix, unit);
+}
+
+static bool matches_by_key(KeyId key, const char *glob, const char *value)
+{
+    switch (key) {
+    case KEY_CGROUP:
+        return is_within_cgroup(glob, value);
+    case KEY_CONTAINER:
+        return g_str_has_prefix(value, glob);
+    case KEY_UNIT:
+        return is_service_named(glob, value);
+    default:
+        return false;
+    }
+}
+
+bool condition_matches(const Condition *condition, const char *value)
+{
+    for (size_t i = 0; i < condition->globs.count; i++) {
+        const char *glob = condition->globs.items[i];
+        if (text_matches(glob, value) ||
+            (*glob != '\0' && *value != '\0' && matches_by_key(condition->key.id, glob, value))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool filter_keeps_origin(const Filter *filter, const Origin *origin)
 {
     for (size_t i = 0; i < filter->condition_count; i++) {
@@ -65,7 +127,8 @@ bool filter_keeps(const Filter *filter, KeySet keys, const char *const values[st
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
         if ((keys & KEY_BIT(condition->key.id)) != 0 &&
-            !filter_matches(filter, condition->globs, values[condition->key.id])) {
+            !(filter_check_alive(filter, NULL) &&
+              condition_matches(condition, values[condition->key.id]))) {
             return false;
         }
     }

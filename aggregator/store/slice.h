@@ -41,6 +41,10 @@ typedef struct {
     Globs globs; // one must match
 } Condition;
 
+// Whether a value of the key meets the condition. A cgroup also does if one above it matches, a
+// container if its id starts with a glob's text, and a service without its ".service".
+bool condition_matches(const Condition *condition, const char *value);
+
 typedef struct {
     int64_t since_ns; // a batch belongs wholly to its start
     int64_t until_ns; // excluded

@@ -172,6 +172,8 @@ pfleet report --sym 'Vec::operator\\*' --label 'zones=eu\\,us'
 
 *-G*, *--cgroup* _GLOB_, *--container* _GLOB_, *--unit* _GLOB_
 	The cgroup's path, and the container and systemd unit that it stands for.
+	A cgroup selects those below it too. The start of a container's id is enough,
+	and a unit may lack its .service.
 
 *--dso* _GLOB_ (also *--dsos*)
 	The binary that was running: a base name, [kernel.kallsyms], [vdso] or [jit].
