@@ -93,6 +93,7 @@ add_library(collector STATIC
     collector/carry.c
     collector/cgroups.c
     collector/collector.c
+    collector/file_notices.c
     collector/histograms.c
     collector/joiners.c
     collector/mapped_file.c

@@ -5,7 +5,9 @@ add_library(store STATIC
     store/filter.c
     store/merged_prune.c
     store/merged_tree.c
+    store/notices.c
     store/plan.c
+    store/reported_time.c
     store/sqlite/backup.c
     store/sqlite/database.c
     store/sqlite/format/blob.c
@@ -16,6 +18,7 @@ add_library(store STATIC
     store/sqlite/format/levels.c
     store/sqlite/format/packing.c
     store/sqlite/format/readings.c
+    store/sqlite/format/reported.c
     store/sqlite/format/supplied.c
     store/sqlite/format/todo.c
     store/sqlite/format/tree.c
@@ -35,6 +38,7 @@ add_library(store STATIC
     store/sqlite/read/stacks.c
     store/sqlite/read/survey.c
     store/sqlite/read/tallies.c
+    store/sqlite/read/times.c
     store/sqlite/read/tree_view.c
     store/sqlite/revoked_keys.c
     store/sqlite/schema.c
@@ -57,7 +61,9 @@ add_library(store STATIC
     store/sqlite/write/repair.c
     store/sqlite/write/room.c
     store/sqlite/write/symbols.c
-    store/sqlite/write/tree_writer.c)
+    store/sqlite/write/tree_writer.c
+    store/sums.c
+    store/time_ranges.c)
 target_link_libraries(store PUBLIC messages PRIVATE PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::sqlite3)
 
 # Its loops over columns are what queries mostly do, and they gain much from vectors.
@@ -78,6 +84,7 @@ add_library(clickhouse STATIC
     store/clickhouse/ingest.c
     store/clickhouse/manifest.c
     store/clickhouse/outbox.c
+    store/clickhouse/reported.c
     store/clickhouse/revoked_keys.c
     store/clickhouse/rollup.c
     store/clickhouse/rows.c
@@ -101,6 +108,7 @@ add_library(query STATIC
     query/histograms.c
     query/hosts.c
     query/no_data.c
+    query/notices.c
     query/profiles.c
     query/query.c
     query/question.c

@@ -24,6 +24,7 @@ struct BatchBuilder {
     TupleTable *sites;
     TupleTable *tasks;
     TupleTable *samples;
+    TupleTable *task_notices;
 };
 
 static uint32_t add_bytes(BatchBuilder *builder, const char *text, size_t length)
@@ -80,6 +81,7 @@ BatchBuilder *batch_builder_new(const HostFacts *host, int64_t start_ns, uint64_
     builder->sites = set_of(sizeof(uint64_t[3]));
     builder->tasks = set_of(sizeof(uint32_t[6]));
     builder->samples = TUPLE_TABLE_NEW(SampleEntry);
+    builder->task_notices = set_of(sizeof(uint32_t[2]));
 
     batch->start_ns = start_ns;
     batch->duration_ns = duration_ns;
@@ -95,6 +97,7 @@ BatchBuilder *batch_builder_new(const HostFacts *host, int64_t start_ns, uint64_
 
 void batch_builder_free(BatchBuilder *builder)
 {
+    tuple_table_free(builder->task_notices);
     tuple_table_free(builder->samples);
     tuple_table_free(builder->tasks);
     tuple_table_free(builder->sites);
@@ -225,18 +228,46 @@ void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost)
     builder->batch->samples[series - 1]->lost += lost;
 }
 
-void batch_add_notice(BatchBuilder *builder, const char *notice)
+// Gives the number of its text, or 0 if the batch has no room for it.
+static uint32_t add_notice(BatchBuilder *builder, const char *notice)
 {
     uint32_t number = add_string(builder, notice);
 
     for (size_t i = 0; i < builder->batch->n_notices; i++) {
         if (builder->batch->notices[i] == number) {
-            return;
+            return number;
         }
     }
-    if (builder->batch->n_notices < BATCH_NOTICES_MAX) {
-        APPEND(builder->batch, notices, number);
+    if (builder->batch->n_notices == BATCH_NOTICES_MAX) {
+        return 0;
     }
+    APPEND(builder->batch, notices, number);
+    return number;
+}
+
+void batch_add_notice(BatchBuilder *builder, const char *notice)
+{
+    add_notice(builder, notice);
+}
+
+// Near the limit a notice is said to be about the whole host, so that no selection hides it.
+void batch_add_task_notice(BatchBuilder *builder, const char *notice, uint32_t task)
+{
+    bool has_room = builder->batch->n_task_notices < BATCH_TASK_NOTICES_MAX - BATCH_NOTICES_MAX;
+    uint32_t row[] = {add_notice(builder, notice), has_room ? task : 0};
+    bool added = false;
+
+    tuple_table_intern(builder->task_notices, row, &added);
+    if (added && row[0] != 0) {
+        APPEND(builder->batch, task_notices, row[0]);
+        APPEND(builder->batch, noticed_tasks, row[1]);
+    }
+}
+
+void batch_add_reported(BatchBuilder *builder, int64_t start_ns, int64_t end_ns)
+{
+    APPEND(builder->batch, reported_ns, (uint64_t)(start_ns - builder->batch->start_ns));
+    APPEND(builder->batch, reported_ns, (uint64_t)(end_ns - builder->batch->start_ns));
 }
 
 Pfleet__Counter *batch_add_counter(BatchBuilder *builder, const char *event, const char *unit)

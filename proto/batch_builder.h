@@ -57,6 +57,12 @@ void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uin
 void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost);
 void batch_add_notice(BatchBuilder *builder, const char *notice);
 
+// A notice about one task; with 0, about the whole host as well as any tasks that it has.
+void batch_add_task_notice(BatchBuilder *builder, const char *notice, uint32_t task);
+
+// For a batch that stands for several: a time in which its host reported. Add them in order.
+void batch_add_reported(BatchBuilder *builder, int64_t start_ns, int64_t end_ns);
+
 // The new counter, for the caller to fill in.
 Pfleet__Counter *batch_add_counter(BatchBuilder *builder, const char *event, const char *unit);
 

@@ -89,6 +89,23 @@ static bool check_times(const Pfleet__Batch *batch, GError **error)
            CHECK_FIELD(batch, interval_ns, 0, DURATION_MAX_NS, error);
 }
 
+static bool check_reported(const Pfleet__Batch *batch, GError **error)
+{
+    for (size_t i = 0; i < batch->n_reported_ns; i++) {
+        uint64_t least_ns = i > 0 ? batch->reported_ns[i - 1] + 1 : 0;
+        if (!check_item("batch.reported_ns", i, batch->reported_ns[i], least_ns, DURATION_MAX_NS,
+                        error)) {
+            return false;
+        }
+    }
+    if (batch->n_reported_ns % 2 != 0) {
+        return fail(error, ERROR_INVALID,
+                    "the length of batch.reported_ns is %zu, but must be even",
+                    batch->n_reported_ns);
+    }
+    return batch->n_reported_ns == 0 || CHECK_FIELD(batch, duration_ns, 1, DURATION_MAX_NS, error);
+}
+
 static bool check_strings(const Pfleet__Batch *batch, GError **error)
 {
     const Pfleet__Strings *strings = batch->strings;
@@ -223,7 +240,11 @@ static bool check_counters(const Pfleet__Batch *batch, GError **error)
 static bool check_notices(const Pfleet__Batch *batch, GError **error)
 {
     return CHECK_LENGTH(batch, notices, 0, BATCH_NOTICES_MAX, error) &&
-           CHECK_COLUMN(batch, notices, batch->n_notices, 0, batch->strings->n_lengths, error);
+           CHECK_COLUMN(batch, notices, batch->n_notices, 0, batch->strings->n_lengths, error) &&
+           CHECK_LENGTH(batch, task_notices, 0, BATCH_TASK_NOTICES_MAX, error) &&
+           CHECK_COLUMN(batch, task_notices, batch->n_task_notices, 0, batch->strings->n_lengths,
+                        error) &&
+           CHECK_COLUMN(batch, noticed_tasks, batch->n_task_notices, 0, batch->tasks->n_pid, error);
 }
 
 bool batch_check(const Pfleet__Batch *batch, GError **error)
@@ -231,7 +252,7 @@ bool batch_check(const Pfleet__Batch *batch, GError **error)
     // Each check relies on those before it.
     static bool (*const checks[])(const Pfleet__Batch *batch, GError **error) = {
         check_outline, check_times, check_strings, check_host,     check_functions, check_stacks,
-        check_sites,   check_tasks, check_samples, check_counters, check_notices,
+        check_sites,   check_tasks, check_samples, check_counters, check_notices,   check_reported,
     };
 
     if (batch->format > BATCH_FORMAT) {

@@ -9,6 +9,7 @@ enum {
     BATCH_HOST_NAME_MAX = 255, // bytes
     BATCH_LABELS_MAX = 64,
     BATCH_NOTICES_MAX = 32,
+    BATCH_TASK_NOTICES_MAX = 4096,
     BATCH_EVENTS_MAX = 4096, // series, and counters
     BATCH_DEPTH_MAX = 8192,  // frames in a stack, inlined ones included
 };

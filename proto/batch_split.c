@@ -46,24 +46,45 @@ static uint32_t copy_stack(const Part *part, uint32_t number)
     return part->stacks[number];
 }
 
+static uint32_t copy_task(const Split *split, BatchBuilder *builder, uint32_t number)
+{
+    const Pfleet__Tasks *tasks = split->whole->tasks;
+    char **strings = split->strings;
+
+    if (number == 0) {
+        return 0;
+    }
+    uint32_t i = number - 1;
+    TaskFacts task = {tasks->pid[i],
+                      tasks->tid[i],
+                      strings[tasks->comm[i]],
+                      strings[tasks->exe[i]],
+                      strings[tasks->build_id[i]],
+                      strings[tasks->cgroup[i]]};
+    return batch_add_task(builder, &task);
+}
+
+static void copy_notices(const Split *split, BatchBuilder *builder)
+{
+    const Pfleet__Batch *whole = split->whole;
+
+    for (size_t i = 0; i < whole->n_notices; i++) {
+        batch_add_notice(builder, split->strings[whole->notices[i]]);
+    }
+    for (size_t i = 0; i < whole->n_task_notices; i++) {
+        batch_add_task_notice(builder, split->strings[whole->task_notices[i]],
+                              copy_task(split, builder, whole->noticed_tasks[i]));
+    }
+}
+
 static void copy_row(const Part *part, uint32_t series_number, const Pfleet__SampleSeries *series,
                      size_t row)
 {
-    const Pfleet__Tasks *tasks = part->split->whole->tasks;
     const Pfleet__Sites *sites = part->split->whole->sites;
     char **strings = part->split->strings;
     SampleKey key = {.series = series_number, .stack = copy_stack(part, series->stack[row])};
 
-    if (series->task[row] != 0) {
-        uint32_t i = series->task[row] - 1;
-        TaskFacts task = {tasks->pid[i],
-                          tasks->tid[i],
-                          strings[tasks->comm[i]],
-                          strings[tasks->exe[i]],
-                          strings[tasks->build_id[i]],
-                          strings[tasks->cgroup[i]]};
-        key.task = batch_add_task(part->builder, &task);
-    }
+    key.task = copy_task(part->split, part->builder, series->task[row]);
     if (series->site[row] != 0) {
         uint32_t i = series->site[row] - 1;
         key.site = batch_add_site(part->builder, sites->address[i], strings[sites->file[i]],
@@ -88,8 +109,8 @@ static BatchBuilder *begin_part(const Split *split, bool is_first)
     BatchBuilder *builder =
         batch_builder_new(&facts, whole->start_ns, is_first ? whole->duration_ns : 0);
 
-    for (size_t i = 0; is_first && i < whole->n_notices; i++) {
-        batch_add_notice(builder, strings[whole->notices[i]]);
+    if (is_first) {
+        copy_notices(split, builder);
     }
     for (size_t i = 0; is_first && i < whole->n_counters; i++) {
         const Pfleet__Counter *from = whole->counters[i];
@@ -130,6 +151,10 @@ static bool send_rows(const Split *split, size_t first_row, size_t end_row, GErr
     size_t middle = first_row + (end_row - first_row) / 2;
 
     part->interval_ns = split->whole->interval_ns;
+    if (first_row == 0) {
+        part->reported_ns = split->whole->reported_ns;
+        part->n_reported_ns = split->whole->n_reported_ns;
+    }
     part->capture = split->whole->capture;
     part->dropped_batches = split->whole->dropped_batches;
     part->spool_id = split->whole->spool_id;

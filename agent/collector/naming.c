@@ -1,6 +1,7 @@
 #include "agent/collector/naming.h"
 
 #include "agent/collector/blame.h"
+#include "agent/collector/file_notices.h"
 #include "agent/symbols/kernel_symbols.h"
 #include "proto/batch_check.h"
 
@@ -86,6 +87,7 @@ static void prepare(Job *job)
 {
     const Window *window = job->window;
     g_autoptr(GPtrArray) by_code = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 
     while (by_code->len < CODE_FIRST_FILE + window->files->len) {
         g_ptr_array_add(by_code, g_array_new(false, false, sizeof(uint64_t)));
@@ -102,12 +104,11 @@ static void prepare(Job *job)
     prepare_kernel(job, ((GArray *)by_code->pdata[CODE_KERNEL])->len > 0);
     symbolizer_begin_batch(job->naming->symbolizer);
     for (guint i = 0; i < window->files->len; i++) {
-        g_autofree char *notice = symbolizer_prepare(
-            job->naming->symbolizer, window->files->pdata[i], by_code->pdata[CODE_FIRST_FILE + i]);
-        if (notice != NULL) {
-            batch_add_notice(job->builder, notice);
-        }
+        g_ptr_array_add(notices,
+                        symbolizer_prepare(job->naming->symbolizer, window->files->pdata[i],
+                                           by_code->pdata[CODE_FIRST_FILE + i]));
     }
+    file_notices_add(window, notices, job->builder);
 }
 
 static void add_function(Job *job, Location *location, FunctionFacts facts)

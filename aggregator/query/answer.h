@@ -32,7 +32,7 @@ size_t answer_row_count(const Answer *answer, size_t count);
 // "a, b, c and 4 more", in the arena.
 const char *answer_list(Answer *answer, const GPtrArray *names);
 
-// hosts.c: who reported, who is missing, what they had to say, and the view HOSTS.
+// hosts.c: who reported, who is missing, and the view HOSTS.
 void answer_hosts(Answer *answer, int64_t now_ns);
 
 // profiles.c: the views ROWS, STACKS, CALLERS and CALLEES.

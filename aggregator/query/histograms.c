@@ -186,6 +186,7 @@ static bool add_table(Answer *answer, const EventCoverage *event, const Grouping
     table->name = arena_strdup(answer->arena, histogram_name(event->name));
     table->unit = arena_strdup(answer->arena, event->unit);
     table->lost = event->lost;
+    table->all_count = event->samples;
     fill_table(answer, table, entries);
     ANSWER_APPEND(answer, answer->reply, histograms, table);
     if (answer->reply->n_hosts > 1) {

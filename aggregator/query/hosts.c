@@ -1,10 +1,9 @@
-// Who reported, who is missing, and what they had to say.
+// Who reported, who is missing, and what is doubtful about them.
 #include "aggregator/query/answer.h"
 #include "base/text.h"
 
 enum {
     SILENT_INTERVALS = 3,
-    NOTICES_MAX = 64,
 };
 
 // A batch may still be on its way this long after it was due: it waits for a commit, and agents
@@ -145,27 +144,9 @@ static void note_doubtful_hosts(Answer *answer)
     }
     if (shared->len > 0) {
         answer_notice(answer,
-                      "several agents report under one name (%s), so their data is merged and "
-                      "their rates averaged; give each its own --name",
+                      "several agents report under one name (%s), so their data is merged; "
+                      "give each its own --name",
                       answer_list(answer, shared));
-    }
-}
-
-static void pass_on_notices(Answer *answer)
-{
-    const GArray *notices = answer->coverage->notices;
-
-    for (size_t i = 0; i < MIN(notices->len, NOTICES_MAX); i++) {
-        const NoticeCoverage *notice = &g_array_index(notices, NoticeCoverage, i);
-        if (notice->hosts->len == answer->reply->n_hosts) {
-            answer_notice(answer, "%s", notice->text);
-        } else {
-            answer_notice(answer, "%s (on %s)", notice->text, answer_list(answer, notice->hosts));
-        }
-    }
-    if (notices->len > NOTICES_MAX) {
-        answer_notice(answer, "%u more notices are left out; select fewer hosts to see them",
-                      notices->len - NOTICES_MAX);
     }
 }
 
@@ -181,5 +162,4 @@ void answer_hosts(Answer *answer, int64_t now_ns)
     }
     note_dropped_batches(answer);
     note_doubtful_hosts(answer);
-    pass_on_notices(answer);
 }

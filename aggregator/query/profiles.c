@@ -60,6 +60,18 @@ static Pfleet__Shares *shares_message(Answer *answer, const GArray *shares)
     return message;
 }
 
+static void note_untimed_hosts(Answer *answer, const EventCoverage *event)
+{
+    g_autoptr(GPtrArray) hosts = slice_untimed_hosts(answer->slice);
+
+    if (hosts->len > 0 && answer->question->grouping.by_host == 0) {
+        answer_notice(answer,
+                      "the total of '%s' has no rate or cores, since some of its data has no "
+                      "duration (on %s); select other hosts or times",
+                      event->name, answer_list(answer, hosts));
+    }
+}
+
 static Pfleet__Profile *add_profile(Answer *answer, const EventCoverage *event,
                                     const SampleTotal *total)
 {
@@ -70,9 +82,11 @@ static Pfleet__Profile *add_profile(Answer *answer, const EventCoverage *event,
     profile->total = amount_message(answer->arena, &total->amount);
     profile->shares = shares_message(answer, total->shares);
     profile->lost = event->lost;
+    profile->all_samples = event->samples;
     profile->truncated = total->truncated;
     profile->mixed_rates = total->most_period > total->least_period * SAME_RATE_FACTOR;
     ANSWER_APPEND(answer, answer->reply, profiles, profile);
+    note_untimed_hosts(answer, event);
     return profile;
 }
 

@@ -1,6 +1,7 @@
 #include "aggregator/query/query.h"
 
 #include "aggregator/query/events.h"
+#include "aggregator/query/notices.h"
 #include "base/error.h"
 
 static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
@@ -20,6 +21,9 @@ static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
     answer_hosts(answer, now_ns);
     if (reply->n_hosts == 0 && reply->n_statuses == 0) {
         return answer_fail_no_batches(answer, error);
+    }
+    if (!answer_pass_on_notices(answer, error)) {
+        return false;
     }
     switch (question->query->view) {
     case PFLEET__VIEW__HOSTS:

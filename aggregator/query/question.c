@@ -176,6 +176,7 @@ static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *key
     } else {
         grouping.children = query->children && query->view == PFLEET__VIEW__ROWS;
         grouping.by_host = query->view == PFLEET__VIEW__ROWS ? query->by_host : 0;
+        grouping.compares_hosts = query->view == PFLEET__VIEW__COUNTERS;
     }
     return grouping;
 }

@@ -123,6 +123,7 @@ void slice_close(Slice *slice)
     g_array_unref(slice->coverage.hosts);
     g_ptr_array_unref(slice->coverage.caveats);
     g_ptr_array_unref(slice->shares);
+    g_clear_pointer(&slice->time, reported_time_free);
     slice->engine->slice_close(slice);
 }
 
@@ -171,24 +172,6 @@ bool slice_check_count(size_t count, GError **error)
                 "the answer has more than %s rows or frames\n"
                 "hint: use fewer keys, or ask for less, with --since, --until or --host",
                 sum_format_grouped(SLICE_ANSWER_MAX).text);
-}
-
-GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                   SampleTotal *total, GError **error)
-{
-    return slice->engine->rows(slice, event, grouping, total, error);
-}
-
-MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                       SampleTotal *total, GError **error)
-{
-    return slice->engine->tree(slice, event, grouping, total, error);
-}
-
-GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
-                       const Grouping *grouping, GError **error)
-{
-    return slice->engine->counters(slice, event, divisor, grouping, error);
 }
 
 bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,

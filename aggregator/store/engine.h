@@ -2,10 +2,14 @@
 // structs here, and its functions keep the contracts of those in store.h, slice.h and upkeep.h.
 #pragma once
 
+#include "aggregator/store/reported_time.h"
 #include "aggregator/store/slice.h"
 #include "aggregator/store/upkeep.h"
 
 #define LIKE(function) __typeof__(function)
+
+// Only engines have this one. It adds the times of the slice's windows that count for the subject.
+bool slice_add_times(Slice *slice, RateSubject subject, ReportedTime *time, GError **error);
 
 typedef struct {
     StorePace pace;
@@ -29,6 +33,7 @@ typedef struct {
     LIKE(slice_rows) * rows;
     LIKE(slice_tree) * tree;
     LIKE(slice_counters) * counters;
+    LIKE(slice_add_times) * add_times;
 
     LIKE(store_prepare_chore) * prepare_chore;
     LIKE(store_apply_chore) * apply_chore;
@@ -42,7 +47,9 @@ struct Store {
 struct Slice {
     const Engine *engine;
     Coverage coverage;
-    GPtrArray *shares; // arrays that results point to
+    GPtrArray *shares;  // arrays that results point to
+    ReportedTime *time; // of the last sum; NULL before the first
+    RateSubject time_subject;
 };
 
 struct Chore {

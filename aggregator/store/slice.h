@@ -64,6 +64,9 @@ typedef struct {
     size_t key_count;
     int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
 
+    // With the key host, a row's rate is over that host's own time.
+    bool compares_hosts;
+
     bool children; // these three are for slice_rows()
     size_t
         by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
@@ -126,7 +129,7 @@ typedef struct {
 } EventCoverage;
 
 typedef struct {
-    const char *text;
+    const char *text; // an entry, as in notices.h
     GPtrArray *hosts; // names, sorted
 } NoticeCoverage;
 
@@ -157,20 +160,23 @@ enum {
     SLICE_TIES_MAX = 100000,
 };
 
+// A rate is a weight per second of the time in which any of the slice's hosts reported: in the
+// row's bucket if it has one, else in the range. It is 0 if that time is unknown. With `by_host`
+// it is the sum of the hosts' own rates instead. sums.c sets it, so engines need not.
 typedef struct {
     Sum weight;
     uint64_t samples;
-    double rate; // weight per second: each host's, over the time that it covered in the bucket
+    double rate;
 } Amount;
 
 static inline void amount_add(Amount *sum, const Amount *more)
 {
     sum->weight += more->weight;
     sum->samples += more->samples;
-    sum->rate += more->rate;
 }
 
-// One host's part of an amount. Arrays of these last as long as the slice.
+// One host's part of an amount, with a rate over that host's own time. Arrays of these last as long
+// as the slice.
 typedef struct {
     const char *host;
     Amount amount;
@@ -216,3 +222,7 @@ typedef struct {
 // adds to the sums only if it counted both events.
 GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
                        const Grouping *grouping, GError **error);
+
+// After a sum: the hosts whose data has no duration, if that makes the rates of other data unknown.
+// The names are sorted, and last until the next sum.
+GPtrArray *slice_untimed_hosts(const Slice *slice);

@@ -137,11 +137,14 @@ void answer_print_hosts(const Canvas *canvas, const Answer *answer,
 }
 
 // A share that is not nothing never reads 0.0%.
-static Short format_share(uint64_t part, uint64_t whole)
+static Short format_share(double percent)
 {
-    double percent = percent_of(part, whole);
+    return percent > 0 && percent < 0.05 ? (Short){"<0.1%"} : short_printf("%.1f%%", percent);
+}
 
-    return part > 0 && percent < 0.05 ? (Short){"<0.1%"} : short_printf("%.1f%%", percent);
+double lost_percent(uint64_t lost, uint64_t selected, uint64_t all)
+{
+    return percent_of(lost, (Sum)MAX(selected, all) + lost);
 }
 
 char *profile_describe(const Pfleet__Profile *profile)
@@ -160,11 +163,12 @@ char *profile_describe(const Pfleet__Profile *profile)
     }
     g_string_append_printf(text, "; lost %s", sum_format_rounded(profile->lost).text);
     if (profile->lost > 0) {
-        g_string_append_printf(text, " (%s)",
-                               format_share(profile->lost, total->samples + profile->lost).text);
+        double percent = lost_percent(profile->lost, total->samples, profile->all_samples);
+        g_string_append_printf(text, " (%s%s)", format_share(percent).text,
+                               profile->all_samples > total->samples ? " of all samples" : "");
     }
     g_string_append_printf(text, "; %s of stacks truncated",
-                           format_share(profile->truncated, total->samples).text);
+                           format_share(percent_of(profile->truncated, total->samples)).text);
     return g_string_free(text, false);
 }
 

@@ -34,6 +34,11 @@ void answer_print_hosts(const Canvas *canvas, const Answer *answer,
 // "47 of 48 (silent since 13:12: web17)"
 char *answer_describe_hosts(const Answer *answer, const Pfleet__CounterTable *counters);
 
+// The percentage of the selected hosts' samples that were lost. Nobody knows whose those were, so
+// `all`, which no other selector narrows, is their whole. An older aggregator gives only
+// `selected`.
+double lost_percent(uint64_t lost, uint64_t selected, uint64_t all);
+
 // "12M of event 'cpu-clock', 175.4 cores; lost 0; 0.3% of stacks truncated"
 char *profile_describe(const Pfleet__Profile *profile);
 

@@ -111,10 +111,11 @@ Short value_format(double value, const char *unit)
 
 Short distribution_describe(const Pfleet__HistogramTable *table, const char *noun)
 {
-    double lost = percent_of(table->lost, (Sum)table->count + table->lost);
+    double lost = lost_percent(table->lost, table->count, table->all_count);
+    const char *whole = table->all_count > table->count ? " of all" : "";
 
     return short_printf("%s %.*s; lost %s%s", sum_format_grouped(table->count).text,
                         (int)strlen(noun) - (table->count == 1), noun,
                         sum_format_rounded(table->lost).text,
-                        lost >= 0.05 ? short_printf(" (%.1f%%)", lost).text : "");
+                        lost >= 0.05 ? short_printf(" (%.1f%%%s)", lost, whole).text : "");
 }

@@ -85,6 +85,9 @@ json_t *json_profile(const Pfleet__Profile *profile)
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));
     json_put_load(object, "", profile, cores > 0 ? cores : NAN);
     json_put(object, "lost", json_sum(profile->lost));
+    json_put(
+        object, "lost_percent",
+        json_number(lost_percent(profile->lost, profile->total->samples, profile->all_samples)));
     json_put(object, "truncated", json_sum(profile->truncated));
     return object;
 }

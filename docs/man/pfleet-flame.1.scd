@@ -67,7 +67,7 @@ tree, as columns:
 
 ```
 {"event": "cpu-clock", "unit": "ns", "samples": 3, "period": 3000000,
- "cores": 0.003, "lost": 0, "truncated": 0,
+ "cores": 0.003, "lost": 0, "lost_percent": 0.0, "truncated": 0,
  "scale": 1e-9, "self": [0, 1000000, 2000000],
  "base": null, "measure": "cores", "reversed": false,
  "frames": {"name": ["all", "main", "serve"],

@@ -16,7 +16,8 @@ weighed by their period, so hosts that sample at different rates add up fairly.
 The header says how good the answer is: which hosts are silent, how many samples
 were lost, and how many stacks did not reach their root. For an event that
 measures time, Cores is the number of CPUs that a row kept busy, on average over
-the time that each host covered; for off-cpu, Threads is the number that were
+the time in which any selected host reported, so the rows add up to the total.
+For off-cpu, Threads is the number that were
 waiting. A symbol is marked [.] for user code, [k] for
 the kernel, [j] for JIT code and [i] when inlined.
 
@@ -57,14 +58,16 @@ the kernel, [j] for JIT code and [i] when inlined.
 ```
 {"events": [{"event": "cpu-clock", "unit": "ns", "samples": 966,
              "period": 966000000, "cores": 0.966,
-             "lost": 0, "truncated": 0,
+             "lost": 0, "lost_percent": 0.0, "truncated": 0,
              "rows": [{"dso": "shop", "sym": "Cart::total",
                        "samples": 723, "period": 723000000,
                        "percent": 74.8447, "children_percent": 80.1242,
                        "cores": 0.723}]}]}
 ```
 
-*lost* and *truncated* count samples. *children_percent* comes only with
+*lost* and *truncated* count samples. *lost* is all that the selected hosts lost,
+and *lost_percent* is its share of all that they sampled, whatever else is
+selected. *children_percent* comes only with
 *--children*. *cores* is null unless the unit is ns and the data has a
 duration; with *--children* it includes the callees. For off-cpu it is null, and
 *threads* has the figure.

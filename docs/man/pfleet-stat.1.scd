@@ -57,7 +57,9 @@ parentheses is the share of the time for which the event was counted.
 Without a target, or beside *--input*, *--key* or *--host*, it reads stored
 data, and *--pid*, *--cgroup* and *--unit* select. It prints a table of stored counts for each event, highest first.
 
-Per second divides by the time that each host covered. Share is of all rows,
+With the key host, Per second divides by the time that the row's host counted.
+Otherwise, and in the total, it divides by the time in which any selected host
+counted. Share is of all rows,
 also those past *--top*. Counted is the share of the time for which the counter
 had the hardware; under 100%, the value has been scaled up. A host that lacks
 the event reads <not supported>, and a counter that never ran <not counted>.

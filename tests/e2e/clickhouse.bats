@@ -70,6 +70,8 @@ answers() {
 @test "the store agrees with the model" {
     start_cluster
     store_test store_model -p /model/deleting-while-expiring
+    store_test rates
+    store_test selectors
 }
 
 @test "credentials come from a file and show nowhere, and HTTPS is verified" {

@@ -244,33 +244,78 @@ char *model_answer(const GArray *batches, const Pfleet__Query *query)
     return g_hash_table_size(table) > 0 ? describe(table, samples, weight, truncated) : NULL;
 }
 
-static double covered_seconds(const GArray *batches, Spot spot)
+static int64_t end_of(const ModelBatch *batch)
 {
-    const char *host = spot.batch->host;
-    double seconds = 0;
+    return batch->start_ns + (int64_t)batch->duration_ns;
+}
+
+static GPtrArray *select_batches(const GArray *batches, Spot spot)
+{
+    GPtrArray *selected = g_ptr_array_new();
 
     for (size_t i = 0; i < batches->len; i++) {
         spot.batch = &g_array_index(batches, ModelBatch, i);
-        if (g_str_equal(spot.batch->host, host) && selectors_match(spot, true)) {
-            seconds += (double)spot.batch->duration_ns / 1e9;
+        if (selectors_match(spot, true)) {
+            g_ptr_array_add(selected, (void *)spot.batch);
         }
     }
-    return seconds;
+    return selected;
+}
+
+// One batch that has the total duration of a host's, and ends where the last of them does.
+static ModelBatch sum_of_host(const GPtrArray *batches, const char *host)
+{
+    int64_t end_ns = 0;
+    uint64_t duration_ns = 0;
+
+    for (size_t i = 0; i < batches->len; i++) {
+        const ModelBatch *batch = batches->pdata[i];
+        if (g_str_equal(batch->host, host)) {
+            end_ns = MAX(end_ns, end_of(batch));
+            duration_ns += batch->duration_ns;
+        }
+    }
+    return (ModelBatch){.start_ns = end_ns - (int64_t)duration_ns, .duration_ns = duration_ns};
+}
+
+// It ticks off every second in which a host reported.
+static double reported_seconds(const GPtrArray *batches, int64_t until_ns)
+{
+    g_autoptr(GHashTable) seconds = g_hash_table_new(NULL, NULL);
+    g_autofree double *own = g_new(double, batches->len);
+    int64_t complete_ns = INT64_MAX;
+
+    for (size_t i = 0; i < batches->len; i++) {
+        ModelBatch sum = sum_of_host(batches, ((const ModelBatch *)batches->pdata[i])->host);
+        own[i] = (double)sum.duration_ns / 1e9;
+        complete_ns = end_of(&sum) >= until_ns ? MIN(complete_ns, end_of(&sum)) : complete_ns;
+    }
+    for (size_t i = 0; i < batches->len; i++) {
+        const ModelBatch *batch = batches->pdata[i];
+        for (int64_t ns = batch->start_ns; ns < MIN(end_of(batch), complete_ns);
+             ns += NS_PER_SECOND) {
+            g_hash_table_add(seconds, GSIZE_TO_POINTER(ns / NS_PER_SECOND));
+        }
+    }
+    double count = g_hash_table_size(seconds);
+    double result = count;
+    for (size_t i = 0; i < batches->len; i++) {
+        result = own[i] <= count * 1.1 ? MAX(result, own[i]) : result;
+    }
+    return result;
 }
 
 double model_rate(const GArray *batches, const Pfleet__Query *query)
 {
     g_autoptr(GArray) spots = select_spots(batches, query);
-    double seconds = 0;
-    double rate = 0;
+    g_autoptr(GPtrArray) selected = select_batches(batches, g_array_index(spots, Spot, 0));
+    double seconds = reported_seconds(selected, query->until->ns);
+    double weight = 0;
 
     for (size_t i = 0; i < spots->len; i++) {
-        const Spot *spot = &g_array_index(spots, Spot, i);
-        seconds =
-            i > 0 && spot[-1].batch == spot->batch ? seconds : covered_seconds(batches, *spot);
-        rate += spot->batch->duration_ns > 0 ? (double)spot->sample->weight / seconds : 0;
+        weight += (double)g_array_index(spots, Spot, i).sample->weight;
     }
-    return rate;
+    return seconds > 0 ? weight / seconds : 0;
 }
 
 char *model_describe_reply(const Pfleet__Reply *reply)

@@ -58,5 +58,5 @@ char *model_query_random(Pfleet__View view);
 char *model_answer(const GArray *batches, const Pfleet__Query *query);
 char *model_describe_reply(const Pfleet__Reply *reply);
 
-// The rate of all that the query selects.
+// The rate of all that the query selects, which must be something.
 double model_rate(const GArray *batches, const Pfleet__Query *query);

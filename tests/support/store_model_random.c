@@ -102,6 +102,8 @@ BatchBuilder *model_batch_build(const ModelBatch *batch)
     HostFacts host = {batch->host, (char *[]){zone, NULL}, batch->kernel, "Z80"};
     BatchBuilder *builder = batch_builder_new(&host, batch->start_ns, batch->duration_ns);
 
+    // One without a duration stands for a later part of a split batch.
+    batch_builder_finish(builder)->interval_ns = batch->duration_ns == 0 ? 10 * NS_PER_SECOND : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
         batch_add_series(builder, events[i], "ns", batch->lost);
     }

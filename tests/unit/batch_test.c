@@ -11,6 +11,8 @@ static BatchBuilder *full_batch(void)
     batch_add_site(builder, 0x10, "work.c", 3);
     batch_add_counter(builder, "page-faults", "count");
     batch_add_notice(builder, "all is well");
+    batch_add_task_notice(builder, "app has no names", 1);
+    batch_add_reported(builder, FIXTURE_NOON_NS + 5, FIXTURE_NOON_NS + 10 * NS_PER_SECOND);
     return builder;
 }
 
@@ -52,6 +54,12 @@ static void malformed_batches_are_refused(void)
     ASSERT_REFUSED(samples[0]->lost, UINT64_MAX, "samples.lost*at most 281474976710656");
     ASSERT_REFUSED(counters[0]->status, (Pfleet__Status)3, "counter.status is 3");
     ASSERT_REFUSED(notices[0], 99, "batch.notices[0] is 99");
+    ASSERT_REFUSED(task_notices[0], 99, "batch.task_notices[0] is 99");
+    ASSERT_REFUSED(noticed_tasks[0], 2, "batch.noticed_tasks[0] is 2, but must be at most 1");
+    ASSERT_REFUSED(n_noticed_tasks, 0, "the length of batch.noticed_tasks is 0, but must be 1");
+    ASSERT_REFUSED(reported_ns[1], 5, "batch.reported_ns[1] is 5, but must be at least 6");
+    ASSERT_REFUSED(n_reported_ns, 1, "the length of batch.reported_ns is 1, but must be even");
+    ASSERT_REFUSED(duration_ns, 0, "batch.duration_ns is 0, but must be at least 1");
 }
 
 static void stacks_have_a_greatest_depth(void)

@@ -108,7 +108,7 @@ static void rates_allow_for_time_present(World *world, const void *unused)
     add_work(world, "web2", 60, "cpu-clock", 1, 50);
     const Pfleet__Profile *profile = ask(world, ROWS, "key=time bucket=60")->profiles[0];
 
-    g_assert_cmpfloat_with_epsilon(profile->total->rate, 400.0 / 20 + 50.0 / 10, 1e-9);
+    g_assert_cmpfloat_with_epsilon(profile->total->rate, 450.0 / 20, 1e-9);
     g_assert_cmpstr(profile->rows[0]->cells[0], ==, "2026-12-25T12:01:00Z");
     g_assert_cmpfloat_with_epsilon(profile->rows[0]->self->rate, 35, 1e-9);
     g_assert_cmpfloat_with_epsilon(profile->rows[1]->self->rate, 10, 1e-9);

@@ -182,27 +182,6 @@ static void a_clock_far_ahead_does_not_hide_later_data(World *world, const void 
     g_assert_cmpuint(weight_of(world, "key=pid"), ==, 10);
 }
 
-// Five hosts keep one CPU busy, and a sixth does so for only a third of the time.
-static void pools_keep_each_hosts_rate(World *world, const void *data)
-{
-    for (int host = 0; host < 6; host++) {
-        for (int second = 0; second < (host < 5 ? 30 : 10); second += 10) {
-            add(world, short_printf("web%d", host).text, second, host < 5 ? "old" : "new",
-                10 * NS_PER_SECOND);
-        }
-    }
-    for (int days = 1; days <= 20; days += 19) {
-        age_to(world, days);
-        const Pfleet__Profile *profile =
-            ask(world, "key=sym since=-43200 until=43200")->profiles[0];
-        g_assert_cmpfloat_with_epsilon(profile->rows[0]->self->rate, 5e9, 1);
-        g_assert_cmpfloat_with_epsilon(profile->rows[1]->self->rate, 1e9, 1);
-    }
-    age_to(world, 40);
-    g_assert_true(g_str_has_prefix(ask(world, "key=sym until=43200")->notices[0],
-                                   "the rows' rates are rough"));
-}
-
 static void deleting_from_the_year_leaves_group_totals(World *world, const void *data)
 {
     Pfleet__Delete request = PFLEET__DELETE__INIT;
@@ -364,7 +343,6 @@ int main(int argc, char **argv)
         {"/retention/a-repeat-is-known-after-its-batch",
          a_repeat_is_known_after_its_batch_has_gone},
         {"/retention/a-clock-far-ahead-hides-nothing", a_clock_far_ahead_does_not_hide_later_data},
-        {"/retention/pools-keep-each-hosts-rate", pools_keep_each_hosts_rate},
         {"/retention/deleting-leaves-group-totals", deleting_from_the_year_leaves_group_totals},
         {"/retention/damage-holds-up-only-its-period", damage_holds_up_only_its_own_period},
         {"/retention/the-finest-goes-first", the_finest_goes_first_to_stay_in_size},

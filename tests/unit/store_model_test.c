@@ -70,15 +70,6 @@ static const Pfleet__Reply *ask(Store *store, const Pfleet__Query *query, Arena 
     return query_answer(store, query, &(QuerySetting){.now_ns = HISTORY_END_NS}, arena, NULL);
 }
 
-// Shards add rates in any order, so the last bits may differ.
-static void align_rates(Pfleet__Amount *found, const Pfleet__Amount *expected)
-{
-    if (found != NULL) {
-        g_assert_cmpfloat_with_epsilon(found->rate, expected->rate, expected->rate * 1e-12 + 1e-9);
-        found->rate = expected->rate;
-    }
-}
-
 static void assert_top_is_a_prefix(const Trial *trial, Pfleet__Query query,
                                    const Pfleet__Profile *all, Arena *arena)
 {
@@ -87,8 +78,6 @@ static void assert_top_is_a_prefix(const Trial *trial, Pfleet__Query query,
 
     g_assert_cmpuint(top->n_rows, ==, MIN(all->n_rows, query.top));
     for (size_t i = 0; i < top->n_rows; i++) {
-        align_rates(top->rows[i]->self, all->rows[i]->self);
-        align_rates(top->rows[i]->children, all->rows[i]->children);
         g_autoptr(GBytes) expected = message_pack(&all->rows[i]->base);
         g_autoptr(GBytes) found = message_pack(&top->rows[i]->base);
         g_assert_true(g_bytes_equal(expected, found));
@@ -151,11 +140,7 @@ static void compare_samples(const Trial *trial, const Pfleet__Query *query, cons
     if (g_strcmp0(found, expected) != 0) {
         g_error("view %d, %s\nexpected:\n%s\nfound:\n%s", query->view, words, expected, found);
     }
-    // Pools take hosts whose times are within 1% alike, and old days take all.
-    if (!reaches_past(trial, query, TIER_SUMMARY)) {
-        double margin = trial->history->has_chores ? 0.03 : 1e-9;
-        g_assert_cmpfloat_with_epsilon(reply->profiles[0]->total->rate, rate, rate * margin + 1e7);
-    }
+    g_assert_cmpfloat_with_epsilon(reply->profiles[0]->total->rate, rate, rate * 1e-9 + 1e-9);
     assert_heaviest_first(reply->profiles[0]);
 }
 

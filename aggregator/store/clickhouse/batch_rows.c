@@ -3,7 +3,9 @@
 #include <xxhash.h>
 
 #include "aggregator/store/cgroup_path.h"
+#include "aggregator/store/clickhouse/reported.h"
 #include "aggregator/store/clickhouse/schema.h"
+#include "aggregator/store/notices.h"
 #include "base/text.h"
 #include "base/tuple_table.h"
 #include "proto/batch_check.h"
@@ -182,8 +184,8 @@ Latest batch_rows_latest(const BatchRows *rows)
 {
     const Pfleet__Batch *batch = rows->batch;
 
-    return (Latest){rows->host, batch->start_ns, batch->start_ns + (int64_t)batch->duration_ns,
-                    (int64_t)batch->interval_ns, rows->origin};
+    return (Latest){rows->host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
+                    rows->origin};
 }
 
 uint64_t batch_frame_count(const Pfleet__Batch *batch)
@@ -326,14 +328,25 @@ static void put_counters(BatchRows *rows, GString *arrays, uint64_t *shape)
 
 static void put_notices(BatchRows *rows, GString *arrays)
 {
-    uint64_t notices[BATCH_NOTICES_MAX];
-    size_t count = 0;
+    g_autoptr(GPtrArray) entries = notice_entries(rows->batch);
 
-    for (size_t i = 0; i < rows->batch->n_notices; i++) {
-        notices[count] = OUTBOX_TERM(rows->outbox, TERM_NAME, rows->texts[rows->batch->notices[i]]);
-        count += notices[count] != 0;
+    put_varint(arrays, entries->len);
+    for (size_t i = 0; i < entries->len; i++) {
+        uint64_t id = OUTBOX_TERM(rows->outbox, TERM_NAME, entries->pdata[i]);
+        PUT_NUMBERS(arrays, id);
     }
-    put_array(arrays, notices, count);
+}
+
+static void put_reported(BatchRows *rows, Level level)
+{
+    g_autoptr(GArray) ranges = batch_listed_ranges(rows->batch);
+    GString *out = rows->outbox->reported;
+
+    if (ranges->len > 0) {
+        PUT_NUMBERS(out, rows->shelf, level, minute_of(rows->batch->start_ns), rows->host,
+                    rows->window_id);
+        reported_put_ranges(out, ranges);
+    }
 }
 
 void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
@@ -342,17 +355,18 @@ void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
     g_autoptr(GString) arrays = g_string_new(NULL);
     uint64_t shape = 0;
     bool is_timed = batch->duration_ns > 0 || batch->interval_ns > 0;
+    Level level = rows->capture != 0 ? LEVEL_CAPTURE : LEVEL_BATCH;
 
+    put_reported(rows, level);
     put_all_series(rows, arrays, &shape);
     put_counters(rows, arrays, &shape);
     put_notices(rows, arrays);
     put_array(arrays, &identity, 1);
     put_array(arrays, &identity, 0);
 
-    PUT_NUMBERS(window, rows->shelf, rows->capture != 0 ? LEVEL_CAPTURE : LEVEL_BATCH,
-                minute_of(batch->start_ns), rows->capture, rows->host, rows->window_id, identity,
-                rows->origin, batch->instance, shape, is_timed, batch->start_ns, batch->start_ns,
-                batch->start_ns + batch->duration_ns, batch->duration_ns, batch->interval_ns,
-                batch->clock_offset_ns, 1);
+    PUT_NUMBERS(window, rows->shelf, level, minute_of(batch->start_ns), rows->capture, rows->host,
+                rows->window_id, identity, rows->origin, batch->instance, shape, is_timed,
+                batch->start_ns, batch->start_ns, batch_end_ns(batch), batch->duration_ns,
+                batch->interval_ns, batch->clock_offset_ns, 1);
     g_string_append_len(window, arrays->str, (gssize)arrays->len);
 }

@@ -33,27 +33,46 @@ static char *sum_sql(ClusterSlice *slice, Halves halves)
     return slice_keep(slice, wide_sum_sql(halves.low, halves.high));
 }
 
-static Rows select_sums(ClusterSlice *slice, uint64_t event, uint64_t divisor,
-                        const Grouping *grouping)
+// SQL about a window's readings of an event and its divisor.
+typedef struct {
+    char *above; // these two are their places in the arrays
+    char *below;
+    char *has_both;
+    char *status; // the worse one's
+    char *counts;
+} Readings;
+
+static Readings readings_sql(ClusterSlice *slice, const EventCoverage *event,
+                             const EventCoverage *divisor)
 {
-    char *above = SLICE_SQL(slice, "indexOf(counter_event, %" PRIu64 ")", event);
-    char *below = SLICE_SQL(slice, "indexOf(counter_event, %" PRIu64 ")", divisor);
+    char *above = SLICE_SQL(slice, "indexOf(counter_event, %" PRIu64 ")", event->id);
+    char *below = SLICE_SQL(slice, "indexOf(counter_event, %" PRIu64 ")", (divisor ?: event)->id);
     char *has_both = SLICE_SQL(slice, "%s > 0 AND %s > 0", above, below);
     char *status =
         SLICE_SQL(slice, "greatest(counter_status[%s], counter_status[%s])", above, below);
     char *counts = SLICE_SQL(slice, "%s AND %s = %d", has_both, status, PFLEET__STATUS__COUNTED);
-    Halves value = field_sql(slice, above, FIELD_VALUE, counts);
 
+    return (Readings){above, below, has_both, status, counts};
+}
+
+char *slice_counted_sql(ClusterSlice *slice, const EventCoverage *event,
+                        const EventCoverage *divisor)
+{
+    return readings_sql(slice, event, divisor).counts;
+}
+
+static Rows select_sums(ClusterSlice *slice, Readings sql, const Grouping *grouping)
+{
     return cluster_query(
         slice->cluster,
-        "SELECT context, bucket, min(%s), %s, %s, %s, %s, %s, sum(%s * factor) "
+        "SELECT context, bucket, min(%s), %s, %s, %s, %s, %s "
         "FROM windows@ %s PREWHERE %s WHERE %s GROUP BY context, bucket LIMIT %d",
-        status, sum_sql(slice, value), sum_sql(slice, field_sql(slice, above, FIELD_RAW, counts)),
-        sum_sql(slice, field_sql(slice, above, FIELD_ENABLED, "1")),
-        sum_sql(slice, field_sql(slice, above, FIELD_RUNNING, counts)),
-        sum_sql(slice, field_sql(slice, below, FIELD_VALUE, counts)),
-        slice_keep(slice, rough_sql(value.low, value.high)),
-        slice_join_sql(slice, grouping, counts), slice->in_windows, has_both, SLICE_ANSWER_MAX + 1);
+        sql.status, sum_sql(slice, field_sql(slice, sql.above, FIELD_VALUE, sql.counts)),
+        sum_sql(slice, field_sql(slice, sql.above, FIELD_RAW, sql.counts)),
+        sum_sql(slice, field_sql(slice, sql.above, FIELD_ENABLED, "1")),
+        sum_sql(slice, field_sql(slice, sql.above, FIELD_RUNNING, sql.counts)),
+        sum_sql(slice, field_sql(slice, sql.below, FIELD_VALUE, sql.counts)),
+        slice_join_sql(slice, grouping), slice->in_windows, sql.has_both, SLICE_ANSWER_MAX + 1);
 }
 
 GArray *cluster_slice_counters(Slice *base, const EventCoverage *event,
@@ -62,7 +81,7 @@ GArray *cluster_slice_counters(Slice *base, const EventCoverage *event,
 {
     ClusterSlice *slice = cluster_slice(base);
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(CounterSum));
-    g_auto(Rows) rows = select_sums(slice, event->id, (divisor ?: event)->id, grouping);
+    g_auto(Rows) rows = select_sums(slice, readings_sql(slice, event, divisor), grouping);
 
     while (rows_next(&rows)) {
         uint64_t context = cursor_u64(&rows.row);
@@ -73,7 +92,6 @@ GArray *cluster_slice_counters(Slice *base, const EventCoverage *event,
         sum.enabled_ns = read_wide_sum(&rows.row);
         sum.running_ns = read_wide_sum(&rows.row);
         sum.divisor = read_wide_sum(&rows.row) * (divisor != NULL);
-        sum.rate = read_float(&rows.row);
         g_array_append_val(sums, sum);
     }
     slice_check_count(sums->len, cluster_failure(slice->cluster));

@@ -86,7 +86,7 @@ static Limits find_limits(const Facts *facts, const Retention *retention, const 
 
 static void drop_shelves(Cluster *server, const void *context)
 {
-    static const char *const tables[] = {"windows", "samples", "receipts"};
+    static const char *const tables[] = {"windows", "reported", "samples", "receipts"};
     const Limits *limits = context;
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {

@@ -43,6 +43,7 @@ LIKE(slice_close) cluster_slice_close;
 LIKE(slice_rows) cluster_slice_rows;
 LIKE(slice_tree) cluster_slice_tree;
 LIKE(slice_counters) cluster_slice_counters;
+LIKE(slice_add_times) cluster_slice_add_times;
 LIKE(store_prepare_chore) cluster_store_prepare_chore;
 LIKE(store_apply_chore) cluster_store_apply_chore;
 LIKE(chore_free) cluster_chore_free;

@@ -4,13 +4,20 @@
 
 Outbox outbox_new(Cluster *cluster)
 {
-    return (Outbox){cluster, g_string_new(NULL), g_string_new(NULL), .known = flat_map_new(2)};
+    return (Outbox){
+        .cluster = cluster,
+        .terms = g_string_new(NULL),
+        .samples = g_string_new(NULL),
+        .reported = g_string_new(NULL),
+        .known = flat_map_new(2),
+    };
 }
 
 void outbox_clear(Outbox *outbox)
 {
     g_string_free(outbox->terms, true);
     g_string_free(outbox->samples, true);
+    g_string_free(outbox->reported, true);
     flat_map_clear(&outbox->known);
 }
 
@@ -38,11 +45,12 @@ void outbox_flush(Outbox *outbox)
 {
     cluster_insert(outbox->cluster, "terms", outbox->terms);
     cluster_insert(outbox->cluster, "samples", outbox->samples);
+    cluster_insert(outbox->cluster, "reported", outbox->reported);
 }
 
 void outbox_flush_if_full(Outbox *outbox)
 {
-    if (outbox->terms->len + outbox->samples->len > OUTBOX_BYTES_MAX) {
+    if (outbox->terms->len + outbox->samples->len + outbox->reported->len > OUTBOX_BYTES_MAX) {
         outbox_flush(outbox);
     }
 }

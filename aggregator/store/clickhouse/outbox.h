@@ -1,5 +1,5 @@
-// Terms and samples on their way to the cluster. Neither means anything until a window refers to
-// it, so they may be sent at any time.
+// Terms, samples and reported times on their way to the cluster. None means anything until a window
+// refers to it, so they may be sent at any time.
 #pragma once
 
 #include "aggregator/store/clickhouse/terms.h"
@@ -9,6 +9,7 @@ typedef struct {
     Cluster *cluster;
     GString *terms;
     GString *samples;
+    GString *reported;
     int64_t day;   // that terms are stamped with
     FlatMap known; // the ids of those that have been
 } Outbox;

@@ -1,5 +1,7 @@
 #include "aggregator/store/clickhouse/rollup.h"
 
+#include "aggregator/store/clickhouse/reported.h"
+
 // A server adds up so many hosts' samples in one statement, which bounds its memory.
 enum {
     HOSTS_AT_ONCE = 32
@@ -40,6 +42,26 @@ static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t shelf
         shelf, run->level, rollup->period, run->id, run->id,
         run->level < LEVEL_DAY ? "groupArrayArray(batch_ids)" : "emptyArrayUInt64()",
         run->level - 1, rollup->period, rollup->end_period, sources);
+}
+
+static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t shelf)
+{
+    const Entry *run = rollup->run;
+    g_autofree char *in_period =
+        g_strdup_printf("level = %" PRIu64 " AND period >= %" PRIu64 " AND period < %" PRIu64,
+                        run->level - 1, rollup->period, rollup->end_period);
+    g_autofree char *ranges = reported_ranges_sql(in_period, "1");
+    g_autofree char *merged = reported_merge_sql();
+
+    cluster_run(cluster,
+                "INSERT INTO reported@ SELECT %u, %" PRIu64 ", %" PRIu64 ", new_host, new_window, "
+                "%s FROM %s ALL INNER JOIN (SELECT source_id AS window_id, new_window, new_host "
+                "FROM (SELECT arrayJoin(sources) AS source_id, window_id AS new_window, "
+                "host AS new_host FROM windows@ "
+                "WHERE level = %" PRIu64 " AND period = %" PRIu64 " AND run = %" PRIu64
+                ")) AS chosen USING window_id GROUP BY new_host, new_window",
+                shelf, run->level, rollup->period, merged, ranges, run->level, rollup->period,
+                run->id);
 }
 
 // What follows the columns that both kinds of row have.
@@ -115,8 +137,9 @@ bool rollup_write(Cluster *cluster, const Facts *horizons, Entry *run, const cha
     if (run->level == LEVEL_HOUR && run->start_ns >= facts_horizon_ns(horizons, TIER_1H)) {
         rollup.stacks_shelf = shelf_of(TIER_1H, run->start_ns);
     }
-    write_windows(cluster, &rollup, shelf_of(kind_of_windows(run->level), run->shelved_ns),
-                  sources);
+    uint32_t windows_shelf = shelf_of(kind_of_windows(run->level), run->shelved_ns);
+    write_windows(cluster, &rollup, windows_shelf, sources);
+    write_reported(cluster, &rollup, windows_shelf);
 
     uint64_t hosts = cluster_number(cluster,
                                     "SELECT uniq(host) FROM windows@ WHERE level = %" PRIu64

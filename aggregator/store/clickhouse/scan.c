@@ -154,9 +154,7 @@ void scan_clear(Scan *scan)
 
 static char *sums_sql(ClusterSlice *slice, const char *samples, const char *low, const char *high)
 {
-    return SLICE_SQL(slice, "sum(%s), %s, sum(%s * factor)", samples,
-                     slice_keep(slice, wide_sum_sql(low, high)),
-                     slice_keep(slice, rough_sql(low, high)));
+    return SLICE_SQL(slice, "sum(%s), %s", samples, slice_keep(slice, wide_sum_sql(low, high)));
 }
 
 char *scan_sums_if(Scan *scan, const char *condition)
@@ -173,7 +171,6 @@ Amount read_amount(Cursor *row)
     Amount amount = {.samples = cursor_u64(row)};
 
     amount.weight = read_wide_sum(row);
-    amount.rate = read_float(row);
     return amount;
 }
 
@@ -192,7 +189,7 @@ static Summands window_summands(Scan *scan, const Grouping *grouping)
 
     return (Summands){
         .from = SLICE_SQL(slice, "FROM windows@ %s PREWHERE %s WHERE %s > 0",
-                          slice_join_sql(slice, grouping, NULL), slice->in_windows, samples),
+                          slice_join_sql(slice, grouping), slice->in_windows, samples),
         .samples = samples,
         .truncated = series_sql(scan, "truncated"),
         .weight = slice_keep(slice, rough_sql(low, high)),
@@ -210,7 +207,7 @@ Summands scan_summands(Scan *scan, const Grouping *grouping)
     }
     return (Summands){
         .from = SLICE_SQL(slice, "FROM samples@ %s PREWHERE event = %" PRIu64 " AND %s WHERE %s%s",
-                          slice_join_sql(slice, grouping, NULL), scan->event, slice->in_samples,
+                          slice_join_sql(slice, grouping), scan->event, slice->in_samples,
                           scan->where, grouping_has_callers(grouping) ? "" : " AND leaf != 0"),
         .samples = "samples",
         .truncated = "samples * is_truncated",

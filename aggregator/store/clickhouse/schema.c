@@ -31,6 +31,12 @@ static const struct {
      "MergeTree PARTITION BY shelf ORDER BY (level, period, host) "
      "SETTINGS index_granularity = 1024",
      "host"},
+    {"reported",
+     "shelf UInt64, level UInt64, period UInt64, host UInt64, window_id UInt64, "
+     "starts Array(UInt64), ends Array(UInt64)",
+     "MergeTree PARTITION BY shelf ORDER BY (level, period, host) "
+     "SETTINGS index_granularity = 1024",
+     "host"},
     {"samples",
      "shelf UInt32, tier UInt8, period UInt32, start_ns UInt64, run UInt64, event UInt64, "
      "host UInt64, window_id UInt64, thread UInt64, comm UInt64, program UInt64, leaf UInt64, "

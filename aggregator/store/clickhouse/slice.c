@@ -97,10 +97,9 @@ static void list_windows(ClusterSlice *slice)
     cluster_run(
         slice->cluster,
         "CREATE TEMPORARY TABLE %s ENGINE = Memory AS "
-        "SELECT copy.1 AS window_id, copy.2 AS level, copy.3 AS period, copy.4 AS host, "
-        "copy.5 AS origin, copy.6 AS start_ns, copy.7 AS duration_ns, copy.8 AS is_timed "
-        "FROM (SELECT any((window_id, toUInt8(level), toUInt32(period), host, origin, start_ns, "
-        "duration_ns, toUInt8(is_timed))) AS copy FROM windows@ WHERE %s GROUP BY batch)",
+        "SELECT copy.1 AS window_id, copy.2 AS level, copy.3 AS period, copy.4 AS origin, "
+        "copy.5 AS start_ns FROM (SELECT any((window_id, toUInt8(level), toUInt32(period), origin, "
+        "start_ns)) AS copy FROM windows@ WHERE %s GROUP BY batch)",
         slice->table, slice_plan_sql(slice, &slice->plan));
 }
 
@@ -211,29 +210,18 @@ static char *context_sql(ClusterSlice *slice, const Grouping *grouping)
         }
         classes_add(&classes, ids_at(slice->origins, i), values, grouping->key_count);
     }
-    return slice_keep(slice, mapped_sql("one_origin", classes.from, classes.to));
+    return slice_keep(slice, mapped_sql("origin", classes.from, classes.to));
 }
 
-char *slice_join_sql(ClusterSlice *slice, const Grouping *grouping, const char *counts)
+char *slice_join_sql(ClusterSlice *slice, const Grouping *grouping)
 {
-    const char *source = slice->table;
     int64_t bucket_ns = grouping->bucket_ns ?: END_OF_TIME_NS;
 
-    if (counts != NULL) {
-        source =
-            SLICE_SQL(slice, "windows@ WHERE %s AND window_id GLOBAL IN (SELECT window_id FROM %s)",
-                      slice->in_windows, source);
-    }
     return SLICE_SQL(slice,
-                     "GLOBAL ALL INNER JOIN (SELECT one_id AS window_id, %s AS context, bucket, "
-                     "if(one_is_timed AND covered_ns > 0, 1e9 / covered_ns, 0) AS factor FROM ("
-                     "SELECT intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket, "
-                     "sum(duration_ns * (%s)) AS covered_ns, groupArray(window_id) AS ids, "
-                     "groupArray(origin) AS origins, groupArray(is_timed > 0) AS are_timed "
-                     "FROM %s GROUP BY host, bucket) "
-                     "ARRAY JOIN ids AS one_id, origins AS one_origin, are_timed AS one_is_timed"
+                     "GLOBAL ALL INNER JOIN (SELECT window_id, %s AS context, "
+                     "intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket FROM %s"
                      ") AS chosen USING window_id",
-                     context_sql(slice, grouping), bucket_ns, bucket_ns, counts ?: "1", source);
+                     context_sql(slice, grouping), bucket_ns, bucket_ns, slice->table);
 }
 
 const char **slice_cells(ClusterSlice *slice, const Grouping *grouping, uint64_t context,

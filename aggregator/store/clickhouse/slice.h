@@ -22,7 +22,7 @@ typedef struct {
     Plan plan;
 
     GPtrArray *tables; // the names of its temporary ones
-    char *table;       // window_id, level, period, host, origin, start_ns, duration_ns, is_timed
+    char *table;       // window_id, level, period, origin, start_ns
     char *is_selected; // a condition on `windows`: its origin is one that the filter keeps
     char *in_windows;  // one that the slice's windows meet, and that the index can use
     char *in_samples;  // the same for their samples
@@ -54,9 +54,11 @@ void slice_survey(ClusterSlice *slice);
 // A join that keeps the slice's rows of `windows` or `samples`, and gives each:
 //   context  an origin that has the same values for the grouping's keys of SCOPE_BATCH
 //   bucket   the start of its bucket
-//   factor   what turns its weight into a share of its host's rate there
-// Unless it is NULL, only windows that meet the condition `counts` cover their time.
-char *slice_join_sql(ClusterSlice *slice, const Grouping *grouping, const char *counts);
+char *slice_join_sql(ClusterSlice *slice, const Grouping *grouping);
+
+// A condition on `windows`: it counted the event, and the divisor too unless that is NULL.
+char *slice_counted_sql(ClusterSlice *slice, const EventCoverage *event,
+                        const EventCoverage *divisor);
 
 // A row's cells, of which those of SCOPE_BATCH are filled in.
 const char **slice_cells(ClusterSlice *slice, const Grouping *grouping, uint64_t context,

@@ -88,6 +88,7 @@ static const Engine engine = {
     .rows = cluster_slice_rows,
     .tree = cluster_slice_tree,
     .counters = cluster_slice_counters,
+    .add_times = cluster_slice_add_times,
     .prepare_chore = cluster_store_prepare_chore,
     .apply_chore = cluster_store_apply_chore,
     .chore_free = cluster_chore_free,

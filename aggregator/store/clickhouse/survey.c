@@ -118,9 +118,9 @@ static void cover_windows(Survey *survey)
         "max(last_start_ns * (clock_offset_ns != 0)), "
         "argMax(clock_offset_ns, last_start_ns * (clock_offset_ns != 0)), "
         "any(series_event), sumForEach(series_samples), sumForEach(series_lost), "
-        "any(counter_event), notices "
+        "any(counter_event), arrayDistinct(groupArrayArray(notices)) "
         "FROM windows@ WHERE %s AND window_id GLOBAL IN (SELECT window_id FROM %s) "
-        "GROUP BY host, origin, instance, shape, notices ORDER BY first_ns",
+        "GROUP BY host, origin, instance, shape ORDER BY first_ns",
         slice->in_windows, slice->table);
 
     while (rows_next(&rows)) {

@@ -14,6 +14,7 @@ LIKE(slice_close) file_slice_close;
 LIKE(slice_rows) file_slice_rows;
 LIKE(slice_tree) file_slice_tree;
 LIKE(slice_counters) file_slice_counters;
+LIKE(slice_add_times) file_slice_add_times;
 LIKE(store_prepare_chore) file_store_prepare_chore;
 LIKE(store_apply_chore) file_store_apply_chore;
 LIKE(chore_free) file_chore_free;

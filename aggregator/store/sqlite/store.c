@@ -262,6 +262,7 @@ static const Engine engine = {
     .rows = file_slice_rows,
     .tree = file_slice_tree,
     .counters = file_slice_counters,
+    .add_times = file_slice_add_times,
     .prepare_chore = file_store_prepare_chore,
     .apply_chore = file_store_apply_chore,
     .chore_free = file_chore_free,

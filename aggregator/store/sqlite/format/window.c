@@ -85,6 +85,7 @@ static GString *pack(const Window *window)
     put_list(data, window->notices);
     put_list(data, window->series);
     put_list(data, window->counters);
+    put_list(data, window->reported);
     return data;
 }
 
@@ -111,6 +112,8 @@ static bool unpack(Cursor data, Window *window)
     window->notices = cursor_slice(&data, cursor_varint(&data));
     window->series = cursor_slice(&data, cursor_varint(&data));
     window->counters = cursor_slice(&data, cursor_varint(&data));
+    // The first release wrote no such list.
+    window->reported = cursor_slice(&data, data.left > 0 ? cursor_varint(&data) : 0);
     return !data.failed && is_time(window->start_ns) && is_time(window->duration_ns) &&
            is_time(window->interval_ns) && is_time(window->last_start_ns) &&
            is_time(window->last_end_ns) && window->clock_offset_ns >= -END_OF_TIME_NS &&

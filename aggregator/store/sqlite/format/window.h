@@ -31,6 +31,7 @@ typedef struct {
     Cursor notices;           // names as varints
     Cursor series;
     Cursor counters;
+    Cursor reported; // see reported.h; empty in a plain batch
 } Window;
 
 // Whether its weights can make a rate. A later part of a split batch has only an interval.

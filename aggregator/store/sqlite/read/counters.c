@@ -31,8 +31,16 @@ static bool read_window(const Window *window, const EventCoverage *event,
     return true;
 }
 
-static void add_reading(CounterSum *sum, const CounterReading *reading, Sum below,
-                        double rate_factor)
+bool window_counted(const Window *window, const EventCoverage *event, const EventCoverage *divisor)
+{
+    CounterReading reading;
+    Sum below = 0;
+
+    return read_window(window, event, divisor, &reading, &below) &&
+           reading.status == PFLEET__STATUS__COUNTED;
+}
+
+static void add_reading(CounterSum *sum, const CounterReading *reading, Sum below)
 {
     sum->status = MIN(sum->status, reading->status);
     sum->enabled_ns += reading->enabled_ns;
@@ -41,7 +49,6 @@ static void add_reading(CounterSum *sum, const CounterReading *reading, Sum belo
         sum->raw += reading->raw;
         sum->running_ns += reading->running_ns;
         sum->divisor += below;
-        sum->rate += (double)reading->value * rate_factor;
     }
 }
 
@@ -51,15 +58,8 @@ GArray *file_slice_counters(Slice *base, const EventCoverage *event, const Event
     FileSlice *slice = file_slice(base);
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(CounterSum));
     g_autoptr(TupleTable) groups = tuple_table_new(sizeof(Cells), sizeof(Cells));
-    g_autofree bool *counted = g_new0(bool, slice->windows->len + 1);
     CounterReading reading;
     Sum below = 0;
-
-    for (size_t i = 0; i < slice->windows->len; i++) {
-        counted[i] = read_window(slice_window(slice, i), event, divisor, &reading, &below) &&
-                     reading.status == PFLEET__STATUS__COUNTED;
-    }
-    g_autofree double *factors = windows_rate_factors(slice, grouping->bucket_ns, counted);
 
     for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
         if (!read_window(slice_window(slice, i), event, divisor, &reading, &below)) {
@@ -72,7 +72,7 @@ GArray *file_slice_counters(Slice *base, const EventCoverage *event, const Event
             g_array_append_val(sums, sum);
             slice_check_size(slice, sums->len);
         }
-        add_reading(&g_array_index(sums, CounterSum, index), &reading, below, factors[i]);
+        add_reading(&g_array_index(sums, CounterSum, index), &reading, below);
     }
     return sql_check(slice->sql, error) ? g_steal_pointer(&sums) : NULL;
 }

@@ -3,19 +3,10 @@
 
 #include "aggregator/store/sqlite/read/slice.h"
 
-// What turns a weight into a rate, as from windows_rate_factors().
-typedef struct {
-    double in_bucket;
-    double in_range;
-} RateFactors;
-
 typedef struct {
     const Window *window; // for its cells; any member of a pool
     int64_t tree;         // 0 for a summary
     int64_t blob;
-    RateFactors factors;
-    bool is_pool;
-    bool only_corrects_rates; // a pool has its samples, but took them at another host's rate
 } Piece;
 
 // An array of Piece, with those of one tree together.
@@ -25,7 +16,6 @@ GArray *pieces_choose(FileSlice *slice, const EventCoverage *event, const Groupi
 // own. From the best to the worst.
 typedef enum {
     DAYS_SUFFICE,
-    DAYS_BLUR_RATES,   // their members covered unlike times
     DAYS_KEEP_DELETED, // they have samples of hosts that are no longer members
     DAYS_HIDE_HOSTS,   // the filter or the grouping tells their members apart
 } DayFit;

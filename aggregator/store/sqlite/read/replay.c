@@ -1,9 +1,11 @@
 // Turns windows back into batches.
 #include <xxhash.h>
 
+#include "aggregator/store/notices.h"
 #include "aggregator/store/replay.h"
 #include "aggregator/store/sqlite/format/blob.h"
 #include "aggregator/store/sqlite/format/captures.h"
+#include "aggregator/store/sqlite/format/reported.h"
 #include "aggregator/store/sqlite/format/tree.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/read/lexicon.h"
@@ -148,9 +150,23 @@ static void add_counters_and_notices(Replay *replay, Window window)
         }
     }
     while (window.notices.left > 0) {
-        batch_add_notice(
-            replay->builder,
-            lexicon_name_text(replay->lexicon, (uint32_t)cursor_varint(&window.notices)));
+        uint32_t entry = (uint32_t)cursor_varint(&window.notices);
+        notice_add_to_batch(lexicon_name_text(replay->lexicon, entry), replay->builder);
+    }
+}
+
+static void add_reported(Replay *replay, const Window *window)
+{
+    g_autoptr(GArray) ranges = time_ranges_new();
+
+    if (!window_add_reported(window, ranges)) {
+        sql_fail_damaged(replay->sql, "a window's times");
+    }
+    bool is_plain =
+        window->reported.left == 0 && window->start_ns + window->duration_ns == window->last_end_ns;
+    for (guint i = 0; i < ranges->len && !is_plain; i++) {
+        TimeRange range = g_array_index(ranges, TimeRange, i);
+        batch_add_reported(replay->builder, range.start_ns, range.end_ns);
     }
 }
 
@@ -178,8 +194,12 @@ static BatchBuilder *start_batch(Replay *replay, const Part *part, const ReplayO
                       origin->cpu_count,
                       origin->version,
                       origin->of_command};
+    // A later part with no duration and no interval would count as data without a time.
+    int64_t duration_ns = part->window->duration_ns;
+    int64_t later_ns = MIN(duration_ns, part->window->interval_ns == 0);
+
     return batch_builder_new(&host, part->window->start_ns,
-                             part->is_first ? (uint64_t)part->window->duration_ns : 0);
+                             (uint64_t)(part->is_first ? duration_ns : later_ns));
 }
 
 // Every release must give a part the same id, or an import that is run again doubles the data. So
@@ -236,6 +256,7 @@ static bool replay_part(Replay *replay, const Part *part, const ReplayOptions *o
     flat_map_clear(&replay->stacks);
     if (part->is_first) {
         add_counters_and_notices(replay, *part->window);
+        add_reported(replay, part->window);
     }
     Pfleet__Batch *batch = batch_builder_finish(builder);
     finish_batch(replay, part, batch);

@@ -155,14 +155,12 @@ static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
     return sum;
 }
 
-static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tallies *tallies)
+static void tally_kept_rows(Scan *scan, Columns columns, Tallies *tallies)
 {
     size_t count = scan->kept->len;
     const uint32_t *kept = (const uint32_t *)scan->kept->data;
     const uint64_t *contexts = scan->blob.task;
     uint32_t *numbers = (uint32_t *)g_array_set_size(scan->numbers, count)->data;
-    uint64_t mask = piece->only_corrects_rates ? 0 : UINT64_MAX;
-    double factor = piece->factors.in_bucket;
 
     for (size_t i = 0; i < count; i++) {
         numbers[i] = tallies_number(tallies, (uint32_t)contexts[kept[i]],
@@ -172,10 +170,8 @@ static void tally_kept_rows(Scan *scan, const Piece *piece, Columns columns, Tal
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&items[numbers[MIN(i + LOOK_AHEAD, count - 1)]], 1);
         Amount *amount = &items[numbers[i]].amount;
-        uint64_t weight = columns.weights[kept[i]];
-        amount->samples += columns.samples[kept[i]] & mask;
-        amount->weight += weight & mask;
-        amount->rate += (double)weight * factor;
+        amount->samples += columns.samples[kept[i]];
+        amount->weight += columns.weights[kept[i]];
     }
     grouper_check_size(scan->grouper, tallies != &scan->stacks ? tallies->count : 0);
 }
@@ -188,21 +184,18 @@ static void tally_piece(Scan *scan, const Piece *piece)
 
     list_kept_rows(scan, own);
     Amount sum = sum_kept_rows(scan, &truncated);
-    scan->total.amount.rate += (double)sum.weight * piece->factors.in_range;
-    if (!piece->only_corrects_rates) {
-        amount_add(&scan->total.amount, &sum);
-        scan->total.truncated += truncated;
-    }
+    amount_add(&scan->total.amount, &sum);
+    scan->total.truncated += truncated;
 
     if (scan->targets.self != NULL) {
-        tally_kept_rows(scan, piece, own, scan->targets.self);
+        tally_kept_rows(scan, own, scan->targets.self);
     }
     if (piece->tree == 0 && scan->targets.children != NULL) {
         Columns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
         list_kept_rows(scan, children);
-        tally_kept_rows(scan, piece, children, scan->targets.children);
+        tally_kept_rows(scan, children, scan->targets.children);
     } else if (piece->tree != 0 && scan->targets.sink != NULL) {
-        tally_kept_rows(scan, piece, (Columns){blob->stack, 0, blob->samples, blob->weight},
+        tally_kept_rows(scan, (Columns){blob->stack, 0, blob->samples, blob->weight},
                         &scan->stacks);
     }
 }
@@ -284,10 +277,7 @@ static void scan_blobs(Scan *scan, const EventCoverage *event)
 // A question about nothing finer than hosts and times needs no blob.
 static void scan_totals(Scan *scan, const EventCoverage *event)
 {
-    const Grouping *grouping = scan->grouper->grouping;
     FileSlice *slice = scan->slice;
-    g_autofree double *in_bucket = windows_rate_factors(slice, grouping->bucket_ns, NULL);
-    g_autofree double *in_range = windows_rate_factors(slice, 0, NULL);
     uint32_t slot = grouper_slot(scan->grouper, 0);
 
     for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
@@ -295,11 +285,9 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
         SeriesReading sum = window_total(window, event->id);
         if (sum.samples > 0) {
             uint32_t context = grouper_window_context(scan->grouper, window);
-            Amount amount = {sum.weight, sum.samples, (double)sum.weight * in_range[i]};
+            Amount amount = {sum.weight, sum.samples};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
-
-            amount.rate = (double)sum.weight * in_bucket[i];
             amount_add(tallies_at(scan->targets.self, context, slot), &amount);
         }
     }

@@ -12,23 +12,13 @@ enum {
 };
 
 typedef struct {
-    struct {
-        int64_t host;
-        int64_t bucket;
-    } key;
-    double seconds;
-} CoveredTime;
-
-typedef struct {
     uint64_t key; // the host's name
     Amount amount;
 } HostAmount;
 
 static const char *const day_caveats[DAYS_HIDE_HOSTS + 1] = {
-    [DAYS_BLUR_RATES] = "the rows' rates are rough: old days are kept for whole groups, whose "
-                        "hosts covered unlike times",
-    [DAYS_KEEP_DELETED] = "this includes samples of deleted hosts, and its rates are rough: old "
-                          "days are kept for whole groups",
+    [DAYS_KEEP_DELETED] =
+        "this includes samples of deleted hosts: old days are kept for whole groups",
 };
 
 Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX])
@@ -209,32 +199,6 @@ const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *gr
         text[i] = lexicon_text(slice->lexicon, cells->at[i]);
     }
     return text;
-}
-
-double *windows_rate_factors(const FileSlice *slice, int64_t bucket_ns, const bool *counts)
-{
-    g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(CoveredTime);
-    g_autofree uint32_t *indexes = g_new(uint32_t, slice->windows->len + 1);
-    double *factors = g_new0(double, slice->windows->len + 1);
-
-    for (size_t i = 0; i < slice->windows->len; i++) {
-        const Window *window = slice_window(slice, i);
-        CoveredTime wanted = {.key = {lexicon_origin(slice->lexicon, window->origin)->host,
-                                      bucket_start_ns(window, bucket_ns)}};
-        indexes[i] = tuple_table_intern(table, &wanted.key, NULL);
-        if (counts == NULL || counts[i]) {
-            CoveredTime *covered = tuple_table_at(table, indexes[i]);
-            covered->seconds += (double)window->duration_ns / 1e9;
-        }
-    }
-    for (size_t i = 0; i < slice->windows->len; i++) {
-        const CoveredTime *covered = tuple_table_at(table, indexes[i]);
-        if (window_is_timed(slice_window(slice, i)) && (counts == NULL || counts[i]) &&
-            covered->seconds > 0) {
-            factors[i] = 1 / covered->seconds;
-        }
-    }
-    return factors;
 }
 
 void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total)

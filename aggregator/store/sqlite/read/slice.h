@@ -55,9 +55,8 @@ Cells window_cells(FileSlice *slice, const Window *window, const Grouping *group
 // The text of the cells, which lasts as long as the slice.
 const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *grouping);
 
-// For each window, what turns its weights into a share of its host's rate: 1 over the seconds that
-// the host covered in the bucket, or 0 if none. `counts` picks the windows that cover; NULL is all.
-double *windows_rate_factors(const FileSlice *slice, int64_t bucket_ns, const bool *counts);
+// Whether a window counted the event, and the divisor too unless that is NULL.
+bool window_counted(const Window *window, const EventCoverage *event, const EventCoverage *divisor);
 
 // Fills in the total's least and most period.
 void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total);

@@ -2,6 +2,7 @@
 
 #include "aggregator/store/sqlite/format/blob.h"
 #include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/reported.h"
 #include "base/tuple_table.h"
 
 static void series_clear(void *series)
@@ -121,6 +122,19 @@ static GString *join_notices(const GPtrArray *sources)
     return packed;
 }
 
+static GString *join_reported(Sql *sql, const GPtrArray *sources, int64_t start_ns)
+{
+    g_autoptr(GArray) ranges = time_ranges_new();
+
+    for (size_t i = 0; i < sources->len; i++) {
+        if (!window_add_reported(sources->pdata[i], ranges)) {
+            sql_fail_damaged(sql, "a window's times");
+        }
+    }
+    time_ranges_merge(ranges);
+    return reported_pack(ranges, start_ns);
+}
+
 static Window sum_times(const GPtrArray *sources, Level level)
 {
     const Window *first = sources->pdata[0];
@@ -156,11 +170,13 @@ Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t poo
     g_autoptr(GString) notices = join_notices(draft->sources);
     g_autoptr(GString) series = store_blobs(sql, draft, &window);
     g_autoptr(GString) counters = sum_counters(draft->sources);
+    g_autoptr(GString) reported = join_reported(sql, draft->sources, sum.start_ns);
 
     window.pool = pool;
     window.notices = cursor_over_string(notices);
     window.series = cursor_over_string(series);
     window.counters = cursor_over_string(counters);
+    window.reported = cursor_over_string(reported);
     window_insert(sql, &window);
     return sum;
 }

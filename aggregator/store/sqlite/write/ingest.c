@@ -1,8 +1,10 @@
 #include "aggregator/store/sqlite/write/ingest.h"
 
+#include "aggregator/store/notices.h"
 #include "aggregator/store/sqlite/format/blob.h"
 #include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/packing.h"
+#include "aggregator/store/sqlite/format/reported.h"
 #include "aggregator/store/sqlite/format/todo.h"
 #include "aggregator/store/sqlite/write/hosts.h"
 #include "aggregator/store/sqlite/write/planting.h"
@@ -113,12 +115,12 @@ static GString *pack_counters(Ingest *ingest)
 
 static GString *pack_notices(Ingest *ingest)
 {
+    g_autoptr(GPtrArray) entries = notice_entries(ingest->batch);
     GString *list = g_string_new(NULL);
 
-    for (size_t i = 0; i < ingest->batch->n_notices; i++) {
-        if (ingest->batch->notices[i] != 0) {
-            put_varint(list, lasting_name(ingest, ingest->batch->notices[i]));
-        }
+    for (size_t i = 0; i < entries->len; i++) {
+        put_varint(list, dictionary_name(ingest->names->dictionary,
+                                         bytes_of_text(entries->pdata[i]), NAME_LASTING));
     }
     return list;
 }
@@ -172,11 +174,13 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
     g_autoptr(GString) notices = pack_notices(ingest);
     g_autoptr(GString) series = store_series(ingest, capture, group);
     g_autoptr(GString) counters = pack_counters(ingest);
+    g_autoptr(GArray) ranges = batch_listed_ranges(batch);
+    g_autoptr(GString) reported = reported_pack(ranges, batch->start_ns);
 
     window->start_ns = window->last_start_ns = batch->start_ns;
     window->origin = origin_id(ingest);
     window->duration_ns = (int64_t)batch->duration_ns;
-    window->last_end_ns = batch->start_ns + window->duration_ns;
+    window->last_end_ns = batch_end_ns(batch);
     window->interval_ns = (int64_t)batch->interval_ns;
     window->clock_offset_ns = batch->clock_offset_ns;
     window->instance = batch->instance;
@@ -186,6 +190,7 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
     whole.notices = cursor_over_string(notices);
     whole.series = cursor_over_string(series);
     whole.counters = cursor_over_string(counters);
+    whole.reported = cursor_over_string(reported);
     window_insert(ingest->sql, &whole);
     ingest->bytes += counters->len;
 }
