@@ -10,9 +10,9 @@ pfleet-doctor - show what this machine allows, and how to mend it
 
 # DESCRIPTION
 
-Checks the paranoid level, capabilities, the PMU, kallsyms, tracefs, and the
-limits on descriptors, locked memory and the sample rate. With a key it also
-checks the connection to the aggregator, and that the clocks agree within 5
+Checks the paranoid level, capabilities, namespaces, the PMU, kallsyms, tracefs,
+and the limits on descriptors, locked memory and the sample rate. With a key it
+also checks the connection to the aggregator, and that the clocks agree within 5
 seconds. Run it as the user who will collect.
 
 A check is ok, limited (pfleet works, with less) or failed. Each that is not ok

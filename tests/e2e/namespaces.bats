@@ -45,6 +45,19 @@ REMOUNT=(sh -c 'umount -R /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup
     assert_fails 1 "hostPID: true" "${POD[@]}" pfleet record --cgroup "$HIERARCHY$TOP" --for 100ms
 }
 
+@test "a process that enters a watched cgroup from outside the pid namespace is named so" {
+    make_cgroups v2 pod
+    build split split.c
+    mkfifo finished
+    start record.log "${POD[@]}" pfleet record -e cpu-clock:u --cgroup "$HIERARCHY$TOP/pod" -- \
+        sh -c 'touch started && read -r _ <finished'
+    wait_until test -e started
+    run_in pod ./split 100
+    echo >finished
+    wait "$STARTED_PID"
+    assert_equal "$(percent comm '[outside]')" 100
+}
+
 @test "the /proc of another pid namespace is refused" {
     needs_root
     assert_fails 1 "--mount-proc" unshare --pid --fork pfleet record -- true

@@ -94,6 +94,7 @@ make_initramfs() {
     done
     add_library libpfm.so.4
 
+    workload datagrams datagrams.c
     workload known known.c -pthread
     workload loop loop.c -fomit-frame-pointer
     workload loop-fp loop.c -fno-omit-frame-pointer

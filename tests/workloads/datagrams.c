@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "spin.h"
 
@@ -20,9 +21,10 @@ int main(int argc, char **argv)
         return 1;
     }
     for (double until = cpu_ms() + strtod(argv[1], NULL); cpu_ms() < until;) {
-        for (int i = 0; i < 100; i++) {
+        for (int i = 0; i < 10; i++) {
             send(fd, "x", 1, 0);
         }
+        usleep(20); // or the kernel would hand the work to ksoftirqd
     }
     return 0;
 }

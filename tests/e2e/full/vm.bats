@@ -201,3 +201,19 @@ assert_shape() {
     session machine
     assert_within 2 "$(field allowed-counter cycles:u '.rows[0] | .value / .raw')" 1
 }
+
+@test "softirqs on an idle CPU are kept and its idling is not, also without kernel symbols" {
+    session idle
+    assert_ran quiet.record named.record
+    assert_that "$(awk '/^swapper;.*;net_rx_action/ { n += $NF } END { print n + 0 }' named.folded) > 100"
+    assert_equal "$(grep '^swapper' named.folded | grep -vc softirq)" 0
+    # Without names, the depth tells: the idle loop has under 12 frames, and an interrupt adds 9.
+    assert_that "$(awk '/^swapper/ { n += $NF } END { print n + 0 }' hidden.folded) > 100"
+    assert_prints_nothing awk -F ';' '/^swapper/ && NF <= 12' hidden.folded
+}
+
+@test "an idle machine has few samples, and no notice that its clock was throttled" {
+    session idle
+    # Two CPUs idle for 10 s at 199 Hz.
+    jq -e '.events[0].samples < 400 and all(.notices[]; contains("throttled") | not)' quiet.json
+}
