@@ -39,9 +39,17 @@ or SIGHUP.
 
 *--max-size* _SIZE_
 	With SQLite, the most that the database and its log may take together; at least
-	16M. The default is half the file system. Near the limit the finest and oldest
-	data goes before its time. If that does not keep up, batches wait in the agents'
-	spools.
+	16M. The default is half the space that was free at the first start. Near the
+	limit the finest and oldest data goes before its time. If that does not keep up,
+	batches wait in the agents' spools. They also wait while other programs fill the
+	disk, and while their host or key sends so much that it would push others' data
+	out.
+
+*--query-memory* _SIZE_
+	The memory that all queries may use together; at least 16M. The default is 3/8
+	of the cgroup's memory limit, or of 4G if there is none, or of the machine's
+	memory if that is less. Past it queries wait, and one that needs more by itself
+	is refused.
 
 *--retain* _TIER_=_DURATION_
 	How long to keep a tier. It may be a comma list, or be repeated.
@@ -104,6 +112,9 @@ that conflict are an error.
 
 _DIR_/fleet.db
 	The SQLite database. *pfleet report -i* can read it, also while it is in use.
+
+_DIR_/max-size
+	The default of *--max-size*. If it is removed, the next start chooses again.
 
 _DIR_/server.key
 	The aggregator's secret key. Every key file depends on it.

@@ -12,8 +12,9 @@ pfleet-doctor - show what this machine allows, and how to mend it
 
 Checks the paranoid level, capabilities, namespaces, the PMU, kallsyms, tracefs,
 and the limits on descriptors, locked memory and the sample rate. With a key it
-also checks the connection to the aggregator, and that the clocks agree within 5
-seconds. Run it as the user who will collect.
+also checks the connection to the aggregator, that the clocks agree within 5
+seconds, and that the aggregator's store has space and takes batches. Run it as
+the user who will collect.
 
 A check is ok, limited (pfleet works, with less) or failed. Each that is not ok
 comes with its remedy. The exit status is 1 if any failed.

@@ -62,8 +62,11 @@ ledger_samples() {
 
 @test "a disk that another program fills costs no history, and the log and doctor say what to do" {
     serve
-    assert_equal "$(send_jit_names operator.key old import 2 100000)" 200002
-    stop "$AGGREGATOR_PID" # which moves the log into the database
+    assert_equal "$(send_jit_names operator.key old import 3 100000)" 300003
+    stop "$AGGREGATOR_PID"
+    # As after an upgrade, the limit is yet to be chosen, and far less is free than is stored.
+    rm -f "$DISK/state/max-size"
+    fill_disk 10
     serve
     fill_disk 1
 
@@ -74,11 +77,11 @@ ledger_samples() {
     grep -q 'hint: free some space on it' state.log
     assert_equal "$(store_check status)" limited
     assert_contains "$(store_check remedy)" 'free some space'
-    assert_equal "$(samples_by_pid old)" 200002
+    assert_equal "$(samples_by_pid old)" 300003
 
     rm "$DISK/filler"
     await_acks "$agent"
-    assert_equal "$(samples_by_pid old)" 200002
+    assert_equal "$(samples_by_pid old)" 300003
     assert_equal "$(samples_by_pid web1)" "$(ledger_samples web1)"
     assert_lacks 'to stay under' state.log
     assert_equal "$(store_check status)" ok

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats' run sets output and stderr
 
 load helpers
+load clickhouse
 
 # serve FLAG...
 serve() {
@@ -13,22 +14,28 @@ serve() {
     export PFLEET_KEY=operator.key
 }
 
-# Stores 400,000 functions, and starts the aggregator anew with the flags, so that its peak memory
-# is that of the queries.
-serve_many_rows() {
+# Stores 400,000 functions. It stops the aggregator, so that the next one's memory is the queries'.
+store_many_rows() {
     serve
     assert_equal "$(send_jit_names operator.key big import 4 100000)" 400004
     assert_equal "$(send_jit_names operator.key small import 1 10)" 11
     stop "$AGGREGATOR_PID"
-    start_aggregator state --listen "$AGGREGATOR_ADDRESS" "$@"
 }
 
 ALL_KEYS=host,comm,pid,tid,dso,sym,srcline,address
 
-@test "a query past the memory budget is refused with the reason, and others are answered" {
-    serve_many_rows --query-memory 32M
+@test "a query past 3/8 of the cgroup's memory is refused with the reason, and others are answered" {
+    unshare --mount true || skip "needs root, and a mount namespace"
+    store_many_rows
+    # These files stand in for a cgroup of either version with a limit of 96M.
+    start limited.log unshare --mount sh -c "mount -t tmpfs test /sys/fs/cgroup &&
+        mkdir /sys/fs/cgroup/memory &&
+        echo $((96 << 20)) | tee /sys/fs/cgroup/memory.max >/sys/fs/cgroup/memory/memory.limit_in_bytes &&
+        exec pfleet-aggregator --state state --listen $AGGREGATOR_ADDRESS"
+    wait_until grep 'listening on' limited.log
+
     run -1 --separate-stderr pfleet export --format pprof -o all.pb.gz
-    assert_contains "$stderr" 'needs more than the 33,554,432 bytes of memory'
+    assert_contains "$stderr" 'needs more than the 37,748,736 bytes of memory'
     assert_contains "$stderr" 'hint: use fewer keys'
     assert_equal "$(pfleet report --host small --sort "$ALL_KEYS" --json | jq '.events[0].rows | length')" 10
 }
@@ -36,7 +43,8 @@ ALL_KEYS=host,comm,pid,tid,dso,sym,srcline,address
 @test "queries that fit the memory budget only one at a time are all answered" {
     local i peak queries=()
     ! ldd "$PFLEET_BUILD/bin/pfleet-aggregator" | grep -q libasan || skip "the sanitizer holds freed memory"
-    serve_many_rows --query-memory 128M
+    store_many_rows
+    start_aggregator state --listen "$AGGREGATOR_ADDRESS" --query-memory 128M
     for i in 1 2 3 4; do
         start "$i.json" pfleet report --host big --sort "$ALL_KEYS" --top 20 --json
         queries+=("$STARTED_PID")
@@ -55,8 +63,7 @@ rows_of() {
     pfleet report --host "$1" --sym "$2" --sort sym --top 3 --json | jq -c "[.events[0].rows[].$3]"
 }
 
-@test "a host's surplus of JIT names is folded into one frame, but an import's is not" {
-    serve
+assert_surplus_is_folded() {
     # 250,000 at once, and 100 for each of the later two batches.
     assert_equal "$(send_jit_names agent.key node1 agent 3 100000)" 300003
     assert_equal "$(send_jit_names agent.key node2 agent 1 1000)" 1001
@@ -68,6 +75,17 @@ rows_of() {
     assert_equal "$(jq -c '[.notices[] | scan("^\\S+ made more new JIT names")]' <<<"$output")" \
         '["node1 made more new JIT names"]'
     assert_equal "$(rows_of node1 '*.hot*' samples)" '[2,2,2]'
+}
+
+@test "a host's surplus of JIT names is folded into one frame, but an import's is not" {
+    serve
+    assert_surplus_is_folded
+}
+
+@test "and likewise in ClickHouse" {
+    start_cluster 0
+    serve "${STORE[@]}"
+    assert_surplus_is_folded
 }
 
 # assert_flood_is_held_back KEY_FILE host|key NAME: one host sends several times what the store

@@ -135,7 +135,8 @@ static bool is_cheap(Expiry expiry)
 static const Todo *most_pressing(const Outlook *outlook, Expiry early)
 {
     if (!room_is_crowded(&outlook->room)) {
-        return first_due(outlook);
+        // On a full disk a roll-up would take the space that the log needs.
+        return room_disk_is_full(&outlook->room) ? NULL : first_due(outlook);
     }
     int64_t bytes_min = is_cheap(early) ? outlook->room.size_max / WORTH_HURRYING_DIVISOR : 0;
     const Todo *todo = first_in_the_way(outlook, bytes_min);
