@@ -30,9 +30,9 @@ typedef struct {
     bool is_never_preempted; // it needs little memory, or does not heed its watch
 
     // The scheduler's own.
-    Scheduler *scheduler;
-    TaskState state;
     bool was_preempted;
+    TaskState state;
+    Scheduler *scheduler;
     int64_t began_ns;
     int64_t began_cpu_ns;
     int64_t check_due_ns;

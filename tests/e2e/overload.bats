@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # One client that asks or sends too much does not hurt the others.
-# shellcheck disable=SC2154 # bats' run sets output and stderr
+# shellcheck disable=SC2154,SC2030,SC2031 # bats' run sets output and stderr
 
 load helpers
 load clickhouse
