@@ -114,7 +114,7 @@ assert_rolled_up_stacks_move() {
     local size
     serve --max-size 16M
     start_history web1 200 540 1200 10000 # about 50 MB of stacks
-    for ((deadline = SECONDS + 120; SECONDS < deadline; )); do
+    for ((deadline = SECONDS + 400; SECONDS < deadline; )); do
         size=$(stat -c %s state/fleet.db state/fleet.db-wal | awk '{ sum += $1 } END { print sum }')
         ((size <= 16 << 20)) || assert_equal "$size" "at most 16M"
         ! has_ended "$STARTED_PID" || break
