@@ -5,6 +5,7 @@
 #include "agent/collector/joiners.h"
 #include "agent/collector/publisher.h"
 #include "agent/collector/sampler.h"
+#include "agent/collector/threads.h"
 #include "agent/collector/tracker.h"
 #include "agent/perf/namespaces.h"
 #include "base/clock.h"
@@ -15,6 +16,10 @@
 // The longest that records wait. A file must be opened while its container still exists.
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
 
+enum {
+    OPENING_TRIES_MAX = 3
+};
+
 struct Collector {
     const CollectorOptions *options;
     int epoll_fd;
@@ -24,7 +29,7 @@ struct Collector {
     Publisher *publisher;
     Window *window;
     uint32_t window_count;
-    bool is_confined;   // see namespaces_confine()
+    const char *caveat; // a notice for every batch, or NULL
     GPtrArray *notices; // as they were at the start
 
     // Monotonic.
@@ -60,10 +65,31 @@ static bool open_sampler(Collector *collector, GError **error)
     return collector->sampler != NULL;
 }
 
+// A thread that is born while the events are being opened may get none, so they are opened again.
+static bool open_on_all_threads(Collector *collector, GError **error)
+{
+    const Target *target = &collector->options->target;
+
+    for (int tries = 0; tries < OPENING_TRIES_MAX; tries++) {
+        g_autoptr(GHashTable) before = threads_list(target);
+        if (!open_sampler(collector, error)) {
+            return false;
+        }
+        if (!threads_were_born(target, before)) {
+            return true;
+        }
+    }
+    collector->caveat = "threads kept starting while the events were being opened, so a few may "
+                        "be missing; to see all, watch the process's cgroup, or use -a";
+    return true;
+}
+
 // Sampling starts after /proc has been read, or a process could be sampled and exit unread.
 static bool start(Collector *collector, GError **error)
 {
-    if (!open_sampler(collector, error)) {
+    bool has_pids = collector->options->target.pids != NULL;
+
+    if (!(has_pids ? open_on_all_threads(collector, error) : open_sampler(collector, error))) {
         return false;
     }
     tracker_scan_processes(collector->tracker);
@@ -92,8 +118,8 @@ static void gather_notices(Collector *collector)
     for (guint i = 0; i < notices->len; i++) {
         g_ptr_array_add(collector->notices, g_strdup(notices->pdata[i]));
     }
-    if (collector->is_confined) {
-        g_ptr_array_add(collector->notices, g_strdup(NAMESPACES_CONFINED_NOTICE));
+    if (collector->caveat != NULL) {
+        g_ptr_array_add(collector->notices, g_strdup(collector->caveat));
     }
 }
 
@@ -106,7 +132,7 @@ Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *
     collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     collector->tracker = tracker_new(options);
     collector->publisher = publisher_new(options, sink, context);
-    collector->is_confined = namespaces_confine(&options->target);
+    collector->caveat = namespaces_confine(&options->target) ? NAMESPACES_CONFINED_NOTICE : NULL;
     collector->notices = g_ptr_array_new_with_free_func(g_free);
     if (!namespaces_check(&options->target, error) || !start(collector, error)) {
         return NULL;
@@ -174,8 +200,8 @@ static Window *end_window(Collector *collector, int64_t now_ns)
     window->duration_ns = (uint64_t)(now_ns - collector->window_began_ns);
     sampler_close_window(collector->sampler, window);
     tracker_end_window(collector->tracker, window, now_ns);
-    if (collector->is_confined) {
-        g_ptr_array_add(window->notices, NAMESPACES_CONFINED_NOTICE);
+    if (collector->caveat != NULL) {
+        g_ptr_array_add(window->notices, (char *)collector->caveat);
     }
     if (has_joiners(collector)) {
         g_ptr_array_add(window->notices,

@@ -65,3 +65,15 @@ GHashTable *threads_list(const Target *target)
     }
     return tids;
 }
+
+static gboolean is_new(void *tid, void *value, void *earlier)
+{
+    return !g_hash_table_contains(earlier, tid);
+}
+
+bool threads_were_born(const Target *target, GHashTable *earlier)
+{
+    g_autoptr(GHashTable) tids = threads_list(target);
+
+    return g_hash_table_find(tids, is_new, earlier) != NULL;
+}

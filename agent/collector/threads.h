@@ -21,3 +21,6 @@ ThreadStatus thread_status_read(uint32_t tid);
 
 // The set of the target's tids. It is empty for a command.
 GHashTable *threads_list(const Target *target);
+
+// Whether the target has a thread that is not in an earlier list.
+bool threads_were_born(const Target *target, GHashTable *earlier);

@@ -117,6 +117,26 @@ start_in() {
     assert_contains "$(<record.log)" " 0 samples"
 }
 
+@test "a thread that is born while the events are being opened is sampled" {
+    local limit=/proc/sys/kernel/perf_event_max_sample_rate
+
+    needs_root
+    build late_thread late_thread.c -pthread
+    mkfifo gate slow-limit
+    start late_thread.log ./late_thread gate
+    local target=$STARTED_PID
+    start record.log unshare --mount sh -c 'mount --bind slow-limit "$0" && exec "$@"' "$limit" \
+        pfleet record -e cpu-clock:u -p "$target" --for 500ms
+    exec 4>slow-limit # returns when the recorder has listed the threads, and asks for the limit
+    echo >gate
+    wait_until grep -q 'Threads:.2' "/proc/$target/status"
+    nsenter --mount --target "$STARTED_PID" umount --lazy "$limit"
+    cat "$limit" >&4
+    exec 4>&-
+    wait "$STARTED_PID"
+    assert_stacks 95 ';run_late'
+}
+
 @test "after a loss, the hint's advice does lose fewer samples" {
     build split split.c
     # stall FLAG...: the recorder stands still for 1.5 s of its command's CPU time.
