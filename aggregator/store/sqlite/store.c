@@ -117,12 +117,25 @@ bool store_check_write(FileStore *store, GError **error)
     return false;
 }
 
+// Only a query of a recording can hold up a commit. Giving up would end the recording, and lose
+// what it has collected meanwhile, so the commit waits for as long as the query takes.
+static void commit_after_readers(Sql *sql)
+{
+    int usual_ms = (int)SQL_NUMBER(sql, "PRAGMA busy_timeout");
+
+    if (sql_ok(sql)) {
+        sqlite3_busy_timeout(sql->connection, INT_MAX);
+        SQL_RUN(sql, "COMMIT");
+        sqlite3_busy_timeout(sql->connection, usual_ms);
+    }
+}
+
 static bool commit(Store *base, GError **error)
 {
     FileStore *store = file_store(base);
 
     if (in_transaction(store)) {
-        SQL_RUN(store->sql, "COMMIT");
+        commit_after_readers(store->sql);
     }
     return store_check_write(store, error);
 }
