@@ -130,7 +130,7 @@ END
     scene fleet
     expect report --comm shop -e cpu-clock -s sym --children --percent-limit 10 <<'END'
 # Hosts: 3 (db1, web1, web2)
-# Samples: 11K of event 'cpu-clock', 1.00 cores; lost 10 (0.1%); 2.0% of stacks truncated
+# Samples: 11K of event 'cpu-clock', 1.00 cores; lost 10 (<0.1% of all samples); 2.0% of stacks truncated
 #
 # Children      Self   Cores  Symbol
 # ........  ........  ......  ...................
@@ -206,7 +206,7 @@ END
     expect_json '.events[0] | [.total, (.rows[] | [.status, .value, .raw, .running_ns])]' \
         '[2000000,["ok",2000000,1000000,10000000000],["not supported",null,null,null]]' \
         stat -e cache-misses --host 'web*'
-    expect_json '.events[0].total' null stat -e branch-misses
+    expect_json '.events[0] | [has("total"), .total]' '[true,null]' stat -e branch-misses
     assert_contains "$(pfleet stat -i fleet.db -e branch-misses 2>&1)" "-e page-faults"
     expect_json '.events[0] | [.total, (.rows[] | ."label.service", .value)]' \
         '[25000,"shop",13000]' stat -e page-faults --sort label.service --top 1

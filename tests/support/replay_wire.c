@@ -3,6 +3,7 @@
 //   replay_wire TRANSCRIPT AGENT_KEY OPERATOR_KEY
 //
 // A line is "agent|operator sends|gets NAME BASE64". An answer may have gained fields since.
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,6 +77,9 @@ static bool values_agree(Arena *arena, ProtobufCType type, const void *then, con
         return messages_agree(arena, *(void *const *)then, *(void *const *)now);
     case PROTOBUF_C_TYPE_BYTES:
         return messages_agree(arena, reply_in(arena, then), reply_in(arena, now));
+    case PROTOBUF_C_TYPE_DOUBLE: // its last bits depend on the order of the arithmetic
+        return fabs(*(const double *)then - *(const double *)now) <=
+               1e-12 * fabs(*(const double *)then);
     default:
         return memcmp(then, now, value_size(type)) == 0;
     }
