@@ -107,6 +107,7 @@ add_library(query STATIC
     query/events.c
     query/histograms.c
     query/hosts.c
+    query/meanings.c
     query/no_data.c
     query/notices.c
     query/profiles.c

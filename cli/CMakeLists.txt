@@ -25,6 +25,7 @@ add_library(render STATIC
     render/json.c
     render/json_stream.c
     render/kmem.c
+    render/meaning.c
     render/pprof.c
     render/profile.c
     render/profile_group.c

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/comparison.h"
 #include "cli/comparison_tables.h"
+#include "cli/render/meaning.h"
 
 enum {
     HOSTS_NAMED_MAX = 4
@@ -68,7 +69,7 @@ static bool add_shares(Source *source, const Pfleet__Query *asked, Pfleet__Reply
     query.by_host = 1;
     const Pfleet__Reply *table = source_query(source, &query, arena, error);
     for (size_t i = 0; table != NULL && i < table->n_profiles; i++) {
-        if (strcmp(table->profiles[i]->event, profile->event) == 0) {
+        if (profiles_measure_alike(table->profiles[i], profile)) {
             profile->shares = table->profiles[i]->shares;
             reply->hosts = table->hosts;
             reply->n_hosts = table->n_hosts;
@@ -249,6 +250,12 @@ static bool check_common_event(const Sides *sides, GError **error)
     }
     const Pfleet__Profile *old = base->profiles[0];
     const Pfleet__Profile *next = reply->profiles[0];
+    if (strcmp(old->event, next->event) == 0 && old->meaning != NULL && next->meaning != NULL) {
+        return fail(error, ERROR_NO_DATA,
+                    "the base has %s, and the new side %s\nhint: select one kind of CPU with "
+                    "--cpu-model, or compare them anyway with -e '%s' --base-event '%s'",
+                    old->meaning->text, next->meaning->text, next->event, old->event);
+    }
     error_set(error, sides->events_differ ? ERROR_USAGE : ERROR_NO_DATA,
               "the sides have no %s in common: the base has '%s' in %s, the new side '%s' in %s",
               sides->events_differ ? "unit" : "event", old->event, old->unit, next->event,

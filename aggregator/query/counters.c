@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "aggregator/query/events.h"
+#include "aggregator/query/meanings.h"
 #include "base/error.h"
 
 // What one table shows.
@@ -226,6 +227,15 @@ static bool add_table(Answer *answer, const Subject *subject, GError **error)
     return true;
 }
 
+static bool add_table_of_kind(Answer *answer, const EventCoverage *event, const void *whole,
+                              GError **error)
+{
+    Subject subject = *(const Subject *)whole;
+
+    subject.event = event;
+    return !(subject.estimated || event->counted) || add_table(answer, &subject, error);
+}
+
 bool answer_counters(Answer *answer, GError **error)
 {
     g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(Subject));
@@ -234,7 +244,8 @@ bool answer_counters(Answer *answer, GError **error)
         return false;
     }
     for (size_t i = 0; i < subjects->len; i++) {
-        if (!add_table(answer, &g_array_index(subjects, Subject, i), error)) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        if (!meanings_make_tables(answer, subject->event, add_table_of_kind, subject, error)) {
             return false;
         }
     }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "aggregator/query/events.h"
+#include "aggregator/query/meanings.h"
 #include "aggregator/query/trees.h"
 #include "aggregator/store/filter.h"
 #include "base/error.h"
@@ -243,6 +244,13 @@ static int compare_profiles(const void *a, const void *b)
     return strcmp(first->event, second->event) ?: strcmp(first->unit, second->unit);
 }
 
+static bool add_view(Answer *answer, const EventCoverage *event, const void *unused, GError **error)
+{
+    bool has_rows = answer->question->query->view == PFLEET__VIEW__ROWS;
+
+    return (has_rows ? add_table : add_tree)(answer, event, error);
+}
+
 bool answer_profiles(Answer *answer, GError **error)
 {
     Pfleet__View view = answer->question->query->view;
@@ -255,7 +263,7 @@ bool answer_profiles(Answer *answer, GError **error)
         return false;
     }
     for (size_t i = 0; i < events->len; i++) {
-        if (!(view == PFLEET__VIEW__ROWS ? add_table : add_tree)(answer, events->pdata[i], error)) {
+        if (!meanings_make_tables(answer, events->pdata[i], add_view, NULL, error)) {
             return false;
         }
     }
@@ -263,5 +271,8 @@ bool answer_profiles(Answer *answer, GError **error)
         return answer_fail_no_samples(answer, error);
     }
     qsort(reply->profiles, reply->n_profiles, sizeof(Pfleet__Profile *), compare_profiles);
+    if (view == PFLEET__VIEW__STACKS) {
+        meanings_keep_first_profile(answer);
+    }
     return true;
 }

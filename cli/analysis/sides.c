@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/render/meaning.h"
 #include "proto/sort_key.h"
 
 bool sides_pair(const Sides *sides, const Pfleet__Profile *profile, Pair *pair)
@@ -11,7 +12,7 @@ bool sides_pair(const Sides *sides, const Pfleet__Profile *profile, Pair *pair)
 
     for (size_t i = 0; i < base->n_profiles; i++) {
         const Pfleet__Profile *other = base->profiles[i];
-        if ((takes_any || strcmp(other->event, profile->event) == 0) &&
+        if ((takes_any || profiles_measure_alike(other, profile)) &&
             strcmp(other->unit, profile->unit) == 0) {
             *pair = (Pair){sides, {other, profile}};
             return true;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output.h"
+#include "cli/render/meaning.h"
 #include "cli/view.h"
 
 static const Usage usage = {
@@ -69,7 +70,7 @@ static const Pfleet__Profile *ask_facts(View *view, Source *source, const Pfleet
     for (size_t i = 0; facts != NULL && i < facts->n_profiles; i++) {
         if (reply->n_profiles > 0 && reply->profiles[0]->shares != NULL &&
             facts->n_keys == query->n_keys &&
-            strcmp(facts->profiles[i]->event, reply->profiles[0]->event) == 0) {
+            profiles_measure_alike(facts->profiles[i], reply->profiles[0])) {
             return facts->profiles[i];
         }
     }
@@ -93,7 +94,8 @@ static void note_limits(Answer *answer, const Peers *peers, Arena *arena)
                            "--base-host B`",
                            OUTLIER_GROUP_MIN, small));
     }
-    if (reply->n_profiles > 1) {
+    if (reply->n_profiles > 1 &&
+        strcmp(reply->profiles[0]->event, reply->profiles[1]->event) != 0) {
         log_line("%s", answer_add_notice(answer, arena,
                                          "only '%s' is looked at; -e chooses another, such as '%s'",
                                          reply->profiles[0]->event, reply->profiles[1]->event));

@@ -155,6 +155,9 @@ char *profile_describe(const Pfleet__Profile *profile)
 
     g_string_printf(text, "%s of event '%s'", sum_format_rounded(total->samples).text,
                     profile->event);
+    if (profile->meaning != NULL) {
+        g_string_append_printf(text, " (%s)", profile->meaning->text);
+    }
     if (cores > 0) {
         g_string_append_printf(text, ", %.*f %s", cores < 10 ? 2 : 1, cores,
                                load_name(profile->event));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/render/json.h"
+#include "cli/render/meaning.h"
 
 static bool is_counted(const Pfleet__CounterRow *row)
 {
@@ -80,7 +81,10 @@ static void add_columns(Table *table, const Pfleet__Reply *reply,
     bool is_time = !isnan(cores_of(counters->unit, 0));
     bool adds_up = !counters->is_ratio;
     bool detailed = verbose && is_measured(counters);
-    g_autofree char *heading = g_strconcat(counters->event, is_time ? " (ns)" : "", NULL);
+    bool has_unit = is_time || (is_measured(counters) && strcmp(counters->unit, "count") != 0);
+    g_autofree char *heading = has_unit
+                                   ? g_strdup_printf("%s (%s)", counters->event, counters->unit)
+                                   : g_strdup(counters->event);
     const char *rate_heading = is_time ? load_heading(counters->event) : "Per second";
 
     table_add_column(table, (Column){"event"});
@@ -94,6 +98,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply,
     table_add_column(table, (Column){"enabled_ns", detailed ? "Enabled" : NULL});
     table_add_column(table, (Column){"running_ns", detailed ? "Running" : NULL});
     table_add_key_columns(table, reply);
+    table_add_meaning_column(table, reply);
 }
 
 static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__CounterTable *counters,
@@ -121,6 +126,7 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Coun
         }
     }
     table_add_key_cells(table, reply, row->cells, NULL);
+    table_add_meaning_cell(table, counters->meaning);
 }
 
 static void print_counters(Canvas *canvas, const Answer *answer,
@@ -133,7 +139,7 @@ static void print_counters(Canvas *canvas, const Answer *answer,
         add_row(table, answer->reply, counters, counters->rows[i]);
     }
     canvas_next_section(canvas);
-    answer_print_hosts(canvas, answer, counters);
+    meaning_print_hosts(canvas, answer, counters);
     if (counters->estimated) {
         canvas_comment(canvas, "~ marks an estimate, made from samples");
     }
@@ -174,6 +180,7 @@ static json_t *counters_to_json(const Pfleet__Reply *reply, const Pfleet__Counte
     }
     json_put(object, "event", json_name(counters->event));
     json_put(object, "unit", json_name(counters->unit));
+    json_put_meaning(object, counters->meaning);
     json_put(object, "total", value_to_json(counters, counters->total));
     json_put(object, "estimated", json_boolean(counters->estimated));
     json_put(object, "unsupported_hosts",

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/render/meaning.h"
 
 json_t *json_name(const char *name)
 {
@@ -81,6 +82,7 @@ json_t *json_profile(const Pfleet__Profile *profile)
 
     json_put(object, "event", json_name(profile->event));
     json_put(object, "unit", json_name(profile->unit));
+    json_put_meaning(object, profile->meaning);
     json_put(object, "samples", json_sum(profile->total->samples));
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));
     json_put_load(object, "", profile, cores > 0 ? cores : NAN);

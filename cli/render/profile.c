@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/render/json.h"
+#include "cli/render/meaning.h"
 
 void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile)
 {
@@ -64,6 +65,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply, const Pfleet__
     table_add_column(table, (Column){"samples", style->samples ? "Samples" : NULL});
     table_add_column(table, (Column){"period"});
     table_add_key_columns(table, reply);
+    table_add_meaning_column(table, reply);
 }
 
 static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Profile *profile,
@@ -78,6 +80,7 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Prof
     table_add_word(table, sum_format(row->self->samples).text);
     table_add_count(table, wide_value(row->self->weight));
     table_add_key_cells(table, reply, row->cells, &row->kind);
+    table_add_meaning_cell(table, profile->meaning);
 }
 
 // Rows come heaviest first, so those that are shown are the first.

@@ -11,6 +11,7 @@ interface Answer {
 
 interface Profile {
     event: string;
+    meaning?: string;
     unit: string;
     samples: number;
     period: number;
@@ -89,6 +90,7 @@ interface CounterRow extends Keyed {
 
 interface Counter {
     event: string;
+    meaning?: string;
     unit: string | null;
     total: number | null;
     estimated: boolean;

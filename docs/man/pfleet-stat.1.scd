@@ -65,6 +65,11 @@ had the hardware; under 100%, the value has been scaled up. A host that lacks
 the event reads <not supported>, and a counter that never ran <not counted>.
 Neither is a failure, and neither is ever shown as 0.
 
+Some events depend on the CPU: cache-misses are last-level misses on Intel, L2
+misses on AMD and L1 refills on arm64. Such an event, and its ratios, get a table
+for each kind of CPU, under a line that says what it counts. In JSON each is an
+entry of *events*, with *cpu_kind* and *meaning*. *--cpu-model* selects one kind.
+
 *-e* also takes the ratios *ipc*, *cache-miss-rate*, *cache-mpki* (misses per
 thousand instructions) and *branch-miss-rate*.
 

@@ -254,7 +254,7 @@ await runScenario({
 
     async counters(page) {
         await openTab(page, 'Counters');
-        await sees(page, '.tile', /cache-misses.*not supported on web2.*50\.00%web1/);
+        await sees(page, '.tile', /cache-misses.*Intel CPUs.*not supported on web2.*50\.00%web1/);
         await enter(page, 'Counter', 'ipc');
         await sees(page, '.tile', /ipc.*2web1.*0\.5db1/);
     },

@@ -196,12 +196,18 @@ END
 @test "stat ranks hosts, and unsupported is never 0" {
     scene fleet
     expect stat --event cache-misses <<'END'
-# Hosts: 2 of 3 (<not supported> on 1: web2)
+# Hosts: 1 of 2 (<not supported> on 1: web2)
+# Meaning: last-level cache misses on Intel CPUs
 #
-#    cache-misses    Per second   Share  Counted  Host
-        6,000,000     300.0 K/s  75.00%  100.00%  db1
-        2,000,000     100.0 K/s  25.00%   50.00%  web1
-  <not supported>                                 web2
+#    cache-misses    Per second    Share  Counted  Host
+        2,000,000     100.0 K/s  100.00%   50.00%  web1
+  <not supported>                                  web2
+
+# Hosts: 1 (db1)
+# Meaning: L2 cache misses on AMD CPUs
+#
+#    cache-misses    Per second    Share  Counted  Host
+        6,000,000     300.0 K/s  100.00%  100.00%  db1
 END
     expect_json '.events[0] | [.total, (.rows[] | [.status, .value, .raw, .running_ns])]' \
         '[2000000,["ok",2000000,1000000,10000000000],["not supported",null,null,null]]' \

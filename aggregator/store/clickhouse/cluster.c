@@ -94,9 +94,12 @@ void cluster_set_patience(Cluster *cluster, int64_t patience_ns)
     cluster->patience_ns = patience_ns;
 }
 
-void cluster_heed(Cluster *cluster, const Filter *filter)
+const Filter *cluster_heed(Cluster *cluster, const Filter *filter)
 {
+    const Filter *before = cluster->filter;
+
     cluster->filter = filter;
+    return before;
 }
 
 static bool check_wanted(const void *context, GError **error)

@@ -35,8 +35,9 @@ void cluster_cancel(Cluster *cluster);
 #define PATIENCE_NS NS_PER_MINUTE
 void cluster_set_patience(Cluster *cluster, int64_t patience_ns);
 
-// Statements end with the filter's query, until this is called with NULL.
-void cluster_heed(Cluster *cluster, const Filter *filter);
+// Statements end with the filter's query, until this is called with NULL. Returns the filter
+// that they ended with before.
+const Filter *cluster_heed(Cluster *cluster, const Filter *filter);
 
 typedef struct {
     Cluster *cluster;

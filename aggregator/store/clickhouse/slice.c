@@ -145,7 +145,7 @@ Slice *cluster_slice_open(Store *base, const Filter *filter, const Grouping *gro
     *slice = (ClusterSlice){
         slice_empty(base->engine), store, store->cluster, store->terms, *filter, arena_new()};
     store->open_slices++;
-    cluster_heed(slice->cluster, &slice->filter);
+    slice->outer_filter = cluster_heed(slice->cluster, &slice->filter);
     slice->facts = facts_read(slice->cluster, FACTS_OF_SLICE);
     slice->manifest = manifest_of(slice->facts);
     slice->overlay = overlay_new(slice->cluster, slice->terms, slice->facts);
@@ -176,6 +176,7 @@ void cluster_slice_close(Slice *base)
     }
     cluster_set_patience(slice->cluster, PATIENCE_NS);
     cluster_check(slice->cluster, NULL);
+    cluster_heed(slice->cluster, slice->outer_filter);
     if (--slice->store->open_slices == 0) {
         terms_trim(slice->terms);
     }

@@ -20,6 +20,7 @@ typedef struct {
     Manifest manifest;
     Overlay *overlay;
     Plan plan;
+    const Filter *outer_filter; // of a slice that was open before this one, or NULL
 
     GPtrArray *tables; // the names of its temporary ones
     char *table;       // window_id, level, period, origin, start_ns

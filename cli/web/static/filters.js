@@ -45,6 +45,7 @@ export function suggestHosts(hosts) {
 
 /** @param {Profile[]} profiles */
 export function suggestEvents(profiles) {
-    const options = profiles.map(({ event }) => new Option(event, event));
+    const events = new Set(profiles.map(({ event }) => event));
+    const options = [...events].map((event) => new Option(event, event));
     offer(/** @type {Element} */ (eventField.lastElementChild), options);
 }

@@ -3,9 +3,10 @@ import { div, span } from './dom.js';
 import { formatAmount, formatCount, formatNames, formatPercent, formatRange } from './format.js';
 
 /** @param {Profile} profile */
-function describeProfile({ event, samples, cores, lost, truncated }) {
+function describeProfile({ event, meaning, samples, cores, lost, truncated }) {
     return [
         span('', `${formatCount(samples)} samples of ${event}`),
+        meaning !== undefined && span('faint', meaning),
         cores !== null && span('', formatAmount(cores, 'cores')),
         lost > 0 && span('warn', `${formatCount(lost)} lost`),
         truncated > 0 &&

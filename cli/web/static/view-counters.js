@@ -60,6 +60,7 @@ function drawCounter(counter, keys) {
         div(
             'toolbar',
             element('h2', {}, event),
+            counter.meaning !== undefined && span('faint', counter.meaning),
             total !== null && span('', formatAmount(total, unit ?? 'count')),
             estimated && span('warn', 'estimated from samples'),
             unsupported.length > 0 && span('faint', `not supported on ${formatNames(unsupported)}`),
