@@ -147,6 +147,23 @@ Binary *binaries_resolve(Binaries *binaries, const Processes *processes, const P
     return binary;
 }
 
+static const UnwindRule *stub_rule(const Binary *binary, uint64_t address)
+{
+    const ElfLayout *layout = &binary->layout;
+    uint8_t code[32];
+
+    for (size_t i = 0; architecture.plt_rule != NULL && i < layout->stub_count; i++) {
+        uint64_t within = address - layout->stubs[i].address;
+        size_t size = MIN(within, sizeof code);
+        if (within < layout->stubs[i].size &&
+            pread(binary->fd, code, size, (off_t)(layout->stubs[i].offset + within - size)) ==
+                (ssize_t)size) {
+            return architecture.plt_rule(code, size);
+        }
+    }
+    return architecture.stub_rule;
+}
+
 const UnwindRule *binary_rule(Binary *binary, uint64_t address)
 {
     if (binary->cfi == NULL && binary->is_elf) {
@@ -158,7 +175,7 @@ const UnwindRule *binary_rule(Binary *binary, uint64_t address)
         return rule;
     }
     if (elf_layout_is_stub(&binary->layout, address)) {
-        return architecture.stub_rule;
+        return stub_rule(binary, address);
     }
     if (strcmp(binary->file->name, "[vdso]") == 0) {
         Cursor vdso = own_vdso();

@@ -20,6 +20,12 @@ typedef struct {
     const UnwindRule *stub_rule;  // a PLT stub, which has no frame
     const UnwindRule *(*vdso_rule)(const uint8_t *image, size_t size, uint64_t offset);
 
+    // These two are for lazy binding, and are NULL where the CFI describes it rightly. The first
+    // takes the code of a PLT section that comes before an address. The second corrects a rule;
+    // `next` is that of the next instruction if `rule` saves no register, and else the same.
+    const UnwindRule *(*plt_rule)(const uint8_t *code_before, size_t size);
+    void (*mend_rule)(UnwindRule *rule, const UnwindRule *next);
+
     // The GOT slot through which the PLT stub at `address` jumps, or 0 if it is no such stub.
     uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address);
 } Architecture;

@@ -11,6 +11,8 @@ enum {
     PC = 32,
 };
 
+#define BR_X17 0xd61f0220
+#define PUSH_X16_LR 0xa9bf7bf0
 #define BTI_C 0xd503245f
 #define PACIASP 0xd503233f
 #define MOV_X8_SIGRETURN 0xd2801168
@@ -30,6 +32,16 @@ static const UnwindRule frame_pointer_rule = {
 
 static const UnwindRule stub_rule = {
     .cfa = {FROM_REGISTER, .source = SP},
+    .return_register = LR,
+};
+
+// The PLT's header pushes x16 and the return address, and jumps to the loader's resolver.
+enum {
+    PLT_PUSHED_SIZE = 16
+};
+
+static const UnwindRule plt_header_rule = {
+    .cfa = {FROM_REGISTER, .source = SP, .offset = PLT_PUSHED_SIZE},
     .return_register = LR,
 };
 
@@ -79,6 +91,43 @@ static const UnwindRule *vdso_rule(const uint8_t *image, size_t size, uint64_t o
     return &stub_rule;
 }
 
+static const UnwindRule *plt_rule(const uint8_t *code_before, size_t size)
+{
+    for (size_t at = size; at >= 4; at -= 4) {
+        uint32_t instruction = instruction_at(code_before, size, at - 4);
+        if (instruction == PUSH_X16_LR || instruction == BR_X17) {
+            return instruction == PUSH_X16_LR ? &plt_header_rule : &stub_rule;
+        }
+    }
+    return &stub_rule;
+}
+
+static bool saves_return_in_callers_frame(const UnwindRule *rule)
+{
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].target == LR && rule->saved[i].origin == FROM_STACK) {
+            return rule->saved[i].offset == PLT_PUSHED_SIZE - 8;
+        }
+    }
+    return false;
+}
+
+// The CFI of glibc's _dl_runtime_resolve leaves what the PLT's header pushed out of its frame, so
+// it gives the caller a wrong stack pointer. It says so only from its second instruction on.
+static void mend_rule(UnwindRule *rule, const UnwindRule *next)
+{
+    if (rule->cfa.origin != FROM_REGISTER || rule->cfa.source != SP || rule->is_signal_frame ||
+        !saves_return_in_callers_frame(next)) {
+        return;
+    }
+    rule->cfa.offset += PLT_PUSHED_SIZE;
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].origin == FROM_STACK) {
+            rule->saved[i].offset -= PLT_PUSHED_SIZE;
+        }
+    }
+}
+
 // [bti c] adrp x16, page; ldr x17, [x16, #offset]
 static uint64_t stub_slot(const uint8_t *code, size_t size, uint64_t address)
 {
@@ -111,5 +160,7 @@ const Architecture architecture = {
     .frame_pointer_gives_cfa = false,
     .stub_rule = &stub_rule,
     .vdso_rule = vdso_rule,
+    .plt_rule = plt_rule,
+    .mend_rule = mend_rule,
     .stub_slot = stub_slot,
 };

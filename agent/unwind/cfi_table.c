@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/unwind/arch.h"
 #include "agent/unwind/cfi_entry.h"
 #include "base/string_table.h"
 #include "base/tuple_table.h"
@@ -231,6 +232,11 @@ static uint32_t compile_rule(CfiTable *table, uint64_t address)
     const CommonEntry *common = parse_function(table, bytes, place, &entry);
     if (common == NULL || !cfi_run(common, &entry, address, &rule)) {
         return 0;
+    }
+    if (architecture.mend_rule != NULL) {
+        UnwindRule next;
+        bool has_next = rule.count == 0 && cfi_run(common, &entry, address + 4, &next);
+        architecture.mend_rule(&rule, has_next ? &next : &rule);
     }
     keep_expression(table, &rule.cfa);
     for (size_t i = 0; i < rule.count; i++) {

@@ -11,6 +11,8 @@ for shape in signal vdso stub noreturn; do
 done
 sample alloca -e cycles:u -- stacks alloca 1000
 sample deep -e cycles:u -- stacks deep 1000
+# Under LD_BIND_NOT every call goes through the loader's resolver.
+sample lazy -e cycles:u -c 10007 -- env LD_BIND_NOT=1 stacks vdso
 sample signed -e cycles:u -- stacks-signed signal
 sample kernel-walked -e cycles:u --call-graph fp -- loop-fp 100
 sample kernel-walked-calls -e cycles:u --call-graph fp -- stacks-signed noreturn
