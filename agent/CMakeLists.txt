@@ -33,6 +33,7 @@ add_library(perf STATIC
     perf/rings.c
     perf/target.c
     perf/tracepoints.c
+    perf/tuner.c
     perf/vendor_events.c
     perf/watch.c)
 target_link_libraries(perf PUBLIC messages PRIVATE symbols PkgConfig::libtraceevent ${CMAKE_DL_LIBS})
@@ -104,6 +105,7 @@ add_library(collector STATIC
     collector/pairs.c
     collector/processes.c
     collector/publisher.c
+    collector/sampled_events.c
     collector/sampler.c
     collector/syscalls.c
     collector/taps.c

@@ -55,7 +55,8 @@ static void add_reading(Tally *tally, guint index, const OpenEvent *event, int c
     Pfleet__Status status = open_event_status(event, reading);
 
     if (index == tally->rows->len) {
-        TallyRow fresh = {g_strdup(event->name), event_unit(&event->event), cpu, status};
+        TallyRow fresh = {g_strdup(event->name), event_unit(&event->event), cpu, status,
+                          .pmu_unit = event->event.unit};
         g_array_append_val(tally->rows, fresh);
     }
     TallyRow *row = &g_array_index(tally->rows, TallyRow, index);
@@ -124,7 +125,7 @@ static double neighbour(const Tally *tally, const TallyRow *row, const char *eve
 {
     for (guint i = 0; i < tally->rows->len; i++) {
         const TallyRow *other = &g_array_index(tally->rows, TallyRow, i);
-        if (other->cpu == row->cpu &&
+        if (other->cpu == row->cpu && other->pmu_unit.kept == NULL &&
             strcmp(event != NULL ? other->event : other->unit, event != NULL ? event : "ns") == 0) {
             return exact_mean(&other->value);
         }
@@ -151,6 +152,9 @@ Metric tally_metric(const Tally *tally, const TallyRow *row)
     double clock_ns = neighbour(tally, row, NULL);
 
     if (row->status != PFLEET__STATUS__COUNTED) {
+        return (Metric){NAN};
+    }
+    if (row->pmu_unit.kept != NULL) {
         return (Metric){NAN};
     }
     if (strcmp(row->unit, "ns") == 0) {

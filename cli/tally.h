@@ -26,6 +26,7 @@ typedef struct {
     Measure raw;
     Measure enabled_ns;
     Measure running_ns;
+    PmuUnit pmu_unit;
 } TallyRow;
 
 typedef struct {

@@ -10,6 +10,7 @@ enum {
     OPTION_FILTER,
     OPTION_COUNTER,
     OPTION_HIST,
+    OPTION_NOHZ_FULL,
     OPTION_INTERVAL,
     OPTION_NAME,
     OPTION_LABEL,
@@ -158,6 +159,9 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         return events_parse(options->counted, value, NULL, error);
     case OPTION_HIST:
         return collector_options_add_histogram(options, value, error);
+    case OPTION_NOHZ_FULL:
+        options->includes_nohz_full = true;
+        return true;
     case OPTION_INTERVAL:
         return set_interval(options, value, error);
     case OPTION_NAME:
@@ -187,6 +191,8 @@ OptionGroup collector_options_group(CollectorOptions *options)
          "Also build a histogram: block-latency, runqueue-latency, syscall-latency, 'EVENT "
          "field=F' "
          "or 'START -> END [on=F[=G],...]'; may be repeated"},
+        {"nohz-full", OPTION_NOHZ_FULL, NULL, 0,
+         "Also sample and count on nohz_full CPUs, which interrupts them"},
         {"interval", OPTION_INTERVAL, "DURATION", 0, "Length of a batch (record: 1s; agent: 10s)"},
         {"name", OPTION_NAME, "HOST", 0, "The name to report as (default: the host name)"},
         {"label", OPTION_LABEL, "K=V", 0, "A label for this host; may be repeated"},
@@ -235,5 +241,8 @@ void collector_options_complete(CollectorOptions *options)
     }
     if (options->counted->len == 0) {
         events_parse(options->counted, default_counters(options), NULL, NULL);
+        for (guint i = 0; i < options->counted->len; i++) {
+            g_array_index(options->counted, Event, i).is_optional = true;
+        }
     }
 }

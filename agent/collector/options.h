@@ -19,7 +19,8 @@ typedef struct {
     GPtrArray *histograms; // of HistogramSpec
     bool only_histograms;  // nothing is sampled or counted by default
     Sampling sampling;
-    bool has_frequency; // from a flag
+    bool has_frequency;      // from a flag
+    bool includes_nohz_full; // CPUs
     int64_t interval_ns;
     SymbolLimits symbol_limits;
     char *host_name;

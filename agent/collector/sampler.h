@@ -26,10 +26,12 @@ void sampler_drain(Sampler *sampler, int64_t until_ns, RecordHandler handle, voi
 void sampler_count_lost(Sampler *sampler, size_t event);
 
 // Gives the window its events, with what they counted and lost since the last call, and notices.
+// Scales the weights of multiplexed events, and fits the periods of hardware events to their rates.
 void sampler_close_window(Sampler *sampler, Window *window);
 
 // Draws new periods for the clocks. Call it right after a drain.
 void sampler_retune(Sampler *sampler);
 
-// Whether CPUs have come or gone, so that the sampler must be opened again.
+// Whether CPUs have come or gone, or a busy PMU is free now, so that the sampler must be opened
+// again.
 bool sampler_is_stale(Sampler *sampler);

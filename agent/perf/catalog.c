@@ -16,7 +16,7 @@ static int try_open(Event *event, const Sampling *sampling)
     CpuSet online = cpus_online();
     int cause = open_event_settle(&attr, event, (Scope){0, -1, -1});
 
-    if (open_event_is_unsupported(cause) && cpus_count(&event->encodings[0].cpus) > 0) {
+    if (open_event_is_unsupported(cause) && event->encodings[0].cpus != NULL) {
         return open_event_settle(&untouched, event, (Scope){-1, cpus_next(&online, -1), -1});
     }
     return cause;

@@ -27,6 +27,20 @@ CpuSet cpus_online(void)
     return cpus_parse(list);
 }
 
+CpuSet cpus_nohz_full(void)
+{
+    g_autofree char *list = file_read("/sys/devices/system/cpu/nohz_full");
+
+    return cpus_parse(list);
+}
+
+bool cpus_have_nohz_full(void)
+{
+    CpuSet set = cpus_nohz_full();
+
+    return cpus_count(&set) > 0;
+}
+
 bool cpus_contain(const CpuSet *set, int cpu)
 {
     return cpu >= 0 && cpu < CPUS_MAX && (set->words[cpu / 64] >> cpu % 64 & 1) != 0;
@@ -50,4 +64,18 @@ int cpus_next(const CpuSet *set, int after)
         }
     }
     return -1;
+}
+
+char *cpus_format(const CpuSet *set)
+{
+    GString *list = g_string_new(NULL);
+
+    for (int cpu = -1; (cpu = cpus_next(set, cpu)) >= 0;) {
+        if (!cpus_contain(set, cpu - 1)) {
+            g_string_append_printf(list, "%s%d", list->len > 0 ? "," : "", cpu);
+        } else if (!cpus_contain(set, cpu + 1)) {
+            g_string_append_printf(list, "-%d", cpu);
+        }
+    }
+    return g_string_free(list, false);
 }

@@ -16,8 +16,15 @@ typedef struct {
 CpuSet cpus_parse(const char *list);
 CpuSet cpus_online(void);
 
+// The CPUs on which the kernel stops its tick, so that a task can run without interruptions.
+CpuSet cpus_nohz_full(void);
+bool cpus_have_nohz_full(void);
+
 bool cpus_contain(const CpuSet *set, int cpu);
 int cpus_count(const CpuSet *set);
 
 // The lowest member above `after`, or -1. Start with -1.
 int cpus_next(const CpuSet *set, int after);
+
+// In the kernel's list format.
+char *cpus_format(const CpuSet *set);

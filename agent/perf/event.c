@@ -59,7 +59,15 @@ const char *event_unit(const Event *event)
     if (event->weight.name[0] != '\0') {
         return event_field_unit(event, event->weight.name);
     }
+    if (event->unit.kept != NULL) {
+        return event->unit.kept;
+    }
     return event_is_clock(event) || event_is(event, "off-cpu") ? "ns" : "count";
+}
+
+bool event_is_uncore(const Event *event)
+{
+    return event->encodings[0].is_uncore;
 }
 
 bool event_is_tracepoint(const Event *event)

@@ -17,16 +17,27 @@ enum {
     EVENT_NAME_SIZE = 1024,
     FILTER_SIZE = 512,
     FIELD_NAME_SIZE = 64,
-    ENCODINGS_MAX = 4,
-    PRECISION_BEST = 4, // the modifier P
+    ENCODINGS_MAX = 256, // a large server has a PMU for each slice of its last-level cache
+    PRECISION_BEST = 4,  // the modifier P
 };
 
-// How one PMU knows an event. A hybrid CPU has a PMU for each kind of core.
+// How one PMU knows an event. A hybrid CPU has a PMU for each kind of core, and a memory controller
+// has one for each channel.
 typedef struct {
     uint32_t type;
     uint64_t config[3];
-    CpuSet cpus; // where the PMU exists; empty for everywhere
+    const char *cpus; // an interned list of those on which it can be opened; NULL for all
+    double scale;     // what one count is in the event's unit; 0 if the PMU gives no scale
+    bool is_uncore;   // it counts for a part of the machine, such as a socket, and not for a CPU
 } Encoding;
+
+// The unit that a PMU gives an event. Counts are whole numbers, so they may be kept in a smaller
+// one. The text is interned.
+typedef struct {
+    const char *kept;  // "bytes"; NULL for a plain count
+    const char *shown; // "MiB"
+    double kept_per_shown;
+} PmuUnit;
 
 typedef enum {
     PROBE_NONE,
@@ -46,7 +57,8 @@ typedef struct {
     char name[EVENT_NAME_SIZE]; // canonical, without terms of pfleet's or modifiers
     Encoding encodings[ENCODINGS_MAX];
     size_t encoding_count; // 0 if this machine lacks the PMU
-    unsigned levels;       // 0 if no modifier chose any
+    PmuUnit unit;
+    unsigned levels; // 0 if no modifier chose any
     unsigned precision;
     uint64_t period; // this event's own rate, if either is not 0
     uint64_t frequency;
@@ -56,6 +68,7 @@ typedef struct {
     bool wants_abi;      // samples tell whether their program is a 32-bit one
     bool follows;        // is in the group of the event before it
     bool starts_list;    // is the first of one -e
+    bool is_optional;    // nobody asked for it, so a failure to open it is no error
     ProbeKind probe;     // a probe has no encodings until it is opened
     FieldTerm weight;    // what a sample weighs, in place of 1
     FieldTerm leaf;      // a kernel address that a sample is charged to, in place of its stack
@@ -87,13 +100,15 @@ GStrv events_stored_names(const char *list);
 // "kmem:kmalloc/weight=bytes_req,filter=node == 0/".
 char *event_full_name(const Event *event);
 
-// Of the samples' weights: "ns", "count", "bytes" or a field's name. The text is never freed.
+// Of counts and of samples' weights: "ns", "count", "bytes", a field's name or a PMU's unit. The
+// text is never freed.
 const char *event_unit(const Event *event);
 
 // The same, if they weighed this field.
 const char *event_field_unit(const Event *event, const char *field);
 
 bool event_is_clock(const Event *event);
+bool event_is_uncore(const Event *event);
 
 bool event_is_tracepoint(const Event *event);
 bool event_is_user_probe(const Event *event);

@@ -21,6 +21,7 @@ struct EventSet {
     const Target *target;
     GArray *places;
     CpuSet cpus;
+    CpuSet left_alone;
     int cgroup_fd;
     GPtrArray *events;
     const OpenEvent *leader;
@@ -111,6 +112,35 @@ static bool is_tracking(const OpenEvent *event)
     return event->attr.mmap2;
 }
 
+void event_set_leave_alone(EventSet *set, const CpuSet *cpus)
+{
+    set->left_alone = *cpus;
+}
+
+bool event_set_leaves_alone(const EventSet *set, int cpu)
+{
+    return cpus_contain(&set->left_alone, cpu);
+}
+
+// Overflows interrupt a CPU, and so does reading a counter. A trace would be wrong without one of
+// its CPUs, and a socket has no other CPU to count on.
+static bool avoids_cpu(const EventSet *set, const OpenEvent *event, int cpu)
+{
+    const Event *spec = &event->event;
+    bool is_trace = event->is_sampled && event_is_software(spec) && !event_is_clock(spec);
+
+    return event_set_leaves_alone(set, cpu) && !is_trace && !event_is_uncore(spec);
+}
+
+static bool exists_on(const Encoding *encoding, int cpu)
+{
+    if (cpu < 0 || encoding->cpus == NULL) {
+        return true;
+    }
+    CpuSet cpus = cpus_parse(encoding->cpus);
+    return cpus_contain(&cpus, cpu);
+}
+
 // A ring belongs to one CPU, so an event that writes to rings follows a thread once for each CPU.
 static bool needs_each_cpu(const OpenEvent *event, const Place *place)
 {
@@ -143,7 +173,7 @@ static int open_descriptors(EventSet *set, OpenEvent *event, uint32_t place, int
 
     for (uint32_t i = 0; i < event->event.encoding_count; i++) {
         const Encoding *encoding = &event->event.encodings[i];
-        if (cpu >= 0 && cpus_count(&encoding->cpus) > 0 && !cpus_contain(&encoding->cpus, cpu)) {
+        if (!exists_on(encoding, cpu) || (avoids_cpu(set, event, cpu) && !is_tracking(event))) {
             continue;
         }
         Descriptor descriptor = {.cpu = cpu, .place = place, .encoding = i};
@@ -188,9 +218,32 @@ static int settle(const EventSet *set, OpenEvent *event)
     for (uint32_t i = 0; cause == ESRCH && i < set->places->len; i++) {
         const Place *place = &g_array_index(set->places, Place, i);
         int cpu = needs_each_cpu(event, place) ? cpus_next(&set->cpus, -1) : place->cpu;
-        cause = open_event_settle(&event->attr, &event->event, scope_of(set, event, place, cpu));
+        if (!event_set_leaves_alone(set, cpu)) {
+            cause =
+                open_event_settle(&event->attr, &event->event, scope_of(set, event, place, cpu));
+        }
     }
     return cause;
+}
+
+// Returns whether the other events can go on without this one, which the kernel has refused.
+static bool pass_over(EventSet *set, OpenEvent *event, int cause)
+{
+    if (open_event_is_unsupported(cause)) {
+        event->status = PFLEET__STATUS__NOT_SUPPORTED;
+        if (event_is_uncore(&event->event) && target_follows_tasks(set->target)) {
+            event_set_add_notice(set, "%s counts for the machine, and not for a process; use -a",
+                                 event->name);
+        }
+    } else if (cause == EBUSY || event->event.is_optional) {
+        event->status = PFLEET__STATUS__NOT_COUNTED;
+        event_set_add_notice(set, "%s is not counted: %s", event->name,
+                             cause == EBUSY ? "another program holds the PMU" : g_strerror(cause));
+    } else {
+        return false;
+    }
+    open_event_withdraw(event);
+    return true;
 }
 
 static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
@@ -219,13 +272,12 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
     if (asked_levels % LEVELS_ALL != 0 && event_is_clock(&event->event) && !event->is_sampled) {
         event_set_add_notice(set, "%s counts user and kernel time alike", event->name);
     }
+    event->is_busy = cause == EBUSY;
     cause = cause != 0 ? cause : open_everywhere(set, event);
     if (cause != 0 && cause != ESRCH && event->probe != NULL) {
         return probe_explain(&event->event, cause, error);
     }
-    if (open_event_is_unsupported(cause) && !is_tracking(event)) {
-        open_event_withdraw(event);
-        event->status = PFLEET__STATUS__NOT_SUPPORTED;
+    if (cause != 0 && !is_tracking(event) && pass_over(set, event, cause)) {
         return true;
     }
     g_autofree char *action =
@@ -286,7 +338,7 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
     OpenEvent *event = new_event(set, spec);
 
     event->is_sampled = sampling != NULL;
-    event->attr = attr_for_event(spec, sampling, set->target, &event->detuned_frequency);
+    event->attr = attr_for_event(spec, sampling, set->target, &event->tuned_frequency);
     if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->target, error)) {
         return NULL;
     }
@@ -315,6 +367,18 @@ OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError *
     return open_settled(set, event, error) ? event : NULL;
 }
 
+bool event_set_has_freed_pmu(const EventSet *set)
+{
+    for (guint i = 0; i < set->events->len; i++) {
+        const OpenEvent *event = set->events->pdata[i];
+        if (event->is_busy) {
+            OpenEvent trial = *event;
+            return settle(set, &trial) == 0;
+        }
+    }
+    return false;
+}
+
 void open_event_withdraw(OpenEvent *event)
 {
     g_array_set_size(event->descriptors, 0);
@@ -341,6 +405,19 @@ const GArray *event_set_places(const EventSet *set)
     return set->places;
 }
 
+static void read_descriptor(const OpenEvent *event, Descriptor *descriptor, Reading *place)
+{
+    const Encoding *encoding = &event->event.encodings[descriptor->encoding];
+    Reading now = {0};
+
+    if (read(descriptor->fd, &now, offsetof(Reading, value)) <= 0) {
+        return;
+    }
+    now.raw = encoding->scale != 0 ? count_multiply(now.raw, encoding->scale) : now.raw;
+    (encoding->is_uncore ? reading_add_growth : reading_pool)(place, &now, &descriptor->last);
+    descriptor->last = now;
+}
+
 Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
 {
     g_autofree Reading *places = g_new0(Reading, set->places->len);
@@ -349,19 +426,18 @@ Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
 
     for (size_t i = 0; i < event->descriptors->len; i++) {
         Descriptor *descriptor = &g_array_index(event->descriptors, Descriptor, i);
-        Reading now = {0};
-        if (read(descriptor->fd, &now, offsetof(Reading, value)) > 0) {
-            reading_pool(&places[descriptor->place], &now, &descriptor->last);
-            descriptor->last = now;
+        if (!avoids_cpu(set, event, descriptor->cpu)) {
+            read_descriptor(event, descriptor, &places[descriptor->place]);
         }
     }
-    int64_t since_ns = event->read_ns;
+    uint64_t longest_ns =
+        set->cgroup_fd >= 0 ? (uint64_t)(clock_monotonic_ns() - event->read_ns) : UINT64_MAX;
     event->read_ns = started_ns;
     for (size_t i = 0; i < set->places->len; i++) {
-        if (set->cgroup_fd >= 0) {
-            reading_limit_time(&places[i], (uint64_t)(clock_monotonic_ns() - since_ns));
+        if (!event_is_uncore(&event->event)) {
+            reading_limit_time(&places[i], longest_ns);
+            reading_scale(&places[i], !event_is_software(&event->event));
         }
-        reading_scale(&places[i], !event_is_software(&event->event));
         reading_add(&total, &places[i]);
         if (by_place != NULL) {
             by_place[i] = places[i];

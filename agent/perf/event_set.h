@@ -21,11 +21,12 @@ typedef struct {
     Pfleet__Status status;
     bool is_sampled;
     bool watches_host; // on behalf of a target that follows tasks; see family.h
+    bool is_busy;      // it is not counted because another program holds the PMU
     Probe *probe;      // or NULL
     struct perf_event_attr attr;
-    uint64_t detuned_frequency; // see attr_for_event()
-    int64_t read_ns;            // when it was last read, or opened; monotonic
-    GArray *descriptors;        // of Descriptor; empty unless the status is COUNTED
+    uint64_t tuned_frequency; // see attr_for_event()
+    int64_t read_ns;          // when it was last read, or opened; monotonic
+    GArray *descriptors;      // of Descriptor; empty unless the status is COUNTED
 } OpenEvent;
 
 typedef struct EventSet EventSet;
@@ -37,14 +38,23 @@ EventSet *event_set_new(const Target *target, size_t counter_count, size_t sampl
 void event_set_free(EventSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventSet, event_set_free)
 
-// Opens an event, disabled: as a counter if `sampling` is NULL. One that the machine lacks is no
-// error, and gets that status. The result belongs to the set.
+// Keeps the events that are added from now on off these CPUs, if they would interrupt them. Only
+// for a target that stays on CPUs. The tracking event is opened there, but never read.
+void event_set_leave_alone(EventSet *set, const CpuSet *cpus);
+bool event_set_leaves_alone(const EventSet *set, int cpu);
+
+// Opens an event, disabled: as a counter if `sampling` is NULL. One that the machine lacks, one
+// whose PMU is busy and an optional one are no error, and get a status. The result belongs to the
+// set.
 OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampling,
                          GError **error);
 
 // Opens the event that reports mappings and tasks. On each CPU its first descriptor can own a ring,
 // and wakes its reader at `wakeup_bytes`.
 OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError **error);
+
+// Whether an event that found its PMU busy could be opened now.
+bool event_set_has_freed_pmu(const EventSet *set);
 
 // Closes an event's descriptors.
 void open_event_withdraw(OpenEvent *event);

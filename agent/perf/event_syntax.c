@@ -91,16 +91,16 @@ static bool encode_on_pmu(const char *pmu, GStrv terms, const char *pmu_root, Ev
                           GError **error)
 {
     g_autofree char *joined = g_strjoinv(",", terms);
+    g_auto(GStrv) instances = pmu_instances(pmu_root, pmu);
 
     g_snprintf(event->name, sizeof event->name, "%s/%s/", pmu, joined);
-    if (!pmu_begin(pmu_root, pmu, &event->encodings[0])) {
+    if (instances[0] == NULL) {
         // Where the CPU's own PMU is missing, as in most VMs, the event is not a typo.
         return matches("^(cpu(_core|_atom)?|armv\\d\\w+)$", pmu) ||
                fail_unknown("PMU", pmu, directory_list("%s", pmu_root), error);
     }
-    event->encoding_count = 1;
-    for (char **term = terms; *term != NULL; term++) {
-        if (!pmu_apply_term(pmu_root, pmu, *term, &event->encodings[0], error)) {
+    for (char **instance = instances; *instance != NULL; instance++) {
+        if (!pmu_encode(pmu_root, *instance, (const char *const *)terms, event, error)) {
             return false;
         }
     }

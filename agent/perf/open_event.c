@@ -15,6 +15,10 @@
 // The kernel lengthens a clock's shorter periods without a word, which would falsify the weights.
 #define CLOCK_PERIOD_MIN_NS 10000
 
+enum {
+    FREQUENCY_MODE_MIN_HZ = 100
+};
+
 int perf_paranoid_level(void)
 {
     return (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
@@ -55,7 +59,16 @@ static void write_to_ring(struct perf_event_attr *attr)
     attr->sample_id_all = 1;
 }
 
-static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const Sampling *sampling)
+// The kernel's frequency mode misjudges bursts at a low rate, and keeps the tick running on every
+// nohz_full CPU. But a new period would not reach the children that a task already has.
+static bool needs_fixed_period(uint64_t frequency, const Target *target)
+{
+    return !target_follows_tasks(target) &&
+           (frequency < FREQUENCY_MODE_MIN_HZ || cpus_have_nohz_full());
+}
+
+static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const Sampling *sampling,
+                         const Target *target)
 {
     bool has_own_rate = event->period != 0 || event->frequency != 0;
     uint64_t period = has_own_rate ? event->period : sampling->period;
@@ -77,6 +90,10 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
         // With PERF_SAMPLE_PERIOD a software event ignores its period, and gives each occurrence
         // its own weight. For a tracepoint such as sched_stat_runtime that is not 1.
         attr->sample_type |= attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
+    } else if (needs_fixed_period(frequency, target)) {
+        attr->sample_period = period_tuning_start(frequency).period;
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+        return frequency;
     } else {
         attr->freq = 1;
         attr->sample_freq = frequency;
@@ -117,19 +134,20 @@ static void set_call_graph(struct perf_event_attr *attr, const Sampling *samplin
 }
 
 struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampling,
-                                      const Target *target, uint64_t *detuned_frequency)
+                                      const Target *target, uint64_t *tuned_frequency)
 {
     struct perf_event_attr attr = common_attr(target);
 
-    *detuned_frequency = 0;
+    *tuned_frequency = 0;
     set_levels(&attr, event->levels);
+    attr.exclude_guest = !event_is_software(event) && !event_is_uncore(event);
     if (sampling != NULL) {
         write_to_ring(&attr);
         attr.sample_type |= PERF_SAMPLE_CGROUP | (event->wants_raw ? PERF_SAMPLE_RAW : 0);
         attr.read_format |= READ_FORMAT_LOST;
         attr.context_switch = event->wants_switches;
         attr.precise_ip = event_is_software(event) ? 0 : MIN(event->precision, 3);
-        *detuned_frequency = set_rate(&attr, event, sampling);
+        *tuned_frequency = set_rate(&attr, event, sampling, target);
         if (event->wants_abi) {
             ask_for_user_state(&attr, 1, 0); // it comes with any register
         }
@@ -191,6 +209,36 @@ static bool drop_feature(struct perf_event_attr *attr)
     return true;
 }
 
+// Returns 0 or an errno. Changes `attr` only if that makes it open, since EINVAL has many causes.
+static int try_fewer_features(struct perf_event_attr *attr, const Encoding *encoding, Scope scope)
+{
+    struct perf_event_attr fewer = *attr;
+    int cause = 0;
+
+    do {
+        auto_fd fd = open_event(&fewer, encoding, scope, -1);
+        cause = fd >= 0 ? 0 : errno;
+    } while (cause == EINVAL && drop_feature(&fewer));
+    if (cause == 0) {
+        *attr = fewer;
+    }
+    return cause;
+}
+
+// Likewise. Some PMUs cannot leave guests out, such as msr, and the one behind AMD's precision.
+static int try_with_guests_if_needed(struct perf_event_attr *attr, const Encoding *encoding,
+                                     Scope scope)
+{
+    int cause = try_fewer_features(attr, encoding, scope);
+
+    if (cause == EINVAL && attr->exclude_guest) {
+        attr->exclude_guest = 0;
+        cause = try_fewer_features(attr, encoding, scope);
+        attr->exclude_guest = cause != 0;
+    }
+    return cause;
+}
+
 static bool ask_for_less(struct perf_event_attr *attr, Event *event, int cause)
 {
     if (cause == EACCES || cause == EPERM) {
@@ -201,11 +249,11 @@ static bool ask_for_less(struct perf_event_attr *attr, Event *event, int cause)
         set_levels(attr, event->levels);
         return true;
     }
-    if (event->precision == PRECISION_BEST && attr->precise_ip > 0) {
+    if (event->precision == PRECISION_BEST && attr->precise_ip > 0 && cause != ESRCH) {
         attr->precise_ip--;
         return true;
     }
-    return cause == EINVAL && drop_feature(attr);
+    return false;
 }
 
 int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope)
@@ -214,12 +262,12 @@ int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope)
     unsigned levels = event->levels;
     int cause = ENOENT;
 
-    if (scope.cpu >= 0 && cpus_count(&encoding->cpus) > 0) {
-        scope.cpu = cpus_next(&encoding->cpus, -1);
+    if (scope.cpu >= 0 && encoding->cpus != NULL) {
+        CpuSet cpus = cpus_parse(encoding->cpus);
+        scope.cpu = cpus_next(&cpus, -1);
     }
     while (event->encoding_count > 0) {
-        auto_fd fd = open_event(attr, encoding, scope, -1);
-        cause = fd >= 0 ? 0 : errno;
+        cause = try_with_guests_if_needed(attr, encoding, scope);
         if (cause == 0 || !ask_for_less(attr, event, cause)) {
             break;
         }

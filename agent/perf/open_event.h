@@ -30,10 +30,10 @@ typedef struct {
     int cgroup_fd; // -1 for none
 } Scope;
 
-// `sampling` is NULL for a counter. A clock's period comes back detuned, with the frequency that
-// it stands for in *detuned_frequency; otherwise that is 0.
+// `sampling` is NULL for a counter. If the result has a fixed period that stands for a frequency,
+// and that a Tuner is to keep up, *tuned_frequency gets that frequency; otherwise it gets 0.
 struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampling,
-                                      const Target *target, uint64_t *detuned_frequency);
+                                      const Target *target, uint64_t *tuned_frequency);
 
 // An event that counts nothing, and reports mappings, commands and forks.
 struct perf_event_attr attr_for_tracking(const Target *target);
@@ -43,8 +43,8 @@ int open_event(const struct perf_event_attr *attr, const Encoding *encoding, Sco
                int group_fd);
 
 // Tries the event, and gives up what the kernel will not grant until it opens: features that it
-// is too old for, precision, and the kernel's level if the user did not choose levels. Updates both
-// `attr` and the event's levels. Returns 0, or the errno of the last try.
+// is too old for, leaving guests out, precision, and the kernel's level if the user did not choose
+// levels. Updates both `attr` and the event's levels. Returns 0, or the errno of the last try.
 int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope);
 
 // Whether an errno means that the machine lacks the event.

@@ -6,21 +6,41 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 bool pmu_begin(const char *root, const char *pmu, Encoding *encoding)
 {
     g_autofree char *type = file_read("%s/%s/type", root, pmu);
     g_autofree char *cores = file_read("%s/%s/cpus", root, pmu);
     g_autofree char *readers = file_read("%s/%s/cpumask", root, pmu);
+    const char *cpus = cores ?: readers;
 
     if (type == NULL) {
         return false;
     }
     *encoding = (Encoding){
         .type = (uint32_t)g_ascii_strtoull(type, NULL, 10),
-        .cpus = cpus_parse(cores != NULL ? cores : readers),
+        .cpus = cpus != NULL && g_ascii_isdigit(cpus[0]) ? g_intern_string(cpus) : NULL,
+        .is_uncore = cores == NULL && readers != NULL,
     };
     return true;
+}
+
+GStrv pmu_instances(const char *root, const char *name)
+{
+    g_auto(GStrv) pmus = directory_list("%s", root);
+    g_autoptr(GStrvBuilder) instances = g_strv_builder_new();
+    g_autofree char *literal = g_regex_escape_string(name, -1);
+    g_autofree char *pattern = g_strdup_printf("^(uncore_)?%s(_[0-9][0-9a-f]*)?\\z", literal);
+    bool is_exact = g_strv_contains((const char *const *)pmus, name);
+
+    for (char **pmu = pmus; *pmu != NULL; pmu++) {
+        if (is_exact ? strcmp(*pmu, name) == 0
+                     : g_regex_match_simple(pattern, *pmu, G_REGEX_RAW, 0)) {
+            g_strv_builder_add(instances, *pmu);
+        }
+    }
+    return g_strv_builder_end(instances);
 }
 
 // A format such as "config:0-7,32-35" names a word, and the bits over which a value is spread.
@@ -93,6 +113,62 @@ bool pmu_apply_term(const char *root, const char *pmu, const char *term, Encodin
     return true;
 }
 
+// A store adds counts only if their units agree, so a scaled count is never kept as "count".
+static PmuUnit choose_unit(const char *name, double scale)
+{
+    const char *shown = g_intern_string(name);
+    const char *kept = name[0] == '\0' || strcmp(name, "count") == 0 ? "scaled-count" : shown;
+
+    if (strcmp(name, "MiB") == 0) {
+        return (PmuUnit){"bytes", shown, MIB};
+    }
+    if (scale == (double)(uint64_t)scale) {
+        return (PmuUnit){kept, shown, 1};
+    }
+    g_autofree char *micro = g_strconcat("micro-", kept, NULL);
+    return (PmuUnit){g_intern_string(micro), shown, 1e6};
+}
+
+static void apply_scale(const char *root, const char *pmu, const char *term, Encoding *encoding,
+                        PmuUnit *unit)
+{
+    g_autofree char *text = file_read("%s/%s/events/%s.scale", root, pmu, term);
+    g_autofree char *name = file_read("%s/%s/events/%s.unit", root, pmu, term);
+    double scale = text != NULL ? g_ascii_strtod(text, NULL) : 1;
+
+    if (scale > 0 && scale < UINT32_MAX && (scale != 1 || name != NULL)) {
+        *unit = choose_unit(name ?: "", scale);
+        encoding->scale = scale * unit->kept_per_shown;
+    }
+}
+
+bool pmu_encode(const char *root, const char *pmu, const char *const *terms, Event *event,
+                GError **error)
+{
+    Encoding encoding;
+    PmuUnit unit = {0};
+
+    if (!pmu_begin(root, pmu, &encoding)) {
+        return fail(error, ERROR_FAILED, "cannot read the type of the PMU %s under %s", pmu, root);
+    }
+    for (; *terms != NULL; terms++) {
+        if (!pmu_apply_term(root, pmu, *terms, &encoding, error)) {
+            return false;
+        }
+        apply_scale(root, pmu, *terms, &encoding, &unit);
+    }
+    if (event->encoding_count == ENCODINGS_MAX ||
+        (event->encoding_count > 0 && unit.kept != event->unit.kept)) {
+        return fail(error, ERROR_USAGE,
+                    "%s is on more than %d PMUs, or has unlike units on them\n"
+                    "hint: name one PMU, such as %s",
+                    event->name, ENCODINGS_MAX, pmu);
+    }
+    event->unit = unit;
+    event->encodings[event->encoding_count++] = encoding;
+    return true;
+}
+
 GStrv pmu_event_names(const char *root, const char *pmu)
 {
     g_auto(GStrv) files = directory_list("%s/%s/events", root, pmu);
@@ -110,12 +186,13 @@ bool pmu_find_event(const char *root, const char *name, Event *event)
 {
     g_auto(GStrv) pmus = directory_list("%s", root);
 
-    for (char **pmu = pmus; *pmu != NULL && event->encoding_count < ENCODINGS_MAX; pmu++) {
+    for (char **pmu = pmus; *pmu != NULL; pmu++) {
         g_auto(GStrv) names = pmu_event_names(root, *pmu);
-        Encoding *encoding = &event->encodings[event->encoding_count];
-        event->encoding_count += g_strv_contains((const char *const *)names, name) &&
-                                 pmu_begin(root, *pmu, encoding) &&
-                                 pmu_apply_term(root, *pmu, name, encoding, NULL);
+        if (g_strv_contains((const char *const *)names, name) &&
+            !pmu_encode(root, *pmu, (const char *[]){name, NULL}, event, NULL)) {
+            event->encoding_count = 0;
+            break;
+        }
     }
     return event->encoding_count > 0;
 }

@@ -17,6 +17,9 @@ typedef struct {
 // enabled at once but run in turn, as it moves between CPUs or kinds of core.
 void reading_pool(Reading *place, const Reading *now, const Reading *before);
 
+// The same for descriptors that run side by side, each on a PMU of its own. It scales the growth.
+void reading_add_growth(Reading *place, const Reading *now, const Reading *before);
+
 // For a counter on one CPU. If a task joins a cgroup just as its counters open, the kernel can add
 // the machine's uptime to both their times.
 void reading_limit_time(Reading *place, uint64_t elapsed_ns);
@@ -25,6 +28,9 @@ void reading_limit_time(Reading *place, uint64_t elapsed_ns);
 void reading_scale(Reading *place, bool can_multiplex);
 
 void reading_add(Reading *total, const Reading *place);
+
+// Rounds to the nearest whole number, and stops at the largest.
+uint64_t count_multiply(uint64_t count, double factor);
 
 // False if the counter wanted to run and never did.
 bool reading_was_counted(const Reading *reading);

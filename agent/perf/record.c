@@ -52,6 +52,18 @@ static void decode_user_state(Cursor *cursor, const struct perf_event_attr *attr
     }
 }
 
+// The address is in a virtual machine's code, for which the host's names would be wrong. Clocks
+// ignore exclude_guest, and some PMUs refuse it.
+static void hide_guest_code(uint16_t misc, SampleRecord *sample)
+{
+    uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+    if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
+        *sample = (SampleRecord){
+            .weight = sample->weight, .cgroup_id = sample->cgroup_id, .bin = "[guest]"};
+    }
+}
+
 static void decode_sample(Cursor *cursor, uint16_t misc, const struct perf_event_attr *attr,
                           Record *record)
 {
@@ -168,6 +180,7 @@ bool record_decode(const struct perf_event_header *header, const struct perf_eve
     if (header->type == PERF_RECORD_SAMPLE) {
         record->type = RECORD_SAMPLE;
         decode_sample(&cursor, header->misc, attr, record);
+        hide_guest_code(header->misc, &record->sample);
     } else {
         memcpy(&record->time_ns, (const uint8_t *)header + record_time_offset(header),
                sizeof record->time_ns);

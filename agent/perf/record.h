@@ -36,7 +36,7 @@ typedef struct {
     const uint8_t *stack;
     size_t stack_size;
     uint64_t cgroup_id; // 0 if the kernel does not say
-    const char *bin;    // of a histogram's value: the frame that stands for its stack
+    const char *bin;    // the one frame of a histogram's value, or of a sample in a guest
 } SampleRecord;
 
 typedef struct {

@@ -67,6 +67,7 @@ static uint64_t flow_of(const OpenEvent *event)
     const struct perf_event_attr *attr = &event->attr;
     uint64_t rate_hz = attr->freq                      ? attr->sample_freq
                        : event_is_clock(&event->event) ? NS_PER_SECOND / attr->sample_period
+                       : event->tuned_frequency != 0   ? event->tuned_frequency
                                                        : BURST_RATE_HZ;
 
     return rate_hz * (attr->sample_stack_user + 512);

@@ -12,23 +12,28 @@ static const TallyRow *row_at(const Tally *tally, guint index)
     return &g_array_index(tally->rows, TallyRow, index);
 }
 
-static bool is_time(const TallyRow *row)
+// The unit that perf shows the row in.
+static PmuUnit unit_of(const TallyRow *row)
 {
-    return strcmp(row->unit, "ns") == 0;
+    if (row->pmu_unit.kept != NULL) {
+        return row->pmu_unit;
+    }
+    return strcmp(row->unit, "ns") == 0 ? (PmuUnit){"ns", "msec", 1e6} : (PmuUnit){"count", "", 1};
 }
 
 static Short format_value(const TallyRow *row, bool grouped)
 {
     uint64_t value = measure_mean(&row->value);
-    uint64_t hundredths_ms = (value + 5000) / 10000;
+    Sum per_shown = (Sum)unit_of(row).kept_per_shown;
+    Sum hundredths = ((Sum)value * 100 + per_shown / 2) / per_shown;
     Short (*digits)(Sum) = grouped ? sum_format_grouped : sum_format;
 
     if (row->status != PFLEET__STATUS__COUNTED) {
         return short_printf("<%s>", counter_status_name(row->status));
     }
-    return is_time(row) ? short_printf("%s.%02" PRIu64, digits(hundredths_ms / 100).text,
-                                       hundredths_ms % 100)
-                        : digits(value);
+    return per_shown > 1
+               ? short_printf("%s.%02d", digits(hundredths / 100).text, (int)(hundredths % 100))
+               : digits(value);
 }
 
 static double error_percent(const Measure *measure)
@@ -53,7 +58,7 @@ static void print_row(FILE *file, const Tally *tally, const TallyRow *row, const
         g_string_append_printf(line, "CPU%-5d", row->cpu);
     }
     g_string_append_printf(line, "%18s %-4s %-32s ", format_value(row, true).text,
-                           is_time(row) ? "msec" : "", row->event);
+                           unit_of(row).shown, row->event);
     if (isnan(metric.value)) {
         g_string_append_printf(line, "%37s", "");
     } else {
@@ -146,8 +151,8 @@ static void print_fields(FILE *file, const Tally *tally, const TallyRow *row,
     if (row->cpu >= 0) {
         fprintf(file, "CPU%d%s", row->cpu, next);
     }
-    fprintf(file, "%s%s%s%s%s%s%s%s", format_value(row, false).text, next,
-            is_time(row) ? "msec" : "", next, quote, row->event, quote, next);
+    fprintf(file, "%s%s%s%s%s%s%s%s", format_value(row, false).text, next, unit_of(row).shown, next,
+            quote, row->event, quote, next);
     if (tally->elapsed_ns.runs > 1) {
         fprintf(file, "%.2f%%%s", row->value.runs > 1 ? error_percent(&row->value) : 0, next);
     }

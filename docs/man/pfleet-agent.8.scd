@@ -48,7 +48,7 @@ is tracing.
 
 The flags that say what to collect and what to watch are those of
 *pfleet-record*(1): *--event*, *--filter*, *--count*, *--call-graph*, *--name*, *--label*,
-*--all-cpus*, *--pid*, *--cgroup* and *--unit*, and with other defaults:
+*--nohz-full*, *--all-cpus*, *--pid*, *--cgroup* and *--unit*, and with other defaults:
 
 *--freq* _HZ_
 	19.

@@ -74,6 +74,11 @@ The exit status is the command's, unless *--for* stopped it.
 	one of a field or of the time between two events; see *pfleet-hist*(1). May be
 	repeated.
 
+*--nohz-full*
+	Also sample and count on nohz_full CPUs, which interrupts them. Without it
+	they are left alone when the host or a cgroup is watched, and a notice names
+	them.
+
 *--interval* _DURATION_
 	The length of a batch, and so the finest step of time. It must divide 5
 	minutes. The default is 1s.

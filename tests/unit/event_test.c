@@ -3,6 +3,7 @@
 
 #include "agent/perf/event.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "tests/support/scratch.h"
 
 static Scratch *plain_machine(void)
@@ -48,8 +49,8 @@ static void describe(GString *text, const Event *event)
         if (at->config[1] != 0) {
             g_string_append_printf(text, ":%" PRIx64, at->config[1]);
         }
-        if (cpus_count(&at->cpus) > 0) {
-            g_string_append_printf(text, "@%d", cpus_next(&at->cpus, -1));
+        if (at->cpus != NULL) {
+            g_string_append_printf(text, "@%d", (int)g_ascii_strtoll(at->cpus, NULL, 10));
         }
     }
     const struct {
@@ -129,6 +130,76 @@ static void hybrid_cpus_get_an_encoding_for_each_kind_of_core(void)
     g_autoptr(Scratch) root = hybrid_machine();
 
     assert_parses(root, cases, G_N_ELEMENTS(cases));
+}
+
+static void add_pmu(const Scratch *root, const char *pmu, int type, const char *scale,
+                    const char *unit)
+{
+    Short number = short_printf("%d", type);
+    const char *const files[][2] = {
+        {"type", number.text},       {"cpumask", "0,28"},           {"format/event", "config:0-7"},
+        {"events/reads", "event=4"}, {"events/reads.scale", scale}, {"events/reads.unit", unit},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(pmu, files[i][0], NULL);
+        if (files[i][1] != NULL) {
+            scratch_write(root, path, files[i][1]);
+        }
+    }
+}
+
+static Event parse_one(const Scratch *root, const char *text)
+{
+    g_autoptr(GArray) events = events_new();
+    g_autoptr(GError) error = NULL;
+
+    events_parse(events, text, root, &error);
+    g_assert_no_error(error);
+    return g_array_index(events, Event, 0);
+}
+
+static void a_pmu_name_stands_for_all_its_instances(void)
+{
+    g_autoptr(Scratch) root = plain_machine();
+
+    for (int i = 0; i < 120; i++) {
+        add_pmu(root, short_printf("uncore_cha_%d", i).text, 20 + i, NULL, NULL);
+    }
+    g_assert_cmpuint(parse_one(root, "reads").encoding_count, ==, 120);
+    add_pmu(root, "uncore_cha_free_running_0", 200, NULL, NULL);
+    g_assert_cmpuint(parse_one(root, "uncore_cha/reads/").encoding_count, ==, 120);
+    g_assert_cmpuint(parse_one(root, "cha/event=4/").encoding_count, ==, 120);
+    g_assert_cmpuint(parse_one(root, "uncore_cha_1/reads/").encoding_count, ==, 1);
+
+    g_autoptr(GArray) events = events_new();
+    g_autoptr(GError) error = NULL;
+    add_pmu(root, "uncore_cha_120", 201, "64", "bytes");
+    g_assert_false(events_parse(events, "cha/reads/", root, &error));
+    g_assert_nonnull(strstr(error->message, "unlike units"));
+}
+
+static void a_scaled_count_never_has_the_unit_of_a_raw_one(void)
+{
+    static const struct {
+        const char *scale;
+        const char *unit;
+        const char *kept_unit;
+        double kept_scale;
+    } cases[] = {
+        {"6.103515625e-5", "MiB", "bytes", 64}, {"2.5e-10", "Joules", "micro-Joules", 2.5e-4},
+        {"4", NULL, "scaled-count", 4},         {"0.5", "count", "micro-scaled-count", 5e5},
+        {NULL, "packets", "packets", 1},        {"1", NULL, "count", 0},
+        {"nonsense", "MiB", "count", 0},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Scratch) root = scratch_new();
+        add_pmu(root, "meter", 20, cases[i].scale, cases[i].unit);
+        Event event = parse_one(root, "meter/reads/");
+        g_assert_cmpstr(event_unit(&event), ==, cases[i].kept_unit);
+        g_assert_cmpfloat_with_epsilon(event.encodings[0].scale, cases[i].kept_scale, 1e-9);
+    }
 }
 
 // libpfm4 is told to take this for a Skylake.
@@ -211,6 +282,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/events/encoded-as-perf-does", events_are_encoded_as_perf_does);
     g_test_add_func("/events/hybrid", hybrid_cpus_get_an_encoding_for_each_kind_of_core);
+    g_test_add_func("/events/pmu-instances", a_pmu_name_stands_for_all_its_instances);
+    g_test_add_func("/events/scales", a_scaled_count_never_has_the_unit_of_a_raw_one);
     g_test_add_func("/events/vendor-names", vendor_names_are_encoded);
     g_test_add_func("/events/errors-point", errors_point_at_the_wrong_part);
     g_test_add_func("/events/stored-names", stored_events_are_selected_by_any_spelling);

@@ -119,6 +119,13 @@ assert_shape() {
     assert_folded stub 100 ';_start;.*;main;in_stub;[^;]*$' 'gnu_get_libc_version@plt$'
 }
 
+@test "callers are right while the loader binds a symbol" {
+    session stacks
+    assert_folded lazy 50 ';ld-linux' 'in_vdso'
+    assert_folded lazy 100 '^stacks;_start;.*;main;in_vdso(;|$)' 'in_vdso'
+    assert_lacks 'in_vdso;.*in_vdso' lazy.folded
+}
+
 @test "a call that ends its function, alloca and 1,000 frames are unwound" {
     session stacks
     assert_shape noreturn 'ends_in_call;never_returns;leaf'
@@ -159,6 +166,28 @@ assert_shape() {
     assert_ran seldom-ipc.json seldom-by-sym.json
     assert_within 2 "$(field seldom-ipc ipc .total)" 0.5
     assert_contains "$(field seldom-by-sym instructions .rows[].sym)" chain
+}
+
+@test "a fixed period follows the counter, and its weights add up to it" {
+    session periods
+    assert_ran tuned.record tuned.json tuned-counter.json
+    assert_within 5 "$(field tuned cycles:u .period)" "$(field tuned-counter cycles:u .total)"
+    assert_within 5 "$(field tuned cycles:u '.rows[] | select(.sym == "chain").period')" 1000000000
+}
+
+@test "multiplexed samples add up to the loop, and are flagged" {
+    session periods
+    assert_ran multiplexed.record multiplexed.json
+    assert_that "$(field multiplexed-counter cycles:u '.rows[0] | .running_ns / .enabled_ns') < 0.6"
+    assert_within 5 "$(field multiplexed cycles:u .period)" 200000000
+    assert_contains "$(jq -r '.notices[]' multiplexed.json)" "cycles:u was multiplexed"
+}
+
+@test "a throttle is told only of the batches in which it happened" {
+    session periods
+    assert_ran throttled.record throttled.json calm.json
+    assert_contains "$(jq -r '.notices[]' throttled.json)" "the kernel throttled cycles:u"
+    assert_lacks 'kernel throttled' calm.json
 }
 
 @test "stat passes over a CPU that is offline" {

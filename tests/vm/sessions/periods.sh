@@ -1,0 +1,18 @@
+#!/bin/sh
+# Periods that follow a counter, multiplexed samples and throttling, under a real PMU driver.
+#
+# qemu: -cpu cortex-a72,pmu=on -icount shift=2,sleep=off
+
+# shellcheck source=tests/vm/session.sh
+. "$(dirname "$0")/../session.sh"
+
+# The period is fitted to an idle machine first, and must rise when the loop starts.
+sample tuned -a -e cycles:u -F 49 --call-graph none -- sh -c 'sleep 2; loop 1000'
+keep tuned-counter.json pfleet stat -i tuned.db --json -e cycles:u
+
+sample multiplexed -e cycles:u -c 1000003 --counter "$(yes r11:u | head -n 13 | paste -sd,)" -- loop 200
+keep multiplexed-counter.json pfleet stat -i multiplexed.db --json -e cycles:u
+
+echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
+sample throttled -e cycles:u -c 100003 -- sh -c 'loop 50; sleep 2; date -u +%FT%TZ >calm; sleep 2'
+keep calm.json pfleet stat -i throttled.db --json --since "$(cat calm)"
