@@ -41,8 +41,8 @@ static const struct argp_option flags[] = {
     {"tid", OPTION_KEYS + KEY_TID, "TID", 0, "The thread"},
     {"exe", OPTION_KEYS + KEY_EXE, "GLOB", 0, "The process's executable"},
     {"build-id", OPTION_KEYS + KEY_BUILD_ID, "GLOB", 0, "The executable's build id"},
-    {"cgroup", 'G', "GLOB", 0, "The cgroup's path"},
-    {"container", OPTION_KEYS + KEY_CONTAINER, "GLOB", 0, "The container's id"},
+    {"cgroup", 'G', "GLOB", 0, "The cgroup's path, or that of one above it"},
+    {"container", OPTION_KEYS + KEY_CONTAINER, "GLOB", 0, "The container's id, or its start"},
     {"unit", OPTION_KEYS + KEY_UNIT, "GLOB", 0, "The systemd unit"},
 
     {"dso", OPTION_KEYS + KEY_DSO, "GLOB", 0, "The binary that was running", 4},

@@ -2,6 +2,7 @@
 #include "aggregator/store/replay.h"
 #include "base/text.h"
 #include "cli/render/answer.h"
+#include "cli/render/distribution.h"
 #include "proto/batch_check.h"
 #include "proto/batch_split.h"
 #include "tests/support/any_store.h"
@@ -114,6 +115,25 @@ static void losses_are_a_share_of_all_samples(World *world, const void *unused)
     g_assert_nonnull(strstr(part, "lost 7 (10.0% of all samples);"));
 }
 
+static void lost_values_are_a_share_of_all_values(World *world, const void *unused)
+{
+    BatchBuilder *builder = fixture_batch("web1", 0);
+    uint32_t bucket = batch_add_function(builder, &(FunctionFacts){.name = "1024"});
+    SampleKey key = {.series = batch_add_series(builder, "hist:block-latency", "ns", 7),
+                     .stack = batch_add_stack(builder, 0, bucket)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++) {
+        key.task = batch_add_task(builder, &tasks[i].task);
+        batch_add_samples(builder, key, tasks[i].samples, tasks[i].samples * 1024);
+    }
+    fixture_store(world->store, builder);
+    const Pfleet__Reply *reply =
+        fixture_reply(world->store, world->arena, PFLEET__VIEW__HISTOGRAMS, "comm=GC");
+    Short text = distribution_describe(reply->histograms[0], "values");
+
+    g_assert_cmpstr(text.text, ==, "2 values; lost 7 (10.0% of all)");
+}
+
 static void assert_notices(World *world, const char *words, const char *expected)
 {
     const Pfleet__Reply *reply =
@@ -196,6 +216,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD(cgroups_take_their_children_and_ids_may_be_short);
     ADD(losses_are_a_share_of_all_samples);
+    ADD(lost_values_are_a_share_of_all_values);
     ADD(notices_follow_the_selection);
     ADD(an_import_keeps_whom_notices_are_about);
     ADD(a_notice_about_too_many_tasks_is_about_the_host);
