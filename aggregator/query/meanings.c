@@ -215,6 +215,10 @@ static bool make_part(const Split *split, CpuKind kind, GError **error)
     Pfleet__EventMeaning *meaning = meaning_new(split, kind);
     g_autoptr(GError) failure = NULL;
 
+    for (size_t i = 0; i < globs->len; i++) {
+        ANSWER_APPEND(&narrowed, meaning, cpu_model_globs,
+                      arena_strdup(narrowed.arena, globs->pdata[i]));
+    }
     memcpy(conditions + 1, filter.conditions, filter.condition_count++ * sizeof *conditions);
     filter.conditions = conditions;
     g_autoptr(Slice) slice = slice_open(narrowed.store, &filter, &question->grouping, &failure);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/render/json.h"
+#include "cli/render/meaning.h"
 
 enum {
     FAILURES_NAMED_MAX = 3
@@ -207,6 +208,7 @@ static void stream_event(JsonStream *stream, const EventDiff *event, uint32_t to
     json_t *object = json_object();
 
     json_put(object, "event", json_name(event->pair.profiles[SIDE_NEW]->event));
+    json_put_meaning(object, event->pair.profiles[SIDE_NEW]->meaning);
     json_put(object, "unit", json_name(scale.unit.text));
     json_put(object, "base_hosts", json_sum(event->total.host_counts[SIDE_BASE]));
     json_put(object, "new_hosts", json_sum(event->total.host_counts[SIDE_NEW]));

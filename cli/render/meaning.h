@@ -13,7 +13,7 @@ bool profiles_measure_alike(const Pfleet__Profile *first, const Pfleet__Profile 
 void meaning_print_hosts(const Canvas *canvas, const Answer *answer,
                          const Pfleet__CounterTable *counters);
 
-// The members "cpu_kind" and "meaning".
+// The members "cpu_kind" and "meaning" and, for one table of several, "cpu_model_globs".
 void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning);
 
 // A last column for CSV, which is there only if an event of the reply has several tables.

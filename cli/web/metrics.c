@@ -112,6 +112,20 @@ static void write_total(GString *text, const char *name, const char *help, doubl
     g_string_append_printf(text, "pfleet_%s %.15g\n", name, value);
 }
 
+// Counts of unlike meanings or units are unlike series, so that a query can keep them apart.
+static void write_event_labels(GString *text, const json_t *event)
+{
+    const char *unit = text_of(event, "unit");
+
+    write_label(text, ',', "event", text_of(event, "event"));
+    if (text_of(event, "cpu_kind")[0] != '\0') {
+        write_label(text, ',', "cpu_kind", text_of(event, "cpu_kind"));
+    }
+    if (!g_strv_contains((const char *[]){"", "count", "ns", NULL}, unit)) {
+        write_label(text, ',', "unit", unit);
+    }
+}
+
 // `event` is the table that the rows are of, or NULL.
 static void write_rows(GString *text, const Gauge *gauge, const json_t *event, const json_t *rows)
 {
@@ -124,7 +138,7 @@ static void write_rows(GString *text, const Gauge *gauge, const json_t *event, c
         g_string_append_printf(text, "pfleet_%s", gauge->name);
         write_label(text, '{', "host", text_of(row, "host"));
         if (event != NULL) {
-            write_label(text, ',', "event", text_of(event, "event"));
+            write_event_labels(text, event);
         }
         g_string_append_printf(text, "} %.15g\n", value);
     }
@@ -143,6 +157,31 @@ static void write_events(GString *text, const Gauge *gauges, const json_t *answe
     }
 }
 
+// Starts a line whose labels are these members of the object.
+static void write_info(GString *text, const char *name, const json_t *object,
+                       const char *const *members, size_t count)
+{
+    g_string_append_printf(text, "pfleet_%s", name);
+    for (size_t i = 0; i < count; i++) {
+        write_label(text, i == 0 ? '{' : ',', members[i], text_of(object, members[i]));
+    }
+}
+
+static void write_meanings(GString *text, const json_t *answer)
+{
+    static const char *const facts[] = {"event", "cpu_kind", "meaning"};
+    const json_t *events = json_object_get(answer, "events");
+
+    write_heading(text, "event_info", "What the event counts on a kind of CPU; always 1.");
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (text_of(event, "meaning")[0] != '\0') {
+            write_info(text, "event_info", event, facts, G_N_ELEMENTS(facts));
+            g_string_append(text, "} 1\n");
+        }
+    }
+}
+
 static void write_host_facts(GString *text, const json_t *hosts)
 {
     static const char *const facts[] = {"host", "version", "kernel", "cpu_model"};
@@ -150,10 +189,7 @@ static void write_host_facts(GString *text, const json_t *hosts)
     write_heading(text, "host_info", "What the host runs, and its service label; always 1.");
     for (size_t i = 0; i < json_array_size(hosts); i++) {
         const json_t *host = json_array_get(hosts, i);
-        g_string_append(text, "pfleet_host_info");
-        for (size_t j = 0; j < G_N_ELEMENTS(facts); j++) {
-            write_label(text, j == 0 ? '{' : ',', facts[j], text_of(host, facts[j]));
-        }
+        write_info(text, "host_info", host, facts, G_N_ELEMENTS(facts));
         write_label(text, ',', "service", text_of(json_object_get(host, "labels"), "service"));
         g_string_append(text, "} 1\n");
     }
@@ -237,5 +273,6 @@ GBytes *metrics_gather(Subqueries *subqueries, char *const *flags, int client_fd
     write_hosts(text, hosts);
     write_events(text, sample_gauges, samples);
     write_events(text, counter_gauges, counters);
+    write_meanings(text, counters);
     return g_string_free_to_bytes(text);
 }

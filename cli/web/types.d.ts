@@ -9,9 +9,14 @@ interface Answer {
     notices: string[];
 }
 
-interface Profile {
-    event: string;
+// Only of an event that counts different things on different kinds of CPU.
+interface Meaning {
     meaning?: string;
+    cpu_model_globs?: string[];
+}
+
+interface Profile extends Meaning {
+    event: string;
     unit: string;
     samples: number;
     period: number;
@@ -62,13 +67,17 @@ interface DiffRow extends Keyed {
     new: number;
     ratio: number | null;
     significant: boolean;
+    base_hosts: number;
+    new_hosts: number;
+    detectable_ratio: number | null;
 }
 
-interface DiffTable {
+interface DiffTable extends Meaning {
     event: string;
     unit: string;
     base_hosts: number;
     new_hosts: number;
+    typical_detectable_ratio: number | null;
     total: DiffRow;
     rows: DiffRow[];
 }
@@ -88,9 +97,8 @@ interface CounterRow extends Keyed {
     percent?: number | null;
 }
 
-interface Counter {
+interface Counter extends Meaning {
     event: string;
-    meaning?: string;
     unit: string | null;
     total: number | null;
     estimated: boolean;
@@ -117,9 +125,17 @@ interface Outlier {
     rows: OutlierRow[];
 }
 
+interface PeerGroup {
+    group: string;
+    size: number;
+    judged: boolean;
+    detectable_load_ratio: number | null;
+    detectable_row_ratio: number | null;
+}
+
 interface OutliersAnswer extends Answer {
     event: string;
-    groups: { group: string; size: number; judged: boolean }[];
+    groups: PeerGroup[];
     outliers: Outlier[];
 }
 

@@ -138,6 +138,7 @@ await runScenario({
         await sees(page, '.total', 'cpu-clock: 0.100 cores → 0.0100 cores');
         await openTab(page, 'Outliers');
         await sees(page, '#view .message', 'No host stands out');
+        await sees(page, '#view', /could have shown [+×][\d.]+%? in a host's load/);
         assert.equal((await runCommand(page)).event, 'cpu-clock');
         assert.equal(await menu.locator(':checked').textContent(), 'cpu-clock');
 
@@ -191,6 +192,38 @@ await runScenario({
         await followRow(page, 'view=compare&host=new&base-host=old', /unnamed/, 5);
     },
 
+    async turns(page) {
+        await sees(page, '.readout', 'highest bar 1.00 cores');
+        await sees(page, '.facts', /3 hosts.*1\.00 cores/);
+        await seesBox(page, 3, 0.1, /Cart::total.*Total 0\.333 cores, 33\.33%/);
+        await openTab(page, 'Functions');
+        await sees(page, 'tr', /33\.33%0\.333.*Cart::total/);
+        await sees(page, 'tr', /66\.67%0\.667.*serve/);
+        await page.getByRole('combobox', { name: 'Rows' }).selectOption('host');
+        await sees(page, 'tr', /33\.33%0\.333.*web3/);
+        await openTab(page, 'Compare');
+        await drag(page, 0.53, 0.97);
+        await sees(page, 'tr', /base only.*web1/);
+        await sees(page, 'tr', /new only.*web3/);
+    },
+
+    async makers(page) {
+        await sees(page, '.readout', /cache-misses \(last-level.*Intel/);
+        await sees(page, '.facts', /12K samples.*Intel/);
+        await openTab(page, 'Functions');
+        await sees(page, '.part', /12K samples.*Intel/);
+        await sees(page, '.part', /1\.8K samples.*AMD/);
+        await page.getByRole('link', { name: 'serve' }).last().click();
+        await sees(page, '.facts', /1 host.*1\.8K samples.*AMD/);
+        await sees(page, '.readout', /cache-misses \(L2.*AMD/);
+        await enter(page, 'Processor', '');
+        await sees(page, '.readout', 'Intel');
+        await openTab(page, 'Compare');
+        await drag(page, 0.53, 0.97);
+        await sees(page, '.total', /100\/s → 100\/s.*Intel/);
+        await sees(page, '.total', /10\.0\/s → 20\.0\/s.*AMD/);
+    },
+
     async range(page) {
         await sees(page, '.facts', '0.700 cores');
         await sees(page, '.readout', 'highest bar 0.900 cores');
@@ -225,7 +258,10 @@ await runScenario({
         await sees(page, 'tr:has(.pill)', /\+0\.200.*×2\.00.*Cart::total/);
         await sees(page, 'tr:has(.pill)', /gone.*tcp_sendmsg/);
         await sees(page, 'tr:not(:has(.pill))', 'ssl3_read_bytes');
-        assert.equal((await runCommand(page)).events[0].total.ratio, 1.8);
+        const [{ total }] = (await runCommand(page)).events;
+        assert.equal(total.ratio, 1.8);
+        const least = (100 * total.detectable_ratio - 100).toFixed(1);
+        await sees(page, '#view', `could have shown +${least}% in the total`);
         await page.getByRole('combobox', { name: 'As', exact: true }).selectOption('flame graph');
         await seesBox(page, 3, 0.97, /tcp_sendmsg.*gone/);
         await page.keyboard.down('Shift');

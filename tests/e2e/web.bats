@@ -205,8 +205,10 @@ pfleet_host_lost_samples{host="db1"} 10
 pfleet_host_dropped_batches{host="db1"} 0
 pfleet_cores{host="web2",event="cpu-clock"} 0.5
 pfleet_event_rate{host="web2",event="page-faults"} 250
-pfleet_event_counted_ratio{host="web1",event="cache-misses"} 0.5
-pfleet_event_supported{host="web2",event="cache-misses"} 0
+pfleet_event_counted_ratio{host="web1",event="cache-misses",cpu_kind="Intel"} 0.5
+pfleet_event_supported{host="web2",event="cache-misses",cpu_kind="Intel"} 0
+pfleet_event_rate{host="db1",event="cache-misses",cpu_kind="AMD"} 300000
+pfleet_event_info{event="cache-misses",cpu_kind="AMD",meaning="L2 cache misses on AMD CPUs"} 1
 END
     run -1 grep -e 'rate{host="web2",event="cache-misses"' -e 'cores.*page-faults' metrics
     assert_answer 200 "pfleet_hosts 1" "/metrics?$RANGE&host=db1"

@@ -327,6 +327,19 @@ static void make_events(GPtrArray *batches, int64_t start_ns)
     }
 }
 
+// cache-misses on Intel and on AMD, where they double after a minute.
+static void make_makers(GPtrArray *batches, int64_t start_ns)
+{
+    for (int64_t at_ns = 0; at_ns < 2 * NS_PER_MINUTE; at_ns += WINDOW_NS) {
+        BatchBuilder *intel = start_batch(batches, "web1", start_ns + at_ns);
+        BatchBuilder *amd = start_batch(batches, "db1", start_ns + at_ns);
+
+        sample(start_sampling(intel, "cache-misses", 1, &shop, 0), 1000, STACK(&serve));
+        sample(start_sampling(amd, "cache-misses", 1, &shop, 0), at_ns < NS_PER_MINUTE ? 100 : 200,
+               STACK(&serve));
+    }
+}
+
 // Three hosts that keep one core busy, each for 40 seconds after the one before.
 static void make_turns(GPtrArray *batches, int64_t start_ns)
 {
@@ -400,11 +413,12 @@ static const struct {
     const char *name;
     void (*make)(GPtrArray *batches, int64_t start_ns);
 } scenes[] = {
-    {"fleet", make_fleet},   {"silent", make_silent}, {"hostile", make_hostile},
-    {"heavy", make_heavy},   {"large", make_large},   {"wide", make_wide},
-    {"markup", make_markup}, {"deploy", make_deploy}, {"minutes", make_minutes},
-    {"weeks", make_weeks},   {"coarse", make_coarse}, {"lookalikes", make_lookalikes},
-    {"events", make_events}, {"turns", make_turns},   {"rebuilt", make_rebuilt},
+    {"fleet", make_fleet},     {"silent", make_silent}, {"hostile", make_hostile},
+    {"heavy", make_heavy},     {"large", make_large},   {"wide", make_wide},
+    {"markup", make_markup},   {"deploy", make_deploy}, {"minutes", make_minutes},
+    {"weeks", make_weeks},     {"coarse", make_coarse}, {"lookalikes", make_lookalikes},
+    {"events", make_events},   {"turns", make_turns},   {"makers", make_makers},
+    {"rebuilt", make_rebuilt},
 };
 
 static bool write_batches(const char *path, const GPtrArray *batches, GError **error)

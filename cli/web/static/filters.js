@@ -1,7 +1,7 @@
 // The selectors at the top of the page, with suggestions from the data.
 import { choiceField, offer, textField } from './controls.js';
 import { element } from './dom.js';
-import { exactGlob, labelsOf } from './glob.js';
+import { exactGlob, labelsOf, UNKNOWN } from './glob.js';
 
 const RANGES = {
     '': 'default',
@@ -17,17 +17,19 @@ const NO_SPANS = { to: null, since: null, until: null, 'base-since': null, 'base
 
 const hostList = element('datalist', { id: 'host-list' });
 const labelList = element('datalist', { id: 'label-list' });
+const modelList = element('datalist', { id: 'cpu-model-list' });
 const eventField = choiceField('Event', 'event', { '': 'default' });
 
 export const filters = [
     textField('Host', 'host', 'web*'),
     textField('Label', 'label', 'key=value'),
+    textField('Processor', 'cpu-model', 'any'),
     textField('Command', 'comm', 'any'),
     textField('Focus', 'focus', 'function', { dependents: { 'focus-dso': null } }),
     textField('In binary', 'focus-dso', 'any'),
     eventField,
     choiceField('Range', 'from', RANGES, NO_SPANS),
-    element('span', { hidden: true }, hostList, labelList),
+    element('span', { hidden: true }, hostList, labelList, modelList),
 ];
 
 /** @param {string[]} values */
@@ -41,6 +43,7 @@ export function suggestHosts(hosts) {
 
     offer(hostList, optionsOf(hosts.map(({ host }) => exactGlob(host))));
     offer(labelList, optionsOf(labels));
+    offer(modelList, optionsOf(hosts.map((host) => exactGlob(host.cpu_model ?? UNKNOWN))));
 }
 
 /** @param {Profile[]} profiles */

@@ -60,6 +60,14 @@ export function formatChange(base, now) {
 }
 
 /**
+ * The least growth that would have been significant: "+8.8%", "×2.50" or "nothing".
+ * @param {number | null} ratio
+ */
+export function formatDetectable(ratio) {
+    return ratio === null ? 'nothing' : formatChange(1, ratio);
+}
+
+/**
  * "2026-12-25 13:00:05"
  * @param {string | number} moment
  */

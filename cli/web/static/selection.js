@@ -1,7 +1,7 @@
 // From the URL's state to the CLI's selectors. "from" and "to" are the timeline's own range;
 // "since" and "until" are what was dragged out of it. Other keys are named after their flags.
 import { ApiError } from './api.js';
-import { exactGlob } from './glob.js';
+import { exactGlob, UNKNOWN } from './glob.js';
 
 /** @import { Flags } from './api.js' */
 /** @typedef {{since: number, until: number}} Span in milliseconds */
@@ -23,7 +23,7 @@ export function timelineRange(state) {
 /** @param {URLSearchParams} state */
 export function hostSelectors(state) {
     return {
-        ...pick(state, 'host', 'label'),
+        ...pick(state, 'host', 'label', 'cpu-model'),
         ...(state.has('since') ? pick(state, 'since', 'until') : timelineRange(state)),
     };
 }
@@ -77,15 +77,16 @@ export function baseSpan(state) {
 }
 
 /**
- * The table of the menu's event. --event also selects its variants, such as cycles:u, which never
- * stand in for it: without its own table this throws.
+ * The tables of the menu's event: one, or one for each kind of CPU if its meaning depends on that.
+ * --event also selects its variants, such as cycles:u, which never stand in for it: without a table
+ * of its own this throws.
  * @template {{event: string}} Table
- * @param {Table[]} tables one for each event
+ * @param {Table[]} tables
  * @param {URLSearchParams} state
- * @returns {Table}
+ * @returns {Table[]}
  */
-export function chosenEvent(tables, state) {
-    const events = tables.map(({ event }) => event);
+export function tablesOfEvent(tables, state) {
+    const events = [...new Set(tables.map(({ event }) => event))];
     const wanted = state.get('event') ?? events[0];
 
     if (!events.includes(wanted)) {
@@ -94,5 +95,14 @@ export function chosenEvent(tables, state) {
             hint: `choose another event: it has ${events.join(', ') || 'none'}`,
         });
     }
-    return tables[events.indexOf(wanted)];
+    return tables.filter(({ event }) => event === wanted);
+}
+
+/**
+ * The selector that keeps a table's links to its kind of CPU, if it is one of several.
+ * @param {Meaning} table
+ * @returns {import('./address.js').Changes}
+ */
+export function scopeOfKind({ cpu_model_globs: globs }) {
+    return globs ? { 'cpu-model': globs.map((glob) => glob || UNKNOWN).join() } : {};
 }

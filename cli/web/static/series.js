@@ -1,12 +1,12 @@
 // The timeline's data: a report by time, in buckets that suit its range.
 import { ask } from './api.js';
 import { suggestEvents, suggestHosts } from './filters.js';
-import { chosenEvent, pick, stackSelectors, timelineRange } from './selection.js';
+import { pick, stackSelectors, tablesOfEvent, timelineRange } from './selection.js';
 
 /**
  * Moments are in milliseconds.
  * @typedef {object} Series
- * @property {string} event
+ * @property {string} title the event, and what it means if that depends on the CPU
  * @property {string} measure "cores", or the unit of a slot's sum
  * @property {number} start of the first slot
  * @property {number} step
@@ -62,7 +62,7 @@ function chooseStep(moments, interval, bucket) {
  * @returns {Series}
  */
 export function toSeries(answer, state) {
-    const { event, unit, cores, rows } = chosenEvent(answer.events, state);
+    const [{ event, meaning, unit, cores, rows }] = tablesOfEvent(answer.events, state);
     const bucket = Number(answer.bucket_ns) / 1e6; // old data may have widened it
     const momentOf = (/** @type {typeof rows[0]} */ row) => Date.parse(row.time ?? '');
     const moments = rows.map(momentOf).sort((a, b) => a - b);
@@ -77,12 +77,17 @@ export function toSeries(answer, state) {
         return row ? (row.cores ?? row.period) : null;
     });
 
-    return { event, measure: cores ? 'cores' : unit, start, step, slots };
+    const title = meaning ? `${event} (${meaning})` : event;
+    return { title, measure: cores ? 'cores' : unit, start, step, slots };
 }
 
 /** @param {URLSearchParams} state */
 export function seriesFlags(state) {
-    return { ...pick(state, 'host', 'label'), ...stackSelectors(state), ...timelineRange(state) };
+    return {
+        ...pick(state, 'host', 'label', 'cpu-model'),
+        ...stackSelectors(state),
+        ...timelineRange(state),
+    };
 }
 
 /**

@@ -33,6 +33,11 @@ export function summarize(answer, profile, side) {
     return div('summary', facts, ...answer.notices.map((notice) => div('notice', notice)));
 }
 
+/** @param {Profile} profile one of several that an answer has */
+export function summarizeProfile(profile) {
+    return div('facts part', ...describeProfile(profile));
+}
+
 /** @param {FlameAnswer} answer */
 export function summarizeFlame(answer) {
     const { base } = answer;

@@ -31,7 +31,7 @@ export class Timeline {
     /** @param {Series} series */
     constructor(series) {
         const peak = Math.max(...series.slots.map(Number));
-        const caption = `${series.event}, highest bar ${formatAmount(peak, series.measure)}`;
+        const caption = `${series.title}, highest bar ${formatAmount(peak, series.measure)}`;
 
         this.#bars = series.slots.map((value) => {
             const bar = div('bar');

@@ -1,9 +1,9 @@
 // The selection against a base: `pfleet diff`, or a differential flame graph.
 import { choiceField, textField } from './controls.js';
 import { div, element, span } from './dom.js';
-import { formatAmount, formatChange } from './format.js';
+import { formatAmount, formatChange, formatDetectable } from './format.js';
 import { comparedFunctionGlob } from './glob.js';
-import { baseSpan, chosenEvent, pick, selectors, writeSpan } from './selection.js';
+import { baseSpan, pick, scopeOfKind, selectors, tablesOfEvent, writeSpan } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, meter, noteOfMore, table } from './table.js';
 import { drawFlame } from './view-flame.js';
@@ -13,7 +13,15 @@ import { rowControls, rowFlags } from './view-functions.js';
 /** @import { View } from './views.js' */
 
 /** @param {DiffRow} row */
+function hasBothSides(row) {
+    return row.base_hosts > 0 && row.new_hosts > 0;
+}
+
+/** @param {DiffRow} row */
 function verdict(row) {
+    if (!hasBothSides(row)) {
+        return span('faint', row.base_hosts > 0 ? 'base only' : 'new only');
+    }
     const change = formatChange(row.base, row.new);
     return row.significant
         ? span(`pill ${row.new > row.base ? 'bad' : 'less'}`, change)
@@ -25,13 +33,16 @@ function verdict(row) {
  * @returns {Column<DiffRow>[]}
  */
 function columnsOf({ rows, unit }) {
-    const delta = (/** @type {DiffRow} */ row) => row.new - row.base;
+    const delta = (/** @type {DiffRow} */ row) => (hasBothSides(row) ? row.new - row.base : 0);
     const most = Math.max(...rows.map((row) => Math.abs(delta(row))));
     const amount = (/** @type {number} */ value) => formatAmount(value, unit).replace(' cores', '');
     const showDelta = (/** @type {DiffRow} */ row) => {
         const [sign, colour] = delta(row) < 0 ? ['−', 'less'] : ['+', 'bad'];
         const size = Math.abs(delta(row));
-        return meter(sign + amount(size), size / most, row.significant ? colour : 'noise');
+        return (
+            hasBothSides(row) &&
+            meter(sign + amount(size), size / most, row.significant ? colour : 'noise')
+        );
     };
 
     return [
@@ -40,9 +51,14 @@ function columnsOf({ rows, unit }) {
             title: 'Base',
             kind: 'number',
             value: (row) => row.base,
-            show: (row) => amount(row.base),
+            show: (row) => row.base_hosts > 0 && amount(row.base),
         },
-        { title: 'New', kind: 'number', value: (row) => row.new, show: (row) => amount(row.new) },
+        {
+            title: 'New',
+            kind: 'number',
+            value: (row) => row.new,
+            show: (row) => row.new_hosts > 0 && amount(row.new),
+        },
         {
             title: 'Change',
             kind: 'number',
@@ -54,26 +70,45 @@ function columnsOf({ rows, unit }) {
 
 /**
  * @param {DiffAnswer} answer
+ * @param {DiffTable} profile
  * @param {URLSearchParams} state
  */
-function drawTable(answer, state) {
-    const profile = chosenEvent(answer.events, state);
-    const { event, unit, total, rows } = profile;
+function drawTable(answer, profile, state) {
+    const { event, meaning, unit, total, rows } = profile;
     const amounts = `${formatAmount(total.base, unit)} → ${formatAmount(total.new, unit)}`;
-    const keys = keyColumns(rowFlags(state).sort, { functionGlob: comparedFunctionGlob });
+    const scope = scopeOfKind(profile);
+    const keys = keyColumns(rowFlags(state).sort, { scope, functionGlob: comparedFunctionGlob });
     const isPerHost = answer.basis === 'rate' || profile.base_hosts > 1 || profile.new_hosts > 1;
 
     return [
-        summarize(answer.base, undefined, 'Base'),
-        summarize(answer, undefined, 'New'),
         div(
             'toolbar total',
             element('strong', {}, `${event}: ${amounts} ${isPerHost ? 'per host' : 'in total'}`),
             verdict(total),
-            span('faint', 'Changes in colour are beyond the noise.'),
+            meaning !== undefined && span('faint', meaning),
+        ),
+        div(
+            'faint',
+            'Changes in colour are beyond the noise. The data could have shown ' +
+                `${formatDetectable(total.detectable_ratio)} in the total, and ` +
+                `${formatDetectable(profile.typical_detectable_ratio)} in a typical row of 1% or more.`,
         ),
         table([...columnsOf(profile), ...keys], rows),
         noteOfMore(rows),
+    ];
+}
+
+/**
+ * @param {DiffAnswer} answer
+ * @param {URLSearchParams} state
+ */
+function drawTables(answer, state) {
+    const profiles = tablesOfEvent(answer.events, state);
+
+    return [
+        summarize(answer.base, undefined, 'Base'),
+        summarize(answer, undefined, 'New'),
+        ...profiles.flatMap((profile) => drawTable(answer, profile, state)),
     ];
 }
 
@@ -104,5 +139,5 @@ export const compareView = {
             : { verb: 'diff', flags: { ...flags, ...rowFlags(state) } };
     },
     draw: (answer, state) =>
-        state.has('as') ? drawFlame(answer, state) : { parts: drawTable(answer, state) },
+        state.has('as') ? drawFlame(answer, state) : { parts: drawTables(answer, state) },
 };

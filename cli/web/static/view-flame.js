@@ -1,7 +1,7 @@
 // The flame graph of the selection.
 import { choiceField } from './controls.js';
 import { FlameGraph } from './flame-graph.js';
-import { chosenEvent, pick, selectors } from './selection.js';
+import { pick, selectors, tablesOfEvent } from './selection.js';
 import { summarizeFlame } from './summary.js';
 
 /** @import { View } from './views.js' */
@@ -13,7 +13,7 @@ const ROOTS = { '': 'command', 'host,comm': 'host, command', unit: 'unit', none:
  * @param {URLSearchParams} state
  */
 export function drawFlame(answer, state) {
-    const graph = new FlameGraph(chosenEvent([answer], state));
+    const graph = new FlameGraph(tablesOfEvent([answer], state)[0]);
     return { parts: [...summarizeFlame(answer), graph.element], graph };
 }
 

@@ -1,8 +1,8 @@
 // The heaviest functions, or whatever else the rows are of.
 import { choiceField } from './controls.js';
 import { formatCount, formatPercent } from './format.js';
-import { chosenEvent, selectors } from './selection.js';
-import { summarize } from './summary.js';
+import { scopeOfKind, selectors, tablesOfEvent } from './selection.js';
+import { summarize, summarizeProfile } from './summary.js';
 import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
 
 /** @import { Column } from './table.js' */
@@ -38,7 +38,8 @@ export function rowFlags(state) {
  * @param {URLSearchParams} state
  * @returns {Column<ReportRow>[]}
  */
-function columnsOf({ rows, cores }, state) {
+function columnsOf(profile, state) {
+    const { rows, cores } = profile;
     const { sort, children } = rowFlags(state);
     const rank = (/** @type {ReportRow} */ row) => row.children_percent ?? row.percent;
     /** @type {(Column<ReportRow> | false)[]} */
@@ -68,7 +69,10 @@ function columnsOf({ rows, cores }, state) {
             show: (row) => formatCount(row.samples),
         },
     ];
-    return [...columns.filter((column) => column !== false), ...keyColumns(sort)];
+    return [
+        ...columns.filter((column) => column !== false),
+        ...keyColumns(sort, { scope: scopeOfKind(profile) }),
+    ];
 }
 
 /** @type {View} */
@@ -77,8 +81,13 @@ export const functionsView = {
     controls: rowControls(),
     request: (state) => ({ verb: 'report', flags: { ...selectors(state), ...rowFlags(state) } }),
     draw(/** @type {ReportAnswer} */ answer, state) {
-        const profile = chosenEvent(answer.events, state);
-        const parts = [table(columnsOf(profile, state), profile.rows), noteOfMore(profile.rows)];
-        return { parts: [summarize(answer, profile), ...parts] };
+        const profiles = tablesOfEvent(answer.events, state);
+        const isAlone = profiles.length === 1;
+        const parts = profiles.flatMap((profile) => [
+            !isAlone && summarizeProfile(profile),
+            table(columnsOf(profile, state), profile.rows),
+            noteOfMore(profile.rows),
+        ]);
+        return { parts: [summarize(answer, isAlone ? profiles[0] : undefined), ...parts] };
     },
 };

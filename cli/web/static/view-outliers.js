@@ -1,9 +1,9 @@
 // The hosts that are unlike their peers, and why.
 import { div, element, span } from './dom.js';
-import { formatAmount, formatNames, formatPercent } from './format.js';
+import { formatAmount, formatDetectable, formatNames, formatPercent } from './format.js';
 import { exactGlob } from './glob.js';
 import { message } from './panel.js';
-import { chosenEvent, selectors } from './selection.js';
+import { selectors, tablesOfEvent } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, link, meter, table } from './table.js';
 
@@ -52,17 +52,26 @@ function drawOutlier({ host, score, group, cores, peer_cores: peerCores, differe
     );
 }
 
+/** @param {PeerGroup} group */
+function describeSensitivity(group) {
+    return div(
+        'faint',
+        `Among ${group.group}, the data could have shown ` +
+            `${formatDetectable(group.detectable_load_ratio)} in a host's load, and ` +
+            `${formatDetectable(group.detectable_row_ratio)} in a function of 5%.`,
+    );
+}
+
 /** @type {View} */
 export const outliersView = {
     title: 'Outliers',
     controls: [],
     request: (state) => ({ verb: 'outliers', flags: selectors(state) }),
     draw(/** @type {OutliersAnswer} */ answer, state) {
-        chosenEvent([answer], state);
-        const judged = answer.groups
-            .filter((group) => group.judged)
-            .map(({ group, size }) => `${group} (${size})`);
-        const peers = `Groups of peers: ${formatNames(judged)}`;
+        tablesOfEvent([answer], state);
+        const judged = answer.groups.filter((group) => group.judged);
+        const names = judged.map(({ group, size }) => `${group} (${size})`);
+        const peers = `Groups of peers: ${formatNames(names)}`;
         const nothing = judged.length
             ? message('No host stands out', peers)
             : message('No host can be judged', 'No group of peers is large enough.');
@@ -72,6 +81,7 @@ export const outliersView = {
             parts: [
                 summarize(answer),
                 ...(tiles.length ? [div('faint', peers), div('tiles', ...tiles)] : [nothing]),
+                ...judged.map(describeSensitivity),
             ],
         };
     },

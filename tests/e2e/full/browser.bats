@@ -91,6 +91,14 @@ in_ui() {
     in_ui clones
 }
 
+@test "web: the timeline, the flame graph and Functions agree on hosts that ran in turn" {
+    in_ui turns turns
+}
+
+@test "web: an event that means different things on two kinds of CPU is shown for each" {
+    in_ui makers makers
+}
+
 @test "web: a range is dragged out of the timeline, and Back and Forward follow it" {
     in_ui range deploy
 }

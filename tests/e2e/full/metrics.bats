@@ -20,7 +20,7 @@ setup_file() {
     pfleet record --append --name $'a"b\\c\nd\xff 日本' --label 'service="x"' -- true
     start_web
     get /metrics --fail >fleet
-    grep -F 'pfleet_event_rate{host="web1",event="cache-misses"} 100000' fleet
+    grep -F 'pfleet_event_rate{host="web1",event="cache-misses",cpu_kind="Intel"} 100000' fleet
     grep -F 'service="\"x\""' fleet
     "$PROMTOOL" check metrics <fleet
     get '/metrics?host=none' --fail >empty
