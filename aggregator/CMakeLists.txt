@@ -6,6 +6,7 @@ add_library(store STATIC
     store/merged_prune.c
     store/merged_tree.c
     store/notices.c
+    store/overlap.c
     store/plan.c
     store/reported_time.c
     store/sqlite/backup.c
@@ -27,11 +28,14 @@ add_library(store STATIC
     store/sqlite/read/catalogue.c
     store/sqlite/read/counters.c
     store/sqlite/read/grouper.c
+    store/sqlite/read/holdings.c
     store/sqlite/read/lexicon.c
     store/sqlite/read/pieces.c
     store/sqlite/read/ranges.c
     store/sqlite/read/renames.c
     store/sqlite/read/replay.c
+    store/sqlite/read/replay_batch.c
+    store/sqlite/read/replay_ids.c
     store/sqlite/read/rows.c
     store/sqlite/read/scan.c
     store/sqlite/read/slice.c
@@ -80,6 +84,7 @@ add_library(clickhouse STATIC
     store/clickhouse/dimension.c
     store/clickhouse/expiry.c
     store/clickhouse/facts.c
+    store/clickhouse/holdings.c
     store/clickhouse/http.c
     store/clickhouse/ingest.c
     store/clickhouse/manifest.c

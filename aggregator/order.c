@@ -7,6 +7,7 @@
 #include "proto/spans.h"
 
 #define REQUEST_SIZE_MAX (64 * KIB)
+#define IMPORT_CHECK_SIZE_MAX (8 * MIB)
 
 enum {
     LOGGED_HOSTS_MAX = 100
@@ -24,6 +25,10 @@ static bool check_request(const Pfleet__Envelope *request, const Grant *grant, G
 {
     size_t size = protobuf_c_message_get_packed_size(&request->base);
 
+    if (request->body_case == PFLEET__ENVELOPE__BODY_IMPORT_CHECK) {
+        return size <= IMPORT_CHECK_SIZE_MAX ||
+               fail(error, ERROR_INVALID, "the check is past 8 MiB\nhint: send it in pieces");
+    }
     if (request->body_case != PFLEET__ENVELOPE__BODY_ADD_SYMBOLS) {
         return size <= REQUEST_SIZE_MAX ||
                fail(error, ERROR_INVALID, "the list of hosts is past 64 KiB\nhint: use globs");
@@ -69,8 +74,16 @@ static bool adds_symbols(const Order *order)
     return order->request->body_case == PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
 }
 
+static bool checks_import(const Order *order)
+{
+    return order->request->body_case == PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
+}
+
 bool order_writes(const Order *order)
 {
+    if (checks_import(order)) {
+        return false;
+    }
     return is_retire(order) || adds_symbols(order) || order->request->delete_->confirmed;
 }
 
@@ -105,8 +118,19 @@ static bool run_add_symbols(Order *order, Store *store, GError **error)
            store_add_symbols(store, piece, clock_wall_ns(), order->answer->symbols_added, error);
 }
 
+static bool run_import_check(Order *order, Store *store, GError **error)
+{
+    order->answer->body_case = PFLEET__ENVELOPE__BODY_IMPORT_VERDICTS;
+    order->answer->import_verdicts = store_check_import(store, order->request->import_check,
+                                                        order->allowed, order->arena, error);
+    return order->answer->import_verdicts != NULL;
+}
+
 bool order_run(Order *order, Store *store, GError **error)
 {
+    if (checks_import(order)) {
+        return run_import_check(order, store, error);
+    }
     if (adds_symbols(order)) {
         return run_add_symbols(order, store, error);
     }

@@ -1,5 +1,4 @@
-// An operator's request, a Retire, a Delete or an AddSymbols: the same for a file and for an
-// aggregator.
+// A Retire, a Delete, an AddSymbols or an ImportCheck: the same for a file and for an aggregator.
 #pragma once
 
 #include "aggregator/store/store.h"

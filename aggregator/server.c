@@ -321,6 +321,8 @@ static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelop
         return on_order(server, ticket, envelope, ACTION_DELETE, error);
     case PFLEET__ENVELOPE__BODY_ADD_SYMBOLS:
         return on_order(server, ticket, envelope, ACTION_ADD_SYMBOLS, error);
+    case PFLEET__ENVELOPE__BODY_IMPORT_CHECK:
+        return on_order(server, ticket, envelope, ACTION_REPORT, error);
     case PFLEET__ENVELOPE__BODY_CAPTURE:
     case PFLEET__ENVELOPE__BODY_CAPTURE_LEASE:
         return on_capture(server, ticket, envelope, error);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/progress.h"
 #include "proto/spans.h"
 
@@ -77,10 +78,74 @@ static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
            put_up_with(destination, failure, error);
 }
 
-static bool deliver_databases(Import *import, BatchSink sink, void *context, GError **error)
+static bool flush_offers(Destination *destination, GError **error)
+{
+    GError *failure = NULL;
+
+    return remote_flush(destination->remote, &failure) || put_up_with(destination, failure, error);
+}
+
+static bool take_verdicts(const Pfleet__ImportVerdicts *answer, size_t count,
+                          Pfleet__Verdict *verdicts, GError **error)
+{
+    if (answer->n_verdicts != count) {
+        return fail(error, ERROR_FAILED,
+                    "the aggregator has checked other batches than those of the import\n"
+                    "hint: compare `pfleet --version` with the aggregator's");
+    }
+    memcpy(verdicts, answer->verdicts, count * sizeof *verdicts);
+    return true;
+}
+
+static bool check_in_file(void *store, const Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
+                          GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Pfleet__ImportVerdicts *answer = store_check_import(store, check, NULL, arena, error);
+
+    return answer != NULL && take_verdicts(answer, check->n_batches, verdicts, error);
+}
+
+// An aggregator of the first release knows no such request. Batches that count as stored are all
+// sent, and under the ids that it has always got.
+static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
+                           Pfleet__Verdict *verdicts, GError **error)
+{
+    Destination *destination = context;
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+    GError *failure = NULL;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
+    request.import_check = (Pfleet__ImportCheck *)check;
+    if (!destination->cannot_check) {
+        if (!flush_offers(destination, error)) {
+            return false;
+        }
+        const Pfleet__Envelope *answer =
+            remote_order(destination->remote, &request, arena, &failure);
+        if (answer != NULL) {
+            return take_verdicts(answer->import_verdicts, check->n_batches, verdicts, error);
+        }
+        if (!error_is(failure, ERROR_INVALID)) {
+            g_propagate_error(error, failure);
+            return false;
+        }
+        log_line("warning: overlaps with what is stored cannot be found, and would count twice: %s",
+                 failure->message);
+        g_error_free(failure);
+        destination->cannot_check = true;
+    }
+    for (size_t i = 0; i < check->n_batches; i++) {
+        verdicts[i] = PFLEET__VERDICT__STORED;
+    }
+    return true;
+}
+
+static bool deliver_databases(Import *import, const Receiver *receiver, GError **error)
 {
     for (size_t i = 0; i < import->databases->len; i++) {
-        if (!database_deliver(import->databases->pdata[i], import, sink, context, error)) {
+        if (!database_deliver(import->databases->pdata[i], import, receiver, error)) {
             return false;
         }
     }
@@ -91,10 +156,9 @@ static bool deliver_databases(Import *import, BatchSink sink, void *context, GEr
 static bool send_databases(Destination *destination, Import *import, GError **error)
 {
     Remote *remote = destination->remote;
-    GError *failure = NULL;
 
-    if (!deliver_databases(import, offer_batch, destination, error) ||
-        !(remote_flush(remote, &failure) || put_up_with(destination, failure, error))) {
+    if (!deliver_databases(import, &(Receiver){check_remotely, offer_batch, destination}, error) ||
+        !flush_offers(destination, error)) {
         return remote_batches_stored(remote) > 0 &&
                error_hint(error, "the same command goes on from here, and adds nothing twice");
     }
@@ -131,7 +195,8 @@ static bool deliver_batches(Destination *destination, Import *import, GError **e
     }
     Store *store = destination->store =
         destination->store ?: store_open(destination->path, STORE_RECORDING, error);
-    return store != NULL && deliver_databases(import, add_batch, store, error) &&
+    return store != NULL &&
+           deliver_databases(import, &(Receiver){check_in_file, add_batch, store}, error) &&
            stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
            store_commit(store, error);
 }

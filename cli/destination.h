@@ -13,7 +13,8 @@ typedef struct {
     Store *store; // either this, or the next
     Remote *remote;
     uint64_t batches_sent;
-    GError *refusal; // set if an aggregator took only some of a database's batches
+    GError *refusal;   // set if an aggregator took only some of a database's batches
+    bool cannot_check; // the aggregator is too old to find overlaps
 } Destination;
 
 void destination_clear(Destination *destination);

@@ -283,6 +283,7 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
         [PFLEET__ENVELOPE__BODY_RETIRE] = PFLEET__ENVELOPE__BODY_RETIRED,
         [PFLEET__ENVELOPE__BODY_DELETE] = PFLEET__ENVELOPE__BODY_DELETED,
         [PFLEET__ENVELOPE__BODY_ADD_SYMBOLS] = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED,
+        [PFLEET__ENVELOPE__BODY_IMPORT_CHECK] = PFLEET__ENVELOPE__BODY_IMPORT_VERDICTS,
     };
     Call call = {*order, answers[order->body_case]};
 

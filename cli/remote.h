@@ -24,7 +24,7 @@ const AddressList *remote_addresses(const Remote *remote); // of all that it may
 Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
                             Arena *arena, GError **error);
 
-// Sends a Retire, a Delete or an AddSymbols, and gives the answer that goes with it, in the arena.
+// Sends a Retire, a Delete, an AddSymbols or an ImportCheck, and gives its answer, in the arena.
 // A confirmed Delete goes to one aggregator only: a second would answer that nothing matches.
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);

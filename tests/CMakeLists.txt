@@ -96,6 +96,7 @@ program(tables bench/tables.c base PkgConfig::libxxhash)
 add_library(synthetic_fleet STATIC support/synthetic_fleet.c)
 target_link_libraries(synthetic_fleet PUBLIC analysis store_fixture)
 program(error_rates workloads/error_rates.c synthetic_fleet)
+program(make_periods workloads/make_periods.c store)
 program(make_peers workloads/make_peers.c synthetic_fleet)
 program(make_batches workloads/make_batches.c store_fixture)
 

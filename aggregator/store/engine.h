@@ -2,6 +2,7 @@
 // structs here, and its functions keep the contracts of those in store.h, slice.h and upkeep.h.
 #pragma once
 
+#include "aggregator/store/overlap.h"
 #include "aggregator/store/reported_time.h"
 #include "aggregator/store/slice.h"
 #include "aggregator/store/upkeep.h"
@@ -26,6 +27,7 @@ typedef struct {
     LIKE(store_revoked_keys) * revoked_keys;
     LIKE(store_add_revoked_keys) * add_revoked_keys;
 
+    HoldingsFinder *find_holdings;
     LIKE(store_catalogue) * catalogue;
     LIKE(store_captures) * captures;
     LIKE(slice_open) * slice_open;

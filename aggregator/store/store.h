@@ -31,6 +31,12 @@ StorePace store_pace(const Store *store);
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 
+// Tells which batches of another database are stored, or overlap what is; overlap.h has the rules.
+// Hosts that match none of the globs `allowed` count as unknown, unless that is NULL. Any handle
+// can do this. The result lives in the arena.
+Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportCheck *check,
+                                           GStrv allowed, Arena *arena, GError **error);
+
 // A write: marks the hosts that match as retired, each until its next new batch, and gives their
 // sorted names. They must also match one of the globs `allowed`, unless that is NULL.
 GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error);

@@ -139,6 +139,10 @@ static bool summarize(Destination *destination, const Import *import, GError **e
         g_propagate_error(error, g_steal_pointer(&destination->refusal));
         return error_hint(error, "keep the file, and read what is older with -i");
     }
+    if (total->batches == 0 && import->has_overlaps) {
+        log_line("nothing was imported: all of it overlaps what is stored");
+        return true;
+    }
     if (total->batches == 0) {
         return fail(error, ERROR_NO_DATA,
                     "nothing was imported: only summaries remain\nhint: read them with -i");
@@ -151,7 +155,7 @@ static bool summarize(Destination *destination, const Import *import, GError **e
              total->samples == 1 ? "sample" : "samples",
              moment_format_range(total->start_ns, total->end_ns).text,
              is_remote ? remote_address(destination->remote) : destination->path,
-             import->databases->len > 0 ? ", less any that an earlier import brought" : "");
+             import->databases->len > 0 ? ", less any that were there already" : "");
     if (is_remote) {
         note_default_range(total);
     }

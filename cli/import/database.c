@@ -8,7 +8,8 @@
 #include "cli/import/reader.h"
 
 enum {
-    HOSTS_NAMED_MAX = 4
+    HOSTS_NAMED_MAX = 4,
+    OVERLAPS_NAMED_MAX = 20,
 };
 
 struct Database {
@@ -23,8 +24,8 @@ struct Database {
 typedef struct {
     Import *import;
     const Database *database;
-    BatchSink sink;
-    void *context;
+    const Receiver *receiver;
+    GTree *overlaps; // the Extent of what is left out, by host
     Sum samples;
     Sum samples_expected;
 } Move;
@@ -113,16 +114,95 @@ static Sum estimate_samples(Store *store, const Database *database)
     return slice != NULL ? count_samples(slice) : 0;
 }
 
+static void add_overlap(Move *move, const Pfleet__BatchOutline *batch)
+{
+    Extent *all = g_tree_lookup(move->overlaps, batch->host);
+
+    if (all == NULL) {
+        all = g_new0(Extent, 1);
+        g_tree_insert(move->overlaps, g_strdup(batch->host), all);
+    }
+    extent_add(all,
+               (Extent){1, batch->samples, batch->start_ns + (int64_t)batch->reported_ns[0],
+                        batch->start_ns + (int64_t)batch->reported_ns[batch->n_reported_ns - 1]});
+    move->samples += batch->samples;
+}
+
+// Data that is given another time has no clock to have been corrected.
+static void shift(const Move *move, int64_t *start_ns, int64_t *clock_offset_ns)
+{
+    *start_ns += move->database->shift_ns;
+    *clock_offset_ns = move->database->shift_ns == 0 ? *clock_offset_ns : 0;
+}
+
+static bool check_batches(void *context, Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
+                          GError **error)
+{
+    Move *move = context;
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        shift(move, &check->batches[i]->start_ns, &check->batches[i]->clock_offset_ns);
+    }
+    if (!move->receiver->check(move->receiver->context, check, verdicts, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < check->n_batches; i++) {
+        if (verdicts[i] == PFLEET__VERDICT__OVERLAPS && check->batches[i]->n_reported_ns > 0) {
+            add_overlap(move, check->batches[i]);
+        }
+    }
+    return true;
+}
+
+static void note_overlaps(const Move *move)
+{
+    Import *import = move->import;
+    const char *name = move->database->name;
+    Extent rest = {0};
+    size_t hosts = 0;
+
+    for (GTreeNode *node = g_tree_node_first(move->overlaps); node != NULL;
+         node = g_tree_node_next(node)) {
+        const Extent *overlap = g_tree_node_value(node);
+        if (++hosts > OVERLAPS_NAMED_MAX) {
+            extent_add(&rest, *overlap);
+            continue;
+        }
+        g_ptr_array_add(
+            import->notices,
+            g_strdup_printf("%s: %s samples of %s from %s overlap what is stored, and are left out",
+                            name, sum_format_grouped(overlap->samples).text,
+                            (const char *)g_tree_node_key(node),
+                            moment_format_range(overlap->start_ns, overlap->end_ns).text));
+    }
+    if (hosts > OVERLAPS_NAMED_MAX) {
+        g_ptr_array_add(import->notices,
+                        g_strdup_printf("%s: so are %s samples of %zu more hosts from %s", name,
+                                        sum_format_grouped(rest.samples).text,
+                                        hosts - OVERLAPS_NAMED_MAX,
+                                        moment_format_range(rest.start_ns, rest.end_ns).text));
+    }
+    if (hosts > 0) {
+        g_ptr_array_add(
+            import->notices,
+            g_strdup_printf(
+                "%s: a rolled-up period is left out whole, even if only part of it is stored\n"
+                "hint: keep the file, and read those periods with -i",
+                name));
+        import->has_overlaps = true;
+    }
+}
+
 static bool move_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
     Move *move = context;
 
-    batch->start_ns += move->database->shift_ns;
+    shift(move, &batch->start_ns, &batch->clock_offset_ns);
     Extent extent = extent_of(batch);
     extent_add(&move->import->total, extent);
     move->samples += extent.samples;
     move->import->percent = (unsigned)MIN(100 * move->samples / (move->samples_expected + 1), 99);
-    return parts_deliver(batch, move->sink, move->context, error);
+    return parts_deliver(batch, move->receiver->sink, move->receiver->context, error);
 }
 
 static bool note_summaries(Import *import, Store *store, const Database *database, int64_t until_ns,
@@ -155,8 +235,12 @@ static bool note_summaries(Import *import, Store *store, const Database *databas
     return true;
 }
 
-bool database_deliver(Database *database, Import *import, BatchSink sink, void *context,
-                      GError **error)
+static int compare_names(const void *a, const void *b, void *unused)
+{
+    return strcmp(a, b);
+}
+
+bool database_deliver(Database *database, Import *import, const Receiver *receiver, GError **error)
 {
     g_autoptr(Store) store =
         g_steal_pointer(&database->store) ?: store_open(database->name, STORE_READ, error);
@@ -165,10 +249,19 @@ bool database_deliver(Database *database, Import *import, BatchSink sink, void *
     if (store == NULL) {
         return false;
     }
-    Move move = {import, database, sink, context, 0, estimate_samples(store, database)};
-    ReplayOptions replay = {import->options.host, import->options.labels, move_batch, &move};
+    g_autoptr(GTree) overlaps = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    Move move = {import, database, receiver, overlaps,
+                 .samples_expected = estimate_samples(store, database)};
+    ReplayOptions replay = {.host = import->options.host,
+                            .labels = import->options.labels,
+                            .check = check_batches,
+                            .sink = move_batch,
+                            .context = &move};
 
-    return store_replay(store, &replay, &since_ns, error) &&
-           (since_ns <= database->start_ns ||
-            note_summaries(import, store, database, since_ns, error));
+    if (!store_replay(store, &replay, &since_ns, error)) {
+        return false;
+    }
+    note_overlaps(&move);
+    return since_ns <= database->start_ns ||
+           note_summaries(import, store, database, since_ns, error);
 }

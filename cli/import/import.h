@@ -20,6 +20,7 @@ typedef struct {
     GPtrArray *notices;
     atomic_uint percent; // of the file in hand
     Extent total;
+    bool has_overlaps;    // some of a database was left out for that
     GPtrArray *databases; // which are not staged
     Arena *arena;
     GPtrArray *symbols; // the AddSymbols that databases had been given, in the arena
@@ -37,7 +38,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, import_clear)
 // which is of no use after a failure.
 bool import_file(Import *import, const char *path, GError **error);
 
-// Hands on a database's batches, once, and adds them to the total. Each run gives them the same
-// ids.
-bool database_deliver(Database *database, Import *import, BatchSink sink, void *context,
-                      GError **error);
+// Where a database goes.
+typedef struct {
+    // Fills in a verdict for each batch, as store_check_import() gives them.
+    bool (*check)(void *context, const Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
+                  GError **error);
+    BatchSink sink;
+    void *context;
+} Receiver;
+
+// Hands on a database's batches, once, and adds them to the total. Those that overlap what the
+// receiver has are left out, and a notice names them.
+bool database_deliver(Database *database, Import *import, const Receiver *receiver, GError **error);

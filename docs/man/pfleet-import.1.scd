@@ -21,7 +21,12 @@ database is as it was.
 
 Importing a profile twice adds it twice. Importing a pfleet database or a copy of
 it again, with the same *--name* and *--time*, adds only what is missing, so an
-import that was cut short can be run again. A database that is being written is refused.
+import that was cut short can be run again. A database that is being written is
+refused.
+
+A batch that several databases hold is stored once. Where one side has rolled a
+period up, and the destination has data of that host and time, the source's is
+left out, and a notice names it.
 
 Of an aggregator's database each period moves once, from its finest stacks, with
 its counters and histograms; so do captures and supplied symbols. A notice names

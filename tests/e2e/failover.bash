@@ -67,8 +67,6 @@ assert_delivered() {
     stop "$SOURCE_PID"
     pfleet backup -i state/fleet.db state.db
     pfleet backup -i peer/fleet.db peer.db
-    sqlite3 peer.db "ATTACH 'state.db' AS state" 'DELETE FROM main.windows
-        WHERE level = 0 AND start_ns IN (SELECT start_ns FROM state.windows WHERE level = 0)'
     pfleet import -o merged.db state.db peer.db
     assert_ledgers merged.db "$1/ledger"
 }

@@ -36,6 +36,7 @@ LIKE(store_delete) cluster_store_delete;
 LIKE(store_add_symbols) cluster_store_add_symbols;
 LIKE(store_revoked_keys) cluster_store_revoked_keys;
 LIKE(store_add_revoked_keys) cluster_store_add_revoked_keys;
+HoldingsFinder cluster_store_find_holdings;
 LIKE(store_catalogue) cluster_store_catalogue;
 LIKE(store_captures) cluster_store_captures;
 LIKE(slice_open) cluster_slice_open;

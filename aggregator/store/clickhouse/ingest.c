@@ -84,12 +84,10 @@ static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError
                 sum_format_grouped(FRAMES_MAX).text);
 }
 
-static uint64_t batch_identity(const Pfleet__Batch *batch, uint64_t host)
+uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
 {
-    uint64_t original_ns = (uint64_t)(batch->start_ns + batch->clock_offset_ns);
-
     return XXH3_64bits_withSeed(&host, sizeof host,
-                                XXH3_64bits_withSeed(batch->id.data, batch->id.len, original_ns));
+                                XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
 }
 
 // Each total that a spool reports is a fact, and the first batch to tell of it holds.
@@ -129,7 +127,7 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
     g_autoptr(BatchRows) rows = batch_rows_new(&ingest->outbox, batch, shelf, random_id());
     Latest latest = batch_rows_latest(rows);
     Pending pending = {
-        .batch = batch_identity(batch, latest.host),
+        .batch = receipt_id(latest.host, batch->start_ns + batch->clock_offset_ns, batch->id),
         .period = minute_of(batch->start_ns + batch->clock_offset_ns),
         .receipt_shelf = shelf_of(KIND_RECEIPTS, batch->start_ns),
         .window = g_string_new(NULL),
@@ -150,28 +148,34 @@ static Pending *pending_at(const Ingest *ingest, size_t index)
     return &g_array_index(ingest->pending, Pending, index);
 }
 
+FlatMap receipts_find(Cluster *cluster, Ids *periods, const Ids *batches)
+{
+    FlatMap receipts = flat_map_new(2);
+
+    ids_sort(periods);
+
+    g_autofree char *is_period = among_sql("period", periods);
+    g_autofree char *is_batch = among_sql("batch", batches);
+    g_autoptr(Ids) found =
+        cluster_ids(cluster, "SELECT batch FROM receipts@ WHERE %s AND %s", is_period, is_batch);
+    for (size_t i = 0; i < found->len; i++) {
+        id_set_add(&receipts, ids_at(found, i));
+    }
+    return receipts;
+}
+
 // Readers would count a repeat once without this. But it may have been deleted since, or have had
 // its time corrected differently.
 static FlatMap find_receipts(const Ingest *ingest)
 {
     g_autoptr(Ids) periods = ids_new();
     g_autoptr(Ids) batches = ids_new();
-    FlatMap receipts = flat_map_new(2);
 
     for (size_t i = 0; i < ingest->pending->len; i++) {
         ids_add(periods, pending_at(ingest, i)->period);
         ids_add(batches, pending_at(ingest, i)->batch);
     }
-    ids_sort(periods);
-
-    g_autofree char *is_period = among_sql("period", periods);
-    g_autofree char *is_batch = among_sql("batch", batches);
-    g_autoptr(Ids) found = cluster_ids(
-        ingest->cluster, "SELECT batch FROM receipts@ WHERE %s AND %s", is_period, is_batch);
-    for (size_t i = 0; i < found->len; i++) {
-        id_set_add(&receipts, ids_at(found, i));
-    }
-    return receipts;
+    return receipts_find(ingest->cluster, periods, batches);
 }
 
 static void write_group(Ingest *ingest)

@@ -81,6 +81,7 @@ static const Engine engine = {
     .add_symbols = cluster_store_add_symbols,
     .revoked_keys = cluster_store_revoked_keys,
     .add_revoked_keys = cluster_store_add_revoked_keys,
+    .find_holdings = cluster_store_find_holdings,
     .catalogue = cluster_store_catalogue,
     .captures = cluster_store_captures,
     .slice_open = cluster_slice_open,

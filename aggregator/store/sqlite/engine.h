@@ -7,6 +7,7 @@ LIKE(store_delete) file_store_delete;
 LIKE(store_add_symbols) file_store_add_symbols;
 LIKE(store_revoked_keys) file_store_revoked_keys;
 LIKE(store_add_revoked_keys) file_store_add_revoked_keys;
+HoldingsFinder file_store_find_holdings;
 LIKE(store_catalogue) file_store_catalogue;
 LIKE(store_captures) file_store_captures;
 LIKE(slice_open) file_slice_open;

@@ -268,6 +268,7 @@ static const Engine engine = {
     .add_symbols = file_store_add_symbols,
     .revoked_keys = file_store_revoked_keys,
     .add_revoked_keys = file_store_add_revoked_keys,
+    .find_holdings = file_store_find_holdings,
     .catalogue = file_store_catalogue,
     .captures = file_store_captures,
     .slice_open = file_slice_open,

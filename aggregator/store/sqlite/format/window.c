@@ -86,6 +86,7 @@ static GString *pack(const Window *window)
     put_list(data, window->series);
     put_list(data, window->counters);
     put_list(data, window->reported);
+    put_list(data, window->batch_id);
     return data;
 }
 
@@ -112,8 +113,9 @@ static bool unpack(Cursor data, Window *window)
     window->notices = cursor_slice(&data, cursor_varint(&data));
     window->series = cursor_slice(&data, cursor_varint(&data));
     window->counters = cursor_slice(&data, cursor_varint(&data));
-    // The first release wrote no such list.
+    // The first release wrote neither of these.
     window->reported = cursor_slice(&data, data.left > 0 ? cursor_varint(&data) : 0);
+    window->batch_id = cursor_slice(&data, data.left > 0 ? cursor_varint(&data) : 0);
     return !data.failed && is_time(window->start_ns) && is_time(window->duration_ns) &&
            is_time(window->interval_ns) && is_time(window->last_start_ns) &&
            is_time(window->last_end_ns) && window->clock_offset_ns >= -END_OF_TIME_NS &&

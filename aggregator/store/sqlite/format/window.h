@@ -32,12 +32,20 @@ typedef struct {
     Cursor series;
     Cursor counters;
     Cursor reported; // see reported.h; empty in a plain batch
+    Cursor batch_id; // empty once rolled up, and in what format 1 wrote
 } Window;
 
 // Whether its weights can make a rate. A later part of a split batch has only an interval.
 static inline bool window_is_timed(const Window *window)
 {
     return window->duration_ns > 0 || window->interval_ns > 0;
+}
+
+// Here, or in the database that it was imported from.
+static inline bool window_is_rolled_up(const Window *window)
+{
+    return (window->level != LEVEL_BATCH && window->level != LEVEL_CAPTURE) ||
+           window->reported.left > 0;
 }
 
 // The sum of a window's readings of one event.

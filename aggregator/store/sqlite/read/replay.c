@@ -1,266 +1,63 @@
-// Turns windows back into batches.
-#include <xxhash.h>
-
-#include "aggregator/store/notices.h"
-#include "aggregator/store/replay.h"
-#include "aggregator/store/sqlite/format/blob.h"
+// Chooses the windows that an import sends, and gives their batches ids.
+#include "aggregator/store/overlap.h"
 #include "aggregator/store/sqlite/format/captures.h"
 #include "aggregator/store/sqlite/format/reported.h"
-#include "aggregator/store/sqlite/format/tree.h"
+#include "aggregator/store/sqlite/format/window_order.h"
 #include "aggregator/store/sqlite/handle.h"
-#include "aggregator/store/sqlite/read/lexicon.h"
 #include "aggregator/store/sqlite/read/ranges.h"
-#include "base/flat_map.h"
-#include "proto/batch_builder.h"
+#include "aggregator/store/sqlite/read/replay_batch.h"
+#include "aggregator/store/sqlite/read/replay_ids.h"
+#include "base/tuple_table.h"
 
 enum {
     WINDOWS_AT_ONCE = 100000
 };
 
-// A window's samples in one tree. The first part of a window has all else that it holds.
-typedef struct {
-    const Window *window;
-    int64_t tree;
-    bool is_first;
-} Part;
-
 typedef struct {
     Sql *sql;
-    uint64_t identity; // the file's
+    const ReplayOptions *options;
+    Marks marks;
     Lexicon *lexicon;
-    Tree tree;
-    Blob blob;
-    const char *capture;   // of the range in hand; empty for the continuous data
-    BatchBuilder *builder; // these two are of the part in hand
-    FlatMap stacks;        // by node and build
+    PartReader *reader;
+    const char *capture; // empty for the continuous data
+    TupleTable *spools;  // Spool
 } Replay;
 
-// Only a leaf's site tells the build of a function that has a name.
-static uint32_t add_function(Replay *replay, uint32_t node, uint32_t build_id)
-{
-    Lexicon *lexicon = replay->lexicon;
-    const Tree *tree = &replay->tree;
-    const Function *function =
-        lexicon_function(lexicon, tree->frames[tree->nodes[node].frame].function);
-    FunctionFacts facts = {
-        .kind = (Pfleet__Kind)function->symbol.kind,
-        .dso = lexicon_text(lexicon, function->dso),
-        .build_id = function->start != 0 ? lexicon_text(lexicon, function->symbol.build_id)
-                                         : lexicon_name_text(lexicon, build_id),
-        .name =
-            lexicon_text(lexicon, function->start != 0 ? function->suffix : function->symbol.name),
-        .start = function->start,
-        .name_is_suffix = true,
-    };
+typedef struct {
+    struct {
+        int64_t id;
+    } key;
+    uint64_t dropped_batches; // in the windows that have been sent
+} Spool;
 
-    return batch_add_function(replay->builder, &facts);
+// Windows that are checked together, before any of them is sent. Otherwise the destination would
+// take those that it has got for an overlap with the others.
+typedef struct {
+    Arena *arena;
+    GArray *windows;
+    Pfleet__Verdict *verdicts; // by window
+    TupleTable *content_ids;   // that have been given out
+} Group;
+
+static Group group_new(void)
+{
+    return (Group){.arena = arena_new(),
+                   .windows = g_array_new(false, false, sizeof(Window)),
+                   .content_ids = tuple_table_new(sizeof(BatchId), sizeof(BatchId))};
 }
 
-static uint32_t add_stack(Replay *replay, uint32_t leaf, uint32_t build_id)
+static void group_clear(Group *group)
 {
-    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    uint32_t stack = 0;
-
-    for (uint32_t node = leaf; node != 0 && stack == 0; node = replay->tree.nodes[node].parent) {
-        stack = FLAT_MAP_GET(&replay->stacks, node, node == leaf ? build_id : 0);
-        g_array_append_vals(path, &node, stack == 0);
-    }
-    for (size_t i = path->len; i-- > 0;) {
-        uint32_t node = g_array_index(path, uint32_t, i);
-        uint32_t build = i == 0 ? build_id : 0;
-        stack = batch_add_stack(replay->builder, stack, add_function(replay, node, build));
-        *FLAT_MAP_PUT(&replay->stacks, node, build) = stack;
-    }
-    return stack;
+    tuple_table_free(group->content_ids);
+    g_array_unref(group->windows);
+    arena_free(group->arena);
 }
 
-static uint32_t add_task(Replay *replay, const BlobTask *task)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Group, group_clear)
+
+static Pfleet__Verdict *verdict_of(const Group *group, const Part *part)
 {
-    const uint32_t *program = lexicon_program(replay->lexicon, task->program)->of;
-    TaskFacts facts = {task->pid,
-                       task->tid,
-                       lexicon_name_text(replay->lexicon, task->comm),
-                       lexicon_text(replay->lexicon, program[KEY_EXE]),
-                       lexicon_text(replay->lexicon, program[KEY_BUILD_ID]),
-                       lexicon_text(replay->lexicon, program[KEY_CGROUP])};
-
-    return memcmp(task, &(BlobTask){0}, sizeof *task) != 0 ? batch_add_task(replay->builder, &facts)
-                                                           : 0;
-}
-
-static void add_samples(Replay *replay, uint32_t series)
-{
-    const Blob *blob = &replay->blob;
-    const Tree *tree = &replay->tree;
-    g_autofree uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
-
-    for (size_t i = 0; i < blob->tasks->len; i++) {
-        tasks[i] = add_task(replay, &g_array_index(blob->tasks, BlobTask, i));
-    }
-    for (size_t i = 0; i < blob->count && sql_ok(replay->sql); i++) {
-        uint64_t frame = blob->leaf[i] <= tree->frame_count ? blob->leaf[i] : 0;
-        uint32_t node = ordinals_find(&tree->node_ordinals, frame, blob->stack[i]);
-        const TreeSite *site =
-            &tree->sites[ordinals_find(&tree->site_ordinals, frame, blob->site[i])];
-        if (node == 0) {
-            sql_fail_damaged(replay->sql, "a stack is missing");
-        } else if (blob->samples[i] == 0) {
-            sql_fail(replay->sql, "a stack weighs more than 64 bits can hold in a batch");
-        } else {
-            SampleKey key = {series, tasks[blob->task[i]], add_stack(replay, node, site->build_id)};
-            key.site =
-                site->frame != 0
-                    ? batch_add_site(replay->builder, site->address,
-                                     lexicon_name_text(replay->lexicon, site->file), site->line)
-                    : 0;
-            batch_add_samples(replay->builder, key, blob->samples[i], blob->weight[i]);
-        }
-    }
-}
-
-static void add_series(Replay *replay, const Part *part)
-{
-    Cursor list = part->window->series;
-
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        if (series.tree == part->tree || (series.tree == 0 && part->is_first)) {
-            const EventName *event = lexicon_event(replay->lexicon, series.event);
-            uint32_t number =
-                batch_add_series(replay->builder, event->name, event->unit, series.lost);
-            if (series.tree != 0 && blob_read(replay->sql, window_blob_id(part->window, &series),
-                                              BLOB_STACKS | BLOB_SITES, &replay->blob)) {
-                add_samples(replay, number);
-            }
-        }
-    }
-}
-
-static void add_counters_and_notices(Replay *replay, Window window)
-{
-    for (CounterReading reading = {0}; counter_reading_next(&window.counters, &reading);) {
-        const EventName *event = lexicon_event(replay->lexicon, reading.event);
-        Pfleet__Counter *counter = batch_add_counter(replay->builder, event->name, event->unit);
-        counter->status = reading.status;
-        counter->value = (uint64_t)reading.value;
-        counter->raw = (uint64_t)reading.raw;
-        counter->enabled_ns = (uint64_t)reading.enabled_ns;
-        counter->running_ns = (uint64_t)reading.running_ns;
-        if ((reading.value | reading.raw | reading.enabled_ns | reading.running_ns) > UINT64_MAX) {
-            sql_fail(replay->sql, "a counter is larger than 64 bits can hold in a batch");
-        }
-    }
-    while (window.notices.left > 0) {
-        uint32_t entry = (uint32_t)cursor_varint(&window.notices);
-        notice_add_to_batch(lexicon_name_text(replay->lexicon, entry), replay->builder);
-    }
-}
-
-static void add_reported(Replay *replay, const Window *window)
-{
-    g_autoptr(GArray) ranges = time_ranges_new();
-
-    if (!window_add_reported(window, ranges)) {
-        sql_fail_damaged(replay->sql, "a window's times");
-    }
-    bool is_plain =
-        window->reported.left == 0 && window->start_ns + window->duration_ns == window->last_end_ns;
-    for (guint i = 0; i < ranges->len && !is_plain; i++) {
-        TimeRange range = g_array_index(ranges, TimeRange, i);
-        batch_add_reported(replay->builder, range.start_ns, range.end_ns);
-    }
-}
-
-static BatchBuilder *start_batch(Replay *replay, const Part *part, const ReplayOptions *options)
-{
-    const Origin *origin = &lexicon_origin(replay->lexicon, part->window->origin)->facts;
-    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
-
-    g_strv_builder_addv(labels, (const char **)options->labels ?: (const char *[]){NULL});
-    for (const char *const *pair = origin->labels; *pair != NULL; pair += 2) {
-        g_autofree char *label = g_strconcat(pair[0], "=", pair[1], NULL);
-        bool is_replaced = false;
-        for (char *const *own = options->labels; own != NULL && *own != NULL; own++) {
-            is_replaced |= strncmp(*own, label, strlen(pair[0]) + 1) == 0;
-        }
-        if (!is_replaced) {
-            g_strv_builder_add(labels, label);
-        }
-    }
-    g_auto(GStrv) list = g_strv_builder_end(labels);
-    HostFacts host = {options->host ?: origin->host,
-                      list,
-                      origin->kernel,
-                      origin->cpu_model,
-                      origin->cpu_count,
-                      origin->version,
-                      origin->of_command};
-    // A later part with no duration and no interval would count as data without a time.
-    int64_t duration_ns = part->window->duration_ns;
-    int64_t later_ns = MIN(duration_ns, part->window->interval_ns == 0);
-
-    return batch_builder_new(&host, part->window->start_ns,
-                             (uint64_t)(part->is_first ? duration_ns : later_ns));
-}
-
-// Every release must give a part the same id, or an import that is run again doubles the data. So
-// it comes from the part's place in its file, and not from how a batch spells it. The totals tell
-// apart windows that took one place in two copies of the file, or in turn.
-static XXH128_hash_t derive_id(const Replay *replay, const Part *part)
-{
-    const Window *window = part->window;
-    Cursor list = window->series;
-    uint64_t samples = 0;
-    uint64_t weight = 0;
-
-    for (SeriesReading series; series_reading_next(&list, &series);) {
-        samples += series.tree == part->tree ? series.samples : 0;
-        weight += series.tree == part->tree ? (uint64_t)series.weight : 0;
-    }
-    uint64_t facts[] = {window->level,
-                        (uint64_t)window->start_ns,
-                        (uint64_t)window->serial,
-                        (uint64_t)part->tree,
-                        samples,
-                        weight};
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        facts[i] = GUINT64_TO_LE(facts[i]);
-    }
-    return XXH3_128bits_withSeed(facts, sizeof facts, replay->identity);
-}
-
-static void finish_batch(const Replay *replay, const Part *part, Pfleet__Batch *batch)
-{
-    XXH128_hash_t id = derive_id(replay, part);
-
-    XXH128_canonicalFromHash((XXH128_canonical_t *)batch->id.data, id);
-    batch->interval_ns = (uint64_t)part->window->interval_ns;
-    batch->capture = (char *)replay->capture;
-    if (part->is_first && part->window->dropped_batches > 0) {
-        // A window has what was newly dropped, which is the whole count of a spool of its own.
-        batch->dropped_batches = MIN(part->window->dropped_batches, UINT32_MAX);
-        batch->spool_id = id.low64;
-    }
-}
-
-static bool replay_part(Replay *replay, const Part *part, const ReplayOptions *options,
-                        GError **error)
-{
-    g_autoptr(BatchBuilder) builder = replay->builder = start_batch(replay, part, options);
-
-    if (part->tree != replay->tree.id) {
-        tree_clear(&replay->tree);
-        replay->tree = tree_read(replay->sql, part->tree, true, true);
-    }
-    replay->stacks = flat_map_new(2);
-    add_series(replay, part);
-    flat_map_clear(&replay->stacks);
-    if (part->is_first) {
-        add_counters_and_notices(replay, *part->window);
-        add_reported(replay, part->window);
-    }
-    Pfleet__Batch *batch = batch_builder_finish(builder);
-    finish_batch(replay, part, batch);
-    return sql_check(replay->sql, error) && options->sink(options->context, batch, error);
+    return &group->verdicts[part->window - (const Window *)group->windows->data];
 }
 
 static int compare_parts(const void *a, const void *b)
@@ -291,63 +88,298 @@ static GArray *list_parts(const GArray *windows)
     return parts;
 }
 
-static bool replay_range(Replay *replay, WindowRange range, const ReplayOptions *options,
-                         GError **error)
+static BatchId id_of(const Replay *replay, const Part *part)
 {
-    g_auto(SqlRows) rows = windows_select(replay->sql, range);
+    BatchId id;
 
-    for (bool has_more = true; has_more;) {
-        g_autoptr(Arena) arena = arena_new();
-        g_autoptr(GArray) windows = g_array_new(false, false, sizeof(Window));
-        while (windows->len < WINDOWS_AT_ONCE && (has_more = sql_next(&rows))) {
-            Window window = window_row(&rows, arena);
-            g_array_append_val(windows, window);
-        }
-        g_autoptr(GArray) parts = list_parts(windows);
-        for (size_t i = 0; i < parts->len; i++) {
-            if (!replay_part(replay, &g_array_index(parts, Part, i), options, error)) {
-                return false;
-            }
-        }
+    if (part->window->batch_id.left != sizeof id.bytes) {
+        return replay_id_by_place((uint64_t)replay->marks.of[MARK_IDENTITY], part->window,
+                                  part->tree);
+    }
+    memcpy(id.bytes, part->window->batch_id.at, sizeof id.bytes);
+    return id;
+}
+
+// A store knows a batch by its start before correction.
+static int64_t clock_offset_of(const Window *window)
+{
+    return window->batch_id.left > 0 ? window->clock_offset_ns : 0;
+}
+
+// A later part of a split batch has no time of its own, and must go the way of the first.
+static void add_times(const Window *window, Pfleet__BatchOutline *outline, Arena *arena)
+{
+    g_autoptr(GArray) ranges = time_ranges_new();
+
+    window_add_reported(window, ranges);
+    if (ranges->len == 0) {
+        time_ranges_add(ranges, (TimeRange){window->start_ns,
+                                            window->last_start_ns + MAX(window->interval_ns, 1)});
+        outline->duration_ns = (uint64_t)window->interval_ns;
+    }
+    for (guint i = 0; i < ranges->len; i++) {
+        TimeRange range = g_array_index(ranges, TimeRange, i);
+        MESSAGE_APPEND(arena, outline, reported_ns, (uint64_t)(range.start_ns - window->start_ns));
+        MESSAGE_APPEND(arena, outline, reported_ns, (uint64_t)(range.end_ns - window->start_ns));
+    }
+}
+
+static const char *host_of(const Replay *replay, const Part *part)
+{
+    return replay->options->host
+               ?: lexicon_origin(replay->lexicon, part->window->origin)->facts.host;
+}
+
+static Pfleet__BatchOutline *outline_part(const Replay *replay, const Part *part, Arena *arena)
+{
+    const Window *window = part->window;
+    Pfleet__BatchOutline *outline = MESSAGE_NEW(arena, batch_outline);
+    BatchId id = id_of(replay, part);
+
+    outline->id = (ProtobufCBinaryData){sizeof id, (uint8_t *)arena_copy(arena, &id, sizeof id)};
+    outline->host = (char *)host_of(replay, part);
+    outline->start_ns = window->start_ns;
+    outline->clock_offset_ns = clock_offset_of(window);
+    outline->duration_ns = (uint64_t)window->duration_ns;
+    outline->interval_ns = (uint64_t)window->interval_ns;
+    outline->is_rolled_up = window_is_rolled_up(window);
+    outline->samples = window_samples(window);
+    if (window->level != LEVEL_CAPTURE) {
+        add_times(window, outline, arena);
+    }
+    return outline;
+}
+
+static bool check_parts(const Replay *replay, Group *group, const Part *parts, size_t count,
+                        GError **error)
+{
+    const ReplayOptions *options = replay->options;
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree Pfleet__Verdict *verdicts = g_new(Pfleet__Verdict, count);
+    Pfleet__ImportCheck check = PFLEET__IMPORT_CHECK__INIT;
+
+    for (size_t i = 0; i < count; i++) {
+        MESSAGE_APPEND(arena, &check, batches, outline_part(replay, &parts[i], arena));
+    }
+    if (!sql_check(replay->sql, error) ||
+        !options->check(options->context, &check, verdicts, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        *verdict_of(group, &parts[i]) = verdicts[i];
     }
     return true;
 }
 
-static bool replay_captures(Replay *replay, const ReplayOptions *options, GError **error)
+static int compare_hosts(const void *a, const void *b, void *replay)
 {
-    g_auto(SqlRows) rows =
-        SQL_ROWS(replay->sql, "SELECT id, name FROM captures WHERE name NOTNULL");
+    return strcmp(host_of(replay, a), host_of(replay, b));
+}
 
-    while (sql_next(&rows)) {
-        WindowRange range = capture_range(replay->sql, (uint32_t)sql_column_int(&rows, 0));
-        replay->capture = sql_column_text(&rows, 1);
-        if (!replay_range(replay, range, options, error)) {
+// A window's first part stands for it. A host's windows go together, as far as they fit.
+static bool check_group(Replay *replay, Group *group, const GArray *parts, GError **error)
+{
+    g_autoptr(GArray) firsts = g_array_new(false, false, sizeof(Part));
+
+    for (size_t i = 0; i < parts->len; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        g_array_append_vals(firsts, part, part->is_first);
+    }
+    g_array_sort_with_data(firsts, compare_hosts, replay);
+    group->verdicts = arena_alloc(group->arena, firsts->len * sizeof *group->verdicts);
+    for (size_t i = 0; i < firsts->len; i += IMPORT_CHECK_BATCHES_MAX) {
+        if (!check_parts(replay, group, &g_array_index(firsts, Part, i),
+                         MIN(firsts->len - i, IMPORT_CHECK_BATCHES_MAX), error)) {
             return false;
         }
     }
     return true;
 }
 
-bool store_replay(Store *base, const ReplayOptions *options, int64_t *since_ns, GError **error)
+// Format 1 kept no ids. An agent's batches are then known by their times, but those of recordings
+// and captures only by their content. The first release sent all by their places, so one that is
+// stored under that id keeps it.
+static BatchId choose_id(const Replay *replay, Group *group, const Part *part,
+                         const Pfleet__Batch *batch)
 {
-    FileStore *store = file_store(base);
-    Sql *sql = store->sql;
+    const Window *window = part->window;
+    bool is_known_by_time =
+        window->level != LEVEL_CAPTURE && (window->interval_ns > 0 || window_is_rolled_up(window));
+    BatchId id = id_of(replay, part);
+    bool is_unused = window->batch_id.left > 0 || is_known_by_time ||
+                     *verdict_of(group, part) == PFLEET__VERDICT__STORED;
+
+    for (uint64_t repeat = 0; !is_unused; repeat++) {
+        id = replay_id_by_content(batch, repeat);
+        tuple_table_intern(group->content_ids, &id, &is_unused);
+    }
+    return id;
+}
+
+// A window has what was newly dropped. As part of its spool's running total, that counts once even
+// if the agent has told the destination too. Where the spool is not known, the window stands for a
+// spool of its own.
+static void add_dropped(Replay *replay, const Part *part, Pfleet__Batch *batch)
+{
+    uint64_t total = part->window->dropped_batches;
+    int64_t id =
+        replay->options->host != NULL
+            ? 0
+            : SQL_NUMBER(
+                  replay->sql,
+                  "SELECT max(id) FROM spools WHERE host = (SELECT host FROM origins WHERE id = ?) "
+                  "GROUP BY host HAVING count(*) = 1",
+                  sql_int(part->window->origin));
+
+    if (id != 0) {
+        Spool *spool = tuple_table_put(replay->spools, &id, NULL);
+        total = spool->dropped_batches += total;
+        batch->spool_id = (uint64_t)id;
+    } else {
+        memcpy(&batch->spool_id, batch->id.data, sizeof batch->spool_id);
+    }
+    batch->dropped_batches = MIN(total, UINT32_MAX);
+}
+
+static bool send_part(Replay *replay, Group *group, const Part *part, GError **error)
+{
+    const Window *window = part->window;
+    g_autoptr(BatchBuilder) builder = part_read(replay->reader, part, replay->options);
+    Pfleet__Batch *batch = batch_builder_finish(builder);
+
+    if (!sql_check(replay->sql, error)) {
+        return false;
+    }
+    batch->interval_ns = (uint64_t)window->interval_ns;
+    batch->clock_offset_ns = clock_offset_of(window);
+    batch->capture = (char *)replay->capture;
+
+    BatchId id = choose_id(replay, group, part, batch);
+    memcpy(batch->id.data, id.bytes, sizeof id.bytes);
+    if (part->is_first && window->dropped_batches > 0) {
+        add_dropped(replay, part, batch);
+    }
+    return replay->options->sink(replay->options->context, batch, error);
+}
+
+static bool send_group(Replay *replay, Group *group, GError **error)
+{
+    g_autoptr(GArray) parts = list_parts(group->windows);
+    bool succeeded = sql_check(replay->sql, error) && check_group(replay, group, parts, error);
+
+    for (size_t i = 0; i < parts->len && succeeded; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        succeeded = *verdict_of(group, part) == PFLEET__VERDICT__OVERLAPS ||
+                    send_part(replay, group, part, error);
+    }
+    return succeeded;
+}
+
+// END_OF_TIME_NS if no window of the ranges can start at that moment or later.
+static int64_t next_start_ns(Sql *sql, const GArray *ranges, int64_t since_ns)
+{
+    int64_t first_ns = END_OF_TIME_NS;
+
+    for (size_t i = 0; i < ranges->len; i++) {
+        WindowRange range = g_array_index(ranges, WindowRange, i);
+        if (since_ns < range.until_ns && range.since_ns < first_ns) {
+            int64_t start_ns =
+                level_first_start_ns(sql, range.level, MAX(since_ns, range.since_ns));
+            first_ns =
+                sql_ok(sql) && start_ns < range.until_ns ? MIN(first_ns, start_ns) : first_ns;
+        }
+    }
+    return first_ns;
+}
+
+static void add_period(Sql *sql, const GArray *ranges, TimeRange period, Group *group)
+{
+    for (size_t i = 0; i < ranges->len; i++) {
+        WindowRange range = g_array_index(ranges, WindowRange, i);
+        range.since_ns = MAX(range.since_ns, period.start_ns);
+        range.until_ns = MIN(range.until_ns, period.end_ns);
+        if (range.since_ns < range.until_ns) {
+            g_autoptr(GArray) windows = windows_read(sql, range, SIZE_MAX, group->arena);
+            g_array_append_vals(group->windows, windows->data, windows->len);
+        }
+    }
+}
+
+// A group is an hour, or as many whole periods of its coarsest windows as are worth holding.
+static bool replay_continuous(Replay *replay, GError **error)
+{
+    Sql *sql = replay->sql;
+    g_autoptr(GArray) ranges = plan_finest_stacks(sql, &replay->marks);
+
+    for (size_t i = 0; i < ranges->len; i++) {
+        if (!windows_are_in_order(sql, g_array_index(ranges, WindowRange, i))) {
+            sql_fail_damaged(sql, "a window's time");
+        }
+    }
+    for (int64_t at_ns = 0; (at_ns = next_start_ns(sql, ranges, at_ns)) < END_OF_TIME_NS;) {
+        g_auto(Group) group = group_new();
+        int64_t period_ns =
+            levels[at_ns < replay->marks.of[TIER_5M] ? LEVEL_HOUR : LEVEL_5M].period_ns;
+        int64_t end_ns = round_up(at_ns + 1, NS_PER_HOUR);
+        for (at_ns = round_down(at_ns, period_ns);
+             at_ns < end_ns && group.windows->len < WINDOWS_AT_ONCE; at_ns += period_ns) {
+            add_period(sql, ranges, (TimeRange){at_ns, at_ns + period_ns}, &group);
+        }
+        if (!send_group(replay, &group, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool replay_capture(Replay *replay, uint32_t id, GError **error)
+{
+    g_auto(SqlRows) rows = windows_select(replay->sql, capture_range(replay->sql, id));
+
+    for (bool has_more = true; has_more;) {
+        g_auto(Group) group = group_new();
+        while (group.windows->len < WINDOWS_AT_ONCE && (has_more = sql_next(&rows))) {
+            Window window = window_row(&rows, group.arena);
+            g_array_append_val(group.windows, window);
+        }
+        if (!send_group(replay, &group, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool replay_captures(Replay *replay, GError **error)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(replay->sql, "SELECT id, name FROM captures WHERE name NOTNULL");
+
+    while (sql_next(&rows)) {
+        replay->capture = sql_column_text(&rows, 1);
+        if (!replay_capture(replay, (uint32_t)sql_column_int(&rows, 0), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns, GError **error)
+{
+    Sql *sql = file_store(store)->sql;
     Filter filter = {0};
-    Replay replay = {sql, .lexicon = lexicon_new(sql, &filter), .blob = blob_new(), .capture = ""};
-    bool succeeded = true;
+    g_autoptr(TupleTable) spools = TUPLE_TABLE_NEW(Spool);
+    Replay replay = {sql, options, .lexicon = lexicon_new(sql, &filter), .capture = "",
+                     .spools = spools};
 
     sql_begin_reading(sql);
-    Marks marks = marks_read(sql);
-    replay.identity = (uint64_t)marks.of[MARK_IDENTITY];
-    g_autoptr(GArray) ranges = plan_finest_stacks(sql, &marks);
-    for (size_t i = 0; i < ranges->len && succeeded; i++) {
-        succeeded = replay_range(&replay, g_array_index(ranges, WindowRange, i), options, error);
-    }
-    succeeded = succeeded && replay_captures(&replay, options, error) && sql_check(sql, error);
-    *since_ns = marks.of[TIER_1H];
+    replay.marks = marks_read(sql);
+    replay.reader = part_reader_new(sql, replay.lexicon);
+
+    bool succeeded = replay_continuous(&replay, error) && replay_captures(&replay, error) &&
+                     sql_check(sql, error);
+    *since_ns = replay.marks.of[TIER_1H];
     sql_end_reading(sql);
-    blob_clear(&replay.blob);
-    tree_clear(&replay.tree);
+    part_reader_free(replay.reader);
     lexicon_free(replay.lexicon);
     return succeeded;
 }

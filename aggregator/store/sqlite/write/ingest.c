@@ -191,6 +191,7 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
     whole.series = cursor_over_string(series);
     whole.counters = cursor_over_string(counters);
     whole.reported = cursor_over_string(reported);
+    whole.batch_id = cursor_over(batch->id.data, batch->id.len);
     window_insert(ingest->sql, &whole);
     ingest->bytes += counters->len;
 }

@@ -5,17 +5,27 @@
 #include "aggregator/store/sqlite/format/levels.h"
 #include "proto/batch_check.h"
 
+static SqlValue print_of(const char *host, int64_t original_ns, ProtobufCBinaryData id)
+{
+    uint64_t hash = XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns);
+
+    return sql_int((int64_t)XXH3_64bits_withSeed(host, strlen(host), hash));
+}
+
+bool receipts_contain(Sql *sql, const char *host, int64_t original_ns, ProtobufCBinaryData id)
+{
+    return SQL_NUMBER(sql, "SELECT 1 FROM receipts WHERE (second, print) = (?, ?)",
+                      sql_int(original_ns / NS_PER_SECOND), print_of(host, original_ns, id)) != 0;
+}
+
 // Copies of a batch may have been corrected differently, so the key has its start as it was before.
 Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch)
 {
     int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
     g_autofree char *host = batch_host_name(batch);
-    uint64_t hash = XXH3_64bits_withSeed(batch->id.data, batch->id.len, (uint64_t)original_ns);
-    SqlValue print = sql_int((int64_t)XXH3_64bits_withSeed(host, strlen(host), hash));
     int64_t second = original_ns / NS_PER_SECOND;
 
-    if (SQL_NUMBER(sql, "SELECT 1 FROM receipts WHERE (second, print) = (?, ?)", sql_int(second),
-                   print) != 0) {
+    if (receipts_contain(sql, host, original_ns, batch->id)) {
         return RECEIPT_REPEAT;
     }
     Marks marks = marks_read(sql);
@@ -23,7 +33,8 @@ Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch)
         return RECEIPT_TOO_OLD;
     }
     SQL_RUN(sql, "INSERT INTO receipts (second, print, shift) VALUES (?, ?, ?)", sql_int(second),
-            print, sql_int(batch->start_ns / NS_PER_SECOND - second));
+            print_of(host, original_ns, batch->id),
+            sql_int(batch->start_ns / NS_PER_SECOND - second));
     mark_set(sql, MARK_RECEIPT_COUNT, marks.of[MARK_RECEIPT_COUNT] + 1);
     return RECEIPT_NEW;
 }

@@ -10,6 +10,9 @@ typedef enum {
     RECEIPT_TOO_OLD, // those of its time have expired, so it could be either
 } Receipt;
 
+// `original_ns` is the batch's start before any correction.
+bool receipts_contain(Sql *sql, const char *host, int64_t original_ns, ProtobufCBinaryData id);
+
 // Notes the batch if it is new.
 Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch);
 
