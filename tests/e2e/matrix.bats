@@ -49,7 +49,7 @@ ALL=("${OF_TASKS[@]}" hosts)
     # count_rows VERB FLAG...
     count_rows() {
         pfleet $1 -i minutes.db --csv "${@:2}" >table.csv
-        assert_equal "$(sqlite3 :memory: '.import --csv table.csv t' 2>&1)" "" &&
+        sqlite3 :memory: '.import --csv table.csv t' 2>complaints && assert_empty "$(<complaints)" &&
             tail -n +2 table.csv | wc -l
     }
 
