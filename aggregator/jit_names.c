@@ -206,7 +206,7 @@ static void fold_surplus(Pfleet__Batch *batch, const GArray *found, size_t kept,
 
 void jit_names_limit(JitNames *names, Pfleet__Batch *batch, Arena *arena)
 {
-    if (batch->instance == 0) {
+    if (batch->is_import || (batch->interval_ns == 0 && batch->instance == 0)) {
         return;
     }
     g_autofree ProtobufCBinaryData *strings = batch_strings(batch);

@@ -20,5 +20,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JitNames, jit_names_free)
 
 // Takes a batch that has passed batch_check(). If it has more new names than its host may add, the
 // functions with the fewest samples are renamed to JIT_SURPLUS_NAME, and a notice is added, in the
-// arena. Only an agent's batch has an `instance`; any other is an import, and stays as it is.
+// arena. An import stays as it is, and so does a recording, which has no interval and no instance.
 void jit_names_limit(JitNames *names, Pfleet__Batch *batch, Arena *arena);

@@ -378,7 +378,10 @@ static bool deliver(Remote *remote, guint first, unsigned unanswered_max, GError
 
 bool remote_send_batch(Remote *remote, const Pfleet__Batch *batch, GError **error)
 {
-    SentBatch sent = {++remote->request_id, message_compress(&batch->base)};
+    Pfleet__Batch import = *batch;
+
+    import.is_import = true;
+    SentBatch sent = {++remote->request_id, message_compress(&import.base)};
 
     g_array_append_val(remote->unanswered, sent);
     return deliver(remote, remote->unanswered->len - 1, UNANSWERED_MAX - 1, error);

@@ -38,7 +38,8 @@ static GBytes *make_batch(const Plan *plan, int number, int64_t start_ns)
         batch_add_samples(builder, key, count, count * 1000);
     }
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    batch->instance = plan->is_agent;
+    batch->interval_ns = batch->duration_ns;
+    batch->is_import = !plan->is_agent;
     return message_compress(&batch->base);
 }
 
