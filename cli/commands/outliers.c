@@ -100,6 +100,12 @@ static void note_limits(Answer *answer, const Peers *peers, Arena *arena)
                                          "only '%s' is looked at; -e chooses another, such as '%s'",
                                          reply->profiles[0]->event, reply->profiles[1]->event));
     }
+    const Pfleet__EventMeaning *meaning = reply->profiles[0]->meaning;
+    if (meaning != NULL && meaning->n_hosts > 0) {
+        log_line("%s", answer_add_notice(answer, arena,
+                                         "only %s are looked at; --cpu-model chooses another kind",
+                                         meaning->text));
+    }
 }
 
 // The first event is judged. One that -e names in full wins over its variants: cycles over

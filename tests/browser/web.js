@@ -222,6 +222,8 @@ await runScenario({
         await drag(page, 0.53, 0.97);
         await sees(page, '.total', /100\/s → 100\/s.*Intel/);
         await sees(page, '.total', /10\.0\/s → 20\.0\/s.*AMD/);
+        await openTab(page, 'Outliers');
+        await sees(page, '.notice', /only .*Intel CPUs are looked at/);
     },
 
     async range(page) {
