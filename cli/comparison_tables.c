@@ -132,7 +132,8 @@ static Pfleet__Query query_by_keys(const Asker *asker, bool only_of_hosts)
 }
 
 // Narrows the query to the stratum of one of its rows, less any host's name.
-static Pfleet__Query select_stratum(Pfleet__Query query, const Pfleet__Row *row, Arena *arena)
+static Pfleet__Query select_stratum(Pfleet__Query query, const Pfleet__Reply *strata,
+                                    const Pfleet__Row *row, Arena *arena)
 {
     Pfleet__Query narrow = query;
 
@@ -141,10 +142,10 @@ static Pfleet__Query select_stratum(Pfleet__Query query, const Pfleet__Row *row,
     for (size_t i = 0; i < query.n_selectors; i++) {
         MESSAGE_APPEND(arena, &narrow, selectors, query.selectors[i]);
     }
-    for (size_t i = 0; i < query.n_keys; i++) {
+    for (size_t i = 0; i < strata->n_keys; i++) {
         Pfleet__Selector *selector = MESSAGE_NEW(arena, selector);
         g_autofree char *glob = text_escape_glob(row->cells[i]);
-        selector->key = query.keys[i];
+        selector->key = strata->keys[i];
         MESSAGE_APPEND(arena, selector, globs, arena_strdup(arena, glob));
         if (strcmp(selector->key, "host") != 0) {
             MESSAGE_APPEND(arena, &narrow, selectors, selector);
@@ -153,7 +154,7 @@ static Pfleet__Query select_stratum(Pfleet__Query query, const Pfleet__Row *row,
     return narrow;
 }
 
-// Marks the rows of which a host is in another row too, as after an upgrade of its kernel.
+// The set of the rows of which a host is in another row too, as after an upgrade of its kernel.
 static GHashTable *find_shared_strata(const Pfleet__Profile *profile, size_t host_count)
 {
     g_autofree Pfleet__Row **first_rows = g_new0(Pfleet__Row *, host_count);
@@ -202,7 +203,7 @@ static bool correct_shared_strata(const Asker *asker, const Pfleet__Query *query
         if (!g_hash_table_contains(shared, profile->rows[i])) {
             continue;
         }
-        Pfleet__Query narrow = select_stratum(*query, profile->rows[i], asker->arena);
+        Pfleet__Query narrow = select_stratum(*query, strata, profile->rows[i], asker->arena);
         narrow.n_keys = 0;
         narrow.events = &profile->event;
         narrow.n_events = 1;

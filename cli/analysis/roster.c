@@ -162,13 +162,12 @@ static void fill_bench(const Roster *roster, Bench *bench, const HostTotals *hos
     bench->row = new_column(roster);
 }
 
-static HostSet find_common_hosts(const Roster *roster)
+static HostSet intersect(const Roster *roster, HostSet first, HostSet second)
 {
     double *members = new_column(roster);
 
     for (size_t seat = 0; seat < roster->seat_count; seat++) {
-        members[seat] = roster->benches[SIDE_BASE].hosts.even[seat] *
-                        roster->benches[SIDE_NEW].hosts.even[seat];
+        members[seat] = first.even[seat] * second.even[seat];
     }
     return make_set(roster, members);
 }
@@ -187,11 +186,13 @@ Roster *roster_new(const Pair *pair, const HostTotals hosts[SIDE_COUNT], const G
     *roster = (Roster){pair, arena_new(), g_hash_table_new(g_str_hash, g_str_equal)};
     assign_seats(roster, &hosts[SIDE_BASE]);
     assign_seats(roster, &hosts[SIDE_NEW]);
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        benches[side].hosts = find_hosts(roster, &hosts[side], &hosts[SIDE_COUNT - 1 - side]);
-        fill_bench(roster, &benches[side], &hosts[side], basis);
-    }
-    roster->common = find_common_hosts(roster);
+    fill_bench(roster, &benches[SIDE_BASE], &hosts[SIDE_BASE], basis);
+    fill_bench(roster, &benches[SIDE_NEW], &hosts[SIDE_NEW], basis);
+    HostSet base = find_hosts(roster, &hosts[SIDE_BASE], &hosts[SIDE_NEW]);
+    HostSet next = find_hosts(roster, &hosts[SIDE_NEW], &hosts[SIDE_BASE]);
+    benches[SIDE_BASE].hosts = base;
+    benches[SIDE_NEW].hosts = next;
+    roster->common = intersect(roster, base, next);
     roster->is_paired =
         roster->common.size > 1 &&
         (double)roster->common.size >= PAIRED_OVERLAP_MIN * (double)larger_size(roster);

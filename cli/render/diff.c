@@ -113,6 +113,18 @@ static char *describe_noise(const EventDiff *event)
     }
 }
 
+static void print_sensitivity(const Canvas *canvas, const EventDiff *event)
+{
+    Short total = growth_format(event->total.detectable_ratio);
+
+    if (isnan(event->typical_detectable_ratio)) {
+        canvas_comment(canvas, "Could have shown: %s in the total", total.text);
+        return;
+    }
+    canvas_comment(canvas, "Could have shown: %s in the total, %s in a typical row of 1%% or more",
+                   total.text, growth_format(event->typical_detectable_ratio).text);
+}
+
 static void print_summary(const Canvas *canvas, const EventDiff *event, const Scale *scale)
 {
     g_autofree char *base = profile_describe(event->pair.profiles[SIDE_BASE]);
@@ -128,9 +140,7 @@ static void print_summary(const Canvas *canvas, const EventDiff *event, const Sc
     canvas_comment(canvas, "Base samples: %s", base);
     canvas_comment(canvas, "New samples:  %s", next);
     canvas_comment(canvas, "Noise: sampling %s", noise);
-    canvas_comment(canvas, "Could have shown: %s in the total, %s in a typical row of 1%% or more",
-                   growth_format(event->total.detectable_ratio).text,
-                   growth_format(event->typical_detectable_ratio).text);
+    print_sensitivity(canvas, event);
     canvas_blank_comment(canvas);
     canvas_comment(canvas, "Total: %s, %s", total,
                    event->total.is_significant ? "significant" : "within the noise");
