@@ -17,7 +17,7 @@ typedef struct {
 } Table;
 
 #define STATEMENTS(table, all_columns, key_columns, descending, places)                            \
-    .name = table, .columns = all_columns, .key = key_columns,                                     \
+    .name = (table), .columns = (all_columns), .key = (key_columns),                               \
     .count_faults = "SELECT (SELECT count(*) FROM pragma_integrity_check('" table "') "            \
                     "WHERE integrity_check != 'ok') + "                                            \
                     "(SELECT count(*) FROM " table " WHERE " IS_DAMAGED(all_columns) ")",          \
