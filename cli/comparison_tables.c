@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/analysis/drift.h"
 #include "cli/analysis/tenure.h"
+#include "cli/render/meaning.h"
 #include "cli/selection.h"
 
 enum {
@@ -175,9 +176,9 @@ static GHashTable *find_shared_strata(const Pfleet__Profile *profile, size_t hos
 }
 
 // Gives each share of the row the rate of the time that its host covered in `narrow`.
-static void adopt_times(Pfleet__Row *row, char *const *hosts, const Pfleet__Reply *narrow)
+static void adopt_times(Pfleet__Row *row, char *const *hosts, const Pfleet__Reply *narrow,
+                        const Pfleet__Shares *own)
 {
-    const Pfleet__Shares *own = narrow->n_profiles > 0 ? narrow->profiles[0]->shares : NULL;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (size_t i = 0; own != NULL && i < own->n_host; i++) {
@@ -214,7 +215,11 @@ static bool correct_shared_strata(const Asker *asker, const Pfleet__Query *query
         if (answer == NULL) {
             return false;
         }
-        adopt_times(profile->rows[i], strata->hosts, answer);
+        for (size_t j = 0; j < answer->n_profiles; j++) {
+            if (profiles_measure_alike(answer->profiles[j], profile)) {
+                adopt_times(profile->rows[i], strata->hosts, answer, answer->profiles[j]->shares);
+            }
+        }
     }
     return true;
 }

@@ -26,7 +26,7 @@ const Pfleet__Profile *pair_table(const Pair *pair, SideTable table, Side side)
     const Pfleet__Reply *reply = pair->sides->tables[table][side];
 
     for (size_t i = 0; reply != NULL && i < reply->n_profiles; i++) {
-        if (strcmp(reply->profiles[i]->event, pair->profiles[side]->event) == 0 &&
+        if (profiles_measure_alike(reply->profiles[i], pair->profiles[side]) &&
             strcmp(reply->profiles[i]->unit, pair->profiles[side]->unit) == 0) {
             return reply->profiles[i];
         }

@@ -56,7 +56,7 @@ assert_fleet() {
         "${clock[@]}" --since 2024-06-01 --until 2024-06-02 --srcline '*.c*' --sort srcline
     shows '.events[0].samples' 31200 "${clock[@]}" --capture stall
     shows '[.events[] | [.cpu_kind, (.rows[] | [.host, .value])]]' \
-        '[["Intel",["web1",12000000],["web2",null]],["AMD",["db1",36000000],["laptop",3000000]]]' \
+        '[["Intel",["web1",12000000],["laptop",3000000],["web2",null]],["AMD",["db1",36000000]]]' \
         stat "$@" "${ALL[@]}" -e cache-misses
     shows '[.rows[] | [.syscall, .count, .errors]]' '[["read",390,0],["openat",78,78]]' \
         trace "$@" "${ALL[@]}"
@@ -122,7 +122,7 @@ has_rolled_up_its_batches() {
         shows '[.events[0].rows[] | [.srcline, .samples]]' '[["cart.cc:42",16640],["tax.c:7",400]]' \
             "${clock[@]}" --since 2024-06-01 --until 2024-06-02 --srcline '*.c*' --sort srcline
         shows '.events[0].samples' 31200 "${clock[@]}" --capture stall
-        shows '[.events[] | [.rows[].value]]' '[[8000000,null],[24000000,3000000,3000000]]' \
+        shows '[.events[] | [.rows[].value]]' '[[8000000,3000000,3000000,null],[24000000]]' \
             stat "${ALL[@]}" -e cache-misses
         shows '.hosts[] | select(.host == "web2") | [.status, .dropped_batches]' '["retired",3]' \
             hosts "${ALL[@]}"

@@ -172,14 +172,14 @@ assert_shape() {
     session periods
     assert_ran tuned.record tuned.json tuned-counter.json
     assert_within 5 "$(field tuned cycles:u .period)" "$(field tuned-counter cycles:u .total)"
-    assert_within 5 "$(field tuned cycles:u '.rows[] | select(.sym == "chain").period')" 1000000000
+    assert_within 5 "$(field tuned cycles:u '.rows[] | select(.sym == "chain").period')" 4000000000
 }
 
 @test "multiplexed samples add up to the loop, and are flagged" {
     session periods
     assert_ran multiplexed.record multiplexed.json
     assert_that "$(field multiplexed-counter cycles:u '.rows[0] | .running_ns / .enabled_ns') < 0.6"
-    assert_within 5 "$(field multiplexed cycles:u .period)" 200000000
+    assert_within 5 "$(field multiplexed cycles:u .period)" 1200000000
     assert_contains "$(jq -r '.notices[]' multiplexed.json)" "cycles:u was multiplexed"
 }
 

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Periods that follow a counter, multiplexed samples and throttling, under a real PMU driver.
 #
+# An instruction takes four cycles here.
 # qemu: -cpu cortex-a72,pmu=on -icount shift=2,sleep=off
 
 # shellcheck source=tests/vm/session.sh
@@ -10,7 +11,8 @@
 sample tuned -a -e cycles:u -F 49 --call-graph none -- sh -c 'sleep 2; loop 1000'
 keep tuned-counter.json pfleet stat -i tuned.db --json -e cycles:u
 
-sample multiplexed -e cycles:u -c 1000003 --counter "$(yes r11:u | head -n 13 | paste -sd,)" -- loop 200
+# The period is longer than a tick, because qemu's general counters interrupt up to a tick late.
+sample multiplexed -e cycles:u -c 7700003 --counter "$(yes r11:u | head -n 13 | paste -sd,)" -- loop 300
 keep multiplexed-counter.json pfleet stat -i multiplexed.db --json -e cycles:u
 
 echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
