@@ -61,6 +61,7 @@ Selection selection_start(Arena *arena, Pfleet__View view)
     Selection selection = {arena, MESSAGE_NEW(arena, query), clock_wall_ns(), .flag_prefix = ""};
 
     selection.query->view = view;
+    selection.query->by_cpu_kind = true;
     return selection;
 }
 

@@ -241,6 +241,13 @@ static bool make_parts(const Split *split, GError **error)
     const Pfleet__Reply *reply = split->answer->reply;
     size_t count_before = reply->n_profiles + reply->n_counters;
 
+    if (!split->answer->question->query->by_cpu_kind) {
+        answer_notice(split->answer,
+                      "%s means something else on each kind of CPU, and this answer mixes them; "
+                      "upgrade pfleet, or select one kind with --cpu-model",
+                      split->event->name);
+        return split->make(split->answer, split->event, split->context, error);
+    }
     for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
         if (split->parts[kind].globs != NULL && !make_part(split, kind, error)) {
             return false;

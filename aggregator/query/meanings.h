@@ -11,7 +11,8 @@ typedef bool (*TableMaker)(Answer *answer, const EventCoverage *event, const voi
                            GError **error);
 
 // Calls `make` once, or if the event means several things on the slice's hosts, once for each, with
-// an answer that is narrowed to those hosts. Gives what it adds its meaning.
+// an answer that is narrowed to those hosts; that takes the query's by_cpu_kind. Gives what it adds
+// its meaning.
 bool meanings_make_tables(Answer *answer, const EventCoverage *event, TableMaker make,
                           const void *context, GError **error);
 

@@ -69,9 +69,14 @@ static const char *describe(World *world, const char *before, const Pfleet__Even
 // "KIND TOTAL FIRST_ROW, ..." for the reply's tables.
 static const char *tables(World *world, Pfleet__View view, const char *words)
 {
-    const Pfleet__Reply *reply = fixture_reply(world->store, world->arena, view, words);
+    Pfleet__Query *query = fixture_query(world->arena, view, words);
+    QuerySetting setting = {.now_ns = FIXTURE_NOON_NS + NS_PER_DAY};
+    g_autoptr(GError) error = NULL;
     const char *text = "";
 
+    query->by_cpu_kind = true;
+    const Pfleet__Reply *reply = query_answer(world->store, query, &setting, world->arena, &error);
+    g_assert_no_error(error);
     for (size_t i = 0; i < reply->n_counters; i++) {
         const Pfleet__CounterTable *table = reply->counters[i];
         text = describe(world, text, table->meaning, table->total->value, table->rows[0]->cells[0]);
@@ -112,6 +117,17 @@ static void each_kind_has_its_own_table(World *world, const void *unused)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_assert_cmpstr(tables(world, cases[i].view, cases[i].words), ==, cases[i].tables);
     }
+}
+
+static void a_client_that_expects_one_table_is_warned(World *world, const void *unused)
+{
+    add_mixed_fleet(world);
+    const Pfleet__Reply *reply =
+        fixture_reply(world->store, world->arena, PFLEET__VIEW__COUNTERS, "event=cache-misses");
+
+    g_assert_cmpuint(reply->n_counters, ==, 1);
+    g_assert_cmpuint(reply->n_notices, ==, 1);
+    g_assert_nonnull(strstr(reply->notices[0], "this answer mixes them"));
 }
 
 static void hosts_without_a_pmu_divide_nothing(World *world, const void *unused)
@@ -168,6 +184,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add("each-kind-has-its-own-table", each_kind_has_its_own_table);
+    add("one-table", a_client_that_expects_one_table_is_warned);
     add("hosts-without-a-pmu", hosts_without_a_pmu_divide_nothing);
     add("a-host-changes-its-cpu", a_host_that_changes_its_cpu_is_in_each_table);
     add("samples-without-counters", samples_without_counters_are_divided_too);
