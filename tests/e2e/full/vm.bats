@@ -165,7 +165,7 @@ assert_shape() {
     session fleet
     assert_ran seldom-ipc.json seldom-by-sym.json
     assert_within 2 "$(field seldom-ipc ipc .total)" 0.5
-    assert_contains "$(field seldom-by-sym instructions .rows[].sym)" chain
+    assert_contains "$(field seldom-by-sym instructions '[.rows[].sym] | join(" ")')" chain
 }
 
 @test "a fixed period follows the counter, and its weights add up to it" {
@@ -201,7 +201,7 @@ assert_shape() {
     assert_ran hotplug.record hotplug.json
     for event in cpu-clock cycles; do
         for comm in past-the-gap came-late meanwhile came-back blinked; do
-            assert_contains "$(field hotplug $event .rows[].comm)" $comm
+            assert_contains "$(field hotplug $event '[.rows[].comm] | join(" ")')" $comm
         done
     done
 }
@@ -209,7 +209,7 @@ assert_shape() {
 @test "a module that is loaded during a recording is named" {
     session machine
     assert_ran module.record module.json
-    assert_contains "$(field module cpu-clock '.rows[] | select(.dso == "[raid6_pq]").sym')" _gen_syndrome
+    assert_contains "$(field module cpu-clock '[.rows[] | select(.dso == "[raid6_pq]").sym] | join(" ")')" _gen_syndrome
 }
 
 @test "at Debian's paranoid level an ordinary user is told what to do, and that works" {
