@@ -20,6 +20,8 @@ struct Cluster {
     size_t server;
     const Cluster *parent; // of a connection that keeps to one server
     char *session;
+    bool knows_server; // the next field is of the present server, and it has not failed since
+    bool has_async_insert;
     int64_t patience_ns;
     const Filter *filter;
     atomic_bool is_cancelled;
@@ -113,6 +115,7 @@ static bool check_wanted(const void *context, GError **error)
 }
 
 // A statement that may have arrived is never repeated. Its session may be busy with it still.
+// An insert has settings for one server, so it does not move on to another.
 static void send_request(Cluster *cluster, Request request, GString *answer)
 {
     size_t count = cluster->options->urls->len;
@@ -120,10 +123,11 @@ static void send_request(Cluster *cluster, Request request, GString *answer)
     request.patience_ns = cluster->patience_ns;
     request.check_wanted = check_wanted;
     request.context = cluster;
-    for (size_t tries = cluster->parent != NULL ? 1 : count;
+    for (size_t tries = cluster->parent != NULL || request.insert != NULL ? 1 : count;
          cluster_ok(cluster) && check_wanted(cluster, &cluster->failure); tries--) {
         request.url = cluster_url(cluster);
         Outcome outcome = http_send(cluster->http, &request, answer, &cluster->failure);
+        cluster->knows_server &= outcome == OUTCOME_DONE;
         if (outcome >= OUTCOME_UNKNOWN && cluster->parent == NULL) {
             cluster->server = (cluster->server + 1) % count;
             g_free(cluster->session);
@@ -228,6 +232,18 @@ uint64_t cluster_number(Cluster *cluster, const char *format, ...)
     return rows_next(&rows) ? cursor_u64(&rows.row) : 0;
 }
 
+// An asynchronous insert waits in the server's memory, and a profile can have it confirmed there.
+// Old servers have no such inserts, and refuse a setting that they do not know.
+static void learn_server(Cluster *cluster)
+{
+    if (!cluster->knows_server) {
+        cluster->has_async_insert =
+            cluster_number(cluster,
+                           "SELECT count() FROM system.settings WHERE name = 'async_insert'") != 0;
+        cluster->knows_server = cluster_ok(cluster);
+    }
+}
+
 void cluster_insert(Cluster *cluster, const char *table, GString *rows)
 {
     g_autofree char *sql = g_strdup_printf("INSERT INTO %s@ FORMAT RowBinary", table);
@@ -235,9 +251,11 @@ void cluster_insert(Cluster *cluster, const char *table, GString *rows)
     g_autoptr(GString) answer = g_string_new(NULL);
 
     if (rows->len > 0) {
+        learn_server(cluster);
         send_request(cluster,
                      (Request){.database = cluster->options->database,
                                .insert = statement->str,
+                               .has_async_insert = cluster->has_async_insert,
                                .body = rows},
                      answer);
     }

@@ -154,6 +154,7 @@ static char *full_url(const Request *request, const char *id)
     add_parameter(url, "query_id", id);
     add_parameter(url, "database", request->database);
     add_parameter(url, "session_id", request->session);
+    add_parameter(url, "async_insert", request->has_async_insert ? "0" : NULL);
     add_parameter(url, "query", request->insert);
     return g_string_free(url, false);
 }

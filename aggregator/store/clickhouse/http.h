@@ -12,7 +12,8 @@ typedef struct {
     const char *url;
     const char *database; // these three may be NULL
     const char *session;
-    const char *insert; // the statement, if the body is its rows
+    const char *insert;    // the statement, if the body is its rows
+    bool has_async_insert; // the server knows that setting, so it can be turned off
     const GString *body;
     bool is_repeatable;
     int64_t patience_ns;

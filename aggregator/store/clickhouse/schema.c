@@ -99,6 +99,31 @@ static void create_tables(Cluster *server, const void *unused)
     }
 }
 
+// With these, a part is on disk before its insert is confirmed, and before a merge replaces others
+// with it. Old servers lack them, and refuse a setting that they do not know.
+static void make_tables_durable(Cluster *server, const void *unused)
+{
+    static const char *const settings[] = {"fsync_after_insert", "fsync_part_directory",
+                                           "min_rows_to_fsync_after_merge"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        bool is_known =
+            cluster_number(server,
+                           "SELECT count() FROM system.merge_tree_settings WHERE name = '%s'",
+                           settings[i]) != 0;
+        for (size_t j = 0; j < G_N_ELEMENTS(tables) && is_known; j++) {
+            if (cluster_number(server,
+                               "SELECT count() FROM system.tables "
+                               "WHERE database = currentDatabase() AND name = '%s' "
+                               "AND NOT match(engine_full, ' %s = 1(,|$)')",
+                               tables[j].name, settings[i]) != 0) {
+                cluster_run(server, "ALTER TABLE %s MODIFY SETTING %s = 1", tables[j].name,
+                            settings[i]);
+            }
+        }
+    }
+}
+
 static void write_to_every_shard(Cluster *cluster, FactSort sort, uint64_t rank)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -126,6 +151,7 @@ void schema_prepare(Cluster *cluster)
     cluster_on_each_server(cluster, check_membership, NULL);
     cluster_on_each_server(cluster, check_format, NULL);
     cluster_on_each_server(cluster, create_tables, NULL);
+    cluster_on_each_server(cluster, make_tables_durable, NULL);
 
     uint64_t probe =
         cluster_number(cluster, "SELECT max(rank) FROM facts@ WHERE sort = %d", FACT_PROBE);
