@@ -38,13 +38,18 @@ static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, G
         return false;
     }
     log_lines(collector_notices(collector));
+    spool_begin_collecting(outbox->spool);
     g_autoptr(Captures) captures =
         captures_new(&options->policy, &options->collector, outbox->spool);
     outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
                                   options->collector.interval_ns / 4, captures_desk(captures));
     log_line("collecting as %s", options->collector.host_name);
     service_ready();
-    bool succeeded = watch_start(watch, 0, error) && collector_run(collector, watch, error);
+    bool has_started = watch_start(watch, 0, error);
+    bool succeeded = has_started && collector_run(collector, watch, error);
+    if (succeeded || !has_started) {
+        spool_end_collecting(outbox->spool);
+    }
     // Both before the uplink, which their sinks wake.
     g_clear_pointer(&collector, collector_free);
     captures_stop(captures);

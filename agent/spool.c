@@ -14,6 +14,7 @@
 #include "base/log.h"
 
 #define DRAFT_NAME "draft"
+#define COLLECTING_NAME "collecting"
 #define REFUSED_NAME "refused.batch"
 
 #define HOLD_LOCK(spool)                                                                           \
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t number;
     uint64_t size;      // on disk
     Delivery *delivery; // may be NULL
+    bool may_be_stored; // it has been sent
 } Entry;
 
 struct Spool {
@@ -138,25 +140,46 @@ void spool_close(Spool *spool)
     g_free(spool);
 }
 
+static GList *find_entry(const Spool *spool, uint64_t number)
+{
+    GList *link = spool->entries.head;
+
+    while (link != NULL && ((const Entry *)link->data)->number != number) {
+        link = link->next;
+    }
+    return link;
+}
+
 static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
 {
-    for (GList *link = spool->entries.head; link != NULL; link = link->next) {
-        Entry *entry = link->data;
-        if (entry->number == number) {
-            spool->size -= entry->size;
-            g_queue_delete_link(&spool->entries, link);
-            note_drop(is_stored ? NULL : entry->delivery);
-            entry_free(entry);
-            return true;
-        }
+    GList *link = find_entry(spool, number);
+
+    if (link == NULL) {
+        return false;
     }
-    return false;
+    Entry *entry = link->data;
+    spool->size -= entry->size;
+    g_queue_delete_link(&spool->entries, link);
+    note_drop(is_stored ? NULL : entry->delivery);
+    entry_free(entry);
+    return true;
+}
+
+// A batch that has been sent may be stored already, and would then be counted as dropped too.
+static uint64_t next_to_drop(const Spool *spool)
+{
+    const GList *link = spool->entries.head;
+
+    while (link != NULL && ((const Entry *)link->data)->may_be_stored) {
+        link = link->next;
+    }
+    return ((const Entry *)(link ?: spool->entries.head)->data)->number;
 }
 
 static void make_room(Spool *spool, uint64_t size)
 {
     while (spool->entries.length > 0 && spool->size + size > spool->size_max) {
-        uint64_t oldest = ((Entry *)spool->entries.head->data)->number;
+        uint64_t oldest = next_to_drop(spool);
         if (!spool->is_overflowing) {
             log_line(
                 "the spool is full, so its oldest batches are dropped\nhint: raise --spool-max");
@@ -231,6 +254,28 @@ bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error)
     return spool_add_tracked(spool, batch, NULL, error);
 }
 
+void spool_begin_collecting(Spool *spool)
+{
+    HOLD_LOCK(spool);
+
+    if (faccessat(spool->directory_fd, COLLECTING_NAME, F_OK, 0) == 0) {
+        log_line("the last run did not end cleanly, so its open window counts as a dropped batch");
+        drops_take(&spool->drops, COLLECTING_NAME, NULL);
+    }
+    // A disk that has no room for this has none for batches either, which are then counted.
+    auto_fd fd = openat(spool->directory_fd, COLLECTING_NAME,
+                        O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0) {
+        fsync(spool->directory_fd);
+    }
+}
+
+void spool_end_collecting(Spool *spool)
+{
+    unlinkat(spool->directory_fd, COLLECTING_NAME, 0);
+    fsync(spool->directory_fd);
+}
+
 uint64_t spool_instance(const Spool *spool)
 {
     return spool->instance;
@@ -267,6 +312,16 @@ GBytes *spool_read(Spool *spool, uint64_t number, GError **error)
         return NULL;
     }
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}
+
+void spool_note_sent(Spool *spool, uint64_t number)
+{
+    HOLD_LOCK(spool);
+    GList *link = find_entry(spool, number);
+
+    if (link != NULL) {
+        ((Entry *)link->data)->may_be_stored = true;
+    }
 }
 
 // Not synced: a batch that a power cut brings back is sent again, and stored once.

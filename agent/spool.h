@@ -28,6 +28,11 @@ typedef struct {
 // As spool_add(), and keeps `delivery` up to date, holding a reference to it meanwhile.
 bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, GError **error);
 
+// Between these two calls there is always a window that is not in the spool yet. If the second is
+// never made, the next run's first call counts that window as a dropped batch.
+void spool_begin_collecting(Spool *spool);
+void spool_end_collecting(Spool *spool);
+
 // The random number of this run, which its batches carry.
 uint64_t spool_instance(const Spool *spool);
 
@@ -36,6 +41,9 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max);
 
 // Fails with ERROR_INVALID if it will never be readable, as when it has just been dropped.
 GBytes *spool_read(Spool *spool, uint64_t number, GError **error);
+
+// From now on a full spool drops other batches before this one.
+void spool_note_sent(Spool *spool, uint64_t number);
 
 void spool_remove(Spool *spool, uint64_t number);
 

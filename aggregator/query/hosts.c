@@ -112,8 +112,8 @@ static void note_dropped_batches(Answer *answer)
         }
     }
     if (dropped > 0) {
-        answer_notice(answer, "a full spool dropped %s %s (on %s); raise --spool-max",
-                      sum_format_grouped(dropped).text, dropped == 1 ? "batch" : "batches",
+        answer_notice(answer, "%s %s dropped (on %s); the agent's log says why",
+                      sum_format_grouped(dropped).text, dropped == 1 ? "batch was" : "batches were",
                       answer_list(answer, names));
     }
 }
