@@ -29,6 +29,32 @@ bool outgoing_is_hopeless(const Outgoing *outgoing, uint64_t number, const GErro
     return strcmp(host, present) != 0;
 }
 
+int64_t outgoing_clock_offset_ns(const Outgoing *outgoing)
+{
+    return skew_own_booted_ns() - outgoing->server_clock.booted_ns;
+}
+
+void outgoing_learn_time(Outgoing *outgoing, int64_t server_time_ns, int64_t sent_ns)
+{
+    skew_learn(&outgoing->server_clock, server_time_ns, sent_ns);
+    if (server_time_ns > 0 && skew_is_tolerated(outgoing_clock_offset_ns(outgoing))) {
+        if (!skew_is_tolerated(skew_own_booted_ns() - outgoing->agreed_ns)) {
+            outgoing->agreed_earlier_ns = outgoing->agreed_ns;
+        }
+        outgoing->agreed_ns = skew_own_booted_ns();
+    }
+}
+
+// The uptime of a VM does not count a pause, after which its clock is set forward. So the batches
+// from before the pause seem to have been stamped by a slow clock, though it was right then.
+static bool is_from_before_pause(const Outgoing *outgoing, const Pfleet__Batch *batch)
+{
+    int64_t earlier_ns = outgoing->agreed_earlier_ns;
+
+    return earlier_ns != 0 && earlier_ns < outgoing->agreed_ns && batch->booted_ns >= 0 &&
+           skew_is_tolerated(batch->booted_ns - earlier_ns);
+}
+
 static void note_correction(Outgoing *outgoing, int64_t offset_ns)
 {
     if (offset_ns != 0 && !outgoing->is_correcting) {
@@ -53,7 +79,8 @@ GBytes *outgoing_frame(Outgoing *outgoing, uint64_t number, GError **error)
     if (batch == NULL) {
         return NULL;
     }
-    bool is_corrected = skew_correct(&outgoing->server_clock, batch);
+    bool is_corrected =
+        !is_from_before_pause(outgoing, batch) && skew_correct(&outgoing->server_clock, batch);
     note_correction(outgoing, is_corrected ? batch->clock_offset_ns : 0);
     return is_corrected ? message_compress(&batch->base) : g_steal_pointer(&frame);
 }

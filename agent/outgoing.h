@@ -8,8 +8,16 @@ typedef struct {
     Spool *spool;
     const char *host; // the agent's present name
     WallClock server_clock;
-    bool is_correcting; // so that a wrong clock is logged once
+    int64_t agreed_ns;         // this clock's moment of booting when an ack last agreed with it
+    int64_t agreed_earlier_ns; // and the one before, if the clock has been set between the two
+    bool is_correcting;        // so that a wrong clock is logged once
 } Outgoing;
+
+// Takes note of the time in an ack that has just come, for a request sent at an uptime.
+void outgoing_learn_time(Outgoing *outgoing, int64_t server_time_ns, int64_t sent_ns);
+
+// How far this host's clock is ahead of the aggregator's, by the last ack.
+int64_t outgoing_clock_offset_ns(const Outgoing *outgoing);
 
 // What to send for a batch: its file, moved to the aggregator's time if that is far from ours.
 GBytes *outgoing_frame(Outgoing *outgoing, uint64_t number, GError **error);

@@ -1,23 +1,23 @@
 #include "agent/skew.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "proto/batch_check.h"
 
 #define TOLERATED_NS (5 * NS_PER_SECOND)
 
-static int64_t own_booted_ns(void)
+int64_t skew_own_booted_ns(void)
 {
     return clock_wall_ns() - clock_uptime_ns();
 }
 
 WallClock skew_own_clock(void)
 {
-    g_autofree char *uuid = file_read("/proc/sys/kernel/random/boot_id");
+    return (WallClock){clock_boot_id(), skew_own_booted_ns()};
+}
 
-    // The last group has 48 random bits. With none, no batch is known to be of this boot.
-    const char *group = uuid != NULL ? strrchr(uuid, '-') : NULL;
-    return (WallClock){group != NULL ? g_ascii_strtoull(group + 1, NULL, 16) : 0, own_booted_ns()};
+bool skew_is_tolerated(int64_t offset_ns)
+{
+    return ABS(offset_ns) <= TOLERATED_NS;
 }
 
 // The clock may have been set while the window was open. Of the old one and the new, the one that
@@ -25,7 +25,7 @@ WallClock skew_own_clock(void)
 void skew_stamp(WallClock *own, Pfleet__Batch *batch)
 {
     int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - clock_uptime_ns();
-    int64_t present_ns = own_booted_ns();
+    int64_t present_ns = skew_own_booted_ns();
 
     if (ABS(implied_ns - present_ns) <= ABS(implied_ns - own->booted_ns)) {
         own->booted_ns = present_ns;
@@ -51,7 +51,7 @@ static int64_t booted_ns_of(const WallClock *server, const Pfleet__Batch *batch)
     if (batch->boot_id != 0 && batch->boot_id == server->boot_id) {
         return batch->booted_ns;
     }
-    return batch->start_ns > server->booted_ns ? own_booted_ns() : server->booted_ns;
+    return batch->start_ns > server->booted_ns ? skew_own_booted_ns() : server->booted_ns;
 }
 
 bool skew_correct(const WallClock *server, Pfleet__Batch *batch)

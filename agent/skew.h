@@ -14,6 +14,10 @@ typedef struct {
 
 // This host's, as it is now.
 WallClock skew_own_clock(void);
+int64_t skew_own_booted_ns(void);
+
+// Whether two clocks that are so far apart are taken to agree.
+bool skew_is_tolerated(int64_t offset_ns);
 
 // Notes in a batch that has just ended which clock gave its start. `own` follows from call to call.
 void skew_stamp(WallClock *own, Pfleet__Batch *batch);

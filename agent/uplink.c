@@ -15,6 +15,7 @@
 #define ACK_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define FLUSH_TIMEOUT_NS (3 * NS_PER_SECOND)
 #define HEAD_START_NS (2 * NS_PER_SECOND) // a whole fleet's handshakes take a while
+#define HELLO_INTERVAL_NS (5 * NS_PER_MINUTE)
 #define BACKOFF_LEAST_NS (250 * NS_PER_MS)
 #define BACKOFF_MOST_NS (30 * NS_PER_SECOND)
 
@@ -38,6 +39,10 @@ struct Uplink {
     char *last_failure; // so that an outage is logged once
     char *last_server;  // NULL since a failure
     int64_t sent_ns;    // the uptime before which no unanswered request was sent
+
+    // Of the last hello.
+    int64_t greeted_ns;        // the uptime
+    int64_t greeted_offset_ns; // how far this clock was then known to be from the aggregator's
 };
 
 static bool is_stopping(const Uplink *uplink)
@@ -147,7 +152,7 @@ static Pfleet__Envelope *await_answer(Uplink *uplink, Link *link, Arena *arena, 
         }
     }
     if (answer != NULL && answer->body_case == PFLEET__ENVELOPE__BODY_ACK) {
-        skew_learn(&uplink->outgoing.server_clock, answer->ack->server_time_ns, uplink->sent_ns);
+        outgoing_learn_time(&uplink->outgoing, answer->ack->server_time_ns, uplink->sent_ns);
     }
     return answer;
 }
@@ -168,6 +173,8 @@ static Pfleet__Hello *make_hello(const Uplink *uplink, Arena *arena)
 
     hello->host =
         (ProtobufCBinaryData){strlen(uplink->outgoing.host), (uint8_t *)uplink->outgoing.host};
+    hello->boot_id = uplink->outgoing.server_clock.boot_id;
+    hello->time_ns = clock_wall_ns();
     if (uplink->desk == NULL) {
         return hello;
     }
@@ -188,10 +195,21 @@ static bool greet(Uplink *uplink, Link *link, GError **error)
 
     envelope->body_case = PFLEET__ENVELOPE__BODY_HELLO;
     envelope->hello = make_hello(uplink, arena);
-    uplink->sent_ns = clock_uptime_ns();
+    uplink->sent_ns = uplink->greeted_ns = clock_uptime_ns();
+    uplink->greeted_offset_ns = outgoing_clock_offset_ns(&uplink->outgoing);
     return link_send(link, envelope, error) &&
            (envelope = await_answer(uplink, link, arena, error)) != NULL &&
            check_ack(envelope, error);
+}
+
+// The aggregator works out the time from its hosts' clocks. It has to hear of one that has been set
+// before that one's batches are corrected, since the new time may be the right one.
+static bool is_hello_due(const Uplink *uplink)
+{
+    int64_t change_ns = outgoing_clock_offset_ns(&uplink->outgoing) - uplink->greeted_offset_ns;
+
+    return !skew_is_tolerated(change_ns) ||
+           clock_uptime_ns() - uplink->greeted_ns >= HELLO_INTERVAL_NS;
 }
 
 static void set_aside(Uplink *uplink, uint64_t number, const GError *cause)
@@ -231,6 +249,7 @@ static bool send_batch(Uplink *uplink, Link *link, uint64_t number, GError **err
     if (frame == NULL) {
         return false;
     }
+    spool_note_sent(uplink->outgoing.spool, number);
     envelope.request_id = number;
     envelope.body_case = PFLEET__ENVELOPE__BODY_BATCH;
     envelope.batch.data = (uint8_t *)g_bytes_get_data(frame, &envelope.batch.len);
@@ -309,7 +328,8 @@ static bool serve(Uplink *uplink, Link *link, GError **error)
     while (clock_monotonic_ns() < uplink->stop_ns) {
         bool was_stopping = is_stopping(uplink);
         size_t count = spool_oldest(uplink->outgoing.spool, numbers, IN_FLIGHT_MAX);
-        if (!send_batches(uplink, link, numbers, count, error)) {
+        if ((is_hello_due(uplink) && !greet(uplink, link, error)) ||
+            !send_batches(uplink, link, numbers, count, error)) {
             return false;
         }
         note_success(uplink, link);

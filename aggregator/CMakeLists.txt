@@ -129,6 +129,7 @@ add_library(server STATIC
     complaint.c
     disk_monitor.c
     fair_queue.c
+    fleet_time.c
     growth_limit.c
     intake.c
     jit_names.c
@@ -142,6 +143,7 @@ add_library(server STATIC
     server.c
     size_limit.c
     ticket.c
+    timekeeper.c
     upkeep.c
     workers.c
     writer.c)

@@ -19,9 +19,6 @@
 #define KEY_BACKLOG_MAX (128 * MIB)
 #define BACKLOG_MAX (192 * MIB)
 
-// A batch from further in the future would outstay every limit of age.
-#define LEAD_MAX_NS NS_PER_DAY
-
 enum {
     JOBS_PER_PEER_MAX = 16
 };
@@ -65,16 +62,6 @@ static void job_free(void *data)
     g_free(job);
 }
 
-static bool check_start(const Pfleet__Batch *batch, GError **error)
-{
-    int64_t lead_ns = batch->start_ns - clock_wall_ns();
-
-    return lead_ns <= LEAD_MAX_NS ||
-           fail(error, ERROR_INVALID,
-                "the batch starts %s after the aggregator's time\nhint: check both hosts' clocks",
-                duration_format(lead_ns).text);
-}
-
 static bool add_within_limit(GrowthLimit *growth, Sender sender, Store *store,
                              const Pfleet__Batch *batch, GError **error)
 {
@@ -98,14 +85,15 @@ static bool write_batch(Write *write, Store *store, GError **error)
         message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(job->frame, NULL),
                            g_bytes_get_size(job->frame), BATCH_SIZE_MAX, error);
 
-    if (batch == NULL || !batch_check(batch, error) || !check_start(batch, error)) {
+    if (batch == NULL || !batch_check(batch, error)) {
         return false;
     }
     g_autofree char *host = batch_host_name(batch);
     Intake *intake = job->intake;
     Sender sender = {job->grant->name, host, .is_trusted = job->grant->role == ROLE_OPERATOR};
 
-    if (!access_check_host(intake->access, job->grant, host, error)) {
+    if (!access_check_host(intake->access, job->grant, host, error) ||
+        !timekeeper_admit_batch(job->ticket.clock, batch, error)) {
         return false;
     }
     jit_names_limit(intake->jit_names, batch, arena);

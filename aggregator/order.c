@@ -19,6 +19,7 @@ struct Order {
     GStrv allowed; // NULL for any host
     const Pfleet__Envelope *request;
     Pfleet__Envelope *answer;
+    int64_t now_ns;
 };
 
 static bool check_request(const Pfleet__Envelope *request, const Grant *grant, GError **error)
@@ -54,7 +55,13 @@ Order *order_new(const Pfleet__Envelope *request, const Grant *grant, GError **e
     order->allowed = grant != NULL && grant->hosts != NULL ? text_split_list(grant->hosts) : NULL;
     order->request = message_copy(order->arena, &request->base, error);
     order->answer = MESSAGE_NEW(order->arena, envelope);
+    order->now_ns = clock_wall_ns();
     return order->request != NULL ? g_steal_pointer(&order) : NULL;
+}
+
+void order_set_time(Order *order, int64_t now_ns)
+{
+    order->now_ns = now_ns;
 }
 
 void order_free(Order *order)
@@ -115,7 +122,7 @@ static bool run_add_symbols(Order *order, Store *store, GError **error)
     order->answer->body_case = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED;
     order->answer->symbols_added = MESSAGE_NEW(order->arena, symbols_added);
     return piece_check(piece, error) &&
-           store_add_symbols(store, piece, clock_wall_ns(), order->answer->symbols_added, error);
+           store_add_symbols(store, piece, order->now_ns, order->answer->symbols_added, error);
 }
 
 static bool run_import_check(Order *order, Store *store, GError **error)

@@ -11,6 +11,9 @@ Order *order_new(const Pfleet__Envelope *request, const Grant *grant, GError **e
 void order_free(Order *order);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Order, order_free)
 
+// Replaces this machine's time, from which supplied symbols age.
+void order_set_time(Order *order, int64_t now_ns);
+
 // Whether it needs a handle that writes, and a commit.
 bool order_writes(const Order *order);
 

@@ -35,6 +35,7 @@ struct Server {
     int done_fd; // the intake or the workers have finished something
     Access *access;
     Revocations *revocations;
+    Timekeeper *clock;
     Writer *writer;
     Intake *intake;
     Upkeep *upkeep;
@@ -117,9 +118,9 @@ static bool start_threads(Server *server, GError **error)
     server->access = server->access ?: access_new(options->state);
     server->intake = intake_new(server->writer, server->access, growth, server->done_fd);
     server->workers = workers_new(store, options->query_memory, server->done_fd, error);
-    server->upkeep = server->workers != NULL
-                         ? upkeep_start(store, &options->retention, server->writer, error)
-                         : NULL;
+    server->upkeep = server->workers != NULL ? upkeep_start(store, &options->retention,
+                                                            server->writer, server->clock, error)
+                                             : NULL;
     return server->upkeep != NULL;
 }
 
@@ -169,6 +170,7 @@ Server *server_open(AggregatorOptions *options, GError **error)
     server->options = options;
     server->lock_fd = directory_make(state, error) ? directory_lock(state, error) : -1;
     server->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    server->clock = timekeeper_new(state, &options->retention);
     server->started_on_full_disk = disk_space(state).free < START_BYTES;
     bool is_open =
         server->lock_fd >= 0 && start_threads(server, error) && start_listening(server, error);
@@ -185,6 +187,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->listener, listener_close);
     g_clear_pointer(&server->access, access_free);
     g_clear_pointer(&server->disk, disk_monitor_free);
+    timekeeper_free(server->clock);
     fd_close(&server->done_fd);
     fd_close(&server->lock_fd);
     g_free(server);
@@ -210,13 +213,32 @@ static void ack_with_status(const Server *server, const Ticket *ticket)
 {
     Pfleet__StoreStatus status = PFLEET__STORE_STATUS__INIT;
     g_autofree char *shortage = server->disk != NULL ? disk_monitor_trouble(server->disk) : NULL;
+    g_autofree char *clock_trouble = timekeeper_trouble(server->clock);
+    TrustedTime time = timekeeper_read(server->clock);
+    Pfleet__Ack ack = PFLEET__ACK__INIT;
 
     if (server->disk != NULL) {
         status.size_max = server->options->retention.size_max;
         status.disk_free = (uint64_t)disk_space(server->options->state).free;
     }
     status.trouble = shortage ?: (char *)intake_trouble(server->intake) ?: "";
-    ticket_ack_with_status(ticket, &status);
+    ack.store = &status;
+    ack.server_time_ns = time.now_ns;
+    ack.is_time_unconfirmed = time.is_doubtful;
+    ack.clock_trouble = clock_trouble ?: "";
+    ticket_ack_with(ticket, &ack);
+}
+
+// A host whose own clock has been counted is told the time even if that is doubtful.
+static void ack_host(Server *server, const Ticket *ticket, const char *host,
+                     const Pfleet__Hello *hello)
+{
+    Pfleet__Ack ack = PFLEET__ACK__INIT;
+    bool is_counted = timekeeper_add_hello(server->clock, host, hello);
+    TrustedTime time = timekeeper_read(server->clock);
+
+    ack.server_time_ns = is_counted || !time.is_doubtful ? time.now_ns : 0;
+    ticket_ack_with(ticket, &ack);
 }
 
 static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *hello,
@@ -238,7 +260,7 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
         ack_with_status(server, ticket);
         return true;
     }
-    ticket_ack(ticket);
+    ack_host(server, ticket, host, hello);
     if (hello->instance != 0) {
         registry_enrol(server->registry, ticket, host, hello);
     }
@@ -278,6 +300,7 @@ static bool on_order(Server *server, const Ticket *ticket, const Pfleet__Envelop
     if (order == NULL) {
         return false;
     }
+    order_set_time(order, timekeeper_read(server->clock).now_ns);
     if (!order_writes(order)) {
         return workers_submit_order(server->workers, ticket, order, error);
     }
@@ -359,7 +382,7 @@ static bool serve_one(Server *server)
     if (!listener_receive(server->listener, arena, &request)) {
         return false;
     }
-    Ticket ticket = {server->listener, request.peer, request.envelope->request_id};
+    Ticket ticket = {server->listener, request.peer, request.envelope->request_id, server->clock};
     if (!check_not_revoked(server, &request, &error) ||
         !dispatch(server, &ticket, request.envelope, &error)) {
         complain_of_request(&ticket, error);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-
 bool ticket_equal(const Ticket *ticket, const Ticket *other)
 {
     return ticket->request_id == other->request_id &&
@@ -21,21 +19,23 @@ void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer)
     send_to_peer(ticket, answer);
 }
 
-void ticket_ack(const Ticket *ticket)
-{
-    ticket_ack_with_status(ticket, NULL);
-}
-
-void ticket_ack_with_status(const Ticket *ticket, Pfleet__StoreStatus *status)
+void ticket_ack_with(const Ticket *ticket, Pfleet__Ack *ack)
 {
     Pfleet__Envelope envelope = PFLEET__ENVELOPE__INIT;
+
+    envelope.body_case = PFLEET__ENVELOPE__BODY_ACK;
+    envelope.ack = ack;
+    send_to_peer(ticket, &envelope);
+}
+
+// An agent moves its batches to the time in an ack, so a doubtful one is left out.
+void ticket_ack(const Ticket *ticket)
+{
+    TrustedTime time = timekeeper_read(ticket->clock);
     Pfleet__Ack ack = PFLEET__ACK__INIT;
 
-    ack.server_time_ns = clock_wall_ns();
-    ack.store = status;
-    envelope.body_case = PFLEET__ENVELOPE__BODY_ACK;
-    envelope.ack = &ack;
-    send_to_peer(ticket, &envelope);
+    ack.server_time_ns = time.is_doubtful ? 0 : time.now_ns;
+    ticket_ack_with(ticket, &ack);
 }
 
 void ticket_page(const Ticket *ticket, Pfleet__Page *page)

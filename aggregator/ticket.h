@@ -1,12 +1,14 @@
 // A request that has yet to be answered, and the answers that there are.
 #pragma once
 
+#include "aggregator/timekeeper.h"
 #include "proto/transport.h"
 
 typedef struct {
     Listener *listener;
     Peer peer;
     uint64_t request_id;
+    Timekeeper *clock;
 } Ticket;
 
 // Whether both have the same connection and request id.
@@ -15,7 +17,7 @@ bool ticket_equal(const Ticket *ticket, const Ticket *other);
 // For the listener's thread.
 void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer);
 void ticket_ack(const Ticket *ticket);
-void ticket_ack_with_status(const Ticket *ticket, Pfleet__StoreStatus *status);
+void ticket_ack_with(const Ticket *ticket, Pfleet__Ack *ack);
 void ticket_page(const Ticket *ticket, Pfleet__Page *page);
 void ticket_refuse(const Ticket *ticket, const GError *error);
 

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "aggregator/store/levels.h"
 #include "aggregator/store/upkeep.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -13,6 +14,7 @@ struct Upkeep {
     Store *store;
     Retention retention;
     Writer *writer;
+    Timekeeper *clock;
     GThread *thread;
     GAsyncQueue *wakes;
     atomic_bool is_stopping;
@@ -73,13 +75,35 @@ static bool await_wake(Upkeep *upkeep, int64_t deadline_ns)
     return !upkeep->is_stopping && g_async_queue_timeout_pop(upkeep->wakes, timeout_us) != NULL;
 }
 
+static int64_t extend_life_ns(int64_t life_ns, int64_t extra_ns)
+{
+    return MIN(life_ns, END_OF_TIME_NS - extra_ns) + extra_ns;
+}
+
+// Roll-ups lose nothing, so they go by the present. Expiry goes by the confirmed time, which is the
+// same as making every life longer by the difference.
+static bool prepare_chore(Upkeep *upkeep, Chore **chore, GError **error)
+{
+    if (!timekeeper_save(upkeep->clock, upkeep->store, error)) {
+        return false;
+    }
+    TrustedTime time = timekeeper_read(upkeep->clock);
+    int64_t unconfirmed_ns = time.now_ns - time.confirmed_ns;
+    Retention retention = upkeep->retention;
+
+    for (Tier tier = TIER_BATCH; tier < TIER_COUNT; tier++) {
+        retention.life_ns[tier] = extend_life_ns(retention.life_ns[tier], unconfirmed_ns);
+    }
+    retention.capture_life_ns = extend_life_ns(retention.capture_life_ns, unconfirmed_ns);
+    return store_prepare_chore(upkeep->store, &retention, time.now_ns, chore, error);
+}
+
 static void do_chore(Upkeep *upkeep)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(Chore) chore = NULL;
 
-    if (!store_prepare_chore(upkeep->store, &upkeep->retention, clock_wall_ns(), &chore,
-                             &failure) ||
+    if (!prepare_chore(upkeep, &chore, &failure) ||
         (chore != NULL && !commit_chore(upkeep->writer, chore, &failure))) {
         log_trouble(upkeep, failure);
         for (int64_t end_ns = clock_monotonic_ns() + FAILURE_PAUSE_NS;
@@ -100,7 +124,8 @@ static void *work(void *data)
     return NULL;
 }
 
-Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, GError **error)
+Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, Timekeeper *clock,
+                     GError **error)
 {
     Store *store = store_open_reader(written, error);
 
@@ -108,7 +133,9 @@ Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer,
         return NULL;
     }
     Upkeep *upkeep = g_new0(Upkeep, 1);
-    *upkeep = (Upkeep){store, *retention, writer, .wakes = g_async_queue_new()};
+    *upkeep = (Upkeep){store, *retention, writer, clock, .wakes = g_async_queue_new()};
+    // The first ack needs the time too. If the store is down, the thread tries again.
+    timekeeper_save(clock, store, NULL);
     upkeep->thread = g_thread_new("upkeep", work, upkeep);
     return upkeep;
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "aggregator/store/retention.h"
+#include "aggregator/timekeeper.h"
 #include "aggregator/writer.h"
 
 typedef struct Upkeep Upkeep;
 
-Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, GError **error);
+Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, Timekeeper *clock,
+                     GError **error);
 
 // Has it look for a chore now, unless it is pausing after a failure.
 void upkeep_wake(Upkeep *upkeep);

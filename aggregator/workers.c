@@ -63,9 +63,12 @@ static GBytes *run_query(Store *store, const Job *job, GError **error)
     const Pfleet__Query *query =
         message_unpack(arena, &pfleet__query__descriptor, g_bytes_get_data(job->query, NULL),
                        g_bytes_get_size(job->query), error);
-    const Pfleet__Reply *reply =
+    Pfleet__Reply *reply =
         query != NULL ? query_answer(store, query, &job->setting, arena, error) : NULL;
 
+    if (reply != NULL && query->view == PFLEET__VIEW__HOSTS) {
+        timekeeper_add_notice(job->ticket.clock, reply, arena);
+    }
     return reply != NULL ? message_compress(&reply->base) : NULL;
 }
 
@@ -188,7 +191,7 @@ static bool submit(Workers *workers, Job fields, GError **error)
     }
     job->setting = (QuerySetting){
         .default_range_ns = NS_PER_HOUR,
-        .now_ns = clock_wall_ns(),
+        .now_ns = timekeeper_read(job->ticket.clock).now_ns,
         .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
         .reply_size_max = workers->reply_size_max,
         .watch = &job->task.watch,

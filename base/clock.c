@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/files.h"
 
 // The year 2255; nanoseconds overflow soon after.
 #define LAST_SECOND INT64_C(9000000000)
@@ -30,6 +31,14 @@ int64_t clock_monotonic_ns(void)
 int64_t clock_uptime_ns(void)
 {
     return read_clock(CLOCK_BOOTTIME);
+}
+
+uint64_t clock_boot_id(void)
+{
+    g_autofree char *uuid = file_read("/proc/sys/kernel/random/boot_id");
+    const char *last_group = uuid != NULL ? strrchr(uuid, '-') : NULL;
+
+    return last_group != NULL ? g_ascii_strtoull(last_group + 1, NULL, 16) : 0;
 }
 
 int clock_timeout_ms(int64_t deadline_ns)
@@ -111,6 +120,11 @@ bool moment_parse(const char *text, int64_t now_ns, int64_t *moment_ns, GError *
                     text);
     }
     return true;
+}
+
+bool moment_is_relative(const char *text)
+{
+    return strcmp(text, "now") == 0 || duration_parse(text, &(int64_t){0}, NULL);
 }
 
 Short moment_format_rfc3339(int64_t moment_ns)

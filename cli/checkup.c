@@ -199,13 +199,20 @@ static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *skew_
     return envelope->ack;
 }
 
+// The aggregator's words for what is wrong with it, which end in a hint.
+static void note_trouble(GArray *checks, const char *name, const char *trouble)
+{
+    g_auto(GStrv) parts = g_strsplit(trouble, "\nhint: ", 2);
+    g_autofree char *remedy = text_printable(parts[1] ?: "see the aggregator's log");
+
+    note(checks, name, VERDICT_LIMITED, remedy, "%s", parts[0]);
+}
+
 // An older aggregator sends no status.
 static void check_store(GArray *checks, const Pfleet__StoreStatus *status)
 {
     if (status != NULL && status->trouble[0] != '\0') {
-        g_auto(GStrv) parts = g_strsplit(status->trouble, "\nhint: ", 2);
-        g_autofree char *remedy = text_printable(parts[1] ?: "see the aggregator's log");
-        note(checks, "store", VERDICT_LIMITED, remedy, "%s", parts[0]);
+        note_trouble(checks, "store", status->trouble);
     } else if (status != NULL && status->size_max > 0) {
         note(checks, "store", VERDICT_OK, NULL, "its limit is %s bytes, and its disk has %s free",
              sum_format_grouped(status->size_max).text, sum_format_grouped(status->disk_free).text);
@@ -227,6 +234,9 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
     note(checks, "clock", limited_unless(ABS(skew_ns) <= SKEW_MAX_NS),
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the aggregator's",
          duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
+    if (ack->clock_trouble[0] != '\0') {
+        note_trouble(checks, "fleet time", ack->clock_trouble);
+    }
     check_store(checks, ack->store);
 }
 

@@ -43,6 +43,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     comparison->is_asked = true;
     if (key == OPTION_AT) {
         comparison->at = MESSAGE_NEW(twins->arena, moment);
+        comparison->at->is_relative = moment_is_relative(value);
         return moment_parse(value, twins->now_ns, &comparison->at->ns, error);
     }
     return selection_options(twins).set(twins, key - OPTION_TWINS, value, error);
@@ -98,6 +99,8 @@ static bool split_at(Comparison *comparison, GError **error)
     selection_set_range(&comparison->twins, at_ns - window_ns, at_ns);
     selection_set_range(&comparison->view->selection, at_ns,
                         at_ns + MIN(window_ns, INT64_MAX - at_ns));
+    before->since->is_relative = before->until->is_relative = comparison->at->is_relative;
+    after->since->is_relative = after->until->is_relative = comparison->at->is_relative;
     return true;
 }
 

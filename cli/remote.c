@@ -130,7 +130,8 @@ static void cancel(Remote *remote, uint64_t query_id)
 
 static bool may_ping(const Remote *remote, const Call *call)
 {
-    return call->expected == PFLEET__ENVELOPE__BODY_PAGE &&
+    return (call->expected == PFLEET__ENVELOPE__BODY_PAGE ||
+            call->request.body_case == PFLEET__ENVELOPE__BODY_HELLO) &&
            failures_count(&remote->failures) + 1 < remote->key.servers.count;
 }
 
@@ -280,6 +281,7 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
                                GError **error)
 {
     static const Pfleet__Envelope__BodyCase answers[] = {
+        [PFLEET__ENVELOPE__BODY_HELLO] = PFLEET__ENVELOPE__BODY_ACK,
         [PFLEET__ENVELOPE__BODY_RETIRE] = PFLEET__ENVELOPE__BODY_RETIRED,
         [PFLEET__ENVELOPE__BODY_DELETE] = PFLEET__ENVELOPE__BODY_DELETED,
         [PFLEET__ENVELOPE__BODY_ADD_SYMBOLS] = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED,
@@ -298,6 +300,23 @@ Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Ar
     }
     failures_clear(&remote->failures);
     return answer;
+}
+
+bool remote_clock_offset(Remote *remote, int64_t *offset_ns, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope *request = MESSAGE_NEW(arena, envelope);
+
+    request->body_case = PFLEET__ENVELOPE__BODY_HELLO;
+    request->hello = MESSAGE_NEW(arena, hello);
+    const Pfleet__Envelope *answer = remote_order(remote, request, arena, error);
+    if (answer == NULL) {
+        return false;
+    }
+    bool is_known = answer->ack->server_time_ns > 0 && !answer->ack->is_time_unconfirmed;
+    int64_t difference_ns = is_known ? clock_wall_ns() - answer->ack->server_time_ns : 0;
+    *offset_ns = ABS(difference_ns) >= NS_PER_MINUTE ? difference_ns : 0;
+    return true;
 }
 
 Pfleet__CaptureProgress *remote_capture(Remote *remote, const Pfleet__Envelope *message,

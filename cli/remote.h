@@ -24,7 +24,11 @@ const AddressList *remote_addresses(const Remote *remote); // of all that it may
 Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
                             Arena *arena, GError **error);
 
-// Sends a Retire, a Delete, an AddSymbols or an ImportCheck, and gives its answer, in the arena.
+// How far this machine's clock is ahead of the fleet's time. It is 0 if that is under a minute, or
+// if the aggregator's time is unconfirmed.
+bool remote_clock_offset(Remote *remote, int64_t *offset_ns, GError **error);
+
+// Sends a Hello, Retire, Delete, AddSymbols or ImportCheck, and gives its answer, in the arena.
 // A confirmed Delete goes to one aggregator only: a second would answer that nothing matches.
 Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
                                GError **error);

@@ -155,6 +155,7 @@ static bool select_moment(Selection *selection, const char *text, Pfleet__Moment
                           GError **error)
 {
     *moment = MESSAGE_NEW(selection->arena, moment);
+    (*moment)->is_relative = moment_is_relative(text);
     return moment_parse(text, selection->now_ns, &(*moment)->ns, error);
 }
 

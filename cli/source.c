@@ -152,6 +152,27 @@ bool source_is_file(const Source *source)
     return source->store != NULL;
 }
 
+static bool correct_moment(Source *source, Pfleet__Moment *moment, GError **error)
+{
+    int64_t offset_ns = 0;
+
+    if (moment == NULL || !moment->is_relative || source->remote == NULL) {
+        return true;
+    }
+    if (!remote_clock_offset(source->remote, &offset_ns, error)) {
+        return false;
+    }
+    moment->ns = (int64_t)CLAMP((__int128)moment->ns - offset_ns, INT64_MIN, INT64_MAX);
+    moment->is_relative = false;
+    return true;
+}
+
+static bool correct_range(Source *source, Pfleet__Moment *since, Pfleet__Moment *until,
+                          GError **error)
+{
+    return correct_moment(source, since, error) && correct_moment(source, until, error);
+}
+
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error)
 {
@@ -159,6 +180,9 @@ Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *a
     QuerySetting setting = {.now_ns = clock_wall_ns(), .watch = &watch};
 
     SHOW_PROGRESS("querying", &watch.percent);
+    if (!correct_range(source, query->since, query->until, error)) {
+        return NULL;
+    }
     Pfleet__Reply *reply = source->store != NULL
                                ? query_answer(source->store, query, &setting, arena, error)
                                : remote_query(source->remote, query, &watch.percent, arena, error);
@@ -208,6 +232,9 @@ Pfleet__Deleted *source_delete(Source *source, const Pfleet__Delete *wanted, Are
     request.delete_ = (Pfleet__Delete *)wanted;
 
     SHOW_PROGRESS(wanted->confirmed ? "deleting" : "querying", NULL);
+    if (!correct_range(source, wanted->since, wanted->until, error)) {
+        return NULL;
+    }
     const Pfleet__Envelope *answer = submit_order(source, &request, arena, error);
     return answer != NULL ? answer->deleted : NULL;
 }

@@ -38,6 +38,8 @@ char *source_title(const Source *source);
 
 // These show their progress on a terminal, and their results live in `arena`. A reply has passed
 // reply_check(). The next two name no host if none matched.
+//
+// A relative end of a range is changed in place to count back from the fleet's time.
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error);
 Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,

@@ -44,6 +44,8 @@ program(clickhouse_test unit/clickhouse_test.c store_fixture clickhouse) # e2e/f
 unit_test(counting perf)
 unit_test(damage store_fixture PkgConfig::sqlite3)
 unit_test(event perf scratch)
+unit_test(fleet_time base)
+target_sources(fleet_time_test PRIVATE ${PROJECT_SOURCE_DIR}/aggregator/fleet_time.c)
 unit_test(histogram collector render store_fixture)
 unit_test(history store_fixture)
 target_sources(history_test PRIVATE ${PROJECT_SOURCE_DIR}/cli/top/history.c)

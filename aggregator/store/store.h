@@ -26,8 +26,9 @@ typedef struct {
 StorePace store_pace(const Store *store);
 
 // Takes a batch that has passed batch_check(). A repeat of (host, start before correction, id)
-// succeeds and stores nothing. ERROR_INVALID refuses this batch alone, as too old to be told from
-// a repeat. After any other failure of a write, nothing since the last commit can be counted on.
+// succeeds and stores nothing. ERROR_INVALID refuses this batch alone, as too old to be kept or to
+// be told from a repeat. After any other failure of a write, nothing since the last commit can be
+// counted on.
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 

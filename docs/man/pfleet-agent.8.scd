@@ -43,8 +43,8 @@ is tracing.
 	its own.
 
 *--spool-max* _SIZE_
-	Past this size the oldest batches are dropped, and counted. The default is
-	256M.
+	Past this size the oldest batches are dropped, and counted, except those that
+	are waiting for their ack. The default is 256M.
 
 The flags that say what to collect and what to watch are those of
 *pfleet-record*(1): *--event*, *--filter*, *--count*, *--call-graph*, *--name*, *--label*,

@@ -122,6 +122,9 @@ _DIR_/server.key
 _DIR_/clients/
 	The public keys that are let in.
 
+_DIR_/clock
+	The last time that was confirmed, by which data expires after a restart.
+
 _DIR_/address
 	Where it last listened, which new key files name by default.
 

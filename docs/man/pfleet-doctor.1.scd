@@ -16,6 +16,9 @@ also checks the connection to the aggregator, that the clocks agree within 5
 seconds, and that the aggregator's store has space and takes batches. Run it as
 the user who will collect.
 
+The check "fleet time" appears when the aggregator's own clock is wrong, or when
+expiry is waiting for another machine to confirm it.
+
 A check is ok, limited (pfleet works, with less) or failed. Each that is not ok
 comes with its remedy. The exit status is 1 if any failed.
 

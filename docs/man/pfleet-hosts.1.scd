@@ -16,11 +16,13 @@ an hour before the range are left out.
 
 A host is silent when it did not report in the range's last three intervals.
 Lost counts the samples that its agent could not read in time, and Dropped the
-batches that did not fit in its spool, or were damaged there.
+batches that did not fit in its spool, were damaged there or refused, or were
+still open when the agent was killed. The agent's log says which.
 
 Two flags may follow the status. "clock +90s" says that times in the range were
-corrected for a clock that far ahead of the aggregator's. "shared name" says that
-two agents reported under the name at once: give each its own *--name*.
+corrected for a clock that far ahead of the fleet's time. "shared name" says that
+two agents reported under the name at once: give each its own *--name*. A notice
+says when the aggregator's own clock is wrong or unconfirmed.
 
 *retire* stops the hosts that match _GLOB_, which may be a comma list, from being
 silent or missing, each until it reports again. Their data stays. It needs a

@@ -235,7 +235,7 @@ assert_outage_is_weathered() {
     start_fleet
     start_source web1 web1
     finish_source web1
-    start lock.log sqlite3 state/fleet.db 'BEGIN IMMEDIATE' \
+    start lock.log sqlite3 -cmd '.timeout 5000' state/fleet.db 'BEGIN IMMEDIATE' \
         '.system touch locked; while [ -e locked ]; do sleep 0.05; done'
     wait_until test -e locked
     assert_outage_is_weathered 'another process holds the database' rm locked

@@ -172,6 +172,43 @@ static void a_clock_that_was_far_ahead_spares_later_data(World *world, const voi
     assert_weight(world, 5);
 }
 
+static void a_batch_behind_the_last_horizon_is_refused(World *world, const void *data)
+{
+    Retention retention = {{NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY}};
+    g_autoptr(GError) error = NULL;
+
+    add(world->store, "web1", 0, 1);
+    fixture_do_chores(world->store, &retention, FIXTURE_NOON_NS, SIZE_MAX);
+    g_assert_false(try_add(world->store, "web1", -3 * DAY_SECONDS, 1, &error));
+    fixture_assert_error(error, ERROR_INVALID, "*too long ago to be kept*");
+}
+
+// One table is first put back as the first release made it.
+static void a_commit_is_synced_to_disk(World *world, const void *data)
+{
+    static const char syncs[] = "SELECT sum(value) FROM system.events WHERE event = 'FileSync'";
+    static const char unsynced[] =
+        "SELECT count() FROM system.tables WHERE database = currentDatabase() "
+        "AND engine LIKE '%MergeTree' AND engine_full NOT LIKE '%fsync_after_insert = 1%'";
+
+    if (clickhouse_number(world->store, "SELECT count() FROM system.merge_tree_settings "
+                                        "WHERE name = 'fsync_after_insert'") == 0) {
+        g_test_skip("this server cannot sync; tests/clickhouse/chdb.sh runs one that can");
+        return;
+    }
+    cluster_run(world->cluster, "ALTER TABLE samples RESET SETTING fsync_after_insert");
+    g_assert_cmpint(clickhouse_number(world->store, unsynced), ==, 1);
+    schema_prepare(world->cluster);
+    g_assert_cmpint(clickhouse_number(world->store, unsynced), ==, 0);
+
+    int64_t before = clickhouse_number(world->store, syncs);
+    add(world->store, "web1", 0, 1);
+    g_assert_cmpint(clickhouse_number(world->store, syncs) - before, >=, 5); // one for each table
+    g_assert_cmpint(clickhouse_number(world->store, "SELECT sum(value) FROM system.events "
+                                                    "WHERE event = 'AsyncInsertQuery'"),
+                    ==, 0);
+}
+
 static void a_slice_ignores_what_comes_later(World *world, const void *data)
 {
     SortKey key = {KEY_SYM, SCOPE_FUNCTION, "sym"};
@@ -273,6 +310,8 @@ int main(int argc, char **argv)
         {"/clickhouse/rows-go-in-turn", rows_go_in_turn_but_never_before_they_are_rolled_up},
         {"/clickhouse/a-wrong-clock-spares-later-data",
          a_clock_that_was_far_ahead_spares_later_data},
+        {"/clickhouse/an-expired-batch-is-refused", a_batch_behind_the_last_horizon_is_refused},
+        {"/clickhouse/a-commit-is-synced", a_commit_is_synced_to_disk},
         {"/clickhouse/a-slice-is-a-snapshot", a_slice_ignores_what_comes_later},
         {"/clickhouse/pruning-keeps-callers", what_the_shards_prune_stays_under_its_callers},
         {"/clickhouse/thousands-may-match-or-tie", thousands_may_match_or_tie},

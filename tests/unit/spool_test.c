@@ -4,8 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/skew.h"
-#include "agent/spool.h"
+#include "agent/outgoing.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -152,6 +151,47 @@ static void batches_of_an_earlier_boot_stay_out_of_this_one(void)
     g_assert_cmpint(ABS(batch.clock_offset_ns - NS_PER_DAY), <, NS_PER_MINUTE);
 }
 
+// The pause is made by moving the batch's boot back, since the machine's own clocks cannot be set.
+static void a_paused_vm_keeps_the_times_of_waiting_batches(void)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+    Pfleet__Batch *batch = batch_builder_finish(builder);
+    WallClock clock = skew_own_clock();
+
+    batch->boot_id = clock.boot_id;
+    batch->booted_ns = clock.booted_ns - NS_PER_HOUR;
+    g_autoptr(GBytes) spooled = message_compress(&batch->base);
+    g_autofree char *path = g_build_filename(directory, "0000000000000001.batch", NULL);
+    g_assert_true(
+        file_write_private(path, g_bytes_get_data(spooled, NULL), g_bytes_get_size(spooled), NULL));
+    g_autoptr(Spool) spool = spool_open(directory, MIB, NULL);
+
+    for (int had_agreed = 0; had_agreed <= 1; had_agreed++) {
+        Outgoing outgoing = {spool, "web1", clock, .agreed_ns = had_agreed ? batch->booted_ns : 0};
+        int64_t sent_ns = clock_uptime_ns();
+        outgoing_learn_time(&outgoing, clock_wall_ns(), sent_ns);
+        g_autoptr(GBytes) sent = outgoing_frame(&outgoing, 1, NULL);
+        g_assert_cmpint(g_bytes_equal(sent, spooled), ==, had_agreed);
+    }
+}
+
+static void a_full_spool_keeps_the_batch_that_awaits_its_ack(void)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Spool) spool = spool_open(directory, SMALL, NULL);
+    uint64_t numbers[2];
+
+    g_assert_true(add(spool));
+    spool_note_sent(spool, 1);
+    for (int i = 0; i < NUMBERS_MAX / 2; i++) {
+        g_assert_true(add(spool));
+    }
+    g_assert_cmpuint(spool_oldest(spool, numbers, 2), ==, 2);
+    g_assert_cmpuint(numbers[0], ==, 1);
+    g_assert_cmpuint(numbers[1], >, 2);
+}
+
 static void a_delivery_tells_acked_from_dropped(void)
 {
     g_autoptr(Scratch) directory = scratch_new();
@@ -188,6 +228,10 @@ int main(int argc, char **argv)
                     a_lack_of_descriptors_condemns_no_batch);
     g_test_add_func("/spool/a-delivery-tells-acked-from-dropped",
                     a_delivery_tells_acked_from_dropped);
+    g_test_add_func("/spool/a-full-spool-keeps-the-batch-that-awaits-its-ack",
+                    a_full_spool_keeps_the_batch_that_awaits_its_ack);
+    g_test_add_func("/skew/a-paused-vm-keeps-the-times-of-waiting-batches",
+                    a_paused_vm_keeps_the_times_of_waiting_batches);
     g_test_add_func("/skew/a-slow-ack-is-not-a-wrong-clock", a_slow_ack_is_not_a_wrong_clock);
     g_test_add_func("/skew/batches-of-an-earlier-boot-stay-out-of-this-one",
                     batches_of_an_earlier_boot_stay_out_of_this_one);

@@ -1,5 +1,7 @@
 // Preloaded, shifts a program's wall clock by the seconds in the file that $CLOCK_SHIFT names. The
 // file is read each time, so the clock can be made to jump. libfaketime deadlocks under ASan.
+//
+// With $LONG_UPTIME set, the machine also seems to have been up for a day longer.
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -25,6 +27,9 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 
     if (result == 0 && clock == CLOCK_REALTIME) {
         time->tv_sec += shift_seconds();
+    }
+    if (result == 0 && clock == CLOCK_BOOTTIME && getenv("LONG_UPTIME") != NULL) {
+        time->tv_sec += 86400;
     }
     return result;
 }

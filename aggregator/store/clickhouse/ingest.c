@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "aggregator/store/clickhouse/batch_rows.h"
+#include "aggregator/store/expired.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -76,6 +77,10 @@ static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError
                     "the batch is of %s, too long ago to tell whether it is stored already\n"
                     "hint: batches are remembered for 30 days, or as long as --retain summary says",
                     moment_format(batch->start_ns).text);
+    }
+    int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_YEAR;
+    if (batch->start_ns < facts_horizon_ns(ingest->horizons, kind)) {
+        return fail_as_expired(batch->start_ns, error);
     }
     return batch_frame_count(batch) <= FRAMES_MAX ||
            fail(error, ERROR_INVALID,

@@ -5,7 +5,9 @@
 #include <sys/file.h>
 
 #include "aggregator/store/disk.h"
+#include "aggregator/store/expired.h"
 #include "aggregator/store/sqlite/database.h"
+#include "aggregator/store/sqlite/format/levels.h"
 #include "aggregator/store/sqlite/handle.h"
 #include "aggregator/store/sqlite/schema.h"
 #include "aggregator/store/sqlite/write/hosts.h"
@@ -218,6 +220,9 @@ static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
 
     if (!store_begin_growing(store, error)) {
         return false;
+    }
+    if (batch->capture[0] == '\0' && batch->start_ns < horizons_read(store->sql).of[TIER_YEAR]) {
+        return store_check_write(store, error) && fail_as_expired(batch->start_ns, error);
     }
     Receipt receipt = receipts_add(store->sql, batch);
 
