@@ -65,11 +65,6 @@ const char *event_unit(const Event *event)
     return event_is_clock(event) || event_is(event, "off-cpu") ? "ns" : "count";
 }
 
-bool event_is_uncore(const Event *event)
-{
-    return event->encodings[0].is_uncore;
-}
-
 bool event_is_tracepoint(const Event *event)
 {
     return event->encodings[0].type == PERF_TYPE_TRACEPOINT;

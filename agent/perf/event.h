@@ -28,7 +28,6 @@ typedef struct {
     uint64_t config[3];
     const char *cpus; // an interned list of those on which it can be opened; NULL for all
     double scale;     // what one count is in the event's unit; 0 if the PMU gives no scale
-    bool is_uncore;   // it counts for a part of the machine, such as a socket, and not for a CPU
 } Encoding;
 
 // The unit that a PMU gives an event. Counts are whole numbers, so they may be kept in a smaller
@@ -68,6 +67,7 @@ typedef struct {
     bool wants_abi;      // samples tell whether their program is a 32-bit one
     bool follows;        // is in the group of the event before it
     bool starts_list;    // is the first of one -e
+    bool is_uncore;      // it counts for a part of the machine, such as a socket, and not for a CPU
     bool is_optional;    // nobody asked for it, so a failure to open it is no error
     ProbeKind probe;     // a probe has no encodings until it is opened
     FieldTerm weight;    // what a sample weighs, in place of 1
@@ -108,7 +108,6 @@ const char *event_unit(const Event *event);
 const char *event_field_unit(const Event *event, const char *field);
 
 bool event_is_clock(const Event *event);
-bool event_is_uncore(const Event *event);
 
 bool event_is_tracepoint(const Event *event);
 bool event_is_user_probe(const Event *event);

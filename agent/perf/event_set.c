@@ -129,7 +129,7 @@ static bool avoids_cpu(const EventSet *set, const OpenEvent *event, int cpu)
     const Event *spec = &event->event;
     bool is_trace = event->is_sampled && event_is_software(spec) && !event_is_clock(spec);
 
-    return event_set_leaves_alone(set, cpu) && !is_trace && !event_is_uncore(spec);
+    return event_set_leaves_alone(set, cpu) && !is_trace && !spec->is_uncore;
 }
 
 static bool exists_on(const Encoding *encoding, int cpu)
@@ -231,7 +231,7 @@ static bool pass_over(EventSet *set, OpenEvent *event, int cause)
 {
     if (open_event_is_unsupported(cause)) {
         event->status = PFLEET__STATUS__NOT_SUPPORTED;
-        if (event_is_uncore(&event->event) && target_follows_tasks(set->target)) {
+        if (event->event.is_uncore && target_follows_tasks(set->target)) {
             event_set_add_notice(set, "%s counts for the machine, and not for a process; use -a",
                                  event->name);
         }
@@ -414,7 +414,7 @@ static void read_descriptor(const OpenEvent *event, Descriptor *descriptor, Read
         return;
     }
     now.raw = encoding->scale != 0 ? count_multiply(now.raw, encoding->scale) : now.raw;
-    (encoding->is_uncore ? reading_add_growth : reading_pool)(place, &now, &descriptor->last);
+    (event->event.is_uncore ? reading_add_growth : reading_pool)(place, &now, &descriptor->last);
     descriptor->last = now;
 }
 
@@ -434,7 +434,7 @@ Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
         set->cgroup_fd >= 0 ? (uint64_t)(clock_monotonic_ns() - event->read_ns) : UINT64_MAX;
     event->read_ns = started_ns;
     for (size_t i = 0; i < set->places->len; i++) {
-        if (!event_is_uncore(&event->event)) {
+        if (!event->event.is_uncore) {
             reading_limit_time(&places[i], longest_ns);
             reading_scale(&places[i], !event_is_software(&event->event));
         }

@@ -140,7 +140,7 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
 
     *tuned_frequency = 0;
     set_levels(&attr, event->levels);
-    attr.exclude_guest = !event_is_software(event) && !event_is_uncore(event);
+    attr.exclude_guest = !event_is_software(event) && !event->is_uncore;
     if (sampling != NULL) {
         write_to_ring(&attr);
         attr.sample_type |= PERF_SAMPLE_CGROUP | (event->wants_raw ? PERF_SAMPLE_RAW : 0);

@@ -21,7 +21,6 @@ bool pmu_begin(const char *root, const char *pmu, Encoding *encoding)
     *encoding = (Encoding){
         .type = (uint32_t)g_ascii_strtoull(type, NULL, 10),
         .cpus = cpus != NULL && g_ascii_isdigit(cpus[0]) ? g_intern_string(cpus) : NULL,
-        .is_uncore = cores == NULL && readers != NULL,
     };
     return true;
 }
@@ -164,6 +163,8 @@ bool pmu_encode(const char *root, const char *pmu, const char *const *terms, Eve
                     "hint: name one PMU, such as %s",
                     event->name, ENCODINGS_MAX, pmu);
     }
+    g_autofree char *readers = file_read("%s/%s/cpumask", root, pmu);
+    event->is_uncore = readers != NULL;
     event->unit = unit;
     event->encodings[event->encoding_count++] = encoding;
     return true;

@@ -8,7 +8,7 @@ load collecting
 DEVICES=pmu/sys/bus/event_source/devices
 
 setup_file() {
-    build "$BATS_FILE_TMPDIR/fake_pmu.so" fake_pmu.c -shared -fPIC
+    build "$BATS_FILE_TMPDIR/fake_pmu.so" fake_pmu.c -shared -fPIC -D_GNU_SOURCE
 }
 
 # fake_pmu SWITCH...: sets FAKED, and AGENT_WRAPPER, to a command prefix.

@@ -119,6 +119,22 @@ static void each_kind_has_its_own_table(World *world, const void *unused)
     }
 }
 
+// After a month, the functions of a group's hosts may be kept only as one sum.
+static void old_days_never_mix_the_kinds(World *world, const void *unused)
+{
+    int64_t later_ns = 40 * NS_PER_DAY;
+
+    add_host(world, "web1", XEON, 0, 3);
+    add_host(world, "web2", EPYC, 0, 40);
+    fixture_do_chores(world->store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + later_ns, SIZE_MAX);
+    add_host(world, "web1", XEON, later_ns / NS_PER_SECOND, 7000);
+
+    g_assert_cmpstr(tables(world, PFLEET__VIEW__COUNTERS, "key=host event=cache-misses"), ==,
+                    "Intel 7003 web1, AMD 40 web2");
+    g_assert_cmpstr(tables(world, PFLEET__VIEW__ROWS, "key=sym"), ==,
+                    any_store_is_clickhouse() ? "Intel 7003 walk, AMD 40 walk" : "Intel 7000 walk");
+}
+
 static void a_client_that_expects_one_table_is_warned(World *world, const void *unused)
 {
     add_mixed_fleet(world);
@@ -184,6 +200,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add("each-kind-has-its-own-table", each_kind_has_its_own_table);
+    add("old-days", old_days_never_mix_the_kinds);
     add("one-table", a_client_that_expects_one_table_is_warned);
     add("hosts-without-a-pmu", hosts_without_a_pmu_divide_nothing);
     add("a-host-changes-its-cpu", a_host_that_changes_its_cpu_is_in_each_table);

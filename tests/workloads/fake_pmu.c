@@ -9,7 +9,6 @@
 //   no-interrupt  the PMU counts, but cannot sample
 //   multiplexed   a hardware event has the PMU for half of its time
 // Each open, read and new period of an event adds a line to its file `log`.
-#define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
