@@ -166,14 +166,15 @@ static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
 }
 
 // A batch that has been sent may be stored already, and would then be counted as dropped too.
-static uint64_t next_to_drop(const Spool *spool)
+static uint64_t next_to_drop(Spool *spool)
 {
-    const GList *link = spool->entries.head;
-
-    while (link != NULL && ((const Entry *)link->data)->may_be_stored) {
-        link = link->next;
+    for (const GList *link = spool->entries.head; link != NULL; link = link->next) {
+        const Entry *entry = link->data;
+        if (!entry->may_be_stored) {
+            return entry->number;
+        }
     }
-    return ((const Entry *)(link ?: spool->entries.head)->data)->number;
+    return ((const Entry *)g_queue_peek_head(&spool->entries))->number;
 }
 
 static void make_room(Spool *spool, uint64_t size)
