@@ -9,7 +9,7 @@ typedef struct {
 
     // Fills in what the destination makes of each batch, before any of that time is sent. It may
     // change the outlines. Batches that overlap are left out; those that are stored are still sent,
-    // since they may have further parts.
+    // since they may have further parts. If it is NULL, all are new.
     bool (*check)(void *context, Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
                   GError **error);
 

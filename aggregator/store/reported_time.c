@@ -6,6 +6,9 @@
 // An agent may round a start by this share of its interval.
 #define START_ROUNDING 0.1
 
+// An agent's batch of the default length.
+#define OVERHANG_MAX_NS (10 * NS_PER_SECOND)
+
 // The whole range, or one bucket.
 typedef struct {
     int64_t start_ns; // of a bucket
@@ -116,7 +119,8 @@ void reported_time_add_range(ReportedTime *time, int64_t start_ns, TimeRange ran
 }
 
 // A batch belongs wholly to its start, so it may end after its period. That time counts until the
-// first such batch ends: from then on, some host's samples are in the next period.
+// first such batch ends: from then on, some host's samples are in the next period. But one long
+// batch must not dilute the hosts that stop within the period.
 static int64_t complete_until_ns(const Period *period)
 {
     int64_t until_ns = INT64_MAX;
@@ -128,6 +132,8 @@ static int64_t complete_until_ns(const Period *period)
         const HostTime *host = value;
         if (host->last_end_ns >= period->until_ns - TIME_GAP_IGNORED_NS) {
             until_ns = MIN(until_ns, host->last_end_ns);
+        } else if (period->until_ns < until_ns - OVERHANG_MAX_NS) {
+            until_ns = period->until_ns + OVERHANG_MAX_NS;
         }
     }
     return MAX(until_ns, period->until_ns);

@@ -155,6 +155,15 @@ static void an_import_of_rolled_up_data_keeps_the_times(World *world, const void
     assert_rows_add_up(world);
 }
 
+static void a_long_batch_does_not_dilute_other_hosts(World *world, const void *unused)
+{
+    add_runs(world, (Run[]){{"a", "f", 0, 90, 10}, {"b", "g", 0, 3600, 3600}, {0}});
+    const Pfleet__Profile *profile = ask(world, ROWS, "key=host since=0 until=100")->profiles[0];
+
+    g_assert_cmpstr(profile->rows[1]->cells[0], ==, "a");
+    assert_cores(profile->rows[1]->self->rate, 90.0 / 110);
+}
+
 // The hosts' batches start at different seconds, so together they reach past every bucket's end.
 static void staggered_batches_do_not_dilute_a_bucket(World *world, const void *unused)
 {
@@ -223,6 +232,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD(hosts_in_turn_do_not_add_up_in_any_tier);
     ADD(an_import_of_rolled_up_data_keeps_the_times);
+    ADD(a_long_batch_does_not_dilute_other_hosts);
     ADD(staggered_batches_do_not_dilute_a_bucket);
     ADD(a_timeline_keeps_a_long_batch_at_its_height);
     ADD(rounded_starts_change_nothing);

@@ -155,14 +155,14 @@ static bool check_parts(const Replay *replay, Group *group, const Part *parts, s
 {
     const ReplayOptions *options = replay->options;
     g_autoptr(Arena) arena = arena_new();
-    g_autofree Pfleet__Verdict *verdicts = g_new(Pfleet__Verdict, count);
+    g_autofree Pfleet__Verdict *verdicts = g_new0(Pfleet__Verdict, count);
     Pfleet__ImportCheck check = PFLEET__IMPORT_CHECK__INIT;
 
     for (size_t i = 0; i < count; i++) {
         MESSAGE_APPEND(arena, &check, batches, outline_part(replay, &parts[i], arena));
     }
     if (!sql_check(replay->sql, error) ||
-        !options->check(options->context, &check, verdicts, error)) {
+        (options->check != NULL && !options->check(options->context, &check, verdicts, error))) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {
