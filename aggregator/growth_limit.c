@@ -127,7 +127,8 @@ bool growth_limit_check(GrowthLimit *limit, Sender sender, int64_t bytes, StoreS
     Account *host = find_or_add(limit->hosts, sender.host, now_ns);
     int64_t excess_max =
         space.spare / SPARE_DIVISOR + MAX(space.size_max / LIMIT_DIVISOR, (int64_t)MIB);
-    double excess_before_max = (double)(excess_max - bytes);
+    // A sender without excess may add a batch of any size, or that batch would wait for ever.
+    double excess_before_max = (double)MAX(excess_max - bytes, 0);
 
     advance(key, now_ns);
     advance(host, now_ns);

@@ -14,6 +14,9 @@
 // Trouble begins when nothing is finished for so long, and is over when nothing fails for so long.
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
+// A sender that is held back tries again at least this often.
+#define HELD_BACK_NS NS_PER_MINUTE
+
 // Each leaves room for others.
 #define CONNECTION_BACKLOG_MAX (64 * MIB)
 #define KEY_BACKLOG_MAX (128 * MIB)
@@ -41,6 +44,7 @@ struct Intake {
     // The writer's own.
     JitNames *jit_names;
     GrowthLimit *growth;
+    _Atomic int64_t held_back_until_ns; // monotonic; the listener reads it
 
     // The listener's own. Times are monotonic.
     Quota *quota;
@@ -62,18 +66,21 @@ static void job_free(void *data)
     g_free(job);
 }
 
-static bool add_within_limit(GrowthLimit *growth, Sender sender, Store *store,
+static bool add_within_limit(Intake *intake, Sender sender, Store *store,
                              const Pfleet__Batch *batch, GError **error)
 {
     StoreSpace before = store_space(store);
     int64_t bytes = (int64_t)protobuf_c_message_get_packed_size(&batch->base);
 
-    if (!growth_limit_check(growth, sender, bytes, before, clock_monotonic_ns(), error) ||
-        !store_add(store, batch, error)) {
+    if (!growth_limit_check(intake->growth, sender, bytes, before, clock_monotonic_ns(), error)) {
+        intake->held_back_until_ns = clock_monotonic_ns() + HELD_BACK_NS;
+        return false;
+    }
+    if (!store_add(store, batch, error)) {
         return false;
     }
     int64_t added = store_space(store).used - before.used;
-    growth_limit_charge(growth, sender, MAX(added, 0));
+    growth_limit_charge(intake->growth, sender, MAX(added, 0));
     return true;
 }
 
@@ -97,7 +104,7 @@ static bool write_batch(Write *write, Store *store, GError **error)
         return false;
     }
     jit_names_limit(intake->jit_names, batch, arena);
-    return intake->growth != NULL ? add_within_limit(intake->growth, sender, store, batch, error)
+    return intake->growth != NULL ? add_within_limit(intake, sender, store, batch, error)
                                   : store_add(store, batch, error);
 }
 
@@ -273,5 +280,9 @@ bool intake_deliver(Intake *intake)
 
 const char *intake_trouble(const Intake *intake)
 {
+    if (intake->trouble == NULL && clock_monotonic_ns() < intake->held_back_until_ns) {
+        return "a host or a key adds data so fast that its batches must wait\n"
+               "hint: the aggregator's log names it; if that much is right, raise --max-size";
+    }
     return intake->trouble;
 }

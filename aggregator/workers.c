@@ -164,10 +164,13 @@ bool workers_are_idle(const Workers *workers)
     return workers->unanswered.length == 0;
 }
 
-// These views read no samples.
-static bool is_listing(const Pfleet__Query *query)
+// These views read no samples. But the hosts of a long range take long to find.
+static bool is_listing(const Pfleet__Query *query, int64_t now_ns)
 {
-    return query->view == PFLEET__VIEW__HOSTS || query->view == PFLEET__VIEW__CAPTURES;
+    bool is_short = query->since == NULL || query->since->ns >= now_ns - NS_PER_DAY;
+
+    return (query->view == PFLEET__VIEW__HOSTS && is_short) ||
+           query->view == PFLEET__VIEW__CAPTURES;
 }
 
 // Listings have places of their own, so that other queries cannot keep them out.
@@ -208,7 +211,7 @@ bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query 
     if (protobuf_c_message_get_packed_size(&query->base) > QUERY_SIZE_MAX) {
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
-    Task task = {.is_never_preempted = is_listing(query)};
+    Task task = {.is_never_preempted = is_listing(query, timekeeper_read(ticket->clock).now_ns)};
 
     return submit(workers, (Job){task, *ticket, .query = message_pack(&query->base)}, error);
 }

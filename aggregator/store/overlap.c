@@ -131,6 +131,22 @@ static void keep_foreign_times(void *name, void *host, void *unused)
     }
 }
 
+// The index of the first of these merged ranges that ends after the moment.
+static guint first_ending_after(const GArray *ranges, int64_t moment_ns)
+{
+    guint low = 0;
+
+    for (guint high = ranges->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(ranges, TimeRange, middle).end_ns > moment_ns) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
 // Starts are rounded and clocks corrected, so neighbours may overlap a little.
 static bool overlaps(const Pfleet__BatchOutline *batch, const Times *times)
 {
@@ -138,7 +154,7 @@ static bool overlaps(const Pfleet__BatchOutline *batch, const Times *times)
     const GArray *foreign = meets_all ? times->all : times->rolled_up;
     int64_t slack_ns = MIN(MAX((int64_t)batch->interval_ns / 4, TIME_GAP_IGNORED_NS),
                            (int64_t)batch->duration_ns / 2);
-    guint next = 0;
+    guint next = first_ending_after(foreign, batch->start_ns);
 
     for (size_t i = 0; i < batch->n_reported_ns / 2; i++) {
         TimeRange range = range_at(batch, i);

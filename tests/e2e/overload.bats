@@ -105,6 +105,7 @@ assert_flood_is_held_back() {
     run -1 --separate-stderr "flood_as_$2" "$1"
     assert_contains "$stderr" "the $2 '$3' is adding data so fast"
     grep -q "the $2 '$3' is adding data so fast" state.log
+    assert_contains "$(pfleet doctor --key agent.key)" 'adds data so fast that its batches must wait'
 
     assert_equal "$(send_jit_names agent.key quiet agent 1 100)" 101
     assert_equal "$(pfleet report --host quiet --sort pid --json | jq .events[0].samples)" 303

@@ -73,6 +73,17 @@ static int flood(Scene *scene, Sender sender, bool invents_hosts)
     return taken;
 }
 
+static void one_batch_past_the_allowance_does_not_wait_for_ever(void)
+{
+    g_autoptr(GPtrArray) stored = g_ptr_array_new();
+    g_autoptr(GrowthLimit) limit = growth_limit_new(stored);
+    Scene scene = {limit, NS_PER_DAY};
+
+    g_assert_true(try_add(&scene, (Sender){"a", "quiet"}, KIB));
+    g_assert_true(try_add(&scene, (Sender){"b", "large"}, 2 * GIB));
+    g_assert_false(try_add(&scene, (Sender){"b", "large"}, 2 * GIB));
+}
+
 static void a_flood_is_held_back_only_if_it_would_harm_others(void)
 {
     static const struct {
@@ -165,5 +176,6 @@ int main(int argc, char **argv)
                     a_large_steady_fleet_is_never_held_back);
     g_test_add_func("/sender-limits/top-rows-of-too-many",
                     the_top_rows_can_be_had_of_more_than_an_answer_holds);
+    g_test_add_func("/growth/one-large-batch", one_batch_past_the_allowance_does_not_wait_for_ever);
     return g_test_run();
 }
