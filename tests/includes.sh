@@ -16,7 +16,7 @@ agent/       "(aggregator|cli)/
 aggregator/  "(agent|cli)/
 
 cli/  "agent/collector/  /(collector|options)\.h
-cli/  "aggregator/       "aggregator/(order|query/(query|question)|store/(store|slice|replay))\.h
+cli/  "aggregator/       "aggregator/(order|query/(query|question)|store/(store|slice|replay|time_ranges))\.h
 
 aggregator/store/  "aggregator/                   "aggregator/store/
 .                  "aggregator/store/sqlite/      ^aggregator/store/(sqlite/|[a-z_]+\.c)

@@ -79,7 +79,10 @@ static bool read_copy(Reading *reading, Reader *read, GError **error)
         return false;
     }
     g_autoptr(FILE) file = fdopen(fd, "w");
-    reading->path = path;
+    Short own_path = short_printf("/proc/self/fd/%d", fd);
+
+    // SQLite and perf need a name. Without one, nothing is left behind after an interruption.
+    reading->path = read == read_pprof && unlink(path) == 0 ? own_path.text : path;
     reading->is_copy = true;
     bool succeeded = copy_rest(reading->input, file, error) && read(reading, error);
     reading->path = NULL;
@@ -141,9 +144,12 @@ static bool read_text(Reading *reading, const char *start, GError **error)
 
 static bool read_by_path(Reading *reading, Reader *read, GError **error)
 {
-    return reading->path != NULL && input_is_plain_file(reading->input)
-               ? read(reading, error)
-               : read_copy(reading, read, error);
+    // Only the reader of pprof unpacks a file itself.
+    bool is_usable = reading->path != NULL &&
+                     (read == read_pprof ? g_file_test(reading->path, G_FILE_TEST_IS_REGULAR)
+                                         : input_is_plain_file(reading->input));
+
+    return is_usable ? read(reading, error) : read_copy(reading, read, error);
 }
 
 static bool read_signed(Reading *reading, const Signature *signature, GError **error)

@@ -1,5 +1,6 @@
 #include "cli/import/parts.h"
 
+#include "aggregator/store/time_ranges.h"
 #include <string.h>
 
 #include "base/error.h"
@@ -23,7 +24,7 @@ void extent_add(Extent *extent, Extent more)
 
 Extent extent_of(const Pfleet__Batch *batch)
 {
-    Extent extent = {1, 0, batch->start_ns, batch->start_ns + (int64_t)batch->duration_ns};
+    Extent extent = {1, 0, batch->start_ns, batch_end_ns(batch)};
 
     for (size_t i = 0; i < batch->n_samples; i++) {
         for (size_t row = 0; row < batch->samples[i]->n_count; row++) {

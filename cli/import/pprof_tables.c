@@ -54,6 +54,7 @@ typedef struct {
 void pprof_tables_clear(PprofTables *tables)
 {
     if (tables->arena != NULL) {
+        g_hash_table_unref(tables->demangled);
         g_array_unref(tables->line_functions);
         g_array_unref(tables->locations);
         g_array_unref(tables->functions);
@@ -226,9 +227,14 @@ static void *find_row(GArray *table, uint64_t id)
 // By convention the first mapping is the program's.
 static void name_mappings(PprofTables *tables)
 {
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL); // a Mapping of each path
+
     for (size_t i = 0; i < tables->mappings->len; i++) {
         Mapping *mapping = &g_array_index(tables->mappings, Mapping, i);
-        FunctionFacts code = naming_binary(pprof_string(tables, mapping->file), tables->arena);
+        const char *path = pprof_string(tables, mapping->file);
+        const Mapping *same = g_hash_table_lookup(named, path);
+        FunctionFacts code = same != NULL ? same->code : naming_binary(path, tables->arena);
+        g_hash_table_insert(named, (char *)path, mapping);
         code.build_id = pprof_string(tables, mapping->build_id);
         mapping->code = code;
         if (i == 0 && code.dso != NULL && code.dso[0] != '[' && strstr(code.dso, ".so") == NULL) {
@@ -241,6 +247,7 @@ bool pprof_tables_read(PprofTables *tables, const char *path, GError **error)
 {
     tables->arena = arena_new();
     tables->text = g_string_new(NULL);
+    tables->demangled = g_hash_table_new(NULL, NULL);
     tables->strings = g_array_new(false, false, sizeof(uint32_t));
     tables->mappings = g_array_new(false, false, sizeof(Mapping));
     tables->functions = g_array_new(false, false, sizeof(Function));
@@ -283,6 +290,18 @@ static Function *function_of_line(PprofTables *tables, const Location *location,
                : NULL;
 }
 
+// Many functions may share one symbol, which is then demangled and kept once.
+static const char *name_symbol(PprofTables *tables, const char *symbol)
+{
+    const char *name =
+        g_hash_table_lookup(tables->demangled, symbol) ?: naming_function(symbol, tables->arena);
+
+    if (name != symbol && name != NULL) {
+        g_hash_table_insert(tables->demangled, (char *)symbol, (char *)name);
+    }
+    return name;
+}
+
 SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames)
 {
     const Location *location = find_row(tables->locations, location_id);
@@ -298,7 +317,7 @@ SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *f
         FunctionFacts frame = code;
         frame.kind = i + 1 < location->line_count ? PFLEET__KIND__INLINED : code.kind;
         if (function != NULL && function->name == NULL) {
-            function->name = naming_function(pprof_string(tables, function->symbol), tables->arena);
+            function->name = name_symbol(tables, pprof_string(tables, function->symbol));
         }
         frame.name = function != NULL ? function->name : NULL;
         g_array_append_val(frames, frame);

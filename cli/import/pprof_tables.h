@@ -33,6 +33,7 @@ typedef struct {
     GArray *functions;
     GArray *locations;
     GArray *line_functions; // the ids that the locations' lines name
+    GHashTable *demangled;  // names, by the address of their symbol
 } PprofTables;
 
 // The tables must start as zeros.

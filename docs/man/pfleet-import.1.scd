@@ -75,8 +75,8 @@ profile lasts up to ten years.
 # ENVIRONMENT
 
 *TMPDIR*
-	Where profiles wait until all files have been read. pprof and databases are
-	also unpacked there if they are gzipped or come through a pipe.
+	Where profiles wait until all files have been read. pprof and databases that
+	come through a pipe are also unpacked there, and so is a gzipped database.
 
 # EXAMPLES
 

@@ -106,6 +106,25 @@ needs_address_limit() {
     assert_equal "$(pfleet export -e cpu)" "f;f;g $((2 * 3 << 20))"
 }
 
+@test "mappings that share a long path do not each take its memory" {
+    needs_address_limit
+    # A sample type, a location, a sample, the strings 0 and 1, and then 131,072 mappings of string 1.
+    printf '\x1a\x02\x28\x01%.0s' {1..131072} >mappings
+    {
+        printf '\x0a\x00\x22\x02\x08\x01\x12\x04\x08\x01\x10\x07'
+        printf '\x32\x00\x32\xa0\x1f%3997s.ko' '' | tr ' ' m
+        cat mappings
+    } >shared.pb
+    prlimit --data=100000000 pfleet import shared.pb
+    assert_equal "$(pfleet report --json | jq .events[0].period)" 7
+}
+
+@test "a gzipped pprof file is read where it is" {
+    repeated_profile 20 | gzip >large.pb.gz
+    prlimit --fsize=1000000 pfleet import large.pb.gz
+    assert_equal "$(pfleet export -e cpu)" "f;f;g $((3 << 20))"
+}
+
 @test "a refusal of pprof names its cause" {
     repeated_profile 0 >small.pb
     { cat small.pb && printf '\x0a\x02\x08\x02%.0s' {1..63}; } >types.pb
