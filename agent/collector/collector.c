@@ -17,7 +17,8 @@
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
 
 enum {
-    OPENING_TRIES_MAX = 3
+    OPENING_TRIES_MAX = 3,
+    RESTART_PAUSE_FACTOR = 20, // so restarts for joiners take at most a twentieth of the time
 };
 
 struct Collector {
@@ -36,6 +37,7 @@ struct Collector {
     int64_t window_began_ns;
     int64_t window_ends_ns;
     int64_t retune_ns;
+    int64_t may_restart_ns;
 };
 
 // Windows end on multiples of the interval by the wall clock, but are timed by the monotonic one.
@@ -106,6 +108,12 @@ static bool restart(Collector *collector, GError **error)
         return false;
     }
     sampler_enable(collector->sampler);
+
+    // Nothing was sampled meanwhile, so that time is not part of the window.
+    int64_t now_ns = clock_monotonic_ns();
+    collector->may_restart_ns =
+        now_ns + RESTART_PAUSE_FACTOR * (now_ns - collector->window_began_ns);
+    collector->window_began_ns = now_ns;
     tracker_scan_waits(collector->tracker, collector->window);
     tracker_scan_processes(collector->tracker);
     return true;
@@ -205,7 +213,7 @@ static Window *end_window(Collector *collector, int64_t now_ns)
     }
     if (has_joiners(collector)) {
         g_ptr_array_add(window->notices,
-                        "a process joined the cgroup, and up to its first half second is missing: "
+                        "a process joined the cgroup, and its first moments are missing: "
                         "on cgroup v1 a unit's threads have to be followed one by one");
     }
     return window;
@@ -232,7 +240,7 @@ static bool step(Collector *collector, GError **error)
 {
     int64_t now_ns = drain(collector);
     bool is_due = now_ns >= collector->window_ends_ns || window_is_full(collector->window) ||
-                  has_joiners(collector);
+                  (has_joiners(collector) && now_ns >= collector->may_restart_ns);
     bool must_wait = is_due && publisher_is_behind(collector->publisher);
 
     tracker_tidy(collector->tracker, collector->window, is_due && !must_wait);

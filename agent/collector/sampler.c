@@ -96,6 +96,9 @@ static void note_trouble(Sampler *sampler, size_t index, const Record *record)
     OpenEvent *event = sampler->writers->pdata[index];
 
     histograms_distrust(sampler->histograms, record->time_ns);
+    if (record->type != RECORD_GAP) {
+        tuner_note_overload(sampler->tuner);
+    }
     if (record->type == RECORD_THROTTLE && !g_ptr_array_find(sampler->throttled, event, NULL)) {
         g_ptr_array_add(sampler->throttled, event);
     } else if (record->type == RECORD_LOST && !(event->attr.read_format & READ_FORMAT_LOST)) {

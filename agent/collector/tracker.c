@@ -326,7 +326,8 @@ void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Rec
     switch (record->type) {
     case RECORD_SAMPLE:
         // A histogram of a device covers the whole machine, whoever uses the device.
-        if (!tracker->is_confined || record->pid != 0 || record->sample.bin != NULL) {
+        if (!tracker->is_confined || record->pid != 0 ||
+            (record->sample.bin != NULL && !record->sample.in_guest)) {
             add_sample(tracker, window, series, record);
         }
         return;

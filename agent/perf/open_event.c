@@ -24,6 +24,10 @@ int perf_paranoid_level(void)
     return (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 }
 
+// For the agent's default cache-misses where the period cannot follow the counter. It gives a busy
+// CPU about ten samples a second, and is a prime.
+#define UNTUNED_PERIOD 1000003
+
 uint64_t perf_sample_rate_max(void)
 {
     return (uint64_t)file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
@@ -94,6 +98,9 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
         attr->sample_period = period_tuning_start(frequency).period;
         attr->sample_type |= PERF_SAMPLE_PERIOD;
         return frequency;
+    } else if (event->is_optional && target_follows_tasks(target)) {
+        attr->sample_period = UNTUNED_PERIOD;
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
     } else {
         attr->freq = 1;
         attr->sample_freq = frequency;

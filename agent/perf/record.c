@@ -59,8 +59,10 @@ static void hide_guest_code(uint16_t misc, SampleRecord *sample)
     uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
-        *sample = (SampleRecord){
-            .weight = sample->weight, .cgroup_id = sample->cgroup_id, .bin = "[guest]"};
+        *sample = (SampleRecord){.weight = sample->weight,
+                                 .cgroup_id = sample->cgroup_id,
+                                 .bin = "[guest]",
+                                 .in_guest = true};
     }
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     size_t stack_size;
     uint64_t cgroup_id; // 0 if the kernel does not say
     const char *bin;    // the one frame of a histogram's value, or of a sample in a guest
+    bool in_guest;
 } SampleRecord;
 
 typedef struct {

@@ -23,6 +23,7 @@ typedef struct {
 
 struct Tuner {
     size_t count;
+    bool is_overloaded; // since the counters were last read
     TunedEvent events[];
 };
 
@@ -56,6 +57,11 @@ void tuner_count_sample(Tuner *tuner, size_t index)
     if (index < tuner->count) {
         tuner->events[index].samples++;
     }
+}
+
+void tuner_note_overload(Tuner *tuner)
+{
+    tuner->is_overloaded = true;
 }
 
 static void set_period(OpenEvent *event, uint64_t period)
@@ -100,7 +106,8 @@ void tuner_follow_counters(Tuner *tuner, bool is_batch_end)
     for (size_t i = 0; i < tuner->count; i++) {
         TunedEvent *tuned = &tuner->events[i];
         int64_t elapsed_ns = MAX(now_ns - tuned->read_ns, 1);
-        if (tuned->tuning.frequency == 0 || !is_due(tuned, elapsed_ns, is_batch_end)) {
+        if (tuned->tuning.frequency == 0 ||
+            !(tuner->is_overloaded || is_due(tuned, elapsed_ns, is_batch_end))) {
             continue;
         }
         double rate = (double)read_busiest(tuned) * NS_PER_SECOND / (double)elapsed_ns;
@@ -110,6 +117,7 @@ void tuner_follow_counters(Tuner *tuner, bool is_batch_end)
             set_period(tuned->event, tuned->tuning.period);
         }
     }
+    tuner->is_overloaded = false;
 }
 
 void tuner_redraw_clocks(Tuner *tuner)

@@ -103,6 +103,15 @@ has_period_for_7_hz() {
     wait_until has_period_for_7_hz
 }
 
+@test "an agent that follows processes gives cache-misses a fixed period too" {
+    needs_root
+    fake_pmu
+    start_fleet
+    start_agent web1 --pid $$
+    assert_lacks 'mode=frequency' pmu/log
+    grep '^open hardware .* config=3 mode=period' pmu/log
+}
+
 @test "an agent leaves nohz_full CPUs alone, and says so" {
     fake_nohz_full_cpu
     start_fleet
