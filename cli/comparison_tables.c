@@ -78,15 +78,19 @@ bool correct_for_tenure(Source *source, const Pfleet__Query *asked, Pfleet__Repl
     Pfleet__Query query = table_query(*asked, reply, TENURE_KEYS, arena);
 
     query.selectors = NULL;
-    query.n_selectors = query.n_focus = 0;
+    query.n_selectors = query.n_focus = query.n_focus_dsos = 0;
     for (size_t i = 0; i < asked->n_selectors; i++) {
         if (selector_scope(asked->selectors[i]) <= SCOPE_TASK) {
             MESSAGE_APPEND(arena, &query, selectors, asked->selectors[i]);
         }
     }
     const Pfleet__Reply *timeline = source_query(source, &query, arena, error);
-    if (timeline != NULL && timeline->n_profiles > 0) {
-        tenure_correct_rates(reply, timeline->profiles[0]);
+    // An event has a profile for each kind of CPU, and those have no host in common.
+    for (size_t i = 0; timeline != NULL && i < timeline->n_profiles; i++) {
+        if (i == 0 || (timeline->profiles[i]->meaning != NULL &&
+                       strcmp(timeline->profiles[i]->event, timeline->profiles[0]->event) == 0)) {
+            tenure_correct_rates(reply, timeline->profiles[i]);
+        }
     }
     return timeline != NULL;
 }
@@ -271,31 +275,33 @@ static bool ask_timeline(const Asker *asker, Pfleet__Reply **timeline, GError **
     return row_count > TIMELINE_ROWS_MAX || ask_table(asker, &query, timeline, error);
 }
 
-static bool ask_executables(const Asker *asker, Pfleet__Reply **table, GError **error)
+static bool ask_by_key(const Asker *asker, const char *key, Pfleet__Reply **table, GError **error)
 {
-    Pfleet__Query query = table_query(*asker->asked, asker->reply, "exe", asker->arena);
+    Pfleet__Query query = table_query(*asker->asked, asker->reply, key, asker->arena);
 
     return ask_table(asker, &query, table, error);
 }
 
-// A recording of `record -p` does not say that it is one, but all of it is of one executable.
+// A recording of `record -p` or `record --unit` does not say that it is one, but all of it is of
+// one executable or one unit.
 static bool find_if_of_processes(const Asker *asker, bool *is_of_processes, GError **error)
 {
-    Pfleet__Reply *table = NULL;
+    static const char *const keys[] = {"exe", "unit"};
 
     *is_of_processes = asker->reply->of_command;
     for (size_t i = 0; i < asker->asked->n_selectors; i++) {
         *is_of_processes |= selector_scope(asker->asked->selectors[i]) == SCOPE_TASK;
     }
-    if (*is_of_processes || asker->reply->n_hosts > 1) {
-        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(keys) && !*is_of_processes && asker->reply->n_hosts <= 1;
+         i++) {
+        Pfleet__Reply *table = NULL;
+        if (!ask_by_key(asker, keys[i], &table, error)) {
+            return false;
+        }
+        const Pfleet__Profile *first =
+            table != NULL && table->n_profiles > 0 ? table->profiles[0] : NULL;
+        *is_of_processes = first != NULL && first->n_rows == 1 && *first->rows[0]->cells[0] != '\0';
     }
-    if (!ask_executables(asker, &table, error)) {
-        return false;
-    }
-    const Pfleet__Profile *first =
-        table != NULL && table->n_profiles > 0 ? table->profiles[0] : NULL;
-    *is_of_processes = first != NULL && first->n_rows == 1 && *first->rows[0]->cells[0] != '\0';
     return true;
 }
 
@@ -303,8 +309,8 @@ static bool ask_interrupts(const Asker *asker, Pfleet__Reply *tables[TABLE_COUNT
 {
     Pfleet__Query query = query_by_keys(asker, false);
 
-    query.focus = NULL;
-    query.n_focus = 0;
+    query.focus = query.focus_dsos = NULL;
+    query.n_focus = query.n_focus_dsos = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(interrupt_entries); i++) {
         MESSAGE_APPEND(asker->arena, &query, focus, interrupt_entries[i]);
     }
@@ -313,6 +319,12 @@ static bool ask_interrupts(const Asker *asker, Pfleet__Reply *tables[TABLE_COUNT
     }
     for (size_t i = 0; i < asker->asked->n_focus; i++) {
         MESSAGE_APPEND(asker->arena, &query, focus, asker->asked->focus[i]);
+    }
+    for (size_t i = 0; i < asker->asked->n_focus_dsos; i++) {
+        MESSAGE_APPEND(asker->arena, &query, focus_dsos, asker->asked->focus_dsos[i]);
+    }
+    if (query.n_focus_dsos > 0) {
+        MESSAGE_APPEND(asker->arena, &query, focus_dsos, "\\[kernel.kallsyms\\]");
     }
     return asker->asked->n_focus == 0 || tables[TABLE_INTERRUPTS] == NULL ||
            ask_table(asker, &query, &tables[TABLE_FOCUS_OR_INTERRUPTS], error);
@@ -332,7 +344,7 @@ static bool ask_both_for_interrupts(const Asker askers[SIDE_COUNT],
         Pfleet__Reply *executables = NULL;
         if (!ask_interrupts(&askers[side], tables[side], error) ||
             (tables[side][TABLE_INTERRUPTS] == NULL &&
-             !ask_executables(&askers[side], &executables, error))) {
+             !ask_by_key(&askers[side], "exe", &executables, error))) {
             return false;
         }
         is_wanted = tables[side][TABLE_INTERRUPTS] != NULL || executables != NULL;

@@ -131,23 +131,13 @@ void selection_add_events(Selection *selection, const char *list)
     MESSAGE_APPEND(arena, selection, event_lists, list);
 }
 
-static void select_focus(Selection *selection, const char *list)
+static void append_globs(Arena *arena, char ***globs, size_t *count, const char *list)
 {
-    g_auto(GStrv) globs = text_split_list(list);
+    g_auto(GStrv) items = text_split_list(list);
 
-    for (char **glob = globs; *glob != NULL; glob++) {
-        MESSAGE_APPEND(selection->arena, selection->query, focus,
-                       arena_strdup(selection->arena, *glob));
-    }
-}
-
-static void select_focus_dsos(Selection *selection, const char *list)
-{
-    g_auto(GStrv) globs = text_split_list(list);
-
-    for (char **glob = globs; *glob != NULL; glob++) {
-        MESSAGE_APPEND(selection->arena, selection->query, focus_dsos,
-                       arena_strdup(selection->arena, *glob));
+    for (char **item = items; *item != NULL; item++) {
+        *globs = arena_grow(arena, *globs, *count, sizeof **globs);
+        (*globs)[(*count)++] = arena_strdup(arena, *item);
     }
 }
 
@@ -182,10 +172,11 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         selection_add_events(selection, value);
         return true;
     case OPTION_FOCUS:
-        select_focus(selection, value);
+        append_globs(selection->arena, &selection->query->focus, &selection->query->n_focus, value);
         return true;
     case OPTION_FOCUS_DSO:
-        select_focus_dsos(selection, value);
+        append_globs(selection->arena, &selection->query->focus_dsos,
+                     &selection->query->n_focus_dsos, value);
         return true;
     case OPTION_LABEL:
         return select_by_label(selection, value, error);

@@ -108,9 +108,8 @@ enum MHD_Result response_send(Request *request, Response response)
     for (size_t i = 0; i < G_N_ELEMENTS(standing_headers); i++) {
         MHD_add_response_header(message, standing_headers[i][0], standing_headers[i][1]);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(response.headers) && response.headers[i].name; i++) {
-        MHD_add_response_header(message, response.headers[i].name, response.headers[i].value);
-        g_free(response.headers[i].value);
+    if (response.header_name != NULL) {
+        MHD_add_response_header(message, response.header_name, response.header_value);
     }
     enum MHD_Result result = MHD_queue_response(request, response.status, message);
     MHD_destroy_response(message);

@@ -23,15 +23,13 @@ GArray *request_parameters(Request *request, GError **error);
 const char *request_header(Request *request, const char *name); // NULL if it is absent
 int request_socket(Request *request);
 
-// What is to be sent. It owns `body` and the values of its headers.
+// What is to be sent. It owns `body`.
 typedef struct {
     unsigned status;
     const char *type;
     GBytes *body;
-    struct {
-        const char *name;
-        char *value;
-    } headers[1];
+    const char *header_name; // of one more header, or NULL
+    const char *header_value;
 } Response;
 
 // These take the reference that they are given.

@@ -97,8 +97,8 @@ static Response refuse_without_token(Request *request)
                   "its --token-file");
 
     response.status = MHD_HTTP_UNAUTHORIZED;
-    response.headers[0].name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
-    response.headers[0].value = g_strdup("Bearer");
+    response.header_name = MHD_HTTP_HEADER_WWW_AUTHENTICATE;
+    response.header_value = "Bearer";
     return response;
 }
 
@@ -131,8 +131,8 @@ static Response refuse_method(void)
     Response response = response_refusal(MHD_HTTP_METHOD_NOT_ALLOWED,
                                          "this server only reads\nhint: use GET, with no body");
 
-    response.headers[0].name = MHD_HTTP_HEADER_ALLOW;
-    response.headers[0].value = g_strdup("GET, HEAD");
+    response.header_name = MHD_HTTP_HEADER_ALLOW;
+    response.header_value = "GET, HEAD";
     return response;
 }
 

@@ -140,6 +140,7 @@ store_interrupted() {
     assert_contains "$stderr" "some growth is in interrupts"
     compare 0 --comm app --fail-above 10% --children
     compare 0 --comm app --fail-above 10% --focus serve
+    compare 0 --comm app --fail-above 10% --focus serve --focus-dso app
     compare 3 --fail-above 10% --json
     holds 'failing == ["net_rx_action"]'
     compare 3 --comm app --fail-above 10% --focus net_rx_action
@@ -155,6 +156,16 @@ store_interrupted() {
     {
         batches "web1 app:main:9000 app:main;el0t_64_irq;tick:100" "${BASE[@]}"
         batches "web1 app:main:9000 app:main;el0t_64_irq;tick:1600" "${NEW[@]}"
+    } | store
+    compare 0 --fail-above 10%
+    assert_contains "$stderr" "some growth is in interrupts"
+}
+
+@test "so is data that is all of one unit" {
+    local app=app@/system.slice/shop.service helper=helper@/system.slice/shop.service
+    {
+        batches "web1 $helper:main:900 $app:main:9000 $app:main;el0t_64_irq;tick:100" "${BASE[@]}"
+        batches "web1 $helper:main:900 $app:main:9000 $app:main;el0t_64_irq;tick:1600" "${NEW[@]}"
     } | store
     compare 0 --fail-above 10%
     assert_contains "$stderr" "some growth is in interrupts"
