@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "proto/batch_check.h"
 
-#define TOLERATED_NS (5 * NS_PER_SECOND)
-
 int64_t skew_own_booted_ns(void)
 {
     return clock_wall_ns() - clock_uptime_ns();
@@ -17,7 +15,7 @@ WallClock skew_own_clock(void)
 
 bool skew_is_tolerated(int64_t offset_ns)
 {
-    return ABS(offset_ns) <= TOLERATED_NS;
+    return ABS(offset_ns) <= CLOCK_TOLERANCE_NS;
 }
 
 // The clock may have been set while the window was open. Of the old one and the new, the one that
@@ -59,7 +57,7 @@ bool skew_correct(const WallClock *server, Pfleet__Batch *batch)
     __int128 offset_ns = (__int128)booted_ns_of(server, batch) - server->booted_ns;
     __int128 start_ns = batch->start_ns - offset_ns;
 
-    if (ABS(offset_ns) <= TOLERATED_NS || start_ns < 0 || start_ns > BATCH_START_MAX_NS) {
+    if (ABS(offset_ns) <= CLOCK_TOLERANCE_NS || start_ns < 0 || start_ns > BATCH_START_MAX_NS) {
         return false;
     }
     batch->start_ns = (int64_t)start_ns;

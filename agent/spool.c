@@ -24,7 +24,7 @@ typedef struct {
     uint64_t number;
     uint64_t size;      // on disk
     Delivery *delivery; // may be NULL
-    bool may_be_stored; // it has been sent
+    bool may_be_stored; // it has been sent, and not refused
 } Entry;
 
 struct Spool {
@@ -315,13 +315,13 @@ GBytes *spool_read(Spool *spool, uint64_t number, GError **error)
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
-void spool_note_sent(Spool *spool, uint64_t number)
+void spool_await_ack(Spool *spool, uint64_t number, bool is_awaited)
 {
     HOLD_LOCK(spool);
     GList *link = find_entry(spool, number);
 
     if (link != NULL) {
-        ((Entry *)link->data)->may_be_stored = true;
+        ((Entry *)link->data)->may_be_stored = is_awaited;
     }
 }
 

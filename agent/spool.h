@@ -42,8 +42,8 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max);
 // Fails with ERROR_INVALID if it will never be readable, as when it has just been dropped.
 GBytes *spool_read(Spool *spool, uint64_t number, GError **error);
 
-// From now on a full spool drops other batches before this one.
-void spool_note_sent(Spool *spool, uint64_t number);
+// While a batch's ack is awaited, a full spool drops other batches before it.
+void spool_await_ack(Spool *spool, uint64_t number, bool is_awaited);
 
 void spool_remove(Spool *spool, uint64_t number);
 

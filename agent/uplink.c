@@ -233,6 +233,7 @@ static bool settle_batch(Uplink *uplink, Link *link, GError **error)
     } else if (outgoing_is_hopeless(&uplink->outgoing, answer->request_id, refusal)) {
         set_aside(uplink, answer->request_id, refusal);
     } else {
+        spool_await_ack(uplink->outgoing.spool, answer->request_id, false);
         uplink->was_refused = true;
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
@@ -249,7 +250,7 @@ static bool send_batch(Uplink *uplink, Link *link, uint64_t number, GError **err
     if (frame == NULL) {
         return false;
     }
-    spool_note_sent(uplink->outgoing.spool, number);
+    spool_await_ack(uplink->outgoing.spool, number, true);
     envelope.request_id = number;
     envelope.body_case = PFLEET__ENVELOPE__BODY_BATCH;
     envelope.batch.data = (uint8_t *)g_bytes_get_data(frame, &envelope.batch.len);

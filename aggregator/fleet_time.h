@@ -6,10 +6,7 @@
 // clock is set.
 #pragma once
 
-#include "base/units.h"
-
-// Clocks that are this close agree.
-#define CLOCK_TOLERANCE_NS (5 * NS_PER_SECOND)
+#include "base/clock.h"
 
 enum {
     CLOCK_READINGS_MAX = 64
@@ -20,12 +17,14 @@ typedef struct {
     uint64_t host;    // a hash of the host's name
     int64_t booted_ns;
     int64_t expires_ns; // an uptime
+    bool is_from_batch; // it only says that the batch agreed with this time
 } ClockReading;
 
 typedef struct {
     ClockReading readings[CLOCK_READINGS_MAX]; // the aggregator's own, then the latest hosts'
     int64_t trusted_ns;                        // these two are moments of booting too
     int64_t confirmed_ns;
+    int64_t stored_ns;   // so is this, by the store's newest data if that is far ahead; else 0
     int64_t made_up_ns;  // how much of an unconfirmed gap expiry has made up for
     bool is_lower_bound; // no clock has given a possible time since the machine restarted
     bool is_backed;      // another machine's clock agrees with the trusted time
@@ -33,8 +32,13 @@ typedef struct {
     // Uptimes.
     int64_t uptime_ns;    // at the last update
     int64_t supported_ns; // when a clock last agreed with the trusted time
-    int64_t
-        batches_confirm_until_ns; // until then, another machine's batches hold the confirmed time
+
+    // Other machines' batches that have been arriving at the confirmed time.
+    struct {
+        int64_t confirmed_ns; // as it was when they began
+        int64_t since_ns;     // these two are uptimes
+        int64_t last_ns;
+    } steady;
 } FleetTime;
 
 // Starts by believing the aggregator's own clock.
@@ -42,6 +46,10 @@ FleetTime fleet_time_new(uint64_t boot_id, int64_t uptime_ns, int64_t wall_ns);
 
 // Continues from `last_ns`, a time that is known to have passed, but not how long ago.
 void fleet_time_resume_after(FleetTime *time, int64_t last_ns);
+
+// The store has data of a time that the aggregator's clock is far behind. Either may be wrong, so
+// this confirms nothing, but it decides a tie.
+void fleet_time_note_stored(FleetTime *time, int64_t newest_ns);
 
 // Call it before each use, with the aggregator's own clocks.
 void fleet_time_update(FleetTime *time, int64_t uptime_ns, int64_t wall_ns);

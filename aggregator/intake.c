@@ -104,8 +104,10 @@ static bool write_batch(Write *write, Store *store, GError **error)
         return false;
     }
     jit_names_limit(intake->jit_names, batch, arena);
-    return intake->growth != NULL ? add_within_limit(intake, sender, store, batch, error)
-                                  : store_add(store, batch, error);
+    bool is_added = intake->growth != NULL ? add_within_limit(intake, sender, store, batch, error)
+                                           : store_add(store, batch, error);
+    timekeeper_review_refusal(batch, *error);
+    return is_added;
 }
 
 static bool write_order(Write *write, Store *store, GError **error)

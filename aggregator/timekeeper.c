@@ -6,6 +6,7 @@
 #include "aggregator/store/expired.h"
 #include "aggregator/store/levels.h"
 #include "aggregator/store/slice.h"
+#include "aggregator/store/time_ranges.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -214,8 +215,10 @@ static bool resume_from_store(Timekeeper *keeper, Store *store, GError **error)
     HOLD_LOCK(keeper);
     update(keeper);
     int64_t now_ns = fleet_time_now_ns(&keeper->time);
-    if (newest_ns > 0 && (newest_ns < now_ns || newest_ns > now_ns + LEAD_MAX_NS)) {
+    if (newest_ns > 0 && newest_ns < now_ns) {
         fleet_time_resume_after(&keeper->time, newest_ns);
+    } else if (newest_ns > now_ns + LEAD_MAX_NS) {
+        fleet_time_note_stored(&keeper->time, newest_ns);
     }
     return true;
 }
@@ -292,7 +295,7 @@ bool timekeeper_admit_batch(Timekeeper *keeper, const Pfleet__Batch *batch, GErr
     HOLD_LOCK(keeper);
     bool is_capture = batch->capture[0] != '\0';
     int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
-    Sum original_end_ns = (Sum)original_ns + batch->duration_ns;
+    Sum original_end_ns = (Sum)original_ns + (Sum)(batch_end_ns(batch) - batch->start_ns);
     GError *refusal = NULL;
 
     update(keeper);
@@ -310,4 +313,14 @@ bool timekeeper_admit_batch(Timekeeper *keeper, const Pfleet__Batch *batch, GErr
     }
     g_propagate_error(error, refusal);
     return false;
+}
+
+void timekeeper_review_refusal(const Pfleet__Batch *batch, GError *refusal)
+{
+    int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
+
+    if (error_is(refusal, ERROR_INVALID) && batch->clock_offset_ns > NS_PER_HOUR &&
+        ABS(original_ns - clock_wall_ns()) < NS_PER_HOUR) {
+        refusal->code = ERROR_DENIED;
+    }
 }

@@ -29,6 +29,10 @@ bool timekeeper_add_hello(Timekeeper *keeper, const char *host, const Pfleet__He
 // Counts the time of a checked batch. Refuses one from the future, or that would expire at once.
 bool timekeeper_admit_batch(Timekeeper *keeper, const Pfleet__Batch *batch, GError **error);
 
+// The store may find a batch too old only because it was corrected to a wrong time. If it is recent
+// by both its host's clock and the aggregator's, this has the agent keep it. `refusal` may be NULL.
+void timekeeper_review_refusal(const Pfleet__Batch *batch, GError *refusal);
+
 // What an operator should know about the aggregator's clock, with a hint; NULL if all is well.
 char *timekeeper_trouble(Timekeeper *keeper);
 

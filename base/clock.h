@@ -3,6 +3,9 @@
 
 #include "base/units.h"
 
+// Clocks that are this close agree.
+#define CLOCK_TOLERANCE_NS (5 * NS_PER_SECOND)
+
 int64_t clock_wall_ns(void);
 int64_t clock_monotonic_ns(void);
 int64_t clock_uptime_ns(void); // since this host booted, suspension included

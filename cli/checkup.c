@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "proto/transport.h"
 
-#define SKEW_MAX_NS (5 * NS_PER_SECOND)
 #define ACK_TIMEOUT_NS (3 * NS_PER_SECOND)
 
 // `remedy` is kept only if the verdict is not VERDICT_OK.
@@ -231,7 +230,7 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
     }
     g_autofree char *address = address_list_format(&key->servers);
     note(checks, "connection", VERDICT_OK, NULL, "%s accepts %s", address, key_path);
-    note(checks, "clock", limited_unless(ABS(skew_ns) <= SKEW_MAX_NS),
+    note(checks, "clock", limited_unless(ABS(skew_ns) <= CLOCK_TOLERANCE_NS),
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the aggregator's",
          duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
     if (ack->clock_trouble[0] != '\0') {

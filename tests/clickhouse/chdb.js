@@ -36,6 +36,10 @@ async function execute(parameters, body) {
     session.query(`USE \`${database ?? 'default'}\``);
     session.query(`SET ${Object.entries(settings).map(([name, value]) => `${name} = '${value}'`)}`);
     if (query !== undefined) {
+        // An insert from a file is never asynchronous, but a real server's would be.
+        if (settings.async_insert !== '0') {
+            throw new Error('the insert does not turn async_insert off');
+        }
         writeFileSync(`${directory}/rows`, body);
         sql = query.replace(' FORMAT ', ` FROM INFILE '${directory}/rows' FORMAT `);
     }

@@ -198,6 +198,17 @@ assert_a_real_month_expires() {
     assert_equal "$(list_history)" "$HISTORY"
 }
 
+@test "nor does data from the future in such a store expire the rest" {
+    serve_history
+    stop "$AGGREGATOR_PID"
+    AGGREGATOR_PID=
+    rm -f state/clock
+    make_fleet fleet state/fleet.db $((BEGAN + 366 * DAY))
+    serve
+    await_upkeep
+    assert_equal "$(list_history)" "$HISTORY"
+}
+
 @test "steps of the aggregator's clock, and restarts between them, move and hide nothing" {
     serve_history
     start_host one app1
@@ -242,6 +253,26 @@ assert_a_real_month_expires() {
     await_sent app1
     finish_host app1
     assert_that "$(pfleet hosts --json | jq '.hosts[0].last_seen[:19] + "Z" | fromdate') > $EPOCHSECONDS - $DAY"
+}
+
+@test "an agent keeps a batch that is too old only by a wrong majority's time" {
+    is_refused() {
+        echo 'f 1' | pfleet import --key operator.key --time "@$((EPOCHSECONDS - 36 * DAY - SECONDS * 2))" - 2>&1 | grep 'too long ago'
+    }
+    serve
+    wait_until is_refused
+    for machine in one two; do
+        set_clock $machine $((-40 * DAY))
+        start_host $machine wrong-$machine
+    done
+    wait_until grep -q "ahead of the fleet's time, and is not used" state.log
+    start_host three app1
+    wait_until grep -q 'keeping batches.*too long ago' app1.log
+
+    set_clock one 0
+    set_clock two 0
+    finish_host app1
+    assert_host_is_whole app1
 }
 
 @test "a wrong clock on the user's machine changes no range, also not of a deletion" {

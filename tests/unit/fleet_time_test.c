@@ -216,6 +216,63 @@ static void batches_alone_confirm_and_contradict(void)
     }
 }
 
+static void two_wrong_hosts_do_not_outvote_those_that_only_send_batches(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(errors_ns); i++) {
+        World world = start_new(0, NS_PER_HOUR);
+        for (uint64_t machine = 100; machine < 103; machine++) {
+            batch(&world, machine, -2 * NS_PER_SECOND);
+        }
+        hello(&world, MACHINE_A, errors_ns[i]);
+        hello(&world, MACHINE_B, errors_ns[i]);
+        assert_errors(world, 0, 0);
+    }
+    World world = start_new(0, NS_PER_HOUR);
+    batch(&world, MACHINE_C, -NS_PER_MINUTE);
+    hello(&world, MACHINE_A, -YEAR_NS);
+    hello(&world, MACHINE_B, -YEAR_NS);
+    assert_errors(world, 0, 0);
+}
+
+static void a_backlog_is_not_taken_for_the_present(void)
+{
+    World world = start_after(3 * NS_PER_HOUR, 0);
+
+    for (int64_t age_ns = 3 * NS_PER_HOUR; age_ns > 0; age_ns -= 10 * NS_PER_SECOND) {
+        batch(&world, MACHINE_A, -age_ns);
+        pass(&world, NS_PER_SECOND);
+        g_assert_cmpint(fleet_time_now_ns(&world.time), ==, world.true_ns);
+    }
+    assert_errors(world, 0, 0);
+}
+
+static void a_single_clock_that_is_set_back_ends_in_no_doubt(void)
+{
+    World world = start_new(NS_PER_MINUTE, NS_PER_HOUR);
+
+    set_own_clock(&world, 0);
+    pass(&world, 10 * NS_PER_MINUTE);
+    assert_errors(world, 0, 0);
+    g_assert_false(fleet_time_is_doubtful(&world.time));
+}
+
+static void data_from_the_future_only_decides_a_tie(void)
+{
+    World world = start_new(0, NS_PER_HOUR);
+    fleet_time_note_stored(&world.time, world.true_ns + YEAR_NS);
+    pass(&world, 0);
+    assert_errors(world, 0, 0);
+    hello(&world, MACHINE_A, 0);
+    assert_errors(world, 0, 0);
+    g_assert_false(fleet_time_is_doubtful(&world.time));
+
+    world = start_new(-YEAR_NS, NS_PER_HOUR);
+    fleet_time_note_stored(&world.time, world.true_ns - NS_PER_MINUTE);
+    g_assert_true(fleet_time_is_doubtful(&world.time));
+    hello(&world, MACHINE_A, 0);
+    assert_errors(world, 0, -YEAR_NS);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -234,6 +291,10 @@ int main(int argc, char **argv)
         {"/fleet-time/two-hosts-overrule", two_hosts_overrule_a_new_aggregator},
         {"/fleet-time/hosts-alone-expire-nothing", hosts_alone_expire_nothing},
         {"/fleet-time/batches-alone", batches_alone_confirm_and_contradict},
+        {"/fleet-time/batches-vote", two_wrong_hosts_do_not_outvote_those_that_only_send_batches},
+        {"/fleet-time/a-backlog", a_backlog_is_not_taken_for_the_present},
+        {"/fleet-time/set-back", a_single_clock_that_is_set_back_ends_in_no_doubt},
+        {"/fleet-time/data-from-the-future", data_from_the_future_only_decides_a_tie},
     };
 
     g_test_init(&argc, &argv, NULL);

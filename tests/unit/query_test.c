@@ -244,7 +244,7 @@ static void notices_come_once_with_their_hosts(World *world, const void *unused)
     const Pfleet__Reply *reply = ask(world, HOSTS, "");
 
     g_assert_cmpuint(reply->n_notices, ==, 3);
-    g_assert_nonnull(strstr(reply->notices[0], "dropped 7 batches (on web1)"));
+    g_assert_nonnull(strstr(reply->notices[0], "7 batches were dropped (on web1)"));
     g_assert_cmpstr(reply->notices[1], ==, "user space only");
     g_assert_cmpstr(reply->notices[2], ==, "no kernel names (on web2)");
 }

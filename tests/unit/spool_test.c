@@ -183,13 +183,18 @@ static void a_full_spool_keeps_the_batch_that_awaits_its_ack(void)
     uint64_t numbers[2];
 
     g_assert_true(add(spool));
-    spool_note_sent(spool, 1);
+    spool_await_ack(spool, 1, true);
     for (int i = 0; i < NUMBERS_MAX / 2; i++) {
         g_assert_true(add(spool));
     }
     g_assert_cmpuint(spool_oldest(spool, numbers, 2), ==, 2);
     g_assert_cmpuint(numbers[0], ==, 1);
     g_assert_cmpuint(numbers[1], >, 2);
+
+    spool_await_ack(spool, 1, false);
+    g_assert_true(add(spool));
+    g_assert_cmpuint(spool_oldest(spool, numbers, 1), ==, 1);
+    g_assert_cmpuint(numbers[0], >, 2);
 }
 
 static void a_delivery_tells_acked_from_dropped(void)

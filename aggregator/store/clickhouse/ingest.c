@@ -73,10 +73,7 @@ void ingest_free(Ingest *ingest)
 static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError **error)
 {
     if (batch->start_ns < facts_horizon_ns(ingest->horizons, KIND_RECEIPTS)) {
-        return fail(error, ERROR_INVALID,
-                    "the batch is of %s, too long ago to tell whether it is stored already\n"
-                    "hint: batches are remembered for 30 days, or as long as --retain summary says",
-                    moment_format(batch->start_ns).text);
+        return fail_as_possible_repeat(batch->start_ns, error);
     }
     int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_YEAR;
     if (batch->start_ns < facts_horizon_ns(ingest->horizons, kind)) {

@@ -230,11 +230,7 @@ static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
         add_new_batch(store, batch);
     }
     return store_check_write(store, error) &&
-           (receipt != RECEIPT_TOO_OLD ||
-            fail(error, ERROR_INVALID,
-                 "the batch is of %s, too long ago to tell whether it is stored already\n"
-                 "hint: batches are remembered for 30 days, or less if --max-size is tight",
-                 moment_format(batch->start_ns).text));
+           (receipt != RECEIPT_TOO_OLD || fail_as_possible_repeat(batch->start_ns, error));
 }
 
 static GStrv retire_hosts(Store *base, const Pfleet__Retire *retire, GStrv allowed, GError **error)
