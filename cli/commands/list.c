@@ -82,13 +82,17 @@ static bool list_stored(View *view, const char *glob, GError **error)
         answer.reply->profiles = sampled->profiles;
         answer.reply->n_profiles = sampled->n_profiles;
     }
-    view_log_notices(view, &answer);
     Canvas canvas = output_open(view->format);
     bool has_match = render_stored_events(&canvas, &answer, glob, top);
-    return output_close(&canvas, error) &&
-           (has_match ||
-            fail(error, ERROR_NO_DATA,
-                 "no stored event matches '%s'\nhint: leave it out to see them all", glob));
+    if (!output_close(&canvas, error)) {
+        return false;
+    }
+    if (!has_match) {
+        return fail(error, ERROR_NO_DATA,
+                    "no stored event matches '%s'\nhint: leave it out to see them all", glob);
+    }
+    view_log_notices(view, &answer);
+    return true;
 }
 
 bool command_list(int argc, char **argv, int *status, GError **error)

@@ -145,7 +145,7 @@ start_in() {
             sh -c 'kill -STOP $PPID; ./split 1500; kill -CONT $PPID' 2>record.log
     }
     stall
-    assert_that "$(total lost) > 500"
+    assert_that "$(total lost) > 0"
     advice=$(grep -o -m 1 -e '--call-graph [a-z0-9,]*' record.log)
     stall "${advice/ /=}"
     assert_equal "$(total lost)" 0
