@@ -6,8 +6,8 @@
 // An agent may round a start by this share of its interval.
 #define START_ROUNDING 0.1
 
-// An agent's batch of the default length.
-#define OVERHANG_MAX_NS (10 * NS_PER_SECOND)
+// It is longer than the intervals that agents usually have.
+#define OVERHANG_MAX_NS NS_PER_MINUTE
 
 // The whole range, or one bucket.
 typedef struct {

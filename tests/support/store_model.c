@@ -288,7 +288,8 @@ static double reported_seconds(const GPtrArray *batches, int64_t until_ns)
     for (size_t i = 0; i < batches->len; i++) {
         ModelBatch sum = sum_of_host(batches, ((const ModelBatch *)batches->pdata[i])->host);
         own[i] = (double)sum.duration_ns / 1e9;
-        complete_ns = end_of(&sum) >= until_ns ? MIN(complete_ns, end_of(&sum)) : complete_ns;
+        complete_ns =
+            MIN(complete_ns, end_of(&sum) >= until_ns ? end_of(&sum) : until_ns + NS_PER_MINUTE);
     }
     for (size_t i = 0; i < batches->len; i++) {
         const ModelBatch *batch = batches->pdata[i];

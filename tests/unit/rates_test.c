@@ -161,7 +161,7 @@ static void a_long_batch_does_not_dilute_other_hosts(World *world, const void *u
     const Pfleet__Profile *profile = ask(world, ROWS, "key=host since=0 until=100")->profiles[0];
 
     g_assert_cmpstr(profile->rows[1]->cells[0], ==, "a");
-    assert_cores(profile->rows[1]->self->rate, 90.0 / 110);
+    assert_cores(profile->rows[1]->self->rate, 90.0 / 160);
 }
 
 // The hosts' batches start at different seconds, so together they reach past every bucket's end.
