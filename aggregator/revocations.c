@@ -64,6 +64,9 @@ static void remember_as_stored(Revocations *revocations, const GArray *keys)
 // The marks make `pfleet key list` agree. A read-only keyring cannot have them, and needs none.
 static void mark_restored_keys(const Revocations *revocations)
 {
+    if (tuple_table_count(revocations->keys) == 0) {
+        return;
+    }
     g_autoptr(GPtrArray) grants = keyring_list(revocations->state, &(bool){false});
 
     for (size_t i = 0; i < grants->len; i++) {
@@ -85,7 +88,9 @@ static void finish_exchange(Revocations *revocations, uint64_t timeout_us)
     if (exchange->added == NULL || g_async_queue_timeout_pop(exchange->done, timeout_us) == NULL) {
         return;
     }
-    if (exchange->write.failure == NULL) {
+    const GError *failure = exchange->write.failure;
+
+    if (failure == NULL) {
         remember_as_stored(revocations, exchange->added);
     }
     if (exchange->stored != NULL) {
@@ -93,10 +98,10 @@ static void finish_exchange(Revocations *revocations, uint64_t timeout_us)
     }
     if (revocations->load_failure != NULL) {
         g_clear_pointer(&revocations->load_failure, g_free);
-        if (exchange->stored == NULL) {
-            revocations->load_failure = g_strdup(exchange->write.failure->message);
-        } else if (exchange->stored->len > 0) {
+        if (exchange->stored != NULL) {
             mark_restored_keys(revocations);
+        } else if (failure != NULL) {
+            revocations->load_failure = g_strdup(failure->message);
         }
     }
     exchange_clear(exchange);

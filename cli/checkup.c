@@ -231,7 +231,7 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
     g_autofree char *address = address_list_format(&key->servers);
     note(checks, "connection", VERDICT_OK, NULL, "%s accepts %s", address, key_path);
     note(checks, "clock", limited_unless(ABS(skew_ns) <= CLOCK_TOLERANCE_NS),
-         "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the aggregator's",
+         "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the fleet's time",
          duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
     if (ack->clock_trouble[0] != '\0') {
         note_trouble(checks, "fleet time", ack->clock_trouble);

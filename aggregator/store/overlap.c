@@ -68,6 +68,19 @@ void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_r
     }
 }
 
+void holdings_add_without_id(Holdings *holdings, const Pfleet__BatchOutline *stored)
+{
+    for (size_t i = 0; i < holdings->check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = holdings->check->batches[i];
+        if (batch->start_ns == stored->start_ns && batch->duration_ns == stored->duration_ns &&
+            batch->samples == stored->samples && strcmp(batch->host, stored->host) == 0 &&
+            g_hash_table_contains(holdings->hosts, batch->host) &&
+            holdings->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
+            holdings->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
+        }
+    }
+}
+
 void holdings_add_receipt(Holdings *holdings, size_t index)
 {
     if (g_hash_table_contains(holdings->hosts, holdings->check->batches[index]->host)) {

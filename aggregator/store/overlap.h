@@ -36,6 +36,10 @@ TimeRange holdings_starts(const Holdings *holdings, Level level, const Horizons 
 void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_rolled_up,
                   TimeRange range);
 
+// Notes a batch of a recording or a profile that format 1 stored, and so without its id. A batch of
+// the check with the same host, times and number of samples is taken to be a copy, and overlaps.
+void holdings_add_without_id(Holdings *holdings, const Pfleet__BatchOutline *stored);
+
 // Notes that the store has the receipt of the check's batch with this index.
 void holdings_add_receipt(Holdings *holdings, size_t index);
 

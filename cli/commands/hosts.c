@@ -15,7 +15,7 @@ static const Usage usage = {
     .arguments = "\nretire GLOB",
     .about = "Show the hosts that have reported, and how well.\v"
              "Lost counts samples that an agent could not read in time. Dropped counts\n"
-             "batches that did not fit in its spool. A retired host keeps its data, and is\n"
+             "batches that it could not deliver. A retired host keeps its data, and is\n"
              "not missed until it reports again.\n"
              "\n"
              "Examples:\n"

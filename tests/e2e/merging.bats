@@ -136,6 +136,14 @@ assert_merges_with_own_roll_ups() {
     assert_equal "$(total -e cpu-clock --capture stall --json)" 31200
 }
 
+@test "a recording of format 1 adds nothing to a copy of itself" {
+    unxz <"$PFLEET_ROOT/tests/frozen/1/recording.db.xz" >recording.db
+    cp recording.db pfleet.db
+    run -0 pfleet import recording.db
+    assert_contains "$output" "overlap what is stored"
+    assert_equal "$(pfleet report -e cpu-clock --json | jq '.events[0].samples')" 15000
+}
+
 @test "a profile that format 1 holds twice moves twice" {
     # Two windows without ids that differ only in their serial.
     unxz <"$PFLEET_ROOT/tests/frozen/1/recording.db.xz" >twice.db

@@ -9,6 +9,14 @@ static void add_window(Lexicon *lexicon, const Window *window, GArray *ranges, H
     const char *host = lexicon_origin(lexicon, window->origin)->facts.host;
     DataKind kind = data_kind(window->interval_ns, window->duration_ns);
 
+    if (kind != DATA_OF_AGENT && !window_is_rolled_up(window) && window->batch_id.left == 0) {
+        holdings_add_without_id(holdings, &(Pfleet__BatchOutline){
+                                              .host = (char *)host,
+                                              .start_ns = window->start_ns,
+                                              .duration_ns = (uint64_t)window->duration_ns,
+                                              .samples = window_samples(window),
+                                          });
+    }
     g_array_set_size(ranges, 0);
     window_add_reported(window, ranges);
     if (kind == DATA_UNTIMED) {
