@@ -84,6 +84,13 @@ static bool take_files(Comparison *comparison, char *const *files, GError **erro
     return true;
 }
 
+static void set_range_near(Selection *selection, const Pfleet__Moment *at, int64_t since_ns,
+                           int64_t until_ns)
+{
+    selection_set_range(selection, since_ns, until_ns);
+    selection->query->since->is_relative = selection->query->until->is_relative = at->is_relative;
+}
+
 static bool split_at(Comparison *comparison, GError **error)
 {
     Pfleet__Query *before = comparison->twins.query;
@@ -96,11 +103,9 @@ static bool split_at(Comparison *comparison, GError **error)
                     "--at sets both ranges, so it cannot go with --since, --until or their twins\n"
                     "hint: set their length with --window");
     }
-    selection_set_range(&comparison->twins, at_ns - window_ns, at_ns);
-    selection_set_range(&comparison->view->selection, at_ns,
-                        at_ns + MIN(window_ns, INT64_MAX - at_ns));
-    before->since->is_relative = before->until->is_relative = comparison->at->is_relative;
-    after->since->is_relative = after->until->is_relative = comparison->at->is_relative;
+    set_range_near(&comparison->twins, comparison->at, at_ns - window_ns, at_ns);
+    set_range_near(&comparison->view->selection, comparison->at, at_ns,
+                   at_ns + MIN(window_ns, INT64_MAX - at_ns));
     return true;
 }
 
