@@ -28,7 +28,7 @@ start_server() {
 }
 
 await_server() {
-    WAIT_SECONDS=60 wait_until sql "$1" 'SELECT 1'
+    wait_until sql "$1" 'SELECT 1'
 }
 
 kill_server() {
@@ -103,8 +103,8 @@ has_more_than() {
 
 # await_more: until more is stored than now.
 await_more() {
-    WAIT_SECONDS=60 wait_until samples_stored
-    WAIT_SECONDS=60 wait_until has_more_than "$(<"$BATS_TEST_TMPDIR/last-try")"
+    wait_until samples_stored
+    wait_until has_more_than "$(<"$BATS_TEST_TMPDIR/last-try")"
 }
 
 cluster_totals() {

@@ -85,7 +85,7 @@ await_sent() {
 
 finish_host() {
     touch "$1/finish"
-    WAIT_SECONDS=60 wait_until has_ended "$HOST_PID"
+    wait_until has_ended "$HOST_PID"
     stop "$HOST_PID"
 }
 
@@ -307,7 +307,7 @@ assert_a_real_month_expires() {
     echo 'f 1' | pfleet import --key operator.key --name old --time 5d -
     echo 'f 1' | pfleet import --key operator.key --name new -
     serve --retain year=2d
-    WAIT_SECONDS=60 wait_until has_expired
+    wait_until has_expired
     serve
     assert_fails 1 "too long ago to be kept" \
         bash -c "echo 'f 1' | pfleet import --key operator.key --time 6d -"

@@ -42,7 +42,7 @@ start_batches() {
 }
 
 await_acks() {
-    WAIT_SECONDS=60 wait_until has_ended "$1"
+    wait_until has_ended "$1"
     stop "$1"
 }
 

@@ -63,7 +63,7 @@ start_source() {
 assert_delivered() {
     wait_until has_stored "$(other_than "$HOME_OF_SOURCE")" "$1"
     touch "$1/finish"
-    WAIT_SECONDS=60 wait_until has_ended "$SOURCE_PID"
+    wait_until has_ended "$SOURCE_PID"
     stop "$SOURCE_PID"
     pfleet backup -i state/fleet.db state.db
     pfleet backup -i peer/fleet.db peer.db

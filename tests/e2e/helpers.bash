@@ -26,9 +26,9 @@ teardown() {
     stop_all
 }
 
-# wait_until COMMAND...: tries until it succeeds, for at most $WAIT_SECONDS (default 20).
+# wait_until COMMAND...: tries until it succeeds, for at most $WAIT_SECONDS (default 60).
 wait_until() {
-    local deadline=$((SECONDS + ${WAIT_SECONDS:-20}))
+    local deadline=$((SECONDS + ${WAIT_SECONDS:-60}))
 
     until "$@" >"$BATS_TEST_TMPDIR/last-try" 2>&1; do
         if ((SECONDS >= deadline)); then

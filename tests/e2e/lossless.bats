@@ -28,7 +28,7 @@ await_batches() {
 # finish_source DIRECTORY [PID]
 finish_source() {
     touch "$1/finish"
-    WAIT_SECONDS=60 wait_until has_ended "${2:-$SOURCE_PID}"
+    wait_until has_ended "${2:-$SOURCE_PID}"
     stop "${2:-$SOURCE_PID}"
 }
 

@@ -61,7 +61,7 @@ assert_merges_with_own_roll_ups() {
     make_periods between.db "$day_ago" agent 10 20 5m
     make_periods again.db "$day_ago" agent 25 30 5m
     pfleet import --key operator.key gaps.db
-    WAIT_SECONDS=60 wait_until has_only_roll_ups
+    wait_until has_only_roll_ups
 
     run -0 pfleet import --key operator.key gaps.db between.db again.db
     assert_contains "$output" "again.db: 5 samples of web1 from $(date -d "@$((day_ago + 250))" '+%F %T')"
