@@ -48,6 +48,10 @@ static void malformed_batches_are_refused(void)
     ASSERT_REFUSED(stacks->function[0], 3, "stacks.function[0] is 3");
     ASSERT_REFUSED(sites->n_line, 0, "the length of sites.line is 0, but must be 1");
     ASSERT_REFUSED(tasks->comm[0], 99, "tasks.comm[0] is 99");
+}
+
+static void malformed_samples_and_notices_are_refused(void)
+{
     ASSERT_REFUSED(samples[0]->stack[0], 0, "in batch.samples[0], samples.stack[0] is 0");
     ASSERT_REFUSED(samples[0]->site[0], 2, "samples.site[0] is 2");
     ASSERT_REFUSED(samples[0]->count[0], 0, "samples.count[0] is 0, but must be at least 1");
@@ -152,6 +156,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/batch/malformed-ones-are-refused", malformed_batches_are_refused);
+    g_test_add_func("/batch/so-are-malformed-samples", malformed_samples_and_notices_are_refused);
     g_test_add_func("/batch/stacks-have-a-greatest-depth", stacks_have_a_greatest_depth);
     g_test_add_func("/batch/whatever-passes-can-be-stored", whatever_passes_can_be_stored_and_read);
     g_test_add_func("/batch/a-split-one-gives-the-same-answers",
