@@ -47,6 +47,10 @@ start() {
     STARTED+=("$STARTED_PID")
 }
 
+is_sanitized() {
+    grep -q 'PFLEET_SANITIZE:BOOL=ON' "$PFLEET_BUILD/CMakeCache.txt"
+}
+
 has_ended() {
     ! kill -0 "$1" 2>/dev/null
 }

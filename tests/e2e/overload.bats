@@ -42,7 +42,7 @@ ALL_KEYS=host,comm,pid,tid,dso,sym,srcline,address
 
 @test "queries that fit the memory budget only one at a time are all answered" {
     local i peak queries=()
-    ! ldd "$PFLEET_BUILD/bin/pfleet-aggregator" | grep -q libasan || skip "the sanitizer holds freed memory"
+    ! is_sanitized || skip "the sanitizer holds freed memory"
     store_many_rows
     start_aggregator state --listen "$AGGREGATOR_ADDRESS" --query-memory 128M
     for i in 1 2 3 4; do

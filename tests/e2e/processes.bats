@@ -149,6 +149,6 @@ check_cgroup_keys() {
     churn 3
     wait_until holds_no_workload
     # AddressSanitizer holds freed memory back. A leak of every process would be 5 MB.
-    grep -q 'PFLEET_SANITIZE:BOOL=ON' "$PFLEET_BUILD/CMakeCache.txt" ||
+    is_sanitized ||
         assert_that "$(resident_kb) - $before < 4000"
 }
