@@ -41,6 +41,7 @@ assert_old_samples() {
 }
 
 @test "a kill at any write of the upgrade leaves one format or the other, whole" {
+    export ASAN_OPTIONS=detect_leaks=0 # LeakSanitizer cannot run under strace
     local write=0
 
     echo 'main;new 7' >new.folded
