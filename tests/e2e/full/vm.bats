@@ -243,6 +243,7 @@ assert_shape() {
 
 @test "an idle machine has few samples, and no notice that its clock was throttled" {
     session idle
-    # Two CPUs idle for 10 s at 199 Hz.
-    jq -e '.events[0].samples < 400 and all(.notices[]; contains("throttled") | not)' quiet.json
+    # Two CPUs idle for 10 s at 199 Hz. pfleet itself has samples if a batch ends meanwhile.
+    assert_that "$(awk '/^swapper/ { n += $NF } END { print n + 0 }' quiet.folded) < 100"
+    jq -e '.events[0].samples > 0 and all(.notices[]; contains("throttled") | not)' quiet.json
 }

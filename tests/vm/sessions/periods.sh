@@ -16,5 +16,7 @@ sample multiplexed -e cycles:u -c 7700003 --counter "$(yes r11:u | head -n 13 | 
 keep multiplexed-counter.json pfleet stat -i multiplexed.db --json -e cycles:u
 
 echo 250 >/proc/sys/kernel/perf_event_max_sample_rate
-sample throttled -e cycles:u -c 100003 -- sh -c 'loop 50; sleep 2; date -u +%FT%TZ >calm; sleep 2'
-keep calm.json pfleet stat -i throttled.db --json --since "$(cat calm)"
+# Starting any program can be throttled too, so the calm range lies well inside the sleep.
+sample throttled -e cycles:u -c 100003 -- sh -c 'loop 50; date +%s >loop-ended; sleep 7'
+keep calm.json pfleet stat -i throttled.db --json \
+    --since "@$(($(cat loop-ended) + 3))" --until "@$(($(cat loop-ended) + 5))"
