@@ -45,11 +45,20 @@ if(PFLEET_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-add_subdirectory(base)
-add_subdirectory(proto)
-add_subdirectory(agent)
-add_subdirectory(aggregator)
-add_subdirectory(cli)
+# folder_library(NAME LINK...) makes a static library of the C files in and below the current
+# folder, main.c aside, so that a new file needs no edit here. LINK is as for target_link_libraries.
+function(folder_library name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} ${ARGN})
+endfunction()
+
+foreach(folder
+        base proto model transport unwind symbols sandbox collect store query formats http
+        agent aggregator cli)
+    add_subdirectory(${folder})
+endforeach()
 add_subdirectory(deploy/completions)
 add_subdirectory(docs/man)
 

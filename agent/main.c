@@ -1,16 +1,16 @@
 // pfleet-agent: collector -> spool -> uplink.
 #include <sys/resource.h>
 
-#include "agent/captures.h"
-#include "agent/collector/collector.h"
-#include "agent/collector/histograms.h"
+#include "agent/capture/captures.h"
 #include "agent/options.h"
 #include "agent/privileges.h"
-#include "agent/uplink.h"
+#include "agent/uplink/uplink.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/program.h"
 #include "base/service.h"
+#include "collect/collector.h"
+#include "collect/histograms.h"
 
 typedef struct {
     Spool *spool;

@@ -1,9 +1,9 @@
 // The command line and settings of pfleet-agent.
 #pragma once
 
-#include "agent/capture_policy.h"
-#include "agent/collector/options.h"
-#include "proto/key_file.h"
+#include "agent/capture/capture_policy.h"
+#include "collect/options.h"
+#include "transport/key_file.h"
 
 typedef struct {
     ConfigFlags config;

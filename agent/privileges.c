@@ -5,9 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/perf/open_event.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "collect/perf/open_event.h"
 
 typedef struct __user_cap_data_struct CapabilityWord;
 

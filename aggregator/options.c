@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "aggregator/memory.h"
+#include "aggregator/queries/memory.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "proto/keyring.h"
+#include "transport/keyring.h"
 
 enum {
     OPTION_STATE = OPTION_LONG_ONLY,

@@ -1,9 +1,9 @@
 // pfleet-aggregator's command line and settings.
 #pragma once
 
-#include "aggregator/store/retention.h"
 #include "aggregator/store_options.h"
-#include "proto/address.h"
+#include "store/retention.h"
+#include "transport/address.h"
 
 typedef struct {
     ConfigFlags config;

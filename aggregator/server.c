@@ -2,23 +2,23 @@
 
 #include <sys/eventfd.h>
 
-#include "aggregator/complaint.h"
-#include "aggregator/disk_monitor.h"
-#include "aggregator/intake.h"
-#include "aggregator/relay.h"
-#include "aggregator/revocations.h"
-#include "aggregator/size_limit.h"
-#include "aggregator/store/slice.h"
-#include "aggregator/store/upkeep.h"
-#include "aggregator/upkeep.h"
-#include "aggregator/workers.h"
+#include "aggregator/capture/relay.h"
+#include "aggregator/ingest/write_queue.h"
+#include "aggregator/jobs/disk_monitor.h"
+#include "aggregator/jobs/maintenance.h"
+#include "aggregator/jobs/revocations.h"
+#include "aggregator/jobs/size_limit.h"
+#include "aggregator/queries/workers.h"
+#include "aggregator/server/rate_limited_log.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/service.h"
 #include "base/text.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
+#include "store/maintenance.h"
+#include "store/snapshot.h"
 
 // How long a stream of requests may keep handshakes, replies and signals waiting.
 #define TURN_NS (20 * NS_PER_MS)

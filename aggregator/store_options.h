@@ -1,8 +1,8 @@
 // The flags that choose the aggregator's store, and say how to reach ClickHouse.
 #pragma once
 
-#include "aggregator/store/clickhouse/clickhouse.h"
 #include "base/options.h"
+#include "store/clickhouse/clickhouse.h"
 
 typedef struct {
     bool is_clickhouse;

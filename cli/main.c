@@ -1,13 +1,13 @@
 // pfleet: finds the verb and runs it.
 #include <string.h>
 
-#include "agent/collector/collector.h"
 #include "base/error.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/web/subquery.h"
+#include "cli/terminal/output.h"
+#include "collect/collector.h"
+#include "http/subquery.h"
 
 typedef struct {
     const char *name;

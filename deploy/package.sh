@@ -21,7 +21,8 @@ rm -rf "$work/debian" build-deb/pfleet*
 mkdir -p "$work"
 cp -r deploy/debian "$work"
 cp deploy/systemd/* "$work/debian"
-ln -sfrt "$work" CMakeLists.txt agent aggregator base cli deploy docs proto
+folders=(*/CMakeLists.txt)
+ln -sfrt "$work" CMakeLists.txt deploy docs "${folders[@]%/*}"
 cat >"$work/debian/changelog" <<END
 pfleet ($version) unstable; urgency=medium
 

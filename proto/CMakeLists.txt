@@ -9,28 +9,5 @@ foreach(name pfleet pprof)
         DEPENDS ${name}.proto)
 endforeach()
 
-add_library(messages STATIC
-    ${generated}/proto/pfleet.pb-c.c
-    ${generated}/proto/pprof.pb-c.c
-    batch_builder.c
-    batch_check.c
-    batch_split.c
-    histogram.c
-    capture_name.c
-    histogram_spec.c
-    capture_request.c
-    host_facts.c
-    message.c
-    sort_key.c
-    spans.c)
-target_link_libraries(messages PUBLIC base PkgConfig::libprotobuf-c)
-
-add_library(transport STATIC
-    address.c
-    failures.c
-    key_file.c
-    keyring.c
-    link.c
-    listener.c
-    socket.c)
-target_link_libraries(transport PUBLIC messages PRIVATE PkgConfig::libzmq)
+add_library(proto STATIC ${generated}/proto/pfleet.pb-c.c ${generated}/proto/pprof.pb-c.c)
+target_link_libraries(proto PUBLIC PkgConfig::libprotobuf-c)

@@ -20,7 +20,7 @@ tsc --project tests/browser
 files '*.js' | xargs -0 eslint --config tests/browser/eslint.config.js --max-warnings 0
 
 cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang -DPFLEET_TESTS=ON
-cmake --build build-lint --target generated/proto/{pfleet,pprof}.pb-c.h generated/cli/web/assets.inc
+cmake --build build-lint --target generated/proto/{pfleet,pprof}.pb-c.h generated/http/assets.inc
 files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build-lint --quiet 2>&1 |
     sed '/warnings\? generated\.$/d'
 files '*.cc' | xargs -0 -I{} clang-tidy --quiet {} -- -std=c++17 2>&1 | sed '/warnings\? generated\.$/d'

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "agent/symbols/helper/demangle.h"
-#include "agent/symbols/helper/elf_symbols.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
 
 #define FILE_HINT "name a program, a shared library, a vmlinux, or the debug file of one"
 

@@ -2,10 +2,10 @@
 // has them: the file's own, but from _stext in a kernel.
 #pragma once
 
-#include "agent/symbols/code_file.h"
-#include "agent/symbols/helper/debug_info.h"
-#include "agent/symbols/symbol_table.h"
-#include "proto/spans.h"
+#include "model/spans.h"
+#include "symbols/code_file.h"
+#include "symbols/elf/debug_info.h"
+#include "symbols/symbol_table.h"
 
 typedef struct {
     char *path; // absolute

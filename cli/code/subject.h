@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/code/annotation.h"
-#include "cli/view.h"
+#include "cli/views/view.h"
 
 typedef struct {
     const char *id;

@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/annotation.h"
+#include "cli/terminal/output.h"
+#include "cli/text/annotation.h"
 
 typedef struct {
     View *view;

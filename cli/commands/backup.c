@@ -1,10 +1,10 @@
-#include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "cli/commands/commands.h"
-#include "cli/progress.h"
-#include "proto/keyring.h"
+#include "cli/terminal/progress.h"
+#include "store/store.h"
+#include "transport/keyring.h"
 
 typedef struct {
     const char *input;

@@ -1,7 +1,7 @@
-#include "cli/render/captures.h"
+#include "cli/text/captures.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/views/view.h"
 
 static const Usage usage = {
     .name = "pfleet captures",

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/view.h"
+#include "cli/views/view.h"
 
 enum {
     OPTION_YES = OPTION_LONG_ONLY

@@ -1,12 +1,12 @@
-#include "cli/render/diff.h"
+#include "cli/text/diff.h"
 
 #include <math.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/comparison.h"
-#include "cli/output.h"
+#include "cli/terminal/output.h"
+#include "cli/views/comparison.h"
 
 enum {
     EXIT_GATE_FAILED = 3

@@ -1,12 +1,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/checkup.h"
+#include "cli/client/source.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/json.h"
-#include "cli/source.h"
-#include "proto/address.h"
+#include "cli/local/doctor_checks.h"
+#include "cli/terminal/output.h"
+#include "formats/json/json.h"
+#include "transport/address.h"
 
 typedef struct {
     SourceOptions source;

@@ -6,10 +6,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/folded.h"
-#include "cli/render/pprof.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/views/view.h"
+#include "formats/folded/write.h"
+#include "formats/pprof/write.h"
 
 typedef struct {
     Selection *selection;

@@ -1,4 +1,4 @@
-#include "cli/render/flame.h"
+#include "cli/charts/flame.h"
 
 #include <string.h>
 
@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/comparison.h"
-#include "cli/output.h"
+#include "cli/terminal/output.h"
+#include "cli/views/comparison.h"
 
 typedef struct {
     View *view;

@@ -1,10 +1,10 @@
-#include "cli/render/heatmap.h"
+#include "cli/charts/heatmap.h"
 
 #include "base/error.h"
 #include "cli/commands/commands.h"
-#include "cli/histogram_view.h"
-#include "cli/output.h"
-#include "cli/render/distribution.h"
+#include "cli/terminal/output.h"
+#include "cli/text/distribution.h"
+#include "cli/views/histogram_view.h"
 
 typedef struct {
     View *view;

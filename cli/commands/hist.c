@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
-#include "cli/histogram_view.h"
-#include "cli/output.h"
-#include "cli/render/histograms.h"
+#include "cli/terminal/output.h"
+#include "cli/text/histograms.h"
+#include "cli/views/histogram_view.h"
 
 enum {
     OPTION_BUCKET = OPTION_LONG_ONLY

@@ -1,10 +1,10 @@
-#include "cli/render/hosts.h"
+#include "cli/text/hosts.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/views/view.h"
 
 enum {
     LISTED_MAX = 20

@@ -4,13 +4,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/client/destination.h"
+#include "cli/client/source.h"
 #include "cli/commands/commands.h"
-#include "cli/destination.h"
-#include "cli/import/input.h"
-#include "cli/output.h"
-#include "cli/progress.h"
-#include "cli/source.h"
-#include "proto/host_facts.h"
+#include "cli/terminal/output.h"
+#include "cli/terminal/progress.h"
+#include "formats/import/input.h"
+#include "model/host_metadata.h"
 
 typedef struct {
     Destination *destination;

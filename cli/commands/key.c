@@ -3,17 +3,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/json.h"
-#include "proto/keyring.h"
-#include "proto/transport.h"
+#include "cli/terminal/output.h"
+#include "formats/json/json.h"
+#include "store/store.h"
+#include "transport/keyring.h"
+#include "transport/transport.h"
 
 typedef struct {
     const char *state;

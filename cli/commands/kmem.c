@@ -1,11 +1,11 @@
-#include "cli/render/kmem.h"
+#include "cli/text/kmem.h"
 
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/recording.h"
-#include "cli/view.h"
+#include "cli/local/recording.h"
+#include "cli/terminal/output.h"
+#include "cli/views/view.h"
 
 typedef struct {
     View *view;

@@ -1,11 +1,11 @@
-#include "agent/perf/catalog.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/events.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/text/events.h"
+#include "cli/views/view.h"
+#include "collect/perf/catalog.h"
 
 static const Usage usage = {
     .name = "pfleet list",

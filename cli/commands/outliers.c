@@ -1,4 +1,4 @@
-#include "cli/render/outliers.h"
+#include "cli/text/outliers.h"
 
 #include <string.h>
 
@@ -6,9 +6,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/meaning.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/text/meaning.h"
+#include "cli/views/view.h"
 
 static const Usage usage = {
     .name = "pfleet outliers",

@@ -2,15 +2,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/collector/collector.h"
-#include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/program.h"
-#include "cli/capture.h"
-#include "cli/capture_flags.h"
+#include "cli/capture/capture.h"
+#include "cli/capture/capture_flags.h"
 #include "cli/commands/commands.h"
-#include "cli/recording.h"
+#include "cli/local/recording.h"
+#include "collect/collector.h"
+#include "store/store.h"
 
 typedef struct {
     const char *path;

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/profile.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/text/profile.h"
+#include "cli/views/view.h"
 
 typedef struct {
     View *view;

@@ -1,11 +1,11 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "cli/local_stat.h"
-#include "cli/output.h"
-#include "cli/render/counters.h"
-#include "cli/target_selectors.h"
-#include "cli/view.h"
+#include "cli/flags/target_selectors.h"
+#include "cli/local/local_stat.h"
+#include "cli/terminal/output.h"
+#include "cli/text/counters.h"
+#include "cli/views/view.h"
 
 typedef struct {
     View *view;

@@ -1,10 +1,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/client/source.h"
 #include "cli/code/binary.h"
 #include "cli/commands/commands.h"
-#include "cli/progress.h"
-#include "cli/source.h"
+#include "cli/terminal/progress.h"
 
 // One file, ready to be sent.
 typedef struct {

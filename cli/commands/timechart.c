@@ -1,12 +1,12 @@
-#include "cli/render/timechart.h"
+#include "cli/charts/timechart.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/render/profile.h"
-#include "cli/view.h"
+#include "cli/terminal/output.h"
+#include "cli/text/profile.h"
+#include "cli/views/view.h"
 
 typedef struct {
     View *view;

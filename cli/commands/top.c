@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/program.h"
 #include "cli/commands/commands.h"
-#include "cli/target_selectors.h"
+#include "cli/flags/target_selectors.h"
 #include "cli/top/terminal.h"
 
 typedef struct {

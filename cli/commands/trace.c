@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
-#include "cli/histogram_view.h"
-#include "cli/output.h"
-#include "cli/recording.h"
-#include "cli/render/syscalls.h"
+#include "cli/local/recording.h"
+#include "cli/terminal/output.h"
+#include "cli/text/syscalls.h"
+#include "cli/views/histogram_view.h"
 
 typedef struct {
     View *view;

@@ -6,10 +6,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "cli/client/source.h"
 #include "cli/commands/commands.h"
-#include "cli/output.h"
-#include "cli/source.h"
-#include "cli/web/server.h"
+#include "cli/terminal/output.h"
+#include "http/server.h"
 
 enum {
     DEFAULT_PORT = 7421

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/render/answer.h"
+#include "cli/text/answer.h"
 #include "cli/top/terminal.h"
 #include "cli/top/top.h"
 

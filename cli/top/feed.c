@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/render/reply_check.h"
+#include "query/reply/reply_check.h"
 
 typedef struct {
     const Feed *feed;

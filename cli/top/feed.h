@@ -4,7 +4,7 @@
 #include "cli/top/machine.h"
 #include "cli/top/page.h"
 #include "cli/top/worker.h"
-#include "cli/view.h"
+#include "cli/views/view.h"
 
 // The caller sets the first three.
 typedef struct {

@@ -1,8 +1,8 @@
 #include "cli/top/history.h"
 
-#include "aggregator/query/query.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "query/query.h"
 
 void history_clear(History *history)
 {

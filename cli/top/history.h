@@ -1,7 +1,7 @@
 // The newest of a collector's batches, in bounded memory, and the answers that they give.
 #pragma once
 
-#include "proto/message.h"
+#include "model/message.h"
 
 #define HISTORY_SIZE_MAX (32 * MIB)
 #define HISTORY_BATCHES_MAX 900

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/render/profile.h"
+#include "cli/text/profile.h"
 
 enum {
     BAR_WIDTH = 10,

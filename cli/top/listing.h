@@ -1,7 +1,7 @@
 // The lines of a reply that `top` shows: one event's rows or tree, less what a filter hides.
 #pragma once
 
-#include "cli/render/tree_walk.h"
+#include "query/reply/tree_walk.h"
 
 enum {
     LISTING_LINES_MAX = 1000

@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "agent/collector/collector.h"
 #include "base/error.h"
 #include "base/program.h"
 #include "cli/top/worker.h"
+#include "collect/collector.h"
 
 struct Machine {
     CollectorOptions *options;

@@ -1,8 +1,8 @@
 // This machine as a source: a collector, and the last of its batches.
 #pragma once
 
-#include "agent/collector/options.h"
 #include "cli/top/history.h"
+#include "collect/options.h"
 
 typedef struct Machine Machine;
 

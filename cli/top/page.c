@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/render/table.h"
-#include "proto/sort_key.h"
+#include "cli/text/table.h"
+#include "model/sort_key.h"
 
 Page *page_new(const char *keys, bool children)
 {

@@ -1,7 +1,7 @@
 // One level of `top`: what it asks, the last answer, and where the cursor is.
 #pragma once
 
-#include "cli/selection.h"
+#include "cli/flags/selection.h"
 #include "cli/top/listing.h"
 
 typedef struct Page Page;

@@ -10,7 +10,7 @@
 #include "base/program.h"
 #include "base/string_table.h"
 #include "base/tuple_table.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/bench/load_command.h"
 
 static const char create_tables[] =

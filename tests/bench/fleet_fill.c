@@ -1,8 +1,8 @@
 // Puts the load straight into a store, for tuning it without a server.
-#include "aggregator/store/upkeep.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/program.h"
+#include "store/maintenance.h"
 #include "tests/bench/load_command.h"
 
 enum {

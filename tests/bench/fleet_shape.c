@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/program.h"
 #include "base/tuple_table.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/bench/load/code.h"
 #include "tests/bench/load_command.h"
 

@@ -1,7 +1,7 @@
 #include "tests/bench/load.h"
 
 #include "base/error.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/bench/load/sketch.h"
 
 enum {

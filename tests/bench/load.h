@@ -2,7 +2,7 @@
 // depends only on the options, its host and its start. Not thread-safe.
 #pragma once
 
-#include "proto/message.h"
+#include "model/message.h"
 
 enum {
     LOAD_HOSTS_MAX = 9000,

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "proto/socket.h"
+#include "transport/socket.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
 #define PATIENCE_NS NS_PER_MINUTE

@@ -2,8 +2,8 @@
 // sent again for as long as it is refused with "try later"; any other refusal is an error.
 #pragma once
 
-#include "proto/key_file.h"
 #include "tests/bench/load.h"
+#include "transport/key_file.h"
 
 typedef struct Senders Senders;
 

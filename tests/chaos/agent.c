@@ -16,12 +16,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/uplink.h"
+#include "agent/uplink/uplink.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/program.h"
-#include "proto/batch_builder.h"
+#include "model/batch_builder.h"
 
 enum {
     FUNCTION_COUNT = 5,

@@ -11,24 +11,24 @@ load helpers
         [[ $verdict == may ]] ||
             echo "$file:$(wc -l <"$file"): may not include $header; see docs/design.md" >>expected
     done <<'END'
-not base/a.c "proto/message.h"
-not proto/a.c "agent/spool.h"
+not base/a.c "model/message.h"
+not proto/a.c "agent/uplink/spool.h"
 may agent/a.c "proto/pfleet.pb-c.h"
-not agent/a.c "aggregator/order.h"
-not agent/a.c <aggregator/order.h>
-not agent/a.c "../cli/view.h"
+not agent/a.c "query/admin_request.h"
+not agent/a.c <query/admin_request.h>
+not agent/a.c "../cli/views/view.h"
 not agent/a.c <zmq.h>
-not aggregator/a.c "agent/spool.h"
-not aggregator/a.c "cli/view.h"
-not aggregator/query/a.c "aggregator/store/sqlite/sql.h"
+not aggregator/a.c "agent/uplink/spool.h"
+not aggregator/a.c "cli/views/view.h"
+not aggregator/query/a.c "store/sqlite/sql.h"
 not aggregator/store/a.c <sqlite3.h>
 may aggregator/store/clickhouse/a.c <curl/curl.h>
-not aggregator/store/clickhouse/a.c "aggregator/store/sqlite/sql.h"
-not aggregator/store/sqlite/a.c "aggregator/store/clickhouse/http.h"
+not aggregator/store/clickhouse/a.c "store/sqlite/sql.h"
+not aggregator/store/sqlite/a.c "store/clickhouse/client/http.h"
 not aggregator/store/sqlite/a.c <curl/curl.h>
-may cli/a.c "aggregator/store/store.h"
-not cli/a.c "aggregator/store/upkeep.h"
-not cli/a.c "agent/collector/window.h"
+may cli/a.c "store/store.h"
+not cli/a.c "store/maintenance.h"
+not cli/a.c "collect/batch/sample_window.h"
 END
     run -1 "$PFLEET_ROOT/tests/includes.sh" .
     assert_equal "$(sort <<<"$output")" "$(sort expected)"

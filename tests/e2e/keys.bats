@@ -101,7 +101,7 @@ is_refused() {
     assert_fails 1 "not the aggregator that made this key" pfleet report --key ana.key
 }
 
-# Puts the archive in place of the keys, as docs/deploy.md does, and starts the aggregator.
+# Puts the archive in place of the keys, as docs/operation/deploy.md does, and starts the aggregator.
 restore_keys() {
     rm -r state/server.key state/clients
     tar -C state -xzf keys.tgz

@@ -91,7 +91,7 @@ block_source() {
 
 @test "pages come with their type and a strict policy" {
     serve_file fleet
-    assert_equal "$(get /)" "$(<"$PFLEET_ROOT/cli/web/static/index.html")"
+    assert_equal "$(get /)" "$(<"$PFLEET_ROOT/http/static/index.html")"
     run -0 get / --head
     assert_contains "$output" "Content-Type: text/html; charset=utf-8"
     assert_contains "$output" "Content-Security-Policy: default-src 'self';"

@@ -1,5 +1,5 @@
 // A Batch from a stranger: whatever passes the check can be stored, and then asked about.
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/fuzz_scene.h"
 

@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 #include <xxhash.h>
 
-#include "aggregator/store/sqlite/handle.h"
+#include "store/sqlite/handle.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/fuzz_scene.h"
 

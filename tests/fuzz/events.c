@@ -1,5 +1,5 @@
 // A list of events, as a user types it.
-#include "agent/perf/event.h"
+#include "collect/events/event.h"
 #include "tests/fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,11 +1,11 @@
 // A file from a stranger: whatever is imported makes batches that a store can take.
-#include "cli/import/import.h"
+#include "formats/import/import.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/fuzz/fuzzer.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

@@ -2,9 +2,9 @@
 #include <glib.h>
 #include <string.h>
 
-#include "agent/perf/record.h"
-#include "agent/unwind/arch.h"
+#include "collect/perf/record.h"
 #include "tests/fuzz/fuzzer.h"
+#include "unwind/arch.h"
 
 // Lets AddressSanitizer judge what the record points to.
 static void touch(const void *bytes, size_t size)

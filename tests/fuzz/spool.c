@@ -1,7 +1,7 @@
 // A spool that a crash, a disk or another release has left, read as the uplink reads it. An input's
 // first byte says whether the rest is a batch's file, what that file compresses, or a file's name.
-#include "agent/spool.h"
-#include "agent/skew.h"
+#include "agent/uplink/spool.h"
+#include "agent/uplink/skew.h"
 #include "base/clock.h"
 #include "base/compress.h"
 #include "tests/fuzz/fuzzer.h"

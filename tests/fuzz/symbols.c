@@ -2,7 +2,7 @@
 // An input is tried as a whole piece and, since few changes to a frame survive zstd, as one run.
 #include <zstd.h>
 
-#include "proto/spans.h"
+#include "model/spans.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/fuzz_scene.h"
 

@@ -2,11 +2,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/symbols/elf_layout.h"
-#include "agent/unwind/arch.h"
-#include "agent/unwind/unwind.h"
 #include "base/files.h"
+#include "symbols/elf_layout.h"
 #include "tests/fuzz/fuzzer.h"
+#include "unwind/arch.h"
+#include "unwind/unwind.h"
 
 typedef struct {
     CfiTable *table;

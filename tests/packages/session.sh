@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs in the VM, where both units are installed: the steps of docs/deploy.md, then a profile.
+# Runs in the VM, where both units are installed: the steps of docs/operation/deploy.md, then a profile.
 set -euo pipefail
 trap 'journalctl --no-pager --unit "pfleet-*"' EXIT
 

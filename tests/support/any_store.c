@@ -1,6 +1,6 @@
 #include "tests/support/any_store.h"
 
-#include "aggregator/store/clickhouse/handle.h"
+#include "store/clickhouse/handle.h"
 
 bool any_store_is_clickhouse(void)
 {

@@ -2,7 +2,7 @@
 // $PFLEET_TEST_CLICKHOUSE lists. tests/e2e/clickhouse.bats runs the store's tests that way too.
 #pragma once
 
-#include "aggregator/store/store.h"
+#include "store/store.h"
 
 bool any_store_is_clickhouse(void);
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/render/reply_check.h"
+#include "query/reply/reply_check.h"
 
 BatchBuilder *scene_batch(int variant)
 {

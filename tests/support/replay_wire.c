@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/program.h"
-#include "proto/key_file.h"
-#include "proto/socket.h"
+#include "transport/key_file.h"
+#include "transport/socket.h"
 
 enum {
     PATIENCE_MS = 20000

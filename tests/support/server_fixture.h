@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "proto/keyring.h"
-#include "proto/transport.h"
 #include "tests/support/store_fixture.h"
+#include "transport/keyring.h"
+#include "transport/transport.h"
 
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/support/scratch.h"
 
 static Scratch *scratch;

@@ -1,9 +1,9 @@
 // Small batches and queries written as text, for the tests of the store and of what stands on it.
 #pragma once
 
-#include "aggregator/query/query.h"
-#include "aggregator/store/upkeep.h"
-#include "proto/batch_builder.h"
+#include "model/batch_builder.h"
+#include "query/query.h"
+#include "store/maintenance.h"
 
 #define FIXTURE_NOON_NS (INT64_C(1798200000) * NS_PER_SECOND) // 2026-12-25 12:00 UTC
 

@@ -1,6 +1,6 @@
 #include "tests/support/store_history.h"
 
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/support/any_store.h"
 
 enum {

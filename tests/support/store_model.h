@@ -1,7 +1,7 @@
 // A store too simple to be wrong: a list of samples, read from end to end for every question.
 #pragma once
 
-#include "proto/batch_builder.h"
+#include "model/batch_builder.h"
 
 enum {
     MODEL_DEPTH_MAX = 8,

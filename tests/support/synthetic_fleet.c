@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/analysis/diff.h"
-#include "cli/analysis/outliers.h"
-#include "cli/render/reply_check.h"
+#include "query/compare/diff.h"
+#include "query/compare/outliers.h"
+#include "query/reply/reply_check.h"
 #include "tests/support/store_fixture.h"
 
 enum {

@@ -4,8 +4,8 @@
 // the rest fall off by Zipf's law.
 #pragma once
 
-#include "aggregator/store/store.h"
-#include "cli/analysis/peers.h"
+#include "query/compare/peers.h"
+#include "store/store.h"
 
 #define SYNTHETIC_WINDOW_NS (60 * NS_PER_SECOND)
 

@@ -1,4 +1,4 @@
-#include "aggregator/access.h"
+#include "aggregator/server/access.h"
 #include "base/error.h"
 #include "tests/support/scratch.h"
 

@@ -1,13 +1,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "aggregator/store/replay.h"
 #include "base/error.h"
-#include "cli/analysis/diff.h"
-#include "cli/analysis/evidence.h"
-#include "cli/analysis/outliers.h"
-#include "cli/analysis/tenure.h"
-#include "cli/render/reply_check.h"
+#include "query/compare/build_uptime.h"
+#include "query/compare/diff.h"
+#include "query/compare/outliers.h"
+#include "query/compare/sampling_noise.h"
+#include "query/reply/reply_check.h"
+#include "store/replay.h"
 #include "tests/support/store_fixture.h"
 #include "tests/support/synthetic_fleet.h"
 

@@ -1,6 +1,6 @@
 #include "base/error.h"
-#include "proto/batch_check.h"
-#include "proto/batch_split.h"
+#include "model/batch_check.h"
+#include "model/batch_split.h"
 #include "tests/support/fuzz_scene.h"
 
 static BatchBuilder *full_batch(void)

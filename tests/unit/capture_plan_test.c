@@ -1,5 +1,5 @@
 // What an agent makes of a request for a capture, whoever has written it.
-#include "agent/capture_plan.h"
+#include "agent/capture/capture_plan.h"
 
 typedef struct {
     const char *flag;
@@ -110,7 +110,7 @@ static void a_later_method_does_not_hide_a_large_stack(void)
 static void the_default_rate_leaves_room_in_the_quota(void)
 {
     const double unit_quota = 0.5;
-    const double seconds_per_sample = 8.7e-6; // as measured in docs/performance.md
+    const double seconds_per_sample = 8.7e-6; // as measured in docs/operation/performance.md
 
     g_assert_cmpuint(capture_affordable_rate(unit_quota, 16, 1), >=, 999);
     for (size_t cpus = 1; cpus <= 1024; cpus *= 2) {

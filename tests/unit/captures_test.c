@@ -1,8 +1,8 @@
 // How a store keeps captures: apart, in full detail, and until they expire or are deleted.
-#include "aggregator/store/replay.h"
-#include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
+#include "store/replay.h"
+#include "store/sqlite/handle.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

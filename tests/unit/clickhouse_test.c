@@ -1,9 +1,9 @@
 // What only a store in ClickHouse must get right. It needs $PFLEET_TEST_CLICKHOUSE.
-#include "aggregator/store/clickhouse/handle.h"
-#include "aggregator/store/clickhouse/manifest.h"
-#include "aggregator/store/clickhouse/schema.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "store/clickhouse/format/manifest.h"
+#include "store/clickhouse/format/schema.h"
+#include "store/clickhouse/handle.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

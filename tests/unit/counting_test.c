@@ -1,10 +1,10 @@
 // Periods, and the scaling of multiplexed counters.
 #include <math.h>
 
-#include "agent/perf/period.h"
-#include "agent/perf/reading.h"
-#include "agent/perf/rings.h"
 #include "base/units.h"
+#include "collect/events/period.h"
+#include "collect/perf/reading.h"
+#include "collect/perf/rings.h"
 
 // What an hour of sampling makes of a job that runs for the first 15 ms of each second, as a
 // multiple of the truth.

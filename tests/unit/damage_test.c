@@ -1,7 +1,7 @@
 // Flips bits in the rows of a database's tables and indexes, one at a time.
 #include <inttypes.h>
 
-#include "aggregator/store/sqlite/handle.h"
+#include "store/sqlite/handle.h"
 #include "tests/support/store_fixture.h"
 
 enum {

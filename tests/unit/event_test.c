@@ -1,9 +1,9 @@
 // The event syntax, against made-up sysfs trees: no development machine has every kind of PMU.
 #include <inttypes.h>
 
-#include "agent/perf/event.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/events/event.h"
 #include "tests/support/scratch.h"
 
 static Scratch *plain_machine(void)

@@ -1,5 +1,5 @@
 // Which time the aggregator trusts, and by which it expires, when clocks are wrong or are set.
-#include "aggregator/fleet_time.h"
+#include "aggregator/time/fleet_time.h"
 
 #define YEAR_NS (366 * NS_PER_DAY)
 #define MONTH_NS (31 * NS_PER_DAY)

@@ -1,12 +1,12 @@
 #include <math.h>
 
-#include "agent/collector/meter.h"
-#include "agent/collector/pairs.h"
-#include "agent/collector/syscalls.h"
 #include "base/error.h"
-#include "cli/render/distribution.h"
-#include "cli/render/reply_check.h"
-#include "proto/histogram.h"
+#include "cli/text/distribution.h"
+#include "collect/histograms/histogram_values.h"
+#include "collect/histograms/pairs.h"
+#include "collect/histograms/syscalls.h"
+#include "model/histogram.h"
+#include "query/reply/reply_check.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

@@ -1,6 +1,6 @@
 // The batches that `top` keeps of this machine.
 #include "cli/top/history.h"
-#include "proto/batch_builder.h"
+#include "model/batch_builder.h"
 
 #define START_NS (1800000000 * NS_PER_SECOND)
 

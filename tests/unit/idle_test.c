@@ -1,7 +1,7 @@
 // Which samples of the idle task are work. The stacks have the shapes that Linux gives them.
 #include <unistd.h>
 
-#include "agent/perf/idle.h"
+#include "collect/perf/idle.h"
 
 // The low digits of addresses, each inside the function that it is named for.
 enum {

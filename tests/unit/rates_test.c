@@ -1,6 +1,6 @@
 // Cores and other rates: one divisor for a whole answer, the same from every tier and store.
-#include "aggregator/store/replay.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
+#include "store/replay.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

@@ -1,9 +1,9 @@
 // A query whose aggregator misbehaves after the handshake. The stand-ins are real listeners.
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/remote.h"
-#include "proto/socket.h"
-#include "proto/transport.h"
+#include "cli/client/remote.h"
+#include "transport/socket.h"
+#include "transport/transport.h"
 
 typedef enum {
     ANSWERS,

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cli/render/counters.h"
-#include "cli/render/folded.h"
-#include "cli/render/json.h"
-#include "cli/render/profile.h"
-#include "cli/render/reply_check.h"
+#include "cli/text/counters.h"
+#include "cli/text/profile.h"
+#include "formats/folded/write.h"
+#include "formats/json/json.h"
+#include "query/reply/reply_check.h"
 
 // A canvas in memory, and a reply with one empty profile to draw on it.
 typedef struct {

@@ -1,8 +1,8 @@
 // What a fleet's store keeps, drops and says as its data ages or its file fills.
 #include <sys/stat.h>
 
-#include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
+#include "store/sqlite/handle.h"
 #include "tests/support/store_fixture.h"
 
 #define ROWS PFLEET__VIEW__ROWS

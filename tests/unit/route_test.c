@@ -1,5 +1,5 @@
 // An agent's choice among aggregators.
-#include "agent/route.h"
+#include "agent/uplink/route.h"
 
 static Route route_of(const char *servers, int host)
 {

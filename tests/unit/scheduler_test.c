@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "aggregator/scheduler.h"
+#include "aggregator/queries/scheduler.h"
 
 #define BUDGET (64 * MIB)
 

@@ -1,10 +1,10 @@
 // What the selectors of processes keep: samples, notices and the share of lost samples.
-#include "aggregator/store/replay.h"
 #include "base/text.h"
-#include "cli/render/answer.h"
-#include "cli/render/distribution.h"
-#include "proto/batch_check.h"
-#include "proto/batch_split.h"
+#include "cli/text/answer.h"
+#include "cli/text/distribution.h"
+#include "model/batch_check.h"
+#include "model/batch_split.h"
+#include "store/replay.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

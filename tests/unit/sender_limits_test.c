@@ -1,9 +1,9 @@
 // What one key or host may add to a store: new JIT names, and bytes. And that however many names
 // there are, the heaviest rows can be had.
-#include "aggregator/growth_limit.h"
-#include "aggregator/jit_names.h"
+#include "aggregator/ingest/growth_limit.h"
+#include "aggregator/ingest/jit_names.h"
 #include "base/error.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
 #include "tests/support/store_fixture.h"
 
 // Passes a batch with the names `first` and on through the limit. Returns how many it folded.

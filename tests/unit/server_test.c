@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "proto/socket.h"
 #include "tests/support/server_fixture.h"
+#include "transport/socket.h"
 
 static void assert_outcomes(Fleet *fleet, Link *link, const char *expected)
 {

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/outgoing.h"
+#include "agent/uplink/outgoing.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"

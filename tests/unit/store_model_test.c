@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "aggregator/store/replay.h"
 #include "base/error.h"
-#include "proto/batch_check.h"
+#include "model/batch_check.h"
+#include "store/replay.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_history.h"
 

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "aggregator/store/cgroup_path.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "model/cgroup_path.h"
 #include "tests/support/store_fixture.h"
 
 #define ID "8d2f6e0c1b3a49577e6d5c4b3a291807f6e5d4c3b2a1908f7e6d5c4b3a291807"

@@ -1,7 +1,7 @@
 // Names and lines that a store is given afterwards: in every tier, and for that build alone.
-#include "aggregator/store/sqlite/handle.h"
 #include "base/error.h"
-#include "proto/spans.h"
+#include "model/spans.h"
+#include "store/sqlite/handle.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 

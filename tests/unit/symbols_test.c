@@ -3,12 +3,12 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "agent/collector/cgroups.h"
-#include "agent/symbols/confined_open.h"
-#include "agent/symbols/helper/demangle.h"
-#include "agent/symbols/helper/jit_map.h"
-#include "agent/symbols/kernel_symbols.h"
 #include "base/files.h"
+#include "collect/process/cgroups.h"
+#include "symbols/confined_open.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/jit_map.h"
+#include "symbols/kernel_symbols.h"
 #include "tests/support/scratch.h"
 
 #define UNSORTED_KERNEL                                                                            \

@@ -6,11 +6,11 @@
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 
-#include "agent/symbols/elf_layout.h"
-#include "agent/symbols/helper/elf_file.h"
-#include "agent/unwind/arch.h"
-#include "agent/unwind/unwind.h"
 #include "base/files.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf_layout.h"
+#include "unwind/arch.h"
+#include "unwind/unwind.h"
 
 static const Recipe *recipe_for(const UnwindRule *rule, int number)
 {

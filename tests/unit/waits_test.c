@@ -1,5 +1,5 @@
 // The timing of waits, from made-up records about this thread and about threads that do not exist.
-#include "agent/collector/waits.h"
+#include "collect/waits.h"
 
 #include <unistd.h>
 

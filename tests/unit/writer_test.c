@@ -1,8 +1,8 @@
 // What shares a transaction in the aggregator, and what goes first.
-#include "aggregator/store/engine.h"
-#include "aggregator/writer.h"
+#include "aggregator/ingest/writer.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "store/engine.h"
 #include "tests/support/scratch.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-// Prints the tables of docs/comparing.md: how often diff and outliers are wrong on synthetic
+// Prints the tables of docs/guides/comparing.md: how often diff and outliers are wrong on synthetic
 // fleets.
 //
 //   error_rates diff|outliers TRIALS [GLOB]    GLOB chooses rows by their names

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/perf/event.h"
-#include "aggregator/store/store.h"
 #include "base/error.h"
 #include "base/program.h"
-#include "proto/batch_builder.h"
-#include "proto/histogram.h"
-#include "proto/histogram_spec.h"
+#include "collect/events/event.h"
+#include "model/batch_builder.h"
+#include "model/histogram.h"
+#include "model/histogram_spec.h"
+#include "store/store.h"
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
 #define STACK(...) ((const FunctionFacts *[]){__VA_ARGS__, NULL})

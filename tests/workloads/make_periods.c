@@ -7,11 +7,11 @@
 // from FIRST up to END. With the LEVEL `5m` or `1h`, nothing finer is left.
 #include <stdio.h>
 
-#include "aggregator/store/upkeep.h"
 #include "base/error.h"
 #include "base/program.h"
-#include "proto/batch_builder.h"
-#include "proto/batch_check.h"
+#include "model/batch_builder.h"
+#include "model/batch_check.h"
+#include "store/maintenance.h"
 
 #define BATCH_NS (10 * NS_PER_SECOND)
 

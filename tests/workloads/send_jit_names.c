@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/program.h"
-#include "proto/batch_builder.h"
-#include "proto/transport.h"
+#include "model/batch_builder.h"
+#include "transport/transport.h"
 
 typedef struct {
     const char *host;

@@ -1,4 +1,4 @@
-# All that the benchmark knows of the store's tables; docs/storage.md explains them.
+# All that the benchmark knows of the store's tables; docs/internals/storage.md explains them.
 
 # The ids of the blobs of the pools of hours, which are the last that were stored for the hour.
 hour_pool_blobs="SELECT id FROM blobs WHERE id >> 60 = 1 ORDER BY id DESC

@@ -2,7 +2,7 @@
 // use, as BatchBuilder does, but knows functions by number and so hashes no text.
 #pragma once
 
-#include "proto/batch_builder.h"
+#include "model/batch_builder.h"
 #include "tests/bench/load/stacks.h"
 
 typedef struct Sketch Sketch;

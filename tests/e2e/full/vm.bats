@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# arm64, hardware events, and what needs a machine of its own. See docs/testing-vm.md.
+# arm64, hardware events, and what needs a machine of its own. See docs/internals/testing-vm.md.
 
 load ../helpers
 load ../collecting

@@ -1,0 +1,14 @@
+// From a request for a capture to the options of its collector, or to a refusal.
+#pragma once
+
+#include "agent/capture/capture_policy.h"
+
+// Fills in `options`, which come from collector_options_new(false). The name, the labels and the
+// limits on symbols are those of the agent's `own`, and the target lies within its own. The request
+// must outlive the options. Thread-safe.
+bool capture_plan(CollectorOptions *options, const Pfleet__CaptureRequest *request,
+                  const CapturePolicy *policy, const CollectorOptions *own, GError **error);
+
+// The highest rate in Hz that a capture takes by default. With every CPU busy, it then uses about a
+// third of the agent's quota, which is counted in CPUs.
+uint64_t capture_affordable_rate(double cpu_quota, size_t cpu_count, size_t event_count);

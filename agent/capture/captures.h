@@ -1,0 +1,17 @@
+// The captures that this agent was lately asked for, and its answers about them. Thread-safe.
+#pragma once
+
+#include "agent/capture/capture.h"
+
+typedef struct Captures Captures;
+
+// The arguments must outlive it.
+Captures *captures_new(const CapturePolicy *policy, const CollectorOptions *own, Spool *spool);
+void captures_free(Captures *captures);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Captures, captures_free)
+
+// For uplink_start().
+const CaptureDesk *captures_desk(const Captures *captures);
+
+// Ends those that run, waits until their batches are in the spool, and starts no more.
+void captures_stop(Captures *captures);

@@ -1,0 +1,66 @@
+#include "agent/uplink/skew.h"
+
+#include "base/clock.h"
+#include "model/batch_check.h"
+
+int64_t skew_own_booted_ns(void)
+{
+    return clock_wall_ns() - clock_uptime_ns();
+}
+
+WallClock skew_own_clock(void)
+{
+    return (WallClock){clock_boot_id(), skew_own_booted_ns()};
+}
+
+bool skew_is_tolerated(int64_t offset_ns)
+{
+    return ABS(offset_ns) <= CLOCK_TOLERANCE_NS;
+}
+
+// The clock may have been set while the window was open. Of the old one and the new, the one that
+// gave the start is that by which the window has just ended.
+void skew_stamp(WallClock *own, Pfleet__Batch *batch)
+{
+    int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - clock_uptime_ns();
+    int64_t present_ns = skew_own_booted_ns();
+
+    if (ABS(implied_ns - present_ns) <= ABS(implied_ns - own->booted_ns)) {
+        own->booted_ns = present_ns;
+    }
+    batch->boot_id = own->boot_id;
+    batch->booted_ns = own->booted_ns;
+}
+
+// The server read its clock at some time between the request and now. Moving no further than that
+// demands keeps a slow ack from looking like a wrong clock.
+void skew_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns)
+{
+    if (server_time_ns > 0 && server_time_ns <= BATCH_START_MAX_NS) {
+        int64_t earliest_ns = server_time_ns - clock_uptime_ns();
+        server->booted_ns = CLAMP(server->booted_ns, earliest_ns, server_time_ns - sent_ns);
+    }
+}
+
+// Nothing is known of an earlier boot's clock. It is believed, unless it puts the batch in this
+// one.
+static int64_t booted_ns_of(const WallClock *server, const Pfleet__Batch *batch)
+{
+    if (batch->boot_id != 0 && batch->boot_id == server->boot_id) {
+        return batch->booted_ns;
+    }
+    return batch->start_ns > server->booted_ns ? skew_own_booted_ns() : server->booted_ns;
+}
+
+bool skew_correct(const WallClock *server, Pfleet__Batch *batch)
+{
+    __int128 offset_ns = (__int128)booted_ns_of(server, batch) - server->booted_ns;
+    __int128 start_ns = batch->start_ns - offset_ns;
+
+    if (ABS(offset_ns) <= CLOCK_TOLERANCE_NS || start_ns < 0 || start_ns > BATCH_START_MAX_NS) {
+        return false;
+    }
+    batch->start_ns = (int64_t)start_ns;
+    batch->clock_offset_ns = (int64_t)offset_ns;
+    return true;
+}

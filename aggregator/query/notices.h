@@ -1,7 +1,0 @@
-// Passes on what hosts said about their data, as far as it concerns the selected processes.
-#pragma once
-
-#include "aggregator/query/answer.h"
-
-// Adds the notices to a reply that already has its hosts.
-bool answer_pass_on_notices(Answer *answer, GError **error);

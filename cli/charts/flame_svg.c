@@ -1,0 +1,171 @@
+// The graph as a static picture, in the colours of the page's light theme.
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/charts/flame_layout.h"
+#include "cli/charts/svg.h"
+
+enum {
+    MARGIN = 12,
+    GRAPH_WIDTH = 1200,
+    ROW_HEIGHT = 18,
+    LABEL_PADDING = 3,
+};
+
+#define BOX_WIDTH_MIN 0.25 // pixels
+
+enum {
+    INK = 0x1c2128,
+    GREY = 0xd5d9df,
+    MORE = 0xf0705f,
+    LESS = 0x5b9cf0,
+};
+
+typedef struct {
+    const char *name;
+    Colour colour;
+} Swatch;
+
+static const Swatch kinds[] = {
+    [PFLEET__KIND__USER] = {"user", 0xf6b26b},
+    [PFLEET__KIND__KERNEL] = {"kernel", 0x8fb8f2},
+    [PFLEET__KIND__JIT] = {"JIT", 0x8fd19a},
+    [PFLEET__KIND__INLINED] = {"inlined", 0xcdb0ee},
+    {0},
+};
+
+static const Swatch changes[] = {
+    {"gone", LESS},
+    {"unchanged", GREY},
+    {"new", MORE},
+    {0},
+};
+
+typedef struct {
+    FILE *file;
+    const Flame *flame;
+    const FlameBox *root;
+    double y; // of the next line above the graph, and then of the graph
+} Picture;
+
+static Colour colour_box(const Flame *flame, const FlameBox *box)
+{
+    const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
+    double now = box->values[FLAME_NEW];
+    double base = box->values[FLAME_BASE];
+
+    if (flame_is_differential(flame)) {
+        return colour_mix(GREY, now > base ? MORE : LESS, fabs(now - base) / (MAX(now, base) ?: 1));
+    }
+    if (frame->key.kind > PFLEET__KIND__INLINED) {
+        return GREY;
+    }
+    guint shade = g_str_hash(string_table_at(flame->strings, frame->key.name)) % 5;
+    return colour_mix(kinds[frame->key.kind].colour, 0xffffff, 0.09 * shade);
+}
+
+// Three significant digits at least, and no exponent.
+static Short format_value(double value)
+{
+    return decimal_format(value, value > 0 ? (int)CLAMP(2 - floor(log10(value)), 0, 9) : 0);
+}
+
+static char *describe_box(const Picture *picture, const FlameBox *box)
+{
+    const Flame *flame = picture->flame;
+    const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
+    GString *text = g_string_new(string_table_at(flame->strings, frame->key.name));
+    double now = box->values[FLAME_NEW];
+
+    if (frame->key.dso != 0) {
+        g_string_append_printf(text, " in %s", string_table_at(flame->strings, frame->key.dso));
+    }
+    if (flame_is_differential(flame)) {
+        g_string_append_printf(text, ": %s to %s %s", format_value(box->values[FLAME_BASE]).text,
+                               format_value(now).text, flame->input.measure);
+    } else {
+        g_string_append_printf(text, ": %s %s, %.2f%%", format_value(now).text,
+                               flame->input.measure,
+                               100 * now / (flame_box_width(picture->root) ?: 1));
+    }
+    return g_string_free(text, false);
+}
+
+static void draw_box(const Picture *picture, const FlameBox *box)
+{
+    const Flame *flame = picture->flame;
+    const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
+    g_autofree char *tooltip = describe_box(picture, box);
+    double scale = GRAPH_WIDTH / (flame_box_width(picture->root) ?: 1);
+    SvgBox place = {MARGIN + box->start * scale, picture->y + box->depth * ROW_HEIGHT,
+                    flame_box_width(box) * scale, ROW_HEIGHT - 1};
+
+    place.width -= place.width > 2 ? 0.5 : 0;
+    svg_rectangle(picture->file, place, colour_box(flame, box), tooltip);
+    place.x += LABEL_PADDING;
+    place.width -= 2 * LABEL_PADDING;
+    svg_text(picture->file, place, INK, string_table_at(flame->strings, frame->key.name));
+}
+
+static void draw_legend(Picture *picture)
+{
+    const Swatch *swatch = flame_is_differential(picture->flame) ? changes : kinds;
+
+    for (double x = MARGIN; swatch->name != NULL; swatch++) {
+        double width = (double)(strlen(swatch->name) + 3) * SVG_LETTER_WIDTH;
+
+        svg_rectangle(picture->file, (SvgBox){x, picture->y + 4, 10, 10}, swatch->colour, NULL);
+        svg_text(picture->file, (SvgBox){x + 14, picture->y, width, ROW_HEIGHT}, INK, swatch->name);
+        x += 14 + width;
+    }
+    picture->y += ROW_HEIGHT + MARGIN;
+}
+
+static void describe_side(GPtrArray *lines, const char *heading, const FlameSide *side)
+{
+    const Pfleet__Reply *reply = side->answer->reply;
+    g_autofree char *hosts = answer_describe_hosts(side->answer, NULL);
+    g_autofree char *samples = profile_describe(side->profile);
+
+    g_ptr_array_add(
+        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->answer->source,
+                               moment_format_range(reply->since_ns, reply->until_ns).text, hosts));
+    g_ptr_array_add(lines, g_strconcat("Samples: ", samples, NULL));
+}
+
+static GPtrArray *describe_graph(const Flame *flame)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    bool is_differential = flame_is_differential(flame);
+
+    g_ptr_array_add(
+        lines, g_strdup_printf("%s of %s%s, in %s",
+                               is_differential ? "Differential flame graph" : "Flame graph",
+                               flame->input.sides[FLAME_NEW].profile->event,
+                               flame->input.is_reversed ? ", reversed" : "", flame->input.measure));
+    if (is_differential) {
+        describe_side(lines, "Base", &flame->input.sides[FLAME_BASE]);
+    }
+    describe_side(lines, is_differential ? "New" : "Source", &flame->input.sides[FLAME_NEW]);
+    return lines;
+}
+
+void render_flame_svg(FILE *file, const Flame *flame)
+{
+    g_autoptr(GArray) boxes = flame_lay_out(flame, BOX_WIDTH_MIN / GRAPH_WIDTH);
+    g_autoptr(GPtrArray) lines = describe_graph(flame);
+    Picture picture = {file, flame, &g_array_index(boxes, FlameBox, 0), MARGIN};
+    double rows = lines->len + 2 + picture.root[boxes->len - 1].depth;
+
+    svg_open(file, GRAPH_WIDTH + 2 * MARGIN, rows * ROW_HEIGHT + 3 * MARGIN, lines->pdata[0]);
+    for (size_t i = 0; i < lines->len; i++) {
+        svg_text(file, (SvgBox){MARGIN, picture.y, GRAPH_WIDTH, ROW_HEIGHT}, INK, lines->pdata[i]);
+        picture.y += ROW_HEIGHT;
+    }
+    draw_legend(&picture);
+    for (size_t i = 0; i < boxes->len && !ferror(file); i++) {
+        draw_box(&picture, &picture.root[i]);
+    }
+    svg_close(file);
+}

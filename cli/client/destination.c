@@ -1,0 +1,235 @@
+#include "cli/client/destination.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/terminal/progress.h"
+#include "model/spans.h"
+
+void destination_clear(Destination *destination)
+{
+    g_clear_pointer(&destination->store, store_close);
+    g_clear_pointer(&destination->remote, remote_close);
+    g_clear_error(&destination->refusal);
+}
+
+bool destination_prepare(Destination *destination, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(destination->path);
+    struct stat status;
+
+    if (destination->key != NULL) {
+        destination->remote = remote_open(destination->key, destination->server, error);
+        return destination->remote != NULL;
+    }
+    bool is_new = stat(destination->path, &status) != 0;
+    if (access(directory, W_OK) != 0) {
+        error_set_errno(error, "cannot write to %s", destination->path);
+        return error_hint(error, "name another file with -o FILE");
+    }
+    if (store_is_being_written(destination->path)) {
+        return fail(error, ERROR_FAILED,
+                    "%s is being written by an aggregator, a recording or another import\n"
+                    "hint: name an aggregator with --key FILE, or another file with -o FILE",
+                    destination->path);
+    }
+    if (is_new || (S_ISREG(status.st_mode) && status.st_size == 0)) {
+        return true;
+    }
+    destination->store = store_open(destination->path, STORE_RECORDING, error);
+    return destination->store != NULL;
+}
+
+static bool add_batch(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return store_add(store, batch, error);
+}
+
+static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
+{
+    return remote_send_batch(remote, batch, error);
+}
+
+// A batch that is refused for good, as too old, must not hold up the rest in every run. Takes the
+// failure.
+static bool put_up_with(Destination *destination, GError *failure, GError **error)
+{
+    if (!error_is(failure, ERROR_INVALID)) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    if (destination->refusal == NULL) {
+        destination->refusal = g_steal_pointer(&failure);
+    }
+    g_clear_error(&failure);
+    return true;
+}
+
+static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
+{
+    Destination *destination = context;
+    GError *failure = NULL;
+
+    destination->batches_sent++;
+    return remote_send_batch(destination->remote, batch, &failure) ||
+           put_up_with(destination, failure, error);
+}
+
+static bool flush_offers(Destination *destination, GError **error)
+{
+    GError *failure = NULL;
+
+    return remote_flush(destination->remote, &failure) || put_up_with(destination, failure, error);
+}
+
+static bool take_verdicts(const Pfleet__ImportVerdicts *answer, size_t count,
+                          Pfleet__Verdict *verdicts, GError **error)
+{
+    if (answer->n_verdicts != count) {
+        return fail(error, ERROR_FAILED,
+                    "the aggregator has checked other batches than those of the import\n"
+                    "hint: compare `pfleet --version` with the aggregator's");
+    }
+    memcpy(verdicts, answer->verdicts, count * sizeof *verdicts);
+    return true;
+}
+
+static bool check_in_file(void *store, const Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
+                          GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Pfleet__ImportVerdicts *answer = store_check_import(store, check, NULL, arena, error);
+
+    return answer != NULL && take_verdicts(answer, check->n_batches, verdicts, error);
+}
+
+// An aggregator of the first release knows no such request. Batches that count as stored are all
+// sent, and under the ids that it has always got.
+static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
+                           Pfleet__Verdict *verdicts, GError **error)
+{
+    Destination *destination = context;
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+    GError *failure = NULL;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
+    request.import_check = (Pfleet__ImportCheck *)check;
+    if (!destination->cannot_check) {
+        if (!flush_offers(destination, error)) {
+            return false;
+        }
+        const Pfleet__Envelope *answer =
+            remote_order(destination->remote, &request, arena, &failure);
+        if (answer != NULL) {
+            return take_verdicts(answer->import_verdicts, check->n_batches, verdicts, error);
+        }
+        if (!error_is(failure, ERROR_INVALID)) {
+            g_propagate_error(error, failure);
+            return false;
+        }
+        log_line("warning: overlaps with what is stored cannot be found, and would count twice: %s",
+                 failure->message);
+        g_error_free(failure);
+        destination->cannot_check = true;
+    }
+    for (size_t i = 0; i < check->n_batches; i++) {
+        verdicts[i] = PFLEET__VERDICT__STORED;
+    }
+    return true;
+}
+
+static bool deliver_databases(Import *import, const Receiver *receiver, GError **error)
+{
+    for (size_t i = 0; i < import->databases->len; i++) {
+        if (!database_deliver(import->databases->pdata[i], import, receiver, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// They go before any profile, so that a run which fails here can be repeated.
+static bool send_databases(Destination *destination, Import *import, GError **error)
+{
+    Remote *remote = destination->remote;
+
+    if (!deliver_databases(import, &(Receiver){check_remotely, offer_batch, destination}, error) ||
+        !flush_offers(destination, error)) {
+        return remote_batches_stored(remote) > 0 &&
+               error_hint(error, "the same command goes on from here, and adds nothing twice");
+    }
+    if (destination->refusal != NULL) {
+        g_prefix_error(
+            &destination->refusal, "%s of %s batches were refused, and the rest is stored: ",
+            sum_format_grouped(destination->batches_sent - remote_batches_stored(remote)).text,
+            sum_format_grouped(destination->batches_sent).text);
+    }
+    return true;
+}
+
+static bool send_profiles(Remote *remote, Import *import, GError **error)
+{
+    if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
+        remote_flush(remote, error)) {
+        return true;
+    }
+    if (remote_batches_stored(remote) > 0) {
+        g_prefix_error(error, "at least %s batches are stored, which `pfleet delete` can remove: ",
+                       sum_format_grouped(remote_batches_stored(remote)).text);
+    }
+    return error_is(*error, ERROR_INVALID) &&
+           error_hint(error, "--time gives the data another time");
+}
+
+static bool deliver_batches(Destination *destination, Import *import, GError **error)
+{
+    SHOW_PROGRESS("storing", &import->percent);
+
+    if (destination->remote != NULL) {
+        return send_databases(destination, import, error) &&
+               send_profiles(destination->remote, import, error);
+    }
+    Store *store = destination->store =
+        destination->store ?: store_open(destination->path, STORE_RECORDING, error);
+    return store != NULL &&
+           deliver_databases(import, &(Receiver){check_in_file, add_batch, store}, error) &&
+           stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
+           store_commit(store, error);
+}
+
+static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pfleet__Envelope request = PFLEET__ENVELOPE__INIT;
+
+    request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+    request.add_symbols = piece;
+    if (destination->remote != NULL) {
+        return remote_order(destination->remote, &request, arena, error) != NULL;
+    }
+    return piece_check(piece, error) &&
+           store_add_symbols(destination->store, piece, clock_wall_ns(),
+                             MESSAGE_NEW(arena, symbols_added), error) &&
+           store_commit(destination->store, error);
+}
+
+static bool deliver_symbols(Destination *destination, const Import *import, GError **error)
+{
+    for (size_t i = 0; i < import->symbols->len; i++) {
+        if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
+            g_prefix_error(error, "the samples are stored, but not their supplied symbols: ");
+            return false;
+        }
+    }
+    return true;
+}
+
+bool destination_deliver(Destination *destination, Import *import, GError **error)
+{
+    return deliver_batches(destination, import, error) &&
+           deliver_symbols(destination, import, error);
+}

@@ -1,0 +1,43 @@
+// The selectors: the flags, the same on every viewing verb, that say which data a Query is about.
+#pragma once
+
+#include "base/options.h"
+#include "model/message.h"
+
+typedef struct {
+    Arena *arena;
+    Pfleet__Query *query;
+    int64_t now_ns; // what "15m" counts back from
+
+    bool names_capture;       // though perhaps as "none"
+    const char **event_lists; // every -e as typed
+    size_t n_event_lists;
+
+    // The last selector whose value names a file, as one would that the shell has expanded.
+    const char *suspect_flag;
+    const char *suspect_value;
+    const char *flag_prefix; // what the names of these flags start with, for messages
+} Selection;
+
+// Selects everything. The query lives in `arena`.
+Selection selection_start(Arena *arena, Pfleet__View view);
+
+OptionGroup selection_options(Selection *selection);
+
+// Only --host, --capture, --since and --until.
+OptionGroup selection_host_options(Selection *selection);
+
+// To be called after parsing, with the words that were not flags. There must be none.
+bool selection_finish(const Selection *selection, char *const *arguments, GError **error);
+
+// As -e. The list must outlive the selection.
+void selection_add_events(Selection *selection, const char *list);
+
+// Replaces the query's keys by those of a comma list. Fails with ERROR_USAGE.
+bool selection_set_keys(Selection *selection, const char *list, GError **error);
+void selection_set_range(Selection *selection, int64_t since_ns, int64_t until_ns);
+bool selection_set_bucket(Selection *selection, const char *duration, GError **error);
+
+// The values of --root, which is keys or "none", and of --max-stacks, in the view STACKS.
+bool selection_set_root(Selection *selection, const char *list, GError **error);
+bool selection_set_max_stacks(Selection *selection, const char *number, GError **error);

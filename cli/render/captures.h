@@ -1,6 +1,0 @@
-// The view CAPTURES, as text, CSV or JSON.
-#pragma once
-
-#include "cli/render/answer.h"
-
-void render_captures(Canvas *canvas, const Answer *answer);

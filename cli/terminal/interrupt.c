@@ -1,0 +1,62 @@
+#include "cli/terminal/interrupt.h"
+
+#include <sys/signalfd.h>
+
+#include "base/files.h"
+
+static const int interrupts[] = {SIGINT, SIGTERM};
+
+static void (*last_act)(void);
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+InterruptHold interrupt_hold(void)
+{
+    InterruptHold hold;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++) {
+        if (!is_ignored(interrupts[i])) { // or it would be queued all the same
+            sigaddset(&signals, interrupts[i]);
+        }
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, &hold.previous_mask);
+    hold.fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return hold;
+}
+
+void interrupt_release(InterruptHold *hold)
+{
+    fd_close(&hold->fd);
+    pthread_sigmask(SIG_SETMASK, &hold->previous_mask, NULL);
+}
+
+bool interrupt_is_waiting(const InterruptHold *hold)
+{
+    return fd_is_readable(hold->fd);
+}
+
+static void on_interrupt(int number)
+{
+    last_act();
+    raise(number);
+}
+
+void interrupt_set_last_act(void (*act)(void))
+{
+    struct sigaction action = {.sa_handler = act != NULL ? on_interrupt : SIG_DFL,
+                               .sa_flags = SA_RESETHAND};
+
+    last_act = act ?: last_act;
+    for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++) {
+        if (!is_ignored(interrupts[i])) {
+            sigaction(interrupts[i], &action, NULL);
+        }
+    }
+}

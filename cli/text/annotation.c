@@ -1,0 +1,170 @@
+#include "cli/text/annotation.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "formats/json/json.h"
+
+// Percentages of the function.
+#define HOT_PERCENT 5.0
+#define WARM_PERCENT 0.5
+
+static double share(const Annotation *annotation, Heat heat)
+{
+    return percent_of(heat.weight, annotation->heat.weight);
+}
+
+static void print_summary(Canvas *canvas, const Annotation *annotation)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+
+    table_add_column(table, (Column){NULL, "Percent", COLUMN_HEAT});
+    table_add_column(table, (Column){NULL, "Samples", COLUMN_NUMBER});
+    table_add_column(table, (Column){NULL, "Source:Line", COLUMN_WORD});
+    table_add_column(table, (Column){NULL, "Source", COLUMN_NAME});
+    for (size_t i = 0; i < annotation->lines->len; i++) {
+        const SourceLine *line = annotation->lines->pdata[i];
+        if (i == 0 || share(annotation, line->heat) >= WARM_PERCENT) {
+            table_add_percent(table, share(annotation, line->heat));
+            table_add_count(table, line->heat.samples);
+            table_add_word(table, line->srcline);
+            table_add_word(table, line->text ?: "");
+        }
+    }
+    if (!table_is_empty(table)) {
+        table_print(table);
+        fputc('\n', canvas->file);
+    }
+}
+
+G_GNUC_PRINTF(3, 4) static void print_line(const Canvas *canvas, Ink ink, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *printable = text_printable(g_strchomp(text));
+    canvas_write(canvas, ink, printable);
+    fputc('\n', canvas->file);
+}
+
+static void print_source(const Canvas *canvas, const Annotation *annotation, const SourceLine *line)
+{
+    bool is_hot = share(annotation, line->heat) >= HOT_PERCENT;
+
+    print_line(canvas, is_hot ? INK_BOLD : INK_FAINT, "%-8s : %s  %s", is_hot ? ">>" : "",
+               line->srcline, line->text ?: "");
+}
+
+static void print_instruction(const Canvas *canvas, const Annotation *annotation,
+                              const Instruction *instruction)
+{
+    double percent = share(annotation, instruction->heat);
+    Ink warm_ink = percent >= WARM_PERCENT ? INK_GREEN : INK_PLAIN;
+
+    print_line(canvas, percent >= HOT_PERCENT ? INK_RED : warm_ink, "%8s :   %8" PRIx64 ":  %s",
+               instruction->heat.samples > 0 ? decimal_format(percent, 2).text : "",
+               instruction->address, instruction->text);
+}
+
+static void print_listing(const Canvas *canvas, const Annotation *annotation)
+{
+    const SourceLine *shown = NULL;
+
+    for (size_t i = 0; i < annotation->instructions->len; i++) {
+        const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
+        if (instruction->starts_part) {
+            print_line(canvas, INK_PLAIN, "---------+%s",
+                       "---------------------------------------");
+            shown = NULL;
+        }
+        if (instruction->line != NULL && instruction->line != shown) {
+            print_source(canvas, annotation, instruction->line);
+        }
+        shown = instruction->line;
+        print_instruction(canvas, annotation, instruction);
+    }
+}
+
+static json_t *json_heat(const Annotation *annotation, Heat heat)
+{
+    json_t *object = json_object();
+
+    json_put(object, "percent", json_percent(share(annotation, heat)));
+    json_put(object, "samples", json_sum(heat.samples));
+    json_put(object, "period", json_sum(heat.weight));
+    return object;
+}
+
+static json_t *json_lines(const Annotation *annotation)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < annotation->lines->len; i++) {
+        const SourceLine *line = annotation->lines->pdata[i];
+        json_t *object = json_heat(annotation, line->heat);
+        json_put(object, "srcline", json_name(line->srcline));
+        json_put(object, "path", json_name(line->path ?: ""));
+        json_put(object, "text", json_name(line->text ?: ""));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *json_instructions(const Annotation *annotation)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < annotation->instructions->len; i++) {
+        const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
+        json_t *object = json_heat(annotation, instruction->heat);
+        json_put(object, "address",
+                 json_name(short_printf("0x%" PRIx64, instruction->address).text));
+        json_put(object, "text", json_name(instruction->text));
+        json_put(object, "srcline",
+                 json_name(instruction->line != NULL ? instruction->line->srcline : ""));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *json_annotation(const Subject *subject, const Binary *binary,
+                               const Annotation *annotation)
+{
+    json_t *object = json_object();
+
+    json_put(object, "event", json_name(subject->profile->event));
+    json_put(object, "unit", json_name(subject->profile->unit));
+    json_put(object, "dso", json_name(subject->dso));
+    json_put(object, "sym", json_name(subject->sym));
+    json_put(object, "build_id", json_name(binary->file->build_id));
+    json_put(object, "binary", json_name(binary->path));
+    json_put(object, "samples", json_sum(annotation->heat.samples));
+    json_put(object, "period", json_sum(annotation->heat.weight));
+    json_put(object, "other_samples", json_sum(subject->heat.samples - annotation->heat.samples));
+    json_put(object, "lines", json_lines(annotation));
+    json_put(object, "instructions", json_instructions(annotation));
+    return object;
+}
+
+void render_annotation(Canvas *canvas, const Subject *subject, const Binary *binary,
+                       const Annotation *annotation)
+{
+    if (canvas->format == FORMAT_JSON) {
+        json_print_answer(canvas, &subject->answer, "annotation",
+                          json_annotation(subject, binary, annotation));
+        return;
+    }
+    answer_print_source(canvas, &subject->answer);
+    answer_print_hosts(canvas, &subject->answer, NULL);
+    canvas_comment(canvas, "Samples: %s of event '%s' in %s",
+                   sum_format_grouped(annotation->heat.samples).text, subject->profile->event,
+                   subject->sym);
+    canvas_comment(canvas, "Binary: %s, build %s", binary->path, binary->file->build_id);
+    canvas_blank_comment(canvas);
+    print_summary(canvas, annotation);
+    print_line(canvas, INK_PLAIN, " Percent | Source code & Disassembly of %s", subject->dso);
+    print_listing(canvas, annotation);
+}

@@ -1,0 +1,84 @@
+#include "cli/text/captures.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "formats/json/json.h"
+
+enum {
+    LISTED_MAX = 3
+};
+
+static const Column columns[] = {
+    {"capture", "Capture", COLUMN_WORD},
+    {"since", "Started", COLUMN_WORD},
+    {"until", "Length"},
+    {"samples", "Samples"},
+    {"lost", "Lost"},
+    {"events", "Events", COLUMN_NAME},
+    {"hosts", "Hosts", COLUMN_NAME},
+};
+
+static void add_list(Table *table, char *const *names, size_t count)
+{
+    g_autofree char *some = text_summary(names, count, LISTED_MAX);
+    g_autofree char *all = text_summary(names, count, count);
+
+    table_add(table, some, all);
+}
+
+static void add_row(Table *table, const Pfleet__CaptureStatus *capture)
+{
+    double seconds = ((double)capture->until_ns - (double)capture->since_ns) / 1e9;
+
+    table_add_name(table, capture->name);
+    table_add(table, moment_format(capture->since_ns).text,
+              moment_format_rfc3339(capture->since_ns).text);
+    table_add(table, short_printf("%.1f s", seconds).text,
+              moment_format_rfc3339(capture->until_ns).text);
+    table_add_count(table, capture->samples);
+    table_add_count(table, capture->lost);
+    add_list(table, capture->events, capture->n_events);
+    add_list(table, capture->hosts, capture->n_hosts);
+}
+
+static void print_table(Canvas *canvas, const Answer *answer)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        table_add_column(table, columns[i]);
+    }
+    for (size_t i = 0; i < answer->reply->n_captures; i++) {
+        add_row(table, answer->reply->captures[i]);
+    }
+    answer_print_source(canvas, answer);
+    canvas_blank_comment(canvas);
+    table_print(table);
+}
+
+static json_t *capture_to_json(const Pfleet__CaptureStatus *capture)
+{
+    json_t *object = json_object();
+
+    json_put(object, "capture", json_name(capture->name));
+    json_put(object, "since", json_moment(capture->since_ns));
+    json_put(object, "until", json_moment(capture->until_ns));
+    json_put(object, "samples", json_sum(capture->samples));
+    json_put(object, "lost", json_sum(capture->lost));
+    json_put(object, "events", json_names(capture->events, capture->n_events));
+    json_put(object, "hosts", json_names(capture->hosts, capture->n_hosts));
+    return object;
+}
+
+void render_captures(Canvas *canvas, const Answer *answer)
+{
+    if (canvas->format != FORMAT_JSON) {
+        print_table(canvas, answer);
+        return;
+    }
+    json_t *captures = json_array();
+    for (size_t i = 0; i < answer->reply->n_captures; i++) {
+        json_array_append_new(captures, capture_to_json(answer->reply->captures[i]));
+    }
+    json_print_answer(canvas, answer, "captures", captures);
+}

@@ -1,0 +1,130 @@
+#include "cli/text/hosts.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "formats/json/json.h"
+
+static const Column columns[] = {
+    {"host", "Host", COLUMN_WORD},
+    {"status", "Status", COLUMN_WORD},
+    {"last_seen", "Last seen", COLUMN_WORD},
+    {"lost_samples", "Lost"},
+    {"dropped_batches", "Dropped"},
+    {"version", "Version", COLUMN_WORD},
+    {"cpu_count", "CPUs"},
+    {"cpu_model"},
+    {"kernel", "Kernel", COLUMN_NAME},
+    {"labels", "Labels", COLUMN_NAME},
+    {"clock_offset_ns"},
+    {"shared_name"},
+};
+
+static const char *status_name(const Pfleet__HostStatus *host)
+{
+    return host->retired ? "retired" : host->missing ? "silent" : "ok";
+}
+
+// In text the flags follow the status, since few hosts have any.
+static void add_status(Table *table, const Pfleet__HostStatus *host)
+{
+    g_autoptr(GString) text = g_string_new(status_name(host));
+
+    if (host->clock_offset_ns != 0) {
+        g_string_append_printf(text, ", clock %+.0fs", (double)host->clock_offset_ns / 1e9);
+    }
+    if (host->shared_name) {
+        g_string_append(text, ", shared name");
+    }
+    table_add(table, text->str, status_name(host));
+}
+
+static void add_row(Table *table, const Pfleet__HostStatus *host)
+{
+    g_autoptr(GString) labels = g_string_new(NULL);
+
+    for (size_t i = 0; i < host->n_labels; i++) {
+        g_string_append_printf(labels, "%s%s=%s", i > 0 ? "," : "", host->labels[i]->key,
+                               host->labels[i]->value);
+    }
+    table_add_name(table, host->name);
+    add_status(table, host);
+    table_add(table, moment_format(host->last_seen_ns).text,
+              moment_format_rfc3339(host->last_seen_ns).text);
+    table_add_count(table, host->lost_samples);
+    table_add_count(table, host->dropped_batches);
+    table_add_name(table, host->version);
+    table_add_word(table, host->cpu_count > 0 ? sum_format(host->cpu_count).text : "");
+    table_add_name(table, host->cpu_model);
+    table_add_name(table, host->kernel);
+    table_add_word(table, labels->str);
+    table_add_word(table, short_printf("%" PRId64, host->clock_offset_ns).text);
+    table_add_word(table, host->shared_name ? "true" : "false");
+}
+
+static json_t *host_to_json(const Pfleet__HostStatus *host)
+{
+    json_t *object = json_object();
+    json_t *labels = json_object();
+
+    for (size_t i = 0; i < host->n_labels; i++) {
+        json_put(labels, host->labels[i]->key, json_name(host->labels[i]->value));
+    }
+    json_put(object, "host", json_name(host->name));
+    json_put(object, "status", json_string(status_name(host)));
+    json_put(object, "last_seen", json_moment(host->last_seen_ns));
+    json_put(object, "labels", labels);
+    json_put(object, "version", json_name(host->version));
+    json_put(object, "lost_samples", json_sum(host->lost_samples));
+    json_put(object, "dropped_batches", json_sum(host->dropped_batches));
+    json_put(object, "clock_offset_ns", json_integer(host->clock_offset_ns));
+    json_put(object, "shared_name", json_boolean(host->shared_name));
+    json_put(object, "interval_ns",
+             host->interval_ns > 0 ? json_sum(host->interval_ns) : json_null());
+    json_put(object, "kernel", json_name(host->kernel));
+    json_put(object, "cpu_model", json_name(host->cpu_model));
+    json_put(object, "cpu_count", host->cpu_count > 0 ? json_sum(host->cpu_count) : json_null());
+    return object;
+}
+
+// The list has hosts that fell silent long before the range, which the usual line leaves out.
+static void print_census(const Canvas *canvas, const Pfleet__Reply *reply)
+{
+    size_t silent = 0;
+
+    for (size_t i = 0; i < reply->n_statuses; i++) {
+        silent += reply->statuses[i]->missing;
+    }
+    canvas_comment(canvas, "Hosts: %zu, of which %zu silent", reply->n_statuses, silent);
+}
+
+static void print_table(Canvas *canvas, const Answer *answer, size_t count)
+{
+    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        table_add_column(table, columns[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_row(table, answer->reply->statuses[i]);
+    }
+    answer_print_source(canvas, answer);
+    print_census(canvas, answer->reply);
+    canvas_blank_comment(canvas);
+    table_print(table);
+}
+
+void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top)
+{
+    size_t count = MIN(answer->reply->n_statuses, top > 0 ? top : SIZE_MAX);
+
+    if (canvas->format != FORMAT_JSON) {
+        print_table(canvas, answer, count);
+        return;
+    }
+    json_t *hosts = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(hosts, host_to_json(answer->reply->statuses[i]));
+    }
+    json_print_answer(canvas, answer, "hosts", hosts);
+}

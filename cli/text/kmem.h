@@ -1,0 +1,8 @@
+// Kernel allocations, from the rows of the events that `-e kmem` records.
+#pragma once
+
+#include "cli/text/answer.h"
+
+// One table, in any format, with the most bytes allocated first. The reply must have all of its
+// rows; `top` keeps so many, or all if it is 0.
+void render_kmem(Canvas *canvas, const Answer *answer, uint32_t top);

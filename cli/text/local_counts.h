@@ -1,0 +1,14 @@
+// Counts from this machine, in the layouts of `perf stat`, or as JSON.
+#pragma once
+
+#include "cli/local/counts.h"
+#include "cli/text/canvas.h"
+
+typedef struct {
+    const char *subject;   // "'make -j8'", "'system wide'"
+    const char *separator; // in FORMAT_CSV
+    bool verbose;
+    double interval_end_s; // since the start, under -I; else NAN
+} TallyStyle;
+
+void render_tally(Canvas *canvas, const Tally *tally, const TallyStyle *style);

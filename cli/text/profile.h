@@ -1,0 +1,29 @@
+// Samples as `report` shows them: tables of rows, events side by side, and call trees.
+#pragma once
+
+#include "cli/text/answer.h"
+
+typedef struct {
+    bool samples;         // show how many there are
+    bool children;        // the rows have inclusive amounts, and are ranked by them
+    double percent_limit; // leave out what weighs less
+    uint32_t top;         // keep this many rows, or branches at each fork; 0 for all
+} ProfileStyle;
+
+// A table for each event, in any format.
+void render_profiles(Canvas *canvas, const Answer *answer, const ProfileStyle *style);
+
+// One table of text with columns for each event, in the order of the first. The reply must have
+// all of its rows: one that leads on the first event may come last on another.
+void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileStyle *style);
+
+// A tree for each event, in any format. `direction` is CALLERS or CALLEES.
+void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle *style,
+                       Pfleet__View direction);
+
+// For the files that implement the above.
+void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile);
+void profile_print_table(Canvas *canvas, Table *table, const ProfileStyle *style);
+double profile_percent(const Pfleet__Profile *profile, const Pfleet__Amount *amount);
+bool profile_shows(const Pfleet__Profile *profile, const Pfleet__Row *row,
+                   const ProfileStyle *style);

@@ -1,0 +1,107 @@
+#include "cli/text/syscalls.h"
+
+#include <inttypes.h>
+
+#include "cli/text/distribution.h"
+
+static void add_columns(Table *table, const Pfleet__Reply *reply, bool by_syscall)
+{
+    table_add_column(table, (Column){"count", "Calls"});
+    table_add_column(table, (Column){"errors", "Errors"});
+    table_add_column(table, (Column){"sum", "Total"});
+    table_add_column(table, (Column){"mean", "Mean"});
+    for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+        table_add_column(table, (Column){percentiles[i].name, percentiles[i].name});
+    }
+    table_add_key_columns(table, reply);
+    table_add_column(table,
+                     by_syscall ? (Column){"syscall", "System call", COLUMN_WORD} : (Column){0});
+    table_add_column(table, (Column){"errors_by_name", "Failed with", COLUMN_NAME});
+}
+
+// "ENOENT 12, EACCES 1"
+static char *describe_failures(const Pfleet__Histogram *calls)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < calls->n_failures; i++) {
+        g_string_append_printf(text, "%s%s %" PRIu64, i > 0 ? ", " : "", calls->failures[i]->name,
+                               calls->failures[i]->count);
+    }
+    return g_string_free(text, false);
+}
+
+static void add_time(Table *table, double time_ns)
+{
+    table_add(table, value_format(time_ns, "ns").text, short_printf("%.0f", time_ns).text);
+}
+
+static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Histogram *calls)
+{
+    g_autofree char *failures = describe_failures(calls);
+
+    table_add_count(table, distribution_count(calls));
+    table_add_count(table, distribution_errors(calls));
+    add_time(table, (double)wide_value(calls->sum));
+    add_time(table, distribution_mean(calls));
+    for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+        add_time(table, distribution_percentile(calls, percentiles[i].share));
+    }
+    table_add_key_cells(table, reply, calls->cells, NULL);
+    table_add_name(table, calls->own_key);
+    table_add_word(table, failures);
+}
+
+static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Histogram *calls,
+                           bool by_syscall)
+{
+    json_t *object = json_key_cells(reply, calls->cells);
+    json_t *failures = json_object();
+
+    if (by_syscall) {
+        json_put(object, "syscall", json_name(calls->own_key));
+    }
+    for (size_t i = 0; i < calls->n_failures; i++) {
+        json_put(failures, calls->failures[i]->name, json_sum(calls->failures[i]->count));
+    }
+    distribution_put_json(object, calls);
+    json_put(object, "errors", json_sum(distribution_errors(calls)));
+    json_put(object, "errors_by_name", failures);
+    return object;
+}
+
+static void print_json(const Canvas *canvas, const Answer *answer, bool by_syscall)
+{
+    const Pfleet__HistogramTable *calls = answer->reply->histograms[0];
+    json_t *outer = json_outer_members(answer);
+    JsonStream stream = {canvas->file};
+
+    json_put(outer, "unit", json_name(calls->unit));
+    json_put(outer, "count", json_sum(calls->count));
+    json_put(outer, "lost", json_sum(calls->lost));
+    json_stream_open(&stream, outer, "rows");
+    for (size_t i = 0; i < calls->n_rows; i++) {
+        json_stream_add(&stream, row_to_json(answer->reply, calls->rows[i], by_syscall));
+    }
+    json_stream_close(&stream);
+}
+
+void render_syscalls(Canvas *canvas, const Answer *answer, bool by_syscall)
+{
+    if (canvas->format == FORMAT_JSON) {
+        print_json(canvas, answer, by_syscall);
+        return;
+    }
+    const Pfleet__HistogramTable *calls = answer->reply->histograms[0];
+    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+
+    add_columns(table, answer->reply, by_syscall);
+    for (size_t i = 0; i < calls->n_rows; i++) {
+        add_row(table, answer->reply, calls->rows[i]);
+    }
+    answer_print_source(canvas, answer);
+    answer_print_hosts(canvas, answer, NULL);
+    canvas_comment(canvas, "System calls: %s", distribution_describe(calls, "calls").text);
+    canvas_blank_comment(canvas);
+    table_print(table);
+}

@@ -1,0 +1,178 @@
+#include "cli/views/view.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/terminal/output.h"
+#include "model/sort_key.h"
+
+enum {
+    OPTION_TOP = OPTION_LONG_ONLY,
+    OPTION_JSON,
+    OPTION_CSV,
+};
+
+static const struct argp_option table_flags[] = {
+    {"top", OPTION_TOP, "N", 0, "Show only the first N rows"},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON"},
+    {"csv", OPTION_CSV, NULL, 0, "Print CSV"},
+    {0},
+};
+
+View view_start(Pfleet__View kind, const char *keys)
+{
+    View view = {.selection = selection_start(arena_new(), kind)};
+
+    if (keys != NULL) {
+        selection_set_keys(&view.selection, keys, NULL);
+    }
+    return view;
+}
+
+void view_clear(View *view)
+{
+    arena_free(view->selection.arena);
+}
+
+static bool set_table_option(void *target, int key, const char *value, GError **error)
+{
+    View *view = target;
+    Format format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
+    uint64_t top = 0;
+
+    if (key == OPTION_TOP) {
+        bool valid = number_parse(value, 1, UINT32_MAX, &top, error);
+        view->selection.query->top = (uint32_t)top;
+        return valid;
+    }
+    if (view->format != FORMAT_TEXT && view->format != format) {
+        return fail(error, ERROR_USAGE, "choose one of --json and --csv");
+    }
+    view->format = format;
+    return true;
+}
+
+OptionGroup view_table_options(View *view)
+{
+    return (OptionGroup){"Output:", table_flags, set_table_option, view};
+}
+
+// A flag that changed nothing would pass for one that had worked.
+static bool check_flags_apply(const Pfleet__Query *query, GError **error)
+{
+    bool is_of_hosts = query->view == PFLEET__VIEW__HOSTS || query->view == PFLEET__VIEW__CAPTURES;
+    bool selects_samples = query->n_events > 0 || query->n_focus > 0;
+    bool has_time = false;
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        SortKey key = {0};
+        sort_key_parse(query->selectors[i]->key, &key, NULL);
+        selects_samples |= key.scope != SCOPE_BATCH;
+    }
+    for (size_t i = 0; i < query->n_keys; i++) {
+        has_time |= strcmp(query->keys[i], "time") == 0;
+    }
+    if (is_of_hosts && selects_samples) {
+        return fail(error, ERROR_USAGE,
+                    "only --host, --label, --kernel, --cpu-model, --capture and times select here\n"
+                    "hint: the others find hosts in `pfleet report --sort host`");
+    }
+    return query->bucket_ns == 0 || has_time ||
+           fail(error, ERROR_USAGE, "--bucket is the step of the key time\nhint: add --sort time");
+}
+
+bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                      GStrv *arguments, GError **error)
+{
+    OptionGroup shared[] = {source_options(&view->source), selection_options(&view->selection)};
+    g_autoptr(GArray) groups = g_array_new(true, true, sizeof(OptionGroup));
+
+    for (; own->flags != NULL; own++) {
+        g_array_append_val(groups, *own);
+    }
+    g_array_append_vals(groups, shared, G_N_ELEMENTS(shared));
+    return options_parse(usage, (const void *)groups->data, argc, argv, arguments, error) &&
+           check_flags_apply(view->selection.query, error);
+}
+
+bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
+                GError **error)
+{
+    g_auto(GStrv) arguments = NULL;
+
+    return view_parse_flags(view, usage, own, argc, argv, &arguments, error) &&
+           selection_finish(&view->selection, arguments, error);
+}
+
+bool view_names_source(const View *view)
+{
+    const Pfleet__Query *query = view->selection.query;
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (strcmp(query->selectors[i]->key, "host") == 0) {
+            return true;
+        }
+    }
+    return view->source.input != NULL || view->source.key != NULL || view->source.server != NULL ||
+           view->selection.names_capture;
+}
+
+bool view_ask(View *view, Answer *answer, GError **error)
+{
+    g_autoptr(Source) source = source_open(&view->source, error);
+
+    return source != NULL && view_ask_source(view, source, answer, error);
+}
+
+bool view_ask_source(View *view, Source *source, Answer *answer, GError **error)
+{
+    Arena *arena = view->selection.arena;
+
+    answer->source = arena_strdup(arena, source_name(source));
+    answer->reply = source_query(source, view->selection.query, arena, error);
+    if (answer->reply == NULL) {
+        return false;
+    }
+    view_log_notices(view, answer);
+    return true;
+}
+
+void view_log_notices(const View *view, const Answer *answer)
+{
+    for (size_t i = 0; i < answer->reply->n_notices; i++) {
+        log_line("%s", answer->reply->notices[i]);
+    }
+    if (view->format == FORMAT_CSV) {
+        view_warn_of_silence(answer);
+    }
+}
+
+void view_warn_of_silence(const Answer *answer)
+{
+    if (answer->reply->n_missing_hosts > 0) {
+        g_autofree char *hosts = answer_describe_hosts(answer, NULL);
+        log_line("hosts: %s", hosts);
+    }
+}
+
+bool view_draw(const char *path, const Answer *answer, Drawing *draw, const char *summary,
+               GError **error)
+{
+    if (strcmp(path, "-") == 0) {
+        draw(stdout, answer);
+        return true;
+    }
+    g_autoptr(FILE) file = output_create(path, answer->source, error);
+    if (file == NULL) {
+        return false;
+    }
+    draw(file, answer);
+    if (!output_flush(file, path, error)) {
+        return false;
+    }
+    log_line("wrote %s; %s", path, summary);
+    view_warn_of_silence(answer);
+    return true;
+}

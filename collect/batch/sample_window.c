@@ -1,0 +1,116 @@
+#include "collect/batch/sample_window.h"
+
+enum {
+    ENTRIES_MAX = 200000
+};
+
+Window *window_new(uint32_t number, int64_t start_ns)
+{
+    Window *window = g_new(Window, 1);
+
+    *window = (Window){
+        .number = number,
+        .start_ns = start_ns,
+        .strings = string_table_new(),
+        .files = g_ptr_array_new_with_free_func((GDestroyNotify)code_file_unref),
+        .nodes = tuple_table_new(sizeof(StackNode), sizeof(StackNode)),
+        .rows = TUPLE_TABLE_NEW(WindowRow),
+        .tasks = tuple_table_new(sizeof(TaskFacts), sizeof(TaskFacts)),
+        .events = g_array_new(false, true, sizeof(WindowEvent)),
+        .generated = g_array_new(false, false, sizeof(GeneratedCode)),
+        .notices = g_ptr_array_new(),
+    };
+    return window;
+}
+
+void window_free(Window *window)
+{
+    string_table_free(window->strings);
+    g_ptr_array_unref(window->files);
+    tuple_table_free(window->nodes);
+    tuple_table_free(window->rows);
+    tuple_table_free(window->tasks);
+    g_array_unref(window->events);
+    g_array_unref(window->generated);
+    g_ptr_array_unref(window->notices);
+    g_free(window);
+}
+
+const char *window_keep(Window *window, const char *text)
+{
+    return string_table_at(window->strings, string_table_intern(window->strings, text));
+}
+
+uint32_t window_add_file(Window *window, CodeFile *file)
+{
+    g_ptr_array_add(window->files, code_file_ref(file));
+    return CODE_FIRST_FILE + window->files->len - 1;
+}
+
+uint32_t window_add_task(Window *window, const TaskFacts *task)
+{
+    // Equal text is kept once, so the pointers can be compared.
+    TaskFacts kept = {
+        .pid = task->pid,
+        .tid = task->tid,
+        .comm = window_keep(window, task->comm),
+        .exe = window_keep(window, task->exe),
+        .build_id = window_keep(window, task->build_id),
+        .cgroup = window_keep(window, task->cgroup),
+    };
+
+    return tuple_table_intern(window->tasks, &kept, NULL);
+}
+
+uint32_t window_add_node(Window *window, const StackNode *node)
+{
+    return tuple_table_intern(window->nodes, node, NULL);
+}
+
+uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count)
+{
+    uint32_t *path = window->recent_paths[task % RECENT_PATHS];
+    uint32_t node = 0;
+
+    for (size_t depth = 0; depth < count; depth++) {
+        StackNode *frame = &frames[count - 1 - depth];
+        uint32_t *recent = &path[MIN(depth, RECENT_DEPTH - 1)];
+        frame->parent = node;
+        if (*recent == 0 ||
+            memcmp(tuple_table_at(window->nodes, *recent - 1), frame, sizeof *frame) != 0) {
+            *recent = window_add_node(window, frame) + 1;
+        }
+        node = *recent;
+    }
+    return node - 1;
+}
+
+void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+                       uint64_t weight)
+{
+    WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, leaf}, NULL);
+
+    row->count++;
+    row->weight += weight;
+}
+
+static size_t entry_count(const Window *window)
+{
+    return (size_t)tuple_table_count(window->nodes) + tuple_table_count(window->rows) +
+           window->generated->len;
+}
+
+bool window_is_half_full(const Window *window)
+{
+    return entry_count(window) > ENTRIES_MAX / 2;
+}
+
+bool window_is_full(const Window *window)
+{
+    return entry_count(window) > ENTRIES_MAX;
+}
+
+bool window_is_overfull(const Window *window)
+{
+    return entry_count(window) / 4 > ENTRIES_MAX;
+}

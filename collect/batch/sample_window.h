@@ -1,0 +1,107 @@
+// One interval's samples, counted by stack but not yet named. The draining thread fills a window
+// and then hands it, whole, to the thread that turns it into a Batch.
+#pragma once
+
+#include "base/string_table.h"
+#include "base/tuple_table.h"
+#include "collect/perf/reading.h"
+#include "model/batch_builder.h"
+#include "symbols/code_file.h"
+
+// The number of a piece of code in a window: one of these, or from CODE_FIRST_FILE on, a file's.
+enum {
+    CODE_UNKNOWN,
+    CODE_KERNEL,
+    CODE_BIN, // of a histogram; its address is the number of its name among the strings
+    CODE_TRUNCATED,
+    CODE_WAIT, // the leaf of an off-cpu stack; its address is a WaitReason
+    CODE_FIRST_FILE,
+};
+
+typedef enum {
+    WAIT_BLOCKED,
+    WAIT_FOR_CPU,
+    WAIT_FROM_BEFORE, // blocked since before the recording
+    WAIT_STACK_LOST,
+} WaitReason;
+
+enum {
+    RECENT_PATHS = 32,
+    RECENT_DEPTH = 64,
+};
+
+typedef struct {
+    uint32_t parent; // a node's index plus one; 0 at the root
+    uint32_t code;
+    uint64_t address; // in an ELF file, its ELF address
+} StackNode;
+
+typedef struct {
+    struct {
+        uint32_t series;
+        uint32_t task;
+        uint32_t node;
+    } key;
+    uint32_t count;
+    uint64_t weight;
+} WindowRow;
+
+// An event's share of the window. Every event has one, in the sampler's order.
+typedef struct {
+    const char *name;
+    const char *unit;
+    bool has_samples;
+    bool has_counter;
+    Pfleet__Status status;
+    Reading reading;
+} WindowEvent;
+
+typedef struct {
+    uint64_t start;
+    uint32_t size;
+    const char *name;
+} GeneratedCode;
+
+typedef struct {
+    uint32_t number; // from 1
+    int64_t start_ns;
+    uint64_t duration_ns;
+    StringTable *strings; // owns the text of all that follows
+    GPtrArray *files;     // of CodeFile
+    TupleTable *nodes;    // of StackNode
+    TupleTable *rows;     // of WindowRow
+    TupleTable *tasks;    // of TaskFacts
+    GArray *events;       // of WindowEvent
+    GArray *generated;    // of GeneratedCode: what the kernel loaded
+    GPtrArray *notices;
+
+    // A thread's stack mostly begins as its last one did, which saves hashing those nodes.
+    uint32_t recent_paths[RECENT_PATHS][RECENT_DEPTH];
+} Window;
+
+Window *window_new(uint32_t number, int64_t start_ns);
+void window_free(Window *window);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_free)
+
+// A copy that lasts as long as the window.
+const char *window_keep(Window *window, const char *text);
+
+// These return the number by which the window knows the thing.
+uint32_t window_add_file(Window *window, CodeFile *file);
+uint32_t window_add_task(Window *window, const TaskFacts *task);
+
+// These return the leaf's index. `frames` run from the leaf to the root; their parents are filled
+// in.
+uint32_t window_add_node(Window *window, const StackNode *node);
+uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count);
+
+void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+                       uint64_t weight);
+
+bool window_is_half_full(const Window *window);
+
+// Whether it should end early, to bound memory and the size of its batch.
+bool window_is_full(const Window *window);
+
+// Whether it could not be ended in time, and must take no more samples.
+bool window_is_overfull(const Window *window);

@@ -1,0 +1,282 @@
+#include "collect/batch/symbolize.h"
+
+#include "collect/batch/file_notices.h"
+#include "collect/batch/wait_attribution.h"
+#include "model/batch_check.h"
+#include "symbols/kernel_symbols.h"
+
+// Leaves room for the frames that are not inlined.
+enum {
+    INLINED_DEPTH_MAX = BATCH_DEPTH_MAX / 2
+};
+
+struct Naming {
+    Symbolizer *symbolizer;
+    KernelSymbols *kernel;
+};
+
+// A distinct address of the window, and the functions that it stands for, outermost first.
+typedef struct {
+    struct {
+        uint64_t code;
+        uint64_t address;
+    } key;
+    uint32_t first_function; // an index into Job.functions
+    uint32_t function_count;
+    uint64_t site_address;
+    const char *file;
+    uint32_t line;
+    FunctionFacts outermost;
+    BlameRank rank;
+    uint32_t label; // from blame_add_leaf(); 0 until that is needed
+} Location;
+
+typedef struct {
+    uint32_t location;
+    uint32_t stack; // in the batch
+    uint32_t depth;
+    uint32_t blamed; // the location that a wait under this node is put down to
+} NamedNode;
+
+typedef struct {
+    Naming *naming;
+    const Window *window;
+    BatchBuilder *builder;
+    TupleTable *locations;
+    GArray *functions; // the batch's numbers
+    NamedNode *nodes;
+} Job;
+
+Naming *naming_new(SymbolLimits limits)
+{
+    Naming *naming = g_new0(Naming, 1);
+
+    naming->symbolizer = symbolizer_new(limits);
+    naming->kernel = kernel_symbols_new("/proc");
+    return naming;
+}
+
+void naming_free(Naming *naming)
+{
+    symbolizer_free(naming->symbolizer);
+    kernel_symbols_free(naming->kernel);
+    g_free(naming);
+}
+
+static void prepare_kernel(Job *job, bool was_sampled)
+{
+    KernelSymbols *kernel = job->naming->kernel;
+
+    for (guint i = 0; i < job->window->generated->len; i++) {
+        const GeneratedCode *code = &g_array_index(job->window->generated, GeneratedCode, i);
+        kernel_symbols_add(kernel, code->start, code->size, code->name);
+    }
+    if (!was_sampled) {
+        return;
+    }
+    kernel_symbols_refresh(kernel);
+    if (kernel_symbols_are_hidden(kernel)) {
+        batch_add_notice(job->builder, "kernel functions have no names: /proc/kallsyms hides its "
+                                       "addresses; grant CAP_SYSLOG, and keep kernel.kptr_restrict "
+                                       "below 2");
+    }
+}
+
+// Finds the distinct locations, and has each file's looked up in one go.
+static void prepare(Job *job)
+{
+    const Window *window = job->window;
+    g_autoptr(GPtrArray) by_code = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+
+    while (by_code->len < CODE_FIRST_FILE + window->files->len) {
+        g_ptr_array_add(by_code, g_array_new(false, false, sizeof(uint64_t)));
+    }
+    for (uint32_t i = 0; i < tuple_table_count(window->nodes); i++) {
+        const StackNode *node = tuple_table_at(window->nodes, i);
+        bool added = false;
+        job->nodes[i].location =
+            tuple_table_intern(job->locations, (uint64_t[]){node->code, node->address}, &added);
+        if (added) {
+            g_array_append_val(by_code->pdata[node->code], node->address);
+        }
+    }
+    prepare_kernel(job, ((GArray *)by_code->pdata[CODE_KERNEL])->len > 0);
+    symbolizer_begin_batch(job->naming->symbolizer);
+    for (guint i = 0; i < window->files->len; i++) {
+        g_ptr_array_add(notices,
+                        symbolizer_prepare(job->naming->symbolizer, window->files->pdata[i],
+                                           by_code->pdata[CODE_FIRST_FILE + i]));
+    }
+    file_notices_add(window, notices, job->builder);
+}
+
+static void add_function(Job *job, Location *location, FunctionFacts facts)
+{
+    uint32_t function = batch_add_function(job->builder, &facts);
+
+    g_array_append_val(job->functions, function);
+    if (location->function_count++ == 0) {
+        location->outermost = facts;
+        location->rank = blame_rank(&facts);
+    }
+}
+
+static void name_in_file(Job *job, Location *location, const CodeFile *file)
+{
+    CodeName name = symbolizer_name(job->naming->symbolizer, file, location->key.address);
+    FunctionFacts facts = {file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER, file->name,
+                           file->build_id, name.function, name.start};
+
+    add_function(job, location, facts);
+    for (const char *at = name.inlined, *end; (end = strchr(at, '\n')) != NULL; at = end + 1) {
+        g_autofree char *inlined = g_strndup(at, (size_t)(end - at));
+        add_function(job, location,
+                     (FunctionFacts){PFLEET__KIND__INLINED, file->name, file->build_id, inlined});
+    }
+    // A JIT's addresses mean nothing once its process is gone.
+    location->site_address = file->is_jit ? 0 : location->key.address;
+    location->file = name.file;
+    location->line = name.line;
+}
+
+static void name_location(Job *job, Location *location)
+{
+    static const char *const reasons[] = {
+        [WAIT_BLOCKED] = "[blocked]",
+        [WAIT_FOR_CPU] = "[waiting for a CPU]",
+        [WAIT_FROM_BEFORE] = "[blocked before recording]",
+        [WAIT_STACK_LOST] = "[stack lost]",
+    };
+
+    location->first_function = job->functions->len;
+    switch (location->key.code) {
+    case CODE_UNKNOWN:
+        return add_function(job, location, (FunctionFacts){PFLEET__KIND__USER});
+    case CODE_BIN:
+        return add_function(
+            job, location,
+            (FunctionFacts){
+                PFLEET__KIND__USER,
+                .name = string_table_at(job->window->strings, (uint32_t)location->key.address)});
+    case CODE_TRUNCATED:
+        return add_function(job, location,
+                            (FunctionFacts){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
+    case CODE_WAIT:
+        return add_function(job, location,
+                            (FunctionFacts){PFLEET__KIND__USER, "[off-cpu]",
+                                            .name = reasons[location->key.address]});
+    case CODE_KERNEL:
+        return add_function(job, location,
+                            kernel_symbols_find(job->naming->kernel, location->key.address,
+                                                &location->site_address));
+    default:
+        return name_in_file(job, location,
+                            job->window->files->pdata[location->key.code - CODE_FIRST_FILE]);
+    }
+}
+
+static void add_frames(Job *job, NamedNode *named, bool is_root)
+{
+    const Location *location = tuple_table_at(job->locations, named->location);
+    const Location *blamed = tuple_table_at(job->locations, named->blamed);
+
+    if (is_root || location->rank >= blamed->rank) {
+        named->blamed = named->location;
+    }
+    for (uint32_t i = 0;
+         i < location->function_count && (i == 0 || named->depth < INLINED_DEPTH_MAX); i++) {
+        uint32_t function = g_array_index(job->functions, uint32_t, location->first_function + i);
+        named->stack = batch_add_stack(job->builder, named->stack, function);
+        named->depth++;
+    }
+}
+
+// The leaf takes the binary and the line of the function that it names.
+static void add_blame(Job *job, NamedNode *named)
+{
+    Location *blamed = tuple_table_at(job->locations, named->blamed);
+
+    if (blamed->label == 0) {
+        blamed->label = blame_add_leaf(job->builder, &blamed->outermost);
+    }
+    named->location = named->blamed;
+    named->stack = batch_add_stack(job->builder, named->stack, blamed->label);
+}
+
+static void add_stacks(Job *job)
+{
+    for (uint32_t i = 0; i < tuple_table_count(job->window->nodes); i++) {
+        const StackNode *node = tuple_table_at(job->window->nodes, i);
+        NamedNode *named = &job->nodes[i];
+        if (node->parent != 0) {
+            uint32_t location = named->location;
+            *named = job->nodes[node->parent - 1];
+            named->location = location;
+        }
+        if (node->code == CODE_WAIT && node->address == WAIT_BLOCKED) {
+            add_blame(job, named);
+        } else {
+            add_frames(job, named, node->parent == 0);
+        }
+    }
+}
+
+// The sampled events come first, so the series of the event at index i is number i + 1.
+static void add_events(const Window *window, BatchBuilder *builder)
+{
+    for (guint i = 0; i < window->events->len; i++) {
+        const WindowEvent *event = &g_array_index(window->events, WindowEvent, i);
+        if (event->has_samples) {
+            batch_add_series(builder, event->name, event->unit, event->reading.lost);
+        }
+        if (event->has_counter) {
+            Pfleet__Counter *counter = batch_add_counter(builder, event->name, event->unit);
+            counter->status = event->status;
+            counter->value = event->reading.value;
+            counter->raw = event->reading.raw;
+            counter->enabled_ns = event->reading.enabled_ns;
+            counter->running_ns = event->reading.running_ns;
+        }
+    }
+}
+
+static void add_rows(Job *job)
+{
+    const Window *window = job->window;
+    g_autofree uint32_t *tasks = g_new(uint32_t, tuple_table_count(window->tasks));
+
+    for (uint32_t i = 0; i < tuple_table_count(window->tasks); i++) {
+        tasks[i] = batch_add_task(job->builder, tuple_table_at(window->tasks, i));
+    }
+    for (uint32_t i = 0; i < tuple_table_count(window->rows); i++) {
+        const WindowRow *row = tuple_table_at(window->rows, i);
+        const NamedNode *leaf = &job->nodes[row->key.node];
+        const Location *location = tuple_table_at(job->locations, leaf->location);
+        SampleKey key = {row->key.series + 1, tasks[row->key.task], leaf->stack};
+        if (location->site_address != 0) {
+            key.site = batch_add_site(job->builder, location->site_address, location->file,
+                                      location->line);
+        }
+        batch_add_samples(job->builder, key, row->count, row->weight);
+    }
+}
+
+void naming_fill_batch(Naming *naming, const Window *window, BatchBuilder *builder)
+{
+    g_autoptr(TupleTable) locations = TUPLE_TABLE_NEW(Location);
+    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree NamedNode *nodes = g_new0(NamedNode, tuple_table_count(window->nodes));
+    Job job = {naming, window, builder, locations, functions, nodes};
+
+    for (guint i = 0; i < window->notices->len; i++) {
+        batch_add_notice(builder, window->notices->pdata[i]);
+    }
+    prepare(&job);
+    for (uint32_t i = 0; i < tuple_table_count(locations); i++) {
+        name_location(&job, tuple_table_at(locations, i));
+    }
+    add_stacks(&job);
+    add_events(window, builder);
+    add_rows(&job);
+}

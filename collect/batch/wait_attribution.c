@@ -1,0 +1,50 @@
+#include "collect/batch/wait_attribution.h"
+
+#include <string.h>
+
+static const char *const system_libraries[] = {
+    "libc.so",   "libc-2.", "libpthread", "librt.so", "librt-2.", "ld-linux",    "ld-2.", "ld-musl",
+    "libstdc++", "libc++",  "libgcc_s",   "[vdso]",   "libasan",  "libclang_rt", NULL,
+};
+
+// C++, Rust and Go link these into the program.
+static const char *const runtime_functions[] = {
+    "std::",    "<std::", "core::",   "__gnu_cxx::", "__gthread", "runtime.",
+    "runtime/", "sync.",  "syscall.", "internal/",   NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (text != NULL && *prefixes != NULL) {
+        if (g_str_has_prefix(text, *prefixes++)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+BlameRank blame_rank(const FunctionFacts *function)
+{
+    if (function->dso == NULL) {
+        return BLAME_NEVER;
+    }
+    if (function->kind == PFLEET__KIND__KERNEL) {
+        return strstr(function->name ?: "", "schedule") != NULL ? BLAME_SCHEDULER : BLAME_KERNEL;
+    }
+    if (starts_with_any(function->dso, system_libraries)) {
+        return BLAME_SYSTEM_LIBRARY;
+    }
+    return starts_with_any(function->name, runtime_functions) ? BLAME_LANGUAGE_RUNTIME
+                                                              : BLAME_PROGRAM;
+}
+
+uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionFacts *function)
+{
+    bool has_name = function->name != NULL && function->name[0] != '\0';
+    g_autofree char *name = g_strconcat(function->name ?: "", " [blocked]", NULL);
+    FunctionFacts leaf = *function;
+
+    leaf.name = has_name || function->start != 0 ? name : "[blocked]";
+    leaf.name_is_suffix = !has_name;
+    return batch_add_function(builder, &leaf);
+}

@@ -1,0 +1,26 @@
+// Turns perf samples into counted stacks, one batch per interval. Not thread-safe.
+//
+// Names come from a helper process, so a program that collects starts its main() with
+// helper_serve_if_asked().
+#pragma once
+
+#include "collect/options.h"
+#include "collect/target/target_watch.h"
+#include "model/batch_split.h"
+#include "sandbox/serve.h"
+
+typedef struct Collector Collector;
+
+// Starts collecting; of a command, from its exec on. The sink gets each finished batch on a thread
+// of the collector's. The options must outlive the collector.
+Collector *collector_new(const CollectorOptions *options, BatchSink sink, void *context,
+                         GError **error);
+void collector_free(Collector *collector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+// What had to be given up, for the user. Batches carry these too.
+const GPtrArray *collector_notices(const Collector *collector);
+
+// Collects for as long as the watch lasts. Then hands on the last, partial batch, and returns when
+// the sink has had every one. Fails if the sink does.
+bool collector_run(Collector *collector, Watch *watch, GError **error);

@@ -1,0 +1,42 @@
+// What to collect: the flags that `pfleet record` and the agent share.
+#pragma once
+
+#include "base/options.h"
+#include "collect/perf/open_event.h"
+#include "model/histogram_spec.h"
+#include "sandbox/symbolizer.h"
+
+enum {
+    HISTOGRAMS_MAX = 16
+};
+
+#define SOFTWARE_COUNTERS "context-switches,cpu-migrations,page-faults"
+
+typedef struct {
+    Target target;
+    GArray *sampled;       // of Event
+    GArray *counted;       // of Event; one with a rate of its own is sampled too
+    GPtrArray *histograms; // of HistogramSpec
+    bool only_histograms;  // nothing is sampled or counted by default
+    Sampling sampling;
+    bool has_frequency;      // from a flag
+    bool includes_nohz_full; // CPUs
+    int64_t interval_ns;
+    SymbolLimits symbol_limits;
+    char *host_name;
+    GPtrArray *labels;  // "KEY=VALUE", then NULL
+    bool is_continuous; // an agent's, as opposed to a recording's
+} CollectorOptions;
+
+// The defaults of an agent, or of a recording.
+CollectorOptions collector_options_new(bool is_continuous);
+void collector_options_clear(CollectorOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CollectorOptions, collector_options_clear)
+
+OptionGroup collector_options_group(CollectorOptions *options);
+
+// As --hist does. One that is there already is not added again.
+bool collector_options_add_histogram(CollectorOptions *options, const char *text, GError **error);
+
+// Fills in the default events where the flags gave none.
+void collector_options_complete(CollectorOptions *options);

@@ -1,0 +1,57 @@
+// perf_event_open: what to ask of it, what to settle for, and what its refusals mean.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "collect/events/event.h"
+#include "collect/target/target.h"
+
+// Newer than the oldest kernel headers that pfleet builds with.
+#define READ_FORMAT_LOST (1U << 4)
+
+typedef enum {
+    CALL_GRAPH_DWARF,
+    CALL_GRAPH_FRAME_POINTER,
+    CALL_GRAPH_NONE,
+} CallGraph;
+
+typedef struct {
+    uint64_t frequency; // used if `period` is 0
+    uint64_t period;
+    CallGraph call_graph;
+    uint32_t stack_size;     // for CALL_GRAPH_DWARF
+    uint64_t user_registers; // a mask of PERF_REG_* bits; may be 0 with frame pointers
+} Sampling;
+
+// One argument list of the system call.
+typedef struct {
+    pid_t tid;
+    int cpu;
+    int cgroup_fd; // -1 for none
+} Scope;
+
+// `sampling` is NULL for a counter. If the result has a fixed period that stands for a frequency,
+// and that a Tuner is to keep up, *tuned_frequency gets that frequency; otherwise it gets 0.
+struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampling,
+                                      const Target *target, uint64_t *tuned_frequency);
+
+// An event that counts nothing, and reports mappings, commands and forks.
+struct perf_event_attr attr_for_tracking(const Target *target);
+
+// The descriptor, or -1 with errno set.
+int open_event(const struct perf_event_attr *attr, const Encoding *encoding, Scope scope,
+               int group_fd);
+
+// Tries the event, and gives up what the kernel will not grant until it opens: features that it
+// is too old for, leaving guests out, precision, and the kernel's level if the user did not choose
+// levels. Updates both `attr` and the event's levels. Returns 0, or the errno of the last try.
+int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope);
+
+// Whether an errno means that the machine lacks the event.
+bool open_event_is_unsupported(int cause);
+
+// Sets an error that explains an errno. `action` is like "sample cpu-clock". Returns false.
+bool open_event_explain(int cause, const char *action, const Target *target, GError **error);
+
+int perf_paranoid_level(void);
+uint64_t perf_sample_rate_max(void);

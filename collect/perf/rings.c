@@ -1,0 +1,384 @@
+#include "collect/perf/rings.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/tuple_table.h"
+#include "base/units.h"
+#include "collect/perf/idle.h"
+#include "collect/perf/thread_filter.h"
+
+#define RING_SIZE_LEAST (128 * KIB) // holds the largest record twice
+#define RING_SIZE_USUAL (512 * KIB)
+#define RING_SIZE_MOST (16 * MIB)
+
+enum {
+    BURST_RATE_HZ = 10000, // a software event with a fixed period may fire at any rate
+    PREFETCH_SIZE = 3072,
+    CACHE_LINE_SIZE = 64,
+};
+
+typedef struct {
+    int cpu;
+    int fd;
+    struct perf_event_mmap_page *control;
+    uint64_t head;
+    uint64_t tail;
+    int64_t next_ns; // the time of the record at the tail; INT64_MAX if there is none
+    bool was_full;   // when the drain began
+} Ring;
+
+typedef struct {
+    uint64_t key; // the id that the kernel gave a descriptor
+    const OpenEvent *event;
+    size_t index;
+    int fd;
+} Writer;
+
+struct Rings {
+    GArray *rings;
+    size_t size;
+    size_t page_size;
+    OpenEvent *tracking;
+    TupleTable *writers;
+    Family *family;   // NULL unless an event needs it
+    IdleFilter *idle; // likewise
+    uint64_t wrapped[UINT16_MAX / sizeof(uint64_t) + 1];
+};
+
+size_t rings_size_for(uint64_t bytes_per_second)
+{
+    size_t size = RING_SIZE_USUAL;
+
+    // Half a second's worth rides out the reader's waiting for a CPU or a cold disk.
+    while (size < bytes_per_second / 2 && size < RING_SIZE_MOST) {
+        size *= 2;
+    }
+    return size;
+}
+
+static uint64_t flow_of(const OpenEvent *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    uint64_t rate_hz = attr->freq                      ? attr->sample_freq
+                       : event_is_clock(&event->event) ? NS_PER_SECOND / attr->sample_period
+                       : event->tuned_frequency != 0   ? event->tuned_frequency
+                                                       : BURST_RATE_HZ;
+
+    return rate_hz * (attr->sample_stack_user + 512);
+}
+
+static void unmap_all(Rings *rings)
+{
+    for (size_t i = 0; i < rings->rings->len; i++) {
+        munmap(g_array_index(rings->rings, Ring, i).control, rings->page_size + rings->size);
+    }
+    g_array_set_size(rings->rings, 0);
+}
+
+void rings_close(Rings *rings)
+{
+    unmap_all(rings);
+    g_array_unref(rings->rings);
+    tuple_table_free(rings->writers);
+    g_clear_pointer(&rings->family, family_free);
+    g_clear_pointer(&rings->idle, idle_filter_free);
+    g_free(rings);
+}
+
+static const Ring *ring_of(const Rings *rings, int cpu)
+{
+    for (size_t i = 0; i < rings->rings->len; i++) {
+        if (g_array_index(rings->rings, Ring, i).cpu == cpu) {
+            return &g_array_index(rings->rings, Ring, i);
+        }
+    }
+    return NULL;
+}
+
+// Returns 0 or an errno.
+static int map_all(Rings *rings)
+{
+    const GArray *owners = rings->tracking->descriptors;
+
+    for (size_t i = 0; i < owners->len; i++) {
+        const Descriptor *owner = &g_array_index(owners, Descriptor, i);
+        if (ring_of(rings, owner->cpu) != NULL) {
+            continue;
+        }
+        Ring ring = {.cpu = owner->cpu, .fd = owner->fd};
+        ring.control = mmap(NULL, rings->page_size + rings->size, PROT_READ | PROT_WRITE,
+                            MAP_SHARED, ring.fd, 0);
+        if (ring.control == MAP_FAILED) {
+            int cause = errno;
+            unmap_all(rings);
+            return cause;
+        }
+        g_array_append_val(rings->rings, ring);
+    }
+    return 0;
+}
+
+// Waking with cold caches costs more than a sample does, so wait as long as is safe.
+static uint32_t wakeup_level(size_t size, uint64_t flow)
+{
+    return (uint32_t)(size / 2 >= flow / 3 ? size / 2 : size / 4);
+}
+
+static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t flow, GError **error)
+{
+    size_t wanted = rings->size;
+    int cause = 0;
+
+    // The level at which a ring wakes its reader is fixed when its owner is opened.
+    while ((rings->tracking =
+                event_set_add_tracking(set, wakeup_level(rings->size, flow), error)) != NULL &&
+           (cause = map_all(rings)) != 0 && rings->size > RING_SIZE_LEAST) {
+        open_event_withdraw(rings->tracking);
+        rings->size /= 2;
+    }
+    if (rings->tracking == NULL) {
+        return false;
+    }
+    if (cause != 0) {
+        struct rlimit limit = {0};
+        getrlimit(RLIMIT_MEMLOCK, &limit);
+        return fail(error, ERROR_FAILED,
+                    "cannot lock %zu KB for each CPU's ring: %s (the limit is %zu KB, beyond "
+                    "kernel.perf_event_mlock_kb)\nhint: raise it (ulimit -l, or LimitMEMLOCK= in a "
+                    "unit), or stop your other profilers",
+                    rings->size / KIB, g_strerror(cause), (size_t)limit.rlim_cur / KIB);
+    }
+    if (rings->size < wanted / 8) {
+        event_set_add_notice(set,
+                             "the rings hold only %zu KB, so samples may be lost: raise the limit "
+                             "on locked memory (ulimit -l), or lower the rate",
+                             rings->size / KIB);
+    }
+    return true;
+}
+
+static bool attach(Rings *rings, const OpenEvent *event, size_t index, GError **error)
+{
+    for (size_t i = 0; i < event->descriptors->len; i++) {
+        const Descriptor *descriptor = &g_array_index(event->descriptors, Descriptor, i);
+        const Ring *ring = ring_of(rings, descriptor->cpu);
+        uint64_t id = 0;
+        if (ring == NULL) {
+            continue;
+        }
+        if (ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+            (descriptor->fd != ring->fd &&
+             ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)) {
+            return fail_errno(error, "cannot send %s to CPU %d's ring", event->name, ring->cpu);
+        }
+        *(Writer *)tuple_table_put(rings->writers, &id, NULL) =
+            (Writer){.key = id, .event = event, .index = index, .fd = descriptor->fd};
+    }
+    return true;
+}
+
+static bool samples_idle_task(const OpenEvent *event)
+{
+    return event_is_clock(&event->event) && !event->attr.exclude_idle;
+}
+
+static void start_tracking(const Rings *rings)
+{
+    const GArray *descriptors = rings->tracking->descriptors;
+
+    for (size_t i = 0; !rings->tracking->attr.enable_on_exec && i < descriptors->len; i++) {
+        ioctl(g_array_index(descriptors, Descriptor, i).fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+}
+
+Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
+{
+    g_autoptr(Rings) rings = g_new0(Rings, 1);
+    uint64_t flow = 0;
+
+    for (size_t i = 0; i < sampled->len; i++) {
+        const OpenEvent *event = sampled->pdata[i];
+        flow += flow_of(event);
+        if (event->watches_host && rings->family == NULL) {
+            rings->family = family_new(event_set_target(set), event_set_places(set));
+        }
+        if (samples_idle_task(event) && rings->idle == NULL) {
+            rings->idle = idle_filter_new("/proc/kallsyms");
+        }
+    }
+    rings->rings = g_array_new(false, false, sizeof(Ring));
+    rings->writers = TUPLE_TABLE_NEW(Writer);
+    rings->page_size = (size_t)sysconf(_SC_PAGESIZE);
+    rings->size = rings_size_for(flow);
+    if (!map_as_large_as_allowed(rings, set, flow, error) ||
+        !attach(rings, rings->tracking, sampled->len, error)) {
+        return NULL;
+    }
+    for (size_t i = 0; i < sampled->len; i++) {
+        if (!attach(rings, sampled->pdata[i], i, error)) {
+            return NULL;
+        }
+    }
+    start_tracking(rings);
+    return g_steal_pointer(&rings);
+}
+
+void rings_notify(const Rings *rings, int epoll_fd)
+{
+    // Edge-triggered: a descriptor whose thread has exited reports a hang-up for ever.
+    struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
+
+    for (size_t i = 0; i < rings->rings->len; i++) {
+        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, g_array_index(rings->rings, Ring, i).fd, &interest);
+    }
+}
+
+OpenEvent *rings_tracking(const Rings *rings)
+{
+    return rings->tracking;
+}
+
+// Records are aligned to 8 bytes, so no header or number straddles the ring's end.
+static const void *at(const Rings *rings, const Ring *ring, uint64_t position)
+{
+    return (const uint8_t *)ring->control + rings->page_size + (position & (rings->size - 1));
+}
+
+static void look_ahead(const Rings *rings, Ring *ring)
+{
+    ring->next_ns = INT64_MAX;
+    if (ring->tail < ring->head) {
+        size_t offset = record_time_offset(at(rings, ring, ring->tail));
+        ring->next_ns = *(const int64_t *)at(rings, ring, ring->tail + offset);
+    }
+}
+
+static const struct perf_event_header *whole_record(Rings *rings, const Ring *ring)
+{
+    const struct perf_event_header *header = at(rings, ring, ring->tail);
+    size_t before_end = rings->size - (ring->tail & (rings->size - 1));
+
+    if (header->size <= before_end) {
+        return header;
+    }
+    memcpy(rings->wrapped, header, before_end);
+    memcpy((uint8_t *)rings->wrapped + before_end, at(rings, ring, 0), header->size - before_end);
+    return (const struct perf_event_header *)rings->wrapped;
+}
+
+// Fetches the registers, the top of the stack and the trailer of a record that is probably as large
+// as the one before it, while that one is being handled.
+static void prefetch_record(const Rings *rings, const Ring *ring, uint64_t position, size_t size)
+{
+    for (size_t offset = 0; offset < MIN(size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE) {
+        __builtin_prefetch(at(rings, ring, position + offset));
+    }
+    __builtin_prefetch(at(rings, ring, position + size - sizeof(uint64_t)));
+}
+
+// Applies what the event asked for and the kernel cannot do.
+static void complete_sample(const OpenEvent *event, SampleRecord *sample)
+{
+    const Event *spec = &event->event;
+    uint64_t value = 0;
+
+    sample->is_at_entry = spec->probe == PROBE_USER;
+    if (idle_added_stacks(&event->attr)) {
+        sample->chain_length = 0;
+    }
+    if (field_read(spec->weight.field, sample->raw, sample->raw_size, &value)) {
+        bool is_negative = spec->weight.field.is_signed && (int64_t)value < 0; // an errno, mostly
+        sample->weight = is_negative ? 0 : value * event->attr.sample_period;
+    }
+    if (field_read(spec->leaf.field, sample->raw, sample->raw_size, &value)) {
+        sample->address = value;
+        sample->in_kernel = true;
+    }
+}
+
+// The kernel allows an event so many samples from one tick to the next, and an idle CPU has no
+// ticks. So it throttles a clock there at any rate. Setting the period starts the clock again.
+static bool is_idling(Rings *rings, const Writer *writer, const Record *record)
+{
+    if (record->tid != 0 || !samples_idle_task(writer->event)) {
+        return false;
+    }
+    if (record->type == RECORD_THROTTLE) {
+        return ioctl(writer->fd, PERF_EVENT_IOC_PERIOD, &writer->event->attr.sample_period) == 0;
+    }
+    return record->type == RECORD_SAMPLE && !idle_filter_keeps(rings->idle, &record->sample);
+}
+
+// False if the record is not of the target.
+static bool admit(Rings *rings, const OpenEvent *event, Record *record)
+{
+    if (record->type == RECORD_SAMPLE) {
+        complete_sample(event, &record->sample);
+        return !event->watches_host || family_has(rings->family, record->tid);
+    }
+    if (rings->family != NULL) {
+        family_follow(rings->family, record);
+    }
+    return true;
+}
+
+static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *context)
+{
+    const struct perf_event_header *header = whole_record(rings, ring);
+    prefetch_record(rings, ring, ring->tail + header->size, header->size);
+    const uint8_t *id = (const uint8_t *)header + record_id_offset(header);
+    const Writer *writer = tuple_table_find(rings->writers, id);
+    Record record;
+
+    if (writer != NULL && record_decode(header, &writer->event->attr, &record) &&
+        !is_idling(rings, writer, &record) && admit(rings, writer->event, &record)) {
+        handle(context, writer->index, &record);
+    }
+    ring->tail += header->size;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    look_ahead(rings, ring);
+}
+
+// The kernel tells of a loss only afterwards, when other CPUs' records would have been believed.
+static void announce_gap(const Rings *rings, const Ring *ring, int64_t until_ns,
+                         RecordHandler handle, void *context)
+{
+    const struct perf_event_header *next = at(rings, ring, ring->tail);
+    bool is_empty = ring->tail == ring->head;
+
+    if (is_empty ? ring->was_full : next->type == PERF_RECORD_LOST) {
+        handle(context, 0, &(Record){.type = RECORD_GAP, .time_ns = MIN(ring->next_ns, until_ns)});
+    }
+}
+
+// A mapping or fork is written before its process can run on another CPU. So if `until_ns` has
+// passed when the heads are read, no sample is seen before the records that it depends on.
+void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *context)
+{
+    Ring *all = (Ring *)rings->rings->data;
+
+    for (size_t i = 0; i < rings->rings->len; i++) {
+        all[i].head = __atomic_load_n(&all[i].control->data_head, __ATOMIC_ACQUIRE);
+        all[i].was_full =
+            rings->size - (all[i].head - all[i].tail) < MIN(rings->size / 4, sizeof rings->wrapped);
+        look_ahead(rings, &all[i]);
+        announce_gap(rings, &all[i], until_ns, handle, context);
+    }
+    while (rings->rings->len > 0) {
+        Ring *oldest = all;
+        for (size_t i = 1; i < rings->rings->len; i++) {
+            oldest = all[i].next_ns < oldest->next_ns ? &all[i] : oldest;
+        }
+        if (oldest->next_ns > until_ns) {
+            return;
+        }
+        consume(rings, oldest, handle, context);
+        announce_gap(rings, oldest, until_ns, handle, context);
+    }
+}

@@ -1,0 +1,31 @@
+// One ring buffer for each CPU, read in place and merged by time. Not thread-safe.
+#pragma once
+
+#include "collect/perf/event_set.h"
+#include "collect/perf/record.h"
+
+typedef struct Rings Rings;
+
+// The record is valid only during the call. `event` is an index into rings_open()'s `sampled`, or
+// its length for the tracking event.
+typedef void (*RecordHandler)(void *context, size_t event, const Record *record);
+
+// Adds the tracking event to the set, and maps rings that suit the rates of `sampled`, an array of
+// the set's OpenEvent. They shrink to fit the limit on locked memory. Tracking starts at once;
+// enable the other events afterwards.
+Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error);
+void rings_close(Rings *rings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rings, rings_close)
+
+// The size of a ring for a flow of records.
+size_t rings_size_for(uint64_t bytes_per_second);
+
+// Makes an epoll descriptor readable whenever a ring is filling up.
+void rings_notify(const Rings *rings, int epoll_fd);
+
+// Hands over every record up to a monotonic time, oldest first. Samples of a clock in which a CPU
+// only idled are left out.
+void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *context);
+
+// The tracking event, which belongs to the set.
+OpenEvent *rings_tracking(const Rings *rings);

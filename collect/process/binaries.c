@@ -1,0 +1,216 @@
+#include "collect/process/binaries.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/cursor.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "collect/process/mapped_file.h"
+#include "unwind/arch.h"
+
+#define RULES_SIZE_MAX (8 * MIB) // of binaries that are not being sampled
+
+enum {
+    BINARIES_MAX = 1024, // each may hold three descriptors
+    IDLE_WINDOWS_MAX = 60,
+};
+
+struct Binaries {
+    GHashTable *by_key; // a hash of the file's stamp and name
+};
+
+static void clear_binary(void *pointer)
+{
+    Binary *binary = pointer;
+
+    g_clear_pointer(&binary->file, code_file_unref);
+    g_clear_pointer(&binary->cfi, cfi_table_free);
+}
+
+void binary_unref(Binary *binary)
+{
+    g_rc_box_release_full(binary, clear_binary);
+}
+
+Binaries *binaries_new(void)
+{
+    Binaries *binaries = g_new0(Binaries, 1);
+
+    binaries->by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)binary_unref);
+    return binaries;
+}
+
+void binaries_free(Binaries *binaries)
+{
+    g_hash_table_unref(binaries->by_key);
+    g_free(binaries);
+}
+
+// NULL if the binary is new and there is no room for it.
+static Binary *intern(Binaries *binaries, uint64_t stamp, const char *path, bool may_overflow)
+{
+    void *key = GSIZE_TO_POINTER(XXH3_64bits_withSeed(path, strlen(path), stamp));
+    Binary *binary = g_hash_table_lookup(binaries->by_key, key);
+
+    if (binary == NULL && (may_overflow || g_hash_table_size(binaries->by_key) < BINARIES_MAX)) {
+        binary = g_rc_box_new0(Binary);
+        g_hash_table_insert(binaries->by_key, key, binary);
+    }
+    return binary;
+}
+
+static Binary *unreadable(Binaries *binaries, const char *path)
+{
+    Binary *binary = intern(binaries, 0, path, true);
+
+    if (binary->file == NULL) {
+        g_autofree char *name = g_path_get_basename(path);
+        binary->file = code_file_new(name);
+    }
+    return binary;
+}
+
+// Takes the file's descriptor if the binary needs it.
+static Binary *readable(Binaries *binaries, MappedFile *file, uint64_t stamp, const char *path)
+{
+    Binary *binary = intern(binaries, stamp, path, false);
+
+    if (binary == NULL || binary->file != NULL) {
+        return binary;
+    }
+    binary->is_elf = elf_layout_read(file->fd, &binary->layout);
+    if (!binary->is_elf) {
+        return NULL;
+    }
+    binary->fd = g_steal_fd(&file->fd);
+    binary->file = code_file_new_elf(binary->fd, &binary->layout, file->root_fd, path);
+    return binary;
+}
+
+// Every native process has the same vdso as this one. It ends with its section headers.
+static Cursor own_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+    return cursor_over(header, header != NULL
+                                   ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize
+                                   : 0);
+}
+
+static int copy_vdso(void)
+{
+    Cursor vdso = own_vdso();
+    auto_fd fd = vdso.left > 0 ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+    return fd >= 0 && write(fd, vdso.at, vdso.left) == (ssize_t)vdso.left ? g_steal_fd(&fd) : -1;
+}
+
+static Binary *find(Binaries *binaries, const Processes *processes, const Process *process,
+                    const Mapping *mapping)
+{
+    g_auto(MappedFile) file = {.fd = -1, .root_fd = -1};
+    Binary *binary = NULL;
+
+    if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start > UINT32_MAX) {
+        file.fd = copy_vdso();
+        binary = readable(binaries, &file, 1, mapping->path);
+    } else if (mapping->path[0] == '/' && mapped_file_open(processes, process, mapping, &file)) {
+        binary = readable(binaries, &file, file_stamp(&file.status), mapping->path);
+    }
+    return binary != NULL ? binary : unreadable(binaries, mapping->path);
+}
+
+Binary *binaries_resolve(Binaries *binaries, const Processes *processes, const Process *process,
+                         Mapping *mapping, uint32_t window)
+{
+    Binary *binary = mapping->binary;
+
+    if (binary == NULL || binary->file == NULL ||
+        (!binary->is_elf && mapping->tried_window != window)) {
+        binary = g_rc_box_acquire(find(binaries, processes, process, mapping));
+        g_clear_pointer(&mapping->binary, binary_unref);
+        mapping->binary = binary;
+        mapping->tried_window = window;
+
+        uint64_t address = mapping->offset;
+        elf_layout_address(&binary->layout, mapping->offset, &address);
+        mapping->bias = mapping->start - address;
+    }
+    if (binary->window != window) {
+        binary->window = window;
+        binary->code = 0;
+    }
+    return binary;
+}
+
+static const UnwindRule *stub_rule(const Binary *binary, uint64_t address)
+{
+    const ElfLayout *layout = &binary->layout;
+    uint8_t code[32];
+
+    for (size_t i = 0; architecture.plt_rule != NULL && i < layout->stub_count; i++) {
+        uint64_t within = address - layout->stubs[i].address;
+        size_t size = MIN(within, sizeof code);
+        if (within < layout->stubs[i].size &&
+            pread(binary->fd, code, size, (off_t)(layout->stubs[i].offset + within - size)) ==
+                (ssize_t)size) {
+            return architecture.plt_rule(code, size);
+        }
+    }
+    return architecture.stub_rule;
+}
+
+const UnwindRule *binary_rule(Binary *binary, uint64_t address)
+{
+    if (binary->cfi == NULL && binary->is_elf) {
+        binary->cfi = elf_layout_cfi(&binary->layout, &binary->fd);
+    }
+    const UnwindRule *rule = binary->cfi != NULL ? cfi_table_rule(binary->cfi, address) : NULL;
+
+    if (rule != NULL) {
+        return rule;
+    }
+    if (elf_layout_is_stub(&binary->layout, address)) {
+        return stub_rule(binary, address);
+    }
+    if (strcmp(binary->file->name, "[vdso]") == 0) {
+        Cursor vdso = own_vdso();
+        return architecture.vdso_rule(vdso.at, vdso.left, address);
+    }
+    return architecture.frame_pointer_rule;
+}
+
+typedef struct {
+    uint32_t window;
+    size_t kept_size;
+    size_t kept_count;
+} Sweep;
+
+static gboolean sweep_binary(void *key, void *pointer, void *context)
+{
+    Binary *binary = pointer;
+    Sweep *sweep = context;
+
+    if (binary->window == sweep->window) {
+        return false;
+    }
+    size_t size = binary->cfi != NULL ? cfi_table_bytes(binary->cfi) : 0;
+    if (size == 0 || sweep->window - binary->window > IDLE_WINDOWS_MAX ||
+        sweep->kept_size + size > RULES_SIZE_MAX || sweep->kept_count == BINARIES_MAX / 4) {
+        clear_binary(binary); // mappings may still point to it
+        return true;
+    }
+    g_clear_pointer(&binary->file, code_file_unref);
+    sweep->kept_size += size;
+    sweep->kept_count++;
+    return false;
+}
+
+void binaries_sweep(Binaries *binaries, uint32_t window)
+{
+    g_hash_table_foreach_remove(binaries->by_key, sweep_binary, &(Sweep){.window = window});
+}

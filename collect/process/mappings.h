@@ -1,0 +1,45 @@
+// The executable mappings of one process.
+#pragma once
+
+#include <glib.h>
+
+#include "collect/perf/record.h"
+
+typedef struct Binary Binary;
+
+// Shared between a process and its forks.
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    char *path;        // a GRefString, without " (deleted)"
+    int64_t mapped_ns; // by the wall clock; the file was this one at that time
+
+    bool is_anonymous; // no file backs it, as with a JIT's code
+
+    // Filled in by binaries.c.
+    Binary *binary;
+    uint64_t bias;         // address minus ELF address
+    uint32_t tried_window; // when the file was last looked for
+} Mapping;
+
+Mapping *mapping_new(const MappingRecord *record, int64_t mapped_ns);
+Mapping *mapping_ref(Mapping *mapping);
+void mapping_unref(Mapping *mapping);
+
+// Sorted, and without overlaps.
+typedef GPtrArray Mappings;
+
+Mappings *mappings_new(void);
+Mappings *mappings_copy(Mappings *mappings);
+
+// From /proc/PID/maps; NULL if the process has none or is gone.
+Mappings *mappings_read(uint32_t pid);
+
+// Takes the mapping, which replaces whatever was in its range: the kernel reports no unmapping.
+void mappings_insert(Mappings *mappings, Mapping *mapping);
+
+// NULL if there is none.
+Mapping *mappings_find(const Mappings *mappings, uint64_t address);

@@ -1,0 +1,20 @@
+// Opens the events that a collector's options name, falls back where the machine refuses one, and
+// says in the set's notices what was given up.
+#pragma once
+
+#include "collect/options.h"
+#include "collect/perf/event_set.h"
+
+typedef struct {
+    const CollectorOptions *options;
+    EventSet *set;
+    GPtrArray *sampled; // of OpenEvent
+    GPtrArray *counted; // of OpenEvent: the others, with those that could not be opened
+} SampledEvents;
+
+// Fills the two arrays, each with one event of a name. Fails if there is neither an event to
+// sample nor a histogram.
+bool sampled_events_open(const SampledEvents *events, GError **error);
+
+// Whether an array of OpenEvent has one of this name.
+bool open_events_have(const GPtrArray *events, const char *name);

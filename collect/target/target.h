@@ -1,0 +1,54 @@
+// What to watch: the whole host, some processes, a cgroup or a command.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/options.h"
+#include "collect/target/cpus.h"
+
+typedef enum {
+    TARGET_DEFAULT, // the command if there is one, else the host
+    TARGET_HOST,
+    TARGET_PIDS,
+    TARGET_CGROUP,
+} TargetKind;
+
+typedef struct {
+    TargetKind kind;
+    GArray *pids;      // of pid_t; for TARGET_PIDS, unless it has `members`
+    char *members;     // the directory of a cgroup whose threads must be followed one by one
+    char *cgroup;      // a directory; for TARGET_CGROUP
+    pid_t command_pid; // a Child that has not yet been released, or 0
+} Target;
+
+void target_clear(Target *target);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)
+
+// Each fails if another kind of target has been chosen.
+bool target_set_host(Target *target, GError **error);
+bool target_add_pids(Target *target, const char *list, GError **error);
+bool target_set_cgroup(Target *target, const char *path, GError **error);
+bool target_set_unit(Target *target, const char *unit, GError **error);
+
+// The flags -a, -p, -G and --unit.
+OptionGroup target_options(Target *target);
+
+// Whether events follow tasks and their children, as opposed to staying on CPUs.
+bool target_follows_tasks(const Target *target);
+
+bool target_is_command(const Target *target);
+
+// The directory of the cgroup that was asked for, however it is watched; or NULL.
+const char *target_cgroup(const Target *target);
+
+// Whether this process knows tasks by the ids that the kernel uses itself.
+bool pid_namespace_is_hosts(void);
+
+// A unit within which counts are scaled: one CPU, or one thread and its children on any CPU.
+typedef struct {
+    pid_t tid; // -1 on a CPU
+    int cpu;   // -1 on a thread
+} Place;
+
+// An array of Place, as things stand now; never empty.
+GArray *target_places(const Target *target, GError **error);

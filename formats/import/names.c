@@ -1,0 +1,105 @@
+#include "formats/import/names.h"
+
+#include "collect/events/generic_events.h"
+#include "symbols/elf/demangle.h"
+
+#define UNKNOWN "[unknown]"
+
+const char *naming_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash != NULL ? slash + 1 : path;
+}
+
+static bool is_jit(const char *name)
+{
+    return strcmp(name, "[jit]") == 0 || g_str_has_prefix(name, "[JIT]") ||
+           (g_str_has_prefix(name, "perf-") && g_str_has_suffix(name, ".map")) ||
+           (g_str_has_prefix(name, "jitted-") && g_str_has_suffix(name, ".so"));
+}
+
+// The kernel's modules are in brackets, but so are a few parts of a process.
+static bool is_module(const char *name)
+{
+    static const char *const in_process[] = {"[anon",    "[heap", "[stack",   "[uprobes",
+                                             "[vectors", "[vdso", "[vsyscall"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(in_process); i++) {
+        if (g_str_has_prefix(name, in_process[i])) {
+            return false;
+        }
+    }
+    return name[0] == '[';
+}
+
+FunctionFacts naming_binary(const char *path, Arena *arena)
+{
+    const char *name = naming_base(path);
+    const char *extension = strstr(name, ".ko");
+
+    if (name[0] == '\0' || strcmp(name, UNKNOWN) == 0) {
+        return (FunctionFacts){PFLEET__KIND__USER};
+    }
+    if (is_jit(name)) {
+        return (FunctionFacts){PFLEET__KIND__JIT, "[jit]"};
+    }
+    if (g_str_has_prefix(name, "vmlinux") || g_str_has_prefix(name, "[kernel.kallsyms]")) {
+        return (FunctionFacts){PFLEET__KIND__KERNEL, "[kernel.kallsyms]"};
+    }
+    if (extension != NULL && (extension[3] == '\0' || extension[3] == '.')) {
+        char *module = arena_printf(arena, "[%.*s]", (int)(extension - name), name);
+        return (FunctionFacts){PFLEET__KIND__KERNEL, g_strdelimit(module, "-", '_')};
+    }
+    if (g_str_has_suffix(name, " (deleted)")) {
+        name = arena_copy(arena, name, strlen(name) - strlen(" (deleted)"));
+    }
+    return (FunctionFacts){is_module(name) ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER, name};
+}
+
+const char *naming_function(const char *symbol, Arena *arena)
+{
+    if (g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R")) {
+        g_autofree char *name = demangle(symbol);
+        return arena_strdup(arena, name);
+    }
+    return symbol[0] != '\0' && strcmp(symbol, UNKNOWN) != 0 ? symbol : NULL;
+}
+
+// Leaves "cpu/event=0x3c/" of "cpu/event=0x3c,period=1000/", and "cycles" of "cycles/freq=99/".
+static char *without_rates(const char *name)
+{
+    g_autoptr(GRegex) rates = g_regex_new(
+        "(?<=/)((period|freq|call-graph)=[^,/]*,)+|,?\\b(period|freq|call-graph)=[^,/]*",
+        G_REGEX_RAW, 0, NULL);
+    char *rest = g_regex_replace_literal(rates, name, -1, 0, "", 0, NULL) ?: g_strdup(name);
+
+    if (g_str_has_suffix(rest, "//")) {
+        rest[strlen(rest) - 2] = '\0';
+    }
+    return rest;
+}
+
+char *naming_event(const char *written)
+{
+    size_t length = strlen(written);
+    size_t end = length;
+    Event event = {0};
+
+    while (end > 0 && strchr("ukhpPGHISDWe", written[end - 1]) != NULL) {
+        end--;
+    }
+    bool has_modifiers = end > 1 && strchr(":/", written[end - 1]) != NULL;
+    const char *modifiers = has_modifiers ? written + end : "";
+    g_autofree char *plain =
+        g_strndup(written, has_modifiers ? end - (written[end - 1] == ':') : length);
+    g_autofree char *name = without_rates(plain);
+
+    if (!generic_event_find(name, &event)) {
+        g_strlcpy(event.name, name[0] != '\0' ? name : written, sizeof event.name);
+    }
+    event.levels = (strchr(modifiers, 'u') != NULL ? LEVEL_USER : 0) |
+                   (strchr(modifiers, 'k') != NULL ? LEVEL_KERNEL : 0) |
+                   (strchr(modifiers, 'h') != NULL ? LEVEL_HYPERVISOR : 0);
+    return event_full_name(&event);
+}

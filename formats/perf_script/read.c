@@ -1,0 +1,241 @@
+// The text of `perf script`. A sample ends where the next begins, so blank lines mean nothing.
+#include <time.h>
+
+#include "formats/import/names.h"
+#include "formats/perf_script/call_chain.h"
+
+#define WINDOW_NS NS_PER_SECOND
+#define SIDE_RECORD "PERF_RECORD_"
+
+// No machine has been up for so long: such times count from 1970, as with `perf record -k
+// realtime`.
+#define UPTIME_MAX_NS (1000000000 * NS_PER_SECOND)
+
+typedef struct {
+    Reading *reading;
+    GStringChunk *host_text;
+    GHashTable *event_names; // pfleet's, by perf's
+    uint64_t lost;           // since the last sample
+    bool is_in_command;      // the header's `cmdline`, which has as many lines as its arguments
+
+    bool has_window;
+    int64_t window_start_ns;
+    int64_t window_end_ns; // as far as its samples go
+
+    bool has_sample;           // the rest is of it
+    uint64_t bare_header_line; // 0 unless only frames can show that it is one
+    Sample sample;
+    PerfChain *chain;
+} Script;
+
+// It is when the recording ended, in a time zone that the text does not name.
+static void read_capture_time(Reading *reading, const char *text)
+{
+    struct tm time = {.tm_isdst = -1};
+    int64_t seconds = strptime(text, "%a %b %d %T %Y", &time) != NULL ? mktime(&time) : 0;
+
+    if (seconds > 0 && seconds <= reading->ended_ns / NS_PER_SECOND) {
+        reading->ended_ns = seconds * NS_PER_SECOND;
+    }
+}
+
+static void read_comment(Script *script, char *line)
+{
+    HostFacts *host = assembler_host(script->reading->assembler);
+    char *rest = line + 1;
+    const char *key = g_strstrip(strsep(&rest, ":"));
+    const char *value = rest != NULL ? g_strstrip(rest) : "";
+
+    if (strcmp(key, "hostname") == 0) {
+        host->name = g_string_chunk_insert_const(script->host_text, value);
+    } else if (strcmp(key, "os release") == 0) {
+        host->kernel = g_string_chunk_insert_const(script->host_text, value);
+    } else if (strcmp(key, "cpudesc") == 0) {
+        host->cpu_model = g_string_chunk_insert_const(script->host_text, value);
+    } else if (strcmp(key, "nrcpus online") == 0) {
+        host->cpu_count = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+    } else if (strcmp(key, "cmdline") == 0) {
+        script->is_in_command = true;
+    } else if (strcmp(key, "event") == 0) {
+        script->is_in_command = false;
+        host->of_command |= strstr(value, "enable_on_exec = 1") != NULL;
+    } else if (strcmp(key, "captured on") == 0) {
+        read_capture_time(script->reading, value);
+    }
+}
+
+static bool end_sample(Script *script, GError **error)
+{
+    if (!script->has_sample) {
+        return true;
+    }
+    script->has_sample = false;
+    if (script->bare_header_line != 0 && !script->chain->has_frame_lines) {
+        reading_skip_line(script->reading, script->bare_header_line);
+        script->reading->good_lines--;
+        return true;
+    }
+    perf_chain_finish(script->chain, &script->sample);
+    script->sample.lost = script->lost;
+    script->lost = 0;
+    return assembler_add(script->reading->assembler, &script->sample, error);
+}
+
+static void open_window(Script *script, int64_t start_ns)
+{
+    script->has_window = true;
+    script->window_start_ns = script->window_end_ns = start_ns;
+    assembler_open(script->reading->assembler, (Span){start_ns, .is_timed = true});
+}
+
+// A time without samples gets an empty window, since it counts towards rates. A sample that is a
+// little out of order stays in the window in hand.
+static bool move_window(Script *script, int64_t time_ns, GError **error)
+{
+    Assembler *assembler = script->reading->assembler;
+    int64_t start_ns = script->window_start_ns;
+    int64_t ahead_ns = time_ns - start_ns;
+
+    if (!script->has_window || ahead_ns < -WINDOW_NS || ahead_ns > NS_PER_DAY) {
+        bool succeeded = assembler_close(assembler, script->window_end_ns - start_ns, error);
+        open_window(script, time_ns);
+        return succeeded;
+    }
+    if (ahead_ns < WINDOW_NS) {
+        return true;
+    }
+    int64_t gap_ns = ahead_ns - ahead_ns % WINDOW_NS - WINDOW_NS;
+    bool succeeded = assembler_close(assembler, WINDOW_NS, error);
+    open_window(script, start_ns + WINDOW_NS);
+    succeeded = succeeded && assembler_close(assembler, gap_ns, error);
+    open_window(script, start_ns + WINDOW_NS + gap_ns);
+    return succeeded;
+}
+
+static const char *name_event(Script *script, const char *written)
+{
+    char *name = g_hash_table_lookup(script->event_names, written);
+
+    if (name == NULL) {
+        name = naming_event(written);
+        g_hash_table_insert(script->event_names, g_strdup(written), name);
+    }
+    return name;
+}
+
+static void start_sample(Script *script, const PerfHeader *header)
+{
+    const char *event = header->event != NULL ? name_event(script, header->event) : NULL;
+    bool is_clock = event != NULL && header->has_period &&
+                    (g_str_has_prefix(event, "cpu-clock") || g_str_has_prefix(event, "task-clock"));
+
+    perf_chain_start(script->chain, header);
+    script->has_sample = true;
+    script->sample = (Sample){
+        .event = event,
+        .unit = is_clock ? "ns" : "count",
+        .task = {header->pid, header->tid, arena_strdup(script->chain->arena, header->comm ?: "")},
+        .count = 1,
+        .weight = header->has_period ? header->period : 1,
+    };
+    // N samples of a clock stand for N periods, of which only N - 1 lie between them.
+    if (header->has_time) {
+        int64_t period_ns = is_clock ? (int64_t)MIN(header->period, WINDOW_NS) : 0;
+        script->window_end_ns = MAX(script->window_end_ns, header->time_ns + period_ns);
+    }
+}
+
+// Lines of --show-lost-events, --show-mmap-events and the like.
+static void read_side_record(Script *script, const char *line)
+{
+    const char *record = strstr(line, SIDE_RECORD "LOST");
+    const char *lost = record != NULL ? strstr(record, " lost ") : NULL;
+
+    if (lost != NULL) {
+        script->lost += g_ascii_strtoull(lost + strlen(" lost "), NULL, 10);
+    }
+}
+
+static bool is_surely_sample(const char *line)
+{
+    g_autofree char *copy = g_strdup(line);
+    PerfHeader header;
+
+    return perf_header_parse(copy, &header) && header.has_time && header.event != NULL &&
+           !g_str_has_prefix(header.event, SIDE_RECORD);
+}
+
+// Whether the line is no part of a sample. A comm or a tracepoint's field can look like such a one.
+static bool read_aside(Script *script, char *line)
+{
+    char *text = line + strspn(line, " \t");
+    bool is_comment = g_str_has_prefix(text, "# ");
+    bool is_record = line[0] != '\t' && strstr(line, SIDE_RECORD) != NULL;
+
+    if (!(is_comment || is_record || script->is_in_command) || is_surely_sample(line)) {
+        script->is_in_command = false;
+        return false;
+    }
+    if (is_comment) {
+        read_comment(script, text);
+    } else if (is_record) {
+        read_side_record(script, line);
+    }
+    return true;
+}
+
+static bool read_header(Script *script, const PerfHeader *header, GError **error)
+{
+    if (!end_sample(script, error) ||
+        (header->has_time && !move_window(script, header->time_ns, error))) {
+        return false;
+    }
+    script->bare_header_line = header->is_bare ? input_line_number(script->reading->input) : 0;
+    start_sample(script, header);
+    script->reading->good_lines++;
+    return true;
+}
+
+static bool read_line(Script *script, char *line, GError **error)
+{
+    PerfHeader header;
+
+    if (read_aside(script, line)) {
+        return true;
+    }
+    // Among headers with times, one without is a header that was cut off.
+    if (perf_header_parse(line, &header) ||
+        (!script->has_window && line[0] != '#' && perf_bare_header_parse(line, &header))) {
+        return read_header(script, &header, error);
+    }
+    if (line[strspn(line, " \t")] == '#') {
+        return true;
+    }
+    if (script->has_sample && perf_chain_add_line(script->chain, line)) {
+        script->reading->good_lines++;
+        return true;
+    }
+    // If it was a header, its frames must not join the sample before it.
+    reading_skip_line(script->reading, input_line_number(script->reading->input));
+    return g_ascii_isspace(line[0]) || end_sample(script, error);
+}
+
+bool read_perf_script(Reading *reading, GError **error)
+{
+    g_autoptr(GStringChunk) host_text = g_string_chunk_new(256);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_auto(PerfChain) chain = perf_chain_new(reading);
+    Script script = {reading, host_text, names, .chain = &chain};
+
+    for (char *line = NULL; (line = reading_next_line(reading)) != NULL;) {
+        if (!read_line(&script, line, error)) {
+            return false;
+        }
+    }
+    if (script.window_start_ns > UPTIME_MAX_NS) {
+        reading->ended_ns = 0;
+    }
+    return end_sample(&script, error) &&
+           assembler_close(reading->assembler, script.window_end_ns - script.window_start_ns,
+                           error);
+}

@@ -1,0 +1,280 @@
+#include "formats/pprof/write.h"
+
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/string_table.h"
+#include "base/tuple_table.h"
+#include "proto/pprof.pb-c.h"
+
+#define NEW(name) message_new(writer->arena, &pprof__##name##__descriptor)
+#define APPEND(message, field, value) MESSAGE_APPEND(writer->arena, message, field, value)
+
+enum {
+    GZIP_WINDOW_BITS = MAX_WBITS + 16,
+    GZIP_MEMORY_LEVEL = 8,
+};
+
+typedef struct {
+    Arena *arena;
+    const Pfleet__Reply *reply;
+    const Pfleet__Tree *tree;
+    Pprof__Profile *profile;
+    StringTable *strings;
+    uint32_t *names; // by frame, from 0: strings, as the next are
+    uint32_t *dsos;
+    TupleTable *mappings; // these three number the rows of the profile's tables
+    TupleTable *functions;
+    TupleTable *locations;
+    GArray *path; // the frames of the stack in hand, the leaf first
+    bool has_program;
+} Writer;
+
+// What a stack's keys say of its code. All but the line are strings.
+typedef struct {
+    uint32_t exe;
+    uint32_t build_id;
+    uint32_t file;
+    uint32_t line;
+} Origin;
+
+static uint32_t add_string(Writer *writer, const char *text)
+{
+    return string_table_intern(writer->strings, text);
+}
+
+static uint32_t add_mapping(Writer *writer, uint32_t frame, const Origin *origin)
+{
+    uint32_t dso = writer->dsos[frame];
+    uint32_t build_id = add_string(writer, writer->tree->frames[frame]->build_id)
+                            ?: dso == origin->exe ? origin->build_id
+                                                  : 0;
+    bool added = false;
+
+    if (dso == 0) {
+        return 0;
+    }
+    uint32_t id = tuple_table_intern(writer->mappings, (uint32_t[]){dso, build_id}, &added) + 1;
+    if (added) {
+        Pprof__Mapping *mapping = NEW(mapping);
+        mapping->id = id;
+        mapping->file = dso;
+        mapping->build_id = build_id;
+        mapping->has_functions = mapping->has_files = mapping->has_lines = true;
+        mapping->has_inlined_frames = true;
+        APPEND(writer->profile, mappings, mapping);
+        if (dso == origin->exe && !writer->has_program) { // pprof takes the first for the program
+            writer->profile->mappings[id - 1] = writer->profile->mappings[0];
+            writer->profile->mappings[0] = mapping;
+            writer->has_program = true;
+        }
+    }
+    return id;
+}
+
+static Pprof__Line *new_line(Writer *writer, uint32_t name, uint32_t file, uint32_t number)
+{
+    Pprof__Line *line = NEW(line);
+    bool added = false;
+
+    line->line = number;
+    line->function_id = tuple_table_intern(writer->functions, (uint32_t[]){name, file}, &added) + 1;
+    if (added) {
+        Pprof__Function *function = NEW(function);
+        function->id = line->function_id;
+        function->name = name;
+        function->file = file;
+        APPEND(writer->profile, functions, function);
+    }
+    return line;
+}
+
+// `outer` is the location that the frame is inlined into, or 0.
+static uint32_t add_location(Writer *writer, uint32_t frame, uint32_t outer, Origin origin)
+{
+    uint32_t key[] = {frame, outer, add_mapping(writer, frame, &origin), origin.file, origin.line};
+    bool added = false;
+    uint32_t id = tuple_table_intern(writer->locations, key, &added) + 1;
+
+    if (added) {
+        Pprof__Location *location = NEW(location);
+        location->id = id;
+        location->mapping_id = key[2];
+        if (writer->names[frame] != 0 || outer != 0) {
+            APPEND(location, lines,
+                   new_line(writer, writer->names[frame], origin.file, origin.line));
+        }
+        for (size_t i = 0; outer != 0 && i < writer->profile->locations[outer - 1]->n_lines; i++) {
+            APPEND(location, lines, writer->profile->locations[outer - 1]->lines[i]);
+        }
+        APPEND(writer->profile, locations, location);
+    }
+    return id;
+}
+
+static void add_label(Writer *writer, Pprof__Sample *sample, const char *key, uint32_t text)
+{
+    Pprof__Label *label = NEW(label);
+
+    label->key = add_string(writer, key);
+    label->text = text;
+    APPEND(sample, labels, label);
+}
+
+static void apply_key(Writer *writer, uint32_t frame, Pprof__Sample *sample, Origin *origin)
+{
+    const Pfleet__Frame *key = writer->tree->frames[frame];
+    const char *colon = strrchr(key->name, ':');
+
+    if (strcmp(key->key, "srcline") == 0 && colon != NULL) {
+        origin->file =
+            string_table_intern_bytes(writer->strings, key->name, (size_t)(colon - key->name));
+        origin->line = (uint32_t)g_ascii_strtoull(colon + 1, NULL, 10);
+        return;
+    }
+    if (strcmp(key->key, "exe") == 0) {
+        origin->exe = writer->names[frame];
+    } else if (strcmp(key->key, "build_id") == 0) {
+        origin->build_id = writer->names[frame];
+    }
+    add_label(writer, sample, key->key, writer->names[frame]);
+}
+
+// The frames come leaf first, as the locations go.
+static void add_locations(Writer *writer, Pprof__Sample *sample, Origin origin)
+{
+    size_t depth = writer->path->len;
+    uint64_t *end = (uint64_t *)arena_alloc(writer->arena, depth * sizeof *end) + depth;
+    uint64_t *ids = end;
+    Origin program = {origin.exe, origin.build_id};
+
+    if (depth > 0 && writer->tree->frames[g_array_index(writer->path, uint32_t, 0)]->kind ==
+                         PFLEET__KIND__PRUNED) {
+        origin = program;
+    }
+    for (size_t i = depth; i-- > 0;) {
+        uint32_t frame = g_array_index(writer->path, uint32_t, i);
+        bool is_inlined = writer->tree->frames[frame]->kind == PFLEET__KIND__INLINED && ids < end &&
+                          writer->profile->locations[*ids - 1]->n_lines > 0;
+        uint32_t outer = is_inlined ? (uint32_t)*ids : 0;
+        ids -= !is_inlined;
+        *ids = add_location(writer, frame, outer, i == 0 ? origin : program);
+    }
+    sample->location_ids = ids;
+    sample->n_location_ids = (size_t)(end - ids);
+}
+
+static void add_sample(Writer *writer, uint32_t leaf, bool names_host)
+{
+    const Pfleet__Tree *tree = writer->tree;
+    Pprof__Sample *sample = NEW(sample);
+    Origin origin = {0};
+
+    g_array_set_size(writer->path, 0);
+    for (uint32_t node = leaf; node != 0; node = tree->parent[node - 1]) {
+        uint32_t frame = tree->frame[node - 1] - 1;
+        if (tree->frames[frame]->kind == PFLEET__KIND__KEY) {
+            apply_key(writer, frame, sample, &origin);
+        } else {
+            g_array_append_val(writer->path, frame);
+        }
+    }
+    if (names_host) {
+        add_label(writer, sample, "host", add_string(writer, writer->reply->hosts[0]));
+    }
+    add_locations(writer, sample, origin);
+    APPEND(sample, values, (int64_t)tree->samples[leaf - 1]);
+    APPEND(sample, values, (int64_t)tree->weight_low[leaf - 1]);
+    APPEND(writer->profile, samples, sample);
+}
+
+static void add_samples(Writer *writer)
+{
+    const Pfleet__Tree *tree = writer->tree;
+    bool names_host = writer->reply->n_hosts == 1; // which needs no key
+
+    for (size_t i = 0; i < tree->n_frames; i++) {
+        writer->names[i] = add_string(writer, tree->frames[i]->name);
+        writer->dsos[i] = add_string(writer, tree->frames[i]->dso);
+        names_host &= strcmp(tree->frames[i]->key, "host") != 0;
+    }
+    for (uint32_t node = 1; node <= tree->n_parent; node++) {
+        if (tree->samples[node - 1] > 0) {
+            add_sample(writer, node, names_host);
+        }
+    }
+}
+
+static Pprof__ValueType *new_type(Writer *writer, const char *name, const char *unit)
+{
+    Pprof__ValueType *type = NEW(value_type);
+
+    type->type = add_string(writer, name);
+    type->unit = add_string(writer, strcmp(unit, "ns") == 0 ? "nanoseconds" : unit);
+    return type;
+}
+
+// The duration is the time that was covered, so that pprof's percentage of it gives the cores.
+static void describe(Writer *writer, const Pfleet__Profile *from, bool prefers_samples)
+{
+    Pprof__Profile *profile = writer->profile = NEW(profile);
+    Sum weight = wide_value(from->total->weight);
+    double seconds = from->total->rate > 0 ? (double)weight / from->total->rate : 0;
+
+    APPEND(profile, sample_types, new_type(writer, "samples", "count"));
+    APPEND(profile, sample_types, new_type(writer, from->event, from->unit));
+    profile->default_sample_type = prefers_samples ? profile->sample_types[0]->type : 0;
+    profile->period_type = profile->sample_types[1];
+    profile->period = (int64_t)(weight / MAX(from->total->samples, 1));
+    profile->time_ns = writer->reply->since_ns;
+    profile->duration_ns = (int64_t)MIN(seconds * NS_PER_SECOND + 0.5, 0x1p62);
+}
+
+static GBytes *gzip(GBytes *plain)
+{
+    z_stream stream = {.next_in = (Bytef *)g_bytes_get_data(plain, NULL),
+                       .avail_in = (uInt)g_bytes_get_size(plain)};
+
+    deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+                 Z_DEFAULT_STRATEGY);
+    stream.avail_out = (uInt)deflateBound(&stream, stream.avail_in);
+    Bytef *packed = stream.next_out = g_malloc(stream.avail_out);
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return g_bytes_new_take(packed, stream.total_out);
+}
+
+static GBytes *pack(Writer *writer)
+{
+    for (uint32_t i = 0; i < string_table_count(writer->strings); i++) {
+        const char *text = string_table_at(writer->strings, i);
+        APPEND(writer->profile, strings, ((ProtobufCBinaryData){strlen(text), (uint8_t *)text}));
+    }
+    g_autoptr(GBytes) plain = message_pack(&writer->profile->base);
+    return gzip(plain);
+}
+
+GBytes *render_pprof(const Pfleet__Reply *reply, bool prefers_samples, GError **error)
+{
+    const Pfleet__Profile *from = reply->profiles[0];
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(StringTable) strings = string_table_new();
+    g_autofree uint32_t *names = g_new(uint32_t, from->tree->n_frames);
+    g_autofree uint32_t *dsos = g_new(uint32_t, from->tree->n_frames);
+    g_autoptr(TupleTable) mappings = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+    g_autoptr(TupleTable) functions = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+    g_autoptr(TupleTable) locations = tuple_table_new(sizeof(uint32_t[5]), sizeof(uint32_t[5]));
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
+    Writer writer = {arena, reply,    from->tree, NULL,      strings, names,
+                     dsos,  mappings, functions,  locations, path};
+
+    if (wide_value(from->total->weight) > INT64_MAX) {
+        error_set(error, ERROR_FAILED,
+                  "the total weight is past the 63 bits that pprof has\n"
+                  "hint: select less, with --since or --host, or export folded stacks");
+        return NULL;
+    }
+    describe(&writer, from, prefers_samples);
+    add_samples(&writer);
+    return pack(&writer);
+}

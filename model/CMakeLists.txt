@@ -1,0 +1,1 @@
+folder_library(model PUBLIC base proto)

@@ -1,0 +1,45 @@
+// The names and lines of one build, as they are supplied to a store: making, checking and searching
+// runs of Spans. docs/guides/symbols.md tells what becomes of them.
+#pragma once
+
+#include "model/message.h"
+
+enum {
+    RUN_SPANS_MAX = 1024,
+    PIECE_RUNS_MAX = 128,
+};
+
+#define RUN_SIZE_MAX (256 * KIB) // packed, but not compressed
+#define PIECE_SIZE_MAX (2 * MIB)
+
+typedef struct {
+    uint64_t start;
+    uint32_t size;
+    const char *name; // of a function, or of a source file
+    uint32_t line;    // 0 for a function
+    bool has_twin;    // another function of the build has the same name
+} Span;
+
+// Both append to `pieces`, an array of AddSymbols that live in the arena. The spans are all
+// functions or all lines, in order, and do not overlap; their names may be any bytes.
+void pieces_add_spans(GPtrArray *pieces, Arena *arena, const char *build_id, const GArray *spans);
+void pieces_add_run(GPtrArray *pieces, Arena *arena, const char *build_id, const void *frame,
+                    size_t size);
+
+// Checks all of a piece, its runs too. Fails with ERROR_INVALID.
+bool piece_check(const Pfleet__AddSymbols *piece, GError **error);
+
+typedef struct {
+    Span *spans;
+    size_t count; // at least 1
+    uint64_t end;
+} Run;
+
+// Reads and checks a frame. The result lives in the arena. Fails with ERROR_INVALID.
+Run *run_unpack(Arena *arena, const void *frame, size_t size, GError **error);
+
+// The span that holds an address, or NULL.
+const Span *run_find(const Run *run, uint64_t address);
+
+// Whether it is bytes in lower-case hexadecimal, as an ELF file's is.
+bool build_id_is_valid(const char *text);

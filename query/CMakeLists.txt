@@ -1,0 +1,1 @@
+folder_library(query PUBLIC store PRIVATE cli transport)

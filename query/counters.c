@@ -1,0 +1,253 @@
+// The view COUNTERS: a table for each counter or ratio, and estimates where counters cannot tell.
+#include <string.h>
+
+#include "base/error.h"
+#include "query/events.h"
+#include "query/meanings.h"
+
+// What one table shows.
+typedef struct {
+    const char *name;
+    const EventCoverage *event;
+    const EventCoverage *divisor; // these two only of a ratio
+    double scale;
+    bool estimated;
+} Subject;
+
+static void add_subject(GArray *subjects, Subject subject)
+{
+    for (size_t i = 0; i < subjects->len; i++) {
+        const Subject *other = &g_array_index(subjects, Subject, i);
+        if (other->event == subject.event && other->divisor == subject.divisor) {
+            return;
+        }
+    }
+    g_array_append_val(subjects, subject);
+}
+
+static const EventCoverage *find_divisor(Answer *answer, const Ratio *ratio, const char *modifiers)
+{
+    const GArray *events = answer->coverage->events;
+
+    for (size_t i = 0; i < events->len; i++) {
+        const EventCoverage *event = &g_array_index(events, EventCoverage, i);
+        for (size_t j = 0; j < G_N_ELEMENTS(ratio->divisors) && ratio->divisors[j] != NULL; j++) {
+            if (event->counted && events_match(ratio->divisors[j], event->name) &&
+                strcmp(events_modifiers(event->name), modifiers) == 0) {
+                return event;
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool choose_ratio(Answer *answer, const char *glob, GArray *subjects, GError **error)
+{
+    const Ratio *ratio = events_ratio(glob);
+    g_autoptr(GPtrArray) dividends = events_matching(answer, ratio->dividend);
+    bool found = false;
+
+    for (size_t i = 0; i < dividends->len; i++) {
+        const EventCoverage *event = dividends->pdata[i];
+        const char *modifiers = events_modifiers(event->name);
+        const char *name = arena_printf(answer->arena, "%s%s", ratio->name, modifiers);
+        const EventCoverage *divisor = find_divisor(answer, ratio, modifiers);
+        if (event->counted && divisor != NULL && events_match(glob, name)) {
+            add_subject(subjects, (Subject){name, event, divisor, ratio->scale});
+            found = true;
+        }
+    }
+    return found ||
+           fail(error, ERROR_NO_DATA,
+                "'%s' needs counts of both %s and %s, which these hosts do not have\n"
+                "hint: run pfleet-agent with --counter '{%s,%s}'",
+                glob, ratio->dividend, ratio->divisors[0], ratio->dividend, ratio->divisors[0]);
+}
+
+static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GError **error)
+{
+    if (events_ratio(glob) != NULL) {
+        return choose_ratio(answer, glob, subjects, error);
+    }
+    g_autoptr(GPtrArray) events = events_matching(answer, glob);
+    bool needs_samples = question_needs_samples(answer->question);
+    bool named = answer->question->query->n_events > 0;
+    bool found = false;
+
+    for (size_t i = 0; i < events->len; i++) {
+        const EventCoverage *event = events->pdata[i];
+        bool exact = event->counted && !needs_samples;
+        bool estimated = !exact && event->sampled && (needs_samples || named);
+        if (exact || estimated || (named && events_unsupported_everywhere(answer, event))) {
+            add_subject(subjects, (Subject){event->name, event, .estimated = estimated});
+            found = true;
+        }
+    }
+    if (!found && !needs_samples && events->len > 0) {
+        return fail(error, ERROR_NO_DATA,
+                    "there are samples here, but no counters\n"
+                    "hint: see `pfleet report`, or estimate a count with -e %s",
+                    ((const EventCoverage *)events->pdata[0])->name);
+    }
+    return found || events_fail_unsampled(answer, glob, error);
+}
+
+static CounterSum estimate_from(const char **cells, const Amount *amount)
+{
+    return (CounterSum){cells, .value = amount->weight, .raw = amount->weight,
+                        .rate = amount->rate};
+}
+
+static GArray *estimate_sums(Answer *answer, const Subject *subject, CounterSum *total,
+                             GError **error)
+{
+    SampleTotal sampled;
+    g_autoptr(GArray) rows =
+        slice_rows(answer->slice, subject->event, &answer->question->grouping, &sampled, error);
+
+    if (rows == NULL) {
+        return NULL;
+    }
+    GArray *sums = g_array_sized_new(false, false, sizeof(CounterSum), rows->len);
+    for (size_t i = 0; i < rows->len; i++) {
+        const SampleRow *row = &g_array_index(rows, SampleRow, i);
+        CounterSum sum = estimate_from(row->cells, &row->self);
+        g_array_append_val(sums, sum);
+    }
+    *total = estimate_from(NULL, &sampled.amount);
+    return sums;
+}
+
+static GArray *exact_sums(Answer *answer, const Subject *subject, CounterSum *total, GError **error)
+{
+    g_autoptr(GArray) all =
+        slice_counters(answer->slice, subject->event, subject->divisor, &(Grouping){0}, error);
+
+    if (all == NULL) {
+        return NULL;
+    }
+    *total = all->len > 0 ? g_array_index(all, CounterSum, 0)
+                          : (CounterSum){.status = PFLEET__STATUS__NOT_COUNTED};
+    if (question_needs_samples(answer->question)) {
+        return g_array_new(false, false, sizeof(CounterSum)); // no host supports it
+    }
+    return slice_counters(answer->slice, subject->event, subject->divisor,
+                          &answer->question->grouping, error);
+}
+
+// A ratio whose divisor is 0 has no value.
+static Pfleet__Status status_of(const Subject *subject, const CounterSum *sum)
+{
+    bool undefined = subject->divisor != NULL && sum->divisor == 0;
+
+    return undefined ? MAX(sum->status, PFLEET__STATUS__NOT_COUNTED) : sum->status;
+}
+
+static double ratio_of(const Subject *subject, const CounterSum *sum)
+{
+    return sum->divisor > 0 ? subject->scale * (double)sum->value / (double)sum->divisor : 0;
+}
+
+typedef struct {
+    const Answer *answer;
+    const Subject *subject;
+} Ranking;
+
+static int compare_sums(const void *a, const void *b, void *context)
+{
+    const Ranking *ranking = context;
+    const Subject *subject = ranking->subject;
+    const CounterSum *first = a;
+    const CounterSum *second = b;
+
+    if (status_of(subject, first) != status_of(subject, second)) {
+        return (int)status_of(subject, first) - (int)status_of(subject, second);
+    }
+    if (ratio_of(subject, first) != ratio_of(subject, second)) {
+        return ratio_of(subject, first) > ratio_of(subject, second) ? -1 : 1;
+    }
+    if (subject->divisor == NULL && first->value != second->value) {
+        return first->value > second->value ? -1 : 1;
+    }
+    return answer_compare_cells(ranking->answer, first->cells, second->cells);
+}
+
+static Pfleet__CounterRow *row_message(Arena *arena, const Subject *subject, const CounterSum *sum)
+{
+    Pfleet__CounterRow *row = MESSAGE_NEW(arena, counter_row);
+
+    row->status = status_of(subject, sum);
+    row->value = wide_new(arena, sum->value);
+    row->raw = wide_new(arena, sum->raw);
+    row->enabled_ns = wide_new(arena, sum->enabled_ns);
+    row->running_ns = wide_new(arena, sum->running_ns);
+    row->rate = sum->rate;
+    row->ratio = ratio_of(subject, sum);
+    return row;
+}
+
+static void fill_rows(Answer *answer, const Subject *subject, GArray *sums,
+                      Pfleet__CounterTable *table)
+{
+    g_array_sort_with_data(sums, compare_sums, &(Ranking){answer, subject});
+    for (size_t i = 0; i < answer_row_count(answer, sums->len); i++) {
+        const CounterSum *sum = &g_array_index(sums, CounterSum, i);
+        Pfleet__CounterRow *row = row_message(answer->arena, subject, sum);
+        row->cells = answer_cells(answer, sum->cells, &row->n_cells);
+        ANSWER_APPEND(answer, table, rows, row);
+    }
+}
+
+static bool add_table(Answer *answer, const Subject *subject, GError **error)
+{
+    Arena *arena = answer->arena;
+    CounterSum total;
+    g_autoptr(GArray) sums =
+        (subject->estimated ? estimate_sums : exact_sums)(answer, subject, &total, error);
+
+    if (sums == NULL || (subject->estimated && sums->len == 0)) {
+        return sums != NULL;
+    }
+    g_autoptr(GPtrArray) unsupported =
+        events_unsupported_hosts(answer, subject->event, subject->divisor, error);
+    if (unsupported == NULL) {
+        return false;
+    }
+    Pfleet__CounterTable *table = MESSAGE_NEW(arena, counter_table);
+    table->event = arena_strdup(arena, subject->name);
+    table->is_ratio = subject->divisor != NULL;
+    table->unit = arena_strdup(arena, table->is_ratio ? "" : subject->event->unit);
+    table->estimated = subject->estimated;
+    table->total = row_message(arena, subject, &total);
+    for (size_t i = 0; i < unsupported->len; i++) {
+        ANSWER_APPEND(answer, table, unsupported_hosts, arena_strdup(arena, unsupported->pdata[i]));
+    }
+    fill_rows(answer, subject, sums, table);
+    ANSWER_APPEND(answer, answer->reply, counters, table);
+    return true;
+}
+
+static bool add_table_of_kind(Answer *answer, const EventCoverage *event, const void *whole,
+                              GError **error)
+{
+    Subject subject = *(const Subject *)whole;
+
+    subject.event = event;
+    return !(subject.estimated || event->counted) || add_table(answer, &subject, error);
+}
+
+bool answer_counters(Answer *answer, GError **error)
+{
+    g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(Subject));
+
+    if (!events_choose(answer, choose_subjects, subjects, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < subjects->len; i++) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        if (!meanings_make_tables(answer, subject->event, add_table_of_kind, subject, error)) {
+            return false;
+        }
+    }
+    return answer->reply->n_counters > 0 || answer_fail_no_samples(answer, error);
+}

@@ -1,0 +1,304 @@
+#include "query/meanings.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "query/events.h"
+
+typedef enum {
+    CPU_INTEL,
+    CPU_AMD,
+    CPU_ARM64,
+    CPU_UNKNOWN,
+    CPU_KIND_COUNT,
+} CpuKind;
+
+static const struct {
+    const char *name;
+    const char *models; // a regular expression
+} cpu_kinds[CPU_KIND_COUNT] = {
+    [CPU_INTEL] = {"Intel", "Intel|Xeon"},
+    [CPU_AMD] = {"AMD", "AMD|EPYC|Ryzen|Hygon"},
+    [CPU_ARM64] = {"arm64", "^ARM|Neoverse|Cortex"},
+    [CPU_UNKNOWN] = {"unknown", ""},
+};
+
+typedef struct {
+    const char *events;              // a regular expression for names without their modifiers
+    const char *counts[CPU_UNKNOWN]; // NULL where that depends on the model too
+    bool is_alike_on_x86;
+} Definition;
+
+// By the kernel's maps of generic events. The first that matches applies.
+static const Definition definitions[] = {
+    {"^cache-misses$", {"last-level cache misses", "L2 cache misses", "L1 data cache refills"}},
+    {"^cache-references$",
+     {"last-level cache references", "L2 cache requests", "L1 data cache accesses"}},
+    {"^(branches|branch-instructions)$",
+     {"retired branches", "retired branches", "retired branches, or only those taken"},
+     .is_alike_on_x86 = true},
+    {"^branch-misses$",
+     {"retired mispredicted branches", "retired mispredicted branches",
+      "mispredicted branches, retired or not"},
+     .is_alike_on_x86 = true},
+    {"^(L1-[di]cache|LLC|[di]TLB|branch|node)-(load|store|prefetch)[a-z-]*$"},
+    {"^(stalled-cycles-(front|back)end|bus-cycles|r[0-9a-f]{1,16}|cpu/.*)$"},
+};
+
+// The hosts on which an event means one thing.
+typedef struct {
+    GPtrArray *globs; // one for each of their models
+    bool may_have_data;
+} Part;
+
+typedef struct {
+    Answer *answer;
+    const EventCoverage *event;
+    const Definition *definition;
+    GHashTable *models; // those that have been put in a part
+    Part parts[CPU_KIND_COUNT];
+    TableMaker make;
+    const void *context;
+} Split;
+
+static void split_clear(Split *split)
+{
+    for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
+        g_clear_pointer(&split->parts[kind].globs, g_ptr_array_unref);
+    }
+    g_hash_table_unref(split->models);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Split, split_clear)
+
+static const Definition *find_definition(const char *event)
+{
+    g_autofree char *name = g_strndup(event, (size_t)(events_modifiers(event) - event));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++) {
+        if (g_regex_match_simple(definitions[i].events, name, G_REGEX_RAW, 0)) {
+            return &definitions[i];
+        }
+    }
+    return NULL;
+}
+
+static CpuKind kind_of(const Definition *definition, const char *model)
+{
+    CpuKind kind = 0;
+
+    while (kind < CPU_UNKNOWN && !g_regex_match_simple(cpu_kinds[kind].models, model,
+                                                       G_REGEX_RAW | G_REGEX_CASELESS, 0)) {
+        kind++;
+    }
+    return kind == CPU_AMD && definition->is_alike_on_x86 ? CPU_INTEL : kind;
+}
+
+static void add_model(Split *split, const char *model, bool may_have_data)
+{
+    if (g_hash_table_add(split->models, (char *)model)) {
+        Part *part = &split->parts[kind_of(split->definition, model)];
+        part->globs = part->globs ?: g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(part->globs, text_escape_glob(model));
+        part->may_have_data |= may_have_data;
+    }
+}
+
+static const Grouping by_model = {&(const SortKey){KEY_CPU_MODEL, SCOPE_BATCH}, 1};
+
+static bool add_counting_models(Split *split, GError **error)
+{
+    g_autoptr(GArray) sums =
+        slice_counters(split->answer->slice, split->event, NULL, &by_model, error);
+
+    for (size_t i = 0; sums != NULL && i < sums->len; i++) {
+        const CounterSum *sum = &g_array_index(sums, CounterSum, i);
+        add_model(split, sum->cells[0], sum->status != PFLEET__STATUS__NOT_SUPPORTED);
+    }
+    return sums != NULL;
+}
+
+static bool add_sampling_models(Split *split, GError **error)
+{
+    g_autoptr(GArray) rows =
+        slice_rows(split->answer->slice, split->event, &by_model, &(SampleTotal){0}, error);
+
+    for (size_t i = 0; rows != NULL && i < rows->len; i++) {
+        add_model(split, g_array_index(rows, SampleRow, i).cells[0], true);
+    }
+    return rows != NULL;
+}
+
+// The coverage knows only the last model of a host, whose name may have moved to another machine.
+// Nor do the counters know all: imported samples come without them.
+static bool find_parts(Split *split, GError **error)
+{
+    const GArray *hosts = split->answer->coverage->hosts;
+
+    if (!(split->event->counted ? add_counting_models : add_sampling_models)(split, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
+        add_model(split, host->origin->cpu_model, host->batches > 0 && split->event->samples > 0);
+    }
+    return true;
+}
+
+static Pfleet__EventMeaning *meaning_new(const Split *split, CpuKind kind)
+{
+    Arena *arena = split->answer->arena;
+    const char *counts = kind != CPU_UNKNOWN ? split->definition->counts[kind] : NULL;
+    bool is_x86 = kind == CPU_INTEL && split->definition->is_alike_on_x86;
+    Pfleet__EventMeaning *meaning = MESSAGE_NEW(arena, event_meaning);
+
+    meaning->cpu_kind = arena_strdup(arena, is_x86 ? "x86" : cpu_kinds[kind].name);
+    meaning->text = counts != NULL ? arena_printf(arena, "%s on %s CPUs", counts, meaning->cpu_kind)
+                                   : arena_printf(arena, "%s as %s CPUs define it",
+                                                  split->event->name, meaning->cpu_kind);
+    return meaning;
+}
+
+static bool make_with_meaning(const Split *split, Answer *answer, const EventCoverage *event,
+                              Pfleet__EventMeaning *meaning, GError **error)
+{
+    Pfleet__Reply *reply = answer->reply;
+    size_t profile = reply->n_profiles;
+    size_t table = reply->n_counters;
+
+    if (!split->make(answer, event, split->context, error)) {
+        return false;
+    }
+    for (; profile < reply->n_profiles; profile++) {
+        reply->profiles[profile]->meaning = meaning;
+    }
+    for (; table < reply->n_counters; table++) {
+        reply->counters[table]->meaning = meaning;
+    }
+    return true;
+}
+
+static bool make_from_narrowed(const Split *split, Answer *narrowed, Pfleet__EventMeaning *meaning,
+                               GError **error)
+{
+    const Coverage *coverage = narrowed->coverage;
+
+    for (size_t i = 0; i < coverage->caveats->len; i++) {
+        const char *caveat = coverage->caveats->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(split->answer->coverage->caveats, caveat, g_str_equal,
+                                              NULL)) {
+            answer_notice(narrowed, "for %s, %s", meaning->text, caveat);
+        }
+    }
+    for (size_t i = 0; i < coverage->hosts->len; i++) {
+        const char *host = g_array_index(coverage->hosts, HostCoverage, i).origin->host;
+        ANSWER_APPEND(narrowed, meaning, hosts, arena_strdup(narrowed->arena, host));
+    }
+    for (size_t i = 0; i < coverage->events->len; i++) {
+        const EventCoverage *event = &g_array_index(coverage->events, EventCoverage, i);
+        if (event->id == split->event->id) {
+            return make_with_meaning(split, narrowed, event, meaning, error);
+        }
+    }
+    return true;
+}
+
+static bool make_part(const Split *split, CpuKind kind, GError **error)
+{
+    const Question *question = split->answer->question;
+    const GPtrArray *globs = split->parts[kind].globs;
+    Condition conditions[CONDITIONS_MAX + 1] = {
+        {by_model.keys[0], {(char *const *)globs->pdata, globs->len}}};
+    Filter filter = question->filter;
+    Answer narrowed = *split->answer;
+    Pfleet__EventMeaning *meaning = meaning_new(split, kind);
+    g_autoptr(GError) failure = NULL;
+
+    for (size_t i = 0; i < globs->len; i++) {
+        ANSWER_APPEND(&narrowed, meaning, cpu_model_globs,
+                      arena_strdup(narrowed.arena, globs->pdata[i]));
+    }
+    memcpy(conditions + 1, filter.conditions, filter.condition_count++ * sizeof *conditions);
+    filter.conditions = conditions;
+    g_autoptr(Slice) slice = slice_open(narrowed.store, &filter, &question->grouping, &failure);
+    if (slice != NULL) {
+        narrowed.slice = slice;
+        narrowed.coverage = slice_coverage(slice);
+        return make_from_narrowed(split, &narrowed, meaning, error);
+    }
+    // Old days may be kept only for a whole group, whose hosts had unlike CPUs.
+    if (error_is(failure, ERROR_NO_DATA)) {
+        answer_notice(&narrowed, "for %s, %s", meaning->text, failure->message);
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+static bool make_parts(const Split *split, GError **error)
+{
+    const Pfleet__Reply *reply = split->answer->reply;
+    size_t count_before = reply->n_profiles + reply->n_counters;
+
+    if (!split->answer->question->query->by_cpu_kind) {
+        answer_notice(split->answer,
+                      "%s means something else on each kind of CPU, and this answer mixes them; "
+                      "upgrade pfleet, or select one kind with --cpu-model",
+                      split->event->name);
+        return split->make(split->answer, split->event, split->context, error);
+    }
+    for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
+        if (split->parts[kind].globs != NULL && !make_part(split, kind, error)) {
+            return false;
+        }
+    }
+    if (reply->n_profiles + reply->n_counters > count_before + 1) {
+        answer_notice(split->answer,
+                      "%s means something else on each kind of CPU, so the kinds are never ranked "
+                      "or added together; --cpu-model selects one",
+                      split->event->name);
+    }
+    return true;
+}
+
+bool meanings_make_tables(Answer *answer, const EventCoverage *event, TableMaker make,
+                          const void *context, GError **error)
+{
+    const Definition *definition = find_definition(event->name);
+
+    if (definition == NULL) {
+        return make(answer, event, context, error);
+    }
+    g_auto(Split) split = {
+        .answer = answer,
+        .event = event,
+        .definition = definition,
+        .models = g_hash_table_new(g_str_hash, g_str_equal),
+        .make = make,
+        .context = context,
+    };
+    Pfleet__EventMeaning *meaning = NULL;
+
+    if (!find_parts(&split, error)) {
+        return false;
+    }
+    for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
+        if (split.parts[kind].may_have_data && meaning != NULL) {
+            return make_parts(&split, error);
+        }
+        meaning = split.parts[kind].may_have_data ? meaning_new(&split, kind) : meaning;
+    }
+    return make_with_meaning(&split, answer, event, meaning, error);
+}
+
+void meanings_keep_first_profile(Answer *answer)
+{
+    Pfleet__Reply *reply = answer->reply;
+
+    if (reply->n_profiles > 1) {
+        reply->n_profiles = 1;
+        answer_notice(answer, "these stacks are only of %s, which have the most samples",
+                      reply->profiles[0]->meaning->text);
+    }
+}

@@ -1,0 +1,7 @@
+// Passes on what hosts said about their data, as far as it concerns the selected processes.
+#pragma once
+
+#include "query/reply_builder.h"
+
+// Adds the notices to a reply that already has its hosts.
+bool answer_pass_on_notices(Answer *answer, GError **error);

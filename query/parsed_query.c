@@ -1,0 +1,268 @@
+#include "query/parsed_query.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "model/capture_name.h"
+#include "model/histogram.h"
+
+enum {
+    DEFAULT_BUCKETS_MAX = 72
+};
+
+#define BUCKET_MAX_NS ((uint64_t)(3650 * NS_PER_DAY))
+
+// How far ahead of ours a host's clock can be, and its newest batch still be in the default range.
+#define CLOCK_LEAD_MAX_NS NS_PER_MINUTE
+
+static bool check_words(const char *what, char *const *words, size_t count, GError **error)
+{
+    if (count > WORDS_MAX) {
+        return fail(error, ERROR_USAGE, "the query has more than %d %s\nhint: use globs", WORDS_MAX,
+                    what);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (strlen(words[i]) > WORD_SIZE_MAX || !g_utf8_validate(words[i], -1, NULL)) {
+            return fail(error, ERROR_USAGE,
+                        "one of the query's %s is too long, or is not UTF-8\n"
+                        "hint: write a name as reports show it, or use a glob",
+                        what);
+        }
+    }
+    return true;
+}
+
+static bool is_call_graph(const Pfleet__Query *query)
+{
+    return query->view == PFLEET__VIEW__CALLERS || query->view == PFLEET__VIEW__CALLEES;
+}
+
+static bool check_view(const Pfleet__Query *query, GError **error)
+{
+    if (protobuf_c_enum_descriptor_get_value(&pfleet__view__descriptor, (int)query->view) == NULL) {
+        return fail(error, ERROR_USAGE, "view %u is unknown here\nhint: upgrade the aggregator",
+                    (uint32_t)query->view);
+    }
+    if (is_call_graph(query) && query->n_function == 0) {
+        return fail(error, ERROR_USAGE,
+                    "callers and callees need a function\nhint: name one, as in --callers main");
+    }
+    return check_words("keys", query->keys, query->n_keys, error) &&
+           check_words("events", query->events, query->n_events, error) &&
+           check_words("focus globs", query->focus, query->n_focus, error) &&
+           check_words("focus binaries", query->focus_dsos, query->n_focus_dsos, error) &&
+           check_words("system calls", query->own_keys, query->n_own_keys, error) &&
+           check_words("function globs", query->function, query->n_function, error);
+}
+
+static bool check_times(const Pfleet__Query *query, GError **error)
+{
+    if (query->since != NULL && query->until != NULL && query->since->ns >= query->until->ns) {
+        return fail(error, ERROR_USAGE,
+                    "the range is empty: --since %s is not before --until %s\n"
+                    "hint: a duration counts back from now, as in --since 2h --until 1h",
+                    moment_format(query->since->ns).text, moment_format(query->until->ns).text);
+    }
+    if (query->bucket_ns > BUCKET_MAX_NS || query->bucket_ns % NS_PER_MS != 0) {
+        return fail(error, ERROR_USAGE,
+                    "a bucket must be a whole number of milliseconds, up to ten years\n"
+                    "hint: try --bucket 1m");
+    }
+    return true;
+}
+
+static bool read_condition(const Pfleet__Selector *selector, Condition *condition, GError **error)
+{
+    if (!check_words("keys", &selector->key, 1, error) ||
+        !check_words("globs", selector->globs, selector->n_globs, error) ||
+        !sort_key_parse(selector->key, &condition->key, error)) {
+        return false;
+    }
+    if (condition->key.id == KEY_TIME) {
+        return fail(error, ERROR_USAGE, "time cannot select\nhint: use --since and --until");
+    }
+    condition->globs = (Globs){selector->globs, selector->n_globs};
+    return selector->n_globs > 0 ||
+           fail(error, ERROR_USAGE, "the selector %s has no value", selector->key);
+}
+
+static int compare_scopes(const void *a, const void *b, void *unused)
+{
+    return (int)((const Condition *)a)->key.scope - (int)((const Condition *)b)->key.scope;
+}
+
+static bool read_conditions(Question *question, GError **error)
+{
+    const Pfleet__Query *query = question->query;
+
+    if (query->n_selectors > CONDITIONS_MAX) {
+        return fail(error, ERROR_USAGE, "the query has more than %d selectors", CONDITIONS_MAX);
+    }
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        if (!read_condition(query->selectors[i], &question->conditions[i], error)) {
+            return false;
+        }
+    }
+    question->filter.condition_count = query->n_selectors;
+    g_qsort_with_data(question->conditions, (int)query->n_selectors, sizeof(Condition),
+                      compare_scopes, NULL);
+    return true;
+}
+
+static bool add_key(Question *question, const char *name, GError **error)
+{
+    size_t *count = &question->grouping.key_count;
+    SortKey key;
+
+    if (!sort_key_parse(name, &key, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < *count; i++) {
+        if (strcmp(question->keys[i].name, key.name) == 0) {
+            return true;
+        }
+    }
+    if (*count == SORT_KEYS_MAX - (question->grouping.by_host > 0)) {
+        return fail(error, ERROR_USAGE, "the query has more than %zu keys", *count);
+    }
+    if (key.id == KEY_TIME && question->grouping.by_host > 0) {
+        return fail(error, ERROR_USAGE,
+                    "hosts cannot be compared by time\nhint: leave that key out");
+    }
+    question->keys[(*count)++] = key;
+    return true;
+}
+
+static bool read_keys(Question *question, GError **error)
+{
+    const Pfleet__Query *query = question->query;
+    const char *const *names = (const char *const *)query->keys;
+    bool names_host = false;
+
+    for (size_t i = 0; i < query->n_keys; i++) {
+        names_host |= strcmp(names[i], "host") == 0;
+    }
+    for (size_t i = 0; i < query->n_keys; i++) {
+        bool needs_host = strcmp(names[i], "pid") == 0 || strcmp(names[i], "tid") == 0;
+        if ((needs_host && !names_host && !add_key(question, "host", error)) ||
+            !add_key(question, names[i], error)) {
+            return false;
+        }
+    }
+    if (is_call_graph(query) || query->view == PFLEET__VIEW__HOSTS) {
+        question->grouping.key_count = 0;
+    }
+    return true;
+}
+
+// A histogram's bins are stored as functions, so it is summed by those.
+static bool add_bin_key(Question *question, GError **error)
+{
+    question->grouping.top = 0;
+    return histogram_check_query(question->query, error) && add_key(question, "sym", error);
+}
+
+static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *keys)
+{
+    Grouping grouping = {.keys = keys, .top = query->top};
+
+    if (is_call_graph(query)) {
+        grouping.stacks = true;
+        grouping.through = (Globs){query->function, query->n_function};
+    } else if (query->view == PFLEET__VIEW__STACKS) {
+        grouping.stacks = true;
+        grouping.stacks_max = query->max_stacks;
+    } else {
+        grouping.children = query->children && query->view == PFLEET__VIEW__ROWS;
+        grouping.by_host = query->view == PFLEET__VIEW__ROWS ? query->by_host : 0;
+        grouping.compares_hosts = query->view == PFLEET__VIEW__COUNTERS;
+    }
+    return grouping;
+}
+
+bool question_read(Question *question, const Pfleet__Query *query, GError **error)
+{
+    static char *const every_event[] = {"*"};
+
+    *question = (Question){
+        .query = query,
+        .filter = {.conditions = question->conditions,
+                   .focus = {query->focus, query->n_focus},
+                   .focus_dsos = {query->focus_dsos, query->n_focus_dsos}},
+        .grouping = grouping_for_view(query, question->keys),
+        .events = {query->events, query->n_events},
+    };
+    if (query->n_events == 0) {
+        question->events = (Globs){every_event, 1};
+    }
+    if (query->capture[0] != '\0') {
+        question->filter.capture = query->capture;
+    }
+    return (question->filter.capture == NULL || capture_name_check(query->capture, error)) &&
+           check_view(query, error) && check_times(query, error) &&
+           read_conditions(question, error) && read_keys(question, error) &&
+           (query->view != PFLEET__VIEW__HISTOGRAMS || add_bin_key(question, error));
+}
+
+static int64_t default_bucket_ns(int64_t range_ns)
+{
+    static const int64_t ladder[] = {NS_PER_SECOND, 10 * NS_PER_SECOND, NS_PER_MINUTE,
+                                     5 * NS_PER_MINUTE, NS_PER_HOUR};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(ladder); i++) {
+        if (range_ns / ladder[i] <= DEFAULT_BUCKETS_MAX) {
+            return ladder[i];
+        }
+    }
+    return NS_PER_DAY;
+}
+
+static void settle_range(Question *question, const QuerySetting *setting,
+                         const Catalogue *catalogue)
+{
+    const Pfleet__Query *query = question->query;
+    int64_t past_newest_ns = MIN(catalogue->last_start_ns, INT64_MAX - 1) + 1;
+    int64_t since_ns = catalogue->first_start_ns;
+    int64_t until_ns = MAX(catalogue->last_end_ns, past_newest_ns);
+
+    if (setting->default_range_ns > 0 && question->filter.capture == NULL) {
+        int64_t end_ns = query->until != NULL ? MAX(query->until->ns, 0) : setting->now_ns;
+        since_ns = end_ns - setting->default_range_ns;
+        until_ns = CLAMP(past_newest_ns, setting->now_ns, setting->now_ns + CLOCK_LEAD_MAX_NS);
+    }
+    question->filter.since_ns = MAX(query->since != NULL ? query->since->ns : since_ns, 0);
+    question->filter.until_ns = MAX(query->until != NULL ? query->until->ns : until_ns, 0);
+}
+
+void question_settle(Question *question, const QuerySetting *setting, const Catalogue *catalogue)
+{
+    Filter *filter = &question->filter;
+
+    settle_range(question, setting, catalogue);
+    for (size_t i = 0; i < question->grouping.key_count; i++) {
+        if (question->keys[i].id == KEY_TIME) {
+            question->grouping.bucket_ns =
+                (int64_t)question->query->bucket_ns
+                    ?: default_bucket_ns(filter->until_ns - filter->since_ns);
+        }
+    }
+}
+
+bool question_splits_batches(const Question *question)
+{
+    size_t count = question->filter.condition_count;
+
+    return question->filter.focus.count > 0 ||
+           (count > 0 && question->conditions[count - 1].key.scope != SCOPE_BATCH);
+}
+
+bool question_needs_samples(const Question *question)
+{
+    bool has_fine_key = false;
+
+    for (size_t i = 0; i < question->grouping.key_count; i++) {
+        has_fine_key |= question->keys[i].scope != SCOPE_BATCH;
+    }
+    return has_fine_key || question_splits_batches(question);
+}

@@ -1,0 +1,133 @@
+#include "query/trees.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+// A new tree that is made from the nodes of another.
+typedef struct {
+    const MergedTree *from;
+    MergedTree *to;
+    bool *matches;    // by the old frame's number
+    uint32_t *frames; // the same; 0 until it is copied
+} Regrowth;
+
+static Regrowth regrowth_new(const MergedTree *from, Globs functions)
+{
+    uint32_t count = merged_tree_frame_count(from);
+    Regrowth regrowth = {from, merged_tree_new(), g_new0(bool, count + 1),
+                         g_new0(uint32_t, count + 1)};
+
+    for (uint32_t frame = 1; frame <= count; frame++) {
+        const char *name = merged_tree_frame(from, frame).name;
+        regrowth.matches[frame] = text_matches_any(functions.items, functions.count, name);
+    }
+    return regrowth;
+}
+
+static void regrowth_clear(Regrowth *regrowth)
+{
+    g_free(regrowth->frames);
+    g_free(regrowth->matches);
+    g_clear_pointer(&regrowth->to, merged_tree_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Regrowth, regrowth_clear)
+
+static uint32_t copy_node(Regrowth *regrowth, uint32_t new_parent, const MergedNode *node)
+{
+    uint32_t *frame = &regrowth->frames[node->key.frame];
+
+    if (*frame == 0) {
+        *frame =
+            merged_tree_add_frame(regrowth->to, merged_tree_frame(regrowth->from, node->key.frame));
+    }
+    return merged_tree_add_node(regrowth->to, new_parent, *frame);
+}
+
+MergedTree *trees_callees(const MergedTree *stacks, Globs functions)
+{
+    g_auto(Regrowth) regrowth = regrowth_new(stacks, functions);
+    uint32_t count = merged_tree_node_count(stacks);
+    g_autofree uint32_t *copies = g_new0(uint32_t, count + 1);
+
+    for (uint32_t i = 1; i <= count; i++) {
+        const MergedNode *node = merged_tree_node(stacks, i);
+        if (copies[node->key.parent] != 0 || regrowth.matches[node->key.frame]) {
+            copies[i] = copy_node(&regrowth, copies[node->key.parent], node);
+            merged_tree_add_samples(regrowth.to, copies[i], node->samples, node->weight);
+        }
+    }
+    return g_steal_pointer(&regrowth.to);
+}
+
+// Copies the way from a node to the root, upside down, and gives its end.
+static uint32_t copy_reversed(Regrowth *regrowth, uint32_t start)
+{
+    uint32_t copy = 0;
+
+    for (uint32_t at = start; at != 0;) {
+        const MergedNode *node = merged_tree_node(regrowth->from, at);
+        copy = copy_node(regrowth, copy, node);
+        at = node->key.parent;
+    }
+    return copy;
+}
+
+MergedTree *trees_callers(const MergedTree *stacks, Globs functions, GError **error)
+{
+    g_auto(Regrowth) regrowth = regrowth_new(stacks, functions);
+    uint32_t count = merged_tree_node_count(stacks);
+    g_autofree uint32_t *innermost = g_new0(uint32_t, count + 1);
+    g_autofree uint32_t *ends = g_new0(uint32_t, count + 1); // of the matches' reversed ways
+
+    for (uint32_t i = 1; i <= count; i++) {
+        const MergedNode *node = merged_tree_node(stacks, i);
+        uint32_t match = regrowth.matches[node->key.frame] ? i : innermost[node->key.parent];
+        innermost[i] = match;
+        if (match != 0 && node->samples > 0) {
+            ends[match] = ends[match] ?: copy_reversed(&regrowth, match);
+            merged_tree_add_samples(regrowth.to, ends[match], node->samples, node->weight);
+        }
+        if (merged_tree_node_count(regrowth.to) > SLICE_ANSWER_MAX) {
+            error_set(error, ERROR_FAILED,
+                      "there are too many callers to show\n"
+                      "hint: name fewer functions, or ask for less, with --since or --host");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&regrowth.to);
+}
+
+static Pfleet__Frame *frame_message(MergedFrame facts, Arena *arena)
+{
+    Pfleet__Frame *frame = MESSAGE_NEW(arena, frame);
+
+    frame->name = arena_strdup(arena, facts.name);
+    frame->dso = arena_strdup(arena, facts.dso);
+    frame->kind = facts.kind;
+    frame->key = arena_strdup(arena, facts.key);
+    frame->build_id = arena_strdup(arena, facts.build_id);
+    return frame;
+}
+
+Pfleet__Tree *trees_to_message(const MergedTree *tree, Arena *arena)
+{
+    Pfleet__Tree *message = MESSAGE_NEW(arena, tree);
+    g_autofree uint32_t *frames = g_new0(uint32_t, merged_tree_frame_count(tree) + 1);
+
+    for (uint32_t i = 1; i <= merged_tree_node_count(tree); i++) {
+        const MergedNode *node = merged_tree_node(tree, i);
+        uint32_t *frame = &frames[node->key.frame];
+        if (*frame == 0) { // pruning leaves frames that no node has
+            MESSAGE_APPEND(arena, message, frames,
+                           frame_message(merged_tree_frame(tree, node->key.frame), arena));
+            *frame = (uint32_t)message->n_frames;
+        }
+        MESSAGE_APPEND(arena, message, parent, node->key.parent);
+        MESSAGE_APPEND(arena, message, frame, *frame);
+        MESSAGE_APPEND(arena, message, samples, node->samples);
+        MESSAGE_APPEND(arena, message, weight_low, (uint64_t)node->weight);
+        MESSAGE_APPEND(arena, message, weight_high, (uint64_t)(node->weight >> 64));
+    }
+    return message;
+}

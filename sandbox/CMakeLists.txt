@@ -1,0 +1,1 @@
+folder_library(sandbox PUBLIC symbols PRIVATE PkgConfig::libxxhash)

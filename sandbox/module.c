@@ -1,0 +1,152 @@
+#include "sandbox/module.h"
+
+#include <unistd.h>
+#include <zlib.h>
+
+#include "symbols/elf/debug_info.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/jit_map.h"
+
+struct Module {
+    HelperRequest request;
+    JitMap *jit; // for a JIT, in place of all that follows
+    SymbolTable *functions;
+    SymbolTable *labels;
+    SymbolTable *stubs;
+    CfiTable *frames; // loaded at the first address without a symbol; only its index is used
+    DebugInfo *debug_info;
+    bool dwarf_is_too_large;
+};
+
+static uint32_t crc_of(int fd)
+{
+    uint8_t buffer[32768];
+    uLong crc = 0;
+    ssize_t size = 0;
+
+    for (off_t at = 0; (size = pread(fd, buffer, sizeof buffer, at)) > 0; at += size) {
+        crc = crc32(crc, buffer, (uInt)size);
+    }
+    return (uint32_t)crc;
+}
+
+int module_debug_fd(const HelperRequest *request, const int fds[CODE_FD_COUNT])
+{
+    int fd = fds[CODE_FD_DEBUG];
+
+    return fd >= 0 && request->must_check_crc && crc_of(fd) != request->debug_crc ? -1 : fd;
+}
+
+static void load_symbols(Module *module, int fd, int debug_fd)
+{
+    g_autoptr(Elf) elf = elf_file_open(fd);
+    g_autoptr(Elf) debug_elf = elf_file_open(debug_fd);
+
+    module->functions = symbol_table_new();
+    module->labels = symbol_table_new();
+    module->stubs = symbol_table_new();
+    elf_symbols_add_all(elf, debug_elf, module->functions, module->labels);
+    symbol_table_seal(module->functions);
+    symbol_table_seal(module->labels);
+    plt_symbols_add(elf, module->functions, module->stubs);
+    symbol_table_seal(module->stubs);
+}
+
+Module *module_new(const HelperRequest *request, const int fds[CODE_FD_COUNT])
+{
+    Module *module = g_new0(Module, 1);
+
+    module->request = *request;
+    if (request->is_jit) {
+        module->jit = jit_map_new();
+        return module;
+    }
+    int debug_fd = module_debug_fd(request, fds);
+    load_symbols(module, fds[CODE_FD_MAIN], debug_fd);
+    if (request->dwarf_size_max > 0) {
+        module->debug_info =
+            debug_info_open(debug_fd >= 0 ? debug_fd : fds[CODE_FD_MAIN], fds[CODE_FD_ALT],
+                            request->dwarf_size_max, &module->dwarf_is_too_large);
+    }
+    return module;
+}
+
+void module_free(Module *module)
+{
+    g_clear_pointer(&module->jit, jit_map_free);
+    g_clear_pointer(&module->functions, symbol_table_free);
+    g_clear_pointer(&module->labels, symbol_table_free);
+    g_clear_pointer(&module->stubs, symbol_table_free);
+    g_clear_pointer(&module->frames, cfi_table_free);
+    g_clear_pointer(&module->debug_info, debug_info_close);
+    g_free(module);
+}
+
+bool module_serves(const Module *module, const HelperRequest *request)
+{
+    return module->request.source == request->source &&
+           module->request.dwarf_size_max == request->dwarf_size_max;
+}
+
+static uint64_t function_start(Module *module, int fd, uint64_t address)
+{
+    ElfLayout layout;
+
+    if (module->frames == NULL) {
+        elf_layout_read(fd, &layout);
+        module->frames = elf_layout_cfi(&layout, &fd);
+    }
+    return cfi_table_function_start(module->frames, address);
+}
+
+// A label names what follows it only until another function starts.
+static const char *find_label(const Module *module, uint64_t address, uint64_t start)
+{
+    const Range *label = range_table_find(module->labels->ranges, address);
+    const Range *function = range_table_floor(module->functions->ranges, address);
+
+    if (label == NULL || start > label->start ||
+        (function != NULL && function->start >= label->start)) {
+        return NULL;
+    }
+    return symbol_table_name(module->labels, label);
+}
+
+static void answer_address(Module *module, int fd, uint64_t address, GString *answer)
+{
+    const char *symbol = symbol_table_find(module->functions, address);
+    g_autoptr(GString) inlined = g_string_new(NULL);
+    CodeName name = {0};
+
+    symbol = symbol != NULL ? symbol : symbol_table_find(module->stubs, address);
+    if (symbol == NULL) {
+        name.start = function_start(module, fd, address);
+        symbol = find_label(module, address, name.start);
+    }
+    if (module->debug_info != NULL) {
+        name.file = debug_info_line(module->debug_info, address, &name.line);
+        debug_info_inlined(module->debug_info, address, inlined);
+    }
+    g_autofree char *function = symbol != NULL ? demangle(symbol) : NULL;
+    name.function = function;
+    name.inlined = inlined->str;
+    helper_put_name(answer, &name);
+}
+
+void module_answer(Module *module, const int fds[CODE_FD_COUNT], const uint64_t *addresses,
+                   size_t count, GString *answer)
+{
+    g_string_append_c(answer, module->dwarf_is_too_large ? HELPER_DWARF_TOO_LARGE : 0);
+    if (module->jit != NULL) {
+        jit_map_update(module->jit, fds[CODE_FD_MAIN]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (module->jit != NULL) {
+            helper_put_name(answer,
+                            &(CodeName){.function = jit_map_find(module->jit, addresses[i])});
+        } else {
+            answer_address(module, fds[CODE_FD_MAIN], addresses[i], answer);
+        }
+    }
+}

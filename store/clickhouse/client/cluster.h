@@ -1,0 +1,70 @@
+// Statements to a ClickHouse cluster, over HTTP. It is for one thread at a time.
+//
+// The first failure sticks: later statements do nothing and give no rows, so a caller checks once,
+// at the end. In SQL, "table@" is the table across all shards, and "table" the server's own part.
+#pragma once
+
+#include "store/clickhouse/clickhouse.h"
+#include "store/clickhouse/client/binary.h"
+#include "store/clickhouse/client/sql.h"
+#include "store/snapshot.h"
+
+typedef struct Cluster Cluster;
+
+Cluster *cluster_new(const ClickHouseOptions *options);
+void cluster_free(Cluster *cluster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
+
+const ClickHouseOptions *cluster_options(const Cluster *cluster);
+
+// The server that it now talks to. It moves on to the next when that one does not answer.
+const char *cluster_url(const Cluster *cluster);
+
+bool cluster_ok(const Cluster *cluster);
+
+// Where a function that takes `GError **` can put a failure, unless there is one already.
+GError **cluster_failure(Cluster *cluster);
+
+// Hands over the failure, if there is one, after which statements run again.
+bool cluster_check(Cluster *cluster, GError **error);
+
+// Makes every statement fail soon, from now on. Any thread may call it.
+void cluster_cancel(Cluster *cluster);
+
+// How long a statement may take; PATIENCE_NS at first.
+#define PATIENCE_NS NS_PER_MINUTE
+void cluster_set_patience(Cluster *cluster, int64_t patience_ns);
+
+// Statements end with the filter's query, until this is called with NULL. Returns the filter
+// that they ended with before.
+const Filter *cluster_heed(Cluster *cluster, const Filter *filter);
+
+typedef struct {
+    Cluster *cluster;
+    GString *body;
+    Cursor row; // binary.h reads its columns
+} Rows;
+
+void rows_clear(Rows *rows);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
+
+// Whether another row follows. Each must be read to its end.
+bool rows_next(Rows *rows);
+void rows_rewind(Rows *rows);
+
+Rows cluster_query(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cluster_run(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// The first column of a query, which is a UInt64.
+Ids *cluster_ids(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
+uint64_t cluster_number(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Empties `rows`, and returns once every shard has its part. A failure may leave some of them in.
+void cluster_insert(Cluster *cluster, const char *table, GString *rows);
+
+// Does a job on every server at once, each on a thread and a connection of its own.
+typedef void (*ServerJob)(Cluster *server, const void *context);
+void cluster_on_each_server(Cluster *cluster, ServerJob job, const void *context);
+
+// On every server that lacks it.
+void cluster_create_database(Cluster *cluster);

@@ -1,0 +1,372 @@
+#include "store/clickhouse/format/batch_rows.h"
+
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "base/tuple_table.h"
+#include "model/batch_check.h"
+#include "model/cgroup_path.h"
+#include "store/clickhouse/format/reported.h"
+#include "store/clickhouse/format/schema.h"
+#include "store/notices.h"
+
+typedef struct {
+    uint64_t function;
+    uint64_t owner; // the nearest function that is not inlined
+    uint32_t rank;  // in the order of a walk from the root
+    uint32_t depth;
+    bool is_truncated;
+} Node;
+
+typedef struct {
+    uint64_t thread;
+    uint64_t comm;
+    uint64_t program;
+} Task;
+
+typedef struct {
+    uint64_t key; // the event
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t truncated;
+    uint64_t weight_low;
+    uint64_t weight_high;
+} SeriesTotal;
+
+struct BatchRows {
+    Outbox *outbox;
+    const Pfleet__Batch *batch;
+    uint32_t shelf;
+    uint64_t window_id;
+    uint64_t capture;
+    uint64_t host;
+    uint64_t origin;
+
+    // By the batch's numbers.
+    char **texts;
+    Node *nodes;
+    Task *tasks;
+};
+
+static char **read_texts(const Pfleet__Batch *batch)
+{
+    g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
+    char **texts = g_new0(char *, batch->strings->n_lengths + 2);
+
+    for (size_t i = 0; i <= batch->strings->n_lengths; i++) {
+        texts[i] = text_from_bytes(strings[i].data, strings[i].len);
+    }
+    return texts;
+}
+
+static uint64_t add_origin(BatchRows *rows)
+{
+    const Pfleet__Host *host = rows->batch->host;
+    Short cpu_count = sum_format(host->cpu_count);
+    const char *parts[ORIGIN_LABELS + 2 * BATCH_LABELS_MAX] = {
+        [ORIGIN_HOST] = rows->texts[host->name],
+        [ORIGIN_KERNEL] = rows->texts[host->kernel],
+        [ORIGIN_CPU_MODEL] = rows->texts[host->cpu_model],
+        [ORIGIN_VERSION] = rows->texts[host->version],
+        [ORIGIN_CPU_COUNT] = cpu_count.text,
+        [ORIGIN_OF_COMMAND] = host->of_command ? "1" : "",
+    };
+    size_t count = ORIGIN_LABELS;
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        parts[count++] = rows->texts[host->label_keys[i]];
+        parts[count++] = rows->texts[host->label_values[i]];
+    }
+    return outbox_term(rows->outbox, TERM_ORIGIN, parts, count);
+}
+
+static uint64_t *add_functions(BatchRows *rows)
+{
+    const Pfleet__Functions *functions = rows->batch->functions;
+    const Pfleet__Binaries *binaries = rows->batch->binaries;
+    uint64_t *ids = g_new0(uint64_t, functions->n_kind + 1);
+
+    for (size_t i = 0; i < functions->n_kind; i++) {
+        uint32_t binary = functions->binary[i] - 1;
+        uint64_t start = functions->start[i];
+        char kind[] = {(char)('0' + functions->kind[i]), '\0'};
+        ids[i + 1] =
+            OUTBOX_TERM(rows->outbox, TERM_FUNCTION, kind, rows->texts[binaries->name[binary]],
+                        rows->texts[functions->name[i]],
+                        rows->texts[start != 0 ? binaries->build_id[binary] : 0],
+                        start != 0 ? sum_format(start).text : "");
+    }
+    return ids;
+}
+
+// Rows in this order share the most of their frames with the row before, which compresses.
+static void rank_nodes(const Pfleet__Stacks *stacks, Node *nodes)
+{
+    g_autofree uint32_t *sizes = g_new0(uint32_t, stacks->n_parent + 1);
+    g_autofree uint32_t *next_ranks = g_new0(uint32_t, stacks->n_parent + 1);
+
+    for (size_t node = stacks->n_parent; node > 0; node--) {
+        sizes[stacks->parent[node - 1]] += ++sizes[node];
+    }
+    for (size_t node = 1; node <= stacks->n_parent; node++) {
+        nodes[node].rank = next_ranks[stacks->parent[node - 1]];
+        next_ranks[stacks->parent[node - 1]] += sizes[node];
+        next_ranks[node] = nodes[node].rank + 1;
+    }
+}
+
+static Node *add_nodes(BatchRows *rows)
+{
+    const Pfleet__Stacks *stacks = rows->batch->stacks;
+    g_autofree uint64_t *functions = add_functions(rows);
+    Node *nodes = g_new0(Node, stacks->n_parent + 1);
+
+    nodes[0].owner = ID_UNKNOWN_FUNCTION;
+    for (size_t i = 0; i < stacks->n_parent; i++) {
+        const Node *parent = &nodes[stacks->parent[i]];
+        uint64_t function = functions[stacks->function[i]];
+        Pfleet__Kind kind = rows->batch->functions->kind[stacks->function[i] - 1];
+        nodes[i + 1] = (Node){
+            .function = function,
+            .owner = kind == PFLEET__KIND__INLINED ? parent->owner : function,
+            .depth = parent->depth + 1,
+            .is_truncated = parent->is_truncated || kind == PFLEET__KIND__TRUNCATED,
+        };
+    }
+    rank_nodes(stacks, nodes);
+    return nodes;
+}
+
+static Task *add_tasks(BatchRows *rows)
+{
+    const Pfleet__Tasks *from = rows->batch->tasks;
+    char **texts = rows->texts;
+    Task *tasks = g_new0(Task, from->n_pid + 1);
+
+    for (size_t i = 0; i < from->n_pid; i++) {
+        g_autofree char *container = cgroup_path_container(texts[from->cgroup[i]]);
+        g_autofree char *unit = cgroup_path_unit(texts[from->cgroup[i]]);
+        uint64_t ids = (uint64_t)from->pid[i] << 32 | from->tid[i];
+        tasks[i + 1] = (Task){
+            .thread = ids != 0 || *texts[from->comm[i]] != '\0' ? ids ^ THREAD_KNOWN : 0,
+            .comm = OUTBOX_TERM(rows->outbox, TERM_NAME, texts[from->comm[i]]),
+            .program =
+                OUTBOX_TERM(rows->outbox, TERM_PROGRAM, texts[from->exe[i]],
+                            texts[from->build_id[i]], texts[from->cgroup[i]], container, unit),
+        };
+    }
+    return tasks;
+}
+
+BatchRows *batch_rows_new(Outbox *outbox, const Pfleet__Batch *batch, uint32_t shelf,
+                          uint64_t window_id)
+{
+    BatchRows *rows = g_new(BatchRows, 1);
+
+    *rows = (BatchRows){outbox, batch, shelf, window_id, .texts = read_texts(batch)};
+    rows->capture = OUTBOX_TERM(outbox, TERM_NAME, batch->capture);
+    rows->host = OUTBOX_TERM(outbox, TERM_NAME, rows->texts[batch->host->name]);
+    rows->origin = add_origin(rows);
+    rows->nodes = add_nodes(rows);
+    rows->tasks = add_tasks(rows);
+    return rows;
+}
+
+void batch_rows_free(BatchRows *rows)
+{
+    g_strfreev(rows->texts);
+    g_free(rows->nodes);
+    g_free(rows->tasks);
+    g_free(rows);
+}
+
+Latest batch_rows_latest(const BatchRows *rows)
+{
+    const Pfleet__Batch *batch = rows->batch;
+
+    return (Latest){rows->host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
+                    rows->origin};
+}
+
+uint64_t batch_frame_count(const Pfleet__Batch *batch)
+{
+    g_autofree uint32_t *depths = g_new0(uint32_t, batch->stacks->n_parent + 1);
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < batch->stacks->n_parent; i++) {
+        depths[i + 1] = depths[batch->stacks->parent[i]] + 1;
+    }
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        for (size_t row = 0; row < batch->samples[i]->n_stack; row++) {
+            count += depths[batch->samples[i]->stack[row]];
+        }
+    }
+    return count;
+}
+
+// From the root down.
+static void put_frames(const BatchRows *rows, uint32_t stack, GString *out)
+{
+    uint64_t frames[BATCH_DEPTH_MAX + 1];
+    size_t first = G_N_ELEMENTS(frames);
+
+    for (; stack != 0; stack = rows->batch->stacks->parent[stack - 1]) {
+        frames[--first] = rows->nodes[stack].function;
+    }
+    if (first == G_N_ELEMENTS(frames) || (frames[first] & ID_INLINED) != 0) {
+        frames[--first] = ID_UNKNOWN_FUNCTION;
+    }
+    put_array(out, &frames[first], G_N_ELEMENTS(frames) - first);
+}
+
+// A site lies in the binary of its stack's leaf.
+static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t site)
+{
+    const Pfleet__Batch *batch = rows->batch;
+    uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
+
+    return OUTBOX_TERM(rows->outbox, TERM_SOURCE,
+                       rows->texts[batch->binaries->build_id[binary - 1]],
+                       rows->texts[batch->sites->file[site - 1]]);
+}
+
+static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint32_t row,
+                       uint64_t event)
+{
+    const Pfleet__Batch *batch = rows->batch;
+    const Node *node = &rows->nodes[series->stack[row]];
+    const Task *task = &rows->tasks[series->task[row]];
+    uint32_t site = series->site[row];
+    uint64_t source = site != 0 ? add_source(rows, series->stack[row], site) : 0;
+    GString *out = rows->outbox->samples;
+
+    put_fixed(out, rows->shelf, 4);
+    put_fixed(out, rows->capture != 0 ? TIER_CAPTURED : TIER_BATCH, 1);
+    put_fixed(out, minute_of(batch->start_ns), 4);
+    PUT_NUMBERS(out, batch->start_ns, rows->capture, event, rows->host, rows->window_id,
+                task->thread, task->comm, task->program, node->owner, source,
+                site != 0 ? batch->sites->address[site - 1] : 0, series->count[row],
+                HALVES(series->weight[row]));
+    put_fixed(out, site != 0 ? batch->sites->line[site - 1] : 0, 4);
+    put_fixed(out, node->is_truncated, 1);
+    put_frames(rows, series->stack[row], out);
+    outbox_flush_if_full(rows->outbox);
+}
+
+static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, SeriesTotal *total)
+{
+    g_autoptr(Ids) order = ids_new();
+
+    for (size_t row = 0; row < series->n_count; row++) {
+        ids_add(order, (uint64_t)rows->nodes[series->stack[row]].rank << 32 | row);
+    }
+    ids_sort(order);
+    total->lost += series->lost;
+    for (size_t i = 0; i < order->len; i++) {
+        uint32_t row = (uint32_t)ids_at(order, i);
+        put_sample(rows, series, row, total->key);
+        total->samples += series->count[row];
+        total->truncated += rows->nodes[series->stack[row]].is_truncated ? series->count[row] : 0;
+        total->weight_low += (uint32_t)series->weight[row];
+        total->weight_high += series->weight[row] >> 32;
+    }
+}
+
+static uint64_t add_event(BatchRows *rows, uint32_t name, uint32_t unit)
+{
+    return OUTBOX_TERM(rows->outbox, TERM_EVENT, rows->texts[name], rows->texts[unit]);
+}
+
+// Windows are added up only if their arrays line up, which `shape` tells.
+static void put_shaping_array(GString *out, const Ids *numbers, uint64_t *shape)
+{
+    put_array(out, (const uint64_t *)numbers->data, numbers->len);
+    *shape = XXH3_64bits_withSeed(numbers->data, numbers->len * sizeof(uint64_t), *shape);
+}
+
+static void put_all_series(BatchRows *rows, GString *arrays, uint64_t *shape)
+{
+    g_autoptr(TupleTable) totals = TUPLE_TABLE_NEW(SeriesTotal);
+    g_autoptr(Ids) events = ids_new();
+
+    for (size_t i = 0; i < rows->batch->n_samples; i++) {
+        const Pfleet__SampleSeries *series = rows->batch->samples[i];
+        uint64_t event = add_event(rows, series->event, series->unit);
+        put_series(rows, series, tuple_table_put(totals, &event, NULL));
+        ids_add(events, event);
+    }
+    ids_sort(events);
+    put_shaping_array(arrays, events, shape);
+    for (size_t field = 1; field < sizeof(SeriesTotal) / sizeof(uint64_t); field++) {
+        put_varint(arrays, events->len);
+        for (size_t i = 0; i < events->len; i++) {
+            const uint64_t *fields = tuple_table_find(totals, &(uint64_t){ids_at(events, i)});
+            PUT_NUMBERS(arrays, fields[field]);
+        }
+    }
+}
+
+// Queries find an event's first reading: one that was asked for twice did not happen twice.
+static void put_counters(BatchRows *rows, GString *arrays, uint64_t *shape)
+{
+    g_autoptr(Ids) events = ids_new();
+    g_autoptr(Ids) statuses = ids_new();
+    g_autoptr(Ids) halves = ids_new();
+
+    for (size_t i = 0; i < rows->batch->n_counters; i++) {
+        const Pfleet__Counter *counter = rows->batch->counters[i];
+        uint64_t numbers[] = {HALVES(counter->value), HALVES(counter->raw),
+                              HALVES(counter->enabled_ns), HALVES(counter->running_ns)};
+        ids_add(events, add_event(rows, counter->event, counter->unit));
+        ids_add(statuses, counter->status);
+        g_array_append_vals(halves, numbers, G_N_ELEMENTS(numbers));
+    }
+    put_shaping_array(arrays, events, shape);
+    put_shaping_array(arrays, statuses, shape);
+    put_array(arrays, (const uint64_t *)halves->data, halves->len);
+}
+
+static void put_notices(BatchRows *rows, GString *arrays)
+{
+    g_autoptr(GPtrArray) entries = notice_entries(rows->batch);
+
+    put_varint(arrays, entries->len);
+    for (size_t i = 0; i < entries->len; i++) {
+        uint64_t id = OUTBOX_TERM(rows->outbox, TERM_NAME, entries->pdata[i]);
+        PUT_NUMBERS(arrays, id);
+    }
+}
+
+static void put_reported(BatchRows *rows, Level level)
+{
+    g_autoptr(GArray) ranges = batch_listed_ranges(rows->batch);
+    GString *out = rows->outbox->reported;
+
+    if (ranges->len > 0) {
+        PUT_NUMBERS(out, rows->shelf, level, minute_of(rows->batch->start_ns), rows->host,
+                    rows->window_id);
+        reported_put_ranges(out, ranges);
+    }
+}
+
+void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
+{
+    const Pfleet__Batch *batch = rows->batch;
+    g_autoptr(GString) arrays = g_string_new(NULL);
+    uint64_t shape = 0;
+    bool is_timed = batch->duration_ns > 0 || batch->interval_ns > 0;
+    Level level = rows->capture != 0 ? LEVEL_CAPTURE : LEVEL_BATCH;
+
+    put_reported(rows, level);
+    put_all_series(rows, arrays, &shape);
+    put_counters(rows, arrays, &shape);
+    put_notices(rows, arrays);
+    put_array(arrays, &identity, 1);
+    put_array(arrays, &identity, 0);
+
+    PUT_NUMBERS(window, rows->shelf, level, minute_of(batch->start_ns), rows->capture, rows->host,
+                rows->window_id, identity, rows->origin, batch->instance, shape, is_timed,
+                batch->start_ns, batch->start_ns, batch_end_ns(batch), batch->duration_ns,
+                batch->interval_ns, batch->clock_offset_ns, 1);
+    g_string_append_len(window, arrays->str, (gssize)arrays->len);
+}

@@ -1,0 +1,203 @@
+#include "store/clickhouse/format/manifest.h"
+
+#include "store/plan.h"
+
+// The lowest bits of a rank are random, so that no two are equal.
+enum {
+    RANDOM_BITS = 24
+};
+
+Manifest manifest_of(const Facts *facts)
+{
+    const Fact *fact = facts_find(facts, FACT_MANIFEST, 0);
+    GArray *entries = g_array_new(false, false, sizeof(Entry));
+
+    for (size_t at = 0; at < fact->count; at += sizeof(Entry) / sizeof(uint64_t)) {
+        Entry entry = {
+            .level = MIN(fact_number(fact, at), LEVEL_DAY),
+            .start_ns = round_down((int64_t)fact_number(fact, at + 1), 1),
+            .id = fact_number(fact, at + 2),
+            .parent = fact_number(fact, at + 3),
+            .shelved_ns = round_down((int64_t)fact_number(fact, at + 4), 1),
+            .changed_ns = round_down((int64_t)fact_number(fact, at + 5), 1),
+        };
+        g_array_append_val(entries, entry);
+    }
+    return (Manifest){fact->rank, entries};
+}
+
+void manifest_clear(Manifest *manifest)
+{
+    g_clear_pointer(&manifest->entries, g_array_unref);
+}
+
+void manifest_unlist(Manifest *manifest, int64_t start_ns)
+{
+    for (size_t i = manifest->entries->len; i-- > 0;) {
+        const Entry *entry = manifest_entry(manifest, i);
+        if (entry->level == LEVEL_BATCH && entry->start_ns == start_ns) {
+            g_array_remove_index(manifest->entries, i);
+        }
+    }
+}
+
+void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_before)
+{
+    uint64_t rank = ((rank_before >> RANDOM_BITS) + 1) << RANDOM_BITS |
+                    (uint64_t)g_random_int_range(0, 1 << RANDOM_BITS);
+
+    fact_write(cluster, (Fact){FACT_MANIFEST, 0, rank, (const uint64_t *)manifest->entries->data,
+                               manifest->entries->len * sizeof(Entry) / sizeof(uint64_t)});
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const Period *first = a;
+    const Period *second = b;
+
+    return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+}
+
+GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t since_ns,
+                         int64_t until_ns)
+{
+    GArray *periods = g_array_new(false, false, sizeof(Period));
+    g_auto(Rows) rows = cluster_query(
+        cluster,
+        "SELECT intDiv(period, 5) * 300000000000 AS period_ns, sum(window_id), min(shelf) "
+        "FROM windows@ WHERE level = %d AND period >= %" PRIu64 " AND period < %" PRIu64
+        " GROUP BY period_ns ORDER BY period_ns",
+        LEVEL_BATCH, minute_of(since_ns), minute_of(until_ns));
+
+    while (rows_next(&rows)) {
+        Period period = {.start_ns = read_moment(&rows.row)};
+        period.print = cursor_u64(&rows.row);
+        period.first_shelf = cursor_u64(&rows.row);
+        g_array_append_val(periods, period);
+    }
+    for (size_t i = 0; i < manifest->entries->len; i++) {
+        const Entry *entry = manifest_entry(manifest, i);
+        unsigned index = 0;
+        if (entry->level == LEVEL_BATCH &&
+            g_array_binary_search(periods, &(Period){entry->start_ns}, compare_starts, &index) &&
+            g_array_index(periods, Period, index).print == entry->id) {
+            g_array_index(periods, Period, index).listed = entry;
+        }
+    }
+    return periods;
+}
+
+// The level and the period are for the index.
+char *runs_sql(const GArray *runs)
+{
+    GString *sql = g_string_new("(0");
+
+    for (Level level = LEVEL_5M; level < LEVEL_COUNT; level++) {
+        g_autoptr(Ids) ids = ids_new();
+        g_autoptr(Ids) periods = ids_new();
+        for (size_t i = 0; i < runs->len; i++) {
+            const Entry *run = &g_array_index(runs, Entry, i);
+            if (run->level == level) {
+                ids_add(ids, run->id);
+                ids_add(periods, minute_of(run->start_ns));
+            }
+        }
+        if (ids->len > 0) {
+            g_autofree char *is_run = among_sql("run", ids);
+            g_autofree char *is_period = among_sql("period", periods);
+            g_string_append_printf(sql, " OR level = %d AND %s AND %s", level, is_period, is_run);
+        }
+    }
+    return g_string_free(g_string_append(sql, ")"), false);
+}
+
+// The windows of an hour, and of five minutes, list their batches.
+static bool may_list(const Entry *run, const GArray *periods)
+{
+    bool has_lists = run->level == LEVEL_HOUR || (run->level == LEVEL_5M && run->parent == 0);
+
+    for (size_t i = 0; i < periods->len && has_lists; i++) {
+        int64_t start_ns = g_array_index(periods, Period, i).start_ns;
+        if (round_down(start_ns, levels[run->level].period_ns) == run->start_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+char *unlisted_sql(const Manifest *manifest, const GArray *periods)
+{
+    g_autoptr(Ids) minutes = ids_new();
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(Entry));
+
+    for (size_t i = 0; i < periods->len * 5; i++) {
+        ids_add(minutes, minute_of(g_array_index(periods, Period, i / 5).start_ns) + i % 5);
+    }
+    for (size_t i = 0; i < manifest->entries->len; i++) {
+        if (may_list(manifest_entry(manifest, i), periods)) {
+            g_array_append_vals(runs, manifest_entry(manifest, i), 1);
+        }
+    }
+    g_autofree char *is_period = among_sql("period", minutes);
+    g_autofree char *is_run = runs_sql(runs);
+    if (runs->len == 0) {
+        return g_strdup_printf("level = %d AND %s", LEVEL_BATCH, is_period);
+    }
+    return g_strdup_printf("level = %d AND %s AND batch GLOBAL NOT IN "
+                           "(SELECT arrayJoin(batch_ids) FROM windows@ WHERE %s)",
+                           LEVEL_BATCH, is_period, is_run);
+}
+
+static void add_runs(const Manifest *manifest, Stretch stretch, GArray *runs)
+{
+    for (size_t i = 0; i < manifest->entries->len; i++) {
+        const Entry *run = manifest_entry(manifest, i);
+        bool stands =
+            run->level == stretch.level || (run->level < stretch.level && run->parent == 0);
+        if (stands && run->level != LEVEL_BATCH && run->start_ns >= stretch.since_ns &&
+            run->start_ns < stretch.until_ns) {
+            g_array_append_vals(runs, run, 1);
+        }
+    }
+}
+
+static void add_unlisted(Cluster *cluster, const Manifest *manifest, Stretch rolled, GString *sql)
+{
+    g_autoptr(GArray) periods =
+        manifest_periods(cluster, manifest, rolled.since_ns, rolled.until_ns);
+
+    for (size_t i = periods->len; i-- > 0;) {
+        if (g_array_index(periods, Period, i).listed != NULL) {
+            g_array_remove_index(periods, i);
+        }
+    }
+    if (periods->len > 0) {
+        g_autofree char *is_unlisted = unlisted_sql(manifest, periods);
+        g_string_append_printf(sql, " OR %s", is_unlisted);
+    }
+}
+
+char *stretches_sql(Cluster *cluster, const Manifest *manifest, const GArray *stretches)
+{
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(Entry));
+    GString *sql = g_string_new("(");
+    Stretch rolled = {.since_ns = END_OF_TIME_NS}; // those stretches adjoin each other
+
+    for (size_t i = 0; i < stretches->len; i++) {
+        Stretch stretch = g_array_index(stretches, Stretch, i);
+        if (stretch.level == LEVEL_BATCH || stretch.level == LEVEL_CAPTURE) {
+            g_autofree char *is_during = during_sql(stretch.since_ns, stretch.until_ns);
+            g_string_append_printf(sql, "level = %d AND %s OR ", stretch.level, is_during);
+        } else {
+            add_runs(manifest, stretch, runs);
+            rolled.since_ns = MIN(rolled.since_ns, stretch.since_ns);
+            rolled.until_ns = stretch.until_ns;
+        }
+    }
+    g_autofree char *is_run = runs_sql(runs);
+    g_string_append(sql, is_run);
+    if (rolled.until_ns > 0) {
+        add_unlisted(cluster, manifest, rolled, sql);
+    }
+    return g_string_free(g_string_append(sql, ")"), false);
+}

@@ -1,0 +1,63 @@
+// Which roll-ups count.
+//
+// A run adds up some windows of one period into windows of the next level. Its rows are written
+// once, and mean nothing until a manifest names it. Every manifest is right by itself, since the
+// batches that none of its runs lists are read as they came. So if two aggregators write one at
+// the same time, either may win, and only work is lost.
+#pragma once
+
+#include "store/clickhouse/format/metadata.h"
+
+// These fields are stored, in this order.
+typedef struct {
+    // An entry of LEVEL_BATCH is no run. It says that five minutes' batches were all listed when
+    // their print was `id`, which spares queries the search for others.
+    uint64_t level;
+    int64_t start_ns;
+    uint64_t id;
+    uint64_t parent;    // the run of the next level that has taken it in; 0 if none has
+    int64_t shelved_ns; // a moment of the shelf that its rows are on
+    int64_t changed_ns; // when it was made, or taken in
+} Entry;
+
+typedef struct {
+    uint64_t rank;
+    GArray *entries;
+} Manifest;
+
+// The facts must include FACT_MANIFEST.
+Manifest manifest_of(const Facts *facts);
+void manifest_clear(Manifest *manifest);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Manifest, manifest_clear)
+
+static inline Entry *manifest_entry(const Manifest *manifest, size_t index)
+{
+    return &g_array_index(manifest->entries, Entry, index);
+}
+
+// Takes out the entry of LEVEL_BATCH for five minutes, if there is one.
+void manifest_unlist(Manifest *manifest, int64_t start_ns);
+
+// Writes it as the successor of the one that has this rank.
+void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_before);
+
+// Five minutes' batches, as they are stored now. Any change to them changes the print.
+typedef struct {
+    int64_t start_ns;
+    uint64_t print;
+    uint64_t first_shelf;
+    const Entry *listed; // NULL if the manifest may lack some of them
+} Period;
+
+// An array of Period, in order, for those in the range that have batches.
+GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t since_ns,
+                         int64_t until_ns);
+
+// Conditions on the table `windows`. The first takes an array of Entry, and the second one of
+// Period; it holds for their batches that no run lists.
+char *runs_sql(const GArray *runs);
+char *unlisted_sql(const Manifest *manifest, const GArray *periods);
+
+// One that holds for at least one copy of each batch, or for the window that it is rolled into,
+// in an array of Stretch. Copies have the same `batch`.
+char *stretches_sql(Cluster *cluster, const Manifest *manifest, const GArray *stretches);

@@ -1,0 +1,172 @@
+#include "store/clickhouse/maintenance/expiry.h"
+
+#include "store/clickhouse/format/dictionary.h"
+#include "store/clickhouse/format/schema.h"
+
+// A horizon never goes back. So whatever the clock says, it passes no more than what there is.
+static int64_t due_horizon_ns(int kind, const Retention *retention, int64_t now_ns, int64_t last_ns)
+{
+    if (kind == KIND_RECEIPTS) {
+        return round_down(MIN(now_ns, last_ns) - receipt_life_ns(retention), NS_PER_DAY);
+    }
+    bool of_captures = kind == KIND_CAPTURES;
+    int64_t step_ns = of_captures ? NS_PER_SECOND : tiers[kind].step_ns;
+    int64_t life_ns = of_captures ? retention->capture_life_ns : retention->life_ns[kind];
+
+    return MIN(round_down(now_ns - life_ns, step_ns), round_up(last_ns + (last_ns > 0), step_ns));
+}
+
+bool expiry_move_horizons(Cluster *cluster, const Facts *facts, const Retention *retention,
+                          int64_t now_ns)
+{
+    g_autoptr(GString) rows = g_string_new(NULL);
+    uint64_t last_ns[] = {
+        cluster_number(cluster, "SELECT intDiv(max(rank), 2) FROM facts@ WHERE sort = %d",
+                       FACT_HOST),
+        cluster_number(
+            cluster, "SELECT max(start_ns) FROM windows@ WHERE level = %d AND start_ns < %" PRId64,
+            LEVEL_CAPTURE, MAX(now_ns - retention->capture_life_ns, 0)),
+    };
+
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        int64_t horizon_ns = due_horizon_ns(
+            kind, retention, now_ns, (int64_t)MIN(last_ns[kind == KIND_CAPTURES], END_OF_TIME_NS));
+        if (horizon_ns > facts_horizon_ns(facts, kind)) {
+            fact_put(rows,
+                     (Fact){FACT_HORIZON, (uint64_t)kind, (uint64_t)horizon_ns,
+                            FACT_NUMBERS(now_ns, facts_settled_horizon_ns(facts, kind, now_ns))});
+        }
+    }
+    bool has_moved = rows->len > 0;
+    cluster_insert(cluster, "facts", rows);
+    return has_moved;
+}
+
+// By kind: the shelves that end by this may go.
+typedef struct {
+    int64_t of[KIND_ROOM];
+} Limits;
+
+static void hold(Limits *limits, int kind, int64_t moment_ns)
+{
+    limits->of[kind] = MIN(limits->of[kind], moment_ns);
+}
+
+// Rows stay until they have been rolled up for so long that every reader knows.
+static Limits find_limits(const Facts *facts, const Retention *retention, const Manifest *manifest,
+                          const GArray *periods, int64_t now_ns)
+{
+    Limits limits = {0};
+
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        limits.of[kind] = facts_settled_horizon_ns(facts, kind, now_ns);
+    }
+    // Nothing but age keeps a capture, and one that is still there may start on the shelf before.
+    limits.of[KIND_CAPTURES] = now_ns - retention->capture_life_ns - NS_PER_HOUR;
+    for (size_t i = 0; i < periods->len; i++) {
+        const Period *period = &g_array_index(periods, Period, i);
+        if (period->listed == NULL || is_within(GRACE_NS, now_ns, period->listed->changed_ns)) {
+            hold(&limits, TIER_BATCH, shelf_end_ns(period->first_shelf) - 1);
+        }
+    }
+    for (size_t i = 0; i < manifest->entries->len; i++) {
+        const Entry *run = manifest_entry(manifest, i);
+        if ((run->level == LEVEL_5M || run->level == LEVEL_HOUR) &&
+            (run->parent == 0 || is_within(GRACE_NS, now_ns, run->changed_ns))) {
+            hold(&limits, levels[run->level].tier, run->shelved_ns);
+            hold(&limits, kind_of_windows(run->level), run->shelved_ns);
+        }
+    }
+    // The hours' lists are what tells these batches from new ones.
+    if (periods->len > 0) {
+        hold(&limits, KIND_RECEIPTS, g_array_index(periods, Period, 0).start_ns);
+    }
+    return limits;
+}
+
+static void drop_shelves(Cluster *server, const void *context)
+{
+    static const char *const tables[] = {"windows", "reported", "samples", "receipts"};
+    const Limits *limits = context;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        g_autoptr(Ids) shelves =
+            cluster_ids(server,
+                        "SELECT DISTINCT toUInt64(partition) FROM system.parts "
+                        "WHERE database = currentDatabase() AND table = '%s' AND active",
+                        tables[i]);
+        for (size_t j = 0; j < shelves->len; j++) {
+            uint64_t shelf = ids_at(shelves, j);
+            if (shelf_end_ns(shelf) <= limits->of[shelf_kind(shelf)]) {
+                cluster_run(server, "ALTER TABLE %s DROP PARTITION %" PRIu64, tables[i], shelf);
+            }
+        }
+    }
+}
+
+// Programs and source files are of use only while there are stacks.
+static void sweep_names(Cluster *cluster, const Facts *facts, const Retention *retention,
+                        int64_t now_ns)
+{
+    int64_t captures_ns = round_down(now_ns - retention->capture_life_ns - NS_PER_HOUR, NS_PER_DAY);
+    int64_t lasting_ns = MIN(facts_settled_horizon_ns(facts, TIER_YEAR, now_ns), captures_ns);
+    int64_t detail_ns = MIN(facts_settled_horizon_ns(facts, TIER_1H, now_ns), captures_ns);
+    uint64_t rank = (uint64_t)(lasting_ns / NS_PER_DAY + detail_ns / NS_PER_DAY);
+
+    if (rank <= facts_find(facts, FACT_SWEEP, 0)->rank) {
+        return;
+    }
+    g_autofree char *terms =
+        g_strdup_printf("day < %" PRId64 " OR sort IN (%d, %d) AND day < %" PRId64,
+                        lasting_ns / NS_PER_DAY, TERM_PROGRAM, TERM_SOURCE, detail_ns / NS_PER_DAY);
+    g_autofree char *hosts = g_strdup_printf("sort IN (%d, %d) AND rank < %" PRIu64, FACT_HOST,
+                                             FACT_RETIRED, recency(lasting_ns, 0));
+    g_autofree char *symbols = g_strdup_printf("added_ns < %" PRId64, lasting_ns);
+
+    schema_delete(cluster, "terms", terms);
+    schema_delete(cluster, "facts", hosts);
+    schema_delete(cluster, "symbols", symbols);
+    fact_write(cluster, (Fact){FACT_SWEEP, 0, rank});
+}
+
+void expiry_remove_rows(Cluster *cluster, const Facts *facts, const Retention *retention,
+                        const Manifest *manifest, const GArray *periods, int64_t now_ns)
+{
+    Limits limits = find_limits(facts, retention, manifest, periods, now_ns);
+
+    cluster_on_each_server(cluster, drop_shelves, &limits);
+    sweep_names(cluster, facts, retention, now_ns);
+}
+
+static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_ns)
+{
+    for (size_t i = 0; i < periods->len; i++) {
+        int64_t start_ns = g_array_index(periods, Period, i).start_ns;
+        if (start_ns >= since_ns && start_ns < until_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_needed(const Entry *entry, const Facts *facts, const GArray *periods, int64_t now_ns)
+{
+    int64_t end_ns = entry->start_ns + levels[MAX(entry->level, LEVEL_5M)].period_ns;
+
+    if (entry->level == LEVEL_BATCH) {
+        return has_batches(periods, entry->start_ns, end_ns);
+    }
+    return end_ns > facts_settled_horizon_ns(facts, kind_of_windows(entry->level), now_ns) ||
+           (entry->level != LEVEL_DAY &&
+            (entry->parent == 0 || is_within(GRACE_NS, now_ns, entry->changed_ns))) ||
+           (entry->level == LEVEL_HOUR && has_batches(periods, entry->start_ns, end_ns));
+}
+
+void expiry_prune(Manifest *manifest, const Facts *facts, const GArray *periods, int64_t now_ns)
+{
+    for (size_t i = manifest->entries->len; i-- > 0;) {
+        if (!is_needed(manifest_entry(manifest, i), facts, periods, now_ns)) {
+            g_array_remove_index(manifest->entries, i);
+        }
+    }
+}

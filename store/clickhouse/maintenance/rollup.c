@@ -1,0 +1,151 @@
+#include "store/clickhouse/maintenance/rollup.h"
+
+#include "store/clickhouse/format/reported.h"
+
+// A server adds up so many hosts' samples in one statement, which bounds its memory.
+enum {
+    HOSTS_AT_ONCE = 32
+};
+
+typedef struct {
+    const Entry *run;
+    uint64_t period;
+    uint64_t end_period;
+    uint32_t stacks_shelf; // these two are 0 if the level has no such rows, or no longer
+    uint32_t summary_shelf;
+    uint64_t slices; // of the range of hosts' ids
+} Rollup;
+
+#define ARRAY_SUMS                                                                                 \
+    "any(series_event), sumForEach(series_samples), sumForEach(series_lost), "                     \
+    "sumForEach(series_truncated), sumForEach(series_low), sumForEach(series_high), "              \
+    "any(counter_event), any(counter_status), sumForEach(counter_halves), "                        \
+    "groupUniqArrayArray(notices)"
+
+// This fixes which windows the run takes: `sources` lists them for the statements that follow.
+static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t shelf,
+                          const char *sources)
+{
+    const Entry *run = rollup->run;
+
+    cluster_run(
+        cluster,
+        "INSERT INTO windows@ SELECT %u, %" PRIu64 ", %" PRIu64 ", %" PRIu64 ", host, "
+        "cityHash64(%" PRIu64 ", origin, instance, shape, is_timed) AS id, id + 0, "
+        "origin, instance, shape, is_timed, min(start_ns), max(last_start_ns), max(last_end_ns), "
+        "sum(duration_ns), argMax(interval_ns, last_start_ns), "
+        "argMax(clock_offset_ns, last_start_ns * (clock_offset_ns != 0)), sum(batches), " ARRAY_SUMS
+        ", %s, groupArray(window_id) FROM windows@ WHERE level = %" PRIu64 " AND period >= %" PRIu64
+        " AND period < %" PRIu64 " AND window_id GLOBAL IN ("
+        "SELECT any(window_id) FROM windows@ WHERE %s GROUP BY batch"
+        ") GROUP BY host, origin, instance, shape, is_timed",
+        shelf, run->level, rollup->period, run->id, run->id,
+        run->level < LEVEL_DAY ? "groupArrayArray(batch_ids)" : "emptyArrayUInt64()",
+        run->level - 1, rollup->period, rollup->end_period, sources);
+}
+
+static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t shelf)
+{
+    const Entry *run = rollup->run;
+    g_autofree char *in_period =
+        g_strdup_printf("level = %" PRIu64 " AND period >= %" PRIu64 " AND period < %" PRIu64,
+                        run->level - 1, rollup->period, rollup->end_period);
+    g_autofree char *ranges = reported_ranges_sql(in_period, "1");
+    g_autofree char *merged = reported_merge_sql();
+
+    cluster_run(cluster,
+                "INSERT INTO reported@ SELECT %u, %" PRIu64 ", %" PRIu64 ", new_host, new_window, "
+                "%s FROM %s ALL INNER JOIN (SELECT source_id AS window_id, new_window, new_host "
+                "FROM (SELECT arrayJoin(sources) AS source_id, window_id AS new_window, "
+                "host AS new_host FROM windows@ "
+                "WHERE level = %" PRIu64 " AND period = %" PRIu64 " AND run = %" PRIu64
+                ")) AS chosen USING window_id GROUP BY new_host, new_window",
+                shelf, run->level, rollup->period, merged, ranges, run->level, rollup->period,
+                run->id);
+}
+
+// What follows the columns that both kinds of row have.
+typedef struct {
+    const char *program;
+    const char *leaf;
+    const char *frames;
+} Shape;
+
+static const Shape stacks = {"program", "leaf", "frames"};
+
+// For each function a summary has a row of its own samples, and one without a leaf of those that
+// only pass through it. So it reads as stacks of one frame, and the summary of one is itself.
+static const Shape summary = {
+    "bitAnd(comm, 0)",
+    "leaf * (leaf = (arrayJoin(arrayDistinct(arrayFilter(frame -> bitAnd(frame, 1) = 0, frames))) "
+    "AS owner))",
+    "[owner]",
+};
+
+static void write_samples(Cluster *server, const Rollup *rollup, const Shape *shape, uint32_t shelf,
+                          const char *in_hosts)
+{
+    const Entry *run = rollup->run;
+
+    cluster_run(
+        server,
+        "INSERT INTO samples SELECT %u, %d, %" PRIu64 ", %" PRId64 ", %" PRIu64 ", event, host, "
+        "new_window, 0, comm, toUInt64(%s) AS new_program, toUInt64(%s) AS new_leaf, 0 * 1, 0 * 2, "
+        "sum(samples), "
+        "sum(weight_low), sum(weight_high), 0 * 3, is_truncated, %s AS new_frames FROM samples "
+        "ALL INNER JOIN (SELECT source_id AS window_id, new_window FROM ("
+        "SELECT arrayJoin(sources) AS source_id, window_id AS new_window FROM windows@ "
+        "WHERE level = %" PRIu64 " AND period = %" PRIu64 " AND run = %" PRIu64 " AND %s"
+        ")) AS chosen USING window_id "
+        "PREWHERE tier = %d AND period >= %" PRIu64 " AND period < %" PRIu64 " AND %s "
+        "GROUP BY event, host, new_window, comm, new_program, new_leaf, is_truncated, new_frames "
+        "ORDER BY event, host, new_window, new_frames",
+        shelf, shelf_kind(shelf), rollup->period, run->start_ns, run->id, shape->program,
+        shape->leaf, shape->frames, run->level, rollup->period, run->id, in_hosts,
+        levels[run->level - 1].tier, rollup->period, rollup->end_period, in_hosts);
+}
+
+// A host's samples are on one shard, so each server adds up its own, and none crosses the network.
+static void write_own_samples(Cluster *server, const void *context)
+{
+    const Rollup *rollup = context;
+
+    for (Sum slice = 0; slice < rollup->slices; slice++) {
+        g_autofree char *in_hosts = g_strdup_printf(
+            "host >= %" PRIu64 " AND host <= %" PRIu64, (uint64_t)((slice << 64) / rollup->slices),
+            (uint64_t)(((slice + 1) << 64) / rollup->slices - 1));
+        if (rollup->stacks_shelf != 0) {
+            write_samples(server, rollup, &stacks, rollup->stacks_shelf, in_hosts);
+        }
+        if (rollup->summary_shelf != 0) {
+            write_samples(server, rollup, &summary, rollup->summary_shelf, in_hosts);
+        }
+    }
+}
+
+bool rollup_write(Cluster *cluster, const Facts *horizons, Entry *run, const char *sources)
+{
+    const LevelFacts *level = &levels[run->level];
+    Rollup rollup = {run, minute_of(run->start_ns), minute_of(run->start_ns + level->period_ns)};
+
+    run->shelved_ns = MAX(run->start_ns, facts_horizon_ns(horizons, level->tier));
+    if (run->level == LEVEL_5M) {
+        rollup.stacks_shelf = shelf_of(TIER_5M, run->shelved_ns);
+    } else {
+        rollup.summary_shelf = shelf_of(level->tier, run->shelved_ns);
+    }
+    if (run->level == LEVEL_HOUR && run->start_ns >= facts_horizon_ns(horizons, TIER_1H)) {
+        rollup.stacks_shelf = shelf_of(TIER_1H, run->start_ns);
+    }
+    uint32_t windows_shelf = shelf_of(kind_of_windows(run->level), run->shelved_ns);
+    write_windows(cluster, &rollup, windows_shelf, sources);
+    write_reported(cluster, &rollup, windows_shelf);
+
+    uint64_t hosts = cluster_number(cluster,
+                                    "SELECT uniq(host) FROM windows@ WHERE level = %" PRIu64
+                                    " AND period = %" PRIu64 " AND run = %" PRIu64,
+                                    run->level, rollup.period, run->id);
+    rollup.slices = (hosts + HOSTS_AT_ONCE - 1) / HOSTS_AT_ONCE;
+    cluster_on_each_server(cluster, write_own_samples, &rollup);
+    return hosts > 0;
+}

@@ -1,0 +1,106 @@
+// What the store has of the batches, hosts and times that an import asks about.
+#include "store/clickhouse/format/metadata.h"
+#include "store/clickhouse/handle.h"
+
+static void add_receipts(Cluster *cluster, const Pfleet__ImportCheck *check, Holdings *holdings)
+{
+    g_autoptr(Ids) periods = ids_new();
+    g_autoptr(Ids) batches = ids_new();
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = check->batches[i];
+        int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
+        ids_add(periods, minute_of(original_ns));
+        ids_add(batches, receipt_id(name_id(batch->host), original_ns, batch->id));
+    }
+    g_auto(FlatMap) stored = receipts_find(cluster, periods, batches);
+
+    for (size_t i = 0; i < batches->len; i++) {
+        uint64_t id = ids_at(batches, i);
+        if (FLAT_MAP_GET(&stored, (uint32_t)id, (uint32_t)(id >> 32)) != 0) {
+            holdings_add_receipt(holdings, i);
+        }
+    }
+}
+
+static char *wanted_sql(const Holdings *holdings, const Horizons *horizons, const Ids *hosts)
+{
+    g_autofree char *is_host = among_sql("host", hosts);
+    GString *sql = g_string_new(is_host);
+
+    g_string_append(sql, " AND (0");
+    for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
+        TimeRange starts = holdings_starts(holdings, level, horizons);
+        g_string_append_printf(sql,
+                               " OR level = %d AND period >= %" PRIu64 " AND period < %" PRIu64,
+                               level, minute_of(starts.start_ns), minute_of(starts.end_ns));
+    }
+    return g_string_free(g_string_append_c(sql, ')'), false);
+}
+
+// A window without a list of times is a batch, or a roll-up of an older release.
+static void add_window(Cursor *row, const char *host, Holdings *holdings)
+{
+    bool is_rolled_up = cursor_u64(row) != LEVEL_BATCH;
+    int64_t start_ns = read_moment(row);
+    int64_t end_ns = read_moment(row);
+    int64_t duration_ns = read_moment(row);
+    DataKind kind = data_kind(read_moment(row), duration_ns);
+    Cursor starts = read_array(row);
+    Cursor ends = read_array(row);
+
+    if (starts.left == 0) {
+        holdings_add(holdings, host, kind, is_rolled_up,
+                     kind == DATA_UNTIMED
+                         ? (TimeRange){start_ns, end_ns + 1}
+                         : (TimeRange){MAX(start_ns, end_ns - duration_ns), end_ns});
+    }
+    while (starts.left > 0) {
+        TimeRange range = {.start_ns = read_moment(&starts)};
+        range.end_ns = read_moment(&ends);
+        holdings_add(holdings, host, kind, true, range);
+    }
+}
+
+// Copies of a window, and roll-ups that lost to another, only say the same times again.
+static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check, Holdings *holdings)
+{
+    g_autoptr(Facts) facts = facts_read(store->cluster, 0);
+    Horizons horizons = facts_horizons(facts);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(Ids) hosts = ids_new();
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        uint64_t host = name_id(check->batches[i]->host);
+        ids_add(hosts, host);
+        g_hash_table_insert(names, g_memdup2(&host, sizeof host), check->batches[i]->host);
+    }
+    ids_sort(hosts);
+
+    g_autofree char *is_wanted = wanted_sql(holdings, &horizons, hosts);
+    g_auto(Rows) rows = cluster_query(
+        store->cluster,
+        "SELECT host, level, start_ns, last_end_ns, duration_ns, interval_ns, starts, ends FROM ("
+        "SELECT window_id, host, level, start_ns, last_end_ns, duration_ns, interval_ns "
+        "FROM windows@ WHERE %s) AS held "
+        "ANY LEFT JOIN (SELECT window_id, starts, ends FROM reported@ WHERE %s) AS listed "
+        "USING window_id",
+        is_wanted, is_wanted);
+
+    while (rows_next(&rows)) {
+        uint64_t host = cursor_u64(&rows.row);
+        add_window(&rows.row, g_hash_table_lookup(names, &host) ?: "", holdings);
+    }
+}
+
+bool cluster_store_find_holdings(Store *base, const Pfleet__ImportCheck *check, Holdings *holdings,
+                                 GError **error)
+{
+    ClusterStore *store = cluster_store(base);
+
+    if (check->n_batches > 0) {
+        add_receipts(store->cluster, check, holdings);
+        add_windows(store, check, holdings);
+    }
+    return cluster_check(store->cluster, error);
+}

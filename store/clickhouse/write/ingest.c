@@ -1,0 +1,219 @@
+#include "store/clickhouse/write/ingest.h"
+
+#include <sys/random.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "store/clickhouse/format/batch_rows.h"
+#include "store/expired.h"
+
+#define GROUP_TIME_MAX_NS (GRACE_NS / 2)
+#define KNOWN_BYTES_MAX (128 * MIB)
+
+enum {
+    SHELVES_AT_ONCE = 32, // servers refuse an insert into many partitions
+    FRAMES_MAX = 1 << 27, // in all the rows of a batch, each of which has its stack written out
+};
+
+// What is written of a batch unless it has a receipt already.
+typedef struct {
+    uint64_t batch;
+    uint64_t period; // of its start before correction, which all its copies share
+    uint32_t receipt_shelf;
+    GString *window;
+    GString *facts;
+} Pending;
+
+struct Ingest {
+    Cluster *cluster;
+    Outbox outbox;
+
+    // Of the group in hand.
+    Facts *horizons; // NULL before its first batch
+    int64_t began_ns;
+    GArray *pending;
+    Ids *shelves;
+};
+
+uint64_t random_id(void)
+{
+    uint64_t id = 0;
+
+    while (getrandom(&id, sizeof id, 0) != sizeof id || id == 0) {
+    }
+    return id;
+}
+
+static void pending_clear(void *item)
+{
+    g_string_free(((Pending *)item)->window, true);
+    g_string_free(((Pending *)item)->facts, true);
+}
+
+Ingest *ingest_new(Cluster *cluster)
+{
+    Ingest *ingest = g_new(Ingest, 1);
+
+    *ingest = (Ingest){cluster, outbox_new(cluster),
+                       .pending = g_array_new(false, false, sizeof(Pending)), .shelves = ids_new()};
+    g_array_set_clear_func(ingest->pending, pending_clear);
+    return ingest;
+}
+
+void ingest_free(Ingest *ingest)
+{
+    outbox_clear(&ingest->outbox);
+    g_clear_pointer(&ingest->horizons, facts_free);
+    g_array_unref(ingest->pending);
+    g_array_unref(ingest->shelves);
+    g_free(ingest);
+}
+
+static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError **error)
+{
+    if (batch->start_ns < facts_horizon_ns(ingest->horizons, KIND_RECEIPTS)) {
+        return fail_as_possible_repeat(batch->start_ns, error);
+    }
+    int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_YEAR;
+    if (batch->start_ns < facts_horizon_ns(ingest->horizons, kind)) {
+        return fail_as_expired(batch->start_ns, error);
+    }
+    return batch_frame_count(batch) <= FRAMES_MAX ||
+           fail(error, ERROR_INVALID,
+                "the batch's samples have more than %s frames in all\nhint: use a shorter "
+                "--interval",
+                sum_format_grouped(FRAMES_MAX).text);
+}
+
+uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
+{
+    return XXH3_64bits_withSeed(&host, sizeof host,
+                                XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
+}
+
+// Each total that a spool reports is a fact, and the first batch to tell of it holds.
+static void put_facts(GString *rows, const Pfleet__Batch *batch, Latest latest)
+{
+    uint64_t drops[] = {batch->spool_id, batch->dropped_batches, latest.host};
+    uint64_t rank = (uint64_t)earliness(batch->start_ns);
+
+    latest_put(rows, latest);
+    fact_put(rows, (Fact){FACT_FIRST, 0, rank});
+    if (batch->dropped_batches > 0) {
+        fact_put(rows, (Fact){FACT_DROPS, XXH3_64bits(drops, sizeof drops), rank, drops,
+                              G_N_ELEMENTS(drops)});
+    }
+}
+
+bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
+{
+    bool is_captured = batch->capture[0] != '\0';
+
+    if (ingest->shelves->len >= SHELVES_AT_ONCE) {
+        ingest_commit(ingest);
+    }
+    if (ingest->pending->len == 0) {
+        g_clear_pointer(&ingest->horizons, facts_free);
+        ingest->began_ns = clock_monotonic_ns();
+        ingest->horizons = facts_read(ingest->cluster, 0);
+    }
+    if (!cluster_ok(ingest->cluster) || !check_batch(ingest, batch, error)) {
+        return !cluster_ok(ingest->cluster);
+    }
+    outbox_turn_to(&ingest->outbox, MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY,
+                   KNOWN_BYTES_MAX);
+
+    uint32_t shelf =
+        facts_shelf(ingest->horizons, is_captured ? KIND_CAPTURES : TIER_BATCH, batch->start_ns);
+    g_autoptr(BatchRows) rows = batch_rows_new(&ingest->outbox, batch, shelf, random_id());
+    Latest latest = batch_rows_latest(rows);
+    Pending pending = {
+        .batch = receipt_id(latest.host, batch->start_ns + batch->clock_offset_ns, batch->id),
+        .period = minute_of(batch->start_ns + batch->clock_offset_ns),
+        .receipt_shelf = shelf_of(KIND_RECEIPTS, batch->start_ns),
+        .window = g_string_new(NULL),
+        .facts = g_string_new(NULL),
+    };
+    batch_rows_put(rows, pending.batch, pending.window);
+    if (!is_captured) {
+        put_facts(pending.facts, batch, latest);
+    }
+    g_array_append_val(ingest->pending, pending);
+    ids_add(ingest->shelves, shelf);
+    ids_sort(ingest->shelves);
+    return true;
+}
+
+static Pending *pending_at(const Ingest *ingest, size_t index)
+{
+    return &g_array_index(ingest->pending, Pending, index);
+}
+
+FlatMap receipts_find(Cluster *cluster, Ids *periods, const Ids *batches)
+{
+    FlatMap receipts = flat_map_new(2);
+
+    ids_sort(periods);
+
+    g_autofree char *is_period = among_sql("period", periods);
+    g_autofree char *is_batch = among_sql("batch", batches);
+    g_autoptr(Ids) found =
+        cluster_ids(cluster, "SELECT batch FROM receipts@ WHERE %s AND %s", is_period, is_batch);
+    for (size_t i = 0; i < found->len; i++) {
+        id_set_add(&receipts, ids_at(found, i));
+    }
+    return receipts;
+}
+
+// Readers would count a repeat once without this. But it may have been deleted since, or have had
+// its time corrected differently.
+static FlatMap find_receipts(const Ingest *ingest)
+{
+    g_autoptr(Ids) periods = ids_new();
+    g_autoptr(Ids) batches = ids_new();
+
+    for (size_t i = 0; i < ingest->pending->len; i++) {
+        ids_add(periods, pending_at(ingest, i)->period);
+        ids_add(batches, pending_at(ingest, i)->batch);
+    }
+    return receipts_find(ingest->cluster, periods, batches);
+}
+
+static void write_group(Ingest *ingest)
+{
+    Cluster *cluster = ingest->cluster;
+    g_auto(FlatMap) stored = find_receipts(ingest);
+    g_autoptr(GString) windows = g_string_new(NULL);
+    g_autoptr(GString) facts = g_string_new(NULL);
+    g_autoptr(GString) receipts = g_string_new(NULL);
+
+    for (size_t i = 0; i < ingest->pending->len; i++) {
+        const Pending *pending = pending_at(ingest, i);
+        if (id_set_add(&stored, pending->batch)) {
+            g_string_append_len(windows, pending->window->str, (gssize)pending->window->len);
+            g_string_append_len(facts, pending->facts->str, (gssize)pending->facts->len);
+            PUT_NUMBERS(receipts, pending->receipt_shelf, pending->period, pending->batch);
+        }
+    }
+    if (windows->len == 0) {
+        g_string_truncate(ingest->outbox.samples, 0);
+    }
+    outbox_flush(&ingest->outbox);
+    if (clock_monotonic_ns() - ingest->began_ns > GROUP_TIME_MAX_NS) {
+        error_set(cluster_failure(cluster), ERROR_FAILED,
+                  "ClickHouse is too slow\nhint: see its servers' load and logs");
+    }
+    cluster_insert(cluster, "windows", windows);
+    cluster_insert(cluster, "facts", facts);
+    cluster_insert(cluster, "receipts", receipts);
+}
+
+void ingest_commit(Ingest *ingest)
+{
+    if (ingest->pending->len > 0) {
+        write_group(ingest);
+    }
+    g_array_set_size(ingest->pending, 0);
+    g_array_set_size(ingest->shelves, 0);
+}

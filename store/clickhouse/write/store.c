@@ -1,0 +1,105 @@
+#include "base/error.h"
+#include "store/clickhouse/format/schema.h"
+#include "store/clickhouse/handle.h"
+
+void cluster_store_begin(ClusterStore *store)
+{
+    if (!store->is_prepared) {
+        schema_prepare(store->cluster);
+        store->is_prepared = cluster_ok(store->cluster);
+    }
+}
+
+// Whatever is wrong with the cluster, an agent must keep its batch and try again.
+bool cluster_store_check_write(ClusterStore *store, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (cluster_check(store->cluster, &failure)) {
+        return true;
+    }
+    store->is_prepared = false;
+    g_clear_pointer(&store->ingest, ingest_free);
+    return fail(error, ERROR_FAILED, "%s", failure->message);
+}
+
+bool clickhouse_prepare(Store *store, GError **error)
+{
+    cluster_store_begin(cluster_store(store));
+    return cluster_check(cluster_store(store)->cluster, error);
+}
+
+static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
+{
+    ClusterStore *store = cluster_store(base);
+
+    cluster_store_begin(store);
+    store->ingest = store->ingest ?: ingest_new(store->cluster);
+    return ingest_add(store->ingest, batch, error) && cluster_store_check_write(store, error);
+}
+
+static bool commit(Store *base, GError **error)
+{
+    ClusterStore *store = cluster_store(base);
+
+    if (store->ingest != NULL) {
+        ingest_commit(store->ingest);
+    }
+    return cluster_store_check_write(store, error);
+}
+
+static Store *open_reader(Store *store, GError **error)
+{
+    return clickhouse_open(cluster_options(cluster_store(store)->cluster));
+}
+
+static void close_store(Store *base)
+{
+    ClusterStore *store = cluster_store(base);
+
+    g_clear_pointer(&store->ingest, ingest_free);
+    terms_free(store->terms);
+    cluster_free(store->cluster);
+    g_free(store);
+}
+
+static void cancel(Store *store)
+{
+    cluster_cancel(cluster_store(store)->cluster);
+}
+
+// Each insert makes a part that the servers must merge, so commits are few.
+static const Engine engine = {
+    .pace = {.commit_ns = 500 * NS_PER_MS, .upkeep_ns = 10 * NS_PER_SECOND},
+    .open_reader = open_reader,
+    .close = close_store,
+    .cancel = cancel,
+    .add = add,
+    .commit = commit,
+    .retire = cluster_store_retire,
+    .remove = cluster_store_delete,
+    .add_symbols = cluster_store_add_symbols,
+    .revoked_keys = cluster_store_revoked_keys,
+    .add_revoked_keys = cluster_store_add_revoked_keys,
+    .find_holdings = cluster_store_find_holdings,
+    .catalogue = cluster_store_catalogue,
+    .captures = cluster_store_captures,
+    .slice_open = cluster_slice_open,
+    .slice_close = cluster_slice_close,
+    .rows = cluster_slice_rows,
+    .tree = cluster_slice_tree,
+    .counters = cluster_slice_counters,
+    .add_times = cluster_slice_add_times,
+    .prepare_chore = cluster_store_prepare_chore,
+    .apply_chore = cluster_store_apply_chore,
+    .chore_free = cluster_chore_free,
+};
+
+Store *clickhouse_open(const ClickHouseOptions *options)
+{
+    ClusterStore *store = g_new(ClusterStore, 1);
+    Cluster *cluster = cluster_new(options);
+
+    *store = (ClusterStore){{&engine}, cluster, terms_new(cluster)};
+    return &store->base;
+}

@@ -1,0 +1,57 @@
+// The lengths of window that a store keeps, and how far back it still has each tier.
+//
+// A window is rolled up into the next level exactly once, and a late one adds a further window
+// there. So a period's data is always its windows of any one level, with those of the finer levels
+// that are not rolled up yet.
+#pragma once
+
+#include "store/retention.h"
+
+typedef enum {
+    LEVEL_BATCH,
+    LEVEL_5M,
+    LEVEL_HOUR,
+    LEVEL_DAY,
+    LEVEL_COUNT,
+    LEVEL_CAPTURE = LEVEL_COUNT, // outside that chain, and never rolled up
+} Level;
+
+typedef struct {
+    int64_t period_ns; // its windows start at multiples of this
+    Tier tier;         // of its windows, and of their summaries
+    Tier stacks_tier;
+} LevelFacts;
+
+static const LevelFacts levels[] = {
+    {1, TIER_BATCH, TIER_BATCH},          {5 * NS_PER_MINUTE, TIER_5M, TIER_5M},
+    {NS_PER_HOUR, TIER_SUMMARY, TIER_1H}, {NS_PER_DAY, TIER_YEAR, TIER_YEAR},
+    {1, TIER_BATCH, TIER_BATCH},
+};
+
+// A tier expires by whole periods of the next level, so that a period has all its parts or none.
+static const struct {
+    Level level;
+    int64_t step_ns;
+} tiers[TIER_COUNT] = {
+    [TIER_BATCH] = {LEVEL_BATCH, 5 * NS_PER_MINUTE}, [TIER_5M] = {LEVEL_5M, NS_PER_HOUR},
+    [TIER_1H] = {LEVEL_HOUR, NS_PER_HOUR},           [TIER_SUMMARY] = {LEVEL_HOUR, NS_PER_DAY},
+    [TIER_YEAR] = {LEVEL_DAY, NS_PER_DAY},
+};
+
+// What a tier held before its horizon has expired. None is later than that of a finer tier.
+typedef struct {
+    int64_t of[TIER_COUNT];
+} Horizons;
+
+// No window starts this late, and it is a whole number of days.
+#define END_OF_TIME_NS (90000 * NS_PER_DAY)
+
+static inline int64_t round_down(int64_t moment_ns, int64_t period_ns)
+{
+    return CLAMP(moment_ns, 0, END_OF_TIME_NS) / period_ns * period_ns;
+}
+
+static inline int64_t round_up(int64_t moment_ns, int64_t period_ns)
+{
+    return (CLAMP(moment_ns, 0, END_OF_TIME_NS) + period_ns - 1) / period_ns * period_ns;
+}

@@ -1,0 +1,139 @@
+#include "store/merged_tree.h"
+
+#include "base/flat_map.h"
+#include "base/string_table.h"
+#include "base/tuple_table.h"
+
+typedef struct {
+    uint32_t kind;
+    uint32_t name;
+    uint32_t dso;
+    uint32_t build_id;
+    uint32_t key;
+} FrameKey;
+
+struct MergedTree {
+    StringTable *strings;
+    TupleTable *frames;
+    GArray *nodes;
+    FlatMap node_numbers;
+    uint32_t pruned_frame; // 0 until it is needed
+};
+
+MergedTree *merged_tree_new(void)
+{
+    MergedTree *tree = g_new0(MergedTree, 1);
+
+    tree->strings = string_table_new();
+    tree->frames = tuple_table_new(sizeof(FrameKey), sizeof(FrameKey));
+    tree->nodes = g_array_new(false, false, sizeof(MergedNode));
+    tree->node_numbers = flat_map_new(2);
+    return tree;
+}
+
+void merged_tree_free(MergedTree *tree)
+{
+    flat_map_clear(&tree->node_numbers);
+    g_array_unref(tree->nodes);
+    tuple_table_free(tree->frames);
+    string_table_free(tree->strings);
+    g_free(tree);
+}
+
+uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
+{
+    FrameKey key = {
+        .kind = frame.kind,
+        .name = string_table_intern(tree->strings, frame.name),
+        .dso = string_table_intern(tree->strings, frame.dso),
+        .build_id = string_table_intern(tree->strings, frame.build_id),
+        .key = string_table_intern(tree->strings, frame.key),
+    };
+
+    return tuple_table_intern(tree->frames, &key, NULL) + 1;
+}
+
+uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t *number = FLAT_MAP_PUT(&tree->node_numbers, parent, frame);
+
+    if (*number == 0) {
+        MergedNode node = {.key = {parent, frame}};
+        *number = g_array_append_val(tree->nodes, node)->len;
+    }
+    return *number;
+}
+
+uint32_t merged_tree_add_keys(MergedTree *tree, const SortKey *keys, const char *const *cells,
+                              size_t count)
+{
+    uint32_t node = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (*cells[i] != '\0') {
+            MergedFrame frame = {PFLEET__KIND__KEY, cells[i], .key = keys[i].name};
+            node = merged_tree_add_node(tree, node, merged_tree_add_frame(tree, frame));
+        }
+    }
+    return node;
+}
+
+uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent)
+{
+    if (tree->pruned_frame == 0) {
+        tree->pruned_frame =
+            merged_tree_add_frame(tree, (MergedFrame){PFLEET__KIND__PRUNED, "[pruned]"});
+    }
+    return merged_tree_add_node(tree, parent, tree->pruned_frame);
+}
+
+bool merged_tree_is_pruned(const MergedTree *tree, uint32_t node)
+{
+    return merged_tree_node(tree, node)->key.frame == tree->pruned_frame;
+}
+
+GArray *merged_tree_take_nodes(MergedTree *tree)
+{
+    GArray *nodes = tree->nodes;
+
+    flat_map_clear(&tree->node_numbers);
+    tree->node_numbers = flat_map_new(2);
+    tree->nodes = g_array_new(false, false, sizeof(MergedNode));
+    return nodes;
+}
+
+void merged_tree_add_samples(MergedTree *tree, uint32_t node, uint64_t samples, Sum weight)
+{
+    MergedNode *entry = &g_array_index(tree->nodes, MergedNode, node - 1);
+
+    entry->samples += samples;
+    entry->weight += weight;
+}
+
+uint32_t merged_tree_frame_count(const MergedTree *tree)
+{
+    return tuple_table_count(tree->frames);
+}
+
+uint32_t merged_tree_node_count(const MergedTree *tree)
+{
+    return tree->nodes->len;
+}
+
+MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
+{
+    const FrameKey *key = tuple_table_at(tree->frames, frame - 1);
+
+    return (MergedFrame){
+        .kind = (Pfleet__Kind)key->kind,
+        .name = string_table_at(tree->strings, key->name),
+        .dso = string_table_at(tree->strings, key->dso),
+        .build_id = string_table_at(tree->strings, key->build_id),
+        .key = string_table_at(tree->strings, key->key),
+    };
+}
+
+const MergedNode *merged_tree_node(const MergedTree *tree, uint32_t node)
+{
+    return &g_array_index(tree->nodes, MergedNode, node - 1);
+}

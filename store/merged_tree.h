@@ -1,0 +1,56 @@
+// Stacks from many hosts and hours, merged into one prefix tree.
+//
+// Frames and nodes are numbered from 1, and a parent comes before its children. Node 0 is the root.
+#pragma once
+
+#include "model/message.h"
+#include "model/sort_key.h"
+
+typedef struct MergedTree MergedTree;
+
+typedef struct {
+    Pfleet__Kind kind;
+    const char *name;
+    const char *dso;
+    const char *build_id; // only of a function without a name, whose builds must stay apart
+    const char *key;      // of the kind KEY: whose value the name is
+} MergedFrame;
+
+typedef struct {
+    struct {
+        uint32_t parent;
+        uint32_t frame;
+    } key;
+    uint64_t samples; // of the stacks that end here
+    Sum weight;
+} MergedNode;
+
+MergedTree *merged_tree_new(void);
+void merged_tree_free(MergedTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MergedTree, merged_tree_free)
+
+// Both give the number of what they find or add. Text is copied.
+uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame);
+uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame);
+
+// A path from the root with a frame for each key whose cell is known. Gives its last node.
+uint32_t merged_tree_add_keys(MergedTree *tree, const SortKey *keys, const char *const *cells,
+                              size_t count);
+
+// The leaf "[pruned]" under a node, which stands for subtrees that were too small to keep.
+uint32_t merged_tree_add_pruned(MergedTree *tree, uint32_t parent);
+bool merged_tree_is_pruned(const MergedTree *tree, uint32_t node);
+
+void merged_tree_add_samples(MergedTree *tree, uint32_t node, uint64_t samples, Sum weight);
+
+// If more stacks than that end in the tree, merges the lightest subtrees until no more do, counting
+// each pruned leaf, and is true. That renumbers the nodes, but not the frames.
+bool merged_tree_prune(MergedTree *tree, size_t stacks_max);
+
+// Leaves the tree with only its frames, and gives an array of MergedNode.
+GArray *merged_tree_take_nodes(MergedTree *tree);
+
+uint32_t merged_tree_frame_count(const MergedTree *tree);
+uint32_t merged_tree_node_count(const MergedTree *tree);
+MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame);
+const MergedNode *merged_tree_node(const MergedTree *tree, uint32_t node);

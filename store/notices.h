@@ -1,0 +1,25 @@
+// How a store keeps a batch's notices. Each is an entry of its dictionary of names, so windows list
+// them, and roll-ups join them, by id alone.
+//
+// A notice about a host is its text. One about a task is two entries: the text with the executable
+// and the thread's name, and the text with the executable, its build and its cgroup. Kept apart,
+// these grow with the sum of a program's threads and containers, and not with their product. No
+// entry has a pid, since entries last as long as the oldest data.
+#pragma once
+
+#include "model/batch_builder.h"
+
+// The distinct entries of a checked batch, as UTF-8 text that the array owns.
+GPtrArray *notice_entries(const Pfleet__Batch *batch);
+
+typedef struct {
+    const char *text;
+    bool is_of_task;
+    TaskFacts task; // what the entry does not tell is 0 or ""
+} Notice;
+
+// The result's text is in the arena.
+Notice notice_read(const char *entry, Arena *arena);
+
+// Adds what an entry says to a batch that is being copied out of a store.
+void notice_add_to_batch(const char *entry, BatchBuilder *builder);

@@ -1,0 +1,268 @@
+#include "store/overlap.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/batch_check.h"
+#include "store/engine.h"
+
+// Arrays of TimeRange, for one host and kind of data.
+typedef struct {
+    GArray *all;
+    GArray *rolled_up;
+    GArray *own; // of the check's batches that are stored, which are no overlap with their others
+} Times;
+
+typedef struct {
+    Times of[DATA_KIND_COUNT];
+} HostTimes;
+
+struct Holdings {
+    const Pfleet__ImportCheck *check;
+    TimeRange starts;  // of the batches that have times; empty if none has
+    GHashTable *hosts; // HostTimes, by name, of those that the client may ask about
+    Pfleet__ImportVerdicts *verdicts;
+};
+
+static HostTimes *host_times_new(void)
+{
+    HostTimes *host = g_new(HostTimes, 1);
+
+    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
+        host->of[kind] = (Times){time_ranges_new(), time_ranges_new(), time_ranges_new()};
+    }
+    return host;
+}
+
+static void host_times_free(void *data)
+{
+    HostTimes *host = data;
+
+    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
+        g_array_unref(host->of[kind].all);
+        g_array_unref(host->of[kind].rolled_up);
+        g_array_unref(host->of[kind].own);
+    }
+    g_free(host);
+}
+
+// A window that was rolled up elsewhere and then imported starts with its hour, at any level.
+TimeRange holdings_starts(const Holdings *holdings, Level level, const Horizons *horizons)
+{
+    int64_t period_ns = MAX(levels[level].period_ns, NS_PER_HOUR);
+    int64_t finer_ns = level > LEVEL_BATCH ? horizons->of[levels[level - 1].tier] : END_OF_TIME_NS;
+
+    return (TimeRange){round_down(holdings->starts.start_ns, period_ns),
+                       MIN(round_up(holdings->starts.end_ns, NS_PER_HOUR), finer_ns)};
+}
+
+void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_rolled_up,
+                  TimeRange range)
+{
+    HostTimes *times = g_hash_table_lookup(holdings->hosts, host);
+
+    if (times != NULL) {
+        time_ranges_add(times->of[kind].all, range);
+    }
+    if (times != NULL && is_rolled_up) {
+        time_ranges_add(times->of[kind].rolled_up, range);
+    }
+}
+
+void holdings_add_without_id(Holdings *holdings, const Pfleet__BatchOutline *stored)
+{
+    for (size_t i = 0; i < holdings->check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = holdings->check->batches[i];
+        if (batch->start_ns == stored->start_ns && batch->duration_ns == stored->duration_ns &&
+            batch->samples == stored->samples && strcmp(batch->host, stored->host) == 0 &&
+            g_hash_table_contains(holdings->hosts, batch->host) &&
+            holdings->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
+            holdings->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
+        }
+    }
+}
+
+void holdings_add_receipt(Holdings *holdings, size_t index)
+{
+    if (g_hash_table_contains(holdings->hosts, holdings->check->batches[index]->host)) {
+        holdings->verdicts->verdicts[index] = PFLEET__VERDICT__STORED;
+    }
+}
+
+static TimeRange range_at(const Pfleet__BatchOutline *batch, size_t index)
+{
+    return (TimeRange){batch->start_ns + (int64_t)batch->reported_ns[2 * index],
+                       batch->start_ns + (int64_t)batch->reported_ns[2 * index + 1]};
+}
+
+static DataKind kind_of(const Pfleet__BatchOutline *batch)
+{
+    return data_kind((int64_t)batch->interval_ns, (int64_t)batch->duration_ns);
+}
+
+static Times *times_of(const Holdings *holdings, const Pfleet__BatchOutline *batch)
+{
+    return &((HostTimes *)g_hash_table_lookup(holdings->hosts, batch->host))->of[kind_of(batch)];
+}
+
+// Both arrays are merged, and so is the result, but for small gaps.
+static GArray *subtract(const GArray *ranges, const GArray *taken)
+{
+    GArray *rest = time_ranges_new();
+    guint next = 0;
+
+    for (guint i = 0; i < ranges->len; i++) {
+        TimeRange range = g_array_index(ranges, TimeRange, i);
+        for (; next < taken->len; next++) {
+            TimeRange cut = g_array_index(taken, TimeRange, next);
+            TimeRange before = {range.start_ns, MIN(cut.start_ns, range.end_ns)};
+            g_array_append_vals(rest, &before, before.start_ns < before.end_ns);
+            range.start_ns = MAX(range.start_ns, cut.end_ns);
+            if (cut.end_ns > range.end_ns) {
+                break;
+            }
+        }
+        g_array_append_vals(rest, &range, range.start_ns < range.end_ns);
+    }
+    return rest;
+}
+
+static void keep_foreign(GArray **ranges, const GArray *own)
+{
+    g_autoptr(GArray) whole = *ranges;
+
+    time_ranges_merge(whole);
+    *ranges = subtract(whole, own);
+}
+
+static void keep_foreign_times(void *name, void *host, void *unused)
+{
+    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
+        Times *times = &((HostTimes *)host)->of[kind];
+        time_ranges_merge(times->own);
+        keep_foreign(&times->all, times->own);
+        keep_foreign(&times->rolled_up, times->own);
+    }
+}
+
+// The index of the first of these merged ranges that ends after the moment.
+static guint first_ending_after(const GArray *ranges, int64_t moment_ns)
+{
+    guint low = 0;
+
+    for (guint high = ranges->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(ranges, TimeRange, middle).end_ns > moment_ns) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+// Starts are rounded and clocks corrected, so neighbours may overlap a little.
+static bool overlaps(const Pfleet__BatchOutline *batch, const Times *times)
+{
+    bool meets_all = batch->is_rolled_up || kind_of(batch) == DATA_OF_AGENT;
+    const GArray *foreign = meets_all ? times->all : times->rolled_up;
+    int64_t slack_ns = MIN(MAX((int64_t)batch->interval_ns / 4, TIME_GAP_IGNORED_NS),
+                           (int64_t)batch->duration_ns / 2);
+    guint next = first_ending_after(foreign, batch->start_ns);
+
+    for (size_t i = 0; i < batch->n_reported_ns / 2; i++) {
+        TimeRange range = range_at(batch, i);
+        for (; next < foreign->len; next++) {
+            TimeRange other = g_array_index(foreign, TimeRange, next);
+            if (MIN(range.end_ns, other.end_ns) - MAX(range.start_ns, other.start_ns) > slack_ns) {
+                return true;
+            }
+            if (other.end_ns > range.end_ns) {
+                break;
+            }
+        }
+    }
+    return false;
+}
+
+static void judge(const Holdings *holdings, const Pfleet__ImportCheck *check)
+{
+    Pfleet__Verdict *verdicts = holdings->verdicts->verdicts;
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = check->batches[i];
+        for (size_t j = 0; j < batch->n_reported_ns / 2 && verdicts[i] == PFLEET__VERDICT__STORED;
+             j++) {
+            time_ranges_add(times_of(holdings, batch)->own, range_at(batch, j));
+        }
+    }
+    g_hash_table_foreach(holdings->hosts, keep_foreign_times, NULL);
+    for (size_t i = 0; i < check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = check->batches[i];
+        if (verdicts[i] != PFLEET__VERDICT__STORED &&
+            g_hash_table_contains(holdings->hosts, batch->host) &&
+            overlaps(batch, times_of(holdings, batch))) {
+            verdicts[i] = PFLEET__VERDICT__OVERLAPS;
+        }
+    }
+}
+
+static bool is_valid(const Pfleet__BatchOutline *batch)
+{
+    uint64_t greatest_ns = MAX(batch->duration_ns, batch->interval_ns);
+
+    for (size_t i = 0; i < batch->n_reported_ns; i++) {
+        greatest_ns = MAX(greatest_ns, batch->reported_ns[i]);
+    }
+    return batch->id.len == BATCH_ID_SIZE && batch->start_ns >= 0 &&
+           batch->start_ns <= BATCH_START_MAX_NS && batch->clock_offset_ns >= -batch->start_ns &&
+           batch->clock_offset_ns <= BATCH_START_MAX_NS - batch->start_ns &&
+           greatest_ns <= (uint64_t)(INT64_MAX - BATCH_START_MAX_NS);
+}
+
+static bool add_hosts(Holdings *holdings, const Pfleet__ImportCheck *check, GStrv allowed,
+                      GError **error)
+{
+    TimeRange *starts = &holdings->starts;
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = check->batches[i];
+        if (!is_valid(batch)) {
+            return fail(error, ERROR_INVALID,
+                        "the id or the times of batches[%zu] are past a batch's limits\n"
+                        "hint: docs/internals/protocol.md lists them",
+                        i);
+        }
+        if (batch->n_reported_ns > 0) {
+            starts->start_ns = MIN(starts->start_ns, batch->start_ns);
+            starts->end_ns = MAX(starts->end_ns, batch->start_ns + 1);
+        }
+        if (!g_hash_table_contains(holdings->hosts, batch->host) &&
+            (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), batch->host))) {
+            g_hash_table_insert(holdings->hosts, batch->host, host_times_new());
+        }
+    }
+    return (check->n_batches <= IMPORT_CHECK_BATCHES_MAX &&
+            starts->end_ns - starts->start_ns <= NS_PER_HOUR) ||
+           fail(error, ERROR_INVALID,
+                "a check of an import has more than %d batches, or more than an hour of them\n"
+                "hint: send it in pieces",
+                IMPORT_CHECK_BATCHES_MAX);
+}
+
+Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportCheck *check,
+                                           GStrv allowed, Arena *arena, GError **error)
+{
+    g_autoptr(GHashTable) hosts =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_times_free);
+    Holdings holdings = {check, {END_OF_TIME_NS, 0}, hosts, MESSAGE_NEW(arena, import_verdicts)};
+
+    for (size_t i = 0; i < check->n_batches; i++) {
+        MESSAGE_APPEND(arena, holdings.verdicts, verdicts, PFLEET__VERDICT__NEW);
+    }
+    if (!add_hosts(&holdings, check, allowed, error) ||
+        !store->engine->find_holdings(store, check, &holdings, error)) {
+        return NULL;
+    }
+    judge(&holdings, check);
+    return holdings.verdicts;
+}

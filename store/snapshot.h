@@ -1,0 +1,228 @@
+// The reading half of a store: its catalogue, and sums over the slice that a filter keeps.
+//
+// Text in the results is UTF-8, "" when unknown, and lasts as long as the catalogue or the slice.
+#pragma once
+
+#include "model/sort_key.h"
+#include "store/merged_tree.h"
+#include "store/query_monitor.h"
+#include "store/store.h"
+
+// All that a store holds of the continuous data, or of one capture, in outline.
+typedef struct {
+    int64_t first_start_ns;
+    int64_t last_start_ns;
+    int64_t last_end_ns;
+    GPtrArray *hosts;  // names, sorted; none if there is no such data
+    GPtrArray *events; // names, sorted, of the whole store
+} Catalogue;
+
+// `capture` is NULL for the continuous data.
+Catalogue *store_catalogue(Store *store, const char *capture, GError **error);
+void catalogue_free(Catalogue *catalogue);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalogue, catalogue_free)
+
+typedef struct {
+    char *name;
+    int64_t start_ns;
+    int64_t end_ns;
+} CaptureOutline;
+
+// An array of CaptureOutline, the newest first, which owns the names.
+GArray *store_captures(Store *store, GError **error);
+
+typedef struct {
+    char *const *items;
+    size_t count;
+} Globs;
+
+typedef struct {
+    SortKey key; // any but time
+    Globs globs; // one must match
+} Condition;
+
+// Whether a value of the key meets the condition. A cgroup also does if one above it matches, a
+// container if its id starts with a glob's text, and a service without its ".service".
+bool condition_matches(const Condition *condition, const char *value);
+
+typedef struct {
+    int64_t since_ns; // a batch belongs wholly to its start
+    int64_t until_ns; // excluded
+    const Condition *conditions;
+    size_t condition_count;
+    Globs focus;         // if there are any, a stack must contain a function that matches
+    Globs focus_dsos;    // if there are any, that function's binary must match too
+    int64_t deadline_ns; // monotonic; 0 means none
+    Watch *watch;        // may be NULL
+    const char *capture; // NULL for the continuous data
+    bool has_twins;      // the store's own: supplied names have made one function of several
+} Filter;
+
+// How samples are to be summed.
+typedef struct {
+    const SortKey *keys; // at most SORT_KEYS_MAX, each once
+    size_t key_count;
+    int64_t bucket_ns; // of the key time, whose buckets start at multiples of it; else 0
+
+    // With the key host, a row's rate is over that host's own time.
+    bool compares_hosts;
+
+    bool children; // these three are for slice_rows()
+    size_t
+        by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
+    size_t top;  // rows that are lighter than so many others may be left out; 0 means none
+
+    bool stacks;       // for slice_tree(), as the next two are
+    size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
+    Globs through;     // if there are any, only stacks with a function that matches are wanted
+} Grouping;
+
+// The store as it was at one moment. Close it before writing through the same handle.
+typedef struct Slice Slice;
+
+// The slice can be summed by the grouping, with the coverage's bucket, or by one of less detail.
+// Fails if all of the range has lost that detail. What the filter points to must outlast the slice.
+Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error);
+void slice_close(Slice *slice);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_close)
+
+// ---------------------------------------------------------------------------------------------
+// Coverage: what there is in the range. Only the conditions of SCOPE_BATCH apply to it.
+
+// How far before the range a slice looks for hosts.
+#define SLICE_LOOKBACK_NS NS_PER_HOUR
+
+typedef struct {
+    const char *host;
+    const char *const *labels; // key, value, key, value and so on, up to a NULL
+    const char *kernel;
+    const char *cpu_model;
+    const char *version;
+    uint32_t cpu_count;
+    bool of_command;
+} Origin;
+
+// The value of a key of SCOPE_BATCH other than time.
+const char *origin_value(const Origin *origin, const SortKey *key);
+
+typedef struct {
+    const Origin *origin; // these four are of its last batch before the range's end
+    int64_t last_start_ns;
+    int64_t last_end_ns;
+    int64_t interval_ns;
+    bool is_retired;  // now
+    uint64_t batches; // the rest is of the range
+    uint64_t lost_samples;
+    uint64_t dropped_batches;
+    int64_t clock_offset_ns; // the last that was corrected
+    bool is_name_shared;     // windows of different runs of an agent overlap
+} HostCoverage;
+
+typedef struct {
+    uint64_t id; // the store's own
+    const char *name;
+    const char *unit;
+    bool sampled; // though perhaps it never fired
+    bool counted; // though perhaps no host could
+    uint64_t samples;
+    uint64_t lost;
+} EventCoverage;
+
+typedef struct {
+    const char *text; // an entry, as in notices.h
+    GPtrArray *hosts; // names, sorted
+} NoticeCoverage;
+
+typedef struct {
+    // Old data is coarser, so these may differ from what was asked for. `caveats` then say why.
+    // If the range starts later, the first is about that.
+    int64_t since_ns;
+    int64_t until_ns;
+    int64_t bucket_ns;
+    GPtrArray *caveats;
+
+    // HostCoverage, by name: those that reported in the range or the lookback, or last did earlier.
+    GArray *hosts;
+    GArray *events;  // EventCoverage, the most sampled first, then by name
+    GArray *notices; // NoticeCoverage, the oldest first
+} Coverage;
+
+const Coverage *slice_coverage(const Slice *slice);
+
+// ---------------------------------------------------------------------------------------------
+// Sums. Rows come in no particular order.
+
+enum {
+    // Past this many rows or nodes a sum fails: no reply could hold it.
+    SLICE_ANSWER_MAX = 4000000,
+
+    // Of the rows that tie for the last place of a grouping's `top`, any past these are left out.
+    SLICE_TIES_MAX = 100000,
+};
+
+// A rate is a weight per second of the time in which any of the slice's hosts reported: in the
+// row's bucket if it has one, else in the range. It is 0 if that time is unknown. With `by_host`
+// it is the sum of the hosts' own rates instead. sums.c sets it, so engines need not.
+typedef struct {
+    Sum weight;
+    uint64_t samples;
+    double rate;
+} Amount;
+
+static inline void amount_add(Amount *sum, const Amount *more)
+{
+    sum->weight += more->weight;
+    sum->samples += more->samples;
+}
+
+// One host's part of an amount, with a rate over that host's own time. Arrays of these last as long
+// as the slice.
+typedef struct {
+    const char *host;
+    Amount amount;
+} Share;
+
+typedef struct {
+    Amount amount;        // its rate knows no buckets
+    const GArray *shares; // NULL unless the grouping asks for any
+    uint64_t truncated;
+    double least_period; // the extremes, among the slice's hosts, of a sample's mean weight
+    double most_period;
+} SampleTotal;
+
+typedef struct {
+    const char **cells;
+    Pfleet__Kind kind;    // of the cell sym
+    const char *build_id; // of the cell sym, if the function has no name
+    Amount self;
+    Amount children;      // of the samples whose stack has the row, however often
+    const GArray *shares; // of its children if they are asked for, else of itself; may be NULL
+} SampleRow;
+
+// An array of SampleRow. Their `children` mean something only if the grouping asks for them.
+GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
+                   SampleTotal *total, GError **error);
+
+// The stacks, under a frame of kind KEY for each key whose value is known.
+MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
+                       SampleTotal *total, GError **error);
+
+typedef struct {
+    const char **cells;
+    Pfleet__Status status; // the most informative of its windows'
+    Sum value;
+    Sum raw;
+    Sum enabled_ns;
+    Sum running_ns;
+    Sum divisor;
+    double rate; // as in Amount, over the windows that counted
+} CounterSum;
+
+// An array of CounterSum, by keys of SCOPE_BATCH. With a `divisor`, which may be NULL, a window
+// adds to the sums only if it counted both events.
+GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
+                       const Grouping *grouping, GError **error);
+
+// After a sum: the hosts whose data has no duration, if that makes the rates of other data unknown.
+// The names are sorted, and last until the next sum.
+GPtrArray *slice_untimed_hosts(const Slice *slice);

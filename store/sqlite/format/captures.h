@@ -1,0 +1,23 @@
+// The table of captures. A capture's windows have a level to themselves, with its id as their
+// cohort, and its trees are its own. So nothing that reads or rolls up the other levels meets them.
+#pragma once
+
+#include "store/sqlite/format/window.h"
+
+// No capture has this id, so that a name which is unknown selects nothing.
+#define CAPTURE_UNKNOWN UINT32_MAX
+
+// The id of the capture that has this name now.
+uint32_t capture_find(Sql *sql, const char *name);
+
+// Widens the batch's capture to take it in, or adds the capture, and gives its id.
+uint32_t capture_note_batch(Sql *sql, const Pfleet__Batch *batch);
+
+// Every window of a capture, or of all of them for the id 0.
+WindowRange capture_range(Sql *sql, uint32_t id);
+
+// The start of the oldest that has not expired; END_OF_TIME_NS if there is none.
+int64_t captures_first_start_ns(Sql *sql);
+
+// Takes their names from those that start before a moment. Sweeps then remove them.
+void captures_expire(Sql *sql, int64_t before_ns);

@@ -1,0 +1,24 @@
+// Works out what each function weighs together with its callees, in time that grows with the nodes
+// that some stacks pass through, not with the tree or with the sum of their depths.
+#pragma once
+
+#include "store/snapshot.h"
+#include "store/sqlite/format/tree.h"
+
+typedef struct Climb Climb;
+
+// The tree must have its nodes. `keys` tells, by frame, which count as one function. Both are
+// borrowed for good.
+Climb *climb_new(const Tree *tree, const uint32_t *keys);
+void climb_free(Climb *climb);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Climb, climb_free)
+
+// Adds the stack that ends at a node; node 0 is none.
+void climb_add(Climb *climb, uint32_t node, const Amount *amount);
+
+// Is given a frame and some of what passes through it. A stack counts once for each key that it
+// has, however often it has it.
+typedef void (*ClimbSink)(void *context, uint32_t frame, const Amount *amount);
+
+// Hands over what has been added, and forgets it.
+void climb_finish(Climb *climb, ClimbSink sink, void *context);

@@ -1,0 +1,11 @@
+// Where the windows of a plan lie.
+#pragma once
+
+#include "store/plan.h"
+#include "store/sqlite/format/window.h"
+
+// An array of WindowRange that hold each batch of the plan's range exactly once.
+GArray *plan_ranges(Sql *sql, const Plan *plan);
+
+// The same for every batch that still has stacks, by the finest windows and not the coarsest.
+GArray *plan_finest_stacks(Sql *sql, const Marks *marks);

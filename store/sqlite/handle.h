@@ -1,0 +1,41 @@
+// The inside of a Store that is a file, and what its writes share.
+#pragma once
+
+#include "store/sqlite/engine.h"
+#include "store/sqlite/write/dictionary.h"
+#include "store/sqlite/write/open_trees.h"
+
+typedef struct {
+    Store base;
+    char *path;
+    int writer_fd; // holds a shared flock; -1 in a reader
+    Sql *sql;
+    StoreLimits limits;
+    bool has_size_max;
+    uint64_t size_max;        // as in Retention
+    int64_t checkpoint_pages; // that SQLite has been told of
+    Dictionary *dictionary;
+    Forest *forest;
+    int64_t data_version;   // changes when another handle commits
+    int64_t next_repair_ns; // monotonic
+} FileStore;
+
+static inline FileStore *file_store(Store *store)
+{
+    return (FileStore *)store;
+}
+
+// Starts a transaction unless there is one. Fails, and loses nothing, if the log has no room.
+bool store_begin(FileStore *store, GError **error);
+
+// The same, but it also fails if the store is full.
+bool store_begin_growing(FileStore *store, GError **error);
+
+// After a failure it undoes everything since the last commit.
+bool store_check_write(FileStore *store, GError **error);
+
+void store_forget_names(FileStore *store);
+void store_drop_tree(FileStore *store, int64_t tree);
+
+// With its trees. Its windows must be gone.
+void store_drop_capture(FileStore *store, uint32_t capture);

@@ -1,0 +1,202 @@
+#include "store/sqlite/maintenance/blob_sum.h"
+
+#include "base/flat_map.h"
+#include "base/large_memory.h"
+#include "base/tuple_table.h"
+#include "store/sqlite/format/inclusive_weights.h"
+
+enum {
+    LOOK_AHEAD = 16,
+    FIRST_ROOM = 256,
+};
+
+typedef struct {
+    uint32_t leaf;
+    uint32_t stack;
+    uint32_t task;
+    uint32_t next; // the number of the task's entry before this one
+    uint64_t samples;
+    uint64_t children_samples;
+    Sum weight;
+    Sum children_weight;
+} Entry;
+
+typedef struct {
+    BlobTask key;
+    uint32_t last_entry;
+} TaskEntry;
+
+struct BlobSum {
+    TupleTable *tasks;
+    FlatMap numbers;
+    Entry *entries; // from 1
+    uint32_t count;
+    uint32_t room;
+};
+
+BlobSum *blob_sum_new(void)
+{
+    BlobSum *sum = g_new(BlobSum, 1);
+
+    *sum = (BlobSum){TUPLE_TABLE_NEW(TaskEntry), flat_map_new(3), g_new(Entry, FIRST_ROOM), 0,
+                     FIRST_ROOM};
+    return sum;
+}
+
+void blob_sum_free(BlobSum *sum)
+{
+    g_free(sum->entries);
+    flat_map_clear(&sum->numbers);
+    tuple_table_free(sum->tasks);
+    g_free(sum);
+}
+
+static inline Entry *entry_for(BlobSum *sum, uint32_t leaf, uint32_t stack, uint32_t task)
+{
+    uint32_t *number = FLAT_MAP_PUT(&sum->numbers, leaf, stack, task);
+
+    if (*number == 0) {
+        TaskEntry *owner = tuple_table_at(sum->tasks, task);
+        *number = ++sum->count;
+        if (sum->count == sum->room) {
+            sum->room *= 2;
+            sum->entries = LARGE_RENEW(Entry, sum->entries, sum->room);
+        }
+        sum->entries[*number] = (Entry){leaf, stack, task, owner->last_entry};
+        owner->last_entry = *number;
+    }
+    return &sum->entries[*number];
+}
+
+// By the blob's tasks.
+static uint32_t *number_tasks(BlobSum *sum, const Blob *blob)
+{
+    uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
+
+    for (size_t i = 0; i < blob->tasks->len; i++) {
+        const BlobTask *task = &g_array_index(blob->tasks, BlobTask, i);
+        BlobTask kept = {.comm = task->comm, .program = task->program};
+        tasks[i] = tuple_table_intern(sum->tasks, &kept, NULL);
+    }
+    return tasks;
+}
+
+void blob_sum_add_stacks(BlobSum *sum, const Blob *blob)
+{
+    g_autofree uint32_t *tasks = number_tasks(sum, blob);
+
+    for (size_t i = 0; i < blob->count; i++) {
+        size_t ahead = MIN(i + LOOK_AHEAD, blob->count - 1);
+        FLAT_MAP_PREFETCH(&sum->numbers, (uint32_t)blob->leaf[ahead], (uint32_t)blob->stack[ahead],
+                          tasks[blob->task[ahead]]);
+        Entry *entry =
+            entry_for(sum, (uint32_t)blob->leaf[i], (uint32_t)blob->stack[i], tasks[blob->task[i]]);
+        entry->samples += blob->samples[i];
+        entry->weight += blob->weight[i];
+    }
+}
+
+void blob_sum_add_summary(BlobSum *sum, const Blob *blob)
+{
+    g_autofree uint32_t *tasks = number_tasks(sum, blob);
+
+    for (size_t i = 0; i < blob->count; i++) {
+        Entry *entry = entry_for(sum, (uint32_t)blob->leaf[i], 0, tasks[blob->task[i]]);
+        entry->samples += blob->samples[i];
+        entry->weight += blob->weight[i];
+        entry->children_samples += blob->children_samples[i];
+        entry->children_weight += blob->children_weight[i];
+    }
+}
+
+typedef struct {
+    BlobSum *summary;
+    const Tree *tree;
+    uint32_t task;
+} Summarizing;
+
+static Entry *entry_of_frame(const Summarizing *work, uint32_t number)
+{
+    const TreeFrame *frame = &work->tree->frames[number];
+
+    return entry_for(work->summary, summary_leaf(frame->owner, frame->is_truncated), 0, work->task);
+}
+
+static void credit_frame(void *context, uint32_t frame, const Amount *amount)
+{
+    Entry *entry = entry_of_frame(context, frame);
+
+    entry->children_samples += amount->samples;
+    entry->children_weight += amount->weight;
+}
+
+static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t last, Climb *climb)
+{
+    for (uint32_t number = last; number != 0; number = stacks->entries[number].next) {
+        const Entry *stack = &stacks->entries[number];
+        if (stack->leaf - 1 >= work->tree->frame_count) {
+            return false;
+        }
+        Entry *entry = entry_of_frame(work, stack->leaf);
+        entry->samples += stack->samples;
+        entry->weight += stack->weight;
+        climb_add(climb, ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
+                  &(Amount){stack->weight, stack->samples});
+    }
+    climb_finish(climb, credit_frame, work);
+    return true;
+}
+
+bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tree)
+{
+    g_autofree uint32_t *owners = g_new(uint32_t, tree->frame_count + 1);
+    g_autoptr(Climb) climb = climb_new(tree, owners);
+    bool is_sound = true;
+
+    for (uint32_t i = 0; i <= tree->frame_count; i++) {
+        owners[i] = tree->frames[i].owner;
+    }
+    for (uint32_t i = 0; i < tuple_table_count(stacks->tasks) && is_sound; i++) {
+        const TaskEntry *task = tuple_table_at(stacks->tasks, i);
+        uint32_t comm =
+            tuple_table_intern(summary->tasks, &(BlobTask){.comm = task->key.comm}, NULL);
+        is_sound =
+            summarize_task(&(Summarizing){summary, tree, comm}, stacks, task->last_entry, climb);
+    }
+    return is_sound;
+}
+
+// Takes as much as a row can hold.
+static uint64_t take_weight(Sum *weight)
+{
+    uint64_t taken = (uint64_t)MIN(*weight, UINT64_MAX);
+
+    *weight -= taken;
+    return taken;
+}
+
+GBytes *blob_sum_pack(const BlobSum *sum)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(BlobTask));
+    g_autoptr(GArray) rows = g_array_sized_new(false, false, sizeof(BlobRow), sum->count);
+
+    for (uint32_t i = 0; i < tuple_table_count(sum->tasks); i++) {
+        g_array_append_vals(tasks, tuple_table_at(sum->tasks, i), 1);
+    }
+    for (uint32_t number = 1; number <= sum->count; number++) {
+        Entry left = sum->entries[number];
+        do {
+            BlobRow row = {left.leaf,
+                           left.stack,
+                           0,
+                           left.task,
+                           left.samples,
+                           take_weight(&left.weight),
+                           left.children_samples,
+                           take_weight(&left.children_weight)};
+            g_array_append_val(rows, row);
+            left.samples = left.children_samples = 0;
+        } while (left.weight > 0 || left.children_weight > 0);
+    }
+    return blob_pack(tasks, rows);
+}

@@ -1,0 +1,231 @@
+#include "store/sqlite/maintenance/rollup.h"
+
+#include "store/sqlite/format/chunks.h"
+#include "store/sqlite/maintenance/rollup_blobs.h"
+
+enum {
+    POOL_MEMBERS_MIN = 4,
+    // In one chore, for each row that a step may change.
+    SAMPLES_PER_ROW = 12000,
+    WINDOWS_PER_ROW = 16,
+    BYTES_MAX = 48 << 20,
+};
+
+struct Rollup {
+    Todo todo;
+    size_t taken; // of the todo's windows
+    Arena *arena;
+    GArray *windows;
+    GPtrArray *drafts;
+    Draft *pool;    // may be NULL
+    GArray *chunks; // JoinedChunk
+};
+
+void rollup_free(Rollup *rollup)
+{
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        g_bytes_unref(g_array_index(rollup->chunks, JoinedChunk, i).data);
+    }
+    g_array_unref(rollup->chunks);
+    g_clear_pointer(&rollup->pool, draft_free);
+    g_ptr_array_unref(rollup->drafts);
+    g_array_unref(rollup->windows);
+    arena_free(rollup->arena);
+    g_free(rollup);
+}
+
+static Window *window_at(const Rollup *rollup, size_t index)
+{
+    return &g_array_index(rollup->windows, Window, index);
+}
+
+// A pool only makes queries quicker, so it is left out if there is no room for it.
+static void prepare_pool(Sql *sql, Rollup *rollup, const Room *room)
+{
+    g_autoptr(Draft) pool = draft_new();
+
+    for (size_t i = 0; i < rollup->windows->len; i++) {
+        Window *window = window_at(rollup, i);
+        if (window->pool == 0 || pool_read(sql, window->pool, NULL).members == 0) {
+            g_ptr_array_add(pool->sources, window);
+        }
+    }
+    if (pool->sources->len >= POOL_MEMBERS_MIN) {
+        digest_pool(sql, pool);
+        rollup->pool = g_steal_pointer(&pool);
+    }
+    if (!rollup_fits(rollup, room)) {
+        g_clear_pointer(&rollup->pool, draft_free);
+    }
+    rollup->taken = rollup->windows->len;
+}
+
+static void group_windows(Rollup *rollup)
+{
+    g_autoptr(GHashTable) by_signature =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+
+    for (size_t i = 0; i < rollup->windows->len; i++) {
+        g_autoptr(GBytes) signature = window_signature(window_at(rollup, i));
+        Draft *draft = g_hash_table_lookup(by_signature, signature);
+        if (draft == NULL) {
+            draft = draft_new();
+            g_ptr_array_add(rollup->drafts, draft);
+            g_hash_table_insert(by_signature, g_steal_pointer(&signature), draft);
+        }
+        g_ptr_array_add(draft->sources, window_at(rollup, i));
+    }
+}
+
+// A host is done whole or not at all, so that it gets one window, unless it alone is too much.
+static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_max)
+{
+    uint64_t samples = 0;
+    size_t drafts = 0;
+
+    rollup->taken = 0;
+    while (drafts < rollup->drafts->len && rollup->taken < windows_max && samples < samples_max) {
+        GPtrArray *sources = ((Draft *)rollup->drafts->pdata[drafts++])->sources;
+        size_t count = 0;
+        while (count < sources->len &&
+               (drafts > 1 || (count < windows_max && samples < samples_max))) {
+            samples += window_samples(sources->pdata[count++]);
+        }
+        g_ptr_array_set_size(sources, (int)count);
+        rollup->taken += count;
+    }
+    g_ptr_array_set_size(rollup->drafts, (int)drafts);
+}
+
+static bool has_chunks_of(const Rollup *rollup, int64_t tree)
+{
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        if (g_array_index(rollup->chunks, JoinedChunk, i).tree == tree) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
+{
+    for (size_t i = 0; i < draft->series->len; i++) {
+        int64_t tree = g_array_index(draft->series, DraftSeries, i).reading.tree;
+        if (tree == 0 || has_chunks_of(rollup, tree)) {
+            continue;
+        }
+        for (Part part = 0; part < PART_COUNT; part++) {
+            JoinedChunk chunk = chunks_join(sql, tree, part);
+            g_array_append_val(rollup->chunks, chunk);
+        }
+    }
+}
+
+// A day's windows have no samples of their own, so they are born with their pool. It is small
+// however many samples it has.
+static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64_t samples_max)
+{
+    Level level = rollup->todo.level + 1;
+    bool keeps_stacks = level != LEVEL_HOUR || rollup->todo.start_ns >= marks_read(sql).of[TIER_1H];
+
+    g_ptr_array_set_size(rollup->drafts, 0);
+    g_clear_pointer(&rollup->pool, draft_free);
+    group_windows(rollup);
+    leave_surplus(rollup, windows_max, level != LEVEL_DAY ? samples_max : UINT64_MAX);
+    digest_windows(sql, rollup->drafts, level, keeps_stacks);
+    if (level == LEVEL_DAY && rollup->drafts->len > 0) {
+        rollup->pool = draft_new();
+        for (size_t i = 0; i < rollup->drafts->len; i++) {
+            const Draft *draft = rollup->drafts->pdata[i];
+            g_ptr_array_extend(rollup->pool->sources, draft->sources, NULL, NULL);
+        }
+        digest_pool(sql, rollup->pool);
+    }
+}
+
+bool rollup_fits(const Rollup *rollup, const Room *room)
+{
+    size_t bytes = rollup->pool != NULL ? draft_bytes(rollup->pool) : 0;
+
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        bytes += draft_bytes(rollup->drafts->pdata[i]);
+    }
+    return (int64_t)(bytes + bytes / 2) <=
+           MIN(room_spare_bytes(room), MIN(room->log_max / 2, BYTES_MAX)); // pages are seldom full
+}
+
+static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
+{
+    size_t step = (size_t)room_step(room);
+
+    prepare_windows(sql, rollup, step * WINDOWS_PER_ROW, step * SAMPLES_PER_ROW);
+    while (rollup->taken > 1 && !rollup_fits(rollup, room) && sql_ok(sql)) {
+        prepare_windows(sql, rollup, (rollup->taken + 3) / 4, step * SAMPLES_PER_ROW);
+    }
+    for (size_t i = 0; i < rollup->drafts->len && rollup->todo.level == LEVEL_BATCH; i++) {
+        join_chunks(sql, rollup, rollup->drafts->pdata[i]);
+    }
+}
+
+Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room)
+{
+    Rollup *rollup = g_new(Rollup, 1);
+    Arena *arena = arena_new();
+
+    *rollup = (Rollup){
+        .todo = *todo,
+        .arena = arena,
+        .windows = windows_read(sql, todo_range(todo), SIZE_MAX, arena),
+        .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
+        .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
+    };
+    (todo->job == JOB_POOL ? prepare_pool : prepare_roll)(sql, rollup, room);
+    return rollup;
+}
+
+static void store_pool(Sql *sql, const Rollup *rollup)
+{
+    const GPtrArray *members = rollup->pool->sources;
+    int64_t pool = draft_store_pool(sql, rollup->pool, rollup->todo.level, members->len);
+
+    for (size_t i = 0; i < members->len; i++) {
+        window_set_pool(sql, members->pdata[i], pool);
+    }
+}
+
+static void store_windows(Sql *sql, const Rollup *rollup)
+{
+    Level level = rollup->todo.level + 1;
+    int64_t pool =
+        rollup->pool != NULL ? draft_store_pool(sql, rollup->pool, level, rollup->drafts->len) : 0;
+
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        const Draft *draft = rollup->drafts->pdata[i];
+        Window window = draft_store_window(sql, draft, level, pool);
+        if (level != LEVEL_DAY) {
+            todo_add(sql, &window, JOB_POOL, 0);
+            todo_add(sql, &window, JOB_ROLL, draft_bytes(draft));
+        }
+        for (size_t j = 0; j < draft->sources->len; j++) {
+            window_set_rolled(sql, draft->sources->pdata[j], true);
+        }
+    }
+}
+
+void rollup_apply(Sql *sql, const Rollup *rollup)
+{
+    if (rollup->todo.job == JOB_ROLL) {
+        store_windows(sql, rollup);
+    } else if (rollup->pool != NULL) {
+        store_pool(sql, rollup);
+    }
+    for (size_t i = 0; i < rollup->chunks->len; i++) {
+        const JoinedChunk *chunk = &g_array_index(rollup->chunks, JoinedChunk, i);
+        if (chunk->data != NULL) {
+            chunks_replace(sql, chunk);
+        }
+    }
+    if (rollup->taken == rollup->windows->len && todo_is_current(sql, &rollup->todo)) {
+        todo_remove(sql, &rollup->todo);
+    }
+}

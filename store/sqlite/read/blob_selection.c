@@ -1,0 +1,160 @@
+#include "store/sqlite/read/blob_selection.h"
+
+#include "base/tuple_table.h"
+#include "store/plan.h"
+
+// The windows of a slice that one pool holds.
+typedef struct {
+    struct {
+        int64_t pool;
+    } key;
+    GArray *members; // indexes of windows
+} Crowd;
+
+typedef struct {
+    FileSlice *slice;
+    const Grouping *grouping;
+    uint32_t event;
+    Detail detail;
+    GArray *pieces;
+} Choice;
+
+static TupleTable *gather_crowds(const FileSlice *slice)
+{
+    TupleTable *crowds = TUPLE_TABLE_NEW(Crowd);
+
+    for (uint32_t i = 0; i < slice->windows->len; i++) {
+        Crowd *crowd = tuple_table_put(crowds, &slice_window(slice, i)->pool, NULL);
+        crowd->members = crowd->members ?: g_array_new(false, false, sizeof(uint32_t));
+        g_array_append_val(crowd->members, i);
+    }
+    return crowds;
+}
+
+static void free_crowds(TupleTable *crowds)
+{
+    for (uint32_t i = 0; i < tuple_table_count(crowds); i++) {
+        g_array_unref(((Crowd *)tuple_table_at(crowds, i))->members);
+    }
+    tuple_table_free(crowds);
+}
+
+static uint32_t member(const Crowd *crowd, size_t index)
+{
+    return g_array_index(crowd->members, uint32_t, index);
+}
+
+// The pool, if the slice has all of its members and the grouping tells none of them apart.
+static bool find_pool(FileSlice *slice, const Grouping *grouping, const Crowd *crowd, Pool *pool)
+{
+    *pool = pool_read(slice->sql, crowd->key.pool, slice->arena);
+    if (pool->members != crowd->members->len) {
+        return false;
+    }
+    Cells first = window_cells(slice, slice_window(slice, member(crowd, 0)), grouping);
+    for (size_t i = 1; i < crowd->members->len; i++) {
+        Cells cells = window_cells(slice, slice_window(slice, member(crowd, i)), grouping);
+        if (memcmp(&cells, &first, sizeof cells) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool keeps_deleted(const FileSlice *slice, const Crowd *crowd, const Pool *pool)
+{
+    uint64_t samples = 0;
+
+    for (size_t i = 0; i < crowd->members->len; i++) {
+        samples += window_samples(slice_window(slice, member(crowd, i)));
+    }
+    return window_samples(&pool->window) > samples;
+}
+
+DayFit pieces_fit_of_days(FileSlice *slice, const Grouping *grouping)
+{
+    TupleTable *crowds = gather_crowds(slice);
+    bool names_hosts = (keys_of_grouping(grouping) & KEY_BIT(KEY_HOST)) != 0;
+    DayFit fit = DAYS_SUFFICE;
+
+    for (uint32_t i = 0; i < tuple_table_count(crowds) && fit != DAYS_HIDE_HOSTS; i++) {
+        const Crowd *crowd = tuple_table_at(crowds, i);
+        Pool pool;
+        if (slice_window(slice, member(crowd, 0))->level != LEVEL_DAY) {
+            continue;
+        }
+        if (!find_pool(slice, grouping, crowd, &pool)) {
+            fit = DAYS_HIDE_HOSTS;
+        } else if (keeps_deleted(slice, crowd, &pool)) {
+            fit = names_hosts ? DAYS_HIDE_HOSTS : DAYS_KEEP_DELETED;
+        }
+    }
+    free_crowds(crowds);
+    return fit;
+}
+
+// Adds a piece for each of the event's blobs in a window or a pool. `window` gives their cells.
+static void add_blobs(Choice *choice, const Window *holder, const Window *window)
+{
+    bool has_summary = holder->is_pool ? holder->level >= LEVEL_5M : holder->level == LEVEL_HOUR;
+    bool takes_summary = has_summary && choice->detail < DETAIL_STACKS;
+    Cursor list = holder->series;
+
+    for (SeriesReading series; series_reading_next(&list, &series);) {
+        if (series.event == choice->event && series.blob != 0 &&
+            (series.tree == 0) == takes_summary) {
+            Piece piece = {window, series.tree, window_blob_id(holder, &series)};
+            g_array_append_val(choice->pieces, piece);
+        }
+    }
+}
+
+static void add_crowd(Choice *choice, const Crowd *crowd)
+{
+    bool has_stacks = slice_window(choice->slice, member(crowd, 0))->level < LEVEL_HOUR;
+    Pool pool;
+
+    if (choice->detail <= (has_stacks ? DETAIL_STACKS : DETAIL_HOSTS) && crowd->key.pool != 0 &&
+        find_pool(choice->slice, choice->grouping, crowd, &pool)) {
+        add_blobs(choice, &pool.window, slice_window(choice->slice, member(crowd, 0)));
+        return;
+    }
+    for (size_t i = 0; i < crowd->members->len; i++) {
+        const Window *window = slice_window(choice->slice, member(crowd, i));
+        add_blobs(choice, window, window);
+    }
+}
+
+// A cohort's functions are much the same from blob to blob, so they stay in the CPU's caches.
+static int compare_pieces(const void *a, const void *b)
+{
+    const Piece *first = a;
+    const Piece *second = b;
+
+    if (first->tree != second->tree) {
+        return first->tree < second->tree ? -1 : 1;
+    }
+    if (first->window->cohort != second->window->cohort) {
+        return first->window->cohort < second->window->cohort ? -1 : 1;
+    }
+    return (first->blob > second->blob) - (first->blob < second->blob);
+}
+
+GArray *pieces_choose(FileSlice *slice, const EventCoverage *event, const Grouping *grouping)
+{
+    TupleTable *crowds = gather_crowds(slice);
+    Choice choice = {
+        .slice = slice,
+        .grouping = grouping,
+        .event = event->id,
+        .detail = detail_needed(&slice->filter, grouping),
+        .pieces = g_array_new(false, false, sizeof(Piece)),
+    };
+
+    for (uint32_t i = 0; i < tuple_table_count(crowds) && slice_tick(slice); i++) {
+        add_crowd(&choice, tuple_table_at(crowds, i));
+    }
+    free_crowds(crowds);
+    g_array_sort(choice.pieces, compare_pieces);
+    return choice.pieces;
+}

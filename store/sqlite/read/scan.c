@@ -1,0 +1,321 @@
+// A blob's rows go through a few short loops, each over whole columns, which is far quicker than
+// one loop that asks at every row what the query wants.
+#include "store/sqlite/read/scan.h"
+
+#include "store/sqlite/read/blob_selection.h"
+
+enum {
+    STACK_TALLIES_MAX = 1 << 20,
+    LOOK_AHEAD = 16,
+};
+
+// The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
+// TreeView's `leaves`, and `stack` to the places of nodes.
+typedef struct {
+    FileSlice *slice;
+    Grouper *grouper;
+    ScanTargets targets;
+    TreeView view;
+    Blob blob;
+    GArray *kept;    // of its rows: indexes
+    GArray *numbers; // of their tallies
+    bool is_skipping;
+    Matcher focus;
+    Tallies stacks;
+
+    SampleTotal total;
+} Scan;
+
+// False if the filter keeps none of the blob's tasks.
+static bool find_contexts(Scan *scan, const Window *window)
+{
+    const GArray *tasks = scan->blob.tasks;
+    uint32_t window_context = grouper_window_context(scan->grouper, window);
+    g_autofree uint32_t *contexts = g_new(uint32_t, tasks->len + 1);
+    uint64_t *column = scan->blob.task;
+    bool keeps_any = false;
+
+    for (size_t i = 0; i < tasks->len; i++) {
+        contexts[i] =
+            grouper_task_context(scan->grouper, window_context, &g_array_index(tasks, BlobTask, i));
+        keeps_any |= contexts[i] != 0;
+    }
+    for (size_t i = 0, count = scan->blob.count; i < count; i++) {
+        column[i] = contexts[column[i]];
+    }
+    return keeps_any;
+}
+
+static void find_places(Scan *scan)
+{
+    Blob blob = scan->blob;
+    Ordinals ordinals = scan->view.tree.node_ordinals;
+    bool is_whole = true;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.stack[i] = ordinals_place(&ordinals, blob.leaf[i], blob.stack[i]);
+        is_whole &= blob.stack[i] != 0;
+    }
+    if (!is_whole) {
+        sql_fail_damaged(scan->slice->sql, "a stack is missing");
+    }
+}
+
+static void apply_focus(Blob blob, const bool *in_focus)
+{
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.task[i] &= -(uint64_t)in_focus[blob.stack[i]];
+    }
+}
+
+static void apply_sites(Scan *scan)
+{
+    Blob blob = scan->blob;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        if (blob.task[i] != 0) {
+            const ViewSite *site = tree_view_site(&scan->view, blob.leaf[i], blob.site[i]);
+            blob.task[i] = site->is_kept ? grouper_with_source(scan->grouper,
+                                                               (uint32_t)blob.task[i], site->source)
+                                         : 0;
+        }
+    }
+}
+
+static void resolve_stacks(Scan *scan)
+{
+    const TreeView *view = &scan->view;
+    const uint32_t *leaves = view->leaves;
+    Blob blob = scan->blob;
+
+    if (blob.leaf[0] == 0 || blob.leaf[blob.count - 1] > view->tree.frame_count) {
+        sql_fail_damaged(scan->slice->sql, "a frame is missing");
+        return;
+    }
+    if (view->tree.node_ordinals.items != NULL) {
+        find_places(scan);
+    }
+    if (view->in_focus != NULL) {
+        apply_focus(blob, view->in_focus);
+    }
+    if (view->sites != NULL) {
+        apply_sites(scan);
+    }
+    for (size_t i = 0; i < blob.count; i++) {
+        blob.leaf[i] = leaves[blob.leaf[i]];
+    }
+}
+
+static void resolve_summary(Scan *scan)
+{
+    Blob blob = scan->blob;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        uint32_t slot = grouper_leaf_slot(scan->grouper, (uint32_t)(blob.leaf[i] >> 1));
+        blob.leaf[i] = slot << 1 | (blob.leaf[i] & 1);
+    }
+}
+
+// Which of a blob's amounts go to which tallies.
+typedef struct {
+    const uint64_t *slots; // each shifted left by `shift`
+    unsigned shift;
+    const uint64_t *samples;
+    const uint64_t *weights;
+} Columns;
+
+// Lists the rows that the filter keeps, and that have something in those columns.
+static void list_kept_rows(Scan *scan, Columns columns)
+{
+    Blob blob = scan->blob;
+    uint32_t *kept = (uint32_t *)g_array_set_size(scan->kept, blob.count)->data;
+    size_t count = 0;
+
+    for (size_t i = 0; i < blob.count; i++) {
+        kept[count] = (uint32_t)i;
+        count += (blob.task[i] != 0) & (blob.leaf[i] > 1) &
+                 ((columns.samples[i] | columns.weights[i]) != 0);
+    }
+    g_array_set_size(scan->kept, count);
+}
+
+static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
+{
+    const uint32_t *kept = (const uint32_t *)scan->kept->data;
+    Blob blob = scan->blob;
+    Amount sum = {0};
+    uint64_t cut = 0;
+
+    for (const uint32_t *row = kept, *end = kept + scan->kept->len; row < end; row++) {
+        sum.samples += blob.samples[*row];
+        sum.weight += blob.weight[*row];
+        cut += blob.samples[*row] & -(blob.leaf[*row] & 1);
+    }
+    *truncated = cut;
+    return sum;
+}
+
+static void tally_kept_rows(Scan *scan, Columns columns, Tallies *tallies)
+{
+    size_t count = scan->kept->len;
+    const uint32_t *kept = (const uint32_t *)scan->kept->data;
+    const uint64_t *contexts = scan->blob.task;
+    uint32_t *numbers = (uint32_t *)g_array_set_size(scan->numbers, count)->data;
+
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = tallies_number(tallies, (uint32_t)contexts[kept[i]],
+                                    (uint32_t)(columns.slots[kept[i]] >> columns.shift));
+    }
+    Tally *items = tallies->items;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&items[numbers[MIN(i + LOOK_AHEAD, count - 1)]], 1);
+        Amount *amount = &items[numbers[i]].amount;
+        amount->samples += columns.samples[kept[i]];
+        amount->weight += columns.weights[kept[i]];
+    }
+    grouper_check_size(scan->grouper, tallies != &scan->stacks ? tallies->count : 0);
+}
+
+static void tally_piece(Scan *scan, const Piece *piece)
+{
+    const Blob *blob = &scan->blob;
+    Columns own = {blob->leaf, 1, blob->samples, blob->weight};
+    uint64_t truncated = 0;
+
+    list_kept_rows(scan, own);
+    Amount sum = sum_kept_rows(scan, &truncated);
+    amount_add(&scan->total.amount, &sum);
+    scan->total.truncated += truncated;
+
+    if (scan->targets.self != NULL) {
+        tally_kept_rows(scan, own, scan->targets.self);
+    }
+    if (piece->tree == 0 && scan->targets.children != NULL) {
+        Columns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
+        list_kept_rows(scan, children);
+        tally_kept_rows(scan, children, scan->targets.children);
+    } else if (piece->tree != 0 && scan->targets.sink != NULL) {
+        tally_kept_rows(scan, (Columns){blob->stack, 0, blob->samples, blob->weight},
+                        &scan->stacks);
+    }
+}
+
+static void flush_stacks(Scan *scan)
+{
+    Tallies *stacks = &scan->stacks;
+
+    const uint32_t *nodes = scan->view.tree.node_ordinals.items;
+
+    for (size_t i = 1; i <= stacks->count && nodes != NULL; i++) {
+        stacks->items[i].slot = nodes[stacks->items[i].slot];
+    }
+    if (stacks->count > 0 && slice_alive(scan->slice)) {
+        scan->targets.sink(scan->targets.context, &scan->view, stacks);
+    }
+    tallies_reset(stacks);
+}
+
+static unsigned extras_wanted(const Scan *scan, const Piece *piece)
+{
+    const Grouper *grouper = scan->grouper;
+
+    if (piece->tree == 0) {
+        return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
+    }
+    return (scan->targets.sink != NULL || scan->slice->filter.focus.count > 0 ? BLOB_STACKS : 0) |
+           (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
+}
+
+static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
+{
+    if (!blob_read(scan->slice->sql, piece->blob, extras, &scan->blob)) {
+        return false;
+    }
+    if (piece->tree == 0) {
+        renames_apply_to_summary(&scan->slice->renames, &scan->blob, extras == BLOB_CHILDREN);
+    }
+    return find_contexts(scan, piece->window);
+}
+
+// After a blob with no task that the filter keeps, the next probably has none either.
+static void scan_piece(Scan *scan, const Piece *piece)
+{
+    scan->is_skipping = (scan->is_skipping && !read_piece(scan, piece, BLOB_ONLY_TASKS)) ||
+                        !read_piece(scan, piece, extras_wanted(scan, piece));
+    if (scan->is_skipping) {
+        return;
+    }
+    if (piece->tree != scan->view.tree.id) {
+        flush_stacks(scan);
+        tree_view_clear(&scan->view);
+        scan->view =
+            tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
+    }
+    (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
+    if (sql_ok(scan->slice->sql)) {
+        tally_piece(scan, piece);
+    }
+    if (scan->stacks.count > STACK_TALLIES_MAX) {
+        flush_stacks(scan);
+    }
+}
+
+static void scan_blobs(Scan *scan, const EventCoverage *event)
+{
+    g_autoptr(GArray) pieces = pieces_choose(scan->slice, event, scan->grouper->grouping);
+    Watch *watch = scan->slice->filter.watch;
+
+    for (size_t i = 0; i < pieces->len && slice_alive(scan->slice); i++) {
+        scan_piece(scan, &g_array_index(pieces, Piece, i));
+        if (watch != NULL) {
+            atomic_store_explicit(&watch->percent, i * 100 / pieces->len, memory_order_relaxed);
+        }
+    }
+    flush_stacks(scan);
+}
+
+// A question about nothing finer than hosts and times needs no blob.
+static void scan_totals(Scan *scan, const EventCoverage *event)
+{
+    FileSlice *slice = scan->slice;
+    uint32_t slot = grouper_slot(scan->grouper, 0);
+
+    for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
+        const Window *window = slice_window(slice, i);
+        SeriesReading sum = window_total(window, event->id);
+        if (sum.samples > 0) {
+            uint32_t context = grouper_window_context(scan->grouper, window);
+            Amount amount = {sum.weight, sum.samples};
+            amount_add(&scan->total.amount, &amount);
+            scan->total.truncated += sum.truncated;
+            amount_add(tallies_at(scan->targets.self, context, slot), &amount);
+        }
+    }
+}
+
+SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets targets)
+{
+    Scan scan = {
+        .slice = grouper->slice,
+        .grouper = grouper,
+        .targets = targets,
+        .blob = blob_new(),
+        .kept = g_array_new(false, false, sizeof(uint32_t)),
+        .numbers = g_array_new(false, false, sizeof(uint32_t)),
+        .focus = matcher_new(grouper->slice->filter.focus, grouper->slice->filter.focus_dsos),
+        .stacks = tallies_new(),
+
+    };
+    bool needs_blobs = detail_needed(&scan.slice->filter, grouper->grouping) > DETAIL_TOTALS;
+
+    (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
+
+    tallies_clear(&scan.stacks);
+    matcher_clear(&scan.focus);
+    g_array_unref(scan.numbers);
+    g_array_unref(scan.kept);
+    blob_clear(&scan.blob);
+    tree_view_clear(&scan.view);
+    windows_find_periods(scan.slice, event->id, &scan.total);
+    return scan.total;
+}

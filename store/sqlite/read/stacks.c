@@ -1,0 +1,282 @@
+// Merges a scan's tallies into one tree.
+//
+// A fleet's hour has tens of millions of stacks. Once it is certain that there are too many, each
+// stored tree brings in only its heaviest nodes, in proportion to its weight, and hangs the rest
+// under them as [pruned].
+
+#include "base/large_memory.h"
+#include "store/sqlite/read/scan.h"
+
+enum {
+    // A cohort brings in so many nodes for each stack of its share. The surplus lets the merged
+    // tree choose.
+    NODES_PER_STACK = 2,
+    NODES_MIN = 1024,
+    TALLIES_AT_ONCE = 64,
+    WEIGHT_CLASS_SHIFT = 19, // of a float's bits, which leaves 16 classes to a power of two
+};
+
+typedef struct {
+    FileSlice *slice;
+    Grouper *grouper;
+    MergedTree *tree;
+    FlatMap roots;       // by context and slot: a node, from 1
+    SparseArray *frames; // by function
+    GArray *path;
+    Matcher *through;
+    double weight; // of all that has been seen, or of the whole if that is known beforehand
+    double weight_seen;
+    double trees_per_cohort; // which have much the same heavy nodes
+    bool is_overfull;
+
+    // These are of the stored tree in hand.
+    const TreeView *view;
+    FlatMap grafts; // by root and stored node: where that is in the merged tree
+} Merge;
+
+static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
+{
+    Cells cells = grouper_cells(merge->grouper, context, slot);
+    const Grouping *grouping = merge->grouper->grouping;
+
+    return merged_tree_add_keys(merge->tree, grouping->keys,
+                                cells_text(merge->slice, &cells, grouping), grouping->key_count);
+}
+
+// The node of the last known key of a tally; 0 if there is none.
+static uint32_t root_for(Merge *merge, const Tally *tally)
+{
+    uint32_t slot = (merge->grouper->grouped & FUNCTION_KEYS) != 0
+                        ? merge->view->leaves[merge->view->tree.nodes[tally->slot].frame] >> 1
+                        : 1;
+    uint32_t *number = FLAT_MAP_PUT(&merge->roots, tally->context, slot);
+
+    if (*number == 0) {
+        *number = add_root(merge, tally->context, slot) + 1;
+    }
+    return *number - 1;
+}
+
+static uint32_t frame_for(Merge *merge, uint32_t node)
+{
+    const Tree *tree = &merge->view->tree;
+    Lexicon *lexicon = merge->slice->lexicon;
+    uint32_t id = tree->frames[tree->nodes[node].frame].function;
+    uint32_t *frame = sparse_array_at(merge->frames, id);
+
+    if (*frame == 0) {
+        const Function *function = lexicon_function(lexicon, id);
+        *frame = merged_tree_add_frame(
+            merge->tree, (MergedFrame){
+                             .kind = (Pfleet__Kind)function->symbol.kind,
+                             .name = lexicon_text(lexicon, function->symbol.name),
+                             .dso = lexicon_text(lexicon, function->dso),
+                             .build_id = lexicon_text(lexicon, function->symbol.build_id),
+                         });
+    }
+    return *frame;
+}
+
+// Climbs from the leaf to the first node that is already grafted, and copies the way back down.
+static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
+{
+    uint32_t node = 0;
+
+    g_array_set_size(merge->path, 0);
+    for (uint32_t stored = leaf;
+         stored != 0 && (node = FLAT_MAP_GET(&merge->grafts, root, stored)) == 0;
+         stored = merge->view->tree.nodes[stored].parent) {
+        g_array_append_val(merge->path, stored);
+    }
+    node = node ?: root;
+    for (size_t i = merge->path->len; i-- > 0;) {
+        uint32_t stored = g_array_index(merge->path, uint32_t, i);
+        node = merged_tree_add_node(merge->tree, node, frame_for(merge, stored));
+        *FLAT_MAP_PUT(&merge->grafts, root, stored) = node;
+    }
+    return node;
+}
+
+// By node: the weight that passes through it. Gives at least how many nodes end a stack.
+static size_t weigh_nodes(const Tree *tree, const Tallies *stacks, float *weights)
+{
+    size_t ends = 0;
+
+    for (size_t i = 1; i <= stacks->count; i++) {
+        const Tally *tally = &stacks->items[i];
+        ends += (weights[tally->slot] == 0) & (tally->amount.weight > 0);
+        weights[tally->slot] += (float)(int64_t)MIN(tally->amount.weight, INT64_MAX);
+    }
+    for (uint32_t node = tree->node_count; node > 0; node--) {
+        weights[tree->nodes[node].parent] += weights[node];
+    }
+    return ends;
+}
+
+static uint32_t weight_class(float weight)
+{
+    uint32_t bits = 0;
+
+    memcpy(&bits, &weight, sizeof bits);
+    return bits >> WEIGHT_CLASS_SHIFT;
+}
+
+// The lightest class that may come in, if no more than about `quota` nodes may. The class at the
+// limit comes in too unless it is large, lest a tree of like weights lose everything.
+static uint32_t lightest_class(const float *weights, size_t count, size_t quota)
+{
+    g_autofree uint32_t *sizes = g_new0(uint32_t, 1 << (32 - WEIGHT_CLASS_SHIFT));
+    uint32_t lightest = weight_class(weights[0]);
+
+    for (size_t node = 1; node <= count; node++) {
+        sizes[weight_class(weights[node])]++;
+    }
+    for (size_t taken = sizes[lightest];
+         lightest > 1 && taken < quota && taken + sizes[lightest - 1] <= 2 * quota;) {
+        taken += sizes[--lightest];
+    }
+    return lightest;
+}
+
+// By node: the deepest node of its stack that is to be brought in. NULL if all are.
+static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
+{
+    const Tree *tree = &merge->view->tree;
+    size_t stacks_max = merge->grouper->grouping->stacks_max;
+    g_autofree float *weights = LARGE_NEW0(float, tree->node_count + 1);
+
+    merge->is_overfull |= weigh_nodes(tree, stacks, weights) > stacks_max;
+    merge->weight_seen += weights[0];
+    merge->weight = MAX(merge->weight, merge->weight_seen);
+    double share =
+        weights[0] > 0 ? MIN(weights[0] * merge->trees_per_cohort / merge->weight, 1) : 1;
+    size_t quota = MAX((size_t)(share * (double)stacks_max * NODES_PER_STACK), NODES_MIN);
+    if (!merge->is_overfull || quota >= tree->node_count) {
+        return NULL;
+    }
+    uint32_t lightest = lightest_class(weights, tree->node_count, quota);
+    uint32_t *anchors = LARGE_NEW0(uint32_t, tree->node_count + 1);
+    for (uint32_t node = 1; node <= tree->node_count; node++) {
+        uint32_t above = anchors[tree->nodes[node].parent];
+        uint32_t comes_in = -(uint32_t)(weight_class(weights[node]) >= lightest);
+        anchors[node] = (node & comes_in) | (above & ~comes_in);
+    }
+    return anchors;
+}
+
+static void prune(Merge *merge)
+{
+    merge->is_overfull |= merged_tree_prune(merge->tree, merge->grouper->grouping->stacks_max);
+    flat_map_clear(&merge->roots);
+    merge->roots = flat_map_new(2);
+}
+
+// A second key for `grafts`, which no stored node has.
+static uint32_t pruned_under(uint32_t node)
+{
+    return ~node;
+}
+
+static inline uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint32_t anchor)
+{
+    if (anchor == leaf) {
+        return graft(merge, root, leaf);
+    }
+    uint32_t node = FLAT_MAP_GET(&merge->grafts, root, pruned_under(anchor));
+    if (node == 0) {
+        node = merged_tree_add_pruned(merge->tree, graft(merge, root, anchor));
+        *FLAT_MAP_PUT(&merge->grafts, root, pruned_under(anchor)) = node;
+    }
+    return node;
+}
+
+// Each step goes over a run of tallies before the next does, so that their cache misses overlap.
+static void merge_run(Merge *merge, const Tally *tallies, size_t count, const uint32_t *anchors)
+{
+    uint32_t roots[TALLIES_AT_ONCE];
+    uint32_t nodes[TALLIES_AT_ONCE];
+
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = anchors != NULL ? anchors[tallies[i].slot] : tallies[i].slot;
+    }
+    for (size_t i = 0; i < count; i++) {
+        roots[i] = root_for(merge, &tallies[i]);
+        FLAT_MAP_PREFETCH(&merge->grafts, roots[i],
+                          nodes[i] == tallies[i].slot ? nodes[i] : pruned_under(nodes[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = place_of(merge, roots[i], tallies[i].slot, nodes[i]);
+        __builtin_prefetch(merged_tree_node(merge->tree, nodes[i]), 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        merged_tree_add_samples(merge->tree, nodes[i], tallies[i].amount.samples,
+                                tallies[i].amount.weight);
+    }
+}
+
+static void merge_stacks(void *context, const TreeView *view, const Tallies *stacks)
+{
+    Merge *merge = context;
+    const Grouping *grouping = merge->grouper->grouping;
+
+    merge->view = view;
+    merge->grafts = flat_map_new(2);
+    g_autofree uint32_t *anchors = grouping->stacks_max > 0 ? find_anchors(merge, stacks) : NULL;
+    g_autofree bool *wanted =
+        grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
+    for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
+        count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, TALLIES_AT_ONCE);
+        if (wanted == NULL || wanted[stacks->items[i].slot]) {
+            merge_run(merge, &stacks->items[i], count, anchors);
+        }
+    }
+    flat_map_clear(&merge->grafts);
+    if (grouping->stacks_max > 0 &&
+        merged_tree_node_count(merge->tree) >
+            MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SLICE_ANSWER_MAX / 2)) {
+        prune(merge);
+    }
+    slice_check_size(merge->slice, merged_tree_node_count(merge->tree));
+}
+
+static void size_up(Merge *merge, const EventCoverage *event)
+{
+    const FileSlice *slice = merge->slice;
+    bool keeps_all = detail_needed(&slice->filter, &(Grouping){0}) == DETAIL_TOTALS;
+    g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
+    g_autoptr(TupleTable) cohorts = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
+
+    for (size_t i = 0; i < slice->windows->len; i++) {
+        Cursor list = slice_window(slice, i)->series;
+        for (SeriesReading series; series_reading_next(&list, &series);) {
+            if (series.event == event->id && series.tree != 0) {
+                merge->weight += keeps_all ? (double)series.weight : 0;
+                tuple_table_intern(trees, &series.tree, NULL);
+                tuple_table_intern(cohorts, &slice_window(slice, i)->cohort, NULL);
+            }
+        }
+    }
+    merge->trees_per_cohort =
+        MAX((double)tuple_table_count(trees) / MAX(tuple_table_count(cohorts), 1), 1);
+}
+
+MergedTree *file_slice_tree(Slice *base, const EventCoverage *event, const Grouping *grouping,
+                            SampleTotal *total, GError **error)
+{
+    FileSlice *slice = file_slice(base);
+    g_auto(Grouper) grouper = grouper_new(slice, grouping);
+    g_autoptr(MergedTree) tree = merged_tree_new();
+    g_autoptr(SparseArray) frames = sparse_array_new();
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
+    g_auto(Matcher) through = matcher_new(grouping->through, (Globs){0});
+    Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through};
+
+    size_up(&merge, event);
+
+    *total = scan_run(&grouper, event, (ScanTargets){.sink = merge_stacks, .context = &merge});
+    if (grouping->stacks_max > 0) {
+        prune(&merge);
+    }
+    flat_map_clear(&merge.roots);
+    return sql_check(slice->sql, error) ? g_steal_pointer(&tree) : NULL;
+}

@@ -1,0 +1,67 @@
+// What the file has of the batches, hosts and times that an import asks about.
+#include "store/sqlite/format/reported.h"
+#include "store/sqlite/handle.h"
+#include "store/sqlite/read/id_resolver.h"
+#include "store/sqlite/write/receipts.h"
+
+static void add_window(Lexicon *lexicon, const Window *window, GArray *ranges, Holdings *holdings)
+{
+    const char *host = lexicon_origin(lexicon, window->origin)->facts.host;
+    DataKind kind = data_kind(window->interval_ns, window->duration_ns);
+
+    if (kind != DATA_OF_AGENT && !window_is_rolled_up(window) && window->batch_id.left == 0) {
+        holdings_add_without_id(holdings, &(Pfleet__BatchOutline){
+                                              .host = (char *)host,
+                                              .start_ns = window->start_ns,
+                                              .duration_ns = (uint64_t)window->duration_ns,
+                                              .samples = window_samples(window),
+                                          });
+    }
+    g_array_set_size(ranges, 0);
+    window_add_reported(window, ranges);
+    if (kind == DATA_UNTIMED) {
+        time_ranges_add(ranges, (TimeRange){window->start_ns, window->last_start_ns + 1});
+    }
+    for (guint i = 0; i < ranges->len; i++) {
+        holdings_add(holdings, host, kind, window_is_rolled_up(window),
+                     g_array_index(ranges, TimeRange, i));
+    }
+}
+
+static void add_windows(Sql *sql, Holdings *holdings)
+{
+    Lexicon *lexicon = lexicon_new(sql, &(Filter){0});
+    g_autoptr(GArray) ranges = time_ranges_new();
+    Horizons horizons = horizons_read(sql);
+
+    for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
+        TimeRange starts = holdings_starts(holdings, level, &horizons);
+        g_auto(SqlRows) rows =
+            windows_select(sql, (WindowRange){level, starts.start_ns, starts.end_ns});
+        while (sql_heed_cancel(sql) && sql_next(&rows)) {
+            Window window = window_row(&rows, NULL);
+            add_window(lexicon, &window, ranges, holdings);
+        }
+    }
+    lexicon_free(lexicon);
+}
+
+bool file_store_find_holdings(Store *store, const Pfleet__ImportCheck *check, Holdings *holdings,
+                              GError **error)
+{
+    Sql *sql = file_store(store)->sql;
+
+    sql_begin_reading(sql);
+    for (size_t i = 0; i < check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = check->batches[i];
+        if (receipts_contain(sql, batch->host, batch->start_ns + batch->clock_offset_ns,
+                             batch->id)) {
+            holdings_add_receipt(holdings, i);
+        }
+    }
+    add_windows(sql, holdings);
+
+    bool succeeded = sql_check(sql, error);
+    sql_end_reading(sql);
+    return succeeded;
+}

@@ -1,0 +1,182 @@
+#include "store/sqlite/write/batch_encoder.h"
+
+#include "store/sqlite/format/blob.h"
+
+struct Planting {
+    const Pfleet__Batch *batch;
+    BatchNames *names;
+    TreeWriter *tree;
+    TreeFrame *frames; // these three are by the batch's stacks
+    TreeNode *nodes;   // with the batch's numbers for parents
+    uint32_t *ordinals;
+    uint32_t *task_numbers; // by the batch's tasks: their places in the blob in hand, from 1
+};
+
+// By the batch's numbers.
+static uint32_t *function_ids(Planting *planting)
+{
+    const Pfleet__Functions *functions = planting->batch->functions;
+    const Pfleet__Binaries *binaries = planting->batch->binaries;
+    g_autofree FunctionKey *keys = g_new(FunctionKey, functions->n_kind + 1);
+    uint32_t *ids = g_new0(uint32_t, functions->n_kind + 1);
+    BatchNames *names = planting->names;
+
+    for (size_t i = 0; i < functions->n_kind; i++) {
+        uint32_t binary = functions->binary[i] - 1;
+        uint64_t start = functions->start[i];
+        keys[i] = (FunctionKey){
+            .kind = functions->kind[i],
+            .dso = batch_name(names, binaries->name[binary], NAME_LASTING),
+            .build_id =
+                batch_name(names, start != 0 ? binaries->build_id[binary] : 0, NAME_LASTING),
+            .start = start,
+            .symbol = names->strings[functions->name[i]],
+        };
+    }
+    dictionary_functions(names->dictionary, keys, functions->n_kind, ids + 1);
+    return ids;
+}
+
+static void find_frames(Planting *planting)
+{
+    const Pfleet__Batch *batch = planting->batch;
+    const Pfleet__Stacks *stacks = batch->stacks;
+    g_autofree uint32_t *ids = function_ids(planting);
+    g_autofree uint32_t *plain_frames = g_new0(uint32_t, batch->functions->n_kind + 1);
+
+    for (size_t i = 1; i <= batch->functions->n_kind; i++) {
+        tree_writer_expect_frame(planting->tree, (TreeFrame){ids[i], ids[i]});
+    }
+    for (size_t i = 0; i < stacks->n_parent; i++) {
+        uint32_t function = stacks->function[i];
+        Pfleet__Kind kind = batch->functions->kind[function - 1];
+        const TreeFrame *parent = &planting->frames[stacks->parent[i]];
+        TreeFrame frame = {
+            .function = ids[function],
+            .owner = kind == PFLEET__KIND__INLINED ? parent->owner : ids[function],
+            .is_truncated = parent->is_truncated || kind == PFLEET__KIND__TRUNCATED,
+        };
+        bool is_plain = frame.owner == frame.function && !frame.is_truncated;
+        uint32_t number = is_plain ? plain_frames[function] : 0;
+        if (number == 0) {
+            number = tree_writer_frame(planting->tree, frame);
+            plain_frames[is_plain ? function : 0] = number;
+        }
+        planting->frames[i + 1] = frame;
+        planting->nodes[i + 1] = (TreeNode){number, stacks->parent[i]};
+    }
+}
+
+Planting *planting_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
+{
+    size_t count = batch->stacks->n_parent;
+    Planting *planting = g_new(Planting, 1);
+
+    *planting = (Planting){
+        .batch = batch,
+        .names = names,
+        .tree = tree,
+        .frames = g_new0(TreeFrame, count + 1),
+        .nodes = g_new0(TreeNode, count + 1),
+        .ordinals = g_new0(uint32_t, count + 1),
+        .task_numbers = g_new0(uint32_t, batch->tasks->n_pid + 1),
+    };
+    find_frames(planting);
+    tree_writer_nodes(tree, planting->nodes, count, planting->ordinals);
+    return planting;
+}
+
+void planting_free(Planting *planting)
+{
+    g_free(planting->task_numbers);
+    g_free(planting->ordinals);
+    g_free(planting->nodes);
+    g_free(planting->frames);
+    g_free(planting);
+}
+
+static TreeSite describe_site(Planting *planting, uint32_t stack, uint32_t site)
+{
+    const Pfleet__Batch *batch = planting->batch;
+
+    if (site == 0) {
+        return (TreeSite){0};
+    }
+    uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
+    return (TreeSite){
+        .frame = planting->nodes[stack].frame,
+        .build_id = batch_name(planting->names, batch->binaries->build_id[binary - 1], NAME_DETAIL),
+        .file = batch_name(planting->names, batch->sites->file[site - 1], NAME_DETAIL),
+        .line = batch->sites->line[site - 1],
+        .address = batch->sites->address[site - 1],
+    };
+}
+
+// By the series' rows.
+static uint32_t *site_ordinals(Planting *planting, const Pfleet__SampleSeries *series)
+{
+    g_autofree TreeSite *sites = g_new(TreeSite, series->n_count);
+    uint32_t *ordinals = g_new(uint32_t, series->n_count);
+
+    for (size_t i = 0; i < series->n_count; i++) {
+        sites[i] = describe_site(planting, series->stack[i], series->site[i]);
+    }
+    tree_writer_sites(planting->tree, sites, series->n_count, ordinals);
+    return ordinals;
+}
+
+static BlobTask describe_task(Planting *planting, uint32_t task)
+{
+    const Pfleet__Tasks *tasks = planting->batch->tasks;
+    BatchNames *names = planting->names;
+
+    if (task == 0) {
+        return (BlobTask){0};
+    }
+    ProgramKey program = {
+        .exe = batch_name(names, tasks->exe[task - 1], NAME_DETAIL),
+        .build_id = batch_name(names, tasks->build_id[task - 1], NAME_DETAIL),
+        .cgroup = batch_name(names, tasks->cgroup[task - 1], NAME_DETAIL),
+    };
+    return (BlobTask){tasks->pid[task - 1], tasks->tid[task - 1],
+                      batch_name(names, tasks->comm[task - 1], NAME_LASTING),
+                      dictionary_program(names->dictionary, &program)};
+}
+
+static uint32_t task_index(Planting *planting, uint32_t task, GArray *tasks)
+{
+    if (planting->task_numbers[task] == 0) {
+        BlobTask described = describe_task(planting, task);
+        planting->task_numbers[task] = g_array_append_val(tasks, described)->len;
+    }
+    return planting->task_numbers[task] - 1;
+}
+
+GBytes *planting_pack(Planting *planting, const Pfleet__SampleSeries *series,
+                      SeriesReading *reading)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(BlobTask));
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(BlobRow));
+    g_autofree uint32_t *sites = site_ordinals(planting, series);
+
+    g_array_set_size(rows, series->n_count);
+    for (size_t i = 0; i < series->n_count; i++) {
+        uint32_t stack = series->stack[i];
+        g_array_index(rows, BlobRow, i) = (BlobRow){
+            .leaf = planting->nodes[stack].frame,
+            .stack = planting->ordinals[stack],
+            .site = sites[i],
+            .task = task_index(planting, series->task[i], tasks),
+            .samples = series->count[i],
+            .weight = series->weight[i],
+        };
+        reading->samples += series->count[i];
+        reading->truncated += planting->frames[stack].is_truncated ? series->count[i] : 0;
+        reading->weight += series->weight[i];
+    }
+    for (size_t i = 0; i < series->n_count; i++) {
+        planting->task_numbers[series->task[i]] = 0;
+    }
+    reading->tree = tree_writer_id(planting->tree);
+    return blob_pack(tasks, rows);
+}

@@ -1,0 +1,317 @@
+#include "store/sqlite/write/dictionary.h"
+
+#define XXH_INLINE_ALL // most names are short
+#include <xxhash.h>
+
+#include "base/flat_map.h"
+#include "base/text.h"
+#include "model/cgroup_path.h"
+#include "store/filter.h"
+#include "store/sqlite/format/uploaded_symbols.h"
+#include "store/sqlite/write/dictionary_tables.h"
+
+typedef struct {
+    // These two read only the index. They give an entry's id, the checksum of its key, and whether
+    // that is the key in the parameters.
+    const char *entry_from;
+    const char *entry_before;
+    const char *intact_row; // of an id and the checksum of a key
+    const char *insert;
+    const char *stamp;
+    const char *set_checksum;
+} Table;
+
+#define ENTRY(table, key, places, comparison, order)                                               \
+    "SELECT id, checksum(" key "), (" key ") = (" places ") FROM " table " WHERE (" key            \
+    ") " comparison " (" places ") ORDER BY " order " LIMIT 1"
+
+#define STATEMENTS(table, columns, key, descending, places)                                        \
+    {                                                                                              \
+        .entry_from = ENTRY(table, key, places, ">=", key),                                        \
+        .entry_before = ENTRY(table, key, places, "<", descending),                                \
+        .intact_row = "SELECT day, checksum NOTNULL FROM " table " WHERE id = ? AND checksum(" key \
+                      ") = ? AND NOT " IS_DAMAGED(columns),                                        \
+        .insert = "INSERT INTO " table " (day, " key ") VALUES (?1, " places ")",                  \
+        .stamp = "UPDATE " table " SET day = ? WHERE id = ?",                                      \
+        .set_checksum = SET_CHECKSUM(table, columns),                                              \
+    }
+
+static const Table names = NAMES_TABLE(STATEMENTS);
+static const Table functions = FUNCTIONS_TABLE(STATEMENTS);
+static const Table programs = PROGRAMS_TABLE(STATEMENTS);
+static const Table events = EVENTS_TABLE(STATEMENTS);
+static const Table origins = ORIGINS_TABLE(STATEMENTS);
+
+typedef struct {
+    uint32_t id; // 0 if there is none
+    int64_t day;
+    bool has_checksum;
+} Row;
+
+// The row with the key that follows `table`. It is added if it is new, and stamped.
+#define FIND_OR_ADD(dictionary, table, ...)                                                        \
+    find_or_add(dictionary, table, (const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
+
+typedef enum {
+    SORT_DETAIL_NAME = NAME_DETAIL,
+    SORT_LASTING_NAME = NAME_LASTING,
+    SORT_FUNCTION,
+    SORT_PROGRAM,
+    SORT_EVENT,
+    SORT_ORIGIN,
+} Sort;
+
+// 96 bits of a hash under a secret seed stand in for a key.
+typedef struct {
+    uint32_t words[3];
+} Print;
+
+struct Dictionary {
+    Sql *sql;
+    int64_t day;
+    uint64_t seed;
+    FlatMap ids; // by Print
+};
+
+Dictionary *dictionary_new(Sql *sql, int64_t day)
+{
+    Dictionary *dictionary = g_new(Dictionary, 1);
+
+    *dictionary =
+        (Dictionary){sql, day, (uint64_t)g_random_int() << 32 | g_random_int(), flat_map_new(3)};
+    return dictionary;
+}
+
+void dictionary_free(Dictionary *dictionary)
+{
+    flat_map_clear(&dictionary->ids);
+    g_free(dictionary);
+}
+
+int64_t dictionary_day(const Dictionary *dictionary)
+{
+    return dictionary->day;
+}
+
+size_t dictionary_bytes(const Dictionary *dictionary)
+{
+    return flat_map_bytes(&dictionary->ids);
+}
+
+// `numbers` is the sort, and then the rest of the key.
+static inline Print print_of(const Dictionary *dictionary, const uint64_t numbers[static 4],
+                             ProtobufCBinaryData bytes)
+{
+    XXH128_hash_t text = XXH3_128bits_withSeed(bytes.data, bytes.len, dictionary->seed);
+    uint64_t all[] = {text.low64, text.high64, numbers[0], numbers[1], numbers[2], numbers[3]};
+    XXH128_hash_t hash = XXH3_128bits_withSeed(all, sizeof all, dictionary->seed);
+
+    return (Print){{(uint32_t)hash.low64, (uint32_t)(hash.low64 >> 32), (uint32_t)hash.high64}};
+}
+
+static uint32_t recall(const Dictionary *dictionary, const Print *print)
+{
+    return *flat_map_find(&dictionary->ids, print->words, 3);
+}
+
+static uint32_t remember(Dictionary *dictionary, const Print *print, uint32_t id)
+{
+    return *flat_map_put(&dictionary->ids, print->words, 3) = id;
+}
+
+// Checks an entry of the index against its row, and gives that row if it has the key.
+static Row read_entry(Sql *sql, const Table *table, const char *select, const SqlValue *values)
+{
+    g_auto(SqlRows) entry = sql_rows(sql, select, values);
+
+    if (!sql_next(&entry)) {
+        return (Row){0};
+    }
+    int64_t id = sql_column_int(&entry, 0);
+    g_auto(SqlRows) row = sql_rows(
+        sql, table->intact_row, (SqlValue[]){sql_int(id), sql_int(sql_column_int(&entry, 1)), {0}});
+
+    if (!sql_next(&row)) {
+        sql_fail_damaged(sql, "a name");
+    }
+    return sql_ok(sql) && sql_column_int(&entry, 2) != 0
+               ? (Row){(uint32_t)id, sql_column_int(&row, 0), sql_column_int(&row, 1) != 0}
+               : (Row){0};
+}
+
+// A search that a damaged entry leads astray ends beside that entry. So a key is known to be new
+// only when the entries on both sides are intact; otherwise it could get a second id.
+static Row find_or_add(Dictionary *dictionary, const Table *table, const SqlValue *values)
+{
+    Sql *sql = dictionary->sql;
+    Row row = read_entry(sql, table, table->entry_from, values);
+
+    if (row.id == 0) {
+        read_entry(sql, table, table->entry_before, values);
+        int64_t id = sql_inserted_id(sql_rows(sql, table->insert, values));
+        if (id > INT32_MAX) {
+            sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
+        }
+        return (Row){.id = (uint32_t)id};
+    }
+    if (row.day < dictionary->day) {
+        sql_first_number(
+            sql_rows(sql, table->stamp, (SqlValue[]){values[0], sql_int(row.id), {0}}));
+    }
+    return row;
+}
+
+// Gives the id of a row whose columns are all set.
+static uint32_t finish_row(Dictionary *dictionary, const Table *table, Row row)
+{
+    if (!row.has_checksum) {
+        sql_first_number(
+            sql_rows(dictionary->sql, table->set_checksum, (SqlValue[]){sql_int(row.id), {0}}));
+    }
+    return row.id;
+}
+
+uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life)
+{
+    Print print = print_of(dictionary, (uint64_t[4]){life}, bytes);
+    uint32_t id = recall(dictionary, &print);
+
+    if (id != 0 || bytes.len == 0) {
+        return id;
+    }
+    g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
+    Row row = FIND_OR_ADD(dictionary, &names, sql_text(text));
+    if (life == NAME_LASTING) {
+        SQL_RUN(dictionary->sql,
+                "UPDATE names SET lasting = 1, checksum = NULL WHERE id = ? AND NOT lasting",
+                sql_int(row.id));
+        row.has_checksum = false;
+    }
+    return remember(dictionary, &print, finish_row(dictionary, &names, row));
+}
+
+static char *name_text(const Dictionary *dictionary, uint32_t name)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(dictionary->sql, "SELECT text FROM names WHERE id = ?", sql_int(name));
+
+    return g_strdup(sql_next(&rows) ? sql_column_text(&rows, 0) : "");
+}
+
+static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name,
+                               const char *suffix)
+{
+    g_autofree char *sym = g_strconcat(name, suffix, NULL);
+    Row row = FIND_OR_ADD(dictionary, &functions, sql_text(sym), sql_int(key->dso),
+                          sql_int(key->kind), sql_int(key->build_id), sql_int((int64_t)key->start));
+
+    if (!row.has_checksum && key->start != 0 && suffix[0] != '\0') {
+        SQL_RUN(dictionary->sql, "UPDATE functions SET suffix = ? WHERE id = ?", sql_text(suffix),
+                sql_int(row.id));
+    }
+    return finish_row(dictionary, &functions, row);
+}
+
+static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const FunctionKey *key)
+{
+    g_autofree char *text = text_from_bytes(key->symbol.data, key->symbol.len);
+
+    if (key->start == 0) {
+        return store_function(dictionary, key, text, "");
+    }
+    const Span *span =
+        key->build_id != 0 ? supplied_function(supplied, key->build_id, key->start) : NULL;
+    if (span != NULL) {
+        return store_function(dictionary, &(FunctionKey){key->kind, key->dso}, span->name, text);
+    }
+    g_autofree char *dso = name_text(dictionary, key->dso);
+    g_autofree char *place = unnamed_function_name(dso, key->start);
+    return store_function(dictionary, key, place, text);
+}
+
+void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
+                          uint32_t *ids)
+{
+    g_autofree Print *prints = g_new(Print, count + 1);
+    g_autoptr(Supplied) supplied = supplied_new(dictionary->sql);
+
+    for (size_t i = 0; i < count; i++) {
+        const FunctionKey *key = &keys[i];
+        uint64_t numbers[] = {SORT_FUNCTION, key->kind, (uint64_t)key->dso << 32 | key->build_id,
+                              key->start};
+        prints[i] = print_of(dictionary, numbers, key->symbol);
+        __builtin_prefetch(flat_map_home(&dictionary->ids, prints[i].words, 3));
+    }
+    for (size_t i = 0; i < count; i++) {
+        ids[i] =
+            recall(dictionary, &prints[i])
+                ?: remember(dictionary, &prints[i], name_and_store(dictionary, supplied, &keys[i]));
+    }
+}
+
+static uint32_t store_program(Dictionary *dictionary, const ProgramKey *key)
+{
+    g_autofree char *cgroup = name_text(dictionary, key->cgroup);
+    g_autofree char *container = cgroup_path_container(cgroup);
+    g_autofree char *unit = cgroup_path_unit(cgroup);
+    Row row = FIND_OR_ADD(
+        dictionary, &programs, sql_int(key->exe), sql_int(key->build_id), sql_int(key->cgroup),
+        sql_int(dictionary_name(dictionary, bytes_of_text(container), NAME_DETAIL)),
+        sql_int(dictionary_name(dictionary, bytes_of_text(unit), NAME_DETAIL)));
+
+    return finish_row(dictionary, &programs, row);
+}
+
+uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
+{
+    uint64_t numbers[] = {SORT_PROGRAM, key->exe, key->build_id, key->cgroup};
+    Print print = print_of(dictionary, numbers, bytes_of_text(""));
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print, store_program(dictionary, key));
+}
+
+// Comparisons pass over an entry in which a number has become NULL. A second id would do most harm
+// here, by splitting an event in two, and this table is small enough to be read whole.
+static uint32_t store_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
+{
+    Row row = FIND_OR_ADD(dictionary, &events, sql_int(name), sql_int(unit));
+
+    if (!row.has_checksum &&
+        SQL_NUMBER(dictionary->sql,
+                   "SELECT count(*) FROM events NOT INDEXED WHERE (name, unit) = (?, ?)",
+                   sql_int(name), sql_int(unit)) > 1) {
+        sql_fail_damaged(dictionary->sql, "an event");
+    }
+    return finish_row(dictionary, &events, row);
+}
+
+uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
+{
+    Print print = print_of(dictionary, (uint64_t[4]){SORT_EVENT, name, unit}, bytes_of_text(""));
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print, store_event(dictionary, name, unit));
+}
+
+static uint32_t store_origin(Dictionary *dictionary, const OriginKey *key)
+{
+    Row row = FIND_OR_ADD(dictionary, &origins, sql_int(key->host),
+                          sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
+                          sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version),
+                          sql_int(key->of_command));
+
+    return finish_row(dictionary, &origins, row);
+}
+
+uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key)
+{
+    uint64_t numbers[] = {SORT_ORIGIN, (uint64_t)key->of_command << 32 | key->host,
+                          (uint64_t)key->kernel << 32 | key->cpu_model,
+                          (uint64_t)key->cpu_count << 32 | key->version};
+    ProtobufCBinaryData labels = {key->labels->len, (uint8_t *)key->labels->str};
+    Print print = print_of(dictionary, numbers, labels);
+
+    return recall(dictionary, &print)
+               ?: remember(dictionary, &print, store_origin(dictionary, key));
+}

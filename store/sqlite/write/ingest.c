@@ -1,0 +1,231 @@
+#include "store/sqlite/write/ingest.h"
+
+#include "base/text.h"
+#include "store/notices.h"
+#include "store/sqlite/format/blob.h"
+#include "store/sqlite/format/captures.h"
+#include "store/sqlite/format/packing.h"
+#include "store/sqlite/format/reported.h"
+#include "store/sqlite/format/rollup_queue.h"
+#include "store/sqlite/write/batch_encoder.h"
+#include "store/sqlite/write/hosts.h"
+
+typedef struct {
+    Sql *sql;
+    Forest *forest;
+    const Pfleet__Batch *batch;
+    BatchNames *names;
+    size_t bytes; // that a roll-up will have to read
+} Ingest;
+
+static uint32_t lasting_name(Ingest *ingest, uint32_t string)
+{
+    return batch_name(ingest->names, string, NAME_LASTING);
+}
+
+static char *text_of(const Ingest *ingest, uint32_t string)
+{
+    return text_from_bytes(ingest->names->strings[string].data, ingest->names->strings[string].len);
+}
+
+static uint32_t event_id(Ingest *ingest, uint32_t event, uint32_t unit)
+{
+    return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event),
+                            lasting_name(ingest, unit));
+}
+
+// NULL if the host has no such label.
+static char *service_label(const Ingest *ingest)
+{
+    const Pfleet__Host *host = ingest->batch->host;
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        g_autofree char *key = text_of(ingest, host->label_keys[i]);
+        if (strcmp(key, "service") == 0) {
+            return text_of(ingest, host->label_values[i]);
+        }
+    }
+    return NULL;
+}
+
+static char *name_stem(const Ingest *ingest)
+{
+    g_autofree char *name = text_of(ingest, ingest->batch->host->name);
+    g_auto(GStrv) pieces = g_strsplit_set(name, "0123456789", -1);
+
+    return g_strjoinv("", pieces);
+}
+
+// A service is never pooled with other hosts, even if it shares their tree, so that its label can
+// select for as long as anything is kept.
+static uint32_t cohort_name(Ingest *ingest, const char *service, const char *group)
+{
+    g_autofree char *name =
+        g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
+
+    return dictionary_name(ingest->names->dictionary, bytes_of_text(name), NAME_LASTING);
+}
+
+static GString *store_series(Ingest *ingest, uint32_t capture, const char *group)
+{
+    const Pfleet__Batch *batch = ingest->batch;
+    GString *list = g_string_new(NULL);
+    g_autoptr(Planting) planting = NULL;
+    TreeWriter *tree = NULL;
+
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        const Pfleet__SampleSeries *series = batch->samples[i];
+        SeriesReading reading = {event_id(ingest, series->event, series->unit),
+                                 .lost = series->lost};
+        if (series->n_count > 0) {
+            tree = tree ?: forest_tree(ingest->forest, capture, group, batch->start_ns);
+            planting = planting ?: planting_new(batch, ingest->names, tree);
+            g_autoptr(GBytes) blob = planting_pack(planting, series, &reading);
+            reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
+            ingest->bytes += g_bytes_get_size(blob);
+        }
+        series_reading_put(list, &reading);
+    }
+    if (tree != NULL) {
+        tree_writer_flush(tree);
+    }
+    return list;
+}
+
+static GString *pack_counters(Ingest *ingest)
+{
+    GString *list = g_string_new(NULL);
+    CounterReading before = {0};
+
+    for (size_t i = 0; i < ingest->batch->n_counters; i++) {
+        const Pfleet__Counter *counter = ingest->batch->counters[i];
+        CounterReading reading = {
+            .event = event_id(ingest, counter->event, counter->unit),
+            .status = counter->status,
+            .value = counter->value,
+            .raw = counter->raw,
+            .enabled_ns = counter->enabled_ns,
+            .running_ns = counter->running_ns,
+        };
+        counter_reading_put(list, &reading, &before);
+        before = reading;
+    }
+    return list;
+}
+
+static GString *pack_notices(Ingest *ingest)
+{
+    g_autoptr(GPtrArray) entries = notice_entries(ingest->batch);
+    GString *list = g_string_new(NULL);
+
+    for (size_t i = 0; i < entries->len; i++) {
+        put_varint(list, dictionary_name(ingest->names->dictionary,
+                                         bytes_of_text(entries->pdata[i]), NAME_LASTING));
+    }
+    return list;
+}
+
+static uint32_t origin_id(Ingest *ingest)
+{
+    const Pfleet__Host *host = ingest->batch->host;
+    g_autoptr(GString) labels = g_string_new(NULL);
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        put_varint(labels, lasting_name(ingest, host->label_keys[i]));
+        put_varint(labels, lasting_name(ingest, host->label_values[i]));
+    }
+    OriginKey key = {
+        .host = lasting_name(ingest, host->name),
+        .labels = labels,
+        .kernel = lasting_name(ingest, host->kernel),
+        .cpu_model = lasting_name(ingest, host->cpu_model),
+        .cpu_count = host->cpu_count,
+        .version = lasting_name(ingest, host->version),
+        .of_command = host->of_command,
+    };
+    return dictionary_origin(ingest->names->dictionary, &key);
+}
+
+// How much the spool's running total has grown. A spool that is new to this host has been cloned or
+// renamed, and what it dropped under its other name has been counted there.
+static int64_t newly_dropped(Ingest *ingest, uint32_t host)
+{
+    SqlValue spool = sql_int((int64_t)ingest->batch->spool_id);
+    int64_t total = (int64_t)ingest->batch->dropped_batches;
+
+    if (total == 0) {
+        return 0;
+    }
+    int64_t known = SQL_NUMBER(ingest->sql,
+                               "SELECT dropped_batches FROM spools WHERE id = ? "
+                               "ORDER BY host = ? DESC, dropped_batches DESC",
+                               spool, sql_int(host));
+    SQL_RUN(ingest->sql,
+            "INSERT INTO spools (id, host, dropped_batches) VALUES (?1, ?2, ?3) "
+            "ON CONFLICT DO UPDATE SET dropped_batches = ?3 WHERE dropped_batches < ?3",
+            spool, sql_int(host), sql_int(total));
+    return total - CLAMP(known, 0, total);
+}
+
+// Completes a window of which the caller has set the level, the cohort and the dropped batches.
+static void store_window(Ingest *ingest, Window *window, uint32_t capture, const char *group)
+{
+    const Pfleet__Batch *batch = ingest->batch;
+    g_autoptr(GString) notices = pack_notices(ingest);
+    g_autoptr(GString) series = store_series(ingest, capture, group);
+    g_autoptr(GString) counters = pack_counters(ingest);
+    g_autoptr(GArray) ranges = batch_listed_ranges(batch);
+    g_autoptr(GString) reported = reported_pack(ranges, batch->start_ns);
+
+    window->start_ns = window->last_start_ns = batch->start_ns;
+    window->origin = origin_id(ingest);
+    window->duration_ns = (int64_t)batch->duration_ns;
+    window->last_end_ns = batch_end_ns(batch);
+    window->interval_ns = (int64_t)batch->interval_ns;
+    window->clock_offset_ns = batch->clock_offset_ns;
+    window->instance = batch->instance;
+    window->batches = 1;
+
+    Window whole = *window;
+    whole.notices = cursor_over_string(notices);
+    whole.series = cursor_over_string(series);
+    whole.counters = cursor_over_string(counters);
+    whole.reported = cursor_over_string(reported);
+    whole.batch_id = cursor_over(batch->id.data, batch->id.len);
+    window_insert(ingest->sql, &whole);
+    ingest->bytes += counters->len;
+}
+
+// Hosts that run the same code should share a tree: the label "service", or else the host's name
+// without its digits, is the best guess at that.
+static void store_continuous(Ingest *ingest)
+{
+    uint32_t host = lasting_name(ingest, ingest->batch->host->name);
+    g_autofree char *service = service_label(ingest);
+    g_autofree char *stem = name_stem(ingest);
+    g_autofree char *group = forest_group(ingest->forest, service ?: stem, ingest->batch->start_ns);
+    Window window = {LEVEL_BATCH, .cohort = cohort_name(ingest, service, group),
+                     .dropped_batches = (uint64_t)newly_dropped(ingest, host)};
+
+    store_window(ingest, &window, 0, group);
+    todo_add(ingest->sql, &window, JOB_POOL, 0);
+    todo_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
+    hosts_note_window(ingest->sql, host, &window);
+    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+}
+
+// What its spool has dropped is left for the host's continuous data to tell of.
+static void store_captured(Ingest *ingest)
+{
+    uint32_t capture = capture_note_batch(ingest->sql, ingest->batch);
+
+    store_window(ingest, &(Window){LEVEL_CAPTURE, .cohort = capture}, capture, "");
+}
+
+void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch)
+{
+    g_auto(BatchNames) names = batch_names_new(dictionary, batch);
+
+    (batch->capture[0] != '\0' ? store_captured
+                               : store_continuous)(&(Ingest){sql, forest, batch, &names});
+}

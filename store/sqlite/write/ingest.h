@@ -1,0 +1,7 @@
+// Turns a checked Batch into the store's rows, within the caller's transaction.
+#pragma once
+
+#include "store/sqlite/write/dictionary.h"
+#include "store/sqlite/write/open_trees.h"
+
+void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch);

@@ -1,0 +1,310 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "store/disk.h"
+#include "store/expired.h"
+#include "store/maintenance.h"
+#include "store/sqlite/format/database.h"
+#include "store/sqlite/format/levels.h"
+#include "store/sqlite/format/schema.h"
+#include "store/sqlite/handle.h"
+#include "store/sqlite/write/hosts.h"
+#include "store/sqlite/write/ingest.h"
+#include "store/sqlite/write/receipts.h"
+#include "store/sqlite/write/repair.h"
+#include "store/sqlite/write/size_limit.h"
+
+bool store_is_being_written(const char *path)
+{
+    auto_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+void store_forget_names(FileStore *store)
+{
+    g_clear_pointer(&store->dictionary, dictionary_free);
+}
+
+static void forget_caches(FileStore *store)
+{
+    g_clear_pointer(&store->forest, forest_free);
+    store_forget_names(store);
+}
+
+void store_drop_tree(FileStore *store, int64_t tree)
+{
+    if (store->forest != NULL) {
+        forest_forget(store->forest, tree);
+    }
+    tree_delete(store->sql, tree);
+}
+
+void store_drop_capture(FileStore *store, uint32_t capture)
+{
+    for (int64_t tree; (tree = SQL_NUMBER(store->sql, "SELECT id FROM trees WHERE capture = ?",
+                                          sql_int(capture))) != 0;) {
+        store_drop_tree(store, tree);
+    }
+    SQL_RUN(store->sql, "DELETE FROM captures WHERE id = ?", sql_int(capture));
+}
+
+static void close_store(Store *base)
+{
+    FileStore *store = file_store(base);
+    forget_caches(store);
+    sql_close(store->sql);
+    fd_close(&store->writer_fd); // not before: closing any descriptor drops SQLite's own locks
+    g_free(store->path);
+    g_free(store);
+}
+
+static void cancel(Store *store)
+{
+    file_store(store)->sql->cancelled = true;
+}
+
+void store_set_limits(Store *store, StoreLimits limits)
+{
+    file_store(store)->limits = limits;
+}
+
+void store_set_retention(Store *store, const Retention *retention)
+{
+    file_store(store)->has_size_max = true;
+    file_store(store)->size_max = retention->size_max;
+}
+
+static bool in_transaction(const FileStore *store)
+{
+    return sqlite3_get_autocommit(store->sql->connection) == 0;
+}
+
+// Looking costs a pass over the dictionary, and the damage may be elsewhere.
+static bool repair_if_due(FileStore *store)
+{
+    int64_t now_ns = clock_monotonic_ns();
+
+    if (now_ns < store->next_repair_ns) {
+        return false;
+    }
+    store->next_repair_ns = now_ns + NS_PER_MINUTE;
+    return repair_dictionary(store->sql);
+}
+
+bool store_check_write(FileStore *store, GError **error)
+{
+    bool is_damaged = sql_is_damaged(store->sql);
+
+    if (sql_check(store->sql, error)) {
+        return true;
+    }
+    g_prefix_error(error, "cannot write to %s: ", store->path);
+    forget_caches(store);
+    SQL_RUN(store->sql, "ROLLBACK");
+    sql_check(store->sql, NULL); // SQLite may have rolled back already
+    if (is_damaged && repair_if_due(store)) {
+        g_clear_error(error);
+        error_set(error, ERROR_FAILED,
+                  "cannot write to %s: a name in it was damaged, and has now been repaired\n"
+                  "hint: try again, as agents do; and check its disk",
+                  store->path);
+    }
+    return false;
+}
+
+// Only a query of a recording can hold up a commit. Giving up would end the recording, and lose
+// what it has collected meanwhile, so the commit waits for as long as the query takes.
+static void commit_after_readers(Sql *sql)
+{
+    int usual_ms = (int)SQL_NUMBER(sql, "PRAGMA busy_timeout");
+
+    if (sql_ok(sql)) {
+        sqlite3_busy_timeout(sql->connection, INT_MAX);
+        SQL_RUN(sql, "COMMIT");
+        sqlite3_busy_timeout(sql->connection, usual_ms);
+    }
+}
+
+static bool commit(Store *base, GError **error)
+{
+    FileStore *store = file_store(base);
+
+    if (in_transaction(store)) {
+        commit_after_readers(store->sql);
+    }
+    return store_check_write(store, error);
+}
+
+static bool make_room(FileStore *store, bool is_for_batch, GError **error)
+{
+    Room room = room_measure(store->sql, store->size_max);
+    bool is_full = is_for_batch && room_is_full(&room);
+    bool is_disk_full = is_for_batch && room_disk_is_full(&room);
+    bool is_log_long = room_log_is_long(store->sql, &room);
+
+    if ((is_full || is_disk_full || is_log_long) && !commit(&store->base, error)) {
+        return false;
+    }
+    if (!in_transaction(store) && room_checkpoint_pages(&room) != store->checkpoint_pages) {
+        room_enforce(store->sql, &room);
+        store->checkpoint_pages = room_checkpoint_pages(&room);
+    }
+    if (is_disk_full) {
+        sql_fail(store->sql, "the disk is full\nhint: " DISK_SHORT_HINT);
+    }
+    if (is_log_long) {
+        room_empty_log(store->sql);
+        is_log_long = room_log_is_long(store->sql, &room);
+    }
+    return store_check_write(store, error) &&
+           (!(is_full || is_log_long) ||
+            fail(error, ERROR_FAILED,
+                 "cannot write to %s: it is at its limit of %s bytes until %s\n"
+                 "hint: if this lasts, raise --max-size",
+                 store->path, sum_format_grouped((Sum)room.size_max).text,
+                 is_full ? "old data has expired" : "its readers have finished"));
+}
+
+static bool begin(FileStore *store, bool is_for_batch, GError **error)
+{
+    if (store->has_size_max && !make_room(store, is_for_batch, error)) {
+        return false;
+    }
+    if (!in_transaction(store)) {
+        SQL_RUN(store->sql, "BEGIN IMMEDIATE");
+        schema_upgrade(store->sql);
+        int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
+        if (data_version != store->data_version) {
+            forget_caches(store);
+        }
+        store->data_version = data_version;
+    }
+    return store_check_write(store, error);
+}
+
+bool store_begin(FileStore *store, GError **error)
+{
+    return begin(store, false, error);
+}
+
+bool store_begin_growing(FileStore *store, GError **error)
+{
+    return begin(store, true, error);
+}
+
+static void add_new_batch(FileStore *store, const Pfleet__Batch *batch)
+{
+    int64_t day = batch->start_ns / NS_PER_DAY;
+
+    if (store->dictionary != NULL &&
+        (day > dictionary_day(store->dictionary) ||
+         dictionary_bytes(store->dictionary) > store->limits.name_bytes)) {
+        store_forget_names(store);
+    }
+    store->dictionary = store->dictionary ?: dictionary_new(store->sql, day);
+    store->forest = store->forest ?: forest_new(store->sql, &store->limits);
+    ingest_batch(store->sql, store->dictionary, store->forest, batch);
+    forest_trim(store->forest);
+}
+
+static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
+{
+    FileStore *store = file_store(base);
+
+    if (!store_begin_growing(store, error)) {
+        return false;
+    }
+    if (batch->capture[0] == '\0' && batch->start_ns < horizons_read(store->sql).of[TIER_YEAR]) {
+        return store_check_write(store, error) && fail_as_expired(batch->start_ns, error);
+    }
+    Receipt receipt = receipts_add(store->sql, batch);
+
+    if (receipt == RECEIPT_NEW) {
+        add_new_batch(store, batch);
+    }
+    return store_check_write(store, error) &&
+           (receipt != RECEIPT_TOO_OLD || fail_as_possible_repeat(batch->start_ns, error));
+}
+
+static GStrv retire_hosts(Store *base, const Pfleet__Retire *retire, GStrv allowed, GError **error)
+{
+    FileStore *store = file_store(base);
+
+    if (!store_begin(store, error)) {
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(GArray) hosts =
+        hosts_matching(store->sql, HOSTS_CONTINUOUS, retire->globs, retire->n_globs, allowed);
+
+    for (size_t i = 0; i < hosts->len; i++) {
+        const HostName *host = &g_array_index(hosts, HostName, i);
+        SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired (host) VALUES (?)", sql_int(host->id));
+        g_strv_builder_add(names, host->name);
+    }
+    return store_check_write(store, error) ? g_strv_builder_end(names) : NULL;
+}
+
+static Store *open_reader(Store *store, GError **error)
+{
+    return store_open(file_store(store)->path, STORE_READ, error);
+}
+
+static const Engine engine = {
+    .pace = {.commit_ns = 100 * NS_PER_MS, .upkeep_ns = NS_PER_SECOND},
+    .open_reader = open_reader,
+    .close = close_store,
+    .cancel = cancel,
+    .add = add,
+    .commit = commit,
+    .retire = retire_hosts,
+    .remove = file_store_delete,
+    .add_symbols = file_store_add_symbols,
+    .revoked_keys = file_store_revoked_keys,
+    .add_revoked_keys = file_store_add_revoked_keys,
+    .find_holdings = file_store_find_holdings,
+    .catalogue = file_store_catalogue,
+    .captures = file_store_captures,
+    .slice_open = file_slice_open,
+    .slice_close = file_slice_close,
+    .rows = file_slice_rows,
+    .tree = file_slice_tree,
+    .counters = file_slice_counters,
+    .add_times = file_slice_add_times,
+    .prepare_chore = file_store_prepare_chore,
+    .apply_chore = file_store_apply_chore,
+    .chore_free = file_chore_free,
+};
+
+static Store *store_around(Sql *sql, const char *path)
+{
+    if (sql == NULL) {
+        return NULL;
+    }
+    FileStore *store = g_new(FileStore, 1);
+    *store = (FileStore){{&engine}, g_strdup(path), -1, sql, STORE_LIMITS_DEFAULT};
+    return &store->base;
+}
+
+Store *store_open(const char *path, StoreMode mode, GError **error)
+{
+    Store *store = store_around(database_open(path, mode, error), path);
+
+    if (store != NULL && mode != STORE_READ) {
+        file_store(store)->writer_fd = open(path, O_RDONLY | O_CLOEXEC);
+        flock(file_store(store)->writer_fd, LOCK_SH);
+    }
+    return store;
+}
+
+Store *store_open_scratch(GError **error)
+{
+    return store_around(database_open_in_memory(error), "memory");
+}

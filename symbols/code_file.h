@@ -1,0 +1,50 @@
+// The open files from which one binary's or JIT's names come. Holding one keeps them readable after
+// the process, its container and the paths are gone. It never changes, so threads may share it.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "symbols/elf_layout.h"
+
+typedef enum {
+    CODE_FD_MAIN, // the ELF file or the JIT map
+    CODE_FD_DEBUG,
+    CODE_FD_ALT, // what dwz moved out of the debug file
+    CODE_FD_COUNT,
+} CodeFd;
+
+typedef struct {
+    char *name; // the dso
+    char *build_id;
+    bool is_jit;
+    int fds[CODE_FD_COUNT]; // -1 where there is none
+    uint64_t source;        // equal for the same files
+    uint64_t identity;      // equal for the same names; a JIT map's names keep changing
+    uint64_t contents;      // their sizes and times when they were opened
+    bool must_check_crc;    // nothing but `debug_crc` shows that the debug file belongs
+    uint32_t debug_crc;
+} CodeFile;
+
+// Differs once a file has been replaced or written to.
+uint64_t file_stamp(const struct stat *status);
+
+// Code of which only the name is known.
+CodeFile *code_file_new(const char *name);
+
+// Takes `fd`, which is the file at `path` under `root_fd`, and looks for its debug files there.
+CodeFile *code_file_new_elf(int fd, const ElfLayout *layout, int root_fd, const char *path);
+
+// Whether a file has been overwritten in place, which an open descriptor does not prevent.
+bool code_file_has_changed(const CodeFile *file);
+
+// A process's /tmp/perf-PID.map, by its own root and pid. Has no descriptor unless the file
+// belongs to the process's user or to root, and was written after the process began.
+CodeFile *code_file_new_jit(pid_t pid);
+
+// The same for a process that has exited, by the root and user of a living relative. It must have
+// been written since a time of the wall clock.
+CodeFile *code_file_new_orphaned_jit(pid_t pid, pid_t relative, int64_t since_ns);
+
+CodeFile *code_file_ref(CodeFile *file);
+void code_file_unref(CodeFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeFile, code_file_unref)

@@ -1,0 +1,21 @@
+// The places in an ELF file that name functions.
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+#include "symbols/symbol_table.h"
+
+// Adds .symtab, .dynsym and MiniDebugInfo. Symbols without a size, as assembly has, go to `labels`,
+// and reach to the end of their section.
+void elf_symbols_add(Elf *elf, SymbolTable *functions, SymbolTable *labels);
+
+// The same for a binary and its debug file, which may be NULL, and a stripped Go program's table.
+void elf_symbols_add_all(Elf *elf, Elf *debug_elf, SymbolTable *functions, SymbolTable *labels);
+
+// Whether the function at an address is an IFUNC's resolver.
+bool elf_symbols_is_indirect(Elf *elf, uint64_t address);
+
+// Adds "name@plt" for each stub. `functions` is sealed, and names the targets of IFUNC stubs.
+void plt_symbols_add(Elf *elf, const SymbolTable *functions, SymbolTable *stubs);
+
+// Adds the functions of a Go program (1.18 or later), whose table survives stripping.
+void go_symbols_add(Elf *elf, SymbolTable *functions);

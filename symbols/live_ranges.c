@@ -1,0 +1,51 @@
+#include "symbols/live_ranges.h"
+
+#include <string.h>
+
+typedef struct {
+    uint64_t start;
+    uint64_t last;
+    char name[];
+} Entry;
+
+// The entries of a tree never overlap, so overlapping can stand for equality.
+static int compare_entries(const void *a, const void *b, void *unused)
+{
+    const Entry *left = a;
+    const Entry *right = b;
+
+    return (left->start > right->last) - (left->last < right->start);
+}
+
+LiveRanges *live_ranges_new(void)
+{
+    return g_tree_new_full(compare_entries, NULL, g_free, NULL);
+}
+
+void live_ranges_free(LiveRanges *ranges)
+{
+    g_tree_unref(ranges);
+}
+
+void live_ranges_add(LiveRanges *ranges, uint64_t start, uint64_t size, const char *name)
+{
+    if (size == 0 || start + size < start) {
+        return;
+    }
+    size_t name_size = strlen(name) + 1;
+    Entry *entry = g_malloc(sizeof *entry + name_size);
+
+    entry->start = start;
+    entry->last = start + size - 1;
+    memcpy(entry->name, name, name_size);
+    while (g_tree_remove(ranges, entry)) {
+    }
+    g_tree_insert(ranges, entry, entry);
+}
+
+const char *live_ranges_find(LiveRanges *ranges, uint64_t address)
+{
+    const Entry *entry = g_tree_lookup(ranges, &(Entry){address, address});
+
+    return entry != NULL ? entry->name : NULL;
+}

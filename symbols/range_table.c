@@ -1,0 +1,60 @@
+#include "symbols/range_table.h"
+
+RangeTable *range_table_new(void)
+{
+    return g_array_new(false, false, sizeof(Range));
+}
+
+void range_table_add(RangeTable *table, uint64_t start, uint64_t size, uint32_t value)
+{
+    Range range = {start, (uint32_t)MIN(size, UINT32_MAX), value};
+
+    g_array_append_val(table, range);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const Range *left = a;
+    const Range *right = b;
+
+    return (left->start > right->start) - (left->start < right->start);
+}
+
+void range_table_seal(RangeTable *table, GCompareDataFunc compare, void *context)
+{
+    Range *ranges = (Range *)table->data;
+    guint kept = 0;
+
+    g_array_sort(table, compare_starts);
+    for (guint i = 0; i < table->len; i++) {
+        if (kept == 0 || ranges[kept - 1].start != ranges[i].start) {
+            ranges[kept++] = ranges[i];
+        } else if (compare != NULL && compare(&ranges[i], &ranges[kept - 1], context) < 0) {
+            ranges[kept - 1] = ranges[i];
+        }
+    }
+    g_array_set_size(table, kept);
+}
+
+const Range *range_table_floor(const RangeTable *table, uint64_t address)
+{
+    const Range *ranges = (const Range *)table->data;
+    size_t low = 0;
+
+    for (size_t high = table->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (ranges[middle].start <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 ? &ranges[low - 1] : NULL;
+}
+
+const Range *range_table_find(const RangeTable *table, uint64_t address)
+{
+    const Range *range = range_table_floor(table, address);
+
+    return range != NULL && address - range->start < range->size ? range : NULL;
+}

@@ -1,0 +1,24 @@
+// Functions' names by address: filled, sealed, then searched.
+#pragma once
+
+#include "symbols/range_table.h"
+
+typedef struct {
+    RangeTable *ranges; // the values are offsets into `names`
+    GString *names;
+} SymbolTable;
+
+SymbolTable *symbol_table_new(void);
+void symbol_table_free(SymbolTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolTable, symbol_table_free)
+
+void symbol_table_add(SymbolTable *table, uint64_t start, uint64_t size, const char *name);
+
+// Of aliases keeps the name that a programmer would have written: malloc, not __libc_malloc.
+void symbol_table_seal(SymbolTable *table);
+
+// The name of one of the table's ranges; NULL for NULL.
+const char *symbol_table_name(const SymbolTable *table, const Range *range);
+
+// The name of the function that holds the address, or NULL.
+const char *symbol_table_find(const SymbolTable *table, uint64_t address);

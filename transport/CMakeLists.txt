@@ -1,0 +1,1 @@
+folder_library(transport PUBLIC model PRIVATE PkgConfig::libzmq)

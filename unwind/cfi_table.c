@@ -1,0 +1,279 @@
+#include "unwind/cfi_table.h"
+
+#include <stdlib.h>
+
+#include "base/string_table.h"
+#include "base/tuple_table.h"
+#include "base/units.h"
+#include "unwind/arch.h"
+#include "unwind/cfi_entry.h"
+
+#define SECTION_SIZE_MAX (128 * MIB)
+#define CACHE_SIZE_MAX (4 * MIB)
+
+enum {
+    ENTRY_SIZE_MAX = 65536,
+    COMMON_SIZE_MAX = 256,
+    COMMON_COUNT_MAX = 65536,
+    FUNCTION_COUNT_MAX = 2000000,
+    FIRST_READ_SIZE = 256,
+};
+
+// Addresses are kept as distances from the first function seen, biased by 2^31.
+typedef struct {
+    uint32_t start;
+    uint32_t size;
+    uint32_t offset : 31;
+    uint32_t is_debug_frame : 1;
+} Function;
+
+typedef struct {
+    uint64_t key; // the offset, with the top bit set in .debug_frame
+    bool is_valid;
+    CommonEntry entry;
+} Common;
+
+typedef struct {
+    uint32_t key;
+    uint32_t rule; // its index plus one; 0 for none
+} Cached;
+
+struct CfiTable {
+    CfiSection sections[2]; // by is_debug_frame
+    CfiReader read;
+    void *context;
+    uint64_t base;
+    GArray *functions;
+    TupleTable *commons;
+    StringTable *programs; // of the commons
+    TupleTable *cache;
+    TupleTable *rules; // a binary has few distinct ones
+    StringTable *expressions;
+};
+
+static const uint8_t *keep(StringTable *table, const uint8_t *bytes, size_t size)
+{
+    return (const uint8_t *)string_table_at(table, string_table_intern_bytes(table, bytes, size));
+}
+
+// Up to `size` bytes from an entry's start on.
+static Cursor read_piece(const CfiTable *table, EntryPlace place, uint8_t *buffer, size_t size)
+{
+    const CfiSection *section = &table->sections[place.is_debug_frame];
+
+    size = place.offset < section->size ? MIN(size, section->size - place.offset) : 0;
+    bool was_read =
+        size > 0 && table->read(table->context, buffer, size, section->offset + place.offset);
+    return cursor_over(buffer, was_read ? size : 0);
+}
+
+static const CommonEntry *find_common(CfiTable *table, EntryPlace place)
+{
+    uint64_t key = place.offset | (uint64_t)place.is_debug_frame << 63;
+    Common *common = tuple_table_find(table->commons, &key);
+    uint8_t buffer[COMMON_SIZE_MAX];
+
+    if (common == NULL && tuple_table_count(table->commons) < COMMON_COUNT_MAX) {
+        common = tuple_table_put(table->commons, &key, NULL);
+        common->is_valid =
+            cfi_parse_common(read_piece(table, place, buffer, sizeof buffer), &common->entry);
+        if (common->is_valid) {
+            Cursor *program = &common->entry.program;
+            program->at = keep(table->programs, program->at, program->left);
+        }
+    }
+    return common != NULL && common->is_valid ? &common->entry : NULL;
+}
+
+// The entry's CIE, if it is a valid FDE.
+static const CommonEntry *parse_function(CfiTable *table, Cursor bytes, EntryPlace place,
+                                         FunctionEntry *function)
+{
+    EntryPlace common_place = place;
+
+    if (!cfi_entry_is_function(bytes, place, &common_place.offset)) {
+        return NULL;
+    }
+    const CommonEntry *common = find_common(table, common_place);
+    return common != NULL && cfi_parse_function(bytes, place, common, function) ? common : NULL;
+}
+
+static void index_entry(CfiTable *table, Cursor bytes, EntryPlace place)
+{
+    FunctionEntry entry;
+
+    // Linkers leave the entries of functions that they dropped at address 0.
+    if (parse_function(table, bytes, place, &entry) == NULL || entry.start == 0 ||
+        entry.size == 0 || entry.size > UINT32_MAX || table->functions->len == FUNCTION_COUNT_MAX) {
+        return;
+    }
+    if (table->functions->len == 0) {
+        table->base = entry.start - INT32_MAX;
+    }
+    if (entry.start - table->base <= UINT32_MAX) {
+        Function function = {entry.start - table->base, entry.size, place.offset,
+                             place.is_debug_frame};
+        g_array_append_val(table->functions, function);
+    }
+}
+
+static void index_section(CfiTable *table, bool is_debug_frame)
+{
+    EntryPlace place = {is_debug_frame, table->sections[is_debug_frame].address, 0};
+    g_autofree uint8_t *buffer = g_malloc(ENTRY_SIZE_MAX);
+    Cursor piece = {0};
+
+    while (place.offset < SECTION_SIZE_MAX) {
+        if (piece.left < sizeof(uint32_t) || cfi_entry_size(piece) > piece.left) {
+            piece = read_piece(table, place, buffer, ENTRY_SIZE_MAX);
+        }
+        size_t size = cfi_entry_size(piece);
+        if (size == 0) {
+            return;
+        }
+        index_entry(table, cursor_slice(&piece, size), place);
+        place.offset += size;
+    }
+}
+
+static int compare_functions(const void *a, const void *b)
+{
+    const Function *left = a;
+    const Function *right = b;
+
+    return (left->start > right->start) - (left->start < right->start);
+}
+
+CfiTable *cfi_table_new(CfiSection eh_frame, CfiSection debug_frame, CfiReader read, void *context)
+{
+    CfiTable *table = g_new(CfiTable, 1);
+
+    *table = (CfiTable){
+        .sections = {eh_frame, debug_frame},
+        .read = read,
+        .context = context,
+        .functions = g_array_new(false, false, sizeof(Function)),
+        .commons = TUPLE_TABLE_NEW(Common),
+        .programs = string_table_new(),
+        .cache = TUPLE_TABLE_NEW(Cached),
+        .rules = tuple_table_new(sizeof(UnwindRule), sizeof(UnwindRule)),
+        .expressions = string_table_new(),
+    };
+    index_section(table, false);
+    index_section(table, true);
+    g_array_sort(table->functions, compare_functions);
+    return table;
+}
+
+void cfi_table_free(CfiTable *table)
+{
+    g_array_unref(table->functions);
+    tuple_table_free(table->commons);
+    string_table_free(table->programs);
+    tuple_table_free(table->cache);
+    tuple_table_free(table->rules);
+    string_table_free(table->expressions);
+    g_free(table);
+}
+
+static const Function *find_function(const CfiTable *table, uint64_t address)
+{
+    const Function *functions = (const Function *)table->functions->data;
+    uint64_t distance = address - table->base;
+    size_t low = 0;
+
+    for (size_t high = table->functions->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (functions[middle].start <= distance) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 && distance - functions[low - 1].start < functions[low - 1].size
+               ? &functions[low - 1]
+               : NULL;
+}
+
+uint64_t cfi_table_function_start(const CfiTable *table, uint64_t address)
+{
+    const Function *function = find_function(table, address);
+
+    return function != NULL ? table->base + function->start : 0;
+}
+
+static void keep_expression(CfiTable *table, Recipe *recipe)
+{
+    if (recipe->origin == FROM_EXPRESSION || recipe->origin == FROM_EXPRESSION_AT) {
+        recipe->code = keep(table->expressions, recipe->code, recipe->code_size);
+    }
+}
+
+// The index of the rule at an address, plus one; 0 if there is none.
+static uint32_t compile_rule(CfiTable *table, uint64_t address)
+{
+    const Function *function = find_function(table, address);
+    uint8_t usual[FIRST_READ_SIZE];
+    g_autofree uint8_t *large = NULL;
+    FunctionEntry entry;
+    UnwindRule rule;
+
+    if (function == NULL) {
+        return 0;
+    }
+    EntryPlace place = {function->is_debug_frame, table->sections[function->is_debug_frame].address,
+                        function->offset};
+    Cursor bytes = read_piece(table, place, usual, sizeof usual);
+    size_t size = MIN(cfi_entry_size(bytes), ENTRY_SIZE_MAX);
+    if (size > bytes.left) {
+        large = g_malloc(size);
+        bytes = read_piece(table, place, large, size);
+    }
+    const CommonEntry *common = parse_function(table, bytes, place, &entry);
+    if (common == NULL || !cfi_run(common, &entry, address, &rule)) {
+        return 0;
+    }
+    if (architecture.mend_rule != NULL) {
+        UnwindRule next;
+        bool has_next = rule.count == 0 && cfi_run(common, &entry, address + 4, &next);
+        architecture.mend_rule(&rule, has_next ? &next : &rule);
+    }
+    keep_expression(table, &rule.cfa);
+    for (size_t i = 0; i < rule.count; i++) {
+        keep_expression(table, &rule.saved[i]);
+    }
+    return tuple_table_intern(table->rules, &rule, NULL) + 1;
+}
+
+static size_t cache_bytes(const CfiTable *table)
+{
+    return tuple_table_bytes(table->cache) + tuple_table_bytes(table->rules) +
+           string_table_bytes(table->expressions);
+}
+
+const UnwindRule *cfi_table_rule(CfiTable *table, uint64_t address)
+{
+    uint32_t key = (uint32_t)(address - table->base);
+
+    if (key != address - table->base) {
+        return NULL;
+    }
+    Cached *cached = tuple_table_find(table->cache, &key);
+    if (cached == NULL) {
+        if (cache_bytes(table) > CACHE_SIZE_MAX) {
+            tuple_table_clear(table->cache);
+            tuple_table_clear(table->rules);
+            string_table_free(table->expressions);
+            table->expressions = string_table_new();
+        }
+        cached = tuple_table_put(table->cache, &key, NULL);
+        cached->rule = compile_rule(table, address);
+    }
+    return cached->rule != 0 ? tuple_table_at(table->rules, cached->rule - 1) : NULL;
+}
+
+size_t cfi_table_bytes(const CfiTable *table)
+{
+    return table->functions->len * sizeof(Function) + tuple_table_bytes(table->commons) +
+           string_table_bytes(table->programs) + cache_bytes(table);
+}

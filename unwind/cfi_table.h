@@ -1,0 +1,31 @@
+// One binary's call frame information: an index of its functions, and the rules found so far.
+// Entries are read when needed, so the sections do not stay in memory. Not thread-safe.
+#pragma once
+
+#include <glib.h>
+
+#include "unwind/rule.h"
+
+// Reads exactly `size` bytes of the binary at `offset`.
+typedef bool (*CfiReader)(void *context, void *bytes, size_t size, uint64_t offset);
+
+typedef struct {
+    uint64_t offset; // in the binary
+    uint64_t size;   // 0 if the section is missing
+    uint64_t address;
+} CfiSection;
+
+typedef struct CfiTable CfiTable;
+
+// Never fails: what cannot be read or understood is left out.
+CfiTable *cfi_table_new(CfiSection eh_frame, CfiSection debug_frame, CfiReader read, void *context);
+void cfi_table_free(CfiTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CfiTable, cfi_table_free)
+
+// The rule at an ELF address, valid until the next call; NULL if there is none.
+const UnwindRule *cfi_table_rule(CfiTable *table, uint64_t address);
+
+// The start of the function that holds an ELF address, or 0.
+uint64_t cfi_table_function_start(const CfiTable *table, uint64_t address);
+
+size_t cfi_table_bytes(const CfiTable *table);

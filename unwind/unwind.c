@@ -1,0 +1,157 @@
+#include "unwind/unwind.h"
+
+#include "unwind/arch.h"
+#include "unwind/expression.h"
+
+typedef enum {
+    STEP_CALLER,
+    STEP_ROOT,
+    STEP_STUCK,
+} Step;
+
+typedef struct {
+    Registers *registers;
+    const StackCopy *stack;
+    uint64_t floor; // the last CFA; stacks grow down, so callers lie above it
+    bool is_leaf;
+} Walk;
+
+static void set_register(Registers *registers, unsigned number, uint64_t value, bool is_known)
+{
+    registers->values[number] = value;
+    registers->known &= ~(UINT64_C(1) << number);
+    registers->known |= (uint64_t)is_known << number;
+}
+
+void registers_from_sample(Registers *registers, const uint64_t *sampled)
+{
+    registers->known = 0;
+    for (int i = 0; i < __builtin_popcountll(architecture.perf_registers); i++) {
+        set_register(registers, architecture.dwarf_numbers[i], sampled[i], true);
+    }
+}
+
+// `cfa` is NULL while the CFA itself is being found.
+static bool follow(const Walk *walk, const Recipe *recipe, const uint64_t *cfa, uint64_t *value)
+{
+    uint64_t address = (cfa != NULL ? *cfa : 0) + (uint64_t)recipe->offset;
+
+    switch (recipe->origin) {
+    case FROM_STACK:
+        // Compilers do not say that an epilogue has restored a register. Its slot is then below the
+        // stack pointer, and so outside the copy.
+        return address < walk->stack->address
+                   ? registers_get(walk->registers, recipe->target, value)
+                   : stack_read(walk->stack, address, value);
+    case FROM_CFA:
+        *value = address;
+        return true;
+    case FROM_REGISTER:
+        if (!registers_get(walk->registers, recipe->source, value)) {
+            return false;
+        }
+        *value += (uint64_t)recipe->offset;
+        return true;
+    case FROM_EXPRESSION:
+        return expression_evaluate(recipe, cfa, walk->registers, walk->stack, value);
+    case FROM_EXPRESSION_AT:
+        return expression_evaluate(recipe, cfa, walk->registers, walk->stack, &address) &&
+               stack_read(walk->stack, address, value);
+    default:
+        return false;
+    }
+}
+
+static bool is_root(const Walk *walk, const UnwindRule *rule)
+{
+    uint64_t frame_pointer = 1;
+
+    if (rule == architecture.frame_pointer_rule) {
+        // A chain of frame pointers ends with 0. In a leaf, 0 is as likely to be data.
+        registers_get(walk->registers, architecture.frame_pointer, &frame_pointer);
+        return frame_pointer == 0 && !walk->is_leaf;
+    }
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].target == rule->return_register) {
+            return rule->saved[i].origin == FROM_NOWHERE;
+        }
+    }
+    return false;
+}
+
+static void restore_registers(Walk *walk, const UnwindRule *rule, uint64_t cfa)
+{
+    uint64_t values[REGISTER_COUNT];
+    bool found[REGISTER_COUNT];
+    bool cfa_is_exact =
+        rule != architecture.frame_pointer_rule || architecture.frame_pointer_gives_cfa;
+
+    for (size_t i = 0; i < rule->count; i++) {
+        values[i] = 0;
+        found[i] = follow(walk, &rule->saved[i], &cfa, &values[i]);
+    }
+    set_register(walk->registers, architecture.stack_pointer, cfa, cfa_is_exact);
+    for (size_t i = 0; i < rule->count; i++) {
+        set_register(walk->registers, rule->saved[i].target, values[i], found[i]);
+    }
+}
+
+static Step step(Walk *walk, const UnwindRule *rule)
+{
+    uint64_t cfa = 0;
+    uint64_t caller = 0;
+
+    if (is_root(walk, rule)) {
+        return STEP_ROOT;
+    }
+    if (!follow(walk, &rule->cfa, NULL, &cfa)) {
+        bool lost_stack_pointer = !registers_get(walk->registers, architecture.stack_pointer, &cfa);
+        return lost_stack_pointer && rule != architecture.frame_pointer_rule
+                   ? step(walk, architecture.frame_pointer_rule)
+                   : STEP_STUCK;
+    }
+    // Only a leaf can have no frame of its own.
+    if (cfa < walk->floor + !(walk->is_leaf || rule->is_signal_frame)) {
+        return STEP_STUCK;
+    }
+    restore_registers(walk, rule, cfa);
+    if (!registers_get(walk->registers, rule->return_register, &caller)) {
+        return STEP_STUCK;
+    }
+    caller &= architecture.address_mask;
+    set_register(walk->registers, architecture.program_counter, caller, true);
+    walk->floor = cfa;
+    walk->is_leaf = rule->is_signal_frame;
+    return caller != 0                               ? STEP_CALLER
+           : rule == architecture.frame_pointer_rule ? STEP_STUCK
+                                                     : STEP_ROOT;
+}
+
+bool unwind_unsaved_caller(const Registers *registers, const UnwindRule *rule, uint64_t *caller)
+{
+    for (size_t i = 0; i < rule->count; i++) {
+        if (rule->saved[i].target == rule->return_register) {
+            return false;
+        }
+    }
+    if (!registers_get(registers, rule->return_register, caller)) {
+        return false;
+    }
+    *caller &= architecture.address_mask;
+    return true;
+}
+
+bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, RuleSource rule_at,
+            void *context)
+{
+    Walk walk = {.registers = registers, .stack = stack, .floor = stack->address, .is_leaf = true};
+    Step result = STEP_CALLER;
+
+    for (size_t frames = 0; result == STEP_CALLER && frames < frames_max; frames++) {
+        // A return address may already belong to the next function; the call before it does not.
+        uint64_t address = registers->values[architecture.program_counter] - !walk.is_leaf;
+        const UnwindRule *rule = rule_at(context, address);
+        result = rule != NULL ? step(&walk, rule) : STEP_STUCK;
+    }
+    return result == STEP_ROOT;
+}
