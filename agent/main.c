@@ -30,7 +30,7 @@ static bool post_batch(void *context, Pfleet__Batch *batch, GError **unused)
     return true;
 }
 
-static bool collect(const AgentOptions *options, Watch *watch, Outbox *outbox, GError **error)
+static bool collect(const AgentOptions *options, TargetWatch *watch, Outbox *outbox, GError **error)
 {
     g_autoptr(Collector) collector = collector_new(&options->collector, post_batch, outbox, error);
 
@@ -82,7 +82,7 @@ static bool run(int argc, char **argv, int *status, GError **error)
         *status = options_report_valid(&options.config);
         return true;
     }
-    g_autoptr(Watch) watch =
+    g_autoptr(TargetWatch) watch =
         watch_new(&options.collector.target, options.command, program_stop_signals(), error);
 
     // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes

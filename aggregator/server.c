@@ -32,13 +32,13 @@ struct Server {
     bool started_on_full_disk;
     DiskMonitor *disk; // NULL with ClickHouse
     int lock_fd;
-    int done_fd; // the intake or the workers have finished something
+    int done_fd; // the write queue or the workers have finished something
     Access *access;
     Revocations *revocations;
     Timekeeper *clock;
     Writer *writer;
-    Intake *intake;
-    Upkeep *upkeep;
+    WriteQueue *write_queue;
+    Maintenance *maintenance;
     Workers *workers;
     Pager *pager;
     Registry *registry;
@@ -92,12 +92,12 @@ static Store *open_store(AggregatorOptions *options, GError **error)
     return g_steal_pointer(&store);
 }
 
-// A catalogue that cannot be read is no reason to refuse batches.
+// A catalog that cannot be read is no reason to refuse batches.
 static GrowthLimit *limit_growth(Store *store)
 {
-    g_autoptr(Catalogue) catalogue = store_catalogue(store, NULL, NULL);
+    g_autoptr(StoreCatalog) catalog = store_catalog(store, NULL, NULL);
 
-    return growth_limit_new(catalogue != NULL ? catalogue->hosts : &(GPtrArray){0});
+    return growth_limit_new(catalog != NULL ? catalog->hosts : &(GPtrArray){0});
 }
 
 static bool start_threads(Server *server, GError **error)
@@ -116,17 +116,18 @@ static bool start_threads(Server *server, GError **error)
     server->writer = writer_open(store);
     server->revocations = revocations_new(options->state, server->writer);
     server->access = server->access ?: access_new(options->state);
-    server->intake = intake_new(server->writer, server->access, growth, server->done_fd);
+    server->write_queue = write_queue_new(server->writer, server->access, growth, server->done_fd);
     server->workers = workers_new(store, options->query_memory, server->done_fd, error);
-    server->upkeep = server->workers != NULL ? upkeep_start(store, &options->retention,
-                                                            server->writer, server->clock, error)
-                                             : NULL;
-    return server->upkeep != NULL;
+    server->maintenance =
+        server->workers != NULL
+            ? maintenance_start(store, &options->retention, server->writer, server->clock, error)
+            : NULL;
+    return server->maintenance != NULL;
 }
 
 static void stop_threads(Server *server)
 {
-    g_clear_pointer(&server->upkeep, upkeep_stop);
+    g_clear_pointer(&server->maintenance, maintenance_stop);
     g_clear_pointer(&server->workers, workers_free);
     // After the readers, so that it folds the log in.
     g_clear_pointer(&server->writer, writer_close);
@@ -180,7 +181,7 @@ Server *server_open(AggregatorOptions *options, GError **error)
 void server_close(Server *server)
 {
     stop_threads(server);
-    g_clear_pointer(&server->intake, intake_free);
+    g_clear_pointer(&server->write_queue, write_queue_free);
     g_clear_pointer(&server->pager, pager_free);
     g_clear_pointer(&server->relay, relay_free);
     g_clear_pointer(&server->registry, registry_free);
@@ -202,14 +203,14 @@ static bool recover_from_full_disk(Server *server, GError **error)
         return true;
     }
     stop_threads(server);
-    intake_deliver(server->intake);
-    g_clear_pointer(&server->intake, intake_free);
+    write_queue_deliver(server->write_queue);
+    g_clear_pointer(&server->write_queue, write_queue_free);
     save_address(server, NULL);
     server->started_on_full_disk = false;
     return start_threads(server, error);
 }
 
-static void ack_with_status(const Server *server, const Ticket *ticket)
+static void ack_with_status(const Server *server, const PendingRequest *pending)
 {
     Pfleet__StoreStatus status = PFLEET__STORE_STATUS__INIT;
     g_autofree char *shortage = server->disk != NULL ? disk_monitor_trouble(server->disk) : NULL;
@@ -221,16 +222,16 @@ static void ack_with_status(const Server *server, const Ticket *ticket)
         status.size_max = server->options->retention.size_max;
         status.disk_free = (uint64_t)disk_space(server->options->state).free;
     }
-    status.trouble = shortage ?: (char *)intake_trouble(server->intake) ?: "";
+    status.trouble = shortage ?: (char *)write_queue_trouble(server->write_queue) ?: "";
     ack.store = &status;
     ack.server_time_ns = time.now_ns;
     ack.is_time_unconfirmed = time.is_doubtful;
     ack.clock_trouble = clock_trouble ?: "";
-    ticket_ack_with(ticket, &ack);
+    pending_request_ack_with(pending, &ack);
 }
 
 // A host whose own clock has been counted is told the time even if that is doubtful.
-static void ack_host(Server *server, const Ticket *ticket, const char *host,
+static void ack_host(Server *server, const PendingRequest *pending, const char *host,
                      const Pfleet__Hello *hello)
 {
     Pfleet__Ack ack = PFLEET__ACK__INIT;
@@ -238,15 +239,15 @@ static void ack_host(Server *server, const Ticket *ticket, const char *host,
     TrustedTime time = timekeeper_read(server->clock);
 
     ack.server_time_ns = is_counted || !time.is_doubtful ? time.now_ns : 0;
-    ticket_ack_with(ticket, &ack);
+    pending_request_ack_with(pending, &ack);
 }
 
-static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *hello,
+static bool on_hello(Server *server, const PendingRequest *pending, const Pfleet__Hello *hello,
                      GError **error)
 {
     // Without a host it only asks for the time and the store's status, which any key may.
     bool is_anonymous = hello->host.len == 0;
-    const CurveKey *key = &ticket->peer.key;
+    const CurveKey *key = &pending->peer.key;
     const Grant *grant = is_anonymous ? access_find(server->access, key, error)
                                       : access_check(server->access, key, ACTION_REPORT, error);
     g_autofree char *host =
@@ -257,98 +258,99 @@ static bool on_hello(Server *server, const Ticket *ticket, const Pfleet__Hello *
         return false;
     }
     if (is_anonymous) {
-        ack_with_status(server, ticket);
+        ack_with_status(server, pending);
         return true;
     }
-    ack_host(server, ticket, host, hello);
+    ack_host(server, pending, host, hello);
     if (hello->instance != 0) {
-        registry_enrol(server->registry, ticket, host, hello);
+        registry_enrol(server->registry, pending, host, hello);
     }
     return true;
 }
 
-static bool on_batch(Server *server, const Ticket *ticket, ProtobufCBinaryData frame,
+static bool on_batch(Server *server, const PendingRequest *pending, ProtobufCBinaryData frame,
                      GError **error)
 {
-    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_REPORT, error);
+    const Grant *grant = access_check(server->access, &pending->peer.key, ACTION_REPORT, error);
 
     if (grant != NULL) {
-        intake_add(server->intake, ticket, grant, frame);
+        write_queue_add(server->write_queue, pending, grant, frame);
     }
     return grant != NULL;
 }
 
-static bool on_cancel(Server *server, const Ticket *ticket, uint64_t query_id, GError **error)
+static bool on_cancel(Server *server, const PendingRequest *pending, uint64_t query_id,
+                      GError **error)
 {
-    Ticket query = {ticket->listener, ticket->peer, query_id};
+    PendingRequest query = {pending->listener, pending->peer, query_id};
 
-    if (access_check(server->access, &ticket->peer.key, ACTION_QUERY, error) == NULL) {
+    if (access_check(server->access, &pending->peer.key, ACTION_QUERY, error) == NULL) {
         return false;
     }
     workers_cancel(server->workers, &query);
     pager_cancel(server->pager, &query);
-    ticket_ack(ticket);
+    pending_request_ack(pending);
     return true;
 }
 
-static bool on_order(Server *server, const Ticket *ticket, const Pfleet__Envelope *request,
+static bool on_order(Server *server, const PendingRequest *pending, const Pfleet__Envelope *request,
                      Action action, GError **error)
 {
-    const Grant *grant = access_check(server->access, &ticket->peer.key, action, error);
-    Order *order = grant != NULL ? order_new(request, grant, error) : NULL;
+    const Grant *grant = access_check(server->access, &pending->peer.key, action, error);
+    AdminRequest *order = grant != NULL ? admin_request_new(request, grant, error) : NULL;
 
     if (order == NULL) {
         return false;
     }
-    order_set_time(order, timekeeper_read(server->clock).now_ns);
-    if (!order_writes(order)) {
-        return workers_submit_order(server->workers, ticket, order, error);
+    admin_request_set_time(order, timekeeper_read(server->clock).now_ns);
+    if (!admin_request_writes(order)) {
+        return workers_submit_order(server->workers, pending, order, error);
     }
-    intake_order(server->intake, ticket, order);
+    write_queue_order(server->write_queue, pending, order);
     return true;
 }
 
-static bool on_capture(Server *server, const Ticket *ticket, const Pfleet__Envelope *request,
-                       GError **error)
+static bool on_capture(Server *server, const PendingRequest *pending,
+                       const Pfleet__Envelope *request, GError **error)
 {
-    const Grant *grant = access_check(server->access, &ticket->peer.key, ACTION_CAPTURE, error);
+    const Grant *grant = access_check(server->access, &pending->peer.key, ACTION_CAPTURE, error);
 
     return grant != NULL &&
            (request->body_case == PFLEET__ENVELOPE__BODY_CAPTURE
-                ? relay_start(server->relay, ticket, grant, request->capture, error)
-                : relay_lease(server->relay, ticket, request->capture_lease, error));
+                ? relay_start(server->relay, pending, grant, request->capture, error)
+                : relay_lease(server->relay, pending, request->capture_lease, error));
 }
 
-// On success the ticket has been answered, or will be, or needs no answer.
-static bool dispatch(Server *server, const Ticket *ticket, const Pfleet__Envelope *envelope,
-                     GError **error)
+// On success the pending request has been answered, or will be, or needs no answer.
+static bool dispatch(Server *server, const PendingRequest *pending,
+                     const Pfleet__Envelope *envelope, GError **error)
 {
-    const CurveKey *key = &ticket->peer.key;
+    const CurveKey *key = &pending->peer.key;
 
     switch (envelope->body_case) {
     case PFLEET__ENVELOPE__BODY_HELLO:
-        return on_hello(server, ticket, envelope->hello, error);
+        return on_hello(server, pending, envelope->hello, error);
     case PFLEET__ENVELOPE__BODY_BATCH:
-        return on_batch(server, ticket, envelope->batch, error);
+        return on_batch(server, pending, envelope->batch, error);
     case PFLEET__ENVELOPE__BODY_QUERY:
         return access_check(server->access, key, ACTION_QUERY, error) != NULL &&
-               workers_submit(server->workers, ticket, envelope->query, error);
+               workers_submit(server->workers, pending, envelope->query, error);
     case PFLEET__ENVELOPE__BODY_PAGE_AT:
         return access_check(server->access, key, ACTION_QUERY, error) != NULL &&
-               pager_continue(server->pager, ticket, envelope->page_at, error);
+               pager_continue(server->pager, pending, envelope->page_at, error);
     case PFLEET__ENVELOPE__BODY_CANCEL:
-        return on_cancel(server, ticket, envelope->cancel, error);
+        return on_cancel(server, pending, envelope->cancel, error);
     case PFLEET__ENVELOPE__BODY_RETIRE:
-        return on_order(server, ticket, envelope, ACTION_RETIRE, error);
+        return on_order(server, pending, envelope, ACTION_RETIRE, error);
     case PFLEET__ENVELOPE__BODY_DELETE:
-        return on_order(server, ticket, envelope, ACTION_DELETE, error);
+        return on_order(server, pending, envelope, ACTION_DELETE, error);
     case PFLEET__ENVELOPE__BODY_ADD_SYMBOLS:
-        return on_order(server, ticket, envelope, ACTION_ADD_SYMBOLS, error);
+        return on_order(server, pending, envelope, ACTION_ADD_SYMBOLS, error);
     case PFLEET__ENVELOPE__BODY_IMPORT_CHECK:
-        return on_order(server, ticket, envelope, ACTION_REPORT, error);
+        return on_order(server, pending, envelope, ACTION_REPORT, error);
     case PFLEET__ENVELOPE__BODY_CAPTURE:
     case PFLEET__ENVELOPE__BODY_CAPTURE_LEASE:
-        return on_capture(server, ticket, envelope, error);
+        return on_capture(server, pending, envelope, error);
     case PFLEET__ENVELOPE__BODY_CAPTURE_REPORT:
         if (access_check(server->access, key, ACTION_REPORT, error) == NULL) {
             return false;
@@ -382,10 +384,11 @@ static bool serve_one(Server *server)
     if (!listener_receive(server->listener, arena, &request)) {
         return false;
     }
-    Ticket ticket = {server->listener, request.peer, request.envelope->request_id, server->clock};
+    PendingRequest pending = {server->listener, request.peer, request.envelope->request_id,
+                              server->clock};
     if (!check_not_revoked(server, &request, &error) ||
-        !dispatch(server, &ticket, request.envelope, &error)) {
-        complain_of_request(&ticket, error);
+        !dispatch(server, &pending, request.envelope, &error)) {
+        complain_of_request(&pending, error);
     }
     return true;
 }
@@ -400,8 +403,8 @@ bool server_run(Server *server, int stop_fd, GError **error)
         while (serve_one(server) && clock_monotonic_ns() < turn_end_ns) {
         }
         eventfd_read(server->done_fd, &(eventfd_t){0});
-        if (!intake_deliver(server->intake)) {
-            upkeep_wake(server->upkeep); // it may be able to make room
+        if (!write_queue_deliver(server->write_queue)) {
+            maintenance_wake(server->maintenance); // it may be able to make room
         }
         workers_deliver(server->workers, server->pager);
         pager_expire(server->pager);

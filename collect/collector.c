@@ -28,7 +28,7 @@ struct Collector {
     Joiners *joiners; // NULL unless the target has `members`
     Tracker *tracker;
     Publisher *publisher;
-    Window *window;
+    SampleWindow *window;
     uint32_t window_count;
     const char *caveat; // a notice for every batch, or NULL
     GPtrArray *notices; // as they were at the start
@@ -201,9 +201,9 @@ static bool has_joiners(const Collector *collector)
     return collector->joiners != NULL && joiners_found(collector->joiners);
 }
 
-static Window *end_window(Collector *collector, int64_t now_ns)
+static SampleWindow *end_window(Collector *collector, int64_t now_ns)
 {
-    Window *window = g_steal_pointer(&collector->window);
+    SampleWindow *window = g_steal_pointer(&collector->window);
 
     window->duration_ns = (uint64_t)(now_ns - collector->window_began_ns);
     sampler_close_window(collector->sampler, window);
@@ -221,7 +221,7 @@ static Window *end_window(Collector *collector, int64_t now_ns)
 
 static bool turn_window(Collector *collector, int64_t now_ns, GError **error)
 {
-    Window *ended = end_window(collector, now_ns);
+    SampleWindow *ended = end_window(collector, now_ns);
 
     begin_window(collector, now_ns, now_ns >= collector->window_ends_ns);
     tracker_carry(collector->tracker, ended, collector->window);
@@ -252,7 +252,7 @@ static bool step(Collector *collector, GError **error)
            (!is_due || must_wait || turn_window(collector, now_ns, error));
 }
 
-bool collector_run(Collector *collector, Watch *watch, GError **error)
+bool collector_run(Collector *collector, TargetWatch *watch, GError **error)
 {
     while (watch_wait(watch, collector->epoll_fd,
                       MIN(clock_monotonic_ns() + DRAIN_INTERVAL_NS, collector->window_ends_ns))) {

@@ -23,4 +23,4 @@ const GPtrArray *collector_notices(const Collector *collector);
 
 // Collects for as long as the watch lasts. Then hands on the last, partial batch, and returns when
 // the sink has had every one. Fails if the sink does.
-bool collector_run(Collector *collector, Watch *watch, GError **error);
+bool collector_run(Collector *collector, TargetWatch *watch, GError **error);

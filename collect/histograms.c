@@ -187,7 +187,7 @@ static const char *unit_of(const Histogram *histogram)
     return field != NULL ? event_field_unit(event, field) : "ns";
 }
 
-void histograms_close_window(Histograms *histograms, Window *window)
+void histograms_close_window(Histograms *histograms, SampleWindow *window)
 {
     for (size_t i = 0; i < histograms->count; i++) {
         Histogram *histogram = &histograms->items[i];

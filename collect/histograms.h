@@ -31,4 +31,4 @@ bool histograms_handle(Histograms *histograms, size_t event, const Record *recor
 void histograms_distrust(Histograms *histograms, int64_t until_ns);
 
 // Gives the window an event for each histogram, with what it lost since the last call.
-void histograms_close_window(Histograms *histograms, Window *window);
+void histograms_close_window(Histograms *histograms, SampleWindow *window);

@@ -38,10 +38,10 @@ static char *read_cpu_model(void)
     return NULL;
 }
 
-static bool publish(Publisher *publisher, const Window *window, GError **error)
+static bool publish(Publisher *publisher, const SampleWindow *window, GError **error)
 {
     const CollectorOptions *options = publisher->options;
-    HostFacts host = {
+    HostMetadata host = {
         .name = options->host_name,
         .labels = (char **)options->labels->pdata,
         .kernel = publisher->system.release,
@@ -65,7 +65,7 @@ static void *run(void *context)
     Publisher *publisher = context;
 
     for (void *item; (item = g_async_queue_pop(publisher->windows)) != publisher;) {
-        g_autoptr(Window) window = item;
+        g_autoptr(SampleWindow) window = item;
         GError *error = NULL;
         if (publisher->failure == NULL && !publish(publisher, window, &error)) {
             g_atomic_pointer_set(&publisher->failure, error);
@@ -99,7 +99,7 @@ void publisher_free(Publisher *publisher)
     g_free(publisher);
 }
 
-void publisher_submit(Publisher *publisher, Window *window)
+void publisher_submit(Publisher *publisher, SampleWindow *window)
 {
     g_async_queue_push(publisher->windows, window);
 }

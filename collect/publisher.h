@@ -11,7 +11,7 @@ Publisher *publisher_new(const CollectorOptions *options, BatchSink sink, void *
 void publisher_free(Publisher *publisher);
 
 // Takes the window.
-void publisher_submit(Publisher *publisher, Window *window);
+void publisher_submit(Publisher *publisher, SampleWindow *window);
 
 // Whether so many windows are waiting that no more should be submitted for now.
 bool publisher_is_behind(Publisher *publisher);

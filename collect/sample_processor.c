@@ -28,7 +28,7 @@ struct Tracker {
 // One sample's stack while it is being found, leaf first.
 typedef struct {
     Tracker *tracker;
-    Window *window;
+    SampleWindow *window;
     Process *process;
     size_t count;
     size_t kernel_count;
@@ -59,7 +59,7 @@ static CodeFile *open_jit_map(const Stack *stack)
 
 static uint32_t jit_code(const Stack *stack)
 {
-    Window *window = stack->window;
+    SampleWindow *window = stack->window;
     Process *process = stack->process;
     if (process->jit == NULL || process->jit_window != window->number) {
         g_autoptr(CodeFile) fresh = open_jit_map(stack);
@@ -216,7 +216,7 @@ static uint32_t task_of(Stack *stack, uint32_t tid, uint64_t cgroup_id)
     if (thread->window != window || thread->cgroup_id != cgroup_id) {
         Mapping *executable = stack->process->executable;
         const CodeFile *file = executable != NULL ? resolve(stack, executable)->file : NULL;
-        TaskFacts facts = {
+        TaskInfo facts = {
             .pid = stack->process->pid,
             .tid = tid,
             .comm = thread->comm,
@@ -232,7 +232,7 @@ static uint32_t task_of(Stack *stack, uint32_t tid, uint64_t cgroup_id)
     return thread->task;
 }
 
-static uint32_t find_task(void *context, Window *window, uint32_t pid, uint32_t tid)
+static uint32_t find_task(void *context, SampleWindow *window, uint32_t pid, uint32_t tid)
 {
     Tracker *tracker = context;
 
@@ -273,14 +273,15 @@ void tracker_scan_processes(Tracker *tracker)
     }
 }
 
-void tracker_scan_waits(Tracker *tracker, Window *window)
+void tracker_scan_waits(Tracker *tracker, SampleWindow *window)
 {
     if (tracker->waits != NULL && !target_is_command(tracker->target)) {
         waits_scan(tracker->waits, window);
     }
 }
 
-static void add_sample(Tracker *tracker, Window *window, uint32_t series, const Record *record)
+static void add_sample(Tracker *tracker, SampleWindow *window, uint32_t series,
+                       const Record *record)
 {
     const SampleRecord *sample = &record->sample;
     Stack stack = {tracker, window, processes_get(tracker->processes, record->pid)};
@@ -307,7 +308,7 @@ static void add_sample(Tracker *tracker, Window *window, uint32_t series, const 
     }
 }
 
-static void add_generated_code(Window *window, const Record *record)
+static void add_generated_code(SampleWindow *window, const Record *record)
 {
     GeneratedCode code = {record->kernel_symbol.start, record->kernel_symbol.size,
                           window_keep(window, record->kernel_symbol.name)};
@@ -318,7 +319,7 @@ static void add_generated_code(Window *window, const Record *record)
     }
 }
 
-void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Record *record)
+void tracker_handle(Tracker *tracker, SampleWindow *window, uint32_t series, const Record *record)
 {
     if (tracker->waits != NULL) {
         waits_handle(tracker->waits, window, series, record);
@@ -351,7 +352,7 @@ void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Rec
     }
 }
 
-void tracker_tidy(Tracker *tracker, const Window *window, bool window_is_ending)
+void tracker_tidy(Tracker *tracker, const SampleWindow *window, bool window_is_ending)
 {
     tracker->saw_loss = false;
     if (window_is_ending || processes_are_crowded(tracker->processes)) {
@@ -365,14 +366,14 @@ void tracker_tidy(Tracker *tracker, const Window *window, bool window_is_ending)
     }
 }
 
-void tracker_end_window(Tracker *tracker, Window *window, int64_t now_ns)
+void tracker_end_window(Tracker *tracker, SampleWindow *window, int64_t now_ns)
 {
     if (tracker->waits != NULL) {
         waits_end_window(tracker->waits, window, now_ns);
     }
 }
 
-void tracker_carry(Tracker *tracker, const Window *ended, Window *next)
+void tracker_carry(Tracker *tracker, const SampleWindow *ended, SampleWindow *next)
 {
     if (tracker->waits != NULL) {
         waits_carry(tracker->waits, ended, next);

@@ -16,14 +16,14 @@ void tracker_free(Tracker *tracker);
 void tracker_scan_processes(Tracker *tracker);
 
 // Learns of the threads that are already waiting. Call it once events are enabled.
-void tracker_scan_waits(Tracker *tracker, Window *window);
+void tracker_scan_waits(Tracker *tracker, SampleWindow *window);
 
 // `series` matters only for a sample or a switch.
-void tracker_handle(Tracker *tracker, Window *window, uint32_t series, const Record *record);
+void tracker_handle(Tracker *tracker, SampleWindow *window, uint32_t series, const Record *record);
 
 // Call it after each drain, to let go of what is no longer needed.
-void tracker_tidy(Tracker *tracker, const Window *window, bool window_is_ending);
+void tracker_tidy(Tracker *tracker, const SampleWindow *window, bool window_is_ending);
 
 // Call these when a window has its events, and when the next begins. See waits.h.
-void tracker_end_window(Tracker *tracker, Window *window, int64_t now_ns);
-void tracker_carry(Tracker *tracker, const Window *ended, Window *next);
+void tracker_end_window(Tracker *tracker, SampleWindow *window, int64_t now_ns);
+void tracker_carry(Tracker *tracker, const SampleWindow *ended, SampleWindow *next);

@@ -148,7 +148,7 @@ void sampler_count_lost(Sampler *sampler, size_t event)
     sampler->lost[event]++;
 }
 
-static WindowEvent read_event(const Sampler *sampler, OpenEvent *event, Window *window)
+static WindowEvent read_event(const Sampler *sampler, OpenEvent *event, SampleWindow *window)
 {
     Reading reading = event_set_read(sampler->set, event, NULL);
 
@@ -161,14 +161,14 @@ static WindowEvent read_event(const Sampler *sampler, OpenEvent *event, Window *
     };
 }
 
-static void add_notice(Window *window, const char *text)
+static void add_notice(SampleWindow *window, const char *text)
 {
     g_ptr_array_add(window->notices, (char *)window_keep(window, text));
 }
 
 // Scales a series' weights as its counter is scaled: by its PMU's unit, and for the time in which
 // it had no slot.
-static void scale_weights(Window *window, uint32_t series, const OpenEvent *event,
+static void scale_weights(SampleWindow *window, uint32_t series, const OpenEvent *event,
                           const Reading *reading)
 {
     double factor = event->event.encodings[0].scale ?: 1;
@@ -187,7 +187,7 @@ static void scale_weights(Window *window, uint32_t series, const OpenEvent *even
     }
 }
 
-static void hand_over_notices(Sampler *sampler, Window *window)
+static void hand_over_notices(Sampler *sampler, SampleWindow *window)
 {
     const GPtrArray *notices = sampler_notices(sampler);
 
@@ -203,7 +203,7 @@ static void hand_over_notices(Sampler *sampler, Window *window)
     g_ptr_array_set_size(sampler->throttled, 0);
 }
 
-void sampler_close_window(Sampler *sampler, Window *window)
+void sampler_close_window(Sampler *sampler, SampleWindow *window)
 {
     for (guint i = 0; i < sampler->sampled->len; i++) {
         OpenEvent *event = sampler->sampled->pdata[i];

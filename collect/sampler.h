@@ -27,7 +27,7 @@ void sampler_count_lost(Sampler *sampler, size_t event);
 
 // Gives the window its events, with what they counted and lost since the last call, and notices.
 // Scales the weights of multiplexed events, and fits the periods of hardware events to their rates.
-void sampler_close_window(Sampler *sampler, Window *window);
+void sampler_close_window(Sampler *sampler, SampleWindow *window);
 
 // Draws new periods for the clocks. Call it right after a drain.
 void sampler_retune(Sampler *sampler);

@@ -88,7 +88,7 @@ static bool is_in_doubt(const Waits *waits, const Wait *wait)
     return wait->known_ns < waits->lost_until_ns;
 }
 
-static void credit(Wait *wait, Window *window, uint32_t series, int64_t now_ns)
+static void credit(Wait *wait, SampleWindow *window, uint32_t series, int64_t now_ns)
 {
     bool lacks_stack = wait->reason == WAIT_BLOCKED && wait->node == 0;
     StackNode leaf = {wait->node, CODE_WAIT, lacks_stack ? WAIT_STACK_LOST : wait->reason};
@@ -101,8 +101,8 @@ static void credit(Wait *wait, Window *window, uint32_t series, int64_t now_ns)
 }
 
 // Starts afresh from what /proc says, which does not include a stack.
-static void adopt(Waits *waits, Window *window, Wait *wait, ThreadStatus status, WaitReason reason,
-                  int64_t now_ns)
+static void adopt(Waits *waits, SampleWindow *window, Wait *wait, ThreadStatus status,
+                  WaitReason reason, int64_t now_ns)
 {
     bool may_lack_event = wait->may_lack_event;
 
@@ -115,7 +115,7 @@ static void adopt(Waits *waits, Window *window, Wait *wait, ThreadStatus status,
     }
 }
 
-static void adopt_strangers(Waits *waits, Window *window, GHashTable *tids, int64_t now_ns)
+static void adopt_strangers(Waits *waits, SampleWindow *window, GHashTable *tids, int64_t now_ns)
 {
     GHashTableIter iterator;
     void *tid = NULL;
@@ -132,7 +132,7 @@ static void adopt_strangers(Waits *waits, Window *window, GHashTable *tids, int6
     }
 }
 
-void waits_scan(Waits *waits, Window *window)
+void waits_scan(Waits *waits, SampleWindow *window)
 {
     waits->scanned_ns = waits->lost_until_ns = clock_monotonic_ns();
     g_autoptr(GHashTable) tids = threads_list(waits->target);
@@ -151,7 +151,7 @@ void waits_begin(Waits *waits, const Record *record, uint32_t task, uint32_t nod
     }
 }
 
-static void switch_out(Waits *waits, Window *window, Wait *wait, const Record *record)
+static void switch_out(Waits *waits, SampleWindow *window, Wait *wait, const Record *record)
 {
     if (wait->phase != PHASE_LEAVING || is_in_doubt(waits, wait)) {
         enter(wait, PHASE_RUNNING, record->time_ns);
@@ -164,7 +164,8 @@ static void switch_out(Waits *waits, Window *window, Wait *wait, const Record *r
     wait->reason = record->context_switch.is_preempted ? WAIT_FOR_CPU : WAIT_BLOCKED;
 }
 
-static void switch_in(Waits *waits, Window *window, uint32_t series, Wait *wait, int64_t now_ns)
+static void switch_in(Waits *waits, SampleWindow *window, uint32_t series, Wait *wait,
+                      int64_t now_ns)
 {
     if (wait->phase == PHASE_WAITING && is_in_doubt(waits, wait)) {
         waits->has_given_up = true;
@@ -174,7 +175,7 @@ static void switch_in(Waits *waits, Window *window, uint32_t series, Wait *wait,
     enter(wait, PHASE_RUNNING, now_ns);
 }
 
-void waits_handle(Waits *waits, Window *window, uint32_t series, const Record *record)
+void waits_handle(Waits *waits, SampleWindow *window, uint32_t series, const Record *record)
 {
     Wait *wait = record->type == RECORD_SWITCH ? thread_of(waits, record) : NULL;
 
@@ -206,7 +207,7 @@ void waits_sweep(Waits *waits)
 }
 
 // A blocked thread that has not been switched since it was last looked at is where it was.
-static void resolve_doubt(Waits *waits, Window *window, Wait *wait, int64_t now_ns)
+static void resolve_doubt(Waits *waits, SampleWindow *window, Wait *wait, int64_t now_ns)
 {
     ThreadStatus status = thread_status_read(wait->tid);
 
@@ -238,7 +239,7 @@ static gboolean has_left(void *tid, void *wait, void *members)
 }
 
 // Threads join and leave a cgroup without a record.
-static void follow_cgroup(Waits *waits, Window *window, int64_t now_ns)
+static void follow_cgroup(Waits *waits, SampleWindow *window, int64_t now_ns)
 {
     g_autoptr(GHashTable) members = threads_list(waits->target);
 
@@ -246,7 +247,7 @@ static void follow_cgroup(Waits *waits, Window *window, int64_t now_ns)
     adopt_strangers(waits, window, members, now_ns);
 }
 
-static void explain(Waits *waits, Window *window)
+static void explain(Waits *waits, SampleWindow *window)
 {
     if (waits->has_given_up) {
         g_ptr_array_add(window->notices,
@@ -260,7 +261,7 @@ static void explain(Waits *waits, Window *window)
     waits->has_given_up = waits->was_full = false;
 }
 
-static bool find_series(const Window *window, uint32_t *series)
+static bool find_series(const SampleWindow *window, uint32_t *series)
 {
     for (*series = 0; *series < window->events->len; ++*series) {
         const WindowEvent *event = &g_array_index(window->events, WindowEvent, *series);
@@ -271,7 +272,7 @@ static bool find_series(const Window *window, uint32_t *series)
     return false;
 }
 
-void waits_end_window(Waits *waits, Window *window, int64_t now_ns)
+void waits_end_window(Waits *waits, SampleWindow *window, int64_t now_ns)
 {
     uint32_t series = 0;
     GHashTableIter iterator;
@@ -295,7 +296,7 @@ void waits_end_window(Waits *waits, Window *window, int64_t now_ns)
     explain(waits, window);
 }
 
-void waits_carry(Waits *waits, const Window *ended, Window *next)
+void waits_carry(Waits *waits, const SampleWindow *ended, SampleWindow *next)
 {
     g_autoptr(Carry) carry = carry_new(ended, next);
     GHashTableIter iterator;

@@ -44,7 +44,7 @@ static uint32_t add_string(BatchBuilder *builder, const char *text)
     return text != NULL ? add_bytes(builder, text, strlen(text)) : 0;
 }
 
-static Pfleet__Host *describe_host(BatchBuilder *builder, const HostFacts *facts)
+static Pfleet__Host *describe_host(BatchBuilder *builder, const HostMetadata *facts)
 {
     Pfleet__Host *host = MESSAGE_NEW(builder->arena, host);
 
@@ -67,7 +67,7 @@ static TupleTable *set_of(size_t key_size)
     return tuple_table_new(key_size, key_size);
 }
 
-BatchBuilder *batch_builder_new(const HostFacts *host, int64_t start_ns, uint64_t duration_ns)
+BatchBuilder *batch_builder_new(const HostMetadata *host, int64_t start_ns, uint64_t duration_ns)
 {
     BatchBuilder *builder = g_new0(BatchBuilder, 1);
     Arena *arena = builder->arena = arena_new();
@@ -123,7 +123,7 @@ static uint32_t add_binary(BatchBuilder *builder, const char *name, const char *
     return number;
 }
 
-uint32_t batch_add_function(BatchBuilder *builder, const FunctionFacts *function)
+uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
 {
     uint32_t binary = add_binary(builder, function->dso, function->build_id);
     uint32_t name = add_string(builder, function->name);
@@ -169,7 +169,7 @@ uint32_t batch_add_site(BatchBuilder *builder, uint64_t address, const char *fil
     return number;
 }
 
-uint32_t batch_add_task(BatchBuilder *builder, const TaskFacts *task)
+uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task)
 {
     uint32_t key[] = {
         task->pid,

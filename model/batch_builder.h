@@ -15,7 +15,7 @@ typedef struct {
     uint32_t cpu_count;
     const char *version; // pfleet's; NULL for this one
     bool of_command;     // it is a recording of one command, from its start
-} HostFacts;
+} HostMetadata;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in reading order
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     const char *name;
     uint64_t start;      // matters only without a name, or with one that is a suffix
     bool name_is_suffix; // it follows "dso+0xSTART", or the name that is supplied for that
-} FunctionFacts;
+} FunctionInfo;
 
 typedef struct {
     uint32_t pid;
@@ -34,7 +34,7 @@ typedef struct {
     const char *exe;
     const char *build_id;
     const char *cgroup;
-} TaskFacts;
+} TaskInfo;
 
 typedef struct {
     uint32_t series;
@@ -43,14 +43,14 @@ typedef struct {
     uint32_t site;
 } SampleKey;
 
-BatchBuilder *batch_builder_new(const HostFacts *host, int64_t start_ns, uint64_t duration_ns);
+BatchBuilder *batch_builder_new(const HostMetadata *host, int64_t start_ns, uint64_t duration_ns);
 void batch_builder_free(BatchBuilder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchBuilder, batch_builder_free)
 
-uint32_t batch_add_function(BatchBuilder *builder, const FunctionFacts *function);
+uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function);
 uint32_t batch_add_stack(BatchBuilder *builder, uint32_t parent, uint32_t function);
 uint32_t batch_add_site(BatchBuilder *builder, uint64_t address, const char *file, uint32_t line);
-uint32_t batch_add_task(BatchBuilder *builder, const TaskFacts *task);
+uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task);
 uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *unit,
                           uint64_t lost);
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight);

@@ -24,12 +24,12 @@ static uint32_t copy_function(const Part *part, uint32_t row)
     const Pfleet__Binaries *binaries = part->split->whole->binaries;
     char **strings = part->split->strings;
     uint32_t binary = functions->binary[row] - 1;
-    FunctionFacts facts = {functions->kind[row],
-                           strings[binaries->name[binary]],
-                           strings[binaries->build_id[binary]],
-                           strings[functions->name[row]],
-                           functions->start[row],
-                           .name_is_suffix = true};
+    FunctionInfo facts = {functions->kind[row],
+                          strings[binaries->name[binary]],
+                          strings[binaries->build_id[binary]],
+                          strings[functions->name[row]],
+                          functions->start[row],
+                          .name_is_suffix = true};
 
     return batch_add_function(part->builder, &facts);
 }
@@ -55,12 +55,12 @@ static uint32_t copy_task(const Split *split, BatchBuilder *builder, uint32_t nu
         return 0;
     }
     uint32_t i = number - 1;
-    TaskFacts task = {tasks->pid[i],
-                      tasks->tid[i],
-                      strings[tasks->comm[i]],
-                      strings[tasks->exe[i]],
-                      strings[tasks->build_id[i]],
-                      strings[tasks->cgroup[i]]};
+    TaskInfo task = {tasks->pid[i],
+                     tasks->tid[i],
+                     strings[tasks->comm[i]],
+                     strings[tasks->exe[i]],
+                     strings[tasks->build_id[i]],
+                     strings[tasks->cgroup[i]]};
     return batch_add_task(builder, &task);
 }
 
@@ -104,8 +104,9 @@ static BatchBuilder *begin_part(const Split *split, bool is_first)
         labels[i] =
             g_strconcat(strings[host->label_keys[i]], "=", strings[host->label_values[i]], NULL);
     }
-    HostFacts facts = {strings[host->name],      labels,          strings[host->kernel],
-                       strings[host->cpu_model], host->cpu_count, .of_command = host->of_command};
+    HostMetadata facts = {strings[host->name],   labels,
+                          strings[host->kernel], strings[host->cpu_model],
+                          host->cpu_count,       .of_command = host->of_command};
     BatchBuilder *builder =
         batch_builder_new(&facts, whole->start_ns, is_first ? whole->duration_ns : 0);
 

@@ -4,21 +4,22 @@
 #include "store/store.h"
 #include "transport/keyring.h"
 
-typedef struct Order Order;
+typedef struct AdminRequest AdminRequest;
 
 // Copies both. `grant` limits the order to its hosts; it is NULL for the owner of a file.
-Order *order_new(const Pfleet__Envelope *request, const Grant *grant, GError **error);
-void order_free(Order *order);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Order, order_free)
+AdminRequest *admin_request_new(const Pfleet__Envelope *request, const Grant *grant,
+                                GError **error);
+void admin_request_free(AdminRequest *order);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AdminRequest, admin_request_free)
 
 // Replaces this machine's time, from which supplied symbols age.
-void order_set_time(Order *order, int64_t now_ns);
+void admin_request_set_time(AdminRequest *order, int64_t now_ns);
 
 // Whether it needs a handle that writes, and a commit.
-bool order_writes(const Order *order);
+bool admin_request_writes(const AdminRequest *order);
 
-bool order_run(Order *order, Store *store, GError **error);
+bool admin_request_run(AdminRequest *order, Store *store, GError **error);
 
 // These two are for an order that has run. The answer lasts as long as the order.
-Pfleet__Envelope *order_answer(const Order *order);
-void order_log(const Order *order); // which key changed what, if anything changed
+Pfleet__Envelope *admin_request_answer(const AdminRequest *order);
+void admin_request_log(const AdminRequest *order); // which key changed what, if anything changed

@@ -25,9 +25,10 @@ static void add_subject(GArray *subjects, Subject subject)
     g_array_append_val(subjects, subject);
 }
 
-static const EventCoverage *find_divisor(Answer *answer, const Ratio *ratio, const char *modifiers)
+static const EventCoverage *find_divisor(ReplyBuilder *builder, const Ratio *ratio,
+                                         const char *modifiers)
 {
-    const GArray *events = answer->coverage->events;
+    const GArray *events = builder->coverage->events;
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = &g_array_index(events, EventCoverage, i);
@@ -41,17 +42,17 @@ static const EventCoverage *find_divisor(Answer *answer, const Ratio *ratio, con
     return NULL;
 }
 
-static bool choose_ratio(Answer *answer, const char *glob, GArray *subjects, GError **error)
+static bool choose_ratio(ReplyBuilder *builder, const char *glob, GArray *subjects, GError **error)
 {
     const Ratio *ratio = events_ratio(glob);
-    g_autoptr(GPtrArray) dividends = events_matching(answer, ratio->dividend);
+    g_autoptr(GPtrArray) dividends = events_matching(builder, ratio->dividend);
     bool found = false;
 
     for (size_t i = 0; i < dividends->len; i++) {
         const EventCoverage *event = dividends->pdata[i];
         const char *modifiers = events_modifiers(event->name);
-        const char *name = arena_printf(answer->arena, "%s%s", ratio->name, modifiers);
-        const EventCoverage *divisor = find_divisor(answer, ratio, modifiers);
+        const char *name = arena_printf(builder->arena, "%s%s", ratio->name, modifiers);
+        const EventCoverage *divisor = find_divisor(builder, ratio, modifiers);
         if (event->counted && divisor != NULL && events_match(glob, name)) {
             add_subject(subjects, (Subject){name, event, divisor, ratio->scale});
             found = true;
@@ -64,21 +65,21 @@ static bool choose_ratio(Answer *answer, const char *glob, GArray *subjects, GEr
                 glob, ratio->dividend, ratio->divisors[0], ratio->dividend, ratio->divisors[0]);
 }
 
-static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GError **error)
+static bool choose_subjects(ReplyBuilder *builder, const char *glob, void *subjects, GError **error)
 {
     if (events_ratio(glob) != NULL) {
-        return choose_ratio(answer, glob, subjects, error);
+        return choose_ratio(builder, glob, subjects, error);
     }
-    g_autoptr(GPtrArray) events = events_matching(answer, glob);
-    bool needs_samples = question_needs_samples(answer->question);
-    bool named = answer->question->query->n_events > 0;
+    g_autoptr(GPtrArray) events = events_matching(builder, glob);
+    bool needs_samples = parsed_query_needs_samples(builder->parsed);
+    bool named = builder->parsed->query->n_events > 0;
     bool found = false;
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = events->pdata[i];
         bool exact = event->counted && !needs_samples;
         bool estimated = !exact && event->sampled && (needs_samples || named);
-        if (exact || estimated || (named && events_unsupported_everywhere(answer, event))) {
+        if (exact || estimated || (named && events_unsupported_everywhere(builder, event))) {
             add_subject(subjects, (Subject){event->name, event, .estimated = estimated});
             found = true;
         }
@@ -89,7 +90,7 @@ static bool choose_subjects(Answer *answer, const char *glob, void *subjects, GE
                     "hint: see `pfleet report`, or estimate a count with -e %s",
                     ((const EventCoverage *)events->pdata[0])->name);
     }
-    return found || events_fail_unsampled(answer, glob, error);
+    return found || events_fail_unsampled(builder, glob, error);
 }
 
 static CounterSum estimate_from(const char **cells, const Amount *amount)
@@ -98,12 +99,12 @@ static CounterSum estimate_from(const char **cells, const Amount *amount)
                         .rate = amount->rate};
 }
 
-static GArray *estimate_sums(Answer *answer, const Subject *subject, CounterSum *total,
+static GArray *estimate_sums(ReplyBuilder *builder, const Subject *subject, CounterSum *total,
                              GError **error)
 {
     SampleTotal sampled;
-    g_autoptr(GArray) rows =
-        slice_rows(answer->slice, subject->event, &answer->question->grouping, &sampled, error);
+    g_autoptr(GArray) rows = snapshot_rows(builder->snapshot, subject->event,
+                                           &builder->parsed->grouping, &sampled, error);
 
     if (rows == NULL) {
         return NULL;
@@ -118,21 +119,22 @@ static GArray *estimate_sums(Answer *answer, const Subject *subject, CounterSum 
     return sums;
 }
 
-static GArray *exact_sums(Answer *answer, const Subject *subject, CounterSum *total, GError **error)
+static GArray *exact_sums(ReplyBuilder *builder, const Subject *subject, CounterSum *total,
+                          GError **error)
 {
-    g_autoptr(GArray) all =
-        slice_counters(answer->slice, subject->event, subject->divisor, &(Grouping){0}, error);
+    g_autoptr(GArray) all = snapshot_counters(builder->snapshot, subject->event, subject->divisor,
+                                              &(Grouping){0}, error);
 
     if (all == NULL) {
         return NULL;
     }
     *total = all->len > 0 ? g_array_index(all, CounterSum, 0)
                           : (CounterSum){.status = PFLEET__STATUS__NOT_COUNTED};
-    if (question_needs_samples(answer->question)) {
+    if (parsed_query_needs_samples(builder->parsed)) {
         return g_array_new(false, false, sizeof(CounterSum)); // no host supports it
     }
-    return slice_counters(answer->slice, subject->event, subject->divisor,
-                          &answer->question->grouping, error);
+    return snapshot_counters(builder->snapshot, subject->event, subject->divisor,
+                             &builder->parsed->grouping, error);
 }
 
 // A ratio whose divisor is 0 has no value.
@@ -149,7 +151,7 @@ static double ratio_of(const Subject *subject, const CounterSum *sum)
 }
 
 typedef struct {
-    const Answer *answer;
+    const ReplyBuilder *builder;
     const Subject *subject;
 } Ranking;
 
@@ -169,7 +171,7 @@ static int compare_sums(const void *a, const void *b, void *context)
     if (subject->divisor == NULL && first->value != second->value) {
         return first->value > second->value ? -1 : 1;
     }
-    return answer_compare_cells(ranking->answer, first->cells, second->cells);
+    return reply_compare_cells(ranking->builder, first->cells, second->cells);
 }
 
 static Pfleet__CounterRow *row_message(Arena *arena, const Subject *subject, const CounterSum *sum)
@@ -186,30 +188,30 @@ static Pfleet__CounterRow *row_message(Arena *arena, const Subject *subject, con
     return row;
 }
 
-static void fill_rows(Answer *answer, const Subject *subject, GArray *sums,
+static void fill_rows(ReplyBuilder *builder, const Subject *subject, GArray *sums,
                       Pfleet__CounterTable *table)
 {
-    g_array_sort_with_data(sums, compare_sums, &(Ranking){answer, subject});
-    for (size_t i = 0; i < answer_row_count(answer, sums->len); i++) {
+    g_array_sort_with_data(sums, compare_sums, &(Ranking){builder, subject});
+    for (size_t i = 0; i < reply_row_count(builder, sums->len); i++) {
         const CounterSum *sum = &g_array_index(sums, CounterSum, i);
-        Pfleet__CounterRow *row = row_message(answer->arena, subject, sum);
-        row->cells = answer_cells(answer, sum->cells, &row->n_cells);
-        ANSWER_APPEND(answer, table, rows, row);
+        Pfleet__CounterRow *row = row_message(builder->arena, subject, sum);
+        row->cells = reply_cells(builder, sum->cells, &row->n_cells);
+        REPLY_APPEND(builder, table, rows, row);
     }
 }
 
-static bool add_table(Answer *answer, const Subject *subject, GError **error)
+static bool add_table(ReplyBuilder *builder, const Subject *subject, GError **error)
 {
-    Arena *arena = answer->arena;
+    Arena *arena = builder->arena;
     CounterSum total;
     g_autoptr(GArray) sums =
-        (subject->estimated ? estimate_sums : exact_sums)(answer, subject, &total, error);
+        (subject->estimated ? estimate_sums : exact_sums)(builder, subject, &total, error);
 
     if (sums == NULL || (subject->estimated && sums->len == 0)) {
         return sums != NULL;
     }
     g_autoptr(GPtrArray) unsupported =
-        events_unsupported_hosts(answer, subject->event, subject->divisor, error);
+        events_unsupported_hosts(builder, subject->event, subject->divisor, error);
     if (unsupported == NULL) {
         return false;
     }
@@ -220,34 +222,34 @@ static bool add_table(Answer *answer, const Subject *subject, GError **error)
     table->estimated = subject->estimated;
     table->total = row_message(arena, subject, &total);
     for (size_t i = 0; i < unsupported->len; i++) {
-        ANSWER_APPEND(answer, table, unsupported_hosts, arena_strdup(arena, unsupported->pdata[i]));
+        REPLY_APPEND(builder, table, unsupported_hosts, arena_strdup(arena, unsupported->pdata[i]));
     }
-    fill_rows(answer, subject, sums, table);
-    ANSWER_APPEND(answer, answer->reply, counters, table);
+    fill_rows(builder, subject, sums, table);
+    REPLY_APPEND(builder, builder->reply, counters, table);
     return true;
 }
 
-static bool add_table_of_kind(Answer *answer, const EventCoverage *event, const void *whole,
+static bool add_table_of_kind(ReplyBuilder *builder, const EventCoverage *event, const void *whole,
                               GError **error)
 {
     Subject subject = *(const Subject *)whole;
 
     subject.event = event;
-    return !(subject.estimated || event->counted) || add_table(answer, &subject, error);
+    return !(subject.estimated || event->counted) || add_table(builder, &subject, error);
 }
 
-bool answer_counters(Answer *answer, GError **error)
+bool reply_counters(ReplyBuilder *builder, GError **error)
 {
     g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(Subject));
 
-    if (!events_choose(answer, choose_subjects, subjects, error)) {
+    if (!events_choose(builder, choose_subjects, subjects, error)) {
         return false;
     }
     for (size_t i = 0; i < subjects->len; i++) {
         const Subject *subject = &g_array_index(subjects, Subject, i);
-        if (!meanings_make_tables(answer, subject->event, add_table_of_kind, subject, error)) {
+        if (!meanings_make_tables(builder, subject->event, add_table_of_kind, subject, error)) {
             return false;
         }
     }
-    return answer->reply->n_counters > 0 || answer_fail_no_samples(answer, error);
+    return builder->reply->n_counters > 0 || reply_fail_no_samples(builder, error);
 }

@@ -58,17 +58,17 @@ static bool matches_histogram(const char *glob, const char *event)
     return name != NULL && (text_matches(glob, name) || strcmp(glob, event) == 0);
 }
 
-bool events_select(const Answer *answer, const char *glob, const char *name)
+bool events_select(const ReplyBuilder *builder, const char *glob, const char *name)
 {
-    if (answer->question->query->view == PFLEET__VIEW__HISTOGRAMS) {
+    if (builder->parsed->query->view == PFLEET__VIEW__HISTOGRAMS) {
         return matches_histogram(glob, name);
     }
     return histogram_name(name) == NULL && events_match(glob, name);
 }
 
-GPtrArray *events_histograms(const Answer *answer, const char *glob)
+GPtrArray *events_histograms(const ReplyBuilder *builder, const char *glob)
 {
-    const GArray *events = answer->coverage->events;
+    const GArray *events = builder->coverage->events;
     GPtrArray *names = g_ptr_array_new_null_terminated(1, NULL, true);
 
     for (size_t i = 0; i < events->len; i++) {
@@ -90,32 +90,32 @@ const Ratio *events_ratio(const char *name)
     return NULL;
 }
 
-static bool check_known(Answer *answer, const char *glob, GError **error)
+static bool check_known(ReplyBuilder *builder, const char *glob, GError **error)
 {
-    const GPtrArray *known = answer->catalogue->events;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    const GPtrArray *known = builder->catalog->events;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
     for (size_t i = 0; i < known->len; i++) {
         if (events_match(glob, known->pdata[i]) || matches_histogram(glob, known->pdata[i])) {
             return true;
         }
         g_autofree char *base = without_terms(known->pdata[i]);
-        g_strv_builder_add_many(builder, base, known->pdata[i], NULL);
+        g_strv_builder_add_many(names, base, known->pdata[i], NULL);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++) {
-        g_strv_builder_add(builder, ratios[i].name);
+        g_strv_builder_add(names, ratios[i].name);
     }
-    g_auto(GStrv) candidates = g_strv_builder_end(builder);
+    g_auto(GStrv) candidates = g_strv_builder_end(names);
     g_autofree char *suggestion = text_suggestion(glob, (const char *const *)candidates);
     return fail(error, ERROR_USAGE, "unknown event '%s'%s\nhint: the events here are %s", glob,
-                suggestion, known->len > 0 ? answer_list(answer, known) : "none");
+                suggestion, known->len > 0 ? reply_list(builder, known) : "none");
 }
 
-bool events_check_known(Answer *answer, GError **error)
+bool events_check_known(ReplyBuilder *builder, GError **error)
 {
-    const Pfleet__Query *query = answer->question->query;
+    const Pfleet__Query *query = builder->parsed->query;
     bool has_ratios =
-        query->view == PFLEET__VIEW__COUNTERS && !question_needs_samples(answer->question);
+        query->view == PFLEET__VIEW__COUNTERS && !parsed_query_needs_samples(builder->parsed);
 
     for (size_t i = 0; i < query->n_events && query->view != PFLEET__VIEW__HISTOGRAMS; i++) {
         const Ratio *ratio = events_ratio(query->events[i]);
@@ -125,21 +125,21 @@ bool events_check_known(Answer *answer, GError **error)
                         "hint: see `pfleet stat -e %s --sort host`, or look into -e %s",
                         ratio->name, ratio->name, ratio->dividend);
         }
-        if (ratio == NULL && !check_known(answer, query->events[i], error)) {
+        if (ratio == NULL && !check_known(builder, query->events[i], error)) {
             return false;
         }
     }
     return true;
 }
 
-GPtrArray *events_matching(const Answer *answer, const char *glob)
+GPtrArray *events_matching(const ReplyBuilder *builder, const char *glob)
 {
-    const GArray *events = answer->coverage->events;
+    const GArray *events = builder->coverage->events;
     GPtrArray *matches = g_ptr_array_new();
 
     for (size_t i = 0; i < events->len; i++) {
         EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (events_select(answer, glob, event->name)) {
+        if (events_select(builder, glob, event->name)) {
             g_ptr_array_add(matches, event);
         }
     }
@@ -151,11 +151,11 @@ static int compare_first_cells(const void *a, const void *b)
     return strcmp(((const CounterSum *)a)->cells[0], ((const CounterSum *)b)->cells[0]);
 }
 
-GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
+GPtrArray *events_unsupported_hosts(ReplyBuilder *builder, const EventCoverage *event,
                                     const EventCoverage *divisor, GError **error)
 {
     Grouping by_host = {&(SortKey){KEY_HOST, SCOPE_BATCH}, 1};
-    g_autoptr(GArray) sums = slice_counters(answer->slice, event, divisor, &by_host, error);
+    g_autoptr(GArray) sums = snapshot_counters(builder->snapshot, event, divisor, &by_host, error);
 
     if (sums == NULL) {
         return NULL;
@@ -171,19 +171,20 @@ GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
     return hosts;
 }
 
-bool events_unsupported_everywhere(Answer *answer, const EventCoverage *event)
+bool events_unsupported_everywhere(ReplyBuilder *builder, const EventCoverage *event)
 {
-    g_autoptr(GArray) total = slice_counters(answer->slice, event, NULL, &(Grouping){0}, NULL);
+    g_autoptr(GArray) total =
+        snapshot_counters(builder->snapshot, event, NULL, &(Grouping){0}, NULL);
 
     return total != NULL && total->len > 0 &&
            g_array_index(total, CounterSum, 0).status == PFLEET__STATUS__NOT_SUPPORTED;
 }
 
-static bool fail_absent(Answer *answer, const char *glob, GError **error)
+static bool fail_absent(ReplyBuilder *builder, const char *glob, GError **error)
 {
-    const GArray *events = answer->coverage->events;
+    const GArray *events = builder->coverage->events;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    Short range = moment_format_range(answer->reply->since_ns, answer->reply->until_ns);
+    Short range = moment_format_range(builder->reply->since_ns, builder->reply->until_ns);
 
     for (size_t i = 0; i < events->len; i++) {
         g_ptr_array_add(names, (char *)g_array_index(events, EventCoverage, i).name);
@@ -191,28 +192,28 @@ static bool fail_absent(Answer *answer, const char *glob, GError **error)
     return fail(error, ERROR_NO_DATA,
                 "no data of the event '%s' from these hosts, %s; they have %s\n"
                 "hint: choose other hosts or events, or widen the range with --since",
-                glob, range.text, names->len > 0 ? answer_list(answer, names) : "no events");
+                glob, range.text, names->len > 0 ? reply_list(builder, names) : "no events");
 }
 
-bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
+bool events_fail_unsampled(ReplyBuilder *builder, const char *glob, GError **error)
 {
-    g_autoptr(GPtrArray) events = events_matching(answer, glob);
-    g_autoptr(GPtrArray) histograms = events_histograms(answer, glob);
+    g_autoptr(GPtrArray) events = events_matching(builder, glob);
+    g_autoptr(GPtrArray) histograms = events_histograms(builder, glob);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     if (histograms->len > 0) {
         return fail(error, ERROR_NO_DATA, "%s %s, with no stacks to show\nhint: see `pfleet hist`",
-                    answer_list(answer, histograms),
+                    reply_list(builder, histograms),
                     histograms->len == 1 ? "is a histogram" : "are histograms");
     }
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = events->pdata[i];
-        if (!events_unsupported_everywhere(answer, event)) {
+        if (!events_unsupported_everywhere(builder, event)) {
             g_ptr_array_add(names, (char *)event->name);
         }
     }
     if (events->len == 0) {
-        return fail_absent(answer, glob, error);
+        return fail_absent(builder, glob, error);
     }
     if (names->len == 0) {
         return fail(error, ERROR_NO_DATA,
@@ -223,23 +224,23 @@ bool events_fail_unsampled(Answer *answer, const char *glob, GError **error)
     return fail(error, ERROR_NO_DATA,
                 "%s %s only counted, not sampled\nhint: `pfleet stat` shows counts by host; for "
                 "samples, run `pfleet record` or pfleet-agent with -e %s",
-                answer_list(answer, names), names->len == 1 ? "was" : "were",
+                reply_list(builder, names), names->len == 1 ? "was" : "were",
                 (char *)names->pdata[0]);
 }
 
-bool events_choose(Answer *answer, EventChooser choose, void *context, GError **error)
+bool events_choose(ReplyBuilder *builder, EventChooser choose, void *context, GError **error)
 {
-    Globs globs = answer->question->events;
+    Globs globs = builder->parsed->events;
     g_autoptr(GError) first_failure = NULL;
     bool chose_any = false;
 
     for (size_t i = 0; i < globs.count; i++) {
         g_autoptr(GError) failure = NULL;
-        if (choose(answer, globs.items[i], context, &failure)) {
+        if (choose(builder, globs.items[i], context, &failure)) {
             chose_any = true;
             continue;
         }
-        answer_notice(answer, "%s", failure->message);
+        reply_notice(builder, "%s", failure->message);
         first_failure = first_failure ?: g_steal_pointer(&failure);
     }
     if (!chose_any) {

@@ -21,30 +21,31 @@ const char *events_modifiers(const char *name);
 bool events_match(const char *glob, const char *name);
 
 // Fails with ERROR_USAGE if the query names an event that the store has never seen.
-bool events_check_known(Answer *answer, GError **error);
+bool events_check_known(ReplyBuilder *builder, GError **error);
 
 // Whether the glob matches an event that the query's view can show. Histograms have a view of
 // their own, and are hidden from the others.
-bool events_select(const Answer *answer, const char *glob, const char *name);
+bool events_select(const ReplyBuilder *builder, const char *glob, const char *name);
 
 // The names of the histograms in the range that the glob matches.
-GPtrArray *events_histograms(const Answer *answer, const char *glob);
+GPtrArray *events_histograms(const ReplyBuilder *builder, const char *glob);
 
 // The EventCoverage of each event in the range that the glob selects, the most sampled first.
-GPtrArray *events_matching(const Answer *answer, const char *glob);
+GPtrArray *events_matching(const ReplyBuilder *builder, const char *glob);
 
 // The names of the hosts that cannot count the event, or its divisor, which may be NULL.
-GPtrArray *events_unsupported_hosts(Answer *answer, const EventCoverage *event,
+GPtrArray *events_unsupported_hosts(ReplyBuilder *builder, const EventCoverage *event,
                                     const EventCoverage *divisor, GError **error);
 
 // Whether the event was asked of some hosts as a counter, and none of them has it.
-bool events_unsupported_everywhere(Answer *answer, const EventCoverage *event);
+bool events_unsupported_everywhere(ReplyBuilder *builder, const EventCoverage *event);
 
 // Says why the glob matches no sampled event, and is false.
-bool events_fail_unsampled(Answer *answer, const char *glob, GError **error);
+bool events_fail_unsampled(ReplyBuilder *builder, const char *glob, GError **error);
 
 // Whether a glob has led to something that the view can show. If not, it says why.
-typedef bool (*EventChooser)(Answer *answer, const char *glob, void *context, GError **error);
+typedef bool (*EventChooser)(ReplyBuilder *builder, const char *glob, void *context,
+                             GError **error);
 
 // Tries each of the query's events. Their failures are notices, unless all fail.
-bool events_choose(Answer *answer, EventChooser choose, void *context, GError **error);
+bool events_choose(ReplyBuilder *builder, EventChooser choose, void *context, GError **error);

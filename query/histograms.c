@@ -15,41 +15,41 @@ typedef struct {
 } Entry;
 
 // The last key is the frame's.
-static size_t cell_count(const Answer *answer)
+static size_t cell_count(const ReplyBuilder *builder)
 {
-    return answer->question->grouping.key_count - 1;
+    return builder->parsed->grouping.key_count - 1;
 }
 
-static int compare_groups(const Answer *answer, const Entry *first, const Entry *second)
+static int compare_groups(const ReplyBuilder *builder, const Entry *first, const Entry *second)
 {
     int order = 0;
 
-    for (size_t i = 0; i < cell_count(answer) && order == 0; i++) {
+    for (size_t i = 0; i < cell_count(builder) && order == 0; i++) {
         order = strcmp(first->cells[i], second->cells[i]);
     }
     return order ?: strcmp(first->bin.key, second->bin.key);
 }
 
-static int compare_entries(const void *a, const void *b, void *answer)
+static int compare_entries(const void *a, const void *b, void *builder)
 {
     const Entry *first = a;
     const Entry *second = b;
 
-    return compare_groups(answer, first, second)
+    return compare_groups(builder, first, second)
                ?: (first->bin.low > second->bin.low) - (first->bin.low < second->bin.low);
 }
 
 // An array of Entry, by group and then by bucket.
-static GArray *read_entries(Answer *answer, const EventCoverage *event, const GArray *rows)
+static GArray *read_entries(ReplyBuilder *builder, const EventCoverage *event, const GArray *rows)
 {
     GArray *entries = g_array_sized_new(false, false, sizeof(Entry), rows->len);
-    const Pfleet__Query *query = answer->question->query;
+    const Pfleet__Query *query = builder->parsed->query;
     Sum strays = 0;
 
     for (size_t i = 0; i < rows->len; i++) {
         const SampleRow *row = &g_array_index(rows, SampleRow, i);
         Entry entry = {row->cells, .count = row->self.samples, .sum = row->self.weight};
-        if (entry.count == 0 || !bin_parse(row->cells[cell_count(answer)], &entry.bin)) {
+        if (entry.count == 0 || !bin_parse(row->cells[cell_count(builder)], &entry.bin)) {
             strays += entry.count;
             continue;
         }
@@ -63,23 +63,23 @@ static GArray *read_entries(Answer *answer, const EventCoverage *event, const GA
         g_array_append_val(entries, entry);
     }
     if (strays > 0) {
-        answer_notice(answer, "%s samples of '%s' name no bucket, and are left out",
-                      sum_format_grouped(strays).text, event->name);
+        reply_notice(builder, "%s samples of '%s' name no bucket, and are left out",
+                     sum_format_grouped(strays).text, event->name);
     }
-    g_array_sort_with_data(entries, compare_entries, answer);
+    g_array_sort_with_data(entries, compare_entries, builder);
     return entries;
 }
 
-static void add_failures(Answer *answer, Pfleet__Histogram *histogram, GHashTable *by_name,
+static void add_failures(ReplyBuilder *builder, Pfleet__Histogram *histogram, GHashTable *by_name,
                          const Entry *entry)
 {
     Pfleet__Failures *failures = g_hash_table_lookup(by_name, entry->bin.error);
 
     if (failures == NULL) {
-        failures = MESSAGE_NEW(answer->arena, failures);
-        failures->name = arena_strdup(answer->arena, entry->bin.error);
+        failures = MESSAGE_NEW(builder->arena, failures);
+        failures->name = arena_strdup(builder->arena, entry->bin.error);
         g_hash_table_insert(by_name, failures->name, failures);
-        ANSWER_APPEND(answer, histogram, failures, failures);
+        REPLY_APPEND(builder, histogram, failures, failures);
     }
     failures->count += entry->count;
 }
@@ -95,8 +95,8 @@ static int compare_failures(const void *a, const void *b, void *unused)
     return strcmp(first->name, second->name);
 }
 
-static void fill_histogram(Answer *answer, Pfleet__Histogram *histogram, const Entry *entries,
-                           size_t length)
+static void fill_histogram(ReplyBuilder *builder, Pfleet__Histogram *histogram,
+                           const Entry *entries, size_t length)
 {
     g_autoptr(GHashTable) failures = g_hash_table_new(g_str_hash, g_str_equal);
     Entry bucket = {0};
@@ -107,16 +107,16 @@ static void fill_histogram(Answer *answer, Pfleet__Histogram *histogram, const E
         bucket.sum += entry->sum;
         bucket.count += entry->count;
         if (entry->bin.error[0] != '\0') {
-            add_failures(answer, histogram, failures, entry);
+            add_failures(builder, histogram, failures, entry);
         }
         if (entry + 1 == entries + length || entry[1].bin.low != entry->bin.low) {
-            ANSWER_APPEND(answer, histogram, low, entry->bin.low);
-            ANSWER_APPEND(answer, histogram, count, bucket.count);
-            ANSWER_APPEND(answer, histogram, mean, (double)bucket.sum / (double)bucket.count);
+            REPLY_APPEND(builder, histogram, low, entry->bin.low);
+            REPLY_APPEND(builder, histogram, count, bucket.count);
+            REPLY_APPEND(builder, histogram, mean, (double)bucket.sum / (double)bucket.count);
             bucket = (Entry){0};
         }
     }
-    histogram->sum = wide_new(answer->arena, sum);
+    histogram->sum = wide_new(builder->arena, sum);
     g_qsort_with_data(histogram->failures, (int)histogram->n_failures, sizeof(Pfleet__Failures *),
                       compare_failures, NULL);
 }
@@ -129,90 +129,91 @@ static int compare_sums(const void *a, const void *b, void *unused)
     return (first < second) - (first > second);
 }
 
-static void fill_table(Answer *answer, Pfleet__HistogramTable *table, const GArray *entries)
+static void fill_table(ReplyBuilder *builder, Pfleet__HistogramTable *table, const GArray *entries)
 {
     const Entry *all = (const Entry *)entries->data;
 
     for (size_t first = 0, end = 0; first < entries->len; first = end) {
-        while (end < entries->len && compare_groups(answer, &all[first], &all[end]) == 0) {
+        while (end < entries->len && compare_groups(builder, &all[first], &all[end]) == 0) {
             table->count += all[end++].count;
         }
-        Pfleet__Histogram *histogram = MESSAGE_NEW(answer->arena, histogram);
-        histogram->cells = answer_cells(answer, all[first].cells, &histogram->n_cells);
-        histogram->n_cells = cell_count(answer);
-        histogram->own_key = arena_strdup(answer->arena, all[first].bin.key);
-        fill_histogram(answer, histogram, &all[first], end - first);
-        ANSWER_APPEND(answer, table, rows, histogram);
+        Pfleet__Histogram *histogram = MESSAGE_NEW(builder->arena, histogram);
+        histogram->cells = reply_cells(builder, all[first].cells, &histogram->n_cells);
+        histogram->n_cells = cell_count(builder);
+        histogram->own_key = arena_strdup(builder->arena, all[first].bin.key);
+        fill_histogram(builder, histogram, &all[first], end - first);
+        REPLY_APPEND(builder, table, rows, histogram);
     }
     // The sort is stable, so ties stay in the order of their keys.
     g_qsort_with_data(table->rows, (int)table->n_rows, sizeof(Pfleet__Histogram *), compare_sums,
                       NULL);
-    table->n_rows = answer_row_count(answer, table->n_rows);
+    table->n_rows = reply_row_count(builder, table->n_rows);
 }
 
 // Hosts choose their own histograms, so one may stand for much less of the fleet than it seems to.
-static void note_few_hosts(Answer *answer, const EventCoverage *event)
+static void note_few_hosts(ReplyBuilder *builder, const EventCoverage *event)
 {
     Grouping by_host = {&(SortKey){KEY_HOST, SCOPE_BATCH}, 1};
-    g_autoptr(Slice) slice = slice_open(answer->store, &answer->question->filter, &by_host, NULL);
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(builder->store, &builder->parsed->filter, &by_host, NULL);
     g_autoptr(GArray) rows =
-        slice != NULL ? slice_rows(slice, event, &by_host, &(SampleTotal){0}, NULL) : NULL;
+        snapshot != NULL ? snapshot_rows(snapshot, event, &by_host, &(SampleTotal){0}, NULL) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    if (rows == NULL || rows->len == 0 || rows->len >= answer->reply->n_hosts) {
+    if (rows == NULL || rows->len == 0 || rows->len >= builder->reply->n_hosts) {
         return;
     }
     for (size_t i = 0; i < rows->len; i++) {
         g_ptr_array_add(names, (char *)g_array_index(rows, SampleRow, i).cells[0]);
     }
     g_ptr_array_sort(names, text_compare);
-    answer_notice(answer, "'%s' has values from only %u of the %zu hosts: %s",
-                  histogram_name(event->name), names->len, answer->reply->n_hosts,
-                  answer_list(answer, names));
+    reply_notice(builder, "'%s' has values from only %u of the %zu hosts: %s",
+                 histogram_name(event->name), names->len, builder->reply->n_hosts,
+                 reply_list(builder, names));
 }
 
-static bool add_table(Answer *answer, const EventCoverage *event, const Grouping *grouping,
+static bool add_table(ReplyBuilder *builder, const EventCoverage *event, const Grouping *grouping,
                       GError **error)
 {
     SampleTotal total;
-    g_autoptr(GArray) rows = slice_rows(answer->slice, event, grouping, &total, error);
+    g_autoptr(GArray) rows = snapshot_rows(builder->snapshot, event, grouping, &total, error);
 
     if (rows == NULL) {
         return false;
     }
-    g_autoptr(GArray) entries = read_entries(answer, event, rows);
-    Pfleet__HistogramTable *table = MESSAGE_NEW(answer->arena, histogram_table);
+    g_autoptr(GArray) entries = read_entries(builder, event, rows);
+    Pfleet__HistogramTable *table = MESSAGE_NEW(builder->arena, histogram_table);
 
-    table->name = arena_strdup(answer->arena, histogram_name(event->name));
-    table->unit = arena_strdup(answer->arena, event->unit);
+    table->name = arena_strdup(builder->arena, histogram_name(event->name));
+    table->unit = arena_strdup(builder->arena, event->unit);
     table->lost = event->lost;
     table->all_count = event->samples;
-    fill_table(answer, table, entries);
-    ANSWER_APPEND(answer, answer->reply, histograms, table);
-    if (answer->reply->n_hosts > 1) {
-        note_few_hosts(answer, event);
+    fill_table(builder, table, entries);
+    REPLY_APPEND(builder, builder->reply, histograms, table);
+    if (builder->reply->n_hosts > 1) {
+        note_few_hosts(builder, event);
     }
     return true;
 }
 
-static bool choose_histograms(Answer *answer, const char *glob, void *chosen, GError **error)
+static bool choose_histograms(ReplyBuilder *builder, const char *glob, void *chosen, GError **error)
 {
-    g_autoptr(GPtrArray) events = events_matching(answer, glob);
+    g_autoptr(GPtrArray) events = events_matching(builder, glob);
 
     for (size_t i = 0; i < events->len; i++) {
         if (!g_ptr_array_find(chosen, events->pdata[i], NULL)) {
             g_ptr_array_add(chosen, events->pdata[i]);
         }
     }
-    return events->len > 0 || answer_fail_no_histogram(answer, glob, error);
+    return events->len > 0 || reply_fail_no_histogram(builder, glob, error);
 }
 
 // A step of time that is shorter than the hosts' batches would leave gaps where there are none.
-static Grouping choose_grouping(const Answer *answer)
+static Grouping choose_grouping(const ReplyBuilder *builder)
 {
-    Grouping grouping = answer->question->grouping;
-    const GArray *hosts = answer->coverage->hosts;
-    bool is_open = grouping.bucket_ns > 0 && answer->question->query->bucket_ns == 0;
+    Grouping grouping = builder->parsed->grouping;
+    const GArray *hosts = builder->coverage->hosts;
+    bool is_open = grouping.bucket_ns > 0 && builder->parsed->query->bucket_ns == 0;
 
     for (size_t i = 0; is_open && i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
@@ -224,42 +225,42 @@ static Grouping choose_grouping(const Answer *answer)
 }
 
 // A recording has no fixed interval, so its batches are spread over its range.
-static void note_gaps(Answer *answer, int64_t bucket_ns)
+static void note_gaps(ReplyBuilder *builder, int64_t bucket_ns)
 {
-    const Coverage *coverage = answer->coverage;
+    const Coverage *coverage = builder->coverage;
 
     for (size_t i = 0; bucket_ns > 0 && i < coverage->hosts->len; i++) {
         const HostCoverage *host = &g_array_index(coverage->hosts, HostCoverage, i);
         uint64_t range_ns = (uint64_t)coverage->until_ns - (uint64_t)coverage->since_ns;
         if (host->batches > 0 && ((uint64_t)host->interval_ns ?: range_ns / host->batches) / 3 >
                                      (uint64_t)bucket_ns / 2) {
-            answer_notice(answer,
-                          "batches are further apart than %s, and each counts at its start, so a "
-                          "gap need not be a quiet time: raise --bucket",
-                          duration_format(bucket_ns).text);
+            reply_notice(builder,
+                         "batches are further apart than %s, and each counts at its start, so a "
+                         "gap need not be a quiet time: raise --bucket",
+                         duration_format(bucket_ns).text);
             return;
         }
     }
 }
 
-bool answer_histograms(Answer *answer, GError **error)
+bool reply_histograms(ReplyBuilder *builder, GError **error)
 {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
-    Pfleet__Reply *reply = answer->reply;
-    Grouping grouping = choose_grouping(answer);
+    Pfleet__Reply *reply = builder->reply;
+    Grouping grouping = choose_grouping(builder);
     bool has_values = false;
 
     reply->bucket_ns = (uint64_t)grouping.bucket_ns;
-    reply->n_keys = cell_count(answer);
-    if (!events_choose(answer, choose_histograms, events, error)) {
+    reply->n_keys = cell_count(builder);
+    if (!events_choose(builder, choose_histograms, events, error)) {
         return false;
     }
-    note_gaps(answer, grouping.bucket_ns);
+    note_gaps(builder, grouping.bucket_ns);
     for (size_t i = 0; i < events->len; i++) {
-        if (!add_table(answer, events->pdata[i], &grouping, error)) {
+        if (!add_table(builder, events->pdata[i], &grouping, error)) {
             return false;
         }
         has_values |= reply->histograms[i]->n_rows > 0;
     }
-    return has_values || answer_fail_no_values(answer, error);
+    return has_values || reply_fail_no_values(builder, error);
 }

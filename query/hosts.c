@@ -18,64 +18,64 @@ static bool is_silent(const HostCoverage *host, int64_t until_ns, int64_t now_ns
            (end_ns - host->last_end_ns) / SILENT_INTERVALS >= host->interval_ns;
 }
 
-static Pfleet__HostStatus *host_status(Answer *answer, const HostCoverage *host, bool silent)
+static Pfleet__HostStatus *host_status(ReplyBuilder *builder, const HostCoverage *host, bool silent)
 {
-    Arena *arena = answer->arena;
-    const Origin *origin = host->origin;
+    Arena *arena = builder->arena;
+    const HostInfo *host_info = host->host_info;
     Pfleet__HostStatus *status = MESSAGE_NEW(arena, host_status);
 
-    status->name = arena_strdup(arena, origin->host);
+    status->name = arena_strdup(arena, host_info->host);
     status->last_seen_ns = host->last_end_ns;
     status->interval_ns = (uint64_t)host->interval_ns;
     status->missing = silent;
-    status->kernel = arena_strdup(arena, origin->kernel);
-    status->cpu_model = arena_strdup(arena, origin->cpu_model);
-    status->cpu_count = origin->cpu_count;
-    status->version = arena_strdup(arena, origin->version);
+    status->kernel = arena_strdup(arena, host_info->kernel);
+    status->cpu_model = arena_strdup(arena, host_info->cpu_model);
+    status->cpu_count = host_info->cpu_count;
+    status->version = arena_strdup(arena, host_info->version);
     status->lost_samples = host->lost_samples;
     status->dropped_batches = host->dropped_batches;
     status->clock_offset_ns = host->clock_offset_ns;
     status->shared_name = host->is_name_shared;
     status->retired = host->is_retired;
-    for (const char *const *pair = origin->labels; *pair != NULL; pair += 2) {
+    for (const char *const *pair = host_info->labels; *pair != NULL; pair += 2) {
         Pfleet__Label *label = MESSAGE_NEW(arena, label);
         label->key = arena_strdup(arena, pair[0]);
         label->value = arena_strdup(arena, pair[1]);
-        ANSWER_APPEND(answer, status, labels, label);
+        REPLY_APPEND(builder, status, labels, label);
     }
     return status;
 }
 
-static void list_host(Answer *answer, const HostCoverage *host, int64_t now_ns)
+static void list_host(ReplyBuilder *builder, const HostCoverage *host, int64_t now_ns)
 {
-    const Pfleet__Query *query = answer->question->query;
-    const Filter *filter = &answer->question->filter;
-    Pfleet__Reply *reply = answer->reply;
-    bool recent = host->last_start_ns >= filter->since_ns - SLICE_LOOKBACK_NS;
+    const Pfleet__Query *query = builder->parsed->query;
+    const Filter *filter = &builder->parsed->filter;
+    Pfleet__Reply *reply = builder->reply;
+    bool recent = host->last_start_ns >= filter->since_ns - SNAPSHOT_LOOKBACK_NS;
     bool silent = filter->capture == NULL && is_silent(host, filter->until_ns, now_ns);
-    bool is_whole = host->origin->of_command && query->since == NULL && query->until == NULL;
+    bool is_whole = host->host_info->of_command && query->since == NULL && query->until == NULL;
 
     if (host->batches > 0) {
         reply->of_command = is_whole && (reply->of_command || reply->n_hosts == 0);
-        ANSWER_APPEND(answer, reply, hosts, arena_strdup(answer->arena, host->origin->host));
+        REPLY_APPEND(builder, reply, hosts, arena_strdup(builder->arena, host->host_info->host));
     }
     if (recent && silent) {
-        ANSWER_APPEND(answer, reply, missing_hosts, host_status(answer, host, silent));
+        REPLY_APPEND(builder, reply, missing_hosts, host_status(builder, host, silent));
     }
     // Unless it is asked about a range, the list of hosts forgets no one.
     if (query->view == PFLEET__VIEW__HOSTS && (recent || query->since == NULL)) {
-        ANSWER_APPEND(answer, reply, statuses, host_status(answer, host, silent));
+        REPLY_APPEND(builder, reply, statuses, host_status(builder, host, silent));
     }
 }
 
-static bool matches_a_host(const Answer *answer, const SortKey *key, const char *glob)
+static bool matches_a_host(const ReplyBuilder *builder, const SortKey *key, const char *glob)
 {
-    const GArray *hosts = answer->coverage->hosts;
+    const GArray *hosts = builder->coverage->hosts;
 
     for (size_t i = 0; i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
-        bool is_listed = host->batches > 0 || answer->question->query->view == PFLEET__VIEW__HOSTS;
-        if (is_listed && text_matches(glob, origin_value(host->origin, key))) {
+        bool is_listed = host->batches > 0 || builder->parsed->query->view == PFLEET__VIEW__HOSTS;
+        if (is_listed && text_matches(glob, host_info_value(host->host_info, key))) {
             return true;
         }
     }
@@ -83,24 +83,24 @@ static bool matches_a_host(const Answer *answer, const SortKey *key, const char 
 }
 
 // In --host web1,wbe2 the first would hide the mistake.
-static void note_idle_globs(Answer *answer, const Condition *condition)
+static void note_idle_globs(ReplyBuilder *builder, const Condition *condition)
 {
     g_autoptr(GPtrArray) idle = g_ptr_array_new();
 
     for (size_t i = 0; i < condition->globs.count && condition->key.scope == SCOPE_BATCH; i++) {
-        if (!matches_a_host(answer, &condition->key, condition->globs.items[i])) {
+        if (!matches_a_host(builder, &condition->key, condition->globs.items[i])) {
             g_ptr_array_add(idle, condition->globs.items[i]);
         }
     }
     if (idle->len > 0) {
-        answer_notice(answer, "no %s matches '%s' in this answer; see `pfleet hosts`",
-                      condition->key.name, answer_list(answer, idle));
+        reply_notice(builder, "no %s matches '%s' in this answer; see `pfleet hosts`",
+                     condition->key.name, reply_list(builder, idle));
     }
 }
 
-static void note_dropped_batches(Answer *answer)
+static void note_dropped_batches(ReplyBuilder *builder)
 {
-    const GArray *hosts = answer->coverage->hosts;
+    const GArray *hosts = builder->coverage->hosts;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     Sum dropped = 0;
 
@@ -108,19 +108,19 @@ static void note_dropped_batches(Answer *answer)
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
         if (host->dropped_batches > 0) {
             dropped += host->dropped_batches;
-            g_ptr_array_add(names, (char *)host->origin->host);
+            g_ptr_array_add(names, (char *)host->host_info->host);
         }
     }
     if (dropped > 0) {
-        answer_notice(answer, "%s %s dropped (on %s); the agent's log says why",
-                      sum_format_grouped(dropped).text, dropped == 1 ? "batch was" : "batches were",
-                      answer_list(answer, names));
+        reply_notice(builder, "%s %s dropped (on %s); the agent's log says why",
+                     sum_format_grouped(dropped).text, dropped == 1 ? "batch was" : "batches were",
+                     reply_list(builder, names));
     }
 }
 
-static void note_doubtful_hosts(Answer *answer)
+static void note_doubtful_hosts(ReplyBuilder *builder)
 {
-    const GArray *hosts = answer->coverage->hosts;
+    const GArray *hosts = builder->coverage->hosts;
     g_autoptr(GPtrArray) skewed = g_ptr_array_new();
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
     int64_t offset_most_ns = 0;
@@ -129,37 +129,37 @@ static void note_doubtful_hosts(Answer *answer)
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
         if (host->clock_offset_ns != 0) {
             offset_most_ns = MAX(offset_most_ns, ABS(host->clock_offset_ns));
-            g_ptr_array_add(skewed, (char *)host->origin->host);
+            g_ptr_array_add(skewed, (char *)host->host_info->host);
         }
         if (host->is_name_shared) {
-            g_ptr_array_add(shared, (char *)host->origin->host);
+            g_ptr_array_add(shared, (char *)host->host_info->host);
         }
     }
     if (skewed->len > 0) {
         int64_t seconds = (offset_most_ns + NS_PER_SECOND / 2) / NS_PER_SECOND;
-        answer_notice(answer,
-                      "times are corrected for a clock that is off by %s%s (on %s); run NTP",
-                      skewed->len > 1 ? "up to " : "",
-                      duration_format(seconds * NS_PER_SECOND).text, answer_list(answer, skewed));
+        reply_notice(builder,
+                     "times are corrected for a clock that is off by %s%s (on %s); run NTP",
+                     skewed->len > 1 ? "up to " : "", duration_format(seconds * NS_PER_SECOND).text,
+                     reply_list(builder, skewed));
     }
     if (shared->len > 0) {
-        answer_notice(answer,
-                      "several agents report under one name (%s), so their data is merged; "
-                      "give each its own --name",
-                      answer_list(answer, shared));
+        reply_notice(builder,
+                     "several agents report under one name (%s), so their data is merged; "
+                     "give each its own --name",
+                     reply_list(builder, shared));
     }
 }
 
-void answer_hosts(Answer *answer, int64_t now_ns)
+void reply_hosts(ReplyBuilder *builder, int64_t now_ns)
 {
-    const GArray *hosts = answer->coverage->hosts;
+    const GArray *hosts = builder->coverage->hosts;
 
     for (size_t i = 0; i < hosts->len; i++) {
-        list_host(answer, &g_array_index(hosts, HostCoverage, i), now_ns);
+        list_host(builder, &g_array_index(hosts, HostCoverage, i), now_ns);
     }
-    for (size_t i = 0; i < answer->question->filter.condition_count; i++) {
-        note_idle_globs(answer, &answer->question->filter.conditions[i]);
+    for (size_t i = 0; i < builder->parsed->filter.condition_count; i++) {
+        note_idle_globs(builder, &builder->parsed->filter.conditions[i]);
     }
-    note_dropped_batches(answer);
-    note_doubtful_hosts(answer);
+    note_dropped_batches(builder);
+    note_doubtful_hosts(builder);
 }

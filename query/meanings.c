@@ -53,7 +53,7 @@ typedef struct {
 } Part;
 
 typedef struct {
-    Answer *answer;
+    ReplyBuilder *builder;
     const EventCoverage *event;
     const Definition *definition;
     GHashTable *models; // those that have been put in a part
@@ -110,7 +110,7 @@ static const Grouping by_model = {&(const SortKey){KEY_CPU_MODEL, SCOPE_BATCH}, 
 static bool add_counting_models(Split *split, GError **error)
 {
     g_autoptr(GArray) sums =
-        slice_counters(split->answer->slice, split->event, NULL, &by_model, error);
+        snapshot_counters(split->builder->snapshot, split->event, NULL, &by_model, error);
 
     for (size_t i = 0; sums != NULL && i < sums->len; i++) {
         const CounterSum *sum = &g_array_index(sums, CounterSum, i);
@@ -122,7 +122,7 @@ static bool add_counting_models(Split *split, GError **error)
 static bool add_sampling_models(Split *split, GError **error)
 {
     g_autoptr(GArray) rows =
-        slice_rows(split->answer->slice, split->event, &by_model, &(SampleTotal){0}, error);
+        snapshot_rows(split->builder->snapshot, split->event, &by_model, &(SampleTotal){0}, error);
 
     for (size_t i = 0; rows != NULL && i < rows->len; i++) {
         add_model(split, g_array_index(rows, SampleRow, i).cells[0], true);
@@ -134,21 +134,22 @@ static bool add_sampling_models(Split *split, GError **error)
 // Nor do the counters know all: imported samples come without them.
 static bool find_parts(Split *split, GError **error)
 {
-    const GArray *hosts = split->answer->coverage->hosts;
+    const GArray *hosts = split->builder->coverage->hosts;
 
     if (!(split->event->counted ? add_counting_models : add_sampling_models)(split, error)) {
         return false;
     }
     for (size_t i = 0; i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
-        add_model(split, host->origin->cpu_model, host->batches > 0 && split->event->samples > 0);
+        add_model(split, host->host_info->cpu_model,
+                  host->batches > 0 && split->event->samples > 0);
     }
     return true;
 }
 
 static Pfleet__EventMeaning *meaning_new(const Split *split, CpuKind kind)
 {
-    Arena *arena = split->answer->arena;
+    Arena *arena = split->builder->arena;
     const char *counts = kind != CPU_UNKNOWN ? split->definition->counts[kind] : NULL;
     bool is_x86 = kind == CPU_INTEL && split->definition->is_alike_on_x86;
     Pfleet__EventMeaning *meaning = MESSAGE_NEW(arena, event_meaning);
@@ -160,14 +161,14 @@ static Pfleet__EventMeaning *meaning_new(const Split *split, CpuKind kind)
     return meaning;
 }
 
-static bool make_with_meaning(const Split *split, Answer *answer, const EventCoverage *event,
+static bool make_with_meaning(const Split *split, ReplyBuilder *builder, const EventCoverage *event,
                               Pfleet__EventMeaning *meaning, GError **error)
 {
-    Pfleet__Reply *reply = answer->reply;
+    Pfleet__Reply *reply = builder->reply;
     size_t profile = reply->n_profiles;
     size_t table = reply->n_counters;
 
-    if (!split->make(answer, event, split->context, error)) {
+    if (!split->make(builder, event, split->context, error)) {
         return false;
     }
     for (; profile < reply->n_profiles; profile++) {
@@ -179,21 +180,21 @@ static bool make_with_meaning(const Split *split, Answer *answer, const EventCov
     return true;
 }
 
-static bool make_from_narrowed(const Split *split, Answer *narrowed, Pfleet__EventMeaning *meaning,
-                               GError **error)
+static bool make_from_narrowed(const Split *split, ReplyBuilder *narrowed,
+                               Pfleet__EventMeaning *meaning, GError **error)
 {
     const Coverage *coverage = narrowed->coverage;
 
     for (size_t i = 0; i < coverage->caveats->len; i++) {
         const char *caveat = coverage->caveats->pdata[i];
-        if (!g_ptr_array_find_with_equal_func(split->answer->coverage->caveats, caveat, g_str_equal,
-                                              NULL)) {
-            answer_notice(narrowed, "for %s, %s", meaning->text, caveat);
+        if (!g_ptr_array_find_with_equal_func(split->builder->coverage->caveats, caveat,
+                                              g_str_equal, NULL)) {
+            reply_notice(narrowed, "for %s, %s", meaning->text, caveat);
         }
     }
     for (size_t i = 0; i < coverage->hosts->len; i++) {
-        const char *host = g_array_index(coverage->hosts, HostCoverage, i).origin->host;
-        ANSWER_APPEND(narrowed, meaning, hosts, arena_strdup(narrowed->arena, host));
+        const char *host = g_array_index(coverage->hosts, HostCoverage, i).host_info->host;
+        REPLY_APPEND(narrowed, meaning, hosts, arena_strdup(narrowed->arena, host));
     }
     for (size_t i = 0; i < coverage->events->len; i++) {
         const EventCoverage *event = &g_array_index(coverage->events, EventCoverage, i);
@@ -206,30 +207,31 @@ static bool make_from_narrowed(const Split *split, Answer *narrowed, Pfleet__Eve
 
 static bool make_part(const Split *split, CpuKind kind, GError **error)
 {
-    const Question *question = split->answer->question;
+    const ParsedQuery *parsed = split->builder->parsed;
     const GPtrArray *globs = split->parts[kind].globs;
     Condition conditions[CONDITIONS_MAX + 1] = {
         {by_model.keys[0], {(char *const *)globs->pdata, globs->len}}};
-    Filter filter = question->filter;
-    Answer narrowed = *split->answer;
+    Filter filter = parsed->filter;
+    ReplyBuilder narrowed = *split->builder;
     Pfleet__EventMeaning *meaning = meaning_new(split, kind);
     g_autoptr(GError) failure = NULL;
 
     for (size_t i = 0; i < globs->len; i++) {
-        ANSWER_APPEND(&narrowed, meaning, cpu_model_globs,
-                      arena_strdup(narrowed.arena, globs->pdata[i]));
+        REPLY_APPEND(&narrowed, meaning, cpu_model_globs,
+                     arena_strdup(narrowed.arena, globs->pdata[i]));
     }
     memcpy(conditions + 1, filter.conditions, filter.condition_count++ * sizeof *conditions);
     filter.conditions = conditions;
-    g_autoptr(Slice) slice = slice_open(narrowed.store, &filter, &question->grouping, &failure);
-    if (slice != NULL) {
-        narrowed.slice = slice;
-        narrowed.coverage = slice_coverage(slice);
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(narrowed.store, &filter, &parsed->grouping, &failure);
+    if (snapshot != NULL) {
+        narrowed.snapshot = snapshot;
+        narrowed.coverage = snapshot_coverage(snapshot);
         return make_from_narrowed(split, &narrowed, meaning, error);
     }
     // Old days may be kept only for a whole group, whose hosts had unlike CPUs.
     if (error_is(failure, ERROR_NO_DATA)) {
-        answer_notice(&narrowed, "for %s, %s", meaning->text, failure->message);
+        reply_notice(&narrowed, "for %s, %s", meaning->text, failure->message);
         return true;
     }
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -238,15 +240,15 @@ static bool make_part(const Split *split, CpuKind kind, GError **error)
 
 static bool make_parts(const Split *split, GError **error)
 {
-    const Pfleet__Reply *reply = split->answer->reply;
+    const Pfleet__Reply *reply = split->builder->reply;
     size_t count_before = reply->n_profiles + reply->n_counters;
 
-    if (!split->answer->question->query->by_cpu_kind) {
-        answer_notice(split->answer,
-                      "%s means something else on each kind of CPU, and this answer mixes them; "
-                      "upgrade pfleet, or select one kind with --cpu-model",
-                      split->event->name);
-        return split->make(split->answer, split->event, split->context, error);
+    if (!split->builder->parsed->query->by_cpu_kind) {
+        reply_notice(split->builder,
+                     "%s means something else on each kind of CPU, and this answer mixes them; "
+                     "upgrade pfleet, or select one kind with --cpu-model",
+                     split->event->name);
+        return split->make(split->builder, split->event, split->context, error);
     }
     for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
         if (split->parts[kind].globs != NULL && !make_part(split, kind, error)) {
@@ -254,24 +256,24 @@ static bool make_parts(const Split *split, GError **error)
         }
     }
     if (reply->n_profiles + reply->n_counters > count_before + 1) {
-        answer_notice(split->answer,
-                      "%s means something else on each kind of CPU, so the kinds are never ranked "
-                      "or added together; --cpu-model selects one",
-                      split->event->name);
+        reply_notice(split->builder,
+                     "%s means something else on each kind of CPU, so the kinds are never ranked "
+                     "or added together; --cpu-model selects one",
+                     split->event->name);
     }
     return true;
 }
 
-bool meanings_make_tables(Answer *answer, const EventCoverage *event, TableMaker make,
+bool meanings_make_tables(ReplyBuilder *builder, const EventCoverage *event, TableMaker make,
                           const void *context, GError **error)
 {
     const Definition *definition = find_definition(event->name);
 
     if (definition == NULL) {
-        return make(answer, event, context, error);
+        return make(builder, event, context, error);
     }
     g_auto(Split) split = {
-        .answer = answer,
+        .builder = builder,
         .event = event,
         .definition = definition,
         .models = g_hash_table_new(g_str_hash, g_str_equal),
@@ -289,16 +291,16 @@ bool meanings_make_tables(Answer *answer, const EventCoverage *event, TableMaker
         }
         meaning = split.parts[kind].may_have_data ? meaning_new(&split, kind) : meaning;
     }
-    return make_with_meaning(&split, answer, event, meaning, error);
+    return make_with_meaning(&split, builder, event, meaning, error);
 }
 
-void meanings_keep_first_profile(Answer *answer)
+void meanings_keep_first_profile(ReplyBuilder *builder)
 {
-    Pfleet__Reply *reply = answer->reply;
+    Pfleet__Reply *reply = builder->reply;
 
     if (reply->n_profiles > 1) {
         reply->n_profiles = 1;
-        answer_notice(answer, "these stacks are only of %s, which have the most samples",
-                      reply->profiles[0]->meaning->text);
+        reply_notice(builder, "these stacks are only of %s, which have the most samples",
+                     reply->profiles[0]->meaning->text);
     }
 }

@@ -6,15 +6,15 @@
 
 #include "query/reply_builder.h"
 
-// Adds an event's profile or table of counters to the reply, from the answer's slice.
-typedef bool (*TableMaker)(Answer *answer, const EventCoverage *event, const void *context,
+// Adds an event's profile or table of counters to the reply, from the answer's snapshot.
+typedef bool (*TableMaker)(ReplyBuilder *builder, const EventCoverage *event, const void *context,
                            GError **error);
 
-// Calls `make` once, or if the event means several things on the slice's hosts, once for each, with
-// an answer that is narrowed to those hosts; that takes the query's by_cpu_kind. Gives what it adds
-// its meaning.
-bool meanings_make_tables(Answer *answer, const EventCoverage *event, TableMaker make,
+// Calls `make` once, or if the event means several things on the snapshot's hosts, once for each,
+// with an answer that is narrowed to those hosts; that takes the query's by_cpu_kind. Gives what it
+// adds its meaning.
+bool meanings_make_tables(ReplyBuilder *builder, const EventCoverage *event, TableMaker make,
                           const void *context, GError **error);
 
 // For a view of one tree. Keeps the reply's first profile, and says what that leaves out.
-void meanings_keep_first_profile(Answer *answer);
+void meanings_keep_first_profile(ReplyBuilder *builder);

@@ -56,23 +56,23 @@ static int compare_weights(const void *a, const void *b)
     return strcmp(first->cells[0], second->cells[0]);
 }
 
-static bool is_asked_for(const Answer *answer, const EventCoverage *event)
+static bool is_asked_for(const ReplyBuilder *builder, const EventCoverage *event)
 {
-    Globs globs = answer->question->events;
+    Globs globs = builder->parsed->events;
 
     for (size_t i = 0; i < globs.count; i++) {
-        if (events_select(answer, globs.items[i], event->name)) {
+        if (events_select(builder, globs.items[i], event->name)) {
             return true;
         }
     }
     return false;
 }
 
-static bool add_sample_values(Slice *slice, const EventCoverage *event, const SortKey *key,
+static bool add_sample_values(Snapshot *snapshot, const EventCoverage *event, const SortKey *key,
                               Values *values, GError **error)
 {
     SampleTotal total;
-    g_autoptr(GArray) rows = slice_rows(slice, event, &(Grouping){key, 1}, &total, error);
+    g_autoptr(GArray) rows = snapshot_rows(snapshot, event, &(Grouping){key, 1}, &total, error);
 
     if (rows == NULL) {
         return false;
@@ -85,27 +85,29 @@ static bool add_sample_values(Slice *slice, const EventCoverage *event, const So
 }
 
 // The values that the key has in what the first so many of the query's conditions keep.
-static bool find_values(Answer *answer, size_t condition_count, const SortKey *key, Values *values,
-                        GError **error)
+static bool find_values(ReplyBuilder *builder, size_t condition_count, const SortKey *key,
+                        Values *values, GError **error)
 {
-    Filter filter = answer->question->filter;
+    Filter filter = builder->parsed->filter;
 
     filter.condition_count = condition_count;
     filter.focus = (Globs){0};
-    g_autoptr(Slice) slice = slice_open(answer->store, &filter, &(Grouping){key, 1}, error);
-    if (slice == NULL) {
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(builder->store, &filter, &(Grouping){key, 1}, error);
+    if (snapshot == NULL) {
         return false;
     }
-    const Coverage *coverage = slice_coverage(slice);
+    const Coverage *coverage = snapshot_coverage(snapshot);
     for (size_t i = 0; i < coverage->hosts->len && key->scope == SCOPE_BATCH; i++) {
         const HostCoverage *host = &g_array_index(coverage->hosts, HostCoverage, i);
         if (host->batches > 0) {
-            values_add(values, origin_value(host->origin, key));
+            values_add(values, host_info_value(host->host_info, key));
         }
     }
     for (size_t i = 0; i < coverage->events->len && key->scope != SCOPE_BATCH; i++) {
         const EventCoverage *event = &g_array_index(coverage->events, EventCoverage, i);
-        if (is_asked_for(answer, event) && !add_sample_values(slice, event, key, values, error)) {
+        if (is_asked_for(builder, event) &&
+            !add_sample_values(snapshot, event, key, values, error)) {
             return false;
         }
     }
@@ -113,21 +115,21 @@ static bool find_values(Answer *answer, size_t condition_count, const SortKey *k
 }
 
 // The range as it was asked for: an open end may have been settled on the wrong side of the other.
-static const char *range_text(Answer *answer)
+static const char *range_text(ReplyBuilder *builder)
 {
-    const Filter *filter = &answer->question->filter;
+    const Filter *filter = &builder->parsed->filter;
 
     if (filter->since_ns < filter->until_ns) {
-        return arena_printf(answer->arena, "from %s",
+        return arena_printf(builder->arena, "from %s",
                             moment_format_range(filter->since_ns, filter->until_ns).text);
     }
-    bool has_since = answer->question->query->since != NULL;
-    return arena_printf(answer->arena, "%s %s", has_since ? "since" : "before",
+    bool has_since = builder->parsed->query->since != NULL;
+    return arena_printf(builder->arena, "%s %s", has_since ? "since" : "before",
                         moment_format(has_since ? filter->since_ns : filter->until_ns).text);
 }
 
 // "try 'NAME', or " for the name that the glob is most likely a slip for, or "".
-static const char *suggest_name(Answer *answer, const char *glob, const GPtrArray *names)
+static const char *suggest_name(ReplyBuilder *builder, const char *glob, const GPtrArray *names)
 {
     g_autofree char *typed = text_unescape_glob(glob);
     const char *nearest = text_nearest(typed, (const char *const *)names->pdata);
@@ -137,11 +139,11 @@ static const char *suggest_name(Answer *answer, const char *glob, const GPtrArra
     }
     g_autofree char *escaped = text_escape_glob(nearest);
     g_autofree char *quoted = g_shell_quote(escaped);
-    return arena_printf(answer->arena, "try %s, or ", quoted);
+    return arena_printf(builder->arena, "try %s, or ", quoted);
 }
 
-static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const Values *values,
-                           const char *hint, GError **error)
+static bool fail_unmatched(ReplyBuilder *builder, const char *what, Globs globs,
+                           const Values *values, const char *hint, GError **error)
 {
     g_autofree char *asked = text_summary(globs.items, globs.count, 4);
     g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, true);
@@ -155,128 +157,128 @@ static bool fail_unmatched(Answer *answer, const char *what, Globs globs, const 
         return fail(error, ERROR_NO_DATA,
                     "no %s matches '%s' %s: it is unknown in all of the data\n"
                     "hint: leave that selector out",
-                    what, asked, range_text(answer));
+                    what, asked, range_text(builder));
     }
     return fail(error, ERROR_NO_DATA, "no %s matches '%s' %s; there %s %s\nhint: %s%s", what, asked,
-                range_text(answer), known->len == 1 ? "is" : "are", answer_list(answer, known),
-                suggest_name(answer, globs.items[0], known), hint);
+                range_text(builder), known->len == 1 ? "is" : "are", reply_list(builder, known),
+                suggest_name(builder, globs.items[0], known), hint);
 }
 
-static const char *listing_hint(Answer *answer, const SortKey *key)
+static const char *listing_hint(ReplyBuilder *builder, const SortKey *key)
 {
-    bool is_histogram = answer->question->query->view == PFLEET__VIEW__HISTOGRAMS;
+    bool is_histogram = builder->parsed->query->view == PFLEET__VIEW__HISTOGRAMS;
 
     return key->id == KEY_HOST
                ? "see `pfleet hosts`, and quote a glob: --host 'web*'"
-               : arena_printf(answer->arena, "see them all with `pfleet %s --sort %s`",
+               : arena_printf(builder->arena, "see them all with `pfleet %s --sort %s`",
                               is_histogram ? "hist" : "report", key->name);
 }
 
 // True if each condition keeps some of what those before it keep, or if they keep nothing.
-static bool check_conditions(Answer *answer, KeyScope finest, GError **error)
+static bool check_conditions(ReplyBuilder *builder, KeyScope finest, GError **error)
 {
-    const Filter *filter = &answer->question->filter;
+    const Filter *filter = &builder->parsed->filter;
 
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
         const SortKey *key = &condition->key;
         g_auto(Values) values = values_new();
-        if (key->scope <= finest && !find_values(answer, i, key, &values, error)) {
+        if (key->scope <= finest && !find_values(builder, i, key, &values, error)) {
             return false;
         }
         if (values.list->len > 0 && !values_match(&values, condition)) {
-            return fail_unmatched(answer, key->name, condition->globs, &values,
-                                  listing_hint(answer, key), error);
+            return fail_unmatched(builder, key->name, condition->globs, &values,
+                                  listing_hint(builder, key), error);
         }
     }
     return true;
 }
 
-static bool fail_silent(Answer *answer, GError **error)
+static bool fail_silent(ReplyBuilder *builder, GError **error)
 {
-    const GArray *hosts = answer->coverage->hosts;
+    const GArray *hosts = builder->coverage->hosts;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     int64_t last_end_ns = 0;
 
     for (size_t i = 0; i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
-        g_ptr_array_add(names, (char *)host->origin->host);
+        g_ptr_array_add(names, (char *)host->host_info->host);
         last_end_ns = MAX(last_end_ns, host->last_end_ns);
     }
     return fail(error, ERROR_NO_DATA,
                 "no data %s; the last before that, from %s, ends at %s\n"
                 "hint: widen the range with --since, or see `pfleet hosts`",
-                range_text(answer), answer_list(answer, names), moment_format(last_end_ns).text);
+                range_text(builder), reply_list(builder, names), moment_format(last_end_ns).text);
 }
 
-bool answer_fail_no_batches(Answer *answer, GError **error)
+bool reply_fail_no_batches(ReplyBuilder *builder, GError **error)
 {
-    const Catalogue *catalogue = answer->catalogue;
-    bool has_silent_hosts = answer->coverage->hosts->len > 0;
+    const StoreCatalog *catalog = builder->catalog;
+    bool has_silent_hosts = builder->coverage->hosts->len > 0;
 
-    if (answer->expiry != NULL) { // no wider range would help
-        return (has_silent_hosts || check_conditions(answer, SCOPE_BATCH, error)) &&
-               fail(error, ERROR_NO_DATA, "no data %s", range_text(answer));
+    if (builder->expiry != NULL) { // no wider range would help
+        return (has_silent_hosts || check_conditions(builder, SCOPE_BATCH, error)) &&
+               fail(error, ERROR_NO_DATA, "no data %s", range_text(builder));
     }
-    if (has_silent_hosts && answer->question->filter.condition_count > 0) {
-        return fail_silent(answer, error);
+    if (has_silent_hosts && builder->parsed->filter.condition_count > 0) {
+        return fail_silent(builder, error);
     }
-    return check_conditions(answer, SCOPE_BATCH, error) &&
+    return check_conditions(builder, SCOPE_BATCH, error) &&
            fail(error, ERROR_NO_DATA,
                 "no data %s; there is data from %s, of %s\n"
                 "hint: choose another range with --since and --until",
-                range_text(answer),
-                moment_format_range(catalogue->first_start_ns, catalogue->last_end_ns).text,
-                answer_list(answer, catalogue->hosts));
+                range_text(builder),
+                moment_format_range(catalog->first_start_ns, catalog->last_end_ns).text,
+                reply_list(builder, catalog->hosts));
 }
 
-static bool fail_unmatched_in_dsos(Answer *answer, GError **error)
+static bool fail_unmatched_in_dsos(ReplyBuilder *builder, GError **error)
 {
-    const Filter *filter = &answer->question->filter;
+    const Filter *filter = &builder->parsed->filter;
     g_autofree char *functions = text_summary(filter->focus.items, filter->focus.count, 4);
     g_autofree char *dsos = text_summary(filter->focus_dsos.items, filter->focus_dsos.count, 4);
 
     return fail(error, ERROR_NO_DATA,
                 "no function matches '%s' in the binary '%s' %s\n"
                 "hint: see them all with `pfleet report --sort dso,sym --children`",
-                functions, dsos, range_text(answer));
+                functions, dsos, range_text(builder));
 }
 
-bool answer_fail_no_samples(Answer *answer, GError **error)
+bool reply_fail_no_samples(ReplyBuilder *builder, GError **error)
 {
-    const Filter *filter = &answer->question->filter;
-    const Pfleet__Query *query = answer->question->query;
+    const Filter *filter = &builder->parsed->filter;
+    const Pfleet__Query *query = builder->parsed->query;
     Globs globs =
         query->n_function > 0 ? (Globs){query->function, query->n_function} : filter->focus;
     g_auto(Values) functions = values_new();
 
-    if (!check_conditions(answer, SCOPE_SITE, error) ||
-        !find_values(answer, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},
+    if (!check_conditions(builder, SCOPE_SITE, error) ||
+        !find_values(builder, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},
                      &functions, error)) {
         return false;
     }
     if (functions.list->len > 0 && query->n_function == 0 && filter->focus_dsos.count > 0 &&
         globs.count > 0) {
-        return fail_unmatched_in_dsos(answer, error);
+        return fail_unmatched_in_dsos(builder, error);
     }
     if (functions.list->len > 0 && globs.count > 0) {
         const char *what =
             query->n_function > 0 && query->n_focus > 0 ? "function in focus" : "function";
-        return fail_unmatched(answer, what, globs, &functions,
+        return fail_unmatched(builder, what, globs, &functions,
                               "see them all with `pfleet report --sort sym --children`", error);
     }
-    g_autofree char *hosts = text_summary(answer->reply->hosts, answer->reply->n_hosts, 4);
-    g_autoptr(GPtrArray) histograms = events_histograms(answer, "*");
+    g_autofree char *hosts = text_summary(builder->reply->hosts, builder->reply->n_hosts, 4);
+    g_autoptr(GPtrArray) histograms = events_histograms(builder, "*");
     return fail(error, ERROR_NO_DATA,
                 "no samples %s: what was watched on %s was idle, or too brief\n"
                 "hint: record for longer, or at a higher rate with -F%s",
-                range_text(answer), hosts,
+                range_text(builder), hosts,
                 histograms->len > 0 ? "; `pfleet hist` shows the histograms" : "");
 }
 
-bool answer_fail_no_histogram(Answer *answer, const char *glob, GError **error)
+bool reply_fail_no_histogram(ReplyBuilder *builder, const char *glob, GError **error)
 {
-    g_autoptr(GPtrArray) known = events_histograms(answer, "*");
+    g_autoptr(GPtrArray) known = events_histograms(builder, "*");
     const char *nearest = text_nearest(glob, (const char *const *)known->pdata);
     const char *spec = strpbrk(glob, "*?") != NULL ? "block-latency" : glob;
 
@@ -284,30 +286,30 @@ bool answer_fail_no_histogram(Answer *answer, const char *glob, GError **error)
         return fail(error, ERROR_NO_DATA,
                     "these hosts have no histograms %s\n"
                     "hint: run `pfleet record` or pfleet-agent with --hist '%s'",
-                    range_text(answer), spec);
+                    range_text(builder), spec);
     }
     return fail(error, ERROR_NO_DATA, "no histogram matches '%s' %s; there %s %s\nhint: %s '%s'",
-                glob, range_text(answer), known->len == 1 ? "is" : "are",
-                answer_list(answer, known), nearest != NULL ? "try" : "record with --hist",
+                glob, range_text(builder), known->len == 1 ? "is" : "are",
+                reply_list(builder, known), nearest != NULL ? "try" : "record with --hist",
                 nearest ?: spec);
 }
 
-bool answer_fail_no_values(Answer *answer, GError **error)
+bool reply_fail_no_values(ReplyBuilder *builder, GError **error)
 {
-    const Pfleet__Query *query = answer->question->query;
-    const Pfleet__HistogramTable *first = answer->reply->histograms[0];
+    const Pfleet__Query *query = builder->parsed->query;
+    const Pfleet__HistogramTable *first = builder->reply->histograms[0];
 
-    if (!check_conditions(answer, SCOPE_TASK, error)) {
+    if (!check_conditions(builder, SCOPE_TASK, error)) {
         return false;
     }
     if (query->n_own_keys > 0) {
         g_autofree char *globs = text_summary(query->own_keys, query->n_own_keys, 4);
         return fail(error, ERROR_NO_DATA,
                     "no system call matches %s %s\nhint: leave -e out to see which were made",
-                    globs, range_text(answer));
+                    globs, range_text(builder));
     }
     return fail(error, ERROR_NO_DATA,
                 "'%s' has no values %s, and lost %s\n"
                 "hint: record while it happens, or widen the range with --since",
-                first->name, range_text(answer), sum_format_grouped(first->lost).text);
+                first->name, range_text(builder), sum_format_grouped(first->lost).text);
 }

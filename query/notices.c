@@ -26,7 +26,7 @@ typedef struct {
 } Topic;
 
 typedef struct {
-    Answer *answer;
+    ReplyBuilder *builder;
     Arena *arena;
     GArray *topics; // in the order of `texts`
     StringTable *texts;
@@ -64,7 +64,7 @@ static bool find_selected_tasks(Gathering *gathering, GError **error)
         {KEY_CGROUP, SCOPE_TASK},
     };
     const Grouping grouping = {.keys = keys, .key_count = G_N_ELEMENTS(keys)};
-    const GArray *events = gathering->answer->coverage->events;
+    const GArray *events = gathering->builder->coverage->events;
 
     gathering->threads = new_table();
     gathering->programs = new_table();
@@ -72,8 +72,8 @@ static bool find_selected_tasks(Gathering *gathering, GError **error)
          i++) {
         SampleTotal total;
         g_autoptr(GArray) rows =
-            slice_rows(gathering->answer->slice, &g_array_index(events, EventCoverage, i),
-                       &grouping, &total, error);
+            snapshot_rows(gathering->builder->snapshot, &g_array_index(events, EventCoverage, i),
+                          &grouping, &total, error);
         if (rows == NULL) {
             return false;
         }
@@ -86,7 +86,7 @@ static bool find_selected_tasks(Gathering *gathering, GError **error)
     return true;
 }
 
-static unsigned select_by_names(const Filter *filter, const TaskFacts *task)
+static unsigned select_by_names(const Filter *filter, const TaskInfo *task)
 {
     g_autofree char *container = cgroup_path_container(task->cgroup);
     g_autofree char *unit = cgroup_path_unit(task->cgroup);
@@ -99,7 +99,7 @@ static unsigned select_by_names(const Filter *filter, const TaskFacts *task)
            (filter_keeps(filter, PROGRAM_KEYS, values) ? PROGRAM_SELECTED : 0);
 }
 
-static unsigned select_by_ids(const Gathering *gathering, const char *host, const TaskFacts *task)
+static unsigned select_by_ids(const Gathering *gathering, const char *host, const TaskInfo *task)
 {
     if (gathering->threads == NULL) {
         return TASK_SELECTED;
@@ -130,14 +130,14 @@ static void add_to_topic(Gathering *gathering, const Notice *notice, const char 
     Topic *topic = &g_array_index(gathering->topics, Topic, index);
     g_hash_table_add(topic->hosts, g_strdup(host));
     if (notice->is_of_task && (*notice->task.exe != '\0' || *notice->task.comm != '\0')) {
-        const TaskFacts *task = &notice->task;
+        const TaskInfo *task = &notice->task;
         g_hash_table_add(topic->processes, g_strdup(*task->exe != '\0' ? task->exe : task->comm));
     }
 }
 
 static bool gather_entry(Gathering *gathering, const NoticeCoverage *entry, GError **error)
 {
-    const Filter *filter = &gathering->answer->question->filter;
+    const Filter *filter = &gathering->builder->parsed->filter;
     Notice notice = notice_read(entry->text, gathering->arena);
     bool needs_ids = notice.is_of_task && (keys_of_filter(filter) & THREAD_KEYS) != 0;
 
@@ -157,7 +157,7 @@ static bool gather_entry(Gathering *gathering, const NoticeCoverage *entry, GErr
     return true;
 }
 
-static const char *list_sorted(Answer *answer, GHashTable *set)
+static const char *list_sorted(ReplyBuilder *builder, GHashTable *set)
 {
     guint count = 0;
     void **names = g_hash_table_get_keys_as_array(set, &count);
@@ -168,25 +168,25 @@ static const char *list_sorted(Answer *answer, GHashTable *set)
     }
     g_free(names);
     g_ptr_array_sort(sorted, text_compare);
-    return answer_list(answer, sorted);
+    return reply_list(builder, sorted);
 }
 
 // "TEXT (in java, node; on web1)". The hosts are named unless all of the reply's said it.
-static void pass_on_topic(Answer *answer, const Topic *topic)
+static void pass_on_topic(ReplyBuilder *builder, const Topic *topic)
 {
     g_autoptr(GString) where = g_string_new(NULL);
 
     if (g_hash_table_size(topic->processes) > 0) {
-        g_string_append_printf(where, "in %s", list_sorted(answer, topic->processes));
+        g_string_append_printf(where, "in %s", list_sorted(builder, topic->processes));
     }
-    if (g_hash_table_size(topic->hosts) != answer->reply->n_hosts) {
+    if (g_hash_table_size(topic->hosts) != builder->reply->n_hosts) {
         g_string_append_printf(where, "%son %s", where->len > 0 ? "; " : "",
-                               list_sorted(answer, topic->hosts));
+                               list_sorted(builder, topic->hosts));
     }
     if (where->len > 0) {
-        answer_notice(answer, "%s (%s)", topic->text, where->str);
+        reply_notice(builder, "%s (%s)", topic->text, where->str);
     } else {
-        answer_notice(answer, "%s", topic->text);
+        reply_notice(builder, "%s", topic->text);
     }
 }
 
@@ -210,12 +210,12 @@ static void gathering_clear(Gathering *gathering)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gathering, gathering_clear)
 
-bool answer_pass_on_notices(Answer *answer, GError **error)
+bool reply_pass_on_notices(ReplyBuilder *builder, GError **error)
 {
-    const GArray *entries = answer->coverage->notices;
+    const GArray *entries = builder->coverage->notices;
     GArray *topics = g_array_new(false, false, sizeof(Topic));
     g_auto(Gathering) gathering = {
-        .answer = answer,
+        .builder = builder,
         .arena = arena_new(),
         .topics = topics,
         .texts = string_table_new(),
@@ -229,11 +229,11 @@ bool answer_pass_on_notices(Answer *answer, GError **error)
         }
     }
     for (size_t i = 0; i < MIN(topics->len, NOTICES_MAX); i++) {
-        pass_on_topic(answer, &g_array_index(topics, Topic, i));
+        pass_on_topic(builder, &g_array_index(topics, Topic, i));
     }
     if (topics->len > NOTICES_MAX) {
-        answer_notice(answer, "%u more notices are left out; select fewer hosts to see them",
-                      topics->len - NOTICES_MAX);
+        reply_notice(builder, "%u more notices are left out; select fewer hosts to see them",
+                     topics->len - NOTICES_MAX);
     }
     return true;
 }

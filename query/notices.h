@@ -4,4 +4,4 @@
 #include "query/reply_builder.h"
 
 // Adds the notices to a reply that already has its hosts.
-bool answer_pass_on_notices(Answer *answer, GError **error);
+bool reply_pass_on_notices(ReplyBuilder *builder, GError **error);

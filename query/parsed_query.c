@@ -92,51 +92,51 @@ static int compare_scopes(const void *a, const void *b, void *unused)
     return (int)((const Condition *)a)->key.scope - (int)((const Condition *)b)->key.scope;
 }
 
-static bool read_conditions(Question *question, GError **error)
+static bool read_conditions(ParsedQuery *parsed, GError **error)
 {
-    const Pfleet__Query *query = question->query;
+    const Pfleet__Query *query = parsed->query;
 
     if (query->n_selectors > CONDITIONS_MAX) {
         return fail(error, ERROR_USAGE, "the query has more than %d selectors", CONDITIONS_MAX);
     }
     for (size_t i = 0; i < query->n_selectors; i++) {
-        if (!read_condition(query->selectors[i], &question->conditions[i], error)) {
+        if (!read_condition(query->selectors[i], &parsed->conditions[i], error)) {
             return false;
         }
     }
-    question->filter.condition_count = query->n_selectors;
-    g_qsort_with_data(question->conditions, (int)query->n_selectors, sizeof(Condition),
+    parsed->filter.condition_count = query->n_selectors;
+    g_qsort_with_data(parsed->conditions, (int)query->n_selectors, sizeof(Condition),
                       compare_scopes, NULL);
     return true;
 }
 
-static bool add_key(Question *question, const char *name, GError **error)
+static bool add_key(ParsedQuery *parsed, const char *name, GError **error)
 {
-    size_t *count = &question->grouping.key_count;
+    size_t *count = &parsed->grouping.key_count;
     SortKey key;
 
     if (!sort_key_parse(name, &key, error)) {
         return false;
     }
     for (size_t i = 0; i < *count; i++) {
-        if (strcmp(question->keys[i].name, key.name) == 0) {
+        if (strcmp(parsed->keys[i].name, key.name) == 0) {
             return true;
         }
     }
-    if (*count == SORT_KEYS_MAX - (question->grouping.by_host > 0)) {
+    if (*count == SORT_KEYS_MAX - (parsed->grouping.by_host > 0)) {
         return fail(error, ERROR_USAGE, "the query has more than %zu keys", *count);
     }
-    if (key.id == KEY_TIME && question->grouping.by_host > 0) {
+    if (key.id == KEY_TIME && parsed->grouping.by_host > 0) {
         return fail(error, ERROR_USAGE,
                     "hosts cannot be compared by time\nhint: leave that key out");
     }
-    question->keys[(*count)++] = key;
+    parsed->keys[(*count)++] = key;
     return true;
 }
 
-static bool read_keys(Question *question, GError **error)
+static bool read_keys(ParsedQuery *parsed, GError **error)
 {
-    const Pfleet__Query *query = question->query;
+    const Pfleet__Query *query = parsed->query;
     const char *const *names = (const char *const *)query->keys;
     bool names_host = false;
 
@@ -145,22 +145,22 @@ static bool read_keys(Question *question, GError **error)
     }
     for (size_t i = 0; i < query->n_keys; i++) {
         bool needs_host = strcmp(names[i], "pid") == 0 || strcmp(names[i], "tid") == 0;
-        if ((needs_host && !names_host && !add_key(question, "host", error)) ||
-            !add_key(question, names[i], error)) {
+        if ((needs_host && !names_host && !add_key(parsed, "host", error)) ||
+            !add_key(parsed, names[i], error)) {
             return false;
         }
     }
     if (is_call_graph(query) || query->view == PFLEET__VIEW__HOSTS) {
-        question->grouping.key_count = 0;
+        parsed->grouping.key_count = 0;
     }
     return true;
 }
 
 // A histogram's bins are stored as functions, so it is summed by those.
-static bool add_bin_key(Question *question, GError **error)
+static bool add_bin_key(ParsedQuery *parsed, GError **error)
 {
-    question->grouping.top = 0;
-    return histogram_check_query(question->query, error) && add_key(question, "sym", error);
+    parsed->grouping.top = 0;
+    return histogram_check_query(parsed->query, error) && add_key(parsed, "sym", error);
 }
 
 static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *keys)
@@ -181,28 +181,28 @@ static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *key
     return grouping;
 }
 
-bool question_read(Question *question, const Pfleet__Query *query, GError **error)
+bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError **error)
 {
     static char *const every_event[] = {"*"};
 
-    *question = (Question){
+    *parsed = (ParsedQuery){
         .query = query,
-        .filter = {.conditions = question->conditions,
+        .filter = {.conditions = parsed->conditions,
                    .focus = {query->focus, query->n_focus},
                    .focus_dsos = {query->focus_dsos, query->n_focus_dsos}},
-        .grouping = grouping_for_view(query, question->keys),
+        .grouping = grouping_for_view(query, parsed->keys),
         .events = {query->events, query->n_events},
     };
     if (query->n_events == 0) {
-        question->events = (Globs){every_event, 1};
+        parsed->events = (Globs){every_event, 1};
     }
     if (query->capture[0] != '\0') {
-        question->filter.capture = query->capture;
+        parsed->filter.capture = query->capture;
     }
-    return (question->filter.capture == NULL || capture_name_check(query->capture, error)) &&
+    return (parsed->filter.capture == NULL || capture_name_check(query->capture, error)) &&
            check_view(query, error) && check_times(query, error) &&
-           read_conditions(question, error) && read_keys(question, error) &&
-           (query->view != PFLEET__VIEW__HISTOGRAMS || add_bin_key(question, error));
+           read_conditions(parsed, error) && read_keys(parsed, error) &&
+           (query->view != PFLEET__VIEW__HISTOGRAMS || add_bin_key(parsed, error));
 }
 
 static int64_t default_bucket_ns(int64_t range_ns)
@@ -218,51 +218,52 @@ static int64_t default_bucket_ns(int64_t range_ns)
     return NS_PER_DAY;
 }
 
-static void settle_range(Question *question, const QuerySetting *setting,
-                         const Catalogue *catalogue)
+static void settle_range(ParsedQuery *parsed, const QuerySetting *setting,
+                         const StoreCatalog *catalog)
 {
-    const Pfleet__Query *query = question->query;
-    int64_t past_newest_ns = MIN(catalogue->last_start_ns, INT64_MAX - 1) + 1;
-    int64_t since_ns = catalogue->first_start_ns;
-    int64_t until_ns = MAX(catalogue->last_end_ns, past_newest_ns);
+    const Pfleet__Query *query = parsed->query;
+    int64_t past_newest_ns = MIN(catalog->last_start_ns, INT64_MAX - 1) + 1;
+    int64_t since_ns = catalog->first_start_ns;
+    int64_t until_ns = MAX(catalog->last_end_ns, past_newest_ns);
 
-    if (setting->default_range_ns > 0 && question->filter.capture == NULL) {
+    if (setting->default_range_ns > 0 && parsed->filter.capture == NULL) {
         int64_t end_ns = query->until != NULL ? MAX(query->until->ns, 0) : setting->now_ns;
         since_ns = end_ns - setting->default_range_ns;
         until_ns = CLAMP(past_newest_ns, setting->now_ns, setting->now_ns + CLOCK_LEAD_MAX_NS);
     }
-    question->filter.since_ns = MAX(query->since != NULL ? query->since->ns : since_ns, 0);
-    question->filter.until_ns = MAX(query->until != NULL ? query->until->ns : until_ns, 0);
+    parsed->filter.since_ns = MAX(query->since != NULL ? query->since->ns : since_ns, 0);
+    parsed->filter.until_ns = MAX(query->until != NULL ? query->until->ns : until_ns, 0);
 }
 
-void question_settle(Question *question, const QuerySetting *setting, const Catalogue *catalogue)
+void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
+                         const StoreCatalog *catalog)
 {
-    Filter *filter = &question->filter;
+    Filter *filter = &parsed->filter;
 
-    settle_range(question, setting, catalogue);
-    for (size_t i = 0; i < question->grouping.key_count; i++) {
-        if (question->keys[i].id == KEY_TIME) {
-            question->grouping.bucket_ns =
-                (int64_t)question->query->bucket_ns
+    settle_range(parsed, setting, catalog);
+    for (size_t i = 0; i < parsed->grouping.key_count; i++) {
+        if (parsed->keys[i].id == KEY_TIME) {
+            parsed->grouping.bucket_ns =
+                (int64_t)parsed->query->bucket_ns
                     ?: default_bucket_ns(filter->until_ns - filter->since_ns);
         }
     }
 }
 
-bool question_splits_batches(const Question *question)
+bool parsed_query_splits_batches(const ParsedQuery *parsed)
 {
-    size_t count = question->filter.condition_count;
+    size_t count = parsed->filter.condition_count;
 
-    return question->filter.focus.count > 0 ||
-           (count > 0 && question->conditions[count - 1].key.scope != SCOPE_BATCH);
+    return parsed->filter.focus.count > 0 ||
+           (count > 0 && parsed->conditions[count - 1].key.scope != SCOPE_BATCH);
 }
 
-bool question_needs_samples(const Question *question)
+bool parsed_query_needs_samples(const ParsedQuery *parsed)
 {
     bool has_fine_key = false;
 
-    for (size_t i = 0; i < question->grouping.key_count; i++) {
-        has_fine_key |= question->keys[i].scope != SCOPE_BATCH;
+    for (size_t i = 0; i < parsed->grouping.key_count; i++) {
+        has_fine_key |= parsed->keys[i].scope != SCOPE_BATCH;
     }
-    return has_fine_key || question_splits_batches(question);
+    return has_fine_key || parsed_query_splits_batches(parsed);
 }

@@ -18,16 +18,17 @@ typedef struct {
     Globs events; // "*" if the query names none
     Condition conditions[CONDITIONS_MAX];
     SortKey keys[SORT_KEYS_MAX];
-} Question;
+} ParsedQuery;
 
 // Fails with ERROR_USAGE.
-bool question_read(Question *question, const Pfleet__Query *query, GError **error);
+bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError **error);
 
 // Settles what the query left open: the range and the length of a bucket.
-void question_settle(Question *question, const QuerySetting *setting, const Catalogue *catalogue);
+void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
+                         const StoreCatalog *catalog);
 
 // Whether the filter can keep some of a batch's samples and not others.
-bool question_splits_batches(const Question *question);
+bool parsed_query_splits_batches(const ParsedQuery *parsed);
 
 // Whether only samples can answer, as counters know nothing finer than a batch.
-bool question_needs_samples(const Question *question);
+bool parsed_query_needs_samples(const ParsedQuery *parsed);

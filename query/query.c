@@ -4,45 +4,45 @@
 #include "query/events.h"
 #include "query/notices.h"
 
-static bool fill_reply(Answer *answer, int64_t now_ns, GError **error)
+static bool fill_reply(ReplyBuilder *builder, int64_t now_ns, GError **error)
 {
-    const Question *question = answer->question;
-    Pfleet__Reply *reply = answer->reply;
+    const ParsedQuery *parsed = builder->parsed;
+    Pfleet__Reply *reply = builder->reply;
 
-    reply->since_ns = question->filter.since_ns;
-    reply->until_ns = question->filter.until_ns;
-    reply->bucket_ns = (uint64_t)question->grouping.bucket_ns;
-    for (size_t i = 0; i < question->grouping.key_count; i++) {
-        ANSWER_APPEND(answer, reply, keys, arena_strdup(answer->arena, question->keys[i].name));
+    reply->since_ns = parsed->filter.since_ns;
+    reply->until_ns = parsed->filter.until_ns;
+    reply->bucket_ns = (uint64_t)parsed->grouping.bucket_ns;
+    for (size_t i = 0; i < parsed->grouping.key_count; i++) {
+        REPLY_APPEND(builder, reply, keys, arena_strdup(builder->arena, parsed->keys[i].name));
     }
-    for (size_t i = 0; i < answer->coverage->caveats->len; i++) {
-        answer_notice(answer, "%s", (const char *)answer->coverage->caveats->pdata[i]);
+    for (size_t i = 0; i < builder->coverage->caveats->len; i++) {
+        reply_notice(builder, "%s", (const char *)builder->coverage->caveats->pdata[i]);
     }
-    answer_hosts(answer, now_ns);
+    reply_hosts(builder, now_ns);
     if (reply->n_hosts == 0 && reply->n_statuses == 0) {
-        return answer_fail_no_batches(answer, error);
+        return reply_fail_no_batches(builder, error);
     }
-    if (!answer_pass_on_notices(answer, error)) {
+    if (!reply_pass_on_notices(builder, error)) {
         return false;
     }
-    switch (question->query->view) {
+    switch (parsed->query->view) {
     case PFLEET__VIEW__HOSTS:
         return true;
     case PFLEET__VIEW__COUNTERS:
-        return answer_counters(answer, error);
+        return reply_counters(builder, error);
     case PFLEET__VIEW__HISTOGRAMS:
-        return answer_histograms(answer, error);
+        return reply_histograms(builder, error);
     default:
-        return answer_profiles(answer, error);
+        return reply_profiles(builder, error);
     }
 }
 
-static bool check_not_empty(Answer *answer, GError **error)
+static bool check_not_empty(ReplyBuilder *builder, GError **error)
 {
-    if (answer->catalogue->hosts->len == 0 && answer->question->filter.capture != NULL) {
-        return answer_fail_no_capture(answer, error);
+    if (builder->catalog->hosts->len == 0 && builder->parsed->filter.capture != NULL) {
+        return reply_fail_no_capture(builder, error);
     }
-    return answer->catalogue->hosts->len > 0 ||
+    return builder->catalog->hosts->len > 0 ||
            fail(error, ERROR_NO_DATA,
                 "there is no data yet\nhint: an agent's first batch arrives after its --interval; "
                 "`pfleet record -- COMMAND` makes a recording");
@@ -57,36 +57,36 @@ static bool check_size(const Pfleet__Reply *reply, size_t size_max, GError **err
                sum_format_grouped(size_max).text);
 }
 
-static bool answer_from_slice(Answer answer, Question *question, const QuerySetting *setting,
-                              GError **error)
+static bool answer_from_snapshot(ReplyBuilder builder, ParsedQuery *parsed,
+                                 const QuerySetting *setting, GError **error)
 {
-    Filter *filter = &question->filter;
-    g_autoptr(Catalogue) catalogue = store_catalogue(answer.store, filter->capture, error);
+    Filter *filter = &parsed->filter;
+    g_autoptr(StoreCatalog) catalog = store_catalog(builder.store, filter->capture, error);
 
-    answer.catalogue = catalogue;
-    if (catalogue == NULL || !check_not_empty(&answer, error) ||
-        !events_check_known(&answer, error)) {
+    builder.catalog = catalog;
+    if (catalog == NULL || !check_not_empty(&builder, error) ||
+        !events_check_known(&builder, error)) {
         return false;
     }
-    question_settle(question, setting, catalogue);
+    parsed_query_settle(parsed, setting, catalog);
 
-    g_autoptr(Slice) slice = slice_open(answer.store, filter, &question->grouping, error);
-    if (slice == NULL) {
+    g_autoptr(Snapshot) snapshot = snapshot_open(builder.store, filter, &parsed->grouping, error);
+    if (snapshot == NULL) {
         return false;
     }
-    answer.slice = slice;
-    answer.coverage = slice_coverage(slice);
-    if (answer.coverage->since_ns > filter->since_ns) {
-        answer.expiry = answer.coverage->caveats->pdata[0];
+    builder.snapshot = snapshot;
+    builder.coverage = snapshot_coverage(snapshot);
+    if (builder.coverage->since_ns > filter->since_ns) {
+        builder.expiry = builder.coverage->caveats->pdata[0];
     }
-    filter->since_ns = answer.coverage->since_ns;
-    filter->until_ns = answer.coverage->until_ns;
-    question->grouping.bucket_ns = answer.coverage->bucket_ns;
-    if (fill_reply(&answer, setting->now_ns, error)) {
+    filter->since_ns = builder.coverage->since_ns;
+    filter->until_ns = builder.coverage->until_ns;
+    parsed->grouping.bucket_ns = builder.coverage->bucket_ns;
+    if (fill_reply(&builder, setting->now_ns, error)) {
         return true;
     }
-    if (answer.expiry != NULL && error != NULL && error_is(*error, ERROR_NO_DATA)) {
-        error_hint(error, "%s", answer.expiry); // what was not found may have been before it
+    if (builder.expiry != NULL && error != NULL && error_is(*error, ERROR_NO_DATA)) {
+        error_hint(error, "%s", builder.expiry); // what was not found may have been before it
     }
     return false;
 }
@@ -94,19 +94,19 @@ static bool answer_from_slice(Answer answer, Question *question, const QuerySett
 Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
                             Arena *arena, GError **error)
 {
-    Question question;
-    Answer answer = {store, &question, .arena = arena, .reply = MESSAGE_NEW(arena, reply)};
+    ParsedQuery parsed;
+    ReplyBuilder builder = {store, &parsed, .arena = arena, .reply = MESSAGE_NEW(arena, reply)};
 
-    if (!question_read(&question, query, error)) {
+    if (!parsed_query_read(&parsed, query, error)) {
         return NULL;
     }
-    question.filter.deadline_ns = setting->deadline_ns;
-    question.filter.watch = setting->watch;
-    answer.reply->capture = arena_strdup(arena, query->capture);
+    parsed.filter.deadline_ns = setting->deadline_ns;
+    parsed.filter.monitor = setting->monitor;
+    builder.reply->capture = arena_strdup(arena, query->capture);
     bool is_answered = query->view == PFLEET__VIEW__CAPTURES
-                           ? answer_captures(&answer, error)
-                           : answer_from_slice(answer, &question, setting, error);
+                           ? reply_captures(&builder, error)
+                           : answer_from_snapshot(builder, &parsed, setting, error);
 
-    return is_answered && check_size(answer.reply, setting->reply_size_max, error) ? answer.reply
-                                                                                   : NULL;
+    return is_answered && check_size(builder.reply, setting->reply_size_max, error) ? builder.reply
+                                                                                    : NULL;
 }

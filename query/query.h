@@ -9,7 +9,7 @@ typedef struct {
     int64_t now_ns;
     int64_t deadline_ns;   // monotonic; 0 means none
     size_t reply_size_max; // packed; 0 means any
-    Watch *watch;          // may be NULL
+    QueryMonitor *monitor; // may be NULL
 } QuerySetting;
 
 // The reply lives in the arena. The query may come from a stranger: one that makes no sense fails

@@ -88,7 +88,7 @@ MergedTree *trees_callers(const MergedTree *stacks, Globs functions, GError **er
             ends[match] = ends[match] ?: copy_reversed(&regrowth, match);
             merged_tree_add_samples(regrowth.to, ends[match], node->samples, node->weight);
         }
-        if (merged_tree_node_count(regrowth.to) > SLICE_ANSWER_MAX) {
+        if (merged_tree_node_count(regrowth.to) > SNAPSHOT_ANSWER_MAX) {
             error_set(error, ERROR_FAILED,
                       "there are too many callers to show\n"
                       "hint: name fewer functions, or ask for less, with --since or --host");

@@ -63,16 +63,16 @@ bool store_add_revoked_keys(Store *store, const GArray *keys, GError **error)
     return store->engine->add_revoked_keys(store, keys, error);
 }
 
-Catalogue *store_catalogue(Store *store, const char *capture, GError **error)
+StoreCatalog *store_catalog(Store *store, const char *capture, GError **error)
 {
-    return store->engine->catalogue(store, capture, error);
+    return store->engine->catalog(store, capture, error);
 }
 
-void catalogue_free(Catalogue *catalogue)
+void store_catalog_free(StoreCatalog *catalog)
 {
-    g_ptr_array_unref(catalogue->events);
-    g_ptr_array_unref(catalogue->hosts);
-    g_free(catalogue);
+    g_ptr_array_unref(catalog->events);
+    g_ptr_array_unref(catalog->hosts);
+    g_free(catalog);
 }
 
 GArray *store_captures(Store *store, GError **error)
@@ -98,7 +98,7 @@ static void clear_notice(void *notice)
     g_ptr_array_unref(((NoticeCoverage *)notice)->hosts);
 }
 
-Slice slice_empty(const Engine *engine)
+Snapshot snapshot_empty(const Engine *engine)
 {
     Coverage coverage = {
         .caveats = g_ptr_array_new_with_free_func(g_free),
@@ -108,33 +108,36 @@ Slice slice_empty(const Engine *engine)
     };
 
     g_array_set_clear_func(coverage.notices, clear_notice);
-    return (Slice){engine, coverage, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    return (Snapshot){engine, coverage,
+                      g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
 }
 
-Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error)
+Snapshot *snapshot_open(Store *store, const Filter *filter, const Grouping *grouping,
+                        GError **error)
 {
-    return store->engine->slice_open(store, filter, grouping, error);
+    return store->engine->snapshot_open(store, filter, grouping, error);
 }
 
-void slice_close(Slice *slice)
+void snapshot_close(Snapshot *snapshot)
 {
-    g_array_unref(slice->coverage.notices);
-    g_array_unref(slice->coverage.events);
-    g_array_unref(slice->coverage.hosts);
-    g_ptr_array_unref(slice->coverage.caveats);
-    g_ptr_array_unref(slice->shares);
-    g_clear_pointer(&slice->time, reported_time_free);
-    slice->engine->slice_close(slice);
+    g_array_unref(snapshot->coverage.notices);
+    g_array_unref(snapshot->coverage.events);
+    g_array_unref(snapshot->coverage.hosts);
+    g_ptr_array_unref(snapshot->coverage.caveats);
+    g_ptr_array_unref(snapshot->shares);
+    g_clear_pointer(&snapshot->time, reported_time_free);
+    snapshot->engine->snapshot_close(snapshot);
 }
 
-const Coverage *slice_coverage(const Slice *slice)
+const Coverage *snapshot_coverage(const Snapshot *snapshot)
 {
-    return &slice->coverage;
+    return &snapshot->coverage;
 }
 
 static int compare_hosts(const void *a, const void *b)
 {
-    return strcmp(((const HostCoverage *)a)->origin->host, ((const HostCoverage *)b)->origin->host);
+    return strcmp(((const HostCoverage *)a)->host_info->host,
+                  ((const HostCoverage *)b)->host_info->host);
 }
 
 static int compare_events(const void *a, const void *b)
@@ -157,41 +160,41 @@ void coverage_sort(Coverage *coverage)
     }
 }
 
-GArray *slice_new_shares(Slice *slice)
+GArray *snapshot_new_shares(Snapshot *snapshot)
 {
     GArray *shares = g_array_new(false, false, sizeof(Share));
 
-    g_ptr_array_add(slice->shares, shares);
+    g_ptr_array_add(snapshot->shares, shares);
     return shares;
 }
 
-bool slice_check_count(size_t count, GError **error)
+bool snapshot_check_count(size_t count, GError **error)
 {
-    return count <= SLICE_ANSWER_MAX ||
+    return count <= SNAPSHOT_ANSWER_MAX ||
            fail(error, ERROR_FAILED,
                 "the answer has more than %s rows or frames\n"
                 "hint: use fewer keys, or ask for less, with --since, --until or --host",
-                sum_format_grouped(SLICE_ANSWER_MAX).text);
+                sum_format_grouped(SNAPSHOT_ANSWER_MAX).text);
 }
 
-bool store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns, Chore **chore,
-                         GError **error)
+bool store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
+                       MaintenanceJob **job, GError **error)
 {
-    return store->engine->prepare_chore(store, retention, now_ns, chore, error);
+    return store->engine->prepare_job(store, retention, now_ns, job, error);
 }
 
-bool store_apply_chore(Store *store, const Chore *chore, GError **error)
+bool store_apply_job(Store *store, const MaintenanceJob *job, GError **error)
 {
-    return store->engine->apply_chore(store, chore, error);
+    return store->engine->apply_job(store, job, error);
 }
 
-const char *chore_news(const Chore *chore)
+const char *maintenance_job_message(const MaintenanceJob *job)
 {
-    return chore->news;
+    return job->news;
 }
 
-void chore_free(Chore *chore)
+void maintenance_job_free(MaintenanceJob *job)
 {
-    g_free(chore->news);
-    chore->engine->chore_free(chore);
+    g_free(job->news);
+    job->engine->maintenance_job_free(job);
 }

@@ -1,4 +1,4 @@
-// What SQLite and ClickHouse each provide. An engine's own handle, slice and chore start with the
+// What SQLite and ClickHouse each provide. An engine's own handle, snapshot and job start with the
 // structs here, and its functions keep the contracts of those in store.h, slice.h and upkeep.h.
 #pragma once
 
@@ -9,8 +9,10 @@
 
 #define LIKE(function) __typeof__(function)
 
-// Only engines have this one. It adds the times of the slice's windows that count for the subject.
-bool slice_add_times(Slice *slice, RateSubject subject, ReportedTime *time, GError **error);
+// Only engines have this one. It adds the times of the snapshot's windows that count for the
+// subject.
+bool snapshot_add_times(Snapshot *snapshot, RateSubject subject, ReportedTime *time,
+                        GError **error);
 
 typedef struct {
     StorePace pace;
@@ -27,26 +29,26 @@ typedef struct {
     LIKE(store_revoked_keys) * revoked_keys;
     LIKE(store_add_revoked_keys) * add_revoked_keys;
 
-    HoldingsFinder *find_holdings;
-    LIKE(store_catalogue) * catalogue;
+    StoredBatchesFinder *find_stored_batches;
+    LIKE(store_catalog) * catalog;
     LIKE(store_captures) * captures;
-    LIKE(slice_open) * slice_open;
-    LIKE(slice_close) * slice_close;
-    LIKE(slice_rows) * rows;
-    LIKE(slice_tree) * tree;
-    LIKE(slice_counters) * counters;
-    LIKE(slice_add_times) * add_times;
+    LIKE(snapshot_open) * snapshot_open;
+    LIKE(snapshot_close) * snapshot_close;
+    LIKE(snapshot_rows) * rows;
+    LIKE(snapshot_tree) * tree;
+    LIKE(snapshot_counters) * counters;
+    LIKE(snapshot_add_times) * add_times;
 
-    LIKE(store_prepare_chore) * prepare_chore;
-    LIKE(store_apply_chore) * apply_chore;
-    LIKE(chore_free) * chore_free;
+    LIKE(store_prepare_job) * prepare_job;
+    LIKE(store_apply_job) * apply_job;
+    LIKE(maintenance_job_free) * maintenance_job_free;
 } Engine;
 
 struct Store {
     const Engine *engine;
 };
 
-struct Slice {
+struct Snapshot {
     const Engine *engine;
     Coverage coverage;
     GPtrArray *shares;  // arrays that results point to
@@ -54,16 +56,16 @@ struct Slice {
     RateSubject time_subject;
 };
 
-struct Chore {
+struct MaintenanceJob {
     const Engine *engine;
     char *news;
 };
 
-// slice_close() frees what this makes, and chore_free() the news.
-Slice slice_empty(const Engine *engine);
+// snapshot_close() frees what this makes, and maintenance_job_free() the news.
+Snapshot snapshot_empty(const Engine *engine);
 
-// An empty array of Share that lasts as long as the slice.
-GArray *slice_new_shares(Slice *slice);
+// An empty array of Share that lasts as long as the snapshot.
+GArray *snapshot_new_shares(Snapshot *snapshot);
 
 // Puts the lists in the orders that Coverage promises, but for that of the notices themselves.
 void coverage_sort(Coverage *coverage);
@@ -71,5 +73,5 @@ void coverage_sort(Coverage *coverage);
 // An empty array of CaptureOutline.
 GArray *capture_outlines_new(void);
 
-// Fails if an answer has more than SLICE_ANSWER_MAX rows or nodes.
-bool slice_check_count(size_t count, GError **error);
+// Fails if an answer has more than SNAPSHOT_ANSWER_MAX rows or nodes.
+bool snapshot_check_count(size_t count, GError **error);

@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
-static const char *label_value(const Origin *origin, const char *key)
+static const char *label_value(const HostInfo *host_info, const char *key)
 {
-    for (const char *const *label = origin->labels; *label != NULL; label += 2) {
+    for (const char *const *label = host_info->labels; *label != NULL; label += 2) {
         if (strcmp(label[0], key) == 0) {
             return label[1];
         }
@@ -17,17 +17,17 @@ static const char *label_value(const Origin *origin, const char *key)
     return "";
 }
 
-const char *origin_value(const Origin *origin, const SortKey *key)
+const char *host_info_value(const HostInfo *host_info, const SortKey *key)
 {
     switch (key->id) {
     case KEY_HOST:
-        return origin->host;
+        return host_info->host;
     case KEY_KERNEL:
-        return origin->kernel;
+        return host_info->kernel;
     case KEY_CPU_MODEL:
-        return origin->cpu_model;
+        return host_info->cpu_model;
     case KEY_LABEL:
-        return label_value(origin, key->label);
+        return label_value(host_info, key->label);
     default:
         return "";
     }
@@ -35,7 +35,7 @@ const char *origin_value(const Origin *origin, const SortKey *key)
 
 bool filter_check_alive(const Filter *filter, GError **error)
 {
-    if (filter->watch != NULL && !watch_allows(filter->watch)) {
+    if (filter->monitor != NULL && !monitor_allows(filter->monitor)) {
         return fail(error, ERROR_FAILED, "the query was cancelled");
     }
     return filter->deadline_ns == 0 || clock_monotonic_ns() <= filter->deadline_ns ||
@@ -110,12 +110,13 @@ bool condition_matches(const Condition *condition, const char *value)
     return false;
 }
 
-bool filter_keeps_origin(const Filter *filter, const Origin *origin)
+bool filter_keeps_host_info(const Filter *filter, const HostInfo *host_info)
 {
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
         if (condition->key.scope == SCOPE_BATCH &&
-            !filter_matches(filter, condition->globs, origin_value(origin, &condition->key))) {
+            !filter_matches(filter, condition->globs,
+                            host_info_value(host_info, &condition->key))) {
             return false;
         }
     }
@@ -135,7 +136,7 @@ bool filter_keeps(const Filter *filter, KeySet keys, const char *const values[st
     return true;
 }
 
-bool order_names_host(Globs globs, GStrv allowed, const char *host)
+bool admin_request_names_host(Globs globs, GStrv allowed, const char *host)
 {
     return text_matches_any(globs.items, globs.count, host) &&
            (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), host));

@@ -13,11 +13,11 @@ bool filter_check_alive(const Filter *filter, GError **error);
 // Globs can take any time, so these heed the deadline, past which nothing matches. The last heeds
 // only the conditions on `keys`, whose values it takes by KeyId.
 bool filter_matches(const Filter *filter, Globs globs, const char *text);
-bool filter_keeps_origin(const Filter *filter, const Origin *origin);
+bool filter_keeps_host_info(const Filter *filter, const HostInfo *host_info);
 bool filter_keeps(const Filter *filter, KeySet keys, const char *const values[static KEY_COUNT]);
 
 // Whether an order names a host, and the key's globs `allowed`, which may be NULL, let it.
-bool order_names_host(Globs globs, GStrv allowed, const char *host);
+bool admin_request_names_host(Globs globs, GStrv allowed, const char *host);
 
 // The name of a function that has no symbol.
 char *unnamed_function_name(const char *dso, uint64_t start);

@@ -20,9 +20,9 @@ typedef struct {
     int64_t period_ns; // its windows start at multiples of this
     Tier tier;         // of its windows, and of their summaries
     Tier stacks_tier;
-} LevelFacts;
+} LevelInfo;
 
-static const LevelFacts levels[] = {
+static const LevelInfo levels[] = {
     {1, TIER_BATCH, TIER_BATCH},          {5 * NS_PER_MINUTE, TIER_5M, TIER_5M},
     {NS_PER_HOUR, TIER_SUMMARY, TIER_1H}, {NS_PER_DAY, TIER_YEAR, TIER_YEAR},
     {1, TIER_BATCH, TIER_BATCH},
@@ -38,10 +38,10 @@ static const struct {
     [TIER_YEAR] = {LEVEL_DAY, NS_PER_DAY},
 };
 
-// What a tier held before its horizon has expired. None is later than that of a finer tier.
+// What a tier held before its cutoff has expired. None is later than that of a finer tier.
 typedef struct {
     int64_t of[TIER_COUNT];
-} Horizons;
+} ExpiryCutoffs;
 
 // No window starts this late, and it is a whole number of days.
 #define END_OF_TIME_NS (90000 * NS_PER_DAY)

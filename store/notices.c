@@ -116,7 +116,7 @@ Notice notice_read(const char *entry, Arena *arena)
     if (g_strv_length(parts) != PART_COUNT) {
         return (Notice){.text = arena_strdup(arena, entry)};
     }
-    TaskFacts task = {
+    TaskInfo task = {
         .comm = arena_strdup(arena, parts[PART_COMM]),
         .exe = arena_strdup(arena, parts[PART_EXE]),
         .build_id = arena_strdup(arena, parts[PART_BUILD_ID]),

@@ -15,7 +15,7 @@ GPtrArray *notice_entries(const Pfleet__Batch *batch);
 typedef struct {
     const char *text;
     bool is_of_task;
-    TaskFacts task; // what the entry does not tell is 0 or ""
+    TaskInfo task; // what the entry does not tell is 0 or ""
 } Notice;
 
 // The result's text is in the arena.

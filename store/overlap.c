@@ -16,7 +16,7 @@ typedef struct {
     Times of[DATA_KIND_COUNT];
 } HostTimes;
 
-struct Holdings {
+struct StoredBatches {
     const Pfleet__ImportCheck *check;
     TimeRange starts;  // of the batches that have times; empty if none has
     GHashTable *hosts; // HostTimes, by name, of those that the client may ask about
@@ -46,19 +46,20 @@ static void host_times_free(void *data)
 }
 
 // A window that was rolled up elsewhere and then imported starts with its hour, at any level.
-TimeRange holdings_starts(const Holdings *holdings, Level level, const Horizons *horizons)
+TimeRange stored_batches_starts(const StoredBatches *stored_batches, Level level,
+                                const ExpiryCutoffs *cutoffs)
 {
     int64_t period_ns = MAX(levels[level].period_ns, NS_PER_HOUR);
-    int64_t finer_ns = level > LEVEL_BATCH ? horizons->of[levels[level - 1].tier] : END_OF_TIME_NS;
+    int64_t finer_ns = level > LEVEL_BATCH ? cutoffs->of[levels[level - 1].tier] : END_OF_TIME_NS;
 
-    return (TimeRange){round_down(holdings->starts.start_ns, period_ns),
-                       MIN(round_up(holdings->starts.end_ns, NS_PER_HOUR), finer_ns)};
+    return (TimeRange){round_down(stored_batches->starts.start_ns, period_ns),
+                       MIN(round_up(stored_batches->starts.end_ns, NS_PER_HOUR), finer_ns)};
 }
 
-void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_rolled_up,
-                  TimeRange range)
+void stored_batches_add(StoredBatches *stored_batches, const char *host, DataKind kind,
+                        bool is_rolled_up, TimeRange range)
 {
-    HostTimes *times = g_hash_table_lookup(holdings->hosts, host);
+    HostTimes *times = g_hash_table_lookup(stored_batches->hosts, host);
 
     if (times != NULL) {
         time_ranges_add(times->of[kind].all, range);
@@ -68,23 +69,24 @@ void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_r
     }
 }
 
-void holdings_add_without_id(Holdings *holdings, const Pfleet__BatchOutline *stored)
+void stored_batches_add_without_id(StoredBatches *stored_batches,
+                                   const Pfleet__BatchOutline *stored)
 {
-    for (size_t i = 0; i < holdings->check->n_batches; i++) {
-        const Pfleet__BatchOutline *batch = holdings->check->batches[i];
+    for (size_t i = 0; i < stored_batches->check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = stored_batches->check->batches[i];
         if (batch->start_ns == stored->start_ns && batch->duration_ns == stored->duration_ns &&
             batch->samples == stored->samples && strcmp(batch->host, stored->host) == 0 &&
-            g_hash_table_contains(holdings->hosts, batch->host) &&
-            holdings->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
-            holdings->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
+            g_hash_table_contains(stored_batches->hosts, batch->host) &&
+            stored_batches->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
+            stored_batches->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
         }
     }
 }
 
-void holdings_add_receipt(Holdings *holdings, size_t index)
+void stored_batches_add_receipt(StoredBatches *stored_batches, size_t index)
 {
-    if (g_hash_table_contains(holdings->hosts, holdings->check->batches[index]->host)) {
-        holdings->verdicts->verdicts[index] = PFLEET__VERDICT__STORED;
+    if (g_hash_table_contains(stored_batches->hosts, stored_batches->check->batches[index]->host)) {
+        stored_batches->verdicts->verdicts[index] = PFLEET__VERDICT__STORED;
     }
 }
 
@@ -99,9 +101,10 @@ static DataKind kind_of(const Pfleet__BatchOutline *batch)
     return data_kind((int64_t)batch->interval_ns, (int64_t)batch->duration_ns);
 }
 
-static Times *times_of(const Holdings *holdings, const Pfleet__BatchOutline *batch)
+static Times *times_of(const StoredBatches *stored_batches, const Pfleet__BatchOutline *batch)
 {
-    return &((HostTimes *)g_hash_table_lookup(holdings->hosts, batch->host))->of[kind_of(batch)];
+    return &((HostTimes *)g_hash_table_lookup(stored_batches->hosts, batch->host))
+                ->of[kind_of(batch)];
 }
 
 // Both arrays are merged, and so is the result, but for small gaps.
@@ -184,23 +187,23 @@ static bool overlaps(const Pfleet__BatchOutline *batch, const Times *times)
     return false;
 }
 
-static void judge(const Holdings *holdings, const Pfleet__ImportCheck *check)
+static void judge(const StoredBatches *stored_batches, const Pfleet__ImportCheck *check)
 {
-    Pfleet__Verdict *verdicts = holdings->verdicts->verdicts;
+    Pfleet__Verdict *verdicts = stored_batches->verdicts->verdicts;
 
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
         for (size_t j = 0; j < batch->n_reported_ns / 2 && verdicts[i] == PFLEET__VERDICT__STORED;
              j++) {
-            time_ranges_add(times_of(holdings, batch)->own, range_at(batch, j));
+            time_ranges_add(times_of(stored_batches, batch)->own, range_at(batch, j));
         }
     }
-    g_hash_table_foreach(holdings->hosts, keep_foreign_times, NULL);
+    g_hash_table_foreach(stored_batches->hosts, keep_foreign_times, NULL);
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
         if (verdicts[i] != PFLEET__VERDICT__STORED &&
-            g_hash_table_contains(holdings->hosts, batch->host) &&
-            overlaps(batch, times_of(holdings, batch))) {
+            g_hash_table_contains(stored_batches->hosts, batch->host) &&
+            overlaps(batch, times_of(stored_batches, batch))) {
             verdicts[i] = PFLEET__VERDICT__OVERLAPS;
         }
     }
@@ -219,10 +222,10 @@ static bool is_valid(const Pfleet__BatchOutline *batch)
            greatest_ns <= (uint64_t)(INT64_MAX - BATCH_START_MAX_NS);
 }
 
-static bool add_hosts(Holdings *holdings, const Pfleet__ImportCheck *check, GStrv allowed,
-                      GError **error)
+static bool add_hosts(StoredBatches *stored_batches, const Pfleet__ImportCheck *check,
+                      GStrv allowed, GError **error)
 {
-    TimeRange *starts = &holdings->starts;
+    TimeRange *starts = &stored_batches->starts;
 
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
@@ -236,9 +239,9 @@ static bool add_hosts(Holdings *holdings, const Pfleet__ImportCheck *check, GStr
             starts->start_ns = MIN(starts->start_ns, batch->start_ns);
             starts->end_ns = MAX(starts->end_ns, batch->start_ns + 1);
         }
-        if (!g_hash_table_contains(holdings->hosts, batch->host) &&
+        if (!g_hash_table_contains(stored_batches->hosts, batch->host) &&
             (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), batch->host))) {
-            g_hash_table_insert(holdings->hosts, batch->host, host_times_new());
+            g_hash_table_insert(stored_batches->hosts, batch->host, host_times_new());
         }
     }
     return (check->n_batches <= IMPORT_CHECK_BATCHES_MAX &&
@@ -254,15 +257,16 @@ Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportChe
 {
     g_autoptr(GHashTable) hosts =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_times_free);
-    Holdings holdings = {check, {END_OF_TIME_NS, 0}, hosts, MESSAGE_NEW(arena, import_verdicts)};
+    StoredBatches stored_batches = {
+        check, {END_OF_TIME_NS, 0}, hosts, MESSAGE_NEW(arena, import_verdicts)};
 
     for (size_t i = 0; i < check->n_batches; i++) {
-        MESSAGE_APPEND(arena, holdings.verdicts, verdicts, PFLEET__VERDICT__NEW);
+        MESSAGE_APPEND(arena, stored_batches.verdicts, verdicts, PFLEET__VERDICT__NEW);
     }
-    if (!add_hosts(&holdings, check, allowed, error) ||
-        !store->engine->find_holdings(store, check, &holdings, error)) {
+    if (!add_hosts(&stored_batches, check, allowed, error) ||
+        !store->engine->find_stored_batches(store, check, &stored_batches, error)) {
         return NULL;
     }
-    judge(&holdings, check);
-    return holdings.verdicts;
+    judge(&stored_batches, check);
+    return stored_batches.verdicts;
 }

@@ -15,7 +15,7 @@ enum {
 };
 
 // What a store has of the hosts that an ImportCheck names. An engine fills it in.
-typedef struct Holdings Holdings;
+typedef struct StoredBatches StoredBatches;
 
 typedef enum {
     DATA_OF_AGENT,
@@ -30,19 +30,21 @@ static inline DataKind data_kind(int64_t interval_ns, int64_t duration_ns)
 }
 
 // The starts of the level's windows that matter: those for which no finer level is left.
-TimeRange holdings_starts(const Holdings *holdings, Level level, const Horizons *horizons);
+TimeRange stored_batches_starts(const StoredBatches *stored_batches, Level level,
+                                const ExpiryCutoffs *cutoffs);
 
 // Notes a time at which a window has data. A host that the check does not name is passed over.
-void holdings_add(Holdings *holdings, const char *host, DataKind kind, bool is_rolled_up,
-                  TimeRange range);
+void stored_batches_add(StoredBatches *stored_batches, const char *host, DataKind kind,
+                        bool is_rolled_up, TimeRange range);
 
 // Notes a batch of a recording or a profile that format 1 stored, and so without its id. A batch of
 // the check with the same host, times and number of samples is taken to be a copy, and overlaps.
-void holdings_add_without_id(Holdings *holdings, const Pfleet__BatchOutline *stored);
+void stored_batches_add_without_id(StoredBatches *stored_batches,
+                                   const Pfleet__BatchOutline *stored);
 
 // Notes that the store has the receipt of the check's batch with this index.
-void holdings_add_receipt(Holdings *holdings, size_t index);
+void stored_batches_add_receipt(StoredBatches *stored_batches, size_t index);
 
 // An engine's part of store_check_import().
-typedef bool HoldingsFinder(Store *store, const Pfleet__ImportCheck *check, Holdings *holdings,
-                            GError **error);
+typedef bool StoredBatchesFinder(Store *store, const Pfleet__ImportCheck *check,
+                                 StoredBatches *stored_batches, GError **error);

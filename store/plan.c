@@ -72,22 +72,22 @@ static int64_t grain_ns(const Plan *plan, int64_t moment_ns)
 {
     Level level = LEVEL_BATCH;
 
-    while (level < LEVEL_DAY && moment_ns < plan->horizons.of[levels[level].tier]) {
+    while (level < LEVEL_DAY && moment_ns < plan->cutoffs.of[levels[level].tier]) {
         level++;
     }
     return levels[level].period_ns;
 }
 
-static int64_t horizon_ns(const Plan *plan)
+static int64_t cutoff_ns(const Plan *plan)
 {
-    return plan->horizons.of[details[plan->detail].tier];
+    return plan->cutoffs.of[details[plan->detail].tier];
 }
 
 Plan plan_settle(Plan asked)
 {
     Plan plan = asked;
 
-    plan.since_ns = MAX(plan.since_ns, horizon_ns(&plan));
+    plan.since_ns = MAX(plan.since_ns, cutoff_ns(&plan));
     if (plan.since_ns < plan.until_ns) {
         int64_t coarsest_ns = grain_ns(&plan, plan.since_ns);
         int64_t last_ns = grain_ns(&plan, plan.until_ns - 1);
@@ -100,15 +100,16 @@ Plan plan_settle(Plan asked)
 
 Plan plan_look_back(const Plan *plan)
 {
-    int64_t since_ns = round_down(plan->since_ns - SLICE_LOOKBACK_NS, levels[LEVEL_5M].period_ns);
+    int64_t since_ns =
+        round_down(plan->since_ns - SNAPSHOT_LOOKBACK_NS, levels[LEVEL_5M].period_ns);
 
-    return plan_settle((Plan){since_ns, plan->since_ns, .horizons = plan->horizons});
+    return plan_settle((Plan){since_ns, plan->since_ns, .cutoffs = plan->cutoffs});
 }
 
 static char *describe_expiry(const Plan *plan)
 {
     return g_strdup_printf("%s before %s %s expired (tier %s)", details[plan->detail].subject,
-                           moment_format(horizon_ns(plan)).text,
+                           moment_format(cutoff_ns(plan)).text,
                            plan->detail >= DETAIL_STACKS ? "have" : "has",
                            tier_name(details[plan->detail].tier));
 }
@@ -169,7 +170,7 @@ GArray *plan_stretches(const Plan *plan)
         Stretch inner = {rest.level + 1, round_up(rest.since_ns, period_ns),
                          round_down(rest.until_ns, period_ns)};
         if (inner.level == LEVEL_DAY && plan->prefers_hours) {
-            inner.until_ns = MIN(inner.until_ns, plan->horizons.of[TIER_SUMMARY]);
+            inner.until_ns = MIN(inner.until_ns, plan->cutoffs.of[TIER_SUMMARY]);
         }
         if (inner.since_ns >= inner.until_ns || plan->bucket_ns % period_ns != 0) {
             break;

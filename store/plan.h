@@ -17,7 +17,7 @@ typedef enum {
 typedef uint32_t KeySet;
 
 #define KEY_BIT(id) (1U << (id))
-#define ORIGIN_KEYS                                                                                \
+#define HOST_INFO_KEYS                                                                             \
     (KEY_BIT(KEY_HOST) | KEY_BIT(KEY_KERNEL) | KEY_BIT(KEY_CPU_MODEL) | KEY_BIT(KEY_LABEL))
 #define FUNCTION_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM))
 #define LINE_KEYS (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_SRCFILE))
@@ -43,15 +43,15 @@ typedef struct {
     int64_t until_ns;
     int64_t bucket_ns;
     Detail detail;
-    Horizons horizons;
+    ExpiryCutoffs cutoffs;
     bool prefers_hours; // to days, wherever they last
-    uint64_t capture;   // 0 for the continuous data. It keeps all detail, so its horizons are zeros
+    uint64_t capture;   // 0 for the continuous data. It keeps all detail, so its cutoffs are zeros
 } Plan;
 
 // Takes what was asked for. The range may come out empty.
 Plan plan_settle(Plan asked);
 
-// The time before a plan's range in which a slice looks for hosts.
+// The time before a plan's range in which a snapshot looks for hosts.
 Plan plan_look_back(const Plan *plan);
 
 // Adds a sentence to `caveats` for each way in which a plan differs from what was asked for.

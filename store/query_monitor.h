@@ -5,17 +5,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef struct Watch Watch;
-struct Watch {
+typedef struct QueryMonitor QueryMonitor;
+struct QueryMonitor {
     atomic_bool is_cancelled; // set by the one who waits; the query then fails soon
     atomic_uint percent;      // set by the query: how far it is through its present pass
 
     // If it is set, the query calls it often, on its own thread. It may block. Once it has returned
     // false it must keep doing so, and the query fails as if it had been cancelled.
-    bool (*may_continue)(Watch *watch);
+    bool (*may_continue)(QueryMonitor *monitor);
 };
 
-static inline bool watch_allows(Watch *watch)
+static inline bool monitor_allows(QueryMonitor *monitor)
 {
-    return !watch->is_cancelled && (watch->may_continue == NULL || watch->may_continue(watch));
+    return !monitor->is_cancelled &&
+           (monitor->may_continue == NULL || monitor->may_continue(monitor));
 }

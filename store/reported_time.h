@@ -1,4 +1,4 @@
-// The divisors of rates: for how long a slice's hosts reported, in its whole range and in each
+// The divisors of rates: for how long a snapshot's hosts reported, in its whole range and in each
 // bucket. An engine adds what its windows say, and this module decides what that comes to.
 #pragma once
 
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct ReportedTime ReportedTime;
 
-// `bucket_ns` is 0 if the slice has no buckets.
+// `bucket_ns` is 0 if the snapshot has no buckets.
 ReportedTime *reported_time_new(int64_t until_ns, int64_t bucket_ns);
 void reported_time_free(ReportedTime *time);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReportedTime, reported_time_free)

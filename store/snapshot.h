@@ -1,6 +1,6 @@
-// The reading half of a store: its catalogue, and sums over the slice that a filter keeps.
+// The reading half of a store: its catalog, and sums over the snapshot that a filter keeps.
 //
-// Text in the results is UTF-8, "" when unknown, and lasts as long as the catalogue or the slice.
+// Text in the results is UTF-8, "" when unknown, and lasts as long as the catalog or the snapshot.
 #pragma once
 
 #include "model/sort_key.h"
@@ -15,12 +15,12 @@ typedef struct {
     int64_t last_end_ns;
     GPtrArray *hosts;  // names, sorted; none if there is no such data
     GPtrArray *events; // names, sorted, of the whole store
-} Catalogue;
+} StoreCatalog;
 
 // `capture` is NULL for the continuous data.
-Catalogue *store_catalogue(Store *store, const char *capture, GError **error);
-void catalogue_free(Catalogue *catalogue);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalogue, catalogue_free)
+StoreCatalog *store_catalog(Store *store, const char *capture, GError **error);
+void store_catalog_free(StoreCatalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoreCatalog, store_catalog_free)
 
 typedef struct {
     char *name;
@@ -50,12 +50,12 @@ typedef struct {
     int64_t until_ns; // excluded
     const Condition *conditions;
     size_t condition_count;
-    Globs focus;         // if there are any, a stack must contain a function that matches
-    Globs focus_dsos;    // if there are any, that function's binary must match too
-    int64_t deadline_ns; // monotonic; 0 means none
-    Watch *watch;        // may be NULL
-    const char *capture; // NULL for the continuous data
-    bool has_twins;      // the store's own: supplied names have made one function of several
+    Globs focus;           // if there are any, a stack must contain a function that matches
+    Globs focus_dsos;      // if there are any, that function's binary must match too
+    int64_t deadline_ns;   // monotonic; 0 means none
+    QueryMonitor *monitor; // may be NULL
+    const char *capture;   // NULL for the continuous data
+    bool has_twins;        // the store's own: supplied names have made one function of several
 } Filter;
 
 // How samples are to be summed.
@@ -67,30 +67,32 @@ typedef struct {
     // With the key host, a row's rate is over that host's own time.
     bool compares_hosts;
 
-    bool children; // these three are for slice_rows()
+    bool children; // these three are for snapshot_rows()
     size_t
         by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
     size_t top;  // rows that are lighter than so many others may be left out; 0 means none
 
-    bool stacks;       // for slice_tree(), as the next two are
+    bool stacks;       // for snapshot_tree(), as the next two are
     size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
     Globs through;     // if there are any, only stacks with a function that matches are wanted
 } Grouping;
 
 // The store as it was at one moment. Close it before writing through the same handle.
-typedef struct Slice Slice;
+typedef struct Snapshot Snapshot;
 
-// The slice can be summed by the grouping, with the coverage's bucket, or by one of less detail.
-// Fails if all of the range has lost that detail. What the filter points to must outlast the slice.
-Slice *slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error);
-void slice_close(Slice *slice);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slice, slice_close)
+// The snapshot can be summed by the grouping, with the coverage's bucket, or by one of less detail.
+// Fails if all of the range has lost that detail. What the filter points to must outlast the
+// snapshot.
+Snapshot *snapshot_open(Store *store, const Filter *filter, const Grouping *grouping,
+                        GError **error);
+void snapshot_close(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_close)
 
 // ---------------------------------------------------------------------------------------------
 // Coverage: what there is in the range. Only the conditions of SCOPE_BATCH apply to it.
 
-// How far before the range a slice looks for hosts.
-#define SLICE_LOOKBACK_NS NS_PER_HOUR
+// How far before the range a snapshot looks for hosts.
+#define SNAPSHOT_LOOKBACK_NS NS_PER_HOUR
 
 typedef struct {
     const char *host;
@@ -100,13 +102,13 @@ typedef struct {
     const char *version;
     uint32_t cpu_count;
     bool of_command;
-} Origin;
+} HostInfo;
 
 // The value of a key of SCOPE_BATCH other than time.
-const char *origin_value(const Origin *origin, const SortKey *key);
+const char *host_info_value(const HostInfo *host_info, const SortKey *key);
 
 typedef struct {
-    const Origin *origin; // these four are of its last batch before the range's end
+    const HostInfo *host_info; // these four are of its last batch before the range's end
     int64_t last_start_ns;
     int64_t last_end_ns;
     int64_t interval_ns;
@@ -147,20 +149,20 @@ typedef struct {
     GArray *notices; // NoticeCoverage, the oldest first
 } Coverage;
 
-const Coverage *slice_coverage(const Slice *slice);
+const Coverage *snapshot_coverage(const Snapshot *snapshot);
 
 // ---------------------------------------------------------------------------------------------
 // Sums. Rows come in no particular order.
 
 enum {
     // Past this many rows or nodes a sum fails: no reply could hold it.
-    SLICE_ANSWER_MAX = 4000000,
+    SNAPSHOT_ANSWER_MAX = 4000000,
 
     // Of the rows that tie for the last place of a grouping's `top`, any past these are left out.
-    SLICE_TIES_MAX = 100000,
+    SNAPSHOT_TIES_MAX = 100000,
 };
 
-// A rate is a weight per second of the time in which any of the slice's hosts reported: in the
+// A rate is a weight per second of the time in which any of the snapshot's hosts reported: in the
 // row's bucket if it has one, else in the range. It is 0 if that time is unknown. With `by_host`
 // it is the sum of the hosts' own rates instead. sums.c sets it, so engines need not.
 typedef struct {
@@ -176,7 +178,7 @@ static inline void amount_add(Amount *sum, const Amount *more)
 }
 
 // One host's part of an amount, with a rate over that host's own time. Arrays of these last as long
-// as the slice.
+// as the snapshot.
 typedef struct {
     const char *host;
     Amount amount;
@@ -186,7 +188,7 @@ typedef struct {
     Amount amount;        // its rate knows no buckets
     const GArray *shares; // NULL unless the grouping asks for any
     uint64_t truncated;
-    double least_period; // the extremes, among the slice's hosts, of a sample's mean weight
+    double least_period; // the extremes, among the snapshot's hosts, of a sample's mean weight
     double most_period;
 } SampleTotal;
 
@@ -200,12 +202,12 @@ typedef struct {
 } SampleRow;
 
 // An array of SampleRow. Their `children` mean something only if the grouping asks for them.
-GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                   SampleTotal *total, GError **error);
+GArray *snapshot_rows(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+                      SampleTotal *total, GError **error);
 
 // The stacks, under a frame of kind KEY for each key whose value is known.
-MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                       SampleTotal *total, GError **error);
+MergedTree *snapshot_tree(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+                          SampleTotal *total, GError **error);
 
 typedef struct {
     const char **cells;
@@ -220,9 +222,9 @@ typedef struct {
 
 // An array of CounterSum, by keys of SCOPE_BATCH. With a `divisor`, which may be NULL, a window
 // adds to the sums only if it counted both events.
-GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
-                       const Grouping *grouping, GError **error);
+GArray *snapshot_counters(Snapshot *snapshot, const EventCoverage *event,
+                          const EventCoverage *divisor, const Grouping *grouping, GError **error);
 
 // After a sum: the hosts whose data has no duration, if that makes the rates of other data unknown.
 // The names are sorted, and last until the next sum.
-GPtrArray *slice_untimed_hosts(const Slice *slice);
+GPtrArray *snapshot_untimed_hosts(const Snapshot *snapshot);

@@ -17,10 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 // Makes every query on this handle fail soon, from now on. Any thread may call it.
 void store_cancel(Store *store);
 
-// How often it pays to commit, and to look for chores.
+// How often it pays to commit, and to look for jobs.
 typedef struct {
     int64_t commit_ns;
-    int64_t upkeep_ns;
+    int64_t maintenance_ns;
 } StorePace;
 
 StorePace store_pace(const Store *store);

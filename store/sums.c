@@ -1,4 +1,4 @@
-// The sums over a slice. An engine adds up the weights, and this file turns them into rates.
+// The sums over a snapshot. An engine adds up the weights, and this file turns them into rates.
 #include "store/engine.h"
 
 static bool is_same_subject(RateSubject first, RateSubject second)
@@ -7,22 +7,23 @@ static bool is_same_subject(RateSubject first, RateSubject second)
            first.is_counter == second.is_counter;
 }
 
-// A view sums one event several times, so the slice keeps the last result.
-static const ReportedTime *find_reported_time(Slice *slice, RateSubject subject, GError **error)
+// A view sums one event several times, so the snapshot keeps the last result.
+static const ReportedTime *find_reported_time(Snapshot *snapshot, RateSubject subject,
+                                              GError **error)
 {
-    if (slice->time != NULL && is_same_subject(slice->time_subject, subject)) {
-        return slice->time;
+    if (snapshot->time != NULL && is_same_subject(snapshot->time_subject, subject)) {
+        return snapshot->time;
     }
     g_autoptr(ReportedTime) time =
-        reported_time_new(slice->coverage.until_ns, slice->coverage.bucket_ns);
-    if (!slice->engine->add_times(slice, subject, time, error)) {
+        reported_time_new(snapshot->coverage.until_ns, snapshot->coverage.bucket_ns);
+    if (!snapshot->engine->add_times(snapshot, subject, time, error)) {
         return NULL;
     }
     reported_time_finish(time);
-    g_clear_pointer(&slice->time, reported_time_free);
-    slice->time = g_steal_pointer(&time);
-    slice->time_subject = subject;
-    return slice->time;
+    g_clear_pointer(&snapshot->time, reported_time_free);
+    snapshot->time = g_steal_pointer(&time);
+    snapshot->time_subject = subject;
+    return snapshot->time;
 }
 
 // NULL if the grouping lacks the key.
@@ -74,12 +75,12 @@ static double total_seconds(const ReportedTime *time, const SampleTotal *total)
                                  : reported_time_of_any_host(time, NULL, NULL);
 }
 
-GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                   SampleTotal *total, GError **error)
+GArray *snapshot_rows(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+                      SampleTotal *total, GError **error)
 {
     RateSubject subject = {.event = event};
-    g_autoptr(GArray) rows = slice->engine->rows(slice, event, grouping, total, error);
-    const ReportedTime *time = rows != NULL ? find_reported_time(slice, subject, error) : NULL;
+    g_autoptr(GArray) rows = snapshot->engine->rows(snapshot, event, grouping, total, error);
+    const ReportedTime *time = rows != NULL ? find_reported_time(snapshot, subject, error) : NULL;
 
     if (time == NULL) {
         return NULL;
@@ -97,12 +98,12 @@ GArray *slice_rows(Slice *slice, const EventCoverage *event, const Grouping *gro
     return g_steal_pointer(&rows);
 }
 
-MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping *grouping,
-                       SampleTotal *total, GError **error)
+MergedTree *snapshot_tree(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+                          SampleTotal *total, GError **error)
 {
     RateSubject subject = {.event = event};
-    g_autoptr(MergedTree) tree = slice->engine->tree(slice, event, grouping, total, error);
-    const ReportedTime *time = tree != NULL ? find_reported_time(slice, subject, error) : NULL;
+    g_autoptr(MergedTree) tree = snapshot->engine->tree(snapshot, event, grouping, total, error);
+    const ReportedTime *time = tree != NULL ? find_reported_time(snapshot, subject, error) : NULL;
 
     if (time == NULL) {
         return NULL;
@@ -111,12 +112,12 @@ MergedTree *slice_tree(Slice *slice, const EventCoverage *event, const Grouping 
     return g_steal_pointer(&tree);
 }
 
-GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCoverage *divisor,
-                       const Grouping *grouping, GError **error)
+GArray *snapshot_counters(Snapshot *snapshot, const EventCoverage *event,
+                          const EventCoverage *divisor, const Grouping *grouping, GError **error)
 {
     RateSubject subject = {event, divisor, .is_counter = true};
-    g_autoptr(GArray) sums = slice->engine->counters(slice, event, divisor, grouping, error);
-    const ReportedTime *time = sums != NULL ? find_reported_time(slice, subject, error) : NULL;
+    g_autoptr(GArray) sums = snapshot->engine->counters(snapshot, event, divisor, grouping, error);
+    const ReportedTime *time = sums != NULL ? find_reported_time(snapshot, subject, error) : NULL;
 
     if (time == NULL) {
         return NULL;
@@ -128,7 +129,7 @@ GArray *slice_counters(Slice *slice, const EventCoverage *event, const EventCove
     return g_steal_pointer(&sums);
 }
 
-GPtrArray *slice_untimed_hosts(const Slice *slice)
+GPtrArray *snapshot_untimed_hosts(const Snapshot *snapshot)
 {
-    return reported_time_untimed_hosts(slice->time);
+    return reported_time_untimed_hosts(snapshot->time);
 }

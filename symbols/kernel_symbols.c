@@ -140,9 +140,9 @@ void kernel_symbols_add(KernelSymbols *symbols, uint64_t start, uint32_t size, c
     live_ranges_add(symbols->generated, start, size, name);
 }
 
-FunctionFacts kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset)
+FunctionInfo kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset)
 {
-    FunctionFacts facts = {.kind = PFLEET__KIND__KERNEL, .dso = kernel_dso};
+    FunctionInfo facts = {.kind = PFLEET__KIND__KERNEL, .dso = kernel_dso};
     const Range *owner = range_table_find(symbols->owners->ranges, address);
     const char *owner_name = symbol_table_name(symbols->owners, owner);
     const char *generated = live_ranges_find(symbols->generated, address);

@@ -25,4 +25,4 @@ void kernel_symbols_add(KernelSymbols *symbols, uint64_t start, uint32_t size, c
 
 // The function at an address, valid until the next refresh. `offset` is the address within the
 // kernel or module, which does not betray where it was loaded.
-FunctionFacts kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset);
+FunctionInfo kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset);

@@ -73,7 +73,7 @@ static bool post_batch(void *context, Pfleet__Batch *batch, GError **error)
 
 static bool collect(Capture *capture, CollectorOptions *options, GError **error)
 {
-    g_autoptr(Watch) watch =
+    g_autoptr(TargetWatch) watch =
         watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
     g_autoptr(Collector) collector = collector_new(options, post_batch, capture, error);
 

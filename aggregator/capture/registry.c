@@ -37,13 +37,13 @@ GHashTable *agent_table_new(GDestroyNotify free_value)
     return g_hash_table_new_full(hash_id, is_same_id, NULL, free_value);
 }
 
-static Agent *agent_new(const Ticket *ticket, const char *host, const Pfleet__Hello *hello)
+static Agent *agent_new(const PendingRequest *pending, const char *host, const Pfleet__Hello *hello)
 {
     Agent *agent = g_new(Agent, 1);
 
     *agent = (Agent){
-        .id = {ticket->peer.key, hello->instance},
-        .ticket = {ticket->listener, ticket->peer},
+        .id = {pending->peer.key, hello->instance},
+        .pending = {pending->listener, pending->peer},
         .host = g_strdup(host),
         .labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .size = 2 * sizeof(Agent) + strlen(host),
@@ -85,7 +85,7 @@ static gboolean forget_if_gone(void *id, void *value, void *context)
 {
     Registry *registry = context;
     const Agent *agent = value;
-    bool is_gone = !ticket_progress(&agent->ticket, 0);
+    bool is_gone = !pending_request_progress(&agent->pending, 0);
 
     registry->size -= is_gone ? agent->size : 0;
     return is_gone;
@@ -104,11 +104,11 @@ static void sweep_if_due(Registry *registry)
     }
 }
 
-void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
+void registry_enrol(Registry *registry, const PendingRequest *pending, const char *host,
                     const Pfleet__Hello *hello)
 {
     sweep_if_due(registry);
-    Agent *agent = agent_new(ticket, host, hello);
+    Agent *agent = agent_new(pending, host, hello);
     const Agent *earlier = g_hash_table_lookup(registry->agents, &agent->id);
     size_t others_size = registry->size - (earlier != NULL ? earlier->size : 0);
 
@@ -167,6 +167,6 @@ void registry_send(Registry *registry, const AgentId *id, Pfleet__Envelope *mess
     const Agent *agent = g_hash_table_lookup(registry->agents, id);
 
     if (agent != NULL && access_find(registry->access, &id->key, NULL) != NULL) {
-        ticket_answer(&agent->ticket, message);
+        pending_request_answer(&agent->pending, message);
     }
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     AgentId id;
-    Ticket ticket;
+    PendingRequest pending;
     char *host;
     GHashTable *labels;
     size_t size; // of all this, roughly
@@ -28,7 +28,7 @@ Registry *registry_new(Access *access);
 void registry_free(Registry *registry);
 
 // When the registry is full of agents that are still connected, a new one is logged and left out.
-void registry_enrol(Registry *registry, const Ticket *ticket, const char *host,
+void registry_enrol(Registry *registry, const PendingRequest *pending, const char *host,
                     const Pfleet__Hello *hello);
 
 // Each Agent that matches a checked request and one of the globs `allowed`. They last until the

@@ -112,7 +112,7 @@ static Pfleet__CaptureOutcome *final_outcome(Member *member)
     return outcome;
 }
 
-static void send_progress(Capture *capture, const Ticket *ticket, bool is_final)
+static void send_progress(Capture *capture, const PendingRequest *pending, bool is_final)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GList) members = g_hash_table_get_values(capture->members);
@@ -130,7 +130,7 @@ static void send_progress(Capture *capture, const Ticket *ticket, bool is_final)
     progress->n_allowed_hosts = is_final ? g_strv_length(capture->allowed) : 0;
     answer.body_case = PFLEET__ENVELOPE__BODY_CAPTURE_PROGRESS;
     answer.capture_progress = progress;
-    ticket_answer(ticket, &answer);
+    pending_request_answer(pending, &answer);
 }
 
 static bool check_room(const Relay *relay, const Pfleet__CaptureRequest *request, GError **error)
@@ -177,7 +177,7 @@ static bool choose_members(Relay *relay, Capture *capture, GError **error)
     return true;
 }
 
-bool relay_start(Relay *relay, const Ticket *ticket, const Grant *grant,
+bool relay_start(Relay *relay, const PendingRequest *pending, const Grant *grant,
                  Pfleet__CaptureRequest *request, GError **error)
 {
     request->key_name = grant->name;
@@ -187,7 +187,7 @@ bool relay_start(Relay *relay, const Ticket *ticket, const Grant *grant,
     g_autoptr(Capture) capture = g_new0(Capture, 1);
     capture->arena = arena_new();
     capture->request = message_copy(capture->arena, &request->base, error);
-    capture->asker = ticket->peer;
+    capture->asker = pending->peer;
     capture->allowed = text_split_list(grant->hosts != NULL ? grant->hosts : "*");
     capture->members = agent_table_new(NULL);
     if (capture->request == NULL || !choose_members(relay, capture, error)) {
@@ -196,7 +196,7 @@ bool relay_start(Relay *relay, const Ticket *ticket, const Grant *grant,
     g_autofree char *description = capture_request_describe(capture->request);
     log_line("%s (agents asked: %u)", description, g_hash_table_size(capture->members));
     pass_on(relay, capture, PFLEET__LEASE_STEP__RENEW);
-    send_progress(capture, ticket, false);
+    send_progress(capture, pending, false);
     g_ptr_array_add(relay->captures, g_steal_pointer(&capture));
     return true;
 }
@@ -212,13 +212,13 @@ static Capture *find_capture(const Relay *relay, uint64_t id)
     return NULL;
 }
 
-bool relay_lease(Relay *relay, const Ticket *ticket, const Pfleet__CaptureLease *lease,
+bool relay_lease(Relay *relay, const PendingRequest *pending, const Pfleet__CaptureLease *lease,
                  GError **error)
 {
     Capture *capture = find_capture(relay, lease->id);
     bool is_final = lease->step == PFLEET__LEASE_STEP__FINISH;
 
-    if (capture == NULL || memcmp(&capture->asker, &ticket->peer, sizeof(Peer)) != 0) {
+    if (capture == NULL || memcmp(&capture->asker, &pending->peer, sizeof(Peer)) != 0) {
         return fail(error, ERROR_INVALID,
                     "the aggregator gave the capture up, after %s without a word from here\n"
                     "hint: `pfleet captures` shows what arrived",
@@ -228,7 +228,7 @@ bool relay_lease(Relay *relay, const Ticket *ticket, const Pfleet__CaptureLease 
         clock_monotonic_ns() - capture->passed_on_ns >= RENEWAL_INTERVAL_NS) {
         pass_on(relay, capture, lease->step);
     }
-    send_progress(capture, ticket, is_final);
+    send_progress(capture, pending, is_final);
     if (is_final) {
         g_ptr_array_remove(relay->captures, capture);
     }

@@ -9,11 +9,11 @@ typedef struct Relay Relay;
 Relay *relay_new(Registry *registry);
 void relay_free(Relay *relay);
 
-// On success these two have answered the ticket. A lease reaches only a capture that was started on
-// the same connection.
-bool relay_start(Relay *relay, const Ticket *ticket, const Grant *grant,
+// On success these two have answered the pending request. A lease reaches only a capture that was
+// started on the same connection.
+bool relay_start(Relay *relay, const PendingRequest *pending, const Grant *grant,
                  Pfleet__CaptureRequest *request, GError **error);
-bool relay_lease(Relay *relay, const Ticket *ticket, const Pfleet__CaptureLease *lease,
+bool relay_lease(Relay *relay, const PendingRequest *pending, const Pfleet__CaptureLease *lease,
                  GError **error);
 
 // An agent that another aggregator has asked joins by its report, if it matches. Any other report

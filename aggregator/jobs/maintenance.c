@@ -10,7 +10,7 @@
 #define FAILURE_PAUSE_NS (2 * NS_PER_SECOND)
 #define FAILURE_LOG_INTERVAL_NS (10 * NS_PER_MINUTE)
 
-struct Upkeep {
+struct Maintenance {
     Store *store;
     Retention retention;
     Writer *writer;
@@ -23,26 +23,26 @@ struct Upkeep {
 
 typedef struct {
     Write write;
-    const Chore *chore;
+    const MaintenanceJob *job;
     GAsyncQueue *done;
-} ChoreWrite;
+} JobWrite;
 
-static bool apply_chore(Write *write, Store *store, GError **error)
+static bool apply_job(Write *write, Store *store, GError **error)
 {
-    return store_apply_chore(store, ((ChoreWrite *)write)->chore, error);
+    return store_apply_job(store, ((JobWrite *)write)->job, error);
 }
 
 static void signal_done(Write *write)
 {
-    g_autoptr(GAsyncQueue) done = g_async_queue_ref(((ChoreWrite *)write)->done);
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(((JobWrite *)write)->done);
 
     g_async_queue_push(done, write);
 }
 
-static bool commit_chore(Writer *writer, const Chore *chore, GError **error)
+static bool commit_job(Writer *writer, const MaintenanceJob *job, GError **error)
 {
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
-    ChoreWrite pending = {{apply_chore, signal_done}, chore, done};
+    JobWrite pending = {{apply_job, signal_done}, job, done};
 
     writer_submit_alone(writer, &pending.write);
     g_async_queue_pop(done);
@@ -50,29 +50,30 @@ static bool commit_chore(Writer *writer, const Chore *chore, GError **error)
         g_propagate_error(error, pending.write.failure);
         return false;
     }
-    if (chore_news(chore) != NULL) {
-        log_line("%s", chore_news(chore));
+    if (maintenance_job_message(job) != NULL) {
+        log_line("%s", maintenance_job_message(job));
     }
     return true;
 }
 
-// Being stopped cuts a chore short, which is no news.
-static void log_trouble(Upkeep *upkeep, const GError *failure)
+// Being stopped cuts a job short, which is no news.
+static void log_trouble(Maintenance *maintenance, const GError *failure)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    if (now_ns >= upkeep->next_failure_log_ns && !upkeep->is_stopping) {
+    if (now_ns >= maintenance->next_failure_log_ns && !maintenance->is_stopping) {
         log_line("putting off roll-ups and expiry: %s", failure->message);
-        upkeep->next_failure_log_ns = now_ns + FAILURE_LOG_INTERVAL_NS;
+        maintenance->next_failure_log_ns = now_ns + FAILURE_LOG_INTERVAL_NS;
     }
 }
 
 // False at the monotonic deadline, or when it is time to stop.
-static bool await_wake(Upkeep *upkeep, int64_t deadline_ns)
+static bool await_wake(Maintenance *maintenance, int64_t deadline_ns)
 {
     uint64_t timeout_us = (uint64_t)clock_timeout_ms(deadline_ns) * 1000;
 
-    return !upkeep->is_stopping && g_async_queue_timeout_pop(upkeep->wakes, timeout_us) != NULL;
+    return !maintenance->is_stopping &&
+           g_async_queue_timeout_pop(maintenance->wakes, timeout_us) != NULL;
 }
 
 static int64_t extend_life_ns(int64_t life_ns, int64_t extra_ns)
@@ -82,78 +83,79 @@ static int64_t extend_life_ns(int64_t life_ns, int64_t extra_ns)
 
 // Roll-ups lose nothing, so they go by the present. Expiry goes by the confirmed time, which is the
 // same as making every life longer by the difference.
-static bool prepare_chore(Upkeep *upkeep, Chore **chore, GError **error)
+static bool prepare_job(Maintenance *maintenance, MaintenanceJob **job, GError **error)
 {
-    if (!timekeeper_save(upkeep->clock, upkeep->store, error)) {
+    if (!timekeeper_save(maintenance->clock, maintenance->store, error)) {
         return false;
     }
-    TrustedTime time = timekeeper_read(upkeep->clock);
+    TrustedTime time = timekeeper_read(maintenance->clock);
     int64_t unconfirmed_ns = time.now_ns - time.confirmed_ns;
-    Retention retention = upkeep->retention;
+    Retention retention = maintenance->retention;
 
     for (Tier tier = TIER_BATCH; tier < TIER_COUNT; tier++) {
         retention.life_ns[tier] = extend_life_ns(retention.life_ns[tier], unconfirmed_ns);
     }
     retention.capture_life_ns = extend_life_ns(retention.capture_life_ns, unconfirmed_ns);
-    return store_prepare_chore(upkeep->store, &retention, time.now_ns, chore, error);
+    return store_prepare_job(maintenance->store, &retention, time.now_ns, job, error);
 }
 
-static void do_chore(Upkeep *upkeep)
+static void do_job(Maintenance *maintenance)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Chore) chore = NULL;
+    g_autoptr(MaintenanceJob) job = NULL;
 
-    if (!prepare_chore(upkeep, &chore, &failure) ||
-        (chore != NULL && !commit_chore(upkeep->writer, chore, &failure))) {
-        log_trouble(upkeep, failure);
+    if (!prepare_job(maintenance, &job, &failure) ||
+        (job != NULL && !commit_job(maintenance->writer, job, &failure))) {
+        log_trouble(maintenance, failure);
         for (int64_t end_ns = clock_monotonic_ns() + FAILURE_PAUSE_NS;
-             await_wake(upkeep, end_ns);) {
+             await_wake(maintenance, end_ns);) {
         }
-    } else if (chore == NULL) {
-        await_wake(upkeep, clock_monotonic_ns() + store_pace(upkeep->store).upkeep_ns);
+    } else if (job == NULL) {
+        await_wake(maintenance,
+                   clock_monotonic_ns() + store_pace(maintenance->store).maintenance_ns);
     }
 }
 
 static void *work(void *data)
 {
-    Upkeep *upkeep = data;
+    Maintenance *maintenance = data;
 
-    while (!upkeep->is_stopping) {
-        do_chore(upkeep);
+    while (!maintenance->is_stopping) {
+        do_job(maintenance);
     }
     return NULL;
 }
 
-Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, Timekeeper *clock,
-                     GError **error)
+Maintenance *maintenance_start(Store *written, const Retention *retention, Writer *writer,
+                               Timekeeper *clock, GError **error)
 {
     Store *store = store_open_reader(written, error);
 
     if (store == NULL) {
         return NULL;
     }
-    Upkeep *upkeep = g_new0(Upkeep, 1);
-    *upkeep = (Upkeep){store, *retention, writer, clock, .wakes = g_async_queue_new()};
+    Maintenance *maintenance = g_new0(Maintenance, 1);
+    *maintenance = (Maintenance){store, *retention, writer, clock, .wakes = g_async_queue_new()};
     // The first ack needs the time too. If the store is down, the thread tries again.
     timekeeper_save(clock, store, NULL);
-    upkeep->thread = g_thread_new("upkeep", work, upkeep);
-    return upkeep;
+    maintenance->thread = g_thread_new("upkeep", work, maintenance);
+    return maintenance;
 }
 
-void upkeep_wake(Upkeep *upkeep)
+void maintenance_wake(Maintenance *maintenance)
 {
-    if (g_async_queue_length(upkeep->wakes) <= 0) {
-        g_async_queue_push(upkeep->wakes, upkeep);
+    if (g_async_queue_length(maintenance->wakes) <= 0) {
+        g_async_queue_push(maintenance->wakes, maintenance);
     }
 }
 
-void upkeep_stop(Upkeep *upkeep)
+void maintenance_stop(Maintenance *maintenance)
 {
-    upkeep->is_stopping = true;
-    upkeep_wake(upkeep);
-    store_cancel(upkeep->store);
-    g_thread_join(upkeep->thread);
-    store_close(upkeep->store);
-    g_async_queue_unref(upkeep->wakes);
-    g_free(upkeep);
+    maintenance->is_stopping = true;
+    maintenance_wake(maintenance);
+    store_cancel(maintenance->store);
+    g_thread_join(maintenance->thread);
+    store_close(maintenance->store);
+    g_async_queue_unref(maintenance->wakes);
+    g_free(maintenance);
 }

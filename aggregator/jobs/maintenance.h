@@ -1,4 +1,4 @@
-// The thread that sees to roll-ups and expiry. It works out each chore on a handle of its own, so
+// The thread that sees to roll-ups and expiry. It works out each job on a handle of its own, so
 // that the writer is held up only to apply it.
 #pragma once
 
@@ -6,13 +6,13 @@
 #include "aggregator/time/timekeeper.h"
 #include "store/retention.h"
 
-typedef struct Upkeep Upkeep;
+typedef struct Maintenance Maintenance;
 
-Upkeep *upkeep_start(Store *written, const Retention *retention, Writer *writer, Timekeeper *clock,
-                     GError **error);
+Maintenance *maintenance_start(Store *written, const Retention *retention, Writer *writer,
+                               Timekeeper *clock, GError **error);
 
-// Has it look for a chore now, unless it is pausing after a failure.
-void upkeep_wake(Upkeep *upkeep);
+// Has it look for a job now, unless it is pausing after a failure.
+void maintenance_wake(Maintenance *maintenance);
 
 // Call it before the writer is closed.
-void upkeep_stop(Upkeep *upkeep);
+void maintenance_stop(Maintenance *maintenance);

@@ -12,7 +12,7 @@ enum {
 #define HOLD_NS (30 * NS_PER_SECOND)
 
 typedef struct {
-    Ticket ticket;
+    PendingRequest pending;
     GBytes *reply;
     int64_t asked_ns;
 } Held;
@@ -43,11 +43,11 @@ void pager_free(Pager *pager)
     g_free(pager);
 }
 
-static Held *find(const Pager *pager, const Ticket *ticket)
+static Held *find(const Pager *pager, const PendingRequest *pending)
 {
     for (GList *link = pager->held.head; link != NULL; link = link->next) {
         Held *held = link->data;
-        if (ticket_equal(&held->ticket, ticket)) {
+        if (pending_request_equal(&held->pending, pending)) {
             return held;
         }
     }
@@ -62,7 +62,7 @@ static void send_page(Pager *pager, Held *held, size_t offset)
 
     page.data = (ProtobufCBinaryData){MIN(size - offset, PAGE_BYTES), (uint8_t *)bytes + offset};
     page.last = offset + page.data.len == size;
-    ticket_page(&held->ticket, &page);
+    pending_request_page(&held->pending, &page);
 
     held->asked_ns = clock_monotonic_ns();
     g_queue_remove(&pager->held, held);
@@ -72,21 +72,21 @@ static void send_page(Pager *pager, Held *held, size_t offset)
     }
 }
 
-void pager_cancel(Pager *pager, const Ticket *ticket)
+void pager_cancel(Pager *pager, const PendingRequest *pending)
 {
-    Held *held = find(pager, ticket);
+    Held *held = find(pager, pending);
 
     if (held != NULL) {
         drop(pager, held);
     }
 }
 
-void pager_start(Pager *pager, const Ticket *ticket, GBytes *reply)
+void pager_start(Pager *pager, const PendingRequest *pending, GBytes *reply)
 {
     Held *held = g_new0(Held, 1);
 
-    pager_cancel(pager, ticket);
-    *held = (Held){*ticket, g_bytes_ref(reply)};
+    pager_cancel(pager, pending);
+    *held = (Held){*pending, g_bytes_ref(reply)};
     pager->bytes += g_bytes_get_size(reply);
     send_page(pager, held, 0);
     while (pager->held.length > HELD_MAX ||
@@ -95,9 +95,9 @@ void pager_start(Pager *pager, const Ticket *ticket, GBytes *reply)
     }
 }
 
-bool pager_continue(Pager *pager, const Ticket *ticket, uint64_t offset, GError **error)
+bool pager_continue(Pager *pager, const PendingRequest *pending, uint64_t offset, GError **error)
 {
-    Held *held = find(pager, ticket);
+    Held *held = find(pager, pending);
 
     if (held == NULL) {
         return fail(error, ERROR_FAILED,

@@ -120,9 +120,9 @@ static TaskState check_memory(Scheduler *scheduler, Task *task)
     return is_alone && is_over_budget(scheduler) ? TASK_TOO_LARGE : TASK_RUNNING;
 }
 
-static bool may_continue(Watch *watch)
+static bool may_continue(QueryMonitor *monitor)
 {
-    Task *task = (Task *)watch;
+    Task *task = (Task *)monitor;
 
     if (task->state == TASK_RUNNING && clock_monotonic_ns() >= task->check_due_ns) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->scheduler->lock);
@@ -151,7 +151,7 @@ void scheduler_add(Scheduler *scheduler, Task *task)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
 
     task->scheduler = scheduler;
-    task->watch.may_continue = task->is_never_preempted ? NULL : may_continue;
+    task->monitor.may_continue = task->is_never_preempted ? NULL : may_continue;
     enqueue(scheduler, task);
     g_cond_broadcast(&scheduler->changed);
 }
@@ -201,12 +201,12 @@ Task *scheduler_take(Scheduler *scheduler)
 bool scheduler_finish(Scheduler *scheduler, Task *task, GError **failure)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
-    bool must_run_again = task->state == TASK_PREEMPTED && !task->watch.is_cancelled;
+    bool must_run_again = task->state == TASK_PREEMPTED && !task->monitor.is_cancelled;
 
     g_queue_remove(&scheduler->running, task);
     if (must_run_again) {
         task->was_preempted = true;
-        task->watch.percent = 0;
+        task->monitor.percent = 0;
         enqueue(scheduler, task);
     } else if (task->state == TASK_TOO_LARGE) {
         g_clear_error(failure);

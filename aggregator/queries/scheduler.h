@@ -25,9 +25,9 @@ typedef enum {
 } TaskState;
 
 typedef struct {
-    Watch watch; // for the query's setting
+    QueryMonitor monitor; // for the query's setting
     bool is_heavy;
-    bool is_never_preempted; // it needs little memory, or does not heed its watch
+    bool is_never_preempted; // it needs little memory, or does not heed its monitor
 
     // The scheduler's own.
     bool was_preempted;

@@ -21,8 +21,8 @@ enum {
 
 typedef struct {
     Task task;
-    Ticket ticket;
-    Order *order; // one of these two
+    PendingRequest pending;
+    AdminRequest *order; // one of these two
     GBytes *query;
     QuerySetting setting;
     int64_t progress_due_ns;
@@ -50,7 +50,7 @@ static void job_free(void *data)
 {
     Job *job = data;
 
-    g_clear_pointer(&job->order, order_free);
+    g_clear_pointer(&job->order, admin_request_free);
     g_bytes_unref(job->query);
     g_bytes_unref(job->reply);
     g_clear_error(&job->failure);
@@ -67,7 +67,7 @@ static GBytes *run_query(Store *store, const Job *job, GError **error)
         query != NULL ? query_answer(store, query, &job->setting, arena, error) : NULL;
 
     if (reply != NULL && query->view == PFLEET__VIEW__HOSTS) {
-        timekeeper_add_notice(job->ticket.clock, reply, arena);
+        timekeeper_add_notice(job->pending.clock, reply, arena);
     }
     return reply != NULL ? message_compress(&reply->base) : NULL;
 }
@@ -99,7 +99,7 @@ static void run_job(Job *job, Store *store)
     g_clear_error(&job->failure);
 
     if (job->order != NULL) {
-        order_run(job->order, store, &job->failure);
+        admin_request_run(job->order, store, &job->failure);
     } else {
         job->reply = run_query(store, job, &job->failure);
         blame_wait(job);
@@ -188,16 +188,16 @@ static bool submit(Workers *workers, Job fields, GError **error)
 {
     Job *job = g_memdup2(&fields, sizeof fields);
 
-    if (!has_room(workers, job, error) || !quota_take(workers->quota, &job->ticket, error)) {
+    if (!has_room(workers, job, error) || !quota_take(workers->quota, &job->pending, error)) {
         job_free(job);
         return false;
     }
     job->setting = (QuerySetting){
         .default_range_ns = NS_PER_HOUR,
-        .now_ns = timekeeper_read(job->ticket.clock).now_ns,
+        .now_ns = timekeeper_read(job->pending.clock).now_ns,
         .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
         .reply_size_max = workers->reply_size_max,
-        .watch = &job->task.watch,
+        .monitor = &job->task.monitor,
     };
     job->progress_due_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
     g_queue_push_tail(&workers->unanswered, job);
@@ -205,37 +205,38 @@ static bool submit(Workers *workers, Job fields, GError **error)
     return true;
 }
 
-bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,
+bool workers_submit(Workers *workers, const PendingRequest *pending, const Pfleet__Query *query,
                     GError **error)
 {
     if (protobuf_c_message_get_packed_size(&query->base) > QUERY_SIZE_MAX) {
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
-    Task task = {.is_never_preempted = is_listing(query, timekeeper_read(ticket->clock).now_ns)};
+    Task task = {.is_never_preempted = is_listing(query, timekeeper_read(pending->clock).now_ns)};
 
-    return submit(workers, (Job){task, *ticket, .query = message_pack(&query->base)}, error);
+    return submit(workers, (Job){task, *pending, .query = message_pack(&query->base)}, error);
 }
 
-bool workers_submit_order(Workers *workers, const Ticket *ticket, Order *order, GError **error)
+bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *order,
+                          GError **error)
 {
     Task task = {.is_heavy = true, .is_never_preempted = true};
 
-    return submit(workers, (Job){task, *ticket, order}, error);
+    return submit(workers, (Job){task, *pending, order}, error);
 }
 
 static void cancel(Workers *workers, Job *job)
 {
-    job->task.watch.is_cancelled = true;
+    job->task.monitor.is_cancelled = true;
     if (scheduler_remove(workers->scheduler, &job->task)) {
         hand_back(workers, job);
     }
 }
 
-void workers_cancel(Workers *workers, const Ticket *ticket)
+void workers_cancel(Workers *workers, const PendingRequest *pending)
 {
     for (GList *link = workers->unanswered.head; link != NULL; link = link->next) {
         Job *job = link->data;
-        if (ticket_equal(&job->ticket, ticket)) {
+        if (pending_request_equal(&job->pending, pending)) {
             cancel(workers, job);
         }
     }
@@ -243,15 +244,15 @@ void workers_cancel(Workers *workers, const Ticket *ticket)
 
 static void answer(Job *job, Pager *pager)
 {
-    if (job->task.watch.is_cancelled && job->failure == NULL) {
+    if (job->task.monitor.is_cancelled && job->failure == NULL) {
         error_set(&job->failure, ERROR_FAILED, "the query was cancelled");
     }
     if (job->failure != NULL) {
-        ticket_refuse(&job->ticket, job->failure);
+        pending_request_refuse(&job->pending, job->failure);
     } else if (job->order != NULL) {
-        ticket_answer(&job->ticket, order_answer(job->order));
+        pending_request_answer(&job->pending, admin_request_answer(job->order));
     } else {
-        pager_start(pager, &job->ticket, job->reply);
+        pager_start(pager, &job->pending, job->reply);
     }
 }
 
@@ -265,7 +266,7 @@ static void send_progress(Workers *workers)
             continue;
         }
         job->progress_due_ns = now_ns + PROGRESS_INTERVAL_NS;
-        if (!ticket_progress(&job->ticket, job->task.watch.percent)) {
+        if (!pending_request_progress(&job->pending, job->task.monitor.percent)) {
             cancel(workers, job);
         }
     }
@@ -275,7 +276,7 @@ void workers_deliver(Workers *workers, Pager *pager)
 {
     for (Job *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
         answer(job, pager);
-        quota_release(workers->quota, &job->ticket);
+        quota_release(workers->quota, &job->pending);
         g_queue_remove(&workers->unanswered, job);
     }
     send_progress(workers);

@@ -16,14 +16,15 @@ void workers_free(Workers *workers);
 bool workers_are_idle(const Workers *workers);
 
 // Copies the query. Fails if too many are waiting, in all or from this connection.
-bool workers_submit(Workers *workers, const Ticket *ticket, const Pfleet__Query *query,
+bool workers_submit(Workers *workers, const PendingRequest *pending, const Pfleet__Query *query,
                     GError **error);
 
 // The same for an order that only reads, which it takes over even if it fails.
-bool workers_submit_order(Workers *workers, const Ticket *ticket, Order *order, GError **error);
+bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *order,
+                          GError **error);
 
-// Has the ticket's query, if it is waiting or running, refused soon.
-void workers_cancel(Workers *workers, const Ticket *ticket);
+// Has the pending request's query, if it is waiting or running, refused soon.
+void workers_cancel(Workers *workers, const PendingRequest *pending);
 
 // Hands finished replies to the pager, and refuses the queries that failed. Tells the other
 // clients how far theirs are, and cancels those of clients that are gone. Also call it now and

@@ -9,17 +9,17 @@ typedef struct {
     Peer peer;
     uint64_t request_id;
     Timekeeper *clock;
-} Ticket;
+} PendingRequest;
 
 // Whether both have the same connection and request id.
-bool ticket_equal(const Ticket *ticket, const Ticket *other);
+bool pending_request_equal(const PendingRequest *pending, const PendingRequest *other);
 
 // For the listener's thread.
-void ticket_answer(const Ticket *ticket, Pfleet__Envelope *answer);
-void ticket_ack(const Ticket *ticket);
-void ticket_ack_with(const Ticket *ticket, Pfleet__Ack *ack);
-void ticket_page(const Ticket *ticket, Pfleet__Page *page);
-void ticket_refuse(const Ticket *ticket, const GError *error);
+void pending_request_answer(const PendingRequest *pending, Pfleet__Envelope *answer);
+void pending_request_ack(const PendingRequest *pending);
+void pending_request_ack_with(const PendingRequest *pending, Pfleet__Ack *ack);
+void pending_request_page(const PendingRequest *pending, Pfleet__Page *page);
+void pending_request_refuse(const PendingRequest *pending, const GError *error);
 
-// Leaves the ticket unanswered. False if its connection is gone.
-bool ticket_progress(const Ticket *ticket, unsigned percent);
+// Leaves the pending request unanswered. False if its connection is gone.
+bool pending_request_progress(const PendingRequest *pending, unsigned percent);

@@ -24,9 +24,9 @@ void quota_free(Quota *quota)
 }
 
 // Returns the new count.
-static unsigned add(Quota *quota, const Ticket *ticket, int change)
+static unsigned add(Quota *quota, const PendingRequest *pending, int change)
 {
-    g_autoptr(GBytes) peer = g_bytes_new(&ticket->peer, sizeof ticket->peer);
+    g_autoptr(GBytes) peer = g_bytes_new(&pending->peer, sizeof pending->peer);
     int count = GPOINTER_TO_INT(g_hash_table_lookup(quota->counts, peer)) + change;
 
     if (count == 0) {
@@ -37,23 +37,23 @@ static unsigned add(Quota *quota, const Ticket *ticket, int change)
     return (unsigned)count;
 }
 
-bool quota_take(Quota *quota, const Ticket *ticket, GError **error)
+bool quota_take(Quota *quota, const PendingRequest *pending, GError **error)
 {
-    if (add(quota, ticket, 1) <= quota->per_peer_max) {
+    if (add(quota, pending, 1) <= quota->per_peer_max) {
         return true;
     }
-    quota_release(quota, ticket);
+    quota_release(quota, pending);
     return fail(error, ERROR_FAILED,
                 "this connection has %u such requests unanswered\nhint: wait for their answers",
                 quota->per_peer_max);
 }
 
-void quota_release(Quota *quota, const Ticket *ticket)
+void quota_release(Quota *quota, const PendingRequest *pending)
 {
-    add(quota, ticket, -1);
+    add(quota, pending, -1);
 }
 
-bool quota_is_spent(Quota *quota, const Ticket *ticket)
+bool quota_is_spent(Quota *quota, const PendingRequest *pending)
 {
-    return add(quota, ticket, 0) >= quota->per_peer_max;
+    return add(quota, pending, 0) >= quota->per_peer_max;
 }

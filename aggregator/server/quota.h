@@ -8,8 +8,9 @@ typedef struct Quota Quota;
 Quota *quota_new(unsigned per_peer_max);
 void quota_free(Quota *quota);
 
-// Fails if the ticket's connection has its share already. Release each ticket that was taken.
-bool quota_take(Quota *quota, const Ticket *ticket, GError **error);
-void quota_release(Quota *quota, const Ticket *ticket);
+// Fails if the pending request's connection has its share already. Release each pending request
+// that was taken.
+bool quota_take(Quota *quota, const PendingRequest *pending, GError **error);
+void quota_release(Quota *quota, const PendingRequest *pending);
 
-bool quota_is_spent(Quota *quota, const Ticket *ticket);
+bool quota_is_spent(Quota *quota, const PendingRequest *pending);

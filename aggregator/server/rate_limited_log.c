@@ -31,9 +31,9 @@ void complain_of_full_registry(const char *host)
     }
 }
 
-void complain_of_request(const Ticket *ticket, const GError *error)
+void complain_of_request(const PendingRequest *pending, const GError *error)
 {
-    ticket_refuse(ticket, error);
+    pending_request_refuse(pending, error);
     if (may_complain()) {
         log_line("refused a request: %s", error->message);
     }

@@ -8,4 +8,4 @@ void complain_of_unknown_key(const char *peer_address);
 void complain_of_full_registry(const char *host);
 
 // Also sends the refusal.
-void complain_of_request(const Ticket *ticket, const GError *error);
+void complain_of_request(const PendingRequest *pending, const GError *error);

@@ -202,13 +202,13 @@ void timekeeper_add_notice(Timekeeper *keeper, Pfleet__Reply *reply, Arena *aren
 // A store may hold batches from up to LEAD_MAX_NS ahead, which say nothing against the clock.
 static bool resume_from_store(Timekeeper *keeper, Store *store, GError **error)
 {
-    g_autoptr(Catalogue) catalogue = store_catalogue(store, NULL, error);
-    g_autoptr(GArray) captures = catalogue != NULL ? store_captures(store, error) : NULL;
+    g_autoptr(StoreCatalog) catalog = store_catalog(store, NULL, error);
+    g_autoptr(GArray) captures = catalog != NULL ? store_captures(store, error) : NULL;
 
     if (captures == NULL) {
         return false;
     }
-    int64_t newest_ns = MIN(catalogue->last_end_ns, END_OF_TIME_NS);
+    int64_t newest_ns = MIN(catalog->last_end_ns, END_OF_TIME_NS);
     if (captures->len > 0) {
         newest_ns = MAX(newest_ns, g_array_index(captures, CaptureOutline, 0).start_ns);
     }

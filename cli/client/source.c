@@ -176,8 +176,8 @@ static bool correct_range(Source *source, Pfleet__Moment *since, Pfleet__Moment 
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error)
 {
-    Watch watch = {0};
-    QuerySetting setting = {.now_ns = clock_wall_ns(), .watch = &watch};
+    QueryMonitor watch = {0};
+    QuerySetting setting = {.now_ns = clock_wall_ns(), .monitor = &watch};
 
     SHOW_PROGRESS("querying", &watch.percent);
     if (!correct_range(source, query->since, query->until, error)) {
@@ -189,12 +189,12 @@ Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *a
     return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
 }
 
-static bool write_to_file(Source *source, Order *order, GError **error)
+static bool write_to_file(Source *source, AdminRequest *order, GError **error)
 {
     // The handle that reads has shown that the file is there and is ours.
     store_close(source->store);
     source->store = store_open(source->name, STORE_RECORDING, error);
-    return source->store != NULL && order_run(order, source->store, error) &&
+    return source->store != NULL && admin_request_run(order, source->store, error) &&
            store_commit(source->store, error);
 }
 
@@ -204,10 +204,11 @@ static Pfleet__Envelope *submit_order(Source *source, const Pfleet__Envelope *re
     if (source->remote != NULL) {
         return remote_order(source->remote, request, arena, error);
     }
-    g_autoptr(Order) order = order_new(request, NULL, error);
-    bool is_done = order != NULL && (order_writes(order) ? write_to_file(source, order, error)
-                                                         : order_run(order, source->store, error));
-    return is_done ? message_copy(arena, &order_answer(order)->base, error) : NULL;
+    g_autoptr(AdminRequest) order = admin_request_new(request, NULL, error);
+    bool is_done = order != NULL &&
+                   (admin_request_writes(order) ? write_to_file(source, order, error)
+                                                : admin_request_run(order, source->store, error));
+    return is_done ? message_copy(arena, &admin_request_answer(order)->base, error) : NULL;
 }
 
 Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,

@@ -149,7 +149,7 @@ static void summarize(const Recording *recording)
     }
 }
 
-static bool record(Recording *recording, const CollectorOptions *options, Watch *watch,
+static bool record(Recording *recording, const CollectorOptions *options, TargetWatch *watch,
                    GError **error)
 {
     g_autoptr(Collector) collector = collector_new(options, store_batch, recording, error);
@@ -174,7 +174,8 @@ static bool record_here(Recording *recording, CollectorOptions *options, char *c
                         int *status, GError **error)
 {
     collector_options_complete(options);
-    g_autoptr(Watch) watch = watch_new(&options->target, command, program_stop_signals(), error);
+    g_autoptr(TargetWatch) watch =
+        watch_new(&options->target, command, program_stop_signals(), error);
     bool succeeded = watch != NULL && record(recording, options, watch, error);
 
     g_clear_pointer(&recording->store, store_close);

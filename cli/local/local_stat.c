@@ -123,7 +123,7 @@ static uint64_t nanoseconds(struct timeval time)
 }
 
 // Counts until the watch ends. Under -I each interval is printed, and forgotten.
-static void count(Job *job, Watch *watch, const EventSet *set, const GPtrArray *events,
+static void count(Job *job, TargetWatch *watch, const EventSet *set, const GPtrArray *events,
                   int64_t began_ns)
 {
     int64_t interval_ns = (int64_t)job->stat->interval_ms * NS_PER_MS;
@@ -153,7 +153,7 @@ static void count(Job *job, Watch *watch, const EventSet *set, const GPtrArray *
 static bool run_once(Job *job, GError **error)
 {
     Target *target = &job->stat->target;
-    g_autoptr(Watch) watch = watch_new(target, job->stat->command, job->signal_fd, error);
+    g_autoptr(TargetWatch) watch = watch_new(target, job->stat->command, job->signal_fd, error);
     g_autoptr(EventSet) set =
         watch != NULL ? event_set_new(target, job->specs->len, 0, error) : NULL;
     g_autoptr(GPtrArray) events = g_ptr_array_new();

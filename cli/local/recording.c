@@ -37,7 +37,8 @@ static bool add_to_scratch(void *store, Pfleet__Batch *batch, GError **error)
     return recording_add(store, batch, &(RecordingTotals){0}, error);
 }
 
-static bool collect(const CollectorOptions *options, Watch *watch, Store *store, GError **error)
+static bool collect(const CollectorOptions *options, TargetWatch *watch, Store *store,
+                    GError **error)
 {
     g_autoptr(Collector) collector = collector_new(options, add_to_scratch, store, error);
 
@@ -51,7 +52,8 @@ static Source *recording_of_command(CollectorOptions *options, char *const *comm
                                     GError **error)
 {
     collector_options_complete(options);
-    g_autoptr(Watch) watch = watch_new(&options->target, command, program_stop_signals(), error);
+    g_autoptr(TargetWatch) watch =
+        watch_new(&options->target, command, program_stop_signals(), error);
     g_autoptr(Store) store = watch != NULL ? store_open_scratch(error) : NULL;
 
     if (store == NULL || !collect(options, watch, store, error)) {

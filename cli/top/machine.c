@@ -25,7 +25,7 @@ static bool collect(void *context, int output_fd, GError **error)
     Machine *machine = context;
     // Without a command to see out, a signal may end it on the spot.
     int signal_fd = machine->command[0] != NULL ? program_stop_signals() : -1;
-    g_autoptr(Watch) watch =
+    g_autoptr(TargetWatch) watch =
         watch_new(&machine->options->target, machine->command, signal_fd, error);
     g_autoptr(Collector) collector =
         watch != NULL ? collector_new(machine->options, send_batch, &output_fd, error) : NULL;

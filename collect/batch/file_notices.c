@@ -26,7 +26,7 @@ static NoticeSet *find_sets_of_code(const GPtrArray *notices, GPtrArray *texts)
     return sets;
 }
 
-static NoticeSet *find_sets_of_tasks(const Window *window, const NoticeSet *of_code)
+static NoticeSet *find_sets_of_tasks(const SampleWindow *window, const NoticeSet *of_code)
 {
     uint32_t node_count = tuple_table_count(window->nodes);
     g_autofree NoticeSet *of_stack = g_new0(NoticeSet, node_count + 1); // by index plus one
@@ -43,7 +43,7 @@ static NoticeSet *find_sets_of_tasks(const Window *window, const NoticeSet *of_c
     return of_task;
 }
 
-void file_notices_add(const Window *window, const GPtrArray *notices, BatchBuilder *builder)
+void file_notices_add(const SampleWindow *window, const GPtrArray *notices, BatchBuilder *builder)
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     g_autofree NoticeSet *of_code = find_sets_of_code(notices, texts);

@@ -5,4 +5,4 @@
 
 // `notices` has a text or NULL for each of the window's files. A notice is added for each task that
 // has a sample with that file anywhere on its stack.
-void file_notices_add(const Window *window, const GPtrArray *notices, BatchBuilder *builder);
+void file_notices_add(const SampleWindow *window, const GPtrArray *notices, BatchBuilder *builder);

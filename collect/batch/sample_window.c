@@ -4,18 +4,18 @@ enum {
     ENTRIES_MAX = 200000
 };
 
-Window *window_new(uint32_t number, int64_t start_ns)
+SampleWindow *window_new(uint32_t number, int64_t start_ns)
 {
-    Window *window = g_new(Window, 1);
+    SampleWindow *window = g_new(SampleWindow, 1);
 
-    *window = (Window){
+    *window = (SampleWindow){
         .number = number,
         .start_ns = start_ns,
         .strings = string_table_new(),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)code_file_unref),
         .nodes = tuple_table_new(sizeof(StackNode), sizeof(StackNode)),
         .rows = TUPLE_TABLE_NEW(WindowRow),
-        .tasks = tuple_table_new(sizeof(TaskFacts), sizeof(TaskFacts)),
+        .tasks = tuple_table_new(sizeof(TaskInfo), sizeof(TaskInfo)),
         .events = g_array_new(false, true, sizeof(WindowEvent)),
         .generated = g_array_new(false, false, sizeof(GeneratedCode)),
         .notices = g_ptr_array_new(),
@@ -23,7 +23,7 @@ Window *window_new(uint32_t number, int64_t start_ns)
     return window;
 }
 
-void window_free(Window *window)
+void window_free(SampleWindow *window)
 {
     string_table_free(window->strings);
     g_ptr_array_unref(window->files);
@@ -36,21 +36,21 @@ void window_free(Window *window)
     g_free(window);
 }
 
-const char *window_keep(Window *window, const char *text)
+const char *window_keep(SampleWindow *window, const char *text)
 {
     return string_table_at(window->strings, string_table_intern(window->strings, text));
 }
 
-uint32_t window_add_file(Window *window, CodeFile *file)
+uint32_t window_add_file(SampleWindow *window, CodeFile *file)
 {
     g_ptr_array_add(window->files, code_file_ref(file));
     return CODE_FIRST_FILE + window->files->len - 1;
 }
 
-uint32_t window_add_task(Window *window, const TaskFacts *task)
+uint32_t window_add_task(SampleWindow *window, const TaskInfo *task)
 {
     // Equal text is kept once, so the pointers can be compared.
-    TaskFacts kept = {
+    TaskInfo kept = {
         .pid = task->pid,
         .tid = task->tid,
         .comm = window_keep(window, task->comm),
@@ -62,12 +62,12 @@ uint32_t window_add_task(Window *window, const TaskFacts *task)
     return tuple_table_intern(window->tasks, &kept, NULL);
 }
 
-uint32_t window_add_node(Window *window, const StackNode *node)
+uint32_t window_add_node(SampleWindow *window, const StackNode *node)
 {
     return tuple_table_intern(window->nodes, node, NULL);
 }
 
-uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count)
+uint32_t window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames, size_t count)
 {
     uint32_t *path = window->recent_paths[task % RECENT_PATHS];
     uint32_t node = 0;
@@ -85,7 +85,7 @@ uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size
     return node - 1;
 }
 
-void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+void window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
                        uint64_t weight)
 {
     WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, leaf}, NULL);
@@ -94,23 +94,23 @@ void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t 
     row->weight += weight;
 }
 
-static size_t entry_count(const Window *window)
+static size_t entry_count(const SampleWindow *window)
 {
     return (size_t)tuple_table_count(window->nodes) + tuple_table_count(window->rows) +
            window->generated->len;
 }
 
-bool window_is_half_full(const Window *window)
+bool window_is_half_full(const SampleWindow *window)
 {
     return entry_count(window) > ENTRIES_MAX / 2;
 }
 
-bool window_is_full(const Window *window)
+bool window_is_full(const SampleWindow *window)
 {
     return entry_count(window) > ENTRIES_MAX;
 }
 
-bool window_is_overfull(const Window *window)
+bool window_is_overfull(const SampleWindow *window)
 {
     return entry_count(window) / 4 > ENTRIES_MAX;
 }

@@ -70,38 +70,38 @@ typedef struct {
     GPtrArray *files;     // of CodeFile
     TupleTable *nodes;    // of StackNode
     TupleTable *rows;     // of WindowRow
-    TupleTable *tasks;    // of TaskFacts
+    TupleTable *tasks;    // of TaskInfo
     GArray *events;       // of WindowEvent
     GArray *generated;    // of GeneratedCode: what the kernel loaded
     GPtrArray *notices;
 
     // A thread's stack mostly begins as its last one did, which saves hashing those nodes.
     uint32_t recent_paths[RECENT_PATHS][RECENT_DEPTH];
-} Window;
+} SampleWindow;
 
-Window *window_new(uint32_t number, int64_t start_ns);
-void window_free(Window *window);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_free)
+SampleWindow *window_new(uint32_t number, int64_t start_ns);
+void window_free(SampleWindow *window);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleWindow, window_free)
 
 // A copy that lasts as long as the window.
-const char *window_keep(Window *window, const char *text);
+const char *window_keep(SampleWindow *window, const char *text);
 
 // These return the number by which the window knows the thing.
-uint32_t window_add_file(Window *window, CodeFile *file);
-uint32_t window_add_task(Window *window, const TaskFacts *task);
+uint32_t window_add_file(SampleWindow *window, CodeFile *file);
+uint32_t window_add_task(SampleWindow *window, const TaskInfo *task);
 
 // These return the leaf's index. `frames` run from the leaf to the root; their parents are filled
 // in.
-uint32_t window_add_node(Window *window, const StackNode *node);
-uint32_t window_add_stack(Window *window, uint32_t task, StackNode *frames, size_t count);
+uint32_t window_add_node(SampleWindow *window, const StackNode *node);
+uint32_t window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames, size_t count);
 
-void window_add_sample(Window *window, uint32_t series, uint32_t task, uint32_t leaf,
+void window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
                        uint64_t weight);
 
-bool window_is_half_full(const Window *window);
+bool window_is_half_full(const SampleWindow *window);
 
 // Whether it should end early, to bound memory and the size of its batch.
-bool window_is_full(const Window *window);
+bool window_is_full(const SampleWindow *window);
 
 // Whether it could not be ended in time, and must take no more samples.
-bool window_is_overfull(const Window *window);
+bool window_is_overfull(const SampleWindow *window);

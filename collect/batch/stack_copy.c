@@ -6,14 +6,14 @@ typedef struct {
 } CarriedFile;
 
 struct Carry {
-    const Window *from;
-    Window *to;
+    const SampleWindow *from;
+    SampleWindow *to;
     uint32_t *copies; // for each stack of the old window, its number in the new one, or 0
     TupleTable *files;
     GArray *path; // of stacks, from a leaf to the first that has a copy
 };
 
-Carry *carry_new(const Window *from, Window *to)
+Carry *carry_new(const SampleWindow *from, SampleWindow *to)
 {
     Carry *carry = g_new(Carry, 1);
 

@@ -6,7 +6,7 @@
 typedef struct Carry Carry;
 
 // Both windows must outlive the result.
-Carry *carry_new(const Window *from, Window *to);
+Carry *carry_new(const SampleWindow *from, SampleWindow *to);
 void carry_free(Carry *carry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Carry, carry_free)
 

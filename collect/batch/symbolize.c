@@ -26,7 +26,7 @@ typedef struct {
     uint64_t site_address;
     const char *file;
     uint32_t line;
-    FunctionFacts outermost;
+    FunctionInfo outermost;
     BlameRank rank;
     uint32_t label; // from blame_add_leaf(); 0 until that is needed
 } Location;
@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     Naming *naming;
-    const Window *window;
+    const SampleWindow *window;
     BatchBuilder *builder;
     TupleTable *locations;
     GArray *functions; // the batch's numbers
@@ -85,7 +85,7 @@ static void prepare_kernel(Job *job, bool was_sampled)
 // Finds the distinct locations, and has each file's looked up in one go.
 static void prepare(Job *job)
 {
-    const Window *window = job->window;
+    const SampleWindow *window = job->window;
     g_autoptr(GPtrArray) by_code = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 
@@ -111,7 +111,7 @@ static void prepare(Job *job)
     file_notices_add(window, notices, job->builder);
 }
 
-static void add_function(Job *job, Location *location, FunctionFacts facts)
+static void add_function(Job *job, Location *location, FunctionInfo facts)
 {
     uint32_t function = batch_add_function(job->builder, &facts);
 
@@ -125,14 +125,14 @@ static void add_function(Job *job, Location *location, FunctionFacts facts)
 static void name_in_file(Job *job, Location *location, const CodeFile *file)
 {
     CodeName name = symbolizer_name(job->naming->symbolizer, file, location->key.address);
-    FunctionFacts facts = {file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER, file->name,
-                           file->build_id, name.function, name.start};
+    FunctionInfo facts = {file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER, file->name,
+                          file->build_id, name.function, name.start};
 
     add_function(job, location, facts);
     for (const char *at = name.inlined, *end; (end = strchr(at, '\n')) != NULL; at = end + 1) {
         g_autofree char *inlined = g_strndup(at, (size_t)(end - at));
         add_function(job, location,
-                     (FunctionFacts){PFLEET__KIND__INLINED, file->name, file->build_id, inlined});
+                     (FunctionInfo){PFLEET__KIND__INLINED, file->name, file->build_id, inlined});
     }
     // A JIT's addresses mean nothing once its process is gone.
     location->site_address = file->is_jit ? 0 : location->key.address;
@@ -152,20 +152,20 @@ static void name_location(Job *job, Location *location)
     location->first_function = job->functions->len;
     switch (location->key.code) {
     case CODE_UNKNOWN:
-        return add_function(job, location, (FunctionFacts){PFLEET__KIND__USER});
+        return add_function(job, location, (FunctionInfo){PFLEET__KIND__USER});
     case CODE_BIN:
         return add_function(
             job, location,
-            (FunctionFacts){
+            (FunctionInfo){
                 PFLEET__KIND__USER,
                 .name = string_table_at(job->window->strings, (uint32_t)location->key.address)});
     case CODE_TRUNCATED:
         return add_function(job, location,
-                            (FunctionFacts){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
+                            (FunctionInfo){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
     case CODE_WAIT:
         return add_function(job, location,
-                            (FunctionFacts){PFLEET__KIND__USER, "[off-cpu]",
-                                            .name = reasons[location->key.address]});
+                            (FunctionInfo){PFLEET__KIND__USER, "[off-cpu]",
+                                           .name = reasons[location->key.address]});
     case CODE_KERNEL:
         return add_function(job, location,
                             kernel_symbols_find(job->naming->kernel, location->key.address,
@@ -223,7 +223,7 @@ static void add_stacks(Job *job)
 }
 
 // The sampled events come first, so the series of the event at index i is number i + 1.
-static void add_events(const Window *window, BatchBuilder *builder)
+static void add_events(const SampleWindow *window, BatchBuilder *builder)
 {
     for (guint i = 0; i < window->events->len; i++) {
         const WindowEvent *event = &g_array_index(window->events, WindowEvent, i);
@@ -243,7 +243,7 @@ static void add_events(const Window *window, BatchBuilder *builder)
 
 static void add_rows(Job *job)
 {
-    const Window *window = job->window;
+    const SampleWindow *window = job->window;
     g_autofree uint32_t *tasks = g_new(uint32_t, tuple_table_count(window->tasks));
 
     for (uint32_t i = 0; i < tuple_table_count(window->tasks); i++) {
@@ -262,7 +262,7 @@ static void add_rows(Job *job)
     }
 }
 
-void naming_fill_batch(Naming *naming, const Window *window, BatchBuilder *builder)
+void naming_fill_batch(Naming *naming, const SampleWindow *window, BatchBuilder *builder)
 {
     g_autoptr(TupleTable) locations = TUPLE_TABLE_NEW(Location);
     g_autoptr(GArray) functions = g_array_new(false, false, sizeof(uint32_t));

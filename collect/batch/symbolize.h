@@ -10,4 +10,4 @@ Naming *naming_new(SymbolLimits limits);
 void naming_free(Naming *naming);
 
 // Adds all of the window to the builder.
-void naming_fill_batch(Naming *naming, const Window *window, BatchBuilder *builder);
+void naming_fill_batch(Naming *naming, const SampleWindow *window, BatchBuilder *builder);

@@ -23,7 +23,7 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-BlameRank blame_rank(const FunctionFacts *function)
+BlameRank blame_rank(const FunctionInfo *function)
 {
     if (function->dso == NULL) {
         return BLAME_NEVER;
@@ -38,11 +38,11 @@ BlameRank blame_rank(const FunctionFacts *function)
                                                               : BLAME_PROGRAM;
 }
 
-uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionFacts *function)
+uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionInfo *function)
 {
     bool has_name = function->name != NULL && function->name[0] != '\0';
     g_autofree char *name = g_strconcat(function->name ?: "", " [blocked]", NULL);
-    FunctionFacts leaf = *function;
+    FunctionInfo leaf = *function;
 
     leaf.name = has_name || function->start != 0 ? name : "[blocked]";
     leaf.name_is_suffix = !has_name;

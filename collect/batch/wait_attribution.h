@@ -14,7 +14,7 @@ typedef enum {
     BLAME_PROGRAM,
 } BlameRank;
 
-BlameRank blame_rank(const FunctionFacts *function);
+BlameRank blame_rank(const FunctionInfo *function);
 
 // Adds the function that stands for another's waits, "read_config [blocked]", and gives its number.
-uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionFacts *function);
+uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionInfo *function);

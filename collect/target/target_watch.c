@@ -16,7 +16,7 @@
 // After the time limit, how long a command gets to end. A person can press Ctrl-C twice instead.
 #define GRACE_NS (10 * NS_PER_SECOND)
 
-struct Watch {
+struct TargetWatch {
     const Target *target;
     Child *child;
     int child_fd; // a pidfd, from Linux 5.3 on
@@ -28,11 +28,11 @@ struct Watch {
     int status;
 };
 
-Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error)
+TargetWatch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error)
 {
-    g_autoptr(Watch) watch = g_new0(Watch, 1);
+    g_autoptr(TargetWatch) watch = g_new0(TargetWatch, 1);
 
-    *watch = (Watch){.target = target, .child_fd = -1, .signal_fd = signal_fd};
+    *watch = (TargetWatch){.target = target, .child_fd = -1, .signal_fd = signal_fd};
     if (argv[0] != NULL) {
         watch->child = child_fork(argv, error);
         if (watch->child == NULL) {
@@ -44,14 +44,14 @@ Watch *watch_new(Target *target, char *const *argv, int signal_fd, GError **erro
     return g_steal_pointer(&watch);
 }
 
-void watch_free(Watch *watch)
+void watch_free(TargetWatch *watch)
 {
     g_clear_pointer(&watch->child, child_free);
     fd_close(&watch->child_fd);
     g_free(watch);
 }
 
-bool watch_start(Watch *watch, int64_t limit_ns, GError **error)
+bool watch_start(TargetWatch *watch, int64_t limit_ns, GError **error)
 {
     bool must_check = watch->child != NULL ? watch->child_fd < 0 : watch->target->pids != NULL;
 
@@ -72,7 +72,7 @@ static bool any_running(const GArray *pids)
     return false;
 }
 
-static bool target_has_ended(Watch *watch)
+static bool target_has_ended(TargetWatch *watch)
 {
     if (watch->child == NULL) {
         return !any_running(watch->target->pids);
@@ -85,7 +85,7 @@ static bool target_has_ended(Watch *watch)
 }
 
 // Returns whether there is a command to wait for.
-static bool ask_to_end(Watch *watch, bool *was_asked, int signal_number)
+static bool ask_to_end(TargetWatch *watch, bool *was_asked, int signal_number)
 {
     if (watch->child != NULL) {
         child_signal(watch->child, *was_asked ? SIGKILL : signal_number);
@@ -94,7 +94,7 @@ static bool ask_to_end(Watch *watch, bool *was_asked, int signal_number)
     return watch->child != NULL;
 }
 
-bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
+bool watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns)
 {
     struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->child_fd, POLLIN}, {fd, POLLIN}};
     struct signalfd_siginfo signal = {0};
@@ -120,17 +120,17 @@ bool watch_wait(Watch *watch, int fd, int64_t deadline_ns)
     return ask_to_end(watch, &watch->timed_out, SIGTERM);
 }
 
-bool watch_was_interrupted(const Watch *watch)
+bool watch_was_interrupted(const TargetWatch *watch)
 {
     return watch->interrupted;
 }
 
-int watch_status(const Watch *watch)
+int watch_status(const TargetWatch *watch)
 {
     return watch->status;
 }
 
-const Child *watch_child(const Watch *watch)
+const Child *watch_child(const TargetWatch *watch)
 {
     return watch->child;
 }

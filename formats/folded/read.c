@@ -105,7 +105,7 @@ static void split_frames(char *stack, GArray *frames)
         *end = '\0';
         end = memrchr(stack, ';', (size_t)(end - stack));
         const char *name = end != NULL ? end + 1 : stack;
-        FunctionFacts frame = {kind_of(name), .name = name};
+        FunctionInfo frame = {kind_of(name), .name = name};
         g_array_append_val(frames, frame);
     }
 }
@@ -157,7 +157,7 @@ static bool is_comment(const char *line)
 
 bool read_folded(Reading *reading, GError **error)
 {
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionFacts));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionInfo));
     Folded folded = {reading, frames};
 
     assembler_open(reading->assembler, (Span){.scale = reading->import->scale});

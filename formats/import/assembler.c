@@ -19,7 +19,7 @@ enum {
 struct Assembler {
     Stage *stage;
     const ImportOptions *options;
-    HostFacts host;
+    HostMetadata host;
     Span window;
     StringTable *events; // "NAME UNIT"
     GString *event_key;
@@ -49,7 +49,7 @@ void assembler_free(Assembler *assembler)
     g_free(assembler);
 }
 
-HostFacts *assembler_host(Assembler *assembler)
+HostMetadata *assembler_host(Assembler *assembler)
 {
     return &assembler->host;
 }
@@ -62,7 +62,7 @@ void assembler_open(Assembler *assembler, Span window)
 static BatchBuilder *builder_of(Assembler *assembler)
 {
     if (assembler->builder == NULL) {
-        HostFacts host = assembler->host;
+        HostMetadata host = assembler->host;
         bool is_named =
             host.name != NULL && host.name[0] != '\0' && strlen(host.name) <= BATCH_HOST_NAME_MAX;
 
@@ -114,7 +114,7 @@ static uint32_t find_series(Assembler *assembler, const Sample *sample, GError *
     return assembler->series[event];
 }
 
-static uint32_t add_frame(BatchBuilder *builder, uint32_t caller, FunctionFacts function)
+static uint32_t add_frame(BatchBuilder *builder, uint32_t caller, FunctionInfo function)
 {
     if (function.kind == PFLEET__KIND__INLINED && caller == 0) {
         function.kind = PFLEET__KIND__USER;
@@ -131,13 +131,13 @@ static uint32_t add_stack(BatchBuilder *builder, const Sample *sample)
     uint32_t stack = 0;
 
     if (depth > BATCH_DEPTH_MAX) {
-        stack = add_frame(builder, 0, (FunctionFacts){.name = "[truncated]"});
+        stack = add_frame(builder, 0, (FunctionInfo){.name = "[truncated]"});
         depth = BATCH_DEPTH_MAX - 1;
     }
     while (depth > 0) {
         stack = add_frame(builder, stack, sample->frames[--depth]);
     }
-    return stack ?: add_frame(builder, 0, (FunctionFacts){0});
+    return stack ?: add_frame(builder, 0, (FunctionInfo){0});
 }
 
 bool assembler_add(Assembler *assembler, const Sample *sample, GError **error)

@@ -9,8 +9,8 @@ typedef struct Assembler Assembler;
 typedef struct {
     const char *event; // NULL if the file names none
     const char *unit;
-    TaskFacts task;
-    const FunctionFacts *frames; // the leaf first; there may be none
+    TaskInfo task;
+    const FunctionInfo *frames; // the leaf first; there may be none
     size_t depth;
     const char *file; // of the leaf
     uint32_t line;
@@ -24,7 +24,7 @@ void assembler_free(Assembler *assembler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Assembler, assembler_free)
 
 // What the file says of its host, for the reader to fill in. The text must last while it reads.
-HostFacts *assembler_host(Assembler *assembler);
+HostMetadata *assembler_host(Assembler *assembler);
 
 typedef struct {
     int64_t start_ns;

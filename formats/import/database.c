@@ -38,14 +38,14 @@ void database_free(Database *database)
 
 static bool find_extent(Store *store, Extent *extent, GError **error)
 {
-    g_autoptr(Catalogue) catalogue = store_catalogue(store, NULL, error);
-    g_autoptr(GArray) captures = catalogue != NULL ? store_captures(store, error) : NULL;
+    g_autoptr(StoreCatalog) catalog = store_catalog(store, NULL, error);
+    g_autoptr(GArray) captures = catalog != NULL ? store_captures(store, error) : NULL;
 
     if (captures == NULL) {
         return false;
     }
-    if (catalogue->hosts->len > 0) {
-        extent_add(extent, (Extent){1, 0, catalogue->first_start_ns, catalogue->last_end_ns});
+    if (catalog->hosts->len > 0) {
+        extent_add(extent, (Extent){1, 0, catalog->first_start_ns, catalog->last_end_ns});
     }
     for (size_t i = 0; i < captures->len; i++) {
         const CaptureOutline *capture = &g_array_index(captures, CaptureOutline, i);
@@ -94,9 +94,9 @@ bool read_database(Reading *reading, GError **error)
     return true;
 }
 
-static Sum count_samples(const Slice *slice)
+static Sum count_samples(const Snapshot *snapshot)
 {
-    const GArray *events = slice_coverage(slice)->events;
+    const GArray *events = snapshot_coverage(snapshot)->events;
     Sum samples = 0;
 
     for (size_t i = 0; i < events->len; i++) {
@@ -109,9 +109,9 @@ static Sum count_samples(const Slice *slice)
 static Sum estimate_samples(Store *store, const Database *database)
 {
     Filter filter = {database->start_ns, database->end_ns + 1};
-    g_autoptr(Slice) slice = slice_open(store, &filter, &(Grouping){.stacks = true}, NULL);
+    g_autoptr(Snapshot) snapshot = snapshot_open(store, &filter, &(Grouping){.stacks = true}, NULL);
 
-    return slice != NULL ? count_samples(slice) : 0;
+    return snapshot != NULL ? count_samples(snapshot) : 0;
 }
 
 static void add_overlap(Move *move, const Pfleet__BatchOutline *batch)
@@ -209,17 +209,17 @@ static bool note_summaries(Import *import, Store *store, const Database *databas
                            GError **error)
 {
     Filter filter = {database->start_ns, until_ns};
-    g_autoptr(Slice) slice = slice_open(store, &filter, &(Grouping){0}, error);
+    g_autoptr(Snapshot) snapshot = snapshot_open(store, &filter, &(Grouping){0}, error);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    if (slice == NULL) {
+    if (snapshot == NULL) {
         return false;
     }
-    const GArray *hosts = slice_coverage(slice)->hosts;
+    const GArray *hosts = snapshot_coverage(snapshot)->hosts;
     for (size_t i = 0; i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
         if (host->batches > 0) {
-            g_ptr_array_add(names, (char *)host->origin->host);
+            g_ptr_array_add(names, (char *)host->host_info->host);
         }
     }
     if (names->len > 0) {
@@ -230,7 +230,7 @@ static bool note_summaries(Import *import, Store *store, const Database *databas
                                         "hint: keep the file, and read them with -i",
                                         database->name,
                                         moment_format_range(database->start_ns, until_ns).text,
-                                        sum_format_grouped(count_samples(slice)).text, list));
+                                        sum_format_grouped(count_samples(snapshot)).text, list));
     }
     return true;
 }

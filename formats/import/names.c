@@ -33,28 +33,28 @@ static bool is_module(const char *name)
     return name[0] == '[';
 }
 
-FunctionFacts naming_binary(const char *path, Arena *arena)
+FunctionInfo naming_binary(const char *path, Arena *arena)
 {
     const char *name = naming_base(path);
     const char *extension = strstr(name, ".ko");
 
     if (name[0] == '\0' || strcmp(name, UNKNOWN) == 0) {
-        return (FunctionFacts){PFLEET__KIND__USER};
+        return (FunctionInfo){PFLEET__KIND__USER};
     }
     if (is_jit(name)) {
-        return (FunctionFacts){PFLEET__KIND__JIT, "[jit]"};
+        return (FunctionInfo){PFLEET__KIND__JIT, "[jit]"};
     }
     if (g_str_has_prefix(name, "vmlinux") || g_str_has_prefix(name, "[kernel.kallsyms]")) {
-        return (FunctionFacts){PFLEET__KIND__KERNEL, "[kernel.kallsyms]"};
+        return (FunctionInfo){PFLEET__KIND__KERNEL, "[kernel.kallsyms]"};
     }
     if (extension != NULL && (extension[3] == '\0' || extension[3] == '.')) {
         char *module = arena_printf(arena, "[%.*s]", (int)(extension - name), name);
-        return (FunctionFacts){PFLEET__KIND__KERNEL, g_strdelimit(module, "-", '_')};
+        return (FunctionInfo){PFLEET__KIND__KERNEL, g_strdelimit(module, "-", '_')};
     }
     if (g_str_has_suffix(name, " (deleted)")) {
         name = arena_copy(arena, name, strlen(name) - strlen(" (deleted)"));
     }
-    return (FunctionFacts){is_module(name) ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER, name};
+    return (FunctionInfo){is_module(name) ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER, name};
 }
 
 const char *naming_function(const char *symbol, Arena *arena)

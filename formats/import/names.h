@@ -4,7 +4,7 @@
 #include "model/batch_builder.h"
 
 // The kind and dso of code that was mapped from `path`. The text is that of `path` or the arena.
-FunctionFacts naming_binary(const char *path, Arena *arena);
+FunctionInfo naming_binary(const char *path, Arena *arena);
 
 // Demangled; NULL for what stands for no name.
 const char *naming_function(const char *symbol, Arena *arena);

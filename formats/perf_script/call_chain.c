@@ -15,7 +15,7 @@ typedef struct {
 PerfChain perf_chain_new(Reading *reading)
 {
     return (PerfChain){reading, g_array_new(false, false, sizeof(Link)),
-                       g_array_new(false, false, sizeof(FunctionFacts))};
+                       g_array_new(false, false, sizeof(FunctionInfo))};
 }
 
 void perf_chain_clear(PerfChain *chain)
@@ -125,11 +125,11 @@ static void mend_leaf(PerfChain *chain, Input *leaves)
     }
 }
 
-static void name_frames(const PerfChain *chain, FunctionFacts *frames)
+static void name_frames(const PerfChain *chain, FunctionInfo *frames)
 {
     for (size_t i = chain->links->len; i-- > 0;) {
         frames[i] = is_inlined(chain, i)
-                        ? (FunctionFacts){PFLEET__KIND__INLINED, frames[i + 1].dso}
+                        ? (FunctionInfo){PFLEET__KIND__INLINED, frames[i + 1].dso}
                         : naming_binary(frame_at(chain, i)->dso ?: "", chain->arena);
         frames[i].name = naming_function(frame_at(chain, i)->symbol, chain->arena);
     }
@@ -150,7 +150,7 @@ void perf_chain_finish(PerfChain *chain, Sample *sample)
     if (chain->reading->leaves != NULL && chain->reading->bad_lines == 0) {
         mend_leaf(chain, chain->reading->leaves);
     }
-    FunctionFacts *frames = (void *)g_array_set_size(chain->frames, chain->links->len)->data;
+    FunctionInfo *frames = (void *)g_array_set_size(chain->frames, chain->links->len)->data;
 
     name_frames(chain, frames);
     sample->frames = frames;

@@ -7,7 +7,7 @@
 typedef struct {
     Reading *reading;
     GArray *links;  // the leaf first
-    GArray *frames; // of FunctionFacts
+    GArray *frames; // of FunctionInfo
     bool has_dsos;  // anywhere in the file so far
 
     // These are of the sample in hand.

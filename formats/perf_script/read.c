@@ -41,7 +41,7 @@ static void read_capture_time(Reading *reading, const char *text)
 
 static void read_comment(Script *script, char *line)
 {
-    HostFacts *host = assembler_host(script->reading->assembler);
+    HostMetadata *host = assembler_host(script->reading->assembler);
     char *rest = line + 1;
     const char *key = g_strstrip(strsep(&rest, ":"));
     const char *value = rest != NULL ? g_strstrip(rest) : "";

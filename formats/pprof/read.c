@@ -71,7 +71,7 @@ static bool compare_host(void *context, const Field *sample, GError **error)
 }
 
 // False if pfleet has no key for it.
-static bool apply_label(const Pprof *pprof, Label label, TaskFacts *task)
+static bool apply_label(const Pprof *pprof, Label label, TaskInfo *task)
 {
     const char *key = label.key;
     uint32_t *id = strcmp(key, "pid") == 0   ? &task->pid
@@ -130,7 +130,7 @@ static void read_sample_field(Pprof *pprof, Field field)
 static void read_sample(Pprof *pprof, Cursor message)
 {
     PprofTables *tables = pprof->tables;
-    TaskFacts *task = &pprof->sample.task;
+    TaskInfo *task = &pprof->sample.task;
 
     pprof->sample = (Sample){0};
     pprof->value_count = 0;
@@ -224,7 +224,7 @@ bool read_pprof(Reading *reading, GError **error)
 {
     g_auto(PprofTables) tables = {0};
     g_autoptr(GPtrArray) dropped = g_ptr_array_new();
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionFacts));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionInfo));
     Pprof pprof = {reading, &tables, dropped, .count_column = -1, .frames = frames};
     bool succeeded = pprof_tables_read(&tables, reading->path, error) &&
                      (!tables.has_samples || add_samples(&pprof, error));

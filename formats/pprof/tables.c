@@ -32,7 +32,7 @@ typedef struct {
     uint64_t file_offset;
     uint64_t file;
     uint64_t build_id;
-    FunctionFacts code; // set once all strings are known
+    FunctionInfo code; // set once all strings are known
 } Mapping;
 
 typedef struct {
@@ -233,12 +233,12 @@ static void name_mappings(PprofTables *tables)
         Mapping *mapping = &g_array_index(tables->mappings, Mapping, i);
         const char *path = pprof_string(tables, mapping->file);
         const Mapping *same = g_hash_table_lookup(named, path);
-        FunctionFacts code = same != NULL ? same->code : naming_binary(path, tables->arena);
+        FunctionInfo code = same != NULL ? same->code : naming_binary(path, tables->arena);
         g_hash_table_insert(named, (char *)path, mapping);
         code.build_id = pprof_string(tables, mapping->build_id);
         mapping->code = code;
         if (i == 0 && code.dso != NULL && code.dso[0] != '[' && strstr(code.dso, ".so") == NULL) {
-            tables->program = (TaskFacts){.exe = code.dso, .build_id = code.build_id};
+            tables->program = (TaskInfo){.exe = code.dso, .build_id = code.build_id};
         }
     }
 }
@@ -267,10 +267,10 @@ bool pprof_tables_read(PprofTables *tables, const char *path, GError **error)
 }
 
 // Only a program that is not position-independent is mapped low, at the addresses in its file.
-static FunctionFacts describe_code(PprofTables *tables, const Location *location)
+static FunctionInfo describe_code(PprofTables *tables, const Location *location)
 {
     const Mapping *mapping = find_row(tables->mappings, location->mapping_id);
-    FunctionFacts code = mapping != NULL ? mapping->code : (FunctionFacts){0};
+    FunctionInfo code = mapping != NULL ? mapping->code : (FunctionInfo){0};
 
     code.start = location->address;
     if (mapping != NULL && mapping->start > UINT32_MAX && code.start >= mapping->start) {
@@ -310,11 +310,11 @@ SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *f
         tables->is_broken = true;
         return (SourceLine){0};
     }
-    FunctionFacts code = describe_code(tables, location);
+    FunctionInfo code = describe_code(tables, location);
 
     for (size_t i = 0; i < MAX(location->line_count, 1) && frames->len <= BATCH_DEPTH_MAX; i++) {
         Function *function = function_of_line(tables, location, i);
-        FunctionFacts frame = code;
+        FunctionInfo frame = code;
         frame.kind = i + 1 < location->line_count ? PFLEET__KIND__INLINED : code.kind;
         if (function != NULL && function->name == NULL) {
             function->name = name_symbol(tables, pprof_string(tables, function->symbol));

@@ -22,8 +22,8 @@ typedef struct {
     bool has_period_type;
     uint64_t period_type; // string
     int64_t period;
-    TaskFacts program; // what the mappings tell of it
-    bool is_broken;    // something has referred to what the profile lacks
+    TaskInfo program; // what the mappings tell of it
+    bool is_broken;   // something has referred to what the profile lacks
 
     // The rest is private.
     Arena *arena;
@@ -48,6 +48,6 @@ typedef struct {
     uint32_t line;
 } SourceLine;
 
-// Appends a location's frames, the innermost first, to an array of FunctionFacts, which stops
+// Appends a location's frames, the innermost first, to an array of FunctionInfo, which stops
 // growing once it is deeper than a batch may be. Gives the line of the innermost.
 SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames);

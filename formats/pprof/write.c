@@ -36,14 +36,14 @@ typedef struct {
     uint32_t build_id;
     uint32_t file;
     uint32_t line;
-} Origin;
+} SampleOrigin;
 
 static uint32_t add_string(Writer *writer, const char *text)
 {
     return string_table_intern(writer->strings, text);
 }
 
-static uint32_t add_mapping(Writer *writer, uint32_t frame, const Origin *origin)
+static uint32_t add_mapping(Writer *writer, uint32_t frame, const SampleOrigin *origin)
 {
     uint32_t dso = writer->dsos[frame];
     uint32_t build_id = add_string(writer, writer->tree->frames[frame]->build_id)
@@ -90,7 +90,7 @@ static Pprof__Line *new_line(Writer *writer, uint32_t name, uint32_t file, uint3
 }
 
 // `outer` is the location that the frame is inlined into, or 0.
-static uint32_t add_location(Writer *writer, uint32_t frame, uint32_t outer, Origin origin)
+static uint32_t add_location(Writer *writer, uint32_t frame, uint32_t outer, SampleOrigin origin)
 {
     uint32_t key[] = {frame, outer, add_mapping(writer, frame, &origin), origin.file, origin.line};
     bool added = false;
@@ -121,7 +121,7 @@ static void add_label(Writer *writer, Pprof__Sample *sample, const char *key, ui
     APPEND(sample, labels, label);
 }
 
-static void apply_key(Writer *writer, uint32_t frame, Pprof__Sample *sample, Origin *origin)
+static void apply_key(Writer *writer, uint32_t frame, Pprof__Sample *sample, SampleOrigin *origin)
 {
     const Pfleet__Frame *key = writer->tree->frames[frame];
     const char *colon = strrchr(key->name, ':');
@@ -141,12 +141,12 @@ static void apply_key(Writer *writer, uint32_t frame, Pprof__Sample *sample, Ori
 }
 
 // The frames come leaf first, as the locations go.
-static void add_locations(Writer *writer, Pprof__Sample *sample, Origin origin)
+static void add_locations(Writer *writer, Pprof__Sample *sample, SampleOrigin origin)
 {
     size_t depth = writer->path->len;
     uint64_t *end = (uint64_t *)arena_alloc(writer->arena, depth * sizeof *end) + depth;
     uint64_t *ids = end;
-    Origin program = {origin.exe, origin.build_id};
+    SampleOrigin program = {origin.exe, origin.build_id};
 
     if (depth > 0 && writer->tree->frames[g_array_index(writer->path, uint32_t, 0)]->kind ==
                          PFLEET__KIND__PRUNED) {
@@ -168,7 +168,7 @@ static void add_sample(Writer *writer, uint32_t leaf, bool names_host)
 {
     const Pfleet__Tree *tree = writer->tree;
     Pprof__Sample *sample = NEW(sample);
-    Origin origin = {0};
+    SampleOrigin origin = {0};
 
     g_array_set_size(writer->path, 0);
     for (uint32_t node = leaf; node != 0; node = tree->parent[node - 1]) {

@@ -8,8 +8,8 @@
 typedef struct {
     Store base;
     Cluster *cluster;
-    Terms *terms;
-    size_t open_slices; // their text is the terms'
+    ClusterDictionary *dictionary;
+    size_t open_snapshots; // their text is the cluster dictionary'
     uint64_t table_serial;
 
     bool is_prepared; // these two are a writer's
@@ -27,24 +27,24 @@ void cluster_store_begin(ClusterStore *store);
 // After a failure it forgets what has not been committed, and what it believed to be stored.
 bool cluster_store_check_write(ClusterStore *store, GError **error);
 
-// The hosts of the continuous data that have not expired, as an array of Latest. Their origins are
-// loaded. The facts must include FACT_HOST.
-GArray *cluster_store_hosts(ClusterStore *store, const Facts *facts);
+// The hosts of the continuous data that have not expired, as an array of Latest. Their host infos
+// are loaded. The metadata must include METADATA_HOST.
+GArray *cluster_store_hosts(ClusterStore *store, const Metadata *metadata);
 
 LIKE(store_retire) cluster_store_retire;
 LIKE(store_delete) cluster_store_delete;
 LIKE(store_add_symbols) cluster_store_add_symbols;
 LIKE(store_revoked_keys) cluster_store_revoked_keys;
 LIKE(store_add_revoked_keys) cluster_store_add_revoked_keys;
-HoldingsFinder cluster_store_find_holdings;
-LIKE(store_catalogue) cluster_store_catalogue;
+StoredBatchesFinder cluster_store_find_stored_batches;
+LIKE(store_catalog) cluster_store_catalog;
 LIKE(store_captures) cluster_store_captures;
-LIKE(slice_open) cluster_slice_open;
-LIKE(slice_close) cluster_slice_close;
-LIKE(slice_rows) cluster_slice_rows;
-LIKE(slice_tree) cluster_slice_tree;
-LIKE(slice_counters) cluster_slice_counters;
-LIKE(slice_add_times) cluster_slice_add_times;
-LIKE(store_prepare_chore) cluster_store_prepare_chore;
-LIKE(store_apply_chore) cluster_store_apply_chore;
-LIKE(chore_free) cluster_chore_free;
+LIKE(snapshot_open) cluster_snapshot_open;
+LIKE(snapshot_close) cluster_snapshot_close;
+LIKE(snapshot_rows) cluster_snapshot_rows;
+LIKE(snapshot_tree) cluster_snapshot_tree;
+LIKE(snapshot_counters) cluster_snapshot_counters;
+LIKE(snapshot_add_times) cluster_snapshot_add_times;
+LIKE(store_prepare_job) cluster_store_prepare_job;
+LIKE(store_apply_job) cluster_store_apply_job;
+LIKE(maintenance_job_free) cluster_job_free;

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t size_max;        // as in Retention
     int64_t checkpoint_pages; // that SQLite has been told of
     Dictionary *dictionary;
-    Forest *forest;
+    OpenTrees *open_trees;
     int64_t data_version;   // changes when another handle commits
     int64_t next_repair_ns; // monotonic
 } FileStore;

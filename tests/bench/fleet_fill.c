@@ -14,13 +14,12 @@ static bool roll_up(Store *store, GError **error)
     int64_t now_ns = clock_wall_ns() + NS_PER_MINUTE;
 
     for (;;) {
-        g_autoptr(Chore) chore = NULL;
-        if (!store_prepare_chore(store, &RETENTION_DEFAULT, now_ns, &chore, error)) {
+        g_autoptr(MaintenanceJob) job = NULL;
+        if (!store_prepare_job(store, &RETENTION_DEFAULT, now_ns, &job, error)) {
             return false;
         }
-        if (chore == NULL || !store_apply_chore(store, chore, error) ||
-            !store_commit(store, error)) {
-            return chore == NULL;
+        if (job == NULL || !store_apply_job(store, job, error) || !store_commit(store, error)) {
+            return job == NULL;
         }
         now_ns = clock_wall_ns() + NS_PER_MINUTE;
     }

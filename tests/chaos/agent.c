@@ -57,7 +57,7 @@ typedef struct {
 
 static uint32_t add_caller(BatchBuilder *builder, uint32_t stack, Short name)
 {
-    FunctionFacts caller = {.dso = "app", .name = name.text};
+    FunctionInfo caller = {.dso = "app", .name = name.text};
 
     return batch_add_stack(builder, stack, batch_add_function(builder, &caller));
 }
@@ -79,9 +79,9 @@ static Total fill(BatchBuilder *builder, const Agent *agent, uint32_t number)
     g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(agent->host) ^ number << 12);
     Total total = {short_printf("work_%u", number % FUNCTION_COUNT)};
     uint32_t leaf =
-        batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = total.function.text});
+        batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = total.function.text});
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
-                     batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
+                     batch_add_task(builder, &(TaskInfo){7, 7, "app"})};
 
     for (int i = 0; i < agent->stacks; i++) {
         uint32_t callers = i < STACKS_PER_BATCH
@@ -103,8 +103,8 @@ static bool post(const Agent *agent, Window window, Total *total, GError **error
         window.start_ns = agent->first_ns + window.number * agent->step_ns;
         window.duration_ns = NS_PER_SECOND;
     }
-    g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){agent->host}, window.start_ns, (uint64_t)window.duration_ns);
+    g_autoptr(BatchBuilder) builder = batch_builder_new(
+        &(HostMetadata){agent->host}, window.start_ns, (uint64_t)window.duration_ns);
     *total = fill(builder, agent, window.number);
 
     Pfleet__Batch *batch = batch_builder_finish(builder);

@@ -22,7 +22,7 @@ static const struct {
 
 enum {
     CHECKSUM_SIZE = 4,
-    CHORES_MAX = 20,
+    JOBS_MAX = 20,
 };
 
 static char *path;
@@ -85,13 +85,13 @@ static void damage(Store *store, size_t choice, const uint8_t *data, size_t size
     sqlite3_finalize(update);
 }
 
-static void try_chores(Store *store)
+static void try_jobs(Store *store)
 {
-    for (size_t i = 0; i < CHORES_MAX; i++) {
-        g_autoptr(Chore) chore = NULL;
-        store_prepare_chore(store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + 13 * NS_PER_HOUR, &chore,
-                            NULL);
-        if (chore == NULL || !store_apply_chore(store, chore, NULL)) {
+    for (size_t i = 0; i < JOBS_MAX; i++) {
+        g_autoptr(MaintenanceJob) job = NULL;
+        store_prepare_job(store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + 13 * NS_PER_HOUR, &job,
+                          NULL);
+        if (job == NULL || !store_apply_job(store, job, NULL)) {
             return;
         }
     }
@@ -112,6 +112,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         scene_ask(store, *query);
     }
     fixture_store(store, scene_batch(3));
-    try_chores(store);
+    try_jobs(store);
     return 0;
 }

@@ -6,18 +6,18 @@
 
 BatchBuilder *scene_batch(int variant)
 {
-    HostFacts host = {variant % 2 ? "web1" : "db1", (char *[]){"service=shop", NULL}, "6.1", "EPYC",
-                      2};
+    HostMetadata host = {variant % 2 ? "web1" : "db1", (char *[]){"service=shop", NULL}, "6.1",
+                         "EPYC", 2};
     BatchBuilder *builder = batch_builder_new(&host, FIXTURE_NOON_NS + variant * 10 * NS_PER_SECOND,
                                               10 * NS_PER_SECOND);
-    const FunctionFacts frames[] = {
+    const FunctionInfo frames[] = {
         {PFLEET__KIND__TRUNCATED, .name = "[truncated]"},
         {PFLEET__KIND__USER, "shop", "ab12", "main"},
         {PFLEET__KIND__INLINED, "shop", "ab12", "total"},
         {PFLEET__KIND__USER, "libc.so.6", "cd34", NULL, 0x1200},
         {PFLEET__KIND__KERNEL, "[kernel.kallsyms]", NULL, "schedule"},
     };
-    TaskFacts task = {7, 8 + variant, "shop", "shop", "ab12", "/system.slice/shop.service"};
+    TaskInfo task = {7, 8 + variant, "shop", "shop", "ab12", "/system.slice/shop.service"};
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", variant),
                      batch_add_task(builder, &task)};
 

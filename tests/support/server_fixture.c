@@ -96,7 +96,7 @@ Pfleet__Envelope *hello(Fleet *fleet, const char *host)
 Pfleet__Envelope *batch_at(Fleet *fleet, int64_t start_ns, const char *host, size_t functions)
 {
     Pfleet__Envelope *envelope = envelope_new(fleet, PFLEET__ENVELOPE__BODY_BATCH);
-    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostFacts){host}, start_ns, 1);
+    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostMetadata){host}, start_ns, 1);
     uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
     char name[1000] = "";
 

@@ -32,18 +32,19 @@ static int64_t after_noon_ns(int64_t second)
 
 BatchBuilder *fixture_batch(const char *host, int64_t second)
 {
-    return batch_builder_new(&(HostFacts){.name = host}, after_noon_ns(second), 10 * NS_PER_SECOND);
+    return batch_builder_new(&(HostMetadata){.name = host}, after_noon_ns(second),
+                             10 * NS_PER_SECOND);
 }
 
 void fixture_samples(BatchBuilder *builder, uint32_t series, const char *stack, uint64_t count,
                      uint64_t weight)
 {
     g_auto(GStrv) names = g_strsplit(stack, ";", -1);
-    SampleKey key = {series, batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
+    SampleKey key = {series, batch_add_task(builder, &(TaskInfo){7, 7, "app"})};
 
     for (char **name = names; *name != NULL; name++) {
         uint32_t function =
-            batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = *name});
+            batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = *name});
         key.stack = batch_add_stack(builder, key.stack, function);
     }
     batch_add_samples(builder, key, count, weight);
@@ -170,18 +171,18 @@ void fixture_assert_error(const GError *error, int code, const char *message_glo
     }
 }
 
-size_t fixture_do_chores(Store *store, const Retention *retention, int64_t now_ns, size_t most)
+size_t fixture_do_jobs(Store *store, const Retention *retention, int64_t now_ns, size_t most)
 {
     size_t done = 0;
 
     for (; done < most; done++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(Chore) chore = NULL;
-        if (store_prepare_chore(store, retention, now_ns, &chore, &error) && chore == NULL) {
+        g_autoptr(MaintenanceJob) job = NULL;
+        if (store_prepare_job(store, retention, now_ns, &job, &error) && job == NULL) {
             break;
         }
         g_assert_no_error(error);
-        if (store_apply_chore(store, chore, &error)) {
+        if (store_apply_job(store, job, &error)) {
             store_commit(store, &error);
         }
         g_assert_no_error(error);

@@ -24,8 +24,8 @@ void fixture_series(BatchBuilder *builder, const char *event, const char *stack,
 // Stores and commits the batch as an agent's, and frees the builder.
 void fixture_store(Store *store, BatchBuilder *builder);
 
-// Does at most so many chores, as at that moment, and gives how many there were.
-size_t fixture_do_chores(Store *store, const Retention *retention, int64_t now_ns, size_t most);
+// Does at most so many jobs, as at that moment, and gives how many there were.
+size_t fixture_do_jobs(Store *store, const Retention *retention, int64_t now_ns, size_t most);
 
 // `words` is like "key=sym event=cycles host=web*,db1 top=3 since=10 until=20". The other names
 // are capture, focus, function, children and bucket; times are seconds after noon. The rest select.

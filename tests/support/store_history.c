@@ -13,7 +13,7 @@ typedef struct {
     Store *store;
     GArray *model;
     int64_t now_ns;
-    Chore *chore; // prepared, and waiting while other things happen
+    MaintenanceJob *job; // prepared, and waiting while other things happen
 } Life;
 
 static bool chance(int one_in)
@@ -43,11 +43,11 @@ static void commit(Life *life)
     g_assert_true(store_commit(life->store, NULL));
 }
 
-static void apply_waiting_chore(Life *life)
+static void apply_waiting_job(Life *life)
 {
-    g_autoptr(Chore) chore = g_steal_pointer(&life->chore);
+    g_autoptr(MaintenanceJob) job = g_steal_pointer(&life->job);
 
-    g_assert_true(chore == NULL || store_apply_chore(life->store, chore, NULL));
+    g_assert_true(job == NULL || store_apply_job(life->store, job, NULL));
 }
 
 static void crash(Life *life)
@@ -57,20 +57,20 @@ static void crash(Life *life)
 
     commit(life);
     add(life, batch_builder_finish(lost));
-    apply_waiting_chore(life);
+    apply_waiting_job(life);
     store_close(life->store);
     open_store(life);
 }
 
-static void do_chores(Life *life, int64_t now_ns, size_t most)
+static void do_jobs(Life *life, int64_t now_ns, size_t most)
 {
     const Retention *retention = &life->history->retention;
 
-    apply_waiting_chore(life);
+    apply_waiting_job(life);
     commit(life);
     life->now_ns = now_ns;
-    fixture_do_chores(life->store, retention, now_ns, most);
-    g_assert_true(store_prepare_chore(life->store, retention, now_ns, &life->chore, NULL));
+    fixture_do_jobs(life->store, retention, now_ns, most);
+    g_assert_true(store_prepare_job(life->store, retention, now_ns, &life->job, NULL));
 }
 
 static Pfleet__Moment moment_random(void)
@@ -131,22 +131,21 @@ GArray *history_live(const char *path, const History *history)
         if (chance(30)) {
             crash(&life);
         }
-        if (history->has_chores && chance(60)) {
-            do_chores(&life,
-                      MIN(life.now_ns + 5 * NS_PER_MINUTE, HISTORY_END_NS - 3 * NS_PER_MINUTE),
-                      (size_t)g_test_rand_int_range(0, any_store_is_clickhouse() ? 30 : 300));
+        if (history->has_jobs && chance(60)) {
+            do_jobs(&life, MIN(life.now_ns + 5 * NS_PER_MINUTE, HISTORY_END_NS - 3 * NS_PER_MINUTE),
+                    (size_t)g_test_rand_int_range(0, any_store_is_clickhouse() ? 30 : 300));
         }
         if (history->has_deletions && chance(60)) {
             delete_some(&life);
         }
     }
-    // ClickHouse keeps what has expired for some minutes. No horizon moves between these two.
-    if (history->finishes_chores) {
-        do_chores(&life, HISTORY_END_NS - 3 * NS_PER_MINUTE, SIZE_MAX);
-        do_chores(&life, HISTORY_END_NS + NS_PER_MINUTE, SIZE_MAX);
+    // ClickHouse keeps what has expired for some minutes. No cutoff moves between these two.
+    if (history->finishes_jobs) {
+        do_jobs(&life, HISTORY_END_NS - 3 * NS_PER_MINUTE, SIZE_MAX);
+        do_jobs(&life, HISTORY_END_NS + NS_PER_MINUTE, SIZE_MAX);
     }
     commit(&life);
-    g_clear_pointer(&life.chore, chore_free);
+    g_clear_pointer(&life.job, maintenance_job_free);
     store_close(life.store);
     for (int i = 0; i < BATCH_COUNT; i++) {
         batch_builder_free(builders[i]);

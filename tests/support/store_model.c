@@ -19,7 +19,7 @@ typedef struct {
     Sum weight[2];
 } Sums;
 
-static Short function_name(const FunctionFacts *function)
+static Short function_name(const FunctionInfo *function)
 {
     return function->start != 0 ? short_printf("%s+0x%" PRIx64, function->dso, function->start)
                                 : short_printf("%s", function->name);
@@ -33,18 +33,18 @@ static size_t owner_depth(const ModelSample *sample, size_t depth)
     return depth;
 }
 
-static FunctionFacts owner(Spot spot)
+static FunctionInfo owner(Spot spot)
 {
     size_t depth = owner_depth(spot.sample, spot.depth);
 
-    return depth > 0 ? spot.sample->stack[depth - 1] : (FunctionFacts){0, "", "", ""};
+    return depth > 0 ? spot.sample->stack[depth - 1] : (FunctionInfo){0, "", "", ""};
 }
 
 static char *value_of(Spot spot, const char *key)
 {
     const ModelSample *sample = spot.sample;
-    const TaskFacts *task = &sample->task;
-    FunctionFacts function = owner(spot);
+    const TaskInfo *task = &sample->task;
+    FunctionInfo function = owner(spot);
     const char *file = spot.depth == sample->depth ? sample->file : "";
     Short sym = function_name(&function);
     Short none = {""};
@@ -149,7 +149,7 @@ static void put_cells(GString *text, Spot spot, bool skip_unknown)
 static char *row_name(Spot spot)
 {
     GString *name = g_string_new(NULL);
-    FunctionFacts function = has_key(spot.query, "sym") ? owner(spot) : (FunctionFacts){0};
+    FunctionInfo function = has_key(spot.query, "sym") ? owner(spot) : (FunctionInfo){0};
 
     put_cells(name, spot, false);
     g_string_append_printf(name, "%d\t%s", function.kind, function.start ? function.build_id : "");

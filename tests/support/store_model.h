@@ -10,10 +10,10 @@ enum {
 
 typedef struct {
     const char *event;
-    TaskFacts task;
+    TaskInfo task;
     const char *container; // what the task's cgroup should be found to mean
     const char *unit;
-    FunctionFacts stack[MODEL_DEPTH_MAX]; // the root first
+    FunctionInfo stack[MODEL_DEPTH_MAX]; // the root first
     size_t depth;
     uint64_t address; // 0 for no site
     const char *file;

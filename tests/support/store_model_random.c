@@ -7,7 +7,7 @@
 
 static const char *const events[] = {"cpu-clock", "cycles:u"};
 
-static const FunctionFacts functions[] = {
+static const FunctionInfo functions[] = {
     {PFLEET__KIND__USER, "app", "aa", "main"},
     {PFLEET__KIND__USER, "app", "aa", "parse"},
     {PFLEET__KIND__USER, "app", "bb", "parse"},
@@ -21,7 +21,7 @@ static const FunctionFacts functions[] = {
     {PFLEET__KIND__USER, "libz.so", "d1", ""},
 };
 
-static const FunctionFacts truncated = {PFLEET__KIND__TRUNCATED, "", "", "[truncated]"};
+static const FunctionInfo truncated = {PFLEET__KIND__TRUNCATED, "", "", "[truncated]"};
 
 static const ModelSample tasks[] = {
     {.task = {10, 10, "app", "app", "aa", "/system.slice/app.service"}, "", "app.service"},
@@ -99,7 +99,7 @@ ModelBatch model_batch_random(void)
 BatchBuilder *model_batch_build(const ModelBatch *batch)
 {
     g_autofree char *zone = batch->zone[0] ? g_strconcat("zone=", batch->zone, NULL) : NULL;
-    HostFacts host = {batch->host, (char *[]){zone, NULL}, batch->kernel, "Z80"};
+    HostMetadata host = {batch->host, (char *[]){zone, NULL}, batch->kernel, "Z80"};
     BatchBuilder *builder = batch_builder_new(&host, batch->start_ns, batch->duration_ns);
 
     // One without a duration stands for a later part of a split batch.

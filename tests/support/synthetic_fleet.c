@@ -88,8 +88,8 @@ static void add_window(Store *store, GRand *rand, const Regime *regime, const Ma
     bool is_slow = regime->mixed_rates && (machine->number + start_ns / SYNTHETIC_WINDOW_NS) % 2;
     double samples = regime->samples / (is_slow ? 10 : 1);
     Short name = short_printf("web%zu", machine->number);
-    HostFacts host = {name.text, NULL, machine->is_odd ? "6.8.0" : "6.1.0", "EPYC"};
-    TaskFacts task = {7, 7, "shop", "shop", machine->is_odd ? "77aa" : "5b0b"};
+    HostMetadata host = {name.text, NULL, machine->is_odd ? "6.8.0" : "6.1.0", "EPYC"};
+    TaskInfo task = {7, 7, "shop", "shop", machine->is_odd ? "77aa" : "5b0b"};
     g_autoptr(BatchBuilder) batch = batch_builder_new(&host, start_ns, (uint64_t)duration_ns);
     SampleKey key = {batch_add_series(batch, "cpu-clock", "ns", 0), batch_add_task(batch, &task)};
     g_autoptr(GError) error = NULL;
@@ -98,7 +98,7 @@ static void add_window(Store *store, GRand *rand, const Regime *regime, const Ma
         uint64_t count = poisson(rand, machine->cores[i] * samples / MAX(regime->batches, 1));
         if (count > 0) {
             Short sym = short_printf("f%d", i);
-            FunctionFacts function = {.dso = "shop", .name = sym.text};
+            FunctionInfo function = {.dso = "shop", .name = sym.text};
             key.stack = batch_add_stack(batch, 0, batch_add_function(batch, &function));
             batch_add_samples(batch, key, count, count * (uint64_t)(SYNTHETIC_WINDOW_NS / samples));
         }

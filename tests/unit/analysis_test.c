@@ -158,7 +158,7 @@ static void a_row_can_rise_from_past_the_limit(Scene *scene, const void *unused)
     assert_changes(scene, 2, "+riser");
 }
 
-static void one_host_s_chore_is_not_the_fleet_s(Scene *scene, const void *unused)
+static void one_host_s_job_is_not_the_fleet_s(Scene *scene, const void *unused)
 {
     store_hosts(scene, 1, 20, 0, "serve=1000");
     store_hosts(scene, 1, 19, 10, "serve=1000");
@@ -189,7 +189,7 @@ static void more_hosts_and_time_are_not_growth(Scene *scene, const void *unused)
 
 static void data_without_a_duration_is_compared_by_totals(Scene *scene, const void *unused)
 {
-    store_counts(scene, batch_builder_new(&(HostFacts){"a"}, FIXTURE_NOON_NS, 0), "f=500 g=500");
+    store_counts(scene, batch_builder_new(&(HostMetadata){"a"}, FIXTURE_NOON_NS, 0), "f=500 g=500");
     store_hosts(scene, 1, 1, 10, "f=500 g=1000");
     assert_changes(scene, DIFF_ROWS_JUDGED, "+g");
     g_assert_cmpint(sides_basis(&scene->sides), ==, BASIS_TOTAL);
@@ -204,7 +204,7 @@ static bool assert_of_command(void *count, Pfleet__Batch *batch, GError **error)
 
 static void a_recording_of_a_command_is_known_as_one(Scene *scene, const void *unused)
 {
-    HostFacts host = {"a", .of_command = true};
+    HostMetadata host = {"a", .of_command = true};
     int64_t since_ns = 0;
     int count = 0;
 
@@ -276,7 +276,7 @@ static void hosts_are_held_against_their_own_kind(Scene *scene, const void *unus
     store_hosts(scene, 8, 12, 0, "serve=5000");
     for (int i = 1; i <= 5; i++) {
         Short name = short_printf("web%d", i);
-        HostFacts host = {name.text, (char *[]){"service=db", NULL}};
+        HostMetadata host = {name.text, (char *[]){"service=db", NULL}};
         store_counts(scene, batch_builder_new(&host, FIXTURE_NOON_NS, 10 * NS_PER_SECOND),
                      i == 2 ? "scan=4000 vacuum=1000" : "scan=5000");
     }
@@ -296,7 +296,7 @@ static void a_year_of_unlike_hosts_is_exact_or_refused(void)
 
     store_counts(&scene, fixture_batch("ip-10-0-3-1", 0), "scan=3000");
     store_counts(&scene, fixture_batch("ip-10-0-3-2", 0), "serve=1000");
-    fixture_do_chores(store, &retention, FIXTURE_NOON_NS + 40 * NS_PER_DAY, SIZE_MAX);
+    fixture_do_jobs(store, &retention, FIXTURE_NOON_NS + 40 * NS_PER_DAY, SIZE_MAX);
 
     const Pfleet__Profile *all = ask(&scene, "key=sym", 0)->profiles[0];
     g_assert_cmpuint(all->rows[0]->self->samples, ==, 3000);
@@ -329,7 +329,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/diff/drift/batches", &walking, a_host_s_drift_is_not_a_change);
     add_scene("/diff/appear", rows_appear_vanish_and_keep_their_names);
     add_scene("/diff/limit", a_row_can_rise_from_past_the_limit);
-    add_scene("/diff/chore", one_host_s_chore_is_not_the_fleet_s);
+    add_scene("/diff/chore", one_host_s_job_is_not_the_fleet_s);
     add_scene("/diff/absolute", a_row_that_goes_does_not_raise_the_others);
     add_scene("/diff/rates", more_hosts_and_time_are_not_growth);
     add_scene("/diff/no-duration", data_without_a_duration_is_compared_by_totals);

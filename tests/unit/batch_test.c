@@ -69,7 +69,7 @@ static void malformed_samples_and_notices_are_refused(void)
 static void stacks_have_a_greatest_depth(void)
 {
     g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
-    uint32_t function = batch_add_function(builder, &(FunctionFacts){.name = "again"});
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.name = "again"});
     uint32_t stack = 0;
 
     for (int i = 0; i < BATCH_DEPTH_MAX; i++) {

@@ -64,8 +64,7 @@ static void assert_no_data(World *world, Pfleet__View view, const char *words, c
 
 static void age_to(World *world, int64_t days)
 {
-    fixture_do_chores(world->store, &world->retention, FIXTURE_NOON_NS + days * NS_PER_DAY,
-                      SIZE_MAX);
+    fixture_do_jobs(world->store, &world->retention, FIXTURE_NOON_NS + days * NS_PER_DAY, SIZE_MAX);
 }
 
 static int64_t rows_of_captures(World *world)
@@ -186,8 +185,8 @@ static void add_bulky(World *world, int number)
 {
     g_autoptr(BatchBuilder) builder = fixture_batch("web1", 1000 + number);
     uint32_t series = batch_add_series(builder, "cpu-clock", "ns", 0);
-    uint32_t task = batch_add_task(builder, &(TaskFacts){1, 1, "app"});
-    uint32_t function = batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = "f"});
+    uint32_t task = batch_add_task(builder, &(TaskInfo){1, 1, "app"});
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = "f"});
     uint32_t stack = batch_add_stack(builder, 0, function);
 
     for (int i = 0; i < 20000; i++) {

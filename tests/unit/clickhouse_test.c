@@ -49,12 +49,12 @@ static void add(Store *store, const char *host, int64_t second, uint64_t weight)
     g_assert_true(try_add(store, host, second, weight, NULL));
 }
 
-// Twice, since rows outlast their horizon by some minutes.
+// Twice, since rows outlast their cutoff by some minutes.
 static void age_to(World *world, int64_t second)
 {
     for (int64_t grace_ns = 0; grace_ns <= GRACE_NS; grace_ns += GRACE_NS) {
-        fixture_do_chores(world->store, &RETENTION_DEFAULT,
-                          FIXTURE_NOON_NS + second * NS_PER_SECOND + grace_ns, SIZE_MAX);
+        fixture_do_jobs(world->store, &RETENTION_DEFAULT,
+                        FIXTURE_NOON_NS + second * NS_PER_SECOND + grace_ns, SIZE_MAX);
     }
 }
 
@@ -109,13 +109,13 @@ static void samples_without_their_window_do_not_count(World *world, const void *
 // Two aggregators roll up unlike sets of batches at once, and either manifest may win.
 static void every_manifest_is_right(World *world, const void *data)
 {
-    g_autoptr(Facts) empty = facts_read(world->cluster, FACT_BIT(FACT_MANIFEST));
+    g_autoptr(Metadata) empty = metadata_read(world->cluster, METADATA_BIT(METADATA_MANIFEST));
     g_auto(Manifest) none = manifest_of(empty);
 
     add(world->store, "web1", 0, 1);
     age_to(world, 7200);
-    g_autoptr(Facts) facts = facts_read(world->cluster, FACT_BIT(FACT_MANIFEST));
-    g_auto(Manifest) loser = manifest_of(facts);
+    g_autoptr(Metadata) metadata = metadata_read(world->cluster, METADATA_BIT(METADATA_MANIFEST));
+    g_auto(Manifest) loser = manifest_of(metadata);
     g_assert_cmpuint(loser.entries->len, ==, 3);
 
     manifest_write(world->cluster, &none, loser.rank);
@@ -158,8 +158,8 @@ static void rows_go_in_turn_but_never_before_they_are_rolled_up(World *world, co
         clickhouse_number(world->store,
                           "SELECT count() FROM terms@ WHERE sort = 2 AND parts[1] = 'clock'"),
         >, 0);
-    g_autoptr(Catalogue) catalogue = store_catalogue(world->store, NULL, NULL);
-    g_assert_cmpuint(catalogue->hosts->len, ==, 1);
+    g_autoptr(StoreCatalog) catalog = store_catalog(world->store, NULL, NULL);
+    g_assert_cmpuint(catalog->hosts->len, ==, 1);
 }
 
 static void a_clock_that_was_far_ahead_spares_later_data(World *world, const void *data)
@@ -172,13 +172,13 @@ static void a_clock_that_was_far_ahead_spares_later_data(World *world, const voi
     assert_weight(world, 5);
 }
 
-static void a_batch_behind_the_last_horizon_is_refused(World *world, const void *data)
+static void a_batch_behind_the_last_cutoff_is_refused(World *world, const void *data)
 {
     Retention retention = {{NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY}};
     g_autoptr(GError) error = NULL;
 
     add(world->store, "web1", 0, 1);
-    fixture_do_chores(world->store, &retention, FIXTURE_NOON_NS, SIZE_MAX);
+    fixture_do_jobs(world->store, &retention, FIXTURE_NOON_NS, SIZE_MAX);
     g_assert_false(try_add(world->store, "web1", -3 * DAY_SECONDS, 1, &error));
     fixture_assert_error(error, ERROR_INVALID, "*too long ago to be kept*");
 }
@@ -209,19 +209,20 @@ static void a_commit_is_synced_to_disk(World *world, const void *data)
                     ==, 0);
 }
 
-static void a_slice_ignores_what_comes_later(World *world, const void *data)
+static void a_snapshot_ignores_what_comes_later(World *world, const void *data)
 {
     SortKey key = {KEY_SYM, SCOPE_FUNCTION, "sym"};
     Grouping grouping = {&key, 1};
     SampleTotal total;
 
     add(world->store, "web1", 0, 5);
-    g_autoptr(Slice) slice = slice_open(world->store, &(Filter){0, INT64_MAX}, &grouping, NULL);
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(world->store, &(Filter){0, INT64_MAX}, &grouping, NULL);
     add(world->other, "web1", 10, 70);
-    fixture_do_chores(world->other, &RETENTION_DEFAULT, FIXTURE_NOON_NS + NS_PER_HOUR, SIZE_MAX);
-    g_autoptr(GArray) rows =
-        slice_rows(slice, &g_array_index(slice_coverage(slice)->events, EventCoverage, 0),
-                   &grouping, &total, NULL);
+    fixture_do_jobs(world->other, &RETENTION_DEFAULT, FIXTURE_NOON_NS + NS_PER_HOUR, SIZE_MAX);
+    g_autoptr(GArray) rows = snapshot_rows(
+        snapshot, &g_array_index(snapshot_coverage(snapshot)->events, EventCoverage, 0), &grouping,
+        &total, NULL);
     g_assert_true(total.amount.weight == 5 && g_array_index(rows, SampleRow, 0).self.weight == 5);
 }
 
@@ -310,9 +311,9 @@ int main(int argc, char **argv)
         {"/clickhouse/rows-go-in-turn", rows_go_in_turn_but_never_before_they_are_rolled_up},
         {"/clickhouse/a-wrong-clock-spares-later-data",
          a_clock_that_was_far_ahead_spares_later_data},
-        {"/clickhouse/an-expired-batch-is-refused", a_batch_behind_the_last_horizon_is_refused},
+        {"/clickhouse/an-expired-batch-is-refused", a_batch_behind_the_last_cutoff_is_refused},
         {"/clickhouse/a-commit-is-synced", a_commit_is_synced_to_disk},
-        {"/clickhouse/a-slice-is-a-snapshot", a_slice_ignores_what_comes_later},
+        {"/clickhouse/a-slice-is-a-snapshot", a_snapshot_ignores_what_comes_later},
         {"/clickhouse/pruning-keeps-callers", what_the_shards_prune_stays_under_its_callers},
         {"/clickhouse/thousands-may-match-or-tie", thousands_may_match_or_tie},
         {"/clickhouse/the-deadline-ends-a-statement", a_query_past_its_deadline_ends_on_the_server},

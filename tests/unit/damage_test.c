@@ -32,7 +32,7 @@ static void make_intact_file(void)
     for (int i = 0; i < HOSTS * BATCHES; i++) {
         fixture_store(store, make_batch(i % HOSTS, 10 * (int64_t)(i / HOSTS)));
     }
-    fixture_do_chores(store, &RETENTION_DEFAULT, TEN_MINUTES_ON, 100);
+    fixture_do_jobs(store, &RETENTION_DEFAULT, TEN_MINUTES_ON, 100);
     g_assert_cmpint(SQL_NUMBER(file_store(store)->sql, "SELECT count(*) FROM pools"), >, 0);
     store_close(store);
 
@@ -213,7 +213,7 @@ static void damaged_windows_expire(void)
         g_autoptr(Store) store = open_with_flip(0);
         sql_script(file_store(store)->sql, scripts[i]);
         g_assert_cmpint(count_batches(store), ==, (int64_t)HOSTS * BATCHES);
-        fixture_do_chores(store, &RETENTION_DEFAULT, TEN_MINUTES_ON + NS_PER_DAY, 100);
+        fixture_do_jobs(store, &RETENTION_DEFAULT, TEN_MINUTES_ON + NS_PER_DAY, 100);
         g_assert_cmpint(count_batches(store), ==, 0);
     }
 }

@@ -184,7 +184,7 @@ static void test_every_tier(void)
     add_calls(store, "web1", 0);
     add_calls(store, "web2", 10);
     for (int64_t days = 0; days < 100; days = 3 * days + 1) {
-        fixture_do_chores(store, &retention, FIXTURE_NOON_NS + days * NS_PER_DAY, SIZE_MAX);
+        fixture_do_jobs(store, &retention, FIXTURE_NOON_NS + days * NS_PER_DAY, SIZE_MAX);
         assert_calls_of_two_hosts(store);
     }
 }

@@ -8,12 +8,12 @@
 static void add_second(History *history, int64_t second, uint64_t weight)
 {
     g_autoptr(BatchBuilder) builder = batch_builder_new(
-        &(HostFacts){"here"}, START_NS + second * NS_PER_SECOND + second % 3 * NS_PER_MS,
+        &(HostMetadata){"here"}, START_NS + second * NS_PER_SECOND + second % 3 * NS_PER_MS,
         NS_PER_SECOND);
     uint32_t function =
-        batch_add_function(builder, &(FunctionFacts){PFLEET__KIND__USER, "app", NULL, "work"});
+        batch_add_function(builder, &(FunctionInfo){PFLEET__KIND__USER, "app", NULL, "work"});
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
-                     batch_add_task(builder, &(TaskFacts){1, 1, "app"}),
+                     batch_add_task(builder, &(TaskInfo){1, 1, "app"}),
                      batch_add_stack(builder, 0, function)};
 
     batch_add_samples(builder, key, 1, weight);

@@ -26,7 +26,7 @@ static void world_tear_down(World *world, const void *unused)
 
 static BatchBuilder *start_batch(const char *host, const char *model, int64_t second)
 {
-    return batch_builder_new(&(HostFacts){.name = host, .cpu_model = model},
+    return batch_builder_new(&(HostMetadata){.name = host, .cpu_model = model},
                              FIXTURE_NOON_NS + second * NS_PER_SECOND, 10 * NS_PER_SECOND);
 }
 
@@ -126,7 +126,7 @@ static void old_days_never_mix_the_kinds(World *world, const void *unused)
 
     add_host(world, "web1", XEON, 0, 3);
     add_host(world, "web2", EPYC, 0, 40);
-    fixture_do_chores(world->store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + later_ns, SIZE_MAX);
+    fixture_do_jobs(world->store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + later_ns, SIZE_MAX);
     add_host(world, "web1", XEON, later_ns / NS_PER_SECOND, 7000);
 
     g_assert_cmpstr(tables(world, PFLEET__VIEW__COUNTERS, "key=host event=cache-misses"), ==,

@@ -37,8 +37,8 @@ static void tear_down(World *world, const void *unused)
 
 static void add_busy_batch(World *world, const Run *run, int64_t start_ns, uint64_t duration_ns)
 {
-    g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){.name = run->host}, FIXTURE_NOON_NS + start_ns, duration_ns);
+    g_autoptr(BatchBuilder) builder = batch_builder_new(&(HostMetadata){.name = run->host},
+                                                        FIXTURE_NOON_NS + start_ns, duration_ns);
 
     fixture_series(builder, "cpu-clock", run->function, 1, duration_ns);
     batch_add_counter(builder, "task-clock", "ns")->value = duration_ns;
@@ -57,8 +57,8 @@ static void add_runs(World *world, const Run *runs)
 
 static void age(World *world, int days)
 {
-    fixture_do_chores(world->store, &RETENTION_DEFAULT,
-                      FIXTURE_NOON_NS + days * NS_PER_DAY + NS_PER_MINUTE, SIZE_MAX);
+    fixture_do_jobs(world->store, &RETENTION_DEFAULT,
+                    FIXTURE_NOON_NS + days * NS_PER_DAY + NS_PER_MINUTE, SIZE_MAX);
 }
 
 static const Pfleet__Reply *ask(World *world, Pfleet__View view, const char *words)
@@ -209,7 +209,7 @@ static void two_agents_under_one_name_do_not_dilute_the_rest(World *world, const
 static void data_without_a_duration_has_no_rate(World *world, const void *unused)
 {
     g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){.name = "folded"}, FIXTURE_NOON_NS, 0);
+        batch_builder_new(&(HostMetadata){.name = "folded"}, FIXTURE_NOON_NS, 0);
 
     fixture_series(builder, "cpu-clock", "f", 1, 1);
     g_assert_true(store_add(world->store, batch_builder_finish(builder), NULL));

@@ -47,7 +47,7 @@ static void age_to(World *world, int64_t days)
 {
     int64_t now_ns = FIXTURE_NOON_NS + days * NS_PER_DAY + NS_PER_MINUTE;
 
-    fixture_do_chores(world->store, &world->retention, now_ns, SIZE_MAX);
+    fixture_do_jobs(world->store, &world->retention, now_ns, SIZE_MAX);
 }
 
 static Pfleet__Reply *ask(World *world, const char *words)
@@ -131,10 +131,10 @@ static int64_t count_names(World *world, const char *text)
 static void add_build(World *world, int64_t day, const char *function, const char *build_id)
 {
     BatchBuilder *builder = fixture_batch("web1", day * DAY_SECONDS);
-    uint32_t leaf = batch_add_function(builder, &(FunctionFacts){0, "app", build_id, function});
+    uint32_t leaf = batch_add_function(builder, &(FunctionInfo){0, "app", build_id, function});
     SampleKey key = {
         .series = batch_add_series(builder, "cpu-clock", "ns", 0),
-        .task = batch_add_task(builder, &(TaskFacts){1, 1, "app", "app", build_id, "/a.service"}),
+        .task = batch_add_task(builder, &(TaskInfo){1, 1, "app", "app", build_id, "/a.service"}),
         .stack = batch_add_stack(builder, 0, leaf),
     };
 
@@ -207,24 +207,24 @@ static void deleting_from_the_year_leaves_group_totals(World *world, const void 
 // The damaged period is the oldest, and so always the first in line.
 static void damage_holds_up_only_its_own_period(World *world, const void *data)
 {
-    g_autoptr(Chore) chore = NULL;
+    g_autoptr(MaintenanceJob) job = NULL;
     int64_t now_ns = FIXTURE_NOON_NS + 3 * NS_PER_DAY;
 
     add(world, "web1", 0, "main", 1);
     SQL_RUN(file_store(world->store)->sql, "UPDATE blobs SET data = substr(data, 1, 20)");
     add(world, "web1", DAY_SECONDS, "main", 10);
     add(world, "db1", 0, "main", 100);
-    g_assert_cmpuint(fixture_do_chores(world->store, &world->retention, now_ns, 100), <, 100);
+    g_assert_cmpuint(fixture_do_jobs(world->store, &world->retention, now_ns, 100), <, 100);
     g_assert_cmpint(
         SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM windows WHERE level = 0"),
         ==, 1);
     g_assert_cmpuint(weight_of(world, "key=sym since=43200"), ==, 10);
 
     now_ns += 11 * NS_PER_MINUTE;
-    g_assert_true(store_prepare_chore(world->store, &world->retention, now_ns, &chore, NULL));
+    g_assert_true(store_prepare_job(world->store, &world->retention, now_ns, &job, NULL));
     g_assert_true(g_pattern_match_simple("* 2026-12-2* to *'host=web': * damaged *"
                                          "\nhint: *pfleet delete*",
-                                         chore_news(chore)));
+                                         maintenance_job_message(job)));
 }
 
 static int64_t file_bytes(const World *world)
@@ -244,7 +244,7 @@ static BatchBuilder *bulky_batch(int64_t second)
     SampleKey key = {.series = batch_add_series(builder, "cpu-clock", "ns", 0)};
 
     for (int i = 0; i < 200; i++) {
-        batch_add_function(builder, &(FunctionFacts){0, "app", "aa", short_printf("f%d", i).text});
+        batch_add_function(builder, &(FunctionInfo){0, "app", "aa", short_printf("f%d", i).text});
     }
     for (int i = 0; i < 8000; i++) {
         key.stack = batch_add_stack(builder, i % 20 != 0 ? key.stack : 0,
@@ -265,7 +265,7 @@ static void add_within_limit(World *world, int64_t second)
         is_stored =
             is_stored || (store_add(world->store, batch, NULL) && store_commit(world->store, NULL));
         g_assert_cmpint(file_bytes(world), <=, (int64_t)world->retention.size_max);
-    } while (fixture_do_chores(world->store, &world->retention, now_ns, 1) > 0);
+    } while (fixture_do_jobs(world->store, &world->retention, now_ns, 1) > 0);
     g_assert_true(is_stored);
 }
 

@@ -24,7 +24,7 @@ static void start(Scheduler *scheduler, Task *task)
 static bool may_continue(Task *task)
 {
     task->check_due_ns = 0;
-    return watch_allows(&task->watch);
+    return monitor_allows(&task->monitor);
 }
 
 static void finish(Scheduler *scheduler, Task *task)
@@ -97,7 +97,7 @@ static void a_query_that_proves_heavy_makes_way_for_light_ones(void)
         start(scheduler, &heavy[i]);
     }
     start(scheduler, &slow);
-    while (watch_allows(&slow.watch)) {
+    while (monitor_allows(&slow.monitor)) {
     }
     g_assert_false(scheduler_finish(scheduler, &slow, NULL));
 

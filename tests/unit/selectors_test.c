@@ -18,7 +18,7 @@ typedef struct {
 
 // The weights are powers of two, so that a sum tells which tasks were selected.
 static const struct {
-    TaskFacts task;
+    TaskInfo task;
     uint64_t samples;
     const char *notice;
 } tasks[] = {
@@ -51,7 +51,7 @@ static void tear_down(World *world, const void *unused)
 static BatchBuilder *batch_of(const char *host, bool has_notices)
 {
     BatchBuilder *builder = fixture_batch(host, 0);
-    uint32_t function = batch_add_function(builder, &(FunctionFacts){.dso = "app", .name = "f"});
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = "f"});
     SampleKey key = {.series = batch_add_series(builder, "cpu-clock", "ns", 7),
                      .stack = batch_add_stack(builder, 0, function)};
 
@@ -118,7 +118,7 @@ static void losses_are_a_share_of_all_samples(World *world, const void *unused)
 static void lost_values_are_a_share_of_all_values(World *world, const void *unused)
 {
     BatchBuilder *builder = fixture_batch("web1", 0);
-    uint32_t bucket = batch_add_function(builder, &(FunctionFacts){.name = "1024"});
+    uint32_t bucket = batch_add_function(builder, &(FunctionInfo){.name = "1024"});
     SampleKey key = {.series = batch_add_series(builder, "hist:block-latency", "ns", 7),
                      .stack = batch_add_stack(builder, 0, bucket)};
 
@@ -181,7 +181,7 @@ static void notices_follow_the_selection(World *world, const void *unused)
     assert_notices(world, "tid=11", "no map (in java; on web1) | throttled");
     assert_notices(world, "pid=20,40", "throttled");
 
-    fixture_do_chores(world->store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + 3 * NS_PER_DAY, SIZE_MAX);
+    fixture_do_jobs(world->store, &RETENTION_DEFAULT, FIXTURE_NOON_NS + 3 * NS_PER_DAY, SIZE_MAX);
     assert_notices_follow_names(world);
 }
 
@@ -203,7 +203,7 @@ static void a_notice_about_too_many_tasks_is_about_the_host(World *world, const 
 
     for (uint32_t pid = 1; pid <= BATCH_TASK_NOTICES_MAX + 1; pid++) {
         batch_add_task_notice(builder, "no file",
-                              batch_add_task(builder, &(TaskFacts){pid, pid, "cc", "gcc"}));
+                              batch_add_task(builder, &(TaskInfo){pid, pid, "cc", "gcc"}));
     }
     fixture_store(world->store, builder);
     assert_notices(world, "comm=sh", "no file | throttled");

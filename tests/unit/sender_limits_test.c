@@ -11,12 +11,12 @@ static size_t count_folded(JitNames *names, const char *host, int first, int cou
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){.name = host}, FIXTURE_NOON_NS, minutes * NS_PER_MINUTE);
+        batch_builder_new(&(HostMetadata){.name = host}, FIXTURE_NOON_NS, minutes * NS_PER_MINUTE);
     size_t folded = 0;
 
     for (int i = first; i < first + count; i++) {
         Short name = short_printf("f%d", i);
-        batch_add_function(builder, &(FunctionFacts){PFLEET__KIND__JIT, "[jit]", NULL, name.text});
+        batch_add_function(builder, &(FunctionInfo){PFLEET__KIND__JIT, "[jit]", NULL, name.text});
     }
     Pfleet__Batch batch = *batch_builder_finish(builder);
     uint32_t strings_before = (uint32_t)batch.strings->n_lengths;

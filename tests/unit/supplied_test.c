@@ -44,12 +44,12 @@ static void add(World *world, const char *host, int64_t second, const char *buil
     g_autoptr(BatchBuilder) builder = fixture_batch(host, second);
     g_auto(GStrv) frames = g_strsplit(stack, ";", -1);
     SampleKey key = {batch_add_series(builder, "cpu-clock", "ns", 0),
-                     batch_add_task(builder, &(TaskFacts){7, 7, "app"})};
+                     batch_add_task(builder, &(TaskInfo){7, 7, "app"})};
     uint64_t start = 0;
 
     for (char **frame = frames; *frame != NULL; frame++) {
         start = g_ascii_strtoull(*frame, NULL, 0);
-        FunctionFacts facts = {PFLEET__KIND__USER, "app", build_id, start ? NULL : *frame, start};
+        FunctionInfo facts = {PFLEET__KIND__USER, "app", build_id, start ? NULL : *frame, start};
         key.stack = batch_add_stack(builder, key.stack, batch_add_function(builder, &facts));
     }
     key.site = batch_add_site(builder, start + 4, NULL, 0);
@@ -99,7 +99,7 @@ static void age_to(World *world, int64_t days)
 {
     int64_t now_ns = FIXTURE_NOON_NS + days * NS_PER_DAY + NS_PER_MINUTE;
 
-    fixture_do_chores(world->store, &world->retention, now_ns, SIZE_MAX);
+    fixture_do_jobs(world->store, &world->retention, now_ns, SIZE_MAX);
 }
 
 // "CELL=SAMPLES ...", by the last key; the samples are the children's if they are asked for.

@@ -18,7 +18,7 @@
 static void assert_kernel_name(const KernelSymbols *symbols, uint64_t address, const char *dso,
                                const char *name)
 {
-    FunctionFacts facts = kernel_symbols_find(symbols, address, &(uint64_t){0});
+    FunctionInfo facts = kernel_symbols_find(symbols, address, &(uint64_t){0});
 
     g_assert_cmpstr(facts.dso, ==, dso);
     g_assert_cmpstr(facts.name, ==, name);

@@ -15,17 +15,17 @@ enum {
 typedef struct {
     Target target;
     Waits *waits;
-    Window *window;
+    SampleWindow *window;
 } Scene;
 
-static uint32_t find_task(void *unused, Window *window, uint32_t pid, uint32_t tid)
+static uint32_t find_task(void *unused, SampleWindow *window, uint32_t pid, uint32_t tid)
 {
-    return window_add_task(window, &(TaskFacts){pid, tid});
+    return window_add_task(window, &(TaskInfo){pid, tid});
 }
 
-static Window *open_window(void)
+static SampleWindow *open_window(void)
 {
-    Window *window = window_new(1, 0);
+    SampleWindow *window = window_new(1, 0);
 
     g_array_append_vals(window->events, &(WindowEvent){.name = "off-cpu", .has_samples = true}, 1);
     return window;
@@ -66,7 +66,7 @@ static void wake(Scene *scene, uint32_t tid, int64_t time_ns)
 
 static void turn_window(Scene *scene)
 {
-    g_autoptr(Window) ended = scene->window;
+    g_autoptr(SampleWindow) ended = scene->window;
 
     scene->window = open_window();
     waits_carry(scene->waits, ended, scene->window);

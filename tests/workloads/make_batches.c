@@ -19,11 +19,11 @@ static void add_samples(BatchBuilder *batch, uint32_t series, const char *word)
     g_auto(GStrv) program = g_strsplit(fields[0], "@", 2);
     g_auto(GStrv) frames = g_strsplit(fields[1], ";", -1);
     uint64_t count = g_ascii_strtoull(fields[2], NULL, 10);
-    TaskFacts task = {7, 7, .comm = program[0], .exe = program[0], .cgroup = program[1]};
+    TaskInfo task = {7, 7, .comm = program[0], .exe = program[0], .cgroup = program[1]};
     SampleKey key = {series, batch_add_task(batch, &task)};
 
     for (char **frame = frames; *frame != NULL; frame++) {
-        FunctionFacts function = {.dso = program[0], .name = *frame};
+        FunctionInfo function = {.dso = program[0], .name = *frame};
         key.stack = batch_add_stack(batch, key.stack, batch_add_function(batch, &function));
     }
     batch_add_samples(batch, key, count, count * NS_PER_MS);
@@ -32,7 +32,7 @@ static void add_samples(BatchBuilder *batch, uint32_t series, const char *word)
 static bool add_batch(Store *store, char **words, int64_t start_ns, GError **error)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    HostFacts host = {.name = words[1]};
+    HostMetadata host = {.name = words[1]};
     char **word = words + 2;
 
     for (; *word != NULL && strchr(*word, '=') != NULL; word++) {

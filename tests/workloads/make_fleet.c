@@ -13,23 +13,23 @@
 #include "store/store.h"
 
 #define WINDOW_NS (10 * NS_PER_SECOND)
-#define STACK(...) ((const FunctionFacts *[]){__VA_ARGS__, NULL})
-#define USER_FUNCTION(dso, name) (&(FunctionFacts){PFLEET__KIND__USER, dso, NULL, name})
+#define STACK(...) ((const FunctionInfo *[]){__VA_ARGS__, NULL})
+#define USER_FUNCTION(dso, name) (&(FunctionInfo){PFLEET__KIND__USER, dso, NULL, name})
 
-static const FunctionFacts truncated = {PFLEET__KIND__TRUNCATED, NULL, NULL, "[truncated]"};
-static const FunctionFacts shop_main = {PFLEET__KIND__USER, "shop", "5b0b", "main"};
-static const FunctionFacts serve = {PFLEET__KIND__USER, "shop", "5b0b", "serve"};
-static const FunctionFacts cart_total = {PFLEET__KIND__USER, "shop", "5b0b", "Cart::total"};
-static const FunctionFacts ssl_read = {PFLEET__KIND__USER, "libssl.so.3", "551", "ssl3_read_bytes"};
-static const FunctionFacts tcp_send = {PFLEET__KIND__KERNEL, "[kernel.kallsyms]", NULL,
-                                       "tcp_sendmsg"};
-static const FunctionFacts postgres_main = {PFLEET__KIND__USER, "postgres", "db01", "main"};
-static const FunctionFacts exec_scan = {PFLEET__KIND__USER, "postgres", "db01", "ExecScan"};
-static const FunctionFacts eval_expr = {PFLEET__KIND__JIT, "[jit]", NULL, "evalexpr"};
+static const FunctionInfo truncated = {PFLEET__KIND__TRUNCATED, NULL, NULL, "[truncated]"};
+static const FunctionInfo shop_main = {PFLEET__KIND__USER, "shop", "5b0b", "main"};
+static const FunctionInfo serve = {PFLEET__KIND__USER, "shop", "5b0b", "serve"};
+static const FunctionInfo cart_total = {PFLEET__KIND__USER, "shop", "5b0b", "Cart::total"};
+static const FunctionInfo ssl_read = {PFLEET__KIND__USER, "libssl.so.3", "551", "ssl3_read_bytes"};
+static const FunctionInfo tcp_send = {PFLEET__KIND__KERNEL, "[kernel.kallsyms]", NULL,
+                                      "tcp_sendmsg"};
+static const FunctionInfo postgres_main = {PFLEET__KIND__USER, "postgres", "db01", "main"};
+static const FunctionInfo exec_scan = {PFLEET__KIND__USER, "postgres", "db01", "ExecScan"};
+static const FunctionInfo eval_expr = {PFLEET__KIND__JIT, "[jit]", NULL, "evalexpr"};
 
-static const TaskFacts shop = {100, 101, "shop", "shop", "5b0b", "/system.slice/shop.service"};
-static const TaskFacts postgres = {200,        200,    "postgres",
-                                   "postgres", "db01", "/system.slice/postgresql.service"};
+static const TaskInfo shop = {100, 101, "shop", "shop", "5b0b", "/system.slice/shop.service"};
+static const TaskInfo postgres = {200,        200,    "postgres",
+                                  "postgres", "db01", "/system.slice/postgresql.service"};
 
 // One event's samples of one task, in one batch.
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
 } Sampler;
 
 static Sampler start_sampling(BatchBuilder *batch, const char *event, uint64_t period,
-                              const TaskFacts *task, uint64_t lost)
+                              const TaskInfo *task, uint64_t lost)
 {
     const char *unit = g_str_has_prefix(event, "cpu-clock") ? "ns" : "count";
     SampleKey key = {batch_add_series(batch, event, unit, lost), batch_add_task(batch, task)};
@@ -47,7 +47,7 @@ static Sampler start_sampling(BatchBuilder *batch, const char *event, uint64_t p
     return (Sampler){batch, key, period};
 }
 
-static void sample(Sampler sampler, uint64_t weight, const FunctionFacts *const *stack)
+static void sample(Sampler sampler, uint64_t weight, const FunctionInfo *const *stack)
 {
     for (; *stack != NULL; stack++) {
         uint32_t function = batch_add_function(sampler.batch, *stack);
@@ -78,7 +78,8 @@ static BatchBuilder *start_batch(GPtrArray *batches, const char *name, int64_t s
 {
     bool is_web = g_str_has_prefix(name, "web");
     char *labels[] = {is_web ? "service=shop" : "service=db", "zone=eu-1", NULL};
-    HostFacts host = {name, labels, "6.1.0", is_web ? "Xeon 8375C" : "EPYC 7763", is_web ? 4 : 16};
+    HostMetadata host = {name, labels, "6.1.0", is_web ? "Xeon 8375C" : "EPYC 7763",
+                         is_web ? 4 : 16};
     BatchBuilder *batch = batch_builder_new(&host, start_ns, WINDOW_NS);
 
     g_ptr_array_add(batches, batch);
@@ -227,7 +228,7 @@ static void make_hostile(GPtrArray *batches, int64_t start_ns)
     Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0);
 
     for (uint32_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        clock.key.task = batch_add_task(batch, &(TaskFacts){i + 1, i + 1, names[i].comm});
+        clock.key.task = batch_add_task(batch, &(TaskInfo){i + 1, i + 1, names[i].comm});
         sample(clock, (G_N_ELEMENTS(names) - i) * NS_PER_MS,
                STACK(USER_FUNCTION(names[i].dso, names[i].sym)));
     }
@@ -237,9 +238,9 @@ static void make_hostile(GPtrArray *batches, int64_t start_ns)
 static void make_markup(GPtrArray *batches, int64_t start_ns)
 {
     char *labels[] = {"team=<img src=x onerror=alert(1)>", NULL};
-    HostFacts host = {"web1", labels, "<b>6.1</b>", "<i>it's</i>"};
+    HostMetadata host = {"web1", labels, "<b>6.1</b>", "<i>it's</i>"};
     BatchBuilder *batch = batch_builder_new(&host, start_ns, WINDOW_NS);
-    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &(TaskFacts){1, 1, "<!--"}, 0);
+    Sampler clock = start_sampling(batch, "cpu-clock", NS_PER_MS, &(TaskInfo){1, 1, "<!--"}, 0);
 
     g_ptr_array_add(batches, batch);
     sample(clock, NS_PER_SECOND,
@@ -284,10 +285,10 @@ static void make_lookalikes(GPtrArray *batches, int64_t start_ns)
         {"shop", "Vec::operator", 4},
     };
     char *labels[][2] = {{"zones=eu,us"}, {"zones=eu"}};
-    HostFacts hosts[] = {{"web*", labels[0], "6.1,a", "Xeon*"},
-                         {"web1", labels[1], "6.1", "Xeon2"}};
-    TaskFacts tasks[] = {{1, 1, "job? ", "a,b", "5b0b", "/system.slice/a\\x2d*.service"},
-                         {2, 2, "jobs", "a", "5b0b", "/system.slice/a\\x2db.service"}};
+    HostMetadata hosts[] = {{"web*", labels[0], "6.1,a", "Xeon*"},
+                            {"web1", labels[1], "6.1", "Xeon2"}};
+    TaskInfo tasks[] = {{1, 1, "job? ", "a,b", "5b0b", "/system.slice/a\\x2d*.service"},
+                        {2, 2, "jobs", "a", "5b0b", "/system.slice/a\\x2db.service"}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++) {
         BatchBuilder *batch = batch_builder_new(&hosts[i], start_ns, WINDOW_NS);
@@ -356,8 +357,8 @@ static void make_rebuilt(GPtrArray *batches, int64_t start_ns)
 {
     for (uint64_t i = 1; i <= 3; i++) {
         BatchBuilder *batch = start_batch(batches, short_printf("web%d", (int)i).text, start_ns);
-        FunctionFacts unnamed = {PFLEET__KIND__USER, "shop", i < 3 ? "5b0b" : "5b0c",
-                                 .start = 16 * i};
+        FunctionInfo unnamed = {PFLEET__KIND__USER, "shop", i < 3 ? "5b0b" : "5b0c",
+                                .start = 16 * i};
         sample(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0), NS_PER_SECOND,
                STACK(&unnamed));
     }
@@ -388,7 +389,7 @@ static void make_wide(GPtrArray *batches, int64_t start_ns)
 {
     for (int i = 0; i < 50; i++) {
         Short name = short_printf("%c%c", 'a' + i / 10, 'a' + i % 10);
-        BatchBuilder *batch = batch_builder_new(&(HostFacts){name.text}, start_ns, WINDOW_NS);
+        BatchBuilder *batch = batch_builder_new(&(HostMetadata){name.text}, start_ns, WINDOW_NS);
 
         g_ptr_array_add(batches, batch);
         sample_long_names(start_sampling(batch, "cpu-clock", NS_PER_MS, &shop, 0), 300 * i, 300);

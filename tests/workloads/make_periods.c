@@ -19,8 +19,8 @@ static bool add_batch(Store *store, int64_t start_ns, const char *kind, int64_t 
                       GError **error)
 {
     g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){"web1"}, start_ns + number * BATCH_NS, BATCH_NS);
-    uint32_t function = batch_add_function(builder, &(FunctionFacts){.name = kind});
+        batch_builder_new(&(HostMetadata){"web1"}, start_ns + number * BATCH_NS, BATCH_NS);
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.name = kind});
     SampleKey key = {.series = batch_add_series(builder, "cpu-clock", "ns", 0),
                      .stack = batch_add_stack(builder, 0, function)};
 
@@ -44,14 +44,14 @@ static bool roll_up(Store *store, int64_t now_ns, GError **error)
 
     retention.size_max = GIB;
     while (true) {
-        g_autoptr(Chore) chore = NULL;
-        if (!store_prepare_chore(store, &retention, now_ns, &chore, error)) {
+        g_autoptr(MaintenanceJob) job = NULL;
+        if (!store_prepare_job(store, &retention, now_ns, &job, error)) {
             return false;
         }
-        if (chore == NULL) {
+        if (job == NULL) {
             return true;
         }
-        if (!store_apply_chore(store, chore, error) || !store_commit(store, error)) {
+        if (!store_apply_job(store, job, error) || !store_commit(store, error)) {
             return false;
         }
     }

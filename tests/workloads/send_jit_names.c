@@ -22,17 +22,17 @@ typedef struct {
 static GBytes *make_batch(const Plan *plan, int number, int64_t start_ns)
 {
     g_autoptr(BatchBuilder) builder =
-        batch_builder_new(&(HostFacts){.name = plan->host}, start_ns, 6 * NS_PER_SECOND);
+        batch_builder_new(&(HostMetadata){.name = plan->host}, start_ns, 6 * NS_PER_SECOND);
     SampleKey key = {
         .series = batch_add_series(builder, "cpu-clock", "ns", 0),
-        .task = batch_add_task(builder, &(TaskFacts){.pid = 1, .tid = 1, .comm = "node"}),
+        .task = batch_add_task(builder, &(TaskInfo){.pid = 1, .tid = 1, .comm = "node"}),
     };
 
     for (int i = 1; i <= plan->names; i++) {
         bool is_hot = i == plan->names;
         Short name = is_hot ? short_printf("%s.hot%d", plan->host, number)
                             : short_printf("%s.f%d.%d", plan->host, number, i);
-        FunctionFacts function = {.kind = PFLEET__KIND__JIT, .dso = "[jit]", .name = name.text};
+        FunctionInfo function = {.kind = PFLEET__KIND__JIT, .dso = "[jit]", .name = name.text};
         uint64_t count = is_hot ? 2 : 1;
         key.stack = batch_add_stack(builder, 0, batch_add_function(builder, &function));
         batch_add_samples(builder, key, count, count * 1000);

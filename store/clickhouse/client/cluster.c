@@ -155,7 +155,7 @@ static GString *name_tables(const Cluster *cluster, const char *sql)
 }
 
 // A session's tables are sent to the shards with each of its queries, so only those that need a
-// slice's table join it.
+// snapshot's table join it.
 static Rows execute(Cluster *cluster, const char *sql, const char *suffix)
 {
     g_autoptr(GString) text = g_string_append(name_tables(cluster, sql), suffix);

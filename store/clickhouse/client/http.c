@@ -93,7 +93,8 @@ static size_t receive(char *bytes, size_t size, size_t count, void *data)
     return count;
 }
 
-static int watch(void *data, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+static int monitor(void *data, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                   curl_off_t sent)
 {
     Transfer *transfer = data;
     const Request *request = transfer->request;
@@ -117,7 +118,7 @@ Http *http_new(const ClickHouseOptions *options)
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIME_MS);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIB);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, monitor);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_USERNAME, options->user);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, options->password);

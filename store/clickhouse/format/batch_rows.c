@@ -34,13 +34,13 @@ typedef struct {
 } SeriesTotal;
 
 struct BatchRows {
-    Outbox *outbox;
+    InsertBuffer *insert_buffer;
     const Pfleet__Batch *batch;
-    uint32_t shelf;
+    uint32_t partition;
     uint64_t window_id;
     uint64_t capture;
     uint64_t host;
-    uint64_t origin;
+    uint64_t host_info;
 
     // By the batch's numbers.
     char **texts;
@@ -59,25 +59,25 @@ static char **read_texts(const Pfleet__Batch *batch)
     return texts;
 }
 
-static uint64_t add_origin(BatchRows *rows)
+static uint64_t add_host_info(BatchRows *rows)
 {
     const Pfleet__Host *host = rows->batch->host;
     Short cpu_count = sum_format(host->cpu_count);
-    const char *parts[ORIGIN_LABELS + 2 * BATCH_LABELS_MAX] = {
-        [ORIGIN_HOST] = rows->texts[host->name],
-        [ORIGIN_KERNEL] = rows->texts[host->kernel],
-        [ORIGIN_CPU_MODEL] = rows->texts[host->cpu_model],
-        [ORIGIN_VERSION] = rows->texts[host->version],
-        [ORIGIN_CPU_COUNT] = cpu_count.text,
-        [ORIGIN_OF_COMMAND] = host->of_command ? "1" : "",
+    const char *parts[HOST_INFO_LABELS + 2 * BATCH_LABELS_MAX] = {
+        [HOST_INFO_HOST] = rows->texts[host->name],
+        [HOST_INFO_KERNEL] = rows->texts[host->kernel],
+        [HOST_INFO_CPU_MODEL] = rows->texts[host->cpu_model],
+        [HOST_INFO_VERSION] = rows->texts[host->version],
+        [HOST_INFO_CPU_COUNT] = cpu_count.text,
+        [HOST_INFO_OF_COMMAND] = host->of_command ? "1" : "",
     };
-    size_t count = ORIGIN_LABELS;
+    size_t count = HOST_INFO_LABELS;
 
     for (size_t i = 0; i < host->n_label_keys; i++) {
         parts[count++] = rows->texts[host->label_keys[i]];
         parts[count++] = rows->texts[host->label_values[i]];
     }
-    return outbox_term(rows->outbox, TERM_ORIGIN, parts, count);
+    return insert_buffer_entry(rows->insert_buffer, ENTRY_HOST_INFO, parts, count);
 }
 
 static uint64_t *add_functions(BatchRows *rows)
@@ -90,11 +90,11 @@ static uint64_t *add_functions(BatchRows *rows)
         uint32_t binary = functions->binary[i] - 1;
         uint64_t start = functions->start[i];
         char kind[] = {(char)('0' + functions->kind[i]), '\0'};
-        ids[i + 1] =
-            OUTBOX_TERM(rows->outbox, TERM_FUNCTION, kind, rows->texts[binaries->name[binary]],
-                        rows->texts[functions->name[i]],
-                        rows->texts[start != 0 ? binaries->build_id[binary] : 0],
-                        start != 0 ? sum_format(start).text : "");
+        ids[i + 1] = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_FUNCTION, kind,
+                                         rows->texts[binaries->name[binary]],
+                                         rows->texts[functions->name[i]],
+                                         rows->texts[start != 0 ? binaries->build_id[binary] : 0],
+                                         start != 0 ? sum_format(start).text : "");
     }
     return ids;
 }
@@ -149,24 +149,24 @@ static Task *add_tasks(BatchRows *rows)
         uint64_t ids = (uint64_t)from->pid[i] << 32 | from->tid[i];
         tasks[i + 1] = (Task){
             .thread = ids != 0 || *texts[from->comm[i]] != '\0' ? ids ^ THREAD_KNOWN : 0,
-            .comm = OUTBOX_TERM(rows->outbox, TERM_NAME, texts[from->comm[i]]),
-            .program =
-                OUTBOX_TERM(rows->outbox, TERM_PROGRAM, texts[from->exe[i]],
-                            texts[from->build_id[i]], texts[from->cgroup[i]], container, unit),
+            .comm = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, texts[from->comm[i]]),
+            .program = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_PROGRAM, texts[from->exe[i]],
+                                           texts[from->build_id[i]], texts[from->cgroup[i]],
+                                           container, unit),
         };
     }
     return tasks;
 }
 
-BatchRows *batch_rows_new(Outbox *outbox, const Pfleet__Batch *batch, uint32_t shelf,
-                          uint64_t window_id)
+BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batch,
+                          uint32_t partition, uint64_t window_id)
 {
     BatchRows *rows = g_new(BatchRows, 1);
 
-    *rows = (BatchRows){outbox, batch, shelf, window_id, .texts = read_texts(batch)};
-    rows->capture = OUTBOX_TERM(outbox, TERM_NAME, batch->capture);
-    rows->host = OUTBOX_TERM(outbox, TERM_NAME, rows->texts[batch->host->name]);
-    rows->origin = add_origin(rows);
+    *rows = (BatchRows){insert_buffer, batch, partition, window_id, .texts = read_texts(batch)};
+    rows->capture = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, batch->capture);
+    rows->host = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, rows->texts[batch->host->name]);
+    rows->host_info = add_host_info(rows);
     rows->nodes = add_nodes(rows);
     rows->tasks = add_tasks(rows);
     return rows;
@@ -185,7 +185,7 @@ Latest batch_rows_latest(const BatchRows *rows)
     const Pfleet__Batch *batch = rows->batch;
 
     return (Latest){rows->host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
-                    rows->origin};
+                    rows->host_info};
 }
 
 uint64_t batch_frame_count(const Pfleet__Batch *batch)
@@ -225,9 +225,9 @@ static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t site)
     const Pfleet__Batch *batch = rows->batch;
     uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
 
-    return OUTBOX_TERM(rows->outbox, TERM_SOURCE,
-                       rows->texts[batch->binaries->build_id[binary - 1]],
-                       rows->texts[batch->sites->file[site - 1]]);
+    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_SOURCE,
+                               rows->texts[batch->binaries->build_id[binary - 1]],
+                               rows->texts[batch->sites->file[site - 1]]);
 }
 
 static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint32_t row,
@@ -238,9 +238,9 @@ static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint
     const Task *task = &rows->tasks[series->task[row]];
     uint32_t site = series->site[row];
     uint64_t source = site != 0 ? add_source(rows, series->stack[row], site) : 0;
-    GString *out = rows->outbox->samples;
+    GString *out = rows->insert_buffer->samples;
 
-    put_fixed(out, rows->shelf, 4);
+    put_fixed(out, rows->partition, 4);
     put_fixed(out, rows->capture != 0 ? TIER_CAPTURED : TIER_BATCH, 1);
     put_fixed(out, minute_of(batch->start_ns), 4);
     PUT_NUMBERS(out, batch->start_ns, rows->capture, event, rows->host, rows->window_id,
@@ -250,7 +250,7 @@ static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint
     put_fixed(out, site != 0 ? batch->sites->line[site - 1] : 0, 4);
     put_fixed(out, node->is_truncated, 1);
     put_frames(rows, series->stack[row], out);
-    outbox_flush_if_full(rows->outbox);
+    insert_buffer_flush_if_full(rows->insert_buffer);
 }
 
 static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, SeriesTotal *total)
@@ -274,7 +274,8 @@ static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, Seri
 
 static uint64_t add_event(BatchRows *rows, uint32_t name, uint32_t unit)
 {
-    return OUTBOX_TERM(rows->outbox, TERM_EVENT, rows->texts[name], rows->texts[unit]);
+    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_EVENT, rows->texts[name],
+                               rows->texts[unit]);
 }
 
 // Windows are added up only if their arrays line up, which `shape` tells.
@@ -332,7 +333,7 @@ static void put_notices(BatchRows *rows, GString *arrays)
 
     put_varint(arrays, entries->len);
     for (size_t i = 0; i < entries->len; i++) {
-        uint64_t id = OUTBOX_TERM(rows->outbox, TERM_NAME, entries->pdata[i]);
+        uint64_t id = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, entries->pdata[i]);
         PUT_NUMBERS(arrays, id);
     }
 }
@@ -340,10 +341,10 @@ static void put_notices(BatchRows *rows, GString *arrays)
 static void put_reported(BatchRows *rows, Level level)
 {
     g_autoptr(GArray) ranges = batch_listed_ranges(rows->batch);
-    GString *out = rows->outbox->reported;
+    GString *out = rows->insert_buffer->reported;
 
     if (ranges->len > 0) {
-        PUT_NUMBERS(out, rows->shelf, level, minute_of(rows->batch->start_ns), rows->host,
+        PUT_NUMBERS(out, rows->partition, level, minute_of(rows->batch->start_ns), rows->host,
                     rows->window_id);
         reported_put_ranges(out, ranges);
     }
@@ -364,9 +365,9 @@ void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
     put_array(arrays, &identity, 1);
     put_array(arrays, &identity, 0);
 
-    PUT_NUMBERS(window, rows->shelf, level, minute_of(batch->start_ns), rows->capture, rows->host,
-                rows->window_id, identity, rows->origin, batch->instance, shape, is_timed,
-                batch->start_ns, batch->start_ns, batch_end_ns(batch), batch->duration_ns,
+    PUT_NUMBERS(window, rows->partition, level, minute_of(batch->start_ns), rows->capture,
+                rows->host, rows->window_id, identity, rows->host_info, batch->instance, shape,
+                is_timed, batch->start_ns, batch->start_ns, batch_end_ns(batch), batch->duration_ns,
                 batch->interval_ns, batch->clock_offset_ns, 1);
     g_string_append_len(window, arrays->str, (gssize)arrays->len);
 }

@@ -6,14 +6,14 @@
 
 typedef struct BatchRows BatchRows;
 
-BatchRows *batch_rows_new(Outbox *outbox, const Pfleet__Batch *batch, uint32_t shelf,
-                          uint64_t window_id);
+BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batch,
+                          uint32_t partition, uint64_t window_id);
 void batch_rows_free(BatchRows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchRows, batch_rows_free)
 
 Latest batch_rows_latest(const BatchRows *rows);
 
-// The terms and samples go to the outbox, and the window's row to `window`.
+// The cluster dictionary and samples go to the insert buffer, and the window's row to `window`.
 void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window);
 
 // How many frames that would write.

@@ -1,56 +1,59 @@
 #include "store/clickhouse/format/insert_buffer.h"
 
-#define OUTBOX_BYTES_MAX (96 * MIB)
+#define INSERT_BUFFER_BYTES_MAX (96 * MIB)
 
-Outbox outbox_new(Cluster *cluster)
+InsertBuffer insert_buffer_new(Cluster *cluster)
 {
-    return (Outbox){
+    return (InsertBuffer){
         .cluster = cluster,
-        .terms = g_string_new(NULL),
+        .dictionary = g_string_new(NULL),
         .samples = g_string_new(NULL),
         .reported = g_string_new(NULL),
         .known = flat_map_new(2),
     };
 }
 
-void outbox_clear(Outbox *outbox)
+void insert_buffer_clear(InsertBuffer *insert_buffer)
 {
-    g_string_free(outbox->terms, true);
-    g_string_free(outbox->samples, true);
-    g_string_free(outbox->reported, true);
-    flat_map_clear(&outbox->known);
+    g_string_free(insert_buffer->dictionary, true);
+    g_string_free(insert_buffer->samples, true);
+    g_string_free(insert_buffer->reported, true);
+    flat_map_clear(&insert_buffer->known);
 }
 
-void outbox_turn_to(Outbox *outbox, int64_t day, size_t known_bytes_max)
+void insert_buffer_turn_to(InsertBuffer *insert_buffer, int64_t day, size_t known_bytes_max)
 {
-    if (day > outbox->day || flat_map_bytes(&outbox->known) > known_bytes_max) {
-        flat_map_clear(&outbox->known);
-        outbox->known = flat_map_new(2);
-        outbox->day = MAX(outbox->day, day);
+    if (day > insert_buffer->day || flat_map_bytes(&insert_buffer->known) > known_bytes_max) {
+        flat_map_clear(&insert_buffer->known);
+        insert_buffer->known = flat_map_new(2);
+        insert_buffer->day = MAX(insert_buffer->day, day);
     }
 }
 
-uint64_t outbox_term(Outbox *outbox, TermSort sort, const char *const *parts, size_t count)
+uint64_t insert_buffer_entry(InsertBuffer *insert_buffer, EntryKind sort, const char *const *parts,
+                             size_t count)
 {
-    uint64_t id = term_id(sort, parts, count);
+    uint64_t id = entry_id(sort, parts, count);
 
-    if (id != 0 && id_set_add(&outbox->known, id)) {
-        term_put(outbox->terms, sort, id, outbox->day, parts, count);
-        outbox_flush_if_full(outbox);
+    if (id != 0 && id_set_add(&insert_buffer->known, id)) {
+        entry_put(insert_buffer->dictionary, sort, id, insert_buffer->day, parts, count);
+        insert_buffer_flush_if_full(insert_buffer);
     }
     return id;
 }
 
-void outbox_flush(Outbox *outbox)
+void insert_buffer_flush(InsertBuffer *insert_buffer)
 {
-    cluster_insert(outbox->cluster, "terms", outbox->terms);
-    cluster_insert(outbox->cluster, "samples", outbox->samples);
-    cluster_insert(outbox->cluster, "reported", outbox->reported);
+    cluster_insert(insert_buffer->cluster, "terms", insert_buffer->dictionary);
+    cluster_insert(insert_buffer->cluster, "samples", insert_buffer->samples);
+    cluster_insert(insert_buffer->cluster, "reported", insert_buffer->reported);
 }
 
-void outbox_flush_if_full(Outbox *outbox)
+void insert_buffer_flush_if_full(InsertBuffer *insert_buffer)
 {
-    if (outbox->terms->len + outbox->samples->len + outbox->reported->len > OUTBOX_BYTES_MAX) {
-        outbox_flush(outbox);
+    if (insert_buffer->dictionary->len + insert_buffer->samples->len +
+            insert_buffer->reported->len >
+        INSERT_BUFFER_BYTES_MAX) {
+        insert_buffer_flush(insert_buffer);
     }
 }

@@ -1,5 +1,5 @@
-// Terms, samples and reported times on their way to the cluster. None means anything until a window
-// refers to it, so they may be sent at any time.
+// ClusterDictionary, samples and reported times on their way to the cluster. None means anything
+// until a window refers to it, so they may be sent at any time.
 #pragma once
 
 #include "base/flat_map.h"
@@ -7,29 +7,30 @@
 
 typedef struct {
     Cluster *cluster;
-    GString *terms;
+    GString *dictionary;
     GString *samples;
     GString *reported;
-    int64_t day;   // that terms are stamped with
+    int64_t day;   // that cluster dictionary are stamped with
     FlatMap known; // the ids of those that have been
-} Outbox;
+} InsertBuffer;
 
-Outbox outbox_new(Cluster *cluster);
-void outbox_clear(Outbox *outbox);
+InsertBuffer insert_buffer_new(Cluster *cluster);
+void insert_buffer_clear(InsertBuffer *insert_buffer);
 
-// Terms are written again when the day advances, which keeps them from expiring; and when the
-// memory of them passes a limit.
-void outbox_turn_to(Outbox *outbox, int64_t day, size_t known_bytes_max);
+// ClusterDictionary are written again when the day advances, which keeps them from expiring; and
+// when the memory of them passes a limit.
+void insert_buffer_turn_to(InsertBuffer *insert_buffer, int64_t day, size_t known_bytes_max);
 
-// The id of a term, which is added if it is not known to be stored.
-uint64_t outbox_term(Outbox *outbox, TermSort sort, const char *const *parts, size_t count);
+// The id of a entry, which is added if it is not known to be stored.
+uint64_t insert_buffer_entry(InsertBuffer *insert_buffer, EntryKind sort, const char *const *parts,
+                             size_t count);
 
-#define OUTBOX_TERM(outbox, sort, ...)                                                             \
-    outbox_term(outbox, sort, (const char *[]){__VA_ARGS__},                                       \
-                sizeof(const char *[]){__VA_ARGS__} / sizeof(char *))
+#define INSERT_BUFFER_ENTRY(insert_buffer, sort, ...)                                              \
+    insert_buffer_entry(insert_buffer, sort, (const char *[]){__VA_ARGS__},                        \
+                        sizeof(const char *[]){__VA_ARGS__} / sizeof(char *))
 
-void outbox_flush(Outbox *outbox);
-void outbox_flush_if_full(Outbox *outbox);
+void insert_buffer_flush(InsertBuffer *insert_buffer);
+void insert_buffer_flush_if_full(InsertBuffer *insert_buffer);
 
 // Whether the id is new to the set.
 static inline bool id_set_add(FlatMap *set, uint64_t id)

@@ -7,23 +7,23 @@ enum {
     RANDOM_BITS = 24
 };
 
-Manifest manifest_of(const Facts *facts)
+Manifest manifest_of(const Metadata *metadata)
 {
-    const Fact *fact = facts_find(facts, FACT_MANIFEST, 0);
+    const MetadataRow *record = metadata_find(metadata, METADATA_MANIFEST, 0);
     GArray *entries = g_array_new(false, false, sizeof(Entry));
 
-    for (size_t at = 0; at < fact->count; at += sizeof(Entry) / sizeof(uint64_t)) {
+    for (size_t at = 0; at < record->count; at += sizeof(Entry) / sizeof(uint64_t)) {
         Entry entry = {
-            .level = MIN(fact_number(fact, at), LEVEL_DAY),
-            .start_ns = round_down((int64_t)fact_number(fact, at + 1), 1),
-            .id = fact_number(fact, at + 2),
-            .parent = fact_number(fact, at + 3),
-            .shelved_ns = round_down((int64_t)fact_number(fact, at + 4), 1),
-            .changed_ns = round_down((int64_t)fact_number(fact, at + 5), 1),
+            .level = MIN(metadata_row_number(record, at), LEVEL_DAY),
+            .start_ns = round_down((int64_t)metadata_row_number(record, at + 1), 1),
+            .id = metadata_row_number(record, at + 2),
+            .parent = metadata_row_number(record, at + 3),
+            .shelved_ns = round_down((int64_t)metadata_row_number(record, at + 4), 1),
+            .changed_ns = round_down((int64_t)metadata_row_number(record, at + 5), 1),
         };
         g_array_append_val(entries, entry);
     }
-    return (Manifest){fact->rank, entries};
+    return (Manifest){record->rank, entries};
 }
 
 void manifest_clear(Manifest *manifest)
@@ -46,8 +46,10 @@ void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_be
     uint64_t rank = ((rank_before >> RANDOM_BITS) + 1) << RANDOM_BITS |
                     (uint64_t)g_random_int_range(0, 1 << RANDOM_BITS);
 
-    fact_write(cluster, (Fact){FACT_MANIFEST, 0, rank, (const uint64_t *)manifest->entries->data,
-                               manifest->entries->len * sizeof(Entry) / sizeof(uint64_t)});
+    metadata_write(cluster,
+                   (MetadataRow){METADATA_MANIFEST, 0, rank,
+                                 (const uint64_t *)manifest->entries->data,
+                                 manifest->entries->len * sizeof(Entry) / sizeof(uint64_t)});
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -72,7 +74,7 @@ GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t sin
     while (rows_next(&rows)) {
         Period period = {.start_ns = read_moment(&rows.row)};
         period.print = cursor_u64(&rows.row);
-        period.first_shelf = cursor_u64(&rows.row);
+        period.first_partition = cursor_u64(&rows.row);
         g_array_append_val(periods, period);
     }
     for (size_t i = 0; i < manifest->entries->len; i++) {

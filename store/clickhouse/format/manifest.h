@@ -16,7 +16,7 @@ typedef struct {
     int64_t start_ns;
     uint64_t id;
     uint64_t parent;    // the run of the next level that has taken it in; 0 if none has
-    int64_t shelved_ns; // a moment of the shelf that its rows are on
+    int64_t shelved_ns; // a moment of the partition that its rows are on
     int64_t changed_ns; // when it was made, or taken in
 } Entry;
 
@@ -25,8 +25,8 @@ typedef struct {
     GArray *entries;
 } Manifest;
 
-// The facts must include FACT_MANIFEST.
-Manifest manifest_of(const Facts *facts);
+// The metadata must include METADATA_MANIFEST.
+Manifest manifest_of(const Metadata *metadata);
 void manifest_clear(Manifest *manifest);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Manifest, manifest_clear)
 
@@ -45,7 +45,7 @@ void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_be
 typedef struct {
     int64_t start_ns;
     uint64_t print;
-    uint64_t first_shelf;
+    uint64_t first_partition;
     const Entry *listed; // NULL if the manifest may lack some of them
 } Period;
 

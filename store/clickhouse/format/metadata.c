@@ -2,41 +2,42 @@
 
 #include "base/error.h"
 
-struct Facts {
+struct Metadata {
     Arena *arena;
-    GArray *by_sort[FACT_SORT_COUNT];
+    GArray *by_sort[METADATA_KIND_COUNT];
 };
 
-void fact_put(GString *rows, Fact fact)
+void metadata_put(GString *rows, MetadataRow record)
 {
-    PUT_NUMBERS(rows, fact.sort, fact.key, fact.rank);
-    put_array(rows, fact.numbers, fact.count);
+    PUT_NUMBERS(rows, record.sort, record.key, record.rank);
+    put_array(rows, record.numbers, record.count);
 }
 
-void fact_write(Cluster *cluster, Fact fact)
+void metadata_write(Cluster *cluster, MetadataRow record)
 {
     g_autoptr(GString) row = g_string_new(NULL);
 
-    fact_put(row, fact);
+    metadata_put(row, record);
     cluster_insert(cluster, "facts", row);
 }
 
 void latest_put(GString *rows, Latest latest)
 {
-    fact_put(rows, (Fact){FACT_HOST, latest.host, recency(latest.start_ns, latest.end_ns),
-                          FACT_NUMBERS(latest.start_ns, latest.end_ns, latest.interval_ns,
-                                       latest.origin)});
+    metadata_put(rows,
+                 (MetadataRow){METADATA_HOST, latest.host, recency(latest.start_ns, latest.end_ns),
+                               METADATA_NUMBERS(latest.start_ns, latest.end_ns, latest.interval_ns,
+                                                latest.host_info)});
 }
 
-static int64_t moment_in(const Fact *fact, size_t index)
+static int64_t moment_in(const MetadataRow *record, size_t index)
 {
-    return (int64_t)MIN(fact_number(fact, index), END_OF_TIME_NS);
+    return (int64_t)MIN(metadata_row_number(record, index), END_OF_TIME_NS);
 }
 
-Latest latest_of(const Fact *fact)
+Latest latest_of(const MetadataRow *record)
 {
-    return (Latest){fact->key, moment_in(fact, 0), moment_in(fact, 1), moment_in(fact, 2),
-                    fact_number(fact, 3)};
+    return (Latest){record->key, moment_in(record, 0), moment_in(record, 1), moment_in(record, 2),
+                    metadata_row_number(record, 3)};
 }
 
 Latest latest_read(Cursor *row)
@@ -46,11 +47,11 @@ Latest latest_read(Cursor *row)
     latest.start_ns = read_moment(row);
     latest.end_ns = read_moment(row);
     latest.interval_ns = read_moment(row);
-    latest.origin = cursor_u64(row);
+    latest.host_info = cursor_u64(row);
     return latest;
 }
 
-bool facts_check_version(uint64_t version, GError **error)
+bool metadata_check_version(uint64_t version, GError **error)
 {
     return version <= FORMAT_VERSION ||
            fail(error, ERROR_UNSUPPORTED,
@@ -63,9 +64,9 @@ bool facts_check_version(uint64_t version, GError **error)
 static void check_format(Cluster *cluster, const GArray *slots)
 {
     for (size_t i = 0; i < slots->len; i++) {
-        facts_check_version(g_array_index(slots, Fact, i).rank, cluster_failure(cluster));
+        metadata_check_version(g_array_index(slots, MetadataRow, i).rank, cluster_failure(cluster));
     }
-    if (slots->len < FACT_SLOTS) {
+    if (slots->len < METADATA_SLOTS) {
         error_set(
             cluster_failure(cluster), ERROR_FAILED,
             "part of the ClickHouse database is gone: a shard has lost its data, or has left "
@@ -73,15 +74,16 @@ static void check_format(Cluster *cluster, const GArray *slots)
     }
 }
 
-Facts *facts_read(Cluster *cluster, unsigned sorts)
+Metadata *metadata_read(Cluster *cluster, unsigned sorts)
 {
-    Facts *facts = g_new(Facts, 1);
+    Metadata *metadata = g_new(Metadata, 1);
     g_autoptr(Ids) wanted = ids_new();
 
-    facts->arena = arena_new();
-    for (unsigned sort = 0; sort < FACT_SORT_COUNT; sort++) {
-        facts->by_sort[sort] = g_array_new(false, false, sizeof(Fact));
-        if (sort == FACT_FORMAT || sort == FACT_HORIZON || (sorts & FACT_BIT(sort)) != 0) {
+    metadata->arena = arena_new();
+    for (unsigned sort = 0; sort < METADATA_KIND_COUNT; sort++) {
+        metadata->by_sort[sort] = g_array_new(false, false, sizeof(MetadataRow));
+        if (sort == METADATA_FORMAT || sort == METADATA_CUTOFF ||
+            (sorts & METADATA_BIT(sort)) != 0) {
             ids_add(wanted, sort);
         }
     }
@@ -91,79 +93,80 @@ Facts *facts_read(Cluster *cluster, unsigned sorts)
                                       "FROM facts@ WHERE %s GROUP BY sort, key ORDER BY key",
                                       is_wanted);
     while (rows_next(&rows)) {
-        Fact fact = {.sort = (FactSort)(cursor_u64(&rows.row) % FACT_SORT_COUNT)};
-        fact.key = cursor_u64(&rows.row);
-        fact.rank = cursor_u64(&rows.row);
+        MetadataRow record = {.sort = (MetadataKind)(cursor_u64(&rows.row) % METADATA_KIND_COUNT)};
+        record.key = cursor_u64(&rows.row);
+        record.rank = cursor_u64(&rows.row);
         Cursor numbers = read_array(&rows.row);
-        fact.numbers = numbers.left > 0 ? memcpy(arena_alloc(facts->arena, numbers.left),
-                                                 numbers.at, numbers.left)
-                                        : NULL;
-        fact.count = numbers.left / sizeof(uint64_t);
-        g_array_append_val(facts->by_sort[fact.sort], fact);
+        record.numbers = numbers.left > 0 ? memcpy(arena_alloc(metadata->arena, numbers.left),
+                                                   numbers.at, numbers.left)
+                                          : NULL;
+        record.count = numbers.left / sizeof(uint64_t);
+        g_array_append_val(metadata->by_sort[record.sort], record);
     }
-    check_format(cluster, facts->by_sort[FACT_FORMAT]);
-    return facts;
+    check_format(cluster, metadata->by_sort[METADATA_FORMAT]);
+    return metadata;
 }
 
-void facts_free(Facts *facts)
+void metadata_free(Metadata *metadata)
 {
-    for (unsigned sort = 0; sort < FACT_SORT_COUNT; sort++) {
-        g_array_unref(facts->by_sort[sort]);
+    for (unsigned sort = 0; sort < METADATA_KIND_COUNT; sort++) {
+        g_array_unref(metadata->by_sort[sort]);
     }
-    arena_free(facts->arena);
-    g_free(facts);
+    arena_free(metadata->arena);
+    g_free(metadata);
 }
 
-const GArray *facts_of(const Facts *facts, FactSort sort)
+const GArray *metadata_of(const Metadata *metadata, MetadataKind sort)
 {
-    return facts->by_sort[sort];
+    return metadata->by_sort[sort];
 }
 
 static int compare_keys(const void *a, const void *b)
 {
-    const Fact *first = a;
-    const Fact *second = b;
+    const MetadataRow *first = a;
+    const MetadataRow *second = b;
 
     return (first->key > second->key) - (first->key < second->key);
 }
 
-const Fact *facts_find(const Facts *facts, FactSort sort, uint64_t key)
+const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind sort, uint64_t key)
 {
-    static const Fact none;
-    GArray *all = facts->by_sort[sort];
+    static const MetadataRow none;
+    GArray *all = metadata->by_sort[sort];
     unsigned index = 0;
 
-    return g_array_binary_search(all, &(Fact){.key = key}, compare_keys, &index)
-               ? &g_array_index(all, Fact, index)
+    return g_array_binary_search(all, &(MetadataRow){.key = key}, compare_keys, &index)
+               ? &g_array_index(all, MetadataRow, index)
                : &none;
 }
 
-int64_t facts_horizon_ns(const Facts *facts, int kind)
+int64_t metadata_cutoff_ns(const Metadata *metadata, int kind)
 {
-    return (int64_t)MIN(facts_find(facts, FACT_HORIZON, (uint64_t)kind)->rank, END_OF_TIME_NS);
+    return (int64_t)MIN(metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind)->rank,
+                        END_OF_TIME_NS);
 }
 
-Horizons facts_horizons(const Facts *facts)
+ExpiryCutoffs metadata_cutoffs(const Metadata *metadata)
 {
-    Horizons horizons;
+    ExpiryCutoffs cutoffs;
 
     // They are written together, but shards may be read while only some have theirs.
     for (int tier = TIER_COUNT - 1; tier >= 0; tier--) {
-        horizons.of[tier] =
-            MAX(facts_horizon_ns(facts, tier), tier < TIER_YEAR ? horizons.of[tier + 1] : 0);
+        cutoffs.of[tier] =
+            MAX(metadata_cutoff_ns(metadata, tier), tier < TIER_YEAR ? cutoffs.of[tier + 1] : 0);
     }
-    return horizons;
+    return cutoffs;
 }
 
-int64_t facts_settled_horizon_ns(const Facts *facts, int kind, int64_t now_ns)
+int64_t metadata_settled_cutoff_ns(const Metadata *metadata, int kind, int64_t now_ns)
 {
-    const Fact *fact = facts_find(facts, FACT_HORIZON, (uint64_t)kind);
+    const MetadataRow *record = metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind);
 
-    return is_within(GRACE_NS, now_ns, moment_in(fact, 0)) ? moment_in(fact, 1)
-                                                           : facts_horizon_ns(facts, kind);
+    return is_within(GRACE_NS, now_ns, moment_in(record, 0)) ? moment_in(record, 1)
+                                                             : metadata_cutoff_ns(metadata, kind);
 }
 
-uint32_t facts_shelf(const Facts *facts, int kind, int64_t start_ns)
+uint32_t metadata_partition(const Metadata *metadata, int kind, int64_t start_ns)
 {
-    return shelf_of(kind, MAX(start_ns, facts_horizon_ns(facts, kind)));
+    return partition_of(kind, MAX(start_ns, metadata_cutoff_ns(metadata, kind)));
 }

@@ -1,7 +1,8 @@
-// Rows expire by whole partitions, called shelves. Each is of one kind of data and a span of time.
+// Rows expire by whole partitions, called partitions. Each is of one kind of data and a span of
+// time.
 //
-// A row that comes after its time goes on the shelf of its kind's horizon. That one is not dropped
-// until the horizon has moved on and GRACE_NS has passed, so no write can meet a drop.
+// A row that comes after its time goes on the partition of its kind's cutoff. That one is not
+// dropped until the cutoff has moved on and GRACE_NS has passed, so no write can meet a drop.
 #pragma once
 
 #include "store/levels.h"
@@ -29,26 +30,26 @@ static inline bool is_within(int64_t span_ns, int64_t now_ns, int64_t moment_ns)
     return ABS(now_ns - moment_ns) < span_ns;
 }
 
-static inline int64_t shelf_span_ns(int kind)
+static inline int64_t partition_span_ns(int kind)
 {
     static const int64_t hours[KIND_ROOM] = {1, 6, 24, 24, 8 * 24, 2 * 24, 24, 1};
 
     return hours[kind] * NS_PER_HOUR;
 }
 
-// A shelf's number holds its kind, and the hour at which it ends.
-static inline uint32_t shelf_of(int kind, int64_t moment_ns)
+// A partition's number holds its kind, and the hour at which it ends.
+static inline uint32_t partition_of(int kind, int64_t moment_ns)
 {
-    return (uint32_t)(round_up(moment_ns + 1, shelf_span_ns(kind)) / NS_PER_HOUR * KIND_ROOM +
+    return (uint32_t)(round_up(moment_ns + 1, partition_span_ns(kind)) / NS_PER_HOUR * KIND_ROOM +
                       kind);
 }
 
-static inline int shelf_kind(uint64_t shelf)
+static inline int partition_kind(uint64_t partition)
 {
-    return (int)(shelf % KIND_ROOM);
+    return (int)(partition % KIND_ROOM);
 }
 
-static inline int64_t shelf_end_ns(uint64_t shelf)
+static inline int64_t partition_end_ns(uint64_t partition)
 {
-    return (int64_t)MIN(shelf / KIND_ROOM, END_OF_TIME_NS / NS_PER_HOUR) * NS_PER_HOUR;
+    return (int64_t)MIN(partition / KIND_ROOM, END_OF_TIME_NS / NS_PER_HOUR) * NS_PER_HOUR;
 }

@@ -43,27 +43,29 @@ void reported_put_ranges(GString *rows, const GArray *ranges)
     }
 }
 
-static char *bucket_sql(ClusterSlice *slice)
+static char *bucket_sql(ClusterSnapshot *snapshot)
 {
-    int64_t bucket_ns = slice->plan.bucket_ns ?: END_OF_TIME_NS;
+    int64_t bucket_ns = snapshot->plan.bucket_ns ?: END_OF_TIME_NS;
 
-    return SLICE_SQL(slice, "toUInt64(intDiv(start_ns, %" PRId64 ") * %" PRId64 ") AS bucket",
-                     bucket_ns, bucket_ns);
+    return SNAPSHOT_SQL(snapshot, "toUInt64(intDiv(start_ns, %" PRId64 ") * %" PRId64 ") AS bucket",
+                        bucket_ns, bucket_ns);
 }
 
-static void add_hosts(ClusterSlice *slice, RateSubject subject, const char *is_wanted,
+static void add_hosts(ClusterSnapshot *snapshot, RateSubject subject, const char *is_wanted,
                       ReportedTime *time)
 {
-    char *has_samples = SLICE_SQL(slice, "series_samples[indexOf(series_event, %" PRIu64 ")] > 0",
-                                  subject.event->id);
+    char *has_samples = SNAPSHOT_SQL(
+        snapshot, "series_samples[indexOf(series_event, %" PRIu64 ")] > 0", subject.event->id);
     g_auto(Rows) rows = cluster_query(
-        slice->cluster,
+        snapshot->cluster,
         "SELECT host, %s, sum(duration_ns), max(last_end_ns), countIf(is_timed = 0 AND %s) "
         "FROM windows@ WHERE %s AND %s GROUP BY host, bucket ORDER BY bucket",
-        bucket_sql(slice), subject.is_counter ? "1" : has_samples, slice->in_windows, is_wanted);
+        bucket_sql(snapshot), subject.is_counter ? "1" : has_samples, snapshot->in_windows,
+        is_wanted);
 
     while (rows_next(&rows)) {
-        const char *host = terms_parts(slice->terms, TERM_NAME, cursor_u64(&rows.row))[0];
+        const char *host =
+            cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0];
         int64_t start_ns = read_moment(&rows.row);
         HostTime own = {.duration_ns = read_moment(&rows.row)};
         own.last_end_ns = read_moment(&rows.row);
@@ -73,15 +75,15 @@ static void add_hosts(ClusterSlice *slice, RateSubject subject, const char *is_w
 }
 
 // Agents start their batches at the same moments, so few rows come back.
-static void add_ranges(ClusterSlice *slice, const char *is_wanted, ReportedTime *time)
+static void add_ranges(ClusterSnapshot *snapshot, const char *is_wanted, ReportedTime *time)
 {
-    g_autofree char *ranges = reported_ranges_sql(slice->in_windows, is_wanted);
+    g_autofree char *ranges = reported_ranges_sql(snapshot->in_windows, is_wanted);
     g_auto(Rows) rows =
-        cluster_query(slice->cluster,
+        cluster_query(snapshot->cluster,
                       "SELECT %s, range_start, max(range_end) FROM %s "
                       "ARRAY JOIN range_starts AS range_start, range_ends AS range_end "
                       "GROUP BY bucket, range_start ORDER BY bucket, range_start",
-                      bucket_sql(slice), ranges);
+                      bucket_sql(snapshot), ranges);
 
     while (rows_next(&rows)) {
         int64_t start_ns = read_moment(&rows.row);
@@ -91,14 +93,15 @@ static void add_ranges(ClusterSlice *slice, const char *is_wanted, ReportedTime 
     }
 }
 
-bool cluster_slice_add_times(Slice *base, RateSubject subject, ReportedTime *time, GError **error)
+bool cluster_snapshot_add_times(Snapshot *base, RateSubject subject, ReportedTime *time,
+                                GError **error)
 {
-    ClusterSlice *slice = cluster_slice(base);
-    char *is_wanted = SLICE_SQL(
-        slice, "window_id GLOBAL IN (SELECT window_id FROM %s) AND %s", slice->table,
-        subject.is_counter ? slice_counted_sql(slice, subject.event, subject.divisor) : "1");
+    ClusterSnapshot *snapshot = cluster_snapshot(base);
+    char *is_wanted = SNAPSHOT_SQL(
+        snapshot, "window_id GLOBAL IN (SELECT window_id FROM %s) AND %s", snapshot->table,
+        subject.is_counter ? snapshot_counted_sql(snapshot, subject.event, subject.divisor) : "1");
 
-    add_hosts(slice, subject, is_wanted, time);
-    add_ranges(slice, is_wanted, time);
-    return slice_check(slice, error);
+    add_hosts(snapshot, subject, is_wanted, time);
+    add_ranges(snapshot, is_wanted, time);
+    return snapshot_check(snapshot, error);
 }

@@ -75,8 +75,8 @@ static void check_format(Cluster *server, const void *unused)
 {
     if (cluster_number(server, "SELECT count() FROM system.tables "
                                "WHERE database = currentDatabase() AND name = 'facts'") != 0) {
-        facts_check_version(
-            cluster_number(server, "SELECT max(rank) FROM facts WHERE sort = %d", FACT_FORMAT),
+        metadata_check_version(
+            cluster_number(server, "SELECT max(rank) FROM facts WHERE sort = %d", METADATA_FORMAT),
             cluster_failure(server));
     }
 }
@@ -124,19 +124,19 @@ static void make_tables_durable(Cluster *server, const void *unused)
     }
 }
 
-static void write_to_every_shard(Cluster *cluster, FactSort sort, uint64_t rank)
+static void write_to_every_shard(Cluster *cluster, MetadataKind sort, uint64_t rank)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
 
-    for (uint64_t key = 0; key < FACT_SLOTS; key++) {
-        fact_put(rows, (Fact){sort, key, rank});
+    for (uint64_t key = 0; key < METADATA_SLOTS; key++) {
+        metadata_put(rows, (MetadataRow){sort, key, rank});
     }
     cluster_insert(cluster, "facts", rows);
 }
 
 static void check_probe(Cluster *server, const void *rank)
 {
-    if (cluster_number(server, "SELECT max(rank) FROM facts WHERE sort = %d", FACT_PROBE) <
+    if (cluster_number(server, "SELECT max(rank) FROM facts WHERE sort = %d", METADATA_PROBE) <
         *(const uint64_t *)rank) {
         error_set(cluster_failure(server), ERROR_USAGE,
                   "what is written to the cluster '%s' does not reach %s\nhint: list each of its "
@@ -154,14 +154,15 @@ void schema_prepare(Cluster *cluster)
     cluster_on_each_server(cluster, make_tables_durable, NULL);
 
     uint64_t probe =
-        cluster_number(cluster, "SELECT max(rank) FROM facts@ WHERE sort = %d", FACT_PROBE);
+        cluster_number(cluster, "SELECT max(rank) FROM facts@ WHERE sort = %d", METADATA_PROBE);
     probe = MAX(probe + 1, (uint64_t)clock_wall_ns());
-    write_to_every_shard(cluster, FACT_PROBE, probe);
+    write_to_every_shard(cluster, METADATA_PROBE, probe);
     cluster_on_each_server(cluster, check_probe, &probe);
-    if (cluster_number(cluster, "SELECT count() FROM facts@ WHERE sort > %d", FACT_PROBE) == 0) {
-        write_to_every_shard(cluster, FACT_FORMAT, FORMAT_VERSION);
+    if (cluster_number(cluster, "SELECT count() FROM facts@ WHERE sort > %d", METADATA_PROBE) ==
+        0) {
+        write_to_every_shard(cluster, METADATA_FORMAT, FORMAT_VERSION);
     }
-    facts_free(facts_read(cluster, 0));
+    metadata_free(metadata_read(cluster, 0));
 }
 
 typedef struct {

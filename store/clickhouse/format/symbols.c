@@ -22,15 +22,15 @@ typedef struct {
 
 struct Overlay {
     Cluster *cluster;
-    Terms *terms;
-    const Facts *facts;
+    ClusterDictionary *dictionary;
+    const Metadata *metadata;
     Arena *arena;
     TupleTable *indexes;
 };
 
-Overlay *overlay_new(Cluster *cluster, Terms *terms, const Facts *facts)
+Overlay *overlay_new(Cluster *cluster, ClusterDictionary *dictionary, const Metadata *metadata)
 {
-    return g_memdup2(&(Overlay){cluster, terms, facts, arena_new(), TUPLE_TABLE_NEW(Index)},
+    return g_memdup2(&(Overlay){cluster, dictionary, metadata, arena_new(), TUPLE_TABLE_NEW(Index)},
                      sizeof(Overlay));
 }
 
@@ -43,15 +43,15 @@ void overlay_free(Overlay *overlay)
 
 bool overlay_is_empty(const Overlay *overlay)
 {
-    return facts_of(overlay->facts, FACT_SYMBOLS)->len == 0;
+    return metadata_of(overlay->metadata, METADATA_SYMBOLS)->len == 0;
 }
 
 bool overlay_has_twins(const Overlay *overlay)
 {
-    const GArray *builds = facts_of(overlay->facts, FACT_SYMBOLS);
+    const GArray *builds = metadata_of(overlay->metadata, METADATA_SYMBOLS);
 
     for (size_t i = 0; i < builds->len; i++) {
-        if (g_array_index(builds, Fact, i).rank == SYMBOLS_WITH_TWINS) {
+        if (g_array_index(builds, MetadataRow, i).rank == SYMBOLS_WITH_TWINS) {
             return true;
         }
     }
@@ -101,7 +101,8 @@ static const Span *find(Overlay *overlay, const char *build_id, bool of_lines, u
     uint64_t key[] = {name_id(build_id), of_lines};
     bool is_new = false;
 
-    if (facts_find(overlay->facts, FACT_SYMBOLS, key[0])->rank == 0 || address == UINT64_MAX) {
+    if (metadata_find(overlay->metadata, METADATA_SYMBOLS, key[0])->rank == 0 ||
+        address == UINT64_MAX) {
         return NULL;
     }
     Index *index = tuple_table_put(overlay->indexes, key, &is_new);
@@ -125,7 +126,8 @@ uint64_t overlay_function(Overlay *overlay, uint64_t function)
     if ((function & ID_UNNAMED) == 0) {
         return function;
     }
-    const char *const *parts = terms_parts(overlay->terms, TERM_FUNCTION, function);
+    const char *const *parts =
+        cluster_dictionary_parts(overlay->dictionary, ENTRY_FUNCTION, function);
     const Span *span = find(overlay, parts[FUNCTION_BUILD_ID], false,
                             g_ascii_strtoull(parts[FUNCTION_START], NULL, 10));
     if (span == NULL) {
@@ -133,7 +135,7 @@ uint64_t overlay_function(Overlay *overlay, uint64_t function)
     }
     g_autofree char *name = g_strconcat(span->name, parts[FUNCTION_NAME], NULL);
     const char *named[] = {parts[FUNCTION_KIND], parts[FUNCTION_DSO], name, "", ""};
-    return terms_invent(overlay->terms, TERM_FUNCTION, named, FUNCTION_PARTS);
+    return cluster_dictionary_invent(overlay->dictionary, ENTRY_FUNCTION, named, FUNCTION_PARTS);
 }
 
 const Span *overlay_line(Overlay *overlay, const char *build_id, uint64_t address)
@@ -144,27 +146,28 @@ const Span *overlay_line(Overlay *overlay, const char *build_id, uint64_t addres
 static void put_runs(Cluster *cluster, const Pfleet__AddSymbols *piece, int64_t now_ns)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
-    Fact fact = {FACT_SYMBOLS, name_id(piece->build_id), SYMBOLS_PLAIN};
+    MetadataRow record = {METADATA_SYMBOLS, name_id(piece->build_id), SYMBOLS_PLAIN};
 
     for (size_t i = 0; i < piece->n_runs; i++) {
         g_autoptr(Arena) arena = arena_new();
         const Run *run = run_unpack(arena, piece->runs[i].data, piece->runs[i].len, NULL);
-        PUT_NUMBERS(rows, fact.key, run->spans[0].line != 0, run->spans[0].start, run->end, now_ns);
+        PUT_NUMBERS(rows, record.key, run->spans[0].line != 0, run->spans[0].start, run->end,
+                    now_ns);
         put_bytes(rows, piece->runs[i].data, piece->runs[i].len);
         for (size_t j = 0; j < run->count; j++) {
-            fact.rank = run->spans[j].has_twin ? SYMBOLS_WITH_TWINS : fact.rank;
+            record.rank = run->spans[j].has_twin ? SYMBOLS_WITH_TWINS : record.rank;
         }
     }
     cluster_insert(cluster, "symbols", rows);
-    fact_write(cluster, fact);
+    metadata_write(cluster, record);
 }
 
 // The build id is hexadecimal, and goes as hexadecimal again.
 static void count_functions(ClusterStore *store, const char *build_id, Pfleet__SymbolsAdded *added)
 {
     g_autoptr(GString) literal = g_string_new(NULL);
-    g_autoptr(Facts) facts = facts_read(store->cluster, FACT_BIT(FACT_SYMBOLS));
-    g_autoptr(Overlay) overlay = overlay_new(store->cluster, store->terms, facts);
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_SYMBOLS));
+    g_autoptr(Overlay) overlay = overlay_new(store->cluster, store->dictionary, metadata);
 
     for (const char *at = build_id; *at != '\0'; at++) {
         g_string_append_printf(literal, "%02x", (unsigned char)*at);
@@ -173,8 +176,8 @@ static void count_functions(ClusterStore *store, const char *build_id, Pfleet__S
         cluster_ids(store->cluster,
                     "SELECT DISTINCT id FROM terms@ WHERE sort = %d AND parts[%d] = unhex('%s') "
                     "AND parts[%d] = ''",
-                    TERM_FUNCTION, FUNCTION_BUILD_ID + 1, literal->str, FUNCTION_NAME + 1);
-    terms_load(store->terms, TERM_FUNCTION, unnamed);
+                    ENTRY_FUNCTION, FUNCTION_BUILD_ID + 1, literal->str, FUNCTION_NAME + 1);
+    cluster_dictionary_load(store->dictionary, ENTRY_FUNCTION, unnamed);
     for (size_t i = 0; i < unnamed->len; i++) {
         added->named += overlay_function(overlay, ids_at(unnamed, i)) != ids_at(unnamed, i);
     }
@@ -184,7 +187,7 @@ static void count_functions(ClusterStore *store, const char *build_id, Pfleet__S
         cluster_number(
             store->cluster,
             "SELECT count() FROM terms@ WHERE sort IN (%d, %d) AND has(parts, unhex('%s'))",
-            TERM_PROGRAM, TERM_SOURCE, literal->str) > 0;
+            ENTRY_PROGRAM, ENTRY_SOURCE, literal->str) > 0;
 }
 
 bool cluster_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_t now_ns,
@@ -196,6 +199,6 @@ bool cluster_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int
     put_runs(store->cluster, piece, now_ns);
     added->named = 0;
     count_functions(store, piece->build_id, added);
-    terms_trim(store->terms);
+    cluster_dictionary_trim(store->dictionary);
     return cluster_store_check_write(store, error);
 }

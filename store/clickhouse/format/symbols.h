@@ -6,10 +6,10 @@
 #include "store/clickhouse/format/dictionary.h"
 #include "store/clickhouse/format/metadata.h"
 
-// Remembers the runs that it has read. The facts must include FACT_SYMBOLS, and outlast it.
+// Remembers the runs that it has read. The metadata must include METADATA_SYMBOLS, and outlast it.
 typedef struct Overlay Overlay;
 
-Overlay *overlay_new(Cluster *cluster, Terms *terms, const Facts *facts);
+Overlay *overlay_new(Cluster *cluster, ClusterDictionary *dictionary, const Metadata *metadata);
 void overlay_free(Overlay *overlay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overlay, overlay_free)
 

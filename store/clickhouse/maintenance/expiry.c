@@ -3,8 +3,8 @@
 #include "store/clickhouse/format/dictionary.h"
 #include "store/clickhouse/format/schema.h"
 
-// A horizon never goes back. So whatever the clock says, it passes no more than what there is.
-static int64_t due_horizon_ns(int kind, const Retention *retention, int64_t now_ns, int64_t last_ns)
+// A cutoff never goes back. So whatever the clock says, it passes no more than what there is.
+static int64_t due_cutoff_ns(int kind, const Retention *retention, int64_t now_ns, int64_t last_ns)
 {
     if (kind == KIND_RECEIPTS) {
         return round_down(MIN(now_ns, last_ns) - receipt_life_ns(retention), NS_PER_DAY);
@@ -16,25 +16,26 @@ static int64_t due_horizon_ns(int kind, const Retention *retention, int64_t now_
     return MIN(round_down(now_ns - life_ns, step_ns), round_up(last_ns + (last_ns > 0), step_ns));
 }
 
-bool expiry_move_horizons(Cluster *cluster, const Facts *facts, const Retention *retention,
-                          int64_t now_ns)
+bool expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata, const Retention *retention,
+                         int64_t now_ns)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
     uint64_t last_ns[] = {
         cluster_number(cluster, "SELECT intDiv(max(rank), 2) FROM facts@ WHERE sort = %d",
-                       FACT_HOST),
+                       METADATA_HOST),
         cluster_number(
             cluster, "SELECT max(start_ns) FROM windows@ WHERE level = %d AND start_ns < %" PRId64,
             LEVEL_CAPTURE, MAX(now_ns - retention->capture_life_ns, 0)),
     };
 
     for (int kind = 0; kind < KIND_COUNT; kind++) {
-        int64_t horizon_ns = due_horizon_ns(
+        int64_t cutoff_ns = due_cutoff_ns(
             kind, retention, now_ns, (int64_t)MIN(last_ns[kind == KIND_CAPTURES], END_OF_TIME_NS));
-        if (horizon_ns > facts_horizon_ns(facts, kind)) {
-            fact_put(rows,
-                     (Fact){FACT_HORIZON, (uint64_t)kind, (uint64_t)horizon_ns,
-                            FACT_NUMBERS(now_ns, facts_settled_horizon_ns(facts, kind, now_ns))});
+        if (cutoff_ns > metadata_cutoff_ns(metadata, kind)) {
+            metadata_put(rows,
+                         (MetadataRow){METADATA_CUTOFF, (uint64_t)kind, (uint64_t)cutoff_ns,
+                                       METADATA_NUMBERS(now_ns, metadata_settled_cutoff_ns(
+                                                                    metadata, kind, now_ns))});
         }
     }
     bool has_moved = rows->len > 0;
@@ -42,7 +43,7 @@ bool expiry_move_horizons(Cluster *cluster, const Facts *facts, const Retention 
     return has_moved;
 }
 
-// By kind: the shelves that end by this may go.
+// By kind: the partitions that end by this may go.
 typedef struct {
     int64_t of[KIND_ROOM];
 } Limits;
@@ -53,20 +54,21 @@ static void hold(Limits *limits, int kind, int64_t moment_ns)
 }
 
 // Rows stay until they have been rolled up for so long that every reader knows.
-static Limits find_limits(const Facts *facts, const Retention *retention, const Manifest *manifest,
-                          const GArray *periods, int64_t now_ns)
+static Limits find_limits(const Metadata *metadata, const Retention *retention,
+                          const Manifest *manifest, const GArray *periods, int64_t now_ns)
 {
     Limits limits = {0};
 
     for (int kind = 0; kind < KIND_COUNT; kind++) {
-        limits.of[kind] = facts_settled_horizon_ns(facts, kind, now_ns);
+        limits.of[kind] = metadata_settled_cutoff_ns(metadata, kind, now_ns);
     }
-    // Nothing but age keeps a capture, and one that is still there may start on the shelf before.
+    // Nothing but age keeps a capture, and one that is still there may start on the partition
+    // before.
     limits.of[KIND_CAPTURES] = now_ns - retention->capture_life_ns - NS_PER_HOUR;
     for (size_t i = 0; i < periods->len; i++) {
         const Period *period = &g_array_index(periods, Period, i);
         if (period->listed == NULL || is_within(GRACE_NS, now_ns, period->listed->changed_ns)) {
-            hold(&limits, TIER_BATCH, shelf_end_ns(period->first_shelf) - 1);
+            hold(&limits, TIER_BATCH, partition_end_ns(period->first_partition) - 1);
         }
     }
     for (size_t i = 0; i < manifest->entries->len; i++) {
@@ -84,58 +86,58 @@ static Limits find_limits(const Facts *facts, const Retention *retention, const 
     return limits;
 }
 
-static void drop_shelves(Cluster *server, const void *context)
+static void drop_partitions(Cluster *server, const void *context)
 {
     static const char *const tables[] = {"windows", "reported", "samples", "receipts"};
     const Limits *limits = context;
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        g_autoptr(Ids) shelves =
+        g_autoptr(Ids) partitions =
             cluster_ids(server,
                         "SELECT DISTINCT toUInt64(partition) FROM system.parts "
                         "WHERE database = currentDatabase() AND table = '%s' AND active",
                         tables[i]);
-        for (size_t j = 0; j < shelves->len; j++) {
-            uint64_t shelf = ids_at(shelves, j);
-            if (shelf_end_ns(shelf) <= limits->of[shelf_kind(shelf)]) {
-                cluster_run(server, "ALTER TABLE %s DROP PARTITION %" PRIu64, tables[i], shelf);
+        for (size_t j = 0; j < partitions->len; j++) {
+            uint64_t partition = ids_at(partitions, j);
+            if (partition_end_ns(partition) <= limits->of[partition_kind(partition)]) {
+                cluster_run(server, "ALTER TABLE %s DROP PARTITION %" PRIu64, tables[i], partition);
             }
         }
     }
 }
 
 // Programs and source files are of use only while there are stacks.
-static void sweep_names(Cluster *cluster, const Facts *facts, const Retention *retention,
+static void sweep_names(Cluster *cluster, const Metadata *metadata, const Retention *retention,
                         int64_t now_ns)
 {
     int64_t captures_ns = round_down(now_ns - retention->capture_life_ns - NS_PER_HOUR, NS_PER_DAY);
-    int64_t lasting_ns = MIN(facts_settled_horizon_ns(facts, TIER_YEAR, now_ns), captures_ns);
-    int64_t detail_ns = MIN(facts_settled_horizon_ns(facts, TIER_1H, now_ns), captures_ns);
+    int64_t lasting_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_YEAR, now_ns), captures_ns);
+    int64_t detail_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_1H, now_ns), captures_ns);
     uint64_t rank = (uint64_t)(lasting_ns / NS_PER_DAY + detail_ns / NS_PER_DAY);
 
-    if (rank <= facts_find(facts, FACT_SWEEP, 0)->rank) {
+    if (rank <= metadata_find(metadata, METADATA_SWEEP, 0)->rank) {
         return;
     }
-    g_autofree char *terms =
-        g_strdup_printf("day < %" PRId64 " OR sort IN (%d, %d) AND day < %" PRId64,
-                        lasting_ns / NS_PER_DAY, TERM_PROGRAM, TERM_SOURCE, detail_ns / NS_PER_DAY);
-    g_autofree char *hosts = g_strdup_printf("sort IN (%d, %d) AND rank < %" PRIu64, FACT_HOST,
-                                             FACT_RETIRED, recency(lasting_ns, 0));
+    g_autofree char *dictionary = g_strdup_printf(
+        "day < %" PRId64 " OR sort IN (%d, %d) AND day < %" PRId64, lasting_ns / NS_PER_DAY,
+        ENTRY_PROGRAM, ENTRY_SOURCE, detail_ns / NS_PER_DAY);
+    g_autofree char *hosts = g_strdup_printf("sort IN (%d, %d) AND rank < %" PRIu64, METADATA_HOST,
+                                             METADATA_RETIRED, recency(lasting_ns, 0));
     g_autofree char *symbols = g_strdup_printf("added_ns < %" PRId64, lasting_ns);
 
-    schema_delete(cluster, "terms", terms);
+    schema_delete(cluster, "terms", dictionary);
     schema_delete(cluster, "facts", hosts);
     schema_delete(cluster, "symbols", symbols);
-    fact_write(cluster, (Fact){FACT_SWEEP, 0, rank});
+    metadata_write(cluster, (MetadataRow){METADATA_SWEEP, 0, rank});
 }
 
-void expiry_remove_rows(Cluster *cluster, const Facts *facts, const Retention *retention,
+void expiry_remove_rows(Cluster *cluster, const Metadata *metadata, const Retention *retention,
                         const Manifest *manifest, const GArray *periods, int64_t now_ns)
 {
-    Limits limits = find_limits(facts, retention, manifest, periods, now_ns);
+    Limits limits = find_limits(metadata, retention, manifest, periods, now_ns);
 
-    cluster_on_each_server(cluster, drop_shelves, &limits);
-    sweep_names(cluster, facts, retention, now_ns);
+    cluster_on_each_server(cluster, drop_partitions, &limits);
+    sweep_names(cluster, metadata, retention, now_ns);
 }
 
 static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_ns)
@@ -149,23 +151,25 @@ static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_n
     return false;
 }
 
-static bool is_needed(const Entry *entry, const Facts *facts, const GArray *periods, int64_t now_ns)
+static bool is_needed(const Entry *entry, const Metadata *metadata, const GArray *periods,
+                      int64_t now_ns)
 {
     int64_t end_ns = entry->start_ns + levels[MAX(entry->level, LEVEL_5M)].period_ns;
 
     if (entry->level == LEVEL_BATCH) {
         return has_batches(periods, entry->start_ns, end_ns);
     }
-    return end_ns > facts_settled_horizon_ns(facts, kind_of_windows(entry->level), now_ns) ||
+    return end_ns > metadata_settled_cutoff_ns(metadata, kind_of_windows(entry->level), now_ns) ||
            (entry->level != LEVEL_DAY &&
             (entry->parent == 0 || is_within(GRACE_NS, now_ns, entry->changed_ns))) ||
            (entry->level == LEVEL_HOUR && has_batches(periods, entry->start_ns, end_ns));
 }
 
-void expiry_prune(Manifest *manifest, const Facts *facts, const GArray *periods, int64_t now_ns)
+void expiry_prune(Manifest *manifest, const Metadata *metadata, const GArray *periods,
+                  int64_t now_ns)
 {
     for (size_t i = manifest->entries->len; i-- > 0;) {
-        if (!is_needed(manifest_entry(manifest, i), facts, periods, now_ns)) {
+        if (!is_needed(manifest_entry(manifest, i), metadata, periods, now_ns)) {
             g_array_remove_index(manifest->entries, i);
         }
     }

@@ -1,43 +1,44 @@
-// Chooses the next chore. Preparing it does the work; applying it writes the manifest.
+// Chooses the next job. Preparing it does the work; applying it writes the manifest.
 #include "store/clickhouse/handle.h"
 #include "store/clickhouse/maintenance/expiry.h"
 #include "store/clickhouse/maintenance/rollup.h"
 
-#define CHORE_PATIENCE_NS (30 * NS_PER_MINUTE)
+#define JOB_PATIENCE_NS (30 * NS_PER_MINUTE)
 
 // A period is rolled up so long after its end, and again so long after the last time.
 #define SETTLING_NS (15 * NS_PER_SECOND)
 #define REPEAT_NS NS_PER_MINUTE
 
-// Aggregators leave the upkeep to one that has claimed it this lately. That only saves work.
+// Aggregators leave the maintenance to one that has claimed it this lately. That only saves work.
 #define CLAIM_LIFE_NS (15 * NS_PER_MINUTE)
 #define CLAIM_RENEWAL_NS NS_PER_MINUTE
 
 typedef struct {
-    Chore base;
+    MaintenanceJob base;
     Manifest manifest; // its rank is that of the one before; no entries if there is no change
     Entry run;
-} ClusterChore;
+} ClusterJob;
 
 typedef struct {
     Cluster *cluster;
-    const Facts *facts;
+    const Metadata *metadata;
     Manifest *manifest;
     const GArray *periods;
     int64_t now_ns;
 } Outlook;
 
-static bool claim(Cluster *cluster, const Facts *facts, int64_t now_ns)
+static bool claim(Cluster *cluster, const Metadata *metadata, int64_t now_ns)
 {
-    const Fact *last = facts_find(facts, FACT_CLAIM, 0);
+    const MetadataRow *last = metadata_find(metadata, METADATA_CLAIM, 0);
     uint64_t identity = cluster_options(cluster)->identity;
-    bool is_ours = fact_number(last, 0) == identity;
+    bool is_ours = metadata_row_number(last, 0) == identity;
 
     if (is_within(is_ours ? CLAIM_RENEWAL_NS : CLAIM_LIFE_NS, now_ns,
                   round_down((int64_t)last->rank, 1))) {
         return is_ours;
     }
-    fact_write(cluster, (Fact){FACT_CLAIM, 0, (uint64_t)now_ns, FACT_NUMBERS(identity)});
+    metadata_write(cluster,
+                   (MetadataRow){METADATA_CLAIM, 0, (uint64_t)now_ns, METADATA_NUMBERS(identity)});
     return true;
 }
 
@@ -76,7 +77,7 @@ static Entry roll_batches(const Outlook *outlook, const Period *period)
 
     manifest_unlist(manifest, period->start_ns);
     g_array_append_val(manifest->entries, listed);
-    if (rollup_write(outlook->cluster, outlook->facts, &run, is_unlisted)) {
+    if (rollup_write(outlook->cluster, outlook->metadata, &run, is_unlisted)) {
         g_array_append_val(manifest->entries, run);
     }
     return run;
@@ -96,7 +97,7 @@ static Entry roll_runs(const Outlook *outlook, Level level, int64_t start_ns)
         }
     }
     g_autofree char *is_source = runs_sql(sources);
-    rollup_write(outlook->cluster, outlook->facts, &run, is_source);
+    rollup_write(outlook->cluster, outlook->metadata, &run, is_source);
     g_array_append_val(outlook->manifest->entries, run);
     return run;
 }
@@ -123,65 +124,66 @@ static Entry roll_something(const Outlook *outlook)
     return (Entry){0};
 }
 
-static bool choose(Cluster *cluster, const Retention *retention, int64_t now_ns,
-                   ClusterChore *chore)
+static bool choose(Cluster *cluster, const Retention *retention, int64_t now_ns, ClusterJob *job)
 {
-    g_autoptr(Facts) facts =
-        facts_read(cluster, FACT_BIT(FACT_MANIFEST) | FACT_BIT(FACT_CLAIM) | FACT_BIT(FACT_SWEEP));
+    g_autoptr(Metadata) metadata =
+        metadata_read(cluster, METADATA_BIT(METADATA_MANIFEST) | METADATA_BIT(METADATA_CLAIM) |
+                                   METADATA_BIT(METADATA_SWEEP));
 
-    if (!claim(cluster, facts, now_ns)) {
+    if (!claim(cluster, metadata, now_ns)) {
         return false;
     }
-    if (expiry_move_horizons(cluster, facts, retention, now_ns)) {
+    if (expiry_move_cutoffs(cluster, metadata, retention, now_ns)) {
         return true;
     }
-    g_auto(Manifest) manifest = manifest_of(facts);
+    g_auto(Manifest) manifest = manifest_of(metadata);
     g_autoptr(GArray) periods = manifest_periods(cluster, &manifest, 0, END_OF_TIME_NS);
 
-    expiry_remove_rows(cluster, facts, retention, &manifest, periods, now_ns);
-    chore->manifest = (Manifest){manifest.rank, g_array_copy(manifest.entries)};
-    expiry_prune(&chore->manifest, facts, periods, now_ns);
-    chore->run = roll_something(&(Outlook){cluster, facts, &chore->manifest, periods, now_ns});
-    return chore->run.level != 0;
+    expiry_remove_rows(cluster, metadata, retention, &manifest, periods, now_ns);
+    job->manifest = (Manifest){manifest.rank, g_array_copy(manifest.entries)};
+    expiry_prune(&job->manifest, metadata, periods, now_ns);
+    job->run = roll_something(&(Outlook){cluster, metadata, &job->manifest, periods, now_ns});
+    return job->run.level != 0;
 }
 
-bool cluster_store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns,
-                                 Chore **chore, GError **error)
+bool cluster_store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
+                               MaintenanceJob **job, GError **error)
 {
     Cluster *cluster = cluster_store(store)->cluster;
-    ClusterChore *chosen = g_new(ClusterChore, 1);
-    g_autoptr(Chore) base = &chosen->base;
+    ClusterJob *chosen = g_new(ClusterJob, 1);
+    g_autoptr(MaintenanceJob) base = &chosen->base;
 
-    *chosen = (ClusterChore){{store->engine}};
-    cluster_set_patience(cluster, CHORE_PATIENCE_NS);
-    bool has_chore = choose(cluster, retention, now_ns, chosen) && cluster_ok(cluster);
+    *chosen = (ClusterJob){{store->engine}};
+    cluster_set_patience(cluster, JOB_PATIENCE_NS);
+    bool has_job = choose(cluster, retention, now_ns, chosen) && cluster_ok(cluster);
     cluster_set_patience(cluster, PATIENCE_NS);
-    *chore = has_chore ? g_steal_pointer(&base) : NULL;
+    *job = has_job ? g_steal_pointer(&base) : NULL;
     return cluster_check(cluster, error);
 }
 
-// The run is dropped if another has been made or a deletion done meanwhile, or if its shelf may
+// The run is dropped if another has been made or a deletion done meanwhile, or if its partition may
 // have been.
-bool cluster_store_apply_chore(Store *base, const Chore *any, GError **error)
+bool cluster_store_apply_job(Store *base, const MaintenanceJob *any, GError **error)
 {
     ClusterStore *store = cluster_store(base);
-    const ClusterChore *chore = (const ClusterChore *)any;
+    const ClusterJob *job = (const ClusterJob *)any;
 
-    if (chore->manifest.entries == NULL) {
+    if (job->manifest.entries == NULL) {
         return true;
     }
-    g_autoptr(Facts) facts = facts_read(store->cluster, FACT_BIT(FACT_MANIFEST));
-    int kind = levels[chore->run.level].tier;
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_MANIFEST));
+    int kind = levels[job->run.level].tier;
 
-    if (facts_find(facts, FACT_MANIFEST, 0)->rank == chore->manifest.rank &&
-        shelf_end_ns(shelf_of(kind, chore->run.shelved_ns)) > facts_horizon_ns(facts, kind)) {
-        manifest_write(store->cluster, &chore->manifest, chore->manifest.rank);
+    if (metadata_find(metadata, METADATA_MANIFEST, 0)->rank == job->manifest.rank &&
+        partition_end_ns(partition_of(kind, job->run.shelved_ns)) >
+            metadata_cutoff_ns(metadata, kind)) {
+        manifest_write(store->cluster, &job->manifest, job->manifest.rank);
     }
     return cluster_store_check_write(store, error);
 }
 
-void cluster_chore_free(Chore *chore)
+void cluster_job_free(MaintenanceJob *job)
 {
-    manifest_clear(&((ClusterChore *)chore)->manifest);
-    g_free(chore);
+    manifest_clear(&((ClusterJob *)job)->manifest);
+    g_free(job);
 }

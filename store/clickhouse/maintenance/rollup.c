@@ -11,9 +11,9 @@ typedef struct {
     const Entry *run;
     uint64_t period;
     uint64_t end_period;
-    uint32_t stacks_shelf; // these two are 0 if the level has no such rows, or no longer
-    uint32_t summary_shelf;
-    uint64_t slices; // of the range of hosts' ids
+    uint32_t stacks_partition; // these two are 0 if the level has no such rows, or no longer
+    uint32_t summary_partition;
+    uint64_t snapshots; // of the range of hosts' ids
 } Rollup;
 
 #define ARRAY_SUMS                                                                                 \
@@ -23,7 +23,7 @@ typedef struct {
     "groupUniqArrayArray(notices)"
 
 // This fixes which windows the run takes: `sources` lists them for the statements that follow.
-static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t shelf,
+static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t partition,
                           const char *sources)
 {
     const Entry *run = rollup->run;
@@ -39,12 +39,12 @@ static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t shelf
         " AND period < %" PRIu64 " AND window_id GLOBAL IN ("
         "SELECT any(window_id) FROM windows@ WHERE %s GROUP BY batch"
         ") GROUP BY host, origin, instance, shape, is_timed",
-        shelf, run->level, rollup->period, run->id, run->id,
+        partition, run->level, rollup->period, run->id, run->id,
         run->level < LEVEL_DAY ? "groupArrayArray(batch_ids)" : "emptyArrayUInt64()",
         run->level - 1, rollup->period, rollup->end_period, sources);
 }
 
-static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t shelf)
+static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t partition)
 {
     const Entry *run = rollup->run;
     g_autofree char *in_period =
@@ -60,7 +60,7 @@ static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t shel
                 "host AS new_host FROM windows@ "
                 "WHERE level = %" PRIu64 " AND period = %" PRIu64 " AND run = %" PRIu64
                 ")) AS chosen USING window_id GROUP BY new_host, new_window",
-                shelf, run->level, rollup->period, merged, ranges, run->level, rollup->period,
+                partition, run->level, rollup->period, merged, ranges, run->level, rollup->period,
                 run->id);
 }
 
@@ -82,8 +82,8 @@ static const Shape summary = {
     "[owner]",
 };
 
-static void write_samples(Cluster *server, const Rollup *rollup, const Shape *shape, uint32_t shelf,
-                          const char *in_hosts)
+static void write_samples(Cluster *server, const Rollup *rollup, const Shape *shape,
+                          uint32_t partition, const char *in_hosts)
 {
     const Entry *run = rollup->run;
 
@@ -100,8 +100,8 @@ static void write_samples(Cluster *server, const Rollup *rollup, const Shape *sh
         "PREWHERE tier = %d AND period >= %" PRIu64 " AND period < %" PRIu64 " AND %s "
         "GROUP BY event, host, new_window, comm, new_program, new_leaf, is_truncated, new_frames "
         "ORDER BY event, host, new_window, new_frames",
-        shelf, shelf_kind(shelf), rollup->period, run->start_ns, run->id, shape->program,
-        shape->leaf, shape->frames, run->level, rollup->period, run->id, in_hosts,
+        partition, partition_kind(partition), rollup->period, run->start_ns, run->id,
+        shape->program, shape->leaf, shape->frames, run->level, rollup->period, run->id, in_hosts,
         levels[run->level - 1].tier, rollup->period, rollup->end_period, in_hosts);
 }
 
@@ -110,42 +110,43 @@ static void write_own_samples(Cluster *server, const void *context)
 {
     const Rollup *rollup = context;
 
-    for (Sum slice = 0; slice < rollup->slices; slice++) {
-        g_autofree char *in_hosts = g_strdup_printf(
-            "host >= %" PRIu64 " AND host <= %" PRIu64, (uint64_t)((slice << 64) / rollup->slices),
-            (uint64_t)(((slice + 1) << 64) / rollup->slices - 1));
-        if (rollup->stacks_shelf != 0) {
-            write_samples(server, rollup, &stacks, rollup->stacks_shelf, in_hosts);
+    for (Sum snapshot = 0; snapshot < rollup->snapshots; snapshot++) {
+        g_autofree char *in_hosts =
+            g_strdup_printf("host >= %" PRIu64 " AND host <= %" PRIu64,
+                            (uint64_t)((snapshot << 64) / rollup->snapshots),
+                            (uint64_t)(((snapshot + 1) << 64) / rollup->snapshots - 1));
+        if (rollup->stacks_partition != 0) {
+            write_samples(server, rollup, &stacks, rollup->stacks_partition, in_hosts);
         }
-        if (rollup->summary_shelf != 0) {
-            write_samples(server, rollup, &summary, rollup->summary_shelf, in_hosts);
+        if (rollup->summary_partition != 0) {
+            write_samples(server, rollup, &summary, rollup->summary_partition, in_hosts);
         }
     }
 }
 
-bool rollup_write(Cluster *cluster, const Facts *horizons, Entry *run, const char *sources)
+bool rollup_write(Cluster *cluster, const Metadata *cutoffs, Entry *run, const char *sources)
 {
-    const LevelFacts *level = &levels[run->level];
+    const LevelInfo *level = &levels[run->level];
     Rollup rollup = {run, minute_of(run->start_ns), minute_of(run->start_ns + level->period_ns)};
 
-    run->shelved_ns = MAX(run->start_ns, facts_horizon_ns(horizons, level->tier));
+    run->shelved_ns = MAX(run->start_ns, metadata_cutoff_ns(cutoffs, level->tier));
     if (run->level == LEVEL_5M) {
-        rollup.stacks_shelf = shelf_of(TIER_5M, run->shelved_ns);
+        rollup.stacks_partition = partition_of(TIER_5M, run->shelved_ns);
     } else {
-        rollup.summary_shelf = shelf_of(level->tier, run->shelved_ns);
+        rollup.summary_partition = partition_of(level->tier, run->shelved_ns);
     }
-    if (run->level == LEVEL_HOUR && run->start_ns >= facts_horizon_ns(horizons, TIER_1H)) {
-        rollup.stacks_shelf = shelf_of(TIER_1H, run->start_ns);
+    if (run->level == LEVEL_HOUR && run->start_ns >= metadata_cutoff_ns(cutoffs, TIER_1H)) {
+        rollup.stacks_partition = partition_of(TIER_1H, run->start_ns);
     }
-    uint32_t windows_shelf = shelf_of(kind_of_windows(run->level), run->shelved_ns);
-    write_windows(cluster, &rollup, windows_shelf, sources);
-    write_reported(cluster, &rollup, windows_shelf);
+    uint32_t windows_partition = partition_of(kind_of_windows(run->level), run->shelved_ns);
+    write_windows(cluster, &rollup, windows_partition, sources);
+    write_reported(cluster, &rollup, windows_partition);
 
     uint64_t hosts = cluster_number(cluster,
                                     "SELECT uniq(host) FROM windows@ WHERE level = %" PRIu64
                                     " AND period = %" PRIu64 " AND run = %" PRIu64,
                                     run->level, rollup.period, run->id);
-    rollup.slices = (hosts + HOSTS_AT_ONCE - 1) / HOSTS_AT_ONCE;
+    rollup.snapshots = (hosts + HOSTS_AT_ONCE - 1) / HOSTS_AT_ONCE;
     cluster_on_each_server(cluster, write_own_samples, &rollup);
     return hosts > 0;
 }

@@ -5,4 +5,4 @@
 
 // Adds up the windows of the level below that meet a condition, each batch's once. False if there
 // are none. `run` has its level, start and id; this sets where it is shelved.
-bool rollup_write(Cluster *cluster, const Facts *horizons, Entry *run, const char *sources);
+bool rollup_write(Cluster *cluster, const Metadata *cutoffs, Entry *run, const char *sources);

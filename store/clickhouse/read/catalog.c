@@ -3,20 +3,20 @@
 #include "store/clickhouse/handle.h"
 #include "store/filter.h"
 
-GArray *cluster_store_hosts(ClusterStore *store, const Facts *facts)
+GArray *cluster_store_hosts(ClusterStore *store, const Metadata *metadata)
 {
-    const GArray *all = facts_of(facts, FACT_HOST);
+    const GArray *all = metadata_of(metadata, METADATA_HOST);
     GArray *hosts = g_array_new(false, false, sizeof(Latest));
-    g_autoptr(Ids) origins = ids_new();
+    g_autoptr(Ids) host_infos = ids_new();
 
     for (size_t i = 0; i < all->len; i++) {
-        Latest latest = latest_of(&g_array_index(all, Fact, i));
-        if (latest.start_ns >= facts_horizon_ns(facts, TIER_YEAR)) {
+        Latest latest = latest_of(&g_array_index(all, MetadataRow, i));
+        if (latest.start_ns >= metadata_cutoff_ns(metadata, TIER_YEAR)) {
             g_array_append_val(hosts, latest);
-            ids_add(origins, latest.origin);
+            ids_add(host_infos, latest.host_info);
         }
     }
-    terms_load(store->terms, TERM_ORIGIN, origins);
+    cluster_dictionary_load(store->dictionary, ENTRY_HOST_INFO, host_infos);
     return hosts;
 }
 
@@ -30,31 +30,34 @@ static void sort_names(GPtrArray *names)
     }
 }
 
-static void add_names(ClusterStore *store, TermSort sort, const Ids *ids, GPtrArray *names)
+static void add_names(ClusterStore *store, EntryKind sort, const Ids *ids, GPtrArray *names)
 {
-    terms_load(store->terms, sort, ids);
+    cluster_dictionary_load(store->dictionary, sort, ids);
     for (size_t i = 0; i < ids->len; i++) {
-        g_ptr_array_add(names, g_strdup(terms_parts(store->terms, sort, ids_at(ids, i))[0]));
+        g_ptr_array_add(
+            names, g_strdup(cluster_dictionary_parts(store->dictionary, sort, ids_at(ids, i))[0]));
     }
 }
 
-static void outline_continuous(ClusterStore *store, const Facts *facts, Catalogue *catalogue)
+static void outline_continuous(ClusterStore *store, const Metadata *metadata, StoreCatalog *catalog)
 {
-    g_autoptr(GArray) hosts = cluster_store_hosts(store, facts);
+    g_autoptr(GArray) hosts = cluster_store_hosts(store, metadata);
 
     for (size_t i = 0; i < hosts->len; i++) {
         const Latest *latest = &g_array_index(hosts, Latest, i);
-        g_ptr_array_add(catalogue->hosts,
-                        g_strdup(terms_origin(store->terms, latest->origin).host));
-        catalogue->last_start_ns = MAX(catalogue->last_start_ns, latest->start_ns);
-        catalogue->last_end_ns = MAX(catalogue->last_end_ns, latest->end_ns);
+        g_ptr_array_add(
+            catalog->hosts,
+            g_strdup(cluster_dictionary_host_info(store->dictionary, latest->host_info).host));
+        catalog->last_start_ns = MAX(catalog->last_start_ns, latest->start_ns);
+        catalog->last_end_ns = MAX(catalog->last_end_ns, latest->end_ns);
     }
-    uint64_t first = MIN(facts_find(facts, FACT_FIRST, 0)->rank, END_OF_TIME_NS);
-    catalogue->first_start_ns = MAX(earliness((int64_t)first), facts_horizon_ns(facts, TIER_YEAR));
+    uint64_t first = MIN(metadata_find(metadata, METADATA_FIRST, 0)->rank, END_OF_TIME_NS);
+    catalog->first_start_ns =
+        MAX(earliness((int64_t)first), metadata_cutoff_ns(metadata, TIER_YEAR));
 }
 
 // A capture expires whole, by its last batch.
-static Rows select_captures(ClusterStore *store, const Facts *facts, const char *name)
+static Rows select_captures(ClusterStore *store, const Metadata *metadata, const char *name)
 {
     return cluster_query(
         store->cluster,
@@ -62,47 +65,48 @@ static Rows select_captures(ClusterStore *store, const Facts *facts, const char 
         "groupUniqArray(host) FROM windows@ WHERE level = %d AND run %s %" PRIu64
         " GROUP BY run HAVING last_ns >= %" PRId64,
         LEVEL_CAPTURE, name != NULL ? "=" : "!=", name != NULL ? name_id(name) : 0,
-        facts_horizon_ns(facts, KIND_CAPTURES));
+        metadata_cutoff_ns(metadata, KIND_CAPTURES));
 }
 
-static void outline_capture(ClusterStore *store, const Facts *facts, const char *name,
-                            Catalogue *catalogue)
+static void outline_capture(ClusterStore *store, const Metadata *metadata, const char *name,
+                            StoreCatalog *catalog)
 {
-    g_auto(Rows) rows = select_captures(store, facts, name);
+    g_auto(Rows) rows = select_captures(store, metadata, name);
     g_autoptr(Ids) hosts = ids_new();
 
     while (rows_next(&rows)) {
         cursor_u64(&rows.row);
-        catalogue->first_start_ns = read_moment(&rows.row);
-        catalogue->last_start_ns = read_moment(&rows.row);
-        catalogue->last_end_ns = read_moment(&rows.row);
+        catalog->first_start_ns = read_moment(&rows.row);
+        catalog->last_start_ns = read_moment(&rows.row);
+        catalog->last_end_ns = read_moment(&rows.row);
         for (Cursor list = read_array(&rows.row); list.left > 0;) {
             ids_add(hosts, cursor_u64(&list));
         }
     }
-    add_names(store, TERM_NAME, hosts, catalogue->hosts);
+    add_names(store, ENTRY_NAME, hosts, catalog->hosts);
 }
 
-Catalogue *cluster_store_catalogue(Store *base, const char *capture, GError **error)
+StoreCatalog *cluster_store_catalog(Store *base, const char *capture, GError **error)
 {
     ClusterStore *store = cluster_store(base);
-    g_autoptr(Catalogue) catalogue = g_new0(Catalogue, 1);
-    g_autoptr(Facts) facts = facts_read(
-        store->cluster, capture == NULL ? FACT_BIT(FACT_HOST) | FACT_BIT(FACT_FIRST) : 0);
-    g_autoptr(Ids) events =
-        terms_list(store->terms, TERM_EVENT, facts_horizon_ns(facts, TIER_YEAR));
+    g_autoptr(StoreCatalog) catalog = g_new0(StoreCatalog, 1);
+    g_autoptr(Metadata) metadata = metadata_read(
+        store->cluster,
+        capture == NULL ? METADATA_BIT(METADATA_HOST) | METADATA_BIT(METADATA_FIRST) : 0);
+    g_autoptr(Ids) events = cluster_dictionary_list(store->dictionary, ENTRY_EVENT,
+                                                    metadata_cutoff_ns(metadata, TIER_YEAR));
 
-    catalogue->hosts = g_ptr_array_new_with_free_func(g_free);
-    catalogue->events = g_ptr_array_new_with_free_func(g_free);
+    catalog->hosts = g_ptr_array_new_with_free_func(g_free);
+    catalog->events = g_ptr_array_new_with_free_func(g_free);
     if (capture != NULL) {
-        outline_capture(store, facts, capture, catalogue);
+        outline_capture(store, metadata, capture, catalog);
     } else {
-        outline_continuous(store, facts, catalogue);
+        outline_continuous(store, metadata, catalog);
     }
-    add_names(store, TERM_EVENT, events, catalogue->events);
-    sort_names(catalogue->hosts);
-    sort_names(catalogue->events);
-    return cluster_check(store->cluster, error) ? g_steal_pointer(&catalogue) : NULL;
+    add_names(store, ENTRY_EVENT, events, catalog->events);
+    sort_names(catalog->hosts);
+    sort_names(catalog->events);
+    return cluster_check(store->cluster, error) ? g_steal_pointer(&catalog) : NULL;
 }
 
 static int compare_newest_first(const void *a, const void *b)
@@ -117,8 +121,8 @@ static int compare_newest_first(const void *a, const void *b)
 GArray *cluster_store_captures(Store *base, GError **error)
 {
     ClusterStore *store = cluster_store(base);
-    g_autoptr(Facts) facts = facts_read(store->cluster, 0);
-    g_auto(Rows) rows = select_captures(store, facts, NULL);
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, 0);
+    g_auto(Rows) rows = select_captures(store, metadata, NULL);
     g_autoptr(GArray) captures = capture_outlines_new();
     g_autoptr(Ids) names = ids_new();
 
@@ -130,10 +134,10 @@ GArray *cluster_store_captures(Store *base, GError **error)
         read_array(&rows.row);
         g_array_append_val(captures, capture);
     }
-    terms_load(store->terms, TERM_NAME, names);
+    cluster_dictionary_load(store->dictionary, ENTRY_NAME, names);
     for (size_t i = 0; i < names->len; i++) {
         g_array_index(captures, CaptureOutline, i).name =
-            g_strdup(terms_parts(store->terms, TERM_NAME, ids_at(names, i))[0]);
+            g_strdup(cluster_dictionary_parts(store->dictionary, ENTRY_NAME, ids_at(names, i))[0]);
     }
     g_array_sort(captures, compare_newest_first);
     return cluster_check(store->cluster, error) ? g_steal_pointer(&captures) : NULL;
@@ -145,17 +149,17 @@ GStrv cluster_store_retire(Store *base, const Pfleet__Retire *retire, GStrv allo
     ClusterStore *store = cluster_store(base);
 
     cluster_store_begin(store);
-    g_autoptr(Facts) facts = facts_read(store->cluster, FACT_BIT(FACT_HOST));
-    g_autoptr(GArray) hosts = cluster_store_hosts(store, facts);
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_HOST));
+    g_autoptr(GArray) hosts = cluster_store_hosts(store, metadata);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
     g_autoptr(GString) rows = g_string_new(NULL);
 
     for (size_t i = 0; i < hosts->len; i++) {
         const Latest *latest = &g_array_index(hosts, Latest, i);
-        const char *name = terms_origin(store->terms, latest->origin).host;
-        if (order_names_host((Globs){retire->globs, retire->n_globs}, allowed, name)) {
-            fact_put(rows, (Fact){FACT_RETIRED, latest->host,
-                                  recency(latest->start_ns, latest->end_ns) + 1});
+        const char *name = cluster_dictionary_host_info(store->dictionary, latest->host_info).host;
+        if (admin_request_names_host((Globs){retire->globs, retire->n_globs}, allowed, name)) {
+            metadata_put(rows, (MetadataRow){METADATA_RETIRED, latest->host,
+                                             recency(latest->start_ns, latest->end_ns) + 1});
             g_ptr_array_add(names, (char *)name);
         }
     }

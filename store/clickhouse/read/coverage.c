@@ -1,4 +1,4 @@
-// A slice's coverage: who reported, which events, and what they had to say.
+// A snapshot's coverage: who reported, which events, and what they had to say.
 #include "base/tuple_table.h"
 #include "store/clickhouse/read/snapshot.h"
 
@@ -16,7 +16,7 @@ typedef struct {
 } Subject;
 
 typedef struct {
-    ClusterSlice *slice;
+    ClusterSnapshot *snapshot;
     TupleTable *hosts;
     TupleTable *events;
     TupleTable *notices;
@@ -110,10 +110,10 @@ static void note_run(TupleTable *runs, uint64_t instance, int64_t start_ns, Late
 
 static void cover_windows(Survey *survey)
 {
-    ClusterSlice *slice = survey->slice;
+    ClusterSnapshot *snapshot = survey->snapshot;
     g_autoptr(TupleTable) runs = TUPLE_TABLE_NEW(AgentRun);
     g_auto(Rows) rows = cluster_query(
-        slice->cluster,
+        snapshot->cluster,
         "SELECT " LATEST_COLUMNS ", instance, min(start_ns) AS first_ns, sum(batches), "
         "max(last_start_ns * (clock_offset_ns != 0)), "
         "argMax(clock_offset_ns, last_start_ns * (clock_offset_ns != 0)), "
@@ -121,7 +121,7 @@ static void cover_windows(Survey *survey)
         "any(counter_event), arrayDistinct(groupArrayArray(notices)) "
         "FROM windows@ WHERE %s AND window_id GLOBAL IN (SELECT window_id FROM %s) "
         "GROUP BY host, origin, instance, shape ORDER BY first_ns",
-        slice->in_windows, slice->table);
+        snapshot->in_windows, snapshot->table);
 
     while (rows_next(&rows)) {
         Latest latest = latest_read(&rows.row);
@@ -141,26 +141,26 @@ static void cover_windows(Survey *survey)
         }
         read_events(survey, &rows.row, host);
         read_notices(survey, &rows.row, host);
-        ids_add(slice->origins, latest.origin);
+        ids_add(snapshot->host_infos, latest.host_info);
     }
     find_shared_names(survey, runs);
-    ids_sort(slice->origins);
-    terms_load(slice->terms, TERM_ORIGIN, slice->origins);
+    ids_sort(snapshot->host_infos);
+    cluster_dictionary_load(snapshot->dictionary, ENTRY_HOST_INFO, snapshot->host_infos);
 }
 
-// The facts tell of hosts that fell silent before the range and have stayed so. Gives whether any
-// other has nothing in the range.
+// The metadata tell of hosts that fell silent before the range and have stayed so. Gives whether
+// any other has nothing in the range.
 static bool cover_departed_hosts(Survey *survey)
 {
-    ClusterSlice *slice = survey->slice;
-    g_autoptr(GArray) hosts = cluster_store_hosts(slice->store, slice->facts);
+    ClusterSnapshot *snapshot = survey->snapshot;
+    g_autoptr(GArray) hosts = cluster_store_hosts(snapshot->store, snapshot->metadata);
     bool has_gaps = false;
 
     for (size_t i = 0; i < hosts->len; i++) {
         Latest latest = g_array_index(hosts, Latest, i);
-        Origin origin = terms_origin(slice->terms, latest.origin);
-        bool is_kept = filter_keeps_origin(&slice->filter, &origin);
-        if (is_kept && latest.start_ns < slice->plan.since_ns) {
+        HostInfo host_info = cluster_dictionary_host_info(snapshot->dictionary, latest.host_info);
+        bool is_kept = filter_keeps_host_info(&snapshot->filter, &host_info);
+        if (is_kept && latest.start_ns < snapshot->plan.since_ns) {
             follow(survey, latest);
         } else if (is_kept) {
             has_gaps |= tuple_table_find(survey->hosts, &latest.host) == NULL;
@@ -171,23 +171,23 @@ static bool cover_departed_hosts(Survey *survey)
 
 static void look_back(Survey *survey)
 {
-    ClusterSlice *slice = survey->slice;
-    Plan before = plan_look_back(&slice->plan);
-    g_autoptr(Ids) origins = ids_new();
+    ClusterSnapshot *snapshot = survey->snapshot;
+    Plan before = plan_look_back(&snapshot->plan);
+    g_autoptr(Ids) host_infos = ids_new();
     g_auto(Rows) rows = cluster_query(
-        slice->cluster, "SELECT " LATEST_COLUMNS " FROM windows@ WHERE %s GROUP BY host, origin",
-        slice_plan_sql(slice, &before));
+        snapshot->cluster, "SELECT " LATEST_COLUMNS " FROM windows@ WHERE %s GROUP BY host, origin",
+        snapshot_plan_sql(snapshot, &before));
 
     while (rows_next(&rows)) {
-        ids_add(origins, follow(survey, latest_read(&rows.row))->latest.origin);
+        ids_add(host_infos, follow(survey, latest_read(&rows.row))->latest.host_info);
     }
-    terms_load(slice->terms, TERM_ORIGIN, origins);
+    cluster_dictionary_load(snapshot->dictionary, ENTRY_HOST_INFO, host_infos);
 }
 
 static int compare_earliest_first(const void *a, const void *b)
 {
-    const Fact *first = a;
-    const Fact *second = b;
+    const MetadataRow *first = a;
+    const MetadataRow *second = b;
 
     return (first->rank < second->rank) - (first->rank > second->rank);
 }
@@ -208,15 +208,17 @@ static uint64_t newly_dropped(TupleTable *totals, uint64_t spool, uint64_t total
 
 static void count_drops(Survey *survey)
 {
-    const Plan *plan = &survey->slice->plan;
-    g_autoptr(GArray) drops = g_array_copy((GArray *)facts_of(survey->slice->facts, FACT_DROPS));
+    const Plan *plan = &survey->snapshot->plan;
+    g_autoptr(GArray) drops =
+        g_array_copy((GArray *)metadata_of(survey->snapshot->metadata, METADATA_DROPS));
     g_autoptr(TupleTable) totals = TUPLE_TABLE_NEW(SpoolTotal);
 
     g_array_sort(drops, compare_earliest_first);
     for (size_t i = 0; i < drops->len; i++) {
-        const Fact *drop = &g_array_index(drops, Fact, i);
-        uint64_t id = fact_number(drop, 2);
-        uint64_t count = newly_dropped(totals, fact_number(drop, 0), fact_number(drop, 1), id);
+        const MetadataRow *drop = &g_array_index(drops, MetadataRow, i);
+        uint64_t id = metadata_row_number(drop, 2);
+        uint64_t count =
+            newly_dropped(totals, metadata_row_number(drop, 0), metadata_row_number(drop, 1), id);
         int64_t start_ns = earliness((int64_t)MIN(drop->rank, END_OF_TIME_NS));
         HostEntry *host = tuple_table_find(survey->hosts, &id);
         if (host != NULL && host->coverage.batches > 0 && start_ns >= plan->since_ns &&
@@ -228,73 +230,76 @@ static void count_drops(Survey *survey)
 
 static void list_hosts(Survey *survey)
 {
-    ClusterSlice *slice = survey->slice;
+    ClusterSnapshot *snapshot = survey->snapshot;
 
     for (uint32_t i = 0; i < tuple_table_count(survey->hosts); i++) {
         HostEntry *entry = tuple_table_at(survey->hosts, i);
         HostCoverage *host = &entry->coverage;
-        Origin *origin = arena_alloc(slice->arena, sizeof *origin);
-        *origin = terms_origin(slice->terms, entry->latest.origin);
-        host->origin = origin;
-        terms_invent(slice->terms, TERM_NAME, &origin->host, 1); // which spares asking for it
+        HostInfo *host_info = arena_alloc(snapshot->arena, sizeof *host_info);
+        *host_info = cluster_dictionary_host_info(snapshot->dictionary, entry->latest.host_info);
+        host->host_info = host_info;
+        cluster_dictionary_invent(snapshot->dictionary, ENTRY_NAME, &host_info->host,
+                                  1); // which spares asking for it
         host->last_start_ns = entry->latest.start_ns;
         host->last_end_ns = entry->latest.end_ns;
         host->interval_ns = entry->latest.interval_ns;
-        host->is_retired = facts_find(slice->facts, FACT_RETIRED, entry->key)->rank >
-                           facts_find(slice->facts, FACT_HOST, entry->key)->rank;
-        g_array_append_vals(slice->base.coverage.hosts, host, 1);
+        host->is_retired = metadata_find(snapshot->metadata, METADATA_RETIRED, entry->key)->rank >
+                           metadata_find(snapshot->metadata, METADATA_HOST, entry->key)->rank;
+        g_array_append_vals(snapshot->base.coverage.hosts, host, 1);
     }
 }
 
-static void load_subjects(Survey *survey, const TupleTable *subjects, TermSort sort)
+static void load_subjects(Survey *survey, const TupleTable *subjects, EntryKind sort)
 {
     g_autoptr(Ids) ids = ids_new();
 
     for (uint32_t i = 0; i < tuple_table_count(subjects); i++) {
         ids_add(ids, ((const Subject *)tuple_table_at(subjects, i))->key);
     }
-    terms_load(survey->slice->terms, sort, ids);
+    cluster_dictionary_load(survey->snapshot->dictionary, sort, ids);
 }
 
 static void list_events(Survey *survey)
 {
-    load_subjects(survey, survey->events, TERM_EVENT);
+    load_subjects(survey, survey->events, ENTRY_EVENT);
     for (uint32_t i = 0; i < tuple_table_count(survey->events); i++) {
         Subject *subject = tuple_table_at(survey->events, i);
-        const char *const *parts = terms_parts(survey->slice->terms, TERM_EVENT, subject->key);
+        const char *const *parts =
+            cluster_dictionary_parts(survey->snapshot->dictionary, ENTRY_EVENT, subject->key);
         subject->event.id = subject->key;
         subject->event.name = parts[0];
         subject->event.unit = parts[1];
-        g_array_append_val(survey->slice->base.coverage.events, subject->event);
+        g_array_append_val(survey->snapshot->base.coverage.events, subject->event);
     }
 }
 
 static void list_notices(Survey *survey)
 {
-    load_subjects(survey, survey->notices, TERM_NAME);
+    load_subjects(survey, survey->notices, ENTRY_NAME);
     for (uint32_t i = 0; i < tuple_table_count(survey->notices); i++) {
         const Subject *subject = tuple_table_at(survey->notices, i);
         g_autoptr(Ids) hosts = subject->hosts;
-        NoticeCoverage notice = {terms_parts(survey->slice->terms, TERM_NAME, subject->key)[0],
-                                 g_ptr_array_new()};
+        NoticeCoverage notice = {
+            cluster_dictionary_parts(survey->snapshot->dictionary, ENTRY_NAME, subject->key)[0],
+            g_ptr_array_new()};
         ids_sort(hosts);
         for (size_t j = 0; j < hosts->len; j++) {
             const HostEntry *host = tuple_table_find(survey->hosts, &(uint64_t){ids_at(hosts, j)});
-            g_ptr_array_add(notice.hosts, (char *)host->coverage.origin->host);
+            g_ptr_array_add(notice.hosts, (char *)host->coverage.host_info->host);
         }
-        g_array_append_val(survey->slice->base.coverage.notices, notice);
+        g_array_append_val(survey->snapshot->base.coverage.notices, notice);
     }
 }
 
-void slice_survey(ClusterSlice *slice)
+void snapshot_survey(ClusterSnapshot *snapshot)
 {
     g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(HostEntry);
     g_autoptr(TupleTable) events = TUPLE_TABLE_NEW(Subject);
     g_autoptr(TupleTable) notices = TUPLE_TABLE_NEW(Subject);
-    Survey survey = {slice, hosts, events, notices};
+    Survey survey = {snapshot, hosts, events, notices};
 
     cover_windows(&survey);
-    if (slice->plan.capture == 0) {
+    if (snapshot->plan.capture == 0) {
         if (cover_departed_hosts(&survey)) {
             look_back(&survey);
         }
@@ -303,5 +308,5 @@ void slice_survey(ClusterSlice *slice)
     list_hosts(&survey);
     list_events(&survey);
     list_notices(&survey);
-    coverage_sort(&slice->base.coverage);
+    coverage_sort(&snapshot->base.coverage);
 }

@@ -39,10 +39,10 @@ typedef struct {
     const char *build_id;
 } Description;
 
-// Reads the terms of many ids at once. `sites` is a table of Site.
-void dimension_load(ClusterSlice *slice, Dimension dimension, const Ids *ids,
+// Reads the cluster dictionary of many ids at once. `sites` is a table of Site.
+void dimension_load(ClusterSnapshot *snapshot, Dimension dimension, const Ids *ids,
                     const TupleTable *sites);
 
-// With the names and lines that have been supplied. The text lasts as long as the slice.
-Description dimension_describe(ClusterSlice *slice, Dimension dimension, uint64_t id,
+// With the names and lines that have been supplied. The text lasts as long as the snapshot.
+Description dimension_describe(ClusterSnapshot *snapshot, Dimension dimension, uint64_t id,
                                const TupleTable *sites);

@@ -28,26 +28,26 @@ typedef struct {
 // that none of its callers can be. Gives the condition that a row is the sample's own.
 static char *spread_over_callers(Scan *scan)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     char **function = &scan->keys[DIMENSION_FUNCTION];
     char **site = &scan->keys[DIMENSION_SITE];
-    char *owners = SLICE_SQL(
-        slice,
+    char *owners = SNAPSHOT_SQL(
+        snapshot,
         "(arrayMap(frame -> %s, arrayFilter(frame -> bitAnd(frame, %d) = 0, frames)) AS owners)",
         scan->frame_key, ID_INLINED);
 
     if (*site == NULL) {
-        *function = SLICE_SQL(slice, "arrayJoin(arrayDistinct(%s))", owners);
-        return SLICE_SQL(slice, "leaf != 0 AND key_%d = owners[-1]", DIMENSION_FUNCTION);
+        *function = SNAPSHOT_SQL(snapshot, "arrayJoin(arrayDistinct(%s))", owners);
+        return SNAPSHOT_SQL(snapshot, "leaf != 0 AND key_%d = owners[-1]", DIMENSION_FUNCTION);
     }
-    *function = SLICE_SQL(slice,
-                          "(arrayConcat(arrayResize([%s[-1]], (toUInt64(%s) AS site) != 0), "
-                          "arrayDistinct(arrayResize(owners, length(owners) - (site != 0)))"
-                          ") AS credited)[arrayJoin(arrayEnumerate(credited)) AS place]",
-                          owners, *site);
+    *function = SNAPSHOT_SQL(snapshot,
+                             "(arrayConcat(arrayResize([%s[-1]], (toUInt64(%s) AS site) != 0), "
+                             "arrayDistinct(arrayResize(owners, length(owners) - (site != 0)))"
+                             ") AS credited)[arrayJoin(arrayEnumerate(credited)) AS place]",
+                             owners, *site);
     *site = "site * (place = 1)";
-    return SLICE_SQL(slice, "key_%d = owners[-1] AND key_%d = site", DIMENSION_FUNCTION,
-                     DIMENSION_SITE);
+    return SNAPSHOT_SQL(snapshot, "key_%d = owners[-1] AND key_%d = site", DIMENSION_FUNCTION,
+                        DIMENSION_SITE);
 }
 
 static Statement prepare(Scan *scan)
@@ -66,7 +66,7 @@ static GArray *read_tallies(const Statement *statement, size_t limit)
     Scan *scan = statement->scan;
     GArray *tallies = g_array_new(false, false, sizeof(Tally));
     g_auto(Rows) rows = cluster_query(
-        scan->slice->cluster, "SELECT %s, %s%s%s %s GROUP BY %s ORDER BY sum(%s) DESC LIMIT %zu",
+        scan->snapshot->cluster, "SELECT %s, %s%s%s %s GROUP BY %s ORDER BY sum(%s) DESC LIMIT %zu",
         statement->key_columns, statement->summands.sums, statement->self_sums != NULL ? ", " : "",
         statement->self_sums ?: "", statement->summands.from, statement->key_names,
         statement->summands.weight, limit);
@@ -77,7 +77,7 @@ static GArray *read_tallies(const Statement *statement, size_t limit)
         tally.self = statement->self_sums != NULL ? read_amount(&rows.row) : tally.ranked;
         g_array_append_val(tallies, tally);
     }
-    slice_check_count(tallies->len, cluster_failure(scan->slice->cluster));
+    snapshot_check_count(tallies->len, cluster_failure(scan->snapshot->cluster));
     return tallies;
 }
 
@@ -100,13 +100,13 @@ static size_t count_heaviest(const GArray *tallies, size_t top)
 
 static GArray *read_heaviest(const Statement *statement)
 {
-    size_t top = MIN(statement->scan->grouping->top ?: SIZE_MAX, SLICE_ANSWER_MAX + 1);
-    size_t limit = MIN(top + SPARE_ROWS, SLICE_ANSWER_MAX + 1);
+    size_t top = MIN(statement->scan->grouping->top ?: SIZE_MAX, SNAPSHOT_ANSWER_MAX + 1);
+    size_t limit = MIN(top + SPARE_ROWS, SNAPSHOT_ANSWER_MAX + 1);
     GArray *tallies = read_tallies(statement, limit);
 
     if (count_heaviest(tallies, top) == limit) {
         g_array_unref(tallies);
-        tallies = read_tallies(statement, MIN(top + SLICE_TIES_MAX, SLICE_ANSWER_MAX + 1));
+        tallies = read_tallies(statement, MIN(top + SNAPSHOT_TIES_MAX, SNAPSHOT_ANSWER_MAX + 1));
     }
     return g_array_set_size(tallies, count_heaviest(tallies, top));
 }
@@ -124,7 +124,7 @@ static char *sharers_sql(Scan *scan, const GArray *tallies, size_t count)
         ids_sort(ids);
         if (ids->len > 0) {
             g_autofree char *is_sharer = among_sql(short_printf("key_%d", dimension).text, ids);
-            sql = SLICE_SQL(scan->slice, "%s AND %s", sql, is_sharer);
+            sql = SNAPSHOT_SQL(scan->snapshot, "%s AND %s", sql, is_sharer);
         }
     }
     return sql;
@@ -133,21 +133,22 @@ static char *sharers_sql(Scan *scan, const GArray *tallies, size_t count)
 static void share_out(const Statement *statement, GArray *tallies, size_t count)
 {
     Scan *scan = statement->scan;
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     g_autoptr(TupleTable) sharers = TUPLE_TABLE_NEW(Tally);
 
     for (size_t i = 0; i < count; i++) {
         Tally *tally = &g_array_index(tallies, Tally, i);
         Tally *sharer = tuple_table_put(sharers, &tally->key, NULL);
-        sharer->shares = tally->shares = slice_new_shares(&slice->base);
+        sharer->shares = tally->shares = snapshot_new_shares(&snapshot->base);
     }
     g_auto(Rows) rows =
-        cluster_query(slice->cluster, "SELECT %s, host, %s %s AND %s GROUP BY %s, host",
+        cluster_query(snapshot->cluster, "SELECT %s, host, %s %s AND %s GROUP BY %s, host",
                       statement->key_columns, statement->summands.sums, statement->summands.from,
                       sharers_sql(scan, tallies, count), statement->key_names);
     while (rows_next(&rows)) {
         RowKey key = scan_read_key(scan, &rows.row);
-        Share share = {terms_parts(slice->terms, TERM_NAME, cursor_u64(&rows.row))[0]};
+        Share share = {
+            cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0]};
         const Tally *sharer = tuple_table_find(sharers, &key);
         share.amount = read_amount(&rows.row);
         if (sharer != NULL) {
@@ -156,11 +157,11 @@ static void share_out(const Statement *statement, GArray *tallies, size_t count)
     }
 }
 
-GArray *cluster_slice_rows(Slice *base, const EventCoverage *event, const Grouping *grouping,
-                           SampleTotal *total, GError **error)
+GArray *cluster_snapshot_rows(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
+                              SampleTotal *total, GError **error)
 {
-    ClusterSlice *slice = cluster_slice(base);
-    g_auto(Scan) scan = scan_new(slice, event, grouping);
+    ClusterSnapshot *snapshot = cluster_snapshot(base);
+    g_auto(Scan) scan = scan_new(snapshot, event, grouping);
     Statement statement = prepare(&scan);
     g_autoptr(GArray) tallies = read_heaviest(&statement);
     g_autoptr(GArray) rows = g_array_sized_new(false, false, sizeof(SampleRow), tallies->len);
@@ -170,7 +171,7 @@ GArray *cluster_slice_rows(Slice *base, const EventCoverage *event, const Groupi
         share_out(&statement, tallies, count_heaviest(tallies, grouping->by_host));
     }
     scan_load_keys(&scan, tallies);
-    for (size_t i = 0; i < tallies->len && cluster_ok(slice->cluster); i++) {
+    for (size_t i = 0; i < tallies->len && cluster_ok(snapshot->cluster); i++) {
         const Tally *tally = &g_array_index(tallies, Tally, i);
         SampleRow row = scan_describe(&scan, &tally->key);
         row.self = tally->self;
@@ -180,5 +181,5 @@ GArray *cluster_slice_rows(Slice *base, const EventCoverage *event, const Groupi
         row.shares = tally->shares;
         g_array_append_val(rows, row);
     }
-    return slice_check(slice, error) ? g_steal_pointer(&rows) : NULL;
+    return snapshot_check(snapshot, error) ? g_steal_pointer(&rows) : NULL;
 }

@@ -4,21 +4,21 @@
 
 static void add_condition(Scan *scan, const char *condition)
 {
-    scan->where = SLICE_SQL(scan->slice, "%s AND %s", scan->where, condition);
+    scan->where = SNAPSHOT_SQL(scan->snapshot, "%s AND %s", scan->where, condition);
 }
 
 // Those of the rows that are kept so far, and perhaps some more: it spares itself the join.
 static Ids *find_ids(Scan *scan, Dimension dimension, const char *expression, const char *condition)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     bool of_sites = dimension == DIMENSION_SITE;
     Ids *ids = ids_new();
     g_auto(Rows) rows =
-        cluster_query(slice->cluster,
+        cluster_query(snapshot->cluster,
                       "SELECT DISTINCT %s AS id%s FROM samples@ PREWHERE event = %" PRIu64
                       " AND %s WHERE %s AND %s LIMIT %d",
                       expression, of_sites ? ", source, address, line" : "", scan->event,
-                      slice->in_samples, scan->where, condition, SLICE_ANSWER_MAX + 1);
+                      snapshot->in_samples, scan->where, condition, SNAPSHOT_ANSWER_MAX + 1);
 
     while (rows_next(&rows)) {
         uint64_t id = cursor_u64(&rows.row);
@@ -30,24 +30,25 @@ static Ids *find_ids(Scan *scan, Dimension dimension, const char *expression, co
             site->line = cursor_u32(&rows.row);
         }
     }
-    slice_check_count(ids->len, cluster_failure(slice->cluster));
-    dimension_load(slice, dimension, ids, scan->sites);
+    snapshot_check_count(ids->len, cluster_failure(snapshot->cluster));
+    dimension_load(snapshot, dimension, ids, scan->sites);
     return ids;
 }
 
 static void select_by(Scan *scan, Dimension dimension)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     g_autoptr(Ids) ids = find_ids(scan, dimension, dimensions[dimension].id, "1");
     g_autoptr(Ids) kept = ids_new();
 
     for (size_t i = 0; i < ids->len; i++) {
-        Description description = dimension_describe(slice, dimension, ids_at(ids, i), scan->sites);
-        if (filter_keeps(&slice->filter, dimensions[dimension].keys, description.values)) {
+        Description description =
+            dimension_describe(snapshot, dimension, ids_at(ids, i), scan->sites);
+        if (filter_keeps(&snapshot->filter, dimensions[dimension].keys, description.values)) {
             ids_add(kept, ids_at(ids, i));
         }
     }
-    add_condition(scan, slice_keep(slice, among_sql(dimensions[dimension].id, kept)));
+    add_condition(scan, snapshot_keep(snapshot, among_sql(dimensions[dimension].id, kept)));
 }
 
 void scan_focus(Scan *scan, Globs globs, Globs dsos)
@@ -55,26 +56,28 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos)
     if (globs.count == 0) {
         return;
     }
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     g_autoptr(Ids) ids = find_ids(scan, DIMENSION_FUNCTION, "arrayJoin(frames)", "1");
     g_autoptr(Ids) kept = ids_new();
 
     for (size_t i = 0; i < ids->len; i++) {
-        Description function = dimension_describe(slice, DIMENSION_FUNCTION, ids_at(ids, i), NULL);
+        Description function =
+            dimension_describe(snapshot, DIMENSION_FUNCTION, ids_at(ids, i), NULL);
         if (ids_at(ids, i) != ID_UNKNOWN_FUNCTION &&
-            filter_matches(&slice->filter, globs, function.values[KEY_SYM]) &&
-            (dsos.count == 0 || filter_matches(&slice->filter, dsos, function.values[KEY_DSO]))) {
+            filter_matches(&snapshot->filter, globs, function.values[KEY_SYM]) &&
+            (dsos.count == 0 ||
+             filter_matches(&snapshot->filter, dsos, function.values[KEY_DSO]))) {
             ids_add(kept, ids_at(ids, i));
         }
     }
-    add_condition(scan, SLICE_SQL(slice, "arrayExists(frame -> %s, frames)",
-                                  slice_keep(slice, among_sql("frame", kept))));
+    add_condition(scan, SNAPSHOT_SQL(snapshot, "arrayExists(frame -> %s, frames)",
+                                     snapshot_keep(snapshot, among_sql("frame", kept))));
 }
 
 static void classify(Scan *scan, Dimension dimension, uint64_t id, Classes *classes)
 {
     KeySet keys = keys_of_grouping(scan->grouping) & dimensions[dimension].keys;
-    Description description = dimension_describe(scan->slice, dimension, id, scan->sites);
+    Description description = dimension_describe(scan->snapshot, dimension, id, scan->sites);
     char kind[] = {(char)description.kind, '\0'};
     const char *values[KEY_COUNT + 2];
     size_t count = 0;
@@ -95,7 +98,7 @@ static void classify(Scan *scan, Dimension dimension, uint64_t id, Classes *clas
 // function may have been given another's name.
 static void find_classes(Scan *scan, Dimension dimension, const char *expression, Classes *classes)
 {
-    Overlay *overlay = scan->slice->overlay;
+    Overlay *overlay = scan->snapshot->overlay;
     KeySet keys = dimensions[dimension].keys;
 
     if ((keys_of_grouping(scan->grouping) & keys) != keys || dimension == DIMENSION_SITE) {
@@ -104,8 +107,9 @@ static void find_classes(Scan *scan, Dimension dimension, const char *expression
             classify(scan, dimension, ids_at(ids, i), classes);
         }
     } else if (dimension == DIMENSION_FUNCTION && !overlay_is_empty(overlay)) {
-        g_autoptr(Ids) ids = find_ids(scan, dimension, expression,
-                                      SLICE_SQL(scan->slice, "bitAnd(id, %d) != 0", ID_UNNAMED));
+        g_autoptr(Ids) ids =
+            find_ids(scan, dimension, expression,
+                     SNAPSHOT_SQL(scan->snapshot, "bitAnd(id, %d) != 0", ID_UNNAMED));
         for (size_t i = 0; i < ids->len; i++) {
             classes_map(classes, ids_at(ids, i), overlay_function(overlay, ids_at(ids, i)));
         }
@@ -114,33 +118,33 @@ static void find_classes(Scan *scan, Dimension dimension, const char *expression
 
 static void group_by(Scan *scan, Dimension dimension)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     bool of_frames = dimension == DIMENSION_FUNCTION && grouping_has_callers(scan->grouping);
     g_auto(Classes) classes = classes_new();
 
     find_classes(scan, dimension, of_frames ? "arrayJoin(frames)" : dimensions[dimension].id,
                  &classes);
     scan->keys[dimension] =
-        slice_keep(slice, mapped_sql(dimensions[dimension].id, classes.from, classes.to));
+        snapshot_keep(snapshot, mapped_sql(dimensions[dimension].id, classes.from, classes.to));
     if (of_frames) {
-        scan->frame_key = slice_keep(slice, mapped_sql("frame", classes.from, classes.to));
+        scan->frame_key = snapshot_keep(snapshot, mapped_sql("frame", classes.from, classes.to));
     }
 }
 
-Scan scan_new(ClusterSlice *slice, const EventCoverage *event, const Grouping *grouping)
+Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping)
 {
     Scan scan = {
-        slice, grouping, event->id, TUPLE_TABLE_NEW(Site), "1", .frame_key = "bitAnd(frame, 0)"};
+        snapshot, grouping, event->id, TUPLE_TABLE_NEW(Site), "1", .frame_key = "bitAnd(frame, 0)"};
 
-    slice->grouped = keys_of_grouping(grouping);
+    snapshot->grouped = keys_of_grouping(grouping);
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if ((keys_of_filter(&slice->filter) & dimensions[dimension].keys) != 0) {
+        if ((keys_of_filter(&snapshot->filter) & dimensions[dimension].keys) != 0) {
             select_by(&scan, dimension);
         }
     }
-    scan_focus(&scan, slice->filter.focus, slice->filter.focus_dsos);
+    scan_focus(&scan, snapshot->filter.focus, snapshot->filter.focus_dsos);
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if ((slice->grouped & dimensions[dimension].keys) != 0) {
+        if ((snapshot->grouped & dimensions[dimension].keys) != 0) {
             group_by(&scan, dimension);
         }
     }
@@ -152,18 +156,20 @@ void scan_clear(Scan *scan)
     tuple_table_free(scan->sites);
 }
 
-static char *sums_sql(ClusterSlice *slice, const char *samples, const char *low, const char *high)
+static char *sums_sql(ClusterSnapshot *snapshot, const char *samples, const char *low,
+                      const char *high)
 {
-    return SLICE_SQL(slice, "sum(%s), %s", samples, slice_keep(slice, wide_sum_sql(low, high)));
+    return SNAPSHOT_SQL(snapshot, "sum(%s), %s", samples,
+                        snapshot_keep(snapshot, wide_sum_sql(low, high)));
 }
 
 char *scan_sums_if(Scan *scan, const char *condition)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
 
-    return sums_sql(slice, SLICE_SQL(slice, "samples * (%s)", condition),
-                    SLICE_SQL(slice, "weight_low * (%s)", condition),
-                    SLICE_SQL(slice, "weight_high * (%s)", condition));
+    return sums_sql(snapshot, SNAPSHOT_SQL(snapshot, "samples * (%s)", condition),
+                    SNAPSHOT_SQL(snapshot, "weight_low * (%s)", condition),
+                    SNAPSHOT_SQL(snapshot, "weight_high * (%s)", condition));
 }
 
 Amount read_amount(Cursor *row)
@@ -176,56 +182,57 @@ Amount read_amount(Cursor *row)
 
 static char *series_sql(const Scan *scan, const char *field)
 {
-    return SLICE_SQL(scan->slice, "series_%s[indexOf(series_event, %" PRIu64 ")]", field,
-                     scan->event);
+    return SNAPSHOT_SQL(scan->snapshot, "series_%s[indexOf(series_event, %" PRIu64 ")]", field,
+                        scan->event);
 }
 
 static Summands window_summands(Scan *scan, const Grouping *grouping)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     char *samples = series_sql(scan, "samples");
     char *low = series_sql(scan, "low");
     char *high = series_sql(scan, "high");
 
     return (Summands){
-        .from = SLICE_SQL(slice, "FROM windows@ %s PREWHERE %s WHERE %s > 0",
-                          slice_join_sql(slice, grouping), slice->in_windows, samples),
+        .from = SNAPSHOT_SQL(snapshot, "FROM windows@ %s PREWHERE %s WHERE %s > 0",
+                             snapshot_join_sql(snapshot, grouping), snapshot->in_windows, samples),
         .samples = samples,
         .truncated = series_sql(scan, "truncated"),
-        .weight = slice_keep(slice, rough_sql(low, high)),
-        .sums = sums_sql(slice, samples, low, high),
+        .weight = snapshot_keep(snapshot, rough_sql(low, high)),
+        .sums = sums_sql(snapshot, samples, low, high),
     };
 }
 
 // In a summary, the rows without a leaf tell of callers.
 Summands scan_summands(Scan *scan, const Grouping *grouping)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
 
-    if (detail_needed(&slice->filter, grouping) == DETAIL_TOTALS) {
+    if (detail_needed(&snapshot->filter, grouping) == DETAIL_TOTALS) {
         return window_summands(scan, grouping);
     }
     return (Summands){
-        .from = SLICE_SQL(slice, "FROM samples@ %s PREWHERE event = %" PRIu64 " AND %s WHERE %s%s",
-                          slice_join_sql(slice, grouping), scan->event, slice->in_samples,
-                          scan->where, grouping_has_callers(grouping) ? "" : " AND leaf != 0"),
+        .from = SNAPSHOT_SQL(
+            snapshot, "FROM samples@ %s PREWHERE event = %" PRIu64 " AND %s WHERE %s%s",
+            snapshot_join_sql(snapshot, grouping), scan->event, snapshot->in_samples, scan->where,
+            grouping_has_callers(grouping) ? "" : " AND leaf != 0"),
         .samples = "samples",
         .truncated = "samples * is_truncated",
-        .weight = slice_keep(slice, rough_sql("weight_low", "weight_high")),
-        .sums = sums_sql(slice, "samples", "weight_low", "weight_high"),
+        .weight = snapshot_keep(snapshot, rough_sql("weight_low", "weight_high")),
+        .sums = sums_sql(snapshot, "samples", "weight_low", "weight_high"),
     };
 }
 
 char *scan_key_columns(Scan *scan, char **names)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     char *columns = *names = "context, bucket";
 
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         if (scan->keys[dimension] != NULL) {
-            columns = SLICE_SQL(slice, "%s, toUInt64(%s) AS key_%d", columns, scan->keys[dimension],
-                                dimension);
-            *names = SLICE_SQL(slice, "%s, key_%d", *names, dimension);
+            columns = SNAPSHOT_SQL(snapshot, "%s, toUInt64(%s) AS key_%d", columns,
+                                   scan->keys[dimension], dimension);
+            *names = SNAPSHOT_SQL(snapshot, "%s, key_%d", *names, dimension);
         }
     }
     return columns;
@@ -251,14 +258,14 @@ void scan_load_keys(Scan *scan, const GArray *items)
         for (size_t i = 0; i < items->len && scan->keys[dimension] != NULL; i++) {
             ids_add(ids, ((const RowKey *)(items->data + i * item_size))->ids[dimension]);
         }
-        dimension_load(scan->slice, dimension, ids, scan->sites);
+        dimension_load(scan->snapshot, dimension, ids, scan->sites);
     }
 }
 
 SampleRow scan_describe(Scan *scan, const RowKey *key)
 {
     const Grouping *grouping = scan->grouping;
-    SampleRow row = {slice_cells(scan->slice, grouping, key->context, key->bucket_ns),
+    SampleRow row = {snapshot_cells(scan->snapshot, grouping, key->context, key->bucket_ns),
                      .build_id = ""};
 
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
@@ -266,7 +273,7 @@ SampleRow scan_describe(Scan *scan, const RowKey *key)
             continue;
         }
         Description description =
-            dimension_describe(scan->slice, dimension, key->ids[dimension], scan->sites);
+            dimension_describe(scan->snapshot, dimension, key->ids[dimension], scan->sites);
         for (size_t i = 0; i < grouping->key_count; i++) {
             KeyId id = grouping->keys[i].id;
             row.cells[i] = description.values[id] ?: row.cells[i];
@@ -281,7 +288,7 @@ SampleRow scan_describe(Scan *scan, const RowKey *key)
 
 static Rows select_hosts(Scan *scan, Summands summands)
 {
-    return cluster_query(scan->slice->cluster, "SELECT host, %s, sum(%s) %s GROUP BY host",
+    return cluster_query(scan->snapshot->cluster, "SELECT host, %s, sum(%s) %s GROUP BY host",
                          summands.sums, summands.truncated, summands.from);
 }
 
@@ -301,13 +308,13 @@ static void find_periods(Rows *hosts, SampleTotal *total)
 
 SampleTotal scan_total(Scan *scan)
 {
-    ClusterSlice *slice = scan->slice;
-    GArray *shares = scan->grouping->by_host > 0 ? slice_new_shares(&slice->base) : NULL;
+    ClusterSnapshot *snapshot = scan->snapshot;
+    GArray *shares = scan->grouping->by_host > 0 ? snapshot_new_shares(&snapshot->base) : NULL;
     SampleTotal total = {.shares = shares};
     g_auto(Rows) hosts = select_hosts(scan, window_summands(scan, &(Grouping){0}));
 
     find_periods(&hosts, &total);
-    if (detail_needed(&slice->filter, &(Grouping){0}) != DETAIL_TOTALS) {
+    if (detail_needed(&snapshot->filter, &(Grouping){0}) != DETAIL_TOTALS) {
         rows_clear(&hosts);
         hosts = select_hosts(scan, scan_summands(scan, &(Grouping){0}));
     }
@@ -317,7 +324,7 @@ SampleTotal scan_total(Scan *scan)
         total.truncated += cursor_u64(&hosts.row);
         amount_add(&total.amount, &share.amount);
         if (shares != NULL) {
-            share.host = terms_parts(slice->terms, TERM_NAME, host)[0];
+            share.host = cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, host)[0];
             g_array_append_val(shares, share);
         }
     }

@@ -1,4 +1,4 @@
-// The SQL for summing one event's samples in a slice.
+// The SQL for summing one event's samples in a snapshot.
 //
 // Shards know only ids. Where a filter or a grouping depends on text, the scan first asks which ids
 // there are, judges their text itself, and hands the shards the verdicts.
@@ -7,7 +7,7 @@
 #include "store/clickhouse/read/dimension.h"
 
 typedef struct {
-    ClusterSlice *slice;
+    ClusterSnapshot *snapshot;
     const Grouping *grouping;
     uint64_t event;
     TupleTable *sites;
@@ -18,7 +18,7 @@ typedef struct {
     char *frame_key; // the same for the function `frame`, if the grouping has callers
 } Scan;
 
-Scan scan_new(ClusterSlice *slice, const EventCoverage *event, const Grouping *grouping);
+Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping);
 void scan_clear(Scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
 
@@ -27,7 +27,7 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos);
 
 // What is summed, and where: the table `samples`, or the totals in `windows` if they will do.
 typedef struct {
-    char *from; // with the join of slice_join_sql(), and ending in a WHERE clause
+    char *from; // with the join of snapshot_join_sql(), and ending in a WHERE clause
     char *samples;
     char *truncated;
     char *weight; // a Float64
@@ -51,7 +51,7 @@ typedef struct {
 char *scan_key_columns(Scan *scan, char **names);
 RowKey scan_read_key(const Scan *scan, Cursor *row);
 
-// Reads the terms of an array whose items start with a RowKey.
+// Reads the cluster dictionary of an array whose items start with a RowKey.
 void scan_load_keys(Scan *scan, const GArray *items);
 
 // Only the cells, the kind and the build id are filled in.

@@ -1,4 +1,4 @@
-// The merged tree of a slice.
+// The merged tree of a snapshot.
 //
 // If there are too many stacks, the shards draw some rows at random by weight, and cut every stack
 // where it leaves all of theirs. A heavy subtree is all but sure to be drawn, and the weight of
@@ -36,33 +36,33 @@ typedef struct {
 // The expression for how many frames of a stack are kept.
 static char *depth_sql(Scan *scan, const Summands *summands, const Amount *total)
 {
-    ClusterSlice *slice = scan->slice;
+    ClusterSnapshot *snapshot = scan->snapshot;
     double draws = (double)(scan->grouping->stacks_max + DRAWS_MIN);
     char *names = NULL;
     char *keys = scan_key_columns(scan, &names);
 
     if (scan->grouping->stacks_max == 0 || (double)total->samples <= 2 * draws ||
-        (double)cluster_number(slice->cluster, "SELECT uniq(%s, cityHash64(frames)) %s", keys,
+        (double)cluster_number(snapshot->cluster, "SELECT uniq(%s, cityHash64(frames)) %s", keys,
                                summands->from) <= 2 * draws) {
         return "length(frames)";
     }
     char *prefixes =
-        SLICE_SQL(slice,
-                  "arrayPopFront(arrayCumSum(arrayPushFront(arrayMap((frame, depth) -> "
-                  "intHash64(frame + depth), frames, arrayEnumerate(frames)), "
-                  "cityHash64(%s))))",
-                  names);
-    char *drawn = slice_new_table(slice);
+        SNAPSHOT_SQL(snapshot,
+                     "arrayPopFront(arrayCumSum(arrayPushFront(arrayMap((frame, depth) -> "
+                     "intHash64(frame + depth), frames, arrayEnumerate(frames)), "
+                     "cityHash64(%s))))",
+                     names);
+    char *drawn = snapshot_new_table(snapshot);
 
     cluster_run(
-        slice->cluster,
+        snapshot->cluster,
         "CREATE TEMPORARY TABLE %s ENGINE = Memory AS SELECT DISTINCT arrayJoin(prefixes) AS drawn "
         "FROM (SELECT %s, %s AS prefixes %s AND cityHash64(window_id, frames, comm, address) "
         "/ 1.8446744e19 < (%s / %s.0 + samples / %" PRIu64 ") / 2 * %zu)",
         drawn, keys, prefixes, summands->from, summands->weight,
         sum_format(MAX(total->weight, 1)).text, total->samples, (size_t)draws);
     // The shards get the table with the session. New servers cannot group by a GLOBAL IN.
-    return SLICE_SQL(slice, "arrayCount(prefix -> prefix IN %s, %s)", drawn, prefixes);
+    return SNAPSHOT_SQL(snapshot, "arrayCount(prefix -> prefix IN %s, %s)", drawn, prefixes);
 }
 
 static Rows select_stacks(Scan *scan, const Amount *total)
@@ -71,12 +71,12 @@ static Rows select_stacks(Scan *scan, const Amount *total)
     char *names = NULL;
     char *keys = scan_key_columns(scan, &names);
 
-    return cluster_query(scan->slice->cluster,
+    return cluster_query(scan->snapshot->cluster,
                          "SELECT %s, arrayResize(frames, %s AS kept_depth) AS kept, "
                          "kept_depth < length(frames) AS is_cut, %s %s "
                          "GROUP BY %s, kept, is_cut LIMIT %d",
                          keys, depth_sql(scan, &summands, total), summands.sums, summands.from,
-                         names, SLICE_ANSWER_MAX + 1);
+                         names, SNAPSHOT_ANSWER_MAX + 1);
 }
 
 // They point into the rows.
@@ -94,22 +94,22 @@ static GArray *read_stacks(Merge *merge, Rows *rows)
             tuple_table_put(merge->frames, &(uint64_t){cursor_u64(&frames)}, NULL);
         }
     }
-    slice_check_count(stacks->len, cluster_failure(rows->cluster));
+    snapshot_check_count(stacks->len, cluster_failure(rows->cluster));
     return stacks;
 }
 
 static void add_frames(Merge *merge)
 {
-    ClusterSlice *slice = merge->scan->slice;
+    ClusterSnapshot *snapshot = merge->scan->snapshot;
     g_autoptr(Ids) ids = ids_new();
 
     for (uint32_t i = 0; i < tuple_table_count(merge->frames); i++) {
         ids_add(ids, ((const KnownFrame *)tuple_table_at(merge->frames, i))->key);
     }
-    dimension_load(slice, DIMENSION_FUNCTION, ids, NULL);
+    dimension_load(snapshot, DIMENSION_FUNCTION, ids, NULL);
     for (uint32_t i = 0; i < ids->len; i++) {
         KnownFrame *known = tuple_table_at(merge->frames, i);
-        Description function = dimension_describe(slice, DIMENSION_FUNCTION, known->key, NULL);
+        Description function = dimension_describe(snapshot, DIMENSION_FUNCTION, known->key, NULL);
         if (known->key != ID_UNKNOWN_FUNCTION) {
             known->frame = merged_tree_add_frame(
                 merge->tree, (MergedFrame){function.kind, function.values[KEY_SYM],
@@ -142,15 +142,15 @@ static void add_stack(Merge *merge, Stack stack)
     }
     node = stack.is_cut ? merged_tree_add_pruned(merge->tree, node) : node;
     merged_tree_add_samples(merge->tree, node, stack.amount.samples, stack.amount.weight);
-    slice_check_count(merged_tree_node_count(merge->tree),
-                      cluster_failure(merge->scan->slice->cluster));
+    snapshot_check_count(merged_tree_node_count(merge->tree),
+                         cluster_failure(merge->scan->snapshot->cluster));
 }
 
-MergedTree *cluster_slice_tree(Slice *base, const EventCoverage *event, const Grouping *grouping,
-                               SampleTotal *total, GError **error)
+MergedTree *cluster_snapshot_tree(Snapshot *base, const EventCoverage *event,
+                                  const Grouping *grouping, SampleTotal *total, GError **error)
 {
-    ClusterSlice *slice = cluster_slice(base);
-    g_auto(Scan) scan = scan_new(slice, event, grouping);
+    ClusterSnapshot *snapshot = cluster_snapshot(base);
+    g_auto(Scan) scan = scan_new(snapshot, event, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(TupleTable) frames = TUPLE_TABLE_NEW(KnownFrame);
     g_autoptr(TupleTable) roots = TUPLE_TABLE_NEW(Root);
@@ -163,11 +163,11 @@ MergedTree *cluster_slice_tree(Slice *base, const EventCoverage *event, const Gr
     g_autoptr(GArray) stacks = read_stacks(&merge, &rows);
     add_frames(&merge);
     scan_load_keys(&scan, stacks);
-    for (size_t i = 0; i < stacks->len && cluster_ok(slice->cluster); i++) {
+    for (size_t i = 0; i < stacks->len && cluster_ok(snapshot->cluster); i++) {
         add_stack(&merge, g_array_index(stacks, Stack, i));
     }
     if (grouping->stacks_max > 0) {
         merged_tree_prune(tree, grouping->stacks_max);
     }
-    return slice_check(slice, error) ? g_steal_pointer(&tree) : NULL;
+    return snapshot_check(snapshot, error) ? g_steal_pointer(&tree) : NULL;
 }

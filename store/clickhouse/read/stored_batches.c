@@ -2,7 +2,8 @@
 #include "store/clickhouse/format/metadata.h"
 #include "store/clickhouse/handle.h"
 
-static void add_receipts(Cluster *cluster, const Pfleet__ImportCheck *check, Holdings *holdings)
+static void add_receipts(Cluster *cluster, const Pfleet__ImportCheck *check,
+                         StoredBatches *stored_batches)
 {
     g_autoptr(Ids) periods = ids_new();
     g_autoptr(Ids) batches = ids_new();
@@ -18,19 +19,20 @@ static void add_receipts(Cluster *cluster, const Pfleet__ImportCheck *check, Hol
     for (size_t i = 0; i < batches->len; i++) {
         uint64_t id = ids_at(batches, i);
         if (FLAT_MAP_GET(&stored, (uint32_t)id, (uint32_t)(id >> 32)) != 0) {
-            holdings_add_receipt(holdings, i);
+            stored_batches_add_receipt(stored_batches, i);
         }
     }
 }
 
-static char *wanted_sql(const Holdings *holdings, const Horizons *horizons, const Ids *hosts)
+static char *wanted_sql(const StoredBatches *stored_batches, const ExpiryCutoffs *cutoffs,
+                        const Ids *hosts)
 {
     g_autofree char *is_host = among_sql("host", hosts);
     GString *sql = g_string_new(is_host);
 
     g_string_append(sql, " AND (0");
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
-        TimeRange starts = holdings_starts(holdings, level, horizons);
+        TimeRange starts = stored_batches_starts(stored_batches, level, cutoffs);
         g_string_append_printf(sql,
                                " OR level = %d AND period >= %" PRIu64 " AND period < %" PRIu64,
                                level, minute_of(starts.start_ns), minute_of(starts.end_ns));
@@ -39,7 +41,7 @@ static char *wanted_sql(const Holdings *holdings, const Horizons *horizons, cons
 }
 
 // A window without a list of times is a batch, or a roll-up of an older release.
-static void add_window(Cursor *row, const char *host, Holdings *holdings)
+static void add_window(Cursor *row, const char *host, StoredBatches *stored_batches)
 {
     bool is_rolled_up = cursor_u64(row) != LEVEL_BATCH;
     int64_t start_ns = read_moment(row);
@@ -50,23 +52,24 @@ static void add_window(Cursor *row, const char *host, Holdings *holdings)
     Cursor ends = read_array(row);
 
     if (starts.left == 0) {
-        holdings_add(holdings, host, kind, is_rolled_up,
-                     kind == DATA_UNTIMED
-                         ? (TimeRange){start_ns, end_ns + 1}
-                         : (TimeRange){MAX(start_ns, end_ns - duration_ns), end_ns});
+        stored_batches_add(stored_batches, host, kind, is_rolled_up,
+                           kind == DATA_UNTIMED
+                               ? (TimeRange){start_ns, end_ns + 1}
+                               : (TimeRange){MAX(start_ns, end_ns - duration_ns), end_ns});
     }
     while (starts.left > 0) {
         TimeRange range = {.start_ns = read_moment(&starts)};
         range.end_ns = read_moment(&ends);
-        holdings_add(holdings, host, kind, true, range);
+        stored_batches_add(stored_batches, host, kind, true, range);
     }
 }
 
 // Copies of a window, and roll-ups that lost to another, only say the same times again.
-static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check, Holdings *holdings)
+static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check,
+                        StoredBatches *stored_batches)
 {
-    g_autoptr(Facts) facts = facts_read(store->cluster, 0);
-    Horizons horizons = facts_horizons(facts);
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, 0);
+    ExpiryCutoffs cutoffs = metadata_cutoffs(metadata);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(Ids) hosts = ids_new();
 
@@ -77,7 +80,7 @@ static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check, H
     }
     ids_sort(hosts);
 
-    g_autofree char *is_wanted = wanted_sql(holdings, &horizons, hosts);
+    g_autofree char *is_wanted = wanted_sql(stored_batches, &cutoffs, hosts);
     g_auto(Rows) rows = cluster_query(
         store->cluster,
         "SELECT host, level, start_ns, last_end_ns, duration_ns, interval_ns, starts, ends FROM ("
@@ -89,18 +92,18 @@ static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check, H
 
     while (rows_next(&rows)) {
         uint64_t host = cursor_u64(&rows.row);
-        add_window(&rows.row, g_hash_table_lookup(names, &host) ?: "", holdings);
+        add_window(&rows.row, g_hash_table_lookup(names, &host) ?: "", stored_batches);
     }
 }
 
-bool cluster_store_find_holdings(Store *base, const Pfleet__ImportCheck *check, Holdings *holdings,
-                                 GError **error)
+bool cluster_store_find_stored_batches(Store *base, const Pfleet__ImportCheck *check,
+                                       StoredBatches *stored_batches, GError **error)
 {
     ClusterStore *store = cluster_store(base);
 
     if (check->n_batches > 0) {
-        add_receipts(store->cluster, check, holdings);
-        add_windows(store, check, holdings);
+        add_receipts(store->cluster, check, stored_batches);
+        add_windows(store, check, stored_batches);
     }
     return cluster_check(store->cluster, error);
 }

@@ -28,12 +28,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Deletion, deletion_clear)
 
 static char *hosts_sql(ClusterStore *store, const Pfleet__Delete *request, GStrv allowed)
 {
-    g_autoptr(Ids) origins = terms_list(store->terms, TERM_ORIGIN, 0);
+    g_autoptr(Ids) host_infos = cluster_dictionary_list(store->dictionary, ENTRY_HOST_INFO, 0);
     g_autoptr(Ids) hosts = ids_new();
 
-    for (size_t i = 0; i < origins->len; i++) {
-        const char *name = terms_origin(store->terms, ids_at(origins, i)).host;
-        if (order_names_host((Globs){request->globs, request->n_globs}, allowed, name)) {
+    for (size_t i = 0; i < host_infos->len; i++) {
+        const char *name =
+            cluster_dictionary_host_info(store->dictionary, ids_at(host_infos, i)).host;
+        if (admin_request_names_host((Globs){request->globs, request->n_globs}, allowed, name)) {
             ids_add(hosts, name_id(name));
         }
     }
@@ -60,7 +61,8 @@ static void describe(Deletion *deletion, Pfleet__Deleted *result, Arena *arena)
         in_plan, LEVEL_CAPTURE, deletion->in_captures, deletion->in_hosts);
 
     while (rows_next(&rows)) {
-        const char *name = terms_origin(deletion->store->terms, cursor_u64(&rows.row)).host;
+        const char *name =
+            cluster_dictionary_host_info(deletion->store->dictionary, cursor_u64(&rows.row)).host;
         int64_t start_ns = read_moment(&rows.row);
         int64_t end_ns = read_moment(&rows.row);
         result->since_ns = result->n_hosts == 0 ? start_ns : MIN(result->since_ns, start_ns);
@@ -118,21 +120,21 @@ static void delete_rows(Deletion *deletion, const char *table, const char *colum
 // Each host's latest batch may now be another, if it has any.
 static void correct_hosts(Deletion *deletion)
 {
-    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .horizons = deletion->plan.horizons});
+    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .cutoffs = deletion->plan.cutoffs});
     g_autofree char *in_plan = plan_sql(deletion, &everything);
-    g_autoptr(GString) facts = g_string_new(NULL);
+    g_autoptr(GString) metadata = g_string_new(NULL);
     g_autofree char *is_stale =
-        g_strdup_printf("sort = %d AND key%s", FACT_HOST, deletion->in_hosts + strlen("host"));
+        g_strdup_printf("sort = %d AND key%s", METADATA_HOST, deletion->in_hosts + strlen("host"));
     g_auto(Rows) rows = cluster_query(deletion->cluster,
                                       "SELECT " LATEST_COLUMNS
                                       " FROM windows@ WHERE %s AND %s GROUP BY host, origin",
                                       in_plan, deletion->in_hosts);
 
     while (rows_next(&rows)) {
-        latest_put(facts, latest_read(&rows.row));
+        latest_put(metadata, latest_read(&rows.row));
     }
     schema_delete(deletion->cluster, "facts", is_stale);
-    cluster_insert(deletion->cluster, "facts", facts);
+    cluster_insert(deletion->cluster, "facts", metadata);
 }
 
 // The manifest is written again at the end, which drops any run that was made meanwhile from rows
@@ -149,8 +151,9 @@ static void carry_out(Deletion *deletion)
     delete_rows(deletion, "windows", "level", (const char *[]){"0", "1", "2", "3", "4"});
     delete_rows(deletion, "samples", "tier", (const char *[]){"0", "1", "2, 3", "4", "5"});
     if (has_continuous) {
-        g_autoptr(Facts) facts = facts_read(cluster, FACT_BIT(FACT_MANIFEST));
-        manifest_write(cluster, &deletion->manifest, facts_find(facts, FACT_MANIFEST, 0)->rank);
+        g_autoptr(Metadata) metadata = metadata_read(cluster, METADATA_BIT(METADATA_MANIFEST));
+        manifest_write(cluster, &deletion->manifest,
+                       metadata_find(metadata, METADATA_MANIFEST, 0)->rank);
         correct_hosts(deletion);
     }
 }
@@ -174,17 +177,17 @@ Pfleet__Deleted *cluster_store_delete(Store *base, const Pfleet__Delete *request
     if (store->ingest != NULL) {
         ingest_commit(store->ingest);
     }
-    g_autoptr(Facts) facts = facts_read(store->cluster, FACT_BIT(FACT_MANIFEST));
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_MANIFEST));
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
     Pfleet__Deleted *result = MESSAGE_NEW(arena, deleted);
     Plan asked = {round_down(request->since != NULL ? request->since->ns : 0, 1),
                   round_down(request->until != NULL ? request->until->ns : END_OF_TIME_NS, 1),
-                  .horizons = facts_horizons(facts)};
-    g_auto(Deletion) deletion = {store, store->cluster, manifest_of(facts),
+                  .cutoffs = metadata_cutoffs(metadata)};
+    g_auto(Deletion) deletion = {store, store->cluster, manifest_of(metadata),
                                  .in_captures = captures_sql(request, &asked),
                                  .in_hosts = hosts_sql(store, request, allowed)};
 
-    asked.since_ns = MAX(asked.since_ns, asked.horizons.of[TIER_YEAR]);
+    asked.since_ns = MAX(asked.since_ns, asked.cutoffs.of[TIER_YEAR]);
     asked.until_ns = request->capture[0] == '\0' ? asked.until_ns : asked.since_ns;
     deletion.plan = plan_settle(asked);
     plan_explain(&deletion.plan, &asked, notices);

@@ -12,28 +12,28 @@
 #define KNOWN_BYTES_MAX (128 * MIB)
 
 enum {
-    SHELVES_AT_ONCE = 32, // servers refuse an insert into many partitions
-    FRAMES_MAX = 1 << 27, // in all the rows of a batch, each of which has its stack written out
+    PARTITIONS_AT_ONCE = 32, // servers refuse an insert into many partitions
+    FRAMES_MAX = 1 << 27,    // in all the rows of a batch, each of which has its stack written out
 };
 
 // What is written of a batch unless it has a receipt already.
 typedef struct {
     uint64_t batch;
     uint64_t period; // of its start before correction, which all its copies share
-    uint32_t receipt_shelf;
+    uint32_t receipt_partition;
     GString *window;
-    GString *facts;
+    GString *metadata;
 } Pending;
 
 struct Ingest {
     Cluster *cluster;
-    Outbox outbox;
+    InsertBuffer insert_buffer;
 
     // Of the group in hand.
-    Facts *horizons; // NULL before its first batch
+    Metadata *cutoffs; // NULL before its first batch
     int64_t began_ns;
     GArray *pending;
-    Ids *shelves;
+    Ids *partitions;
 };
 
 uint64_t random_id(void)
@@ -48,35 +48,36 @@ uint64_t random_id(void)
 static void pending_clear(void *item)
 {
     g_string_free(((Pending *)item)->window, true);
-    g_string_free(((Pending *)item)->facts, true);
+    g_string_free(((Pending *)item)->metadata, true);
 }
 
 Ingest *ingest_new(Cluster *cluster)
 {
     Ingest *ingest = g_new(Ingest, 1);
 
-    *ingest = (Ingest){cluster, outbox_new(cluster),
-                       .pending = g_array_new(false, false, sizeof(Pending)), .shelves = ids_new()};
+    *ingest =
+        (Ingest){cluster, insert_buffer_new(cluster),
+                 .pending = g_array_new(false, false, sizeof(Pending)), .partitions = ids_new()};
     g_array_set_clear_func(ingest->pending, pending_clear);
     return ingest;
 }
 
 void ingest_free(Ingest *ingest)
 {
-    outbox_clear(&ingest->outbox);
-    g_clear_pointer(&ingest->horizons, facts_free);
+    insert_buffer_clear(&ingest->insert_buffer);
+    g_clear_pointer(&ingest->cutoffs, metadata_free);
     g_array_unref(ingest->pending);
-    g_array_unref(ingest->shelves);
+    g_array_unref(ingest->partitions);
     g_free(ingest);
 }
 
 static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError **error)
 {
-    if (batch->start_ns < facts_horizon_ns(ingest->horizons, KIND_RECEIPTS)) {
+    if (batch->start_ns < metadata_cutoff_ns(ingest->cutoffs, KIND_RECEIPTS)) {
         return fail_as_possible_repeat(batch->start_ns, error);
     }
     int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_YEAR;
-    if (batch->start_ns < facts_horizon_ns(ingest->horizons, kind)) {
+    if (batch->start_ns < metadata_cutoff_ns(ingest->cutoffs, kind)) {
         return fail_as_expired(batch->start_ns, error);
     }
     return batch_frame_count(batch) <= FRAMES_MAX ||
@@ -92,17 +93,17 @@ uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
                                 XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
 }
 
-// Each total that a spool reports is a fact, and the first batch to tell of it holds.
-static void put_facts(GString *rows, const Pfleet__Batch *batch, Latest latest)
+// Each total that a spool reports is a metadata, and the first batch to tell of it holds.
+static void put_metadata(GString *rows, const Pfleet__Batch *batch, Latest latest)
 {
     uint64_t drops[] = {batch->spool_id, batch->dropped_batches, latest.host};
     uint64_t rank = (uint64_t)earliness(batch->start_ns);
 
     latest_put(rows, latest);
-    fact_put(rows, (Fact){FACT_FIRST, 0, rank});
+    metadata_put(rows, (MetadataRow){METADATA_FIRST, 0, rank});
     if (batch->dropped_batches > 0) {
-        fact_put(rows, (Fact){FACT_DROPS, XXH3_64bits(drops, sizeof drops), rank, drops,
-                              G_N_ELEMENTS(drops)});
+        metadata_put(rows, (MetadataRow){METADATA_DROPS, XXH3_64bits(drops, sizeof drops), rank,
+                                         drops, G_N_ELEMENTS(drops)});
     }
 }
 
@@ -110,38 +111,39 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
 {
     bool is_captured = batch->capture[0] != '\0';
 
-    if (ingest->shelves->len >= SHELVES_AT_ONCE) {
+    if (ingest->partitions->len >= PARTITIONS_AT_ONCE) {
         ingest_commit(ingest);
     }
     if (ingest->pending->len == 0) {
-        g_clear_pointer(&ingest->horizons, facts_free);
+        g_clear_pointer(&ingest->cutoffs, metadata_free);
         ingest->began_ns = clock_monotonic_ns();
-        ingest->horizons = facts_read(ingest->cluster, 0);
+        ingest->cutoffs = metadata_read(ingest->cluster, 0);
     }
     if (!cluster_ok(ingest->cluster) || !check_batch(ingest, batch, error)) {
         return !cluster_ok(ingest->cluster);
     }
-    outbox_turn_to(&ingest->outbox, MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY,
-                   KNOWN_BYTES_MAX);
+    insert_buffer_turn_to(&ingest->insert_buffer,
+                          MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY, KNOWN_BYTES_MAX);
 
-    uint32_t shelf =
-        facts_shelf(ingest->horizons, is_captured ? KIND_CAPTURES : TIER_BATCH, batch->start_ns);
-    g_autoptr(BatchRows) rows = batch_rows_new(&ingest->outbox, batch, shelf, random_id());
+    uint32_t partition = metadata_partition(
+        ingest->cutoffs, is_captured ? KIND_CAPTURES : TIER_BATCH, batch->start_ns);
+    g_autoptr(BatchRows) rows =
+        batch_rows_new(&ingest->insert_buffer, batch, partition, random_id());
     Latest latest = batch_rows_latest(rows);
     Pending pending = {
         .batch = receipt_id(latest.host, batch->start_ns + batch->clock_offset_ns, batch->id),
         .period = minute_of(batch->start_ns + batch->clock_offset_ns),
-        .receipt_shelf = shelf_of(KIND_RECEIPTS, batch->start_ns),
+        .receipt_partition = partition_of(KIND_RECEIPTS, batch->start_ns),
         .window = g_string_new(NULL),
-        .facts = g_string_new(NULL),
+        .metadata = g_string_new(NULL),
     };
     batch_rows_put(rows, pending.batch, pending.window);
     if (!is_captured) {
-        put_facts(pending.facts, batch, latest);
+        put_metadata(pending.metadata, batch, latest);
     }
     g_array_append_val(ingest->pending, pending);
-    ids_add(ingest->shelves, shelf);
-    ids_sort(ingest->shelves);
+    ids_add(ingest->partitions, partition);
+    ids_sort(ingest->partitions);
     return true;
 }
 
@@ -185,27 +187,27 @@ static void write_group(Ingest *ingest)
     Cluster *cluster = ingest->cluster;
     g_auto(FlatMap) stored = find_receipts(ingest);
     g_autoptr(GString) windows = g_string_new(NULL);
-    g_autoptr(GString) facts = g_string_new(NULL);
+    g_autoptr(GString) metadata = g_string_new(NULL);
     g_autoptr(GString) receipts = g_string_new(NULL);
 
     for (size_t i = 0; i < ingest->pending->len; i++) {
         const Pending *pending = pending_at(ingest, i);
         if (id_set_add(&stored, pending->batch)) {
             g_string_append_len(windows, pending->window->str, (gssize)pending->window->len);
-            g_string_append_len(facts, pending->facts->str, (gssize)pending->facts->len);
-            PUT_NUMBERS(receipts, pending->receipt_shelf, pending->period, pending->batch);
+            g_string_append_len(metadata, pending->metadata->str, (gssize)pending->metadata->len);
+            PUT_NUMBERS(receipts, pending->receipt_partition, pending->period, pending->batch);
         }
     }
     if (windows->len == 0) {
-        g_string_truncate(ingest->outbox.samples, 0);
+        g_string_truncate(ingest->insert_buffer.samples, 0);
     }
-    outbox_flush(&ingest->outbox);
+    insert_buffer_flush(&ingest->insert_buffer);
     if (clock_monotonic_ns() - ingest->began_ns > GROUP_TIME_MAX_NS) {
         error_set(cluster_failure(cluster), ERROR_FAILED,
                   "ClickHouse is too slow\nhint: see its servers' load and logs");
     }
     cluster_insert(cluster, "windows", windows);
-    cluster_insert(cluster, "facts", facts);
+    cluster_insert(cluster, "facts", metadata);
     cluster_insert(cluster, "receipts", receipts);
 }
 
@@ -215,5 +217,5 @@ void ingest_commit(Ingest *ingest)
         write_group(ingest);
     }
     g_array_set_size(ingest->pending, 0);
-    g_array_set_size(ingest->shelves, 0);
+    g_array_set_size(ingest->partitions, 0);
 }

@@ -1,4 +1,4 @@
-// The facts of the sort FACT_REVOKED.
+// The metadata of the sort METADATA_REVOKED.
 #include <xxhash.h>
 
 #include "store/clickhouse/handle.h"
@@ -14,11 +14,11 @@ GArray *cluster_store_revoked_keys(Store *base, GError **error)
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(CurveKey));
 
     cluster_store_begin(store);
-    g_autoptr(Facts) facts = facts_read(store->cluster, FACT_BIT(FACT_REVOKED));
-    const GArray *revoked = facts_of(facts, FACT_REVOKED);
+    g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_REVOKED));
+    const GArray *revoked = metadata_of(metadata, METADATA_REVOKED);
     for (size_t i = 0; i < revoked->len; i++) {
-        const Fact *fact = &g_array_index(revoked, Fact, i);
-        g_array_append_vals(keys, fact->numbers, fact->count == KEY_NUMBERS ? 1 : 0);
+        const MetadataRow *record = &g_array_index(revoked, MetadataRow, i);
+        g_array_append_vals(keys, record->numbers, record->count == KEY_NUMBERS ? 1 : 0);
     }
     return cluster_store_check_write(store, error) ? g_steal_pointer(&keys) : NULL;
 }
@@ -31,11 +31,11 @@ bool cluster_store_add_revoked_keys(Store *base, const GArray *keys, GError **er
     for (size_t i = 0; i < keys->len; i++) {
         uint64_t numbers[KEY_NUMBERS];
         memcpy(numbers, &g_array_index(keys, CurveKey, i), sizeof numbers);
-        fact_put(rows, (Fact){.sort = FACT_REVOKED,
-                              .key = XXH3_64bits(numbers, sizeof numbers),
-                              .rank = 1,
-                              .numbers = numbers,
-                              .count = KEY_NUMBERS});
+        metadata_put(rows, (MetadataRow){.sort = METADATA_REVOKED,
+                                         .key = XXH3_64bits(numbers, sizeof numbers),
+                                         .rank = 1,
+                                         .numbers = numbers,
+                                         .count = KEY_NUMBERS});
     }
     cluster_store_begin(store);
     cluster_insert(store->cluster, "facts", rows);

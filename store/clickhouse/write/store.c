@@ -58,7 +58,7 @@ static void close_store(Store *base)
     ClusterStore *store = cluster_store(base);
 
     g_clear_pointer(&store->ingest, ingest_free);
-    terms_free(store->terms);
+    cluster_dictionary_free(store->dictionary);
     cluster_free(store->cluster);
     g_free(store);
 }
@@ -70,7 +70,7 @@ static void cancel(Store *store)
 
 // Each insert makes a part that the servers must merge, so commits are few.
 static const Engine engine = {
-    .pace = {.commit_ns = 500 * NS_PER_MS, .upkeep_ns = 10 * NS_PER_SECOND},
+    .pace = {.commit_ns = 500 * NS_PER_MS, .maintenance_ns = 10 * NS_PER_SECOND},
     .open_reader = open_reader,
     .close = close_store,
     .cancel = cancel,
@@ -81,18 +81,18 @@ static const Engine engine = {
     .add_symbols = cluster_store_add_symbols,
     .revoked_keys = cluster_store_revoked_keys,
     .add_revoked_keys = cluster_store_add_revoked_keys,
-    .find_holdings = cluster_store_find_holdings,
-    .catalogue = cluster_store_catalogue,
+    .find_stored_batches = cluster_store_find_stored_batches,
+    .catalog = cluster_store_catalog,
     .captures = cluster_store_captures,
-    .slice_open = cluster_slice_open,
-    .slice_close = cluster_slice_close,
-    .rows = cluster_slice_rows,
-    .tree = cluster_slice_tree,
-    .counters = cluster_slice_counters,
-    .add_times = cluster_slice_add_times,
-    .prepare_chore = cluster_store_prepare_chore,
-    .apply_chore = cluster_store_apply_chore,
-    .chore_free = cluster_chore_free,
+    .snapshot_open = cluster_snapshot_open,
+    .snapshot_close = cluster_snapshot_close,
+    .rows = cluster_snapshot_rows,
+    .tree = cluster_snapshot_tree,
+    .counters = cluster_snapshot_counters,
+    .add_times = cluster_snapshot_add_times,
+    .prepare_job = cluster_store_prepare_job,
+    .apply_job = cluster_store_apply_job,
+    .maintenance_job_free = cluster_job_free,
 };
 
 Store *clickhouse_open(const ClickHouseOptions *options)
@@ -100,6 +100,6 @@ Store *clickhouse_open(const ClickHouseOptions *options)
     ClusterStore *store = g_new(ClusterStore, 1);
     Cluster *cluster = cluster_new(options);
 
-    *store = (ClusterStore){{&engine}, cluster, terms_new(cluster)};
+    *store = (ClusterStore){{&engine}, cluster, cluster_dictionary_new(cluster)};
     return &store->base;
 }

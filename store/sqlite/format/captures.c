@@ -29,7 +29,7 @@ WindowRange capture_range(Sql *sql, uint32_t id)
     g_auto(SqlRows) rows = SQL_ROWS(
         sql, "SELECT min(start_ns), max(last_start_ns) + 1 FROM captures WHERE ? IN (id, 0)",
         sql_int(id));
-    WindowRange range = {LEVEL_CAPTURE, .cohort = id};
+    WindowRange range = {LEVEL_CAPTURE, .host_group = id};
 
     if (sql_next(&rows)) {
         range.since_ns = sql_column_int(&rows, 0);

@@ -1,5 +1,6 @@
 // The table of captures. A capture's windows have a level to themselves, with its id as their
-// cohort, and its trees are its own. So nothing that reads or rolls up the other levels meets them.
+// host group, and its trees are its own. So nothing that reads or rolls up the other levels meets
+// them.
 #pragma once
 
 #include "store/sqlite/format/window.h"

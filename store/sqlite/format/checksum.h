@@ -8,9 +8,9 @@
 #define FUNCTIONS_COLUMNS "id, kind, dso, build_id, start, sym, suffix, named, has_twin"
 #define PROGRAMS_COLUMNS "id, exe, build_id, cgroup, container, unit"
 #define EVENTS_COLUMNS "id, name, unit"
-#define ORIGINS_COLUMNS "id, host, labels, kernel, cpu_model, cpu_count, version, of_command"
+#define HOST_INFOS_COLUMNS "id, host, labels, kernel, cpu_model, cpu_count, version, of_command"
 #define WINDOWS_COLUMNS "origin, level, start_ns, serial, cohort, pool, rolled, data"
-#define POOLS_COLUMNS "id, level, start_ns, members, series"
+#define GROUP_ROLLUPS_COLUMNS "id, level, start_ns, members, series"
 
 // A table to select from, which has that column even in a file of format 1. Of two columns with one
 // name, SQLite takes the first.

@@ -9,27 +9,27 @@ typedef struct {
     Amount amount;
 } Step;
 
-struct Climb {
+struct InclusiveWeights {
     const Tree *tree;
     const uint32_t *keys;
     uint32_t *steps_by_node;
     GArray *steps;
 };
 
-Climb *climb_new(const Tree *tree, const uint32_t *keys)
+InclusiveWeights *inclusive_weights_new(const Tree *tree, const uint32_t *keys)
 {
-    Climb *climb = g_new(Climb, 1);
+    InclusiveWeights *inclusive = g_new(InclusiveWeights, 1);
 
-    *climb = (Climb){tree, keys, g_new0(uint32_t, tree->node_count + 1),
-                     g_array_set_size(g_array_new(false, true, sizeof(Step)), 1)};
-    return climb;
+    *inclusive = (InclusiveWeights){tree, keys, g_new0(uint32_t, tree->node_count + 1),
+                                    g_array_set_size(g_array_new(false, true, sizeof(Step)), 1)};
+    return inclusive;
 }
 
-void climb_free(Climb *climb)
+void inclusive_weights_free(InclusiveWeights *inclusive)
 {
-    g_array_unref(climb->steps);
-    g_free(climb->steps_by_node);
-    g_free(climb);
+    g_array_unref(inclusive->steps);
+    g_free(inclusive->steps_by_node);
+    g_free(inclusive);
 }
 
 static uint64_t key_bit(uint32_t key, size_t half)
@@ -38,22 +38,22 @@ static uint64_t key_bit(uint32_t key, size_t half)
 }
 
 // Makes steps for the node and for those above it that have none.
-static void extend(Climb *climb, uint32_t leaf)
+static void extend(InclusiveWeights *inclusive, uint32_t leaf)
 {
-    const TreeNode *nodes = climb->tree->nodes;
-    uint32_t first = climb->steps->len;
+    const TreeNode *nodes = inclusive->tree->nodes;
+    uint32_t first = inclusive->steps->len;
     uint32_t end = first;
     uint32_t known = leaf;
 
-    for (; known != 0 && climb->steps_by_node[known] == 0; known = nodes[known].parent) {
+    for (; known != 0 && inclusive->steps_by_node[known] == 0; known = nodes[known].parent) {
         end++;
     }
-    Step *steps = (Step *)g_array_set_size(climb->steps, end)->data;
+    Step *steps = (Step *)g_array_set_size(inclusive->steps, end)->data;
     for (uint32_t node = leaf, at = end; at-- > first; node = nodes[node].parent) {
         steps[at].node = node;
-        steps[at].parent = at > first ? at - 1 : climb->steps_by_node[known];
-        steps[at].key = climb->keys[nodes[node].frame];
-        climb->steps_by_node[node] = at;
+        steps[at].parent = at > first ? at - 1 : inclusive->steps_by_node[known];
+        steps[at].key = inclusive->keys[nodes[node].frame];
+        inclusive->steps_by_node[node] = at;
     }
     for (uint32_t at = first; at < end; at++) {
         const Step *parent = &steps[steps[at].parent];
@@ -63,12 +63,13 @@ static void extend(Climb *climb, uint32_t leaf)
     }
 }
 
-void climb_add(Climb *climb, uint32_t node, const Amount *amount)
+void inclusive_weights_add(InclusiveWeights *inclusive, uint32_t node, const Amount *amount)
 {
-    if (climb->steps_by_node[node] == 0) {
-        extend(climb, node);
+    if (inclusive->steps_by_node[node] == 0) {
+        extend(inclusive, node);
     }
-    amount_add(&g_array_index(climb->steps, Step, climb->steps_by_node[node]).amount, amount);
+    amount_add(&g_array_index(inclusive->steps, Step, inclusive->steps_by_node[node]).amount,
+               amount);
 }
 
 static bool may_recur_above(const Step *step, uint32_t key)
@@ -88,16 +89,16 @@ static bool is_outermost(const Step *steps, const Step *step)
     return true;
 }
 
-void climb_finish(Climb *climb, ClimbSink sink, void *context)
+void inclusive_weights_finish(InclusiveWeights *inclusive, InclusiveWeightSink sink, void *context)
 {
-    Step *steps = (Step *)climb->steps->data;
+    Step *steps = (Step *)inclusive->steps->data;
 
-    for (Step *step = steps + climb->steps->len - 1; step > steps; step--) {
+    for (Step *step = steps + inclusive->steps->len - 1; step > steps; step--) {
         amount_add(&steps[step->parent].amount, &step->amount);
         if (is_outermost(steps, step)) {
-            sink(context, climb->tree->nodes[step->node].frame, &step->amount);
+            sink(context, inclusive->tree->nodes[step->node].frame, &step->amount);
         }
-        climb->steps_by_node[step->node] = 0;
+        inclusive->steps_by_node[step->node] = 0;
     }
-    g_array_set_size(climb->steps, 1);
+    g_array_set_size(inclusive->steps, 1);
 }

@@ -5,20 +5,20 @@
 #include "store/snapshot.h"
 #include "store/sqlite/format/tree.h"
 
-typedef struct Climb Climb;
+typedef struct InclusiveWeights InclusiveWeights;
 
 // The tree must have its nodes. `keys` tells, by frame, which count as one function. Both are
 // borrowed for good.
-Climb *climb_new(const Tree *tree, const uint32_t *keys);
-void climb_free(Climb *climb);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Climb, climb_free)
+InclusiveWeights *inclusive_weights_new(const Tree *tree, const uint32_t *keys);
+void inclusive_weights_free(InclusiveWeights *inclusive);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(InclusiveWeights, inclusive_weights_free)
 
 // Adds the stack that ends at a node; node 0 is none.
-void climb_add(Climb *climb, uint32_t node, const Amount *amount);
+void inclusive_weights_add(InclusiveWeights *inclusive, uint32_t node, const Amount *amount);
 
 // Is given a frame and some of what passes through it. A stack counts once for each key that it
 // has, however often it has it.
-typedef void (*ClimbSink)(void *context, uint32_t frame, const Amount *amount);
+typedef void (*InclusiveWeightSink)(void *context, uint32_t frame, const Amount *amount);
 
 // Hands over what has been added, and forgets it.
-void climb_finish(Climb *climb, ClimbSink sink, void *context);
+void inclusive_weights_finish(InclusiveWeights *inclusive, InclusiveWeightSink sink, void *context);

@@ -14,13 +14,13 @@ Marks marks_read(Sql *sql)
     return marks;
 }
 
-Horizons horizons_read(Sql *sql)
+ExpiryCutoffs cutoffs_read(Sql *sql)
 {
     Marks marks = marks_read(sql);
-    Horizons horizons;
+    ExpiryCutoffs cutoffs;
 
-    memcpy(horizons.of, marks.of, sizeof horizons.of);
-    return horizons;
+    memcpy(cutoffs.of, marks.of, sizeof cutoffs.of);
+    return cutoffs;
 }
 
 void mark_set(Sql *sql, int mark, int64_t value)

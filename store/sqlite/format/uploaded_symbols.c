@@ -18,14 +18,14 @@ typedef struct {
     size_t count;
 } Index;
 
-struct Supplied {
+struct UploadedSymbols {
     Sql *sql;
     Arena *arena;
     TupleTable *indexes;
 };
 
-void supplied_put(Sql *sql, const char *build_id, const Run *run, ProtobufCBinaryData frame,
-                  int64_t day)
+void uploaded_symbols_put(Sql *sql, const char *build_id, const Run *run, ProtobufCBinaryData frame,
+                          int64_t day)
 {
     SqlValue of_lines = sql_int(run->spans[0].line != 0);
     SqlValue start = sql_int((int64_t)run->spans[0].start);
@@ -41,46 +41,47 @@ void supplied_put(Sql *sql, const char *build_id, const Run *run, ProtobufCBinar
             sql_blob(frame.data, frame.len));
 }
 
-Supplied *supplied_new(Sql *sql)
+UploadedSymbols *uploaded_symbols_new(Sql *sql)
 {
-    return g_memdup2(&(Supplied){sql, arena_new(), TUPLE_TABLE_NEW(Index)}, sizeof(Supplied));
+    return g_memdup2(&(UploadedSymbols){sql, arena_new(), TUPLE_TABLE_NEW(Index)},
+                     sizeof(UploadedSymbols));
 }
 
-void supplied_free(Supplied *supplied)
+void uploaded_symbols_free(UploadedSymbols *uploaded)
 {
-    tuple_table_free(supplied->indexes);
-    arena_free(supplied->arena);
-    g_free(supplied);
+    tuple_table_free(uploaded->indexes);
+    arena_free(uploaded->arena);
+    g_free(uploaded);
 }
 
-static void load_index(Supplied *supplied, Index *index)
+static void load_index(UploadedSymbols *uploaded, Index *index)
 {
     g_auto(SqlRows) rows =
-        SQL_ROWS(supplied->sql,
+        SQL_ROWS(uploaded->sql,
                  "SELECT id, start, end FROM supplied WHERE of_lines = ? "
                  "AND build_id = (SELECT text FROM names WHERE id = ?) ORDER BY end",
                  sql_int(index->key.of_lines), sql_int(index->key.build_id));
 
     while (sql_next(&rows)) {
-        index->places = arena_grow(supplied->arena, index->places, index->count, sizeof(Place));
+        index->places = arena_grow(uploaded->arena, index->places, index->count, sizeof(Place));
         index->places[index->count++] =
             (Place){sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1),
                     (uint64_t)sql_column_int(&rows, 2)};
     }
 }
 
-static const Run *load_run(Supplied *supplied, int64_t id)
+static const Run *load_run(UploadedSymbols *uploaded, int64_t id)
 {
     g_auto(SqlRows) rows =
-        SQL_ROWS(supplied->sql, "SELECT data FROM supplied WHERE id = ?", sql_int(id));
+        SQL_ROWS(uploaded->sql, "SELECT data FROM supplied WHERE id = ?", sql_int(id));
 
     if (!sql_next(&rows)) {
         return NULL;
     }
     Cursor frame = sql_column_bytes(&rows, 0);
-    const Run *run = run_unpack(supplied->arena, frame.at, frame.left, NULL);
+    const Run *run = run_unpack(uploaded->arena, frame.at, frame.left, NULL);
     if (run == NULL) {
-        sql_fail_damaged(supplied->sql, "some supplied symbols");
+        sql_fail_damaged(uploaded->sql, "some supplied symbols");
     }
     return run;
 }
@@ -92,13 +93,14 @@ static int compare_address(const void *key, const void *item)
     return (*(const uint64_t *)key >= place->end) - (*(const uint64_t *)key < place->start);
 }
 
-static const Span *find(Supplied *supplied, uint32_t build_id, bool of_lines, uint64_t address)
+static const Span *find(UploadedSymbols *uploaded, uint32_t build_id, bool of_lines,
+                        uint64_t address)
 {
     bool is_new = false;
-    Index *index = tuple_table_put(supplied->indexes, (uint32_t[]){build_id, of_lines}, &is_new);
+    Index *index = tuple_table_put(uploaded->indexes, (uint32_t[]){build_id, of_lines}, &is_new);
 
     if (is_new) {
-        load_index(supplied, index);
+        load_index(uploaded, index);
     }
     Place *place = index->count > 0 ? bsearch(&address, index->places, index->count, sizeof(Place),
                                               compare_address)
@@ -106,16 +108,17 @@ static const Span *find(Supplied *supplied, uint32_t build_id, bool of_lines, ui
     if (place == NULL) {
         return NULL;
     }
-    place->run = place->run ?: load_run(supplied, place->id);
+    place->run = place->run ?: load_run(uploaded, place->id);
     return place->run != NULL ? run_find(place->run, address) : NULL;
 }
 
-const Span *supplied_function(Supplied *supplied, uint32_t build_id, uint64_t address)
+const Span *uploaded_symbols_function(UploadedSymbols *uploaded, uint32_t build_id,
+                                      uint64_t address)
 {
-    return find(supplied, build_id, false, address);
+    return find(uploaded, build_id, false, address);
 }
 
-const Span *supplied_line(Supplied *supplied, uint32_t build_id, uint64_t address)
+const Span *uploaded_symbols_line(UploadedSymbols *uploaded, uint32_t build_id, uint64_t address)
 {
-    return find(supplied, build_id, true, address);
+    return find(uploaded, build_id, true, address);
 }

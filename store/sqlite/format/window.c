@@ -6,12 +6,12 @@
 #include "store/sqlite/format/window_order.h"
 
 enum {
-    COLUMN_ORIGIN,
+    COLUMN_HOST_INFO,
     COLUMN_LEVEL,
     COLUMN_START,
     COLUMN_SERIAL,
-    COLUMN_COHORT,
-    COLUMN_POOL,
+    COLUMN_HOST_GROUP,
+    COLUMN_GROUP_ROLLUP,
     COLUMN_ROLLED,
     COLUMN_DATA,
     COLUMN_IS_DAMAGED,
@@ -49,9 +49,9 @@ uint64_t window_samples(const Window *window)
 
 Tier window_blob_tier(const Window *window, const SeriesReading *series)
 {
-    const LevelFacts *level = &levels[window->level];
+    const LevelInfo *level = &levels[window->level];
 
-    if (window->is_pool && window->level == LEVEL_BATCH) {
+    if (window->is_group_rollup && window->level == LEVEL_BATCH) {
         return TIER_5M; // its large blobs would leave gaps among the batches' small ones
     }
     return series->tree != 0 ? level->stacks_tier : level->tier;
@@ -133,8 +133,8 @@ void window_insert(Sql *sql, const Window *window)
             "INSERT INTO windows (" WINDOWS_COLUMNS ", checksum, key_checksum) "
             "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
             "?8), " WINDOW_KEY_CHECKSUM("?2, ?3") ")",
-            sql_int(window->origin), sql_int(window->level), sql_int(window->start_ns),
-            sql_int(last_serial + 1), sql_int(window->cohort), sql_int(window->pool),
+            sql_int(window->host_info), sql_int(window->level), sql_int(window->start_ns),
+            sql_int(last_serial + 1), sql_int(window->host_group), sql_int(window->group_rollup),
             sql_int(window->is_rolled), sql_blob(data->str, data->len));
 }
 
@@ -158,14 +158,14 @@ void window_delete(Sql *sql, const Window *window)
         SQL_RUN(sql,
                 "DELETE FROM windows WHERE " IS_DAMAGED(
                     WINDOWS_COLUMNS) " AND (+level, +start_ns, +cohort) = (?, ?, ?)",
-                sql_int(window->level), sql_int(window->start_ns), sql_int(window->cohort));
+                sql_int(window->level), sql_int(window->start_ns), sql_int(window->host_group));
     }
 }
 
 // A new checksum must not hide old damage.
-#define UPDATE_WINDOW(pool, rolled)                                                                \
-    "UPDATE windows SET pool = " pool ", rolled = " rolled ", checksum = "                         \
-    "checksum(origin, level, start_ns, serial, cohort, " pool ", " rolled                          \
+#define UPDATE_WINDOW(group_rollup, rolled)                                                        \
+    "UPDATE windows SET pool = " group_rollup ", rolled = " rolled ", checksum = "                 \
+    "checksum(origin, level, start_ns, serial, cohort, " group_rollup ", " rolled                  \
     ", data), key_checksum = " WINDOW_KEY_CHECKSUM(                                                \
         "level, start_ns") " "                                                                     \
                            "WHERE (level, start_ns, serial) = (?2, ?3, ?4) AND NOT " IS_DAMAGED(   \
@@ -176,12 +176,12 @@ void window_set_rolled(Sql *sql, const Window *window, bool is_rolled)
     SQL_RUN(sql, UPDATE_WINDOW("pool", "?1"), sql_int(is_rolled), KEY_OF(window));
 }
 
-void window_set_pool(Sql *sql, const Window *window, int64_t pool)
+void window_set_group_rollup(Sql *sql, const Window *window, int64_t group_rollup)
 {
-    SQL_RUN(sql, UPDATE_WINDOW("?1", "rolled"), sql_int(pool), KEY_OF(window));
+    SQL_RUN(sql, UPDATE_WINDOW("?1", "rolled"), sql_int(group_rollup), KEY_OF(window));
 }
 
-// A damaged window may be of any cohort, and rolled up or not.
+// A damaged window may be of any host group, and rolled up or not.
 SqlRows windows_select(Sql *sql, WindowRange range)
 {
     if (!range.allows_damage && !windows_are_in_order(sql, range)) {
@@ -194,7 +194,7 @@ SqlRows windows_select(Sql *sql, WindowRange range)
         "AND ((?4 = 0 OR cohort = ?4) AND ?5 IN (0, rolled + 1) "
              "OR NOT ?6 AND " IS_DAMAGED(WINDOWS_COLUMNS) ") ORDER BY start_ns, serial",
         sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns),
-        sql_int(range.cohort), sql_int(range.which), sql_int(range.allows_damage));
+        sql_int(range.host_group), sql_int(range.which), sql_int(range.allows_damage));
     // clang-format on
 }
 
@@ -205,13 +205,13 @@ static void note_damage(const SqlRows *rows)
     }
 }
 
-uint32_t window_row_origin(const SqlRows *rows)
+uint32_t window_row_host_info(const SqlRows *rows)
 {
     if (sql_column_int(rows, COLUMN_IS_DAMAGED) != 0) {
         note_damage(rows);
         return 0;
     }
-    return (uint32_t)sql_column_int(rows, COLUMN_ORIGIN);
+    return (uint32_t)sql_column_int(rows, COLUMN_HOST_INFO);
 }
 
 static Cursor keep_bytes(Cursor bytes, Arena *arena)
@@ -225,9 +225,9 @@ Window window_row(const SqlRows *rows, Arena *arena)
         .level = (Level)sql_column_int(rows, COLUMN_LEVEL),
         .start_ns = sql_column_int(rows, COLUMN_START),
         .serial = sql_column_int(rows, COLUMN_SERIAL),
-        .origin = window_row_origin(rows),
-        .cohort = (uint32_t)sql_column_int(rows, COLUMN_COHORT),
-        .pool = sql_column_int(rows, COLUMN_POOL),
+        .host_info = window_row_host_info(rows),
+        .host_group = (uint32_t)sql_column_int(rows, COLUMN_HOST_GROUP),
+        .group_rollup = sql_column_int(rows, COLUMN_GROUP_ROLLUP),
         .is_rolled = sql_column_int(rows, COLUMN_ROLLED) != 0,
     };
     Window head = window;
@@ -280,67 +280,68 @@ bool track_add(Track *track, const Window *window)
     return is_latest;
 }
 
-// Of a damaged pool it gives only that.
-static Pool read_pool(Sql *sql, int64_t id, Arena *arena)
+// Of a damaged group rollup it gives only that.
+static GroupRollup read_group_rollup(Sql *sql, int64_t id, Arena *arena)
 {
-    g_auto(SqlRows) rows = SQL_ROWS(sql,
-                                    "SELECT level, start_ns, members, series, " IS_DAMAGED(
-                                        POOLS_COLUMNS) " FROM " CHECKED("pools") " WHERE id = ?",
-                                    sql_int(id));
-    Pool pool = {.window.is_pool = true};
+    g_auto(SqlRows) rows =
+        SQL_ROWS(sql,
+                 "SELECT level, start_ns, members, series, " IS_DAMAGED(
+                     GROUP_ROLLUPS_COLUMNS) " FROM " CHECKED("pools") " WHERE id = ?",
+                 sql_int(id));
+    GroupRollup group_rollup = {.window.is_group_rollup = true};
 
     if (!sql_next(&rows)) {
-        return pool;
+        return group_rollup;
     }
-    pool.window.is_damaged = sql_column_int(&rows, 4) != 0;
-    if (!pool.window.is_damaged) {
-        pool.window.level = (Level)CLAMP(sql_column_int(&rows, 0), 0, LEVEL_DAY);
-        pool.window.start_ns = sql_column_int(&rows, 1);
-        pool.window.serial = id;
-        pool.members = sql_column_int(&rows, 2);
-        pool.window.series = keep_bytes(sql_column_bytes(&rows, 3), arena);
+    group_rollup.window.is_damaged = sql_column_int(&rows, 4) != 0;
+    if (!group_rollup.window.is_damaged) {
+        group_rollup.window.level = (Level)CLAMP(sql_column_int(&rows, 0), 0, LEVEL_DAY);
+        group_rollup.window.start_ns = sql_column_int(&rows, 1);
+        group_rollup.window.serial = id;
+        group_rollup.members = sql_column_int(&rows, 2);
+        group_rollup.window.series = keep_bytes(sql_column_bytes(&rows, 3), arena);
     }
-    return pool;
+    return group_rollup;
 }
 
-Pool pool_read(Sql *sql, int64_t id, Arena *arena)
+GroupRollup group_rollup_read(Sql *sql, int64_t id, Arena *arena)
 {
-    Pool pool = read_pool(sql, id, arena);
+    GroupRollup group_rollup = read_group_rollup(sql, id, arena);
 
-    if (pool.window.is_damaged) {
+    if (group_rollup.window.is_damaged) {
         sql_fail_damaged(sql, "the sum of a group of hosts");
     }
-    return pool;
+    return group_rollup;
 }
 
-int64_t pool_insert(Sql *sql, const Pool *pool)
+int64_t group_rollup_insert(Sql *sql, const GroupRollup *group_rollup)
 {
-    const Window *window = &pool->window;
-    int64_t id =
-        SQL_INSERT(sql, "INSERT INTO pools (level, start_ns, members, series) VALUES (?, ?, ?, ?)",
-                   sql_int(window->level), sql_int(window->start_ns), sql_int(pool->members),
-                   sql_blob(window->series.at, window->series.left));
+    const Window *window = &group_rollup->window;
+    int64_t id = SQL_INSERT(
+        sql, "INSERT INTO pools (level, start_ns, members, series) VALUES (?, ?, ?, ?)",
+        sql_int(window->level), sql_int(window->start_ns), sql_int(group_rollup->members),
+        sql_blob(window->series.at, window->series.left));
 
-    SQL_RUN(sql, SET_CHECKSUM("pools", POOLS_COLUMNS), sql_int(id));
+    SQL_RUN(sql, SET_CHECKSUM("pools", GROUP_ROLLUPS_COLUMNS), sql_int(id));
     return id;
 }
 
-void pool_delete(Sql *sql, int64_t id)
+void group_rollup_delete(Sql *sql, int64_t id)
 {
     g_autoptr(Arena) arena = arena_new();
-    Pool pool = read_pool(sql, id, arena);
+    GroupRollup group_rollup = read_group_rollup(sql, id, arena);
 
-    delete_blobs(sql, &pool.window);
+    delete_blobs(sql, &group_rollup.window);
     SQL_RUN(sql, "DELETE FROM pools WHERE id = ?", sql_int(id));
 }
 
-void pool_remove_member(Sql *sql, int64_t id)
+void group_rollup_remove_member(Sql *sql, int64_t id)
 {
-    if (read_pool(sql, id, NULL).members <= 1) {
-        pool_delete(sql, id);
+    if (read_group_rollup(sql, id, NULL).members <= 1) {
+        group_rollup_delete(sql, id);
         return;
     }
     SQL_RUN(sql, "UPDATE pools SET members = members - 1, checksum = NULL WHERE id = ?",
             sql_int(id));
-    SQL_RUN(sql, SET_CHECKSUM("pools", POOLS_COLUMNS), sql_int(id));
+    SQL_RUN(sql, SET_CHECKSUM("pools", GROUP_ROLLUPS_COLUMNS), sql_int(id));
 }

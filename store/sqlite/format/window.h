@@ -1,8 +1,9 @@
 // A window: one host's batch, or its batches of one period rolled up, less the samples' blobs.
 //
-// A pool is the sum of all the windows of one level, period and cohort, which is a group of hosts
-// that probably run the same code. It stands in for them when a query takes them all alike. A
-// minute's pool has stacks, an hour's or a day's a summary, and that of five minutes both.
+// A group rollup is the sum of all the windows of one level, period and host group, which is a
+// group of hosts that probably run the same code. It stands in for them when a query takes them all
+// alike. A minute's group rollup has stacks, an hour's or a day's a summary, and that of five
+// minutes both.
 #pragma once
 
 #include "store/sqlite/format/levels.h"
@@ -12,13 +13,13 @@ typedef struct {
     Level level; // these three are its key
     int64_t start_ns;
     int64_t serial;
-    uint32_t origin;
-    uint32_t cohort; // name
-    int64_t pool;    // which may be gone; 0 if there has been none
-    bool is_rolled;  // the next level has it too, if there is one
+    uint32_t host_info;
+    uint32_t host_group;  // name
+    int64_t group_rollup; // which may be gone; 0 if there has been none
+    bool is_rolled;       // the next level has it too, if there is one
 
     bool is_damaged; // it then has only the fields above, and any of them may be wrong
-    bool is_pool;
+    bool is_group_rollup;
     bool is_name_shared;
     int64_t duration_ns; // the time that its batches cover
     int64_t last_start_ns;
@@ -51,7 +52,7 @@ static inline bool window_is_rolled_up(const Window *window)
 // The sum of a window's readings of one event.
 SeriesReading window_total(const Window *window, uint32_t event);
 
-// Of all its events. A pool counts them only if it is of an hour or a day.
+// Of all its events. A group rollup counts them only if it is of an hour or a day.
 uint64_t window_samples(const Window *window);
 
 Tier window_blob_tier(const Window *window, const SeriesReading *series);
@@ -63,13 +64,13 @@ void window_insert(Sql *sql, const Window *window);
 // Removes it with its blobs. Those of a damaged one cannot be found, and stay.
 void window_delete(Sql *sql, const Window *window);
 void window_set_rolled(Sql *sql, const Window *window, bool is_rolled);
-void window_set_pool(Sql *sql, const Window *window, int64_t pool);
+void window_set_group_rollup(Sql *sql, const Window *window, int64_t group_rollup);
 
 typedef struct {
     Level level;
     int64_t since_ns;
     int64_t until_ns;
-    uint32_t cohort; // 0 for any
+    uint32_t host_group; // 0 for any
     enum {
         WINDOWS_ALL,
         WINDOWS_UNROLLED,
@@ -83,7 +84,7 @@ SqlRows windows_select(Sql *sql, WindowRange range);
 
 // Both are of the present row. The lists last as long as the row, or as the
 // arena if there is one; a reader must still check that they end well.
-uint32_t window_row_origin(const SqlRows *rows);
+uint32_t window_row_host_info(const SqlRows *rows);
 Window window_row(const SqlRows *rows, Arena *arena);
 
 // An array of the first so many of them.
@@ -104,17 +105,17 @@ typedef struct {
 // True if no window so far has a later batch.
 bool track_add(Track *track, const Window *window);
 
-// The Window that stands for a pool has its key, with the id as serial, and its series.
+// The Window that stands for a group rollup has its key, with the id as serial, and its series.
 typedef struct {
     Window window;
-    int64_t members; // 0 if there is no such pool
-} Pool;
+    int64_t members; // 0 if there is no such group rollup
+} GroupRollup;
 
-Pool pool_read(Sql *sql, int64_t id, Arena *arena);
-int64_t pool_insert(Sql *sql, const Pool *pool);
+GroupRollup group_rollup_read(Sql *sql, int64_t id, Arena *arena);
+int64_t group_rollup_insert(Sql *sql, const GroupRollup *group_rollup);
 
 // Removes it, if it is there, as window_delete() does.
-void pool_delete(Sql *sql, int64_t id);
+void group_rollup_delete(Sql *sql, int64_t id);
 
-// Counts one member fewer, and removes the pool with its last.
-void pool_remove_member(Sql *sql, int64_t id);
+// Counts one member fewer, and removes the group rollup with its last.
+void group_rollup_remove_member(Sql *sql, int64_t id);

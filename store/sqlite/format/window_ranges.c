@@ -11,7 +11,8 @@ static void add_range(Sql *sql, Stretch stretch, GArray *ranges)
     WindowRange range = {stretch.level, stretch.since_ns, stretch.until_ns};
     g_array_append_val(ranges, range);
     for (Level finer = stretch.level; finer-- > LEVEL_BATCH;) {
-        g_autoptr(GArray) unrolled = todo_unrolled(sql, finer, stretch.since_ns, stretch.until_ns);
+        g_autoptr(GArray) unrolled =
+            pending_rollup_unrolled(sql, finer, stretch.since_ns, stretch.until_ns);
         g_array_append_vals(ranges, unrolled->data, unrolled->len);
     }
 }

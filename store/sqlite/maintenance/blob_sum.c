@@ -130,7 +130,8 @@ static void credit_frame(void *context, uint32_t frame, const Amount *amount)
     entry->children_weight += amount->weight;
 }
 
-static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t last, Climb *climb)
+static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t last,
+                           InclusiveWeights *inclusive)
 {
     for (uint32_t number = last; number != 0; number = stacks->entries[number].next) {
         const Entry *stack = &stacks->entries[number];
@@ -140,17 +141,18 @@ static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t la
         Entry *entry = entry_of_frame(work, stack->leaf);
         entry->samples += stack->samples;
         entry->weight += stack->weight;
-        climb_add(climb, ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
-                  &(Amount){stack->weight, stack->samples});
+        inclusive_weights_add(inclusive,
+                              ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
+                              &(Amount){stack->weight, stack->samples});
     }
-    climb_finish(climb, credit_frame, work);
+    inclusive_weights_finish(inclusive, credit_frame, work);
     return true;
 }
 
 bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tree)
 {
     g_autofree uint32_t *owners = g_new(uint32_t, tree->frame_count + 1);
-    g_autoptr(Climb) climb = climb_new(tree, owners);
+    g_autoptr(InclusiveWeights) inclusive = inclusive_weights_new(tree, owners);
     bool is_sound = true;
 
     for (uint32_t i = 0; i <= tree->frame_count; i++) {
@@ -160,8 +162,8 @@ bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tre
         const TaskEntry *task = tuple_table_at(stacks->tasks, i);
         uint32_t comm =
             tuple_table_intern(summary->tasks, &(BlobTask){.comm = task->key.comm}, NULL);
-        is_sound =
-            summarize_task(&(Summarizing){summary, tree, comm}, stacks, task->last_entry, climb);
+        is_sound = summarize_task(&(Summarizing){summary, tree, comm}, stacks, task->last_entry,
+                                  inclusive);
     }
     return is_sound;
 }

@@ -31,7 +31,7 @@ static int64_t life_ns(const Retention *retention, int mark)
 }
 
 // The end of the oldest step that the mark has not passed and that has data, if it is no later than
-// `limit_ns`. So a horizon never passes what there is, whatever the clock says.
+// `limit_ns`. So a cutoff never passes what there is, whatever the clock says.
 static Expiry next_step(Sql *sql, int mark, int64_t limit_ns)
 {
     if (mark == EXPIRY_OF_CAPTURES) {

@@ -1,4 +1,4 @@
-// Chooses the most pressing chore.
+// Chooses the most pressing job.
 #include "store/maintenance.h"
 #include "base/clock.h"
 #include "store/sqlite/maintenance/expiry_cutoffs.h"
@@ -16,15 +16,15 @@ enum {
 
 // It is one of a sweep, a roll-up, the note that one has failed, and an expiry.
 typedef struct {
-    Chore base;
+    MaintenanceJob base;
     Sweep *sweep;
     Rollup *rollup;
-    Todo failed;
+    PendingRollup failed;
     int64_t failed_ns; // 0 unless it has
     Expiry expiry;
     int64_t step;
     int64_t deletions; // when it was prepared
-} FileChore;
+} FileJob;
 
 typedef struct {
     Sql *sql;
@@ -32,50 +32,50 @@ typedef struct {
     int64_t now_ns;
     Room room;
     Marks marks;
-    GArray *todos;
+    GArray *pending_rollups;
 } Outlook;
 
-void file_chore_free(Chore *base)
+void file_job_free(MaintenanceJob *base)
 {
-    FileChore *chore = (FileChore *)base;
-    g_clear_pointer(&chore->sweep, sweep_free);
-    g_clear_pointer(&chore->rollup, rollup_free);
-    g_free(chore);
+    FileJob *job = (FileJob *)base;
+    g_clear_pointer(&job->sweep, sweep_free);
+    g_clear_pointer(&job->rollup, rollup_free);
+    g_free(job);
 }
 
-static const Todo *todo_at(const Outlook *outlook, size_t index)
+static const PendingRollup *pending_rollup_at(const Outlook *outlook, size_t index)
 {
-    return &g_array_index(outlook->todos, Todo, index);
+    return &g_array_index(outlook->pending_rollups, PendingRollup, index);
 }
 
 // Waiting for the windows that are still to come makes one sum of them, not many.
-static bool is_due(const Outlook *outlook, const Todo *todo)
+static bool is_due(const Outlook *outlook, const PendingRollup *pending)
 {
-    WindowRange range = todo_range(todo);
+    WindowRange range = pending_rollup_range(pending);
 
     return range.until_ns + GRACE_NS <= outlook->now_ns &&
-           ABS(outlook->now_ns - todo->touched_ns) >= QUIET_NS &&
-           !todo_has_finer(outlook->sql, todo);
+           ABS(outlook->now_ns - pending->touched_ns) >= QUIET_NS &&
+           !pending_rollup_has_finer(outlook->sql, pending);
 }
 
-static const Todo *first_due(const Outlook *outlook)
+static const PendingRollup *first_due(const Outlook *outlook)
 {
-    for (size_t i = 0; i < outlook->todos->len; i++) {
-        if (is_due(outlook, todo_at(outlook, i))) {
-            return todo_at(outlook, i);
+    for (size_t i = 0; i < outlook->pending_rollups->len; i++) {
+        if (is_due(outlook, pending_rollup_at(outlook, i))) {
+            return pending_rollup_at(outlook, i);
         }
     }
     return NULL;
 }
 
-// One whose windows are before their horizon, and so would be swept once they were rolled up.
-static const Todo *first_in_the_way(const Outlook *outlook, int64_t bytes_min)
+// One whose windows are before their cutoff, and so would be swept once they were rolled up.
+static const PendingRollup *first_in_the_way(const Outlook *outlook, int64_t bytes_min)
 {
-    for (size_t i = 0; i < outlook->todos->len; i++) {
-        const Todo *todo = todo_at(outlook, i);
-        if (todo->job == JOB_ROLL && todo->bytes >= bytes_min &&
-            todo->start_ns < outlook->marks.of[levels[todo->level].tier]) {
-            return todo;
+    for (size_t i = 0; i < outlook->pending_rollups->len; i++) {
+        const PendingRollup *pending = pending_rollup_at(outlook, i);
+        if (pending->job == JOB_ROLL && pending->bytes >= bytes_min &&
+            pending->start_ns < outlook->marks.of[levels[pending->level].tier]) {
+            return pending;
         }
     }
     return NULL;
@@ -98,30 +98,31 @@ static char *describe_early_expiry(const Outlook *outlook, Expiry expiry)
                            tier_name((Tier)expiry.mark), moment.text);
 }
 
-static char *describe_failure(Sql *sql, const Todo *todo, const GError *failure)
+static char *describe_failure(Sql *sql, const PendingRollup *pending, const GError *failure)
 {
-    WindowRange range = todo_range(todo);
-    g_auto(SqlRows) cohort =
-        SQL_ROWS(sql, "SELECT text FROM names WHERE id = ?", sql_int(todo->cohort));
+    WindowRange range = pending_rollup_range(pending);
+    g_auto(SqlRows) host_group =
+        SQL_ROWS(sql, "SELECT text FROM names WHERE id = ?", sql_int(pending->host_group));
 
     return g_strdup_printf("cannot roll up %s of the group '%s': %s\n"
                            "hint: other data is not held up; `pfleet delete` can remove this",
                            moment_format_range(range.since_ns, range.until_ns).text,
-                           sql_next(&cohort) ? sql_column_text(&cohort, 0) : "", failure->message);
+                           sql_next(&host_group) ? sql_column_text(&host_group, 0) : "",
+                           failure->message);
 }
 
 // One that cannot be read steps aside, or nothing after it would ever be rolled up, or expire.
-static void prepare_rollup(const Outlook *outlook, const Todo *todo, FileChore *chore)
+static void prepare_rollup(const Outlook *outlook, const PendingRollup *pending, FileJob *job)
 {
     Sql *sql = outlook->sql;
     g_autoptr(GError) failure = NULL;
 
-    chore->rollup = rollup_prepare(sql, todo, &outlook->room);
+    job->rollup = rollup_prepare(sql, pending, &outlook->room);
     if (!sql->cancelled && !sql_check(sql, &failure)) {
-        g_clear_pointer(&chore->rollup, rollup_free);
-        chore->failed = *todo;
-        chore->failed_ns = outlook->now_ns;
-        chore->base.news = describe_failure(sql, todo, failure);
+        g_clear_pointer(&job->rollup, rollup_free);
+        job->failed = *pending;
+        job->failed_ns = outlook->now_ns;
+        job->base.news = describe_failure(sql, pending, failure);
     }
 }
 
@@ -132,91 +133,95 @@ static bool is_cheap(Expiry expiry)
 }
 
 // Before the last resort, every window that might pin a tree is rolled up.
-static const Todo *most_pressing(const Outlook *outlook, Expiry early)
+static const PendingRollup *most_pressing(const Outlook *outlook, Expiry early)
 {
     if (!room_is_crowded(&outlook->room)) {
         // On a full disk a roll-up would take the space that the log needs.
         return room_disk_is_full(&outlook->room) ? NULL : first_due(outlook);
     }
     int64_t bytes_min = is_cheap(early) ? outlook->room.size_max / WORTH_HURRYING_DIVISOR : 0;
-    const Todo *todo = first_in_the_way(outlook, bytes_min);
-    return todo == NULL && early.moment_ns == 0 ? first_due(outlook) : todo;
+    const PendingRollup *pending = first_in_the_way(outlook, bytes_min);
+    return pending == NULL && early.moment_ns == 0 ? first_due(outlook) : pending;
 }
 
 // A single window whose roll-up cannot be made to fit passes the limit for a moment. The store
 // would jam otherwise.
-static void roll_up_or_make_room(const Outlook *outlook, FileChore *chore)
+static void roll_up_or_make_room(const Outlook *outlook, FileJob *job)
 {
     const Room *room = &outlook->room;
     Expiry early =
         expiry_for_room(outlook->sql, outlook->retention, room->size_max, outlook->now_ns);
-    const Todo *todo = most_pressing(outlook, early);
+    const PendingRollup *pending = most_pressing(outlook, early);
 
-    if (todo != NULL && sql_ok(outlook->sql)) {
-        prepare_rollup(outlook, todo, chore);
+    if (pending != NULL && sql_ok(outlook->sql)) {
+        prepare_rollup(outlook, pending, job);
     }
-    if (room_is_crowded(room) && early.moment_ns != 0 && chore->failed_ns == 0 &&
-        (chore->rollup == NULL || (is_cheap(early) && !rollup_fits(chore->rollup, room)))) {
-        g_clear_pointer(&chore->rollup, rollup_free);
-        chore->expiry = early;
-        chore->base.news = describe_early_expiry(outlook, early);
+    if (room_is_crowded(room) && early.moment_ns != 0 && job->failed_ns == 0 &&
+        (job->rollup == NULL || (is_cheap(early) && !rollup_fits(job->rollup, room)))) {
+        g_clear_pointer(&job->rollup, rollup_free);
+        job->expiry = early;
+        job->base.news = describe_early_expiry(outlook, early);
     }
 }
 
-static bool choose(const Outlook *outlook, FileChore *chore)
+static bool choose(const Outlook *outlook, FileJob *job)
 {
-    chore->sweep = sweep_prepare(outlook->sql, &outlook->room, outlook->now_ns);
-    if (chore->sweep == NULL) {
-        chore->expiry = expiry_by_age(outlook->sql, outlook->retention, outlook->now_ns);
+    job->sweep = sweep_prepare(outlook->sql, &outlook->room, outlook->now_ns);
+    if (job->sweep == NULL) {
+        job->expiry = expiry_by_age(outlook->sql, outlook->retention, outlook->now_ns);
     }
-    if (chore->sweep == NULL && chore->expiry.moment_ns == 0) {
-        roll_up_or_make_room(outlook, chore);
+    if (job->sweep == NULL && job->expiry.moment_ns == 0) {
+        roll_up_or_make_room(outlook, job);
     }
-    return chore->sweep != NULL || chore->rollup != NULL || chore->failed_ns != 0 ||
-           chore->expiry.moment_ns != 0;
+    return job->sweep != NULL || job->rollup != NULL || job->failed_ns != 0 ||
+           job->expiry.moment_ns != 0;
 }
 
-bool file_store_prepare_chore(Store *store, const Retention *retention, int64_t now_ns,
-                              Chore **chore, GError **error)
+bool file_store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
+                            MaintenanceJob **job, GError **error)
 {
     Sql *sql = file_store(store)->sql;
-    FileChore *chosen = g_new(FileChore, 1);
-    g_autoptr(Chore) base = &chosen->base;
+    FileJob *chosen = g_new(FileJob, 1);
+    g_autoptr(MaintenanceJob) base = &chosen->base;
 
-    *chosen = (FileChore){{store->engine}};
+    *chosen = (FileJob){{store->engine}};
 
     sql_begin_reading(sql);
-    g_autoptr(GArray) todos = todo_list(sql, now_ns);
-    Outlook outlook = {
-        sql, retention, now_ns, room_measure(sql, retention->size_max), marks_read(sql), todos};
-    bool has_chore = choose(&outlook, chosen);
+    g_autoptr(GArray) pending_rollups = pending_rollup_list(sql, now_ns);
+    Outlook outlook = {sql,
+                       retention,
+                       now_ns,
+                       room_measure(sql, retention->size_max),
+                       marks_read(sql),
+                       pending_rollups};
+    bool has_job = choose(&outlook, chosen);
     bool succeeded = sql_check(sql, error);
 
     sql_end_reading(sql);
     chosen->step = room_step(&outlook.room);
     chosen->deletions = outlook.marks.of[MARK_DELETIONS];
-    *chore = succeeded && has_chore ? g_steal_pointer(&base) : NULL;
+    *job = succeeded && has_job ? g_steal_pointer(&base) : NULL;
     return succeeded;
 }
 
-bool file_store_apply_chore(Store *base, const Chore *any, GError **error)
+bool file_store_apply_job(Store *base, const MaintenanceJob *any, GError **error)
 {
     FileStore *store = file_store(base);
-    const FileChore *chore = (const FileChore *)any;
+    const FileJob *job = (const FileJob *)any;
     if (!store_begin(store, error)) {
         return false;
     }
-    if (chore->deletions != marks_read(store->sql).of[MARK_DELETIONS]) {
+    if (job->deletions != marks_read(store->sql).of[MARK_DELETIONS]) {
         return store_check_write(store, error); // it may have read what is now gone
     }
-    if (chore->sweep != NULL) {
-        sweep_apply(store, chore->sweep);
-    } else if (chore->rollup != NULL) {
-        rollup_apply(store->sql, chore->rollup);
-    } else if (chore->failed_ns != 0) {
-        todo_note_failure(store->sql, &chore->failed, chore->failed_ns);
+    if (job->sweep != NULL) {
+        sweep_apply(store, job->sweep);
+    } else if (job->rollup != NULL) {
+        rollup_apply(store->sql, job->rollup);
+    } else if (job->failed_ns != 0) {
+        pending_rollup_note_failure(store->sql, &job->failed, job->failed_ns);
     } else {
-        expiry_apply(store->sql, chore->expiry, chore->step);
+        expiry_apply(store->sql, job->expiry, job->step);
     }
     return store_check_write(store, error);
 }

@@ -4,21 +4,21 @@
 #include "store/sqlite/maintenance/rollup_blobs.h"
 
 enum {
-    POOL_MEMBERS_MIN = 4,
-    // In one chore, for each row that a step may change.
+    GROUP_ROLLUP_MEMBERS_MIN = 4,
+    // In one job, for each row that a step may change.
     SAMPLES_PER_ROW = 12000,
     WINDOWS_PER_ROW = 16,
     BYTES_MAX = 48 << 20,
 };
 
 struct Rollup {
-    Todo todo;
-    size_t taken; // of the todo's windows
+    PendingRollup pending;
+    size_t taken; // of the pending rollup's windows
     Arena *arena;
     GArray *windows;
     GPtrArray *drafts;
-    Draft *pool;    // may be NULL
-    GArray *chunks; // JoinedChunk
+    Draft *group_rollup; // may be NULL
+    GArray *chunks;      // JoinedChunk
 };
 
 void rollup_free(Rollup *rollup)
@@ -27,7 +27,7 @@ void rollup_free(Rollup *rollup)
         g_bytes_unref(g_array_index(rollup->chunks, JoinedChunk, i).data);
     }
     g_array_unref(rollup->chunks);
-    g_clear_pointer(&rollup->pool, draft_free);
+    g_clear_pointer(&rollup->group_rollup, draft_free);
     g_ptr_array_unref(rollup->drafts);
     g_array_unref(rollup->windows);
     arena_free(rollup->arena);
@@ -39,23 +39,24 @@ static Window *window_at(const Rollup *rollup, size_t index)
     return &g_array_index(rollup->windows, Window, index);
 }
 
-// A pool only makes queries quicker, so it is left out if there is no room for it.
-static void prepare_pool(Sql *sql, Rollup *rollup, const Room *room)
+// A group rollup only makes queries quicker, so it is left out if there is no room for it.
+static void prepare_group_rollup(Sql *sql, Rollup *rollup, const Room *room)
 {
-    g_autoptr(Draft) pool = draft_new();
+    g_autoptr(Draft) group_rollup = draft_new();
 
     for (size_t i = 0; i < rollup->windows->len; i++) {
         Window *window = window_at(rollup, i);
-        if (window->pool == 0 || pool_read(sql, window->pool, NULL).members == 0) {
-            g_ptr_array_add(pool->sources, window);
+        if (window->group_rollup == 0 ||
+            group_rollup_read(sql, window->group_rollup, NULL).members == 0) {
+            g_ptr_array_add(group_rollup->sources, window);
         }
     }
-    if (pool->sources->len >= POOL_MEMBERS_MIN) {
-        digest_pool(sql, pool);
-        rollup->pool = g_steal_pointer(&pool);
+    if (group_rollup->sources->len >= GROUP_ROLLUP_MEMBERS_MIN) {
+        digest_group_rollup(sql, group_rollup);
+        rollup->group_rollup = g_steal_pointer(&group_rollup);
     }
     if (!rollup_fits(rollup, room)) {
-        g_clear_pointer(&rollup->pool, draft_free);
+        g_clear_pointer(&rollup->group_rollup, draft_free);
     }
     rollup->taken = rollup->windows->len;
 }
@@ -121,31 +122,32 @@ static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
     }
 }
 
-// A day's windows have no samples of their own, so they are born with their pool. It is small
-// however many samples it has.
+// A day's windows have no samples of their own, so they are born with their group rollup. It is
+// small however many samples it has.
 static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64_t samples_max)
 {
-    Level level = rollup->todo.level + 1;
-    bool keeps_stacks = level != LEVEL_HOUR || rollup->todo.start_ns >= marks_read(sql).of[TIER_1H];
+    Level level = rollup->pending.level + 1;
+    bool keeps_stacks =
+        level != LEVEL_HOUR || rollup->pending.start_ns >= marks_read(sql).of[TIER_1H];
 
     g_ptr_array_set_size(rollup->drafts, 0);
-    g_clear_pointer(&rollup->pool, draft_free);
+    g_clear_pointer(&rollup->group_rollup, draft_free);
     group_windows(rollup);
     leave_surplus(rollup, windows_max, level != LEVEL_DAY ? samples_max : UINT64_MAX);
     digest_windows(sql, rollup->drafts, level, keeps_stacks);
     if (level == LEVEL_DAY && rollup->drafts->len > 0) {
-        rollup->pool = draft_new();
+        rollup->group_rollup = draft_new();
         for (size_t i = 0; i < rollup->drafts->len; i++) {
             const Draft *draft = rollup->drafts->pdata[i];
-            g_ptr_array_extend(rollup->pool->sources, draft->sources, NULL, NULL);
+            g_ptr_array_extend(rollup->group_rollup->sources, draft->sources, NULL, NULL);
         }
-        digest_pool(sql, rollup->pool);
+        digest_group_rollup(sql, rollup->group_rollup);
     }
 }
 
 bool rollup_fits(const Rollup *rollup, const Room *room)
 {
-    size_t bytes = rollup->pool != NULL ? draft_bytes(rollup->pool) : 0;
+    size_t bytes = rollup->group_rollup != NULL ? draft_bytes(rollup->group_rollup) : 0;
 
     for (size_t i = 0; i < rollup->drafts->len; i++) {
         bytes += draft_bytes(rollup->drafts->pdata[i]);
@@ -162,49 +164,52 @@ static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
     while (rollup->taken > 1 && !rollup_fits(rollup, room) && sql_ok(sql)) {
         prepare_windows(sql, rollup, (rollup->taken + 3) / 4, step * SAMPLES_PER_ROW);
     }
-    for (size_t i = 0; i < rollup->drafts->len && rollup->todo.level == LEVEL_BATCH; i++) {
+    for (size_t i = 0; i < rollup->drafts->len && rollup->pending.level == LEVEL_BATCH; i++) {
         join_chunks(sql, rollup, rollup->drafts->pdata[i]);
     }
 }
 
-Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room)
+Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const Room *room)
 {
     Rollup *rollup = g_new(Rollup, 1);
     Arena *arena = arena_new();
 
     *rollup = (Rollup){
-        .todo = *todo,
+        .pending = *pending,
         .arena = arena,
-        .windows = windows_read(sql, todo_range(todo), SIZE_MAX, arena),
+        .windows = windows_read(sql, pending_rollup_range(pending), SIZE_MAX, arena),
         .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
         .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
     };
-    (todo->job == JOB_POOL ? prepare_pool : prepare_roll)(sql, rollup, room);
+    (pending->job == JOB_GROUP_ROLLUP ? prepare_group_rollup : prepare_roll)(sql, rollup, room);
     return rollup;
 }
 
-static void store_pool(Sql *sql, const Rollup *rollup)
+static void store_group_rollup(Sql *sql, const Rollup *rollup)
 {
-    const GPtrArray *members = rollup->pool->sources;
-    int64_t pool = draft_store_pool(sql, rollup->pool, rollup->todo.level, members->len);
+    const GPtrArray *members = rollup->group_rollup->sources;
+    int64_t group_rollup =
+        draft_store_group_rollup(sql, rollup->group_rollup, rollup->pending.level, members->len);
 
     for (size_t i = 0; i < members->len; i++) {
-        window_set_pool(sql, members->pdata[i], pool);
+        window_set_group_rollup(sql, members->pdata[i], group_rollup);
     }
 }
 
 static void store_windows(Sql *sql, const Rollup *rollup)
 {
-    Level level = rollup->todo.level + 1;
-    int64_t pool =
-        rollup->pool != NULL ? draft_store_pool(sql, rollup->pool, level, rollup->drafts->len) : 0;
+    Level level = rollup->pending.level + 1;
+    int64_t group_rollup =
+        rollup->group_rollup != NULL
+            ? draft_store_group_rollup(sql, rollup->group_rollup, level, rollup->drafts->len)
+            : 0;
 
     for (size_t i = 0; i < rollup->drafts->len; i++) {
         const Draft *draft = rollup->drafts->pdata[i];
-        Window window = draft_store_window(sql, draft, level, pool);
+        Window window = draft_store_window(sql, draft, level, group_rollup);
         if (level != LEVEL_DAY) {
-            todo_add(sql, &window, JOB_POOL, 0);
-            todo_add(sql, &window, JOB_ROLL, draft_bytes(draft));
+            pending_rollup_add(sql, &window, JOB_GROUP_ROLLUP, 0);
+            pending_rollup_add(sql, &window, JOB_ROLL, draft_bytes(draft));
         }
         for (size_t j = 0; j < draft->sources->len; j++) {
             window_set_rolled(sql, draft->sources->pdata[j], true);
@@ -214,10 +219,10 @@ static void store_windows(Sql *sql, const Rollup *rollup)
 
 void rollup_apply(Sql *sql, const Rollup *rollup)
 {
-    if (rollup->todo.job == JOB_ROLL) {
+    if (rollup->pending.job == JOB_ROLL) {
         store_windows(sql, rollup);
-    } else if (rollup->pool != NULL) {
-        store_pool(sql, rollup);
+    } else if (rollup->group_rollup != NULL) {
+        store_group_rollup(sql, rollup);
     }
     for (size_t i = 0; i < rollup->chunks->len; i++) {
         const JoinedChunk *chunk = &g_array_index(rollup->chunks, JoinedChunk, i);
@@ -225,7 +230,7 @@ void rollup_apply(Sql *sql, const Rollup *rollup)
             chunks_replace(sql, chunk);
         }
     }
-    if (rollup->taken == rollup->windows->len && todo_is_current(sql, &rollup->todo)) {
-        todo_remove(sql, &rollup->todo);
+    if (rollup->taken == rollup->windows->len && pending_rollup_is_current(sql, &rollup->pending)) {
+        pending_rollup_remove(sql, &rollup->pending);
     }
 }

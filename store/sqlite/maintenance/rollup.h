@@ -1,4 +1,4 @@
-// The chore for a Todo: rolls its windows up into the next level, or pools them.
+// The job for a PendingRollup: rolls its windows up into the next level, or group rollups them.
 #pragma once
 
 #include "store/sqlite/format/rollup_queue.h"
@@ -7,7 +7,7 @@
 typedef struct Rollup Rollup;
 
 // It only reads. What would be too much for one short write is left for another time.
-Rollup *rollup_prepare(Sql *sql, const Todo *todo, const Room *room);
+Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const Room *room);
 void rollup_free(Rollup *rollup);
 
 // Whether the file has room for it. It is as small as it can be if not.

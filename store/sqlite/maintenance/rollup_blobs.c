@@ -146,7 +146,7 @@ void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks)
     }
 }
 
-void digest_pool(Sql *sql, Draft *draft)
+void digest_group_rollup(Sql *sql, Draft *draft)
 {
     Level level = ((const Window *)draft->sources->pdata[0])->level;
     g_autoptr(GPtrArray) drafts = g_ptr_array_new();

@@ -6,5 +6,5 @@
 // Each draft gets its sources' totals, and what a window of that level has of their samples.
 void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks);
 
-// The draft gets what a pool has of its sources' samples.
-void digest_pool(Sql *sql, Draft *draft);
+// The draft gets what a group rollup has of its sources' samples.
+void digest_group_rollup(Sql *sql, Draft *draft);

@@ -55,7 +55,7 @@ GBytes *window_signature(const Window *window)
     GString *signature = g_string_new(NULL);
     Cursor list = window->counters;
 
-    put_varint(signature, (uint64_t)window->origin << 1 | window_is_timed(window));
+    put_varint(signature, (uint64_t)window->host_info << 1 | window_is_timed(window));
     for (CounterReading counter = {0}; counter_reading_next(&list, &counter);) {
         put_varint(signature, counter.event);
         put_varint(signature, counter.status);
@@ -149,8 +149,8 @@ static Window sum_times(const GPtrArray *sources, Level level)
     return (Window){
         .level = level,
         .start_ns = round_down(first->start_ns, levels[level].period_ns),
-        .origin = first->origin,
-        .cohort = first->cohort,
+        .host_info = first->host_info,
+        .host_group = first->host_group,
         .is_rolled = level == LEVEL_DAY,
         .is_name_shared = track.is_name_shared,
         .duration_ns = duration_ns,
@@ -163,7 +163,7 @@ static Window sum_times(const GPtrArray *sources, Level level)
     };
 }
 
-Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t pool)
+Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t group_rollup)
 {
     Window sum = sum_times(draft->sources, level);
     Window window = sum;
@@ -172,7 +172,7 @@ Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t poo
     g_autoptr(GString) counters = sum_counters(draft->sources);
     g_autoptr(GString) reported = join_reported(sql, draft->sources, sum.start_ns);
 
-    window.pool = pool;
+    window.group_rollup = group_rollup;
     window.notices = cursor_over_string(notices);
     window.series = cursor_over_string(series);
     window.counters = cursor_over_string(counters);
@@ -181,13 +181,14 @@ Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t poo
     return sum;
 }
 
-int64_t draft_store_pool(Sql *sql, const Draft *draft, Level level, size_t members)
+int64_t draft_store_group_rollup(Sql *sql, const Draft *draft, Level level, size_t members)
 {
     const Window *first = draft->sources->pdata[0];
-    Pool pool = {{level, round_down(first->start_ns, pool_period_ns(level)), .is_pool = true},
-                 (int64_t)members};
-    g_autoptr(GString) series = store_blobs(sql, draft, &pool.window);
+    GroupRollup group_rollup = {{level, round_down(first->start_ns, group_rollup_period_ns(level)),
+                                 .is_group_rollup = true},
+                                (int64_t)members};
+    g_autoptr(GString) series = store_blobs(sql, draft, &group_rollup.window);
 
-    pool.window.series = cursor_over_string(series);
-    return pool_insert(sql, &pool);
+    group_rollup.window.series = cursor_over_string(series);
+    return group_rollup_insert(sql, &group_rollup);
 }

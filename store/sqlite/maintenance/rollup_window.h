@@ -1,4 +1,5 @@
-// A window or a pool in the making: the sum of some windows, with blobs that are not stored yet.
+// A window or a group rollup in the making: the sum of some windows, with blobs that are not stored
+// yet.
 #pragma once
 
 #include "store/sqlite/format/window.h"
@@ -23,8 +24,8 @@ DraftSeries *draft_series(Draft *draft, uint32_t event, int64_t tree);
 size_t draft_bytes(const Draft *draft);
 
 // Both store the blobs and the row, in the period of that level which holds the sources.
-Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t pool);
-int64_t draft_store_pool(Sql *sql, const Draft *draft, Level level, size_t members);
+Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t group_rollup);
+int64_t draft_store_group_rollup(Sql *sql, const Draft *draft, Level level, size_t members);
 
 // Windows may be summed only if this is the same for all of them. Their counters then have the same
 // events and statuses, which keeps rates and ratios over the windows that counted exact.

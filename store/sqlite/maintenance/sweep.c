@@ -51,7 +51,7 @@ static void add_items(Sweep *sweep, SqlRows rows)
     sql_done(&rows);
 }
 
-static int64_t level_horizon_ns(const Sweep *sweep, Level level)
+static int64_t level_cutoff_ns(const Sweep *sweep, Level level)
 {
     return sweep->marks.of[levels[level].tier];
 }
@@ -60,8 +60,8 @@ static int64_t level_horizon_ns(const Sweep *sweep, Level level)
 static void find_misplaced(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT && sweep->items->len == 0; level++) {
-        int64_t horizon_ns = level_horizon_ns(sweep, level);
-        if (horizon_ns > 0 && !windows_are_in_order(sql, (WindowRange){level, 0, horizon_ns})) {
+        int64_t cutoff_ns = level_cutoff_ns(sweep, level);
+        if (cutoff_ns > 0 && !windows_are_in_order(sql, (WindowRange){level, 0, cutoff_ns})) {
             add_item(sweep, level);
         }
     }
@@ -77,7 +77,7 @@ static void find_windows(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
         if (SQL_NUMBER(sql, "SELECT 1 FROM windows WHERE level = ? AND start_ns < ? AND rolled",
-                       sql_int(level), sql_int(level_horizon_ns(sweep, level))) != 0) {
+                       sql_int(level), sql_int(level_cutoff_ns(sweep, level))) != 0) {
             add_item(sweep, level);
         }
     }
@@ -99,7 +99,7 @@ static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
 
 static void remove_windows(FileStore *store, const Sweep *sweep, int64_t level)
 {
-    WindowRange range = {(Level)level, 0, level_horizon_ns(sweep, (Level)level),
+    WindowRange range = {(Level)level, 0, level_cutoff_ns(sweep, (Level)level),
                          .which = WINDOWS_ROLLED};
 
     remove_some_windows(store->sql, range,
@@ -120,38 +120,39 @@ static void remove_capture(FileStore *store, const Sweep *sweep, int64_t id)
     }
 }
 
-static void find_pools(Sql *sql, Sweep *sweep)
+static void find_group_rollups(Sql *sql, Sweep *sweep)
 {
     sweep->step /= PAGES_PER_LARGE_ROW;
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
-        add_items(sweep, SQL_ROWS(sql, "SELECT id FROM pools WHERE level = ? AND start_ns < ?",
-                                  sql_int(level),
-                                  sql_int(pool_horizon_ns(level, &sweep->marks, sweep->now_ns))));
+        add_items(sweep,
+                  SQL_ROWS(sql, "SELECT id FROM pools WHERE level = ? AND start_ns < ?",
+                           sql_int(level),
+                           sql_int(group_rollup_cutoff_ns(level, &sweep->marks, sweep->now_ns))));
     }
 }
 
-static void remove_pool(FileStore *store, const Sweep *sweep, int64_t id)
+static void remove_group_rollup(FileStore *store, const Sweep *sweep, int64_t id)
 {
-    pool_delete(store->sql, id);
+    group_rollup_delete(store->sql, id);
 }
 
-// A spool that is days late asks for thousands of pools that would expire as soon as made.
-static void find_moot_todos(Sql *sql, Sweep *sweep)
+// A spool that is days late asks for thousands of group rollups that would expire as soon as made.
+static void find_moot_pending_rollups(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
         if (SQL_NUMBER(sql, "SELECT 1 FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
-                       sql_int(level), sql_int(JOB_POOL),
-                       sql_int(pool_horizon_ns(level, &sweep->marks, sweep->now_ns))) != 0) {
+                       sql_int(level), sql_int(JOB_GROUP_ROLLUP),
+                       sql_int(group_rollup_cutoff_ns(level, &sweep->marks, sweep->now_ns))) != 0) {
             add_item(sweep, level);
         }
     }
 }
 
-static void remove_moot_todos(FileStore *store, const Sweep *sweep, int64_t level)
+static void remove_moot_pending_rollups(FileStore *store, const Sweep *sweep, int64_t level)
 {
     SQL_RUN(store->sql, "DELETE FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
-            sql_int(level), sql_int(JOB_POOL),
-            sql_int(pool_horizon_ns((Level)level, &sweep->marks, sweep->now_ns)));
+            sql_int(level), sql_int(JOB_GROUP_ROLLUP),
+            sql_int(group_rollup_cutoff_ns((Level)level, &sweep->marks, sweep->now_ns)));
 }
 
 // Their windows outlast them, for the sake of the summaries.
@@ -168,7 +169,7 @@ static void remove_blob(FileStore *store, const Sweep *sweep, int64_t id)
     SQL_RUN(store->sql, "DELETE FROM blobs WHERE id = ?", sql_int(id));
 }
 
-// The first tree from an id on that is past the horizon, and that no finer window still needs.
+// The first tree from an id on that is past the cutoff, and that no finer window still needs.
 static int64_t dead_tree(Sql *sql, const Sweep *sweep, int64_t least_id)
 {
     return SQL_NUMBER(
@@ -220,7 +221,7 @@ static void remove_host(FileStore *store, const Sweep *sweep, int64_t host)
 }
 
 // Stamps before these days are of data that is gone. They come from what is left, not from the
-// horizons, which late data may be behind.
+// cutoffs, which late data may be behind.
 static int64_t first_day_in_use(Sql *sql, Mark mark)
 {
     if (mark == MARK_DETAIL_NAMES) {
@@ -238,7 +239,7 @@ static int64_t first_day_in_use(Sql *sql, Mark mark)
             "DELETE FROM " table " WHERE day < ?1 AND id = ?2" test                                \
     }
 
-// Supplied symbols stay while data of their build keeps coming.
+// UploadedSymbols symbols stay while data of their build keeps coming.
 #define BUILD_IS_GONE                                                                              \
     " AND NOT EXISTS (SELECT 1 FROM names WHERE text = build_id AND names.day >= ?1)"
 
@@ -313,11 +314,16 @@ static void remove_page(FileStore *store, const Sweep *sweep, int64_t page)
 Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
 {
     static const Broom brooms[] = {
-        {find_capture, remove_capture},     {find_windows, remove_windows},
-        {find_misplaced, remove_misplaced}, {find_pools, remove_pool},
-        {find_hourly_stacks, remove_blob},  {find_tree, remove_tree},
-        {find_hosts, remove_host},          {find_names, remove_name},
-        {find_spare_pages, remove_page},    {find_moot_todos, remove_moot_todos},
+        {find_capture, remove_capture},
+        {find_windows, remove_windows},
+        {find_misplaced, remove_misplaced},
+        {find_group_rollups, remove_group_rollup},
+        {find_hourly_stacks, remove_blob},
+        {find_tree, remove_tree},
+        {find_hosts, remove_host},
+        {find_names, remove_name},
+        {find_spare_pages, remove_page},
+        {find_moot_pending_rollups, remove_moot_pending_rollups},
     };
     Sweep *sweep = g_new(Sweep, 1);
 

@@ -1,4 +1,4 @@
-// Removes what lies before the horizons, and then the names that nothing uses, a step at a time.
+// Removes what lies before the cutoffs, and then the names that nothing uses, a step at a time.
 #pragma once
 
 #include "store/sqlite/handle.h"

@@ -1,23 +1,23 @@
-// Which blobs a sum reads: pools where they will do, else the windows' own.
+// Which blobs a sum reads: group rollups where they will do, else the windows' own.
 #pragma once
 
 #include "store/sqlite/read/snapshot.h"
 
 typedef struct {
-    const Window *window; // for its cells; any member of a pool
+    const Window *window; // for its cells; any member of a group rollup
     int64_t tree;         // 0 for a summary
     int64_t blob;
 } Piece;
 
 // An array of Piece, with those of one tree together.
-GArray *pieces_choose(FileSlice *slice, const EventCoverage *event, const Grouping *grouping);
+GArray *pieces_choose(FileSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping);
 
-// How well pools stand in for the slice's windows of whole days, which have no samples of their
-// own. From the best to the worst.
+// How well group rollups stand in for the snapshot's windows of whole days, which have no samples
+// of their own. From the best to the worst.
 typedef enum {
     DAYS_SUFFICE,
     DAYS_KEEP_DELETED, // they have samples of hosts that are no longer members
     DAYS_HIDE_HOSTS,   // the filter or the grouping tells their members apart
 } DayFit;
 
-DayFit pieces_fit_of_days(FileSlice *slice, const Grouping *grouping);
+DayFit pieces_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping);

@@ -40,42 +40,41 @@ static int64_t first_start_ns(Sql *sql)
 }
 
 // Hosts first, so that the times cover them even if a writer commits in between.
-static void outline_continuous(Sql *sql, Catalogue *catalogue)
+static void outline_continuous(Sql *sql, StoreCatalog *catalog)
 {
-    catalogue->hosts = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT host FROM hosts")));
-    catalogue->first_start_ns = first_start_ns(sql);
-    catalogue->last_start_ns = SQL_NUMBER(sql, "SELECT max(start_ns) FROM hosts");
-    catalogue->last_end_ns = SQL_NUMBER(sql, "SELECT max(end_ns) FROM hosts");
+    catalog->hosts = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT host FROM hosts")));
+    catalog->first_start_ns = first_start_ns(sql);
+    catalog->last_start_ns = SQL_NUMBER(sql, "SELECT max(start_ns) FROM hosts");
+    catalog->last_end_ns = SQL_NUMBER(sql, "SELECT max(end_ns) FROM hosts");
 }
 
-static void outline_capture(Sql *sql, uint32_t id, Catalogue *catalogue)
+static void outline_capture(Sql *sql, uint32_t id, StoreCatalog *catalog)
 {
     WindowRange range = capture_range(sql, id);
 
-    catalogue->hosts = list_names(SQL_ROWS(
+    catalog->hosts = list_names(SQL_ROWS(
         sql,
         NAMES_AMONG("SELECT host FROM origins WHERE id IN (SELECT origin FROM windows "
                     "WHERE level = ? AND start_ns >= ? AND start_ns < ? AND cohort = ?)"),
         sql_int(range.level), sql_int(range.since_ns), sql_int(range.until_ns), sql_int(id)));
-    catalogue->first_start_ns = range.since_ns;
-    catalogue->last_start_ns = range.until_ns - 1;
-    catalogue->last_end_ns =
-        SQL_NUMBER(sql, "SELECT end_ns FROM captures WHERE id = ?", sql_int(id));
+    catalog->first_start_ns = range.since_ns;
+    catalog->last_start_ns = range.until_ns - 1;
+    catalog->last_end_ns = SQL_NUMBER(sql, "SELECT end_ns FROM captures WHERE id = ?", sql_int(id));
 }
 
-Catalogue *file_store_catalogue(Store *base, const char *capture, GError **error)
+StoreCatalog *file_store_catalog(Store *base, const char *capture, GError **error)
 {
     FileStore *store = file_store(base);
     Sql *sql = store->sql;
-    g_autoptr(Catalogue) catalogue = g_new0(Catalogue, 1);
+    g_autoptr(StoreCatalog) catalog = g_new0(StoreCatalog, 1);
 
     if (capture != NULL) {
-        outline_capture(sql, capture_find(sql, capture), catalogue);
+        outline_capture(sql, capture_find(sql, capture), catalog);
     } else {
-        outline_continuous(sql, catalogue);
+        outline_continuous(sql, catalog);
     }
-    catalogue->events = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT name FROM events")));
-    return sql_check(sql, error) ? g_steal_pointer(&catalogue) : NULL;
+    catalog->events = list_names(SQL_ROWS(sql, NAMES_AMONG("SELECT name FROM events")));
+    return sql_check(sql, error) ? g_steal_pointer(&catalog) : NULL;
 }
 
 GArray *file_store_captures(Store *base, GError **error)

@@ -1,4 +1,4 @@
-// Adds up the counters of a slice's windows.
+// Adds up the counters of a snapshot's windows.
 #include "base/tuple_table.h"
 #include "store/sqlite/read/snapshot.h"
 
@@ -52,27 +52,28 @@ static void add_reading(CounterSum *sum, const CounterReading *reading, Sum belo
     }
 }
 
-GArray *file_slice_counters(Slice *base, const EventCoverage *event, const EventCoverage *divisor,
-                            const Grouping *grouping, GError **error)
+GArray *file_snapshot_counters(Snapshot *base, const EventCoverage *event,
+                               const EventCoverage *divisor, const Grouping *grouping,
+                               GError **error)
 {
-    FileSlice *slice = file_slice(base);
+    FileSnapshot *snapshot = file_snapshot(base);
     g_autoptr(GArray) sums = g_array_new(false, false, sizeof(CounterSum));
     g_autoptr(TupleTable) groups = tuple_table_new(sizeof(Cells), sizeof(Cells));
     CounterReading reading;
     Sum below = 0;
 
-    for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
-        if (!read_window(slice_window(slice, i), event, divisor, &reading, &below)) {
+    for (size_t i = 0; i < snapshot->windows->len && snapshot_tick(snapshot); i++) {
+        if (!read_window(snapshot_window(snapshot, i), event, divisor, &reading, &below)) {
             continue;
         }
-        Cells cells = window_cells(slice, slice_window(slice, i), grouping);
+        Cells cells = window_cells(snapshot, snapshot_window(snapshot, i), grouping);
         uint32_t index = tuple_table_intern(groups, &cells, NULL);
         if (index == sums->len) {
-            CounterSum sum = {cells_text(slice, &cells, grouping), reading.status};
+            CounterSum sum = {cells_text(snapshot, &cells, grouping), reading.status};
             g_array_append_val(sums, sum);
-            slice_check_size(slice, sums->len);
+            snapshot_check_size(snapshot, sums->len);
         }
         add_reading(&g_array_index(sums, CounterSum, index), &reading, below);
     }
-    return sql_check(slice->sql, error) ? g_steal_pointer(&sums) : NULL;
+    return sql_check(snapshot->sql, error) ? g_steal_pointer(&sums) : NULL;
 }

@@ -12,13 +12,13 @@ typedef struct {
     uint32_t slot;
 } NamedSlot;
 
-Grouper grouper_new(FileSlice *slice, const Grouping *grouping)
+Grouper grouper_new(FileSnapshot *snapshot, const Grouping *grouping)
 {
     return (Grouper){
-        .slice = slice,
+        .snapshot = snapshot,
         .grouping = grouping,
         .grouped = keys_of_grouping(grouping),
-        .selected = keys_of_filter(&slice->filter),
+        .selected = keys_of_filter(&snapshot->filter),
         .contexts = tuple_table_new(sizeof(Cells), sizeof(Cells)),
         .task_contexts = flat_map_new(3),
         .slots = sparse_array_new(),
@@ -38,7 +38,8 @@ void grouper_clear(Grouper *grouper)
 
 void grouper_check_size(const Grouper *grouper, size_t count)
 {
-    slice_check_size(grouper->slice, grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count);
+    snapshot_check_size(grouper->snapshot,
+                        grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count);
 }
 
 static Cells fill_cells(const Grouper *grouper, Cells cells, KeyScope scope,
@@ -65,7 +66,7 @@ uint32_t grouper_context_of(Grouper *grouper, Cells cells)
 
 uint32_t grouper_window_context(Grouper *grouper, const Window *window)
 {
-    return grouper_context_of(grouper, window_cells(grouper->slice, window, grouper->grouping));
+    return grouper_context_of(grouper, window_cells(grouper->snapshot, window, grouper->grouping));
 }
 
 static bool tells_threads_apart(const Grouper *grouper)
@@ -76,16 +77,16 @@ static bool tells_threads_apart(const Grouper *grouper)
 static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
 {
     const Cells *cells = grouper_context_cells(grouper, window_context);
-    Lexicon *lexicon = grouper->slice->lexicon;
-    KeyValues values = *lexicon_program(lexicon, task->program);
+    IdResolver *resolver = grouper->snapshot->resolver;
+    KeyValues values = *resolver_program(resolver, task->program);
 
-    values.of[KEY_COMM] = lexicon_name(lexicon, task->comm);
+    values.of[KEY_COMM] = resolver_name(resolver, task->comm);
     if (tells_threads_apart(grouper)) {
         ThreadValues thread = thread_values(task->pid, task->tid, task->comm != 0);
-        values.of[KEY_PID] = lexicon_intern(lexicon, thread.pid.text);
-        values.of[KEY_TID] = lexicon_intern(lexicon, thread.tid.text);
+        values.of[KEY_PID] = resolver_intern(resolver, thread.pid.text);
+        values.of[KEY_TID] = resolver_intern(resolver, thread.tid.text);
     }
-    return lexicon_keeps(lexicon, TASK_KEYS, &values)
+    return resolver_keeps(resolver, TASK_KEYS, &values)
                ? grouper_context_of(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
                : 0;
 }
@@ -136,9 +137,9 @@ static uint32_t find_slot(Grouper *grouper, uint32_t id)
         return add_slot(grouper, id);
     }
     if ((grouper->grouped & KEY_BIT(KEY_DSO)) != 0) {
-        wanted.key.dso = lexicon_function(grouper->slice->lexicon, id)->dso;
+        wanted.key.dso = resolver_function(grouper->snapshot->resolver, id)->dso;
     } else if ((grouper->grouped & KEY_BIT(KEY_SYM)) != 0) {
-        wanted.key.symbol = lexicon_function(grouper->slice->lexicon, id)->symbol;
+        wanted.key.symbol = resolver_function(grouper->snapshot->resolver, id)->symbol;
     }
     NamedSlot *entry = tuple_table_put(grouper->named_slots, &wanted.key, NULL);
     return entry->slot = entry->slot ?: add_slot(grouper, id);
@@ -147,15 +148,15 @@ static uint32_t find_slot(Grouper *grouper, uint32_t id)
 uint32_t grouper_learn_function(Grouper *grouper, uint32_t function)
 {
     bool is_kept = (grouper->selected & FUNCTION_KEYS) == 0 ||
-                   lexicon_function(grouper->slice->lexicon, function)->kept;
+                   resolver_function(grouper->snapshot->resolver, function)->kept;
 
     return *sparse_array_at(grouper->slots, function) = find_slot(grouper, function) << 1 | is_kept;
 }
 
 static const Function *slot_function(Grouper *grouper, uint32_t slot)
 {
-    return lexicon_function(grouper->slice->lexicon,
-                            g_array_index(grouper->functions, uint32_t, slot));
+    return resolver_function(grouper->snapshot->resolver,
+                             g_array_index(grouper->functions, uint32_t, slot));
 }
 
 Symbol grouper_symbol(Grouper *grouper, uint32_t slot)

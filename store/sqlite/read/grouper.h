@@ -26,7 +26,7 @@ static inline KeyValues source_values(Source source)
 }
 
 typedef struct Grouper {
-    FileSlice *slice;
+    FileSnapshot *snapshot;
     const Grouping *grouping;
     KeySet grouped;
     KeySet selected;
@@ -41,7 +41,7 @@ typedef struct Grouper {
     SparseArray *slots_from_model;
 } Grouper;
 
-Grouper grouper_new(FileSlice *slice, const Grouping *grouping);
+Grouper grouper_new(FileSnapshot *snapshot, const Grouping *grouping);
 void grouper_clear(Grouper *grouper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
 

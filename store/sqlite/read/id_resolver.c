@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "store/sqlite/format/checksum.h"
 
-typedef const void *(*Loader)(Lexicon *lexicon, uint32_t id);
+typedef const void *(*Loader)(IdResolver *resolver, uint32_t id);
 
 // The sparse arrays are by id, and count from 1.
-struct Lexicon {
+struct IdResolver {
     Sql *sql;
     const Filter *filter;
     Arena *arena;
@@ -18,78 +18,78 @@ struct Lexicon {
     GPtrArray *meanings;
     SparseArray *functions; // these four are meanings
     SparseArray *programs;
-    SparseArray *origins;
+    SparseArray *host_infos;
     SparseArray *events;
 };
 
-Lexicon *lexicon_new(Sql *sql, const Filter *filter)
+IdResolver *resolver_new(Sql *sql, const Filter *filter)
 {
-    Lexicon *lexicon = g_new0(Lexicon, 1);
+    IdResolver *resolver = g_new0(IdResolver, 1);
 
-    lexicon->sql = sql;
-    lexicon->filter = filter;
-    lexicon->arena = arena_new();
-    lexicon->texts = string_table_new();
-    lexicon->names = sparse_array_new();
-    lexicon->meanings = g_ptr_array_new();
-    lexicon->functions = sparse_array_new();
-    lexicon->programs = sparse_array_new();
-    lexicon->origins = sparse_array_new();
-    lexicon->events = sparse_array_new();
-    return lexicon;
+    resolver->sql = sql;
+    resolver->filter = filter;
+    resolver->arena = arena_new();
+    resolver->texts = string_table_new();
+    resolver->names = sparse_array_new();
+    resolver->meanings = g_ptr_array_new();
+    resolver->functions = sparse_array_new();
+    resolver->programs = sparse_array_new();
+    resolver->host_infos = sparse_array_new();
+    resolver->events = sparse_array_new();
+    return resolver;
 }
 
-void lexicon_free(Lexicon *lexicon)
+void resolver_free(IdResolver *resolver)
 {
-    g_ptr_array_unref(lexicon->events);
-    g_ptr_array_unref(lexicon->origins);
-    g_ptr_array_unref(lexicon->programs);
-    g_ptr_array_unref(lexicon->functions);
-    g_ptr_array_unref(lexicon->meanings);
-    g_ptr_array_unref(lexicon->names);
-    string_table_free(lexicon->texts);
-    arena_free(lexicon->arena);
-    g_free(lexicon);
+    g_ptr_array_unref(resolver->events);
+    g_ptr_array_unref(resolver->host_infos);
+    g_ptr_array_unref(resolver->programs);
+    g_ptr_array_unref(resolver->functions);
+    g_ptr_array_unref(resolver->meanings);
+    g_ptr_array_unref(resolver->names);
+    string_table_free(resolver->texts);
+    arena_free(resolver->arena);
+    g_free(resolver);
 }
 
-uint32_t lexicon_intern(Lexicon *lexicon, const char *text)
+uint32_t resolver_intern(IdResolver *resolver, const char *text)
 {
-    return string_table_intern(lexicon->texts, text);
+    return string_table_intern(resolver->texts, text);
 }
 
-const char *lexicon_text(const Lexicon *lexicon, uint32_t text)
+const char *resolver_text(const IdResolver *resolver, uint32_t text)
 {
-    return string_table_at(lexicon->texts, text);
+    return string_table_at(resolver->texts, text);
 }
 
-bool lexicon_alive(const Lexicon *lexicon)
+bool resolver_alive(const IdResolver *resolver)
 {
-    filter_check_alive(lexicon->filter, sql_failure(lexicon->sql));
-    return sql_heed_cancel(lexicon->sql);
+    filter_check_alive(resolver->filter, sql_failure(resolver->sql));
+    return sql_heed_cancel(resolver->sql);
 }
 
-bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text)
+bool resolver_matches(const IdResolver *resolver, Globs globs, const char *text)
 {
-    return lexicon_alive(lexicon) && text_matches_any(globs.items, globs.count, text);
+    return resolver_alive(resolver) && text_matches_any(globs.items, globs.count, text);
 }
 
 // Past the deadline globs match nothing, which must fail the query and not shorten its answer.
-static bool in_time(const Lexicon *lexicon, bool verdict)
+static bool in_time(const IdResolver *resolver, bool verdict)
 {
-    return lexicon_alive(lexicon) && verdict;
+    return resolver_alive(resolver) && verdict;
 }
 
-bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values)
+bool resolver_keeps(const IdResolver *resolver, KeySet keys, const KeyValues *values)
 {
     const char *texts[KEY_COUNT];
 
-    if ((keys & keys_of_filter(lexicon->filter)) == 0) {
+    if ((keys & keys_of_filter(resolver->filter)) == 0) {
         return true;
     }
     for (KeyId key = 0; key < (KeyId)KEY_COUNT; key++) {
-        texts[key] = lexicon_text(lexicon, values->of[key]);
+        texts[key] = resolver_text(resolver, values->of[key]);
     }
-    return in_time(lexicon, filter_keeps(lexicon->filter, keys, texts));
+    return in_time(resolver, filter_keeps(resolver->filter, keys, texts));
 }
 
 // What follows the columns in a statement that reads the row of an id, unless it is damaged.
@@ -104,137 +104,138 @@ static void step_to(SqlRows *rows, uint32_t id)
     }
 }
 
-static uint32_t text_in(Lexicon *lexicon, const SqlRows *rows, int column)
+static uint32_t text_in(IdResolver *resolver, const SqlRows *rows, int column)
 {
     const char *text = sql_column_text(rows, column);
 
     if (!g_utf8_validate(text, -1, NULL)) {
-        sql_fail_damaged(lexicon->sql, "a name is not UTF-8");
+        sql_fail_damaged(resolver->sql, "a name is not UTF-8");
         return 0;
     }
-    return lexicon_intern(lexicon, text);
+    return resolver_intern(resolver, text);
 }
 
-uint32_t lexicon_name(Lexicon *lexicon, uint32_t id)
+uint32_t resolver_name(IdResolver *resolver, uint32_t id)
 {
-    uint32_t *number = sparse_array_at(lexicon->names, id);
+    uint32_t *number = sparse_array_at(resolver->names, id);
 
     if (*number == 0) {
         g_auto(SqlRows) rows =
-            SQL_ROWS(lexicon->sql, "SELECT text" INTACT_ROW("names", NAMES_COLUMNS), sql_int(id));
+            SQL_ROWS(resolver->sql, "SELECT text" INTACT_ROW("names", NAMES_COLUMNS), sql_int(id));
         step_to(&rows, id);
-        *number = text_in(lexicon, &rows, 0) + 1;
+        *number = text_in(resolver, &rows, 0) + 1;
     }
     return *number - 1;
 }
 
-static uint32_t name_in(Lexicon *lexicon, const SqlRows *rows, int column)
+static uint32_t name_in(IdResolver *resolver, const SqlRows *rows, int column)
 {
-    return lexicon_name(lexicon, (uint32_t)sql_column_int(rows, column));
+    return resolver_name(resolver, (uint32_t)sql_column_int(rows, column));
 }
 
-static const void *load_function(Lexicon *lexicon, uint32_t id)
+static const void *load_function(IdResolver *resolver, uint32_t id)
 {
-    Function *function = arena_alloc(lexicon->arena, sizeof *function);
+    Function *function = arena_alloc(resolver->arena, sizeof *function);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql,
+        resolver->sql,
         "SELECT kind, dso, sym, build_id, start, suffix" INTACT_ROW("functions", FUNCTIONS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
     if ((uint64_t)sql_column_int(&rows, 0) > PFLEET__KIND__TRUNCATED) {
-        sql_fail_damaged(lexicon->sql, "a function is of no known kind");
+        sql_fail_damaged(resolver->sql, "a function is of no known kind");
     }
     function->symbol.kind = (uint32_t)sql_column_int(&rows, 0);
-    function->dso = name_in(lexicon, &rows, 1);
-    function->symbol.name = text_in(lexicon, &rows, 2);
-    function->symbol.build_id = name_in(lexicon, &rows, 3);
+    function->dso = name_in(resolver, &rows, 1);
+    function->symbol.name = text_in(resolver, &rows, 2);
+    function->symbol.build_id = name_in(resolver, &rows, 3);
     function->start = (uint64_t)sql_column_int(&rows, 4);
-    function->suffix = text_in(lexicon, &rows, 5);
+    function->suffix = text_in(resolver, &rows, 5);
 
     KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
-    function->kept = lexicon_keeps(lexicon, FUNCTION_KEYS, &values);
+    function->kept = resolver_keeps(resolver, FUNCTION_KEYS, &values);
     return function;
 }
 
-static const void *load_program(Lexicon *lexicon, uint32_t id)
+static const void *load_program(IdResolver *resolver, uint32_t id)
 {
     static const KeyId columns[] = {KEY_EXE, KEY_BUILD_ID, KEY_CGROUP, KEY_CONTAINER, KEY_UNIT};
-    KeyValues *values = arena_alloc(lexicon->arena, sizeof *values);
+    KeyValues *values = arena_alloc(resolver->arena, sizeof *values);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql,
+        resolver->sql,
         "SELECT exe, build_id, cgroup, container, unit" INTACT_ROW("programs", PROGRAMS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
     *values = (KeyValues){0};
     for (int i = 0; i < (int)G_N_ELEMENTS(columns); i++) {
-        values->of[columns[i]] = name_in(lexicon, &rows, i);
+        values->of[columns[i]] = name_in(resolver, &rows, i);
     }
     return values;
 }
 
-static const char *const *load_labels(Lexicon *lexicon, Cursor list)
+static const char *const *load_labels(IdResolver *resolver, Cursor list)
 {
-    const char **labels = arena_alloc(lexicon->arena, (list.left + 2) * sizeof *labels);
+    const char **labels = arena_alloc(resolver->arena, (list.left + 2) * sizeof *labels);
     size_t count = 0;
 
     while (list.left > 0 || count % 2 != 0) {
-        uint32_t name = lexicon_name(lexicon, (uint32_t)cursor_varint(&list));
-        labels[count++] = lexicon_text(lexicon, name);
+        uint32_t name = resolver_name(resolver, (uint32_t)cursor_varint(&list));
+        labels[count++] = resolver_text(resolver, name);
     }
     labels[count] = NULL;
     if (list.failed) {
-        sql_fail_damaged(lexicon->sql, "a host's labels");
+        sql_fail_damaged(resolver->sql, "a host's labels");
     }
     return labels;
 }
 
-static const void *load_origin(Lexicon *lexicon, uint32_t id)
+static const void *load_host_info(IdResolver *resolver, uint32_t id)
 {
-    KnownOrigin *origin = arena_alloc(lexicon->arena, sizeof *origin);
+    KnownHostInfo *host_info = arena_alloc(resolver->arena, sizeof *host_info);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql,
+        resolver->sql,
         "SELECT host, labels, kernel, cpu_model, version, cpu_count, of_command" INTACT_ROW(
-            "origins", ORIGINS_COLUMNS),
+            "origins", HOST_INFOS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
-    origin->host = name_in(lexicon, &rows, 0);
-    origin->facts = (Origin){
-        .host = lexicon_text(lexicon, origin->host),
-        .labels = load_labels(lexicon, sql_column_bytes(&rows, 1)),
-        .kernel = lexicon_text(lexicon, name_in(lexicon, &rows, 2)),
-        .cpu_model = lexicon_text(lexicon, name_in(lexicon, &rows, 3)),
-        .version = lexicon_text(lexicon, name_in(lexicon, &rows, 4)),
+    host_info->host = name_in(resolver, &rows, 0);
+    host_info->facts = (HostInfo){
+        .host = resolver_text(resolver, host_info->host),
+        .labels = load_labels(resolver, sql_column_bytes(&rows, 1)),
+        .kernel = resolver_text(resolver, name_in(resolver, &rows, 2)),
+        .cpu_model = resolver_text(resolver, name_in(resolver, &rows, 3)),
+        .version = resolver_text(resolver, name_in(resolver, &rows, 4)),
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
         .of_command = sql_column_int(&rows, 6) != 0,
     };
-    origin->kept = in_time(lexicon, filter_keeps_origin(lexicon->filter, &origin->facts));
-    return origin;
+    host_info->kept =
+        in_time(resolver, filter_keeps_host_info(resolver->filter, &host_info->facts));
+    return host_info;
 }
 
-static const void *load_event(Lexicon *lexicon, uint32_t id)
+static const void *load_event(IdResolver *resolver, uint32_t id)
 {
-    EventName *event = arena_alloc(lexicon->arena, sizeof *event);
+    EventName *event = arena_alloc(resolver->arena, sizeof *event);
     g_auto(SqlRows) rows = SQL_ROWS(
-        lexicon->sql, "SELECT name, unit" INTACT_ROW("events", EVENTS_COLUMNS), sql_int(id));
+        resolver->sql, "SELECT name, unit" INTACT_ROW("events", EVENTS_COLUMNS), sql_int(id));
 
     step_to(&rows, id);
-    event->name = lexicon_text(lexicon, name_in(lexicon, &rows, 0));
-    event->unit = lexicon_text(lexicon, name_in(lexicon, &rows, 1));
+    event->name = resolver_text(resolver, name_in(resolver, &rows, 0));
+    event->unit = resolver_text(resolver, name_in(resolver, &rows, 1));
     return event;
 }
 
-static const void *look_up(Lexicon *lexicon, SparseArray *numbers, uint32_t id, Loader load)
+static const void *look_up(IdResolver *resolver, SparseArray *numbers, uint32_t id, Loader load)
 {
     uint32_t *number = sparse_array_at(numbers, id);
 
     if (*number == 0) {
-        g_ptr_array_add(lexicon->meanings, (void *)load(lexicon, id));
-        *number = lexicon->meanings->len;
+        g_ptr_array_add(resolver->meanings, (void *)load(resolver, id));
+        *number = resolver->meanings->len;
     }
-    return lexicon->meanings->pdata[*number - 1];
+    return resolver->meanings->pdata[*number - 1];
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -243,37 +244,37 @@ static int compare_ids(const void *a, const void *b)
            (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-void lexicon_load_functions(Lexicon *lexicon, const uint32_t *ids, size_t count)
+void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t count)
 {
     g_autofree uint32_t *unknown = g_new(uint32_t, count + 1);
     size_t unknown_count = 0;
 
     for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = ids[i];
-        unknown_count += *sparse_array_at(lexicon->functions, ids[i]) == 0;
+        unknown_count += *sparse_array_at(resolver->functions, ids[i]) == 0;
     }
     qsort(unknown, unknown_count, sizeof *unknown, compare_ids);
     for (size_t i = 0; i < unknown_count; i++) {
-        lexicon_function(lexicon, unknown[i]);
+        resolver_function(resolver, unknown[i]);
     }
 }
 
-const Function *lexicon_function(Lexicon *lexicon, uint32_t id)
+const Function *resolver_function(IdResolver *resolver, uint32_t id)
 {
-    return look_up(lexicon, lexicon->functions, id, load_function);
+    return look_up(resolver, resolver->functions, id, load_function);
 }
 
-const KeyValues *lexicon_program(Lexicon *lexicon, uint32_t id)
+const KeyValues *resolver_program(IdResolver *resolver, uint32_t id)
 {
-    return look_up(lexicon, lexicon->programs, id, load_program);
+    return look_up(resolver, resolver->programs, id, load_program);
 }
 
-const EventName *lexicon_event(Lexicon *lexicon, uint32_t id)
+const EventName *resolver_event(IdResolver *resolver, uint32_t id)
 {
-    return look_up(lexicon, lexicon->events, id, load_event);
+    return look_up(resolver, resolver->events, id, load_event);
 }
 
-const KnownOrigin *lexicon_origin(Lexicon *lexicon, uint32_t id)
+const KnownHostInfo *resolver_host_info(IdResolver *resolver, uint32_t id)
 {
-    return look_up(lexicon, lexicon->origins, id, load_origin);
+    return look_up(resolver, resolver->host_infos, id, load_host_info);
 }

@@ -6,7 +6,7 @@
 #include "store/filter.h"
 #include "store/sqlite/sql.h"
 
-typedef struct Lexicon Lexicon;
+typedef struct IdResolver IdResolver;
 
 // The text of some keys, by KeyId.
 typedef struct {
@@ -34,38 +34,38 @@ typedef struct {
 } EventName;
 
 typedef struct {
-    Origin facts;
+    HostInfo facts;
     uint32_t host; // text
     bool kept;
-} KnownOrigin;
+} KnownHostInfo;
 
 // The filter is borrowed for good.
-Lexicon *lexicon_new(Sql *sql, const Filter *filter);
-void lexicon_free(Lexicon *lexicon);
+IdResolver *resolver_new(Sql *sql, const Filter *filter);
+void resolver_free(IdResolver *resolver);
 
-uint32_t lexicon_intern(Lexicon *lexicon, const char *text);
-const char *lexicon_text(const Lexicon *lexicon, uint32_t text);
+uint32_t resolver_intern(IdResolver *resolver, const char *text);
+const char *resolver_text(const IdResolver *resolver, uint32_t text);
 
 // False after a failure, which being cancelled or passing the filter's deadline is.
-bool lexicon_alive(const Lexicon *lexicon);
+bool resolver_alive(const IdResolver *resolver);
 
 // Globs can take any time, so this heeds the deadline, and matches nothing after a failure.
-bool lexicon_matches(const Lexicon *lexicon, Globs globs, const char *text);
+bool resolver_matches(const IdResolver *resolver, Globs globs, const char *text);
 
 // Whether the filter's conditions on some keys accept these values.
-bool lexicon_keeps(const Lexicon *lexicon, KeySet keys, const KeyValues *values);
+bool resolver_keeps(const IdResolver *resolver, KeySet keys, const KeyValues *values);
 
-// By the store's ids, of which 0 is the unknown. Results last as long as the lexicon.
-uint32_t lexicon_name(Lexicon *lexicon, uint32_t id);
-const Function *lexicon_function(Lexicon *lexicon, uint32_t id);
-const KeyValues *lexicon_program(Lexicon *lexicon, uint32_t id);
-const KnownOrigin *lexicon_origin(Lexicon *lexicon, uint32_t id);
-const EventName *lexicon_event(Lexicon *lexicon, uint32_t id);
+// By the store's ids, of which 0 is the unknown. Results last as long as the resolver.
+uint32_t resolver_name(IdResolver *resolver, uint32_t id);
+const Function *resolver_function(IdResolver *resolver, uint32_t id);
+const KeyValues *resolver_program(IdResolver *resolver, uint32_t id);
+const KnownHostInfo *resolver_host_info(IdResolver *resolver, uint32_t id);
+const EventName *resolver_event(IdResolver *resolver, uint32_t id);
 
 // Looks many functions up at once, in the order in which they lie in the file.
-void lexicon_load_functions(Lexicon *lexicon, const uint32_t *ids, size_t count);
+void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t count);
 
-static inline const char *lexicon_name_text(Lexicon *lexicon, uint32_t id)
+static inline const char *resolver_name_text(IdResolver *resolver, uint32_t id)
 {
-    return lexicon_text(lexicon, lexicon_name(lexicon, id));
+    return resolver_text(resolver, resolver_name(resolver, id));
 }

@@ -17,7 +17,7 @@ typedef struct {
     Sql *sql;
     const ReplayOptions *options;
     Marks marks;
-    Lexicon *lexicon;
+    IdResolver *resolver;
     PartReader *reader;
     const char *capture; // empty for the continuous data
     TupleTable *spools;  // Spool
@@ -127,7 +127,7 @@ static void add_times(const Window *window, Pfleet__BatchOutline *outline, Arena
 static const char *host_of(const Replay *replay, const Part *part)
 {
     return replay->options->host
-               ?: lexicon_origin(replay->lexicon, part->window->origin)->facts.host;
+               ?: resolver_host_info(replay->resolver, part->window->host_info)->facts.host;
 }
 
 static Pfleet__BatchOutline *outline_part(const Replay *replay, const Part *part, Arena *arena)
@@ -229,7 +229,7 @@ static void add_dropped(Replay *replay, const Part *part, Pfleet__Batch *batch)
                   replay->sql,
                   "SELECT max(id) FROM spools WHERE host = (SELECT host FROM origins WHERE id = ?) "
                   "GROUP BY host HAVING count(*) = 1",
-                  sql_int(part->window->origin));
+                  sql_int(part->window->host_info));
 
     if (id != 0) {
         Spool *spool = tuple_table_put(replay->spools, &id, NULL);
@@ -368,18 +368,18 @@ bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns,
     Sql *sql = file_store(store)->sql;
     Filter filter = {0};
     g_autoptr(TupleTable) spools = TUPLE_TABLE_NEW(Spool);
-    Replay replay = {sql, options, .lexicon = lexicon_new(sql, &filter), .capture = "",
+    Replay replay = {sql, options, .resolver = resolver_new(sql, &filter), .capture = "",
                      .spools = spools};
 
     sql_begin_reading(sql);
     replay.marks = marks_read(sql);
-    replay.reader = part_reader_new(sql, replay.lexicon);
+    replay.reader = part_reader_new(sql, replay.resolver);
 
     bool succeeded = replay_continuous(&replay, error) && replay_captures(&replay, error) &&
                      sql_check(sql, error);
     *since_ns = replay.marks.of[TIER_1H];
     sql_end_reading(sql);
     part_reader_free(replay.reader);
-    lexicon_free(replay.lexicon);
+    resolver_free(replay.resolver);
     return succeeded;
 }

@@ -8,16 +8,16 @@
 
 struct PartReader {
     Sql *sql;
-    Lexicon *lexicon;
+    IdResolver *resolver;
     Tree tree;
     Blob blob;
     BatchBuilder *builder; // these two are of the part in hand
     FlatMap stacks;        // by node and build
 };
 
-PartReader *part_reader_new(Sql *sql, Lexicon *lexicon)
+PartReader *part_reader_new(Sql *sql, IdResolver *resolver)
 {
-    PartReader reader = {.sql = sql, .lexicon = lexicon, .blob = blob_new()};
+    PartReader reader = {.sql = sql, .resolver = resolver, .blob = blob_new()};
 
     return g_memdup2(&reader, sizeof reader);
 }
@@ -32,17 +32,17 @@ void part_reader_free(PartReader *reader)
 // Only a leaf's site tells the build of a function that has a name.
 static uint32_t add_function(PartReader *reader, uint32_t node, uint32_t build_id)
 {
-    Lexicon *lexicon = reader->lexicon;
+    IdResolver *resolver = reader->resolver;
     const Tree *tree = &reader->tree;
     const Function *function =
-        lexicon_function(lexicon, tree->frames[tree->nodes[node].frame].function);
-    FunctionFacts facts = {
+        resolver_function(resolver, tree->frames[tree->nodes[node].frame].function);
+    FunctionInfo facts = {
         .kind = (Pfleet__Kind)function->symbol.kind,
-        .dso = lexicon_text(lexicon, function->dso),
-        .build_id = function->start != 0 ? lexicon_text(lexicon, function->symbol.build_id)
-                                         : lexicon_name_text(lexicon, build_id),
-        .name =
-            lexicon_text(lexicon, function->start != 0 ? function->suffix : function->symbol.name),
+        .dso = resolver_text(resolver, function->dso),
+        .build_id = function->start != 0 ? resolver_text(resolver, function->symbol.build_id)
+                                         : resolver_name_text(resolver, build_id),
+        .name = resolver_text(resolver,
+                              function->start != 0 ? function->suffix : function->symbol.name),
         .start = function->start,
         .name_is_suffix = true,
     };
@@ -70,13 +70,13 @@ static uint32_t add_stack(PartReader *reader, uint32_t leaf, uint32_t build_id)
 
 static uint32_t add_task(PartReader *reader, const BlobTask *task)
 {
-    const uint32_t *program = lexicon_program(reader->lexicon, task->program)->of;
-    TaskFacts facts = {task->pid,
-                       task->tid,
-                       lexicon_name_text(reader->lexicon, task->comm),
-                       lexicon_text(reader->lexicon, program[KEY_EXE]),
-                       lexicon_text(reader->lexicon, program[KEY_BUILD_ID]),
-                       lexicon_text(reader->lexicon, program[KEY_CGROUP])};
+    const uint32_t *program = resolver_program(reader->resolver, task->program)->of;
+    TaskInfo facts = {task->pid,
+                      task->tid,
+                      resolver_name_text(reader->resolver, task->comm),
+                      resolver_text(reader->resolver, program[KEY_EXE]),
+                      resolver_text(reader->resolver, program[KEY_BUILD_ID]),
+                      resolver_text(reader->resolver, program[KEY_CGROUP])};
 
     return memcmp(task, &(BlobTask){0}, sizeof *task) != 0 ? batch_add_task(reader->builder, &facts)
                                                            : 0;
@@ -105,7 +105,7 @@ static void add_samples(PartReader *reader, uint32_t series)
             key.site =
                 site->frame != 0
                     ? batch_add_site(reader->builder, site->address,
-                                     lexicon_name_text(reader->lexicon, site->file), site->line)
+                                     resolver_name_text(reader->resolver, site->file), site->line)
                     : 0;
             batch_add_samples(reader->builder, key, blob->samples[i], blob->weight[i]);
         }
@@ -118,7 +118,7 @@ static void add_series(PartReader *reader, const Part *part)
 
     for (SeriesReading series; series_reading_next(&list, &series);) {
         if (series.tree == part->tree || (series.tree == 0 && part->is_first)) {
-            const EventName *event = lexicon_event(reader->lexicon, series.event);
+            const EventName *event = resolver_event(reader->resolver, series.event);
             uint32_t number =
                 batch_add_series(reader->builder, event->name, event->unit, series.lost);
             if (series.tree != 0 && blob_read(reader->sql, window_blob_id(part->window, &series),
@@ -132,7 +132,7 @@ static void add_series(PartReader *reader, const Part *part)
 static void add_counters_and_notices(PartReader *reader, Window window)
 {
     for (CounterReading reading = {0}; counter_reading_next(&window.counters, &reading);) {
-        const EventName *event = lexicon_event(reader->lexicon, reading.event);
+        const EventName *event = resolver_event(reader->resolver, reading.event);
         Pfleet__Counter *counter = batch_add_counter(reader->builder, event->name, event->unit);
         counter->status = reading.status;
         counter->value = (uint64_t)reading.value;
@@ -145,7 +145,7 @@ static void add_counters_and_notices(PartReader *reader, Window window)
     }
     while (window.notices.left > 0) {
         uint32_t entry = (uint32_t)cursor_varint(&window.notices);
-        notice_add_to_batch(lexicon_name_text(reader->lexicon, entry), reader->builder);
+        notice_add_to_batch(resolver_name_text(reader->resolver, entry), reader->builder);
     }
 }
 
@@ -164,11 +164,12 @@ static void add_reported(PartReader *reader, const Window *window)
 
 static BatchBuilder *start_batch(PartReader *reader, const Part *part, const ReplayOptions *options)
 {
-    const Origin *origin = &lexicon_origin(reader->lexicon, part->window->origin)->facts;
+    const HostInfo *host_info =
+        &resolver_host_info(reader->resolver, part->window->host_info)->facts;
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
 
     g_strv_builder_addv(labels, (const char **)options->labels ?: (const char *[]){NULL});
-    for (const char *const *pair = origin->labels; *pair != NULL; pair += 2) {
+    for (const char *const *pair = host_info->labels; *pair != NULL; pair += 2) {
         g_autofree char *label = g_strconcat(pair[0], "=", pair[1], NULL);
         bool is_replaced = false;
         for (char *const *own = options->labels; own != NULL && *own != NULL; own++) {
@@ -179,13 +180,13 @@ static BatchBuilder *start_batch(PartReader *reader, const Part *part, const Rep
         }
     }
     g_auto(GStrv) list = g_strv_builder_end(labels);
-    HostFacts host = {options->host ?: origin->host,
-                      list,
-                      origin->kernel,
-                      origin->cpu_model,
-                      origin->cpu_count,
-                      origin->version,
-                      origin->of_command};
+    HostMetadata host = {options->host ?: host_info->host,
+                         list,
+                         host_info->kernel,
+                         host_info->cpu_model,
+                         host_info->cpu_count,
+                         host_info->version,
+                         host_info->of_command};
     // A later part with no duration and no interval would count as data without a time.
     int64_t duration_ns = part->window->duration_ns;
     int64_t later_ns = MIN(duration_ns, part->window->interval_ns == 0);

@@ -16,7 +16,7 @@ typedef struct {
 // It keeps the last tree that it has read.
 typedef struct PartReader PartReader;
 
-PartReader *part_reader_new(Sql *sql, Lexicon *lexicon);
+PartReader *part_reader_new(Sql *sql, IdResolver *resolver);
 void part_reader_free(PartReader *reader);
 
 // The batch lacks its id, interval, capture and dropped batches. Failures are the connection's.

@@ -1,10 +1,10 @@
-// Turns a scan's tallies into rows. Names are looked up only for those that are wanted.
+// Turns a scan's group sums into rows. Names are looked up only for those that are wanted.
 #include "store/sqlite/format/inclusive_weights.h"
 #include "store/sqlite/read/scan.h"
 
 typedef struct {
     Grouper *grouper;
-    Tallies *children;
+    GroupSums *children;
     const uint32_t *slots; // by frame of the tree in hand
     uint32_t context;      // of the stacks in hand
 } Callers;
@@ -19,21 +19,21 @@ static void credit_frame(void *context, uint32_t frame, const Amount *amount)
 {
     Callers *callers = context;
 
-    amount_add(tallies_at(callers->children, callers->context, callers->slots[frame]), amount);
+    amount_add(group_sums_at(callers->children, callers->context, callers->slots[frame]), amount);
 }
 
 // Only a leaf has a source line, which makes it a row that none of its callers can be. Its inlined
 // frames and the function around them are one frame.
-static Start start_of_climb(Callers *callers, const Tree *tree, const Tally *tally)
+static Start start_of_climb(Callers *callers, const Tree *tree, const GroupSum *group_sum)
 {
-    Start start = {tally->context, tally->slot, &tally->amount};
+    Start start = {group_sum->context, group_sum->slot, &group_sum->amount};
 
     if ((callers->grouper->grouped & SITE_KEYS) != 0) {
-        start.context = grouper_with_source(callers->grouper, tally->context, (Source){0});
+        start.context = grouper_with_source(callers->grouper, group_sum->context, (Source){0});
     }
-    if (start.context != tally->context) {
+    if (start.context != group_sum->context) {
         uint32_t slot = callers->slots[tree->nodes[start.node].frame];
-        amount_add(tallies_at(callers->children, tally->context, slot), &tally->amount);
+        amount_add(group_sums_at(callers->children, group_sum->context, slot), &group_sum->amount);
         for (bool is_inlined = true; is_inlined && start.node != 0;) {
             const TreeFrame *frame = &tree->frames[tree->nodes[start.node].frame];
             is_inlined = frame->function != frame->owner;
@@ -44,7 +44,7 @@ static Start start_of_climb(Callers *callers, const Tree *tree, const Tally *tal
 }
 
 // An array of Start, by context: a counting sort.
-static GArray *list_starts(Callers *callers, const Tree *tree, const Tallies *stacks)
+static GArray *list_starts(Callers *callers, const Tree *tree, const GroupSums *stacks)
 {
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(Start));
 
@@ -68,7 +68,7 @@ static GArray *list_starts(Callers *callers, const Tree *tree, const Tallies *st
     return sorted;
 }
 
-static void credit_callers(void *context, const TreeView *view, const Tallies *stacks)
+static void credit_callers(void *context, const TreeView *view, const GroupSums *stacks)
 {
     Callers *callers = context;
     const Tree *tree = &view->tree;
@@ -80,13 +80,13 @@ static void credit_callers(void *context, const TreeView *view, const Tallies *s
     callers->slots = slots;
 
     g_autoptr(GArray) starts = list_starts(callers, tree, stacks);
-    g_autoptr(Climb) climb = climb_new(tree, slots);
-    for (size_t i = 0; i < starts->len && slice_tick(callers->grouper->slice); i++) {
+    g_autoptr(InclusiveWeights) inclusive = inclusive_weights_new(tree, slots);
+    for (size_t i = 0; i < starts->len && snapshot_tick(callers->grouper->snapshot); i++) {
         const Start *start = &g_array_index(starts, Start, i);
-        climb_add(climb, start->node, start->amount);
+        inclusive_weights_add(inclusive, start->node, start->amount);
         if (i + 1 == starts->len || start[1].context != start->context) {
             callers->context = start->context;
-            climb_finish(climb, credit_frame, callers);
+            inclusive_weights_finish(inclusive, credit_frame, callers);
             grouper_check_size(callers->grouper, callers->children->count);
         }
     }
@@ -97,19 +97,19 @@ static int compare_heaviest_first(const void *a, const void *b)
     return (*(const Sum *)a < *(const Sum *)b) - (*(const Sum *)a > *(const Sum *)b);
 }
 
-// The weight of the last of the `top` heaviest tallies; 0 if there are no more than that.
-static Sum least_wanted(const Tallies *tallies, size_t top)
+// The weight of the last of the `top` heaviest group sums; 0 if there are no more than that.
+static Sum least_wanted(const GroupSums *group_sums, size_t top)
 {
     g_autoptr(GArray) heaviest = g_array_new(false, false, sizeof(Sum));
 
     Sum least = 0;
 
-    for (size_t i = 1; i <= tallies->count && top > 0; i++) {
-        const Sum *weight = &tallies->items[i].amount.weight;
+    for (size_t i = 1; i <= group_sums->count && top > 0; i++) {
+        const Sum *weight = &group_sums->items[i].amount.weight;
         if (*weight > least) {
             g_array_append_vals(heaviest, weight, 1);
         }
-        if (heaviest->len > top && (heaviest->len > 2 * top || i == tallies->count)) {
+        if (heaviest->len > top && (heaviest->len > 2 * top || i == group_sums->count)) {
             g_array_sort(heaviest, compare_heaviest_first);
             least = g_array_index(g_array_set_size(heaviest, top), Sum, top - 1);
         }
@@ -117,9 +117,9 @@ static Sum least_wanted(const Tallies *tallies, size_t top)
     return least;
 }
 
-// Both tallies are by the grouper's slots. Gives the one that ranks the rows.
-static Tallies *sum_samples(Grouper *grouper, const EventCoverage *event, Tallies *self,
-                            Tallies *children, SampleTotal *total)
+// Both group sums are by the grouper's slots. Gives the one that ranks the rows.
+static GroupSums *sum_samples(Grouper *grouper, const EventCoverage *event, GroupSums *self,
+                              GroupSums *children, SampleTotal *total)
 {
     Callers callers = {grouper, children};
     bool has_callers = grouping_has_callers(grouper->grouping);
@@ -132,22 +132,22 @@ static Tallies *sum_samples(Grouper *grouper, const EventCoverage *event, Tallie
 
 // The rows that get shares. A second scan keeps only their slots apart, which keeps it small.
 typedef struct {
-    FlatMap rows;       // by context and slot: an array of slice->base.shares, from 1
+    FlatMap rows;       // by context and slot: an array of snapshot->base.shares, from 1
     SparseArray *slots; // each of theirs stands for itself; the others are 0
 } Sharers;
 
-static GArray *enrol(Sharers *sharers, FileSlice *slice, const Tally *tally)
+static GArray *enrol(Sharers *sharers, FileSnapshot *snapshot, const GroupSum *group_sum)
 {
-    GArray *shares = slice_new_shares(&slice->base);
+    GArray *shares = snapshot_new_shares(&snapshot->base);
 
-    *FLAT_MAP_PUT(&sharers->rows, tally->context, tally->slot) = slice->base.shares->len;
-    *sparse_array_at(sharers->slots, tally->slot) = tally->slot;
+    *FLAT_MAP_PUT(&sharers->rows, group_sum->context, group_sum->slot) = snapshot->base.shares->len;
+    *sparse_array_at(sharers->slots, group_sum->slot) = group_sum->slot;
     return shares;
 }
 
-static GArray *share_total(Grouper *grouper, const Tallies *self)
+static GArray *share_total(Grouper *grouper, const GroupSums *self)
 {
-    GArray *shares = slice_new_shares(&grouper->slice->base);
+    GArray *shares = snapshot_new_shares(&grouper->snapshot->base);
     g_autoptr(SparseArray) numbers = sparse_array_new();
 
     for (size_t i = 1; i <= self->count; i++) {
@@ -155,7 +155,7 @@ static GArray *share_total(Grouper *grouper, const Tallies *self)
                             ->at[grouper->grouping->key_count - 1];
         uint32_t *number = sparse_array_at(numbers, host);
         if (*number == 0) {
-            Share share = {lexicon_text(grouper->slice->lexicon, host)};
+            Share share = {resolver_text(grouper->snapshot->resolver, host)};
             *number = g_array_append_val(shares, share)->len;
         }
         amount_add(&g_array_index(shares, Share, *number - 1).amount, &self->items[i].amount);
@@ -166,87 +166,89 @@ static GArray *share_total(Grouper *grouper, const Tallies *self)
 // Fills in the sharers' shares, and gives those of the total.
 static GArray *share_out(Grouper *model, const EventCoverage *event, const Sharers *sharers)
 {
-    FileSlice *slice = model->slice;
+    FileSnapshot *snapshot = model->snapshot;
     SortKey keys[SORT_KEYS_MAX];
     Grouping grouping = grouping_with_host(model->grouping, keys);
-    g_auto(Grouper) grouper = grouper_new(slice, &grouping);
-    g_auto(Tallies) self = tallies_new();
-    g_auto(Tallies) children = tallies_new();
+    g_auto(Grouper) grouper = grouper_new(snapshot, &grouping);
+    g_auto(GroupSums) self = group_sums_new();
+    g_auto(GroupSums) children = group_sums_new();
 
     grouper.model = model;
     grouper.slots_from_model = sharers->slots;
-    const Tallies *ranked = sum_samples(&grouper, event, &self, &children, &(SampleTotal){0});
+    const GroupSums *ranked = sum_samples(&grouper, event, &self, &children, &(SampleTotal){0});
     for (size_t i = 1; i <= ranked->count; i++) {
-        const Tally *tally = &ranked->items[i];
-        Cells cells = *grouper_context_cells(&grouper, tally->context);
-        Share share = {lexicon_text(slice->lexicon, cells.at[grouping.key_count - 1]),
-                       tally->amount};
+        const GroupSum *group_sum = &ranked->items[i];
+        Cells cells = *grouper_context_cells(&grouper, group_sum->context);
+        Share share = {resolver_text(snapshot->resolver, cells.at[grouping.key_count - 1]),
+                       group_sum->amount};
         cells.at[grouping.key_count - 1] = 0;
         uint32_t number =
-            FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), tally->slot - 1);
+            FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), group_sum->slot - 1);
         if (number != 0) {
-            g_array_append_val(slice->base.shares->pdata[number - 1], share);
+            g_array_append_val(snapshot->base.shares->pdata[number - 1], share);
         }
     }
     return share_total(&grouper, &self);
 }
 
-static SampleRow make_row(Grouper *grouper, const Tally *tally, Amount self)
+static SampleRow make_row(Grouper *grouper, const GroupSum *group_sum, Amount self)
 {
-    Cells cells = grouper_cells(grouper, tally->context, tally->slot);
-    Symbol symbol = grouper_symbol(grouper, tally->slot);
+    Cells cells = grouper_cells(grouper, group_sum->context, group_sum->slot);
+    Symbol symbol = grouper_symbol(grouper, group_sum->slot);
 
     return (SampleRow){
-        .cells = cells_text(grouper->slice, &cells, grouper->grouping),
+        .cells = cells_text(grouper->snapshot, &cells, grouper->grouping),
         .kind = (Pfleet__Kind)symbol.kind,
-        .build_id = lexicon_text(grouper->slice->lexicon, symbol.build_id),
+        .build_id = resolver_text(grouper->snapshot->resolver, symbol.build_id),
         .self = self,
-        .children = tally->amount,
+        .children = group_sum->amount,
     };
 }
 
-static GArray *make_rows(Grouper *grouper, const Tallies *ranked, Tallies *self, Sharers *sharers)
+static GArray *make_rows(Grouper *grouper, const GroupSums *ranked, GroupSums *self,
+                         Sharers *sharers)
 {
     GArray *rows = g_array_new(false, false, sizeof(SampleRow));
     Sum least = least_wanted(ranked, grouper->grouping->top);
     size_t ties_left =
-        grouper->grouping->top > 0 ? grouper->grouping->top + SLICE_TIES_MAX : SIZE_MAX;
+        grouper->grouping->top > 0 ? grouper->grouping->top + SNAPSHOT_TIES_MAX : SIZE_MAX;
     size_t by_host = grouper->grouping->by_host;
     Sum least_shared = least_wanted(ranked, by_host);
 
     if (grouper->grouping->top == 0) {
-        lexicon_load_functions(grouper->slice->lexicon, (uint32_t *)grouper->functions->data,
-                               grouper->functions->len);
+        resolver_load_functions(grouper->snapshot->resolver, (uint32_t *)grouper->functions->data,
+                                grouper->functions->len);
     }
-    for (size_t i = 1; i <= ranked->count && slice_tick(grouper->slice); i++) {
-        const Tally *tally = &ranked->items[i];
-        if (tally->amount.weight > least || (tally->amount.weight == least && ties_left > 0)) {
-            ties_left -= tally->amount.weight == least;
-            Amount own =
-                ranked == self ? tally->amount : *tallies_at(self, tally->context, tally->slot);
-            SampleRow row = make_row(grouper, tally, own);
-            if (by_host > 0 && tally->amount.weight >= least_shared) {
-                row.shares = enrol(sharers, grouper->slice, tally);
+    for (size_t i = 1; i <= ranked->count && snapshot_tick(grouper->snapshot); i++) {
+        const GroupSum *group_sum = &ranked->items[i];
+        if (group_sum->amount.weight > least ||
+            (group_sum->amount.weight == least && ties_left > 0)) {
+            ties_left -= group_sum->amount.weight == least;
+            Amount own = ranked == self ? group_sum->amount
+                                        : *group_sums_at(self, group_sum->context, group_sum->slot);
+            SampleRow row = make_row(grouper, group_sum, own);
+            if (by_host > 0 && group_sum->amount.weight >= least_shared) {
+                row.shares = enrol(sharers, grouper->snapshot, group_sum);
             }
-            slice_check_size(grouper->slice, g_array_append_val(rows, row)->len);
+            snapshot_check_size(grouper->snapshot, g_array_append_val(rows, row)->len);
         }
     }
     return rows;
 }
 
-GArray *file_slice_rows(Slice *base, const EventCoverage *event, const Grouping *grouping,
-                        SampleTotal *total, GError **error)
+GArray *file_snapshot_rows(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
+                           SampleTotal *total, GError **error)
 {
-    FileSlice *slice = file_slice(base);
-    g_auto(Grouper) grouper = grouper_new(slice, grouping);
-    g_auto(Tallies) self = tallies_new();
-    g_auto(Tallies) children = tallies_new();
+    FileSnapshot *snapshot = file_snapshot(base);
+    g_auto(Grouper) grouper = grouper_new(snapshot, grouping);
+    g_auto(GroupSums) self = group_sums_new();
+    g_auto(GroupSums) children = group_sums_new();
     g_autoptr(SparseArray) slots = sparse_array_new();
     Sharers sharers = {flat_map_new(2), slots};
-    const Tallies *ranked = sum_samples(&grouper, event, &self, &children, total);
+    const GroupSums *ranked = sum_samples(&grouper, event, &self, &children, total);
     g_autoptr(GArray) rows = make_rows(&grouper, ranked, &self, &sharers);
 
     total->shares = grouping->by_host > 0 ? share_out(&grouper, event, &sharers) : NULL;
     flat_map_clear(&sharers.rows);
-    return sql_check(slice->sql, error) ? g_steal_pointer(&rows) : NULL;
+    return sql_check(snapshot->sql, error) ? g_steal_pointer(&rows) : NULL;
 }

@@ -5,23 +5,23 @@
 #include "store/sqlite/read/blob_selection.h"
 
 enum {
-    STACK_TALLIES_MAX = 1 << 20,
+    STACK_GROUP_SUMS_MAX = 1 << 20,
     LOOK_AHEAD = 16,
 };
 
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
 // TreeView's `leaves`, and `stack` to the places of nodes.
 typedef struct {
-    FileSlice *slice;
+    FileSnapshot *snapshot;
     Grouper *grouper;
     ScanTargets targets;
     TreeView view;
     Blob blob;
     GArray *kept;    // of its rows: indexes
-    GArray *numbers; // of their tallies
+    GArray *numbers; // of their group sums
     bool is_skipping;
     Matcher focus;
-    Tallies stacks;
+    GroupSums stacks;
 
     SampleTotal total;
 } Scan;
@@ -57,7 +57,7 @@ static void find_places(Scan *scan)
         is_whole &= blob.stack[i] != 0;
     }
     if (!is_whole) {
-        sql_fail_damaged(scan->slice->sql, "a stack is missing");
+        sql_fail_damaged(scan->snapshot->sql, "a stack is missing");
     }
 }
 
@@ -89,7 +89,7 @@ static void resolve_stacks(Scan *scan)
     Blob blob = scan->blob;
 
     if (blob.leaf[0] == 0 || blob.leaf[blob.count - 1] > view->tree.frame_count) {
-        sql_fail_damaged(scan->slice->sql, "a frame is missing");
+        sql_fail_damaged(scan->snapshot->sql, "a frame is missing");
         return;
     }
     if (view->tree.node_ordinals.items != NULL) {
@@ -116,7 +116,7 @@ static void resolve_summary(Scan *scan)
     }
 }
 
-// Which of a blob's amounts go to which tallies.
+// Which of a blob's amounts go to which group sums.
 typedef struct {
     const uint64_t *slots; // each shifted left by `shift`
     unsigned shift;
@@ -155,7 +155,7 @@ static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
     return sum;
 }
 
-static void tally_kept_rows(Scan *scan, Columns columns, Tallies *tallies)
+static void group_sum_kept_rows(Scan *scan, Columns columns, GroupSums *group_sums)
 {
     size_t count = scan->kept->len;
     const uint32_t *kept = (const uint32_t *)scan->kept->data;
@@ -163,20 +163,20 @@ static void tally_kept_rows(Scan *scan, Columns columns, Tallies *tallies)
     uint32_t *numbers = (uint32_t *)g_array_set_size(scan->numbers, count)->data;
 
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = tallies_number(tallies, (uint32_t)contexts[kept[i]],
-                                    (uint32_t)(columns.slots[kept[i]] >> columns.shift));
+        numbers[i] = group_sums_number(group_sums, (uint32_t)contexts[kept[i]],
+                                       (uint32_t)(columns.slots[kept[i]] >> columns.shift));
     }
-    Tally *items = tallies->items;
+    GroupSum *items = group_sums->items;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&items[numbers[MIN(i + LOOK_AHEAD, count - 1)]], 1);
         Amount *amount = &items[numbers[i]].amount;
         amount->samples += columns.samples[kept[i]];
         amount->weight += columns.weights[kept[i]];
     }
-    grouper_check_size(scan->grouper, tallies != &scan->stacks ? tallies->count : 0);
+    grouper_check_size(scan->grouper, group_sums != &scan->stacks ? group_sums->count : 0);
 }
 
-static void tally_piece(Scan *scan, const Piece *piece)
+static void group_sum_piece(Scan *scan, const Piece *piece)
 {
     const Blob *blob = &scan->blob;
     Columns own = {blob->leaf, 1, blob->samples, blob->weight};
@@ -188,31 +188,31 @@ static void tally_piece(Scan *scan, const Piece *piece)
     scan->total.truncated += truncated;
 
     if (scan->targets.self != NULL) {
-        tally_kept_rows(scan, own, scan->targets.self);
+        group_sum_kept_rows(scan, own, scan->targets.self);
     }
     if (piece->tree == 0 && scan->targets.children != NULL) {
         Columns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
         list_kept_rows(scan, children);
-        tally_kept_rows(scan, children, scan->targets.children);
+        group_sum_kept_rows(scan, children, scan->targets.children);
     } else if (piece->tree != 0 && scan->targets.sink != NULL) {
-        tally_kept_rows(scan, (Columns){blob->stack, 0, blob->samples, blob->weight},
-                        &scan->stacks);
+        group_sum_kept_rows(scan, (Columns){blob->stack, 0, blob->samples, blob->weight},
+                            &scan->stacks);
     }
 }
 
 static void flush_stacks(Scan *scan)
 {
-    Tallies *stacks = &scan->stacks;
+    GroupSums *stacks = &scan->stacks;
 
     const uint32_t *nodes = scan->view.tree.node_ordinals.items;
 
     for (size_t i = 1; i <= stacks->count && nodes != NULL; i++) {
         stacks->items[i].slot = nodes[stacks->items[i].slot];
     }
-    if (stacks->count > 0 && slice_alive(scan->slice)) {
+    if (stacks->count > 0 && snapshot_alive(scan->snapshot)) {
         scan->targets.sink(scan->targets.context, &scan->view, stacks);
     }
-    tallies_reset(stacks);
+    group_sums_reset(stacks);
 }
 
 static unsigned extras_wanted(const Scan *scan, const Piece *piece)
@@ -222,17 +222,19 @@ static unsigned extras_wanted(const Scan *scan, const Piece *piece)
     if (piece->tree == 0) {
         return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
     }
-    return (scan->targets.sink != NULL || scan->slice->filter.focus.count > 0 ? BLOB_STACKS : 0) |
+    return (scan->targets.sink != NULL || scan->snapshot->filter.focus.count > 0 ? BLOB_STACKS
+                                                                                 : 0) |
            (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
 }
 
 static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
 {
-    if (!blob_read(scan->slice->sql, piece->blob, extras, &scan->blob)) {
+    if (!blob_read(scan->snapshot->sql, piece->blob, extras, &scan->blob)) {
         return false;
     }
     if (piece->tree == 0) {
-        renames_apply_to_summary(&scan->slice->renames, &scan->blob, extras == BLOB_CHILDREN);
+        symbol_overlay_apply_to_summary(&scan->snapshot->overlay, &scan->blob,
+                                        extras == BLOB_CHILDREN);
     }
     return find_contexts(scan, piece->window);
 }
@@ -252,23 +254,23 @@ static void scan_piece(Scan *scan, const Piece *piece)
             tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
     }
     (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
-    if (sql_ok(scan->slice->sql)) {
-        tally_piece(scan, piece);
+    if (sql_ok(scan->snapshot->sql)) {
+        group_sum_piece(scan, piece);
     }
-    if (scan->stacks.count > STACK_TALLIES_MAX) {
+    if (scan->stacks.count > STACK_GROUP_SUMS_MAX) {
         flush_stacks(scan);
     }
 }
 
 static void scan_blobs(Scan *scan, const EventCoverage *event)
 {
-    g_autoptr(GArray) pieces = pieces_choose(scan->slice, event, scan->grouper->grouping);
-    Watch *watch = scan->slice->filter.watch;
+    g_autoptr(GArray) pieces = pieces_choose(scan->snapshot, event, scan->grouper->grouping);
+    QueryMonitor *monitor = scan->snapshot->filter.monitor;
 
-    for (size_t i = 0; i < pieces->len && slice_alive(scan->slice); i++) {
+    for (size_t i = 0; i < pieces->len && snapshot_alive(scan->snapshot); i++) {
         scan_piece(scan, &g_array_index(pieces, Piece, i));
-        if (watch != NULL) {
-            atomic_store_explicit(&watch->percent, i * 100 / pieces->len, memory_order_relaxed);
+        if (monitor != NULL) {
+            atomic_store_explicit(&monitor->percent, i * 100 / pieces->len, memory_order_relaxed);
         }
     }
     flush_stacks(scan);
@@ -277,18 +279,18 @@ static void scan_blobs(Scan *scan, const EventCoverage *event)
 // A question about nothing finer than hosts and times needs no blob.
 static void scan_totals(Scan *scan, const EventCoverage *event)
 {
-    FileSlice *slice = scan->slice;
+    FileSnapshot *snapshot = scan->snapshot;
     uint32_t slot = grouper_slot(scan->grouper, 0);
 
-    for (size_t i = 0; i < slice->windows->len && slice_tick(slice); i++) {
-        const Window *window = slice_window(slice, i);
+    for (size_t i = 0; i < snapshot->windows->len && snapshot_tick(snapshot); i++) {
+        const Window *window = snapshot_window(snapshot, i);
         SeriesReading sum = window_total(window, event->id);
         if (sum.samples > 0) {
             uint32_t context = grouper_window_context(scan->grouper, window);
             Amount amount = {sum.weight, sum.samples};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
-            amount_add(tallies_at(scan->targets.self, context, slot), &amount);
+            amount_add(group_sums_at(scan->targets.self, context, slot), &amount);
         }
     }
 }
@@ -296,26 +298,26 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
 SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets targets)
 {
     Scan scan = {
-        .slice = grouper->slice,
+        .snapshot = grouper->snapshot,
         .grouper = grouper,
         .targets = targets,
         .blob = blob_new(),
         .kept = g_array_new(false, false, sizeof(uint32_t)),
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
-        .focus = matcher_new(grouper->slice->filter.focus, grouper->slice->filter.focus_dsos),
-        .stacks = tallies_new(),
+        .focus = matcher_new(grouper->snapshot->filter.focus, grouper->snapshot->filter.focus_dsos),
+        .stacks = group_sums_new(),
 
     };
-    bool needs_blobs = detail_needed(&scan.slice->filter, grouper->grouping) > DETAIL_TOTALS;
+    bool needs_blobs = detail_needed(&scan.snapshot->filter, grouper->grouping) > DETAIL_TOTALS;
 
     (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
 
-    tallies_clear(&scan.stacks);
+    group_sums_clear(&scan.stacks);
     matcher_clear(&scan.focus);
     g_array_unref(scan.numbers);
     g_array_unref(scan.kept);
     blob_clear(&scan.blob);
     tree_view_clear(&scan.view);
-    windows_find_periods(scan.slice, event->id, &scan.total);
+    windows_find_periods(scan.snapshot, event->id, &scan.total);
     return scan.total;
 }

@@ -33,128 +33,131 @@ Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_K
     return wider;
 }
 
-static DayFit try_plan(FileSlice *slice, const Plan *plan, Grouping grouping)
+static DayFit try_plan(FileSnapshot *snapshot, const Plan *plan, Grouping grouping)
 {
     SortKey keys[SORT_KEYS_MAX];
 
-    survey_windows(slice, plan);
+    survey_windows(snapshot, plan);
     grouping = grouping.by_host > 0 ? grouping_with_host(&grouping, keys) : grouping;
     grouping.bucket_ns = plan->bucket_ns;
-    return plan->detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(slice, &grouping) : DAYS_SUFFICE;
+    return plan->detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(snapshot, &grouping)
+                                            : DAYS_SUFFICE;
 }
 
-// Whether the pools of whole days will do shows only once their windows are known.
-static Plan find_windows(FileSlice *slice, Plan asked, const Grouping *grouping)
+// Whether the group rollups of whole days will do shows only once their windows are known.
+static Plan find_windows(FileSnapshot *snapshot, Plan asked, const Grouping *grouping)
 {
     Plan plan = plan_settle(asked);
-    DayFit fit = try_plan(slice, &plan, *grouping);
+    DayFit fit = try_plan(snapshot, &plan, *grouping);
 
     if (fit != DAYS_SUFFICE) {
         plan.prefers_hours = true;
-        fit = try_plan(slice, &plan, *grouping);
+        fit = try_plan(snapshot, &plan, *grouping);
     }
     if (fit == DAYS_HIDE_HOSTS) {
         asked.detail = DETAIL_HOSTS;
         plan = plan_settle(asked);
-        try_plan(slice, &plan, *grouping);
+        try_plan(snapshot, &plan, *grouping);
     }
-    plan_explain(&plan, &asked, slice->base.coverage.caveats);
+    plan_explain(&plan, &asked, snapshot->base.coverage.caveats);
     if (day_caveats[fit] != NULL) {
-        g_ptr_array_add(slice->base.coverage.caveats, g_strdup(day_caveats[fit]));
+        g_ptr_array_add(snapshot->base.coverage.caveats, g_strdup(day_caveats[fit]));
     }
     return plan;
 }
 
 // Only stacks tell what twins weigh together with their callees. False if some have expired.
-static bool mind_twins(FileSlice *slice, const Grouping *grouping)
+static bool mind_twins(FileSnapshot *snapshot, const Grouping *grouping)
 {
-    Filter *filter = &slice->filter;
+    Filter *filter = &snapshot->filter;
 
     if (!grouping_has_callers(grouping) || detail_needed(filter, grouping) != DETAIL_FUNCTIONS ||
-        !renames_have_twins(&slice->renames, filter->since_ns)) {
+        !symbol_overlay_have_twins(&snapshot->overlay, filter->since_ns)) {
         return true;
     }
     filter->has_twins =
-        filter->capture != NULL || filter->since_ns >= marks_read(slice->sql).of[TIER_1H];
+        filter->capture != NULL || filter->since_ns >= marks_read(snapshot->sql).of[TIER_1H];
     return filter->has_twins;
 }
 
-static void survey(FileSlice *slice, const Grouping *grouping)
+static void survey(FileSnapshot *snapshot, const Grouping *grouping)
 {
-    const Filter *filter = &slice->filter;
-    Coverage *coverage = &slice->base.coverage;
+    const Filter *filter = &snapshot->filter;
+    Coverage *coverage = &snapshot->base.coverage;
     Plan asked = {filter->since_ns, filter->until_ns, grouping->bucket_ns,
                   detail_needed(filter, grouping)};
 
     if (filter->capture != NULL) {
-        asked.capture = capture_find(slice->sql, filter->capture);
+        asked.capture = capture_find(snapshot->sql, filter->capture);
     } else {
-        asked.horizons = horizons_read(slice->sql);
+        asked.cutoffs = cutoffs_read(snapshot->sql);
     }
-    Plan plan = find_windows(slice, asked, grouping);
+    Plan plan = find_windows(snapshot, asked, grouping);
 
     if (plan.since_ns >= plan.until_ns && asked.since_ns < asked.until_ns) {
         g_autofree char *cause = plan_explain_nothing(&plan);
-        sql_fail_no_data(slice->sql, cause);
+        sql_fail_no_data(snapshot->sql, cause);
     }
     coverage->since_ns = plan.since_ns;
     coverage->until_ns = plan.until_ns;
     coverage->bucket_ns = plan.bucket_ns;
-    survey_coverage(slice, &plan);
+    survey_coverage(snapshot, &plan);
 }
 
-Slice *file_slice_open(Store *store, const Filter *filter, const Grouping *grouping, GError **error)
+Snapshot *file_snapshot_open(Store *store, const Filter *filter, const Grouping *grouping,
+                             GError **error)
 {
-    FileSlice *slice = g_new0(FileSlice, 1);
-    g_autoptr(Slice) base = &slice->base;
+    FileSnapshot *snapshot = g_new0(FileSnapshot, 1);
+    g_autoptr(Snapshot) base = &snapshot->base;
 
-    *base = slice_empty(store->engine);
-    slice->sql = file_store(store)->sql;
-    slice->filter = *filter;
-    slice->arena = arena_new();
-    slice->lexicon = lexicon_new(slice->sql, &slice->filter);
-    slice->supplied = supplied_new(slice->sql);
-    slice->windows = g_array_new(false, false, sizeof(Window));
+    *base = snapshot_empty(store->engine);
+    snapshot->sql = file_store(store)->sql;
+    snapshot->filter = *filter;
+    snapshot->arena = arena_new();
+    snapshot->resolver = resolver_new(snapshot->sql, &snapshot->filter);
+    snapshot->uploaded = uploaded_symbols_new(snapshot->sql);
+    snapshot->windows = g_array_new(false, false, sizeof(Window));
 
-    sql_begin_reading(slice->sql);
-    slice_alive(slice);
-    slice->renames = renames_new(slice->sql);
-    bool is_exact = mind_twins(slice, grouping);
-    survey(slice, grouping);
+    sql_begin_reading(snapshot->sql);
+    snapshot_alive(snapshot);
+    snapshot->overlay = symbol_overlay_new(snapshot->sql);
+    bool is_exact = mind_twins(snapshot, grouping);
+    survey(snapshot, grouping);
     if (!is_exact) {
-        g_ptr_array_add(slice->base.coverage.caveats,
+        g_ptr_array_add(snapshot->base.coverage.caveats,
                         g_strdup("functions that `symbols add` gave one name may have more "
                                  "children than shown: the range's first stacks have expired"));
     }
-    return sql_check(slice->sql, error) ? g_steal_pointer(&base) : NULL;
+    return sql_check(snapshot->sql, error) ? g_steal_pointer(&base) : NULL;
 }
 
-void file_slice_close(Slice *base)
+void file_snapshot_close(Snapshot *base)
 {
-    FileSlice *slice = file_slice(base);
+    FileSnapshot *snapshot = file_snapshot(base);
 
-    sql_end_reading(slice->sql);
-    g_array_unref(slice->windows);
-    supplied_free(slice->supplied);
-    renames_clear(&slice->renames);
-    lexicon_free(slice->lexicon);
-    arena_free(slice->arena);
-    g_free(slice);
+    sql_end_reading(snapshot->sql);
+    g_array_unref(snapshot->windows);
+    uploaded_symbols_free(snapshot->uploaded);
+    symbol_overlay_clear(&snapshot->overlay);
+    resolver_free(snapshot->resolver);
+    arena_free(snapshot->arena);
+    g_free(snapshot);
 }
 
-bool slice_alive(FileSlice *slice)
+bool snapshot_alive(FileSnapshot *snapshot)
 {
-    return lexicon_alive(slice->lexicon);
+    return resolver_alive(snapshot->resolver);
 }
 
-bool slice_tick(FileSlice *slice)
+bool snapshot_tick(FileSnapshot *snapshot)
 {
-    return ++slice->ticks % TICKS_PER_CHECK == 0 ? slice_alive(slice) : sql_ok(slice->sql);
+    return ++snapshot->ticks % TICKS_PER_CHECK == 0 ? snapshot_alive(snapshot)
+                                                    : sql_ok(snapshot->sql);
 }
 
-void slice_check_size(FileSlice *slice, size_t count)
+void snapshot_check_size(FileSnapshot *snapshot, size_t count)
 {
-    slice_check_count(count, sql_failure(slice->sql));
+    snapshot_check_count(count, sql_failure(snapshot->sql));
 }
 
 static int64_t bucket_start_ns(const Window *window, int64_t bucket_ns)
@@ -162,52 +165,52 @@ static int64_t bucket_start_ns(const Window *window, int64_t bucket_ns)
     return bucket_ns > 0 ? window->start_ns / bucket_ns * bucket_ns : 0;
 }
 
-static uint32_t time_cell(FileSlice *slice, int64_t start_ns)
+static uint32_t time_cell(FileSnapshot *snapshot, int64_t start_ns)
 {
-    if (slice->last_time.text == 0 || slice->last_time.start_ns != start_ns) {
-        slice->last_time.start_ns = start_ns;
-        slice->last_time.text =
-            lexicon_intern(slice->lexicon, moment_format_rfc3339(start_ns).text);
+    if (snapshot->last_time.text == 0 || snapshot->last_time.start_ns != start_ns) {
+        snapshot->last_time.start_ns = start_ns;
+        snapshot->last_time.text =
+            resolver_intern(snapshot->resolver, moment_format_rfc3339(start_ns).text);
     }
-    return slice->last_time.text;
+    return snapshot->last_time.text;
 }
 
-Cells window_cells(FileSlice *slice, const Window *window, const Grouping *grouping)
+Cells window_cells(FileSnapshot *snapshot, const Window *window, const Grouping *grouping)
 {
-    Lexicon *lexicon = slice->lexicon;
+    IdResolver *resolver = snapshot->resolver;
     Cells cells = {0};
 
     for (size_t i = 0; i < grouping->key_count; i++) {
         const SortKey *key = &grouping->keys[i];
         if (key->id == KEY_TIME) {
-            cells.at[i] = time_cell(slice, bucket_start_ns(window, grouping->bucket_ns));
+            cells.at[i] = time_cell(snapshot, bucket_start_ns(window, grouping->bucket_ns));
         } else if (key->scope == SCOPE_BATCH) {
-            const KnownOrigin *origin = lexicon_origin(lexicon, window->origin);
+            const KnownHostInfo *host_info = resolver_host_info(resolver, window->host_info);
             cells.at[i] = key->id == KEY_HOST
-                              ? origin->host
-                              : lexicon_intern(lexicon, origin_value(&origin->facts, key));
+                              ? host_info->host
+                              : resolver_intern(resolver, host_info_value(&host_info->facts, key));
         }
     }
     return cells;
 }
 
-const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *grouping)
+const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Grouping *grouping)
 {
-    const char **text = arena_alloc(slice->arena, grouping->key_count * sizeof *text);
+    const char **text = arena_alloc(snapshot->arena, grouping->key_count * sizeof *text);
 
     for (size_t i = 0; i < grouping->key_count; i++) {
-        text[i] = lexicon_text(slice->lexicon, cells->at[i]);
+        text[i] = resolver_text(snapshot->resolver, cells->at[i]);
     }
     return text;
 }
 
-void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total)
+void windows_find_periods(const FileSnapshot *snapshot, uint32_t event, SampleTotal *total)
 {
     g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(HostAmount);
 
-    for (size_t i = 0; i < slice->windows->len; i++) {
-        const Window *window = slice_window(slice, i);
-        uint64_t host = lexicon_origin(slice->lexicon, window->origin)->host;
+    for (size_t i = 0; i < snapshot->windows->len; i++) {
+        const Window *window = snapshot_window(snapshot, i);
+        uint64_t host = resolver_host_info(snapshot->resolver, window->host_info)->host;
         SeriesReading sum = window_total(window, event);
         if (sum.samples > 0) {
             HostAmount *entry = tuple_table_put(hosts, &host, NULL);

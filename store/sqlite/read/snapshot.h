@@ -1,4 +1,4 @@
-// The inside of a Slice of a file: the windows that it keeps, and what the sums over them share.
+// The inside of a Snapshot of a file: the windows that it keeps, and what the sums over them share.
 #pragma once
 
 #include "store/sqlite/engine.h"
@@ -8,38 +8,38 @@
 #include "store/sqlite/read/symbol_overlay.h"
 
 typedef struct {
-    Slice base;
+    Snapshot base;
     Sql *sql;
     Filter filter;
     Arena *arena;
-    Lexicon *lexicon;
-    Renames renames;
-    Supplied *supplied;
+    IdResolver *resolver;
+    SymbolOverlay overlay;
+    UploadedSymbols *uploaded;
     GArray *windows; // in the order of their starts; their lists are known to be well-formed
     uint32_t ticks;
     struct {
         int64_t start_ns;
         uint32_t text;
     } last_time; // the cell that was made last, which the next window probably has too
-} FileSlice;
+} FileSnapshot;
 
-static inline FileSlice *file_slice(Slice *slice)
+static inline FileSnapshot *file_snapshot(Snapshot *snapshot)
 {
-    return (FileSlice *)slice;
+    return (FileSnapshot *)snapshot;
 }
 
-static inline const Window *slice_window(const FileSlice *slice, size_t index)
+static inline const Window *snapshot_window(const FileSnapshot *snapshot, size_t index)
 {
-    return &g_array_index(slice->windows, Window, index);
+    return &g_array_index(snapshot->windows, Window, index);
 }
 
-// False after a failure, which passing the deadline is. slice_tick() is for inner loops: it looks
-// at the clock only now and then.
-bool slice_alive(FileSlice *slice);
-bool slice_tick(FileSlice *slice);
+// False after a failure, which passing the deadline is. snapshot_tick() is for inner loops: it
+// looks at the clock only now and then.
+bool snapshot_alive(FileSnapshot *snapshot);
+bool snapshot_tick(FileSnapshot *snapshot);
 
-// Fails if an answer has grown to more than SLICE_ANSWER_MAX rows or nodes.
-void slice_check_size(FileSlice *slice, size_t count);
+// Fails if an answer has grown to more than SNAPSHOT_ANSWER_MAX rows or nodes.
+void snapshot_check_size(FileSnapshot *snapshot, size_t count);
 
 // The grouping with the key host after its own, which are copied into `keys`.
 Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX]);
@@ -50,13 +50,13 @@ typedef struct {
 } Cells;
 
 // The cells of SCOPE_BATCH; the others are unknown.
-Cells window_cells(FileSlice *slice, const Window *window, const Grouping *grouping);
+Cells window_cells(FileSnapshot *snapshot, const Window *window, const Grouping *grouping);
 
-// The text of the cells, which lasts as long as the slice.
-const char **cells_text(FileSlice *slice, const Cells *cells, const Grouping *grouping);
+// The text of the cells, which lasts as long as the snapshot.
+const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Grouping *grouping);
 
 // Whether a window counted the event, and the divisor too unless that is NULL.
 bool window_counted(const Window *window, const EventCoverage *event, const EventCoverage *divisor);
 
 // Fills in the total's least and most period.
-void windows_find_periods(const FileSlice *slice, uint32_t event, SampleTotal *total);
+void windows_find_periods(const FileSnapshot *snapshot, uint32_t event, SampleTotal *total);

@@ -1,4 +1,4 @@
-// Merges a scan's tallies into one tree.
+// Merges a scan's group sums into one tree.
 //
 // A fleet's hour has tens of millions of stacks. Once it is certain that there are too many, each
 // stored tree brings in only its heaviest nodes, in proportion to its weight, and hangs the rest
@@ -8,16 +8,16 @@
 #include "store/sqlite/read/scan.h"
 
 enum {
-    // A cohort brings in so many nodes for each stack of its share. The surplus lets the merged
+    // A host group brings in so many nodes for each stack of its share. The surplus lets the merged
     // tree choose.
     NODES_PER_STACK = 2,
     NODES_MIN = 1024,
-    TALLIES_AT_ONCE = 64,
+    GROUP_SUMS_AT_ONCE = 64,
     WEIGHT_CLASS_SHIFT = 19, // of a float's bits, which leaves 16 classes to a power of two
 };
 
 typedef struct {
-    FileSlice *slice;
+    FileSnapshot *snapshot;
     Grouper *grouper;
     MergedTree *tree;
     FlatMap roots;       // by context and slot: a node, from 1
@@ -26,7 +26,7 @@ typedef struct {
     Matcher *through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
-    double trees_per_cohort; // which have much the same heavy nodes
+    double trees_per_host_group; // which have much the same heavy nodes
     bool is_overfull;
 
     // These are of the stored tree in hand.
@@ -40,19 +40,19 @@ static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
     const Grouping *grouping = merge->grouper->grouping;
 
     return merged_tree_add_keys(merge->tree, grouping->keys,
-                                cells_text(merge->slice, &cells, grouping), grouping->key_count);
+                                cells_text(merge->snapshot, &cells, grouping), grouping->key_count);
 }
 
-// The node of the last known key of a tally; 0 if there is none.
-static uint32_t root_for(Merge *merge, const Tally *tally)
+// The node of the last known key of a group sum; 0 if there is none.
+static uint32_t root_for(Merge *merge, const GroupSum *group_sum)
 {
     uint32_t slot = (merge->grouper->grouped & FUNCTION_KEYS) != 0
-                        ? merge->view->leaves[merge->view->tree.nodes[tally->slot].frame] >> 1
+                        ? merge->view->leaves[merge->view->tree.nodes[group_sum->slot].frame] >> 1
                         : 1;
-    uint32_t *number = FLAT_MAP_PUT(&merge->roots, tally->context, slot);
+    uint32_t *number = FLAT_MAP_PUT(&merge->roots, group_sum->context, slot);
 
     if (*number == 0) {
-        *number = add_root(merge, tally->context, slot) + 1;
+        *number = add_root(merge, group_sum->context, slot) + 1;
     }
     return *number - 1;
 }
@@ -60,18 +60,18 @@ static uint32_t root_for(Merge *merge, const Tally *tally)
 static uint32_t frame_for(Merge *merge, uint32_t node)
 {
     const Tree *tree = &merge->view->tree;
-    Lexicon *lexicon = merge->slice->lexicon;
+    IdResolver *resolver = merge->snapshot->resolver;
     uint32_t id = tree->frames[tree->nodes[node].frame].function;
     uint32_t *frame = sparse_array_at(merge->frames, id);
 
     if (*frame == 0) {
-        const Function *function = lexicon_function(lexicon, id);
+        const Function *function = resolver_function(resolver, id);
         *frame = merged_tree_add_frame(
             merge->tree, (MergedFrame){
                              .kind = (Pfleet__Kind)function->symbol.kind,
-                             .name = lexicon_text(lexicon, function->symbol.name),
-                             .dso = lexicon_text(lexicon, function->dso),
-                             .build_id = lexicon_text(lexicon, function->symbol.build_id),
+                             .name = resolver_text(resolver, function->symbol.name),
+                             .dso = resolver_text(resolver, function->dso),
+                             .build_id = resolver_text(resolver, function->symbol.build_id),
                          });
     }
     return *frame;
@@ -98,14 +98,14 @@ static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
 }
 
 // By node: the weight that passes through it. Gives at least how many nodes end a stack.
-static size_t weigh_nodes(const Tree *tree, const Tallies *stacks, float *weights)
+static size_t weigh_nodes(const Tree *tree, const GroupSums *stacks, float *weights)
 {
     size_t ends = 0;
 
     for (size_t i = 1; i <= stacks->count; i++) {
-        const Tally *tally = &stacks->items[i];
-        ends += (weights[tally->slot] == 0) & (tally->amount.weight > 0);
-        weights[tally->slot] += (float)(int64_t)MIN(tally->amount.weight, INT64_MAX);
+        const GroupSum *group_sum = &stacks->items[i];
+        ends += (weights[group_sum->slot] == 0) & (group_sum->amount.weight > 0);
+        weights[group_sum->slot] += (float)(int64_t)MIN(group_sum->amount.weight, INT64_MAX);
     }
     for (uint32_t node = tree->node_count; node > 0; node--) {
         weights[tree->nodes[node].parent] += weights[node];
@@ -139,7 +139,7 @@ static uint32_t lightest_class(const float *weights, size_t count, size_t quota)
 }
 
 // By node: the deepest node of its stack that is to be brought in. NULL if all are.
-static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
+static uint32_t *find_anchors(Merge *merge, const GroupSums *stacks)
 {
     const Tree *tree = &merge->view->tree;
     size_t stacks_max = merge->grouper->grouping->stacks_max;
@@ -149,7 +149,7 @@ static uint32_t *find_anchors(Merge *merge, const Tallies *stacks)
     merge->weight_seen += weights[0];
     merge->weight = MAX(merge->weight, merge->weight_seen);
     double share =
-        weights[0] > 0 ? MIN(weights[0] * merge->trees_per_cohort / merge->weight, 1) : 1;
+        weights[0] > 0 ? MIN(weights[0] * merge->trees_per_host_group / merge->weight, 1) : 1;
     size_t quota = MAX((size_t)(share * (double)stacks_max * NODES_PER_STACK), NODES_MIN);
     if (!merge->is_overfull || quota >= tree->node_count) {
         return NULL;
@@ -190,31 +190,32 @@ static inline uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint
     return node;
 }
 
-// Each step goes over a run of tallies before the next does, so that their cache misses overlap.
-static void merge_run(Merge *merge, const Tally *tallies, size_t count, const uint32_t *anchors)
+// Each step goes over a run of group sums before the next does, so that their cache misses overlap.
+static void merge_run(Merge *merge, const GroupSum *group_sums, size_t count,
+                      const uint32_t *anchors)
 {
-    uint32_t roots[TALLIES_AT_ONCE];
-    uint32_t nodes[TALLIES_AT_ONCE];
+    uint32_t roots[GROUP_SUMS_AT_ONCE];
+    uint32_t nodes[GROUP_SUMS_AT_ONCE];
 
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = anchors != NULL ? anchors[tallies[i].slot] : tallies[i].slot;
+        nodes[i] = anchors != NULL ? anchors[group_sums[i].slot] : group_sums[i].slot;
     }
     for (size_t i = 0; i < count; i++) {
-        roots[i] = root_for(merge, &tallies[i]);
+        roots[i] = root_for(merge, &group_sums[i]);
         FLAT_MAP_PREFETCH(&merge->grafts, roots[i],
-                          nodes[i] == tallies[i].slot ? nodes[i] : pruned_under(nodes[i]));
+                          nodes[i] == group_sums[i].slot ? nodes[i] : pruned_under(nodes[i]));
     }
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = place_of(merge, roots[i], tallies[i].slot, nodes[i]);
+        nodes[i] = place_of(merge, roots[i], group_sums[i].slot, nodes[i]);
         __builtin_prefetch(merged_tree_node(merge->tree, nodes[i]), 1);
     }
     for (size_t i = 0; i < count; i++) {
-        merged_tree_add_samples(merge->tree, nodes[i], tallies[i].amount.samples,
-                                tallies[i].amount.weight);
+        merged_tree_add_samples(merge->tree, nodes[i], group_sums[i].amount.samples,
+                                group_sums[i].amount.weight);
     }
 }
 
-static void merge_stacks(void *context, const TreeView *view, const Tallies *stacks)
+static void merge_stacks(void *context, const TreeView *view, const GroupSums *stacks)
 {
     Merge *merge = context;
     const Grouping *grouping = merge->grouper->grouping;
@@ -225,7 +226,7 @@ static void merge_stacks(void *context, const TreeView *view, const Tallies *sta
     g_autofree bool *wanted =
         grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
     for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
-        count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, TALLIES_AT_ONCE);
+        count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, GROUP_SUMS_AT_ONCE);
         if (wanted == NULL || wanted[stacks->items[i].slot]) {
             merge_run(merge, &stacks->items[i], count, anchors);
         }
@@ -233,43 +234,43 @@ static void merge_stacks(void *context, const TreeView *view, const Tallies *sta
     flat_map_clear(&merge->grafts);
     if (grouping->stacks_max > 0 &&
         merged_tree_node_count(merge->tree) >
-            MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SLICE_ANSWER_MAX / 2)) {
+            MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SNAPSHOT_ANSWER_MAX / 2)) {
         prune(merge);
     }
-    slice_check_size(merge->slice, merged_tree_node_count(merge->tree));
+    snapshot_check_size(merge->snapshot, merged_tree_node_count(merge->tree));
 }
 
 static void size_up(Merge *merge, const EventCoverage *event)
 {
-    const FileSlice *slice = merge->slice;
-    bool keeps_all = detail_needed(&slice->filter, &(Grouping){0}) == DETAIL_TOTALS;
+    const FileSnapshot *snapshot = merge->snapshot;
+    bool keeps_all = detail_needed(&snapshot->filter, &(Grouping){0}) == DETAIL_TOTALS;
     g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
-    g_autoptr(TupleTable) cohorts = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
+    g_autoptr(TupleTable) host_groups = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
 
-    for (size_t i = 0; i < slice->windows->len; i++) {
-        Cursor list = slice_window(slice, i)->series;
+    for (size_t i = 0; i < snapshot->windows->len; i++) {
+        Cursor list = snapshot_window(snapshot, i)->series;
         for (SeriesReading series; series_reading_next(&list, &series);) {
             if (series.event == event->id && series.tree != 0) {
                 merge->weight += keeps_all ? (double)series.weight : 0;
                 tuple_table_intern(trees, &series.tree, NULL);
-                tuple_table_intern(cohorts, &slice_window(slice, i)->cohort, NULL);
+                tuple_table_intern(host_groups, &snapshot_window(snapshot, i)->host_group, NULL);
             }
         }
     }
-    merge->trees_per_cohort =
-        MAX((double)tuple_table_count(trees) / MAX(tuple_table_count(cohorts), 1), 1);
+    merge->trees_per_host_group =
+        MAX((double)tuple_table_count(trees) / MAX(tuple_table_count(host_groups), 1), 1);
 }
 
-MergedTree *file_slice_tree(Slice *base, const EventCoverage *event, const Grouping *grouping,
-                            SampleTotal *total, GError **error)
+MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
+                               SampleTotal *total, GError **error)
 {
-    FileSlice *slice = file_slice(base);
-    g_auto(Grouper) grouper = grouper_new(slice, grouping);
+    FileSnapshot *snapshot = file_snapshot(base);
+    g_auto(Grouper) grouper = grouper_new(snapshot, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     g_auto(Matcher) through = matcher_new(grouping->through, (Globs){0});
-    Merge merge = {slice, &grouper, tree, flat_map_new(2), frames, path, &through};
+    Merge merge = {snapshot, &grouper, tree, flat_map_new(2), frames, path, &through};
 
     size_up(&merge, event);
 
@@ -278,5 +279,5 @@ MergedTree *file_slice_tree(Slice *base, const EventCoverage *event, const Group
         prune(&merge);
     }
     flat_map_clear(&merge.roots);
-    return sql_check(slice->sql, error) ? g_steal_pointer(&tree) : NULL;
+    return sql_check(snapshot->sql, error) ? g_steal_pointer(&tree) : NULL;
 }

@@ -4,18 +4,20 @@
 #include "store/sqlite/read/id_resolver.h"
 #include "store/sqlite/write/receipts.h"
 
-static void add_window(Lexicon *lexicon, const Window *window, GArray *ranges, Holdings *holdings)
+static void add_window(IdResolver *resolver, const Window *window, GArray *ranges,
+                       StoredBatches *stored_batches)
 {
-    const char *host = lexicon_origin(lexicon, window->origin)->facts.host;
+    const char *host = resolver_host_info(resolver, window->host_info)->facts.host;
     DataKind kind = data_kind(window->interval_ns, window->duration_ns);
 
     if (kind != DATA_OF_AGENT && !window_is_rolled_up(window) && window->batch_id.left == 0) {
-        holdings_add_without_id(holdings, &(Pfleet__BatchOutline){
-                                              .host = (char *)host,
-                                              .start_ns = window->start_ns,
-                                              .duration_ns = (uint64_t)window->duration_ns,
-                                              .samples = window_samples(window),
-                                          });
+        stored_batches_add_without_id(stored_batches,
+                                      &(Pfleet__BatchOutline){
+                                          .host = (char *)host,
+                                          .start_ns = window->start_ns,
+                                          .duration_ns = (uint64_t)window->duration_ns,
+                                          .samples = window_samples(window),
+                                      });
     }
     g_array_set_size(ranges, 0);
     window_add_reported(window, ranges);
@@ -23,31 +25,31 @@ static void add_window(Lexicon *lexicon, const Window *window, GArray *ranges, H
         time_ranges_add(ranges, (TimeRange){window->start_ns, window->last_start_ns + 1});
     }
     for (guint i = 0; i < ranges->len; i++) {
-        holdings_add(holdings, host, kind, window_is_rolled_up(window),
-                     g_array_index(ranges, TimeRange, i));
+        stored_batches_add(stored_batches, host, kind, window_is_rolled_up(window),
+                           g_array_index(ranges, TimeRange, i));
     }
 }
 
-static void add_windows(Sql *sql, Holdings *holdings)
+static void add_windows(Sql *sql, StoredBatches *stored_batches)
 {
-    Lexicon *lexicon = lexicon_new(sql, &(Filter){0});
+    IdResolver *resolver = resolver_new(sql, &(Filter){0});
     g_autoptr(GArray) ranges = time_ranges_new();
-    Horizons horizons = horizons_read(sql);
+    ExpiryCutoffs cutoffs = cutoffs_read(sql);
 
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
-        TimeRange starts = holdings_starts(holdings, level, &horizons);
+        TimeRange starts = stored_batches_starts(stored_batches, level, &cutoffs);
         g_auto(SqlRows) rows =
             windows_select(sql, (WindowRange){level, starts.start_ns, starts.end_ns});
         while (sql_heed_cancel(sql) && sql_next(&rows)) {
             Window window = window_row(&rows, NULL);
-            add_window(lexicon, &window, ranges, holdings);
+            add_window(resolver, &window, ranges, stored_batches);
         }
     }
-    lexicon_free(lexicon);
+    resolver_free(resolver);
 }
 
-bool file_store_find_holdings(Store *store, const Pfleet__ImportCheck *check, Holdings *holdings,
-                              GError **error)
+bool file_store_find_stored_batches(Store *store, const Pfleet__ImportCheck *check,
+                                    StoredBatches *stored_batches, GError **error)
 {
     Sql *sql = file_store(store)->sql;
 
@@ -56,10 +58,10 @@ bool file_store_find_holdings(Store *store, const Pfleet__ImportCheck *check, Ho
         const Pfleet__BatchOutline *batch = check->batches[i];
         if (receipts_contain(sql, batch->host, batch->start_ns + batch->clock_offset_ns,
                              batch->id)) {
-            holdings_add_receipt(holdings, i);
+            stored_batches_add_receipt(stored_batches, i);
         }
     }
-    add_windows(sql, holdings);
+    add_windows(sql, stored_batches);
 
     bool succeeded = sql_check(sql, error);
     sql_end_reading(sql);

@@ -15,56 +15,56 @@ typedef struct {
     uint64_t own_weight;
 } Twins;
 
-Renames renames_new(Sql *sql)
+SymbolOverlay symbol_overlay_new(Sql *sql)
 {
     return SQL_NUMBER(sql, "SELECT 1 FROM functions WHERE named != 0") != 0
-               ? (Renames){sql, sparse_array_new(), sparse_array_new()}
-               : (Renames){sql};
+               ? (SymbolOverlay){sql, sparse_array_new(), sparse_array_new()}
+               : (SymbolOverlay){sql};
 }
 
-void renames_clear(Renames *renames)
+void symbol_overlay_clear(SymbolOverlay *overlay)
 {
-    g_clear_pointer(&renames->entries, g_ptr_array_unref);
-    g_clear_pointer(&renames->loaded, g_ptr_array_unref);
+    g_clear_pointer(&overlay->entries, g_ptr_array_unref);
+    g_clear_pointer(&overlay->loaded, g_ptr_array_unref);
 }
 
 // A build's functions arrive together, so their ids are close.
-static void load_page(Renames *renames, int64_t page)
+static void load_page(SymbolOverlay *overlay, int64_t page)
 {
     g_auto(SqlRows) rows = SQL_ROWS(
-        renames->sql,
+        overlay->sql,
         "SELECT id, named << 1 | has_twin, " IS_DAMAGED(FUNCTIONS_COLUMNS) " FROM " CHECKED(
             "functions INDEXED BY renamed_functions") " WHERE named != 0 AND id >= ? AND id < ?",
         sql_int(page * SPARSE_PAGE_SIZE), sql_int((page + 1) * SPARSE_PAGE_SIZE));
 
     while (sql_next(&rows)) {
         if (sql_column_int(&rows, 2) != 0) {
-            sql_fail_damaged(renames->sql, "a function's supplied name");
+            sql_fail_damaged(overlay->sql, "a function's supplied name");
             return;
         }
-        *sparse_array_at(renames->entries, (uint32_t)sql_column_int(&rows, 0)) =
+        *sparse_array_at(overlay->entries, (uint32_t)sql_column_int(&rows, 0)) =
             (uint32_t)sql_column_int(&rows, 1);
     }
 }
 
 // The function that stands for one, and below it whether that one has a twin.
-static uint32_t entry_of(Renames *renames, uint32_t function)
+static uint32_t entry_of(SymbolOverlay *overlay, uint32_t function)
 {
-    uint32_t *is_loaded = sparse_array_at(renames->loaded, function / SPARSE_PAGE_SIZE);
+    uint32_t *is_loaded = sparse_array_at(overlay->loaded, function / SPARSE_PAGE_SIZE);
 
     if (*is_loaded == 0) {
         *is_loaded = 1;
-        load_page(renames, function / SPARSE_PAGE_SIZE);
+        load_page(overlay, function / SPARSE_PAGE_SIZE);
     }
-    return *sparse_array_at(renames->entries, function) ?: function << 1;
+    return *sparse_array_at(overlay->entries, function) ?: function << 1;
 }
 
-void renames_apply_to_tree(Renames *renames, Tree *tree)
+void symbol_overlay_apply_to_tree(SymbolOverlay *overlay, Tree *tree)
 {
-    for (uint32_t i = 1; i <= tree->frame_count && renames->entries != NULL; i++) {
+    for (uint32_t i = 1; i <= tree->frame_count && overlay->entries != NULL; i++) {
         TreeFrame *frame = &tree->frames[i];
-        frame->function = entry_of(renames, frame->function) >> 1;
-        frame->owner = entry_of(renames, frame->owner) >> 1;
+        frame->function = entry_of(overlay, frame->function) >> 1;
+        frame->owner = entry_of(overlay, frame->owner) >> 1;
     }
 }
 
@@ -89,15 +89,15 @@ static void join_twins(Blob *summary, TupleTable *table)
     }
 }
 
-void renames_apply_to_summary(Renames *renames, Blob *summary, bool has_children)
+void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool has_children)
 {
-    if (renames->entries == NULL) {
+    if (overlay->entries == NULL) {
         return;
     }
     g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(Twins);
 
     for (size_t i = 0; i < summary->count; i++) {
-        uint32_t entry = entry_of(renames, (uint32_t)(summary->leaf[i] >> 1));
+        uint32_t entry = entry_of(overlay, (uint32_t)(summary->leaf[i] >> 1));
         summary->leaf[i] = summary_leaf(entry >> 1, summary->leaf[i] & 1);
         if (has_children && (entry & 1) != 0) {
             Twins *twins =
@@ -110,9 +110,9 @@ void renames_apply_to_summary(Renames *renames, Blob *summary, bool has_children
     }
 }
 
-bool renames_have_twins(const Renames *renames, int64_t since_ns)
+bool symbol_overlay_have_twins(const SymbolOverlay *overlay, int64_t since_ns)
 {
-    return renames->entries != NULL &&
-           SQL_NUMBER(renames->sql, "SELECT 1 FROM functions WHERE has_twin AND day >= ?",
+    return overlay->entries != NULL &&
+           SQL_NUMBER(overlay->sql, "SELECT 1 FROM functions WHERE has_twin AND day >= ?",
                       sql_int(since_ns / NS_PER_DAY)) != 0;
 }

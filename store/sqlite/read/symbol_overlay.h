@@ -10,16 +10,16 @@ typedef struct {
     Sql *sql;
     SparseArray *entries; // NULL in a store that has no such function
     SparseArray *loaded;  // by page of `entries`
-} Renames;
+} SymbolOverlay;
 
-Renames renames_new(Sql *sql);
-void renames_clear(Renames *renames);
+SymbolOverlay symbol_overlay_new(Sql *sql);
+void symbol_overlay_clear(SymbolOverlay *overlay);
 
-void renames_apply_to_tree(Renames *renames, Tree *tree);
+void symbol_overlay_apply_to_tree(SymbolOverlay *overlay, Tree *tree);
 
 // A summary cannot tell how many stacks twins share: functions of one build with one name. So with
 // `has_children` they get the least that they can have together.
-void renames_apply_to_summary(Renames *renames, Blob *summary, bool has_children);
+void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool has_children);
 
 // Whether data from that moment on may have twins.
-bool renames_have_twins(const Renames *renames, int64_t since_ns);
+bool symbol_overlay_have_twins(const SymbolOverlay *overlay, int64_t since_ns);

@@ -2,7 +2,7 @@
 
 #include "store/sqlite/format/blob.h"
 
-struct Planting {
+struct BatchEncoder {
     const Pfleet__Batch *batch;
     BatchNames *names;
     TreeWriter *tree;
@@ -13,13 +13,13 @@ struct Planting {
 };
 
 // By the batch's numbers.
-static uint32_t *function_ids(Planting *planting)
+static uint32_t *function_ids(BatchEncoder *encoder)
 {
-    const Pfleet__Functions *functions = planting->batch->functions;
-    const Pfleet__Binaries *binaries = planting->batch->binaries;
+    const Pfleet__Functions *functions = encoder->batch->functions;
+    const Pfleet__Binaries *binaries = encoder->batch->binaries;
     g_autofree FunctionKey *keys = g_new(FunctionKey, functions->n_kind + 1);
     uint32_t *ids = g_new0(uint32_t, functions->n_kind + 1);
-    BatchNames *names = planting->names;
+    BatchNames *names = encoder->names;
 
     for (size_t i = 0; i < functions->n_kind; i++) {
         uint32_t binary = functions->binary[i] - 1;
@@ -37,20 +37,20 @@ static uint32_t *function_ids(Planting *planting)
     return ids;
 }
 
-static void find_frames(Planting *planting)
+static void find_frames(BatchEncoder *encoder)
 {
-    const Pfleet__Batch *batch = planting->batch;
+    const Pfleet__Batch *batch = encoder->batch;
     const Pfleet__Stacks *stacks = batch->stacks;
-    g_autofree uint32_t *ids = function_ids(planting);
+    g_autofree uint32_t *ids = function_ids(encoder);
     g_autofree uint32_t *plain_frames = g_new0(uint32_t, batch->functions->n_kind + 1);
 
     for (size_t i = 1; i <= batch->functions->n_kind; i++) {
-        tree_writer_expect_frame(planting->tree, (TreeFrame){ids[i], ids[i]});
+        tree_writer_expect_frame(encoder->tree, (TreeFrame){ids[i], ids[i]});
     }
     for (size_t i = 0; i < stacks->n_parent; i++) {
         uint32_t function = stacks->function[i];
         Pfleet__Kind kind = batch->functions->kind[function - 1];
-        const TreeFrame *parent = &planting->frames[stacks->parent[i]];
+        const TreeFrame *parent = &encoder->frames[stacks->parent[i]];
         TreeFrame frame = {
             .function = ids[function],
             .owner = kind == PFLEET__KIND__INLINED ? parent->owner : ids[function],
@@ -59,20 +59,20 @@ static void find_frames(Planting *planting)
         bool is_plain = frame.owner == frame.function && !frame.is_truncated;
         uint32_t number = is_plain ? plain_frames[function] : 0;
         if (number == 0) {
-            number = tree_writer_frame(planting->tree, frame);
+            number = tree_writer_frame(encoder->tree, frame);
             plain_frames[is_plain ? function : 0] = number;
         }
-        planting->frames[i + 1] = frame;
-        planting->nodes[i + 1] = (TreeNode){number, stacks->parent[i]};
+        encoder->frames[i + 1] = frame;
+        encoder->nodes[i + 1] = (TreeNode){number, stacks->parent[i]};
     }
 }
 
-Planting *planting_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
+BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
 {
     size_t count = batch->stacks->n_parent;
-    Planting *planting = g_new(Planting, 1);
+    BatchEncoder *encoder = g_new(BatchEncoder, 1);
 
-    *planting = (Planting){
+    *encoder = (BatchEncoder){
         .batch = batch,
         .names = names,
         .tree = tree,
@@ -81,54 +81,54 @@ Planting *planting_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter
         .ordinals = g_new0(uint32_t, count + 1),
         .task_numbers = g_new0(uint32_t, batch->tasks->n_pid + 1),
     };
-    find_frames(planting);
-    tree_writer_nodes(tree, planting->nodes, count, planting->ordinals);
-    return planting;
+    find_frames(encoder);
+    tree_writer_nodes(tree, encoder->nodes, count, encoder->ordinals);
+    return encoder;
 }
 
-void planting_free(Planting *planting)
+void encoder_free(BatchEncoder *encoder)
 {
-    g_free(planting->task_numbers);
-    g_free(planting->ordinals);
-    g_free(planting->nodes);
-    g_free(planting->frames);
-    g_free(planting);
+    g_free(encoder->task_numbers);
+    g_free(encoder->ordinals);
+    g_free(encoder->nodes);
+    g_free(encoder->frames);
+    g_free(encoder);
 }
 
-static TreeSite describe_site(Planting *planting, uint32_t stack, uint32_t site)
+static TreeSite describe_site(BatchEncoder *encoder, uint32_t stack, uint32_t site)
 {
-    const Pfleet__Batch *batch = planting->batch;
+    const Pfleet__Batch *batch = encoder->batch;
 
     if (site == 0) {
         return (TreeSite){0};
     }
     uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
     return (TreeSite){
-        .frame = planting->nodes[stack].frame,
-        .build_id = batch_name(planting->names, batch->binaries->build_id[binary - 1], NAME_DETAIL),
-        .file = batch_name(planting->names, batch->sites->file[site - 1], NAME_DETAIL),
+        .frame = encoder->nodes[stack].frame,
+        .build_id = batch_name(encoder->names, batch->binaries->build_id[binary - 1], NAME_DETAIL),
+        .file = batch_name(encoder->names, batch->sites->file[site - 1], NAME_DETAIL),
         .line = batch->sites->line[site - 1],
         .address = batch->sites->address[site - 1],
     };
 }
 
 // By the series' rows.
-static uint32_t *site_ordinals(Planting *planting, const Pfleet__SampleSeries *series)
+static uint32_t *site_ordinals(BatchEncoder *encoder, const Pfleet__SampleSeries *series)
 {
     g_autofree TreeSite *sites = g_new(TreeSite, series->n_count);
     uint32_t *ordinals = g_new(uint32_t, series->n_count);
 
     for (size_t i = 0; i < series->n_count; i++) {
-        sites[i] = describe_site(planting, series->stack[i], series->site[i]);
+        sites[i] = describe_site(encoder, series->stack[i], series->site[i]);
     }
-    tree_writer_sites(planting->tree, sites, series->n_count, ordinals);
+    tree_writer_sites(encoder->tree, sites, series->n_count, ordinals);
     return ordinals;
 }
 
-static BlobTask describe_task(Planting *planting, uint32_t task)
+static BlobTask describe_task(BatchEncoder *encoder, uint32_t task)
 {
-    const Pfleet__Tasks *tasks = planting->batch->tasks;
-    BatchNames *names = planting->names;
+    const Pfleet__Tasks *tasks = encoder->batch->tasks;
+    BatchNames *names = encoder->names;
 
     if (task == 0) {
         return (BlobTask){0};
@@ -143,40 +143,40 @@ static BlobTask describe_task(Planting *planting, uint32_t task)
                       dictionary_program(names->dictionary, &program)};
 }
 
-static uint32_t task_index(Planting *planting, uint32_t task, GArray *tasks)
+static uint32_t task_index(BatchEncoder *encoder, uint32_t task, GArray *tasks)
 {
-    if (planting->task_numbers[task] == 0) {
-        BlobTask described = describe_task(planting, task);
-        planting->task_numbers[task] = g_array_append_val(tasks, described)->len;
+    if (encoder->task_numbers[task] == 0) {
+        BlobTask described = describe_task(encoder, task);
+        encoder->task_numbers[task] = g_array_append_val(tasks, described)->len;
     }
-    return planting->task_numbers[task] - 1;
+    return encoder->task_numbers[task] - 1;
 }
 
-GBytes *planting_pack(Planting *planting, const Pfleet__SampleSeries *series,
-                      SeriesReading *reading)
+GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+                     SeriesReading *reading)
 {
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(BlobTask));
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(BlobRow));
-    g_autofree uint32_t *sites = site_ordinals(planting, series);
+    g_autofree uint32_t *sites = site_ordinals(encoder, series);
 
     g_array_set_size(rows, series->n_count);
     for (size_t i = 0; i < series->n_count; i++) {
         uint32_t stack = series->stack[i];
         g_array_index(rows, BlobRow, i) = (BlobRow){
-            .leaf = planting->nodes[stack].frame,
-            .stack = planting->ordinals[stack],
+            .leaf = encoder->nodes[stack].frame,
+            .stack = encoder->ordinals[stack],
             .site = sites[i],
-            .task = task_index(planting, series->task[i], tasks),
+            .task = task_index(encoder, series->task[i], tasks),
             .samples = series->count[i],
             .weight = series->weight[i],
         };
         reading->samples += series->count[i];
-        reading->truncated += planting->frames[stack].is_truncated ? series->count[i] : 0;
+        reading->truncated += encoder->frames[stack].is_truncated ? series->count[i] : 0;
         reading->weight += series->weight[i];
     }
     for (size_t i = 0; i < series->n_count; i++) {
-        planting->task_numbers[series->task[i]] = 0;
+        encoder->task_numbers[series->task[i]] = 0;
     }
-    reading->tree = tree_writer_id(planting->tree);
+    reading->tree = tree_writer_id(encoder->tree);
     return blob_pack(tasks, rows);
 }

@@ -5,13 +5,13 @@
 #include "store/sqlite/write/batch_names.h"
 #include "store/sqlite/write/tree_writer.h"
 
-typedef struct Planting Planting;
+typedef struct BatchEncoder BatchEncoder;
 
 // All three are borrowed for good.
-Planting *planting_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree);
-void planting_free(Planting *planting);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planting, planting_free)
+BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree);
+void encoder_free(BatchEncoder *encoder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchEncoder, encoder_free)
 
 // The packed blob of a series that has samples. Fills in the reading's tree and totals.
-GBytes *planting_pack(Planting *planting, const Pfleet__SampleSeries *series,
-                      SeriesReading *reading);
+GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+                     SeriesReading *reading);

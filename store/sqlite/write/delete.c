@@ -23,10 +23,10 @@ typedef struct {
     FileStore *store;
     Sql *sql;
     Plan plan;
-    WindowRange captured; // the captures' windows that go too
-    GArray *hosts;        // HostName
-    SparseArray *origins; // the numbers of their hosts, from 1
-    bool *has_data;       // by host
+    WindowRange captured;    // the captures' windows that go too
+    GArray *hosts;           // HostName
+    SparseArray *host_infos; // the numbers of their hosts, from 1
+    bool *has_data;          // by host
 
     bool leaves_group_totals;
     bool has_damage;
@@ -37,22 +37,22 @@ typedef void (*Visitor)(Deletion *deletion, const Window *window, void *context)
 
 static uint32_t host_number(const Deletion *deletion, const Window *window)
 {
-    return *sparse_array_at(deletion->origins, window->origin);
+    return *sparse_array_at(deletion->host_infos, window->host_info);
 }
 
-static void find_origins(Deletion *deletion)
+static void find_host_infos(Deletion *deletion)
 {
     for (uint32_t i = 0; i < deletion->hosts->len; i++) {
         g_auto(SqlRows) rows = SQL_ROWS(deletion->sql, "SELECT id FROM origins WHERE host = ?",
                                         sql_int(g_array_index(deletion->hosts, HostName, i).id));
         while (sql_next(&rows)) {
-            *sparse_array_at(deletion->origins, (uint32_t)sql_column_int(&rows, 0)) = i + 1;
+            *sparse_array_at(deletion->host_infos, (uint32_t)sql_column_int(&rows, 0)) = i + 1;
         }
     }
 }
 
 // Visits the hosts' windows in a range. The visitor may change or remove the one that it is given.
-// A damaged window has the origin 0, and is visited too: it could be any host's.
+// A damaged window has the host info 0, and is visited too: it could be any host's.
 static void visit(Deletion *deletion, WindowRange range, Visitor visitor, void *context)
 {
     range.allows_damage = true;
@@ -60,8 +60,8 @@ static void visit(Deletion *deletion, WindowRange range, Visitor visitor, void *
     g_auto(SqlRows) rows = windows_select(deletion->sql, range);
 
     while (sql_next(&rows)) {
-        uint32_t origin = window_row_origin(&rows);
-        if (origin == 0 || *sparse_array_at(deletion->origins, origin) != 0) {
+        uint32_t host_info = window_row_host_info(&rows);
+        if (host_info == 0 || *sparse_array_at(deletion->host_infos, host_info) != 0) {
             g_autoptr(Arena) arena = arena_new();
             Window window = window_row(&rows, arena);
             visitor(deletion, &window, context);
@@ -76,10 +76,9 @@ static WindowRange whole_periods(const Deletion *deletion, Level level, int64_t 
                          round_up(deletion->plan.until_ns, period_ns)};
 }
 
-static bool has_only_day_pool(const Deletion *deletion, const Window *window)
+static bool has_only_day_group_rollup(const Deletion *deletion, const Window *window)
 {
-    return window->level == LEVEL_DAY &&
-           window->start_ns < deletion->plan.horizons.of[TIER_SUMMARY];
+    return window->level == LEVEL_DAY && window->start_ns < deletion->plan.cutoffs.of[TIER_SUMMARY];
 }
 
 static void count_window(Deletion *deletion, const Window *window, void *context)
@@ -96,7 +95,7 @@ static void count_window(Deletion *deletion, const Window *window, void *context
     result->batches += window->batches;
     result->samples += window_samples(window);
     deletion->has_data[host_number(deletion, window) - 1] = true;
-    deletion->leaves_group_totals |= has_only_day_pool(deletion, window);
+    deletion->leaves_group_totals |= has_only_day_group_rollup(deletion, window);
 }
 
 static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
@@ -125,7 +124,7 @@ static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
             caveats, g_strdup_printf(
                          "group totals stay: before %s, functions are kept only for whole groups "
                          "of hosts, and a group that has other hosts keeps these samples",
-                         moment_format(deletion->plan.horizons.of[TIER_SUMMARY]).text));
+                         moment_format(deletion->plan.cutoffs.of[TIER_SUMMARY]).text));
     }
     g_ptr_array_add(caveats, g_strdup("names stay until they expire: those of hosts, programs and "
                                       "functions, and the stacks that other hosts may share"));
@@ -137,19 +136,20 @@ static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
 static void roll_again(Deletion *deletion, const Window *window, void *context)
 {
     window_set_rolled(deletion->sql, window, false);
-    todo_add(deletion->sql, window, JOB_ROLL, 0);
+    pending_rollup_add(deletion->sql, window, JOB_ROLL, 0);
 }
 
-// While hours last, a day's pool can be made again without the hosts. It goes with all its members.
+// While hours last, a day's group rollup can be made again without the hosts. It goes with all its
+// members.
 static void dissolve_day(Deletion *deletion, const Window *day)
 {
     g_autoptr(Arena) arena = arena_new();
-    WindowRange range = {LEVEL_DAY, day->start_ns, day->start_ns + NS_PER_DAY, day->cohort,
+    WindowRange range = {LEVEL_DAY, day->start_ns, day->start_ns + NS_PER_DAY, day->host_group,
                          .allows_damage = true};
     g_autoptr(GArray) days = windows_read(deletion->sql, range, SIZE_MAX, arena);
 
     for (size_t i = 0; i < days->len; i++) {
-        pool_delete(deletion->sql, g_array_index(days, Window, i).pool);
+        group_rollup_delete(deletion->sql, g_array_index(days, Window, i).group_rollup);
         window_delete(deletion->sql, &g_array_index(days, Window, i));
     }
     range.level = LEVEL_HOUR;
@@ -160,22 +160,22 @@ static void dissolve_day(Deletion *deletion, const Window *day)
     }
 }
 
-static void leave_pool(Deletion *deletion, const Window *window)
+static void leave_group_rollup(Deletion *deletion, const Window *window)
 {
     if (window->level != LEVEL_DAY) {
-        pool_delete(deletion->sql, window->pool);
-        todo_add(deletion->sql, window, JOB_POOL, 0);
+        group_rollup_delete(deletion->sql, window->group_rollup);
+        pending_rollup_add(deletion->sql, window, JOB_GROUP_ROLLUP, 0);
     } else {
-        pool_remove_member(deletion->sql, window->pool);
+        group_rollup_remove_member(deletion->sql, window->group_rollup);
     }
 }
 
 static void remove_window(Deletion *deletion, const Window *window, void *days)
 {
-    if (window->level == LEVEL_DAY && !has_only_day_pool(deletion, window)) {
+    if (window->level == LEVEL_DAY && !has_only_day_group_rollup(deletion, window)) {
         g_array_append_vals(days, window, 1);
     } else {
-        leave_pool(deletion, window);
+        leave_group_rollup(deletion, window);
         window_delete(deletion->sql, window);
     }
 }
@@ -240,7 +240,7 @@ static void note_survivor(Deletion *deletion, const Window *window, void *contex
 // Each host's latest window is now another, if it has any.
 static void correct_hosts(Deletion *deletion)
 {
-    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .horizons = deletion->plan.horizons});
+    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .cutoffs = deletion->plan.cutoffs});
     g_autoptr(GArray) ranges = plan_ranges(deletion->sql, &everything);
 
     for (size_t i = 0; i < deletion->hosts->len; i++) {
@@ -261,7 +261,7 @@ static void correct_hosts(Deletion *deletion)
 
 static void remove_captured_window(Deletion *deletion, const Window *window, void *captures)
 {
-    tuple_table_put(captures, &window->cohort, NULL);
+    tuple_table_put(captures, &window->host_group, NULL);
     window_delete(deletion->sql, window);
 }
 
@@ -302,11 +302,11 @@ static WindowRange captured_range(Sql *sql, const Pfleet__Delete *request)
 // Of the continuous data: an empty range if the request names a capture.
 static Plan continuous_plan(Sql *sql, WindowRange captured)
 {
-    Horizons horizons = horizons_read(sql);
-    int64_t since_ns = MAX(captured.since_ns, horizons.of[TIER_YEAR]);
+    ExpiryCutoffs cutoffs = cutoffs_read(sql);
+    int64_t since_ns = MAX(captured.since_ns, cutoffs.of[TIER_YEAR]);
 
-    return (Plan){since_ns, captured.cohort == 0 ? captured.until_ns : since_ns,
-                  .horizons = horizons};
+    return (Plan){since_ns, captured.host_group == 0 ? captured.until_ns : since_ns,
+                  .cutoffs = cutoffs};
 }
 
 static Pfleet__Deleted *run(FileStore *store, const Pfleet__Delete *request, GStrv allowed,
@@ -314,15 +314,15 @@ static Pfleet__Deleted *run(FileStore *store, const Pfleet__Delete *request, GSt
 {
     g_autoptr(GArray) hosts =
         hosts_matching(store->sql, HOSTS_ALL, request->globs, request->n_globs, allowed);
-    g_autoptr(SparseArray) origins = sparse_array_new();
+    g_autoptr(SparseArray) host_infos = sparse_array_new();
     g_autofree bool *has_data = g_new0(bool, hosts->len + 1);
     WindowRange captured = captured_range(store->sql, request);
     Plan asked = continuous_plan(store->sql, captured);
     Deletion deletion = {
         store, store->sql, plan_settle(asked), captured,
-        hosts, origins,    has_data,           .result = MESSAGE_NEW(arena, deleted)};
+        hosts, host_infos, has_data,           .result = MESSAGE_NEW(arena, deleted)};
 
-    find_origins(&deletion);
+    find_host_infos(&deletion);
     describe(&deletion, &asked, arena);
     if (request->confirmed && deletion.result->n_hosts > 0) {
         carry_out(&deletion);

@@ -40,7 +40,7 @@ static const Table names = NAMES_TABLE(STATEMENTS);
 static const Table functions = FUNCTIONS_TABLE(STATEMENTS);
 static const Table programs = PROGRAMS_TABLE(STATEMENTS);
 static const Table events = EVENTS_TABLE(STATEMENTS);
-static const Table origins = ORIGINS_TABLE(STATEMENTS);
+static const Table host_infos = HOST_INFOS_TABLE(STATEMENTS);
 
 typedef struct {
     uint32_t id; // 0 if there is none
@@ -58,7 +58,7 @@ typedef enum {
     SORT_FUNCTION,
     SORT_PROGRAM,
     SORT_EVENT,
-    SORT_ORIGIN,
+    SORT_HOST_INFO,
 } Sort;
 
 // 96 bits of a hash under a secret seed stand in for a key.
@@ -212,7 +212,8 @@ static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, c
     return finish_row(dictionary, &functions, row);
 }
 
-static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const FunctionKey *key)
+static uint32_t name_and_store(Dictionary *dictionary, UploadedSymbols *uploaded,
+                               const FunctionKey *key)
 {
     g_autofree char *text = text_from_bytes(key->symbol.data, key->symbol.len);
 
@@ -220,7 +221,7 @@ static uint32_t name_and_store(Dictionary *dictionary, Supplied *supplied, const
         return store_function(dictionary, key, text, "");
     }
     const Span *span =
-        key->build_id != 0 ? supplied_function(supplied, key->build_id, key->start) : NULL;
+        key->build_id != 0 ? uploaded_symbols_function(uploaded, key->build_id, key->start) : NULL;
     if (span != NULL) {
         return store_function(dictionary, &(FunctionKey){key->kind, key->dso}, span->name, text);
     }
@@ -233,7 +234,7 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
                           uint32_t *ids)
 {
     g_autofree Print *prints = g_new(Print, count + 1);
-    g_autoptr(Supplied) supplied = supplied_new(dictionary->sql);
+    g_autoptr(UploadedSymbols) uploaded = uploaded_symbols_new(dictionary->sql);
 
     for (size_t i = 0; i < count; i++) {
         const FunctionKey *key = &keys[i];
@@ -245,7 +246,7 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
     for (size_t i = 0; i < count; i++) {
         ids[i] =
             recall(dictionary, &prints[i])
-                ?: remember(dictionary, &prints[i], name_and_store(dictionary, supplied, &keys[i]));
+                ?: remember(dictionary, &prints[i], name_and_store(dictionary, uploaded, &keys[i]));
     }
 }
 
@@ -294,24 +295,24 @@ uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
                ?: remember(dictionary, &print, store_event(dictionary, name, unit));
 }
 
-static uint32_t store_origin(Dictionary *dictionary, const OriginKey *key)
+static uint32_t store_host_info(Dictionary *dictionary, const HostInfoKey *key)
 {
-    Row row = FIND_OR_ADD(dictionary, &origins, sql_int(key->host),
+    Row row = FIND_OR_ADD(dictionary, &host_infos, sql_int(key->host),
                           sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
                           sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version),
                           sql_int(key->of_command));
 
-    return finish_row(dictionary, &origins, row);
+    return finish_row(dictionary, &host_infos, row);
 }
 
-uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key)
+uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key)
 {
-    uint64_t numbers[] = {SORT_ORIGIN, (uint64_t)key->of_command << 32 | key->host,
+    uint64_t numbers[] = {SORT_HOST_INFO, (uint64_t)key->of_command << 32 | key->host,
                           (uint64_t)key->kernel << 32 | key->cpu_model,
                           (uint64_t)key->cpu_count << 32 | key->version};
     ProtobufCBinaryData labels = {key->labels->len, (uint8_t *)key->labels->str};
     Print print = print_of(dictionary, numbers, labels);
 
     return recall(dictionary, &print)
-               ?: remember(dictionary, &print, store_origin(dictionary, key));
+               ?: remember(dictionary, &print, store_host_info(dictionary, key));
 }

@@ -1,4 +1,4 @@
-// Gives the store's ids to names, functions, programs, events and origins, adding the new ones.
+// Gives the store's ids to names, functions, programs, events and host infos, adding the new ones.
 // Each is stamped with the latest day of data that uses it, so that it can expire with that data.
 //
 // It remembers ids, so it must not outlive a transaction that is rolled back. Id 0 is the unknown.
@@ -36,7 +36,7 @@ typedef struct {
     uint32_t cpu_count;
     uint32_t version;
     bool of_command;
-} OriginKey;
+} HostInfoKey;
 
 // It serves data of that day since 1970, and of earlier ones.
 Dictionary *dictionary_new(Sql *sql, int64_t day);
@@ -56,7 +56,7 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
 
 uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key);
 uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit);
-uint32_t dictionary_origin(Dictionary *dictionary, const OriginKey *key);
+uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key);
 
 static inline ProtobufCBinaryData bytes_of_text(const char *text)
 {

@@ -13,8 +13,8 @@
     X("programs", PROGRAMS_COLUMNS, "exe, build_id, cgroup, container, unit",                      \
       "exe DESC, build_id DESC, cgroup DESC, container DESC, unit DESC", "?2, ?3, ?4, ?5, ?6")
 #define EVENTS_TABLE(X) X("events", EVENTS_COLUMNS, "name, unit", "name DESC, unit DESC", "?2, ?3")
-#define ORIGINS_TABLE(X)                                                                           \
-    X("origins", ORIGINS_COLUMNS,                                                                  \
+#define HOST_INFOS_TABLE(X)                                                                        \
+    X("origins", HOST_INFOS_COLUMNS,                                                               \
       "host, labels, kernel, cpu_model, cpu_count, version, of_command",                           \
       "host DESC, labels DESC, kernel DESC, cpu_model DESC, cpu_count DESC, version DESC, "        \
       "of_command DESC",                                                                           \

@@ -12,7 +12,7 @@ void hosts_note_window(Sql *sql, uint32_t host, const Window *window)
             "SET (start_ns, end_ns, interval_ns, origin) = (?2, ?3, ?4, ?5) "
             "WHERE (?2, ?3) >= (start_ns, end_ns)",
             sql_int(host), sql_int(window->last_start_ns), sql_int(window->last_end_ns),
-            sql_int(window->interval_ns), sql_int(window->origin));
+            sql_int(window->interval_ns), sql_int(window->host_info));
 }
 
 void hosts_forget(Sql *sql, uint32_t host)
@@ -27,7 +27,8 @@ static void host_name_clear(void *host)
     g_free(((HostName *)host)->name);
 }
 
-GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t count, GStrv allowed)
+GArray *hosts_matching(Sql *sql, HostGroupRollup among, char *const *globs, size_t count,
+                       GStrv allowed)
 {
     GArray *hosts = g_array_new(false, false, sizeof(HostName));
     g_auto(SqlRows) rows =
@@ -42,7 +43,7 @@ GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t coun
         const char *name = sql_column_text(&rows, 1);
         if (sql_column_int(&rows, 2) != 0) {
             sql_fail_damaged(sql, "a host's name");
-        } else if (order_names_host((Globs){globs, count}, allowed, name)) {
+        } else if (admin_request_names_host((Globs){globs, count}, allowed, name)) {
             HostName host = {(uint32_t)sql_column_int(&rows, 0),
                              text_from_bytes(name, strlen(name))};
             g_array_append_val(hosts, host);

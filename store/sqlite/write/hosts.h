@@ -16,8 +16,9 @@ typedef struct {
 typedef enum {
     HOSTS_CONTINUOUS, // those that have continuous data
     HOSTS_ALL,        // and those that only a capture may know
-} HostPool;
+} HostGroupRollup;
 
 // An array of HostName, sorted by name: the hosts that match one of `globs`, and one of `allowed`
 // unless that is NULL.
-GArray *hosts_matching(Sql *sql, HostPool among, char *const *globs, size_t count, GStrv allowed);
+GArray *hosts_matching(Sql *sql, HostGroupRollup among, char *const *globs, size_t count,
+                       GStrv allowed);

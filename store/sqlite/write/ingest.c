@@ -12,7 +12,7 @@
 
 typedef struct {
     Sql *sql;
-    Forest *forest;
+    OpenTrees *open_trees;
     const Pfleet__Batch *batch;
     BatchNames *names;
     size_t bytes; // that a roll-up will have to read
@@ -58,7 +58,7 @@ static char *name_stem(const Ingest *ingest)
 
 // A service is never pooled with other hosts, even if it shares their tree, so that its label can
 // select for as long as anything is kept.
-static uint32_t cohort_name(Ingest *ingest, const char *service, const char *group)
+static uint32_t host_group_name(Ingest *ingest, const char *service, const char *group)
 {
     g_autofree char *name =
         g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
@@ -70,7 +70,7 @@ static GString *store_series(Ingest *ingest, uint32_t capture, const char *group
 {
     const Pfleet__Batch *batch = ingest->batch;
     GString *list = g_string_new(NULL);
-    g_autoptr(Planting) planting = NULL;
+    g_autoptr(BatchEncoder) encoder = NULL;
     TreeWriter *tree = NULL;
 
     for (size_t i = 0; i < batch->n_samples; i++) {
@@ -78,9 +78,9 @@ static GString *store_series(Ingest *ingest, uint32_t capture, const char *group
         SeriesReading reading = {event_id(ingest, series->event, series->unit),
                                  .lost = series->lost};
         if (series->n_count > 0) {
-            tree = tree ?: forest_tree(ingest->forest, capture, group, batch->start_ns);
-            planting = planting ?: planting_new(batch, ingest->names, tree);
-            g_autoptr(GBytes) blob = planting_pack(planting, series, &reading);
+            tree = tree ?: open_trees_tree(ingest->open_trees, capture, group, batch->start_ns);
+            encoder = encoder ?: encoder_new(batch, ingest->names, tree);
+            g_autoptr(GBytes) blob = encoder_pack(encoder, series, &reading);
             reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
             ingest->bytes += g_bytes_get_size(blob);
         }
@@ -125,7 +125,7 @@ static GString *pack_notices(Ingest *ingest)
     return list;
 }
 
-static uint32_t origin_id(Ingest *ingest)
+static uint32_t host_info_id(Ingest *ingest)
 {
     const Pfleet__Host *host = ingest->batch->host;
     g_autoptr(GString) labels = g_string_new(NULL);
@@ -134,7 +134,7 @@ static uint32_t origin_id(Ingest *ingest)
         put_varint(labels, lasting_name(ingest, host->label_keys[i]));
         put_varint(labels, lasting_name(ingest, host->label_values[i]));
     }
-    OriginKey key = {
+    HostInfoKey key = {
         .host = lasting_name(ingest, host->name),
         .labels = labels,
         .kernel = lasting_name(ingest, host->kernel),
@@ -143,7 +143,7 @@ static uint32_t origin_id(Ingest *ingest)
         .version = lasting_name(ingest, host->version),
         .of_command = host->of_command,
     };
-    return dictionary_origin(ingest->names->dictionary, &key);
+    return dictionary_host_info(ingest->names->dictionary, &key);
 }
 
 // How much the spool's running total has grown. A spool that is new to this host has been cloned or
@@ -167,7 +167,7 @@ static int64_t newly_dropped(Ingest *ingest, uint32_t host)
     return total - CLAMP(known, 0, total);
 }
 
-// Completes a window of which the caller has set the level, the cohort and the dropped batches.
+// Completes a window of which the caller has set the level, the host group and the dropped batches.
 static void store_window(Ingest *ingest, Window *window, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
@@ -178,7 +178,7 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
     g_autoptr(GString) reported = reported_pack(ranges, batch->start_ns);
 
     window->start_ns = window->last_start_ns = batch->start_ns;
-    window->origin = origin_id(ingest);
+    window->host_info = host_info_id(ingest);
     window->duration_ns = (int64_t)batch->duration_ns;
     window->last_end_ns = batch_end_ns(batch);
     window->interval_ns = (int64_t)batch->interval_ns;
@@ -203,13 +203,14 @@ static void store_continuous(Ingest *ingest)
     uint32_t host = lasting_name(ingest, ingest->batch->host->name);
     g_autofree char *service = service_label(ingest);
     g_autofree char *stem = name_stem(ingest);
-    g_autofree char *group = forest_group(ingest->forest, service ?: stem, ingest->batch->start_ns);
-    Window window = {LEVEL_BATCH, .cohort = cohort_name(ingest, service, group),
+    g_autofree char *group =
+        open_trees_group(ingest->open_trees, service ?: stem, ingest->batch->start_ns);
+    Window window = {LEVEL_BATCH, .host_group = host_group_name(ingest, service, group),
                      .dropped_batches = (uint64_t)newly_dropped(ingest, host)};
 
     store_window(ingest, &window, 0, group);
-    todo_add(ingest->sql, &window, JOB_POOL, 0);
-    todo_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
+    pending_rollup_add(ingest->sql, &window, JOB_GROUP_ROLLUP, 0);
+    pending_rollup_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
     hosts_note_window(ingest->sql, host, &window);
     SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
 }
@@ -219,13 +220,14 @@ static void store_captured(Ingest *ingest)
 {
     uint32_t capture = capture_note_batch(ingest->sql, ingest->batch);
 
-    store_window(ingest, &(Window){LEVEL_CAPTURE, .cohort = capture}, capture, "");
+    store_window(ingest, &(Window){LEVEL_CAPTURE, .host_group = capture}, capture, "");
 }
 
-void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch)
+void ingest_batch(Sql *sql, Dictionary *dictionary, OpenTrees *open_trees,
+                  const Pfleet__Batch *batch)
 {
     g_auto(BatchNames) names = batch_names_new(dictionary, batch);
 
     (batch->capture[0] != '\0' ? store_captured
-                               : store_continuous)(&(Ingest){sql, forest, batch, &names});
+                               : store_continuous)(&(Ingest){sql, open_trees, batch, &names});
 }

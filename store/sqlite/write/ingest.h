@@ -4,4 +4,5 @@
 #include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/open_trees.h"
 
-void ingest_batch(Sql *sql, Dictionary *dictionary, Forest *forest, const Pfleet__Batch *batch);
+void ingest_batch(Sql *sql, Dictionary *dictionary, OpenTrees *open_trees,
+                  const Pfleet__Batch *batch);

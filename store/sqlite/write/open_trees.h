@@ -6,21 +6,22 @@
 #include "store/sqlite/write/tree_writer.h"
 #include "store/store.h"
 
-typedef struct Forest Forest;
+typedef struct OpenTrees OpenTrees;
 
 // `limits` is borrowed for good.
-Forest *forest_new(Sql *sql, const StoreLimits *limits);
-void forest_free(Forest *forest);
+OpenTrees *open_trees_new(Sql *sql, const StoreLimits *limits);
+void open_trees_free(OpenTrees *open_trees);
 
 // The group that a batch belongs to: the one it wants, or a shared one if there are too many.
-char *forest_group(Forest *forest, const char *wanted, int64_t start_ns);
+char *open_trees_group(OpenTrees *open_trees, const char *wanted, int64_t start_ns);
 
 // The tree for a batch of such a capture, which may be 0, group and start. It lasts until the next
-// forest_trim().
-TreeWriter *forest_tree(Forest *forest, uint32_t capture, const char *group, int64_t start_ns);
+// open_trees_trim().
+TreeWriter *open_trees_tree(OpenTrees *open_trees, uint32_t capture, const char *group,
+                            int64_t start_ns);
 
 // Closes and seals trees, which must have been flushed, until the limits hold.
-void forest_trim(Forest *forest);
+void open_trees_trim(OpenTrees *open_trees);
 
 // Closes the tree, if it is open.
-void forest_forget(Forest *forest, int64_t tree);
+void open_trees_forget(OpenTrees *open_trees, int64_t tree);

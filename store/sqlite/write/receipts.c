@@ -50,11 +50,11 @@ int64_t receipts_first_ns(Sql *sql)
     return CLAMP(second, 0, END_OF_TIME_NS / NS_PER_SECOND) * NS_PER_SECOND;
 }
 
-// The horizon follows what has really gone, so a clock that was once far ahead refuses nothing.
+// The cutoff follows what has really gone, so a clock that was once far ahead refuses nothing.
 void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
 {
     Marks marks = marks_read(sql);
-    int64_t horizon_ns = marks.of[MARK_RECEIPTS];
+    int64_t cutoff_ns = marks.of[MARK_RECEIPTS];
     int64_t count = marks.of[MARK_RECEIPT_COUNT];
     SqlRows rows = SQL_ROWS(
         sql,
@@ -65,9 +65,9 @@ void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
         sql_int((before_ns + NS_PER_SECOND - 1) / NS_PER_SECOND), sql_int(limit));
 
     for (; sql_next(&rows); count--) {
-        horizon_ns = MAX(horizon_ns, sql_column_int(&rows, 0) * NS_PER_SECOND);
+        cutoff_ns = MAX(cutoff_ns, sql_column_int(&rows, 0) * NS_PER_SECOND);
     }
     sql_done(&rows);
-    mark_set(sql, MARK_RECEIPTS, horizon_ns);
+    mark_set(sql, MARK_RECEIPTS, cutoff_ns);
     mark_set(sql, MARK_RECEIPT_COUNT, count);
 }

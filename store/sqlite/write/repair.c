@@ -31,7 +31,7 @@ static const Table tables[] = {
              "length(printf('+0x%x', start))))"},
     {PROGRAMS_TABLE(STATEMENTS)},
     {EVENTS_TABLE(STATEMENTS)},
-    {ORIGINS_TABLE(STATEMENTS)},
+    {HOST_INFOS_TABLE(STATEMENTS)},
 };
 
 G_GNUC_PRINTF(2, 3)

@@ -16,17 +16,17 @@ typedef struct {
 // `size_max` is a Retention's. The disk's free space never lowers it.
 Room room_measure(Sql *sql, uint64_t size_max);
 
-// Whether something should expire early. Batches are refused only later, and chores later still.
+// Whether something should expire early. Batches are refused only later, and jobs later still.
 bool room_is_crowded(const Room *room);
 bool room_is_full(const Room *room);
 
 // Whether a batch must wait for the disk: that is short, and there are no freed pages to reuse.
 bool room_disk_is_full(const Room *room);
 
-// What a chore can add without passing the limit, or making a file that is past it larger.
+// What a job can add without passing the limit, or making a file that is past it larger.
 int64_t room_spare_bytes(const Room *room);
 
-// How many rows a chore may change at once, so as to fit in the log and keep no batch waiting.
+// How many rows a job may change at once, so as to fit in the log and keep no batch waiting.
 int64_t room_step(const Room *room);
 
 // After how many pages the log is moved into the database, and starts again from its beginning.

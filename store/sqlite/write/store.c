@@ -34,14 +34,14 @@ void store_forget_names(FileStore *store)
 
 static void forget_caches(FileStore *store)
 {
-    g_clear_pointer(&store->forest, forest_free);
+    g_clear_pointer(&store->open_trees, open_trees_free);
     store_forget_names(store);
 }
 
 void store_drop_tree(FileStore *store, int64_t tree)
 {
-    if (store->forest != NULL) {
-        forest_forget(store->forest, tree);
+    if (store->open_trees != NULL) {
+        open_trees_forget(store->open_trees, tree);
     }
     tree_delete(store->sql, tree);
 }
@@ -209,9 +209,9 @@ static void add_new_batch(FileStore *store, const Pfleet__Batch *batch)
         store_forget_names(store);
     }
     store->dictionary = store->dictionary ?: dictionary_new(store->sql, day);
-    store->forest = store->forest ?: forest_new(store->sql, &store->limits);
-    ingest_batch(store->sql, store->dictionary, store->forest, batch);
-    forest_trim(store->forest);
+    store->open_trees = store->open_trees ?: open_trees_new(store->sql, &store->limits);
+    ingest_batch(store->sql, store->dictionary, store->open_trees, batch);
+    open_trees_trim(store->open_trees);
 }
 
 static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
@@ -221,7 +221,7 @@ static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
     if (!store_begin_growing(store, error)) {
         return false;
     }
-    if (batch->capture[0] == '\0' && batch->start_ns < horizons_read(store->sql).of[TIER_YEAR]) {
+    if (batch->capture[0] == '\0' && batch->start_ns < cutoffs_read(store->sql).of[TIER_YEAR]) {
         return store_check_write(store, error) && fail_as_expired(batch->start_ns, error);
     }
     Receipt receipt = receipts_add(store->sql, batch);
@@ -258,7 +258,7 @@ static Store *open_reader(Store *store, GError **error)
 }
 
 static const Engine engine = {
-    .pace = {.commit_ns = 100 * NS_PER_MS, .upkeep_ns = NS_PER_SECOND},
+    .pace = {.commit_ns = 100 * NS_PER_MS, .maintenance_ns = NS_PER_SECOND},
     .open_reader = open_reader,
     .close = close_store,
     .cancel = cancel,
@@ -269,18 +269,18 @@ static const Engine engine = {
     .add_symbols = file_store_add_symbols,
     .revoked_keys = file_store_revoked_keys,
     .add_revoked_keys = file_store_add_revoked_keys,
-    .find_holdings = file_store_find_holdings,
-    .catalogue = file_store_catalogue,
+    .find_stored_batches = file_store_find_stored_batches,
+    .catalog = file_store_catalog,
     .captures = file_store_captures,
-    .slice_open = file_slice_open,
-    .slice_close = file_slice_close,
-    .rows = file_slice_rows,
-    .tree = file_slice_tree,
-    .counters = file_slice_counters,
-    .add_times = file_slice_add_times,
-    .prepare_chore = file_store_prepare_chore,
-    .apply_chore = file_store_apply_chore,
-    .chore_free = file_chore_free,
+    .snapshot_open = file_snapshot_open,
+    .snapshot_close = file_snapshot_close,
+    .rows = file_snapshot_rows,
+    .tree = file_snapshot_tree,
+    .counters = file_snapshot_counters,
+    .add_times = file_snapshot_add_times,
+    .prepare_job = file_store_prepare_job,
+    .apply_job = file_store_apply_job,
+    .maintenance_job_free = file_job_free,
 };
 
 static Store *store_around(Sql *sql, const char *path)

@@ -56,12 +56,13 @@ static void name_function(Sql *sql, int64_t id, const Span *span)
 
 static void name_functions(Sql *sql, uint32_t build_id)
 {
-    g_autoptr(Supplied) supplied = supplied_new(sql);
+    g_autoptr(UploadedSymbols) uploaded = uploaded_symbols_new(sql);
     g_autoptr(GArray) unnamed = list_unnamed(sql, build_id);
 
     for (size_t i = 0; i < unnamed->len; i++) {
         const Unnamed *function = &g_array_index(unnamed, Unnamed, i);
-        name_function(sql, function->id, supplied_function(supplied, build_id, function->start));
+        name_function(sql, function->id,
+                      uploaded_symbols_function(uploaded, build_id, function->start));
     }
 }
 
@@ -73,7 +74,7 @@ static bool put_runs(Sql *sql, const Pfleet__AddSymbols *piece, int64_t day)
     for (size_t i = 0; i < piece->n_runs; i++) {
         g_autoptr(Arena) arena = arena_new();
         const Run *run = run_unpack(arena, piece->runs[i].data, piece->runs[i].len, NULL);
-        supplied_put(sql, piece->build_id, run, piece->runs[i], day);
+        uploaded_symbols_put(sql, piece->build_id, run, piece->runs[i], day);
         has_functions |= run->spans[0].line == 0;
     }
     return has_functions;
