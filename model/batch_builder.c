@@ -22,6 +22,7 @@ struct BatchBuilder {
     TupleTable *functions;
     TupleTable *stacks;
     TupleTable *sites;
+    TupleTable *attributes;
     TupleTable *tasks;
     TupleTable *samples;
     TupleTable *task_notices;
@@ -76,10 +77,11 @@ BatchBuilder *batch_builder_new(const HostMetadata *host, int64_t start_ns, uint
     builder->text = g_string_new(NULL);
     builder->strings = string_table_new();
     builder->binaries = set_of(sizeof(uint32_t[2]));
-    builder->functions = set_of(sizeof(uint64_t[4]));
-    builder->stacks = set_of(sizeof(uint32_t[2]));
+    builder->functions = set_of(sizeof(uint64_t[6]));
+    builder->stacks = set_of(sizeof(uint32_t[3]));
     builder->sites = set_of(sizeof(uint64_t[3]));
-    builder->tasks = set_of(sizeof(uint32_t[6]));
+    builder->attributes = set_of(sizeof(uint32_t[3]));
+    builder->tasks = set_of(sizeof(uint32_t[7]));
     builder->samples = TUPLE_TABLE_NEW(SampleEntry);
     builder->task_notices = set_of(sizeof(uint32_t[2]));
 
@@ -90,6 +92,7 @@ BatchBuilder *batch_builder_new(const HostMetadata *host, int64_t start_ns, uint
     batch->functions = MESSAGE_NEW(arena, functions);
     batch->stacks = MESSAGE_NEW(arena, stacks);
     batch->sites = MESSAGE_NEW(arena, sites);
+    batch->attributes = MESSAGE_NEW(arena, attributes);
     batch->tasks = MESSAGE_NEW(arena, tasks);
     batch->host = describe_host(builder, host);
     return builder;
@@ -100,6 +103,7 @@ void batch_builder_free(BatchBuilder *builder)
     tuple_table_free(builder->task_notices);
     tuple_table_free(builder->samples);
     tuple_table_free(builder->tasks);
+    tuple_table_free(builder->attributes);
     tuple_table_free(builder->sites);
     tuple_table_free(builder->stacks);
     tuple_table_free(builder->functions);
@@ -128,7 +132,8 @@ uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
     uint32_t binary = add_binary(builder, function->dso, function->build_id);
     uint32_t name = add_string(builder, function->name);
     uint64_t start = name == 0 || function->name_is_suffix ? function->start : 0;
-    uint64_t key[] = {function->kind, binary, name, start};
+    uint32_t language = add_string(builder, function->language);
+    uint64_t key[] = {function->kind, binary, name, start, language, function->start_line};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->functions, key, &added) + 1;
 
@@ -137,21 +142,30 @@ uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
         APPEND(builder->batch->functions, binary, binary);
         APPEND(builder->batch->functions, name, name);
         APPEND(builder->batch->functions, start, start);
+        APPEND(builder->batch->functions, language, language);
+        APPEND(builder->batch->functions, start_line, function->start_line);
     }
     return number;
 }
 
-uint32_t batch_add_stack(BatchBuilder *builder, uint32_t parent, uint32_t function)
+uint32_t batch_add_call(BatchBuilder *builder, uint32_t parent, uint32_t call_site,
+                        uint32_t function)
 {
-    uint32_t key[] = {parent, function};
+    uint32_t key[] = {parent, call_site, function};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->stacks, key, &added) + 1;
 
     if (added) {
         APPEND(builder->batch->stacks, parent, parent);
         APPEND(builder->batch->stacks, function, function);
+        APPEND(builder->batch->stacks, call_site, call_site);
     }
     return number;
+}
+
+uint32_t batch_add_stack(BatchBuilder *builder, uint32_t parent, uint32_t function)
+{
+    return batch_add_call(builder, parent, 0, function);
 }
 
 uint32_t batch_add_site(BatchBuilder *builder, uint64_t address, const char *file, uint32_t line)
@@ -169,6 +183,31 @@ uint32_t batch_add_site(BatchBuilder *builder, uint64_t address, const char *fil
     return number;
 }
 
+static uint32_t add_attribute(BatchBuilder *builder, uint32_t previous, const char *name,
+                              const char *value)
+{
+    uint32_t key[] = {previous, add_string(builder, name), add_string(builder, value)};
+    bool added = false;
+    uint32_t number = tuple_table_intern(builder->attributes, key, &added) + 1;
+
+    if (added) {
+        APPEND(builder->batch->attributes, previous, key[0]);
+        APPEND(builder->batch->attributes, key, key[1]);
+        APPEND(builder->batch->attributes, value, key[2]);
+    }
+    return number;
+}
+
+static uint32_t add_attributes(BatchBuilder *builder, Attributes attributes)
+{
+    uint32_t last = 0;
+
+    for (size_t i = 0; i < MIN(attributes_count(attributes), BATCH_ATTRIBUTES_MAX); i++) {
+        last = add_attribute(builder, last, attributes[2 * i], attributes[2 * i + 1]);
+    }
+    return last;
+}
+
 uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task)
 {
     uint32_t key[] = {
@@ -178,6 +217,7 @@ uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task)
         add_string(builder, task->exe),
         add_string(builder, task->build_id),
         add_string(builder, task->cgroup),
+        add_attributes(builder, task->attributes),
     };
     bool added = false;
     uint32_t number = tuple_table_intern(builder->tasks, key, &added) + 1;
@@ -189,6 +229,7 @@ uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task)
         APPEND(builder->batch->tasks, exe, key[3]);
         APPEND(builder->batch->tasks, build_id, key[4]);
         APPEND(builder->batch->tasks, cgroup, key[5]);
+        APPEND(builder->batch->tasks, attributes, key[6]);
     }
     return number;
 }
@@ -202,6 +243,11 @@ uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *
     series->lost = lost;
     APPEND(builder->batch, samples, series);
     return (uint32_t)builder->batch->n_samples;
+}
+
+void batch_mark_gauge(BatchBuilder *builder, uint32_t series)
+{
+    builder->batch->samples[series - 1]->is_gauge = true;
 }
 
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight)

@@ -3,6 +3,7 @@
 // Functions that add a row return its number, for use in later rows. Text may be NULL for unknown.
 #pragma once
 
+#include "model/attributes.h"
 #include "model/message.h"
 
 typedef struct BatchBuilder BatchBuilder;
@@ -23,8 +24,10 @@ typedef struct {
     const char *dso;
     const char *build_id;
     const char *name;
-    uint64_t start;      // matters only without a name, or with one that is a suffix
-    bool name_is_suffix; // it follows "dso+0xSTART", or the name that is supplied for that
+    uint64_t start;       // matters only without a name, or with one that is a suffix
+    bool name_is_suffix;  // it follows "dso+0xSTART", or the name that is supplied for that
+    const char *language; // NULL if it follows from the kind and the binary
+    uint32_t start_line;
 } FunctionInfo;
 
 typedef struct {
@@ -34,6 +37,7 @@ typedef struct {
     const char *exe;
     const char *build_id;
     const char *cgroup;
+    Attributes attributes; // its process's; those past BATCH_ATTRIBUTES_MAX are left out
 } TaskInfo;
 
 typedef struct {
@@ -48,11 +52,18 @@ void batch_builder_free(BatchBuilder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchBuilder, batch_builder_free)
 
 uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function);
+
+// The stack in which the leaf of `parent` calls the function, at `call_site` or at an unknown
+// place.
+uint32_t batch_add_call(BatchBuilder *builder, uint32_t parent, uint32_t call_site,
+                        uint32_t function);
 uint32_t batch_add_stack(BatchBuilder *builder, uint32_t parent, uint32_t function);
+
 uint32_t batch_add_site(BatchBuilder *builder, uint64_t address, const char *file, uint32_t line);
 uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task);
 uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *unit,
                           uint64_t lost);
+void batch_mark_gauge(BatchBuilder *builder, uint32_t series);
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight);
 void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost);
 void batch_add_notice(BatchBuilder *builder, const char *notice);

@@ -9,7 +9,7 @@
 #define DURATION_MAX_NS ((uint64_t)(3650 * NS_PER_DAY))
 #define SAMPLES_MAX (UINT64_C(1) << 48)
 
-// These three check a field of a message, which errors call by its name in pfleet.proto.
+// These check a field of a message, which errors call by its name in pfleet.proto.
 #define CHECK_FIELD(message, field, least, most, error)                                            \
     check_range(#message "." #field, (message)->field, least, most, error)
 #define CHECK_LENGTH(message, field, least, most, error)                                           \
@@ -18,6 +18,8 @@
     (CHECK_LENGTH(message, field, rows, rows, error) &&                                            \
      check_values(#message "." #field, (const uint32_t *)(message)->field, rows, least, most,      \
                   error))
+#define CHECK_OPTIONAL_COLUMN(message, field, rows, most, error)                                   \
+    ((message)->n_##field == 0 || CHECK_COLUMN(message, field, rows, 0, most, error))
 
 // It holds every signed and unsigned 64-bit value.
 typedef __int128 Number;
@@ -147,25 +149,53 @@ static bool check_functions(const Pfleet__Batch *batch, GError **error)
            CHECK_COLUMN(binaries, build_id, binaries->n_name, 0, strings, error) &&
            CHECK_COLUMN(functions, kind, rows, 0, PFLEET__KIND__TRUNCATED, error) &&
            CHECK_COLUMN(functions, binary, rows, 1, binaries->n_name, error) &&
-           CHECK_COLUMN(functions, name, rows, 0, strings, error);
+           CHECK_COLUMN(functions, name, rows, 0, strings, error) &&
+           CHECK_OPTIONAL_COLUMN(functions, language, rows, strings, error) &&
+           CHECK_OPTIONAL_COLUMN(functions, start_line, rows, UINT32_MAX, error);
+}
+
+// Checks a column in which each row refers to an earlier one, and the length of each such chain.
+static bool check_chains(const char *column, const char *length_name, const uint32_t *earlier,
+                         size_t rows, size_t length_max, GError **error)
+{
+    g_autofree uint16_t *lengths = g_new0(uint16_t, rows + 1);
+
+    for (size_t i = 0; i < rows; i++) {
+        if (!check_item(column, i, earlier[i], 0, i, error)) {
+            return false;
+        }
+        lengths[i + 1] = lengths[earlier[i]] + 1;
+        if (!check_item(length_name, i, lengths[i + 1], 1, length_max, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_stacks(const Pfleet__Batch *batch, GError **error)
 {
     const Pfleet__Stacks *stacks = batch->stacks;
     size_t rows = stacks->n_parent;
-    g_autofree uint16_t *depths = g_new0(uint16_t, rows + 1);
 
-    for (size_t i = 0; i < rows; i++) {
-        if (!check_item("stacks.parent", i, stacks->parent[i], 0, i, error)) {
-            return false;
-        }
-        depths[i + 1] = depths[stacks->parent[i]] + 1;
-        if (!check_item("the depth of stacks", i, depths[i + 1], 1, BATCH_DEPTH_MAX, error)) {
-            return false;
-        }
+    return check_chains("stacks.parent", "the depth of stacks", stacks->parent, rows,
+                        BATCH_DEPTH_MAX, error) &&
+           CHECK_COLUMN(stacks, function, rows, 1, batch->functions->n_start, error) &&
+           CHECK_OPTIONAL_COLUMN(stacks, call_site, rows, batch->sites->n_address, error);
+}
+
+static bool check_attributes(const Pfleet__Batch *batch, GError **error)
+{
+    const Pfleet__Attributes *attributes = batch->attributes;
+    size_t strings = batch->strings->n_lengths;
+
+    if (attributes == NULL) {
+        return true;
     }
-    return CHECK_COLUMN(stacks, function, rows, 1, batch->functions->n_start, error);
+    size_t rows = attributes->n_previous;
+    return check_chains("attributes.previous", "the length of the list that ends at attributes",
+                        attributes->previous, rows, BATCH_ATTRIBUTES_MAX, error) &&
+           CHECK_COLUMN(attributes, key, rows, 1, strings, error) &&
+           CHECK_COLUMN(attributes, value, rows, 0, strings, error);
 }
 
 static bool check_sites(const Pfleet__Batch *batch, GError **error)
@@ -182,12 +212,14 @@ static bool check_tasks(const Pfleet__Batch *batch, GError **error)
     const Pfleet__Tasks *tasks = batch->tasks;
     size_t strings = batch->strings->n_lengths;
     size_t rows = tasks->n_pid;
+    size_t attributes = batch->attributes != NULL ? batch->attributes->n_previous : 0;
 
     return CHECK_LENGTH(tasks, tid, rows, rows, error) &&
            CHECK_COLUMN(tasks, comm, rows, 0, strings, error) &&
            CHECK_COLUMN(tasks, exe, rows, 0, strings, error) &&
            CHECK_COLUMN(tasks, build_id, rows, 0, strings, error) &&
-           CHECK_COLUMN(tasks, cgroup, rows, 0, strings, error);
+           CHECK_COLUMN(tasks, cgroup, rows, 0, strings, error) &&
+           CHECK_OPTIONAL_COLUMN(tasks, attributes, rows, attributes, error);
 }
 
 static bool check_series(const Pfleet__Batch *batch, const Pfleet__SampleSeries *samples,
@@ -251,8 +283,9 @@ bool batch_check(const Pfleet__Batch *batch, GError **error)
 {
     // Each check relies on those before it.
     static bool (*const checks[])(const Pfleet__Batch *batch, GError **error) = {
-        check_outline, check_times, check_strings, check_host,     check_functions, check_stacks,
-        check_sites,   check_tasks, check_samples, check_counters, check_notices,   check_reported,
+        check_outline,  check_times,   check_strings,    check_host,  check_functions,
+        check_stacks,   check_sites,   check_attributes, check_tasks, check_samples,
+        check_counters, check_notices, check_reported,
     };
 
     if (batch->format > BATCH_FORMAT) {

@@ -38,13 +38,26 @@ enum {
     SORT_KEYS_MAX = 12 // in one query
 };
 
+// A key's selector on the command line and in the web API. Its name is the key's, with dashes.
+typedef struct {
+    const char *help;  // NULL if the key selects nothing
+    const char *value; // what --help calls the flag's value; NULL for "GLOB"
+    char letter;       // perf's short flag, or 0
+    const char *alias; // perf's name for the flag, where it differs
+} KeySelector;
+
 typedef struct {
     KeyId id;
     KeyScope scope;
     const char *name;    // canonical: "sym", "label.zone"
     const char *heading; // "Symbol", "zone"
-    const char *label;   // for KEY_LABEL: "zone"
+    KeySelector selector;
+    const char *label; // for KEY_LABEL: "zone"
 } SortKey;
+
+// Every key, in the order in which help lists them, up to one without a name. One row, named
+// "label.K", stands for all labels.
+extern const SortKey sort_keys[];
 
 // The key may point into `name`. Fails with ERROR_USAGE, naming the nearest key.
 bool sort_key_parse(const char *name, SortKey *key, GError **error);

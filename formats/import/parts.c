@@ -10,7 +10,6 @@ typedef struct {
     BatchSink sink;
     void *context;
     bool is_timed;
-    int64_t clock_offset_ns;
     uint64_t id[2];
 } Parts;
 
@@ -51,7 +50,6 @@ static bool deliver_part(void *context, Pfleet__Batch *part, GError **error)
 
     memcpy(part->id.data, parts->id, BATCH_ID_SIZE);
     parts->id[0]++;
-    part->clock_offset_ns = parts->clock_offset_ns;
     if (parts->is_timed && part->duration_ns == 0) {
         part->duration_ns = PART_DURATION_NS;
     }
@@ -60,7 +58,7 @@ static bool deliver_part(void *context, Pfleet__Batch *part, GError **error)
 
 bool parts_deliver(Pfleet__Batch *batch, BatchSink sink, void *context, GError **error)
 {
-    Parts parts = {sink, context, batch->duration_ns > 0, batch->clock_offset_ns};
+    Parts parts = {sink, context, batch->duration_ns > 0};
 
     if (!batch_check(batch, error)) {
         return error_hint(error, "pfleet-import(1) lists the limits");
