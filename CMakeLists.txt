@@ -55,7 +55,7 @@ function(folder_library name)
 endfunction()
 
 foreach(folder
-        base proto model transport unwind symbols sandbox collect store query formats http
+        base proto model transport unwind symbols sandbox collect store query client formats http
         agent aggregator cli)
     add_subdirectory(${folder})
 endforeach()

@@ -6,5 +6,5 @@ add_custom_command(
             -P ${CMAKE_CURRENT_SOURCE_DIR}/assets/assets.cmake
     DEPENDS assets/assets.cmake ${static_files})
 
-folder_library(http PUBLIC formats transport PRIVATE PkgConfig::libmicrohttpd)
+folder_library(http PUBLIC client formats PRIVATE PkgConfig::libmicrohttpd)
 target_sources(http PRIVATE ${assets})

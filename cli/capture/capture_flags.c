@@ -1,7 +1,7 @@
 #include "cli/capture/capture_flags.h"
 
 #include "base/error.h"
-#include "cli/flags/selection.h"
+#include "cli/flags/selection_words.h"
 #include "collect/options.h"
 #include "model/capture_name.h"
 #include "model/capture_request.h"
@@ -151,7 +151,7 @@ static bool interpret(Interpreter *interpreter, const Pfleet__Flag *flag, GError
 // Words after a --host that names a file are more likely the shell's doing than a command.
 static bool check_no_command(const Selection *selection, char *const *words, GError **error)
 {
-    if (words[0] != NULL && selection->suspect_flag == NULL) {
+    if (words[0] != NULL && !selection_names_file(selection)) {
         return fail(error, ERROR_USAGE,
                     "a capture never runs a command, such as '%s'\n"
                     "hint: give its length with --for, and narrow it with --unit or --cgroup",

@@ -26,9 +26,6 @@ enum {
 static const Usage usage = {
     .name = "pfleet report",
     .about = "Show where the samples fell, in a table for each event.\v"
-             "Keys: host, comm, pid, tid, exe, build_id, dso, sym, srcline, srcfile,\n"
-             "address, dso_build_id, cgroup, container, unit, kernel, cpu_model, label.K, time\n"
-             "\n"
              "Examples:\n"
              "  pfleet report --host 'web*' --sort dso,sym --top 20\n"
              "  pfleet report --comm postgres --since 15m --children\n"

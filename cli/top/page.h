@@ -1,8 +1,8 @@
 // One level of `top`: what it asks, the last answer, and where the cursor is.
 #pragma once
 
-#include "cli/flags/selection.h"
 #include "cli/top/listing.h"
+#include "client/selection.h"
 
 typedef struct Page Page;
 

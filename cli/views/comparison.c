@@ -121,7 +121,7 @@ bool comparison_finish(Comparison *comparison, char *const *arguments, GError **
 {
     const Selection *selection = &comparison->view->selection;
     const Selection *twins = &comparison->twins;
-    bool is_expanded = (selection->suspect_flag != NULL || twins->suspect_flag != NULL) &&
+    bool is_expanded = (selection_names_file(selection) || selection_names_file(twins)) &&
                        arguments[0] != NULL && is_other_file(arguments[0]);
     size_t count = is_expanded ? 0 : g_strv_length((char **)arguments);
 
@@ -136,7 +136,7 @@ bool comparison_finish(Comparison *comparison, char *const *arguments, GError **
     }
     char *const *stray = arguments + count;
     char *const none[] = {NULL};
-    return selection_finish(twins, twins->suspect_flag != NULL ? stray : none, error) &&
+    return selection_finish(twins, selection_names_file(twins) ? stray : none, error) &&
            selection_finish(selection, stray, error) &&
            (count == 0 || take_files(comparison, arguments, error)) &&
            (comparison->at == NULL || split_at(comparison, error));

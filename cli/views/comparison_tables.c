@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/flags/selection.h"
 #include "cli/text/meaning.h"
+#include "client/selection.h"
 #include "query/compare/build_uptime.h"
 #include "query/compare/drift.h"
 

@@ -37,14 +37,14 @@ bool histogram_view_parse(View *view, const Usage *usage, const OptionGroup *own
     if (!view_parse_flags(view, usage, own, argc, argv, &arguments, error)) {
         return false;
     }
-    if (g_strv_length(arguments) > 1 && view->selection.suspect_flag == NULL) {
+    if (g_strv_length(arguments) > 1 && !selection_names_file(&view->selection)) {
         return fail(error, ERROR_USAGE,
                     "unexpected argument '%s'\nhint: a SPEC is one word, so quote it: "
                     "'block:block_rq_issue field=bytes'",
                     arguments[1]);
     }
     // After a glob that the shell expanded, the arguments are more likely its files than a SPEC.
-    bool has_spec = arguments[0] != NULL && (view->selection.suspect_flag == NULL ||
+    bool has_spec = arguments[0] != NULL && (!selection_names_file(&view->selection) ||
                                              !g_file_test(arguments[0], G_FILE_TEST_EXISTS));
     return selection_finish(&view->selection, arguments + has_spec, error) &&
            histogram_view_select(view, arguments[0], error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/client/source.h"
-#include "cli/flags/selection.h"
+#include "cli/flags/selection_words.h"
 #include "cli/text/answer.h"
 
 typedef struct {

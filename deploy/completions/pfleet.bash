@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Bash completion for pfleet. Verbs and flags are read from --help, so they cannot go stale.
+# Bash completion for pfleet. Verbs, flags and keys are read from --help, so they cannot go stale.
 
 _pfleet_verbs() {
     "$1" --help 2>/dev/null | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p'
@@ -21,22 +21,31 @@ _pfleet_flags() {
     fi
 }
 
+_pfleet_keys() {
+    "$1" help "$2" 2>/dev/null | sed -n '/^ Sort keys:/,/^$/{s/Sort keys://; s/label\.K//; s/,/ /g; p;}'
+}
+
 _pfleet() {
     local program=${COMP_WORDS[0]/#\~/$HOME} verb=${COMP_WORDS[1]}
     local current=${COMP_WORDS[COMP_CWORD]} words=
+    local before=${COMP_WORDS[*]:0:COMP_CWORD} prefix=
 
-    if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+    if [[ " $before " == *" -- "* ]]; then
         : # the rest is another command's
     elif ((COMP_CWORD == 1)); then
         words="$(_pfleet_verbs "$program") --help --version"
     elif [[ $verb == help ]]; then
         words=$(_pfleet_verbs "$program")
+    elif [[ $before =~ \ (-s|--sort|--root)(\ =)?$ ]]; then
+        words=$(_pfleet_keys "$program" "$verb")
+        current=${current#=}
+        [[ $current != *,* ]] || prefix=${current%,*},
     elif [[ $current == -* ]]; then
         words=$(_pfleet_flags "$program" "$verb")
     elif ((COMP_CWORD == 2)); then
         words=$(_pfleet_actions "$program" "$verb")
     fi
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+    mapfile -t COMPREPLY < <(compgen -P "$prefix" -W "$words" -- "${current#"$prefix"}")
 }
 
 # With nothing to offer, fall back on file names.

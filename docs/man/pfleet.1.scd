@@ -155,51 +155,33 @@ pfleet report --sym 'Vec::operator\\*' --label 'zones=eu\\,us'
 	'2026-12-25 14:30[:05]' (all local), RFC 3339 or @_EPOCH_. The default is a
 	file's or a capture's whole content, or an aggregator's last hour.
 
-*--host* _GLOB_, *--kernel* _GLOB_, *--cpu-model* _GLOB_
-	The host's name, kernel release and processor.
-
 *--label* _K_=_GLOB_
-	The host's label _K_.
+	The process's label _K_, or its host's if the process has none.
 
-*--comm* _GLOB_ (also *--comms*)
-	The thread's name.
-
-*-p*, *--pid* _PID_, *--tid* _TID_
-	The process and the thread.
-
-*--exe* _GLOB_, *--build-id* _GLOB_
-	The process's main executable, and its build id.
-
-*-G*, *--cgroup* _GLOB_, *--container* _GLOB_, *--unit* _GLOB_
-	The cgroup's path, and the container and systemd unit that it stands for.
-	A cgroup selects those below it too. The start of a container's id is enough,
-	and a unit may lack its .service.
-
-*--dso* _GLOB_ (also *--dsos*)
-	The binary that was running: a base name, [kernel.kallsyms], [vdso] or [jit].
-
-*--sym* _GLOB_ (also *--symbols*)
-	The function that was running, demangled and without parameters. One without
-	a name is _dso_+0x_START_.
-
-*--srcline* _GLOB_, *--srcfile* _GLOB_
-	The line that was running, as _basename_:_line_, and its file.
-
-*--focus* _GLOB_
+@KEY_SELECTORS@*--focus* _GLOB_
 	A function anywhere on the stack.
 
 *--focus-dso* _GLOB_
 	The binary that the function of *--focus* must be in, which it needs.
 
+As in perf, *-p* stands for *--pid*, *-G* for *--cgroup*, *--comms* for *--comm*,
+*--dsos* for *--dso*, and *--symbols* for *--sym*.
+
 # KEYS
 
-Rows are grouped by keys, which mean what the selectors of the same name do:
-host, kernel, cpu_model, label._K_, comm, pid, tid, exe, build_id, cgroup,
-container, unit, dso, sym (also symbol), srcline, srcfile, and time. Since pid
-and tid never merge across hosts, they add host to the row.
+*--sort* groups rows by keys, which mean what the selectors of the same names
+do: @KEYS@label._K_ and time.
 
-Two keys have no selector: address, of the instruction that was running, and
-dso_build_id, of the binary that it is in. They are kept as long as srcline.
+A process's service is the one that it names itself, else its systemd service
+without .service, else its host's label service, else its executable.
+
+A cgroup selects those below it too. To select a container, the start of its id
+is enough, and a unit may lack its .service. Since pid and tid never merge
+across hosts, they add host to the row.
+
+A dso is a file's base name, [kernel.kallsyms], [vdso] or [jit]. A sym, also
+called symbol, is demangled and has no parameters; a function without a name is
+shown as _dso_+0x_START_. A srcline is _basename_:_line_.
 
 # OUTPUT
 

@@ -55,7 +55,7 @@ END
 }
 
 @test "every verb has a manual, and every flag is in it or in pfleet(1)" {
-    local man=$PFLEET_ROOT/docs/man
+    local man=$PFLEET_BUILD/docs/man # with the keys filled in
     for verb in $(verbs); do
         grep -qF "*pfleet-$verb*(1)" "$man/pfleet.1.scd"
         for flag in $(flags_of "$verb"); do
@@ -72,6 +72,8 @@ END
     assert_equal "$(complete_bash report --call)" "--callees --callers"
     assert_equal "$(complete_bash delete --y)" --yes
     assert_equal "$(complete_bash report -n --cpu)" --cpu-model
+    assert_equal "$(complete_bash report --sort cpu_)" cpu_model
+    assert_equal "$(complete_bash report -s dso,src)" "dso,srcline dso,srcfile"
     assert_prints_nothing complete_bash report -i '' # left to the shell's own file names
     assert_prints_nothing complete_bash nonsense --
 }
@@ -93,6 +95,7 @@ END
     assert_contains "$(complete_zsh 'pfleet key rev')" "<<pfleet key revoke"
     assert_contains "$(complete_zsh 'pfleet report --perc')" "<<pfleet report --percent-limit"
     assert_contains "$(complete_zsh 'pfleet diff --base-ho')" "<<pfleet diff --base-host"
+    assert_contains "$(complete_zsh 'pfleet report --sort dso,cpu_')" "<<pfleet report --sort dso,cpu_model"
     assert_contains "$(complete_zsh 'pfleet report -i fl')" "<<pfleet report -i fleet.db"
 }
 

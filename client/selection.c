@@ -1,60 +1,91 @@
-#include "cli/flags/selection.h"
+#include "client/selection.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "collect/events/event.h"
 #include "model/capture_name.h"
 #include "model/sort_key.h"
 
 enum {
-    OPTION_LABEL = OPTION_LONG_ONLY,
-    OPTION_FOCUS,
+    OPTION_FOCUS = OPTION_LONG_ONLY,
     OPTION_FOCUS_DSO,
     OPTION_SINCE,
     OPTION_UNTIL,
     OPTION_CAPTURE,
-    OPTION_KEYS, // plus a KeyId: a flag that is named after its sort key
+    OPTION_KEYS,               // plus the index of a sort key
+    OPTION_HOST = OPTION_KEYS, // which is the first
+};
+
+// The paragraphs of --help.
+enum {
+    PARAGRAPH_HOST = 2,
+    PARAGRAPH_PROCESS,
+    PARAGRAPH_CODE,
+    PARAGRAPH_KEYS,
 };
 
 #define SINCE_HELP "From then on: 15m (ago), 14:30, 2026-12-25, ..."
 
-// A number at the end of a flag starts a paragraph of --help.
-static const struct argp_option flags[] = {
-    {"event", 'e', "EVENT", 0, "The event, in all its variants"},
+// The selectors that are not sort keys.
+static const struct argp_option own_flags[] = {
+    {"event", 'e', "EVENT", 0, "The event, in all its variants", 1},
     {"capture", OPTION_CAPTURE, "NAME", 0, "This capture, and not the continuous data"},
     {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
     {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
-
-    {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name", 2},
-    {"label", OPTION_LABEL, "K=GLOB", 0, "The host's label K"},
-    {"kernel", OPTION_KEYS + KEY_KERNEL, "GLOB", 0, "The host's kernel release"},
-    {"cpu-model", OPTION_KEYS + KEY_CPU_MODEL, "GLOB", 0, "The host's processor"},
-
-    {"comm", OPTION_KEYS + KEY_COMM, "GLOB", 0, "The thread's name", 3},
-    {"comms", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
-    {"pid", 'p', "PID", 0, "The process"},
-    {"tid", OPTION_KEYS + KEY_TID, "TID", 0, "The thread"},
-    {"exe", OPTION_KEYS + KEY_EXE, "GLOB", 0, "The process's executable"},
-    {"build-id", OPTION_KEYS + KEY_BUILD_ID, "GLOB", 0, "The executable's build id"},
-    {"cgroup", 'G', "GLOB", 0, "The cgroup's path, or that of one above it"},
-    {"container", OPTION_KEYS + KEY_CONTAINER, "GLOB", 0, "The container's id, or its start"},
-    {"unit", OPTION_KEYS + KEY_UNIT, "GLOB", 0, "The systemd unit"},
-
-    {"dso", OPTION_KEYS + KEY_DSO, "GLOB", 0, "The binary that was running", 4},
-    {"dsos", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
-    {"sym", OPTION_KEYS + KEY_SYM, "GLOB", 0, "The function that was running"},
-    {"symbols", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN},
-    {"srcline", OPTION_KEYS + KEY_SRCLINE, "GLOB", 0, "The line that was running, as FILE:LINE"},
-    {"srcfile", OPTION_KEYS + KEY_SRCFILE, "GLOB", 0, "The source file that was running"},
-    {"focus", OPTION_FOCUS, "GLOB", 0, "A function anywhere on the stack"},
+    {"focus", OPTION_FOCUS, "GLOB", 0, "A function anywhere on the stack", PARAGRAPH_CODE},
     {"focus-dso", OPTION_FOCUS_DSO, "GLOB", 0, "The binary that the --focus function is in"},
-    {0},
 };
+
+char *selector_flag_name(const char *key)
+{
+    return g_strdelimit(g_strndup(key, strcspn(key, ".")), "_", '-');
+}
+
+static int option_of_key(const SortKey *key)
+{
+    return key->selector.letter ?: OPTION_KEYS + (int)(key - sort_keys);
+}
+
+static void append_key_flags(GArray *flags, const SortKey *key)
+{
+    const KeySelector *selector = &key->selector;
+    struct argp_option flag = {
+        .name = selector_flag_name(key->name),
+        .key = option_of_key(key),
+        .arg = selector->value ?: "GLOB",
+        .doc = selector->help,
+        .group = key->scope == SCOPE_BATCH  ? PARAGRAPH_HOST
+                 : key->scope == SCOPE_TASK ? PARAGRAPH_PROCESS
+                                            : PARAGRAPH_CODE,
+    };
+    struct argp_option alias = {.name = selector->alias, .flags = OPTION_ALIAS | OPTION_HIDDEN};
+
+    g_array_append_val(flags, flag);
+    if (alias.name != NULL) {
+        g_array_append_val(flags, alias);
+    }
+}
+
+// The list is made once, and lasts as long as the process.
+static void *list_flags(void *unused)
+{
+    GArray *flags = g_array_new(true, true, sizeof(struct argp_option));
+    GString *names = g_string_new("Sort keys:");
+
+    g_array_append_vals(flags, own_flags, G_N_ELEMENTS(own_flags));
+    for (const SortKey *key = sort_keys; key->name != NULL; key++) {
+        g_string_append_printf(names, "%s %s", key == sort_keys ? "" : ",", key->name);
+        if (key->selector.help != NULL) {
+            append_key_flags(flags, key);
+        }
+    }
+    struct argp_option keys = {.doc = g_string_free(names, false), .group = PARAGRAPH_KEYS};
+    g_array_append_val(flags, keys);
+    return g_array_free(flags, false);
+}
 
 Selection selection_start(Arena *arena, Pfleet__View view)
 {
@@ -82,24 +113,6 @@ static void add_glob(Selection *selection, const char *key, const char *glob)
     MESSAGE_APPEND(arena, query->selectors[i], globs, arena_strdup(arena, glob));
 }
 
-static void select_by_key(Selection *selection, int flag_key, const char *list)
-{
-    const struct argp_option *flag = flags;
-    g_auto(GStrv) globs = text_split_list(list);
-
-    while (flag->key != flag_key) {
-        flag++;
-    }
-    g_autofree char *key = g_strdelimit(g_strdup(flag->name), "-", '_');
-    for (char **glob = globs; *glob != NULL; glob++) {
-        add_glob(selection, key, *glob);
-    }
-    if (access(list, F_OK) == 0) {
-        selection->suspect_flag = flag->name;
-        selection->suspect_value = list;
-    }
-}
-
 // An item without a label's name continues the one before: zone=a,b
 static bool select_by_label(Selection *selection, const char *list, GError **error)
 {
@@ -116,6 +129,23 @@ static bool select_by_label(Selection *selection, const char *list, GError **err
             key = arena_printf(selection->arena, "label.%.*s", (int)(equals - *item), *item);
         }
         add_glob(selection, key, equals != NULL ? equals + 1 : *item);
+    }
+    return true;
+}
+
+static bool select_by_key(Selection *selection, int option, const char *list, GError **error)
+{
+    const SortKey *key = sort_keys;
+
+    while (option_of_key(key) != option) {
+        key++;
+    }
+    if (key->id == KEY_LABEL) {
+        return select_by_label(selection, list, error);
+    }
+    g_auto(GStrv) globs = text_split_list(list);
+    for (char **glob = globs; *glob != NULL; glob++) {
+        add_glob(selection, key->name, *glob);
     }
     return true;
 }
@@ -178,8 +208,6 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         append_globs(selection->arena, &selection->query->focus_dsos,
                      &selection->query->n_focus_dsos, value);
         return true;
-    case OPTION_LABEL:
-        return select_by_label(selection, value, error);
     case OPTION_CAPTURE:
         return select_capture(selection, value, error);
     case OPTION_SINCE:
@@ -187,21 +215,22 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     case OPTION_UNTIL:
         return select_moment(selection, value, &selection->query->until, error);
     default:
-        select_by_key(selection, key, value);
-        return true;
+        return select_by_key(selection, key, value, error);
     }
 }
 
 OptionGroup selection_options(Selection *selection)
 {
-    return (OptionGroup){"Selectors (a comma list or a repeated flag means \"or\"):", flags,
-                         set_option, selection};
+    static GOnce once = G_ONCE_INIT;
+
+    return (OptionGroup){"Selectors (a comma list or a repeated flag means \"or\"):",
+                         g_once(&once, list_flags, NULL), set_option, selection};
 }
 
 OptionGroup selection_host_options(Selection *selection)
 {
     static const struct argp_option host_flags[] = {
-        {"host", OPTION_KEYS + KEY_HOST, "GLOB", 0, "The host's name"},
+        {"host", OPTION_HOST, "GLOB", 0, "The host's name"},
         {"capture", OPTION_CAPTURE, "NAME", 0, "Only from this capture"},
         {"since", OPTION_SINCE, "TIME", 0, SINCE_HELP},
         {"until", OPTION_UNTIL, "TIME", 0, "Before then"},
@@ -213,66 +242,14 @@ OptionGroup selection_host_options(Selection *selection)
     return group;
 }
 
-// The pattern that probably gave these words: the letters that they all start with, and a star.
-static char *guess_pattern(const char *first, char *const *others)
-{
-    size_t length = 0;
-
-    while (g_ascii_isalpha(first[length])) {
-        length++;
-    }
-    for (; *others != NULL; others++) {
-        while (strncmp(first, *others, length) != 0) {
-            length--;
-        }
-    }
-    return g_strdup_printf("%.*s*", (int)length, first);
-}
-
-static bool refuse_arguments(const Selection *selection, char *const *arguments, GError **error)
-{
-    if (selection->suspect_flag == NULL) {
-        return fail(error, ERROR_USAGE,
-                    "unexpected argument '%s'\nhint: name a database with -i FILE, and quote "
-                    "patterns: --host 'web*'",
-                    arguments[0]);
-    }
-    g_autofree char *pattern = guess_pattern(selection->suspect_value, arguments);
-    return fail(error, ERROR_USAGE,
-                "unexpected argument '%s': the shell seems to have expanded a pattern into file "
-                "names\nhint: quote it: --%s%s '%s'",
-                arguments[0], selection->flag_prefix, selection->suspect_flag, pattern);
-}
-
-static void warn_of_expanded_hosts(const Pfleet__Selector *hosts, const char *prefix)
-{
-    for (size_t i = 0; i < hosts->n_globs; i++) {
-        if (access(hosts->globs[i], F_OK) == 0) {
-            log_line("warning: --%shost %s names a file here, so the shell may have expanded a "
-                     "pattern\nhint: quote patterns, as in --%shost 'web*'",
-                     prefix, hosts->globs[i], prefix);
-            return;
-        }
-    }
-}
-
-bool selection_finish(const Selection *selection, char *const *arguments, GError **error)
+bool selection_check(const Selection *selection, GError **error)
 {
     const Pfleet__Query *query = selection->query;
+    bool is_base = selection->flag_prefix[0] != '\0'; // a base inherits --focus
 
-    if (arguments[0] != NULL) {
-        return refuse_arguments(selection, arguments, error);
-    }
-    if (query->n_focus_dsos > 0 && query->n_focus == 0 && selection->flag_prefix[0] == '\0') {
-        return fail(error, ERROR_USAGE,
-                    "--focus-dso needs --focus\nhint: for any function of it, add --focus '*'");
-    }
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        if (strcmp(query->selectors[i]->key, "host") == 0) {
-            warn_of_expanded_hosts(query->selectors[i], selection->flag_prefix);
-        }
-    }
-    return true;
+    return query->n_focus_dsos == 0 || query->n_focus > 0 || is_base ||
+           fail(error, ERROR_USAGE,
+                "--focus-dso needs --focus\nhint: for any function of it, add --focus '*'");
 }
 
 bool selection_set_keys(Selection *selection, const char *list, GError **error)

@@ -1,4 +1,7 @@
-// The selectors: the flags, the same on every viewing verb, that say which data a Query is about.
+// The selectors: the named parameters that say which data a Query is about.
+//
+// They are the flags of every viewing verb, and the parameters of the web API, which applies them
+// with options_apply(). Most of them come from the table of sort keys.
 #pragma once
 
 #include "base/options.h"
@@ -13,9 +16,6 @@ typedef struct {
     const char **event_lists; // every -e as typed
     size_t n_event_lists;
 
-    // The last selector whose value names a file, as one would that the shell has expanded.
-    const char *suspect_flag;
-    const char *suspect_value;
     const char *flag_prefix; // what the names of these flags start with, for messages
 } Selection;
 
@@ -27,8 +27,11 @@ OptionGroup selection_options(Selection *selection);
 // Only --host, --capture, --since and --until.
 OptionGroup selection_host_options(Selection *selection);
 
-// To be called after parsing, with the words that were not flags. There must be none.
-bool selection_finish(const Selection *selection, char *const *arguments, GError **error);
+// The flag that selects by a key, without its dashes: "cpu-model" for "cpu_model".
+char *selector_flag_name(const char *key);
+
+// To be called once all selectors have been applied. Fails with ERROR_USAGE.
+bool selection_check(const Selection *selection, GError **error);
 
 // As -e. The list must outlive the selection.
 void selection_add_events(Selection *selection, const char *list);

@@ -1,0 +1,1 @@
+folder_library(client PUBLIC query transport PRIVATE collect)
