@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "cli/capture/capture_connection.h"
 #include "cli/capture/capture_summary.h"
-#include "cli/client/remote.h"
 #include "cli/terminal/progress.h"
+#include "client/remote.h"
 #include "model/capture_request.h"
 #include "transport/failures.h"
 
@@ -48,7 +48,7 @@ static Pfleet__Reply *look_up(const Session *session, Remote *remote, const Pfle
                               GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    Pfleet__Reply *reply = remote_query(remote, query, NULL, session->arena, &failure);
+    Pfleet__Reply *reply = remote_query(remote, query, NULL, -1, session->arena, &failure);
 
     if (error_is(failure, ERROR_NO_DATA)) {
         return MESSAGE_NEW(session->arena, reply);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/client/remote.h"
+#include "client/remote.h"
 #include "model/capture_request.h"
 
 #define RENEWAL_INTERVAL_NS (220 * NS_PER_MS)

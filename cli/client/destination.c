@@ -123,7 +123,7 @@ static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
             return false;
         }
         const Pfleet__Envelope *answer =
-            remote_order(destination->remote, &request, arena, &failure);
+            remote_request(destination->remote, &request, arena, &failure);
         if (answer != NULL) {
             return take_verdicts(answer->import_verdicts, check->n_batches, verdicts, error);
         }
@@ -209,7 +209,7 @@ static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, G
     request.body_case = PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
     request.add_symbols = piece;
     if (destination->remote != NULL) {
-        return remote_order(destination->remote, &request, arena, error) != NULL;
+        return remote_request(destination->remote, &request, arena, error) != NULL;
     }
     return piece_check(piece, error) &&
            store_add_symbols(destination->store, piece, clock_wall_ns(),

@@ -1,7 +1,7 @@
 // Where an import goes: a file or an aggregator.
 #pragma once
 
-#include "cli/client/remote.h"
+#include "client/remote.h"
 #include "formats/import/import.h"
 #include "store/store.h"
 

@@ -60,7 +60,7 @@ static Source *recording_of_command(CollectorOptions *options, char *const *comm
         return NULL;
     }
     *status = watch_status(watch);
-    return source_of_store(g_steal_pointer(&store), command[0]);
+    return source_of_store(g_steal_pointer(&store), command[0], &source_terminal_hooks);
 }
 
 Source *recording_or_source(View *view, CollectorOptions *options, char *const *command,

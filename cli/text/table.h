@@ -6,8 +6,7 @@
 
 #include "base/units.h"
 #include "cli/text/canvas.h"
-
-#define UNKNOWN_NAME "[unknown]"
+#include "query/reply/wording.h"
 
 typedef struct Table Table;
 

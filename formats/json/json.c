@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/text/meaning.h"
+#include "query/reply/meaning.h"
 
 json_t *json_name(const char *name)
 {
@@ -66,6 +66,18 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells)
         json_put(object, key, is_id ? json_sum(id) : json_name(cells[i]));
     }
     return object;
+}
+
+void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning)
+{
+    if (meaning != NULL) {
+        json_put(object, "cpu_kind", json_name(meaning->cpu_kind));
+        json_put(object, "meaning", json_name(meaning->text));
+    }
+    if (meaning_is_partial(meaning)) {
+        json_put(object, "cpu_model_globs",
+                 json_names(meaning->cpu_model_globs, meaning->n_cpu_model_globs));
+    }
 }
 
 void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load)

@@ -22,6 +22,9 @@ json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 // The members that every view of a reply starts with.
 json_t *json_outer_members(const Answer *answer);
 
+// The members "cpu_kind" and "meaning" and, for one table of several, "cpu_model_globs".
+void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning);
+
 // Sets "cores", or leaves that null and sets "threads": see load_name().
 void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load);
 

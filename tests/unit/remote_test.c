@@ -1,7 +1,7 @@
 // A query whose aggregator misbehaves after the handshake. The stand-ins are real listeners.
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/client/remote.h"
+#include "client/remote.h"
 #include "transport/socket.h"
 #include "transport/transport.h"
 
@@ -119,7 +119,7 @@ static int ask(Manner first, Manner second, GError **error)
     g_autoptr(Remote) remote = remote_connect(&key, NULL);
     g_assert_nonnull(remote);
     const Pfleet__Reply *reply =
-        remote_query(remote, &(Pfleet__Query)PFLEET__QUERY__INIT, NULL, arena, error);
+        remote_query(remote, &(Pfleet__Query)PFLEET__QUERY__INIT, NULL, -1, arena, error);
     for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++) {
         stand_ins[i].is_over = true;
         g_thread_join(stand_ins[i].thread);

@@ -1,5 +1,5 @@
-// Requests to an aggregator, and their answers. Of a key's several it uses the first that answers.
-// If that one is lost or says "try later", what it has left unanswered is sent to the next.
+// Requests to an aggregator. If a key names several, the first that answers is used. If that one is
+// lost or says "try later", the requests that it has not answered go to the next.
 #pragma once
 
 #include <stdatomic.h>
@@ -15,14 +15,14 @@ Remote *remote_connect(const KeyFile *key, GError **error);
 void remote_close(Remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_close)
 
-// Of the aggregator that is in use. It lasts until the next request.
+// The address of the aggregator that is in use. It lasts until the next request.
 const char *remote_address(const Remote *remote);
 const AddressList *remote_addresses(const Remote *remote); // of all that it may use
 
-// Keeps *percent up to date. On SIGINT or SIGTERM it stops the query on the aggregator, and then
-// lets the signal take effect. The reply lives in the arena.
+// Keeps *percent up to date, unless that is NULL. Once `cancel_fd`, which may be -1, is readable,
+// it stops the query on the aggregator and fails. The reply lives in the arena.
 Pfleet__Reply *remote_query(Remote *remote, const Pfleet__Query *query, atomic_uint *percent,
-                            Arena *arena, GError **error);
+                            int cancel_fd, Arena *arena, GError **error);
 
 // How far this machine's clock is ahead of the fleet's time. It is 0 if that is under a minute, or
 // if the aggregator's time is unconfirmed.
@@ -30,8 +30,8 @@ bool remote_clock_offset(Remote *remote, int64_t *offset_ns, GError **error);
 
 // Sends a Hello, Retire, Delete, AddSymbols or ImportCheck, and gives its answer, in the arena.
 // A confirmed Delete goes to one aggregator only: a second would answer that nothing matches.
-Pfleet__Envelope *remote_order(Remote *remote, const Pfleet__Envelope *order, Arena *arena,
-                               GError **error);
+Pfleet__Envelope *remote_request(Remote *remote, const Pfleet__Envelope *request, Arena *arena,
+                                 GError **error);
 
 // Sends a request for a capture, or a lease of one, and never fails over. The answer lives in the
 // arena.
