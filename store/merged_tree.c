@@ -10,6 +10,12 @@ typedef struct {
     uint32_t dso;
     uint32_t build_id;
     uint32_t key;
+    uint32_t language;
+    uint32_t file;
+    uint32_t line;
+    uint32_t start_line;
+    uint32_t address_low;
+    uint32_t address_high;
 } FrameKey;
 
 struct MergedTree {
@@ -48,6 +54,12 @@ uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
         .dso = string_table_intern(tree->strings, frame.dso),
         .build_id = string_table_intern(tree->strings, frame.build_id),
         .key = string_table_intern(tree->strings, frame.key),
+        .language = string_table_intern(tree->strings, frame.language),
+        .file = string_table_intern(tree->strings, frame.file),
+        .line = frame.line,
+        .start_line = frame.start_line,
+        .address_low = (uint32_t)frame.address,
+        .address_high = (uint32_t)(frame.address >> 32),
     };
 
     return tuple_table_intern(tree->frames, &key, NULL) + 1;
@@ -130,6 +142,11 @@ MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
         .dso = string_table_at(tree->strings, key->dso),
         .build_id = string_table_at(tree->strings, key->build_id),
         .key = string_table_at(tree->strings, key->key),
+        .language = string_table_at(tree->strings, key->language),
+        .file = string_table_at(tree->strings, key->file),
+        .line = key->line,
+        .start_line = key->start_line,
+        .address = (uint64_t)key->address_high << 32 | key->address_low,
     };
 }
 

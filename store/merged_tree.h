@@ -14,6 +14,14 @@ typedef struct {
     const char *dso;
     const char *build_id; // only of a function without a name, whose builds must stay apart
     const char *key;      // of the kind KEY: whose value the name is
+    const char *language; // "" if unknown
+
+    // These are set only if the grouping asks for lines. They tell where the function called the
+    // next frame or, at the end of a stack, where it was interrupted.
+    const char *file;
+    uint32_t line;
+    uint32_t start_line; // where the function is declared
+    uint64_t address;    // only in a function without a name
 } MergedFrame;
 
 typedef struct {
@@ -29,7 +37,7 @@ MergedTree *merged_tree_new(void);
 void merged_tree_free(MergedTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MergedTree, merged_tree_free)
 
-// Both give the number of what they find or add. Text is copied.
+// Both give the number of what they find or add. Text is copied, and NULL counts as "".
 uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame);
 uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame);
 

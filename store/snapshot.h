@@ -72,9 +72,10 @@ typedef struct {
         by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
     size_t top;  // rows that are lighter than so many others may be left out; 0 means none
 
-    bool stacks;       // for snapshot_tree(), as the next two are
+    bool stacks;       // for snapshot_tree(), as the next three are
     size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
     Globs through;     // if there are any, only stacks with a function that matches are wanted
+    bool with_lines;   // frames differ by their sites, wherever the store still has those
 } Grouping;
 
 // The store as it was at one moment. Close it before writing through the same handle.
@@ -102,6 +103,10 @@ typedef struct {
     const char *version;
     uint32_t cpu_count;
     bool of_command;
+
+    // What the processes of its batches have. The first release recorded neither.
+    bool has_lasting_attributes;       // summaries of them tell their services
+    const char *const *process_labels; // as `labels`, but the keys are "label.K" and values are ""
 } HostInfo;
 
 // The value of a key of SCOPE_BATCH other than time.
@@ -124,8 +129,9 @@ typedef struct {
     uint64_t id; // the store's own
     const char *name;
     const char *unit;
-    bool sampled; // though perhaps it never fired
-    bool counted; // though perhaps no host could
+    bool sampled;  // though perhaps it never fired
+    bool counted;  // though perhaps no host could
+    bool is_gauge; // as in SampleSeries; a sum of the same name and unit is another event
     uint64_t samples;
     uint64_t lost;
 } EventCoverage;
