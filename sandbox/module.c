@@ -113,25 +113,36 @@ static const char *find_label(const Module *module, uint64_t address, uint64_t s
     return symbol_table_name(module->labels, label);
 }
 
+static const char *find_symbol(Module *module, int fd, uint64_t address, uint64_t *start)
+{
+    const char *symbol =
+        symbol_table_find(module->functions, address) ?: symbol_table_find(module->stubs, address);
+
+    if (symbol != NULL) {
+        return symbol;
+    }
+    *start = function_start(module, fd, address);
+    return find_label(module, address, *start);
+}
+
 static void answer_address(Module *module, int fd, uint64_t address, GString *answer)
 {
-    const char *symbol = symbol_table_find(module->functions, address);
-    g_autoptr(GString) inlined = g_string_new(NULL);
-    CodeName name = {0};
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    AddressFrames frames = {.count = 1};
 
-    symbol = symbol != NULL ? symbol : symbol_table_find(module->stubs, address);
-    if (symbol == NULL) {
-        name.start = function_start(module, fd, address);
-        symbol = find_label(module, address, name.start);
-    }
     if (module->debug_info != NULL) {
-        name.file = debug_info_line(module->debug_info, address, &name.line);
-        debug_info_inlined(module->debug_info, address, inlined);
+        frames.count = debug_info_frames(module->debug_info, address, frames.items);
     }
-    g_autofree char *function = symbol != NULL ? demangle(symbol) : NULL;
-    name.function = function;
-    name.inlined = inlined->str;
-    helper_put_name(answer, &name);
+    frames.items[0].name = find_symbol(module, fd, address, &frames.function_start);
+    for (size_t i = 0; i < frames.count; i++) {
+        g_ptr_array_add(names, demangle(frames.items[i].name ?: ""));
+        frames.items[i].name = names->pdata[i];
+        // A symbol may be nothing but a version, such as "@1", which leaves no name.
+        if (i > 0 && frames.items[i].name[0] == '\0') {
+            frames.count = i;
+        }
+    }
+    protocol_put_frames(answer, &frames);
 }
 
 void module_answer(Module *module, const int fds[CODE_FD_COUNT], const uint64_t *addresses,
@@ -143,8 +154,8 @@ void module_answer(Module *module, const int fds[CODE_FD_COUNT], const uint64_t 
     }
     for (size_t i = 0; i < count; i++) {
         if (module->jit != NULL) {
-            helper_put_name(answer,
-                            &(CodeName){.function = jit_map_find(module->jit, addresses[i])});
+            const char *name = jit_map_find(module->jit, addresses[i]);
+            protocol_put_frames(answer, &(AddressFrames){.count = 1, .items = {{name}}});
         } else {
             answer_address(module, fds[CODE_FD_MAIN], addresses[i], answer);
         }

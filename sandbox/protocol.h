@@ -1,11 +1,12 @@
 // What the agent and its helper process say to each other, over a stream socket.
 //
 // A request is this header, with the descriptors attached, and then the addresses. An answer is its
-// size as 32 bits, a byte of flags, and for each address a name (see helper_put_name).
+// size as 32 bits, a byte of flags, and the frames of each address (see protocol_put_frames()).
 // A search has no addresses, and its own answer: see function_search_answer().
 #pragma once
 
 #include "symbols/code_file.h"
+#include "symbols/source_frame.h"
 
 #define HELPER_NAME "pfleet-symbols"
 
@@ -34,32 +35,18 @@ typedef struct {
     bool has_fd[CODE_FD_COUNT];
 } HelperRequest;
 
-// What is known of one address. Unknown text is "" or NULL.
+// What is known of one address. There is always a first frame, and only that may lack a name.
 typedef struct {
-    const char *function;
-    uint64_t start;      // of a function without a name, if known
-    const char *inlined; // names, outermost first, each with a line feed
-    const char *file;
-    uint32_t line;
-} CodeName;
+    uint64_t function_start; // of a function without a name, if known
+    size_t count;
+    SourceFrame items[SOURCE_FRAMES_MAX];
+} AddressFrames;
 
-static inline void helper_put_name(GString *answer, const CodeName *name)
-{
-    put_string(answer, name->function);
-    put_varint(answer, name->start);
-    put_string(answer, name->inlined);
-    put_string(answer, name->file);
-    put_varint(answer, name->line);
-}
+void protocol_put_frames(GString *answer, const AddressFrames *frames);
 
-static inline CodeName helper_take_name(Cursor *answer)
-{
-    CodeName name;
+// The helper has parsed a stranger's file, so its answer may be anything. This returns false if the
+// frames are malformed. Their text points into the answer, and is never NULL.
+bool protocol_take_frames(Cursor *answer, AddressFrames *frames);
 
-    name.function = cursor_string(answer);
-    name.start = cursor_varint(answer);
-    name.inlined = cursor_string(answer);
-    name.file = cursor_string(answer);
-    name.line = (uint32_t)cursor_varint(answer);
-    return name;
-}
+// Whether the rest of an answer is the well-formed frames of so many addresses, and nothing else.
+bool protocol_check_frames(Cursor answer, size_t address_count);

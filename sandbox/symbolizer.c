@@ -26,23 +26,30 @@ typedef struct {
     bool dwarf_is_too_large;
 } Verdict;
 
+// A SourceFrame whose text is in the symbolizer's `strings`.
+typedef struct {
+    uint32_t name;
+    uint32_t file;
+    uint32_t line;
+    uint32_t start_line;
+} CachedSourceFrame;
+
 typedef struct {
     struct {
         uint64_t identity;
         uint64_t address;
     } key;
-    uint64_t start;
-    uint32_t function; // these three are in `strings`
-    uint32_t inlined;
-    uint32_t file;
-    uint32_t line;
-} Known;
+    uint64_t function_start;
+    uint32_t first_frame; // an index into the symbolizer's `frames`
+    uint32_t frame_count;
+} CachedAddress;
 
 struct Symbolizer {
     SymbolLimits limits;
     HelperClient *helper;
     TupleTable *verdicts;
-    TupleTable *known;
+    TupleTable *known; // of CachedAddress
+    GArray *frames;    // of CachedSourceFrame
     StringTable *strings;
     int64_t batch_deadline_ns;
     int64_t amnesty_ns;
@@ -55,7 +62,8 @@ Symbolizer *symbolizer_new(SymbolLimits limits)
     symbolizer->limits = limits;
     symbolizer->helper = helper_client_new(limits.dwarf_size_max);
     symbolizer->verdicts = TUPLE_TABLE_NEW(Verdict);
-    symbolizer->known = TUPLE_TABLE_NEW(Known);
+    symbolizer->known = TUPLE_TABLE_NEW(CachedAddress);
+    symbolizer->frames = g_array_new(false, false, sizeof(CachedSourceFrame));
     symbolizer->strings = string_table_new();
     return symbolizer;
 }
@@ -65,8 +73,15 @@ void symbolizer_free(Symbolizer *symbolizer)
     helper_client_free(symbolizer->helper);
     tuple_table_free(symbolizer->verdicts);
     tuple_table_free(symbolizer->known);
+    g_array_unref(symbolizer->frames);
     string_table_free(symbolizer->strings);
     g_free(symbolizer);
+}
+
+static size_t cache_bytes(const Symbolizer *symbolizer)
+{
+    return tuple_table_bytes(symbolizer->known) + string_table_bytes(symbolizer->strings) +
+           symbolizer->frames->len * sizeof(CachedSourceFrame);
 }
 
 void symbolizer_begin_batch(Symbolizer *symbolizer)
@@ -80,23 +95,32 @@ void symbolizer_begin_batch(Symbolizer *symbolizer)
         tuple_table_clear(symbolizer->verdicts);
         symbolizer->amnesty_ns = now_ns + AMNESTY_INTERVAL_NS;
     }
-    if (tuple_table_bytes(symbolizer->known) + string_table_bytes(symbolizer->strings) >
-        CACHE_SIZE_MAX) {
+    if (cache_bytes(symbolizer) > CACHE_SIZE_MAX) {
         tuple_table_clear(symbolizer->known);
+        g_array_set_size(symbolizer->frames, 0);
         string_table_free(symbolizer->strings);
         symbolizer->strings = string_table_new();
     }
 }
 
-static void remember(Symbolizer *symbolizer, const CodeFile *file, uint64_t address, CodeName name)
+static void remember(Symbolizer *symbolizer, const CodeFile *file, uint64_t address,
+                     const AddressFrames *frames)
 {
-    Known *known = tuple_table_put(symbolizer->known, (uint64_t[]){file->identity, address}, NULL);
+    CachedAddress *known =
+        tuple_table_put(symbolizer->known, (uint64_t[]){file->identity, address}, NULL);
 
-    known->start = name.start;
-    known->function = string_table_intern(symbolizer->strings, name.function);
-    known->inlined = string_table_intern(symbolizer->strings, name.inlined);
-    known->file = string_table_intern(symbolizer->strings, name.file);
-    known->line = name.line;
+    known->function_start = frames->function_start;
+    known->first_frame = symbolizer->frames->len;
+    known->frame_count = (uint32_t)frames->count;
+    for (const SourceFrame *frame = frames->items; frame < frames->items + frames->count; frame++) {
+        CachedSourceFrame cached = {
+            .name = string_table_intern(symbolizer->strings, frame->name),
+            .file = string_table_intern(symbolizer->strings, frame->file),
+            .line = frame->line,
+            .start_line = frame->start_line,
+        };
+        g_array_append_val(symbolizer->frames, cached);
+    }
 }
 
 static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
@@ -110,9 +134,15 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
         return false;
     }
     Cursor answer = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    verdict->dwarf_is_too_large = (cursor_u8(&answer) & HELPER_DWARF_TOO_LARGE) != 0;
+    uint8_t flags = cursor_u8(&answer);
+    if (!protocol_check_frames(answer, count)) {
+        return false;
+    }
+    verdict->dwarf_is_too_large = (flags & HELPER_DWARF_TOO_LARGE) != 0;
     for (size_t i = 0; i < count; i++) {
-        remember(symbolizer, file, addresses[i], helper_take_name(&answer));
+        AddressFrames frames;
+        protocol_take_frames(&answer, &frames);
+        remember(symbolizer, file, addresses[i], &frames);
     }
     return true;
 }
@@ -178,18 +208,23 @@ char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GAr
     return describe_shortfall(symbolizer, file, verdict);
 }
 
-CodeName symbolizer_name(const Symbolizer *symbolizer, const CodeFile *file, uint64_t address)
+void symbolizer_find(const Symbolizer *symbolizer, const CodeFile *file, uint64_t address,
+                     AddressFrames *frames)
 {
-    const Known *known = tuple_table_find(symbolizer->known, (uint64_t[]){file->identity, address});
+    const CachedAddress *known =
+        tuple_table_find(symbolizer->known, (uint64_t[]){file->identity, address});
 
-    if (known == NULL) {
-        return (CodeName){.inlined = ""};
+    frames->function_start = known != NULL ? known->function_start : 0;
+    frames->count = known != NULL ? known->frame_count : 1;
+    frames->items[0] = (SourceFrame){.name = ""};
+    for (size_t i = 0; known != NULL && i < frames->count; i++) {
+        const CachedSourceFrame *cached =
+            &g_array_index(symbolizer->frames, CachedSourceFrame, known->first_frame + i);
+        frames->items[i] = (SourceFrame){
+            .name = string_table_at(symbolizer->strings, cached->name),
+            .file = string_table_at(symbolizer->strings, cached->file),
+            .line = cached->line,
+            .start_line = cached->start_line,
+        };
     }
-    return (CodeName){
-        .function = string_table_at(symbolizer->strings, known->function),
-        .start = known->start,
-        .inlined = string_table_at(symbolizer->strings, known->inlined),
-        .file = string_table_at(symbolizer->strings, known->file),
-        .line = known->line,
-    };
 }

@@ -22,5 +22,6 @@ void symbolizer_begin_batch(Symbolizer *symbolizer);
 // should, else NULL.
 char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GArray *addresses);
 
-// What is known of an address. The text lasts until the next batch begins.
-CodeName symbolizer_name(const Symbolizer *symbolizer, const CodeFile *file, uint64_t address);
+// Fills in what is known of an address. The text lasts until the next batch begins.
+void symbolizer_find(const Symbolizer *symbolizer, const CodeFile *file, uint64_t address,
+                     AddressFrames *frames);

@@ -43,7 +43,8 @@ static NoticeSet *find_sets_of_tasks(const SampleWindow *window, const NoticeSet
     return of_task;
 }
 
-void file_notices_add(const SampleWindow *window, const GPtrArray *notices, BatchBuilder *builder)
+void file_notices_add(const SampleWindow *window, const GPtrArray *notices,
+                      const uint32_t *task_numbers, BatchBuilder *builder)
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     g_autofree NoticeSet *of_code = find_sets_of_code(notices, texts);
@@ -54,8 +55,7 @@ void file_notices_add(const SampleWindow *window, const GPtrArray *notices, Batc
     g_autofree NoticeSet *of_task = find_sets_of_tasks(window, of_code);
     for (uint32_t i = 0; i < tuple_table_count(window->tasks); i++) {
         for (NoticeSet set = of_task[i]; set != 0; set &= set - 1) {
-            batch_add_task_notice(builder, texts->pdata[__builtin_ctz(set)],
-                                  batch_add_task(builder, tuple_table_at(window->tasks, i)));
+            batch_add_task_notice(builder, texts->pdata[__builtin_ctz(set)], task_numbers[i]);
         }
     }
 }

@@ -15,17 +15,24 @@ struct Naming {
     KernelSymbols *kernel;
 };
 
+// One function at a location, by the batch's numbers.
+typedef struct {
+    uint32_t function;
+    uint32_t call_site; // where in it the next frame is called; 0 if that is unknown
+} LocationFrame;
+
 // A distinct address of the window, and the functions that it stands for, outermost first.
 typedef struct {
     struct {
         uint64_t code;
         uint64_t address;
     } key;
-    uint32_t first_function; // an index into Job.functions
-    uint32_t function_count;
-    uint64_t site_address;
+    uint32_t first_frame; // an index into Job.frames
+    uint32_t frame_count;
+    uint64_t site_address; // with the next two, the site of a sample whose leaf is here
     const char *file;
     uint32_t line;
+    bool is_caller; // some node has it as its parent
     FunctionInfo outermost;
     BlameRank rank;
     uint32_t label; // from blame_add_leaf(); 0 until that is needed
@@ -33,7 +40,8 @@ typedef struct {
 
 typedef struct {
     uint32_t location;
-    uint32_t stack; // in the batch
+    uint32_t stack;     // in the batch
+    uint32_t call_site; // at which that stack's leaf calls this node's children
     uint32_t depth;
     uint32_t blamed; // the location that a wait under this node is put down to
 } NamedNode;
@@ -43,8 +51,9 @@ typedef struct {
     const SampleWindow *window;
     BatchBuilder *builder;
     TupleTable *locations;
-    GArray *functions; // the batch's numbers
+    GArray *frames; // of LocationFrame
     NamedNode *nodes;
+    uint32_t *task_numbers; // in the batch, by index in the window
 } Job;
 
 Naming *naming_new(SymbolLimits limits)
@@ -100,6 +109,11 @@ static void prepare(Job *job)
         if (added) {
             g_array_append_val(by_code->pdata[node->code], node->address);
         }
+        if (node->parent != 0) {
+            Location *caller =
+                tuple_table_at(job->locations, job->nodes[node->parent - 1].location);
+            caller->is_caller = true;
+        }
     }
     prepare_kernel(job, ((GArray *)by_code->pdata[CODE_KERNEL])->len > 0);
     symbolizer_begin_batch(job->naming->symbolizer);
@@ -108,36 +122,60 @@ static void prepare(Job *job)
                         symbolizer_prepare(job->naming->symbolizer, window->files->pdata[i],
                                            by_code->pdata[CODE_FIRST_FILE + i]));
     }
-    file_notices_add(window, notices, job->builder);
+    file_notices_add(window, notices, job->task_numbers, job->builder);
 }
 
-static void add_function(Job *job, Location *location, FunctionInfo facts)
+static void add_frame(Job *job, Location *location, const FunctionInfo *function,
+                      uint32_t call_site)
 {
-    uint32_t function = batch_add_function(job->builder, &facts);
+    LocationFrame frame = {batch_add_function(job->builder, function), call_site};
 
-    g_array_append_val(job->functions, function);
-    if (location->function_count++ == 0) {
-        location->outermost = facts;
-        location->rank = blame_rank(&facts);
+    g_array_append_val(job->frames, frame);
+    if (location->frame_count++ == 0) {
+        location->outermost = *function;
+        location->rank = blame_rank(function);
     }
+}
+
+static void add_function(Job *job, Location *location, FunctionInfo function)
+{
+    add_frame(job, location, &function, 0);
+}
+
+// Each distinct call site splits the tree of stacks, so a caller gets one only if it tells
+// something: a line, or an address at which symbols that come later can find a line.
+static uint32_t add_call_site(Job *job, const Location *location, const SourceFrame *caller)
+{
+    uint64_t address = caller->name[0] == '\0' ? location->site_address : 0;
+
+    return address != 0 || caller->line != 0
+               ? batch_add_site(job->builder, address, caller->file, caller->line)
+               : 0;
 }
 
 static void name_in_file(Job *job, Location *location, const CodeFile *file)
 {
-    CodeName name = symbolizer_name(job->naming->symbolizer, file, location->key.address);
-    FunctionInfo facts = {file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER, file->name,
-                          file->build_id, name.function, name.start};
+    Pfleet__Kind own_kind = file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER;
+    AddressFrames frames;
 
-    add_function(job, location, facts);
-    for (const char *at = name.inlined, *end; (end = strchr(at, '\n')) != NULL; at = end + 1) {
-        g_autofree char *inlined = g_strndup(at, (size_t)(end - at));
-        add_function(job, location,
-                     (FunctionInfo){PFLEET__KIND__INLINED, file->name, file->build_id, inlined});
-    }
+    symbolizer_find(job->naming->symbolizer, file, location->key.address, &frames);
     // A JIT's addresses mean nothing once its process is gone.
     location->site_address = file->is_jit ? 0 : location->key.address;
-    location->file = name.file;
-    location->line = name.line;
+    location->file = frames.items[frames.count - 1].file;
+    location->line = frames.items[frames.count - 1].line;
+    for (size_t i = 0; i < frames.count; i++) {
+        const SourceFrame *frame = &frames.items[i];
+        bool calls = i + 1 < frames.count || location->is_caller;
+        FunctionInfo function = {
+            .kind = i == 0 ? own_kind : PFLEET__KIND__INLINED,
+            .dso = file->name,
+            .build_id = file->build_id,
+            .name = frame->name,
+            .start = frames.function_start,
+            .start_line = frame->start_line,
+        };
+        add_frame(job, location, &function, calls ? add_call_site(job, location, frame) : 0);
+    }
 }
 
 static void name_location(Job *job, Location *location)
@@ -149,7 +187,7 @@ static void name_location(Job *job, Location *location)
         [WAIT_STACK_LOST] = "[stack lost]",
     };
 
-    location->first_function = job->functions->len;
+    location->first_frame = job->frames->len;
     switch (location->key.code) {
     case CODE_UNKNOWN:
         return add_function(job, location, (FunctionInfo){PFLEET__KIND__USER});
@@ -184,10 +222,11 @@ static void add_frames(Job *job, NamedNode *named, bool is_root)
     if (is_root || location->rank >= blamed->rank) {
         named->blamed = named->location;
     }
-    for (uint32_t i = 0;
-         i < location->function_count && (i == 0 || named->depth < INLINED_DEPTH_MAX); i++) {
-        uint32_t function = g_array_index(job->functions, uint32_t, location->first_function + i);
-        named->stack = batch_add_stack(job->builder, named->stack, function);
+    for (uint32_t i = 0; i < location->frame_count && (i == 0 || named->depth < INLINED_DEPTH_MAX);
+         i++) {
+        LocationFrame frame = g_array_index(job->frames, LocationFrame, location->first_frame + i);
+        named->stack = batch_add_call(job->builder, named->stack, named->call_site, frame.function);
+        named->call_site = frame.call_site;
         named->depth++;
     }
 }
@@ -201,7 +240,7 @@ static void add_blame(Job *job, NamedNode *named)
         blamed->label = blame_add_leaf(job->builder, &blamed->outermost);
     }
     named->location = named->blamed;
-    named->stack = batch_add_stack(job->builder, named->stack, blamed->label);
+    named->stack = batch_add_call(job->builder, named->stack, named->call_site, blamed->label);
 }
 
 static void add_stacks(Job *job)
@@ -241,19 +280,35 @@ static void add_events(const SampleWindow *window, BatchBuilder *builder)
     }
 }
 
+// A process has no attributes of its own yet, so they are resolved once for each cgroup. The window
+// keeps equal paths once, and so a path's address can stand for it.
+static uint32_t *add_tasks(const SampleWindow *window, BatchBuilder *builder)
+{
+    g_autoptr(GHashTable) by_cgroup =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
+    uint32_t *numbers = g_new(uint32_t, tuple_table_count(window->tasks));
+
+    for (uint32_t i = 0; i < tuple_table_count(window->tasks); i++) {
+        TaskInfo task = *(const TaskInfo *)tuple_table_at(window->tasks, i);
+        if (!g_hash_table_contains(by_cgroup, task.cgroup)) {
+            g_hash_table_insert(by_cgroup, (char *)task.cgroup,
+                                attributes_resolve(NULL, task.cgroup));
+        }
+        task.attributes = g_hash_table_lookup(by_cgroup, task.cgroup);
+        numbers[i] = batch_add_task(builder, &task);
+    }
+    return numbers;
+}
+
 static void add_rows(Job *job)
 {
     const SampleWindow *window = job->window;
-    g_autofree uint32_t *tasks = g_new(uint32_t, tuple_table_count(window->tasks));
 
-    for (uint32_t i = 0; i < tuple_table_count(window->tasks); i++) {
-        tasks[i] = batch_add_task(job->builder, tuple_table_at(window->tasks, i));
-    }
     for (uint32_t i = 0; i < tuple_table_count(window->rows); i++) {
         const WindowRow *row = tuple_table_at(window->rows, i);
         const NamedNode *leaf = &job->nodes[row->key.node];
         const Location *location = tuple_table_at(job->locations, leaf->location);
-        SampleKey key = {row->key.series + 1, tasks[row->key.task], leaf->stack};
+        SampleKey key = {row->key.series + 1, job->task_numbers[row->key.task], leaf->stack};
         if (location->site_address != 0) {
             key.site = batch_add_site(job->builder, location->site_address, location->file,
                                       location->line);
@@ -265,9 +320,10 @@ static void add_rows(Job *job)
 void naming_fill_batch(Naming *naming, const SampleWindow *window, BatchBuilder *builder)
 {
     g_autoptr(TupleTable) locations = TUPLE_TABLE_NEW(Location);
-    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(LocationFrame));
     g_autofree NamedNode *nodes = g_new0(NamedNode, tuple_table_count(window->nodes));
-    Job job = {naming, window, builder, locations, functions, nodes};
+    g_autofree uint32_t *task_numbers = add_tasks(window, builder);
+    Job job = {naming, window, builder, locations, frames, nodes, task_numbers};
 
     for (guint i = 0; i < window->notices->len; i++) {
         batch_add_notice(builder, window->notices->pdata[i]);

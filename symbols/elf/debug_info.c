@@ -8,7 +8,7 @@
 #include "symbols/range_table.h"
 
 enum {
-    NESTING_MAX = 64
+    NESTING_MAX = SOURCE_FRAMES_MAX - 1
 };
 
 // libdw's own searches by address miss clang's units, which have no .debug_aranges, and functions
@@ -162,12 +162,18 @@ static const char *find_line(DebugInfo *info, uint64_t address, Dwarf_Die *unit,
     return path;
 }
 
+static const char *base_name(const char *path)
+{
+    const char *slash = path != NULL ? strrchr(path, '/') : NULL;
+
+    return slash != NULL ? slash + 1 : path;
+}
+
 const char *debug_info_line(DebugInfo *info, uint64_t address, uint32_t *line)
 {
     Dwarf_Die unit;
-    const char *path = find_line(info, address, &unit, line);
 
-    return path != NULL && strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+    return base_name(find_line(info, address, &unit, line));
 }
 
 char *debug_info_path(DebugInfo *info, uint64_t address, uint32_t *line)
@@ -267,33 +273,60 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
-static void append_name(Dwarf_Die *die, GString *names)
+static const char *symbol_of(Dwarf_Die *function)
 {
     static const unsigned sources[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     Dwarf_Attribute attribute;
+    const char *symbol = NULL;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        const char *symbol = dwarf_formstring(dwarf_attr_integrate(die, sources[i], &attribute));
-        if (symbol != NULL) {
-            g_autofree char *name = demangle(symbol);
-            g_string_append_printf(names, "%s\n", g_strdelimit(name, "\n", ' '));
-            return;
-        }
+    for (size_t i = 0; symbol == NULL && i < G_N_ELEMENTS(sources); i++) {
+        symbol = dwarf_formstring(dwarf_attr_integrate(function, sources[i], &attribute));
+    }
+    return symbol;
+}
+
+// Returns 0 if the attribute is missing or out of range.
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
+// Gives `caller` the file and line of the call that was replaced by an inlined function.
+static void set_call_site(SourceFrame *caller, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    uint32_t line = number_of(inlined, DW_AT_call_line);
+    Dwarf_Files *files = NULL;
+
+    if (line != 0 && dwarf_getsrcfiles(unit, &files, NULL) == 0) {
+        caller->file =
+            base_name(dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL));
+        caller->line = caller->file != NULL ? line : 0;
     }
 }
 
-void debug_info_inlined(DebugInfo *info, uint64_t address, GString *names)
+size_t debug_info_frames(DebugInfo *info, uint64_t address,
+                         SourceFrame frames[static SOURCE_FRAMES_MAX])
 {
+    SourceFrame *frame = frames;
     Dwarf_Die unit;
     Dwarf_Die scope;
+    bool is_in_function = find_die(info, info->units, address, &unit) &&
+                          find_die(info, functions_of(info, &unit), address, &scope);
 
-    if (!find_die(info, info->units, address, &unit) ||
-        !find_die(info, functions_of(info, &unit), address, &scope)) {
-        return;
-    }
-    for (int depth = 0; depth < NESTING_MAX && enter_scope(&scope, address); depth++) {
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
-            append_name(&scope, names);
+    *frame = (SourceFrame){.start_line = is_in_function ? number_of(&scope, DW_AT_decl_line) : 0};
+    for (int depth = 0; is_in_function && depth < NESTING_MAX && enter_scope(&scope, address);
+         depth++) {
+        const char *symbol =
+            dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? symbol_of(&scope) : NULL;
+        if (symbol != NULL) {
+            set_call_site(frame, &unit, &scope);
+            *++frame = (SourceFrame){symbol, .start_line = number_of(&scope, DW_AT_decl_line)};
         }
     }
+    frame->file = debug_info_line(info, address, &frame->line);
+    return (size_t)(frame - frames) + 1;
 }

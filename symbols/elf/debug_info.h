@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/source_frame.h"
+
 typedef struct DebugInfo DebugInfo;
 
 // NULL if the file has no usable DWARF. If that is because it would take more than `size_max`
@@ -21,5 +23,7 @@ char *debug_info_path(DebugInfo *info, uint64_t address, uint32_t *line);
 // A sorted array of the addresses at which the line may change. They may repeat.
 GArray *debug_info_line_edges(DebugInfo *info);
 
-// Appends the functions that were inlined at an address, outermost first, each with a line feed.
-void debug_info_inlined(DebugInfo *info, uint64_t address, GString *names);
+// Fills in the frames at an address and returns their number, which is at least 1. Names are still
+// mangled, and the first frame's is left to the symbol table. The text lasts as long as `info`.
+size_t debug_info_frames(DebugInfo *info, uint64_t address,
+                         SourceFrame frames[static SOURCE_FRAMES_MAX]);
