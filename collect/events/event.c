@@ -17,7 +17,6 @@ static void append_term(GString *terms, const char *key, const char *value)
 
 char *event_full_name(const Event *event)
 {
-    unsigned levels = event->levels;
     g_autoptr(GString) terms = g_string_new(NULL);
 
     append_term(terms, "weight", event->weight.name);
@@ -25,12 +24,7 @@ char *event_full_name(const Event *event)
     append_term(terms, "filter", event->filter);
     g_autofree char *name =
         terms->len > 0 ? g_strdup_printf("%s/%s/", event->name, terms->str) : g_strdup(event->name);
-    if (levels == 0 || levels == LEVELS_ALL) {
-        return g_steal_pointer(&name);
-    }
-    return g_strconcat(name, g_str_has_suffix(name, "/") ? "" : ":", levels & LEVEL_USER ? "u" : "",
-                       levels & LEVEL_KERNEL ? "k" : "", levels & LEVEL_HYPERVISOR ? "h" : "",
-                       NULL);
+    return event_name_with_levels(name, event->levels);
 }
 
 // Formats give no units, and a "len" is as often in blocks as in bytes.

@@ -5,13 +5,7 @@
 
 #include "collect/events/fields.h"
 #include "collect/target/cpus.h"
-
-enum {
-    LEVEL_USER = 1,
-    LEVEL_KERNEL = 2,
-    LEVEL_HYPERVISOR = 4,
-    LEVELS_ALL = 7,
-};
+#include "model/event_name.h"
 
 enum {
     EVENT_NAME_SIZE = 1024,

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "collect/events/event.h"
 #include "collect/events/event_terms.h"
-#include "collect/events/generic_events.h"
 #include "collect/events/pmu.h"
 #include "collect/events/probes.h"
 #include "collect/events/tracepoints.h"
@@ -51,12 +50,18 @@ static bool apply_modifiers(const char *modifiers, Event *event, GError **error)
 
 static bool find_plain(const char *name, const char *pmu_root, Event *event)
 {
+    GenericEvent generic;
+
     if (matches("^r(0x)?[[:xdigit:]]{1,16}$", name)) {
         uint64_t config = g_ascii_strtoull(name + 1, NULL, 16);
         g_snprintf(event->name, sizeof event->name, "r%" G_GINT64_MODIFIER "x", config);
         event->encodings[0] = (Encoding){PERF_TYPE_RAW, {config}};
         event->encoding_count = 1;
-    } else if (!generic_event_find(name, event)) {
+    } else if (generic_event_find(name, &generic)) {
+        g_strlcpy(event->name, generic.name, sizeof event->name);
+        event->encodings[0] = (Encoding){generic.type, {generic.config}};
+        event->encoding_count = 1;
+    } else {
         g_strlcpy(event->name, name, sizeof event->name);
         return pmu_find_event(pmu_root, name, event) || vendor_event_find(name, event);
     }

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collect/events/generic_events.h"
 #include "collect/events/pmu.h"
 #include "collect/events/tracepoints.h"
 #include "collect/events/vendor_events.h"
@@ -44,12 +43,12 @@ CatalogEntry catalog_probe(const char *name)
 
 static const char *generic_kind(const char *name)
 {
-    Event event = {0};
+    GenericEvent event = {0};
 
     generic_event_find(name, &event);
-    return event.encodings[0].type == PERF_TYPE_SOFTWARE   ? "software"
-           : event.encodings[0].type == PERF_TYPE_HARDWARE ? "hardware"
-                                                           : "cache";
+    return event.type == PERF_TYPE_SOFTWARE   ? "software"
+           : event.type == PERF_TYPE_HARDWARE ? "hardware"
+                                              : "cache";
 }
 
 static GStrv sysfs_event_names(void)

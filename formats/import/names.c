@@ -1,6 +1,6 @@
 #include "formats/import/names.h"
 
-#include "collect/events/generic_events.h"
+#include "model/event_name.h"
 #include "symbols/elf/demangle.h"
 
 #define UNKNOWN "[unknown]"
@@ -84,7 +84,7 @@ char *naming_event(const char *written)
 {
     size_t length = strlen(written);
     size_t end = length;
-    Event event = {0};
+    GenericEvent generic;
 
     while (end > 0 && strchr("ukhpPGHISDWe", written[end - 1]) != NULL) {
         end--;
@@ -95,11 +95,10 @@ char *naming_event(const char *written)
         g_strndup(written, has_modifiers ? end - (written[end - 1] == ':') : length);
     g_autofree char *name = without_rates(plain);
 
-    if (!generic_event_find(name, &event)) {
-        g_strlcpy(event.name, name[0] != '\0' ? name : written, sizeof event.name);
-    }
-    event.levels = (strchr(modifiers, 'u') != NULL ? LEVEL_USER : 0) |
-                   (strchr(modifiers, 'k') != NULL ? LEVEL_KERNEL : 0) |
-                   (strchr(modifiers, 'h') != NULL ? LEVEL_HYPERVISOR : 0);
-    return event_full_name(&event);
+    const char *canonical = generic_event_find(name, &generic) ? generic.name : name;
+    unsigned levels = (strchr(modifiers, 'u') != NULL ? LEVEL_USER : 0) |
+                      (strchr(modifiers, 'k') != NULL ? LEVEL_KERNEL : 0) |
+                      (strchr(modifiers, 'h') != NULL ? LEVEL_HYPERVISOR : 0);
+
+    return event_name_with_levels(canonical[0] != '\0' ? canonical : written, levels);
 }

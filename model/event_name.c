@@ -1,4 +1,4 @@
-#include "collect/events/generic_events.h"
+#include "model/event_name.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -74,13 +74,13 @@ static int take_word(const char **at, const Words *table, size_t rows, int other
     return otherwise;
 }
 
-static void name_cache_event(char *name, size_t cache, size_t operation, bool misses)
+static void name_cache_event(GenericEvent *event, size_t cache, size_t operation, bool misses)
 {
-    g_snprintf(name, EVENT_NAME_SIZE, "%s-%s%s", caches[cache][0],
+    g_snprintf(event->name, sizeof event->name, "%s-%s%s", caches[cache][0],
                operations[operation][misses ? 0 : 1], misses ? "-misses" : "");
 }
 
-static bool find_cache_event(const char *name, Event *event)
+static bool find_cache_event(const char *name, GenericEvent *event)
 {
     const char *at = name;
     int cache = take_word(&at, caches, G_N_ELEMENTS(caches), -1);
@@ -90,20 +90,20 @@ static bool find_cache_event(const char *name, Event *event)
     if (cache < 0 || *at != '\0' || g_str_has_suffix(name, "-")) {
         return false;
     }
-    name_cache_event(event->name, cache, operation, result != 0);
-    event->encodings[0] = (Encoding){PERF_TYPE_HW_CACHE, {cache | operation << 8 | result << 16}};
-    event->encoding_count = 1;
+    name_cache_event(event, cache, operation, result != 0);
+    event->type = PERF_TYPE_HW_CACHE;
+    event->config = cache | operation << 8 | result << 16;
     return true;
 }
 
-bool generic_event_find(const char *name, Event *event)
+bool generic_event_find(const char *name, GenericEvent *event)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(plain_events); i++) {
         if (strcmp(name, plain_events[i].name) == 0 ||
             g_strcmp0(name, plain_events[i].alias) == 0) {
             g_strlcpy(event->name, plain_events[i].name, sizeof event->name);
-            event->encodings[0] = (Encoding){plain_events[i].type, {plain_events[i].config}};
-            event->encoding_count = 1;
+            event->type = plain_events[i].type;
+            event->config = plain_events[i].config;
             return true;
         }
     }
@@ -119,10 +119,34 @@ GStrv generic_event_names(void)
     }
     for (size_t cache = 0; cache < G_N_ELEMENTS(caches); cache++) {
         for (size_t variant = 0; variant < 2 * G_N_ELEMENTS(operations); variant++) {
-            char name[EVENT_NAME_SIZE];
-            name_cache_event(name, cache, variant / 2, variant % 2 != 0);
-            g_strv_builder_add(names, name);
+            GenericEvent event;
+            name_cache_event(&event, cache, variant / 2, variant % 2 != 0);
+            g_strv_builder_add(names, event.name);
         }
     }
     return g_strv_builder_end(names);
+}
+
+char *event_name_with_levels(const char *name, unsigned levels)
+{
+    if (levels == 0 || levels == LEVELS_ALL) {
+        return g_strdup(name);
+    }
+    return g_strconcat(name, g_str_has_suffix(name, "/") ? "" : ":", levels & LEVEL_USER ? "u" : "",
+                       levels & LEVEL_KERNEL ? "k" : "", levels & LEVEL_HYPERVISOR ? "h" : "",
+                       NULL);
+}
+
+const char *event_name_modifiers(const char *name)
+{
+    const char *end = name + strlen(name);
+    const char *letters = end;
+
+    while (letters > name && strchr("ukh", letters[-1]) != NULL) {
+        letters--;
+    }
+    if (letters == end || letters == name) {
+        return end;
+    }
+    return letters[-1] == ':' ? letters - 1 : letters[-1] == '/' ? letters : end;
 }

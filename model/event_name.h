@@ -1,0 +1,37 @@
+// The canonical names of perf events, which recordings and imports share.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// The privilege levels that the modifiers u, k and h choose.
+enum {
+    LEVEL_USER = 1,
+    LEVEL_KERNEL = 2,
+    LEVEL_HYPERVISOR = 4,
+    LEVELS_ALL = 7,
+};
+
+// Each snapshot of a gauge comes with a counter that has the gauge's name, this unit and the
+// value 1. Stores add counters up, so the number of snapshots survives splits and roll-ups.
+#define GAUGE_SNAPSHOTS_UNIT "snapshots"
+
+// A hardware, software or cache event that the kernel defines for every machine.
+typedef struct {
+    char name[64]; // canonical
+    uint32_t type; // these two are as in perf_event_attr
+    uint64_t config;
+} GenericEvent;
+
+// False unless `name` is a generic event or an alias of one.
+bool generic_event_find(const char *name, GenericEvent *event);
+
+// Every canonical name.
+GStrv generic_event_names(void);
+
+// "cycles:u" or "msr/tsc/k". The name stays as it is with no level or with all of them.
+char *event_name_with_levels(const char *name, unsigned levels);
+
+// Where the modifiers of "cpu-clock:u" or "msr/tsc/u" start; the end of a name without any.
+const char *event_name_modifiers(const char *name);
