@@ -18,7 +18,7 @@ struct AdminRequest {
     const char *key_name;
     GStrv allowed; // NULL for any host
     const Pfleet__Envelope *request;
-    Pfleet__Envelope *builder;
+    Pfleet__Envelope *response;
     int64_t now_ns;
 };
 
@@ -49,131 +49,131 @@ AdminRequest *admin_request_new(const Pfleet__Envelope *request, const Grant *gr
     if (!check_request(request, grant, error)) {
         return NULL;
     }
-    g_autoptr(AdminRequest) order = g_new0(AdminRequest, 1);
-    order->arena = arena_new();
-    order->key_name = arena_strdup(order->arena, grant != NULL ? grant->name : "");
-    order->allowed = grant != NULL && grant->hosts != NULL ? text_split_list(grant->hosts) : NULL;
-    order->request = message_copy(order->arena, &request->base, error);
-    order->builder = MESSAGE_NEW(order->arena, envelope);
-    order->now_ns = clock_wall_ns();
-    return order->request != NULL ? g_steal_pointer(&order) : NULL;
+    g_autoptr(AdminRequest) admin = g_new0(AdminRequest, 1);
+    admin->arena = arena_new();
+    admin->key_name = arena_strdup(admin->arena, grant != NULL ? grant->name : "");
+    admin->allowed = grant != NULL && grant->hosts != NULL ? text_split_list(grant->hosts) : NULL;
+    admin->request = message_copy(admin->arena, &request->base, error);
+    admin->response = MESSAGE_NEW(admin->arena, envelope);
+    admin->now_ns = clock_wall_ns();
+    return admin->request != NULL ? g_steal_pointer(&admin) : NULL;
 }
 
-void admin_request_set_time(AdminRequest *order, int64_t now_ns)
+void admin_request_set_time(AdminRequest *admin, int64_t now_ns)
 {
-    order->now_ns = now_ns;
+    admin->now_ns = now_ns;
 }
 
-void admin_request_free(AdminRequest *order)
+void admin_request_free(AdminRequest *admin)
 {
-    g_strfreev(order->allowed);
-    arena_free(order->arena);
-    g_free(order);
+    g_strfreev(admin->allowed);
+    arena_free(admin->arena);
+    g_free(admin);
 }
 
-static bool is_retire(const AdminRequest *order)
+static bool is_retire(const AdminRequest *admin)
 {
-    return order->request->body_case == PFLEET__ENVELOPE__BODY_RETIRE;
+    return admin->request->body_case == PFLEET__ENVELOPE__BODY_RETIRE;
 }
 
-static bool adds_symbols(const AdminRequest *order)
+static bool adds_symbols(const AdminRequest *admin)
 {
-    return order->request->body_case == PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
+    return admin->request->body_case == PFLEET__ENVELOPE__BODY_ADD_SYMBOLS;
 }
 
-static bool checks_import(const AdminRequest *order)
+static bool checks_import(const AdminRequest *admin)
 {
-    return order->request->body_case == PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
+    return admin->request->body_case == PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
 }
 
-bool admin_request_writes(const AdminRequest *order)
+bool admin_request_writes(const AdminRequest *admin)
 {
-    if (checks_import(order)) {
+    if (checks_import(admin)) {
         return false;
     }
-    return is_retire(order) || adds_symbols(order) || order->request->delete_->confirmed;
+    return is_retire(admin) || adds_symbols(admin) || admin->request->delete_->confirmed;
 }
 
-static bool run_retire(AdminRequest *order, Store *store, GError **error)
+static bool run_retire(AdminRequest *admin, Store *store, GError **error)
 {
-    g_auto(GStrv) names = store_retire(store, order->request->retire, order->allowed, error);
-    Pfleet__Retired *retired = MESSAGE_NEW(order->arena, retired);
+    g_auto(GStrv) names = store_retire(store, admin->request->retire, admin->allowed, error);
+    Pfleet__Retired *retired = MESSAGE_NEW(admin->arena, retired);
 
     for (char **name = names; names != NULL && *name != NULL; name++) {
-        MESSAGE_APPEND(order->arena, retired, hosts, arena_strdup(order->arena, *name));
+        MESSAGE_APPEND(admin->arena, retired, hosts, arena_strdup(admin->arena, *name));
     }
-    order->builder->body_case = PFLEET__ENVELOPE__BODY_RETIRED;
-    order->builder->retired = retired;
+    admin->response->body_case = PFLEET__ENVELOPE__BODY_RETIRED;
+    admin->response->retired = retired;
     return names != NULL;
 }
 
-static bool run_delete(AdminRequest *order, Store *store, GError **error)
+static bool run_delete(AdminRequest *admin, Store *store, GError **error)
 {
-    order->builder->body_case = PFLEET__ENVELOPE__BODY_DELETED;
-    order->builder->deleted =
-        store_delete(store, order->request->delete_, order->allowed, order->arena, error);
-    return order->builder->deleted != NULL;
+    admin->response->body_case = PFLEET__ENVELOPE__BODY_DELETED;
+    admin->response->deleted =
+        store_delete(store, admin->request->delete_, admin->allowed, admin->arena, error);
+    return admin->response->deleted != NULL;
 }
 
-static bool run_add_symbols(AdminRequest *order, Store *store, GError **error)
+static bool run_add_symbols(AdminRequest *admin, Store *store, GError **error)
 {
-    const Pfleet__AddSymbols *piece = order->request->add_symbols;
+    const Pfleet__AddSymbols *piece = admin->request->add_symbols;
 
-    order->builder->body_case = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED;
-    order->builder->symbols_added = MESSAGE_NEW(order->arena, symbols_added);
+    admin->response->body_case = PFLEET__ENVELOPE__BODY_SYMBOLS_ADDED;
+    admin->response->symbols_added = MESSAGE_NEW(admin->arena, symbols_added);
     return piece_check(piece, error) &&
-           store_add_symbols(store, piece, order->now_ns, order->builder->symbols_added, error);
+           store_add_symbols(store, piece, admin->now_ns, admin->response->symbols_added, error);
 }
 
-static bool run_import_check(AdminRequest *order, Store *store, GError **error)
+static bool run_import_check(AdminRequest *admin, Store *store, GError **error)
 {
-    order->builder->body_case = PFLEET__ENVELOPE__BODY_IMPORT_VERDICTS;
-    order->builder->import_verdicts = store_check_import(store, order->request->import_check,
-                                                         order->allowed, order->arena, error);
-    return order->builder->import_verdicts != NULL;
+    admin->response->body_case = PFLEET__ENVELOPE__BODY_IMPORT_VERDICTS;
+    admin->response->import_verdicts = store_check_import(store, admin->request->import_check,
+                                                          admin->allowed, admin->arena, error);
+    return admin->response->import_verdicts != NULL;
 }
 
-bool admin_request_run(AdminRequest *order, Store *store, GError **error)
+bool admin_request_run(AdminRequest *admin, Store *store, GError **error)
 {
-    if (checks_import(order)) {
-        return run_import_check(order, store, error);
+    if (checks_import(admin)) {
+        return run_import_check(admin, store, error);
     }
-    if (adds_symbols(order)) {
-        return run_add_symbols(order, store, error);
+    if (adds_symbols(admin)) {
+        return run_add_symbols(admin, store, error);
     }
-    return (is_retire(order) ? run_retire : run_delete)(order, store, error);
+    return (is_retire(admin) ? run_retire : run_delete)(admin, store, error);
 }
 
-Pfleet__Envelope *admin_request_answer(const AdminRequest *order)
+Pfleet__Envelope *admin_request_answer(const AdminRequest *admin)
 {
-    return order->builder;
+    return admin->response;
 }
 
-static void log_change(const AdminRequest *order, const char *change, char *const *hosts,
+static void log_change(const AdminRequest *admin, const char *change, char *const *hosts,
                        size_t count)
 {
     g_autofree char *list = text_summary(hosts, count, LOGGED_HOSTS_MAX);
 
     if (count > 0) {
-        log_line("the key '%s' %s %s", order->key_name, change, list);
+        log_line("the key '%s' %s %s", admin->key_name, change, list);
     }
 }
 
-void admin_request_log(const AdminRequest *order)
+void admin_request_log(const AdminRequest *admin)
 {
-    if (is_retire(order)) {
-        const Pfleet__Retired *retired = order->builder->retired;
-        log_change(order, "retired", retired->hosts, retired->n_hosts);
-    } else if (adds_symbols(order)) {
-        log_line("the key '%s' added symbols of the build %s", order->key_name,
-                 order->request->add_symbols->build_id);
-    } else if (admin_request_writes(order)) {
-        const Pfleet__Deleted *deleted = order->builder->deleted;
-        const char *capture = order->request->delete_->capture;
+    if (is_retire(admin)) {
+        const Pfleet__Retired *retired = admin->response->retired;
+        log_change(admin, "retired", retired->hosts, retired->n_hosts);
+    } else if (adds_symbols(admin)) {
+        log_line("the key '%s' added symbols of the build %s", admin->key_name,
+                 admin->request->add_symbols->build_id);
+    } else if (admin_request_writes(admin)) {
+        const Pfleet__Deleted *deleted = admin->response->deleted;
+        const char *capture = admin->request->delete_->capture;
         g_autofree char *change = g_strdup_printf(
             "deleted %s samples%s%s, %s, of", sum_format_grouped(deleted->samples).text,
             capture[0] != '\0' ? " of the capture " : "", capture,
             moment_format_range(deleted->since_ns, deleted->until_ns).text);
-        log_change(order, change, deleted->hosts, deleted->n_hosts);
+        log_change(admin, change, deleted->hosts, deleted->n_hosts);
     }
 }

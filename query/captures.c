@@ -1,4 +1,4 @@
-// The list of captures, and what to say of one that is not in it.
+// The view CAPTURES, and the error for a capture that does not exist.
 #include <string.h>
 
 #include "base/error.h"
@@ -23,7 +23,7 @@ static void describe(ReplyBuilder *builder, const Coverage *coverage, Pfleet__Ca
     }
 }
 
-// Unless none of its hosts is selected.
+// Adds the capture to the reply, unless none of its hosts is selected.
 static bool list_capture(ReplyBuilder *builder, const CaptureOutline *capture, GError **error)
 {
     Filter filter = builder->parsed->filter;
@@ -65,7 +65,7 @@ static int add_host(void *name, void *unused, void *context)
     return false;
 }
 
-// Those of any capture that is listed, sorted.
+// Adds the hosts of all listed captures to the reply, sorted.
 static void list_hosts(ReplyBuilder *builder)
 {
     g_autoptr(GTree) names = g_tree_new((GCompareFunc)strcmp);

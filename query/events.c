@@ -14,23 +14,9 @@ static const Ratio ratios[] = {
     {"branch-miss-rate", "branch-misses", {"branches", "branch-instructions"}, 1},
 };
 
-const char *events_modifiers(const char *name)
-{
-    const char *end = name + strlen(name);
-    const char *letters = end;
-
-    while (letters > name && strchr("ukh", letters[-1]) != NULL) {
-        letters--;
-    }
-    if (letters == end || letters == name) {
-        return end;
-    }
-    return letters[-1] == ':' ? letters - 1 : letters[-1] == '/' ? letters : end;
-}
-
 static char *without_modifiers(const char *name)
 {
-    return g_strndup(name, (size_t)(events_modifiers(name) - name));
+    return g_strndup(name, (size_t)(event_name_modifiers(name) - name));
 }
 
 // A tracepoint's name alone, without its weight and filter.

@@ -1,6 +1,7 @@
-// Which stored events a query's event names stand for, and what to say of those that it lacks.
+// Matches a query's event names against the stored events, and explains why a name matches none.
 #pragma once
 
+#include "model/event_name.h"
 #include "query/reply_builder.h"
 
 // A quotient of two counters that were opened with the same modifiers.
@@ -13,9 +14,6 @@ typedef struct {
 
 // The ratio that a name such as "ipc" or "ipc:u" stands for, or NULL.
 const Ratio *events_ratio(const char *name);
-
-// Where the modifiers of "cpu-clock:u" or "msr/tsc/u" start; the end of a name without any.
-const char *events_modifiers(const char *name);
 
 // Whether the glob matches the name, with or without its modifiers.
 bool events_match(const char *glob, const char *name);
@@ -37,15 +35,15 @@ GPtrArray *events_matching(const ReplyBuilder *builder, const char *glob);
 GPtrArray *events_unsupported_hosts(ReplyBuilder *builder, const EventCoverage *event,
                                     const EventCoverage *divisor, GError **error);
 
-// Whether the event was asked of some hosts as a counter, and none of them has it.
+// Whether some hosts tried to count the event, and none of them supports it.
 bool events_unsupported_everywhere(ReplyBuilder *builder, const EventCoverage *event);
 
-// Says why the glob matches no sampled event, and is false.
+// Sets an error that says why the glob matches no sampled event, and returns false.
 bool events_fail_unsampled(ReplyBuilder *builder, const char *glob, GError **error);
 
-// Whether a glob has led to something that the view can show. If not, it says why.
+// Adds what a glob selects to the context. Fails if the view can show none of it.
 typedef bool (*EventChooser)(ReplyBuilder *builder, const char *glob, void *context,
                              GError **error);
 
-// Tries each of the query's events. Their failures are notices, unless all fail.
+// Calls `choose` for each of the query's events. Failures become notices, unless all of them fail.
 bool events_choose(ReplyBuilder *builder, EventChooser choose, void *context, GError **error);

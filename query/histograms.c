@@ -1,4 +1,4 @@
-// The view HISTOGRAMS: the samples that carry a histogram, made one again.
+// The view HISTOGRAMS. A store keeps a histogram as samples, and this file rebuilds it from them.
 #include <string.h>
 
 #include "base/error.h"
@@ -6,21 +6,21 @@
 #include "model/histogram.h"
 #include "query/events.h"
 
-// One of the store's rows, with its frame read.
+// One of the store's rows, with the bin that it counts.
 typedef struct {
     const char **cells;
     Bin bin;
     uint64_t count;
     Sum sum;
-} Entry;
+} BinRow;
 
-// The last key is the frame's.
+// The last key gives the bin, and is not shown.
 static size_t cell_count(const ReplyBuilder *builder)
 {
     return builder->parsed->grouping.key_count - 1;
 }
 
-static int compare_groups(const ReplyBuilder *builder, const Entry *first, const Entry *second)
+static int compare_groups(const ReplyBuilder *builder, const BinRow *first, const BinRow *second)
 {
     int order = 0;
 
@@ -30,58 +30,58 @@ static int compare_groups(const ReplyBuilder *builder, const Entry *first, const
     return order ?: strcmp(first->bin.key, second->bin.key);
 }
 
-static int compare_entries(const void *a, const void *b, void *builder)
+static int compare_bins(const void *a, const void *b, void *builder)
 {
-    const Entry *first = a;
-    const Entry *second = b;
+    const BinRow *first = a;
+    const BinRow *second = b;
 
     return compare_groups(builder, first, second)
                ?: (first->bin.low > second->bin.low) - (first->bin.low < second->bin.low);
 }
 
-// An array of Entry, by group and then by bucket.
-static GArray *read_entries(ReplyBuilder *builder, const EventCoverage *event, const GArray *rows)
+// An array of BinRow, by group and then by bucket.
+static GArray *read_bins(ReplyBuilder *builder, const EventCoverage *event, const GArray *rows)
 {
-    GArray *entries = g_array_sized_new(false, false, sizeof(Entry), rows->len);
+    GArray *bins = g_array_sized_new(false, false, sizeof(BinRow), rows->len);
     const Pfleet__Query *query = builder->parsed->query;
-    Sum strays = 0;
+    Sum unreadable = 0;
 
     for (size_t i = 0; i < rows->len; i++) {
         const SampleRow *row = &g_array_index(rows, SampleRow, i);
-        Entry entry = {row->cells, .count = row->self.samples, .sum = row->self.weight};
-        if (entry.count == 0 || !bin_parse(row->cells[cell_count(builder)], &entry.bin)) {
-            strays += entry.count;
+        BinRow bin_row = {row->cells, .count = row->self.samples, .sum = row->self.weight};
+        if (bin_row.count == 0 || !bin_parse(row->cells[cell_count(builder)], &bin_row.bin)) {
+            unreadable += bin_row.count;
             continue;
         }
         if (query->n_own_keys > 0 &&
-            !text_matches_any(query->own_keys, query->n_own_keys, entry.bin.key)) {
+            !text_matches_any(query->own_keys, query->n_own_keys, bin_row.bin.key)) {
             continue;
         }
         if (!query->by_own_key) {
-            entry.bin.key[0] = '\0';
+            bin_row.bin.key[0] = '\0';
         }
-        g_array_append_val(entries, entry);
+        g_array_append_val(bins, bin_row);
     }
-    if (strays > 0) {
+    if (unreadable > 0) {
         reply_notice(builder, "%s samples of '%s' name no bucket, and are left out",
-                     sum_format_grouped(strays).text, event->name);
+                     sum_format_grouped(unreadable).text, event->name);
     }
-    g_array_sort_with_data(entries, compare_entries, builder);
-    return entries;
+    g_array_sort_with_data(bins, compare_bins, builder);
+    return bins;
 }
 
 static void add_failures(ReplyBuilder *builder, Pfleet__Histogram *histogram, GHashTable *by_name,
-                         const Entry *entry)
+                         const BinRow *bin_row)
 {
-    Pfleet__Failures *failures = g_hash_table_lookup(by_name, entry->bin.error);
+    Pfleet__Failures *failures = g_hash_table_lookup(by_name, bin_row->bin.error);
 
     if (failures == NULL) {
         failures = MESSAGE_NEW(builder->arena, failures);
-        failures->name = arena_strdup(builder->arena, entry->bin.error);
+        failures->name = arena_strdup(builder->arena, bin_row->bin.error);
         g_hash_table_insert(by_name, failures->name, failures);
         REPLY_APPEND(builder, histogram, failures, failures);
     }
-    failures->count += entry->count;
+    failures->count += bin_row->count;
 }
 
 static int compare_failures(const void *a, const void *b, void *unused)
@@ -95,25 +95,25 @@ static int compare_failures(const void *a, const void *b, void *unused)
     return strcmp(first->name, second->name);
 }
 
-static void fill_histogram(ReplyBuilder *builder, Pfleet__Histogram *histogram,
-                           const Entry *entries, size_t length)
+static void fill_histogram(ReplyBuilder *builder, Pfleet__Histogram *histogram, const BinRow *bins,
+                           size_t length)
 {
     g_autoptr(GHashTable) failures = g_hash_table_new(g_str_hash, g_str_equal);
-    Entry bucket = {0};
+    BinRow bucket = {0};
     Sum sum = 0;
 
-    for (const Entry *entry = entries; entry < entries + length; entry++) {
-        sum += entry->sum;
-        bucket.sum += entry->sum;
-        bucket.count += entry->count;
-        if (entry->bin.error[0] != '\0') {
-            add_failures(builder, histogram, failures, entry);
+    for (const BinRow *bin_row = bins; bin_row < bins + length; bin_row++) {
+        sum += bin_row->sum;
+        bucket.sum += bin_row->sum;
+        bucket.count += bin_row->count;
+        if (bin_row->bin.error[0] != '\0') {
+            add_failures(builder, histogram, failures, bin_row);
         }
-        if (entry + 1 == entries + length || entry[1].bin.low != entry->bin.low) {
-            REPLY_APPEND(builder, histogram, low, entry->bin.low);
+        if (bin_row + 1 == bins + length || bin_row[1].bin.low != bin_row->bin.low) {
+            REPLY_APPEND(builder, histogram, low, bin_row->bin.low);
             REPLY_APPEND(builder, histogram, count, bucket.count);
             REPLY_APPEND(builder, histogram, mean, (double)bucket.sum / (double)bucket.count);
-            bucket = (Entry){0};
+            bucket = (BinRow){0};
         }
     }
     histogram->sum = wide_new(builder->arena, sum);
@@ -129,12 +129,12 @@ static int compare_sums(const void *a, const void *b, void *unused)
     return (first < second) - (first > second);
 }
 
-static void fill_table(ReplyBuilder *builder, Pfleet__HistogramTable *table, const GArray *entries)
+static void fill_table(ReplyBuilder *builder, Pfleet__HistogramTable *table, const GArray *bins)
 {
-    const Entry *all = (const Entry *)entries->data;
+    const BinRow *all = (const BinRow *)bins->data;
 
-    for (size_t first = 0, end = 0; first < entries->len; first = end) {
-        while (end < entries->len && compare_groups(builder, &all[first], &all[end]) == 0) {
+    for (size_t first = 0, end = 0; first < bins->len; first = end) {
+        while (end < bins->len && compare_groups(builder, &all[first], &all[end]) == 0) {
             table->count += all[end++].count;
         }
         Pfleet__Histogram *histogram = MESSAGE_NEW(builder->arena, histogram);
@@ -150,7 +150,7 @@ static void fill_table(ReplyBuilder *builder, Pfleet__HistogramTable *table, con
     table->n_rows = reply_row_count(builder, table->n_rows);
 }
 
-// Hosts choose their own histograms, so one may stand for much less of the fleet than it seems to.
+// Each host chooses which histograms it records, so one may cover only a small part of the fleet.
 static void note_few_hosts(ReplyBuilder *builder, const EventCoverage *event)
 {
     Grouping by_host = {&(SortKey){KEY_HOST, SCOPE_BATCH}, 1};
@@ -181,14 +181,14 @@ static bool add_table(ReplyBuilder *builder, const EventCoverage *event, const G
     if (rows == NULL) {
         return false;
     }
-    g_autoptr(GArray) entries = read_entries(builder, event, rows);
+    g_autoptr(GArray) bins = read_bins(builder, event, rows);
     Pfleet__HistogramTable *table = MESSAGE_NEW(builder->arena, histogram_table);
 
     table->name = arena_strdup(builder->arena, histogram_name(event->name));
     table->unit = arena_strdup(builder->arena, event->unit);
     table->lost = event->lost;
     table->all_count = event->samples;
-    fill_table(builder, table, entries);
+    fill_table(builder, table, bins);
     REPLY_APPEND(builder, builder->reply, histograms, table);
     if (builder->reply->n_hosts > 1) {
         note_few_hosts(builder, event);
@@ -208,14 +208,14 @@ static bool choose_histograms(ReplyBuilder *builder, const char *glob, void *cho
     return events->len > 0 || reply_fail_no_histogram(builder, glob, error);
 }
 
-// A step of time that is shorter than the hosts' batches would leave gaps where there are none.
+// Widens a default time bucket to the hosts' interval, since a shorter one would show false gaps.
 static Grouping choose_grouping(const ReplyBuilder *builder)
 {
     Grouping grouping = builder->parsed->grouping;
     const GArray *hosts = builder->coverage->hosts;
-    bool is_open = grouping.bucket_ns > 0 && builder->parsed->query->bucket_ns == 0;
+    bool is_default = grouping.bucket_ns > 0 && builder->parsed->query->bucket_ns == 0;
 
-    for (size_t i = 0; is_open && i < hosts->len; i++) {
+    for (size_t i = 0; is_default && i < hosts->len; i++) {
         const HostCoverage *host = &g_array_index(hosts, HostCoverage, i);
         if (host->batches > 0 && host->interval_ns % grouping.bucket_ns == 0) {
             grouping.bucket_ns = MAX(grouping.bucket_ns, host->interval_ns);
@@ -224,7 +224,8 @@ static Grouping choose_grouping(const ReplyBuilder *builder)
     return grouping;
 }
 
-// A recording has no fixed interval, so its batches are spread over its range.
+// Warns if the buckets are much shorter than the time between batches. A recording has no fixed
+// interval, so its batches are taken to be spread evenly over the range.
 static void note_gaps(ReplyBuilder *builder, int64_t bucket_ns)
 {
     const Coverage *coverage = builder->coverage;

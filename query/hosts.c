@@ -1,4 +1,4 @@
-// Who reported, who is missing, and what is doubtful about them.
+// Lists the hosts that reported and those that are missing, and warns of problems with their data.
 #include "base/text.h"
 #include "query/reply_builder.h"
 
@@ -62,7 +62,7 @@ static void list_host(ReplyBuilder *builder, const HostCoverage *host, int64_t n
     if (recent && silent) {
         REPLY_APPEND(builder, reply, missing_hosts, host_status(builder, host, silent));
     }
-    // Unless it is asked about a range, the list of hosts forgets no one.
+    // Without --since, the list has every host that ever reported.
     if (query->view == PFLEET__VIEW__HOSTS && (recent || query->since == NULL)) {
         REPLY_APPEND(builder, reply, statuses, host_status(builder, host, silent));
     }
@@ -82,19 +82,19 @@ static bool matches_a_host(const ReplyBuilder *builder, const SortKey *key, cons
     return false;
 }
 
-// In --host web1,wbe2 the first would hide the mistake.
-static void note_idle_globs(ReplyBuilder *builder, const Condition *condition)
+// In --host web1,wbe2 the data of web1 would hide the misspelling.
+static void note_unmatched_globs(ReplyBuilder *builder, const Condition *condition)
 {
-    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+    g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
 
     for (size_t i = 0; i < condition->globs.count && condition->key.scope == SCOPE_BATCH; i++) {
         if (!matches_a_host(builder, &condition->key, condition->globs.items[i])) {
-            g_ptr_array_add(idle, condition->globs.items[i]);
+            g_ptr_array_add(unmatched, condition->globs.items[i]);
         }
     }
-    if (idle->len > 0) {
+    if (unmatched->len > 0) {
         reply_notice(builder, "no %s matches '%s' in this answer; see `pfleet hosts`",
-                     condition->key.name, reply_list(builder, idle));
+                     condition->key.name, reply_list(builder, unmatched));
     }
 }
 
@@ -118,7 +118,7 @@ static void note_dropped_batches(ReplyBuilder *builder)
     }
 }
 
-static void note_doubtful_hosts(ReplyBuilder *builder)
+static void note_clocks_and_shared_names(ReplyBuilder *builder)
 {
     const GArray *hosts = builder->coverage->hosts;
     g_autoptr(GPtrArray) skewed = g_ptr_array_new();
@@ -158,8 +158,8 @@ void reply_hosts(ReplyBuilder *builder, int64_t now_ns)
         list_host(builder, &g_array_index(hosts, HostCoverage, i), now_ns);
     }
     for (size_t i = 0; i < builder->parsed->filter.condition_count; i++) {
-        note_idle_globs(builder, &builder->parsed->filter.conditions[i]);
+        note_unmatched_globs(builder, &builder->parsed->filter.conditions[i]);
     }
     note_dropped_batches(builder);
-    note_doubtful_hosts(builder);
+    note_clocks_and_shared_names(builder);
 }

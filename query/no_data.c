@@ -6,27 +6,27 @@
 #include "base/text.h"
 #include "query/events.h"
 
-// The values that a key has, each once, the most telling first.
+// The values that a key has, each once, the heaviest first.
 typedef struct {
     GPtrArray *list;
     GHashTable *seen;
-} Values;
+} KeyValues;
 
-static Values values_new(void)
+static KeyValues values_new(void)
 {
-    return (Values){g_ptr_array_new_with_free_func(g_free),
-                    g_hash_table_new(g_str_hash, g_str_equal)};
+    return (KeyValues){g_ptr_array_new_with_free_func(g_free),
+                       g_hash_table_new(g_str_hash, g_str_equal)};
 }
 
-static void values_clear(Values *values)
+static void values_clear(KeyValues *values)
 {
     g_hash_table_unref(values->seen);
     g_ptr_array_unref(values->list);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Values, values_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KeyValues, values_clear)
 
-static void values_add(Values *values, const char *value)
+static void values_add(KeyValues *values, const char *value)
 {
     if (!g_hash_table_contains(values->seen, value)) {
         char *copy = g_strdup(value);
@@ -35,7 +35,7 @@ static void values_add(Values *values, const char *value)
     }
 }
 
-static bool values_match(const Values *values, const Condition *condition)
+static bool values_match(const KeyValues *values, const Condition *condition)
 {
     for (size_t i = 0; i < values->list->len; i++) {
         if (condition_matches(condition, values->list->pdata[i])) {
@@ -69,7 +69,7 @@ static bool is_asked_for(const ReplyBuilder *builder, const EventCoverage *event
 }
 
 static bool add_sample_values(Snapshot *snapshot, const EventCoverage *event, const SortKey *key,
-                              Values *values, GError **error)
+                              KeyValues *values, GError **error)
 {
     SampleTotal total;
     g_autoptr(GArray) rows = snapshot_rows(snapshot, event, &(Grouping){key, 1}, &total, error);
@@ -84,9 +84,9 @@ static bool add_sample_values(Snapshot *snapshot, const EventCoverage *event, co
     return true;
 }
 
-// The values that the key has in what the first so many of the query's conditions keep.
+// Finds the key's values in the data that passes the query's first `condition_count` conditions.
 static bool find_values(ReplyBuilder *builder, size_t condition_count, const SortKey *key,
-                        Values *values, GError **error)
+                        KeyValues *values, GError **error)
 {
     Filter filter = builder->parsed->filter;
 
@@ -114,7 +114,7 @@ static bool find_values(ReplyBuilder *builder, size_t condition_count, const Sor
     return true;
 }
 
-// The range as it was asked for: an open end may have been settled on the wrong side of the other.
+// Names only the end that the user gave if the default for the other end makes the range empty.
 static const char *range_text(ReplyBuilder *builder)
 {
     const Filter *filter = &builder->parsed->filter;
@@ -128,7 +128,7 @@ static const char *range_text(ReplyBuilder *builder)
                         moment_format(has_since ? filter->since_ns : filter->until_ns).text);
 }
 
-// "try 'NAME', or " for the name that the glob is most likely a slip for, or "".
+// Returns "try 'NAME', or " if the glob looks like a misspelling of NAME, and otherwise "".
 static const char *suggest_name(ReplyBuilder *builder, const char *glob, const GPtrArray *names)
 {
     g_autofree char *typed = text_unescape_glob(glob);
@@ -143,7 +143,7 @@ static const char *suggest_name(ReplyBuilder *builder, const char *glob, const G
 }
 
 static bool fail_unmatched(ReplyBuilder *builder, const char *what, Globs globs,
-                           const Values *values, const char *hint, GError **error)
+                           const KeyValues *values, const char *hint, GError **error)
 {
     g_autofree char *asked = text_summary(globs.items, globs.count, 4);
     g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, true);
@@ -174,7 +174,7 @@ static const char *listing_hint(ReplyBuilder *builder, const SortKey *key)
                               is_histogram ? "hist" : "report", key->name);
 }
 
-// True if each condition keeps some of what those before it keep, or if they keep nothing.
+// Fails at the first condition that matches none of the data that the earlier ones keep.
 static bool check_conditions(ReplyBuilder *builder, KeyScope finest, GError **error)
 {
     const Filter *filter = &builder->parsed->filter;
@@ -182,7 +182,7 @@ static bool check_conditions(ReplyBuilder *builder, KeyScope finest, GError **er
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
         const SortKey *key = &condition->key;
-        g_auto(Values) values = values_new();
+        g_auto(KeyValues) values = values_new();
         if (key->scope <= finest && !find_values(builder, i, key, &values, error)) {
             return false;
         }
@@ -250,7 +250,7 @@ bool reply_fail_no_samples(ReplyBuilder *builder, GError **error)
     const Pfleet__Query *query = builder->parsed->query;
     Globs globs =
         query->n_function > 0 ? (Globs){query->function, query->n_function} : filter->focus;
-    g_auto(Values) functions = values_new();
+    g_auto(KeyValues) functions = values_new();
 
     if (!check_conditions(builder, SCOPE_SITE, error) ||
         !find_values(builder, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},

@@ -1,4 +1,5 @@
-// Passes on what hosts said about their data, as far as it concerns the selected processes.
+// Copies the notices that hosts sent with their data into a reply, if they concern the selected
+// processes.
 #pragma once
 
 #include "query/reply_builder.h"

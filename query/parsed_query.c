@@ -16,14 +16,14 @@ enum {
 // How far ahead of ours a host's clock can be, and its newest batch still be in the default range.
 #define CLOCK_LEAD_MAX_NS NS_PER_MINUTE
 
-static bool check_words(const char *what, char *const *words, size_t count, GError **error)
+static bool check_strings(const char *what, char *const *strings, size_t count, GError **error)
 {
     if (count > WORDS_MAX) {
         return fail(error, ERROR_USAGE, "the query has more than %d %s\nhint: use globs", WORDS_MAX,
                     what);
     }
     for (size_t i = 0; i < count; i++) {
-        if (strlen(words[i]) > WORD_SIZE_MAX || !g_utf8_validate(words[i], -1, NULL)) {
+        if (strlen(strings[i]) > WORD_SIZE_MAX || !g_utf8_validate(strings[i], -1, NULL)) {
             return fail(error, ERROR_USAGE,
                         "one of the query's %s is too long, or is not UTF-8\n"
                         "hint: write a name as reports show it, or use a glob",
@@ -48,12 +48,12 @@ static bool check_view(const Pfleet__Query *query, GError **error)
         return fail(error, ERROR_USAGE,
                     "callers and callees need a function\nhint: name one, as in --callers main");
     }
-    return check_words("keys", query->keys, query->n_keys, error) &&
-           check_words("events", query->events, query->n_events, error) &&
-           check_words("focus globs", query->focus, query->n_focus, error) &&
-           check_words("focus binaries", query->focus_dsos, query->n_focus_dsos, error) &&
-           check_words("system calls", query->own_keys, query->n_own_keys, error) &&
-           check_words("function globs", query->function, query->n_function, error);
+    return check_strings("keys", query->keys, query->n_keys, error) &&
+           check_strings("events", query->events, query->n_events, error) &&
+           check_strings("focus globs", query->focus, query->n_focus, error) &&
+           check_strings("focus binaries", query->focus_dsos, query->n_focus_dsos, error) &&
+           check_strings("system calls", query->own_keys, query->n_own_keys, error) &&
+           check_strings("function globs", query->function, query->n_function, error);
 }
 
 static bool check_times(const Pfleet__Query *query, GError **error)
@@ -74,8 +74,8 @@ static bool check_times(const Pfleet__Query *query, GError **error)
 
 static bool read_condition(const Pfleet__Selector *selector, Condition *condition, GError **error)
 {
-    if (!check_words("keys", &selector->key, 1, error) ||
-        !check_words("globs", selector->globs, selector->n_globs, error) ||
+    if (!check_strings("keys", &selector->key, 1, error) ||
+        !check_strings("globs", selector->globs, selector->n_globs, error) ||
         !sort_key_parse(selector->key, &condition->key, error)) {
         return false;
     }
@@ -207,18 +207,18 @@ bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError *
 
 static int64_t default_bucket_ns(int64_t range_ns)
 {
-    static const int64_t ladder[] = {NS_PER_SECOND, 10 * NS_PER_SECOND, NS_PER_MINUTE,
-                                     5 * NS_PER_MINUTE, NS_PER_HOUR};
+    static const int64_t choices[] = {NS_PER_SECOND, 10 * NS_PER_SECOND, NS_PER_MINUTE,
+                                      5 * NS_PER_MINUTE, NS_PER_HOUR};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(ladder); i++) {
-        if (range_ns / ladder[i] <= DEFAULT_BUCKETS_MAX) {
-            return ladder[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        if (range_ns / choices[i] <= DEFAULT_BUCKETS_MAX) {
+            return choices[i];
         }
     }
     return NS_PER_DAY;
 }
 
-static void settle_range(ParsedQuery *parsed, const QuerySetting *setting,
+static void choose_range(ParsedQuery *parsed, const QuerySetting *setting,
                          const StoreCatalog *catalog)
 {
     const Pfleet__Query *query = parsed->query;
@@ -240,7 +240,7 @@ void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
 {
     Filter *filter = &parsed->filter;
 
-    settle_range(parsed, setting, catalog);
+    choose_range(parsed, setting, catalog);
     for (size_t i = 0; i < parsed->grouping.key_count; i++) {
         if (parsed->keys[i].id == KEY_TIME) {
             parsed->grouping.bucket_ns =

@@ -1,4 +1,4 @@
-// A Query that has been checked, and put in the store's terms.
+// Checks a Query, and translates it into the store's Filter and Grouping.
 #pragma once
 
 #include "query/query.h"
@@ -23,12 +23,12 @@ typedef struct {
 // Fails with ERROR_USAGE.
 bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError **error);
 
-// Settles what the query left open: the range and the length of a bucket.
+// Chooses the range and the length of a bucket, where the query gives none.
 void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
                          const StoreCatalog *catalog);
 
 // Whether the filter can keep some of a batch's samples and not others.
 bool parsed_query_splits_batches(const ParsedQuery *parsed);
 
-// Whether only samples can answer, as counters know nothing finer than a batch.
+// Whether the query needs samples, because it has keys or selectors that counters lack.
 bool parsed_query_needs_samples(const ParsedQuery *parsed);

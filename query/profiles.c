@@ -3,8 +3,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "query/cpu_kinds.h"
 #include "query/events.h"
-#include "query/meanings.h"
+#include "query/reply/main_event.h"
 #include "query/trees.h"
 #include "store/filter.h"
 
@@ -139,8 +140,8 @@ static bool add_table(ReplyBuilder *builder, const EventCoverage *event, GError 
     return true;
 }
 
-static MergedTree *grow_tree(ReplyBuilder *builder, const EventCoverage *event, SampleTotal *total,
-                             GError **error)
+static MergedTree *build_tree(ReplyBuilder *builder, const EventCoverage *event, SampleTotal *total,
+                              GError **error)
 {
     const Pfleet__Query *query = builder->parsed->query;
     Globs functions = {query->function, query->n_function};
@@ -174,7 +175,7 @@ static void note_pruning(ReplyBuilder *builder, const MergedTree *tree, const Sa
 static bool add_tree(ReplyBuilder *builder, const EventCoverage *event, GError **error)
 {
     SampleTotal total;
-    g_autoptr(MergedTree) tree = grow_tree(builder, event, &total, error);
+    g_autoptr(MergedTree) tree = build_tree(builder, event, &total, error);
 
     if (tree != NULL && merged_tree_node_count(tree) > 0) {
         add_profile(builder, event, &total)->tree = trees_to_message(tree, builder->arena);
@@ -197,14 +198,20 @@ static bool count_kept_samples(ReplyBuilder *builder, const EventCoverage *event
     return rows != NULL;
 }
 
-// Leaves the event of which the filter keeps the most samples, and says what it leaves out.
-// An event that was asked for by its full name wins over its variants: cycles over cycles:u.
-static bool keep_first_event(ReplyBuilder *builder, GPtrArray *events, GError **error)
+// Without -e, CPU time is preferred. With it, an event that was asked for by its full name is
+// preferred to its variants: cycles to cycles:u.
+static bool is_preferred(const Pfleet__Query *query, const char *event)
+{
+    return main_event_is_preferred(query, event) ||
+           text_matches_any(query->events, query->n_events, event);
+}
+
+// Keeps one event: of the preferred ones if there are any, that with the most selected samples.
+static bool keep_main_event(ReplyBuilder *builder, GPtrArray *events, GError **error)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     EventCoverage *first = events->pdata[0];
-    Globs asked = builder->parsed->events;
-    bool is_first_named = false;
+    bool is_first_preferred = false;
     uint64_t most = 0;
 
     for (size_t i = 0; i < events->len; i++) {
@@ -213,11 +220,11 @@ static bool keep_first_event(ReplyBuilder *builder, GPtrArray *events, GError **
         if (!count_kept_samples(builder, event, &samples, error)) {
             return false;
         }
-        bool is_named = samples > 0 && text_matches_any(asked.items, asked.count, event->name);
+        bool preferred = samples > 0 && is_preferred(builder->parsed->query, event->name);
         bool has_more = samples > most || (samples == most && strcmp(event->name, first->name) < 0);
-        if (is_named == is_first_named ? has_more : is_named) {
+        if (preferred == is_first_preferred ? has_more : preferred) {
             first = event;
-            is_first_named = is_named;
+            is_first_preferred = preferred;
             most = samples;
         }
         if (samples > 0) {
@@ -244,6 +251,15 @@ static int compare_profiles(const void *a, const void *b)
     return strcmp(first->event, second->event) ?: strcmp(first->unit, second->unit);
 }
 
+static void move_main_event_first(Pfleet__Reply *reply, const Pfleet__Query *query)
+{
+    size_t index = main_event_index(reply, query);
+    Pfleet__Profile *chosen = reply->profiles[index];
+
+    memmove(reply->profiles + 1, reply->profiles, index * sizeof(Pfleet__Profile *));
+    reply->profiles[0] = chosen;
+}
+
 static bool add_view(ReplyBuilder *builder, const EventCoverage *event, const void *unused,
                      GError **error)
 {
@@ -260,11 +276,11 @@ bool reply_profiles(ReplyBuilder *builder, GError **error)
 
     if (!events_choose(builder, choose_sampled, events, error) ||
         (view == PFLEET__VIEW__STACKS && events->len > 1 &&
-         !keep_first_event(builder, events, error))) {
+         !keep_main_event(builder, events, error))) {
         return false;
     }
     for (size_t i = 0; i < events->len; i++) {
-        if (!meanings_make_tables(builder, events->pdata[i], add_view, NULL, error)) {
+        if (!cpu_kinds_make_tables(builder, events->pdata[i], add_view, NULL, error)) {
             return false;
         }
     }
@@ -273,7 +289,9 @@ bool reply_profiles(ReplyBuilder *builder, GError **error)
     }
     qsort(reply->profiles, reply->n_profiles, sizeof(Pfleet__Profile *), compare_profiles);
     if (view == PFLEET__VIEW__STACKS) {
-        meanings_keep_first_profile(builder);
+        cpu_kinds_keep_first_profile(builder);
+    } else if (view != PFLEET__VIEW__ROWS) {
+        move_main_event_first(reply, builder->parsed->query);
     }
     return true;
 }

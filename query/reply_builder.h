@@ -1,4 +1,4 @@
-// A Reply in the making, and the parts of query/ that work on it.
+// The state that the views share while they build one Reply, and their entry points.
 #pragma once
 
 #include "query/parsed_query.h"
@@ -17,9 +17,9 @@ typedef struct {
 #define REPLY_APPEND(builder, message, field, value)                                               \
     MESSAGE_APPEND((builder)->arena, message, field, value)
 
-// answer.c
+// reply_builder.c
 
-// Text of more than a line, such as an error with its hint, is made one.
+// Adds a notice. An error's hint line is joined to its message, since a notice is one line.
 void reply_notice(ReplyBuilder *builder, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // A copy of a row's cells, in the arena.
@@ -27,7 +27,7 @@ char **reply_cells(ReplyBuilder *builder, const char *const *cells, size_t *coun
 int reply_compare_cells(const ReplyBuilder *builder, const char *const *first,
                         const char *const *second);
 
-// How many of so many rows the query wants.
+// The number of rows to show out of `count`, given the query's `top`.
 size_t reply_row_count(const ReplyBuilder *builder, size_t count);
 
 // "a, b, c and 4 more", in the arena.
@@ -49,7 +49,7 @@ bool reply_histograms(ReplyBuilder *builder, GError **error);
 bool reply_captures(ReplyBuilder *builder, GError **error);
 bool reply_fail_no_capture(ReplyBuilder *builder, GError **error);
 
-// no_data.c: these find out why there is nothing to show, set the error and are false.
+// no_data.c: these find out why there is nothing to show, set the error and return false.
 bool reply_fail_no_batches(ReplyBuilder *builder, GError **error);
 bool reply_fail_no_samples(ReplyBuilder *builder, GError **error);
 bool reply_fail_no_histogram(ReplyBuilder *builder, const char *glob, GError **error);

@@ -1,4 +1,4 @@
-#include "query/meanings.h"
+#include "query/cpu_kinds.h"
 
 #include <string.h>
 
@@ -28,10 +28,10 @@ typedef struct {
     const char *events;              // a regular expression for names without their modifiers
     const char *counts[CPU_UNKNOWN]; // NULL where that depends on the model too
     bool is_alike_on_x86;
-} Definition;
+} EventDefinition;
 
 // By the kernel's maps of generic events. The first that matches applies.
-static const Definition definitions[] = {
+static const EventDefinition definitions[] = {
     {"^cache-misses$", {"last-level cache misses", "L2 cache misses", "L1 data cache refills"}},
     {"^cache-references$",
      {"last-level cache references", "L2 cache requests", "L1 data cache accesses"}},
@@ -46,35 +46,35 @@ static const Definition definitions[] = {
     {"^(stalled-cycles-(front|back)end|bus-cycles|r[0-9a-f]{1,16}|cpu/.*)$"},
 };
 
-// The hosts on which an event means one thing.
+// The hosts that have one kind of CPU.
 typedef struct {
-    GPtrArray *globs; // one for each of their models
+    GPtrArray *globs; // one for each of their CPU models
     bool may_have_data;
-} Part;
+} CpuKindHosts;
 
 typedef struct {
     ReplyBuilder *builder;
     const EventCoverage *event;
-    const Definition *definition;
-    GHashTable *models; // those that have been put in a part
-    Part parts[CPU_KIND_COUNT];
+    const EventDefinition *definition;
+    GHashTable *models; // the CPU models that have been assigned a kind
+    CpuKindHosts kinds[CPU_KIND_COUNT];
     TableMaker make;
     const void *context;
-} Split;
+} CpuKindSplit;
 
-static void split_clear(Split *split)
+static void split_clear(CpuKindSplit *split)
 {
     for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
-        g_clear_pointer(&split->parts[kind].globs, g_ptr_array_unref);
+        g_clear_pointer(&split->kinds[kind].globs, g_ptr_array_unref);
     }
     g_hash_table_unref(split->models);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Split, split_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CpuKindSplit, split_clear)
 
-static const Definition *find_definition(const char *event)
+static const EventDefinition *find_definition(const char *event)
 {
-    g_autofree char *name = g_strndup(event, (size_t)(events_modifiers(event) - event));
+    g_autofree char *name = g_strndup(event, (size_t)(event_name_modifiers(event) - event));
 
     for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++) {
         if (g_regex_match_simple(definitions[i].events, name, G_REGEX_RAW, 0)) {
@@ -84,7 +84,7 @@ static const Definition *find_definition(const char *event)
     return NULL;
 }
 
-static CpuKind kind_of(const Definition *definition, const char *model)
+static CpuKind kind_of(const EventDefinition *definition, const char *model)
 {
     CpuKind kind = 0;
 
@@ -95,19 +95,19 @@ static CpuKind kind_of(const Definition *definition, const char *model)
     return kind == CPU_AMD && definition->is_alike_on_x86 ? CPU_INTEL : kind;
 }
 
-static void add_model(Split *split, const char *model, bool may_have_data)
+static void add_model(CpuKindSplit *split, const char *model, bool may_have_data)
 {
     if (g_hash_table_add(split->models, (char *)model)) {
-        Part *part = &split->parts[kind_of(split->definition, model)];
-        part->globs = part->globs ?: g_ptr_array_new_with_free_func(g_free);
-        g_ptr_array_add(part->globs, text_escape_glob(model));
-        part->may_have_data |= may_have_data;
+        CpuKindHosts *hosts = &split->kinds[kind_of(split->definition, model)];
+        hosts->globs = hosts->globs ?: g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(hosts->globs, text_escape_glob(model));
+        hosts->may_have_data |= may_have_data;
     }
 }
 
 static const Grouping by_model = {&(const SortKey){KEY_CPU_MODEL, SCOPE_BATCH}, 1};
 
-static bool add_counting_models(Split *split, GError **error)
+static bool add_counting_models(CpuKindSplit *split, GError **error)
 {
     g_autoptr(GArray) sums =
         snapshot_counters(split->builder->snapshot, split->event, NULL, &by_model, error);
@@ -119,7 +119,7 @@ static bool add_counting_models(Split *split, GError **error)
     return sums != NULL;
 }
 
-static bool add_sampling_models(Split *split, GError **error)
+static bool add_sampling_models(CpuKindSplit *split, GError **error)
 {
     g_autoptr(GArray) rows =
         snapshot_rows(split->builder->snapshot, split->event, &by_model, &(SampleTotal){0}, error);
@@ -130,9 +130,9 @@ static bool add_sampling_models(Split *split, GError **error)
     return rows != NULL;
 }
 
-// The coverage knows only the last model of a host, whose name may have moved to another machine.
-// Nor do the counters know all: imported samples come without them.
-static bool find_parts(Split *split, GError **error)
+// Neither source of CPU models is complete. The coverage has only each host's last model, though a
+// name may have moved to another machine, and imported samples come without counters.
+static bool find_kinds(CpuKindSplit *split, GError **error)
 {
     const GArray *hosts = split->builder->coverage->hosts;
 
@@ -147,7 +147,7 @@ static bool find_parts(Split *split, GError **error)
     return true;
 }
 
-static Pfleet__EventMeaning *meaning_new(const Split *split, CpuKind kind)
+static Pfleet__EventMeaning *meaning_new(const CpuKindSplit *split, CpuKind kind)
 {
     Arena *arena = split->builder->arena;
     const char *counts = kind != CPU_UNKNOWN ? split->definition->counts[kind] : NULL;
@@ -161,8 +161,9 @@ static Pfleet__EventMeaning *meaning_new(const Split *split, CpuKind kind)
     return meaning;
 }
 
-static bool make_with_meaning(const Split *split, ReplyBuilder *builder, const EventCoverage *event,
-                              Pfleet__EventMeaning *meaning, GError **error)
+static bool make_with_meaning(const CpuKindSplit *split, ReplyBuilder *builder,
+                              const EventCoverage *event, Pfleet__EventMeaning *meaning,
+                              GError **error)
 {
     Pfleet__Reply *reply = builder->reply;
     size_t profile = reply->n_profiles;
@@ -180,7 +181,7 @@ static bool make_with_meaning(const Split *split, ReplyBuilder *builder, const E
     return true;
 }
 
-static bool make_from_narrowed(const Split *split, ReplyBuilder *narrowed,
+static bool make_from_narrowed(const CpuKindSplit *split, ReplyBuilder *narrowed,
                                Pfleet__EventMeaning *meaning, GError **error)
 {
     const Coverage *coverage = narrowed->coverage;
@@ -205,10 +206,10 @@ static bool make_from_narrowed(const Split *split, ReplyBuilder *narrowed,
     return true;
 }
 
-static bool make_part(const Split *split, CpuKind kind, GError **error)
+static bool make_for_kind(const CpuKindSplit *split, CpuKind kind, GError **error)
 {
     const ParsedQuery *parsed = split->builder->parsed;
-    const GPtrArray *globs = split->parts[kind].globs;
+    const GPtrArray *globs = split->kinds[kind].globs;
     Condition conditions[CONDITIONS_MAX + 1] = {
         {by_model.keys[0], {(char *const *)globs->pdata, globs->len}}};
     Filter filter = parsed->filter;
@@ -229,7 +230,7 @@ static bool make_part(const Split *split, CpuKind kind, GError **error)
         narrowed.coverage = snapshot_coverage(snapshot);
         return make_from_narrowed(split, &narrowed, meaning, error);
     }
-    // Old days may be kept only for a whole group, whose hosts had unlike CPUs.
+    // Old days may be kept only for a whole group, whose hosts had different CPUs.
     if (error_is(failure, ERROR_NO_DATA)) {
         reply_notice(&narrowed, "for %s, %s", meaning->text, failure->message);
         return true;
@@ -238,7 +239,7 @@ static bool make_part(const Split *split, CpuKind kind, GError **error)
     return false;
 }
 
-static bool make_parts(const Split *split, GError **error)
+static bool make_for_each_kind(const CpuKindSplit *split, GError **error)
 {
     const Pfleet__Reply *reply = split->builder->reply;
     size_t count_before = reply->n_profiles + reply->n_counters;
@@ -251,7 +252,7 @@ static bool make_parts(const Split *split, GError **error)
         return split->make(split->builder, split->event, split->context, error);
     }
     for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
-        if (split->parts[kind].globs != NULL && !make_part(split, kind, error)) {
+        if (split->kinds[kind].globs != NULL && !make_for_kind(split, kind, error)) {
             return false;
         }
     }
@@ -264,15 +265,15 @@ static bool make_parts(const Split *split, GError **error)
     return true;
 }
 
-bool meanings_make_tables(ReplyBuilder *builder, const EventCoverage *event, TableMaker make,
-                          const void *context, GError **error)
+bool cpu_kinds_make_tables(ReplyBuilder *builder, const EventCoverage *event, TableMaker make,
+                           const void *context, GError **error)
 {
-    const Definition *definition = find_definition(event->name);
+    const EventDefinition *definition = find_definition(event->name);
 
     if (definition == NULL) {
         return make(builder, event, context, error);
     }
-    g_auto(Split) split = {
+    g_auto(CpuKindSplit) split = {
         .builder = builder,
         .event = event,
         .definition = definition,
@@ -282,19 +283,19 @@ bool meanings_make_tables(ReplyBuilder *builder, const EventCoverage *event, Tab
     };
     Pfleet__EventMeaning *meaning = NULL;
 
-    if (!find_parts(&split, error)) {
+    if (!find_kinds(&split, error)) {
         return false;
     }
     for (CpuKind kind = 0; kind < CPU_KIND_COUNT; kind++) {
-        if (split.parts[kind].may_have_data && meaning != NULL) {
-            return make_parts(&split, error);
+        if (split.kinds[kind].may_have_data && meaning != NULL) {
+            return make_for_each_kind(&split, error);
         }
-        meaning = split.parts[kind].may_have_data ? meaning_new(&split, kind) : meaning;
+        meaning = split.kinds[kind].may_have_data ? meaning_new(&split, kind) : meaning;
     }
     return make_with_meaning(&split, builder, event, meaning, error);
 }
 
-void meanings_keep_first_profile(ReplyBuilder *builder)
+void cpu_kinds_keep_first_profile(ReplyBuilder *builder)
 {
     Pfleet__Reply *reply = builder->reply;
 
