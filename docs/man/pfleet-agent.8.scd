@@ -11,7 +11,7 @@ pfleet-agent - profile this host continuously, for a pfleet-aggregator
 # DESCRIPTION
 
 Samples stacks and reads counters, and makes a batch of them at each interval.
-A batch is written to the spool, sent, and deleted once the aggregator has
+A batch is written to the spool, a directory on this host. It is then sent, and deleted once the aggregator has
 committed it. The agent keeps collecting while the aggregator is away.
 
 It stays in the foreground and logs to standard error. On SIGTERM, SIGINT or
@@ -34,9 +34,10 @@ is tracing.
 	A key file from *pfleet key add* _NAME_ *--role agent*.
 
 *--server* _HOST_:_PORT_,...
-	Use these addresses instead of the key file's. Of several aggregators the
-	agent prefers one, chosen by its name. It moves on when that one is lost,
-	hangs or keeps refusing batches, and tries it again 60 to 120 batches later.
+	Use these addresses instead of the key file's. If there are several, the
+	agent prefers one, which its host's name decides. It turns to the next when
+	that one is unreachable, hangs or keeps refusing batches, and tries the
+	preferred one again 60 to 120 batches later.
 
 *--state* _DIR_
 	The spool's directory; the default is /var/lib/pfleet-agent. Each agent needs
@@ -48,7 +49,8 @@ is tracing.
 
 The flags that say what to collect and what to watch are those of
 *pfleet-record*(1): *--event*, *--filter*, *--count*, *--call-graph*, *--name*, *--label*,
-*--nohz-full*, *--all-cpus*, *--pid*, *--cgroup* and *--unit*, and with other defaults:
+*--nohz-full*, *--all-cpus*, *--pid*, *--cgroup* and *--unit*, and these, which have
+other defaults here:
 
 *--freq* _HZ_
 	19.
@@ -91,8 +93,9 @@ be repeated if its flag may. A flag that takes no value is set to yes or no.
 Comments start with # or ; at the start of a line or after a space. Quotes around
 a value are dropped, and [sections] mean nothing.
 
-A flag on the command line replaces every line with its key, and those that it
-excludes: *--count* replaces *freq*, and one target another.
+A flag on the command line replaces every line that has its key. It also replaces
+the lines that it cannot go with: *--count* replaces *freq*, and *--unit* replaces
+*cgroup* or any other target.
 
 A mistake is reported with its file and line, and the exit status is 2.
 

@@ -79,8 +79,9 @@ or SIGHUP.
 
 # TIERS
 
-Data is rolled up in the background into ever coarser tiers. A query uses those
-that can answer it, and says when its range was widened or detail has expired.
+As data ages, it is added up over longer periods with less detail. Each level of
+detail is a tier, and has a life, whose default is in parentheses below. A query
+uses the tiers that can answer it, and says when its range was widened or detail has expired.
 
 *batch* (24h)
 	Every key.
@@ -92,7 +93,7 @@ that can answer it, and says when its range was widened or detail has expired.
 	The same by the hour.
 
 *summary* (30d)
-	comm, dso and sym for each host and hour, without stacks.
+	service, comm, dso and sym for each host and hour, without stacks.
 
 *year* (365d)
 	The same for each group of hosts and day, in UTC. Counters keep their host,
@@ -101,7 +102,8 @@ that can answer it, and says when its range was widened or detail has expired.
 *capture* (30d)
 	Every key of a capture, which is never rolled up, and expires whole.
 
-Of the others, no tier outlasts a coarser one. A default gives way to what is set: *batch=7d*
+Apart from capture, no tier outlasts a coarser one, so the defaults adjust to
+what you set: *batch=7d*
 also keeps 5m for 7d, and *1h=1h* keeps batch and 5m for only 1h. Two settings
 that conflict are an error.
 

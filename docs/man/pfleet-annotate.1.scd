@@ -16,12 +16,13 @@ with 5% or more is marked *>>*. Percentages are of the weight that is shown.
 
 _SYMBOL_ is a name as *pfleet-report*(1) shows it, which may be _dso_+0x_START_,
 or a glob. If it stands for several functions they are listed; *--dso* tells
-apart those of one name. Overloads and cold parts that have samples follow each
-other. Of several events it shows the most sampled, unless *-e* chooses.
+apart those of one name. Overloads, and the cold parts that the compiler has split
+off, are shown one after another if they have samples. Without *-e* it shows CPU
+time, or the most sampled event if there is none.
 
 It needs *objdump*(1), and a binary with the build id of the samples; any other is
-refused. If several builds ran, it shows the hottest one that is at hand, and says
-how many of the samples that is.
+refused. If several builds ran, it shows the most sampled one whose binary it can
+find, and says how many of the samples that covers.
 
 An aggregator keeps addresses only in the tier *batch*, by default for a day.
 
@@ -36,8 +37,8 @@ An aggregator keeps addresses only in the tier *batch*, by default for a day.
 	/usr/lib/debug, /usr/lib, ~/.debug and debuginfod's cache.
 
 *--source-dir* _DIR_
-	Look for source files here, by ever shorter tails of their paths, before
-	looking where they were compiled. Without it the current directory is tried
+	Look for source files here before looking where they were compiled. For
+	/src/shop/cart.c it tries src/shop/cart.c, then shop/cart.c, then cart.c. Without it the current directory is tried
 	last. Nothing checks that the text is of the same version.
 
 *--json*

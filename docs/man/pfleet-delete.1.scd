@@ -14,10 +14,11 @@ Without *--yes* it changes nothing. It shows the hosts, the range, and the numbe
 of batches and samples that would go, and then the command that deletes them.
 
 Data that has been rolled up can go only in whole periods, so the range may be
-widened. Totals that were made for a group of hosts stay. Notices say both.
+widened. Totals that were made for a group of hosts stay. A notice tells you when
+either applies.
 
-It needs a file, or an operator's key; one made with *--hosts* deletes only
-those. The aggregator logs which key deleted what. A preview of a file only reads
+It needs a file, or an operator's key; a key made with *--hosts* deletes only
+the data of those hosts. The aggregator logs which key deleted what. A preview of a file only reads
 it.
 
 A host's agent goes on reporting unless it is stopped, and backups keep what they

@@ -12,25 +12,26 @@ pfleet-diff - show what grew and what shrank, beyond the noise
 
 # DESCRIPTION
 
-Compares a new side with a base, in absolute terms, with a table for each event
-that both have. Two recordings of a command are compared by their totals, and so
-is data without a duration, per host. Anything else is compared per host and
-second. The header says which.
+Compares two sets of data, the base and the new side, and prints a table for each
+event that both have. It compares absolute amounts, not percentages. Usually those
+are rates, per host and second. Two recordings of a command are compared by their
+totals instead, and data without a duration by its totals per host. The header
+says which of these applies.
 
 A change is significant if neither sampling noise nor the spread between hosts
 explains it, allowing for the number of rows. Those rows come first, marked
-"grew" or "shrank"; then rows come by the size of their change. Between several
-hosts, the 1,000 heaviest rows of each side are judged. With one host on each
-side, the drift between its batches takes the place of the spread. Two totals
-have neither, so a real difference between two runs of a command is significant,
-whatever caused it. The header gives the least growth that the data could have
+"grew" or "shrank"; then rows come by the size of their change. When there are
+several hosts, the 1,000 heaviest rows of each side are tested. With one host on
+each side, the variation between that host's batches is used in place of the
+spread between hosts. Two totals show neither kind of variation, so any real
+difference between two runs of a command is significant, whatever caused it. The header gives the least growth that the data could have
 shown.
 
 With a key that describes a host (host, label.K, kernel or cpu_model), a row is
 averaged over the hosts that have its value. If one side has none, the row reads
 "base only" or "new only", and is not judged.
 
-Functions are matched by name, less a compiler's suffix such as ".isra.0". Those
+Functions are matched by name, ignoring a compiler's suffix such as ".isra.0". Those
 without a name match only within one build; otherwise each binary's are added up
 as "BINARY+[unnamed]".
 
@@ -40,15 +41,15 @@ as "BINARY+[unnamed]".
 new side.
 
 *--base-*_SELECTOR_ _VALUE_
-	Every selector has a twin, such as *--base-host*, *--base-build-id* or
-	*--base-since*, which takes its place in the base. The base inherits the
+	Every selector also has a form that applies only to the base, such as *--base-host*, *--base-build-id* or *--base-since*. The base inherits the
 	other selectors, except an end of the range that would leave it empty.
 	*--base-label* replaces only the label that it names. *--base-event*
 	compares two events of one unit, such as cpu-clock and cpu-clock:u.
 
-	A base of other hosts at the same time leaves out the new side's, so a canary
-	may match the glob of its peers. With *--build-id* or its twin, a host's
-	seconds are those in which it ran that build.
+	When the base is other hosts at the same time, the new side's hosts are left
+	out of it. So you can compare a canary with a glob that also matches the
+	canary. With *--build-id* or *--base-build-id*, a host's rate is over the time
+	in which it ran that build.
 
 *--at* _TIME_
 	Compare the window after _TIME_ with the window before.
@@ -66,8 +67,8 @@ new side.
 	Exit 3 if an event's total, or a row that holds at least 1% of the new
 	total, grew significantly and by more than _PERCENT_. A row's growth must also
 	amount to 0.5% of that total. If processes are selected, the interrupts that
-	ran on their time cannot fail the gate. Standard error says what did. *--top*
-	has no bearing on it.
+	ran on their time cannot fail the gate. The rows that failed it are printed to
+	standard error. *--top* does not affect the gate.
 
 # JSON
 

@@ -10,15 +10,18 @@ pfleet-export - write merged stacks, folded or as pprof
 
 # DESCRIPTION
 
-Merges the stacks of one event, that of *-e* (*cycles* rather than its variant
-*cycles:u*) or else the one with most samples,
-and writes them folded, a line for each:
+Merges the stacks of one event, and writes them in the folded format, which has a
+line for each stack:
 
 ```
 shop;main;serve;Cart::total 723000000
 ```
 
-The weight is the sum of the samples' periods. The weights add up exactly to the
+Without *-e* the event is CPU time, or the one with most samples if there is none.
+*-e cycles* means cycles itself if there is such data, and not a variant such as
+cycles:u.
+
+The number, the stack's weight, is the sum of the samples' periods. The weights add up exactly to the
 period that *pfleet-report*(1) gives for the same selectors. A notice names the
 event and the unit.
 
@@ -27,7 +30,8 @@ character \\xNN. A frame without a name is [_dso_]. A stack that did not reach i
 root starts with [truncated].
 
 A pprof profile is gzipped, and has two values for each stack: samples/count, and
-the event in its unit. It has inlined frames, the leaf's source line, a mapping
+the event in its unit. It has inlined frames, every frame's source line, each
+function's first line, a mapping
 for each dso, and the labels exe and build_id beside those of *--root*. The label
 host is there too if the data is of one host. Where lines and build ids have
 expired, or would pass *--max-stacks*, they are left out, and a notice says so.

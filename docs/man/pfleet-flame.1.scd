@@ -10,17 +10,16 @@ pfleet-flame - draw a flame graph, or a differential one
 
 # DESCRIPTION
 
-Merges the stacks of one event, that of *-e* (*cycles* rather than its variant
-*cycles:u*) or else the one with most samples,
-and draws them with the root at the top. A box is as wide as the periods of the
+Merges the stacks of one event, and draws them with the root at the top. The
+event is chosen as in *pfleet-export*(1). A box is as wide as the periods of the
 samples whose stacks pass through it. Siblings are in the order of their names.
 
 A page (_FILE_.html) is one file that makes no request. It has zoom, search, a
 reversed view and tooltips. A picture (_FILE_.svg) has tooltips and no script,
 and leaves out what is under a quarter of a pixel wide.
 
-Given two files, *--at* or a *--base-* selector, the graph is differential, on
-the terms of *pfleet-diff*(1): absolute amounts, not shares. A box is then as
+Given two files, *--at* or a *--base-* selector, the graph shows a difference. Like
+*pfleet-diff*(1), it compares absolute amounts, not percentages. A box is then as
 wide as both sides together, so what is gone still shows. It is red for more and
 blue for less, at full strength for what is new or gone.
 

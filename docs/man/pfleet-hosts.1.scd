@@ -24,9 +24,10 @@ corrected for a clock that far ahead of the fleet's time. "shared name" says tha
 two agents reported under the name at once: give each its own *--name*. A notice
 says when the aggregator's own clock is wrong or unconfirmed.
 
-*retire* stops the hosts that match _GLOB_, which may be a comma list, from being
-silent or missing, each until it reports again. Their data stays. It needs a
-file, or an operator's key; one made with *--hosts* retires only those.
+*retire* marks the hosts that match _GLOB_ as gone for good, so that they are no
+longer reported as silent or missing. _GLOB_ may be a comma list. Their data
+stays, and a host that reports again is no longer retired. It needs a
+file, or an operator's key; a key made with *--hosts* retires only those hosts.
 
 # OPTIONS
 

@@ -24,13 +24,15 @@ it again, with the same *--name* and *--time*, adds only what is missing, so an
 import that was cut short can be run again. A database that is being written is
 refused.
 
-A batch that several databases hold is stored once. Where one side has rolled a
-period up, and the destination has data of that host and time, the source's is
-left out, and a notice names it.
+A batch that several databases hold is stored once. Once either database has
+rolled a period up, its batches can no longer be told apart. If the destination
+then has data of the same host and time, the source's data is left out, and a
+notice names it.
 
-Of an aggregator's database each period moves once, from its finest stacks, with
-its counters and histograms; so do captures and supplied symbols. A notice names
-the summaries that stay behind. If the destination refuses batches as too old,
+From an aggregator's database, import copies the most detailed stacks that are
+left of each period, with their counters and histograms. It also copies captures
+and uploaded symbols. Periods of which only summaries are left cannot be copied,
+and a notice names them. If the destination refuses batches as too old,
 the rest is stored, and the exit status is 1.
 
 Nothing is written to standard output.

@@ -15,8 +15,8 @@ whether they can be sampled or only counted. _GLOB_ matches a name or a kind:
 hardware, software, cache, pmu, vendor or tracepoint. A word without wildcards
 matches anywhere in a name.
 
-With *--input*, *--key* or a selector, it shows instead on how many hosts each
-stored event is counted and sampled, and which hosts do not support it.
+With *--input*, *--key* or a selector, it lists the stored events instead. For each, it
+shows how many hosts count it, how many sample it, and which do not support it.
 *pfleet*(1) has those flags and the output flags.
 
 # EVENT SYNTAX

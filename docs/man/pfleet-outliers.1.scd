@@ -10,21 +10,22 @@ pfleet-outliers - show the hosts that are unlike their peers
 
 # DESCRIPTION
 
-Holds each host against the median of its peers, for the event with the most
-samples. With *--host* or *--label*, the hosts selected are each other's peers.
-Otherwise peers have the same label "service", or else the same name but for
+Compares each host with the median of its peers, which are the hosts that should
+be like it. Without *-e* it compares CPU time, or the event with most samples if
+there is none. With *--host* or *--label*, the hosts selected are each other's peers.
+Otherwise peers have the same label "service", or else the same name apart from
 digits. Hosts whose names say nothing, such as ip-10-0-3-17, go together by their
 busiest executable and its systemd service. The header names the groups, and the
-least differences that each could have shown. One of fewer than 4 hosts is not
-judged, and a notice says so.
+least differences that each could have shown. A group of fewer than 4 hosts is not
+tested, and a notice says so.
 
-A host is an outlier if a function's part of its samples differs from the peers'
-by at least 1 point, or its load by at least 10%, and by more than sampling noise
+A host is an outlier if a function's share of its samples differs from the peers'
+by at least 1 percentage point, or its load by at least 10%, and by more than sampling noise
 and the peers' own spread explain. The score is that difference in standard
-deviations, and the highest comes first. Under each host stand the functions
+deviations, and the highest comes first. Under each host are listed the functions
 responsible, and any kernel, CPU model or build of a program in which it differs
-from most of its peers. Where many peers lie far out in small things, their
-spread has heavy tails, and a difference must be larger.
+from most of its peers. If many of the peers differ widely in minor functions, their
+spread is taken to have heavy tails, and a difference must be larger to count.
 
 Finding no outlier is an answer, with exit status 0.
 

@@ -37,17 +37,17 @@ The exit status is the command's, unless *--for* stopped it.
 *-e*, *--event* _LIST_
 	Events to sample, in perf's syntax; see *pfleet-list*(1). The default is
 	cpu-clock. _TRACEPOINT_*/weight=*_FIELD_*/* weighs each sample by a field.
-	*uprobe:*_PATH_*:*_FUNCTION_, *kprobe:*_FUNCTION_ and their twins *uretprobe*
-	and *kretprobe* sample a function's calls. *kmem* is what *pfleet-kmem*(1)
+	*uprobe:*_PATH_*:*_FUNCTION_ and *kprobe:*_FUNCTION_ sample a function's calls, and
+	*uretprobe* and *kretprobe* its returns. *kmem* is what *pfleet-kmem*(1)
 	reads.
-
-*--filter* _EXPR_
-	Keep only what matches, of the tracepoints of the *-e* before it, as in
-	*'count > 4096 && comm ~ "nginx\*"'*.
 
 	*off-cpu* weighs stacks by the time that their threads spent waiting. Each ends
 	in "FUNCTION [blocked]" or "[waiting for a CPU]". It needs root or CAP_PERFMON,
 	and for the whole host *--call-graph fp* or *none*.
+
+*--filter* _EXPR_
+	Sample the tracepoints of the preceding *-e* only when they match, as in
+	*'count > 4096 && comm ~ "nginx\*"'*.
 
 *-F*, *--freq* _HZ_
 	Samples a second on each CPU, or max. The default is 999. Software events
@@ -95,8 +95,9 @@ The exit status is the command's, unless *--for* stopped it.
 
 # WHAT TO WATCH
 
-The command and its children, or without one the whole host. Beside any of
-these flags, a command only sets how long to record.
+By default pfleet records the command and its children, or the whole host if there
+is no command. If you give one of these flags as well as a command, the command
+only decides how long the recording lasts.
 
 *-a*, *--all-cpus*
 	The whole host. In a container this needs the host's pid namespace, and
@@ -118,7 +119,8 @@ these flags, a command only sets how long to record.
 With *--host*, the agents that match collect for the length of *--for*, and the
 aggregator stores the result as a capture, apart from the continuous data. Its
 name goes to standard output, and any view reads it with *--capture*. Ctrl-C
-stops early and keeps what was collected; a second one stops the waiting.
+stops early and keeps what was collected; a second Ctrl-C also stops waiting for
+the hosts to deliver.
 
 At the end it tells which hosts delivered, refused, failed or were silent, and
 why. If none delivered, the exit status is 1, or 2 when a host found a

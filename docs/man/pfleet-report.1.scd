@@ -36,7 +36,9 @@ the kernel, [j] for JIT code and [i] when inlined.
 
 *--children*, *--no-children*
 	Rank functions together with what they call, or by their own samples, which
-	is the default. Recursion counts once. Cores follows the ranking.
+	is the default. A recursive function counts once for each sample. With *--children*,
+	Cores includes the callees, and the key srcline also shows the lines from which
+	functions were called.
 
 *--percent-limit* _P_
 	Leave out rows and branches under _P_ percent.

@@ -18,7 +18,7 @@ command's. *-e* takes the syntax of *pfleet-list*(1); the default is a clock,
 context-switches, cpu-migrations, page-faults, cycles, instructions, branches
 and branch-misses.
 
-After # stands a figure derived from the count: CPUs utilized, a rate for each
+The figure after # is derived from the count: CPUs utilized, a rate for each
 second of the clock, instructions per cycle or a miss rate. A percentage in
 parentheses is the share of the time for which the event was counted.
 
@@ -30,7 +30,7 @@ parentheses is the share of the time for which the event was counted.
 	the TLBs; three times, also prefetches.
 
 *--filter* _EXPR_
-	Count only what matches, of the tracepoints of the *-e* before it.
+	Count the tracepoints of the preceding *-e* only when they match.
 
 *-r*, *--repeat* _N_
 	Run the command _N_ times. Shows means, and after +- their standard errors.
@@ -54,8 +54,9 @@ parentheses is the share of the time for which the event was counted.
 
 # STORED COUNTERS
 
-Without a target, or beside *--input*, *--key* or *--host*, it reads stored
-data, and *--pid*, *--cgroup* and *--unit* select. It prints a table of stored counts for each event, highest first.
+Without a target, *stat* reads stored data, and prints a table of counts for each
+event, highest first. It also does so with *--input*, *--key* or *--host*; then
+*--pid*, *--cgroup* and *--unit* are selectors, and not targets.
 
 With the key host, Per second divides by the time that the row's host counted.
 Otherwise, and in the total, it divides by the time in which any selected host
@@ -72,8 +73,6 @@ entry of *events*, with *cpu_kind* and *meaning*. *--cpu-model* selects one kind
 
 *-e* also takes the ratios *ipc*, *cache-miss-rate*, *cache-mpki* (misses per
 thousand instructions) and *branch-miss-rate*.
-
-
 
 *pfleet*(1) has the source, selector and output flags, and the keys.
 

@@ -12,8 +12,8 @@ pfleet-symbols - give names and source lines to builds that ran stripped
 
 Each _FILE_ is a debug file, an unstripped binary or a vmlinux, with a build id.
 That build's functions that show as _dso_+0x_START_ get their names, and its
-samples get their source lines, in data that is stored and in data that comes
-later. No other build's do.
+frames get their source lines, in data that is stored and in data that comes
+later. Other builds are not affected.
 
 For each file it prints how many of the build's stored unnamed functions now have
 a name, and warns if there is no data of that build yet. All files are read before

@@ -14,9 +14,9 @@ pfleet-top - watch where the samples fall, in a fleet or on this machine
 A *pfleet-report*(1) that keeps itself fresh, in a terminal. It shows an
 aggregator's last minute, or the last minute that a file has data for.
 
-Given a target, it samples this machine instead, and writes no file. Beside *-i*,
-*--key* or *--host*, the flags *--pid*, *--cgroup* and *--unit* select stored
-data. A command's input and output are _/dev/null_. Its last profile stays on the
+Given a target, it samples this machine instead, and writes no file. Together with *-i*,
+*--key* or *--host*, the flags *--pid*, *--cgroup* and *--unit* select stored data,
+and are not targets. A command's input and output are _/dev/null_. Its last profile stays on the
 screen when it ends, and its exit status is passed on; quitting before then sends
 it SIGTERM. Up to 15 minutes or 32 MB of samples are kept.
 
@@ -29,8 +29,8 @@ branches under 0.1%. Percentages are of what was opened.
 
 # OPTIONS
 
-*pfleet*(1) has the source and selector flags. *--since* and *--until* hold
-their end of the range still.
+*pfleet*(1) has the source and selector flags. The range moves with the time, but
+an end that you give with *--since* or *--until* stays fixed.
 
 *-s*, *--sort* _KEYS_
 	Group by these keys; by default dso,sym.

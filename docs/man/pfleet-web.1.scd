@@ -50,7 +50,7 @@ Only GET and HEAD are answered.
 */api/*_VERB_?_FLAG_=_VALUE_&...
 	What *pfleet* _VERB_ *--json* prints with those long flags, for report, stat,
 	hosts, diff, outliers and flame. A flag may be repeated, and a switch has no
-	value. The flags are the selectors, their base- twins, at, window, sort,
+	value. The flags are the selectors, their base- forms, at, window, sort,
 	bucket, top, percent-limit, callers, callees, root, max-stacks, children,
 	no-children and reverse.
 

@@ -11,15 +11,19 @@ pfleet - Linux perf for a fleet, or for one machine
 
 # DESCRIPTION
 
-pfleet asks perf's questions of a database file or of an aggregator that holds
-many hosts' profiles. A viewing verb works alike on both, and takes the source,
-selector and output flags below.
+pfleet records and shows profiles, as perf does. The data is either in a
+database file, or on an aggregator, a server that holds the profiles of many
+hosts. The verbs that show data work alike on both, and they all take the
+source, selector and output flags on this page.
+
+Data comes in batches. A batch is one host's samples and counters for a few
+seconds.
 
 Data goes to standard output, and notices to standard error. If that is a
 terminal, work that takes over a second shows a line of progress there. Ctrl-C
 also stops a query on the aggregator.
 
-A long flag may be cut short while it stays unique. Scripts should spell it out,
+A long flag may be shortened as long as it stays unique. Scripts should spell it out,
 since a later release may add another that starts alike.
 
 *-h*, *--help*
@@ -104,9 +108,10 @@ since a later release may add another that starts alike.
 
 # SOURCE
 
-The source is the first of *--input*, *--key*, the key file in *PFLEET_KEY*,
-_./pfleet.db_ and _~/.config/pfleet/key_. The header names it, and a notice says
-when _./pfleet.db_ hides a key.
+pfleet reads from the first of these that is given or exists: *--input*, *--key*,
+the key file that *PFLEET_KEY* names, _./pfleet.db_, and _~/.config/pfleet/key_.
+The header of the output names the source. A notice tells you when _./pfleet.db_
+was read although you also have a key.
 
 *-i*, *--input* _FILE_
 	Read this database.
@@ -120,9 +125,9 @@ when _./pfleet.db_ hides a key.
 
 # SELECTORS
 
-Data must match every selector. For one selector, a comma list or a repeated
-flag means "or"; a comma inside brackets belongs to the name. Percentages are of
-what the selectors kept. If one of several hosts, labels, kernels or processors
+Selectors choose which data a verb shows. Data must match every selector. For one selector, a comma list or a repeated
+flag means "or"; a comma inside brackets belongs to the name. Percentages are shares of the selected
+data. If one of several hosts, labels, kernels or processors
 matches nothing, a notice says so. A selector that cannot apply, such as *--sym*
 to a histogram or *--comm* to *hosts*, is wrong usage.
 
@@ -159,10 +164,10 @@ pfleet report --sym 'Vec::operator\\*' --label 'zones=eu\\,us'
 	The process's label _K_, or its host's if the process has none.
 
 @KEY_SELECTORS@*--focus* _GLOB_
-	A function anywhere on the stack.
+	Only the samples that have this function anywhere on their stack.
 
 *--focus-dso* _GLOB_
-	The binary that the function of *--focus* must be in, which it needs.
+	The binary that the function of *--focus* must be in. It needs *--focus*.
 
 As in perf, *-p* stands for *--pid*, *-G* for *--cgroup*, *--comms* for *--comm*,
 *--dsos* for *--dso*, and *--symbols* for *--sym*.
@@ -189,8 +194,8 @@ The verbs that print tables take these three flags. *flame*, *timechart* and
 *annotate* take only *--json*.
 
 *--top* _N_
-	Show only the first _N_ rows of each table. Rows come heaviest first, ties by
-	key.
+	Show only the first _N_ rows of each table. The heaviest rows come first, and
+	rows of equal weight are ordered by their keys.
 
 *--json*
 	Print JSON.
@@ -232,9 +237,9 @@ Later releases may add members, and will rename or drop none.
 	Wrong usage, a mistyped verb, flag, key or event included.
 
 *3*
-	A failed gate of *pfleet-diff*(1).
+	*pfleet diff --fail-above* found a change above its limit.
 
-A verb that runs a command passes its status on.
+A verb that runs a command exits with that command's status.
 
 # ENVIRONMENT
 
