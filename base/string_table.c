@@ -9,7 +9,7 @@
 typedef struct {
     XXH128_hash_t key; // 128 bits under a secret seed stand in for the text
     const char *text;
-} Entry;
+} StringEntry;
 
 struct StringTable {
     TupleTable *entries;
@@ -21,7 +21,7 @@ StringTable *string_table_new(void)
 {
     StringTable *table = g_new0(StringTable, 1);
 
-    table->entries = TUPLE_TABLE_NEW(Entry);
+    table->entries = TUPLE_TABLE_NEW(StringEntry);
     table->arena = arena_new();
     table->seed = (uint64_t)g_random_int() << 32 | g_random_int();
     string_table_intern_bytes(table, "", 0);
@@ -42,7 +42,7 @@ uint32_t string_table_intern_bytes(StringTable *table, const void *bytes, size_t
     uint32_t index = tuple_table_intern(table->entries, &key, &added);
 
     if (added) {
-        Entry *entry = tuple_table_at(table->entries, index);
+        StringEntry *entry = tuple_table_at(table->entries, index);
         entry->text = arena_copy(table->arena, bytes, size);
     }
     return index;
@@ -55,7 +55,7 @@ uint32_t string_table_intern(StringTable *table, const char *text)
 
 const char *string_table_at(const StringTable *table, uint32_t index)
 {
-    const Entry *entry = tuple_table_at(table->entries, index);
+    const StringEntry *entry = tuple_table_at(table->entries, index);
 
     return entry->text;
 }

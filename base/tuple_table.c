@@ -12,14 +12,14 @@ enum {
 typedef struct {
     uint32_t hash;
     uint32_t number; // the entry's index plus one; 0 in a free slot
-} Slot;
+} TupleSlot;
 
 // Open addressing with linear probing, at most three quarters full.
 struct TupleTable {
     size_t key_size;
     size_t entry_size;
     uint64_t seed;
-    Slot *slots;
+    TupleSlot *slots;
     uint32_t slot_count;
     uint8_t *entries;
     uint32_t count;
@@ -32,7 +32,7 @@ static uint32_t capacity(const TupleTable *table)
 
 static void resize(TupleTable *table, uint32_t slot_count)
 {
-    Slot *slots = g_new0(Slot, slot_count);
+    TupleSlot *slots = g_new0(TupleSlot, slot_count);
 
     for (uint32_t i = 0; i < table->slot_count; i++) {
         if (table->slots[i].number == 0) {
@@ -96,10 +96,10 @@ static bool keys_equal(const uint8_t *a, const uint8_t *b, size_t size)
 }
 
 // The slot that holds the key, or the free one where it belongs.
-static Slot *probe(const TupleTable *table, const void *key, uint32_t hash)
+static TupleSlot *probe(const TupleTable *table, const void *key, uint32_t hash)
 {
     for (uint32_t at = hash;; at++) {
-        Slot *slot = &table->slots[at & (table->slot_count - 1)];
+        TupleSlot *slot = &table->slots[at & (table->slot_count - 1)];
         if (slot->number == 0 ||
             (slot->hash == hash &&
              keys_equal(tuple_table_at(table, slot->number - 1), key, table->key_size))) {
@@ -111,7 +111,7 @@ static Slot *probe(const TupleTable *table, const void *key, uint32_t hash)
 uint32_t tuple_table_intern(TupleTable *table, const void *key, bool *added)
 {
     uint32_t hash = hash_key(table, key);
-    Slot *slot = probe(table, key, hash);
+    TupleSlot *slot = probe(table, key, hash);
 
     if (added != NULL) {
         *added = slot->number == 0;
@@ -122,7 +122,7 @@ uint32_t tuple_table_intern(TupleTable *table, const void *key, bool *added)
     uint8_t *entry = tuple_table_at(table, table->count);
     memcpy(entry, key, table->key_size);
     memset(entry + table->key_size, 0, table->entry_size - table->key_size);
-    *slot = (Slot){.hash = hash, .number = ++table->count};
+    *slot = (TupleSlot){.hash = hash, .number = ++table->count};
     if (table->count == capacity(table)) {
         resize(table, 2 * table->slot_count);
     }
@@ -136,7 +136,7 @@ void *tuple_table_put(TupleTable *table, const void *key, bool *added)
 
 void *tuple_table_find(const TupleTable *table, const void *key)
 {
-    const Slot *slot = probe(table, key, hash_key(table, key));
+    const TupleSlot *slot = probe(table, key, hash_key(table, key));
 
     return slot->number != 0 ? tuple_table_at(table, slot->number - 1) : NULL;
 }
@@ -153,5 +153,5 @@ uint32_t tuple_table_count(const TupleTable *table)
 
 size_t tuple_table_bytes(const TupleTable *table)
 {
-    return table->slot_count * sizeof(Slot) + table->count * table->entry_size;
+    return table->slot_count * sizeof(TupleSlot) + table->count * table->entry_size;
 }
