@@ -141,10 +141,23 @@ static void events_select_their_variants(World *world, const void *unused)
     g_assert_cmpuint(ask(world, ROWS, "event=cpu-clock:u")->n_profiles, ==, 1);
     g_assert_cmpuint(ask(world, ROWS, "event=msr/tsc/ event=*:u")->n_profiles, ==, 2);
 
-    reply = ask(world, STACKS, "");
+    reply = ask(world, STACKS, "event=*");
     g_assert_cmpuint(reply->n_profiles, ==, 1);
     g_assert_cmpstr(reply->profiles[0]->event, ==, "msr/tsc/u");
     g_assert_nonnull(strstr(reply->notices[0], "cpu-clock:u, cpu-clock"));
+}
+
+static void views_of_one_event_prefer_cpu_time(World *world, const void *unused)
+{
+    add_work(world, "a", 0, "cpu-clock:u", 2, 1);
+    add_work(world, "a", 0, "page-faults", 9, 1);
+    add_work(world, "b", 0, "page-faults", 9, 1);
+
+    g_assert_cmpstr(ask(world, STACKS, "")->profiles[0]->event, ==, "cpu-clock:u");
+    g_assert_cmpstr(ask(world, STACKS, "host=b")->profiles[0]->event, ==, "page-faults");
+    g_assert_cmpstr(ask(world, PFLEET__VIEW__CALLERS, "function=work")->profiles[0]->event, ==,
+                    "cpu-clock:u");
+    g_assert_cmpstr(ask(world, ROWS, "")->profiles[0]->event, ==, "page-faults");
 }
 
 static void counters_rank_and_never_invent_zeros(World *world, const void *unused)
