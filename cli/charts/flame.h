@@ -1,59 +1,9 @@
-// Flame graphs: one profile's stacks, or two laid over each other, as a page, a picture or JSON.
+// Draws a flame graph as a page that needs no server, or as a static picture.
 #pragma once
 
-#include "base/string_table.h"
-#include "base/tuple_table.h"
-#include "cli/text/answer.h"
+#include <stdio.h>
 
-enum {
-    FLAME_NEW, // the only side, unless the graph is differential
-    FLAME_BASE,
-    FLAME_SIDES,
-};
+#include "formats/flame/flame.h"
 
-typedef struct {
-    const Answer *answer;
-    const Pfleet__Profile *profile;
-    double scale; // turns a weight into the graph's measure
-} FlameSide;
-
-typedef struct {
-    FlameSide sides[FLAME_SIDES]; // without a base, that one is zeroed
-    const char *measure;          // "cores", "ns", "count/s per host", …
-    bool is_reversed;             // the functions that ran come first, and then their callers
-} FlameInput;
-
-typedef struct {
-    struct {
-        uint32_t name; // these two are in the graph's strings
-        uint32_t dso;
-        uint32_t kind;
-    } key;
-} FlameFrame;
-
-typedef struct {
-    struct {
-        uint32_t parent;
-        uint32_t frame;
-    } key;
-    Sum self[FLAME_SIDES]; // the weight of the stacks that end here
-} FlameNode;
-
-// Both sides in one tree, never reversed. Node 0 is its root, and a parent precedes its children.
-typedef struct {
-    FlameInput input;
-    StringTable *strings;
-    TupleTable *frames;
-    TupleTable *nodes;
-} Flame;
-
-// Borrows what the input points to.
-Flame flame_merge(const FlameInput *input);
-void flame_clear(Flame *flame);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flame, flame_clear)
-
-bool flame_is_differential(const Flame *flame);
-
-void render_flame_json(FILE *file, const Flame *flame);
 void render_flame_html(FILE *file, const Flame *flame);
 void render_flame_svg(FILE *file, const Flame *flame);

@@ -7,30 +7,30 @@ typedef struct {
     uint32_t node;
     uint32_t rank; // of its frame
     double values[FLAME_SIDES];
-} Part;
+} BoxPart;
 
 // As a link, 0 means none.
 typedef struct {
     uint32_t first_child;
     uint32_t next_sibling;
     double totals[FLAME_SIDES];
-} Subtree;
+} LayoutSubtree;
 
 typedef struct {
     const Flame *flame;
     uint32_t *ranks; // by frame: its place in the order of names
-    Subtree *subtrees;
+    LayoutSubtree *subtrees;
     double width_min;
     GArray *boxes;
-    GQueue below; // for each box not yet divided, a GArray of the Parts that go below it
-} Layout;
+    GQueue below; // for each box not yet divided, a GArray of the BoxParts that go below it
+} FlameLayout;
 
 double flame_box_width(const FlameBox *box)
 {
     return box->values[FLAME_NEW] + box->values[FLAME_BASE];
 }
 
-static const FlameNode *node_at(const Layout *layout, uint32_t node)
+static const FlameNode *node_at(const FlameLayout *layout, uint32_t node)
 {
     return tuple_table_at(layout->flame->nodes, node);
 }
@@ -61,20 +61,20 @@ static uint32_t *rank_frames(const Flame *flame)
     return ranks;
 }
 
-static double self_value(const Layout *layout, uint32_t node, int side)
+static double self_value(const FlameLayout *layout, uint32_t node, int side)
 {
     return (double)node_at(layout, node)->self[side] * layout->flame->input.sides[side].scale;
 }
 
-static void add_up(Layout *layout)
+static void add_up(FlameLayout *layout)
 {
     for (uint32_t node = tuple_table_count(layout->flame->nodes); node-- > 0;) {
-        Subtree *subtree = &layout->subtrees[node];
+        LayoutSubtree *subtree = &layout->subtrees[node];
 
         subtree->totals[FLAME_NEW] += self_value(layout, node, FLAME_NEW);
         subtree->totals[FLAME_BASE] += self_value(layout, node, FLAME_BASE);
         if (node > 0) {
-            Subtree *parent = &layout->subtrees[node_at(layout, node)->key.parent];
+            LayoutSubtree *parent = &layout->subtrees[node_at(layout, node)->key.parent];
 
             parent->totals[FLAME_NEW] += subtree->totals[FLAME_NEW];
             parent->totals[FLAME_BASE] += subtree->totals[FLAME_BASE];
@@ -85,16 +85,16 @@ static void add_up(Layout *layout)
 }
 
 // The root is no box's part.
-static void add_part(const Layout *layout, GArray *parts, uint32_t node, const double *values)
+static void add_part(const FlameLayout *layout, GArray *parts, uint32_t node, const double *values)
 {
-    Part part = {node, layout->ranks[node_at(layout, node)->key.frame], {values[0], values[1]}};
+    BoxPart part = {node, layout->ranks[node_at(layout, node)->key.frame], {values[0], values[1]}};
 
     if (node > 0 && values[FLAME_NEW] + values[FLAME_BASE] > 0) {
         g_array_append_val(parts, part);
     }
 }
 
-static void add_parts_below(const Layout *layout, GArray *below, const Part *part)
+static void add_parts_below(const FlameLayout *layout, GArray *below, const BoxPart *part)
 {
     if (!layout->flame->input.is_reversed) {
         for (uint32_t child = layout->subtrees[part->node].first_child; child != 0;
@@ -113,7 +113,8 @@ static void add_parts_below(const Layout *layout, GArray *below, const Part *par
 }
 
 // Gives the width, whether or not that is enough for a box.
-static double place(Layout *layout, const Part *parts, size_t count, uint32_t depth, double start)
+static double place(FlameLayout *layout, const BoxPart *parts, size_t count, uint32_t depth,
+                    double start)
 {
     FlameBox box = {node_at(layout, parts->node)->key.frame, depth, start};
 
@@ -122,7 +123,7 @@ static double place(Layout *layout, const Part *parts, size_t count, uint32_t de
         box.values[FLAME_BASE] += parts[i].values[FLAME_BASE];
     }
     if (flame_box_width(&box) >= layout->width_min) {
-        GArray *below = g_array_new(false, false, sizeof(Part));
+        GArray *below = g_array_new(false, false, sizeof(BoxPart));
 
         for (size_t i = 0; i < count; i++) {
             add_parts_below(layout, below, &parts[i]);
@@ -135,16 +136,16 @@ static double place(Layout *layout, const Part *parts, size_t count, uint32_t de
 
 static int compare_parts(const void *left, const void *right)
 {
-    const Part *a = left;
-    const Part *b = right;
+    const BoxPart *a = left;
+    const BoxPart *b = right;
 
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static void divide(Layout *layout, FlameBox box)
+static void divide(FlameLayout *layout, FlameBox box)
 {
     g_autoptr(GArray) below = g_queue_pop_head(&layout->below);
-    const Part *parts = (const void *)below->data;
+    const BoxPart *parts = (const void *)below->data;
 
     g_array_sort(below, compare_parts);
     for (size_t first = 0, end = 0; first < below->len; first = end) {
@@ -158,11 +159,12 @@ static void divide(Layout *layout, FlameBox box)
 GArray *flame_lay_out(const Flame *flame, double share_min)
 {
     g_autofree uint32_t *ranks = rank_frames(flame);
-    g_autofree Subtree *subtrees = g_new0(Subtree, tuple_table_count(flame->nodes));
-    Layout layout = {flame, ranks, subtrees, .boxes = g_array_new(false, false, sizeof(FlameBox))};
+    g_autofree LayoutSubtree *subtrees = g_new0(LayoutSubtree, tuple_table_count(flame->nodes));
+    FlameLayout layout = {flame, ranks, subtrees,
+                          .boxes = g_array_new(false, false, sizeof(FlameBox))};
 
     add_up(&layout);
-    Part root = {.values = {subtrees->totals[FLAME_NEW], subtrees->totals[FLAME_BASE]}};
+    BoxPart root = {.values = {subtrees->totals[FLAME_NEW], subtrees->totals[FLAME_BASE]}};
     layout.width_min = share_min * place(&layout, &root, 1, 0, 0);
     for (size_t i = 0; i < layout.boxes->len; i++) {
         divide(&layout, g_array_index(layout.boxes, FlameBox, i));

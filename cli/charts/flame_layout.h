@@ -4,7 +4,7 @@
 // larger than the other by a factor of its depth.
 #pragma once
 
-#include "cli/charts/flame.h"
+#include "formats/flame/flame.h"
 
 typedef struct {
     uint32_t frame;

@@ -1,115 +1,10 @@
-// The graph as JSON, and as a page that holds that JSON and the web UI's own code to draw it.
-#include <string.h>
-
+// The graph as one HTML file, which holds its JSON and the web UI's own code to draw it.
 #include "cli/charts/flame.h"
-#include "formats/json/json.h"
+#include "formats/json/flame.h"
 #include "http/assets/assets.h"
-
-static json_t *kind_to_json(Pfleet__Kind kind)
-{
-    const ProtobufCEnumValue *value =
-        protobuf_c_enum_descriptor_get_value(&pfleet__kind__descriptor, (int)kind);
-    g_autofree char *name = g_ascii_strdown(value != NULL ? value->name : "user", -1);
-
-    return json_string(name);
-}
-
-static json_t *frames_to_json(const Flame *flame)
-{
-    json_t *names = json_array();
-    json_t *dsos = json_array();
-    json_t *kinds = json_array();
-
-    for (uint32_t i = 0; i < tuple_table_count(flame->frames); i++) {
-        const FlameFrame *frame = tuple_table_at(flame->frames, i);
-
-        json_array_append_new(names, json_name(string_table_at(flame->strings, frame->key.name)));
-        json_array_append_new(dsos, json_name(string_table_at(flame->strings, frame->key.dso)));
-        json_array_append_new(kinds, kind_to_json(frame->key.kind));
-    }
-    return json_pack("{so so so}", "name", names, "dso", dsos, "kind", kinds);
-}
-
-static json_t *nodes_to_json(const Flame *flame)
-{
-    json_t *parents = json_array();
-    json_t *frames = json_array();
-
-    for (uint32_t i = 0; i < tuple_table_count(flame->nodes); i++) {
-        const FlameNode *node = tuple_table_at(flame->nodes, i);
-
-        json_array_append_new(parents, json_integer(i > 0 ? (json_int_t)node->key.parent : -1));
-        json_array_append_new(frames, json_integer(node->key.frame));
-    }
-    return json_pack("{so so}", "parent", parents, "frame", frames);
-}
-
-static json_t *side_to_json(const Flame *flame, int index)
-{
-    const FlameSide *side = &flame->input.sides[index];
-    json_t *object = json_outer_members(side->answer);
-    json_t *weights = json_array();
-
-    for (uint32_t i = 0; i < tuple_table_count(flame->nodes); i++) {
-        const FlameNode *node = tuple_table_at(flame->nodes, i);
-        json_array_append_new(weights, json_sum(node->self[index]));
-    }
-    json_object_update_new(object, json_profile(side->profile));
-    json_put(object, "scale", json_number(side->scale));
-    json_put(object, "self", weights);
-    return object;
-}
-
-// In JSON, "<" can only be part of a string. Escaped, it cannot end the page's script element.
-static int write_piece(const char *piece, size_t size, void *file)
-{
-    for (size_t i = 0; i < size; i++) {
-        if (piece[i] == '<') {
-            fputs_unlocked("\\u003c", file);
-        } else {
-            putc_unlocked(piece[i], file);
-        }
-    }
-    return ferror(file) ? -1 : 0;
-}
-
-void render_flame_json(FILE *file, const Flame *flame)
-{
-    json_auto_t *object = side_to_json(flame, FLAME_NEW);
-
-    json_put(object, "base",
-             flame_is_differential(flame) ? side_to_json(flame, FLAME_BASE) : json_null());
-    json_put(object, "measure", json_name(flame->input.measure));
-    json_put(object, "reversed", json_boolean(flame->input.is_reversed));
-    json_put(object, "frames", frames_to_json(flame));
-    json_put(object, "nodes", nodes_to_json(flame));
-    json_dump_callback(object, write_piece, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    fputc('\n', file);
-}
-
-// Writes a module after those that it imports, each once, so that together they make one module.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the imports
-static void write_module(FILE *file, const Asset *module, GHashTable *written)
-{
-    if (!g_hash_table_add(written, (void *)module)) {
-        return;
-    }
-    g_auto(GStrv) lines = g_strsplit(module->bytes, "\n", -1);
-    for (char **line = lines; *line != NULL; line++) {
-        char name[64];
-
-        if (sscanf(*line, "import {%*[^}]} from './%63[^']", name) == 1) {
-            write_module(file, asset_find(name), written);
-        } else {
-            fprintf(file, "%s\n", *line);
-        }
-    }
-}
 
 void render_flame_html(FILE *file, const Flame *flame)
 {
-    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-
     fprintf(file,
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -120,8 +15,8 @@ void render_flame_html(FILE *file, const Flame *flame)
             "<code>pfleet flame -o FILE.svg</code> draws a picture that does not.</noscript>\n"
             "<script type=\"application/json\" id=\"profile\">",
             asset_find("theme.css")->bytes, asset_find("flame.css")->bytes);
-    render_flame_json(file, flame);
+    json_write_flame(file, flame);
     fputs("</script>\n<script type=\"module\">\n", file);
-    write_module(file, asset_find("flame-page.js"), written);
+    asset_write_bundle(file, "flame-page.js");
     fputs("</script>\n</html>\n", file);
 }

@@ -1,10 +1,13 @@
-// The graph as a static picture, in the colours of the page's light theme.
+// The graph as a static picture, in the colours that flame.css gives the light theme.
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/charts/flame.h"
 #include "cli/charts/flame_layout.h"
 #include "cli/charts/svg.h"
+#include "http/assets/assets.h"
+#include "query/reply/wording.h"
 
 enum {
     MARGIN = 12,
@@ -16,53 +19,75 @@ enum {
 #define BOX_WIDTH_MIN 0.25 // pixels
 
 enum {
-    INK = 0x1c2128,
-    GREY = 0xd5d9df,
-    MORE = 0xf0705f,
-    LESS = 0x5b9cf0,
+    CODE_KINDS = PFLEET__KIND__INLINED + 1,
+    SHADES = 5,
 };
 
 typedef struct {
-    const char *name;
-    Colour colour;
-} Swatch;
-
-static const Swatch kinds[] = {
-    [PFLEET__KIND__USER] = {"user", 0xf6b26b},
-    [PFLEET__KIND__KERNEL] = {"kernel", 0x8fb8f2},
-    [PFLEET__KIND__JIT] = {"JIT", 0x8fd19a},
-    [PFLEET__KIND__INLINED] = {"inlined", 0xcdb0ee},
-    {0},
-};
-
-static const Swatch changes[] = {
-    {"gone", LESS},
-    {"unchanged", GREY},
-    {"new", MORE},
-    {0},
-};
+    Colour text;
+    Colour plain;
+    Colour more;
+    Colour less;
+    Colour kinds[CODE_KINDS][2]; // the frames of a kind vary from one to the other
+} FlamePalette;
 
 typedef struct {
     FILE *file;
     const Flame *flame;
     const FlameBox *root;
     double y; // of the next line above the graph, and then of the graph
-} Picture;
+    FlamePalette palette;
+} FlamePicture;
 
-static Colour colour_box(const Flame *flame, const FlameBox *box)
+static const char *const kind_names[CODE_KINDS] = {
+    [PFLEET__KIND__USER] = "user",
+    [PFLEET__KIND__KERNEL] = "kernel",
+    [PFLEET__KIND__JIT] = "JIT",
+    [PFLEET__KIND__INLINED] = "inlined",
+};
+
+static Colour read_colour(const char *name, const char *suffix)
 {
+    g_autofree char *property =
+        g_ascii_strdown(short_printf("--flame-%s%s", name, suffix).text, -1);
+
+    return asset_css_colour("flame.css", property);
+}
+
+static FlamePalette read_palette(void)
+{
+    FlamePalette palette = {
+        .text = read_colour("text", ""),
+        .plain = read_colour("plain", ""),
+        .more = read_colour("more", ""),
+        .less = read_colour("less", ""),
+    };
+
+    for (size_t kind = 0; kind < CODE_KINDS; kind++) {
+        palette.kinds[kind][0] = read_colour(kind_names[kind], "");
+        palette.kinds[kind][1] = read_colour(kind_names[kind], "-2");
+    }
+    return palette;
+}
+
+static Colour colour_box(const FlamePicture *picture, const FlameBox *box)
+{
+    const Flame *flame = picture->flame;
+    const FlamePalette *palette = &picture->palette;
     const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
     double now = box->values[FLAME_NEW];
     double base = box->values[FLAME_BASE];
 
     if (flame_is_differential(flame)) {
-        return colour_mix(GREY, now > base ? MORE : LESS, fabs(now - base) / (MAX(now, base) ?: 1));
+        return colour_mix(palette->plain, now > base ? palette->more : palette->less,
+                          fabs(now - base) / (MAX(now, base) ?: 1));
     }
-    if (frame->key.kind > PFLEET__KIND__INLINED) {
-        return GREY;
+    if (frame->key.kind >= CODE_KINDS) {
+        return palette->plain;
     }
-    guint shade = g_str_hash(string_table_at(flame->strings, frame->key.name)) % 5;
-    return colour_mix(kinds[frame->key.kind].colour, 0xffffff, 0.09 * shade);
+    const Colour *ends = palette->kinds[frame->key.kind];
+    guint shade = g_str_hash(string_table_at(flame->strings, frame->key.name)) % SHADES;
+    return colour_mix(ends[0], ends[1], (double)shade / (SHADES - 1));
 }
 
 // Three significant digits at least, and no exponent.
@@ -71,7 +96,7 @@ static Short format_value(double value)
     return decimal_format(value, value > 0 ? (int)CLAMP(2 - floor(log10(value)), 0, 9) : 0);
 }
 
-static char *describe_box(const Picture *picture, const FlameBox *box)
+static char *describe_box(const FlamePicture *picture, const FlameBox *box)
 {
     const Flame *flame = picture->flame;
     const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
@@ -92,7 +117,7 @@ static char *describe_box(const Picture *picture, const FlameBox *box)
     return g_string_free(text, false);
 }
 
-static void draw_box(const Picture *picture, const FlameBox *box)
+static void draw_box(const FlamePicture *picture, const FlameBox *box)
 {
     const Flame *flame = picture->flame;
     const FlameFrame *frame = tuple_table_at(flame->frames, box->frame);
@@ -102,34 +127,50 @@ static void draw_box(const Picture *picture, const FlameBox *box)
                     flame_box_width(box) * scale, ROW_HEIGHT - 1};
 
     place.width -= place.width > 2 ? 0.5 : 0;
-    svg_rectangle(picture->file, place, colour_box(flame, box), tooltip);
+    svg_rectangle(picture->file, place, colour_box(picture, box), tooltip);
     place.x += LABEL_PADDING;
     place.width -= 2 * LABEL_PADDING;
-    svg_text(picture->file, place, INK, string_table_at(flame->strings, frame->key.name));
+    svg_text(picture->file, place, picture->palette.text,
+             string_table_at(flame->strings, frame->key.name));
 }
 
-static void draw_legend(Picture *picture)
+// Returns where the next entry starts.
+static double draw_legend_entry(const FlamePicture *picture, double x, const char *name,
+                                Colour colour)
 {
-    const Swatch *swatch = flame_is_differential(picture->flame) ? changes : kinds;
+    double width = (double)(strlen(name) + 3) * SVG_LETTER_WIDTH;
 
-    for (double x = MARGIN; swatch->name != NULL; swatch++) {
-        double width = (double)(strlen(swatch->name) + 3) * SVG_LETTER_WIDTH;
+    svg_rectangle(picture->file, (SvgBox){x, picture->y + 4, 10, 10}, colour, NULL);
+    svg_text(picture->file, (SvgBox){x + 14, picture->y, width, ROW_HEIGHT}, picture->palette.text,
+             name);
+    return x + 14 + width;
+}
 
-        svg_rectangle(picture->file, (SvgBox){x, picture->y + 4, 10, 10}, swatch->colour, NULL);
-        svg_text(picture->file, (SvgBox){x + 14, picture->y, width, ROW_HEIGHT}, INK, swatch->name);
-        x += 14 + width;
+static void draw_legend(FlamePicture *picture)
+{
+    const FlamePalette *palette = &picture->palette;
+    double x = MARGIN;
+
+    if (flame_is_differential(picture->flame)) {
+        x = draw_legend_entry(picture, x, "gone", palette->less);
+        x = draw_legend_entry(picture, x, "unchanged", palette->plain);
+        draw_legend_entry(picture, x, "new", palette->more);
+    } else {
+        for (size_t kind = 0; kind < CODE_KINDS; kind++) {
+            x = draw_legend_entry(picture, x, kind_names[kind], palette->kinds[kind][0]);
+        }
     }
     picture->y += ROW_HEIGHT + MARGIN;
 }
 
 static void describe_side(GPtrArray *lines, const char *heading, const FlameSide *side)
 {
-    const Pfleet__Reply *reply = side->answer->reply;
-    g_autofree char *hosts = answer_describe_hosts(side->answer, NULL);
+    const Pfleet__Reply *reply = side->result->reply;
+    g_autofree char *hosts = reply_describe_hosts(reply, NULL);
     g_autofree char *samples = profile_describe(side->profile);
 
     g_ptr_array_add(
-        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->answer->source,
+        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->result->source,
                                moment_format_range(reply->since_ns, reply->until_ns).text, hosts));
     g_ptr_array_add(lines, g_strconcat("Samples: ", samples, NULL));
 }
@@ -155,12 +196,14 @@ void render_flame_svg(FILE *file, const Flame *flame)
 {
     g_autoptr(GArray) boxes = flame_lay_out(flame, BOX_WIDTH_MIN / GRAPH_WIDTH);
     g_autoptr(GPtrArray) lines = describe_graph(flame);
-    Picture picture = {file, flame, &g_array_index(boxes, FlameBox, 0), MARGIN};
+    FlamePicture picture = {file, flame, &g_array_index(boxes, FlameBox, 0), MARGIN,
+                            read_palette()};
     double rows = lines->len + 2 + picture.root[boxes->len - 1].depth;
 
     svg_open(file, GRAPH_WIDTH + 2 * MARGIN, rows * ROW_HEIGHT + 3 * MARGIN, lines->pdata[0]);
     for (size_t i = 0; i < lines->len; i++) {
-        svg_text(file, (SvgBox){MARGIN, picture.y, GRAPH_WIDTH, ROW_HEIGHT}, INK, lines->pdata[i]);
+        svg_text(file, (SvgBox){MARGIN, picture.y, GRAPH_WIDTH, ROW_HEIGHT}, picture.palette.text,
+                 lines->pdata[i]);
         picture.y += ROW_HEIGHT;
     }
     draw_legend(&picture);

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/charts/time_axis.h"
-#include "cli/text/distribution.h"
+#include "query/reply/distribution.h"
 
 #define INK 0x222222
 #define FAINT_INK 0x666666

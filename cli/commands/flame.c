@@ -8,6 +8,7 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/views/comparison.h"
+#include "formats/json/flame.h"
 
 typedef struct {
     View *view;
@@ -77,7 +78,7 @@ static FlameRenderer *choose_renderer(const FlameOptions *options, GError **erro
     const char *suffix = strrchr(options->path, '.') ?: "";
 
     if (options->is_json) {
-        return render_flame_json;
+        return json_write_flame;
     }
     if (g_ascii_strcasecmp(suffix, ".svg") == 0) {
         return render_flame_svg;
@@ -131,12 +132,12 @@ static bool ask_for_two(const Comparison *comparison, Sides *sides, FlameInput *
 static bool write_file(const char *path, FlameRenderer *render, const Flame *flame, GError **error)
 {
     const FlameSide *side = &flame->input.sides[FLAME_NEW];
-    const Answer *base = flame->input.sides[FLAME_BASE].answer;
+    const Answer *base = flame->input.sides[FLAME_BASE].result;
 
     if (base != NULL && !output_spares(path, base->source, error)) {
         return false;
     }
-    g_autoptr(FILE) file = output_create(path, side->answer->source, error);
+    g_autoptr(FILE) file = output_create(path, side->result->source, error);
     if (file == NULL) {
         return false;
     }
@@ -146,7 +147,7 @@ static bool write_file(const char *path, FlameRenderer *render, const Flame *fla
     }
     g_autofree char *summary = profile_describe(side->profile);
     log_line("wrote %s; samples: %s", path, summary);
-    view_warn_of_silence(side->answer);
+    view_warn_of_silence(side->result);
     return true;
 }
 

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
-#include "cli/text/distribution.h"
 #include "cli/views/histogram_view.h"
+#include "query/reply/distribution.h"
 
 typedef struct {
     View *view;

@@ -253,7 +253,7 @@ static void print_grants_as_json(const Canvas *canvas, const GPtrArray *grants)
         json_put(key, "public_key", json_name(curve_key_format(&grant->public_key).text));
         json_array_append_new(keys, key);
     }
-    json_print(canvas, json_pack("{so}", "keys", keys));
+    json_print(canvas->file, json_pack("{so}", "keys", keys));
 }
 
 static bool list_keys(const KeyOptions *options, GError **error)

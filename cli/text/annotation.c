@@ -153,7 +153,7 @@ void render_annotation(Canvas *canvas, const Subject *subject, const Binary *bin
                        const Annotation *annotation)
 {
     if (canvas->format == FORMAT_JSON) {
-        json_print_answer(canvas, &subject->answer, "annotation",
+        json_print_result(canvas->file, &subject->answer, "annotation",
                           json_annotation(subject, binary, annotation));
         return;
     }

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "formats/json/json.h"
+#include "formats/json/captures.h"
 
 enum {
     LISTED_MAX = 3
@@ -56,29 +56,11 @@ static void print_table(Canvas *canvas, const Answer *answer)
     table_print(table);
 }
 
-static json_t *capture_to_json(const Pfleet__CaptureStatus *capture)
-{
-    json_t *object = json_object();
-
-    json_put(object, "capture", json_name(capture->name));
-    json_put(object, "since", json_moment(capture->since_ns));
-    json_put(object, "until", json_moment(capture->until_ns));
-    json_put(object, "samples", json_sum(capture->samples));
-    json_put(object, "lost", json_sum(capture->lost));
-    json_put(object, "events", json_names(capture->events, capture->n_events));
-    json_put(object, "hosts", json_names(capture->hosts, capture->n_hosts));
-    return object;
-}
-
 void render_captures(Canvas *canvas, const Answer *answer)
 {
-    if (canvas->format != FORMAT_JSON) {
+    if (canvas->format == FORMAT_JSON) {
+        json_write_captures(canvas->file, answer);
+    } else {
         print_table(canvas, answer);
-        return;
     }
-    json_t *captures = json_array();
-    for (size_t i = 0; i < answer->reply->n_captures; i++) {
-        json_array_append_new(captures, capture_to_json(answer->reply->captures[i]));
-    }
-    json_print_answer(canvas, answer, "captures", captures);
 }

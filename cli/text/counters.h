@@ -2,12 +2,10 @@
 #pragma once
 
 #include "cli/text/answer.h"
+#include "query/reply/counters.h"
 
 // A table for each event, in any format. `verbose` adds the raw numbers and their legend to text.
 void render_counters(Canvas *canvas, const Answer *answer, bool verbose);
-
-// "ok", "not counted" or "not supported"
-const char *counter_status_name(Pfleet__Status status);
 
 // "1,234", "~1,234" for an estimate, "0.87" or "3.10%" for a ratio, or "<not supported>".
 Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row);

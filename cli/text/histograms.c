@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#include "cli/text/distribution.h"
+#include "formats/json/histograms.h"
 #include "model/histogram.h"
+#include "query/reply/distribution.h"
 
 enum {
     BAR_WIDTH = 40,
@@ -111,29 +112,12 @@ static void print_csv(Canvas *canvas, const Pfleet__Reply *reply,
     table_print(table);
 }
 
-static void print_json(const Canvas *canvas, const Answer *answer)
-{
-    const Pfleet__Reply *reply = answer->reply;
-    JsonStream stream = json_open_answer(canvas, answer, "histograms");
-
-    for (size_t i = 0; i < reply->n_histograms; i++) {
-        const Pfleet__HistogramTable *table = reply->histograms[i];
-        if (table->n_rows == 0) {
-            json_stream_add(&stream, distribution_to_json(reply, table, NULL));
-        }
-        for (size_t j = 0; j < table->n_rows; j++) {
-            json_stream_add(&stream, distribution_to_json(reply, table, table->rows[j]));
-        }
-    }
-    json_stream_close(&stream);
-}
-
 void render_histograms(Canvas *canvas, const Answer *answer)
 {
     const Pfleet__Reply *reply = answer->reply;
 
     if (canvas->format == FORMAT_JSON) {
-        print_json(canvas, answer);
+        json_write_histograms(canvas->file, answer);
         return;
     }
     answer_print_source(canvas, answer);

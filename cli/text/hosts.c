@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "formats/json/json.h"
+#include "formats/json/hosts.h"
 
 static const Column columns[] = {
     {"host", "Host", COLUMN_WORD},
@@ -20,15 +20,10 @@ static const Column columns[] = {
     {"shared_name"},
 };
 
-static const char *status_name(const Pfleet__HostStatus *host)
-{
-    return host->retired ? "retired" : host->missing ? "silent" : "ok";
-}
-
 // In text the flags follow the status, since few hosts have any.
 static void add_status(Table *table, const Pfleet__HostStatus *host)
 {
-    g_autoptr(GString) text = g_string_new(status_name(host));
+    g_autoptr(GString) text = g_string_new(host_status_name(host));
 
     if (host->clock_offset_ns != 0) {
         g_string_append_printf(text, ", clock %+.0fs", (double)host->clock_offset_ns / 1e9);
@@ -36,7 +31,7 @@ static void add_status(Table *table, const Pfleet__HostStatus *host)
     if (host->shared_name) {
         g_string_append(text, ", shared name");
     }
-    table_add(table, text->str, status_name(host));
+    table_add(table, text->str, host_status_name(host));
 }
 
 static void add_row(Table *table, const Pfleet__HostStatus *host)
@@ -62,33 +57,8 @@ static void add_row(Table *table, const Pfleet__HostStatus *host)
     table_add_word(table, host->shared_name ? "true" : "false");
 }
 
-static json_t *host_to_json(const Pfleet__HostStatus *host)
-{
-    json_t *object = json_object();
-    json_t *labels = json_object();
-
-    for (size_t i = 0; i < host->n_labels; i++) {
-        json_put(labels, host->labels[i]->key, json_name(host->labels[i]->value));
-    }
-    json_put(object, "host", json_name(host->name));
-    json_put(object, "status", json_string(status_name(host)));
-    json_put(object, "last_seen", json_moment(host->last_seen_ns));
-    json_put(object, "labels", labels);
-    json_put(object, "version", json_name(host->version));
-    json_put(object, "lost_samples", json_sum(host->lost_samples));
-    json_put(object, "dropped_batches", json_sum(host->dropped_batches));
-    json_put(object, "clock_offset_ns", json_integer(host->clock_offset_ns));
-    json_put(object, "shared_name", json_boolean(host->shared_name));
-    json_put(object, "interval_ns",
-             host->interval_ns > 0 ? json_sum(host->interval_ns) : json_null());
-    json_put(object, "kernel", json_name(host->kernel));
-    json_put(object, "cpu_model", json_name(host->cpu_model));
-    json_put(object, "cpu_count", host->cpu_count > 0 ? json_sum(host->cpu_count) : json_null());
-    return object;
-}
-
 // The list has hosts that fell silent long before the range, which the usual line leaves out.
-static void print_census(const Canvas *canvas, const Pfleet__Reply *reply)
+static void print_host_count(const Canvas *canvas, const Pfleet__Reply *reply)
 {
     size_t silent = 0;
 
@@ -109,22 +79,16 @@ static void print_table(Canvas *canvas, const Answer *answer, size_t count)
         add_row(table, answer->reply->statuses[i]);
     }
     answer_print_source(canvas, answer);
-    print_census(canvas, answer->reply);
+    print_host_count(canvas, answer->reply);
     canvas_blank_comment(canvas);
     table_print(table);
 }
 
 void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top)
 {
-    size_t count = MIN(answer->reply->n_statuses, top > 0 ? top : SIZE_MAX);
-
-    if (canvas->format != FORMAT_JSON) {
-        print_table(canvas, answer, count);
-        return;
+    if (canvas->format == FORMAT_JSON) {
+        json_write_hosts(canvas->file, answer, top);
+    } else {
+        print_table(canvas, answer, MIN(answer->reply->n_statuses, top > 0 ? top : SIZE_MAX));
     }
-    json_t *hosts = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(hosts, host_to_json(answer->reply->statuses[i]));
-    }
-    json_print_answer(canvas, answer, "hosts", hosts);
 }

@@ -212,7 +212,7 @@ static json_t *event_to_json(const Tally *tally, guint *index)
 
 static void print_json(const Canvas *canvas, const Tally *tally, const TallyStyle *style)
 {
-    json_t *object = json_local_answer(style->subject, tally->since_ns);
+    json_t *object = json_local_members(style->subject, tally->since_ns);
     json_t *events = json_array();
     for (guint i = 0; i < tally->rows->len;) {
         json_array_append_new(events, event_to_json(tally, &i));
@@ -223,7 +223,7 @@ static void print_json(const Canvas *canvas, const Tally *tally, const TallyStyl
     json_put(object, "user_seconds", json_number(seconds_of(&tally->user_ns)));
     json_put(object, "system_seconds", json_number(seconds_of(&tally->system_ns)));
     json_put(object, "events", events);
-    json_print(canvas, object);
+    json_print(canvas->file, object);
 }
 
 void render_tally(Canvas *canvas, const Tally *tally, const TallyStyle *style)

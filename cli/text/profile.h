@@ -2,13 +2,7 @@
 #pragma once
 
 #include "cli/text/answer.h"
-
-typedef struct {
-    bool samples;         // show how many there are
-    bool children;        // the rows have inclusive amounts, and are ranked by them
-    double percent_limit; // leave out what weighs less
-    uint32_t top;         // keep this many rows, or branches at each fork; 0 for all
-} ProfileStyle;
+#include "query/reply/profile.h"
 
 // A table for each event, in any format.
 void render_profiles(Canvas *canvas, const Answer *answer, const ProfileStyle *style);
@@ -24,6 +18,3 @@ void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle 
 // For the files that implement the above.
 void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile);
 void profile_print_table(Canvas *canvas, Table *table, const ProfileStyle *style);
-double profile_percent(const Pfleet__Profile *profile, const Pfleet__Amount *amount);
-bool profile_shows(const Pfleet__Profile *profile, const Pfleet__Row *row,
-                   const ProfileStyle *style);

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cli/text/distribution.h"
+#include "formats/json/syscalls.h"
+#include "query/reply/distribution.h"
 
 static void add_columns(Table *table, const Pfleet__Reply *reply, bool by_syscall)
 {
@@ -52,44 +53,10 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Hist
     table_add_word(table, failures);
 }
 
-static json_t *row_to_json(const Pfleet__Reply *reply, const Pfleet__Histogram *calls,
-                           bool by_syscall)
-{
-    json_t *object = json_key_cells(reply, calls->cells);
-    json_t *failures = json_object();
-
-    if (by_syscall) {
-        json_put(object, "syscall", json_name(calls->own_key));
-    }
-    for (size_t i = 0; i < calls->n_failures; i++) {
-        json_put(failures, calls->failures[i]->name, json_sum(calls->failures[i]->count));
-    }
-    distribution_put_json(object, calls);
-    json_put(object, "errors", json_sum(distribution_errors(calls)));
-    json_put(object, "errors_by_name", failures);
-    return object;
-}
-
-static void print_json(const Canvas *canvas, const Answer *answer, bool by_syscall)
-{
-    const Pfleet__HistogramTable *calls = answer->reply->histograms[0];
-    json_t *outer = json_outer_members(answer);
-    JsonStream stream = {canvas->file};
-
-    json_put(outer, "unit", json_name(calls->unit));
-    json_put(outer, "count", json_sum(calls->count));
-    json_put(outer, "lost", json_sum(calls->lost));
-    json_stream_open(&stream, outer, "rows");
-    for (size_t i = 0; i < calls->n_rows; i++) {
-        json_stream_add(&stream, row_to_json(answer->reply, calls->rows[i], by_syscall));
-    }
-    json_stream_close(&stream);
-}
-
 void render_syscalls(Canvas *canvas, const Answer *answer, bool by_syscall)
 {
     if (canvas->format == FORMAT_JSON) {
-        print_json(canvas, answer, by_syscall);
+        json_write_syscalls(canvas->file, answer, by_syscall);
         return;
     }
     const Pfleet__HistogramTable *calls = answer->reply->histograms[0];

@@ -5,7 +5,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "query/reply/figures.h"
 #include "query/reply/meaning.h"
+#include "query/reply/wording.h"
 
 json_t *json_name(const char *name)
 {
@@ -95,6 +97,7 @@ json_t *json_profile(const Pfleet__Profile *profile)
     json_put(object, "event", json_name(profile->event));
     json_put(object, "unit", json_name(profile->unit));
     json_put_meaning(object, profile->meaning);
+    json_put(object, "is_gauge", json_boolean(profile->is_gauge));
     json_put(object, "samples", json_sum(profile->total->samples));
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));
     json_put_load(object, "", profile, cores > 0 ? cores : NAN);
@@ -111,21 +114,21 @@ void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile)
     json_stream_open(stream, json_profile(profile), "rows");
 }
 
-void json_print(const Canvas *canvas, json_t *value)
+void json_print(FILE *file, json_t *value)
 {
-    json_stream_add(&(JsonStream){canvas->file}, value);
+    json_stream_add(&(JsonStream){file}, value);
 }
 
-json_t *json_outer_members(const Answer *answer)
+json_t *json_outer_members(const QueryResult *result)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
     json_t *object = json_object();
     json_t *missing = json_array();
 
     for (size_t i = 0; i < reply->n_missing_hosts; i++) {
         json_array_append_new(missing, json_name(reply->missing_hosts[i]->name));
     }
-    json_put(object, "source", json_name(answer->source));
+    json_put(object, "source", json_name(result->source));
     if (reply->capture[0] != '\0') {
         json_put(object, "capture", json_name(reply->capture));
     }
@@ -140,7 +143,7 @@ json_t *json_outer_members(const Answer *answer)
     return object;
 }
 
-json_t *json_local_answer(const char *subject, int64_t since_ns)
+json_t *json_local_members(const char *subject, int64_t since_ns)
 {
     Pfleet__Reply reply = PFLEET__REPLY__INIT;
 
@@ -148,21 +151,21 @@ json_t *json_local_answer(const char *subject, int64_t since_ns)
     reply.until_ns = clock_wall_ns();
     reply.hosts = (char *[]){(char *)g_get_host_name()};
     reply.n_hosts = 1;
-    return json_outer_members(&(Answer){subject, &reply});
+    return json_outer_members(&(QueryResult){subject, &reply});
 }
 
-JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name)
+JsonStream json_open_result(FILE *file, const QueryResult *result, const char *name)
 {
-    JsonStream stream = {canvas->file};
+    JsonStream stream = {file};
 
-    json_stream_open(&stream, json_outer_members(answer), name);
+    json_stream_open(&stream, json_outer_members(result), name);
     return stream;
 }
 
-void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value)
+void json_print_result(FILE *file, const QueryResult *result, const char *name, json_t *value)
 {
-    json_t *object = json_outer_members(answer);
+    json_t *object = json_outer_members(result);
 
     json_put(object, name, value);
-    json_print(canvas, object);
+    json_print(file, object);
 }

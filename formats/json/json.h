@@ -1,10 +1,11 @@
 // The parts that every view's JSON shares. Scripts depend on it: add members, and rename none.
 //
-// Functions return new references, as Jansson's own constructors do.
+// Functions return new references, as Jansson's own constructors do. Those that print ignore a
+// failed write, here and in the views: whoever opened the file checks it once, at the end.
 #pragma once
 
-#include "cli/text/answer.h"
 #include "formats/json/json_stream.h"
+#include "query/reply/result.h"
 
 json_t *json_name(const char *name); // null for ""; takes any bytes
 json_t *json_names(char *const *names, size_t count);
@@ -20,7 +21,7 @@ void json_put(json_t *object, const char *name, json_t *value);
 json_t *json_key_cells(const Pfleet__Reply *reply, char *const *cells);
 
 // The members that every view of a reply starts with.
-json_t *json_outer_members(const Answer *answer);
+json_t *json_outer_members(const QueryResult *result);
 
 // The members "cpu_kind" and "meaning" and, for one table of several, "cpu_model_globs".
 void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning);
@@ -28,18 +29,19 @@ void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning);
 // Sets "cores", or leaves that null and sets "threads": see load_name().
 void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load);
 
-// What is said of a profile, whatever its rows are.
+// The members that describe a profile as a whole.
 json_t *json_profile(const Pfleet__Profile *profile);
 
 // Streams the outer members, and opens the array `name`.
-JsonStream json_open_answer(const Canvas *canvas, const Answer *answer, const char *name);
+JsonStream json_open_result(FILE *file, const QueryResult *result, const char *name);
 
 // Streams json_profile(), and opens the array of its rows.
 void json_open_profile(JsonStream *stream, const Pfleet__Profile *profile);
 
 // The outer members alone, for a view of this machine from a moment until now.
-json_t *json_local_answer(const char *subject, int64_t since_ns);
+json_t *json_local_members(const char *subject, int64_t since_ns);
 
-// These two take the reference to `value`. An answer is the outer members, then `name`: `value`.
-void json_print(const Canvas *canvas, json_t *value);
-void json_print_answer(const Canvas *canvas, const Answer *answer, const char *name, json_t *value);
+// These two print a whole document, and take the reference to `value`. The second prints the outer
+// members, and then `value` as the member `name`.
+void json_print(FILE *file, json_t *value);
+void json_print_result(FILE *file, const QueryResult *result, const char *name, json_t *value);

@@ -10,7 +10,7 @@ enum {
 typedef struct {
     GString *text;
     int margin;
-} Draft;
+} IndentedText;
 
 static void append_margin(GString *text, int margin)
 {
@@ -21,11 +21,11 @@ static void append_margin(GString *text, int margin)
 // Jansson gives each line break as a piece of its own.
 static int append_piece(const char *piece, size_t size, void *context)
 {
-    const Draft *draft = context;
+    const IndentedText *indented = context;
 
-    g_string_append_len(draft->text, piece, (gssize)size);
+    g_string_append_len(indented->text, piece, (gssize)size);
     if (size == 1 && piece[0] == '\n') {
-        append_margin(draft->text, draft->margin);
+        append_margin(indented->text, indented->margin);
     }
     return 0;
 }
@@ -39,16 +39,17 @@ static int margin_of(const JsonStream *stream)
 // The value, after what separates it from the one before.
 static GString *format_item(const JsonStream *stream, json_t *value)
 {
-    Draft draft = {g_string_sized_new(500), margin_of(stream)};
+    IndentedText indented = {g_string_sized_new(500), margin_of(stream)};
 
     if (stream->depth > 0) {
-        g_string_append(draft.text, stream->is_empty ? "\n" : ",\n");
-        append_margin(draft.text, draft.margin);
+        g_string_append(indented.text, stream->is_empty ? "\n" : ",\n");
+        append_margin(indented.text, indented.margin);
     }
     // With more digits, 74.84 would read 74.840000000000003.
-    json_dump_callback(value, append_piece, &draft, JSON_INDENT(INDENT) | JSON_REAL_PRECISION(15));
+    json_dump_callback(value, append_piece, &indented,
+                       JSON_INDENT(INDENT) | JSON_REAL_PRECISION(15));
     json_decref(value);
-    return draft.text;
+    return indented.text;
 }
 
 static void end_item(JsonStream *stream)

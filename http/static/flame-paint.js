@@ -50,7 +50,7 @@ function readPalette(canvas) {
 
     return {
         font: `${style.fontSize} ${style.fontFamily}`,
-        ink: read('ink'),
+        text: read('text'),
         plain: read('plain'),
         match: read('match'),
         kinds: new Map(CODE_KINDS.map((kind) => [kind, shades(kind)])),
@@ -113,7 +113,7 @@ function paintPlaces(context, { tree, zoomed, matching }, palette, places) {
         context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
         context.globalAlpha = isFaint ? 0.7 : 1;
         if (!crowd && width >= LETTERS_MIN * letterWidth + 2 * LABEL_PADDING) {
-            context.fillStyle = palette.ink;
+            context.fillStyle = palette.text;
             paintLabel(context, tree.name(box), place, letterWidth);
         }
     }

@@ -100,7 +100,9 @@ char *profile_describe(const Pfleet__Profile *profile)
     if (profile->meaning != NULL) {
         g_string_append_printf(text, " (%s)", profile->meaning->text);
     }
-    if (cores > 0) {
+    if (profile->is_gauge) {
+        g_string_append(text, ", a gauge averaged over time");
+    } else if (cores > 0) {
         g_string_append_printf(text, ", %.*f %s", cores < 10 ? 2 : 1, cores,
                                load_name(profile->event));
     } else if (total->rate > 0) {
@@ -140,4 +142,9 @@ const char *kind_letter(Pfleet__Kind kind)
     default:
         return NULL;
     }
+}
+
+const char *host_status_name(const Pfleet__HostStatus *host)
+{
+    return host->retired ? "retired" : host->missing ? "silent" : "ok";
 }

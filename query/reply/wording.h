@@ -21,3 +21,6 @@ char *frame_name(const Pfleet__Frame *frame);
 
 // "k", "j" or "i", as perf marks a function. NULL for plain user code and for what is not code.
 const char *kind_letter(Pfleet__Kind kind);
+
+// "ok", "silent" or "retired"
+const char *host_status_name(const Pfleet__HostStatus *host);

@@ -126,8 +126,9 @@ static void decimals_round_as_printf_does(Sheet *sheet, const void *unused)
 
 static void json_numbers_stay_numbers(Sheet *sheet, const void *unused)
 {
-    json_print(&sheet->canvas, json_pack("[ooooo]", json_sum(INT64_MAX), json_sum((Sum)1 << 64),
-                                         json_percent(74.84), json_name(""), json_name("\xc3")));
+    json_print(sheet->canvas.file,
+               json_pack("[ooooo]", json_sum(INT64_MAX), json_sum((Sum)1 << 64),
+                         json_percent(74.84), json_name(""), json_name("\xc3")));
     g_assert_cmpstr(sheet_text(sheet), ==,
                     "[\n  9223372036854775807,\n  1.84467440737096e19,\n  74.84,\n  null,\n"
                     "  \"\\\\xc3\"\n]\n");

@@ -1,9 +1,10 @@
 // What the selectors of processes keep: samples, notices and the share of lost samples.
 #include "base/text.h"
-#include "cli/text/answer.h"
-#include "cli/text/distribution.h"
 #include "model/batch_check.h"
 #include "model/batch_split.h"
+#include "query/reply/distribution.h"
+#include "query/reply/figures.h"
+#include "query/reply/wording.h"
 #include "store/replay.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"

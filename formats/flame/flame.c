@@ -1,9 +1,10 @@
-#include "cli/charts/flame.h"
+#include "formats/flame/flame.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "query/compare/match.h"
+#include "query/reply/wording.h"
 
 // Stands for a key whose value is unknown, which gets no frame.
 #define NO_FRAME UINT32_MAX
@@ -91,17 +92,17 @@ typedef struct {
     uint32_t pruned_child;      // 0 if there is none
     uint32_t copy;              // what stands for it in the new tree
     bool is_folded;
-} Subtree;
+} PruningSubtree;
 
 // Also lowers `lightest` to each side's lightest subtree that was not pruned.
-static Subtree *weigh_subtrees(const Flame *flame, double lightest[static FLAME_SIDES])
+static PruningSubtree *weigh_subtrees(const Flame *flame, double lightest[static FLAME_SIDES])
 {
-    Subtree *subtrees = g_new0(Subtree, tuple_table_count(flame->nodes));
+    PruningSubtree *subtrees = g_new0(PruningSubtree, tuple_table_count(flame->nodes));
 
     for (uint32_t i = tuple_table_count(flame->nodes) - 1; i > 0; i--) {
         const FlameNode *node = tuple_table_at(flame->nodes, i);
         const FlameFrame *frame = tuple_table_at(flame->frames, node->key.frame);
-        Subtree *parent = &subtrees[node->key.parent];
+        PruningSubtree *parent = &subtrees[node->key.parent];
 
         if (frame->key.kind == PFLEET__KIND__PRUNED) {
             parent->pruned_child = i;
@@ -118,7 +119,8 @@ static Subtree *weigh_subtrees(const Flame *flame, double lightest[static FLAME_
 }
 
 // Whether a side lacks the subtree perhaps only because it is in `pruned`, its sibling.
-static bool may_be_pruned(const Subtree *subtree, const Subtree *pruned, const double *lightest)
+static bool may_be_pruned(const PruningSubtree *subtree, const PruningSubtree *pruned,
+                          const double *lightest)
 {
     double both = subtree->totals[FLAME_NEW] + subtree->totals[FLAME_BASE];
 
@@ -136,16 +138,16 @@ static bool may_be_pruned(const Subtree *subtree, const Subtree *pruned, const d
 static void prune_alike(Flame *flame)
 {
     double lightest[FLAME_SIDES] = {INFINITY, INFINITY};
-    g_autofree Subtree *subtrees = weigh_subtrees(flame, lightest);
+    g_autofree PruningSubtree *subtrees = weigh_subtrees(flame, lightest);
     g_autoptr(TupleTable) nodes = flame->nodes;
 
     flame->nodes = TUPLE_TABLE_NEW(FlameNode);
     for (uint32_t i = 0; i < tuple_table_count(nodes); i++) {
         const FlameNode *node = tuple_table_at(nodes, i);
-        const Subtree *parent =
-            i > 0 ? &subtrees[node->key.parent] : &(Subtree){.copy = UINT32_MAX};
+        const PruningSubtree *parent =
+            i > 0 ? &subtrees[node->key.parent] : &(PruningSubtree){.copy = UINT32_MAX};
         const FlameNode *pruned = tuple_table_at(nodes, parent->pruned_child);
-        Subtree *subtree = &subtrees[i];
+        PruningSubtree *subtree = &subtrees[i];
 
         subtree->is_folded = parent->is_folded ||
                              (parent->pruned_child != 0 &&

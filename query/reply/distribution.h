@@ -1,7 +1,7 @@
 // The figures of a histogram, and the words that every view of one shares.
 #pragma once
 
-#include "formats/json/json.h"
+#include "model/message.h"
 
 typedef struct {
     const char *name; // "p99"
@@ -18,18 +18,10 @@ extern const Percentile percentiles[PERCENTILE_COUNT];
 uint64_t distribution_count(const Pfleet__Histogram *histogram);
 uint64_t distribution_errors(const Pfleet__Histogram *histogram);
 
-// These two are NAN if it has no values. A percentile is the least value that so large a share of
-// them do not exceed, to within 1/32.
+// These two are NAN if it has no values. A percentile is the least value that this share of the
+// values do not exceed. It is accurate to within 1/32.
 double distribution_mean(const Pfleet__Histogram *histogram);
 double distribution_percentile(const Pfleet__Histogram *histogram, double share);
-
-// Adds its count, sum, mean and percentiles to an object.
-void distribution_put_json(json_t *object, const Pfleet__Histogram *histogram);
-
-// An object with a member for each of the reply's keys, and the histogram's figures and buckets.
-// `histogram` is NULL for a table without rows.
-json_t *distribution_to_json(const Pfleet__Reply *reply, const Pfleet__HistogramTable *table,
-                             const Pfleet__Histogram *histogram);
 
 // To three digits: "53.2us", "4K", "1,024".
 Short value_format(double value, const char *unit);

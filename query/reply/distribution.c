@@ -1,9 +1,10 @@
-#include "cli/text/distribution.h"
+#include "query/reply/distribution.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "model/histogram.h"
+#include "query/reply/figures.h"
 
 const Percentile percentiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}};
 
@@ -47,47 +48,6 @@ double distribution_percentile(const Pfleet__Histogram *histogram, double share)
         }
     }
     return NAN;
-}
-
-void distribution_put_json(json_t *object, const Pfleet__Histogram *histogram)
-{
-    json_put(object, "count", json_sum(distribution_count(histogram)));
-    json_put(object, "sum", json_sum(wide_value(histogram->sum)));
-    json_put(object, "mean", json_number(distribution_mean(histogram)));
-    for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
-        double value = distribution_percentile(histogram, percentiles[i].share);
-        json_put(object, percentiles[i].name, isnan(value) ? json_null() : json_sum((Sum)value));
-    }
-}
-
-static json_t *buckets_to_json(const Pfleet__Histogram *histogram)
-{
-    json_t *buckets = json_array();
-
-    for (size_t i = 0; i < histogram->n_low; i++) {
-        json_array_append_new(buckets, json_pack("{so so so}", "low", json_sum(histogram->low[i]),
-                                                 "high", json_sum(bucket_high(histogram->low[i])),
-                                                 "count", json_sum(histogram->count[i])));
-    }
-    return buckets;
-}
-
-json_t *distribution_to_json(const Pfleet__Reply *reply, const Pfleet__HistogramTable *table,
-                             const Pfleet__Histogram *histogram)
-{
-    static const Pfleet__Histogram empty = PFLEET__HISTOGRAM__INIT;
-    json_t *object = histogram != NULL ? json_key_cells(reply, histogram->cells) : json_object();
-    json_t *key_of_that_name = json_object_get(object, "unit");
-
-    if (key_of_that_name != NULL) {
-        json_object_set(object, "systemd_unit", key_of_that_name);
-    }
-    json_put(object, "name", json_name(table->name));
-    json_put(object, "unit", json_name(table->unit));
-    json_put(object, "lost", json_sum(table->lost));
-    distribution_put_json(object, histogram ?: &empty);
-    json_put(object, "buckets", buckets_to_json(histogram ?: &empty));
-    return object;
 }
 
 static Short format_scaled(double value, double step, const char *const *suffixes)
