@@ -70,7 +70,7 @@ static void print_check(const Canvas *canvas, const Check *check)
 
 static void print_json(const Canvas *canvas, const GArray *checks)
 {
-    json_t *object = json_local_answer("this machine", clock_wall_ns());
+    json_t *object = json_local_members("this machine", clock_wall_ns());
     json_t *list = json_array();
 
     for (guint i = 0; i < checks->len; i++) {
@@ -80,7 +80,7 @@ static void print_json(const Canvas *canvas, const GArray *checks)
                                               json_name(check->finding), "remedy", check->remedy));
     }
     json_put(object, "checks", list);
-    json_print(canvas, object);
+    json_print(canvas->file, object);
 }
 
 bool command_doctor(int argc, char **argv, int *status, GError **error)

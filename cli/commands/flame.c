@@ -11,22 +11,16 @@
 #include "formats/json/flame.h"
 
 typedef struct {
-    View *view;
     const char *path; // NULL if none was given
-    bool is_reversed;
     bool is_json;
 } FlameOptions;
 
 typedef void FlameRenderer(FILE *file, const Flame *flame);
 
 #define PATH_DEFAULT "flame.html"
-#define MAX_STACKS_DEFAULT 100000
 
 enum {
-    OPTION_JSON = OPTION_LONG_ONLY,
-    OPTION_MAX_STACKS,
-    OPTION_REVERSE,
-    OPTION_ROOT,
+    OPTION_JSON = OPTION_LONG_ONLY
 };
 
 static const Usage usage = {
@@ -42,12 +36,6 @@ static const Usage usage = {
 
 static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "FILE.html, FILE.svg, or - (default: " PATH_DEFAULT ")"},
-    {"reverse", OPTION_REVERSE, NULL, 0,
-     "Start from the functions that ran, and go to their callers"},
-    {"root", OPTION_ROOT, "KEYS", 0, "Start stacks with these, or 'none' (default: comm)"},
-    {"max-stacks", OPTION_MAX_STACKS, "N", 0,
-     "Past N stacks, merge the lightest into [pruned] frames (default: " G_STRINGIFY(
-         MAX_STACKS_DEFAULT) ")"},
     {"json", OPTION_JSON, NULL, 0, "Print the tree as JSON"},
     {0},
 };
@@ -56,21 +44,12 @@ static bool set_option(void *target, int key, const char *value, GError **error)
 {
     FlameOptions *options = target;
 
-    switch (key) {
-    case 'o':
+    if (key == 'o') {
         options->path = value;
-        return true;
-    case OPTION_MAX_STACKS:
-        return selection_set_max_stacks(&options->view->selection, value, error);
-    case OPTION_ROOT:
-        return selection_set_root(&options->view->selection, value, error);
-    case OPTION_REVERSE:
-        options->is_reversed = true;
-        return true;
-    default:
+    } else {
         options->is_json = true;
-        return true;
     }
+    return true;
 }
 
 static FlameRenderer *choose_renderer(const FlameOptions *options, GError **error)
@@ -153,21 +132,25 @@ static bool write_file(const char *path, FlameRenderer *render, const Flame *fla
 
 bool command_flame(int argc, char **argv, int *status, GError **error)
 {
-    g_auto(View) view = view_start(PFLEET__VIEW__STACKS, "comm");
+    g_auto(View) view = view_empty();
+    ViewRequest request = view_request_start(&flame_rules, &view.selection);
     g_auto(GStrv) arguments = NULL;
-    FlameOptions options = {.view = &view};
+    FlameOptions options = {0};
     Comparison comparison = comparison_start(&view);
     OptionGroup groups[] = {
-        {"Flame graph:", flags, set_option, &options}, comparison_options(&comparison), {0}};
+        view_request_options(&request),
+        comparison_options(&comparison),
+        {"Output:", flags, set_option, &options},
+        {0},
+    };
 
-    view.selection.query->max_stacks = MAX_STACKS_DEFAULT;
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &arguments, error) ||
         !comparison_finish(&comparison, arguments, error)) {
         return false;
     }
     options.path = options.path ?: (options.is_json ? "-" : PATH_DEFAULT);
     FlameRenderer *render = choose_renderer(&options, error);
-    FlameInput input = {.is_reversed = options.is_reversed};
+    FlameInput input = {.is_reversed = request.is_reversed};
     Sides sides;
 
     if (render == NULL ||

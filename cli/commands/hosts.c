@@ -91,10 +91,11 @@ static bool show(View *view, char **words, GError **error)
 
 bool command_hosts(int argc, char **argv, int *status, GError **error)
 {
-    g_auto(View) view = view_start(PFLEET__VIEW__HOSTS, NULL);
+    g_auto(View) view = view_empty();
     OptionGroup groups[] = {view_table_options(&view), {0}};
     g_auto(GStrv) words = NULL;
 
+    view_request_start(&hosts_rules, &view.selection);
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &words, error)) {
         return false;
     }

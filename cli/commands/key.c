@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
+#include "cli/text/table.h"
 #include "formats/json/json.h"
 #include "store/store.h"
 #include "transport/keyring.h"

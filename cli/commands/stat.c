@@ -9,16 +9,15 @@
 
 typedef struct {
     View *view;
+    ViewRequest request;
     bool verbose;
-    bool is_grouped;     // by --sort or --bucket
     GArray *events;      // of Event, to count here
     size_t lists_parsed; // into `events`
     bool is_filtered;
-} Stat;
+} StatOptions;
 
 enum {
-    OPTION_BUCKET = OPTION_LONG_ONLY,
-    OPTION_FILTER,
+    OPTION_FILTER = OPTION_LONG_ONLY
 };
 
 static const Usage usage = {
@@ -48,16 +47,15 @@ static const Usage usage = {
 };
 
 static const struct argp_option flags[] = {
-    {"sort", 's', "KEYS", 0, "Group by these keys (default: host)"},
-    {"bucket", OPTION_BUCKET, "DURATION", 0, "The step of the key 'time'"},
     {"filter", OPTION_FILTER, "EXPR", 0,
      "Count here only what matches, of the tracepoints of the -e before it"},
     {"verbose", 'v', NULL, 0, "Show the raw value, time enabled and time running"},
     {0},
 };
 
-// Not before the events are known to be for this machine, which may lack another host's.
-static bool parse_events(Stat *stat, GError **error)
+// Events are parsed only once they are known to be for this machine, which may not have the events
+// of another host.
+static bool parse_events(StatOptions *stat, GError **error)
 {
     const Selection *selection = &stat->view->selection;
 
@@ -72,21 +70,14 @@ static bool parse_events(Stat *stat, GError **error)
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Stat *stat = target;
+    StatOptions *stat = target;
 
-    stat->is_grouped |= key == 's' || key == OPTION_BUCKET;
-    switch (key) {
-    case 's':
-        return selection_set_keys(&stat->view->selection, value, error);
-    case OPTION_BUCKET:
-        return selection_set_bucket(&stat->view->selection, value, error);
-    case OPTION_FILTER:
+    if (key == OPTION_FILTER) {
         stat->is_filtered = true;
         return parse_events(stat, error) && events_filter(stat->events, value, error);
-    default:
-        stat->verbose = true;
-        return true;
     }
+    stat->verbose = true;
+    return true;
 }
 
 static void advise_if_unsupported(const Pfleet__Reply *reply)
@@ -100,7 +91,7 @@ static void advise_if_unsupported(const Pfleet__Reply *reply)
              "hint: software events work everywhere: pfleet stat -e page-faults");
 }
 
-static bool show_stored(const Stat *stat, GError **error)
+static bool show_stored(const StatOptions *stat, GError **error)
 {
     Answer answer;
 
@@ -121,13 +112,13 @@ static bool fail_mixed(GError **error)
         "hint: give a command or -a, or else a source and selectors; see `pfleet stat --help`");
 }
 
-static bool count_here(Stat *stat, LocalStat *local, int *status, GError **error)
+static bool count_here(StatOptions *stat, LocalStat *local, int *status, GError **error)
 {
     Pfleet__Query *query = stat->view->selection.query;
     bool has_target = local->all_cpus || local->command[0] != NULL || query_names_target(query);
 
-    if (stat->is_grouped || query->since != NULL || query->until != NULL || query->top != 0 ||
-        query->n_focus > 0) {
+    if (stat->request.is_sorted || query->bucket_ns != 0 || query->since != NULL ||
+        query->until != NULL || query->top != 0 || query->n_focus > 0) {
         return fail_mixed(error);
     }
     if (!parse_events(stat, error) || !query_take_target(query, &local->target, error)) {
@@ -146,13 +137,16 @@ static bool count_here(Stat *stat, LocalStat *local, int *status, GError **error
 
 bool command_stat(int argc, char **argv, int *status, GError **error)
 {
-    g_auto(View) view = view_start(PFLEET__VIEW__COUNTERS, "host");
+    g_auto(View) view = view_empty();
     g_auto(GStrv) command = NULL;
     g_autoptr(GArray) events = events_new();
-    Stat stat = {.view = &view, .events = events};
+    StatOptions stat = {.view = &view,
+                        .request = view_request_start(&stat_rules, &view.selection),
+                        .events = events};
     LocalStat local = {0};
     OptionGroup groups[] = {
         local_stat_options(&local),
+        view_request_options(&stat.request),
         {"Counters:", flags, set_option, &stat},
         view_table_options(&view),
         {0},

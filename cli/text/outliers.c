@@ -178,7 +178,7 @@ static void print_json(const Canvas *canvas, const OutlierReport *report)
     json_put(object, "event", json_name(reply->profiles[0]->event));
     json_put(object, "groups", groups_to_json(report));
     json_put(object, "outliers", outliers);
-    json_print(canvas, object);
+    json_print(canvas->file, object);
 }
 
 static void print_sensitivities(const Canvas *canvas, const OutlierReport *report)

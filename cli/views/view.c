@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/terminal/output.h"
-#include "model/sort_key.h"
 
 enum {
     OPTION_TOP = OPTION_LONG_ONLY,
@@ -20,6 +19,11 @@ static const struct argp_option table_flags[] = {
     {"csv", OPTION_CSV, NULL, 0, "Print CSV"},
     {0},
 };
+
+View view_empty(void)
+{
+    return view_start(PFLEET__VIEW__ROWS, NULL);
+}
 
 View view_start(Pfleet__View kind, const char *keys)
 {
@@ -40,12 +44,9 @@ static bool set_table_option(void *target, int key, const char *value, GError **
 {
     View *view = target;
     Format format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
-    uint64_t top = 0;
 
     if (key == OPTION_TOP) {
-        bool valid = number_parse(value, 1, UINT32_MAX, &top, error);
-        view->selection.query->top = (uint32_t)top;
-        return valid;
+        return view_set_top(&view->selection, value, error);
     }
     if (view->format != FORMAT_TEXT && view->format != format) {
         return fail(error, ERROR_USAGE, "choose one of --json and --csv");
@@ -59,30 +60,6 @@ OptionGroup view_table_options(View *view)
     return (OptionGroup){"Output:", table_flags, set_table_option, view};
 }
 
-// A flag that changed nothing would pass for one that had worked.
-static bool check_flags_apply(const Pfleet__Query *query, GError **error)
-{
-    bool is_of_hosts = query->view == PFLEET__VIEW__HOSTS || query->view == PFLEET__VIEW__CAPTURES;
-    bool selects_samples = query->n_events > 0 || query->n_focus > 0;
-    bool has_time = false;
-
-    for (size_t i = 0; i < query->n_selectors; i++) {
-        SortKey key = {0};
-        sort_key_parse(query->selectors[i]->key, &key, NULL);
-        selects_samples |= key.scope != SCOPE_BATCH;
-    }
-    for (size_t i = 0; i < query->n_keys; i++) {
-        has_time |= strcmp(query->keys[i], "time") == 0;
-    }
-    if (is_of_hosts && selects_samples) {
-        return fail(error, ERROR_USAGE,
-                    "only --host, --label, --kernel, --cpu-model, --capture and times select here\n"
-                    "hint: the others find hosts in `pfleet report --sort host`");
-    }
-    return query->bucket_ns == 0 || has_time ||
-           fail(error, ERROR_USAGE, "--bucket is the step of the key time\nhint: add --sort time");
-}
-
 bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,
                       GStrv *arguments, GError **error)
 {
@@ -94,7 +71,7 @@ bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, in
     }
     g_array_append_vals(groups, shared, G_N_ELEMENTS(shared));
     return options_parse(usage, (const void *)groups->data, argc, argv, arguments, error) &&
-           check_flags_apply(view->selection.query, error);
+           view_check_parameters_apply(view->selection.query, error);
 }
 
 bool view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc, char **argv,

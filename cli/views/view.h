@@ -4,6 +4,7 @@
 #include "cli/client/source.h"
 #include "cli/flags/selection_words.h"
 #include "cli/text/answer.h"
+#include "client/view_request.h"
 
 typedef struct {
     SourceOptions source;
@@ -13,6 +14,10 @@ typedef struct {
 
 // `keys` is the verb's default comma list, or NULL for none.
 View view_start(Pfleet__View kind, const char *keys);
+
+// For a verb that gets its view and its keys from view_request_start().
+View view_empty(void);
+
 void view_clear(View *view);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 

@@ -1,11 +1,11 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "cli/text/distribution.h"
 #include "collect/histograms/histogram_values.h"
 #include "collect/histograms/pairs.h"
 #include "collect/histograms/syscalls.h"
 #include "model/histogram.h"
+#include "query/reply/distribution.h"
 #include "query/reply/reply_check.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
