@@ -29,7 +29,7 @@ setup_file() {
 
 @test "promtool accepts the manual's alerts" {
     # shellcheck disable=SC2016 # a fence, not a command
-    sed -n '/^groups:/,/^```/p' "$PFLEET_ROOT/docs/guides/web.md" | sed '$d' >rules.yml
+    sed -n '/^groups:/,/^```/p' "$PFLEET_ROOT/docs/guides/prometheus.md" | sed '$d' >rules.yml
     run -0 "$PROMTOOL" check rules rules.yml
     assert_contains "$output" "2 rules found"
 }
