@@ -49,7 +49,7 @@ static Pfleet__Shares *shares_message(ReplyBuilder *builder, const GArray *share
     Pfleet__Shares *message = shares != NULL ? MESSAGE_NEW(builder->arena, shares) : NULL;
 
     for (size_t i = 0; shares != NULL && i < shares->len; i++) {
-        const Share *share = &g_array_index(shares, Share, i);
+        const HostShare *share = &g_array_index(shares, HostShare, i);
         char **host =
             bsearch(share->host, reply->hosts, reply->n_hosts, sizeof *host, compare_host_names);
         if (host != NULL) {

@@ -149,6 +149,13 @@ typedef struct {
     int64_t bucket_ns;
     GPtrArray *caveats;
 
+    // Before these moments the store no longer has stacks, or single batches. Both are 0 in a
+    // capture.
+    int64_t stacks_since_ns;
+    int64_t batches_since_ns;
+
+    GPtrArray *host_infos; // each distinct HostInfo of the windows in the range
+
     // HostCoverage, by name: those that reported in the range or the lookback, or last did earlier.
     GArray *hosts;
     GArray *events;  // EventCoverage, the most sampled first, then by name
@@ -170,7 +177,7 @@ enum {
 
 // A rate is a weight per second of the time in which any of the snapshot's hosts reported: in the
 // row's bucket if it has one, else in the range. It is 0 if that time is unknown. With `by_host`
-// it is the sum of the hosts' own rates instead. sums.c sets it, so engines need not.
+// it is the sum of the hosts' own rates instead.
 typedef struct {
     Sum weight;
     uint64_t samples;
@@ -188,7 +195,7 @@ static inline void amount_add(Amount *sum, const Amount *more)
 typedef struct {
     const char *host;
     Amount amount;
-} Share;
+} HostShare;
 
 typedef struct {
     Amount amount;        // its rate knows no buckets
@@ -200,6 +207,7 @@ typedef struct {
 
 typedef struct {
     const char **cells;
+    int64_t bucket_ns;    // the cell time as a number: the start of its bucket; else 0
     Pfleet__Kind kind;    // of the cell sym
     const char *build_id; // of the cell sym, if the function has no name
     Amount self;
@@ -217,6 +225,7 @@ MergedTree *snapshot_tree(Snapshot *snapshot, const EventCoverage *event, const 
 
 typedef struct {
     const char **cells;
+    int64_t bucket_ns;     // as in SampleRow
     Pfleet__Status status; // the most informative of its windows'
     Sum value;
     Sum raw;

@@ -1,9 +1,8 @@
 // The inside of a Store that is a file, and what its writes share.
 #pragma once
 
-#include "store/sqlite/engine.h"
-#include "store/sqlite/write/dictionary.h"
-#include "store/sqlite/write/open_trees.h"
+#include "store/engine.h"
+#include "store/sqlite/sql.h"
 
 typedef struct {
     Store base;
@@ -14,8 +13,8 @@ typedef struct {
     bool has_size_max;
     uint64_t size_max;        // as in Retention
     int64_t checkpoint_pages; // that SQLite has been told of
-    Dictionary *dictionary;
-    OpenTrees *open_trees;
+    struct Dictionary *dictionary;
+    struct OpenTrees *open_trees;
     int64_t data_version;   // changes when another handle commits
     int64_t next_repair_ns; // monotonic
 } FileStore;
@@ -39,3 +38,17 @@ void store_drop_tree(FileStore *store, int64_t tree);
 
 // With its trees. Its windows must be gone.
 void store_drop_capture(FileStore *store, uint32_t capture);
+
+// The members of its Engine that are defined apart from write/store.c.
+extern const EngineReader file_reader;
+Pfleet__Deleted *file_store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
+                                   Arena *arena, GError **error);
+bool file_store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
+                            Pfleet__SymbolsAdded *added, GError **error);
+GArray *file_store_revoked_keys(Store *store, GError **error);
+bool file_store_add_revoked_keys(Store *store, const GArray *keys, GError **error);
+StoredBatchesFinder file_store_find_stored_batches;
+bool file_store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
+                            MaintenanceJob **job, GError **error);
+bool file_store_apply_job(Store *store, const MaintenanceJob *job, GError **error);
+void file_job_free(MaintenanceJob *job);

@@ -20,13 +20,6 @@ void sql_fail(Sql *sql, const char *format, ...)
     }
 }
 
-void sql_fail_no_data(Sql *sql, const char *message)
-{
-    if (sql_ok(sql)) {
-        error_set(&sql->failure, ERROR_NO_DATA, "%s", message);
-    }
-}
-
 void sql_fail_damaged(Sql *sql, const char *what)
 {
     sql->is_failure_damage |= sql_ok(sql);

@@ -36,7 +36,6 @@ static inline GError **sql_failure(Sql *sql)
 }
 
 void sql_fail(Sql *sql, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void sql_fail_no_data(Sql *sql, const char *message);
 void sql_fail_damaged(Sql *sql, const char *what);
 
 // Whether there is a failure, and damage in the file is its cause.

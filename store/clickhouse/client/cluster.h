@@ -4,8 +4,8 @@
 // at the end. In SQL, "table@" is the table across all shards, and "table" the server's own part.
 #pragma once
 
-#include "store/clickhouse/clickhouse.h"
 #include "store/clickhouse/client/binary.h"
+#include "store/clickhouse/client/options.h"
 #include "store/clickhouse/client/sql.h"
 #include "store/snapshot.h"
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define CONNECT_TIME_MS 3000L
 #define KILL_TIME_NS (2 * NS_PER_SECOND)

@@ -1,7 +1,7 @@
 // One statement to one ClickHouse server, through libcurl.
 #pragma once
 
-#include "store/clickhouse/clickhouse.h"
+#include "store/clickhouse/client/options.h"
 
 typedef struct Http Http;
 

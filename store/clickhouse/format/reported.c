@@ -1,6 +1,6 @@
 #include "store/clickhouse/format/reported.h"
 
-#include "store/clickhouse/read/snapshot.h"
+#include "store/clickhouse/client/cluster.h"
 
 // A window without a list is a batch, or a roll-up of an older release. For that one, the result is
 // exact if its host never paused.
@@ -41,67 +41,4 @@ void reported_put_ranges(GString *rows, const GArray *ranges)
     for (guint i = 0; i < ranges->len; i++) {
         PUT_NUMBERS(rows, g_array_index(ranges, TimeRange, i).end_ns);
     }
-}
-
-static char *bucket_sql(ClusterSnapshot *snapshot)
-{
-    int64_t bucket_ns = snapshot->plan.bucket_ns ?: END_OF_TIME_NS;
-
-    return SNAPSHOT_SQL(snapshot, "toUInt64(intDiv(start_ns, %" PRId64 ") * %" PRId64 ") AS bucket",
-                        bucket_ns, bucket_ns);
-}
-
-static void add_hosts(ClusterSnapshot *snapshot, RateSubject subject, const char *is_wanted,
-                      ReportedTime *time)
-{
-    char *has_samples = SNAPSHOT_SQL(
-        snapshot, "series_samples[indexOf(series_event, %" PRIu64 ")] > 0", subject.event->id);
-    g_auto(Rows) rows = cluster_query(
-        snapshot->cluster,
-        "SELECT host, %s, sum(duration_ns), max(last_end_ns), countIf(is_timed = 0 AND %s) "
-        "FROM windows@ WHERE %s AND %s GROUP BY host, bucket ORDER BY bucket",
-        bucket_sql(snapshot), subject.is_counter ? "1" : has_samples, snapshot->in_windows,
-        is_wanted);
-
-    while (rows_next(&rows)) {
-        const char *host =
-            cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0];
-        int64_t start_ns = read_moment(&rows.row);
-        HostTime own = {.duration_ns = read_moment(&rows.row)};
-        own.last_end_ns = read_moment(&rows.row);
-        own.has_untimed_data = cursor_u64(&rows.row) > 0;
-        reported_time_add_host(time, start_ns, host, own);
-    }
-}
-
-// Agents start their batches at the same moments, so few rows come back.
-static void add_ranges(ClusterSnapshot *snapshot, const char *is_wanted, ReportedTime *time)
-{
-    g_autofree char *ranges = reported_ranges_sql(snapshot->in_windows, is_wanted);
-    g_auto(Rows) rows =
-        cluster_query(snapshot->cluster,
-                      "SELECT %s, range_start, max(range_end) FROM %s "
-                      "ARRAY JOIN range_starts AS range_start, range_ends AS range_end "
-                      "GROUP BY bucket, range_start ORDER BY bucket, range_start",
-                      bucket_sql(snapshot), ranges);
-
-    while (rows_next(&rows)) {
-        int64_t start_ns = read_moment(&rows.row);
-        TimeRange range = {.start_ns = read_moment(&rows.row)};
-        range.end_ns = read_moment(&rows.row);
-        reported_time_add_range(time, start_ns, range);
-    }
-}
-
-bool cluster_snapshot_add_times(Snapshot *base, RateSubject subject, ReportedTime *time,
-                                GError **error)
-{
-    ClusterSnapshot *snapshot = cluster_snapshot(base);
-    char *is_wanted = SNAPSHOT_SQL(
-        snapshot, "window_id GLOBAL IN (SELECT window_id FROM %s) AND %s", snapshot->table,
-        subject.is_counter ? snapshot_counted_sql(snapshot, subject.event, subject.divisor) : "1");
-
-    add_hosts(snapshot, subject, is_wanted, time);
-    add_ranges(snapshot, is_wanted, time);
-    return snapshot_check(snapshot, error);
 }

@@ -2,6 +2,7 @@
 #include "store/clickhouse/handle.h"
 #include "store/clickhouse/maintenance/expiry.h"
 #include "store/clickhouse/maintenance/rollup.h"
+#include "store/clickhouse/write/ingest.h"
 
 #define JOB_PATIENCE_NS (30 * NS_PER_MINUTE)
 

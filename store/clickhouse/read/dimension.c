@@ -69,7 +69,8 @@ static Description describe_site(ClusterSnapshot *snapshot, Site site)
     const char *const *parts =
         cluster_dictionary_parts(snapshot->dictionary, ENTRY_SOURCE, site.source);
     const char *build_id = parts[0];
-    bool needs_lines = ((keys_of_filter(&snapshot->filter) | snapshot->grouped) & LINE_KEYS) != 0;
+    bool needs_lines =
+        ((keys_of_filter(&snapshot->base.filter) | snapshot->grouped) & LINE_KEYS) != 0;
     const Span *supplied = site.line == 0 && needs_lines
                                ? overlay_line(snapshot->overlay, build_id, site.address)
                                : NULL;

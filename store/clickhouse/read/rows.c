@@ -147,7 +147,7 @@ static void share_out(const Statement *statement, GArray *tallies, size_t count)
                       sharers_sql(scan, tallies, count), statement->key_names);
     while (rows_next(&rows)) {
         RowKey key = scan_read_key(scan, &rows.row);
-        Share share = {
+        HostShare share = {
             cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0]};
         const Tally *sharer = tuple_table_find(sharers, &key);
         share.amount = read_amount(&rows.row);

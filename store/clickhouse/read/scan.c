@@ -44,7 +44,7 @@ static void select_by(Scan *scan, Dimension dimension)
     for (size_t i = 0; i < ids->len; i++) {
         Description description =
             dimension_describe(snapshot, dimension, ids_at(ids, i), scan->sites);
-        if (filter_keeps(&snapshot->filter, dimensions[dimension].keys, description.values)) {
+        if (filter_keeps(&snapshot->base.filter, dimensions[dimension].keys, description.values)) {
             ids_add(kept, ids_at(ids, i));
         }
     }
@@ -64,9 +64,9 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos)
         Description function =
             dimension_describe(snapshot, DIMENSION_FUNCTION, ids_at(ids, i), NULL);
         if (ids_at(ids, i) != ID_UNKNOWN_FUNCTION &&
-            filter_matches(&snapshot->filter, globs, function.values[KEY_SYM]) &&
+            filter_matches(&snapshot->base.filter, globs, function.values[KEY_SYM]) &&
             (dsos.count == 0 ||
-             filter_matches(&snapshot->filter, dsos, function.values[KEY_DSO]))) {
+             filter_matches(&snapshot->base.filter, dsos, function.values[KEY_DSO]))) {
             ids_add(kept, ids_at(ids, i));
         }
     }
@@ -138,11 +138,11 @@ Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Group
 
     snapshot->grouped = keys_of_grouping(grouping);
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if ((keys_of_filter(&snapshot->filter) & dimensions[dimension].keys) != 0) {
+        if ((keys_of_filter(&snapshot->base.filter) & dimensions[dimension].keys) != 0) {
             select_by(&scan, dimension);
         }
     }
-    scan_focus(&scan, snapshot->filter.focus, snapshot->filter.focus_dsos);
+    scan_focus(&scan, snapshot->base.filter.focus, snapshot->base.filter.focus_dsos);
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         if ((snapshot->grouped & dimensions[dimension].keys) != 0) {
             group_by(&scan, dimension);
@@ -208,7 +208,7 @@ Summands scan_summands(Scan *scan, const Grouping *grouping)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
 
-    if (detail_needed(&snapshot->filter, grouping) == DETAIL_TOTALS) {
+    if (detail_needed(&snapshot->base.filter, grouping) == DETAIL_TOTALS) {
         return window_summands(scan, grouping);
     }
     return (Summands){
@@ -265,8 +265,12 @@ void scan_load_keys(Scan *scan, const GArray *items)
 SampleRow scan_describe(Scan *scan, const RowKey *key)
 {
     const Grouping *grouping = scan->grouping;
-    SampleRow row = {snapshot_cells(scan->snapshot, grouping, key->context, key->bucket_ns),
-                     .build_id = ""};
+    SampleRow row = {
+        .cells =
+            snapshot_batch_cells(&scan->snapshot->base, grouping, key->context, key->bucket_ns),
+        .bucket_ns = key->bucket_ns,
+        .build_id = "",
+    };
 
     for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         if (scan->keys[dimension] == NULL) {
@@ -286,41 +290,19 @@ SampleRow scan_describe(Scan *scan, const RowKey *key)
     return row;
 }
 
-static Rows select_hosts(Scan *scan, Summands summands)
-{
-    return cluster_query(scan->snapshot->cluster, "SELECT host, %s, sum(%s) %s GROUP BY host",
-                         summands.sums, summands.truncated, summands.from);
-}
-
-// Of all that the hosts sampled, whatever the filter keeps of it.
-static void find_periods(Rows *hosts, SampleTotal *total)
-{
-    for (bool is_first = true; rows_next(hosts); is_first = false) {
-        cursor_u64(&hosts->row);
-        Amount amount = read_amount(&hosts->row);
-        double period = (double)amount.weight / (double)amount.samples;
-        total->least_period = is_first ? period : MIN(total->least_period, period);
-        total->most_period = MAX(total->most_period, period);
-        cursor_u64(&hosts->row);
-    }
-    rows_rewind(hosts);
-}
-
 SampleTotal scan_total(Scan *scan)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
     GArray *shares = scan->grouping->by_host > 0 ? snapshot_new_shares(&snapshot->base) : NULL;
     SampleTotal total = {.shares = shares};
-    g_auto(Rows) hosts = select_hosts(scan, window_summands(scan, &(Grouping){0}));
+    Summands summands = scan_summands(scan, &(Grouping){0});
+    g_auto(Rows) hosts =
+        cluster_query(snapshot->cluster, "SELECT host, %s, sum(%s) %s GROUP BY host", summands.sums,
+                      summands.truncated, summands.from);
 
-    find_periods(&hosts, &total);
-    if (detail_needed(&snapshot->filter, &(Grouping){0}) != DETAIL_TOTALS) {
-        rows_clear(&hosts);
-        hosts = select_hosts(scan, scan_summands(scan, &(Grouping){0}));
-    }
     while (rows_next(&hosts)) {
         uint64_t host = cursor_u64(&hosts.row);
-        Share share = {.amount = read_amount(&hosts.row)};
+        HostShare share = {.amount = read_amount(&hosts.row)};
         total.truncated += cursor_u64(&hosts.row);
         amount_add(&total.amount, &share.amount);
         if (shares != NULL) {

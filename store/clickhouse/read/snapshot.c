@@ -1,7 +1,5 @@
 #include "store/clickhouse/read/snapshot.h"
 
-#include "base/clock.h"
-#include "base/error.h"
 #include "store/clickhouse/format/schema.h"
 #include "store/clickhouse/read/classes.h"
 
@@ -26,52 +24,22 @@ char *snapshot_new_table(ClusterSnapshot *snapshot)
     return name;
 }
 
-static Plan make_plan(ClusterSnapshot *snapshot, const Grouping *grouping)
-{
-    Filter *filter = &snapshot->filter;
-    Plan asked = {filter->since_ns, filter->until_ns, grouping->bucket_ns,
-                  detail_needed(filter, grouping)};
-    bool has_twins = grouping_has_callers(grouping) && asked.detail == DETAIL_FUNCTIONS &&
-                     overlay_has_twins(snapshot->overlay);
-
-    if (filter->capture != NULL) {
-        asked.capture = name_id(filter->capture);
-    } else {
-        asked.cutoffs = metadata_cutoffs(snapshot->metadata);
-    }
-    // Only stacks tell what twins weigh together with their callees.
-    if (has_twins && filter->since_ns >= asked.cutoffs.of[TIER_1H]) {
-        asked.detail = DETAIL_STACKS;
-    }
-    Plan plan = plan_settle(asked);
-
-    plan_explain(&plan, &asked, snapshot->base.coverage.caveats);
-    if (has_twins && plan.detail != DETAIL_STACKS) {
-        g_ptr_array_add(snapshot->base.coverage.caveats,
-                        g_strdup("functions that `symbols add` gave one name may have fewer "
-                                 "children than shown: the range's first stacks have expired"));
-    }
-    if (plan.since_ns >= plan.until_ns && asked.since_ns < asked.until_ns) {
-        g_autofree char *cause = plan_explain_nothing(&plan);
-        error_set(cluster_failure(snapshot->cluster), ERROR_NO_DATA, "%s", cause);
-    }
-    return plan;
-}
-
-// The hosts are for the index. `*in_hosts` is a condition on them alone.
+// Returns a condition that holds for the windows whose host info the filter keeps. `*in_hosts` is a
+// looser one on the column `host` alone, which the index can use and `samples` has too.
 static char *select_host_infos(ClusterSnapshot *snapshot, char **in_hosts)
 {
     g_autoptr(Ids) host_infos = ids_new();
     g_autoptr(Ids) hosts = ids_new();
 
-    if ((keys_of_filter(&snapshot->filter) & HOST_INFO_KEYS) == 0) {
+    if ((keys_of_filter(&snapshot->base.filter) & HOST_INFO_KEYS) == 0) {
         return *in_hosts = "1";
     }
-    g_autoptr(Ids) all = cluster_dictionary_list(
-        snapshot->dictionary, ENTRY_HOST_INFO, snapshot->plan.since_ns - 2 * SNAPSHOT_LOOKBACK_NS);
+    g_autoptr(Ids) all =
+        cluster_dictionary_list(snapshot->dictionary, ENTRY_HOST_INFO,
+                                snapshot->base.plan.since_ns - 2 * SNAPSHOT_LOOKBACK_NS);
     for (size_t i = 0; i < all->len; i++) {
         HostInfo host_info = cluster_dictionary_host_info(snapshot->dictionary, ids_at(all, i));
-        if (filter_keeps_host_info(&snapshot->filter, &host_info)) {
+        if (filter_keeps_host_info(&snapshot->base.filter, &host_info)) {
             ids_add(host_infos, ids_at(all, i));
             ids_add(hosts, name_id(host_info.host));
         }
@@ -93,7 +61,8 @@ char *snapshot_plan_sql(ClusterSnapshot *snapshot, const Plan *plan)
     return SNAPSHOT_SQL(snapshot, "%s AND %s", in_plan, snapshot->is_selected);
 }
 
-static void list_windows(ClusterSnapshot *snapshot)
+// A batch may have been stored more than once, so this takes any one window for each.
+static void fill_table(ClusterSnapshot *snapshot)
 {
     cluster_run(
         snapshot->cluster,
@@ -101,7 +70,7 @@ static void list_windows(ClusterSnapshot *snapshot)
         "SELECT copy.1 AS window_id, copy.2 AS level, copy.3 AS period, copy.4 AS origin, "
         "copy.5 AS start_ns FROM (SELECT any((window_id, toUInt8(level), toUInt32(period), origin, "
         "start_ns)) AS copy FROM windows@ WHERE %s GROUP BY batch)",
-        snapshot->table, snapshot_plan_sql(snapshot, &snapshot->plan));
+        snapshot->table, snapshot_plan_sql(snapshot, &snapshot->base.plan));
 }
 
 static int tier_of_samples(const Plan *plan, Level level)
@@ -112,6 +81,7 @@ static int tier_of_samples(const Plan *plan, Level level)
     return plan->detail >= DETAIL_STACKS ? levels[level].stacks_tier : levels[level].tier;
 }
 
+// The index cannot use the temporary table, so statements also name the periods of its windows.
 static void narrow_to_periods(ClusterSnapshot *snapshot, const char *in_hosts)
 {
     g_autoptr(GString) windows = g_string_new("(0");
@@ -129,52 +99,54 @@ static void narrow_to_periods(ClusterSnapshot *snapshot, const char *in_hosts)
         g_autofree char *is_period = listed_sql("period", periods);
         g_string_append_printf(windows, " OR level = %d AND %s", level, is_period);
         g_string_append_printf(samples, " OR tier = %d AND %s",
-                               tier_of_samples(&snapshot->plan, level), is_period);
+                               tier_of_samples(&snapshot->base.plan, level), is_period);
     }
     snapshot->in_windows = SNAPSHOT_SQL(snapshot, "%s) AND %s", windows->str, in_hosts);
     snapshot->in_samples = SNAPSHOT_SQL(snapshot, "%s) AND %s", samples->str, in_hosts);
 }
 
-Snapshot *cluster_snapshot_open(Store *base, const Filter *filter, const Grouping *grouping,
-                                GError **error)
+// Every day has a summary for each host here, so the days always suffice.
+static DayFit select_windows(Snapshot *base, const Grouping *grouping)
 {
-    ClusterStore *store = cluster_store(base);
-    ClusterSnapshot *snapshot = g_new(ClusterSnapshot, 1);
-    g_autoptr(Snapshot) opened = &snapshot->base;
+    ClusterSnapshot *snapshot = cluster_snapshot(base);
     char *in_hosts = NULL;
 
-    *snapshot = (ClusterSnapshot){snapshot_empty(base->engine),
-                                  store,
-                                  store->cluster,
-                                  store->dictionary,
-                                  *filter,
-                                  arena_new()};
-    store->open_snapshots++;
-    snapshot->outer_filter = cluster_heed(snapshot->cluster, &snapshot->filter);
+    snapshot->table = snapshot_new_table(snapshot);
+    snapshot->is_selected = select_host_infos(snapshot, &in_hosts);
+    fill_table(snapshot);
+    narrow_to_periods(snapshot, in_hosts);
+    return DAYS_SUFFICE;
+}
+
+static void open_snapshot(Snapshot *base, Store *store)
+{
+    ClusterSnapshot *snapshot = cluster_snapshot(base);
+
+    snapshot->store = cluster_store(store);
+    snapshot->store->open_snapshots++;
+    snapshot->cluster = snapshot->store->cluster;
+    snapshot->dictionary = snapshot->store->dictionary;
+    snapshot->arena = arena_new();
+    snapshot->tables = g_ptr_array_new();
+    snapshot->host_infos = ids_new();
+    snapshot->outer_filter = cluster_heed(snapshot->cluster, &base->filter);
     snapshot->metadata = metadata_read(snapshot->cluster, METADATA_OF_SNAPSHOT);
     snapshot->manifest = manifest_of(snapshot->metadata);
     snapshot->overlay = overlay_new(snapshot->cluster, snapshot->dictionary, snapshot->metadata);
-    snapshot->plan = make_plan(snapshot, grouping);
-    snapshot->tables = g_ptr_array_new();
-    snapshot->table = snapshot_new_table(snapshot);
-    snapshot->host_infos = ids_new();
-    snapshot->is_selected = select_host_infos(snapshot, &in_hosts);
-
-    opened->coverage.since_ns = snapshot->plan.since_ns;
-    opened->coverage.until_ns = snapshot->plan.until_ns;
-    opened->coverage.bucket_ns = snapshot->plan.bucket_ns;
-    list_windows(snapshot);
-    narrow_to_periods(snapshot, in_hosts);
-    snapshot_survey(snapshot);
-    return snapshot_check(snapshot, error) ? g_steal_pointer(&opened) : NULL;
+    if (base->filter.capture != NULL) {
+        base->plan.capture = name_id(base->filter.capture);
+    } else {
+        base->plan.cutoffs = metadata_cutoffs(snapshot->metadata);
+    }
 }
 
-void cluster_snapshot_close(Snapshot *base)
+static void close_snapshot(Snapshot *base)
 {
     ClusterSnapshot *snapshot = cluster_snapshot(base);
 
     cluster_heed(snapshot->cluster, NULL);
-    cluster_set_patience(snapshot->cluster, NS_PER_SECOND); // or else it goes with the session
+    // A table that cannot be dropped at once goes when the session ends.
+    cluster_set_patience(snapshot->cluster, NS_PER_SECOND);
     for (size_t i = 0; i < snapshot->tables->len; i++) {
         cluster_run(snapshot->cluster, "DROP TEMPORARY TABLE IF EXISTS %s",
                     (char *)snapshot->tables->pdata[i]);
@@ -191,13 +163,12 @@ void cluster_snapshot_close(Snapshot *base)
     manifest_clear(&snapshot->manifest);
     metadata_free(snapshot->metadata);
     arena_free(snapshot->arena);
-    g_free(snapshot);
 }
 
-// Past the deadline, globs match nothing.
+// Past the deadline globs match nothing, which must fail the query and not shorten its answer.
 bool snapshot_check(ClusterSnapshot *snapshot, GError **error)
 {
-    filter_check_alive(&snapshot->filter, cluster_failure(snapshot->cluster));
+    filter_check_alive(&snapshot->base.filter, cluster_failure(snapshot->cluster));
     return cluster_check(snapshot->cluster, error);
 }
 
@@ -224,23 +195,61 @@ char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping)
 {
     int64_t bucket_ns = grouping->bucket_ns ?: END_OF_TIME_NS;
 
-    return SNAPSHOT_SQL(snapshot,
-                        "GLOBAL ALL INNER JOIN (SELECT window_id, %s AS context, "
-                        "intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket FROM %s"
-                        ") AS chosen USING window_id",
-                        context_sql(snapshot, grouping), bucket_ns, bucket_ns, snapshot->table);
+    return SNAPSHOT_SQL(
+        snapshot,
+        "GLOBAL ALL INNER JOIN (SELECT window_id, origin AS host_info, %s AS context, "
+        "intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket FROM %s"
+        ") AS chosen USING window_id",
+        context_sql(snapshot, grouping), bucket_ns, bucket_ns, snapshot->table);
 }
 
-const char **snapshot_cells(ClusterSnapshot *snapshot, const Grouping *grouping, uint64_t context,
-                            int64_t bucket_ns)
+static bool check(Snapshot *base, GError **error)
 {
-    const char **cells = arena_alloc(snapshot->arena, grouping->key_count * sizeof *cells);
-    HostInfo host_info = cluster_dictionary_host_info(snapshot->dictionary, context);
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        cells[i] = grouping->keys[i].id == KEY_TIME
-                       ? arena_strdup(snapshot->arena, moment_format_rfc3339(bucket_ns).text)
-                       : host_info_value(&host_info, &grouping->keys[i]);
-    }
-    return cells;
+    return snapshot_check(cluster_snapshot(base), error);
 }
+
+static bool has_twins(Snapshot *base)
+{
+    return overlay_has_twins(cluster_snapshot(base)->overlay);
+}
+
+static HostInfo find_host_info(Snapshot *base, uint64_t id)
+{
+    return cluster_dictionary_host_info(cluster_snapshot(base)->dictionary, id);
+}
+
+static const char *find_notice(Snapshot *base, uint64_t id)
+{
+    return cluster_dictionary_parts(cluster_snapshot(base)->dictionary, ENTRY_NAME, id)[0];
+}
+
+static void describe_event(Snapshot *base, EventCoverage *event)
+{
+    const char *const *parts =
+        cluster_dictionary_parts(cluster_snapshot(base)->dictionary, ENTRY_EVENT, event->id);
+
+    event->name = parts[0];
+    event->unit = parts[1];
+}
+
+const EngineReader cluster_reader = {
+    .catalog = cluster_store_catalog,
+    .captures = cluster_store_captures,
+    .snapshot_size = sizeof(ClusterSnapshot),
+    .open = open_snapshot,
+    .close = close_snapshot,
+    .check = check,
+    .has_twins = has_twins,
+    .overcounts_twins = true,
+    .select_windows = select_windows,
+    .list_windows = cluster_snapshot_list_windows,
+    .list_hosts = cluster_snapshot_list_hosts,
+    .list_hosts_of_plan = cluster_snapshot_list_hosts_of_plan,
+    .host_info = find_host_info,
+    .notice = find_notice,
+    .describe_event = describe_event,
+    .visit_windows = cluster_snapshot_visit_windows,
+    .list_ranges = cluster_snapshot_list_ranges,
+    .rows = cluster_snapshot_rows,
+    .tree = cluster_snapshot_tree,
+};

@@ -7,23 +7,21 @@
 #include "store/clickhouse/format/manifest.h"
 #include "store/clickhouse/format/symbols.h"
 #include "store/clickhouse/handle.h"
-#include "store/filter.h"
+#include "store/read/engine_reader.h"
 
 typedef struct {
     Snapshot base;
     ClusterStore *store;
     Cluster *cluster;
     ClusterDictionary *dictionary;
-    Filter filter;
     Arena *arena;
     Metadata *metadata;
     Manifest manifest;
     Overlay *overlay;
-    Plan plan;
     const Filter *outer_filter; // of a snapshot that was open before this one, or NULL
 
     GPtrArray *tables; // the names of its temporary ones
-    char *table;       // window_id, level, period, host info, start_ns
+    char *table;       // of its windows: window_id, level, period, origin, start_ns
     char *is_selected; // a condition on `windows`: its host info is one that the filter keeps
     char *in_windows;  // one that the snapshot's windows meet, and that the index can use
     char *in_samples;  // the same for their samples
@@ -49,18 +47,23 @@ char *snapshot_new_table(ClusterSnapshot *snapshot);
 // A condition on `windows`, as stretches_sql() gives, for a plan and the filter.
 char *snapshot_plan_sql(ClusterSnapshot *snapshot, const Plan *plan);
 
-// Fills in the coverage's lists, and `origins`.
-void snapshot_survey(ClusterSnapshot *snapshot);
-
 // A join that keeps the snapshot's rows of `windows` or `samples`, and gives each:
-//   context  an host info that has the same values for the grouping's keys of SCOPE_BATCH
-//   bucket   the start of its bucket
+//   host_info  that of its window
+//   context    a host info that has the same values for the grouping's keys of SCOPE_BATCH
+//   bucket     the start of its bucket
 char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping);
 
-// A condition on `windows`: it counted the event, and the divisor too unless that is NULL.
-char *snapshot_counted_sql(ClusterSnapshot *snapshot, const EventCoverage *event,
-                           const EventCoverage *divisor);
-
-// A row's cells, of which those of SCOPE_BATCH are filled in.
-const char **snapshot_cells(ClusterSnapshot *snapshot, const Grouping *grouping, uint64_t context,
-                            int64_t bucket_ns);
+// The members of cluster_reader that are defined apart from snapshot.c.
+bool cluster_store_catalog(Store *store, const char *capture, StoreCatalog *catalog,
+                           GError **error);
+bool cluster_store_captures(Store *store, GArray *captures, GError **error);
+void cluster_snapshot_list_windows(Snapshot *snapshot, CoverageBuilder *builder);
+void cluster_snapshot_list_hosts(Snapshot *snapshot, GArray *hosts);
+void cluster_snapshot_list_hosts_of_plan(Snapshot *snapshot, const Plan *plan, GArray *hosts);
+void cluster_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject,
+                                    EventWindowVisitor visitor, void *context);
+void cluster_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);
+GArray *cluster_snapshot_rows(Snapshot *snapshot, const EventCoverage *event,
+                              const Grouping *grouping, SampleTotal *total, GError **error);
+MergedTree *cluster_snapshot_tree(Snapshot *snapshot, const EventCoverage *event,
+                                  const Grouping *grouping, SampleTotal *total, GError **error);

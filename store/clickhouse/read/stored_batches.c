@@ -1,6 +1,7 @@
 // What the store has of the batches, hosts and times that an import asks about.
 #include "store/clickhouse/format/metadata.h"
 #include "store/clickhouse/handle.h"
+#include "store/clickhouse/write/ingest.h"
 
 static void add_receipts(Cluster *cluster, const Pfleet__ImportCheck *check,
                          StoredBatches *stored_batches)

@@ -6,6 +6,7 @@
 #include "store/clickhouse/format/manifest.h"
 #include "store/clickhouse/format/schema.h"
 #include "store/clickhouse/handle.h"
+#include "store/clickhouse/write/ingest.h"
 #include "store/filter.h"
 
 typedef struct {

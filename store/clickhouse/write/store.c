@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "store/clickhouse/format/schema.h"
 #include "store/clickhouse/handle.h"
+#include "store/clickhouse/write/ingest.h"
 
 void cluster_store_begin(ClusterStore *store)
 {
@@ -71,6 +72,7 @@ static void cancel(Store *store)
 // Each insert makes a part that the servers must merge, so commits are few.
 static const Engine engine = {
     .pace = {.commit_ns = 500 * NS_PER_MS, .maintenance_ns = 10 * NS_PER_SECOND},
+    .reader = &cluster_reader,
     .open_reader = open_reader,
     .close = close_store,
     .cancel = cancel,
@@ -82,14 +84,6 @@ static const Engine engine = {
     .revoked_keys = cluster_store_revoked_keys,
     .add_revoked_keys = cluster_store_add_revoked_keys,
     .find_stored_batches = cluster_store_find_stored_batches,
-    .catalog = cluster_store_catalog,
-    .captures = cluster_store_captures,
-    .snapshot_open = cluster_snapshot_open,
-    .snapshot_close = cluster_snapshot_close,
-    .rows = cluster_snapshot_rows,
-    .tree = cluster_snapshot_tree,
-    .counters = cluster_snapshot_counters,
-    .add_times = cluster_snapshot_add_times,
     .prepare_job = cluster_store_prepare_job,
     .apply_job = cluster_store_apply_job,
     .maintenance_job_free = cluster_job_free,

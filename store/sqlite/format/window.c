@@ -253,31 +253,20 @@ GArray *windows_read(Sql *sql, WindowRange range, size_t limit, Arena *arena)
     return windows;
 }
 
-// Starts are rounded a little, so an agent's first window may touch the last of its run before.
-static bool overlaps_another_run(const Track *track, const Window *window)
+WindowTimes window_times(const Window *window)
 {
-    return window->instance != 0 && track->instance != 0 && window->instance != track->instance &&
-           MIN(window->last_end_ns, track->last_end_ns) - window->start_ns >
-               window->interval_ns / 4;
-}
-
-bool track_add(Track *track, const Window *window)
-{
-    bool is_latest = window->last_start_ns >= track->last_start_ns;
-
-    track->is_name_shared |= window->is_name_shared || overlaps_another_run(track, window);
-    track->batches += window->batches;
-    track->dropped_batches += window->dropped_batches;
-    track->clock_offset_ns = window->clock_offset_ns ?: track->clock_offset_ns;
-    if (window->last_end_ns > track->last_end_ns) {
-        track->last_end_ns = window->last_end_ns;
-        track->instance = window->instance;
-    }
-    if (is_latest) {
-        track->last_start_ns = window->last_start_ns;
-        track->interval_ns = window->interval_ns;
-    }
-    return is_latest;
+    return (WindowTimes){
+        .start_ns = window->start_ns,
+        .last_start_ns = window->last_start_ns,
+        .last_end_ns = window->last_end_ns,
+        .interval_ns = window->interval_ns,
+        .clock_offset_ns = window->clock_offset_ns,
+        .corrected_ns = window->last_start_ns,
+        .batches = window->batches,
+        .dropped_batches = window->dropped_batches,
+        .instance = window->instance,
+        .is_name_shared = window->is_name_shared,
+    };
 }
 
 // Of a damaged group rollup it gives only that.

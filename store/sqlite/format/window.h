@@ -8,6 +8,7 @@
 
 #include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/readings.h"
+#include "store/window_times.h"
 
 typedef struct {
     Level level; // these three are its key
@@ -90,20 +91,7 @@ Window window_row(const SqlRows *rows, Arena *arena);
 // An array of the first so many of them.
 GArray *windows_read(Sql *sql, WindowRange range, size_t limit, Arena *arena);
 
-// Follows one host's windows, in the order of their starts. It starts as zeros.
-typedef struct {
-    int64_t last_start_ns;
-    int64_t last_end_ns;
-    int64_t interval_ns; // of the last window
-    int64_t clock_offset_ns;
-    uint64_t instance; // of the window that ends last
-    uint64_t batches;
-    uint64_t dropped_batches;
-    bool is_name_shared; // windows of different runs of an agent overlap
-} Track;
-
-// True if no window so far has a later batch.
-bool track_add(Track *track, const Window *window);
+WindowTimes window_times(const Window *window);
 
 // The Window that stands for a group rollup has its key, with the id as serial, and its series.
 typedef struct {

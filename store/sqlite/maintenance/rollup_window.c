@@ -138,12 +138,13 @@ static GString *join_reported(Sql *sql, const GPtrArray *sources, int64_t start_
 static Window sum_times(const GPtrArray *sources, Level level)
 {
     const Window *first = sources->pdata[0];
-    Track track = {0};
+    WindowTimes sum = {0};
     int64_t duration_ns = 0;
 
     for (size_t i = 0; i < sources->len; i++) {
         const Window *source = sources->pdata[i];
-        track_add(&track, source);
+        WindowTimes times = window_times(source);
+        window_times_add(&sum, &times);
         duration_ns += MIN(source->duration_ns, END_OF_TIME_NS - duration_ns);
     }
     return (Window){
@@ -152,14 +153,14 @@ static Window sum_times(const GPtrArray *sources, Level level)
         .host_info = first->host_info,
         .host_group = first->host_group,
         .is_rolled = level == LEVEL_DAY,
-        .is_name_shared = track.is_name_shared,
+        .is_name_shared = sum.is_name_shared,
         .duration_ns = duration_ns,
-        .last_start_ns = track.last_start_ns,
-        .last_end_ns = track.last_end_ns,
-        .interval_ns = track.interval_ns,
-        .clock_offset_ns = track.clock_offset_ns,
-        .batches = track.batches,
-        .dropped_batches = track.dropped_batches,
+        .last_start_ns = sum.last_start_ns,
+        .last_end_ns = sum.last_end_ns,
+        .interval_ns = sum.interval_ns,
+        .clock_offset_ns = sum.clock_offset_ns,
+        .batches = sum.batches,
+        .dropped_batches = sum.dropped_batches,
     };
 }
 

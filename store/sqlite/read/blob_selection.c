@@ -154,7 +154,7 @@ GArray *pieces_choose(FileSnapshot *snapshot, const EventCoverage *event, const 
         .snapshot = snapshot,
         .grouping = grouping,
         .event = event->id,
-        .detail = detail_needed(&snapshot->filter, grouping),
+        .detail = detail_needed(&snapshot->base.filter, grouping),
         .pieces = g_array_new(false, false, sizeof(Piece)),
     };
 

@@ -13,11 +13,5 @@ typedef struct {
 GArray *pieces_choose(FileSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping);
 
 // How well group rollups stand in for the snapshot's windows of whole days, which have no samples
-// of their own. From the best to the worst.
-typedef enum {
-    DAYS_SUFFICE,
-    DAYS_KEEP_DELETED, // they have samples of hosts that are no longer members
-    DAYS_HIDE_HOSTS,   // the filter or the grouping tells their members apart
-} DayFit;
-
+// of their own.
 DayFit pieces_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping);

@@ -18,7 +18,7 @@ Grouper grouper_new(FileSnapshot *snapshot, const Grouping *grouping)
         .snapshot = snapshot,
         .grouping = grouping,
         .grouped = keys_of_grouping(grouping),
-        .selected = keys_of_filter(&snapshot->filter),
+        .selected = keys_of_filter(&snapshot->base.filter),
         .contexts = tuple_table_new(sizeof(Cells), sizeof(Cells)),
         .task_contexts = flat_map_new(3),
         .slots = sparse_array_new(),

@@ -155,10 +155,10 @@ static GArray *share_total(Grouper *grouper, const GroupSums *self)
                             ->at[grouper->grouping->key_count - 1];
         uint32_t *number = sparse_array_at(numbers, host);
         if (*number == 0) {
-            Share share = {resolver_text(grouper->snapshot->resolver, host)};
+            HostShare share = {resolver_text(grouper->snapshot->resolver, host)};
             *number = g_array_append_val(shares, share)->len;
         }
-        amount_add(&g_array_index(shares, Share, *number - 1).amount, &self->items[i].amount);
+        amount_add(&g_array_index(shares, HostShare, *number - 1).amount, &self->items[i].amount);
     }
     return shares;
 }
@@ -179,8 +179,8 @@ static GArray *share_out(Grouper *model, const EventCoverage *event, const Share
     for (size_t i = 1; i <= ranked->count; i++) {
         const GroupSum *group_sum = &ranked->items[i];
         Cells cells = *grouper_context_cells(&grouper, group_sum->context);
-        Share share = {resolver_text(snapshot->resolver, cells.at[grouping.key_count - 1]),
-                       group_sum->amount};
+        HostShare share = {resolver_text(snapshot->resolver, cells.at[grouping.key_count - 1]),
+                           group_sum->amount};
         cells.at[grouping.key_count - 1] = 0;
         uint32_t number =
             FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), group_sum->slot - 1);
@@ -198,6 +198,7 @@ static SampleRow make_row(Grouper *grouper, const GroupSum *group_sum, Amount se
 
     return (SampleRow){
         .cells = cells_text(grouper->snapshot, &cells, grouper->grouping),
+        .bucket_ns = cells.bucket_ns,
         .kind = (Pfleet__Kind)symbol.kind,
         .build_id = resolver_text(grouper->snapshot->resolver, symbol.build_id),
         .self = self,

@@ -222,8 +222,8 @@ static unsigned extras_wanted(const Scan *scan, const Piece *piece)
     if (piece->tree == 0) {
         return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
     }
-    return (scan->targets.sink != NULL || scan->snapshot->filter.focus.count > 0 ? BLOB_STACKS
-                                                                                 : 0) |
+    return (scan->targets.sink != NULL || scan->snapshot->base.filter.focus.count > 0 ? BLOB_STACKS
+                                                                                      : 0) |
            (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
 }
 
@@ -265,7 +265,7 @@ static void scan_piece(Scan *scan, const Piece *piece)
 static void scan_blobs(Scan *scan, const EventCoverage *event)
 {
     g_autoptr(GArray) pieces = pieces_choose(scan->snapshot, event, scan->grouper->grouping);
-    QueryMonitor *monitor = scan->snapshot->filter.monitor;
+    QueryMonitor *monitor = scan->snapshot->base.filter.monitor;
 
     for (size_t i = 0; i < pieces->len && snapshot_alive(scan->snapshot); i++) {
         scan_piece(scan, &g_array_index(pieces, Piece, i));
@@ -304,11 +304,13 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .blob = blob_new(),
         .kept = g_array_new(false, false, sizeof(uint32_t)),
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
-        .focus = matcher_new(grouper->snapshot->filter.focus, grouper->snapshot->filter.focus_dsos),
+        .focus = matcher_new(grouper->snapshot->base.filter.focus,
+                             grouper->snapshot->base.filter.focus_dsos),
         .stacks = group_sums_new(),
 
     };
-    bool needs_blobs = detail_needed(&scan.snapshot->filter, grouper->grouping) > DETAIL_TOTALS;
+    bool needs_blobs =
+        detail_needed(&scan.snapshot->base.filter, grouper->grouping) > DETAIL_TOTALS;
 
     (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
 
@@ -318,6 +320,5 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
     g_array_unref(scan.kept);
     blob_clear(&scan.blob);
     tree_view_clear(&scan.view);
-    windows_find_periods(scan.snapshot, event->id, &scan.total);
     return scan.total;
 }

@@ -1,7 +1,7 @@
 // The inside of a Snapshot of a file: the windows that it keeps, and what the sums over them share.
 #pragma once
 
-#include "store/sqlite/engine.h"
+#include "store/read/engine_reader.h"
 #include "store/sqlite/format/uploaded_symbols.h"
 #include "store/sqlite/format/window.h"
 #include "store/sqlite/read/id_resolver.h"
@@ -10,17 +10,12 @@
 typedef struct {
     Snapshot base;
     Sql *sql;
-    Filter filter;
     Arena *arena;
     IdResolver *resolver;
     SymbolOverlay overlay;
     UploadedSymbols *uploaded;
-    GArray *windows; // in the order of their starts; their lists are known to be well-formed
+    GArray *windows; // in the order of their starts; opening has checked their lists
     uint32_t ticks;
-    struct {
-        int64_t start_ns;
-        uint32_t text;
-    } last_time; // the cell that was made last, which the next window probably has too
 } FileSnapshot;
 
 static inline FileSnapshot *file_snapshot(Snapshot *snapshot)
@@ -44,9 +39,10 @@ void snapshot_check_size(FileSnapshot *snapshot, size_t count);
 // The grouping with the key host after its own, which are copied into `keys`.
 Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX]);
 
-// Text, by position in a grouping.
+// A row's cells as numbers.
 typedef struct {
-    uint32_t at[SORT_KEYS_MAX];
+    uint32_t at[SORT_KEYS_MAX]; // the resolver's text, by position in a grouping; 0 for the time
+    int64_t bucket_ns;
 } Cells;
 
 // The cells of SCOPE_BATCH; the others are unknown.
@@ -55,8 +51,17 @@ Cells window_cells(FileSnapshot *snapshot, const Window *window, const Grouping 
 // The text of the cells, which lasts as long as the snapshot.
 const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Grouping *grouping);
 
-// Whether a window counted the event, and the divisor too unless that is NULL.
-bool window_counted(const Window *window, const EventCoverage *event, const EventCoverage *divisor);
-
-// Fills in the total's least and most period.
-void windows_find_periods(const FileSnapshot *snapshot, uint32_t event, SampleTotal *total);
+// The members of file_reader that are defined apart from snapshot.c.
+bool file_store_catalog(Store *store, const char *capture, StoreCatalog *catalog, GError **error);
+bool file_store_captures(Store *store, GArray *captures, GError **error);
+DayFit file_snapshot_select_windows(Snapshot *snapshot, const Grouping *grouping);
+void file_snapshot_list_windows(Snapshot *snapshot, CoverageBuilder *builder);
+void file_snapshot_list_hosts(Snapshot *snapshot, GArray *hosts);
+void file_snapshot_list_hosts_of_plan(Snapshot *snapshot, const Plan *plan, GArray *hosts);
+void file_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject, EventWindowVisitor visitor,
+                                 void *context);
+void file_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);
+GArray *file_snapshot_rows(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+                           SampleTotal *total, GError **error);
+MergedTree *file_snapshot_tree(Snapshot *snapshot, const EventCoverage *event,
+                               const Grouping *grouping, SampleTotal *total, GError **error);

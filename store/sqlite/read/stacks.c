@@ -243,7 +243,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
 static void size_up(Merge *merge, const EventCoverage *event)
 {
     const FileSnapshot *snapshot = merge->snapshot;
-    bool keeps_all = detail_needed(&snapshot->filter, &(Grouping){0}) == DETAIL_TOTALS;
+    bool keeps_all = detail_needed(&snapshot->base.filter, &(Grouping){0}) == DETAIL_TOTALS;
     g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
     g_autoptr(TupleTable) host_groups = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
 

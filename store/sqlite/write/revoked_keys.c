@@ -1,5 +1,4 @@
 // The table `revoked_keys`.
-#include "store/sqlite/engine.h"
 #include "store/sqlite/format/schema.h"
 #include "store/sqlite/handle.h"
 #include "transport/key_file.h"

@@ -259,6 +259,7 @@ static Store *open_reader(Store *store, GError **error)
 
 static const Engine engine = {
     .pace = {.commit_ns = 100 * NS_PER_MS, .maintenance_ns = NS_PER_SECOND},
+    .reader = &file_reader,
     .open_reader = open_reader,
     .close = close_store,
     .cancel = cancel,
@@ -270,14 +271,6 @@ static const Engine engine = {
     .revoked_keys = file_store_revoked_keys,
     .add_revoked_keys = file_store_add_revoked_keys,
     .find_stored_batches = file_store_find_stored_batches,
-    .catalog = file_store_catalog,
-    .captures = file_store_captures,
-    .snapshot_open = file_snapshot_open,
-    .snapshot_close = file_snapshot_close,
-    .rows = file_snapshot_rows,
-    .tree = file_snapshot_tree,
-    .counters = file_snapshot_counters,
-    .add_times = file_snapshot_add_times,
     .prepare_job = file_store_prepare_job,
     .apply_job = file_store_apply_job,
     .maintenance_job_free = file_job_free,

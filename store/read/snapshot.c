@@ -1,0 +1,175 @@
+// Opens a snapshot: settles which windows can answer the query, and says where they fall short.
+#include "base/clock.h"
+#include "base/error.h"
+#include "store/read/coverage.h"
+#include "store/read/reported_time.h"
+
+typedef struct {
+    int64_t key; // the start of the bucket
+    const char *text;
+} TimeCell;
+
+static void add_caveat(Snapshot *snapshot, const char *text)
+{
+    g_ptr_array_add(snapshot->coverage.caveats, g_strdup(text));
+}
+
+// Only stacks tell what twins weigh together with their callees, so the query reads stacks if its
+// whole range still has them. Returns false if it must make do with summaries.
+static bool make_twins_exact(Snapshot *snapshot, const Grouping *grouping)
+{
+    Filter *filter = &snapshot->filter;
+
+    if (!grouping_has_callers(grouping) || detail_needed(filter, grouping) != DETAIL_FUNCTIONS ||
+        !snapshot->reader->has_twins(snapshot)) {
+        return true;
+    }
+    filter->has_twins = MAX(filter->since_ns, 0) >= snapshot->plan.cutoffs.of[TIER_1H];
+    return filter->has_twins;
+}
+
+// Whether the sums of whole days will do shows only once their windows are known. If they will
+// not, the plan first takes hours wherever those are left, and then gives up the older days.
+static DayFit select_windows(Snapshot *snapshot, Plan *asked, const Grouping *grouping)
+{
+    snapshot->plan = plan_settle(*asked);
+    DayFit fit = snapshot->reader->select_windows(snapshot, grouping);
+
+    if (fit != DAYS_SUFFICE) {
+        snapshot->plan.prefers_hours = true;
+        fit = snapshot->reader->select_windows(snapshot, grouping);
+    }
+    if (fit == DAYS_HIDE_HOSTS) {
+        asked->detail = DETAIL_HOSTS;
+        snapshot->plan = plan_settle(*asked);
+        snapshot->reader->select_windows(snapshot, grouping);
+    }
+    return fit;
+}
+
+static bool settle_plan(Snapshot *snapshot, const Grouping *grouping, GError **error)
+{
+    const Plan *plan = &snapshot->plan;
+    bool is_exact = make_twins_exact(snapshot, grouping);
+    Plan asked = {
+        .since_ns = snapshot->filter.since_ns,
+        .until_ns = snapshot->filter.until_ns,
+        .bucket_ns = grouping->bucket_ns,
+        .detail = detail_needed(&snapshot->filter, grouping),
+        .cutoffs = plan->cutoffs,
+        .capture = plan->capture,
+    };
+    DayFit fit = select_windows(snapshot, &asked, grouping);
+
+    if (!snapshot->reader->check(snapshot, error)) {
+        return false;
+    }
+    if (plan->since_ns >= plan->until_ns && asked.since_ns < asked.until_ns) {
+        g_autofree char *cause = plan_explain_nothing(plan);
+        return fail(error, ERROR_NO_DATA, "%s", cause);
+    }
+    plan_explain(plan, &asked, snapshot->coverage.caveats);
+    if (fit == DAYS_KEEP_DELETED) {
+        add_caveat(snapshot,
+                   "this includes samples of deleted hosts: old days are kept for whole groups");
+    }
+    if (!is_exact) {
+        add_caveat(snapshot,
+                   arena_printf(snapshot->arena,
+                                "functions that `symbols add` gave one name may have %s "
+                                "children than shown: the range's first stacks have expired",
+                                snapshot->reader->overcounts_twins ? "fewer" : "more"));
+    }
+    return true;
+}
+
+Snapshot *snapshot_open(Store *store, const Filter *filter, const Grouping *grouping,
+                        GError **error)
+{
+    const EngineReader *reader = store->engine->reader;
+    g_autoptr(Snapshot) snapshot = g_malloc0(reader->snapshot_size);
+
+    *snapshot = (Snapshot){
+        .reader = reader,
+        .filter = *filter,
+        .coverage = coverage_new(),
+        .arena = arena_new(),
+        .shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .time_cells = TUPLE_TABLE_NEW(TimeCell),
+    };
+    reader->open(snapshot, store);
+    if (!settle_plan(snapshot, grouping, error)) {
+        return NULL;
+    }
+    coverage_read(snapshot);
+
+    // Past the deadline globs match nothing, which must fail the query and not shorten its answer.
+    if (!reader->check(snapshot, error) || !filter_check_alive(&snapshot->filter, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&snapshot);
+}
+
+void snapshot_close(Snapshot *snapshot)
+{
+    snapshot->reader->close(snapshot);
+    coverage_clear(&snapshot->coverage);
+    g_clear_pointer(&snapshot->time, reported_time_free);
+    tuple_table_free(snapshot->time_cells);
+    g_ptr_array_unref(snapshot->shares);
+    arena_free(snapshot->arena);
+    g_free(snapshot);
+}
+
+const Coverage *snapshot_coverage(const Snapshot *snapshot)
+{
+    return &snapshot->coverage;
+}
+
+GArray *snapshot_new_shares(Snapshot *snapshot)
+{
+    GArray *shares = g_array_new(false, false, sizeof(HostShare));
+
+    g_ptr_array_add(snapshot->shares, shares);
+    return shares;
+}
+
+const char *snapshot_time_cell(Snapshot *snapshot, int64_t bucket_ns)
+{
+    TimeCell *cell = tuple_table_put(snapshot->time_cells, &bucket_ns, NULL);
+
+    if (cell->text == NULL) {
+        cell->text = arena_strdup(snapshot->arena, moment_format_rfc3339(bucket_ns).text);
+    }
+    return cell->text;
+}
+
+const char **snapshot_batch_cells(Snapshot *snapshot, const Grouping *grouping, uint64_t host_info,
+                                  int64_t bucket_ns)
+{
+    const char **cells = arena_alloc(snapshot->arena, grouping->key_count * sizeof *cells);
+    HostInfo info = snapshot->reader->host_info(snapshot, host_info);
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        const SortKey *key = &grouping->keys[i];
+        cells[i] = key->id == KEY_TIME ? snapshot_time_cell(snapshot, bucket_ns)
+                                       : host_info_value(&info, key);
+    }
+    return cells;
+}
+
+int64_t grouping_bucket_of(const Grouping *grouping, int64_t moment_ns)
+{
+    bool has_time = (keys_of_grouping(grouping) & KEY_BIT(KEY_TIME)) != 0;
+
+    return has_time && grouping->bucket_ns > 0 ? moment_ns - moment_ns % grouping->bucket_ns : 0;
+}
+
+bool snapshot_check_count(size_t count, GError **error)
+{
+    return count <= SNAPSHOT_ANSWER_MAX ||
+           fail(error, ERROR_FAILED,
+                "the answer has more than %s rows or frames\n"
+                "hint: use fewer keys, or ask for less, with --since, --until or --host",
+                sum_format_grouped(SNAPSHOT_ANSWER_MAX).text);
+}
