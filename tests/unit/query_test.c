@@ -385,6 +385,7 @@ int main(int argc, char **argv)
     add("rates-allow-for-time-present", rates_allow_for_time_present);
     add("ties-go-by-key-and-top-keeps-the-total", ties_go_by_key_and_top_keeps_the_total);
     add("events-select-their-variants", events_select_their_variants);
+    add("views-of-one-event-prefer-cpu-time", views_of_one_event_prefer_cpu_time);
     add("counters-rank-and-never-invent-zeros", counters_rank_and_never_invent_zeros);
     add("fine-keys-are-estimated-from-samples", fine_keys_are_estimated_from_samples);
     add("silent-hosts-are-missing", silent_hosts_are_missing);
