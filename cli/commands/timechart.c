@@ -1,12 +1,11 @@
 #include "cli/charts/timechart.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/text/profile.h"
 #include "cli/views/view.h"
+#include "query/reply/main_event.h"
 
 typedef struct {
     View *view;
@@ -53,20 +52,13 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-// Leaves the reply one profile: the first that measures CPU time, or else the first.
-static bool choose_profile(Pfleet__Reply *reply, GError **error)
+// Leaves only the profile to draw in the reply.
+static bool choose_profile(Pfleet__Reply *reply, const Pfleet__Query *query, GError **error)
 {
     if (reply->n_profiles == 0 || reply->n_keys != TIMECHART_KEY_COUNT) {
         return fail(error, ERROR_NO_DATA, "there are no samples to draw\nhint: see `pfleet hosts`");
     }
-    for (size_t i = 0; i < reply->n_profiles; i++) {
-        const Pfleet__Profile *profile = reply->profiles[i];
-        if (cores_of(profile->unit, profile->total->rate) > 0 &&
-            strcmp(load_name(profile->event), "cores") == 0) {
-            reply->profiles[0] = reply->profiles[i];
-            break;
-        }
-    }
+    reply->profiles[0] = reply->profiles[main_event_index(reply, query)];
     reply->n_profiles = 1;
     return reply->profiles[0]->total->rate > 0 ||
            fail(error, ERROR_NO_DATA,
@@ -88,7 +80,8 @@ bool command_timechart(int argc, char **argv, int *status, GError **error)
     if (view.format == FORMAT_JSON && options.path != NULL) {
         return fail(error, ERROR_USAGE, "give only one of -o and --json\nhint: --json > FILE");
     }
-    if (!view_ask(&view, &answer, error) || !choose_profile(answer.reply, error)) {
+    if (!view_ask(&view, &answer, error) ||
+        !choose_profile(answer.reply, view.selection.query, error)) {
         return false;
     }
     if (view.format == FORMAT_JSON) {

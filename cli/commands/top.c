@@ -11,10 +11,10 @@ typedef struct {
     CollectorOptions *collecting;
     const char *keys;
     bool children;
-    bool wants_machine; // a flag says so
-    int64_t window_ns;  // 0 for the default, as the next is
+    bool wants_machine; // a flag for sampling this machine was given
+    int64_t window_ns;  // this and the next are 0 for the default
     int64_t delay_ns;
-} Settings;
+} TopSettings;
 
 enum {
     OPTION_CHILDREN = OPTION_LONG_ONLY,
@@ -68,7 +68,7 @@ static bool parse_span(const char *text, int64_t least_ns, int64_t *span_ns, GEr
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Settings *settings = target;
+    TopSettings *settings = target;
 
     switch (key) {
     case 's':
@@ -84,10 +84,11 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-// These are some of the collector's own flags; its others are selectors here, or of no use.
+// These flags are passed on to the collector's own. Its other flags are selectors here, or of no
+// use.
 static bool set_machine_option(void *target, int key, const char *value, GError **error)
 {
-    Settings *settings = target;
+    TopSettings *settings = target;
     OptionGroup group = collector_options_group(settings->collecting);
     const struct argp_option *flag = group.flags;
 
@@ -101,21 +102,22 @@ static bool set_machine_option(void *target, int key, const char *value, GError 
     return group.set(group.target, flag->key, value, error);
 }
 
-static bool run(const Settings *settings, Machine *machine, const char *source_name, GError **error)
+static bool run(const TopSettings *settings, LocalCollector *local, const char *source_name,
+                GError **error)
 {
     auto_fd signal_fd = program_stop_signals();
     g_auto(Top) top = {
-        .feed = {settings->view, machine,
-                 settings->window_ns ?: (machine != NULL ? 10 : 60) * NS_PER_SECOND},
+        .loader = {settings->view, local,
+                   settings->window_ns ?: (local != NULL ? 10 : 60) * NS_PER_SECOND},
         .page = page_new(settings->keys, settings->children),
         .source_name = source_name,
-        .delay_ns = settings->delay_ns ?: (machine != NULL ? 1 : 2) * NS_PER_SECOND,
+        .delay_ns = settings->delay_ns ?: (local != NULL ? 1 : 2) * NS_PER_SECOND,
     };
 
     return top_run(&top, signal_fd, error);
 }
 
-static bool prepare_collector(const Settings *settings, GError **error)
+static bool prepare_collector(const TopSettings *settings, GError **error)
 {
     Selection *selection = &settings->view->selection;
     CollectorOptions *options = settings->collecting;
@@ -142,27 +144,28 @@ static bool prepare_collector(const Settings *settings, GError **error)
     collector_options_complete(options);
     g_array_set_size(options->counted, 0);
 
-    // A screen cannot wait for a large binary's lines, as a recording can.
+    // Unlike a recording, a live screen cannot wait while a large binary's lines are read.
     g_auto(CollectorOptions) agent = collector_options_new(true);
     options->symbol_limits = agent.symbol_limits;
     return true;
 }
 
-static bool watch_machine(const Settings *settings, char **command, int *status, GError **error)
+static bool watch_machine(const TopSettings *settings, char **command, int *status, GError **error)
 {
-    g_autoptr(Machine) machine = prepare_collector(settings, error) && terminal_check(error)
-                                     ? machine_start(settings->collecting, command, error)
-                                     : NULL;
+    g_autoptr(LocalCollector) local =
+        prepare_collector(settings, error) && terminal_check(error)
+            ? local_collector_start(settings->collecting, command, error)
+            : NULL;
 
-    if (machine == NULL || !run(settings, machine, command[0] ?: "this machine", error)) {
+    if (local == NULL || !run(settings, local, command[0] ?: "this machine", error)) {
         return false;
     }
-    *status = machine_status(machine);
+    *status = local_collector_status(local);
     return true;
 }
 
 // Each query opens the source anew; this refuses a wrong one before the screen is taken.
-static bool watch_source(const Settings *settings, GError **error)
+static bool watch_source(const TopSettings *settings, GError **error)
 {
     Source *source = source_open(&settings->view->source, error);
 
@@ -179,7 +182,7 @@ bool command_top(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, NULL);
     g_auto(CollectorOptions) collecting = collector_options_new(false);
     g_auto(GStrv) command = NULL;
-    Settings settings = {&view, &collecting, "dso,sym"};
+    TopSettings settings = {&view, &collecting, "dso,sym"};
     OptionGroup groups[] = {
         {"Display:", flags, set_option, &settings},
         {"This machine:", machine_flags, set_machine_option, &settings},

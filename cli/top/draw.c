@@ -1,11 +1,12 @@
-// The screen: a title, the samples, the hosts, the way here, the table, a notice and the keys.
+// Draws the screen: a title, the samples, the hosts, the path of pages, the table, a notice and the
+// keys.
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/text/answer.h"
 #include "cli/top/terminal.h"
 #include "cli/top/top.h"
+#include "query/reply/wording.h"
 
 enum {
     ROW_TITLE,
@@ -23,7 +24,7 @@ static const char *const help[][2] = {
     {"h", "open the row's hosts"},
     {"Esc Left", "clear the filter, or go back"},
     {"/", "show only the rows that hold some text"},
-    {"s", "sort by function, command, binary, host, process, unit or line"},
+    {"s", "sort by function, command, binary, host, process, service and more"},
     {"c", "rank functions together with what they call"},
     {"e", "show the next event"},
     {"+ -", "widen or narrow the range"},
@@ -31,7 +32,7 @@ static const char *const help[][2] = {
     {"q", "quit"},
 };
 
-// The most needed first, since a narrow terminal loses the last.
+// The most important come first, because a narrow terminal drops the last ones.
 static const char *const key_hints[][2] = {
     {"?", "help"},   {"q", "quit"},   {"Enter", "open"}, {"Esc", "back"},
     {"/", "filter"}, {"s", "sort"},   {"p", "pause"},    {"c", "children"},
@@ -45,9 +46,9 @@ size_t top_rows_shown(void)
 
 static Short describe_state(const Top *top)
 {
-    int64_t waited_s = (clock_monotonic_ns() - top->asked_ns) / NS_PER_SECOND;
+    int64_t waited_s = (clock_monotonic_ns() - top->query_start_ns) / NS_PER_SECOND;
 
-    if (feed_fd(&top->feed) >= 0 && waited_s > 0) {
+    if (page_loader_fd(&top->loader) >= 0 && waited_s > 0) {
         return short_printf("querying, %s", duration_format(waited_s * NS_PER_SECOND).text);
     }
     if (top->page->failure != NULL && !error_is(top->page->failure, ERROR_NO_DATA)) {
@@ -63,8 +64,8 @@ static void draw_title(const Top *top)
     Short state = short_printf("  %.40s ", describe_state(top).text);
 
     g_string_printf(title, " pfleet top  %s", top->source_name);
-    if (top->feed.view->selection.query->since == NULL) {
-        g_string_append_printf(title, "  last %s", duration_format(top->feed.window_ns).text);
+    if (top->loader.view->selection.query->since == NULL) {
+        g_string_append_printf(title, "  last %s", duration_format(top->loader.window_ns).text);
     }
     Short range =
         reply != NULL ? moment_format_range(reply->since_ns, reply->until_ns) : (Short){""};
@@ -78,29 +79,28 @@ static void draw_title(const Top *top)
     terminal_restyle(ROW_TITLE, 0, -1, STYLE_BAR);
 }
 
-static void draw_fact(int row, const char *name, Style style, const char *text)
+static void draw_labelled(int row, const char *name, TerminalStyle style, const char *text)
 {
     terminal_write(row, terminal_write(row, 1, STYLE_FAINT, name), style, text);
 }
 
-static void draw_summary(const Listing *listing)
+static void draw_summary(const RowList *list)
 {
-    Answer answer = {.reply = (Pfleet__Reply *)listing->reply};
-    g_autofree char *samples = profile_describe(listing->profile);
-    g_autofree char *hosts = answer_describe_hosts(&answer, NULL);
+    g_autofree char *samples = profile_describe(list->profile);
+    g_autofree char *hosts = reply_describe_hosts(list->reply, NULL);
 
-    draw_fact(ROW_SAMPLES, "Samples: ", listing->profile->lost > 0 ? STYLE_WARNING : STYLE_PLAIN,
-              samples);
-    draw_fact(ROW_HOSTS,
-              "Hosts:   ", listing->reply->n_missing_hosts > 0 ? STYLE_WARNING : STYLE_PLAIN,
-              hosts);
+    draw_labelled(ROW_SAMPLES, "Samples: ", list->profile->lost > 0 ? STYLE_WARNING : STYLE_PLAIN,
+                  samples);
+    draw_labelled(ROW_HOSTS,
+                  "Hosts:   ", list->reply->n_missing_hosts > 0 ? STYLE_WARNING : STYLE_PLAIN,
+                  hosts);
 }
 
-// The pages that lead here give way to this one's title, the farthest first.
-static void draw_path(const Page *page)
+// If the path does not fit, the titles of the farthest pages are left out.
+static void draw_path(const TopPage *page)
 {
     g_autoptr(GString) here = g_string_new(page->title);
-    g_autoptr(GString) way = g_string_new(NULL);
+    g_autoptr(GString) ancestors = g_string_new(NULL);
 
     if (page->keys != NULL &&
         !(strcmp(page->keys, "host") == 0 && g_str_has_prefix(page->title, "hosts"))) {
@@ -109,41 +109,41 @@ static void draw_path(const Page *page)
     if (page->filter->len > 0) {
         g_string_append_printf(here, ", holding '%s'", page->filter->str);
     }
-    for (const Page *level = page->parent; level != NULL; level = level->parent) {
-        if (way->len + here->len + strlen(level->title) + strlen(" ... >  > ") >
+    for (const TopPage *level = page->parent; level != NULL; level = level->parent) {
+        if (ancestors->len + here->len + strlen(level->title) + strlen(" ... >  > ") >
             (size_t)terminal_width()) {
-            g_string_prepend(way, "... > ");
+            g_string_prepend(ancestors, "... > ");
             break;
         }
-        g_string_prepend(g_string_prepend(way, " > "), level->title);
+        g_string_prepend(g_string_prepend(ancestors, " > "), level->title);
     }
-    draw_fact(ROW_PATH, way->str, STYLE_BOLD, here->str);
+    draw_labelled(ROW_PATH, ancestors->str, STYLE_BOLD, here->str);
 }
 
-static void scroll_to_cursor(Page *page)
+static void scroll_to_cursor(TopPage *page)
 {
     size_t shown = top_rows_shown();
-    size_t count = MAX(page->listing->lines->len, shown);
+    size_t count = MAX(page->list->lines->len, shown);
 
     page->first_shown = MIN(page->first_shown, MIN(page->cursor, count - shown));
     page->first_shown = MAX(page->first_shown + shown, page->cursor + 1) - shown;
 }
 
-static void draw_table(Page *page)
+static void draw_table(TopPage *page)
 {
     size_t width = (size_t)terminal_width();
-    g_auto(GStrv) texts = listing_format(page->listing, width);
+    g_auto(GStrv) texts = row_list_format(page->list, width);
 
     scroll_to_cursor(page);
     terminal_write(ROW_HEADINGS, 0, STYLE_BAR, texts[0]);
     terminal_restyle(ROW_HEADINGS, 0, -1, STYLE_BAR);
-    for (size_t i = 0; i < MIN(top_rows_shown(), page->listing->lines->len); i++) {
+    for (size_t i = 0; i < MIN(top_rows_shown(), page->list->lines->len); i++) {
         size_t index = page->first_shown + i;
-        double percent = listing_line(page->listing, index)->percent;
+        double percent = row_list_line(page->list, index)->percent;
         int row = ROW_FIRST + (int)i;
 
         terminal_write(row, 0, STYLE_PLAIN, texts[1 + index]);
-        terminal_restyle(row, 0, listing_overhead_width(width),
+        terminal_restyle(row, 0, row_list_overhead_width(width),
                          percent >= 5     ? STYLE_HOT
                          : percent >= 0.5 ? STYLE_WARM
                                           : STYLE_FAINT);
@@ -152,13 +152,13 @@ static void draw_table(Page *page)
             terminal_restyle(row, 0, -1, STYLE_CURSOR);
         }
     }
-    if (page->listing->lines->len == 0) {
+    if (page->list->lines->len == 0) {
         terminal_write(ROW_FIRST + 1, 2, STYLE_PLAIN, "No row holds that; Esc clears the filter.");
     }
 }
 
-// Gives the row after it.
-static int draw_paragraph(int row, Style style, const char *text)
+// Returns the first row below the paragraph.
+static int draw_paragraph(int row, TerminalStyle style, const char *text)
 {
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     int column = 1;
@@ -183,7 +183,7 @@ static void draw_failure(const GError *failure)
     }
 }
 
-static void draw_help(const Page *page)
+static void draw_help(const TopPage *page)
 {
     int row = ROW_FIRST - 1;
 
@@ -201,14 +201,14 @@ static void draw_notice(const Top *top, int row)
     const Pfleet__Reply *reply = top->page->reply;
     const GError *failure = top->page->failure;
 
-    if (top->remark != NULL) {
-        terminal_write(row, 1, STYLE_BOLD, top->remark);
+    if (top->message != NULL) {
+        terminal_write(row, 1, STYLE_BOLD, top->message);
     } else if (reply != NULL && failure != NULL) {
         g_autofree char *cause = g_strndup(failure->message, strcspn(failure->message, "\n"));
-        draw_fact(row, "Retrying: ", STYLE_WARNING, cause);
+        draw_labelled(row, "Retrying: ", STYLE_WARNING, cause);
     } else if (reply != NULL && reply->n_notices > 0) {
-        draw_fact(row, short_printf("Notice 1 of %zu (? shows all): ", reply->n_notices).text,
-                  STYLE_PLAIN, reply->notices[0]);
+        draw_labelled(row, short_printf("Notice 1 of %zu (? shows all): ", reply->n_notices).text,
+                      STYLE_PLAIN, reply->notices[0]);
     }
 }
 
@@ -238,18 +238,18 @@ static void draw_keys(const Top *top, int row)
 
 void top_draw(Top *top)
 {
-    Page *page = top->page;
+    TopPage *page = top->page;
     int last_row = terminal_height() - 1;
 
     terminal_erase_from(0);
     draw_title(top);
     draw_path(page);
-    if (page->listing != NULL) {
-        draw_summary(page->listing);
+    if (page->list != NULL) {
+        draw_summary(page->list);
     }
     if (top->mode == MODE_HELP) {
         draw_help(page);
-    } else if (page->listing != NULL) {
+    } else if (page->list != NULL) {
         draw_table(page);
     } else if (page->failure != NULL) {
         draw_failure(page->failure);

@@ -1,4 +1,4 @@
-// What each key does. None waits: one that needs a new answer only makes a query due.
+// What each key does. No key waits: one that needs a new reply only makes a query due.
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,27 +9,27 @@ enum {
     FILTER_SIZE_MAX = 200
 };
 
-static void ask_now(Top *top)
+static void query_now(Top *top)
 {
-    top->next_ask_ns = 0;
+    top->next_query_ns = 0;
 }
 
-// The rows that are shown would not fit the new question.
+// Drops the rows that are shown, because they do not answer the new query.
 static void start_over(Top *top)
 {
     page_set_reply(top->page, NULL, NULL);
     top->page->cursor = 0;
-    ask_now(top);
+    query_now(top);
 }
 
-static void move_cursor(Page *page, int64_t distance)
+static void move_cursor(TopPage *page, int64_t distance)
 {
-    int64_t count = page->listing != NULL ? page->listing->lines->len : 0;
+    int64_t count = page->list != NULL ? page->list->lines->len : 0;
 
     page->cursor = (size_t)MAX(MIN((int64_t)page->cursor + distance, count - 1), 0);
 }
 
-static bool navigate(Page *page, int key)
+static bool navigate(TopPage *page, int key)
 {
     int screenful = (int)top_rows_shown();
     const int moves[][3] = {
@@ -37,8 +37,8 @@ static bool navigate(Page *page, int key)
         {PRESS_DOWN, 'j', 1},
         {PRESS_PAGE_UP, 'b', -screenful},
         {PRESS_PAGE_DOWN, 'f', screenful},
-        {PRESS_HOME, 'g', -LISTING_LINES_MAX},
-        {PRESS_END, 'G', LISTING_LINES_MAX},
+        {PRESS_HOME, 'g', -ROW_LIST_LINES_MAX},
+        {PRESS_END, 'G', ROW_LIST_LINES_MAX},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(moves); i++) {
@@ -50,12 +50,13 @@ static bool navigate(Page *page, int key)
     return false;
 }
 
-// The rows at hand are filtered at once, and the query finds those that were too light to come.
+// The rows at hand are filtered at once. A new query then finds those that were too small to be
+// sent.
 static void refilter(Top *top)
 {
     top->page->cursor = 0;
-    page_list(top->page, top->event);
-    ask_now(top);
+    page_update_list(top->page, top->event);
+    query_now(top);
 }
 
 static void edit_filter(Top *top, int key)
@@ -79,16 +80,16 @@ static void edit_filter(Top *top, int key)
     refilter(top);
 }
 
-static void open_page(Top *top, Page *(*open)(Page *, bool))
+static void open_page(Top *top, TopPage *(*open)(TopPage *, bool))
 {
-    Page *page = open(top->page, top->feed.view->selection.query->n_focus > 0);
+    TopPage *page = open(top->page, top->loader.view->selection.query->n_focus > 0);
 
     if (page == NULL) {
-        top->remark = "There is nothing to open here.";
+        top->message = "There is nothing to open here.";
         return;
     }
     top->page = page;
-    ask_now(top);
+    query_now(top);
 }
 
 static void open_row(Top *top)
@@ -108,21 +109,23 @@ static void go_back(Top *top)
         refilter(top);
     } else if (top->page->parent != NULL) {
         top->page = page_close(top->page);
-        page_list(top->page, top->event);
-        ask_now(top);
+        page_update_list(top->page, top->event);
+        query_now(top);
     }
 }
 
 static bool check_is_table(Top *top)
 {
-    top->remark = top->page->keys == NULL ? "A tree has only one order; go back to a table." : NULL;
-    return top->remark == NULL;
+    top->message =
+        top->page->keys == NULL ? "A tree has only one order; go back to a table." : NULL;
+    return top->message == NULL;
 }
 
 static void sort_by_next(Top *top)
 {
-    static const char *const sorts[] = {"dso,sym", "comm,dso,sym", "comm", "dso",
-                                        "host",    "comm,pid",     "unit", "sym,srcline"};
+    static const char *const sorts[] = {"dso,sym",  "comm,dso,sym", "comm",    "dso",
+                                        "host",     "comm,pid",     "service", "unit",
+                                        "language", "sym,srcline"};
     size_t next = 0;
 
     if (!check_is_table(top)) {
@@ -145,38 +148,37 @@ static void toggle_children(Top *top)
 
 static void show_next_event(Top *top)
 {
-    const Listing *listing = top->page->listing;
+    const RowList *list = top->page->list;
     size_t shown = 0;
 
-    if (listing == NULL || listing->reply->n_profiles == 1) {
-        top->remark = "There is no other event here.";
+    if (list == NULL || list->reply->n_profiles == 1) {
+        top->message = "There is no other event here.";
         return;
     }
-    while (listing->reply->profiles[shown] != listing->profile) {
+    while (list->reply->profiles[shown] != list->profile) {
         shown++;
     }
     g_free(top->event);
-    top->event =
-        g_strdup(listing->reply->profiles[(shown + 1) % listing->reply->n_profiles]->event);
+    top->event = g_strdup(list->reply->profiles[(shown + 1) % list->reply->n_profiles]->event);
     top->page->cursor = 0;
-    page_list(top->page, top->event);
+    page_update_list(top->page, top->event);
 }
 
 static void change_window(Top *top, int direction)
 {
     static const int64_t seconds[] = {1, 2, 5, 10, 30, 60, 300, 900, 3600, 6 * 3600, 24 * 3600};
-    int64_t longest_ns = top->feed.machine ? HISTORY_BATCHES_MAX * NS_PER_SECOND : INT64_MAX;
+    int64_t longest_ns = top->loader.local ? HISTORY_BATCHES_MAX * NS_PER_SECOND : INT64_MAX;
 
-    if (top->feed.view->selection.query->since != NULL) {
-        top->remark = "The range was set with --since.";
+    if (top->loader.view->selection.query->since != NULL) {
+        top->message = "The range was set with --since.";
         return;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(seconds); i++) {
         int64_t window_ns =
             NS_PER_SECOND * seconds[direction > 0 ? i : G_N_ELEMENTS(seconds) - 1 - i];
-        if ((window_ns - top->feed.window_ns) * direction > 0 && window_ns <= longest_ns) {
-            top->feed.window_ns = window_ns;
-            ask_now(top);
+        if ((window_ns - top->loader.window_ns) * direction > 0 && window_ns <= longest_ns) {
+            top->loader.window_ns = window_ns;
+            query_now(top);
             return;
         }
     }
@@ -192,14 +194,14 @@ static void narrow(Top *top)
     change_window(top, -1);
 }
 
-// Paused, every page is of the same range, so that their figures agree.
+// While paused, every page shows the same range, so that their figures agree.
 static void toggle_pause(Top *top)
 {
     const Pfleet__Reply *reply = top->page->reply;
 
     top->is_paused = !top->is_paused;
-    top->feed.until_ns = !top->is_paused ? 0 : reply != NULL ? reply->until_ns : clock_wall_ns();
-    ask_now(top);
+    top->loader.until_ns = !top->is_paused ? 0 : reply != NULL ? reply->until_ns : clock_wall_ns();
+    query_now(top);
 }
 
 static void start_filter(Top *top)
@@ -251,7 +253,7 @@ void top_press(Top *top, int key)
     if (key == PRESS_OTHER || key == '\0') {
         return;
     }
-    top->remark = NULL;
+    top->message = NULL;
     if (top->mode == MODE_HELP) {
         top->mode = MODE_BROWSING;
     } else if (top->mode == MODE_FILTERING) {

@@ -6,22 +6,22 @@
 #include "cli/text/table.h"
 #include "model/sort_key.h"
 
-Page *page_new(const char *keys, bool children)
+TopPage *page_new(const char *keys, bool children)
 {
-    Page *page = g_new(Page, 1);
+    TopPage *page = g_new(TopPage, 1);
 
-    *page = (Page){.arena = arena_new(),
-                   .title = "All",
-                   .keys = keys,
-                   .children = children,
-                   .selected = g_ptr_array_new(),
-                   .filter = g_string_new(NULL)};
+    *page = (TopPage){.arena = arena_new(),
+                      .title = "All",
+                      .keys = keys,
+                      .children = children,
+                      .selected = g_ptr_array_new(),
+                      .filter = g_string_new(NULL)};
     return page;
 }
 
-Page *page_close(Page *page)
+TopPage *page_close(TopPage *page)
 {
-    Page *parent = page->parent;
+    TopPage *parent = page->parent;
 
     page_set_reply(page, NULL, NULL);
     g_string_free(page->filter, true);
@@ -31,10 +31,10 @@ Page *page_close(Page *page)
     return parent;
 }
 
-void page_set_reply(Page *page, Arena *arena, Pfleet__Reply *reply)
+void page_set_reply(TopPage *page, Arena *arena, Pfleet__Reply *reply)
 {
     if (reply == NULL) {
-        g_clear_pointer(&page->listing, listing_free);
+        g_clear_pointer(&page->list, row_list_free);
     }
     g_clear_error(&page->failure);
     g_clear_pointer(&page->reply_arena, arena_free);
@@ -42,35 +42,35 @@ void page_set_reply(Page *page, Arena *arena, Pfleet__Reply *reply)
     page->reply = reply;
 }
 
-void page_list(Page *page, const char *event)
+void page_update_list(TopPage *page, const char *event)
 {
-    const Line *line = listing_line(page->listing, page->cursor);
+    const ListLine *line = row_list_line(page->list, page->cursor);
     guint identity = line != NULL && page->cursor > 0 ? line->identity : 0;
 
-    g_clear_pointer(&page->listing, listing_free);
+    g_clear_pointer(&page->list, row_list_free);
     if (page->reply == NULL) {
         return;
     }
-    page->listing = listing_new(page->reply, event, page->filter->str, page->children);
-    size_t count = page->listing->lines->len;
+    page->list = row_list_new(page->reply, event, page->filter->str, page->children);
+    size_t count = page->list->lines->len;
     page->cursor = MIN(page->cursor, MAX(count, 1) - 1);
     for (size_t i = 0; identity != 0 && i < count; i++) {
-        if (listing_line(page->listing, i)->identity == identity) {
+        if (row_list_line(page->list, i)->identity == identity) {
             page->cursor = i;
         }
     }
 }
 
-static Page *page_under(Page *parent)
+static TopPage *page_under(TopPage *parent)
 {
-    Page *page = page_new(NULL, false);
+    TopPage *page = page_new(NULL, false);
 
     page->parent = parent;
     page->function = parent->function;
     return page;
 }
 
-static const char *cell_of(const Page *page, const Pfleet__Row *row, const char *key)
+static const char *cell_of(const TopPage *page, const Pfleet__Row *row, const char *key)
 {
     for (size_t i = 0; i < page->reply->n_keys; i++) {
         if (strcmp(page->reply->keys[i], key) == 0) {
@@ -80,8 +80,9 @@ static const char *cell_of(const Page *page, const Pfleet__Row *row, const char 
     return NULL;
 }
 
-// Selectors of functions look at the leaf, so the page's focus stands in for them if it has one.
-static void select_row(Page *page, const Pfleet__Row *row)
+// A selector of functions matches only the leaf frame, so a page that has a focus uses that
+// instead.
+static void select_row(TopPage *page, const Pfleet__Row *row)
 {
     const Pfleet__Reply *reply = page->parent->reply;
     SortKey key;
@@ -95,7 +96,8 @@ static void select_row(Page *page, const Pfleet__Row *row)
     }
 }
 
-static void aim_at_function(Page *page, const Pfleet__Row *row, const char *function, bool to_hosts)
+static void select_function(TopPage *page, const Pfleet__Row *row, const char *function,
+                            bool to_hosts)
 {
     page->function = arena_strdup(page->arena, function);
     page->focus = page->parent->children ? page->function : NULL;
@@ -105,7 +107,7 @@ static void aim_at_function(Page *page, const Pfleet__Row *row, const char *func
     select_row(page, row);
 }
 
-static void aim_at_row(Page *page, const Pfleet__Row *row, bool to_hosts)
+static void select_row_parts(TopPage *page, const Pfleet__Row *row, bool to_hosts)
 {
     page->keys = to_hosts ? "host" : page->function != NULL ? "comm,pid" : "dso,sym";
     page->title = to_hosts ? "hosts of" : "";
@@ -117,9 +119,9 @@ static void aim_at_row(Page *page, const Pfleet__Row *row, bool to_hosts)
     }
 }
 
-static void aim_at_caller(Page *page, const Branch *branch, bool has_focus)
+static void select_caller(TopPage *page, const Branch *branch, bool has_focus)
 {
-    for (const Page *level = page->parent; level != NULL; level = level->parent) {
+    for (const TopPage *level = page->parent; level != NULL; level = level->parent) {
         has_focus |= level->focus != NULL;
     }
     page->keys = "host";
@@ -131,9 +133,9 @@ static void aim_at_caller(Page *page, const Branch *branch, bool has_focus)
 }
 
 // The focus globs of a query are alternatives, so one cannot narrow another.
-static Page *open_line(Page *parent, bool has_focus, bool to_hosts)
+static TopPage *open_line(TopPage *parent, bool has_focus, bool to_hosts)
 {
-    const Line *line = listing_line(parent->listing, parent->cursor);
+    const ListLine *line = row_list_line(parent->list, parent->cursor);
     const Pfleet__Row *row = line != NULL ? line->row : NULL;
     const char *function = row && !parent->function ? cell_of(parent, row, "sym") : NULL;
     bool is_finest = row && parent->function && cell_of(parent, row, "pid") != NULL;
@@ -141,23 +143,23 @@ static Page *open_line(Page *parent, bool has_focus, bool to_hosts)
     if (line == NULL || is_finest || (function != NULL && parent->children && has_focus)) {
         return NULL;
     }
-    Page *page = page_under(parent);
+    TopPage *page = page_under(parent);
     if (row == NULL) {
-        aim_at_caller(page, &line->branch, has_focus);
+        select_caller(page, &line->branch, has_focus);
     } else if (function != NULL) {
-        aim_at_function(page, row, function, to_hosts);
+        select_function(page, row, function, to_hosts);
     } else {
-        aim_at_row(page, row, to_hosts);
+        select_row_parts(page, row, to_hosts);
     }
     return page;
 }
 
-Page *page_open_row(Page *page, bool has_focus)
+TopPage *page_open_row(TopPage *page, bool has_focus)
 {
     return open_line(page, has_focus, false);
 }
 
-Page *page_open_hosts(Page *page, bool has_focus)
+TopPage *page_open_hosts(TopPage *page, bool has_focus)
 {
     return open_line(page, has_focus, true);
 }
@@ -170,7 +172,7 @@ static char *exact_glob(Arena *arena, const char *name)
     return arena_strdup(arena, glob);
 }
 
-static void add_selectors(const Page *page, Arena *arena, Pfleet__Query *query)
+static void add_selectors(const TopPage *page, Arena *arena, Pfleet__Query *query)
 {
     for (size_t i = 0; i < page->selected->len; i += 2) {
         Pfleet__Selector *selector = MESSAGE_NEW(arena, selector);
@@ -183,12 +185,12 @@ static void add_selectors(const Page *page, Arena *arena, Pfleet__Query *query)
     }
 }
 
-void page_complete_query(const Page *page, Selection *selection)
+void page_complete_query(const TopPage *page, Selection *selection)
 {
     Pfleet__Query *query = selection->query;
 
     add_selectors(page, selection->arena, query);
-    for (const Page *level = page->parent; level != NULL; level = level->parent) {
+    for (const TopPage *level = page->parent; level != NULL; level = level->parent) {
         add_selectors(level, selection->arena, query);
     }
     if (page->keys == NULL) {
@@ -199,5 +201,5 @@ void page_complete_query(const Page *page, Selection *selection)
     }
     selection_set_keys(selection, page->keys, NULL);
     query->children = page->children;
-    query->top = page->filter->len > 0 ? 0 : LISTING_LINES_MAX;
+    query->top = page->filter->len > 0 ? 0 : ROW_LIST_LINES_MAX;
 }

@@ -1,17 +1,17 @@
-// One level of `top`: what it asks, the last answer, and where the cursor is.
+// One level of `top`: its query, the last reply, and where the cursor is.
 #pragma once
 
-#include "cli/top/listing.h"
+#include "cli/top/row_list.h"
 #include "client/selection.h"
 
-typedef struct Page Page;
+typedef struct TopPage TopPage;
 
-struct Page {
-    Page *parent; // what it was opened from; NULL for the first
+struct TopPage {
+    TopPage *parent; // what it was opened from; NULL for the first
     Arena *arena;
     const char *title;
 
-    // What it asks, on top of what its ancestors select.
+    // Its query, in addition to what its ancestors select.
     const char *keys;     // a comma list; NULL for a tree of callers
     bool children;        // its rows count what they call
     GPtrArray *selected;  // key, name, key, name and so on
@@ -22,28 +22,28 @@ struct Page {
     Arena *reply_arena;
     Pfleet__Reply *reply; // NULL until there is one, and while there is no data
     GError *failure;      // of the last query
-    Listing *listing;     // of the reply, or NULL
+    RowList *list;        // of the reply, or NULL
     size_t cursor;
     size_t first_shown;
 };
 
-Page *page_new(const char *keys, bool children);
+TopPage *page_new(const char *keys, bool children);
 
-// Gives the parent.
-Page *page_close(Page *page);
+// Frees the page, and returns its parent.
+TopPage *page_close(TopPage *page);
 
 // The page behind the row under the cursor: a function's callers, a caller's hosts, or else what
 // makes up the row. NULL if there is nothing finer. `has_focus` is whether the user gave --focus.
-Page *page_open_row(Page *page, bool has_focus);
+TopPage *page_open_row(TopPage *page, bool has_focus);
 
-// The same, straight to the hosts.
-Page *page_open_hosts(Page *page, bool has_focus);
+// As page_open_row(), but goes straight to the row's hosts.
+TopPage *page_open_hosts(TopPage *page, bool has_focus);
 
 // Adds what the page asks to the user's selection.
-void page_complete_query(const Page *page, Selection *selection);
+void page_complete_query(const TopPage *page, Selection *selection);
 
-// Takes the arena and the reply in it, or NULL twice to forget the last.
-void page_set_reply(Page *page, Arena *arena, Pfleet__Reply *reply);
+// Takes ownership of the arena and the reply in it. With both NULL it forgets the last reply.
+void page_set_reply(TopPage *page, Arena *arena, Pfleet__Reply *reply);
 
-// Lists the reply afresh. A cursor that has left the first row stays with its row.
-void page_list(Page *page, const char *event);
+// Rebuilds the list from the reply. A cursor that has left the first row stays with its row.
+void page_update_list(TopPage *page, const char *event);

@@ -133,12 +133,12 @@ void terminal_show(void)
     refresh();
 }
 
-static short pair_of(Style style)
+static short pair_of(TerminalStyle style)
 {
     return (short)(has_colour ? style : 0);
 }
 
-int terminal_write(int row, int column, Style style, const char *text)
+int terminal_write(int row, int column, TerminalStyle style, const char *text)
 {
     g_autofree char *safe = text_printable(text);
 
@@ -158,7 +158,7 @@ int terminal_write(int row, int column, Style style, const char *text)
     return column;
 }
 
-void terminal_restyle(int row, int column, int count, Style style)
+void terminal_restyle(int row, int column, int count, TerminalStyle style)
 {
     mvchgat(row, column, count, styles[style].attributes, pair_of(style), NULL);
 }

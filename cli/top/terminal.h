@@ -1,4 +1,4 @@
-// The terminal, through ncurses. It is given back on every way out that a program can see.
+// The terminal, through ncurses. It is restored on every exit that a program can notice.
 #pragma once
 
 #include <glib.h>
@@ -13,7 +13,7 @@ typedef enum {
     STYLE_HOT,
     STYLE_WARM,
     STYLE_WARNING,
-} Style;
+} TerminalStyle;
 
 // Keys that are not characters.
 enum {
@@ -49,7 +49,7 @@ void terminal_erase_from(int row);
 void terminal_show(void);
 
 // Writes any bytes from a column on, cut at the edge, and gives the column after them.
-int terminal_write(int row, int column, Style style, const char *text);
+int terminal_write(int row, int column, TerminalStyle style, const char *text);
 
 // Restyles so many columns; -1 is the rest of the row.
-void terminal_restyle(int row, int column, int count, Style style);
+void terminal_restyle(int row, int column, int count, TerminalStyle style);

@@ -1,31 +1,31 @@
-// `pfleet top`: a stack of pages, of which the uppermost is kept fresh, and the keys that change
-// it.
+// `pfleet top`: a stack of pages, and the keys that change it. Only the page that is shown is
+// refreshed.
 #pragma once
 
-#include "cli/top/feed.h"
+#include "cli/top/page_loader.h"
 
 typedef enum {
     MODE_BROWSING,
     MODE_FILTERING, // keys go to the page's filter
     MODE_HELP,
-} Mode;
+} TopMode;
 
 // The caller sets the first four.
 typedef struct {
-    Feed feed;
-    Page *page;
+    PageLoader loader;
+    TopPage *page;
     const char *source_name;
-    int64_t delay_ns; // from an answer to the next query
+    int64_t delay_ns; // from a reply to the next query
 
-    Mode mode;
-    char *event;        // the one shown; NULL until the first answer
-    const char *remark; // on the last key, until the next
+    TopMode mode;
+    char *event;         // the one shown; NULL until the first reply
+    const char *message; // about the last key; shown until the next
     bool is_paused;
-    bool is_asking_after_end; // of this machine's target
-    bool has_ended;           // and that query has been answered
+    bool is_last_query; // it began after the local collector had ended
+    bool has_ended;     // that last query has finished
     bool is_done;
-    int64_t asked_ns;    // monotonic, as the next is
-    int64_t next_ask_ns; // 0 asks at once, in place of a query under way
+    int64_t query_start_ns; // monotonic
+    int64_t next_query_ns;  // monotonic; 0 starts one at once, and cancels the running one
 } Top;
 
 void top_clear(Top *top);

@@ -1,4 +1,4 @@
-#include "cli/top/worker.h"
+#include "cli/top/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 
-// What a message holds, if not the text of an error with this ErrorCode.
+// What a message holds. Any other kind is an ErrorCode, and the message is that error's text.
 enum {
     KIND_RESULT = -1,
     KIND_END = -2,
@@ -18,9 +18,9 @@ enum {
 typedef struct {
     int32_t kind;
     uint32_t size;
-} Header;
+} MessageHeader;
 
-struct Worker {
+struct Subprocess {
     pid_t pid; // 0 once it has been waited for
     int fd;
     GByteArray *received; // less than one message, between calls
@@ -30,11 +30,12 @@ static bool send_message(int fd, int32_t kind, const void *bytes, size_t size)
 {
     g_autoptr(FILE) file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
 
-    return file != NULL && fwrite(&(Header){kind, (uint32_t)size}, sizeof(Header), 1, file) == 1 &&
+    return file != NULL &&
+           fwrite(&(MessageHeader){kind, (uint32_t)size}, sizeof(MessageHeader), 1, file) == 1 &&
            (size == 0 || fwrite(bytes, size, 1, file) == 1) && fflush(file) == 0;
 }
 
-bool worker_send(int output_fd, GBytes *result, GError **error)
+bool subprocess_send(int output_fd, GBytes *result, GError **error)
 {
     g_autoptr(GBytes) owned = result;
 
@@ -43,7 +44,7 @@ bool worker_send(int output_fd, GBytes *result, GError **error)
            fail_errno(error, "cannot send a result");
 }
 
-// The parent's handlers would redraw its screen, or give it up.
+// The handlers that were inherited would redraw or restore the parent's screen.
 static void leave_terminal(void)
 {
     auto_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -63,7 +64,7 @@ static void leave_terminal(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-G_NORETURN static void work(WorkerJob job, void *context, int fd)
+G_NORETURN static void work(SubprocessJob job, void *context, int fd)
 {
     GError *error = NULL;
 
@@ -78,7 +79,7 @@ G_NORETURN static void work(WorkerJob job, void *context, int fd)
     _exit(0);
 }
 
-Worker *worker_start(WorkerJob job, void *context, GError **error)
+Subprocess *subprocess_start(SubprocessJob job, void *context, GError **error)
 {
     int ends[2];
 
@@ -97,18 +98,19 @@ Worker *worker_start(WorkerJob job, void *context, GError **error)
         return NULL;
     }
     g_unix_set_fd_nonblocking(read_fd, true, NULL);
-    return g_memdup2(&(Worker){pid, g_steal_fd(&read_fd), g_byte_array_new()}, sizeof(Worker));
+    return g_memdup2(&(Subprocess){pid, g_steal_fd(&read_fd), g_byte_array_new()},
+                     sizeof(Subprocess));
 }
 
-int worker_fd(const Worker *worker)
+int subprocess_fd(const Subprocess *process)
 {
-    return worker != NULL ? worker->fd : -1;
+    return process != NULL ? process->fd : -1;
 }
 
-static bool take_messages(Worker *worker, GPtrArray *results, GError **error)
+static bool take_messages(Subprocess *process, GPtrArray *results, GError **error)
 {
-    GByteArray *received = worker->received;
-    Header header;
+    GByteArray *received = process->received;
+    MessageHeader header;
 
     while (received->len >= sizeof header) {
         const uint8_t *bytes = received->data + sizeof header;
@@ -117,7 +119,7 @@ static bool take_messages(Worker *worker, GPtrArray *results, GError **error)
             break;
         }
         if (header.kind != KIND_RESULT) {
-            fd_close(&worker->fd);
+            fd_close(&process->fd);
             return header.kind == KIND_END ||
                    fail(error, header.kind, "%.*s", (int)header.size, bytes);
         }
@@ -127,46 +129,46 @@ static bool take_messages(Worker *worker, GPtrArray *results, GError **error)
     return true;
 }
 
-bool worker_receive(Worker *worker, GPtrArray *results, GError **error)
+bool subprocess_receive(Subprocess *process, GPtrArray *results, GError **error)
 {
     uint8_t buffer[65536];
 
-    if (worker_fd(worker) < 0) {
+    if (subprocess_fd(process) < 0) {
         return true;
     }
-    ssize_t size = read(worker->fd, buffer, sizeof buffer);
+    ssize_t size = read(process->fd, buffer, sizeof buffer);
     if (size > 0) {
-        g_byte_array_append(worker->received, buffer, (unsigned)size);
-        return take_messages(worker, results, error);
+        g_byte_array_append(process->received, buffer, (unsigned)size);
+        return take_messages(process, results, error);
     }
     if (size < 0 && errno == EAGAIN) {
         return true;
     }
-    fd_close(&worker->fd);
+    fd_close(&process->fd);
     return fail(error, ERROR_FAILED,
-                "a process of pfleet's died\nhint: see whether memory ran out, in `dmesg`");
+                "a background process of pfleet died\nhint: `dmesg` shows whether memory ran out");
 }
 
-static bool stop(Worker *worker, int wait_flags)
+static bool stop(Subprocess *process, int wait_flags)
 {
-    if (worker->fd >= 0) {
-        kill(worker->pid, SIGTERM);
-        fd_close(&worker->fd);
+    if (process->fd >= 0) {
+        kill(process->pid, SIGTERM);
+        fd_close(&process->fd);
     }
-    if (worker->pid != 0 && TEMP_FAILURE_RETRY(waitpid(worker->pid, NULL, wait_flags)) != 0) {
-        worker->pid = 0;
+    if (process->pid != 0 && TEMP_FAILURE_RETRY(waitpid(process->pid, NULL, wait_flags)) != 0) {
+        process->pid = 0;
     }
-    return worker->pid == 0;
+    return process->pid == 0;
 }
 
-bool worker_abandon(Worker *worker)
+bool subprocess_abandon(Subprocess *process)
 {
-    return stop(worker, WNOHANG);
+    return stop(process, WNOHANG);
 }
 
-void worker_free(Worker *worker)
+void subprocess_free(Subprocess *process)
 {
-    stop(worker, 0);
-    g_byte_array_unref(worker->received);
-    g_free(worker);
+    stop(process, 0);
+    g_byte_array_unref(process->received);
+    g_free(process);
 }

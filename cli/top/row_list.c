@@ -1,4 +1,4 @@
-#include "cli/top/listing.h"
+#include "cli/top/row_list.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,12 +24,12 @@ static bool row_matches(const Pfleet__Row *row, const char *filter)
     return filter[0] == '\0';
 }
 
-void listing_trim_reply(Pfleet__Reply *reply, const char *filter)
+void row_list_trim_reply(Pfleet__Reply *reply, const char *filter)
 {
     for (size_t i = 0; i < reply->n_profiles; i++) {
         Pfleet__Profile *profile = reply->profiles[i];
         size_t kept = 0;
-        for (size_t j = 0; j < profile->n_rows && kept < LISTING_LINES_MAX; j++) {
+        for (size_t j = 0; j < profile->n_rows && kept < ROW_LIST_LINES_MAX; j++) {
             if (row_matches(profile->rows[j], filter)) {
                 profile->rows[kept++] = profile->rows[j];
             }
@@ -43,79 +43,78 @@ static guint mix(guint identity, const char *name)
     return 31 * identity + g_str_hash(name);
 }
 
-static void list_rows(Listing *listing, const char *filter)
+static void list_rows(RowList *list, const char *filter)
 {
-    const Pfleet__Profile *profile = listing->profile;
+    const Pfleet__Profile *profile = list->profile;
 
     for (size_t i = 0; i < profile->n_rows; i++) {
         const Pfleet__Row *row = profile->rows[i];
-        Line line = {row, .percent = profile_percent(profile, listing->children ? row->children
-                                                                                : row->self)};
+        ListLine line = {
+            row, .percent = profile_percent(profile, list->children ? row->children : row->self)};
         for (size_t j = 0; j < row->n_cells; j++) {
             line.identity = mix(line.identity, row->cells[j]);
         }
         if (row_matches(row, filter)) {
-            g_array_append_val(listing->lines, line);
+            g_array_append_val(list->lines, line);
         }
     }
 }
 
-static void list_tree(Listing *listing, const char *filter)
+static void list_tree(RowList *list, const char *filter)
 {
-    Sum total = wide_value(listing->profile->total->weight);
-    g_autoptr(TreeWalk) walk = tree_walk_new(listing->profile->tree, total / BRANCH_SHARE_MIN, 0);
+    Sum total = wide_value(list->profile->total->weight);
+    g_autoptr(TreeWalk) walk = tree_walk_new(list->profile->tree, total / BRANCH_SHARE_MIN, 0);
     g_auto(Trail) drawing = trail_start();
     g_auto(Trail) path = trail_start();
 
-    for (Line line = {0};
-         listing->lines->len < LISTING_LINES_MAX && tree_walk_next(walk, &line.branch);) {
+    for (ListLine line = {0};
+         list->lines->len < ROW_LIST_LINES_MAX && tree_walk_next(walk, &line.branch);) {
         const char *name = line.branch.frame->name;
         g_autofree char *indent = branch_draw_lines(&drawing, &line.branch);
 
         trail_arrive(&path, line.branch.depth);
         g_string_append(path.text, name);
         if (strcasestr(name, filter) != NULL) {
-            line.indent = filter[0] == '\0' ? g_string_chunk_insert(listing->indents, indent) : "";
+            line.indent = filter[0] == '\0' ? g_string_chunk_insert(list->indents, indent) : "";
             line.percent = percent_of(line.branch.weight, total);
             line.identity = g_string_hash(path.text);
-            g_array_append_val(listing->lines, line);
+            g_array_append_val(list->lines, line);
         }
     }
 }
 
-static bool is_tree(const Listing *listing)
+static bool is_tree(const RowList *list)
 {
-    return listing->profile->tree->n_parent > 0;
+    return list->profile->tree->n_parent > 0;
 }
 
-Listing *listing_new(const Pfleet__Reply *reply, const char *event, const char *filter,
-                     bool children)
+RowList *row_list_new(const Pfleet__Reply *reply, const char *event, const char *filter,
+                      bool children)
 {
-    Listing *listing = g_new(Listing, 1);
+    RowList *list = g_new(RowList, 1);
 
-    *listing = (Listing){reply, reply->profiles[0], children,
-                         g_array_new(false, false, sizeof(Line)), g_string_chunk_new(KIB)};
+    *list = (RowList){reply, reply->profiles[0], children,
+                      g_array_new(false, false, sizeof(ListLine)), g_string_chunk_new(KIB)};
     for (size_t i = 0; i < reply->n_profiles; i++) {
         if (g_strcmp0(reply->profiles[i]->event, event) == 0) {
-            listing->profile = reply->profiles[i];
+            list->profile = reply->profiles[i];
         }
     }
-    (is_tree(listing) ? list_tree : list_rows)(listing, filter);
-    return listing;
+    (is_tree(list) ? list_tree : list_rows)(list, filter);
+    return list;
 }
 
-void listing_free(Listing *listing)
+void row_list_free(RowList *list)
 {
-    g_array_unref(listing->lines);
-    g_string_chunk_free(listing->indents);
-    g_free(listing);
+    g_array_unref(list->lines);
+    g_string_chunk_free(list->indents);
+    g_free(list);
 }
 
-const Line *listing_line(const Listing *listing, size_t index)
+const ListLine *row_list_line(const RowList *list, size_t index)
 {
-    return listing != NULL && index < listing->lines->len
-               ? &g_array_index(listing->lines, Line, index)
-               : NULL;
+    return list != NULL && index < list->lines->len ? &g_array_index(list->lines, ListLine, index)
+                                                    : NULL;
 }
 
 static Short draw_bar(double percent)
@@ -129,7 +128,7 @@ static Short draw_bar(double percent)
     return bar;
 }
 
-int listing_overhead_width(size_t width)
+int row_list_overhead_width(size_t width)
 {
     return (int)strlen("  Overhead  ") + (width >= WIDTH_FOR_BAR ? BAR_WIDTH : 0);
 }
@@ -150,20 +149,19 @@ static Pfleet__Reply keys_that_fit(const Pfleet__Reply *reply, size_t width)
     return shown;
 }
 
-static void add_columns(Table *table, const Listing *listing, const Pfleet__Reply *shown,
-                        size_t width)
+static void add_columns(Table *table, const RowList *list, const Pfleet__Reply *shown, size_t width)
 {
-    bool has_cores = cores_of(listing->profile->unit, listing->profile->total->rate) > 0 &&
-                     !is_tree(listing) && width >= WIDTH_FOR_DETAIL;
+    bool has_cores = cores_of(list->profile->unit, list->profile->total->rate) > 0 &&
+                     !is_tree(list) && width >= WIDTH_FOR_DETAIL;
 
-    table_add_column(table, (Column){.heading = listing->children ? "Children" : "Overhead"});
+    table_add_column(table, (Column){.heading = list->children ? "Children" : "Overhead"});
     table_add_column(table,
                      (Column){NULL, width >= WIDTH_FOR_BAR ? "" : NULL, COLUMN_WORD, BAR_WIDTH});
-    table_add_column(table, (Column){NULL, listing->children ? "Self" : NULL, .width_min = 7});
-    table_add_column(table, (Column){NULL, has_cores ? load_heading(listing->profile->event) : NULL,
+    table_add_column(table, (Column){NULL, list->children ? "Self" : NULL, .width_min = 7});
+    table_add_column(table, (Column){NULL, has_cores ? load_heading(list->profile->event) : NULL,
                                      .width_min = 6});
     table_add_column(table, (Column){NULL, width >= WIDTH_FOR_SAMPLES ? "Samples" : NULL});
-    if (is_tree(listing)) {
+    if (is_tree(list)) {
         table_add_column(
             table, (Column){NULL, width >= WIDTH_FOR_DETAIL ? "Shared Object" : NULL, COLUMN_NAME});
         table_add_column(table, (Column){NULL, "Symbol and callers", COLUMN_NAME});
@@ -172,19 +170,18 @@ static void add_columns(Table *table, const Listing *listing, const Pfleet__Repl
     }
 }
 
-static void add_row(Table *table, const Listing *listing, const Pfleet__Reply *shown,
+static void add_row(Table *table, const RowList *list, const Pfleet__Reply *shown,
                     const Pfleet__Row *row)
 {
-    const Pfleet__Amount *ranked = listing->children ? row->children : row->self;
+    const Pfleet__Amount *ranked = list->children ? row->children : row->self;
 
-    table_add_percent(table, profile_percent(listing->profile, row->self));
-    table_add_cores(table, cores_of(listing->profile->unit, ranked->rate));
+    table_add_percent(table, profile_percent(list->profile, row->self));
+    table_add_cores(table, cores_of(list->profile->unit, ranked->rate));
     table_add_count(table, ranked->samples);
-    table_add_key_cells(table, shown, row->cells + (shown->keys - listing->reply->keys),
-                        &row->kind);
+    table_add_key_cells(table, shown, row->cells + (shown->keys - list->reply->keys), &row->kind);
 }
 
-static void add_branch(Table *table, const Line *line)
+static void add_branch(Table *table, const ListLine *line)
 {
     const Pfleet__Frame *frame = line->branch.frame;
 
@@ -195,18 +192,18 @@ static void add_branch(Table *table, const Line *line)
     table_add_symbol(table, line->indent, frame->kind, frame->name);
 }
 
-static void print_table(Canvas *canvas, const Listing *listing)
+static void print_table(Canvas *canvas, const RowList *list)
 {
     g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
-    Pfleet__Reply shown = keys_that_fit(listing->reply, canvas->width);
+    Pfleet__Reply shown = keys_that_fit(list->reply, canvas->width);
 
-    add_columns(table, listing, &shown, canvas->width);
-    for (size_t i = 0; i < listing->lines->len; i++) {
-        const Line *line = listing_line(listing, i);
+    add_columns(table, list, &shown, canvas->width);
+    for (size_t i = 0; i < list->lines->len; i++) {
+        const ListLine *line = row_list_line(list, i);
         table_add_percent(table, line->percent);
         table_add_word(table, draw_bar(line->percent).text);
         if (line->row != NULL) {
-            add_row(table, listing, &shown, line->row);
+            add_row(table, list, &shown, line->row);
         } else {
             add_branch(table, line);
         }
@@ -214,13 +211,13 @@ static void print_table(Canvas *canvas, const Listing *listing)
     table_print(table);
 }
 
-GStrv listing_format(const Listing *listing, size_t width)
+GStrv row_list_format(const RowList *list, size_t width)
 {
     g_autofree char *text = NULL;
     size_t size = 0;
     Canvas canvas = {open_memstream(&text, &size), FORMAT_TEXT, width};
 
-    print_table(&canvas, listing);
+    print_table(&canvas, list);
     fclose(canvas.file);
     text[0] = ' '; // in place of the "#" that marks headings for scripts
     return g_strsplit(text, "\n", -1);
