@@ -53,9 +53,9 @@ static bool send_batch(void *remote, Pfleet__Batch *batch, GError **error)
     return remote_send_batch(remote, batch, error);
 }
 
-// A batch that is refused for good, as too old, must not hold up the rest in every run. Takes the
-// failure.
-static bool put_up_with(Destination *destination, GError *failure, GError **error)
+// Takes ownership of the failure. If a batch was refused for good, for example as too old, the
+// import goes on and reports that at its end. Otherwise every run would stop at the same batch.
+static bool keep_refusal(Destination *destination, GError *failure, GError **error)
 {
     if (!error_is(failure, ERROR_INVALID)) {
         g_propagate_error(error, failure);
@@ -68,32 +68,32 @@ static bool put_up_with(Destination *destination, GError *failure, GError **erro
     return true;
 }
 
-static bool offer_batch(void *context, Pfleet__Batch *batch, GError **error)
+static bool send_refusable_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
     Destination *destination = context;
     GError *failure = NULL;
 
     destination->batches_sent++;
     return remote_send_batch(destination->remote, batch, &failure) ||
-           put_up_with(destination, failure, error);
+           keep_refusal(destination, failure, error);
 }
 
-static bool flush_offers(Destination *destination, GError **error)
+static bool flush_refusable_batches(Destination *destination, GError **error)
 {
     GError *failure = NULL;
 
-    return remote_flush(destination->remote, &failure) || put_up_with(destination, failure, error);
+    return remote_flush(destination->remote, &failure) || keep_refusal(destination, failure, error);
 }
 
-static bool take_verdicts(const Pfleet__ImportVerdicts *answer, size_t count,
+static bool take_verdicts(const Pfleet__ImportVerdicts *response, size_t count,
                           Pfleet__Verdict *verdicts, GError **error)
 {
-    if (answer->n_verdicts != count) {
+    if (response->n_verdicts != count) {
         return fail(error, ERROR_FAILED,
                     "the aggregator has checked other batches than those of the import\n"
                     "hint: compare `pfleet --version` with the aggregator's");
     }
-    memcpy(verdicts, answer->verdicts, count * sizeof *verdicts);
+    memcpy(verdicts, response->verdicts, count * sizeof *verdicts);
     return true;
 }
 
@@ -101,13 +101,13 @@ static bool check_in_file(void *store, const Pfleet__ImportCheck *check, Pfleet_
                           GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const Pfleet__ImportVerdicts *answer = store_check_import(store, check, NULL, arena, error);
+    const Pfleet__ImportVerdicts *response = store_check_import(store, check, NULL, arena, error);
 
-    return answer != NULL && take_verdicts(answer, check->n_batches, verdicts, error);
+    return response != NULL && take_verdicts(response, check->n_batches, verdicts, error);
 }
 
-// An aggregator of the first release knows no such request. Batches that count as stored are all
-// sent, and under the ids that it has always got.
+// An aggregator of the first release cannot check. All batches then count as STORED, so that all
+// are sent, under the ids that the first release gave them.
 static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
                            Pfleet__Verdict *verdicts, GError **error)
 {
@@ -119,13 +119,13 @@ static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
     request.body_case = PFLEET__ENVELOPE__BODY_IMPORT_CHECK;
     request.import_check = (Pfleet__ImportCheck *)check;
     if (!destination->cannot_check) {
-        if (!flush_offers(destination, error)) {
+        if (!flush_refusable_batches(destination, error)) {
             return false;
         }
-        const Pfleet__Envelope *answer =
+        const Pfleet__Envelope *response =
             remote_request(destination->remote, &request, arena, &failure);
-        if (answer != NULL) {
-            return take_verdicts(answer->import_verdicts, check->n_batches, verdicts, error);
+        if (response != NULL) {
+            return take_verdicts(response->import_verdicts, check->n_batches, verdicts, error);
         }
         if (!error_is(failure, ERROR_INVALID)) {
             g_propagate_error(error, failure);
@@ -142,7 +142,7 @@ static bool check_remotely(void *context, const Pfleet__ImportCheck *check,
     return true;
 }
 
-static bool deliver_databases(Import *import, const Receiver *receiver, GError **error)
+static bool deliver_databases(ImportRun *import, const ImportReceiver *receiver, GError **error)
 {
     for (size_t i = 0; i < import->databases->len; i++) {
         if (!database_deliver(import->databases->pdata[i], import, receiver, error)) {
@@ -152,13 +152,15 @@ static bool deliver_databases(Import *import, const Receiver *receiver, GError *
     return true;
 }
 
-// They go before any profile, so that a run which fails here can be repeated.
-static bool send_databases(Destination *destination, Import *import, GError **error)
+// Databases go before profiles, because sending one twice is harmless. So a run that fails here can
+// be repeated.
+static bool send_databases(Destination *destination, ImportRun *import, GError **error)
 {
     Remote *remote = destination->remote;
 
-    if (!deliver_databases(import, &(Receiver){check_remotely, offer_batch, destination}, error) ||
-        !flush_offers(destination, error)) {
+    if (!deliver_databases(
+            import, &(ImportReceiver){check_remotely, send_refusable_batch, destination}, error) ||
+        !flush_refusable_batches(destination, error)) {
         return remote_batches_stored(remote) > 0 &&
                error_hint(error, "the same command goes on from here, and adds nothing twice");
     }
@@ -171,9 +173,9 @@ static bool send_databases(Destination *destination, Import *import, GError **er
     return true;
 }
 
-static bool send_profiles(Remote *remote, Import *import, GError **error)
+static bool send_profiles(Remote *remote, ImportRun *import, GError **error)
 {
-    if (stage_deliver(import->stage, send_batch, remote, &import->percent, error) &&
+    if (import_buffer_deliver(import->buffer, send_batch, remote, &import->percent, error) &&
         remote_flush(remote, error)) {
         return true;
     }
@@ -185,7 +187,7 @@ static bool send_profiles(Remote *remote, Import *import, GError **error)
            error_hint(error, "--time gives the data another time");
 }
 
-static bool deliver_batches(Destination *destination, Import *import, GError **error)
+static bool deliver_batches(Destination *destination, ImportRun *import, GError **error)
 {
     SHOW_PROGRESS("storing", &import->percent);
 
@@ -196,8 +198,8 @@ static bool deliver_batches(Destination *destination, Import *import, GError **e
     Store *store = destination->store =
         destination->store ?: store_open(destination->path, STORE_RECORDING, error);
     return store != NULL &&
-           deliver_databases(import, &(Receiver){check_in_file, add_batch, store}, error) &&
-           stage_deliver(import->stage, add_batch, store, &import->percent, error) &&
+           deliver_databases(import, &(ImportReceiver){check_in_file, add_batch, store}, error) &&
+           import_buffer_deliver(import->buffer, add_batch, store, &import->percent, error) &&
            store_commit(store, error);
 }
 
@@ -217,7 +219,7 @@ static bool deliver_piece(Destination *destination, Pfleet__AddSymbols *piece, G
            store_commit(destination->store, error);
 }
 
-static bool deliver_symbols(Destination *destination, const Import *import, GError **error)
+static bool deliver_symbols(Destination *destination, const ImportRun *import, GError **error)
 {
     for (size_t i = 0; i < import->symbols->len; i++) {
         if (!deliver_piece(destination, import->symbols->pdata[i], error)) {
@@ -228,7 +230,7 @@ static bool deliver_symbols(Destination *destination, const Import *import, GErr
     return true;
 }
 
-bool destination_deliver(Destination *destination, Import *import, GError **error)
+bool destination_deliver(Destination *destination, ImportRun *import, GError **error)
 {
     return deliver_batches(destination, import, error) &&
            deliver_symbols(destination, import, error);

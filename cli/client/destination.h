@@ -1,8 +1,8 @@
-// Where an import goes: a file or an aggregator.
+// Stores an import in a file or in an aggregator.
 #pragma once
 
 #include "client/remote.h"
-#include "formats/import/import.h"
+#include "formats/import.h"
 #include "store/store.h"
 
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     const char *key;
     const char *server;
 
-    Store *store; // either this, or the next
+    Store *store; // NULL if there is a remote
     Remote *remote;
     uint64_t batches_sent;
     GError *refusal;   // set if an aggregator took only some of a database's batches
@@ -20,8 +20,9 @@ typedef struct {
 void destination_clear(Destination *destination);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Destination, destination_clear)
 
-// Finds out early what will not work, since a pipe cannot be read again. Creates nothing.
+// Checks the destination before any input is read, since a pipe cannot be read twice. Creates
+// nothing.
 bool destination_prepare(Destination *destination, GError **error);
 
 // Stores all that the import has read.
-bool destination_deliver(Destination *destination, Import *import, GError **error);
+bool destination_deliver(Destination *destination, ImportRun *import, GError **error);

@@ -9,14 +9,14 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/terminal/progress.h"
-#include "formats/import/input.h"
+#include "formats/import.h"
 #include "model/host_metadata.h"
 
 typedef struct {
     Destination *destination;
     ImportOptions options;
     GPtrArray *labels;
-} Settings;
+} ImportFlags;
 
 enum {
     OPTION_KEY = OPTION_LONG_ONLY,
@@ -56,7 +56,7 @@ static const struct argp_option flags[] = {
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Settings *settings = target;
+    ImportFlags *settings = target;
     Destination *destination = settings->destination;
     ImportOptions *options = &settings->options;
 
@@ -101,19 +101,19 @@ static bool check_usage(const Destination *destination, GStrv files, GError **er
     return true;
 }
 
-static bool read_files(Import *import, GStrv files, GError **error)
+static bool read_files(ImportRun *import, GStrv files, GError **error)
 {
     SHOW_PROGRESS("reading", &import->percent);
 
     for (char **file = files; *file != NULL; file++) {
-        if (!import_file(import, *file, error)) {
+        if (!import_read(import, *file, error)) {
             return false;
         }
     }
     return true;
 }
 
-static void note_default_range(const Extent *total)
+static void note_default_range(const ImportExtent *total)
 {
     int64_t now_ns = clock_wall_ns();
 
@@ -129,9 +129,9 @@ static void note_default_range(const Extent *total)
     }
 }
 
-static bool summarize(Destination *destination, const Import *import, GError **error)
+static bool summarize(Destination *destination, const ImportRun *import, GError **error)
 {
-    const Extent *total = &import->total;
+    const ImportExtent *total = &import->total;
     bool is_remote = destination->remote != NULL;
 
     log_lines(import->notices);
@@ -162,7 +162,8 @@ static bool summarize(Destination *destination, const Import *import, GError **e
     return true;
 }
 
-// GLib would abort. This must not allocate; a file's open transaction is undone by its journal.
+// GLib would abort when memory runs out. This handler must not allocate. The database's journal
+// undoes the open transaction.
 static void exit_if_out_of_memory(const char *domain, GLogLevelFlags level, const char *message,
                                   void *context)
 {
@@ -177,10 +178,10 @@ bool command_import(int argc, char **argv, int *status, GError **error)
 {
     g_auto(Destination) destination = {DATABASE_DEFAULT};
     g_autoptr(GPtrArray) labels = g_ptr_array_new_null_terminated(1, g_free, true);
-    Settings settings = {&destination, .labels = labels};
+    ImportFlags settings = {&destination, .labels = labels};
     OptionGroup groups[] = {{"Import:", flags, set_option, &settings}, {0}};
     g_auto(GStrv) files = NULL;
-    g_auto(Import) import = {0};
+    g_auto(ImportRun) import = {0};
 
     if (!options_parse(&usage, groups, argc, argv, &files, error) ||
         !check_usage(&destination, files, error) || !destination_prepare(&destination, error)) {

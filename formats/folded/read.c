@@ -1,21 +1,21 @@
-// Folded stacks: "root;…;leaf WEIGHT" on each line.
+#include "formats/folded/read.h"
+
 #include <math.h>
 
 #include "base/error.h"
-#include "formats/import/reader.h"
 #include "model/batch_check.h"
 
-// A fraction is exact to so many places, or to so many digits if it is small.
+// A fraction is kept to six decimal places, or to six digits if it is smaller than that.
 #define FRACTION_PRECISION 1e6
 #define SCALE_MAX UINT64_C(1000000000000000000)
 
 typedef struct {
-    Reading *reading;
+    ImportFile *file;
     GArray *frames;
     uint64_t two_weight_lines;
     uint64_t prose_lines; // words and a number
     bool has_calls;
-} Folded;
+} FoldedReader;
 
 // Where the number that ends a line starts; NULL unless a space and other text come before it.
 static const char *find_weight(const char *line)
@@ -32,7 +32,7 @@ static const char *find_weight(const char *line)
     return isfinite(g_ascii_strtod(start, &end)) && end != start && *end == '\0' ? start : NULL;
 }
 
-bool is_folded_line(const char *line)
+bool folded_is_line(const char *line)
 {
     return find_weight(line) != NULL;
 }
@@ -45,26 +45,26 @@ static bool is_precise_enough(double weight, uint64_t scale)
            MIN(scaled, (double)scale) >= FRACTION_PRECISION || scale == SCALE_MAX;
 }
 
-static bool raise_scale(Reading *reading, double weight, GError **error)
+static bool raise_scale(ImportFile *file, double weight, GError **error)
 {
-    Import *import = reading->import;
+    ImportRun *import = file->import;
 
     if (is_precise_enough(weight, import->scale)) {
         return true;
     }
-    if (!assembler_close(reading->assembler, 0, error)) {
+    if (!batcher_close(file->batcher, 0, error)) {
         return false;
     }
     while (!is_precise_enough(weight, import->scale)) {
         import->scale *= 10;
     }
-    assembler_open(reading->assembler, (Span){.scale = import->scale});
+    batcher_open(file->batcher, (BatchWindow){.scale = import->scale});
     return true;
 }
 
-static bool weigh(Reading *reading, const char *text, Sample *sample, GError **error)
+static bool weigh(ImportFile *file, const char *text, ImportSample *sample, GError **error)
 {
-    Import *import = reading->import;
+    ImportRun *import = file->import;
     double weight = g_ascii_strtod(text, NULL);
     uint64_t whole = 0;
     bool is_whole = g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &whole, NULL);
@@ -72,7 +72,7 @@ static bool weigh(Reading *reading, const char *text, Sample *sample, GError **e
     if (weight < 0) {
         return fail(error, ERROR_INVALID, "it has a negative weight, " DIFFERENCE_REFUSAL);
     }
-    if (!raise_scale(reading, weight, error)) {
+    if (!raise_scale(file, weight, error)) {
         return false;
     }
     import->unscaled_weight += weight;
@@ -105,7 +105,7 @@ static void split_frames(char *stack, GArray *frames)
         *end = '\0';
         end = memrchr(stack, ';', (size_t)(end - stack));
         const char *name = end != NULL ? end + 1 : stack;
-        FunctionInfo frame = {kind_of(name), .name = name};
+        ImportFrame frame = {.function = {kind_of(name), .name = name}};
         g_array_append_val(frames, frame);
     }
 }
@@ -122,28 +122,29 @@ static char *cut_stack(char *line, size_t length)
     return g_strchug(line);
 }
 
-static bool add_line(Folded *folded, char *line, const char *weight, GError **error)
+static bool add_line(FoldedReader *folded, char *line, const char *weight, GError **error)
 {
-    Sample sample = {.unit = "count"};
+    ImportSample sample = {.event.unit = "count"};
     char *stack = cut_stack(line, (size_t)(weight - line) - 1);
 
-    folded->reading->good_lines++;
-    folded->two_weight_lines += is_folded_line(stack);
+    folded->file->good_lines++;
+    folded->two_weight_lines += folded_is_line(stack);
     folded->prose_lines += strpbrk(stack, " \t") != NULL;
     split_frames(stack, folded->frames);
     folded->has_calls |= folded->frames->len > 1;
     sample.frames = (const void *)folded->frames->data;
     sample.depth = folded->frames->len;
-    return weigh(folded->reading, weight, &sample, error) &&
-           (sample.weight == 0 || assembler_add(folded->reading->assembler, &sample, error));
+    return weigh(folded->file, weight, &sample, error) &&
+           (sample.weight == 0 || batcher_add(folded->file->batcher, &sample, error));
 }
 
-// One name may well end in a number, or have spaces. It takes the whole file to tell.
-static bool check_shape(const Folded *folded, GError **error)
+// One frame's name may end in a number or have spaces, so only the whole file shows whether it has
+// a second column of weights, or is prose.
+static bool check_shape(const FoldedReader *folded, GError **error)
 {
-    uint64_t lines = folded->reading->good_lines;
+    uint64_t lines = folded->file->good_lines;
 
-    if (lines > folded->reading->bad_lines && folded->two_weight_lines == lines) {
+    if (lines > folded->file->bad_lines && folded->two_weight_lines == lines) {
         return fail(error, ERROR_INVALID, "it has two columns of weights, " DIFFERENCE_REFUSAL);
     }
     return folded->has_calls || folded->prose_lines == 0 || 2 * folded->prose_lines < lines ||
@@ -152,26 +153,26 @@ static bool check_shape(const Folded *folded, GError **error)
 
 static bool is_comment(const char *line)
 {
-    return line[0] == '#' && (line[1] == ' ' || strchr(line, ';') == NULL || !is_folded_line(line));
+    return line[0] == '#' && (line[1] == ' ' || strchr(line, ';') == NULL || !folded_is_line(line));
 }
 
-bool read_folded(Reading *reading, GError **error)
+bool folded_read(ImportFile *file, GError **error)
 {
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(FunctionInfo));
-    Folded folded = {reading, frames};
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ImportFrame));
+    FoldedReader folded = {file, frames};
 
-    assembler_open(reading->assembler, (Span){.scale = reading->import->scale});
-    for (char *line = NULL; (line = reading_next_line(reading)) != NULL;) {
+    batcher_open(file->batcher, (BatchWindow){.scale = file->import->scale});
+    for (char *line = NULL; (line = import_file_next_line(file)) != NULL;) {
         const char *weight = find_weight(line);
         if (is_comment(line)) {
             continue;
         }
         if (weight == NULL) {
-            reading_skip_line(reading, input_line_number(reading->input));
+            import_file_skip_line(file, input_line_number(file->input));
         } else if (!add_line(&folded, line, weight, error)) {
-            g_prefix_error(error, "line %s: ", sum_format(input_line_number(reading->input)).text);
+            g_prefix_error(error, "line %s: ", sum_format(input_line_number(file->input)).text);
             return false;
         }
     }
-    return check_shape(&folded, error) && assembler_close(reading->assembler, 0, error);
+    return check_shape(&folded, error) && batcher_close(file->batcher, 0, error);
 }

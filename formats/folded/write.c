@@ -1,9 +1,9 @@
 #include "formats/folded/write.h"
 
 #include "base/text.h"
-#include "cli/text/answer.h"
 #include "query/reply/path_buffer.h"
 #include "query/reply/tree_walk.h"
+#include "query/reply/wording.h"
 
 // What the frame adds to a line: ";name", or nothing for a key whose value is unknown.
 static char *fold_frame(const Pfleet__Frame *frame, const FoldedStyle *style)

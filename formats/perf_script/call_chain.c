@@ -1,6 +1,6 @@
 #include "formats/perf_script/call_chain.h"
 
-#include "formats/import/names.h"
+#include "formats/reader/names.h"
 #include "model/batch_check.h"
 
 // Above these are the vsyscall page, and the marks that perf puts in a chain.
@@ -9,13 +9,14 @@
 
 typedef struct {
     PerfFrame frame;
-    uint64_t line_number;
-} Link;
+    uint64_t line_number; // in the input
+    PerfSource source;
+} ChainLink;
 
-PerfChain perf_chain_new(Reading *reading)
+PerfChain perf_chain_new(ImportFile *file, ImportInput *leaves)
 {
-    return (PerfChain){reading, g_array_new(false, false, sizeof(Link)),
-                       g_array_new(false, false, sizeof(FunctionInfo))};
+    return (PerfChain){file, leaves, g_array_new(false, false, sizeof(ChainLink)),
+                       g_array_new(false, false, sizeof(ImportFrame))};
 }
 
 void perf_chain_clear(PerfChain *chain)
@@ -27,12 +28,12 @@ void perf_chain_clear(PerfChain *chain)
 
 static PerfFrame *frame_at(const PerfChain *chain, size_t index)
 {
-    return &g_array_index(chain->links, Link, index).frame;
+    return &g_array_index(chain->links, ChainLink, index).frame;
 }
 
 static void add_link(PerfChain *chain, PerfFrame frame)
 {
-    Link link = {frame, input_line_number(chain->reading->input)};
+    ChainLink link = {frame, input_line_number(chain->file->input)};
 
     if (chain->links->len <= BATCH_DEPTH_MAX) {
         link.frame.symbol = arena_strdup(chain->arena, frame.symbol);
@@ -47,8 +48,9 @@ void perf_chain_start(PerfChain *chain, const PerfHeader *header)
     PerfFrame frame;
 
     g_clear_pointer(&chain->arena, arena_free);
-    *chain = (PerfChain){chain->reading, g_array_set_size(chain->links, 0), chain->frames,
-                         chain->has_dsos, arena_new()};
+    chain->arena = arena_new();
+    chain->has_frame_lines = false;
+    g_array_set_size(chain->links, 0);
     if (perf_header_frame(header, &frame)) {
         add_link(chain, frame);
     }
@@ -60,11 +62,10 @@ bool perf_chain_add_line(PerfChain *chain, char *line)
     PerfFrame frame;
 
     if (chain->links->len > 0 && perf_source_parse(line, &source)) {
-        frame_at(chain, chain->links->len - 1)->is_inlined |= source.is_inlined;
-        if (chain->links->len == 1) {
-            chain->file = arena_strdup(chain->arena, naming_base(source.file));
-            chain->line = source.line;
-        }
+        ChainLink *last = &g_array_index(chain->links, ChainLink, chain->links->len - 1);
+        last->frame.is_inlined |= source.is_inlined;
+        last->source = source;
+        last->source.file = arena_strdup(chain->arena, names_base(source.file));
         return true;
     }
     if (!perf_frame_parse(line, chain->has_dsos, &frame)) {
@@ -81,12 +82,12 @@ bool perf_chain_add_line(PerfChain *chain, char *line)
 // A line that was cut off lacks the dso that the others have.
 static void drop_cut_links(PerfChain *chain)
 {
-    Link *links = (void *)chain->links->data;
+    ChainLink *links = (void *)chain->links->data;
     unsigned kept = 0;
 
     for (size_t i = 0; i < chain->links->len; i++) {
         if (chain->has_dsos && links[i].frame.dso == NULL && !links[i].frame.is_inlined) {
-            reading_skip_line(chain->reading, links[i].line_number);
+            import_file_skip_line(chain->file, links[i].line_number);
         } else {
             links[kept++] = links[i];
         }
@@ -102,8 +103,9 @@ static bool is_inlined(const PerfChain *chain, size_t index)
            frame_at(chain, index + 1)->address == frame_at(chain, index)->address;
 }
 
-// Reports go by the leaf's function, which a chain may have without its dso, or not at all.
-static void mend_leaf(PerfChain *chain, Input *leaves)
+// Reports charge a sample to its leaf's function, but a call chain may lack that function or its
+// dso. Both then come from the next line of `leaves`.
+static void complete_leaf(PerfChain *chain, ImportInput *leaves)
 {
     size_t length = 0;
     char *line = input_line(leaves, &length);
@@ -125,36 +127,48 @@ static void mend_leaf(PerfChain *chain, Input *leaves)
     }
 }
 
-static void name_frames(const PerfChain *chain, FunctionInfo *frames)
+// The caller's frame must be described already, since an inlined function is in its binary.
+static void describe_frame(const PerfChain *chain, ImportFrame *frames, size_t index)
+{
+    const ChainLink *link = &g_array_index(chain->links, ChainLink, index);
+    FunctionInfo function;
+
+    if (is_inlined(chain, index)) {
+        function = frames[index + 1].function;
+        function.kind = PFLEET__KIND__INLINED;
+    } else {
+        function = names_binary(link->frame.dso ?: "", chain->arena);
+    }
+    function.name = names_function(link->frame.symbol, chain->arena);
+    frames[index] = (ImportFrame){function, link->source.file, link->source.line};
+}
+
+static void name_frames(const PerfChain *chain, ImportFrame *frames)
 {
     for (size_t i = chain->links->len; i-- > 0;) {
-        frames[i] = is_inlined(chain, i)
-                        ? (FunctionInfo){PFLEET__KIND__INLINED, frames[i + 1].dso}
-                        : naming_binary(frame_at(chain, i)->dso ?: "", chain->arena);
-        frames[i].name = naming_function(frame_at(chain, i)->symbol, chain->arena);
+        describe_frame(chain, frames, i);
     }
-    // Only at the leaf's end, since a stack that was unwound badly has any number for an address.
+    // A high address marks kernel code only at the leaf's end of a stack. Further up, bad unwinding
+    // can give any number.
     for (size_t i = 0; i < chain->links->len && frame_at(chain, i)->address >= KERNEL_ADDRESS_MIN;
          i++) {
-        if (frames[i].kind == PFLEET__KIND__USER &&
+        if (frames[i].function.kind == PFLEET__KIND__USER &&
             frame_at(chain, i)->address < KERNEL_ADDRESS_MAX) {
-            frames[i].kind = PFLEET__KIND__KERNEL;
+            frames[i].function.kind = PFLEET__KIND__KERNEL;
         }
     }
 }
 
-void perf_chain_finish(PerfChain *chain, Sample *sample)
+void perf_chain_finish(PerfChain *chain, ImportSample *sample)
 {
     drop_cut_links(chain);
-    // A bad line may have been a header, after which the leaves would be out of step.
-    if (chain->reading->leaves != NULL && chain->reading->bad_lines == 0) {
-        mend_leaf(chain, chain->reading->leaves);
+    // A bad line may have been a header, and then the leaves no longer match the samples.
+    if (chain->leaves != NULL && chain->file->bad_lines == 0) {
+        complete_leaf(chain, chain->leaves);
     }
-    FunctionInfo *frames = (void *)g_array_set_size(chain->frames, chain->links->len)->data;
+    ImportFrame *frames = (void *)g_array_set_size(chain->frames, chain->links->len)->data;
 
     name_frames(chain, frames);
     sample->frames = frames;
     sample->depth = chain->links->len;
-    sample->file = chain->file;
-    sample->line = chain->line;
 }

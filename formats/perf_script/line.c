@@ -9,7 +9,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 #define INLINED_SUFFIX " (inlined)"
 
-// Numbers that nothing else tells apart are told by the width to which perf pads them.
+// Where nothing else tells two kinds of number apart, the width to which perf pads them does.
 enum {
     PERIOD_WIDTH = 10,
     ADDRESS_WIDTH = 16,
@@ -20,58 +20,58 @@ typedef struct {
     char *text;
     size_t length; // 0 past the line's end
     size_t width;  // with its padding
-} Word;
+} PerfWord;
 
-static Word word_at(char *at)
+static PerfWord word_at(char *at)
 {
     size_t padding = strspn(at, BLANKS);
     size_t length = strcspn(at + padding, BLANKS);
 
-    return (Word){at + padding, length, length + padding - (padding > 0)};
+    return (PerfWord){at + padding, length, length + padding - (padding > 0)};
 }
 
-static Word word_after(Word word)
+static PerfWord word_after(PerfWord word)
 {
     return word_at(word.text + word.length);
 }
 
-static bool is_made_of(Word word, const char *characters)
+static bool is_made_of(PerfWord word, const char *characters)
 {
     return word.length > 0 && strspn(word.text, characters) == word.length;
 }
 
-static bool is_number(Word word)
+static bool is_number(PerfWord word)
 {
     return is_made_of(word, DIGITS) && word.length < 20;
 }
 
-static bool is_address(Word word)
+static bool is_address(PerfWord word)
 {
     return is_made_of(word, HEX_DIGITS) && word.length <= ADDRESS_WIDTH;
 }
 
-static bool is_thread(Word word)
+static bool is_thread(PerfWord word)
 {
     return is_made_of(word, DIGITS "/-") && g_ascii_isdigit(word.text[word.length - 1]);
 }
 
-static bool is_pid_and_tid(Word word)
+static bool is_pid_and_tid(PerfWord word)
 {
     return is_thread(word) && memchr(word.text, '/', word.length) != NULL;
 }
 
-static bool is_cpu(Word word)
+static bool is_cpu(PerfWord word)
 {
     return word.length >= 5 && word.text[0] == '[' && word.text[word.length - 1] == ']' &&
            strspn(word.text + 1, DIGITS "-") == word.length - 2;
 }
 
-static bool is_event(Word word)
+static bool is_event(PerfWord word)
 {
     return word.length > 1 && word.text[word.length - 1] == ':' && !is_made_of(word, DIGITS ".,:");
 }
 
-static bool read_time(Word word, int64_t *time_ns)
+static bool read_time(PerfWord word, int64_t *time_ns)
 {
     size_t whole = strspn(word.text, DIGITS);
     size_t places = word.text[whole] == '.' ? strspn(word.text + whole + 1, DIGITS) : 0;
@@ -89,11 +89,12 @@ static bool read_time(Word word, int64_t *time_ns)
     return total <= BATCH_START_MAX_NS;
 }
 
-static size_t split_words(char *line, Word words[WORDS_MAX])
+static size_t split_words(char *line, PerfWord words[WORDS_MAX])
 {
     size_t count = 0;
 
-    for (Word word = word_at(line); word.length > 0 && count < WORDS_MAX; word = word_after(word)) {
+    for (PerfWord word = word_at(line); word.length > 0 && count < WORDS_MAX;
+         word = word_after(word)) {
         words[count++] = word;
     }
     return count;
@@ -105,18 +106,18 @@ static uint32_t read_id(const char *text)
     return text[0] != '-' ? (uint32_t)g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-static bool follows_id(const Word *words, size_t index)
+static bool follows_id(const PerfWord *words, size_t index)
 {
     return index > 0 && (is_thread(words[index - 1]) || is_cpu(words[index - 1]));
 }
 
-// From the right, since a comm can look like anything.
-static void read_task(const Word *words, size_t count, PerfHeader *header)
+// Reads from the right, since a comm can look like anything.
+static void read_task(const PerfWord *words, size_t count, PerfHeader *header)
 {
     count -= count > 0 && is_made_of(words[count - 1], "KUHGgMESp") && follows_id(words, count - 1);
     count -= count > 0 && is_cpu(words[count - 1]);
     if (count > 0 && is_thread(words[count - 1])) {
-        Word ids = words[--count];
+        PerfWord ids = words[--count];
         const char *slash = memchr(ids.text, '/', ids.length);
         header->pid = slash != NULL ? read_id(ids.text) : 0;
         header->tid = read_id(slash != NULL ? slash + 1 : ids.text);
@@ -127,22 +128,22 @@ static void read_task(const Word *words, size_t count, PerfHeader *header)
     }
 }
 
-static void read_period(Word word, PerfHeader *header)
+static void read_period(PerfWord word, PerfHeader *header)
 {
     header->has_period = true;
     header->period = g_ascii_strtoull(word.text, NULL, 10);
 }
 
-static void read_event(Word word, PerfHeader *header)
+static void read_event(PerfWord word, PerfHeader *header)
 {
     word.text[word.length - 1] = '\0';
     header->event = word.text;
     header->rest = word.text + word.length;
 }
 
-static void read_after_time(Word time, PerfHeader *header)
+static void read_after_time(PerfWord time, PerfHeader *header)
 {
-    Word next = word_after(time);
+    PerfWord next = word_after(time);
 
     header->has_time = true;
     header->rest = time.text + time.length;
@@ -158,7 +159,7 @@ static void read_after_time(Word time, PerfHeader *header)
 
 // A comm may have what looks like a time. The true one follows a task's number, and has
 // microseconds.
-static int rank_time(const Word *words, size_t index)
+static int rank_time(const PerfWord *words, size_t index)
 {
     bool has_microseconds =
         words[index].length - strspn(words[index].text, DIGITS) >= strlen(".000000:");
@@ -166,7 +167,7 @@ static int rank_time(const Word *words, size_t index)
     return 1 + follows_id(words, index) + 2 * has_microseconds;
 }
 
-static bool parse_timed(const Word *words, size_t count, PerfHeader *header)
+static bool parse_timed(const PerfWord *words, size_t count, PerfHeader *header)
 {
     size_t found = count;
 
@@ -185,7 +186,7 @@ static bool parse_timed(const Word *words, size_t count, PerfHeader *header)
     return found < count;
 }
 
-static void read_untimed_fields(const Word *words, size_t count, PerfHeader *header)
+static void read_untimed_fields(const PerfWord *words, size_t count, PerfHeader *header)
 {
     bool follows_task = count > 1 && (is_cpu(words[count - 2]) || is_pid_and_tid(words[count - 2]));
 
@@ -198,14 +199,14 @@ static void read_untimed_fields(const Word *words, size_t count, PerfHeader *hea
 
 // Whether the first word can be a frame's address, and so is not taken for a task's number. A
 // header that ends with a dso has its frame's address after the event.
-static bool may_be_frame(const char *line, const Word *words, size_t count)
+static bool may_be_frame(const char *line, const PerfWord *words, size_t count)
 {
     return line[0] == ' ' || (count > 2 && g_str_has_suffix(line, ")") && !is_address(words[2]));
 }
 
 bool perf_header_parse(char *line, PerfHeader *header)
 {
-    Word words[WORDS_MAX];
+    PerfWord words[WORDS_MAX];
     size_t count = line[0] != '\t' ? split_words(line, words) : 0;
 
     *header = (PerfHeader){0};
@@ -224,7 +225,7 @@ bool perf_header_parse(char *line, PerfHeader *header)
 
 bool perf_bare_header_parse(char *line, PerfHeader *header)
 {
-    Word words[WORDS_MAX];
+    PerfWord words[WORDS_MAX];
     size_t count = split_words(line, words);
 
     if (g_ascii_isspace(line[0]) || count < 2 || count == WORDS_MAX ||
@@ -269,7 +270,7 @@ static void cut_offset(char *symbol)
     }
 }
 
-static bool read_frame(Word address, PerfFrame *frame)
+static bool read_frame(PerfWord address, PerfFrame *frame)
 {
     if (!is_address(address)) {
         return false;
@@ -294,8 +295,8 @@ static bool read_frame(Word address, PerfFrame *frame)
 // A comm such as `dd` looks like an address, but the number of a task or a CPU follows it.
 bool perf_frame_parse(char *line, bool has_dsos, PerfFrame *frame)
 {
-    Word address = word_at(line);
-    Word next = word_after(address);
+    PerfWord address = word_at(line);
+    PerfWord next = word_after(address);
     bool is_unlike_header = next.length > 0 ? !is_thread(next) && !is_cpu(next) : !has_dsos;
 
     return (g_ascii_isspace(line[0]) || is_unlike_header) && read_frame(address, frame);
@@ -304,18 +305,18 @@ bool perf_frame_parse(char *line, bool has_dsos, PerfFrame *frame)
 // A tracepoint's fields or a data address may come first, so it starts at the last address.
 bool perf_header_frame(const PerfHeader *header, PerfFrame *frame)
 {
-    Word first = word_at(header->rest);
+    PerfWord first = word_at(header->rest);
     bool has_dso = g_str_has_suffix(header->rest, ")");
-    Word start = first;
+    PerfWord start = first;
 
-    for (Word word = first; has_dso && word.length > 0; word = word_after(word)) {
+    for (PerfWord word = first; has_dso && word.length > 0; word = word_after(word)) {
         start = is_address(word) && word.width >= ADDRESS_WIDTH ? word : start;
     }
     return (has_dso || start.width >= ADDRESS_WIDTH) && read_frame(start, frame);
 }
 
-// What stands for an unknown line: DSO[ADDRESS] or SYMBOL+OFFSET.
-static bool is_place(const char *text, const char *end)
+// What perf prints for an unknown line: DSO[ADDRESS] or SYMBOL+OFFSET.
+static bool is_unknown_source(const char *text, const char *end)
 {
     const char *plus = memrchr(text, '+', (size_t)(end - text));
 
@@ -324,7 +325,7 @@ static bool is_place(const char *text, const char *end)
 
 bool perf_source_parse(char *line, PerfSource *source)
 {
-    Word first = word_at(line);
+    PerfWord first = word_at(line);
     bool is_inlined = g_str_has_suffix(first.text, INLINED_SUFFIX);
     char *end = line + strlen(line) - (is_inlined ? strlen(INLINED_SUFFIX) : 0);
     char *colon = memrchr(line, ':', (size_t)(end - line));
@@ -335,8 +336,8 @@ bool perf_source_parse(char *line, PerfSource *source)
     // perf indents these by two spaces. Without those, the content must rule out a frame or a
     // header.
     if (strspn(line, " ") != 2 || line[2] == '\t') {
-        fits =
-            !is_address(first) && (has_line ? colon + 1 < end : is_one_word && is_place(line, end));
+        fits = !is_address(first) &&
+               (has_line ? colon + 1 < end : is_one_word && is_unknown_source(line, end));
     }
     if (!fits) {
         return false;

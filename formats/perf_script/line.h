@@ -6,7 +6,8 @@
 //
 // The indentation may be gone, as from text that has been pasted somewhere.
 //
-// A parser that succeeds cuts the line into the pieces of its result. One that fails leaves it be.
+// A parser that succeeds cuts the line into the pieces of its result. One that fails changes
+// nothing.
 #pragma once
 
 #include "base/units.h"
@@ -22,7 +23,7 @@ typedef struct {
     const char *comm;
     uint32_t pid; // 0 if there is none
     uint32_t tid;
-    bool is_bare; // only frames after it can show that it is a header
+    bool is_bare; // it has no time, so only frames after it can confirm that it is a header
     bool has_time;
     int64_t time_ns;
     bool has_period;
@@ -37,10 +38,10 @@ typedef struct {
     bool is_inlined;
 } PerfSource;
 
-// Needs a time, or an event after a number.
+// Parses a header that has a time, or an event after a number.
 bool perf_header_parse(char *line, PerfHeader *header);
 
-// The header that has neither: "COMM [PID/]TID" or "COMM EVENT:". Much else looks like it.
+// Parses a header that has neither: "COMM [PID/]TID" or "COMM EVENT:". Many other lines look so.
 bool perf_bare_header_parse(char *line, PerfHeader *header);
 
 // The frame that ends the header of a sample without a call chain.

@@ -1,4 +1,5 @@
-// perf.data, through `perf script`: only perf knows all of its format, and where its binaries are.
+#include "formats/perf_script/perf_data.h"
+
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -6,25 +7,25 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "formats/import/reader.h"
+#include "formats/perf_script/read.h"
 
 // One run of `perf script`.
 typedef struct {
     GPid pid;
-    Input *output; // NULL once it has ended
+    ImportInput *output; // NULL once it has ended
     int status;
-} Perf;
+} PerfProcess;
 
-static bool perf_start(Perf *perf, const char *const *command, int complaints_fd, GError **error)
+static bool perf_start(PerfProcess *perf, const char *const *command, int stderr_fd, GError **error)
 {
     GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                        (complaints_fd < 0 ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
+                        (stderr_fd < 0 ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
     g_autoptr(GError) cause = NULL;
     int output_fd = -1;
 
-    if (!g_spawn_async_with_pipes_and_fds(NULL, command, NULL, flags, NULL, NULL, -1, -1,
-                                          complaints_fd, NULL, NULL, 0, &perf->pid, NULL,
-                                          &output_fd, NULL, &cause)) {
+    if (!g_spawn_async_with_pipes_and_fds(NULL, command, NULL, flags, NULL, NULL, -1, -1, stderr_fd,
+                                          NULL, NULL, 0, &perf->pid, NULL, &output_fd, NULL,
+                                          &cause)) {
         return fail(error, ERROR_UNSUPPORTED,
                     "it is a perf.data file, and perf cannot be run: %s\n"
                     "hint: install perf, or import the output of `perf script --header`",
@@ -34,13 +35,13 @@ static bool perf_start(Perf *perf, const char *const *command, int complaints_fd
     return true;
 }
 
-static void perf_wait(Perf *perf)
+static void perf_wait(PerfProcess *perf)
 {
     g_clear_pointer(&perf->output, input_free);
     waitpid(perf->pid, &perf->status, 0);
 }
 
-static void perf_stop(Perf *perf)
+static void perf_stop(PerfProcess *perf)
 {
     if (perf->output != NULL) {
         kill(perf->pid, SIGKILL);
@@ -48,34 +49,40 @@ static void perf_stop(Perf *perf)
     }
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Perf, perf_stop)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PerfProcess, perf_stop)
 
-static bool check_ending(Reading *reading, int status, int complaints_fd, GError **error)
+static bool check_exit(ImportFile *file, int status, int stderr_fd, GError **error)
 {
     char start[300] = "";
-    bool has_complaint = pread(complaints_fd, start, sizeof start - 1, 0) > 0;
-    const char *complaint = g_strstrip(g_strdelimit(start, "\n", ' '));
+    bool has_message = pread(stderr_fd, start, sizeof start - 1, 0) > 0;
+    const char *message = g_strstrip(g_strdelimit(start, "\n", ' '));
 
     if (status != 0) {
         return fail(
             error, ERROR_INVALID,
             "`perf script` failed: %s\nhint: check that the file is whole and yours, or import the "
             "output of `perf script --header` from where it was recorded",
-            WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : complaint);
+            WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : message);
     }
-    if (has_complaint) {
-        reading_notice(reading, "perf says: %s", complaint);
+    if (has_message) {
+        import_file_notice(file, "perf says: %s", message);
     }
     return true;
 }
 
-bool read_perf_data(Reading *reading, GError **error)
+// The second is the magic number as a big-endian machine writes it.
+bool perf_data_recognize(const char *start, size_t size)
 {
-    g_autofree char *file = g_strconcat("--input=", reading->path, NULL);
+    return g_str_has_prefix(start, "PERFILE2") || g_str_has_prefix(start, "2ELIFREP");
+}
+
+bool perf_data_read(ImportFile *file, GError **error)
+{
+    g_autofree char *input_flag = g_strconcat("--input=", file->path, NULL);
     const char *const stacks_command[] = {
         "perf",
         "script",
-        file,
+        input_flag,
         "--header",
         "--ns",
         "--show-lost-events",
@@ -84,25 +91,24 @@ bool read_perf_data(Reading *reading, GError **error)
         NULL,
     };
     const char *const leaves_command[] = {
-        "perf", "script", file, "--hide-call-graph", "--fields=ip,sym,dso", NULL,
+        "perf", "script", input_flag, "--hide-call-graph", "--fields=ip,sym,dso", NULL,
     };
-    auto_fd complaints_fd = memfd_create("perf-stderr", MFD_CLOEXEC);
-    g_auto(Perf) stacks = {0};
-    g_auto(Perf) leaves = {0};
+    auto_fd stderr_fd = memfd_create("perf-stderr", MFD_CLOEXEC);
+    g_auto(PerfProcess) stacks = {0};
+    g_auto(PerfProcess) leaves = {0};
 
-    if (!perf_start(&stacks, stacks_command, complaints_fd, error) ||
+    if (!perf_start(&stacks, stacks_command, stderr_fd, error) ||
         !perf_start(&leaves, leaves_command, -1, error)) {
         return false;
     }
-    reading->import->percent = 0;
-    Input *input = reading->input;
-    reading->input = stacks.output;
-    reading->leaves = leaves.output;
-    bool is_read = read_perf_script(reading, error) && input_check(stacks.output, error);
-    reading->input = input;
-    reading->leaves = NULL;
+    file->import->percent = 0;
+    ImportInput *input = file->input;
+    file->input = stacks.output;
+    bool is_read = perf_script_read_with_leaves(file, leaves.output, error) &&
+                   input_check(stacks.output, error);
+    file->input = input;
     if (is_read) {
         perf_wait(&stacks);
     }
-    return is_read && check_ending(reading, stacks.status, complaints_fd, error);
+    return is_read && check_exit(file, stacks.status, stderr_fd, error);
 }

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "formats/import/reader.h"
+#include "formats/reader/import_file.h"
 
 #define FIELD_SIZE_MAX (256 * MIB)
 
@@ -22,12 +22,12 @@ bool pprof_fail_malformed(GError **error)
 }
 
 // Reads a field up to its content, and gives the size of that.
-static uint64_t read_head(Cursor *message, Field *field)
+static uint64_t read_head(Cursor *message, PprofField *field)
 {
     uint64_t tag = cursor_varint(message);
     uint64_t wire_type = tag & 7;
 
-    *field = (Field){.number = tag >> 3, .is_nested = wire_type == WIRE_NESTED};
+    *field = (PprofField){.number = tag >> 3, .is_nested = wire_type == WIRE_NESTED};
     if (field->number != 0 && wire_type == WIRE_VARINT) {
         Cursor after = *message;
         field->value = cursor_varint(&after);
@@ -42,7 +42,7 @@ static uint64_t read_head(Cursor *message, Field *field)
     return wire_type == WIRE_FIXED_64 ? 8 : 4;
 }
 
-bool field_next(Cursor *message, Field *field)
+bool pprof_field_next(Cursor *message, PprofField *field)
 {
     if (message->left == 0) {
         return false;
@@ -53,10 +53,10 @@ bool field_next(Cursor *message, Field *field)
     return !message->failed;
 }
 
-bool field_read_numbers(Cursor message, uint64_t numbers[FIELD_NUMBERS])
+bool pprof_field_numbers(Cursor message, uint64_t numbers[FIELD_NUMBERS])
 {
     memset(numbers, 0, FIELD_NUMBERS * sizeof *numbers);
-    for (Field field; field_next(&message, &field);) {
+    for (PprofField field; pprof_field_next(&message, &field);) {
         if (field.number < FIELD_NUMBERS && !field.is_nested) {
             numbers[field.number] = field.value;
         }
@@ -64,22 +64,22 @@ bool field_read_numbers(Cursor message, uint64_t numbers[FIELD_NUMBERS])
     return !message.failed;
 }
 
-bool pprof_check_start(const char *bytes, size_t size, GError **error)
+bool pprof_fields_are_plausible(const char *bytes, size_t size)
 {
     Cursor message = cursor_over(bytes, size);
 
-    for (Field field; message.left > HEAD_SIZE_MAX;) {
+    for (PprofField field; message.left > HEAD_SIZE_MAX;) {
         uint64_t content_size = read_head(&message, &field);
         if (message.failed || content_size > FIELD_SIZE_MAX) {
-            return pprof_fail_malformed(error);
+            return false;
         }
         cursor_take(&message, MIN(content_size, message.left));
     }
     return true;
 }
 
-// False at the end of the input too.
-static bool stream_field(Input *input, Field *field, GError **error)
+// Also returns false, without an error, at the end of the input.
+static bool stream_field(ImportInput *input, PprofField *field, GError **error)
 {
     size_t available = 0;
     const char *bytes = input_peek(input, HEAD_SIZE_MAX, &available);
@@ -109,17 +109,17 @@ static bool stream_field(Input *input, Field *field, GError **error)
 }
 
 bool pprof_visit(const char *path, atomic_uint *percent, FieldVisitor visit, void *context,
-                 const bool *is_done, GError **error)
+                 GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0) {
         return fail_errno(error, "cannot open it");
     }
-    g_autoptr(Input) input = input_new(fd, percent);
+    g_autoptr(ImportInput) input = input_new(fd, percent);
     GError *failure = NULL;
 
-    for (Field field; (is_done == NULL || !*is_done) && stream_field(input, &field, &failure);) {
+    for (PprofField field; stream_field(input, &field, &failure);) {
         if (!visit(context, &field, error)) {
             return false;
         }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "formats/import/input.h"
+#include "formats/reader/input.h"
 
 // These are the numbers in proto/pprof.proto.
 typedef enum {
@@ -28,23 +28,23 @@ typedef struct {
     bool is_nested; // it has a length: it is text, a message, or packed numbers
     uint64_t value; // of a varint
     Cursor content; // the bytes after the length; or of the varint, so that it reads as packed
-} Field;
+} PprofField;
 
 // False at the end of the message, or when that has failed.
-bool field_next(Cursor *message, Field *field);
+bool pprof_field_next(Cursor *message, PprofField *field);
 
 // Fills in the varints of a message by their fields' numbers. False if it is malformed.
-bool field_read_numbers(Cursor message, uint64_t numbers[FIELD_NUMBERS]);
+bool pprof_field_numbers(Cursor message, uint64_t numbers[FIELD_NUMBERS]);
 
 // The field lasts until the function returns.
-typedef bool (*FieldVisitor)(void *context, const Field *field, GError **error);
+typedef bool (*FieldVisitor)(void *context, const PprofField *field, GError **error);
 
-// Streams the fields of the profile in a file. It stops, with no error, when *is_done is set.
+// Streams the fields of the profile in a file.
 bool pprof_visit(const char *path, atomic_uint *percent, FieldVisitor visit, void *context,
-                 const bool *is_done, GError **error);
+                 GError **error);
 
-// Fails unless these bytes can be the start of a profile.
-bool pprof_check_start(const char *bytes, size_t size, GError **error);
+// Whether these bytes can be the start of a profile. Protocol buffers have no magic number.
+bool pprof_fields_are_plausible(const char *bytes, size_t size);
 
-// Returns false.
+// Sets the error for a file that is no protocol buffer, and returns false.
 bool pprof_fail_malformed(GError **error);

@@ -1,7 +1,7 @@
 #include "formats/pprof/tables.h"
 
 #include "base/error.h"
-#include "formats/import/names.h"
+#include "formats/reader/names.h"
 #include "model/batch_check.h"
 
 #define TABLES_SIZE_MAX GIB
@@ -23,6 +23,7 @@ enum {
     FUNCTION_NAME = 2,
     FUNCTION_SYSTEM_NAME = 3,
     FUNCTION_FILE = 4,
+    FUNCTION_START_LINE = 5,
 };
 
 // Each of these three starts with its id.
@@ -33,29 +34,39 @@ typedef struct {
     uint64_t file;
     uint64_t build_id;
     FunctionInfo code; // set once all strings are known
-} Mapping;
+} PprofMapping;
 
 typedef struct {
     uint64_t id;
     uint32_t symbol; // these two are strings
     uint32_t file;
-    const char *name; // NULL until it is needed
-} Function;
+    uint32_t start_line;
+
+    // These are derived when the function is first needed.
+    bool is_described;
+    const char *name;        // NULL if it has none
+    const char *source_file; // a base name
+    const char *language;    // NULL unless the source file tells it
+} PprofFunction;
 
 typedef struct {
     uint64_t id;
     uint64_t mapping_id;
     uint64_t address;
-    uint32_t first_line; // of line_functions
+    uint32_t first_line; // of lines
     uint32_t line_count;
-    uint32_t line; // of the innermost
-} Location;
+} PprofLocation;
+
+typedef struct {
+    uint64_t function_id;
+    uint32_t line;
+} PprofLine;
 
 void pprof_tables_clear(PprofTables *tables)
 {
     if (tables->arena != NULL) {
         g_hash_table_unref(tables->demangled);
-        g_array_unref(tables->line_functions);
+        g_array_unref(tables->lines);
         g_array_unref(tables->locations);
         g_array_unref(tables->functions);
         g_array_unref(tables->mappings);
@@ -83,58 +94,64 @@ static void add_string(PprofTables *tables, Cursor content)
     g_string_append_c(tables->text, '\0');
 }
 
+static uint32_t line_number(uint64_t varint)
+{
+    return (uint32_t)CLAMP((int64_t)varint, 0, UINT32_MAX);
+}
+
 static bool add_location(PprofTables *tables, Cursor message, const uint64_t *numbers)
 {
-    Location location = {
+    PprofLocation location = {
         .id = numbers[FIELD_ID],
         .mapping_id = numbers[LOCATION_MAPPING],
         .address = numbers[LOCATION_ADDRESS],
-        .first_line = tables->line_functions->len,
+        .first_line = tables->lines->len,
     };
 
-    for (Field field; field_next(&message, &field) && location.line_count <= BATCH_DEPTH_MAX;) {
+    for (PprofField field;
+         pprof_field_next(&message, &field) && location.line_count <= BATCH_DEPTH_MAX;) {
         uint64_t line[FIELD_NUMBERS];
         if (field.number != LOCATION_LINE) {
             continue;
         }
-        if (!field.is_nested || !field_read_numbers(field.content, line)) {
+        if (!field.is_nested || !pprof_field_numbers(field.content, line)) {
             return false;
         }
-        if (location.line_count++ == 0) {
-            location.line = (uint32_t)CLAMP((int64_t)line[LINE_LINE], 0, UINT32_MAX);
-        }
-        g_array_append_val(tables->line_functions, line[LINE_FUNCTION]);
+        PprofLine entry = {line[LINE_FUNCTION], line_number(line[LINE_LINE])};
+        g_array_append_val(tables->lines, entry);
+        location.line_count++;
     }
     g_array_append_val(tables->locations, location);
     return true;
 }
 
 // False if it is malformed.
-static bool add_message(PprofTables *tables, const Field *field)
+static bool add_message(PprofTables *tables, const PprofField *field)
 {
     uint64_t numbers[FIELD_NUMBERS];
 
-    if (!field->is_nested || !field_read_numbers(field->content, numbers)) {
+    if (!field->is_nested || !pprof_field_numbers(field->content, numbers)) {
         return false;
     }
     if (field->number == PROFILE_SAMPLE_TYPE) {
         tables->sample_types[tables->sample_type_count++] =
-            (ValueType){numbers[TYPE_TYPE], numbers[TYPE_UNIT]};
+            (PprofValueType){numbers[TYPE_TYPE], numbers[TYPE_UNIT]};
     } else if (field->number == PROFILE_PERIOD_TYPE) {
         tables->has_period_type = true;
         tables->period_type = numbers[TYPE_TYPE];
     } else if (field->number == PROFILE_MAPPING) {
-        Mapping mapping = {.id = numbers[FIELD_ID],
-                           .start = numbers[MAPPING_START],
-                           .file_offset = numbers[MAPPING_FILE_OFFSET],
-                           .file = numbers[MAPPING_FILE],
-                           .build_id = numbers[MAPPING_BUILD_ID]};
+        PprofMapping mapping = {.id = numbers[FIELD_ID],
+                                .start = numbers[MAPPING_START],
+                                .file_offset = numbers[MAPPING_FILE_OFFSET],
+                                .file = numbers[MAPPING_FILE],
+                                .build_id = numbers[MAPPING_BUILD_ID]};
         g_array_append_val(tables->mappings, mapping);
     } else if (field->number == PROFILE_FUNCTION) {
         uint64_t symbol = numbers[FUNCTION_NAME] ?: numbers[FUNCTION_SYSTEM_NAME];
-        Function function = {.id = numbers[FIELD_ID],
-                             .symbol = (uint32_t)MIN(symbol, UINT32_MAX),
-                             .file = (uint32_t)MIN(numbers[FUNCTION_FILE], UINT32_MAX)};
+        PprofFunction function = {.id = numbers[FIELD_ID],
+                                  .symbol = (uint32_t)MIN(symbol, UINT32_MAX),
+                                  .file = (uint32_t)MIN(numbers[FUNCTION_FILE], UINT32_MAX),
+                                  .start_line = line_number(numbers[FUNCTION_START_LINE])};
         g_array_append_val(tables->functions, function);
     } else {
         return add_location(tables, field->content, numbers);
@@ -144,10 +161,11 @@ static bool add_message(PprofTables *tables, const Field *field)
 
 static bool check_size(const PprofTables *tables, GError **error)
 {
-    size_t size =
-        tables->text->len + tables->strings->len * sizeof(uint32_t) +
-        tables->mappings->len * sizeof(Mapping) + tables->functions->len * sizeof(Function) +
-        tables->locations->len * sizeof(Location) + tables->line_functions->len * sizeof(uint64_t);
+    size_t size = tables->text->len + tables->strings->len * sizeof(uint32_t) +
+                  tables->mappings->len * sizeof(PprofMapping) +
+                  tables->functions->len * sizeof(PprofFunction) +
+                  tables->locations->len * sizeof(PprofLocation) +
+                  tables->lines->len * sizeof(PprofLine);
 
     return size <= TABLES_SIZE_MAX ||
            fail(error, ERROR_INVALID,
@@ -156,7 +174,7 @@ static bool check_size(const PprofTables *tables, GError **error)
                 TABLES_SIZE_MAX / GIB);
 }
 
-static bool add_field(void *context, const Field *field, GError **error)
+static bool add_field(void *context, const PprofField *field, GError **error)
 {
     PprofTables *tables = context;
 
@@ -224,18 +242,30 @@ static void *find_row(GArray *table, uint64_t id)
                : NULL;
 }
 
+// Profilers of interpreted languages make up mappings, so a name alone does not show native code.
+static bool is_binary_file(const PprofMapping *mapping, const FunctionInfo *code)
+{
+    const char *name = code->dso ?: "";
+
+    return mapping->start != 0 || code->build_id[0] != '\0' || g_str_has_suffix(name, ".so") ||
+           strstr(name, ".so.") != NULL || strcmp(name, "[vdso]") == 0;
+}
+
 // By convention the first mapping is the program's.
 static void name_mappings(PprofTables *tables)
 {
-    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL); // a Mapping of each path
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL); // a PprofMapping of each path
 
     for (size_t i = 0; i < tables->mappings->len; i++) {
-        Mapping *mapping = &g_array_index(tables->mappings, Mapping, i);
+        PprofMapping *mapping = &g_array_index(tables->mappings, PprofMapping, i);
         const char *path = pprof_string(tables, mapping->file);
-        const Mapping *same = g_hash_table_lookup(named, path);
-        FunctionInfo code = same != NULL ? same->code : naming_binary(path, tables->arena);
+        const PprofMapping *same = g_hash_table_lookup(named, path);
+        FunctionInfo code = same != NULL ? same->code : names_binary(path, tables->arena);
         g_hash_table_insert(named, (char *)path, mapping);
         code.build_id = pprof_string(tables, mapping->build_id);
+        if (code.kind == PFLEET__KIND__USER && !is_binary_file(mapping, &code)) {
+            code.language = LANGUAGE_UNKNOWN;
+        }
         mapping->code = code;
         if (i == 0 && code.dso != NULL && code.dso[0] != '[' && strstr(code.dso, ".so") == NULL) {
             tables->program = (TaskInfo){.exe = code.dso, .build_id = code.build_id};
@@ -249,11 +279,11 @@ bool pprof_tables_read(PprofTables *tables, const char *path, GError **error)
     tables->text = g_string_new(NULL);
     tables->demangled = g_hash_table_new(NULL, NULL);
     tables->strings = g_array_new(false, false, sizeof(uint32_t));
-    tables->mappings = g_array_new(false, false, sizeof(Mapping));
-    tables->functions = g_array_new(false, false, sizeof(Function));
-    tables->locations = g_array_new(false, false, sizeof(Location));
-    tables->line_functions = g_array_new(false, false, sizeof(uint64_t));
-    if (!pprof_visit(path, NULL, add_field, tables, NULL, error)) {
+    tables->mappings = g_array_new(false, false, sizeof(PprofMapping));
+    tables->functions = g_array_new(false, false, sizeof(PprofFunction));
+    tables->locations = g_array_new(false, false, sizeof(PprofLocation));
+    tables->lines = g_array_new(false, false, sizeof(PprofLine));
+    if (!pprof_visit(path, NULL, add_field, tables, error)) {
         return false;
     }
     if (tables->strings->len == 0 || tables->sample_type_count == 0) {
@@ -266,10 +296,11 @@ bool pprof_tables_read(PprofTables *tables, const char *path, GError **error)
     return true;
 }
 
-// Only a program that is not position-independent is mapped low, at the addresses in its file.
-static FunctionInfo describe_code(PprofTables *tables, const Location *location)
+// Gives the location's binary, with its address in that binary as `start`. A mapping at a low
+// address is of a program that is not position-independent, whose addresses are the file's own.
+static FunctionInfo describe_code(PprofTables *tables, const PprofLocation *location)
 {
-    const Mapping *mapping = find_row(tables->mappings, location->mapping_id);
+    const PprofMapping *mapping = find_row(tables->mappings, location->mapping_id);
     FunctionInfo code = mapping != NULL ? mapping->code : (FunctionInfo){0};
 
     code.start = location->address;
@@ -279,22 +310,11 @@ static FunctionInfo describe_code(PprofTables *tables, const Location *location)
     return code;
 }
 
-// NULL if the location names none there.
-static Function *function_of_line(PprofTables *tables, const Location *location, size_t line)
-{
-    const GArray *ids = tables->line_functions;
-
-    return line < location->line_count
-               ? find_row(tables->functions,
-                          g_array_index(ids, uint64_t, location->first_line + line))
-               : NULL;
-}
-
 // Many functions may share one symbol, which is then demangled and kept once.
 static const char *name_symbol(PprofTables *tables, const char *symbol)
 {
     const char *name =
-        g_hash_table_lookup(tables->demangled, symbol) ?: naming_function(symbol, tables->arena);
+        g_hash_table_lookup(tables->demangled, symbol) ?: names_function(symbol, tables->arena);
 
     if (name != symbol && name != NULL) {
         g_hash_table_insert(tables->demangled, (char *)symbol, (char *)name);
@@ -302,27 +322,73 @@ static const char *name_symbol(PprofTables *tables, const char *symbol)
     return name;
 }
 
-SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames)
+// NULL if the profile has no such function.
+static const PprofFunction *find_function(PprofTables *tables, uint64_t id)
 {
-    const Location *location = find_row(tables->locations, location_id);
+    PprofFunction *function = find_row(tables->functions, id);
+
+    if (function != NULL && !function->is_described) {
+        function->name = name_symbol(tables, pprof_string(tables, function->symbol));
+        function->source_file = names_base(pprof_string(tables, function->file));
+        function->language = names_language(function->source_file);
+        function->is_described = true;
+    }
+    return function;
+}
+
+// An export calls a function without a symbol "DSO+0xSTART". This makes it unnamed again, so that
+// symbols which are added later apply to it.
+static void restore_unnamed(FunctionInfo *function)
+{
+    const char *name = function->name;
+    size_t length = function->dso != NULL ? strlen(function->dso) : 0;
+    guint64 start = 0;
+
+    if (length > 0 && name != NULL && strncmp(name, function->dso, length) == 0 &&
+        g_str_has_prefix(name + length, "+0x") &&
+        g_ascii_string_to_unsigned(name + length + strlen("+0x"), 16, 1, INT64_MAX, &start, NULL)) {
+        function->name = NULL;
+        function->start = start;
+    }
+}
+
+static void apply_line(PprofTables *tables, const PprofLine *line, ImportFrame *frame)
+{
+    const PprofFunction *function = find_function(tables, line->function_id);
+
+    if (function == NULL) {
+        return;
+    }
+    frame->file = function->source_file;
+    frame->line = line->line;
+    frame->function.name = function->name;
+    frame->function.start_line = function->start_line;
+    if (frame->function.kind != PFLEET__KIND__KERNEL && function->language != NULL) {
+        frame->function.language = function->language;
+    }
+    restore_unnamed(&frame->function);
+}
+
+void pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames)
+{
+    const PprofLocation *location = find_row(tables->locations, location_id);
 
     if (location == NULL) {
         tables->is_broken = true;
-        return (SourceLine){0};
+        return;
     }
     FunctionInfo code = describe_code(tables, location);
 
     for (size_t i = 0; i < MAX(location->line_count, 1) && frames->len <= BATCH_DEPTH_MAX; i++) {
-        Function *function = function_of_line(tables, location, i);
-        FunctionInfo frame = code;
-        frame.kind = i + 1 < location->line_count ? PFLEET__KIND__INLINED : code.kind;
-        if (function != NULL && function->name == NULL) {
-            function->name = name_symbol(tables, pprof_string(tables, function->symbol));
+        ImportFrame frame = {code};
+        if (i < location->line_count) {
+            apply_line(tables, &g_array_index(tables->lines, PprofLine, location->first_line + i),
+                       &frame);
         }
-        frame.name = function != NULL ? function->name : NULL;
+        if (i + 1 < location->line_count) {
+            frame.function.kind = PFLEET__KIND__INLINED;
+        }
+        frame.address = frame.function.name == NULL ? code.start : 0;
         g_array_append_val(frames, frame);
     }
-    const Function *innermost = function_of_line(tables, location, 0);
-    return innermost != NULL ? (SourceLine){pprof_string(tables, innermost->file), location->line}
-                             : (SourceLine){0};
 }

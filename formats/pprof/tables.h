@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/pprof/fields.h"
-#include "model/batch_builder.h"
+#include "formats/reader/batcher.h"
 
 enum {
     SAMPLE_TYPES_MAX = 64
@@ -11,10 +11,10 @@ enum {
 typedef struct {
     uint64_t type; // both are strings
     uint64_t unit;
-} ValueType;
+} PprofValueType;
 
 typedef struct {
-    ValueType sample_types[SAMPLE_TYPES_MAX];
+    PprofValueType sample_types[SAMPLE_TYPES_MAX];
     size_t sample_type_count;
     bool has_samples;
     int64_t time_ns;
@@ -32,8 +32,8 @@ typedef struct {
     GArray *mappings; // these three are sorted by id
     GArray *functions;
     GArray *locations;
-    GArray *line_functions; // the ids that the locations' lines name
-    GHashTable *demangled;  // names, by the address of their symbol
+    GArray *lines;         // of all locations
+    GHashTable *demangled; // names, by the address of their symbol
 } PprofTables;
 
 // The tables must start as zeros.
@@ -41,13 +41,9 @@ bool pprof_tables_read(PprofTables *tables, const char *path, GError **error);
 void pprof_tables_clear(PprofTables *tables);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PprofTables, pprof_tables_clear)
 
+// Returns "" and sets `is_broken` if there is no such string.
 const char *pprof_string(PprofTables *tables, uint64_t index);
 
-typedef struct {
-    const char *file;
-    uint32_t line;
-} SourceLine;
-
-// Appends a location's frames, the innermost first, to an array of FunctionInfo, which stops
-// growing once it is deeper than a batch may be. Gives the line of the innermost.
-SourceLine pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames);
+// Appends a location's frames, the innermost first, to an array of ImportFrame. The array stops
+// growing once it is deeper than a batch may be.
+void pprof_add_frames(PprofTables *tables, uint64_t location_id, GArray *frames);

@@ -1,9 +1,8 @@
-// Another pfleet database. It may be far larger than $TMPDIR, so it is not staged: reading only
-// opens it, and its batches go straight to their destination.
+#include "formats/database/read.h"
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/import/reader.h"
 #include "store/replay.h"
 #include "store/snapshot.h"
 
@@ -12,31 +11,36 @@ enum {
     OVERLAPS_NAMED_MAX = 20,
 };
 
-struct Database {
+struct ImportedDatabase {
     const char *name;
-    Store *store; // until its turn, only of a temporary copy, which cannot be opened again
+    Store *store; // open in advance only if it is a temporary copy, which cannot be reopened
     int64_t start_ns;
     int64_t end_ns;
     int64_t shift_ns;
 };
 
-// A database on its way out.
+// The state of database_deliver().
 typedef struct {
-    Import *import;
-    const Database *database;
-    const Receiver *receiver;
-    GTree *overlaps; // the Extent of what is left out, by host
+    ImportRun *import;
+    const ImportedDatabase *database;
+    const ImportReceiver *receiver;
+    GTree *overlaps; // the ImportExtent of what is left out, by host
     Sum samples;
     Sum samples_expected;
-} Move;
+} DatabaseCopy;
 
-void database_free(Database *database)
+bool database_recognize(const char *start, size_t size)
+{
+    return g_str_has_prefix(start, "SQLite format 3");
+}
+
+void database_free(ImportedDatabase *database)
 {
     g_clear_pointer(&database->store, store_close);
     g_free(database);
 }
 
-static bool find_extent(Store *store, Extent *extent, GError **error)
+static bool find_extent(Store *store, ImportExtent *extent, GError **error)
 {
     g_autoptr(StoreCatalog) catalog = store_catalog(store, NULL, error);
     g_autoptr(GArray) captures = catalog != NULL ? store_captures(store, error) : NULL;
@@ -45,41 +49,42 @@ static bool find_extent(Store *store, Extent *extent, GError **error)
         return false;
     }
     if (catalog->hosts->len > 0) {
-        extent_add(extent, (Extent){1, 0, catalog->first_start_ns, catalog->last_end_ns});
+        extent_add(extent, (ImportExtent){1, 0, catalog->first_start_ns, catalog->last_end_ns});
     }
     for (size_t i = 0; i < captures->len; i++) {
         const CaptureOutline *capture = &g_array_index(captures, CaptureOutline, i);
-        extent_add(extent, (Extent){1, 0, capture->start_ns, capture->end_ns});
+        extent_add(extent, (ImportExtent){1, 0, capture->start_ns, capture->end_ns});
     }
     return extent->batches > 0 ||
            fail(error, ERROR_INVALID, "it is empty\nhint: check that it is the right database");
 }
 
-static bool check_source(const Reading *reading, GError **error)
+static bool check_source(const ImportFile *file, GError **error)
 {
-    if (reading->import->options.event != NULL) {
+    if (file->import->options.event != NULL) {
         return fail(error, ERROR_USAGE,
                     "a database's events keep their names\nhint: leave out --event");
     }
-    // By a second import an aggregator would have rolled batches up into what looks like new data.
-    return !store_is_being_written(reading->path) ||
+    // Before a second import, a running aggregator would roll batches up into what looks like new
+    // data.
+    return !store_is_being_written(file->path) ||
            fail(error, ERROR_FAILED,
                 "it is being written\n"
                 "hint: stop what writes it, or import a copy made with `pfleet backup -i %s COPY`",
-                reading->name);
+                file->name);
 }
 
-bool read_database(Reading *reading, GError **error)
+bool database_read(ImportFile *file, GError **error)
 {
-    Import *import = reading->import;
+    ImportRun *import = file->import;
     g_autoptr(Store) store =
-        check_source(reading, error) ? store_open(reading->path, STORE_READ, error) : NULL;
-    Extent extent = {0};
+        check_source(file, error) ? store_open(file->path, STORE_READ, error) : NULL;
+    ImportExtent extent = {0};
 
     if (store == NULL || !find_extent(store, &extent, error)) {
         return false;
     }
-    Database database = {reading->name, NULL, extent.start_ns, extent.end_ns};
+    ImportedDatabase database = {file->name, NULL, extent.start_ns, extent.end_ns};
     database.shift_ns = import->options.has_start ? import->options.start_ns - extent.start_ns : 0;
     GPtrArray *symbols = extent_shift(&extent, database.shift_ns, error)
                              ? store_list_symbols(store, import->arena, error)
@@ -88,9 +93,9 @@ bool read_database(Reading *reading, GError **error)
         return false;
     }
     g_ptr_array_extend_and_steal(import->symbols, symbols);
-    database.store = reading->is_copy ? g_steal_pointer(&store) : NULL;
+    database.store = file->is_copy ? g_steal_pointer(&store) : NULL;
     g_ptr_array_add(import->databases, g_memdup2(&database, sizeof database));
-    reading->is_deferred = true;
+    file->is_deferred = true;
     return true;
 }
 
@@ -105,8 +110,8 @@ static Sum count_samples(const Snapshot *snapshot)
     return samples;
 }
 
-// Only for the line of progress, so it may leave out the captures, or fail.
-static Sum estimate_samples(Store *store, const Database *database)
+// The result only scales the progress line, so it may leave out the captures, or be 0.
+static Sum estimate_samples(Store *store, const ImportedDatabase *database)
 {
     Filter filter = {database->start_ns, database->end_ns + 1};
     g_autoptr(Snapshot) snapshot = snapshot_open(store, &filter, &(Grouping){.stacks = true}, NULL);
@@ -114,56 +119,56 @@ static Sum estimate_samples(Store *store, const Database *database)
     return snapshot != NULL ? count_samples(snapshot) : 0;
 }
 
-static void add_overlap(Move *move, const Pfleet__BatchOutline *batch)
+static void add_overlap(DatabaseCopy *copy, const Pfleet__BatchOutline *batch)
 {
-    Extent *all = g_tree_lookup(move->overlaps, batch->host);
+    ImportExtent *all = g_tree_lookup(copy->overlaps, batch->host);
 
     if (all == NULL) {
-        all = g_new0(Extent, 1);
-        g_tree_insert(move->overlaps, g_strdup(batch->host), all);
+        all = g_new0(ImportExtent, 1);
+        g_tree_insert(copy->overlaps, g_strdup(batch->host), all);
     }
-    extent_add(all,
-               (Extent){1, batch->samples, batch->start_ns + (int64_t)batch->reported_ns[0],
+    extent_add(all, (ImportExtent){
+                        1, batch->samples, batch->start_ns + (int64_t)batch->reported_ns[0],
                         batch->start_ns + (int64_t)batch->reported_ns[batch->n_reported_ns - 1]});
-    move->samples += batch->samples;
+    copy->samples += batch->samples;
 }
 
-// Data that is given another time has no clock to have been corrected.
-static void shift(const Move *move, int64_t *start_ns, int64_t *clock_offset_ns)
+// A correction of the clock means nothing once the data is given another time.
+static void shift(const DatabaseCopy *copy, int64_t *start_ns, int64_t *clock_offset_ns)
 {
-    *start_ns += move->database->shift_ns;
-    *clock_offset_ns = move->database->shift_ns == 0 ? *clock_offset_ns : 0;
+    *start_ns += copy->database->shift_ns;
+    *clock_offset_ns = copy->database->shift_ns == 0 ? *clock_offset_ns : 0;
 }
 
 static bool check_batches(void *context, Pfleet__ImportCheck *check, Pfleet__Verdict *verdicts,
                           GError **error)
 {
-    Move *move = context;
+    DatabaseCopy *copy = context;
 
     for (size_t i = 0; i < check->n_batches; i++) {
-        shift(move, &check->batches[i]->start_ns, &check->batches[i]->clock_offset_ns);
+        shift(copy, &check->batches[i]->start_ns, &check->batches[i]->clock_offset_ns);
     }
-    if (!move->receiver->check(move->receiver->context, check, verdicts, error)) {
+    if (!copy->receiver->check(copy->receiver->context, check, verdicts, error)) {
         return false;
     }
     for (size_t i = 0; i < check->n_batches; i++) {
         if (verdicts[i] == PFLEET__VERDICT__OVERLAPS && check->batches[i]->n_reported_ns > 0) {
-            add_overlap(move, check->batches[i]);
+            add_overlap(copy, check->batches[i]);
         }
     }
     return true;
 }
 
-static void note_overlaps(const Move *move)
+static void note_overlaps(const DatabaseCopy *copy)
 {
-    Import *import = move->import;
-    const char *name = move->database->name;
-    Extent rest = {0};
+    ImportRun *import = copy->import;
+    const char *name = copy->database->name;
+    ImportExtent rest = {0};
     size_t hosts = 0;
 
-    for (GTreeNode *node = g_tree_node_first(move->overlaps); node != NULL;
+    for (GTreeNode *node = g_tree_node_first(copy->overlaps); node != NULL;
          node = g_tree_node_next(node)) {
-        const Extent *overlap = g_tree_node_value(node);
+        const ImportExtent *overlap = g_tree_node_value(node);
         if (++hosts > OVERLAPS_NAMED_MAX) {
             extent_add(&rest, *overlap);
             continue;
@@ -193,20 +198,20 @@ static void note_overlaps(const Move *move)
     }
 }
 
-static bool move_batch(void *context, Pfleet__Batch *batch, GError **error)
+static bool copy_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
-    Move *move = context;
+    DatabaseCopy *copy = context;
 
-    shift(move, &batch->start_ns, &batch->clock_offset_ns);
-    Extent extent = extent_of(batch);
-    extent_add(&move->import->total, extent);
-    move->samples += extent.samples;
-    move->import->percent = (unsigned)MIN(100 * move->samples / (move->samples_expected + 1), 99);
-    return parts_deliver(batch, move->receiver->sink, move->receiver->context, error);
+    shift(copy, &batch->start_ns, &batch->clock_offset_ns);
+    ImportExtent extent = extent_of(batch);
+    extent_add(&copy->import->total, extent);
+    copy->samples += extent.samples;
+    copy->import->percent = (unsigned)MIN(100 * copy->samples / (copy->samples_expected + 1), 99);
+    return import_split_batch(batch, copy->receiver->sink, copy->receiver->context, error);
 }
 
-static bool note_summaries(Import *import, Store *store, const Database *database, int64_t until_ns,
-                           GError **error)
+static bool note_summaries(ImportRun *import, Store *store, const ImportedDatabase *database,
+                           int64_t until_ns, GError **error)
 {
     Filter filter = {database->start_ns, until_ns};
     g_autoptr(Snapshot) snapshot = snapshot_open(store, &filter, &(Grouping){0}, error);
@@ -240,7 +245,8 @@ static int compare_names(const void *a, const void *b, void *unused)
     return strcmp(a, b);
 }
 
-bool database_deliver(Database *database, Import *import, const Receiver *receiver, GError **error)
+bool database_deliver(ImportedDatabase *database, ImportRun *import, const ImportReceiver *receiver,
+                      GError **error)
 {
     g_autoptr(Store) store =
         g_steal_pointer(&database->store) ?: store_open(database->name, STORE_READ, error);
@@ -250,18 +256,18 @@ bool database_deliver(Database *database, Import *import, const Receiver *receiv
         return false;
     }
     g_autoptr(GTree) overlaps = g_tree_new_full(compare_names, NULL, g_free, g_free);
-    Move move = {import, database, receiver, overlaps,
-                 .samples_expected = estimate_samples(store, database)};
+    DatabaseCopy copy = {import, database, receiver, overlaps,
+                         .samples_expected = estimate_samples(store, database)};
     ReplayOptions replay = {.host = import->options.host,
                             .labels = import->options.labels,
                             .check = check_batches,
-                            .sink = move_batch,
-                            .context = &move};
+                            .sink = copy_batch,
+                            .context = &copy};
 
     if (!store_replay(store, &replay, &since_ns, error)) {
         return false;
     }
-    note_overlaps(&move);
+    note_overlaps(&copy);
     return since_ns <= database->start_ns ||
            note_summaries(import, store, database, since_ns, error);
 }

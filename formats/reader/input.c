@@ -1,4 +1,4 @@
-#include "formats/import/input.h"
+#include "formats/reader/input.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #define CHUNK_SIZE (256 * KIB)
 #define LINE_SIZE_MAX (64 * MIB)
 
-struct Input {
+struct ImportInput {
     gzFile file;
     uint64_t file_size; // 0 for a pipe
     atomic_uint *percent;
@@ -20,9 +20,9 @@ struct Input {
     GError *failure;
 };
 
-Input *input_new(int fd, atomic_uint *percent)
+ImportInput *input_new(int fd, atomic_uint *percent)
 {
-    Input *input = g_new0(Input, 1);
+    ImportInput *input = g_new0(ImportInput, 1);
     struct stat status;
 
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
@@ -37,7 +37,7 @@ Input *input_new(int fd, atomic_uint *percent)
     return input;
 }
 
-void input_free(Input *input)
+void input_free(ImportInput *input)
 {
     gzclose(input->file);
     g_string_free(input->buffer, true);
@@ -45,7 +45,7 @@ void input_free(Input *input)
     g_free(input);
 }
 
-static void note_end(Input *input)
+static void note_end(ImportInput *input)
 {
     int code = Z_OK;
 
@@ -64,7 +64,7 @@ static void note_end(Input *input)
     }
 }
 
-static void read_chunk(Input *input)
+static void read_chunk(ImportInput *input)
 {
     size_t kept = g_string_erase(input->buffer, 0, (gssize)input->start)->len;
 
@@ -80,7 +80,7 @@ static void read_chunk(Input *input)
     }
 }
 
-const char *input_peek(Input *input, size_t wanted, size_t *size)
+const char *input_peek(ImportInput *input, size_t wanted, size_t *size)
 {
     while (input->buffer->len - input->start < wanted && !input->has_ended) {
         read_chunk(input);
@@ -89,13 +89,13 @@ const char *input_peek(Input *input, size_t wanted, size_t *size)
     return input->buffer->str + input->start;
 }
 
-void input_skip(Input *input, size_t size)
+void input_skip(ImportInput *input, size_t size)
 {
     input->start += size;
 }
 
-// With its newline, if it has one.
-static size_t measure_line(Input *input)
+// The size of the next line, with its newline if it has one.
+static size_t measure_line(ImportInput *input)
 {
     for (size_t searched = 0, size = 0; searched <= LINE_SIZE_MAX; searched = size) {
         const char *text = input_peek(input, searched + 1, &size);
@@ -111,7 +111,7 @@ static size_t measure_line(Input *input)
     return 0;
 }
 
-char *input_line(Input *input, size_t *length)
+char *input_line(ImportInput *input, size_t *length)
 {
     size_t size = measure_line(input);
     char *line = input->buffer->str + input->start;
@@ -129,17 +129,17 @@ char *input_line(Input *input, size_t *length)
     return line;
 }
 
-uint64_t input_line_number(const Input *input)
+uint64_t input_line_number(const ImportInput *input)
 {
     return input->line_number;
 }
 
-bool input_is_plain_file(const Input *input)
+bool input_is_plain_file(const ImportInput *input)
 {
     return input->file_size > 0 && gzdirect(input->file) != 0;
 }
 
-bool input_check(const Input *input, GError **error)
+bool input_check(const ImportInput *input, GError **error)
 {
     if (input->failure != NULL) {
         g_propagate_error(error, g_error_copy(input->failure));

@@ -1,11 +1,11 @@
-#include "formats/import/names.h"
+#include "formats/reader/names.h"
 
 #include "model/event_name.h"
 #include "symbols/elf/demangle.h"
 
 #define UNKNOWN "[unknown]"
 
-const char *naming_base(const char *path)
+const char *names_base(const char *path)
 {
     const char *slash = strrchr(path, '/');
 
@@ -33,9 +33,44 @@ static bool is_module(const char *name)
     return name[0] == '[';
 }
 
-FunctionInfo naming_binary(const char *path, Arena *arena)
+// Code in memory that no file backs was made at run time, from a language that is not known.
+static bool is_anonymous(const char *path)
 {
-    const char *name = naming_base(path);
+    static const char *const prefixes[] = {"//anon",  "[anon",     "[heap",         "[stack",
+                                           "/memfd:", "/dev/zero", "/anon_hugepage"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(path, prefixes[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *names_language(const char *source_file)
+{
+    static const struct {
+        const char *language;
+        const char *extensions[12];
+    } languages[] = {
+        {"native", {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".go", ".rs", ".s", ".S"}},
+        {"python", {".py"}},
+        {"java", {".java"}},
+        {"javascript", {".js", ".mjs", ".cjs", ".ts"}},
+    };
+    const char *extension = strrchr(source_file, '.') ?: "";
+
+    for (size_t i = 0; i < G_N_ELEMENTS(languages); i++) {
+        if (g_strv_contains(languages[i].extensions, extension)) {
+            return languages[i].language;
+        }
+    }
+    return NULL;
+}
+
+FunctionInfo names_binary(const char *path, Arena *arena)
+{
+    const char *name = names_base(path);
     const char *extension = strstr(name, ".ko");
 
     if (name[0] == '\0' || strcmp(name, UNKNOWN) == 0) {
@@ -54,10 +89,11 @@ FunctionInfo naming_binary(const char *path, Arena *arena)
     if (g_str_has_suffix(name, " (deleted)")) {
         name = arena_copy(arena, name, strlen(name) - strlen(" (deleted)"));
     }
-    return (FunctionInfo){is_module(name) ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER, name};
+    return (FunctionInfo){is_module(name) ? PFLEET__KIND__KERNEL : PFLEET__KIND__USER, name,
+                          .language = is_anonymous(path) ? LANGUAGE_UNKNOWN : NULL};
 }
 
-const char *naming_function(const char *symbol, Arena *arena)
+const char *names_function(const char *symbol, Arena *arena)
 {
     if (g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R")) {
         g_autofree char *name = demangle(symbol);
@@ -80,7 +116,7 @@ static char *without_rates(const char *name)
     return rest;
 }
 
-char *naming_event(const char *written)
+char *names_event(const char *written)
 {
     size_t length = strlen(written);
     size_t end = length;

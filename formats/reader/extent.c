@@ -1,0 +1,36 @@
+#include "formats/reader/extent.h"
+
+#include "base/error.h"
+#include "model/batch_check.h"
+#include "store/time_ranges.h"
+
+void extent_add(ImportExtent *extent, ImportExtent more)
+{
+    extent->start_ns = extent->batches > 0 ? MIN(extent->start_ns, more.start_ns) : more.start_ns;
+    extent->end_ns = MAX(extent->end_ns, more.end_ns);
+    extent->batches += more.batches;
+    extent->samples += more.samples;
+}
+
+ImportExtent extent_of(const Pfleet__Batch *batch)
+{
+    ImportExtent extent = {1, 0, batch->start_ns, batch_end_ns(batch)};
+
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
+            extent.samples += batch->samples[i]->count[row];
+        }
+    }
+    return extent;
+}
+
+bool extent_shift(ImportExtent *extent, int64_t shift_ns, GError **error)
+{
+    if (shift_ns < -extent->start_ns || shift_ns > BATCH_START_MAX_NS - extent->end_ns) {
+        return fail(error, ERROR_INVALID,
+                    "its times are not between 1970 and 2191\nhint: give its start with --time");
+    }
+    extent->start_ns += shift_ns;
+    extent->end_ns += shift_ns;
+    return true;
+}
