@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "query/cpu_kinds.h"
 #include "query/events.h"
+#include "query/gauge.h"
 
 // What one table shows: a counter, a ratio of two, or an estimate from samples.
 typedef struct {
@@ -99,12 +100,15 @@ static CounterSum estimate_from(const char **cells, const Amount *amount)
                         .rate = amount->rate};
 }
 
-static GArray *estimate_sums(ReplyBuilder *builder, const CounterSpec *spec, CounterSum *total,
-                             GError **error)
+// `gauge` is NULL unless the event is one.
+static GArray *estimate_sums(ReplyBuilder *builder, const CounterSpec *spec, Gauge *gauge,
+                             CounterSum *total, GError **error)
 {
     SampleTotal sampled;
-    g_autoptr(GArray) rows =
-        snapshot_rows(builder->snapshot, spec->event, &builder->parsed->grouping, &sampled, error);
+    g_autoptr(GArray) rows = gauge != NULL
+                                 ? gauge_rows(gauge, &sampled, error)
+                                 : snapshot_rows(builder->snapshot, spec->event,
+                                                 &builder->parsed->grouping, &sampled, error);
 
     if (rows == NULL) {
         return NULL;
@@ -204,8 +208,9 @@ static bool add_table(ReplyBuilder *builder, const CounterSpec *spec, GError **e
 {
     Arena *arena = builder->arena;
     CounterSum total;
-    g_autoptr(GArray) sums =
-        (spec->estimated ? estimate_sums : exact_sums)(builder, spec, &total, error);
+    g_autoptr(Gauge) gauge = gauge_new(builder, spec->event);
+    g_autoptr(GArray) sums = spec->estimated ? estimate_sums(builder, spec, gauge, &total, error)
+                                             : exact_sums(builder, spec, &total, error);
 
     if (sums == NULL || (spec->estimated && sums->len == 0)) {
         return sums != NULL;
@@ -226,6 +231,9 @@ static bool add_table(ReplyBuilder *builder, const CounterSpec *spec, GError **e
     }
     fill_rows(builder, spec, sums, table);
     REPLY_APPEND(builder, builder->reply, counters, table);
+    if (gauge != NULL) {
+        reply_notice(builder, "'%s' is a gauge, so each host's snapshots are averaged", spec->name);
+    }
     return true;
 }
 

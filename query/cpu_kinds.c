@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "query/events.h"
 
@@ -186,13 +185,6 @@ static bool make_from_narrowed(const CpuKindSplit *split, ReplyBuilder *narrowed
 {
     const Coverage *coverage = narrowed->coverage;
 
-    for (size_t i = 0; i < coverage->caveats->len; i++) {
-        const char *caveat = coverage->caveats->pdata[i];
-        if (!g_ptr_array_find_with_equal_func(split->builder->coverage->caveats, caveat,
-                                              g_str_equal, NULL)) {
-            reply_notice(narrowed, "for %s, %s", meaning->text, caveat);
-        }
-    }
     for (size_t i = 0; i < coverage->hosts->len; i++) {
         const char *host = g_array_index(coverage->hosts, HostCoverage, i).host_info->host;
         REPLY_APPEND(narrowed, meaning, hosts, arena_strdup(narrowed->arena, host));
@@ -215,7 +207,7 @@ static bool make_for_kind(const CpuKindSplit *split, CpuKind kind, GError **erro
     Filter filter = parsed->filter;
     ReplyBuilder narrowed = *split->builder;
     Pfleet__EventMeaning *meaning = meaning_new(split, kind);
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(Snapshot) snapshot = NULL;
 
     for (size_t i = 0; i < globs->len; i++) {
         REPLY_APPEND(&narrowed, meaning, cpu_model_globs,
@@ -223,20 +215,17 @@ static bool make_for_kind(const CpuKindSplit *split, CpuKind kind, GError **erro
     }
     memcpy(conditions + 1, filter.conditions, filter.condition_count++ * sizeof *conditions);
     filter.conditions = conditions;
-    g_autoptr(Snapshot) snapshot =
-        snapshot_open(narrowed.store, &filter, &parsed->grouping, &failure);
-    if (snapshot != NULL) {
-        narrowed.snapshot = snapshot;
-        narrowed.coverage = snapshot_coverage(snapshot);
-        return make_from_narrowed(split, &narrowed, meaning, error);
+    if (!reply_open_snapshot(split->builder, &filter, &parsed->grouping, meaning->text, &snapshot,
+                             error)) {
+        return false;
     }
     // Old days may be kept only for a whole group, whose hosts had different CPUs.
-    if (error_is(failure, ERROR_NO_DATA)) {
-        reply_notice(&narrowed, "for %s, %s", meaning->text, failure->message);
+    if (snapshot == NULL) {
         return true;
     }
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    narrowed.snapshot = snapshot;
+    narrowed.coverage = snapshot_coverage(snapshot);
+    return make_from_narrowed(split, &narrowed, meaning, error);
 }
 
 static bool make_for_each_kind(const CpuKindSplit *split, GError **error)

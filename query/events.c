@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/histogram.h"
+#include "query/gauge.h"
 
 static const Ratio ratios[] = {
     {"ipc", "instructions", {"cycles", "cpu-cycles"}, 1},
@@ -125,7 +126,7 @@ GPtrArray *events_matching(const ReplyBuilder *builder, const char *glob)
 
     for (size_t i = 0; i < events->len; i++) {
         EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (events_select(builder, glob, event->name)) {
+        if (events_select(builder, glob, event->name) && !gauge_is_snapshot_counter(event)) {
             g_ptr_array_add(matches, event);
         }
     }
@@ -173,7 +174,10 @@ static bool fail_absent(ReplyBuilder *builder, const char *glob, GError **error)
     Short range = moment_format_range(builder->reply->since_ns, builder->reply->until_ns);
 
     for (size_t i = 0; i < events->len; i++) {
-        g_ptr_array_add(names, (char *)g_array_index(events, EventCoverage, i).name);
+        const EventCoverage *event = &g_array_index(events, EventCoverage, i);
+        if (!gauge_is_snapshot_counter(event)) {
+            g_ptr_array_add(names, (char *)event->name);
+        }
     }
     return fail(error, ERROR_NO_DATA,
                 "no data of the event '%s' from these hosts, %s; they have %s\n"

@@ -173,6 +173,7 @@ static Grouping grouping_for_view(const Pfleet__Query *query, const SortKey *key
     } else if (query->view == PFLEET__VIEW__STACKS) {
         grouping.stacks = true;
         grouping.stacks_max = query->max_stacks;
+        grouping.with_lines = query->with_lines;
     } else {
         grouping.children = query->children && query->view == PFLEET__VIEW__ROWS;
         grouping.by_host = query->view == PFLEET__VIEW__ROWS ? query->by_host : 0;

@@ -1,10 +1,12 @@
 // The views of samples: a table or a tree for each event.
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "query/cpu_kinds.h"
 #include "query/events.h"
+#include "query/gauge.h"
 #include "query/reply/main_event.h"
 #include "query/trees.h"
 #include "store/filter.h"
@@ -87,8 +89,11 @@ static Pfleet__Profile *add_profile(ReplyBuilder *builder, const EventCoverage *
     profile->all_samples = event->samples;
     profile->truncated = total->truncated;
     profile->mixed_rates = total->most_period > total->least_period * SAME_RATE_FACTOR;
+    profile->is_gauge = event->is_gauge;
     REPLY_APPEND(builder, builder->reply, profiles, profile);
-    note_untimed_hosts(builder, event);
+    if (!event->is_gauge) {
+        note_untimed_hosts(builder, event);
+    }
     return profile;
 }
 
@@ -104,19 +109,18 @@ static int compare_rows(const void *a, const void *b, void *context)
     if (left != right) {
         return left > right ? -1 : 1;
     }
-    int order = reply_compare_cells(builder, first->cells, second->cells);
-    if (order == 0) {
-        order = (int)first->kind - (int)second->kind;
-    }
-    return order != 0 ? order : strcmp(first->build_id, second->build_id);
+    return reply_compare_rows(builder, first, second);
 }
 
 static bool add_table(ReplyBuilder *builder, const EventCoverage *event, GError **error)
 {
     bool children = builder->parsed->query->children;
     SampleTotal total;
+    g_autoptr(Gauge) gauge = gauge_new(builder, event);
     g_autoptr(GArray) rows =
-        snapshot_rows(builder->snapshot, event, &builder->parsed->grouping, &total, error);
+        gauge != NULL
+            ? gauge_rows(gauge, &total, error)
+            : snapshot_rows(builder->snapshot, event, &builder->parsed->grouping, &total, error);
 
     if (rows == NULL || rows->len == 0) {
         return rows != NULL;
@@ -145,8 +149,11 @@ static MergedTree *build_tree(ReplyBuilder *builder, const EventCoverage *event,
 {
     const Pfleet__Query *query = builder->parsed->query;
     Globs functions = {query->function, query->n_function};
+    g_autoptr(Gauge) gauge = gauge_new(builder, event);
     g_autoptr(MergedTree) stacks =
-        snapshot_tree(builder->snapshot, event, &builder->parsed->grouping, total, error);
+        gauge != NULL
+            ? gauge_tree(gauge, total, error)
+            : snapshot_tree(builder->snapshot, event, &builder->parsed->grouping, total, error);
 
     if (stacks == NULL || query->view == PFLEET__VIEW__STACKS) {
         return g_steal_pointer(&stacks);
@@ -169,6 +176,17 @@ static void note_pruning(ReplyBuilder *builder, const MergedTree *tree, const Sa
                      "--max-stacks or select less",
                      sum_format_grouped(builder->parsed->grouping.stacks_max).text,
                      MIN(100.0 * (double)samples / (double)total->amount.samples, 99));
+    }
+}
+
+static void note_expired_lines(ReplyBuilder *builder)
+{
+    const Coverage *coverage = builder->coverage;
+
+    if (builder->parsed->grouping.with_lines && coverage->since_ns < coverage->batches_since_ns) {
+        reply_notice(builder,
+                     "source lines before %s have expired (tier batch), so older stacks have none",
+                     moment_format(coverage->batches_since_ns).text);
     }
 }
 
@@ -290,6 +308,7 @@ bool reply_profiles(ReplyBuilder *builder, GError **error)
     qsort(reply->profiles, reply->n_profiles, sizeof(Pfleet__Profile *), compare_profiles);
     if (view == PFLEET__VIEW__STACKS) {
         cpu_kinds_keep_first_profile(builder);
+        note_expired_lines(builder);
     } else if (view != PFLEET__VIEW__ROWS) {
         move_main_event_first(reply, builder->parsed->query);
     }

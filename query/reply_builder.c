@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 
 enum {
@@ -41,6 +42,41 @@ int reply_compare_cells(const ReplyBuilder *builder, const char *const *first,
         order = strcmp(first[i], second[i]);
     }
     return order;
+}
+
+int reply_compare_rows(const ReplyBuilder *builder, const SampleRow *first, const SampleRow *second)
+{
+    int order = reply_compare_cells(builder, first->cells, second->cells);
+
+    if (order == 0) {
+        order = (int)first->kind - (int)second->kind;
+    }
+    return order != 0 ? order : strcmp(first->build_id, second->build_id);
+}
+
+bool reply_open_snapshot(ReplyBuilder *builder, const Filter *filter, const Grouping *grouping,
+                         const char *table_name, Snapshot **snapshot, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    *snapshot = snapshot_open(builder->store, filter, grouping, &failure);
+    if (*snapshot == NULL && !error_is(failure, ERROR_NO_DATA)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (*snapshot == NULL) {
+        reply_notice(builder, "for %s, %s", table_name, failure->message);
+        return true;
+    }
+    const GPtrArray *caveats = snapshot_coverage(*snapshot)->caveats;
+    for (size_t i = 0; i < caveats->len; i++) {
+        const char *caveat = caveats->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(builder->coverage->caveats, caveat, g_str_equal,
+                                              NULL)) {
+            reply_notice(builder, "for %s, %s", table_name, caveat);
+        }
+    }
+    return true;
 }
 
 size_t reply_row_count(const ReplyBuilder *builder, size_t count)

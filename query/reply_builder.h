@@ -27,6 +27,16 @@ char **reply_cells(ReplyBuilder *builder, const char *const *cells, size_t *coun
 int reply_compare_cells(const ReplyBuilder *builder, const char *const *first,
                         const char *const *second);
 
+// Orders rows by all that tells them apart: the query's cells, and the kind and build of a symbol.
+int reply_compare_rows(const ReplyBuilder *builder, const SampleRow *first,
+                       const SampleRow *second);
+
+// Opens a second snapshot for one table, which notices call `table_name`. Caveats that the
+// builder's snapshot lacks become notices. If the data has expired, so does that, and *snapshot is
+// NULL.
+bool reply_open_snapshot(ReplyBuilder *builder, const Filter *filter, const Grouping *grouping,
+                         const char *table_name, Snapshot **snapshot, GError **error);
+
 // The number of rows to show out of `count`, given the query's `top`.
 size_t reply_row_count(const ReplyBuilder *builder, size_t count);
 

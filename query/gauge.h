@@ -1,0 +1,23 @@
+// Averages a gauge, such as the memory in use, whose snapshots must not be added up over time.
+//
+// A store only adds. So the gauge is summed host by host, each host's sums are divided by its
+// number of snapshots in the range or the bucket, and then the hosts are added. Only weights are
+// averaged: the numbers of samples stay totals, and all rates are 0.
+#pragma once
+
+#include "query/reply_builder.h"
+
+typedef struct Gauge Gauge;
+
+// Returns NULL if the event is not a gauge.
+Gauge *gauge_new(ReplyBuilder *builder, const EventCoverage *event);
+void gauge_free(Gauge *gauge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gauge, gauge_free)
+
+// As snapshot_rows() and snapshot_tree() with the query's grouping. Call one of them, once. The
+// text and the shares in the results last as long as the gauge.
+GArray *gauge_rows(Gauge *gauge, SampleTotal *total, GError **error);
+MergedTree *gauge_tree(Gauge *gauge, SampleTotal *total, GError **error);
+
+// Whether the event only counts the snapshots of a gauge. No view shows it.
+bool gauge_is_snapshot_counter(const EventCoverage *event);
