@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "client/remote.h"
 #include "query/admin_request.h"
+#include "query/compare/comparison.h"
 #include "query/query.h"
 #include "query/reply/reply_check.h"
 #include "transport/address.h"
@@ -134,21 +135,56 @@ static Pfleet__Reply *query_aggregator(Source *source, const Pfleet__Query *quer
     return remote_query(source->remote, query, percent, cancel_fd, arena, error);
 }
 
-Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
-                            GError **error)
+static bool correct_query_times(Source *source, const Pfleet__Query *query, GError **error)
 {
+    const Pfleet__BaseSelection *base = query->base_selection;
+
+    return correct_range(source, query->since, query->until, error) &&
+           correct_moment(source, query->at, error) &&
+           (base == NULL || correct_range(source, base->since, base->until, error));
+}
+
+static Pfleet__Reply *ask(void *context, const Pfleet__Query *query, Arena *arena, GError **error)
+{
+    Source *source = context;
     QueryMonitor monitor = {0};
     QuerySetting setting = {.now_ns = clock_wall_ns(), .monitor = &monitor};
 
     G_GNUC_UNUSED g_auto(HookScope) progress =
         report_progress(source, "querying", &monitor.percent);
-    if (!correct_range(source, query->since, query->until, error)) {
+    if (!correct_query_times(source, query, error)) {
         return NULL;
     }
     Pfleet__Reply *reply = source->store != NULL
                                ? query_answer(source->store, query, &setting, arena, error)
                                : query_aggregator(source, query, &monitor.percent, arena, error);
-    return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
+    bool is_valid = reply != NULL && reply_check(reply, arena, error) &&
+                    comparison_check_reply(query, reply, error);
+    return is_valid ? reply : NULL;
+}
+
+Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
+                            GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    Pfleet__Reply *reply = ask(source, query, arena, &failure);
+
+    if (reply != NULL) {
+        return reply;
+    }
+    if (comparison_was_unknown(query, failure)) {
+        return comparison_answer(query, &(QuerySource){.ask = ask, .context = source}, NULL, arena,
+                                 error);
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}
+
+Pfleet__Reply *source_compare(Source *source, Source *base, const Pfleet__Query *query,
+                              Arena *arena, GError **error)
+{
+    return comparison_answer(query, &(QuerySource){.ask = ask, .context = source},
+                             &(QuerySource){.ask = ask, .context = base}, arena, error);
 }
 
 static bool write_to_file(Source *source, AdminRequest *admin, GError **error)

@@ -48,6 +48,10 @@ char *source_title(const Source *source);
 Pfleet__Reply *source_query(Source *source, const Pfleet__Query *query, Arena *arena,
                             GError **error);
 
+// Answers a diff whose base is in another source, by comparing in this process.
+Pfleet__Reply *source_compare(Source *source, Source *base, const Pfleet__Query *query,
+                              Arena *arena, GError **error);
+
 // The results of these two name no host if none matched.
 Pfleet__Retired *source_retire(Source *source, const Pfleet__Retire *retire, Arena *arena,
                                GError **error);

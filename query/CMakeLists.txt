@@ -1,1 +1,1 @@
-folder_library(query PUBLIC store PRIVATE cli transport)
+folder_library(query PUBLIC store PRIVATE transport)

@@ -1,8 +1,14 @@
 #include "query/query.h"
 
+#include <assert.h>
+
 #include "base/error.h"
+#include "query/compare/comparison.h"
+#include "query/compare/diff/fetch_sides.h"
 #include "query/events.h"
 #include "query/notices.h"
+#include "query/reply/reply_check.h"
+#include "store/filter.h"
 
 static bool fill_reply(ReplyBuilder *builder, int64_t now_ns, GError **error)
 {
@@ -91,8 +97,8 @@ static bool answer_from_snapshot(ReplyBuilder builder, ParsedQuery *parsed,
     return false;
 }
 
-Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
-                            Arena *arena, GError **error)
+static Pfleet__Reply *answer_plain_view(Store *store, const Pfleet__Query *query,
+                                        const QuerySetting *setting, Arena *arena, GError **error)
 {
     ParsedQuery parsed;
     ReplyBuilder builder = {store, &parsed, .arena = arena, .reply = MESSAGE_NEW(arena, reply)};
@@ -107,6 +113,42 @@ Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const Quer
                            ? reply_captures(&builder, error)
                            : answer_from_snapshot(builder, &parsed, setting, error);
 
-    return is_answered && check_size(builder.reply, setting->reply_size_max, error) ? builder.reply
-                                                                                    : NULL;
+    return is_answered ? builder.reply : NULL;
+}
+
+// A comparison's inner queries all get its own setting. So they share its deadline and its monitor,
+// and count towards the memory of one query.
+typedef struct {
+    Store *store;
+    const QuerySetting *setting;
+} InnerQueries;
+
+static_assert((int)BASE_HOSTS_MAX <= (int)WORDS_MAX, "a diff must be able to name so many hosts");
+
+static Pfleet__Reply *ask_inner_query(void *context, const Pfleet__Query *query, Arena *arena,
+                                      GError **error)
+{
+    const InnerQueries *inner = context;
+    Pfleet__Reply *reply = answer_plain_view(inner->store, query, inner->setting, arena, error);
+
+    return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
+}
+
+static bool check_alive(void *context, GError **error)
+{
+    const QuerySetting *setting = ((const InnerQueries *)context)->setting;
+    Filter filter = {.deadline_ns = setting->deadline_ns, .monitor = setting->monitor};
+
+    return filter_check_alive(&filter, error);
+}
+
+Pfleet__Reply *query_answer(Store *store, const Pfleet__Query *query, const QuerySetting *setting,
+                            Arena *arena, GError **error)
+{
+    QuerySource source = {ask_inner_query, check_alive, &(InnerQueries){store, setting}};
+    Pfleet__Reply *reply = view_is_comparison(query->view)
+                               ? comparison_answer(query, &source, NULL, arena, error)
+                               : answer_plain_view(store, query, setting, arena, error);
+
+    return reply != NULL && check_size(reply, setting->reply_size_max, error) ? reply : NULL;
 }

@@ -9,6 +9,7 @@
 #include "cli/terminal/output.h"
 #include "cli/views/comparison.h"
 #include "formats/json/flame.h"
+#include "query/reply/diff_result.h"
 
 typedef struct {
     const char *path; // NULL if none was given
@@ -87,24 +88,22 @@ static bool ask_for_one(View *view, Answer *answer, FlameInput *input, GError **
     return true;
 }
 
-static bool ask_for_two(const Comparison *comparison, Sides *sides, FlameInput *input,
-                        GError **error)
+static bool ask_for_two(const ComparisonView *comparison, QueryResult results[FLAME_SIDES],
+                        FlameInput *input, GError **error)
 {
-    Pair pair;
-
-    if (!comparison_ask(comparison, sides, error) ||
-        !sides_pair(sides, sides->answers[SIDE_NEW].reply->profiles[0], &pair)) {
+    if (!comparison_view_ask(comparison, &results[FLAME_NEW], &results[FLAME_BASE], error)) {
         return false;
     }
-    double factor = 1;
-    Short unit = pair_unit(&pair, &factor);
+    const Pfleet__Diff *diff = results[FLAME_NEW].reply->diff;
+    const Pfleet__EventDiff *event = diff->events[0];
+    DiffUnit unit = diff_unit(diff, event);
 
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        input->sides[side == SIDE_NEW ? FLAME_NEW : FLAME_BASE] = (FlameSide){
-            &sides->answers[side], pair.profiles[side], pair_scale(&pair, side) * factor};
-    }
-    input->measure = arena_printf(comparison->twins.arena, "%s%s", unit.text,
-                                  pair_is_per_host(&pair) ? " per host" : "");
+    input->sides[FLAME_NEW] =
+        (FlameSide){&results[FLAME_NEW], event->new_profile, event->new_scale * unit.factor};
+    input->sides[FLAME_BASE] =
+        (FlameSide){&results[FLAME_BASE], event->base_profile, event->base_scale * unit.factor};
+    input->measure = arena_printf(comparison->view->selection.arena, "%s%s", unit.name.text,
+                                  event->is_per_host ? " per host" : "");
     return true;
 }
 
@@ -136,26 +135,26 @@ bool command_flame(int argc, char **argv, int *status, GError **error)
     ViewRequest request = view_request_start(&flame_rules, &view.selection);
     g_auto(GStrv) arguments = NULL;
     FlameOptions options = {0};
-    Comparison comparison = comparison_start(&view);
+    ComparisonView comparison = comparison_view_start(&view);
     OptionGroup groups[] = {
         view_request_options(&request),
-        comparison_options(&comparison),
+        comparison_selection_options(&comparison.sides),
         {"Output:", flags, set_option, &options},
         {0},
     };
 
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &arguments, error) ||
-        !comparison_finish(&comparison, arguments, error)) {
+        !comparison_view_finish(&comparison, arguments, error)) {
         return false;
     }
     options.path = options.path ?: (options.is_json ? "-" : PATH_DEFAULT);
     FlameRenderer *render = choose_renderer(&options, error);
     FlameInput input = {.is_reversed = request.is_reversed};
-    Sides sides;
+    QueryResult results[FLAME_SIDES];
 
     if (render == NULL ||
-        !(comparison.is_asked ? ask_for_two(&comparison, &sides, &input, error)
-                              : ask_for_one(&view, &sides.answers[SIDE_NEW], &input, error))) {
+        !(comparison.sides.names_base ? ask_for_two(&comparison, results, &input, error)
+                                      : ask_for_one(&view, &results[FLAME_NEW], &input, error))) {
         return false;
     }
     g_auto(Flame) flame = flame_merge(&input);

@@ -1,50 +1,45 @@
 #include "cli/text/diff.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/text/meaning.h"
-#include "formats/json/json.h"
+#include "cli/text/answer.h"
+#include "query/reply/diff_result.h"
+#include "query/reply/figures.h"
+#include "query/reply/wording.h"
 
 enum {
     FAILURES_NAMED_MAX = 3
 };
 
-// What an event's values are given in.
+// How an event's values are written.
 typedef struct {
-    Short unit; // for programs
-    double factor;
-    Short words; // for people
-    double text_factor;
-    int places;
-} Scale;
+    DiffUnit csv;
+    DiffUnit text;
+    int places; // in text
+} DiffNumberFormat;
 
-static Scale scale_of(const EventDiff *event)
+static DiffNumberFormat choose_format(const Pfleet__Diff *diff, const Pfleet__EventDiff *event)
 {
-    const char *unit = event->pair.profiles[SIDE_NEW]->unit;
-    bool is_time = !isnan(cores_of(unit, 1));
-    Scale scale = {.words = short_printf("%s", is_time ? "ms" : unit),
-                   .text_factor = is_time ? 1.0 / NS_PER_MS : 1};
+    DiffUnit unit = diff_unit(diff, event);
+    DiffNumberFormat format = {.csv = unit, .text = unit};
 
-    scale.unit = pair_unit(&event->pair, &scale.factor);
-    if (sides_basis(event->pair.sides) == BASIS_RATE) {
-        scale.text_factor = scale.factor;
-        scale.words = scale.unit;
+    if (g_str_equal(unit.name.text, "ns")) {
+        format.text = (DiffUnit){{"ms"}, 1.0 / NS_PER_MS};
     }
-    if (pair_is_per_host(&event->pair)) {
-        scale.words = short_printf("%s per host", scale.words.text);
+    if (event->is_per_host) {
+        format.text.name = short_printf("%s per host", format.text.name.text);
     }
     // Five digits of the total leave two for a row of 0.1%.
-    double total = fmax(event->total.values[SIDE_BASE], event->total.values[SIDE_NEW]);
-    scale.places = (int)fmax(0, fmin(4 - floor(log10(total * scale.text_factor)), 9));
-    return scale;
+    double total = fmax(event->total->base_value, event->total->new_value);
+    format.places = (int)fmax(0, fmin(4 - floor(log10(total * format.text.factor)), 9));
+    return format;
 }
 
-static Short format_value(const Scale *scale, double value)
+static Short format_value(const DiffNumberFormat *format, double value)
 {
-    return decimal_format(value * scale->text_factor, scale->places);
+    return decimal_format(value * format->text.factor, format->places);
 }
 
 Short growth_format(double ratio)
@@ -54,12 +49,12 @@ Short growth_format(double ratio)
                         : short_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
-static Short format_ratio(const Change *change)
+static Short format_ratio(const Pfleet__Change *change)
 {
     double ratio = change_ratio(change);
 
     if (!change_has_both_sides(change)) {
-        return change->host_counts[SIDE_BASE] > 0 ? (Short){"base only"} : (Short){"new only"};
+        return change->base_hosts > 0 ? (Short){"base only"} : (Short){"new only"};
     }
     return isnan(ratio)   ? (Short){""}
            : isinf(ratio) ? (Short){"new"}
@@ -68,54 +63,43 @@ static Short format_ratio(const Change *change)
 }
 
 // "1.204 to 1.310 cores per host, +8.8%"
-static char *describe_change(const Change *change, const Scale *scale)
+static char *describe_change(const Pfleet__Change *change, const DiffNumberFormat *format)
 {
-    return g_strdup_printf("%s to %s %s, %s", format_value(scale, change->values[SIDE_BASE]).text,
-                           format_value(scale, change->values[SIDE_NEW]).text, scale->words.text,
+    return g_strdup_printf("%s to %s %s, %s", format_value(format, change->base_value).text,
+                           format_value(format, change->new_value).text, format->text.name.text,
                            format_ratio(change).text);
 }
 
-static size_t count_shown(const EventDiff *event, uint32_t top)
+static void print_side(const Canvas *canvas, const char *title, const QueryResult *side)
 {
-    return top > 0 ? MIN(top, event->rows->len) : event->rows->len;
+    g_autofree char *hosts = reply_describe_hosts(side->reply, NULL);
+
+    canvas_comment(canvas, "%s %s, %s; hosts: %s", title, side->source,
+                   moment_format_range(side->reply->since_ns, side->reply->until_ns).text, hosts);
 }
 
-static void print_side(const Canvas *canvas, const char *title, const Answer *answer)
+static char *describe_noise(const Pfleet__EventDiff *event)
 {
-    g_autofree char *hosts = answer_describe_hosts(answer, NULL);
-
-    canvas_comment(canvas, "%s %s, %s; hosts: %s", title, answer->source,
-                   moment_format_range(answer->reply->since_ns, answer->reply->until_ns).text,
-                   hosts);
-}
-
-static const char *const noise_names[] = {
-    [NOISE_SAMPLING] = "sampling", [NOISE_GUESSED_DRIFT] = "assumed_drift", [NOISE_DRIFT] = "drift",
-    [NOISE_HOSTS] = "hosts",       [NOISE_PAIRED_HOSTS] = "hosts",
-};
-
-static char *describe_noise(const EventDiff *event)
-{
-    size_t base = event->total.host_counts[SIDE_BASE];
-    size_t next = event->total.host_counts[SIDE_NEW];
+    uint32_t base = event->total->base_hosts;
+    uint32_t next = event->total->new_hosts;
 
     switch (event->noise) {
-    case NOISE_PAIRED_HOSTS:
-        return g_strdup_printf("and the spread of %zu paired hosts", MIN(base, next));
-    case NOISE_HOSTS:
-        return g_strdup_printf("and the spread of %zu and %zu hosts", base, next);
-    case NOISE_DRIFT:
+    case PFLEET__NOISE__PAIRED_HOSTS:
+        return g_strdup_printf("and the spread of %u paired hosts", MIN(base, next));
+    case PFLEET__NOISE__HOST_SPREAD:
+        return g_strdup_printf("and the spread of %u and %u hosts", base, next);
+    case PFLEET__NOISE__MEASURED_DRIFT:
         return g_strdup("and the drift between each side's batches");
-    case NOISE_GUESSED_DRIFT:
+    case PFLEET__NOISE__ASSUMED_DRIFT:
         return g_strdup("and an assumed drift, as each side is one host with few batches");
     default:
         return g_strdup("only, as each side is one total");
     }
 }
 
-static void print_sensitivity(const Canvas *canvas, const EventDiff *event)
+static void print_sensitivity(const Canvas *canvas, const Pfleet__EventDiff *event)
 {
-    Short total = growth_format(event->total.detectable_ratio);
+    Short total = growth_format(event->total->detectable_ratio);
 
     if (isnan(event->typical_detectable_ratio)) {
         canvas_comment(canvas, "Could have shown: %s in the total", total.text);
@@ -125,17 +109,14 @@ static void print_sensitivity(const Canvas *canvas, const EventDiff *event)
                    total.text, growth_format(event->typical_detectable_ratio).text);
 }
 
-static void print_summary(const Canvas *canvas, const EventDiff *event, const Scale *scale)
+static void print_summary(const Canvas *canvas, const Pfleet__EventDiff *event,
+                          const DiffNumberFormat *format)
 {
-    g_autofree char *base = profile_describe(event->pair.profiles[SIDE_BASE]);
-    g_autofree char *next = profile_describe(event->pair.profiles[SIDE_NEW]);
-    g_autofree char *total = describe_change(&event->total, scale);
+    g_autofree char *base = profile_describe(event->base_profile);
+    g_autofree char *next = profile_describe(event->new_profile);
+    g_autofree char *total = describe_change(event->total, format);
     g_autofree char *noise = describe_noise(event);
-    size_t count = 0;
 
-    while (count < event->rows->len && g_array_index(event->rows, Change, count).is_significant) {
-        count++;
-    }
     canvas_next_section(canvas);
     canvas_comment(canvas, "Base samples: %s", base);
     canvas_comment(canvas, "New samples:  %s", next);
@@ -143,39 +124,37 @@ static void print_summary(const Canvas *canvas, const EventDiff *event, const Sc
     print_sensitivity(canvas, event);
     canvas_blank_comment(canvas);
     canvas_comment(canvas, "Total: %s, %s", total,
-                   event->total.is_significant ? "significant" : "within the noise");
-    canvas_comment(canvas, "Rows: %zu of %u changed significantly", count, event->rows->len);
+                   event->total->is_significant ? "significant" : "within the noise");
+    canvas_comment(canvas, "Rows: %s of %s changed significantly",
+                   sum_format(event->significant_count).text, sum_format(event->row_count).text);
     canvas_blank_comment(canvas);
 }
 
-static void add_row(Table *table, const EventDiff *event, const Change *change, const Scale *scale)
+static void add_value(Table *table, const DiffNumberFormat *format, double value, uint32_t hosts)
 {
-    double difference = change->values[SIDE_NEW] - change->values[SIDE_BASE];
-    double ratio = change_ratio(change);
-    const char *verdict = !change->is_significant ? "" : difference > 0 ? "grew" : "shrank";
-
-    table_set_ink(table, !change->is_significant ? INK_PLAIN
-                         : difference > 0        ? INK_RED
-                                                 : INK_GREEN);
-    table_add_name(table, event->pair.profiles[SIDE_NEW]->event);
-    table_add_word(table, scale->unit.text);
-    table_add(table, verdict, change->is_significant ? "true" : "false");
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        table_add_number(
-            table, change->values[side] * scale->factor,
-            change->host_counts[side] > 0 ? format_value(scale, change->values[side]).text : "-");
-    }
-    table_add_word(table,
-                   change_has_both_sides(change)
-                       ? short_printf("%+.*f", scale->places, difference * scale->text_factor).text
-                       : "-");
-    table_add(table, format_ratio(change).text,
-              isfinite(ratio) ? short_printf("%.6g", ratio).text : "");
-    table_add_key_cells(table, event->pair.sides->answers[SIDE_NEW].reply, change->cells,
-                        &change->kind);
+    table_add_number(table, value * format->csv.factor,
+                     hosts > 0 ? format_value(format, value).text : "-");
 }
 
-static void print_event(Canvas *canvas, const EventDiff *event, uint32_t top)
+// Adds the cells from the verdict to the ratio.
+static void add_change(Table *table, const Pfleet__Change *change, const DiffNumberFormat *format)
+{
+    double difference = (change->new_value - change->base_value) * format->text.factor;
+    double ratio = change_ratio(change);
+    const char *direction = difference > 0 ? "grew" : "shrank";
+
+    table_add(table, change->is_significant ? direction : "",
+              change->is_significant ? "true" : "false");
+    add_value(table, format, change->base_value, change->base_hosts);
+    add_value(table, format, change->new_value, change->new_hosts);
+    table_add_word(table, change_has_both_sides(change)
+                              ? short_printf("%+.*f", format->places, difference).text
+                              : "-");
+    table_add(table, format_ratio(change).text,
+              isfinite(ratio) ? short_printf("%.6g", ratio).text : "");
+}
+
+static void print_event(Canvas *canvas, const Pfleet__Reply *reply, const Pfleet__EventDiff *event)
 {
     static const Column columns[] = {
         {"event"},           {"unit"},       {"significant", "Verdict", COLUMN_WORD},
@@ -183,121 +162,72 @@ static void print_event(Canvas *canvas, const EventDiff *event, uint32_t top)
         {"ratio", "Change"},
     };
     g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
-    Scale scale = scale_of(event);
+    DiffNumberFormat format = choose_format(reply->diff, event);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         table_add_column(table, columns[i]);
     }
-    table_add_key_columns(table, event->pair.sides->answers[SIDE_NEW].reply);
-    for (size_t i = 0; i < count_shown(event, top); i++) {
-        add_row(table, event, &g_array_index(event->rows, Change, i), &scale);
+    table_add_key_columns(table, reply);
+    for (size_t i = 0; i < event->n_rows; i++) {
+        const Pfleet__Change *change = event->rows[i];
+        table_set_ink(table, !change->is_significant                  ? INK_PLAIN
+                             : change->new_value > change->base_value ? INK_RED
+                                                                      : INK_GREEN);
+        table_add_name(table, event->new_profile->event);
+        table_add_word(table, format.csv.name.text);
+        add_change(table, change, &format);
+        table_add_key_cells(table, reply, change->cells, &change->kind);
     }
-    print_summary(canvas, event, &scale);
+    print_summary(canvas, event, &format);
     table_print(table);
 }
 
-static json_t *put_change(json_t *object, const Change *change, const Scale *scale)
+void diff_print(Canvas *canvas, const QueryResult *result, const QueryResult *base)
 {
-    json_put(object, "base", json_number(change->values[SIDE_BASE] * scale->factor));
-    json_put(object, "new", json_number(change->values[SIDE_NEW] * scale->factor));
-    json_put(object, "ratio", json_number(change_ratio(change)));
-    json_put(object, "significant", json_boolean(change->is_significant));
-    json_put(object, "base_samples", json_sum(change->samples[SIDE_BASE]));
-    json_put(object, "new_samples", json_sum(change->samples[SIDE_NEW]));
-    json_put(object, "base_hosts", json_sum(change->host_counts[SIDE_BASE]));
-    json_put(object, "new_hosts", json_sum(change->host_counts[SIDE_NEW]));
-    json_put(object, "detectable_ratio", json_number(change->detectable_ratio));
-    json_put(object, "fails_gate", json_boolean(change->fails_gate));
-    return object;
-}
+    static const char *const bases[] = {
+        [PFLEET__BASIS__RATES] = "per host and second",
+        [PFLEET__BASIS__COMMAND_TOTALS] = "totals of two recordings of a command",
+        [PFLEET__BASIS__HOST_TOTALS] = "totals per host, as the data has no duration",
+    };
+    const Pfleet__Diff *diff = result->reply->diff;
 
-static void stream_event(JsonStream *stream, const EventDiff *event, uint32_t top)
-{
-    const Pfleet__Reply *reply = event->pair.sides->answers[SIDE_NEW].reply;
-    Scale scale = scale_of(event);
-    json_t *object = json_object();
-
-    json_put(object, "event", json_name(event->pair.profiles[SIDE_NEW]->event));
-    json_put_meaning(object, event->pair.profiles[SIDE_NEW]->meaning);
-    json_put(object, "unit", json_name(scale.unit.text));
-    json_put(object, "base_hosts", json_sum(event->total.host_counts[SIDE_BASE]));
-    json_put(object, "new_hosts", json_sum(event->total.host_counts[SIDE_NEW]));
-    json_put(object, "paired", json_boolean(event->noise == NOISE_PAIRED_HOSTS));
-    json_put(object, "noise", json_string(noise_names[event->noise]));
-    json_put(object, "typical_detectable_ratio", json_number(event->typical_detectable_ratio));
-    json_put(object, "total", put_change(json_object(), &event->total, &scale));
-    json_stream_open(stream, object, "rows");
-    for (size_t i = 0; i < count_shown(event, top) && !ferror(stream->file); i++) {
-        const Change *row = &g_array_index(event->rows, Change, i);
-        json_stream_add(stream, put_change(json_key_cells(reply, row->cells), row, &scale));
-    }
-    json_stream_close(stream);
-}
-
-static void print_json(const Canvas *canvas, const Diff *diff, uint32_t top)
-{
-    json_t *object = json_outer_members(&diff->sides->answers[SIDE_NEW]);
-    JsonStream stream = {canvas->file};
-
-    for (size_t i = 0; i < diff->notices->len; i++) {
-        json_array_append_new(json_object_get(object, "notices"),
-                              json_name(diff->notices->pdata[i]));
-    }
-    json_put(object, "base", json_outer_members(&diff->sides->answers[SIDE_BASE]));
-    json_put(object, "basis",
-             json_string(sides_basis(diff->sides) == BASIS_RATE ? "rate" : "total"));
-    json_put(object, "gate_failed",
-             isnan(diff->options.gate_percent) ? json_null() : json_boolean(diff->failure_count));
-    json_stream_open(&stream, object, "events");
-    for (size_t i = 0; i < diff->events->len; i++) {
-        stream_event(&stream, &g_array_index(diff->events, EventDiff, i), top);
-    }
-    json_stream_close(&stream);
-}
-
-void render_diff(Canvas *canvas, const Diff *diff, uint32_t top)
-{
-    if (canvas->format == FORMAT_JSON) {
-        print_json(canvas, diff, top);
-        return;
-    }
-    print_side(canvas, "Base:", &diff->sides->answers[SIDE_BASE]);
-    print_side(canvas, "New: ", &diff->sides->answers[SIDE_NEW]);
-    canvas_comment(canvas, "Compared: %s%s", sides_describe_basis(diff->sides),
-                   diff->options.children ? "; functions with their callees" : "");
-    for (size_t i = 0; i < diff->events->len; i++) {
-        print_event(canvas, &g_array_index(diff->events, EventDiff, i), top);
+    print_side(canvas, "Base:", base);
+    print_side(canvas, "New: ", result);
+    canvas_comment(canvas, "Compared: %s%s", bases[diff->basis],
+                   diff->children ? "; functions with their callees" : "");
+    for (size_t i = 0; i < diff->n_events; i++) {
+        print_event(canvas, result->reply, diff->events[i]);
     }
 }
 
-static char *describe_growth(const EventDiff *event, const Change *change)
+static char *describe_growth(const Pfleet__Diff *diff, const Pfleet__EventDiff *event,
+                             const Pfleet__Change *change)
 {
-    size_t key_count = event->pair.sides->answers[SIDE_NEW].reply->n_keys;
-    g_autoptr(GString) name = g_string_new(change->cells != NULL ? NULL : "the total ");
-    Scale scale = scale_of(event);
-    g_autofree char *figures = describe_change(change, &scale);
+    g_autoptr(GString) name = g_string_new(change == event->total ? "the total " : NULL);
+    DiffNumberFormat format = choose_format(diff, event);
+    g_autofree char *figures = describe_change(change, &format);
 
-    for (size_t i = 0; change->cells != NULL && i < key_count; i++) {
+    for (size_t i = 0; i < change->n_cells; i++) {
         g_string_append_printf(name, "%s ", *change->cells[i] ? change->cells[i] : UNKNOWN_NAME);
     }
-    return g_strdup_printf("%s(%s: %s)", name->str, event->pair.profiles[SIDE_NEW]->event, figures);
+    return g_strdup_printf("%s(%s: %s)", name->str, event->new_profile->event, figures);
 }
 
-char *diff_describe_failure(const Diff *diff)
+char *diff_describe_failure(const Pfleet__Reply *reply)
 {
+    const Pfleet__Diff *diff = reply->diff;
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
 
-    for (size_t i = 0; i < diff->events->len; i++) {
-        const EventDiff *event = &g_array_index(diff->events, EventDiff, i);
-        for (size_t j = 0; j <= event->rows->len; j++) {
-            const Change *change =
-                j > 0 ? &g_array_index(event->rows, Change, j - 1) : &event->total;
-            if (change->fails_gate) {
-                g_ptr_array_add(reasons, describe_growth(event, change));
-            }
+    for (size_t i = 0; i < diff->n_events; i++) {
+        const Pfleet__EventDiff *event = diff->events[i];
+        if (event->total->fails_gate) {
+            g_ptr_array_add(reasons, describe_growth(diff, event, event->total));
+        }
+        for (size_t j = 0; j < event->n_failing_rows; j++) {
+            g_ptr_array_add(reasons, describe_growth(diff, event, event->failing_rows[j]));
         }
     }
     g_autofree char *list = text_summary((char **)reasons->pdata, reasons->len, FAILURES_NAMED_MAX);
     return g_strdup_printf("the gate fails, for significant growth above %g%% in %s",
-                           diff->options.gate_percent, list);
+                           diff->gate->percent, list);
 }

@@ -1,13 +1,14 @@
-// A diff as text, CSV or JSON.
+// A reply of the view DIFF as text or CSV.
 #pragma once
 
-#include "query/compare/diff.h"
+#include "cli/text/canvas.h"
+#include "query/reply/result.h"
 
-// Shows the first `top` rows of each event; 0 means all.
-void render_diff(Canvas *canvas, const Diff *diff, uint32_t top);
+// `base` names the base's source, and has diff_base_as_reply().
+void diff_print(Canvas *canvas, const QueryResult *result, const QueryResult *base);
 
-// One line that names what failed the gate.
-char *diff_describe_failure(const Diff *diff);
+// One line that names what failed the gate. The diff must have failed it.
+char *diff_describe_failure(const Pfleet__Reply *reply);
 
-// A ratio as "+8.8%" or "2.50x"; NAN is "nothing".
+// A ratio as "+8.8%" or "2.50x". NAN is "nothing".
 Short growth_format(double ratio);

@@ -1,75 +1,15 @@
 #include "cli/views/comparison.h"
 
-#include <string.h>
-
-#include "base/clock.h"
 #include "base/error.h"
-#include "store/store.h"
+#include "base/log.h"
+#include "query/reply/diff_result.h"
 
-#define WINDOW_DEFAULT_NS (15 * NS_PER_MINUTE)
-
-enum {
-    OPTION_AT = OPTION_LONG_ONLY,
-    OPTION_WINDOW,
-    OPTION_TWINS = 1024, // plus the selector's own key
-};
-
-static const struct argp_option own_flags[] = {
-    {"at", OPTION_AT, "TIME", 0, "Compare the time after this with the time before"},
-    {"window", OPTION_WINDOW, "DURATION", 0, "How much on each side of --at (default: 15m)"},
-    {"    --base-SELECTOR=VALUE", 0, NULL, OPTION_DOC | OPTION_NO_USAGE,
-     "Select the base otherwise: --base-host, --base-since, and so on for every selector"},
-};
-
-Comparison comparison_start(View *view)
+ComparisonView comparison_view_start(View *view)
 {
-    Comparison comparison = {view, selection_start(view->selection.arena, PFLEET__VIEW__ROWS)};
-
-    comparison.twins.now_ns = view->selection.now_ns;
-    comparison.twins.flag_prefix = "base-";
-    return comparison;
+    return (ComparisonView){view, comparison_selection_start(&view->selection)};
 }
 
-static bool set_option(void *target, int key, const char *value, GError **error)
-{
-    Comparison *comparison = target;
-    Selection *twins = &comparison->twins;
-
-    if (key == OPTION_WINDOW) {
-        return duration_parse(value, &comparison->window_ns, error) &&
-               (comparison->window_ns > 0 ||
-                fail(error, ERROR_USAGE, "a window cannot be empty\nhint: try 15m"));
-    }
-    comparison->is_asked = true;
-    if (key == OPTION_AT) {
-        comparison->at = MESSAGE_NEW(twins->arena, moment);
-        comparison->at->is_relative = moment_is_relative(value);
-        return moment_parse(value, twins->now_ns, &comparison->at->ns, error);
-    }
-    return selection_options(twins).set(twins, key - OPTION_TWINS, value, error);
-}
-
-OptionGroup comparison_options(Comparison *comparison)
-{
-    Arena *arena = comparison->twins.arena;
-    g_autoptr(GArray) flags = g_array_new(true, true, sizeof(struct argp_option));
-
-    g_array_append_vals(flags, own_flags, G_N_ELEMENTS(own_flags));
-    for (const struct argp_option *flag = selection_options(&comparison->twins).flags;
-         flag->name != NULL; flag++) {
-        struct argp_option twin = {arena_printf(arena, "base-%s", flag->name),
-                                   OPTION_TWINS + flag->key, flag->arg, OPTION_HIDDEN};
-        if (!(flag->flags & OPTION_ALIAS)) {
-            g_array_append_val(flags, twin);
-        }
-    }
-    size_t size = (flags->len + 1) * sizeof(struct argp_option);
-    return (OptionGroup){"What to compare with (or name two files):",
-                         memcpy(arena_alloc(arena, size), flags->data, size), set_option,
-                         comparison};
-}
-
-static bool take_files(Comparison *comparison, char *const *files, GError **error)
+static bool take_files(ComparisonView *comparison, char *const *files, GError **error)
 {
     View *view = comparison->view;
 
@@ -80,36 +20,11 @@ static bool take_files(Comparison *comparison, char *const *files, GError **erro
     }
     comparison->base_input = arena_strdup(view->selection.arena, files[0]);
     view->source.input = arena_strdup(view->selection.arena, files[1]);
-    comparison->is_asked = true;
+    comparison->sides.names_base = true;
     return true;
 }
 
-static void set_range_near(Selection *selection, const Pfleet__Moment *at, int64_t since_ns,
-                           int64_t until_ns)
-{
-    selection_set_range(selection, since_ns, until_ns);
-    selection->query->since->is_relative = selection->query->until->is_relative = at->is_relative;
-}
-
-static bool split_at(Comparison *comparison, GError **error)
-{
-    Pfleet__Query *before = comparison->twins.query;
-    Pfleet__Query *after = comparison->view->selection.query;
-    int64_t at_ns = MAX(comparison->at->ns, 0);
-    int64_t window_ns = comparison->window_ns ?: WINDOW_DEFAULT_NS;
-
-    if (before->since || before->until || after->since || after->until) {
-        return fail(error, ERROR_USAGE,
-                    "--at sets both ranges, so it cannot go with --since, --until or their twins\n"
-                    "hint: set their length with --window");
-    }
-    set_range_near(&comparison->twins, comparison->at, at_ns - window_ns, at_ns);
-    set_range_near(&comparison->view->selection, comparison->at, at_ns,
-                   at_ns + MIN(window_ns, INT64_MAX - at_ns));
-    return true;
-}
-
-// The shell can only have made a pattern into names of files, and hardly into those of databases.
+// A pattern that the shell has expanded gives the names of files, but hardly those of databases.
 static bool is_other_file(const char *path)
 {
     g_autoptr(Store) store = store_open(path, STORE_READ, NULL);
@@ -117,11 +32,11 @@ static bool is_other_file(const char *path)
     return store == NULL && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-bool comparison_finish(Comparison *comparison, char *const *arguments, GError **error)
+bool comparison_view_finish(ComparisonView *comparison, char *const *arguments, GError **error)
 {
     const Selection *selection = &comparison->view->selection;
-    const Selection *twins = &comparison->twins;
-    bool is_expanded = (selection_names_file(selection) || selection_names_file(twins)) &&
+    const Selection *base = &comparison->sides.base;
+    bool is_expanded = (selection_names_file(selection) || selection_names_file(base)) &&
                        arguments[0] != NULL && is_other_file(arguments[0]);
     size_t count = is_expanded ? 0 : g_strv_length((char **)arguments);
 
@@ -131,13 +46,54 @@ bool comparison_finish(Comparison *comparison, char *const *arguments, GError **
                     "one with -i FILE; and quote patterns: --host 'web*'",
                     arguments[count - 1]);
     }
-    if (comparison->window_ns > 0 && comparison->at == NULL) {
-        return fail(error, ERROR_USAGE, "--window needs --at\nhint: add --at TIME");
-    }
     char *const *stray = arguments + count;
     char *const none[] = {NULL};
-    return selection_finish(twins, selection_names_file(twins) ? stray : none, error) &&
+    return selection_finish(base, selection_names_file(base) ? stray : none, error) &&
            selection_finish(selection, stray, error) &&
            (count == 0 || take_files(comparison, arguments, error)) &&
-           (comparison->at == NULL || split_at(comparison, error));
+           comparison_selection_finish(&comparison->sides, error);
+}
+
+static Pfleet__Reply *ask(const ComparisonView *comparison, Source *source, GError **error)
+{
+    const Selection *selection = &comparison->view->selection;
+
+    if (comparison->base_input == NULL) {
+        return source_query(source, selection->query, selection->arena, error);
+    }
+    g_autoptr(Source) base = source_open(&(SourceOptions){.input = comparison->base_input}, error);
+    if (base == NULL) {
+        g_prefix_error(error, "in the base: ");
+        return NULL;
+    }
+    return source_compare(source, base, selection->query, selection->arena, error);
+}
+
+static void log_notices(const Pfleet__Reply *reply, const Pfleet__Reply *base)
+{
+    for (size_t i = 0; i < base->n_notices; i++) {
+        if (!reply_has_notice(reply, base->notices[i])) {
+            log_line("in the base: %s", base->notices[i]);
+        }
+    }
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        log_line("%s", reply->notices[i]);
+    }
+}
+
+bool comparison_view_ask(const ComparisonView *comparison, QueryResult *result, QueryResult *base,
+                         GError **error)
+{
+    Arena *arena = comparison->view->selection.arena;
+    g_autoptr(Source) source = source_open(&comparison->view->source, error);
+    Pfleet__Reply *reply = source != NULL ? ask(comparison, source, error) : NULL;
+
+    if (reply == NULL) {
+        return false;
+    }
+    *result = (QueryResult){arena_strdup(arena, source_name(source)), reply};
+    *base = (QueryResult){comparison->base_input ?: result->source, MESSAGE_NEW(arena, reply)};
+    *base->reply = diff_base_as_reply(reply);
+    log_notices(reply, base->reply);
+    return true;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "query/compare/match.h"
+#include "query/compare/diff/match.h"
 #include "query/reply/wording.h"
 
 // Stands for a key whose value is unknown, which gets no frame.

@@ -3,7 +3,7 @@
 /** What selects a name that is not known. */
 export const UNKNOWN = '[unknown]';
 
-// These two follow query/compare/match.c.
+// These two follow query/compare/diff/match.c.
 const UNNAMED = '+[unnamed]';
 const CLONE_SUFFIXES = ['', '.constprop.*', '.isra.*', '.llvm.*', '.lto_priv.*', ' \\[clone *'];
 

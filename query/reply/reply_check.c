@@ -80,9 +80,57 @@ static bool check_histogram(const Pfleet__Histogram *histogram, size_t key_count
     return true;
 }
 
+static bool check_changes(Pfleet__Change *const *changes, size_t count, size_t key_count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (changes[i]->n_cells != key_count) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_event_diff(Pfleet__EventDiff *event, const Pfleet__Reply *reply, Arena *arena)
+{
+    FILL_IN(event->base_profile, profile);
+    FILL_IN(event->new_profile, profile);
+    FILL_IN(event->total, change);
+    return (unsigned)event->noise < pfleet__noise__descriptor.n_values &&
+           check_profile(event->base_profile, reply, arena) &&
+           check_profile(event->new_profile, reply, arena) &&
+           check_changes(event->rows, event->n_rows, reply->n_keys) &&
+           check_changes(event->failing_rows, event->n_failing_rows, reply->n_keys);
+}
+
+static bool check_diff(Pfleet__Diff *diff, const Pfleet__Reply *reply, Arena *arena)
+{
+    bool valid = diff->n_events > 0 && (diff->gate != NULL || !diff->gate_failed) &&
+                 (unsigned)diff->basis < pfleet__basis__descriptor.n_values;
+
+    FILL_IN(diff->base_side, diff_base);
+    for (size_t i = 0; i < diff->n_events; i++) {
+        valid &= check_event_diff(diff->events[i], reply, arena);
+    }
+    return valid;
+}
+
+static bool check_outliers(Pfleet__Outliers *outliers, const Pfleet__Reply *reply, Arena *arena)
+{
+    FILL_IN(outliers->profile, profile);
+    for (size_t i = 0; i < outliers->n_hosts; i++) {
+        for (size_t j = 0; j < outliers->hosts[i]->n_rows; j++) {
+            if (outliers->hosts[i]->rows[j]->n_cells != reply->n_keys) {
+                return false;
+            }
+        }
+    }
+    return check_profile(outliers->profile, reply, arena);
+}
+
 bool reply_check(Pfleet__Reply *reply, Arena *arena, GError **error)
 {
-    bool valid = true;
+    bool valid = (reply->diff == NULL || check_diff(reply->diff, reply, arena)) &&
+                 (reply->outliers == NULL || check_outliers(reply->outliers, reply, arena));
 
     for (size_t i = 0; i < reply->n_profiles; i++) {
         valid &= check_profile(reply->profiles[i], reply, arena);

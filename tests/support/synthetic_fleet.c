@@ -4,9 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "query/compare/diff.h"
-#include "query/compare/outliers.h"
-#include "query/reply/reply_check.h"
 #include "tests/support/store_fixture.h"
 
 enum {
@@ -164,20 +161,20 @@ void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth gro
     }
 }
 
-static Pfleet__Reply *ask(Store *store, Arena *arena, const char *keys, int64_t start_ns,
-                          uint32_t by_host, uint64_t bucket_ns)
+static Pfleet__Moment *new_moment(Arena *arena, int64_t moment_ns)
 {
-    g_autofree char *words = g_strconcat(keys, " since=0 until=0", NULL);
-    Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__ROWS, words);
-    g_autoptr(GError) error = NULL;
+    Pfleet__Moment *moment = MESSAGE_NEW(arena, moment);
 
-    query->since->ns = start_ns;
-    query->until->ns = start_ns + SYNTHETIC_WINDOW_NS;
-    query->by_host = by_host;
-    query->bucket_ns = bucket_ns;
-    Pfleet__Reply *reply = query_answer(store, query, &(QuerySetting){0}, arena, &error);
+    moment->ns = moment_ns;
+    return moment;
+}
+
+static const Pfleet__Reply *ask(Store *store, const Pfleet__Query *query, Arena *arena)
+{
+    g_autoptr(GError) error = NULL;
+    const Pfleet__Reply *reply = query_answer(store, query, &(QuerySetting){0}, arena, &error);
+
     g_assert_no_error(error);
-    g_assert_true(reply_check(reply, arena, NULL));
     return reply;
 }
 
@@ -189,50 +186,37 @@ static bool is_grown(Growth growth, const char *sym)
 
 static Outcome judge_pair(Store *store, Arena *arena, Growth growth, int64_t start_ns)
 {
-    Sides sides = {0};
+    Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__DIFF, "key=sym");
 
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        int64_t since_ns = start_ns + side * SYNTHETIC_WINDOW_NS;
-        Pfleet__Reply *reply = ask(store, arena, "key=sym", since_ns, DIFF_ROWS_JUDGED, 0);
-        sides.answers[side] = (Answer){"", reply};
-        if (reply->n_hosts == 1) {
-            sides.tables[TABLE_TIMELINE][side] = ask(store, arena, "key=sym key=time", since_ns, 0,
-                                                     drift_bucket_ns(reply->profiles[0]));
-        }
-    }
-    g_autoptr(Diff) diff = diff_new(&sides, (DiffOptions){.gate_percent = 10});
-    const EventDiff *event = &g_array_index(diff->events, EventDiff, 0);
-    Outcome outcome = {diff->failure_count > 0, growth.function < 0 && event->total.is_significant};
+    query->at = new_moment(arena, start_ns + SYNTHETIC_WINDOW_NS);
+    query->window_ns = SYNTHETIC_WINDOW_NS;
+    query->gate = MESSAGE_NEW(arena, gate);
+    query->gate->percent = 10;
+    const Pfleet__Diff *diff = ask(store, query, arena)->diff;
+    const Pfleet__EventDiff *event = diff->events[0];
+    Outcome outcome = {diff->gate_failed, growth.function < 0 && event->total->is_significant};
 
-    for (size_t i = 0; i < event->rows->len; i++) {
-        const Change *row = &g_array_index(event->rows, Change, i);
+    for (size_t i = 0; i < event->n_rows; i++) {
+        const Pfleet__Change *row = event->rows[i];
         *(is_grown(growth, row->cells[0]) ? &outcome.hits : &outcome.strays) |= row->is_significant;
     }
     return outcome;
 }
 
-Peers *synthetic_ask_peers(Store *store, Arena *arena, const Pfleet__Reply *reply)
-{
-    g_autoptr(GString) keys = g_string_new("key=" PEERS_KEYS);
-
-    g_string_replace(keys, ",", " key=", 0);
-    return peers_new(ask(store, arena, keys->str, reply->since_ns, 0, 0)->profiles[0], reply->hosts,
-                     reply->n_hosts, false);
-}
-
 static Outcome judge_peers(Store *store, Arena *arena, Growth growth, int64_t start_ns)
 {
-    const Pfleet__Reply *reply = ask(store, arena, "key=sym", start_ns, OUTLIER_ROWS, 0);
-    g_autoptr(Peers) peers = synthetic_ask_peers(store, arena, reply);
-    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers, NULL);
-    Outcome outcome = {outliers->len > 0};
+    Pfleet__Query *query = fixture_query(arena, PFLEET__VIEW__OUTLIERS, "key=sym");
 
-    for (size_t i = 0; i < outliers->len; i++) {
-        const Outlier *outlier = &g_array_index(outliers, Outlier, i);
-        bool is_odd = growth.factor != 1 && strcmp(reply->hosts[outlier->host], "web3") == 0;
+    query->since = new_moment(arena, start_ns);
+    query->until = new_moment(arena, start_ns + SYNTHETIC_WINDOW_NS);
+    const Pfleet__Outliers *outliers = ask(store, query, arena)->outliers;
+    Outcome outcome = {outliers->n_hosts > 0};
+
+    for (size_t i = 0; i < outliers->n_hosts; i++) {
+        const Pfleet__Outlier *outlier = outliers->hosts[i];
+        bool is_odd = growth.factor != 1 && strcmp(outlier->host, "web3") == 0;
         outcome.strays |= !is_odd;
-        outcome.hits |= i == 0 && is_odd &&
-                        is_grown(growth, g_array_index(outlier->causes, Cause, 0).row->cells[0]);
+        outcome.hits |= i == 0 && is_odd && is_grown(growth, outlier->rows[0]->cells[0]);
     }
     return outcome;
 }
@@ -245,7 +229,7 @@ static int64_t start_of_trial(int trial)
 static Outcome run_trials(const char *path, const Regime *regime, Growth growth, int trials,
                           __typeof__(synthetic_pair) *fill, __typeof__(judge_pair) *judge)
 {
-    g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+    g_autoptr(GRand) rand = g_rand_new_with_seed(SEED + regime->seed);
     g_autoptr(Store) store = store_open(path, STORE_RECORDING, NULL);
     Outcome sum = {0};
 

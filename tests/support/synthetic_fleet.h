@@ -4,7 +4,6 @@
 // the rest fall off by Zipf's law.
 #pragma once
 
-#include "query/compare/peers.h"
 #include "store/store.h"
 
 #define SYNTHETIC_WINDOW_NS (60 * NS_PER_SECOND)
@@ -17,7 +16,7 @@ typedef enum {
 
 typedef struct {
     size_t hosts[2];        // of the base and the new side
-    bool same_hosts;        // then each keeps its traits, and drifts by half of each spread
+    bool same_hosts;        // then each keeps its profile, and drifts by half of each spread
     double samples;         // of a host in a window
     double load_spread;     // the standard deviation of the log of a host's load
     double function_spread; // and of each of its functions, on top of that
@@ -25,6 +24,7 @@ typedef struct {
     bool mixed_rates;       // every other host, on alternate sides, takes a tenth of the samples
     int batches;            // into which a pair's window is split; 0 means one
     Drifting drifting;      // of the same hosts, if there are batches
+    uint32_t seed;          // of a series of trials; 0 is that of the documented tables
 } Regime;
 
 typedef struct {
@@ -38,9 +38,6 @@ void synthetic_pair(Store *store, GRand *rand, const Regime *regime, Growth grow
                     int64_t start_ns);
 void synthetic_peers(Store *store, GRand *rand, const Regime *regime, Growth growth,
                      int64_t start_ns);
-
-// The default groups of a reply's hosts.
-Peers *synthetic_ask_peers(Store *store, Arena *arena, const Pfleet__Reply *reply);
 
 typedef struct {
     int alarms; // trials in which the gate of 10% failed, or there was an outlier

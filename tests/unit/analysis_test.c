@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "query/compare/build_uptime.h"
-#include "query/compare/diff.h"
-#include "query/compare/outliers.h"
-#include "query/compare/sampling_noise.h"
+#include "query/compare/common/change_score.h"
+#include "query/compare/comparison.h"
+#include "query/compare/diff/fetch_sides.h"
+#include "query/reply/diff_result.h"
 #include "query/reply/reply_check.h"
 #include "store/replay.h"
 #include "tests/support/store_fixture.h"
@@ -20,11 +20,13 @@ static void chances_agree_with_the_tables(void)
 
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
         Spread spread = {pow(log(2) / table[i][1], 2), table[i][0]};
-        Evidence evidence = evidence_of_change((Sampled){2, 1e-12}, (Sampled){1, 1e-12}, spread);
-        g_assert_cmpfloat_with_epsilon(evidence.score, -table[i][1], 1e-3);
-        g_assert_cmpfloat_with_epsilon(evidence.chance / table[i][2], 1, 0.15);
+        ChangeScore change =
+            change_score((SampledValue){2, 1e-12}, (SampledValue){1, 1e-12}, spread);
+        g_assert_cmpfloat_with_epsilon(change.score, -table[i][1], 1e-3);
+        g_assert_cmpfloat_with_epsilon(change.p_value / table[i][2], 1, 0.15);
     }
-    Evidence counts = evidence_of_change((Sampled){9900, 1}, (Sampled){10100, 1}, (Spread){0});
+    ChangeScore counts =
+        change_score((SampledValue){9900, 1}, (SampledValue){10100, 1}, (Spread){0});
     g_assert_cmpfloat_with_epsilon(counts.score, 200 / sqrt(20000), 1e-3);
 }
 
@@ -78,7 +80,7 @@ static void one_host_of_twenty_stands_out(void)
 typedef struct {
     Arena *arena;
     Store *store;
-    Sides sides;
+    uint32_t rows_split_max; // by host, in the inner queries of a diff
 } Scene;
 
 static void scene_open(Scene *scene, const void *unused)
@@ -115,33 +117,41 @@ static void store_hosts(Scene *scene, int first, int last, int64_t second, const
     }
 }
 
-static Pfleet__Reply *ask(Scene *scene, const char *words, uint32_t by_host)
+static Pfleet__Reply *ask(Scene *scene, const char *words)
 {
-    Pfleet__Query *query = fixture_query(scene->arena, PFLEET__VIEW__ROWS, words);
-
-    query->by_host = by_host;
-    Pfleet__Reply *reply =
-        query_answer(scene->store, query, &(QuerySetting){0}, scene->arena, NULL);
-    g_assert_true(reply != NULL && reply_check(reply, scene->arena, NULL));
-    return reply;
+    return fixture_reply(scene->store, scene->arena, PFLEET__VIEW__ROWS, words);
 }
 
-// "+f -g": the rows that changed significantly at the tenth second.
-static void assert_changes(Scene *scene, uint32_t by_host, const char *expected)
+static Pfleet__Reply *ask_inner(void *context, const Pfleet__Query *query, Arena *arena,
+                                GError **error)
 {
-    scene->sides = (Sides){{{"", ask(scene, "key=sym until=10", by_host)},
-                            {"", ask(scene, "key=sym since=10", by_host)}}};
-    g_autoptr(Diff) diff = diff_new(&scene->sides, (DiffOptions){.gate_percent = NAN});
-    const GArray *rows = g_array_index(diff->events, EventDiff, 0).rows;
+    const Scene *scene = context;
+    Pfleet__Query limited = *query;
+
+    limited.by_host = MIN(query->by_host, scene->rows_split_max);
+    Pfleet__Reply *reply = query_answer(scene->store, &limited, &(QuerySetting){0}, arena, error);
+    return reply != NULL && reply_check(reply, arena, error) ? reply : NULL;
+}
+
+// `expected` is like "+f -g": the rows that changed significantly at the tenth second.
+static const Pfleet__Diff *assert_changes(Scene *scene, uint32_t by_host, const char *expected)
+{
+    Pfleet__Query *query = fixture_query(scene->arena, PFLEET__VIEW__DIFF, "key=sym since=10");
+    QuerySource source = {.ask = ask_inner, .context = scene};
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (size_t i = 0; i < rows->len; i++) {
-        const Change *row = &g_array_index(rows, Change, i);
+    scene->rows_split_max = by_host;
+    query->base_selection = MESSAGE_NEW(scene->arena, base_selection);
+    query->base_selection->until = query->since;
+    const Pfleet__Diff *diff = comparison_answer(query, &source, NULL, scene->arena, NULL)->diff;
+    for (size_t i = 0; i < diff->events[0]->n_rows; i++) {
+        const Pfleet__Change *row = diff->events[0]->rows[i];
         if (row->is_significant) {
             g_string_append_printf(text, "%c%s ", change_ratio(row) > 1 ? '+' : '-', row->cells[0]);
         }
     }
     g_assert_cmpstr(g_strchomp(text->str), ==, expected);
+    return diff;
 }
 
 static void rows_appear_vanish_and_keep_their_names(Scene *scene, const void *unused)
@@ -178,21 +188,18 @@ static void more_hosts_and_time_are_not_growth(Scene *scene, const void *unused)
     store_hosts(scene, 1, 2, 0, "f=5000");
     store_hosts(scene, 1, 6, 10, "f=5000");
     store_hosts(scene, 1, 6, 20, "f=5000");
-    assert_changes(scene, DIFF_ROWS_JUDGED, "");
+    const Pfleet__EventDiff *event = assert_changes(scene, DIFF_ROWS_JUDGED, "")->events[0];
 
-    Pair pair;
-    g_assert_true(
-        sides_pair(&scene->sides, scene->sides.answers[SIDE_NEW].reply->profiles[0], &pair));
-    g_assert_cmpfloat_with_epsilon(pair_scale(&pair, SIDE_BASE), 1.0 / (2 * 10), 1e-12);
-    g_assert_cmpfloat_with_epsilon(pair_scale(&pair, SIDE_NEW), 1.0 / (6 * 20), 1e-12);
+    g_assert_cmpfloat_with_epsilon(event->base_scale, 1.0 / (2 * 10), 1e-12);
+    g_assert_cmpfloat_with_epsilon(event->new_scale, 1.0 / (6 * 20), 1e-12);
 }
 
 static void data_without_a_duration_is_compared_by_totals(Scene *scene, const void *unused)
 {
     store_counts(scene, batch_builder_new(&(HostMetadata){"a"}, FIXTURE_NOON_NS, 0), "f=500 g=500");
     store_hosts(scene, 1, 1, 10, "f=500 g=1000");
-    assert_changes(scene, DIFF_ROWS_JUDGED, "+g");
-    g_assert_cmpint(sides_basis(&scene->sides), ==, BASIS_TOTAL);
+    const Pfleet__Diff *diff = assert_changes(scene, DIFF_ROWS_JUDGED, "+g");
+    g_assert_cmpint(diff->basis, ==, PFLEET__BASIS__HOST_TOTALS);
 }
 
 static bool assert_of_command(void *count, Pfleet__Batch *batch, GError **error)
@@ -209,45 +216,28 @@ static void a_recording_of_a_command_is_known_as_one(Scene *scene, const void *u
     int count = 0;
 
     store_counts(scene, batch_builder_new(&host, FIXTURE_NOON_NS, NS_PER_SECOND), "f=1");
-    g_assert_true(ask(scene, "key=sym", 0)->of_command);
-    g_assert_false(ask(scene, "key=sym until=10", 0)->of_command); // a part has no true total
+    g_assert_true(ask(scene, "key=sym")->of_command);
+    g_assert_false(ask(scene, "key=sym until=10")->of_command); // a part has no true total
     g_assert_true(store_replay(scene->store,
                                &(ReplayOptions){.sink = assert_of_command, .context = &count},
                                &since_ns, NULL));
     g_assert_cmpint(count, ==, 1);
     store_hosts(scene, 1, 1, 0, "f=1");
-    g_assert_false(ask(scene, "key=sym", 0)->of_command);
-}
-
-static void a_rate_is_of_the_time_that_a_build_ran(Scene *scene, const void *unused)
-{
-    static const char *const windows[] = {"old=5000",  "old=5000",  "old=4000 next=1000",
-                                          "next=5000", "next=5000", "next=5000"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
-        store_hosts(scene, 1, 1, 10 * (int64_t)i, windows[i]);
-    }
-    Pfleet__Reply *reply = ask(scene, "key=sym sym=next", 1);
-    tenure_correct_rates(reply, ask(scene, "key=host key=time bucket=10 sym=next", 0)->profiles[0]);
-    const Pfleet__Profile *profile = reply->profiles[0];
-    g_assert_cmpfloat_with_epsilon(cores_of("ns", profile->shares->rate[0]), 0.5, 1e-9);
-    g_assert_cmpfloat_with_epsilon(cores_of("ns", profile->rows[0]->shares->rate[0]), 0.5, 1e-9);
+    g_assert_false(ask(scene, "key=sym")->of_command);
 }
 
 // "web1:f,g web2:f"
 static void assert_outliers(Scene *scene, const char *expected)
 {
-    const Pfleet__Reply *reply = ask(scene, "key=sym", OUTLIER_ROWS);
-    g_autoptr(Peers) peers = synthetic_ask_peers(scene->store, scene->arena, reply);
-    g_autoptr(GArray) outliers = outliers_find(reply->profiles[0], reply->n_hosts, peers, NULL);
+    const Pfleet__Outliers *outliers =
+        fixture_reply(scene->store, scene->arena, PFLEET__VIEW__OUTLIERS, "key=sym")->outliers;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (size_t i = 0; i < outliers->len; i++) {
-        const Outlier *outlier = &g_array_index(outliers, Outlier, i);
-        g_string_append_printf(text, " %s", reply->hosts[outlier->host]);
-        for (size_t j = 0; j < outlier->causes->len; j++) {
-            g_string_append_printf(text, "%c%s", j == 0 ? ':' : ',',
-                                   g_array_index(outlier->causes, Cause, j).row->cells[0]);
+    for (size_t i = 0; i < outliers->n_hosts; i++) {
+        const Pfleet__Outlier *outlier = outliers->hosts[i];
+        g_string_append_printf(text, " %s", outlier->host);
+        for (size_t j = 0; j < outlier->n_rows; j++) {
+            g_string_append_printf(text, "%c%s", j == 0 ? ':' : ',', outlier->rows[j]->cells[0]);
         }
     }
     g_assert_cmpstr(g_strchug(text->str), ==, expected);
@@ -298,10 +288,10 @@ static void a_year_of_unlike_hosts_is_exact_or_refused(void)
     store_counts(&scene, fixture_batch("ip-10-0-3-2", 0), "serve=1000");
     fixture_do_jobs(store, &retention, FIXTURE_NOON_NS + 40 * NS_PER_DAY, SIZE_MAX);
 
-    const Pfleet__Profile *all = ask(&scene, "key=sym", 0)->profiles[0];
+    const Pfleet__Profile *all = ask(&scene, "key=sym")->profiles[0];
     g_assert_cmpuint(all->rows[0]->self->samples, ==, 3000);
     g_assert_cmpuint(all->rows[1]->self->samples, ==, 1000);
-    g_assert_cmpuint(ask(&scene, "host=ip-10-0-3-2", 0)->profiles[0]->total->samples, ==, 1000);
+    g_assert_cmpuint(ask(&scene, "host=ip-10-0-3-2")->profiles[0]->total->samples, ==, 1000);
     for (size_t i = 0; i < G_N_ELEMENTS(divisive); i++) {
         g_autoptr(GError) error = NULL;
         g_assert_null(fixture_ask(store, arena, PFLEET__VIEW__ROWS, divisive[i], &error));
@@ -322,19 +312,18 @@ int main(int argc, char **argv)
     static const Regime walking = {{1, 1}, true, 6000, 0.2, 0.05, .batches = 6};
 
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/evidence/tables", chances_agree_with_the_tables);
+    g_test_add_func("/score/tables", chances_agree_with_the_tables);
     g_test_add_data_func("/diff/gate/other-hosts", &others, the_gate_tells_growth_from_spread);
     g_test_add_data_func("/diff/gate/same-hosts", &same, the_gate_tells_growth_from_spread);
     g_test_add_data_func("/diff/drift/one-batch", &stepping, a_host_s_drift_is_not_a_change);
     g_test_add_data_func("/diff/drift/batches", &walking, a_host_s_drift_is_not_a_change);
     add_scene("/diff/appear", rows_appear_vanish_and_keep_their_names);
     add_scene("/diff/limit", a_row_can_rise_from_past_the_limit);
-    add_scene("/diff/chore", one_host_s_job_is_not_the_fleet_s);
+    add_scene("/diff/one-host-job", one_host_s_job_is_not_the_fleet_s);
     add_scene("/diff/absolute", a_row_that_goes_does_not_raise_the_others);
     add_scene("/diff/rates", more_hosts_and_time_are_not_growth);
     add_scene("/diff/no-duration", data_without_a_duration_is_compared_by_totals);
     add_scene("/diff/command", a_recording_of_a_command_is_known_as_one);
-    add_scene("/diff/tenure", a_rate_is_of_the_time_that_a_build_ran);
     g_test_add_func("/outliers/one-of-twenty", one_host_of_twenty_stands_out);
     g_test_add_func("/outliers/heavy-tails", heavy_tails_are_not_outliers);
     add_scene("/outliers/blame", only_the_responsible_rows_are_blamed);

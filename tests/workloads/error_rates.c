@@ -1,7 +1,9 @@
-// Prints the tables of docs/guides/comparing.md: how often diff and outliers are wrong on synthetic
-// fleets.
+// Prints the tables of docs/internals/statistics.md: how often diff and outliers are wrong on
+// synthetic fleets.
 //
-//   error_rates diff|outliers TRIALS [GLOB]    GLOB chooses rows by their names
+//   error_rates diff|outliers TRIALS [GLOB [SEED]]
+//
+// GLOB chooses rows by their names. Any SEED but 0 gives other fleets than the documented ones.
 #include <stdio.h>
 #include <string.h>
 
@@ -81,19 +83,23 @@ static void try_outliers(const char *path, const Regime *regime, int trials)
 int main(int argc, char **argv)
 {
     uint64_t trials = 0;
+    uint64_t seed = 0;
 
-    if (argc < 3 || argc > 4 || !number_parse(argv[2], 1, 100000, &trials, NULL)) {
-        fputs("usage: error_rates diff|outliers TRIALS [GLOB]\n", stderr);
+    if (argc < 3 || argc > 5 || !number_parse(argv[2], 1, 100000, &trials, NULL) ||
+        (argc == 5 && !number_parse(argv[4], 0, UINT32_MAX, &seed, NULL))) {
+        fputs("usage: error_rates diff|outliers TRIALS [GLOB [SEED]]\n", stderr);
         return 2;
     }
     g_autofree char *path = fixture_path("trial.db");
     bool is_diff = strcmp(argv[1], "diff") == 0;
     for (const Case *row = is_diff ? pairs : groups; row->name != NULL; row++) {
-        if (argc == 4 && !text_matches(argv[3], row->name)) {
+        if (argc >= 4 && !text_matches(argv[3], row->name)) {
             continue;
         }
+        Regime regime = row->regime;
+        regime.seed = (uint32_t)seed;
         printf("| %s |", row->name);
-        (is_diff ? try_diff : try_outliers)(path, &row->regime, (int)trials);
+        (is_diff ? try_diff : try_outliers)(path, &regime, (int)trials);
         putchar('\n');
         fflush(stdout);
     }
