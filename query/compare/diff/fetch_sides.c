@@ -69,7 +69,8 @@ static void set_range_around(Pfleet__Query *query, const Pfleet__Query *asked, S
                              Arena *arena)
 {
     int64_t at_ns = MAX(asked->at->ns, 0);
-    int64_t window_ns = (int64_t)MIN(asked->window_ns, INT64_MAX) ?: WINDOW_DEFAULT_NS;
+    int64_t window_ns =
+        asked->window_ns > 0 ? (int64_t)MIN(asked->window_ns, INT64_MAX) : WINDOW_DEFAULT_NS;
 
     if (side == SIDE_BASE) {
         subquery_set_range(query, at_ns - window_ns, at_ns, arena);
