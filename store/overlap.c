@@ -5,6 +5,18 @@
 #include "model/batch_check.h"
 #include "store/engine.h"
 
+typedef enum {
+    DATA_OF_AGENT,
+    DATA_TIMED,
+    DATA_UNTIMED,
+    DATA_KIND_COUNT,
+} DataKind;
+
+static DataKind data_kind(int64_t interval_ns, int64_t duration_ns)
+{
+    return interval_ns > 0 ? DATA_OF_AGENT : duration_ns > 0 ? DATA_TIMED : DATA_UNTIMED;
+}
+
 // Arrays of TimeRange, for one host and kind of data.
 typedef struct {
     GArray *all;
@@ -56,30 +68,45 @@ TimeRange stored_batches_starts(const StoredBatches *stored_batches, Level level
                        MIN(round_up(stored_batches->starts.end_ns, NS_PER_HOUR), finer_ns)};
 }
 
-void stored_batches_add(StoredBatches *stored_batches, const char *host, DataKind kind,
-                        bool is_rolled_up, TimeRange range)
-{
-    HostTimes *times = g_hash_table_lookup(stored_batches->hosts, host);
-
-    if (times != NULL) {
-        time_ranges_add(times->of[kind].all, range);
-    }
-    if (times != NULL && is_rolled_up) {
-        time_ranges_add(times->of[kind].rolled_up, range);
-    }
-}
-
-void stored_batches_add_without_id(StoredBatches *stored_batches,
-                                   const Pfleet__BatchOutline *stored)
+// Without an id to go by, a batch of the check with the same host, times and number of samples is
+// taken to be a copy.
+static void mark_copies(StoredBatches *stored_batches, const StoredWindow *window)
 {
     for (size_t i = 0; i < stored_batches->check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = stored_batches->check->batches[i];
-        if (batch->start_ns == stored->start_ns && batch->duration_ns == stored->duration_ns &&
-            batch->samples == stored->samples && strcmp(batch->host, stored->host) == 0 &&
-            g_hash_table_contains(stored_batches->hosts, batch->host) &&
+        if (batch->start_ns == window->start_ns &&
+            batch->duration_ns == (uint64_t)window->duration_ns &&
+            batch->samples == window->samples && strcmp(batch->host, window->host) == 0 &&
             stored_batches->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
             stored_batches->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
         }
+    }
+}
+
+static void add_range(Times *times, const StoredWindow *window, TimeRange range)
+{
+    time_ranges_add(times->all, range);
+    if (window->is_rolled_up) {
+        time_ranges_add(times->rolled_up, range);
+    }
+}
+
+void stored_batches_add_window(StoredBatches *stored_batches, const StoredWindow *window)
+{
+    HostTimes *host = g_hash_table_lookup(stored_batches->hosts, window->host);
+    DataKind kind = data_kind(window->interval_ns, window->duration_ns);
+
+    if (host == NULL) {
+        return;
+    }
+    if (window->lacks_id && kind != DATA_OF_AGENT && !window->is_rolled_up) {
+        mark_copies(stored_batches, window);
+    }
+    if (kind == DATA_UNTIMED) { // it covers no time, but must still be found
+        add_range(&host->of[kind], window, (TimeRange){window->start_ns, window->last_end_ns + 1});
+    }
+    for (guint i = 0; i < window->ranges->len; i++) {
+        add_range(&host->of[kind], window, g_array_index(window->ranges, TimeRange, i));
     }
 }
 

@@ -17,30 +17,24 @@ enum {
 // What a store has of the hosts that an ImportCheck names. An engine fills it in.
 typedef struct StoredBatches StoredBatches;
 
-typedef enum {
-    DATA_OF_AGENT,
-    DATA_TIMED,
-    DATA_UNTIMED,
-    DATA_KIND_COUNT,
-} DataKind;
-
-static inline DataKind data_kind(int64_t interval_ns, int64_t duration_ns)
-{
-    return interval_ns > 0 ? DATA_OF_AGENT : duration_ns > 0 ? DATA_TIMED : DATA_UNTIMED;
-}
-
 // The starts of the level's windows that matter: those for which no finer level is left.
 TimeRange stored_batches_starts(const StoredBatches *stored_batches, Level level,
                                 const ExpiryCutoffs *cutoffs);
 
-// Notes a time at which a window has data. A host that the check does not name is passed over.
-void stored_batches_add(StoredBatches *stored_batches, const char *host, DataKind kind,
-                        bool is_rolled_up, TimeRange range);
+typedef struct {
+    const char *host;
+    int64_t start_ns;
+    int64_t last_end_ns;
+    int64_t duration_ns;
+    int64_t interval_ns;
+    const GArray *ranges; // of TimeRange: the times at which its host reported
+    bool is_rolled_up;    // here, or in the database that it was imported from
+    bool lacks_id;        // format 1 of a file did not keep the ids of batches
+    uint64_t samples;     // needed only if it lacks its id
+} StoredWindow;
 
-// Notes a batch of a recording or a profile that format 1 stored, and so without its id. A batch of
-// the check with the same host, times and number of samples is taken to be a copy, and overlaps.
-void stored_batches_add_without_id(StoredBatches *stored_batches,
-                                   const Pfleet__BatchOutline *stored);
+// Notes what a window covers. A host that the check does not name is passed over.
+void stored_batches_add_window(StoredBatches *stored_batches, const StoredWindow *window);
 
 // Notes that the store has the receipt of the check's batch with this index.
 void stored_batches_add_receipt(StoredBatches *stored_batches, size_t index);

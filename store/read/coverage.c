@@ -9,6 +9,7 @@ typedef struct {
     uint64_t host_info; // of its latest window
     WindowTimes times;
     uint64_t lost_samples;
+    bool is_listed; // it has a window in the range or before it
     bool is_retired;
     const char *name; // once the hosts are listed
 } CoveredHost;
@@ -24,8 +25,28 @@ struct CoverageBuilder {
     TupleTable *host_infos; // their ids
     TupleTable *events;     // EventCoverage, by id
     TupleTable *notices;    // NoticeOfHost, the oldest first
+    bool has_silent_hosts;  // one has nothing in the range, but has reported since
     CoveredHost *host;      // of the window that was added last
 };
+
+static CoverageBuilder builder_new(Snapshot *snapshot)
+{
+    return (CoverageBuilder){
+        .snapshot = snapshot,
+        .hosts = TUPLE_TABLE_NEW(CoveredHost),
+        .host_infos = tuple_table_new(sizeof(uint64_t), sizeof(uint64_t)),
+        .events = tuple_table_new(sizeof(uint64_t), sizeof(EventCoverage)),
+        .notices = tuple_table_new(sizeof(NoticeOfHost), sizeof(NoticeOfHost)),
+    };
+}
+
+static void builder_clear(CoverageBuilder *builder)
+{
+    tuple_table_free(builder->notices);
+    tuple_table_free(builder->events);
+    tuple_table_free(builder->host_infos);
+    tuple_table_free(builder->hosts);
+}
 
 static void clear_notice(void *notice)
 {
@@ -59,6 +80,7 @@ static void follow_host(CoverageBuilder *builder, uint64_t host, uint64_t host_i
                         const WindowTimes *times)
 {
     builder->host = tuple_table_put(builder->hosts, &host, NULL);
+    builder->host->is_listed = true;
     if (window_times_add(&builder->host->times, times)) {
         builder->host->host_info = host_info;
     }
@@ -94,56 +116,50 @@ void coverage_add_notice(CoverageBuilder *builder, uint64_t notice)
 }
 
 // Of a window before the range, only its host info and its times count.
-static void add_earlier_window(CoverageBuilder *builder, const LatestWindow *window)
+static void follow_earlier(CoverageBuilder *builder, uint64_t host, uint64_t host_info,
+                           const WindowTimes *earlier)
 {
     WindowTimes times = {
-        .last_start_ns = window->last_start_ns,
-        .last_end_ns = window->last_end_ns,
-        .interval_ns = window->interval_ns,
+        .last_start_ns = earlier->last_start_ns,
+        .last_end_ns = earlier->last_end_ns,
+        .interval_ns = earlier->interval_ns,
     };
 
-    follow_host(builder, window->host, window->host_info, &times);
+    follow_host(builder, host, host_info, &times);
 }
 
 // A host with nothing in the range must be listed too, since it may be missing. If it has been
-// silent ever since, its latest window tells when it stopped. If it has come back after the range,
-// only a search of the time before the range can tell, so that is done only when it is needed.
-static void add_silent_hosts(CoverageBuilder *builder, const GArray *hosts)
+// silent ever since, its latest batch tells when it stopped.
+void coverage_add_host(CoverageBuilder *builder, uint64_t host, uint64_t host_info,
+                       const WindowTimes *latest, bool is_retired)
 {
     Snapshot *snapshot = builder->snapshot;
-    g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(LatestWindow));
-    bool needs_search = false;
+    HostInfo info = snapshot->reader->host_info(snapshot, host_info);
+    CoveredHost *covered = tuple_table_put(builder->hosts, &host, NULL);
 
-    for (size_t i = 0; i < hosts->len; i++) {
-        const LatestWindow *latest = &g_array_index(hosts, LatestWindow, i);
-        HostInfo host_info = snapshot->reader->host_info(snapshot, latest->host_info);
-        if (!filter_keeps_host_info(&snapshot->filter, &host_info)) {
-            continue;
-        }
-        if (latest->last_start_ns >= snapshot->plan.since_ns) {
-            needs_search |= tuple_table_find(builder->hosts, &latest->host) == NULL;
-        } else if (latest->last_start_ns >= snapshot->plan.cutoffs.of[TIER_YEAR]) {
-            add_earlier_window(builder, latest);
-        }
+    covered->is_retired = is_retired;
+    if (snapshot->plan.capture != 0 || !filter_keeps_host_info(&snapshot->filter, &info)) {
+        return;
     }
-    if (needs_search) {
-        Plan before = plan_look_back(&snapshot->plan);
-        snapshot->reader->list_hosts_of_plan(snapshot, &before, earlier);
-    }
-    for (size_t i = 0; i < earlier->len; i++) {
-        add_earlier_window(builder, &g_array_index(earlier, LatestWindow, i));
+    if (latest->last_start_ns >= snapshot->plan.since_ns) {
+        builder->has_silent_hosts |= !covered->is_listed;
+    } else if (latest->last_start_ns >= snapshot->plan.cutoffs.of[TIER_YEAR]) {
+        follow_earlier(builder, host, host_info, latest);
     }
 }
 
-static void mark_retired_hosts(CoverageBuilder *builder, const GArray *hosts)
+// If a silent host has come back since, only the windows before the range tell when it stopped.
+static void look_back(CoverageBuilder *builder)
 {
-    for (size_t i = 0; i < hosts->len; i++) {
-        const LatestWindow *latest = &g_array_index(hosts, LatestWindow, i);
-        CoveredHost *host = tuple_table_find(builder->hosts, &latest->host);
-        if (host != NULL) {
-            host->is_retired = latest->is_retired;
-        }
+    Plan before = plan_look_back(&builder->snapshot->plan);
+    CoverageBuilder earlier = builder_new(builder->snapshot);
+
+    builder->snapshot->reader->list_windows(builder->snapshot, &before, &earlier);
+    for (uint32_t i = 0; i < tuple_table_count(earlier.hosts); i++) {
+        const CoveredHost *host = tuple_table_at(earlier.hosts, i);
+        follow_earlier(builder, host->key, host->host_info, &host->times);
     }
+    builder_clear(&earlier);
 }
 
 static HostInfo *keep_host_info(Snapshot *snapshot, uint64_t id)
@@ -164,6 +180,9 @@ static void list_hosts(CoverageBuilder *builder, GArray *hosts)
 {
     for (uint32_t i = 0; i < tuple_table_count(builder->hosts); i++) {
         CoveredHost *covered = tuple_table_at(builder->hosts, i);
+        if (!covered->is_listed) {
+            continue;
+        }
         HostCoverage host = {
             .host_info = keep_host_info(builder->snapshot, covered->host_info),
             .last_start_ns = covered->times.last_start_ns,
@@ -227,30 +246,24 @@ static void list_notices(CoverageBuilder *builder, GArray *notices)
 void coverage_read(Snapshot *snapshot)
 {
     Coverage *coverage = &snapshot->coverage;
-    g_autoptr(TupleTable) hosts = TUPLE_TABLE_NEW(CoveredHost);
-    g_autoptr(TupleTable) host_infos = tuple_table_new(sizeof(uint64_t), sizeof(uint64_t));
-    g_autoptr(TupleTable) events = tuple_table_new(sizeof(uint64_t), sizeof(EventCoverage));
-    g_autoptr(TupleTable) notices = tuple_table_new(sizeof(NoticeOfHost), sizeof(NoticeOfHost));
-    g_autoptr(GArray) latest = g_array_new(false, false, sizeof(LatestWindow));
-    CoverageBuilder builder = {snapshot, hosts, host_infos, events, notices};
+    CoverageBuilder builder = builder_new(snapshot);
 
-    snapshot->reader->list_windows(snapshot, &builder);
-    snapshot->reader->list_hosts(snapshot, latest);
-    if (snapshot->plan.capture == 0) {
-        add_silent_hosts(&builder, latest);
+    snapshot->reader->list_windows(snapshot, NULL, &builder);
+    snapshot->reader->list_hosts(snapshot, &builder);
+    if (builder.has_silent_hosts) {
+        look_back(&builder);
     }
-    mark_retired_hosts(&builder, latest);
-
     coverage->since_ns = snapshot->plan.since_ns;
     coverage->until_ns = snapshot->plan.until_ns;
     coverage->bucket_ns = snapshot->plan.bucket_ns;
     coverage->stacks_since_ns = snapshot->plan.cutoffs.of[TIER_1H];
     coverage->batches_since_ns = snapshot->plan.cutoffs.of[TIER_BATCH];
-    for (uint32_t i = 0; i < tuple_table_count(host_infos); i++) {
-        const uint64_t *id = tuple_table_at(host_infos, i);
+    for (uint32_t i = 0; i < tuple_table_count(builder.host_infos); i++) {
+        const uint64_t *id = tuple_table_at(builder.host_infos, i);
         g_ptr_array_add(coverage->host_infos, keep_host_info(snapshot, *id));
     }
     list_hosts(&builder, coverage->hosts);
     list_events(&builder, coverage->events);
     list_notices(&builder, coverage->notices);
+    builder_clear(&builder);
 }

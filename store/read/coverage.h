@@ -11,7 +11,7 @@ void coverage_clear(Coverage *coverage);
 void coverage_read(Snapshot *snapshot);
 
 // An engine's `list_windows` calls this for each window, or for each sum of windows that have the
-// same host info and instance. `host` is as in LatestWindow.
+// same host info and instance. `host` may be any number that the engine gives to just that name.
 void coverage_add_window(CoverageBuilder *builder, uint64_t host, uint64_t host_info,
                          const WindowTimes *times);
 
@@ -20,3 +20,8 @@ void coverage_add_samples(CoverageBuilder *builder, uint64_t event, uint64_t sam
                           uint64_t lost);
 void coverage_add_counter(CoverageBuilder *builder, uint64_t event);
 void coverage_add_notice(CoverageBuilder *builder, uint64_t notice);
+
+// An engine's `list_hosts` calls this with a host's latest batch, whenever that was. Only the last
+// start, the last end and the interval are needed.
+void coverage_add_host(CoverageBuilder *builder, uint64_t host, uint64_t host_info,
+                       const WindowTimes *latest, bool is_retired);

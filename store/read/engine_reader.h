@@ -17,16 +17,6 @@
 typedef struct CoverageBuilder CoverageBuilder; // coverage.h
 typedef struct ReportedTime ReportedTime;       // reported_time.h
 
-// A host's latest window. `host` may be any number that the engine gives to just that name.
-typedef struct {
-    uint64_t host;
-    uint64_t host_info;
-    int64_t last_start_ns;
-    int64_t last_end_ns;
-    int64_t interval_ns;
-    bool is_retired;
-} LatestWindow;
-
 // What a sum is of: an event's samples, a counter, or a ratio of two counters.
 typedef struct {
     const EventCoverage *event;
@@ -80,13 +70,12 @@ struct EngineReader {
     DayFit (*select_windows)(Snapshot *snapshot, const Grouping *grouping);
 
     // Hands the snapshot's windows to the functions of coverage.h, in the order of their starts.
-    void (*list_windows)(Snapshot *snapshot, CoverageBuilder *builder);
+    // With an `earlier` plan, it hands over the windows that would be selected for that one
+    // instead.
+    void (*list_windows)(Snapshot *snapshot, const Plan *earlier, CoverageBuilder *builder);
 
-    // These append to an array of LatestWindow. The first gives one for each host that has
-    // continuous data. The second gives at least each host's latest among the windows that
-    // `select_windows` would choose for another plan.
-    void (*list_hosts)(Snapshot *snapshot, GArray *hosts);
-    void (*list_hosts_of_plan)(Snapshot *snapshot, const Plan *plan, GArray *hosts);
+    // Calls coverage_add_host() for every host that has continuous data.
+    void (*list_hosts)(Snapshot *snapshot, CoverageBuilder *builder);
 
     // What the ids in those lists stand for. The text lasts as long as the snapshot.
     HostInfo (*host_info)(Snapshot *snapshot, uint64_t id);

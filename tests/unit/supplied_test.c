@@ -14,6 +14,7 @@ typedef struct {
     Arena *arena;
     Retention retention;
     char *capture; // that add() stores into; NULL for the continuous data
+    int64_t uploads;
 } World;
 
 static const Span functions[] = {
@@ -78,7 +79,8 @@ static bool supply(World *world, const Span *spans, size_t count, Pfleet__Symbol
         Pfleet__AddSymbols *piece = pieces->pdata[i];
         g_assert_cmpuint(protobuf_c_message_get_packed_size(&piece->base), <, PIECE_SIZE_MAX);
         if (!piece_check(piece, error) ||
-            !store_add_symbols(world->store, piece, FIXTURE_NOON_NS, added, error) ||
+            !store_add_symbols(world->store, piece, FIXTURE_NOON_NS + world->uploads++, added,
+                               error) ||
             !store_commit(world->store, error)) {
             return false;
         }
@@ -126,7 +128,7 @@ static int64_t count_runs(World *world)
     return SQL_NUMBER(file_store(world->store)->sql, "SELECT count(*) FROM supplied");
 }
 
-// Enough hosts for pools.
+// Enough hosts for group roll-ups.
 static void add_fleet(World *world)
 {
     add(world, "web1", 0, BUILD, "0x100;0x200;0x400;0x300", 100);
@@ -192,6 +194,22 @@ static void earlier_and_later_data_are_alike(World *world, const void *data)
     g_assert_cmpstr(rows_of(world, "key=dso key=sym"), ==, "leaf=11 app+0x300=4 work=2");
     g_assert_cmpstr(rows_of(world, "key=srcline"), ==, "a.c:8=11 =6");
     g_assert_cmpstr(rows_of(world, "key=address dso_build_id=" BUILD), ==, "0x304=11 0x404=2");
+}
+
+// The second upload replaces the first, and the third replaces the second without touching the
+// first.
+static void replaced_names_stay_replaced(World *world, const void *data)
+{
+    static const Span uploads[] = {
+        {0x100, 0x100, "first"}, {0x180, 0x100, "second"}, {0x200, 0x100, "third"}};
+    Pfleet__SymbolsAdded added = PFLEET__SYMBOLS_ADDED__INIT;
+
+    add(world, "web1", 0, BUILD, "0x100", 2);
+    add(world, "web1", 10, BUILD, "0x200", 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(uploads); i++) {
+        g_assert_true(supply(world, &uploads[i], 1, &added, NULL));
+    }
+    g_assert_cmpstr(rows_of(world, "key=sym"), ==, "app+0x100=2 third=1");
 }
 
 static void captures_get_names_and_lines(World *world, const void *data)
@@ -285,6 +303,7 @@ int main(int argc, char **argv)
         {"/supplied/names-days", every_tier_gets_names, 40},
         {"/supplied/twins-are-exact-while-stacks-last", twins_are_exact_while_stacks_last},
         {"/supplied/earlier-and-later-data-are-alike", earlier_and_later_data_are_alike},
+        {"/supplied/replaced-names-stay-replaced", replaced_names_stay_replaced},
         {"/supplied/names-captures", captures_get_names_and_lines, 0},
         {"/supplied/names-older-captures", captures_get_names_and_lines, 5},
         {"/supplied/they-expire-with-their-data", they_expire_with_their_data, .needs_file = true},

@@ -4,12 +4,14 @@
 
 #include "store/time_ranges.h"
 
-// A subquery with a row for each window that covers any time and meets both conditions. The first
-// may use only level, period and host. The columns are window_id, start_ns, and the arrays
-// range_starts and range_ends.
+// A subquery with a row for each window that meets both conditions, of which the first may use
+// only level, period and host. Besides the window's id, host, level and times, it has the arrays
+// range_starts and range_ends, and is_listed, which tells whether they come from `reported`. A
+// window without a duration has one empty range.
 char *reported_ranges_sql(const char *in_periods, const char *is_wanted);
 
-// Two columns that merge those arrays over a group of rows, as time_ranges_merge() does.
+// Two columns that merge those arrays over a group of rows, as time_ranges_merge() does. No range
+// may be empty.
 char *reported_merge_sql(void);
 
 // The last two columns of a row of `reported`.

@@ -1,42 +1,54 @@
 #include "store/clickhouse/format/symbols.h"
 
-#include "base/error.h"
-#include "base/tuple_table.h"
-
-typedef struct {
-    uint64_t start;
-    uint64_t end;
-    Cursor frame;
-    const Run *run; // NULL until it is needed
-} Place;
-
-typedef struct {
-    struct {
-        uint64_t build;
-        uint64_t of_lines;
-    } key;
-    Place *places; // in order, and not overlapping
-    size_t count;
-} Index;
+#include "store/uploaded_symbols.h"
 
 struct Overlay {
     Cluster *cluster;
     ClusterDictionary *dictionary;
     const Metadata *metadata;
-    Arena *arena;
-    TupleTable *indexes;
+    UploadedSymbols *uploaded;
 };
+
+// A statement for each run would be slow, so the runs come with the list.
+static void list_runs(void *context, uint64_t build, bool of_lines, UploadedSymbols *uploaded)
+{
+    const Overlay *overlay = context;
+
+    if (metadata_find(overlay->metadata, METADATA_SYMBOLS, build)->rank == 0) {
+        return;
+    }
+    g_auto(Rows) rows = cluster_query(overlay->cluster,
+                                      "SELECT low, high, spans FROM symbols@ WHERE build = %" PRIu64
+                                      " AND of_lines = %d ORDER BY added_ns, low",
+                                      build, of_lines);
+    while (rows_next(&rows)) {
+        StoredRun stored = {.start = cursor_u64(&rows.row)};
+        stored.end = cursor_u64(&rows.row);
+        stored.frame = read_bytes(&rows.row);
+        uploaded_symbols_add(uploaded, stored);
+    }
+}
+
+static const Run *unpack_run(void *context, const StoredRun *stored, Arena *arena)
+{
+    const Overlay *overlay = context;
+
+    return run_unpack(arena, stored->frame.at, stored->frame.left,
+                      cluster_failure(overlay->cluster));
+}
 
 Overlay *overlay_new(Cluster *cluster, ClusterDictionary *dictionary, const Metadata *metadata)
 {
-    return g_memdup2(&(Overlay){cluster, dictionary, metadata, arena_new(), TUPLE_TABLE_NEW(Index)},
-                     sizeof(Overlay));
+    Overlay *overlay = g_new(Overlay, 1);
+    RunSource source = {list_runs, unpack_run, overlay};
+
+    *overlay = (Overlay){cluster, dictionary, metadata, uploaded_symbols_from(source)};
+    return overlay;
 }
 
 void overlay_free(Overlay *overlay)
 {
-    tuple_table_free(overlay->indexes);
-    arena_free(overlay->arena);
+    uploaded_symbols_free(overlay->uploaded);
     g_free(overlay);
 }
 
@@ -57,69 +69,6 @@ bool overlay_has_twins(const Overlay *overlay)
     return false;
 }
 
-// Places that overlap are equal.
-static int compare_places(const void *a, const void *b)
-{
-    const Place *first = a;
-    const Place *second = b;
-
-    return (first->start >= second->end) - (first->end <= second->start);
-}
-
-// A run takes the place of the older ones that it overlaps.
-static void load_index(Overlay *overlay, Index *index)
-{
-    g_auto(Rows) rows = cluster_query(overlay->cluster,
-                                      "SELECT low, high, spans FROM symbols@ WHERE build = %" PRIu64
-                                      " AND of_lines = %" PRIu64 " ORDER BY added_ns DESC",
-                                      index->key.build, index->key.of_lines);
-
-    while (rows_next(&rows)) {
-        Place place = {.start = cursor_u64(&rows.row)};
-        place.end = cursor_u64(&rows.row);
-        place.frame = read_bytes(&rows.row);
-
-        size_t at = index->count;
-        while (at > 0 && compare_places(&index->places[at - 1], &place) > 0) {
-            at--;
-        }
-        if (!place.frame.failed &&
-            (at == 0 || compare_places(&index->places[at - 1], &place) < 0)) {
-            place.frame.at =
-                (uint8_t *)arena_copy(overlay->arena, place.frame.at, place.frame.left);
-            index->places = arena_grow(overlay->arena, index->places, index->count, sizeof place);
-            memmove(&index->places[at + 1], &index->places[at],
-                    (index->count++ - at) * sizeof place);
-            index->places[at] = place;
-        }
-    }
-}
-
-static const Span *find(Overlay *overlay, const char *build_id, bool of_lines, uint64_t address)
-{
-    uint64_t key[] = {name_id(build_id), of_lines};
-    bool is_new = false;
-
-    if (metadata_find(overlay->metadata, METADATA_SYMBOLS, key[0])->rank == 0 ||
-        address == UINT64_MAX) {
-        return NULL;
-    }
-    Index *index = tuple_table_put(overlay->indexes, key, &is_new);
-    if (is_new) {
-        load_index(overlay, index);
-    }
-    Place *place = index->count > 0 ? bsearch(&(Place){address, address + 1}, index->places,
-                                              index->count, sizeof(Place), compare_places)
-                                    : NULL;
-    if (place == NULL) {
-        return NULL;
-    }
-    place->run = place->run
-                     ?: run_unpack(overlay->arena, place->frame.at, place->frame.left,
-                                   cluster_failure(overlay->cluster));
-    return place->run != NULL ? run_find(place->run, address) : NULL;
-}
-
 uint64_t overlay_function(Overlay *overlay, uint64_t function)
 {
     if ((function & ID_UNNAMED) == 0) {
@@ -127,8 +76,9 @@ uint64_t overlay_function(Overlay *overlay, uint64_t function)
     }
     const char *const *parts =
         cluster_dictionary_parts(overlay->dictionary, ENTRY_FUNCTION, function);
-    const Span *span = find(overlay, parts[FUNCTION_BUILD_ID], false,
-                            g_ascii_strtoull(parts[FUNCTION_START], NULL, 10));
+    const Span *span =
+        uploaded_symbols_function(overlay->uploaded, name_id(parts[FUNCTION_BUILD_ID]),
+                                  g_ascii_strtoull(parts[FUNCTION_START], NULL, 10));
     if (span == NULL) {
         return function;
     }
@@ -139,5 +89,5 @@ uint64_t overlay_function(Overlay *overlay, uint64_t function)
 
 const Span *overlay_line(Overlay *overlay, const char *build_id, uint64_t address)
 {
-    return find(overlay, build_id, true, address);
+    return uploaded_symbols_line(overlay->uploaded, name_id(build_id), address);
 }

@@ -1,5 +1,5 @@
-// The table `symbols`: runs of the names and lines that were given for builds afterwards. No stored
-// function is changed; queries lay the names over those that they meet.
+// The table `symbols`, which has the runs of names and lines that were uploaded for builds. No
+// stored function is ever changed. A query looks up the names of the functions that it meets.
 #pragma once
 
 #include "model/spans.h"
@@ -18,8 +18,8 @@ bool overlay_is_empty(const Overlay *overlay);
 // Whether two functions of some build have been given one name.
 bool overlay_has_twins(const Overlay *overlay);
 
-// The id of the function under its supplied name; its own if it needs none, or there is none.
+// The id of the function under its uploaded name, or its own id if it gets none.
 uint64_t overlay_function(Overlay *overlay, uint64_t function);
 
-// What holds an address, or NULL.
+// The uploaded line that holds an address, or NULL.
 const Span *overlay_line(Overlay *overlay, const char *build_id, uint64_t address);

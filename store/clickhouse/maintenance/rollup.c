@@ -50,7 +50,7 @@ static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t part
     g_autofree char *in_period =
         g_strdup_printf("level = %" PRIu64 " AND period >= %" PRIu64 " AND period < %" PRIu64,
                         run->level - 1, rollup->period, rollup->end_period);
-    g_autofree char *ranges = reported_ranges_sql(in_period, "1");
+    g_autofree char *ranges = reported_ranges_sql(in_period, "duration_ns > 0");
     g_autofree char *merged = reported_merge_sql();
 
     cluster_run(cluster,

@@ -64,18 +64,21 @@ static TupleTable *count_drops(ClusterSnapshot *snapshot)
     return hosts;
 }
 
+static WindowTimes times_of(Latest latest)
+{
+    return (WindowTimes){.last_start_ns = latest.start_ns,
+                         .last_end_ns = latest.end_ns,
+                         .interval_ns = latest.interval_ns};
+}
+
 // All that a host dropped goes to the first of its windows. Returns the host info.
 static uint64_t list_window(Cursor *row, TupleTable *drops, CoverageBuilder *builder)
 {
     Latest latest = latest_read(row);
     HostDrops *dropped = tuple_table_put(drops, &latest.host, NULL);
-    WindowTimes times = {
-        .last_start_ns = latest.start_ns,
-        .last_end_ns = latest.end_ns,
-        .interval_ns = latest.interval_ns,
-        .dropped_batches = dropped->count,
-    };
+    WindowTimes times = times_of(latest);
 
+    times.dropped_batches = dropped->count;
     dropped->count = 0;
     times.instance = cursor_u64(row);
     times.start_ns = read_moment(row);
@@ -109,7 +112,8 @@ static void list_contents(Cursor *row, CoverageBuilder *builder, Ids *events, Id
     }
 }
 
-// Sums by host give the id of its name, which its host info saves us from asking the servers for.
+// A sum by host gives the id of the host's name. The host infos have the names already, which
+// saves asking the servers for each.
 static void learn_host_names(ClusterSnapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->host_infos->len; i++) {
@@ -119,7 +123,7 @@ static void learn_host_names(ClusterSnapshot *snapshot)
     }
 }
 
-void cluster_snapshot_list_windows(Snapshot *base, CoverageBuilder *builder)
+void cluster_snapshot_list_windows(Snapshot *base, const Plan *earlier, CoverageBuilder *builder)
 {
     ClusterSnapshot *snapshot = cluster_snapshot(base);
     g_autoptr(TupleTable) drops = count_drops(snapshot);
@@ -132,9 +136,8 @@ void cluster_snapshot_list_windows(Snapshot *base, CoverageBuilder *builder)
         "argMax(clock_offset_ns, last_start_ns * (clock_offset_ns != 0)), "
         "any(series_event), sumForEach(series_samples), sumForEach(series_lost), "
         "any(counter_event), arrayDistinct(groupArrayArray(notices)) "
-        "FROM windows@ WHERE %s AND window_id GLOBAL IN (SELECT window_id FROM %s) "
-        "GROUP BY host, origin, instance, shape ORDER BY first_ns",
-        snapshot->in_windows, snapshot->table);
+        "FROM windows@ WHERE %s GROUP BY host, origin, instance, shape ORDER BY first_ns",
+        earlier != NULL ? snapshot_plan_sql(snapshot, earlier) : snapshot->is_own);
 
     while (rows_next(&rows)) {
         ids_add(snapshot->host_infos, list_window(&rows.row, drops, builder));
@@ -147,43 +150,17 @@ void cluster_snapshot_list_windows(Snapshot *base, CoverageBuilder *builder)
     learn_host_names(snapshot);
 }
 
-static void list_host(const ClusterSnapshot *snapshot, Latest latest, GArray *hosts)
-{
-    LatestWindow window = {
-        .host = latest.host,
-        .host_info = latest.host_info,
-        .last_start_ns = latest.start_ns,
-        .last_end_ns = latest.end_ns,
-        .interval_ns = latest.interval_ns,
-        .is_retired = metadata_find(snapshot->metadata, METADATA_RETIRED, latest.host)->rank >
-                      metadata_find(snapshot->metadata, METADATA_HOST, latest.host)->rank,
-    };
-
-    g_array_append_val(hosts, window);
-}
-
-void cluster_snapshot_list_hosts(Snapshot *base, GArray *hosts)
+// A host is retired for as long as it has no later batch than it had then.
+void cluster_snapshot_list_hosts(Snapshot *base, CoverageBuilder *builder)
 {
     ClusterSnapshot *snapshot = cluster_snapshot(base);
-    g_autoptr(GArray) all = cluster_hosts_read(snapshot->dictionary, snapshot->metadata);
+    g_autoptr(GArray) hosts = cluster_hosts_read(snapshot->dictionary, snapshot->metadata);
 
-    for (size_t i = 0; i < all->len; i++) {
-        list_host(snapshot, g_array_index(all, Latest, i), hosts);
+    for (size_t i = 0; i < hosts->len; i++) {
+        Latest latest = g_array_index(hosts, Latest, i);
+        WindowTimes times = times_of(latest);
+        bool is_retired = metadata_find(snapshot->metadata, METADATA_RETIRED, latest.host)->rank >
+                          metadata_find(snapshot->metadata, METADATA_HOST, latest.host)->rank;
+        coverage_add_host(builder, latest.host, latest.host_info, &times, is_retired);
     }
-}
-
-void cluster_snapshot_list_hosts_of_plan(Snapshot *base, const Plan *plan, GArray *hosts)
-{
-    ClusterSnapshot *snapshot = cluster_snapshot(base);
-    g_autoptr(Ids) host_infos = ids_new();
-    g_auto(Rows) rows = cluster_query(
-        snapshot->cluster, "SELECT " LATEST_COLUMNS " FROM windows@ WHERE %s GROUP BY host, origin",
-        snapshot_plan_sql(snapshot, plan));
-
-    while (rows_next(&rows)) {
-        Latest latest = latest_read(&rows.row);
-        list_host(snapshot, latest, hosts);
-        ids_add(host_infos, latest.host_info);
-    }
-    cluster_dictionary_load(snapshot->dictionary, ENTRY_HOST_INFO, host_infos);
 }

@@ -75,7 +75,7 @@ static SubjectSql subject_sql(ClusterSnapshot *snapshot, SumSubject subject)
     char *counter = place_sql(snapshot, "counter_event", subject.event);
     char *divisor = place_sql(snapshot, "counter_event", subject.divisor ?: subject.event);
     SubjectSql sql = {
-        SNAPSHOT_SQL(snapshot, "window_id GLOBAL IN (SELECT window_id FROM %s)", snapshot->table),
+        snapshot->is_own,
         SNAPSHOT_SQL(snapshot, "(is_timed * 0 + %d)", PFLEET__STATUS__COUNTED),
         SNAPSHOT_SQL(snapshot, "toUInt64(intDiv(start_ns, %" PRId64 ") * %" PRId64 ")", bucket_ns,
                      bucket_ns),
@@ -99,8 +99,8 @@ void cluster_snapshot_visit_windows(Snapshot *base, SumSubject subject, EventWin
         snapshot->cluster,
         "SELECT origin, %s AS bucket, sum(duration_ns), max(last_end_ns), is_timed, %s AS status, "
         "%s "
-        "FROM windows@ WHERE %s AND %s GROUP BY origin, bucket, is_timed, status",
-        sql.bucket, sql.status, sums_sql(snapshot, subject), snapshot->in_windows, sql.is_wanted);
+        "FROM windows@ WHERE %s GROUP BY origin, bucket, is_timed, status",
+        sql.bucket, sql.status, sums_sql(snapshot, subject), sql.is_wanted);
 
     while (rows_next(&rows)) {
         EventWindow window = {.host_info = cursor_u64(&rows.row)};

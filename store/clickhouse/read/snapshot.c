@@ -103,6 +103,9 @@ static void narrow_to_periods(ClusterSnapshot *snapshot, const char *in_hosts)
     }
     snapshot->in_windows = SNAPSHOT_SQL(snapshot, "%s) AND %s", windows->str, in_hosts);
     snapshot->in_samples = SNAPSHOT_SQL(snapshot, "%s) AND %s", samples->str, in_hosts);
+    snapshot->is_own =
+        SNAPSHOT_SQL(snapshot, "%s AND window_id GLOBAL IN (SELECT window_id FROM %s)",
+                     snapshot->in_windows, snapshot->table);
 }
 
 // Every day has a summary for each host here, so the days always suffice.
@@ -244,7 +247,6 @@ const EngineReader cluster_reader = {
     .select_windows = select_windows,
     .list_windows = cluster_snapshot_list_windows,
     .list_hosts = cluster_snapshot_list_hosts,
-    .list_hosts_of_plan = cluster_snapshot_list_hosts_of_plan,
     .host_info = find_host_info,
     .notice = find_notice,
     .describe_event = describe_event,

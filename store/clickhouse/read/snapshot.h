@@ -25,6 +25,7 @@ typedef struct {
     char *is_selected; // a condition on `windows`: its host info is one that the filter keeps
     char *in_windows;  // one that the snapshot's windows meet, and that the index can use
     char *in_samples;  // the same for their samples
+    char *is_own;      // a condition that just the snapshot's windows meet
     Ids *host_infos;   // of its windows
     KeySet grouped;    // by the sum in progress
 } ClusterSnapshot;
@@ -57,9 +58,9 @@ char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping);
 bool cluster_store_catalog(Store *store, const char *capture, StoreCatalog *catalog,
                            GError **error);
 bool cluster_store_captures(Store *store, GArray *captures, GError **error);
-void cluster_snapshot_list_windows(Snapshot *snapshot, CoverageBuilder *builder);
-void cluster_snapshot_list_hosts(Snapshot *snapshot, GArray *hosts);
-void cluster_snapshot_list_hosts_of_plan(Snapshot *snapshot, const Plan *plan, GArray *hosts);
+void cluster_snapshot_list_windows(Snapshot *snapshot, const Plan *earlier,
+                                   CoverageBuilder *builder);
+void cluster_snapshot_list_hosts(Snapshot *snapshot, CoverageBuilder *builder);
 void cluster_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject,
                                     EventWindowVisitor visitor, void *context);
 void cluster_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);

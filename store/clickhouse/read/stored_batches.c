@@ -1,5 +1,6 @@
 // What the store has of the batches, hosts and times that an import asks about.
 #include "store/clickhouse/format/metadata.h"
+#include "store/clickhouse/format/reported.h"
 #include "store/clickhouse/handle.h"
 #include "store/clickhouse/write/ingest.h"
 
@@ -41,28 +42,19 @@ static char *wanted_sql(const StoredBatches *stored_batches, const ExpiryCutoffs
     return g_string_free(g_string_append_c(sql, ')'), false);
 }
 
-// A window without a list of times is a batch, or a roll-up of an older release.
 static void add_window(Cursor *row, const char *host, StoredBatches *stored_batches)
 {
-    bool is_rolled_up = cursor_u64(row) != LEVEL_BATCH;
-    int64_t start_ns = read_moment(row);
-    int64_t end_ns = read_moment(row);
-    int64_t duration_ns = read_moment(row);
-    DataKind kind = data_kind(read_moment(row), duration_ns);
-    Cursor starts = read_array(row);
-    Cursor ends = read_array(row);
+    g_autoptr(GArray) ranges = time_ranges_new();
+    StoredWindow window = {host, .ranges = ranges, .is_rolled_up = cursor_u8(row) != 0};
 
-    if (starts.left == 0) {
-        stored_batches_add(stored_batches, host, kind, is_rolled_up,
-                           kind == DATA_UNTIMED
-                               ? (TimeRange){start_ns, end_ns + 1}
-                               : (TimeRange){MAX(start_ns, end_ns - duration_ns), end_ns});
+    window.start_ns = read_moment(row);
+    window.last_end_ns = read_moment(row);
+    window.duration_ns = read_moment(row);
+    window.interval_ns = read_moment(row);
+    for (Cursor starts = read_array(row), ends = read_array(row); starts.left > 0;) {
+        time_ranges_add(ranges, (TimeRange){read_moment(&starts), read_moment(&ends)});
     }
-    while (starts.left > 0) {
-        TimeRange range = {.start_ns = read_moment(&starts)};
-        range.end_ns = read_moment(&ends);
-        stored_batches_add(stored_batches, host, kind, true, range);
-    }
+    stored_batches_add_window(stored_batches, &window);
 }
 
 // Copies of a window, and roll-ups that lost to another, only say the same times again.
@@ -82,14 +74,12 @@ static void add_windows(ClusterStore *store, const Pfleet__ImportCheck *check,
     ids_sort(hosts);
 
     g_autofree char *is_wanted = wanted_sql(stored_batches, &cutoffs, hosts);
+    g_autofree char *ranges = reported_ranges_sql(is_wanted, "1");
     g_auto(Rows) rows = cluster_query(
         store->cluster,
-        "SELECT host, level, start_ns, last_end_ns, duration_ns, interval_ns, starts, ends FROM ("
-        "SELECT window_id, host, level, start_ns, last_end_ns, duration_ns, interval_ns "
-        "FROM windows@ WHERE %s) AS held "
-        "ANY LEFT JOIN (SELECT window_id, starts, ends FROM reported@ WHERE %s) AS listed "
-        "USING window_id",
-        is_wanted, is_wanted);
+        "SELECT host, level != %d OR is_listed, start_ns, last_end_ns, duration_ns, interval_ns, "
+        "range_starts, range_ends FROM %s",
+        LEVEL_BATCH, ranges);
 
     while (rows_next(&rows)) {
         uint64_t host = cursor_u64(&rows.row);

@@ -17,7 +17,7 @@ static int compare_starts(const void *a, const void *b)
     return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
 }
 
-static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan, Arena *arena)
+static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan)
 {
     g_autoptr(GArray) ranges = plan_ranges(snapshot->sql, plan);
     GArray *windows = g_array_new(false, false, sizeof(Window));
@@ -28,7 +28,7 @@ static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan, Arena *are
         g_auto(SqlRows) rows = windows_select(snapshot->sql, g_array_index(ranges, WindowRange, i));
         while (snapshot_tick(snapshot) && sql_next(&rows)) {
             if (resolver_host_info(snapshot->resolver, window_row_host_info(&rows))->kept) {
-                Window window = window_row(&rows, arena);
+                Window window = window_row(&rows, snapshot->arena);
                 g_array_append_val(windows, window);
                 is_sorted &= window.start_ns >= last_start_ns;
                 last_start_ns = window.start_ns;
@@ -54,7 +54,7 @@ DayFit file_snapshot_select_windows(Snapshot *base, const Grouping *grouping)
     Grouping finest = grouping->by_host > 0 ? grouping_with_host(grouping, keys) : *grouping;
 
     g_array_unref(snapshot->windows);
-    snapshot->windows = find_windows(snapshot, &base->plan, snapshot->arena);
+    snapshot->windows = find_windows(snapshot, &base->plan);
     finest.bucket_ns = base->plan.bucket_ns;
     return base->plan.detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(snapshot, &finest)
                                                  : DAYS_SUFFICE;
@@ -75,12 +75,14 @@ static bool list_contents(Window window, CoverageBuilder *builder)
     return !window.series.failed && !window.counters.failed && !window.notices.failed;
 }
 
-void file_snapshot_list_windows(Snapshot *base, CoverageBuilder *builder)
+void file_snapshot_list_windows(Snapshot *base, const Plan *earlier, CoverageBuilder *builder)
 {
     FileSnapshot *snapshot = file_snapshot(base);
+    g_autoptr(GArray) windows =
+        earlier != NULL ? find_windows(snapshot, earlier) : g_array_ref(snapshot->windows);
 
-    for (size_t i = 0; i < snapshot->windows->len && snapshot_tick(snapshot); i++) {
-        const Window *window = snapshot_window(snapshot, i);
+    for (size_t i = 0; i < windows->len && snapshot_tick(snapshot); i++) {
+        const Window *window = &g_array_index(windows, Window, i);
         uint32_t host = resolver_host_info(snapshot->resolver, window->host_info)->host;
         WindowTimes times = window_times(window);
         coverage_add_window(builder, host, window->host_info, &times);
@@ -91,7 +93,7 @@ void file_snapshot_list_windows(Snapshot *base, CoverageBuilder *builder)
 }
 
 // The table has no checksums, so its times are clamped.
-void file_snapshot_list_hosts(Snapshot *base, GArray *hosts)
+void file_snapshot_list_hosts(Snapshot *base, CoverageBuilder *builder)
 {
     FileSnapshot *snapshot = file_snapshot(base);
     g_auto(SqlRows) rows = SQL_ROWS(snapshot->sql, "SELECT origin, start_ns, end_ns, interval_ns, "
@@ -99,33 +101,12 @@ void file_snapshot_list_hosts(Snapshot *base, GArray *hosts)
 
     while (snapshot_tick(snapshot) && sql_next(&rows)) {
         uint32_t id = (uint32_t)sql_column_int(&rows, 0);
-        const KnownHostInfo *host_info = resolver_host_info(snapshot->resolver, id);
-        LatestWindow latest = {
-            .host = host_info->host,
-            .host_info = id,
+        WindowTimes latest = {
             .last_start_ns = round_down(sql_column_int(&rows, 1), 1),
             .last_end_ns = round_down(sql_column_int(&rows, 2), 1),
             .interval_ns = round_down(sql_column_int(&rows, 3), 1),
-            .is_retired = sql_column_int(&rows, 4) != 0,
         };
-        g_array_append_val(hosts, latest);
-    }
-}
-
-void file_snapshot_list_hosts_of_plan(Snapshot *base, const Plan *plan, GArray *hosts)
-{
-    FileSnapshot *snapshot = file_snapshot(base);
-    g_autoptr(GArray) windows = find_windows(snapshot, plan, NULL);
-
-    for (size_t i = 0; i < windows->len; i++) {
-        const Window *window = &g_array_index(windows, Window, i);
-        LatestWindow latest = {
-            .host = resolver_host_info(snapshot->resolver, window->host_info)->host,
-            .host_info = window->host_info,
-            .last_start_ns = window->last_start_ns,
-            .last_end_ns = window->last_end_ns,
-            .interval_ns = window->interval_ns,
-        };
-        g_array_append_val(hosts, latest);
+        coverage_add_host(builder, resolver_host_info(snapshot->resolver, id)->host, id, &latest,
+                          sql_column_int(&rows, 4) != 0);
     }
 }

@@ -79,7 +79,6 @@ const EngineReader file_reader = {
     .select_windows = file_snapshot_select_windows,
     .list_windows = file_snapshot_list_windows,
     .list_hosts = file_snapshot_list_hosts,
-    .list_hosts_of_plan = file_snapshot_list_hosts_of_plan,
     .host_info = find_host_info,
     .notice = find_notice,
     .describe_event = describe_event,

@@ -55,9 +55,8 @@ const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Groupi
 bool file_store_catalog(Store *store, const char *capture, StoreCatalog *catalog, GError **error);
 bool file_store_captures(Store *store, GArray *captures, GError **error);
 DayFit file_snapshot_select_windows(Snapshot *snapshot, const Grouping *grouping);
-void file_snapshot_list_windows(Snapshot *snapshot, CoverageBuilder *builder);
-void file_snapshot_list_hosts(Snapshot *snapshot, GArray *hosts);
-void file_snapshot_list_hosts_of_plan(Snapshot *snapshot, const Plan *plan, GArray *hosts);
+void file_snapshot_list_windows(Snapshot *snapshot, const Plan *earlier, CoverageBuilder *builder);
+void file_snapshot_list_hosts(Snapshot *snapshot, CoverageBuilder *builder);
 void file_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject, EventWindowVisitor visitor,
                                  void *context);
 void file_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);

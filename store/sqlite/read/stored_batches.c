@@ -7,27 +7,20 @@
 static void add_window(IdResolver *resolver, const Window *window, GArray *ranges,
                        StoredBatches *stored_batches)
 {
-    const char *host = resolver_host_info(resolver, window->host_info)->facts.host;
-    DataKind kind = data_kind(window->interval_ns, window->duration_ns);
+    StoredWindow stored = {
+        .host = resolver_host_info(resolver, window->host_info)->facts.host,
+        .start_ns = window->start_ns,
+        .last_end_ns = window->last_end_ns,
+        .duration_ns = window->duration_ns,
+        .interval_ns = window->interval_ns,
+        .ranges = g_array_set_size(ranges, 0),
+        .is_rolled_up = window_is_rolled_up(window),
+        .lacks_id = window->batch_id.left == 0,
+        .samples = window_samples(window),
+    };
 
-    if (kind != DATA_OF_AGENT && !window_is_rolled_up(window) && window->batch_id.left == 0) {
-        stored_batches_add_without_id(stored_batches,
-                                      &(Pfleet__BatchOutline){
-                                          .host = (char *)host,
-                                          .start_ns = window->start_ns,
-                                          .duration_ns = (uint64_t)window->duration_ns,
-                                          .samples = window_samples(window),
-                                      });
-    }
-    g_array_set_size(ranges, 0);
     window_add_reported(window, ranges);
-    if (kind == DATA_UNTIMED) {
-        time_ranges_add(ranges, (TimeRange){window->start_ns, window->last_start_ns + 1});
-    }
-    for (guint i = 0; i < ranges->len; i++) {
-        stored_batches_add(stored_batches, host, kind, window_is_rolled_up(window),
-                           g_array_index(ranges, TimeRange, i));
-    }
+    stored_batches_add_window(stored_batches, &stored);
 }
 
 static void add_windows(Sql *sql, StoredBatches *stored_batches)
