@@ -7,7 +7,6 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "collect/collector.h"
-#include "http/subquery.h"
 
 typedef struct {
     const char *name;
@@ -128,14 +127,9 @@ int main(int argc, char **argv)
     helper_serve_if_asked(argc, argv);
     program_init("pfleet");
     output_init();
-    g_auto(GStrv) words = subquery_complete_arguments(argv + MIN(argc, 1));
-    if (run((int)g_strv_length(words), words, &status, &error) ||
-        error_is(error, ERROR_HELP_SHOWN)) {
+    if (run(MAX(argc - 1, 0), argv + 1, &status, &error) || error_is(error, ERROR_HELP_SHOWN)) {
         g_clear_error(&error);
         output_flush(stdout, "standard output", &error);
     }
-    if (error == NULL) {
-        return status;
-    }
-    return subquery_is_this_process() ? subquery_report(error) : error_report(error);
+    return error != NULL ? error_report(error) : status;
 }

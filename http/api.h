@@ -1,13 +1,17 @@
-// Which verbs and flags a request may ask for. None names a file or a source, writes anything, or
-// watches this machine.
+// The handlers of /api. Each follows the rules of the verb of its name, and writes the JSON that
+// the verb prints with --json. No parameter names a file or a source, or writes anything.
 #pragma once
 
-#include "http/http.h"
+#include <jansson.h>
 
-bool api_has_verb(const char *verb);
+#include "http/query_call.h"
 
-// The command-line flags that an array of Parameter stands for. Fails with ERROR_USAGE.
-GStrv api_flags(const GArray *parameters, GError **error);
+QueryHandler api_report;
+QueryHandler api_stat;
+QueryHandler api_hosts;
+QueryHandler api_flame;
+QueryHandler api_diff;
+QueryHandler api_outliers;
 
-// The same, but allows only what selects hosts and time.
-GStrv api_host_flags(const GArray *parameters, GError **error);
+// The table of sort keys, from which the browser makes its filters and menus.
+json_t *api_describe_keys(void);

@@ -11,7 +11,7 @@ enum {
     PARAMETERS_MAX = 128
 };
 
-static const char *const standing_headers[][2] = {
+static const char *const security_headers[][2] = {
     {"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
                                 "form-action 'self'; frame-ancestors 'none'"},
     {"X-Content-Type-Options", "nosniff"},
@@ -26,13 +26,13 @@ static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind, 
     if (strlen(name) != name_size || (value != NULL && strlen(value) != value_size)) {
         return MHD_NO;
     }
-    g_array_append_val(parameters, ((Parameter){name, value}));
+    g_array_append_val(parameters, ((HttpParameter){name, value ?: ""}));
     return MHD_YES;
 }
 
-GArray *request_parameters(Request *request, GError **error)
+GArray *http_request_parameters(HttpRequest *request, GError **error)
 {
-    g_autoptr(GArray) parameters = g_array_new(false, false, sizeof(Parameter));
+    g_autoptr(GArray) parameters = g_array_new(false, false, sizeof(HttpParameter));
     int count =
         MHD_get_connection_values_n(request, MHD_GET_ARGUMENT_KIND, add_parameter, parameters);
 
@@ -49,30 +49,31 @@ GArray *request_parameters(Request *request, GError **error)
     return g_steal_pointer(&parameters);
 }
 
-const char *request_header(Request *request, const char *name)
+const char *http_request_header(HttpRequest *request, const char *name)
 {
     return MHD_lookup_connection_value(request, MHD_HEADER_KIND, name);
 }
 
-int request_socket(Request *request)
+int http_request_socket(HttpRequest *request)
 {
     return MHD_get_connection_info(request, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-Response response_ok(const char *type, GBytes *body)
+HttpResponse http_response_ok(const char *type, GBytes *body)
 {
-    return (Response){MHD_HTTP_OK, type, body};
+    return (HttpResponse){MHD_HTTP_OK, type, body};
 }
 
-Response response_json(json_t *value)
+HttpResponse http_response_json(json_t *value)
 {
     char *text = json_dumps(value, JSON_INDENT(2));
 
     json_decref(value);
-    return response_ok(TYPE_JSON, g_bytes_new_with_free_func(text, strlen(text), free, text));
+    return http_response_ok(HTTP_TYPE_JSON,
+                            g_bytes_new_with_free_func(text, strlen(text), free, text));
 }
 
-Response response_refusal(unsigned status, const char *format, ...)
+HttpResponse http_response_error(unsigned status, const char *format, ...)
 {
     va_list arguments;
 
@@ -82,22 +83,22 @@ Response response_refusal(unsigned status, const char *format, ...)
 
     g_auto(GStrv) parts = g_strsplit(message, HINT_MARK, -1);
     g_autofree char *hints = g_strjoinv("; ", parts + (parts[0] != NULL));
-    Response response = response_json(
+    HttpResponse response = http_response_json(
         json_pack("{s:o, s:o}", "error", json_name(parts[0] ?: ""), "hint", json_name(hints)));
     response.status = status;
     return response;
 }
 
-Response response_from_error(const GError *error)
+HttpResponse http_response_from_error(const GError *error)
 {
     unsigned status = error_is(error, ERROR_USAGE)     ? MHD_HTTP_BAD_REQUEST
                       : error_is(error, ERROR_NO_DATA) ? MHD_HTTP_NOT_FOUND
                                                        : MHD_HTTP_BAD_GATEWAY;
 
-    return response_refusal(status, "%s", error->message);
+    return http_response_error(status, "%s", error->message);
 }
 
-enum MHD_Result response_send(Request *request, Response response)
+enum MHD_Result http_response_send(HttpRequest *request, HttpResponse response)
 {
     size_t size = 0;
     const void *bytes = g_bytes_get_data(response.body, &size);
@@ -105,8 +106,8 @@ enum MHD_Result response_send(Request *request, Response response)
         size, (void *)bytes, (MHD_ContentReaderFreeCallback)g_bytes_unref, response.body);
 
     MHD_add_response_header(message, MHD_HTTP_HEADER_CONTENT_TYPE, response.type);
-    for (size_t i = 0; i < G_N_ELEMENTS(standing_headers); i++) {
-        MHD_add_response_header(message, standing_headers[i][0], standing_headers[i][1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(security_headers); i++) {
+        MHD_add_response_header(message, security_headers[i][0], security_headers[i][1]);
     }
     if (response.header_name != NULL) {
         MHD_add_response_header(message, response.header_name, response.header_value);

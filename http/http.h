@@ -6,41 +6,41 @@
 #include <microhttpd.h>
 #include <stdbool.h>
 
-#define TYPE_JSON "application/json"
+#define HTTP_TYPE_JSON "application/json"
 
-typedef struct MHD_Connection Request;
+typedef struct MHD_Connection HttpRequest;
 
 // One NAME=VALUE of the query string, decoded.
 typedef struct {
     const char *name;
-    const char *value; // NULL without the "="
-} Parameter;
+    const char *value; // "" if there is none
+} HttpParameter;
 
-// An array of Parameter, in order, whose text lasts as long as the request. Fails with
+// An array of HttpParameter, in order, whose text lasts as long as the request. Fails with
 // ERROR_USAGE if there are too many, or if one holds a NUL.
-GArray *request_parameters(Request *request, GError **error);
+GArray *http_request_parameters(HttpRequest *request, GError **error);
 
-const char *request_header(Request *request, const char *name); // NULL if it is absent
-int request_socket(Request *request);
+const char *http_request_header(HttpRequest *request, const char *name); // NULL if it is absent
+int http_request_socket(HttpRequest *request);
 
-// What is to be sent. It owns `body`.
+// A response that has yet to be sent. It owns `body`.
 typedef struct {
     unsigned status;
     const char *type;
     GBytes *body;
     const char *header_name; // of one more header, or NULL
     const char *header_value;
-} Response;
+} HttpResponse;
 
-// These take the reference that they are given.
-Response response_ok(const char *type, GBytes *body);
-Response response_json(json_t *value);
+// These two take the reference that they are given.
+HttpResponse http_response_ok(const char *type, GBytes *body);
+HttpResponse http_response_json(json_t *value);
 
 // {"error": ..., "hint": ...}, from a message in the form of an error's.
-Response response_refusal(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+HttpResponse http_response_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// The same, with the status 400 for misuse, 404 for no data, and otherwise 502.
-Response response_from_error(const GError *error);
+// The same from an error. The status is 400 for wrong usage, 404 for no data, and otherwise 502.
+HttpResponse http_response_from_error(const GError *error);
 
-// Adds the headers that every response has, and consumes it.
-enum MHD_Result response_send(Request *request, Response response);
+// Adds the headers that every response has, queues the response, and releases its body.
+enum MHD_Result http_response_send(HttpRequest *request, HttpResponse response);

@@ -1,278 +1,307 @@
-// Every figure is of a range that slides, and can fall. So all are gauges, and none is a counter.
+// Every figure covers a sliding range, and so can fall. All metrics are therefore gauges.
 #include "http/metrics.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "client/selection.h"
+#include "model/sort_key.h"
+#include "query/reply/counters.h"
+#include "query/reply/profile.h"
+#include "query/reply/wording.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+#define RANGE_DEFAULT "5m"
 
-// A gauge with a value for each row of an answer. NAN leaves the row out: unknown is never 0.
+// In both kinds of metric, a value of NAN leaves the line out: what is unknown is never 0.
 typedef struct {
     const char *name;
     const char *help;
-    double (*value)(const json_t *row, const char *member);
-    const char *member;
-} Gauge;
+    double (*value)(const Pfleet__HostStatus *host);
+} HostMetric;
 
-static const char *text_of(const json_t *object, const char *member)
+typedef struct {
+    const char *name;
+    const char *help;
+    double (*value)(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row);
+} CounterMetric;
+
+static double is_missing(const Pfleet__HostStatus *host)
 {
-    return json_string_value(json_object_get(object, member)) ?: "";
+    return host->missing && !host->retired;
 }
 
-static double number_of(const json_t *row, const char *member)
+static double last_seen_seconds(const Pfleet__HostStatus *host)
 {
-    const json_t *value = json_object_get(row, member);
-
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    return (double)host->last_seen_ns / NS_PER_SECOND;
 }
 
-static double seconds_of(const json_t *row, const char *member)
+static double lost_samples(const Pfleet__HostStatus *host)
 {
-    return number_of(row, member) / NS_PER_SECOND;
+    return (double)host->lost_samples;
 }
 
-static double moment_of(const json_t *row, const char *member)
+static double dropped_batches(const Pfleet__HostStatus *host)
 {
-    int64_t moment_ns = 0;
-
-    return moment_parse(text_of(row, member), 0, &moment_ns, NULL)
-               ? (double)moment_ns / NS_PER_SECOND
-               : NAN;
+    return (double)host->dropped_batches;
 }
 
-static double has_status(const json_t *row, const char *status)
+static double clock_offset_seconds(const Pfleet__HostStatus *host)
 {
-    return strcmp(text_of(row, "status"), status) == 0;
+    return (double)host->clock_offset_ns / NS_PER_SECOND;
 }
 
-static double lacks_status(const json_t *row, const char *status)
+static double cpu_count(const Pfleet__HostStatus *host)
 {
-    return 1 - has_status(row, status);
+    return host->cpu_count > 0 ? (double)host->cpu_count : NAN;
 }
 
-static double share_running(const json_t *row, const char *member)
+static double is_supported(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row)
 {
-    return number_of(row, member) / number_of(row, "enabled_ns");
+    return row->status != PFLEET__STATUS__NOT_SUPPORTED;
 }
 
-static const Gauge host_gauges[] = {
-    {"host_missing", "1 if the host did not report in its last three intervals.", has_status,
-     "silent"},
-    {"host_last_seen_timestamp_seconds", "The end of the host's last batch.", moment_of,
-     "last_seen"},
-    {"host_lost_samples", "Samples that the agent could not read in time, in the range.", number_of,
-     "lost_samples"},
-    {"host_dropped_batches", "Batches that the agent could not deliver, in the range.", number_of,
-     "dropped_batches"},
+static double counted_ratio(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row)
+{
+    return counter_has_readings(counters, row) ? counter_counted_percent(row) / 100 : NAN;
+}
+
+static const HostMetric host_metrics[] = {
+    {"host_missing", "1 if the host did not report in its last three intervals.", is_missing},
+    {"host_last_seen_timestamp_seconds", "The end of the host's last batch.", last_seen_seconds},
+    {"host_lost_samples", "Samples that the agent could not read in time, in the range.",
+     lost_samples},
+    {"host_dropped_batches", "Batches that the agent could not deliver, in the range.",
+     dropped_batches},
     {"host_clock_offset_seconds", "How far ahead the host's clock was, if that was corrected.",
-     seconds_of, "clock_offset_ns"},
-    {"host_cpus", "The CPUs that the host has.", number_of, "cpu_count"},
-    {0},
+     clock_offset_seconds},
+    {"host_cpus", "The CPUs that the host has.", cpu_count},
 };
 
-static const Gauge sample_gauges[] = {
-    {"cores", "CPUs kept busy, on average over the range, by the samples of a clock.", number_of,
-     "cores"},
-    {0},
-};
-
-static const Gauge counter_gauges[] = {
-    {"event_supported", "1 if the host can count the event.", lacks_status, "not supported"},
-    {"event_rate", "Events a second, on average over the range; absent unless counted.", number_of,
-     "per_second"},
+static const CounterMetric counter_metrics[] = {
+    {"event_supported", "1 if the host can count the event.", is_supported},
+    {"event_rate", "Events a second, on average over the range; absent unless counted.",
+     counter_rate},
     {"event_counted_ratio", "The share of the time for which the counter had the hardware.",
-     share_running, "running_ns"},
-    {0},
+     counted_ratio},
 };
 
-static void write_heading(GString *text, const char *name, const char *help)
+static void write_heading(FILE *file, const char *name, const char *help)
 {
-    g_string_append_printf(text, "# HELP pfleet_%s %s\n# TYPE pfleet_%s gauge\n", name, help, name);
+    fprintf(file, "# HELP pfleet_%s %s\n# TYPE pfleet_%s gauge\n", name, help, name);
 }
 
-static void write_label(GString *text, char before, const char *name, const char *value)
+static void write_label(FILE *file, const char *name, const char *value)
 {
-    g_string_append_printf(text, "%c%s=\"", before, name);
-    for (; *value != '\0'; value++) {
-        if (strchr("\\\"\n", *value) != NULL) {
-            g_string_append_c(text, '\\');
+    g_autofree char *valid = text_from_bytes(value, strlen(value));
+
+    fprintf(file, "%s=\"", name);
+    for (const char *at = valid; *at != '\0'; at++) {
+        if (strchr("\\\"\n", *at) != NULL) {
+            putc('\\', file);
         }
-        g_string_append_c(text, *value == '\n' ? 'n' : *value);
+        putc(*at == '\n' ? 'n' : *at, file);
     }
-    g_string_append_c(text, '"');
+    putc('"', file);
 }
 
-static void write_total(GString *text, const char *name, const char *help, double value)
+// `labels` holds a name and then its value, and so on up to a NULL name. A label whose value is
+// NULL is left out; the first never is.
+static void write_line(FILE *file, const char *name, const char *const *labels, double value)
 {
-    write_heading(text, name, help);
-    g_string_append_printf(text, "pfleet_%s %.15g\n", name, value);
-}
-
-// Counts of unlike meanings or units are unlike series, so that a query can keep them apart.
-static void write_event_labels(GString *text, const json_t *event)
-{
-    const char *unit = text_of(event, "unit");
-
-    write_label(text, ',', "event", text_of(event, "event"));
-    if (text_of(event, "cpu_kind")[0] != '\0') {
-        write_label(text, ',', "cpu_kind", text_of(event, "cpu_kind"));
+    if (!isfinite(value)) {
+        return;
     }
-    if (!g_strv_contains((const char *[]){"", "count", "ns", NULL}, unit)) {
-        write_label(text, ',', "unit", unit);
-    }
-}
-
-// `event` is the table that the rows are of, or NULL.
-static void write_rows(GString *text, const Gauge *gauge, const json_t *event, const json_t *rows)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        double value = gauge->value(row, gauge->member);
-        if (!isfinite(value)) {
-            continue;
-        }
-        g_string_append_printf(text, "pfleet_%s", gauge->name);
-        write_label(text, '{', "host", text_of(row, "host"));
-        if (event != NULL) {
-            write_event_labels(text, event);
-        }
-        g_string_append_printf(text, "} %.15g\n", value);
-    }
-}
-
-static void write_events(GString *text, const Gauge *gauges, const json_t *answer)
-{
-    const json_t *events = json_object_get(answer, "events");
-
-    for (const Gauge *gauge = gauges; gauge->name != NULL; gauge++) {
-        write_heading(text, gauge->name, gauge->help);
-        for (size_t i = 0; i < json_array_size(events); i++) {
-            const json_t *event = json_array_get(events, i);
-            write_rows(text, gauge, event, json_object_get(event, "rows"));
+    fprintf(file, "pfleet_%s", name);
+    for (size_t i = 0; labels[i] != NULL; i += 2) {
+        if (labels[i + 1] != NULL) {
+            putc(i == 0 ? '{' : ',', file);
+            write_label(file, labels[i], labels[i + 1]);
         }
     }
+    fprintf(file, "%s %.15g\n", labels[0] != NULL ? "}" : "", value);
 }
 
-// Starts a line whose labels are these members of the object.
-static void write_info(GString *text, const char *name, const json_t *object,
-                       const char *const *members, size_t count)
+#define LABELS(...) ((const char *[]){__VA_ARGS__, NULL})
+
+// Counts with different meanings or units are different series, so that PromQL keeps them apart.
+static void write_event_line(FILE *file, const char *name, const char *host, const char *event,
+                             const char *unit, const Pfleet__EventMeaning *meaning, double value)
 {
-    g_string_append_printf(text, "pfleet_%s", name);
-    for (size_t i = 0; i < count; i++) {
-        write_label(text, i == 0 ? '{' : ',', members[i], text_of(object, members[i]));
-    }
+    const char *cpu_kind = meaning != NULL ? meaning->cpu_kind : NULL;
+    bool is_usual_unit = g_strv_contains((const char *[]){"", "count", "ns", NULL}, unit);
+    const char *unit_label = is_usual_unit ? NULL : unit;
+
+    write_line(file, name,
+               LABELS("host", host, "event", event, "cpu_kind", cpu_kind, "unit", unit_label),
+               value);
 }
 
-static void write_meanings(GString *text, const json_t *answer)
+static const char *service_label(const Pfleet__HostStatus *host)
 {
-    static const char *const facts[] = {"event", "cpu_kind", "meaning"};
-    const json_t *events = json_object_get(answer, "events");
-
-    write_heading(text, "event_info", "What the event counts on a kind of CPU; always 1.");
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
-        if (text_of(event, "meaning")[0] != '\0') {
-            write_info(text, "event_info", event, facts, G_N_ELEMENTS(facts));
-            g_string_append(text, "} 1\n");
+    for (size_t i = 0; i < host->n_labels; i++) {
+        if (strcmp(host->labels[i]->key, "service") == 0) {
+            return host->labels[i]->value;
         }
     }
+    return "";
 }
 
-static void write_host_facts(GString *text, const json_t *hosts)
-{
-    static const char *const facts[] = {"host", "version", "kernel", "cpu_model"};
-
-    write_heading(text, "host_info", "What the host runs, and its service label; always 1.");
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        const json_t *host = json_array_get(hosts, i);
-        write_info(text, "host_info", host, facts, G_N_ELEMENTS(facts));
-        write_label(text, ',', "service", text_of(json_object_get(host, "labels"), "service"));
-        g_string_append(text, "} 1\n");
-    }
-}
-
-static double count_hosts(const json_t *hosts, const char *status)
+static void write_host_count(FILE *file, const char *name, const char *help,
+                             const Pfleet__Reply *reply, const char *status)
 {
     double count = 0;
 
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        count += has_status(json_array_get(hosts, i), status);
+    for (size_t i = 0; i < reply->n_statuses; i++) {
+        count += strcmp(host_status_name(reply->statuses[i]), status) == 0;
     }
-    return count;
+    write_heading(file, name, help);
+    write_line(file, name, LABELS(NULL), count);
 }
 
-static void write_hosts(GString *text, const json_t *answer)
+static void write_hosts(FILE *file, const Pfleet__Reply *reply)
 {
-    const json_t *hosts = json_object_get(answer, "hosts");
+    write_host_count(file, "hosts", "Hosts that report.", reply, "ok");
+    write_host_count(file, "hosts_missing", "Hosts that have fallen silent, and are not retired.",
+                     reply, "silent");
+    write_heading(file, "host_info", "What the host runs, and its service label; always 1.");
+    for (size_t i = 0; i < reply->n_statuses; i++) {
+        const Pfleet__HostStatus *host = reply->statuses[i];
+        write_line(file, "host_info",
+                   LABELS("host", host->name, "version", host->version, "kernel", host->kernel,
+                          "cpu_model", host->cpu_model, "service", service_label(host)),
+                   1);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(host_metrics); i++) {
+        const HostMetric *metric = &host_metrics[i];
 
-    write_total(text, "hosts", "Hosts that report.", count_hosts(hosts, "ok"));
-    write_total(text, "hosts_missing", "Hosts that have fallen silent, and are not retired.",
-                count_hosts(hosts, "silent"));
-    write_host_facts(text, hosts);
-    for (const Gauge *gauge = host_gauges; gauge->name != NULL; gauge++) {
-        write_heading(text, gauge->name, gauge->help);
-        write_rows(text, gauge, NULL, hosts);
+        write_heading(file, metric->name, metric->help);
+        for (size_t j = 0; j < reply->n_statuses; j++) {
+            const Pfleet__HostStatus *host = reply->statuses[j];
+            write_line(file, metric->name, LABELS("host", host->name), metric->value(host));
+        }
     }
 }
 
-typedef struct {
-    Subqueries *subqueries;
-    char *const *flags;
-    int client_fd;
-} Scrape;
-
-static json_t *parse(GBytes *output, GError **error)
+static void write_cores(FILE *file, const Pfleet__Reply *reply)
 {
-    json_error_t cause;
-    json_t *answer =
-        json_loadb(g_bytes_get_data(output, NULL), g_bytes_get_size(output), 0, &cause);
+    write_heading(file, "cores",
+                  "CPUs kept busy, on average over the range, by the samples of a clock.");
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        const Pfleet__Profile *profile = reply->profiles[i];
+        bool counts_cores = strcmp(load_name(profile->event), "cores") == 0;
 
-    if (answer == NULL) {
-        error_set(error, ERROR_INVALID, "cannot read a query's answer: %s", cause.text);
+        for (size_t j = 0; counts_cores && j < profile->n_rows; j++) {
+            const Pfleet__Row *row = profile->rows[j];
+            write_event_line(file, "cores", row->cells[0], profile->event, profile->unit,
+                             profile->meaning, profile_row_cores(profile, row, &(ProfileStyle){0}));
+        }
     }
-    return answer;
 }
 
-// An empty object if there is no data. `sort` may be NULL.
-static json_t *ask(const Scrape *scrape, const char *verb, const char *sort, GError **error)
+static void write_counter_metric(FILE *file, const CounterMetric *metric,
+                                 const Pfleet__Reply *reply)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    write_heading(file, metric->name, metric->help);
+    for (size_t i = 0; i < reply->n_counters; i++) {
+        const Pfleet__CounterTable *counters = reply->counters[i];
+
+        for (size_t j = 0; j < counters->n_rows; j++) {
+            const Pfleet__CounterRow *row = counters->rows[j];
+            write_event_line(file, metric->name, row->cells[0], counters->event, counters->unit,
+                             counters->meaning, metric->value(counters, row));
+        }
+    }
+}
+
+static void write_counters(FILE *file, const Pfleet__Reply *reply)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(counter_metrics); i++) {
+        write_counter_metric(file, &counter_metrics[i], reply);
+    }
+    write_heading(file, "event_info", "What the event counts on a kind of CPU; always 1.");
+    for (size_t i = 0; i < reply->n_counters; i++) {
+        const Pfleet__EventMeaning *meaning = reply->counters[i]->meaning;
+
+        if (meaning != NULL) {
+            write_line(file, "event_info",
+                       LABELS("event", reply->counters[i]->event, "cpu_kind", meaning->cpu_kind,
+                              "meaning", meaning->text),
+                       1);
+        }
+    }
+}
+
+static bool selects_hosts_or_time(const char *flag_name)
+{
+    for (const SortKey *key = sort_keys; key->name != NULL; key++) {
+        g_autofree char *name = selector_flag_name(key->name);
+        if (strcmp(name, flag_name) == 0) {
+            return key->scope == SCOPE_BATCH;
+        }
+    }
+    return strcmp(flag_name, "since") == 0 || strcmp(flag_name, "until") == 0;
+}
+
+static bool select_hosts(const QueryCall *call, Selection *selection, GError **error)
+{
+    g_autoptr(GArray) flags = g_array_new(true, true, sizeof(struct argp_option));
+    OptionGroup groups[] = {selection_options(selection), {0}};
+
+    for (const struct argp_option *flag = groups[0].flags; flag->name != NULL; flag++) {
+        if (selects_hosts_or_time(flag->name)) {
+            g_array_append_vals(flags, flag, 1);
+        }
+    }
+    groups[0].flags = (const void *)flags->data;
+    return options_apply(groups, "since", RANGE_DEFAULT, error) &&
+           query_call_apply_parameters(call, groups, error);
+}
+
+// Runs the selection in one view, by host if the view has rows. With no data the reply is empty.
+static const Pfleet__Reply *query_view(Source *source, const Selection *selection,
+                                       Pfleet__View view, GError **error)
+{
+    Pfleet__Query query = *selection->query;
     g_autoptr(GError) failure = NULL;
 
-    g_strv_builder_add_many(builder, "--since=5m", sort, NULL);
-    g_strv_builder_addv(builder, (const char **)scrape->flags);
+    query.view = view;
+    query.keys = (char *[]){"host"};
+    query.n_keys = view != PFLEET__VIEW__HOSTS;
 
-    g_auto(GStrv) flags = g_strv_builder_end(builder);
-    g_autoptr(GBytes) output =
-        subquery_run(scrape->subqueries, verb, flags, scrape->client_fd, &failure);
-    if (output != NULL) {
-        return parse(output, error);
-    }
+    const Pfleet__Reply *reply = source_query(source, &query, selection->arena, &failure);
     if (error_is(failure, ERROR_NO_DATA)) {
-        return json_object();
+        return MESSAGE_NEW(selection->arena, reply);
     }
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
-}
-
-GBytes *metrics_gather(Subqueries *subqueries, char *const *flags, int client_fd, GError **error)
-{
-    Scrape scrape = {subqueries, flags, client_fd};
-    g_autoptr(json_t) hosts = ask(&scrape, "hosts", NULL, error);
-    g_autoptr(json_t) samples = hosts ? ask(&scrape, "report", "--sort=host", error) : NULL;
-    g_autoptr(json_t) counters = samples ? ask(&scrape, "stat", "--sort=host", error) : NULL;
-
-    if (counters == NULL) {
+    if (reply == NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    } else if (reply->n_keys < query.n_keys) {
+        error_set(error, ERROR_INVALID, "the reply is not by host");
         return NULL;
     }
-    GString *text = g_string_new(NULL);
-    write_hosts(text, hosts);
-    write_events(text, sample_gauges, samples);
-    write_events(text, counter_gauges, counters);
-    write_meanings(text, counters);
-    return g_string_free_to_bytes(text);
+    return reply;
+}
+
+bool metrics_write(const QueryCall *call, GError **error)
+{
+    Selection selection = selection_start(call->arena, PFLEET__VIEW__HOSTS);
+    g_autoptr(Source) source = select_hosts(call, &selection, error)
+                                   ? call->open_source(call->opener_context, error)
+                                   : NULL;
+    const Pfleet__Reply *hosts =
+        source != NULL ? query_view(source, &selection, PFLEET__VIEW__HOSTS, error) : NULL;
+    const Pfleet__Reply *samples =
+        hosts != NULL ? query_view(source, &selection, PFLEET__VIEW__ROWS, error) : NULL;
+    const Pfleet__Reply *counters =
+        samples != NULL ? query_view(source, &selection, PFLEET__VIEW__COUNTERS, error) : NULL;
+
+    if (counters == NULL) {
+        return false;
+    }
+    write_hosts(call->body, hosts);
+    write_cores(call->body, samples);
+    write_counters(call->body, counters);
+    return true;
 }

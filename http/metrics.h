@@ -1,10 +1,10 @@
-// The fleet's counters and the pipeline's health, in Prometheus's text format.
+// The fleet's counters and the health of its agents, in Prometheus's text format.
 #pragma once
 
-#include "http/subquery.h"
+#include "http/query_call.h"
 
-#define TYPE_METRICS "text/plain; version=0.0.4; charset=utf-8"
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-// Of the hosts that `flags` select, and of the last five minutes unless they say otherwise. No
-// data is no failure. `client_fd` is as for subquery_run().
-GBytes *metrics_gather(Subqueries *subqueries, char *const *flags, int client_fd, GError **error);
+// Describes the hosts that the parameters select, by default over the last five minutes. It is not
+// a failure if there is no data.
+QueryHandler metrics_write;

@@ -8,9 +8,7 @@
 #include "formats/json/json.h"
 #include "http/api.h"
 #include "http/assets/assets.h"
-#include "http/metrics.h"
-
-#define API_PREFIX "/api/"
+#include "http/query_pool.h"
 
 enum {
     CONNECTIONS_MAX = 256,
@@ -19,11 +17,11 @@ enum {
 
 struct WebServer {
     const WebOptions *options;
-    Subqueries *subqueries;
+    QueryPool *pool;
     struct MHD_Daemon *daemon;
 };
 
-static const char *type_of(const char *name)
+static const char *content_type_of(const char *name)
 {
     static const char *const types[][2] = {
         {".html", "text/html; charset=utf-8"},
@@ -40,57 +38,47 @@ static const char *type_of(const char *name)
     return "application/octet-stream";
 }
 
-static Response serve_file(const char *path)
+static HttpResponse serve_file(const char *path)
 {
     const Asset *asset = path[0] == '/' ? asset_find(path[1] ? path + 1 : "index.html") : NULL;
 
     if (asset == NULL) {
-        return response_refusal(MHD_HTTP_NOT_FOUND,
-                                "there is no %s\nhint: pfleet-web(1) lists the paths", path);
+        return http_response_error(MHD_HTTP_NOT_FOUND,
+                                   "there is no %s\nhint: pfleet-web(1) lists the paths", path);
     }
-    return response_ok(type_of(asset->name), g_bytes_new_static(asset->bytes, asset->size));
+    return http_response_ok(content_type_of(asset->name),
+                            g_bytes_new_static(asset->bytes, asset->size));
 }
 
-static Response serve_source(const WebOptions *options)
+static HttpResponse serve_source(const WebOptions *options)
 {
     json_t *flags = json_names(options->source_flags, g_strv_length(options->source_flags));
 
-    return response_json(json_pack("{s:o, s:o, s:s}", "name", json_name(options->source_name),
-                                   "flags", flags, "version", PFLEET_VERSION));
+    return http_response_json(json_pack("{s:o, s:o, s:s, s:o}", "name",
+                                        json_name(options->source_name), "flags", flags, "version",
+                                        PFLEET_VERSION, "keys", api_describe_keys()));
 }
 
-static Response serve_verb(WebServer *server, Request *request, const char *verb)
+static HttpResponse serve_query(WebServer *server, HttpRequest *request, const QueryRoute *route)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) parameters = request_parameters(request, &error);
-    g_auto(GStrv) flags = parameters != NULL ? api_flags(parameters, &error) : NULL;
-    GBytes *body = flags != NULL ? subquery_run(server->subqueries, verb, flags,
-                                                request_socket(request), &error)
-                                 : NULL;
+    g_autoptr(GArray) parameters = http_request_parameters(request, &error);
+    GBytes *body = parameters != NULL ? query_pool_run(server->pool, route, parameters,
+                                                       http_request_socket(request), &error)
+                                      : NULL;
 
-    return body != NULL ? response_ok(TYPE_JSON, body) : response_from_error(error);
-}
-
-static Response serve_metrics(WebServer *server, Request *request)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) parameters = request_parameters(request, &error);
-    g_auto(GStrv) flags = parameters != NULL ? api_host_flags(parameters, &error) : NULL;
-    GBytes *body = flags != NULL
-                       ? metrics_gather(server->subqueries, flags, request_socket(request), &error)
-                       : NULL;
-
-    return body != NULL ? response_ok(TYPE_METRICS, body) : response_from_error(error);
+    return body != NULL ? http_response_ok(route->content_type, body)
+                        : http_response_from_error(error);
 }
 
 // A browser's address bar cannot send the token, so it gets a page that signs in and asks again.
-static Response refuse_without_token(Request *request)
+static HttpResponse refuse_without_token(HttpRequest *request)
 {
-    const char *accepted = request_header(request, MHD_HTTP_HEADER_ACCEPT) ?: "";
-    Response response =
+    const char *accepted = http_request_header(request, MHD_HTTP_HEADER_ACCEPT) ?: "";
+    HttpResponse response =
         strstr(accepted, "text/html") != NULL
-            ? serve_file("/raw-answer.html")
-            : response_refusal(
+            ? serve_file("/raw-response.html")
+            : http_response_error(
                   MHD_HTTP_UNAUTHORIZED,
                   "the token is missing or wrong\nhint: send the header Authorization: "
                   "Bearer TOKEN; it is in the address that `pfleet web` printed, or in "
@@ -102,55 +90,50 @@ static Response refuse_without_token(Request *request)
     return response;
 }
 
-// The static files are part of the program and hold no data, so only they need no token.
-static Response route(WebServer *server, Request *request, const char *path)
+// The static files are part of the program and hold no data, so they alone need no token.
+static HttpResponse respond(WebServer *server, HttpRequest *request, const char *path)
 {
-    const Guard *guard = &server->options->guard;
-    const char *verb = g_str_has_prefix(path, API_PREFIX) ? path + strlen(API_PREFIX) : "";
-    bool is_metrics = strcmp(path, "/metrics") == 0;
-    bool is_source = strcmp(verb, "source") == 0;
-    Response refusal;
+    const AccessPolicy *policy = &server->options->access;
+    const QueryRoute *route = query_route_find(path);
+    HttpResponse refusal;
 
-    if (!guard_admits(guard, request, &refusal)) {
+    if (!access_check_origin(policy, request, &refusal)) {
         return refusal;
     }
-    if (!is_metrics && !is_source && !api_has_verb(verb)) {
+    if (route == NULL && strcmp(path, "/api/source") != 0) {
         return serve_file(path);
     }
-    if (!guard_has_token(guard, request)) {
+    if (!access_has_token(policy, request)) {
         return refuse_without_token(request);
     }
-    if (is_source) {
-        return serve_source(server->options);
-    }
-    return is_metrics ? serve_metrics(server, request) : serve_verb(server, request, verb);
+    return route != NULL ? serve_query(server, request, route) : serve_source(server->options);
 }
 
-static Response refuse_method(void)
+static HttpResponse refuse_method(void)
 {
-    Response response = response_refusal(MHD_HTTP_METHOD_NOT_ALLOWED,
-                                         "this server only reads\nhint: use GET, with no body");
+    HttpResponse response = http_response_error(
+        MHD_HTTP_METHOD_NOT_ALLOWED, "this server only reads\nhint: use GET, with no body");
 
     response.header_name = MHD_HTTP_HEADER_ALLOW;
     response.header_value = "GET, HEAD";
     return response;
 }
 
-// This is called for the headers, for each piece of a body, and at the end. An answer before the
-// end costs the connection.
-static enum MHD_Result on_request(void *server, Request *request, const char *path,
+// This is called for the headers, for each piece of a body, and at the end. A response that is
+// queued before the end makes the library close the connection.
+static enum MHD_Result on_request(void *server, HttpRequest *request, const char *path,
                                   const char *method, const char *version, const char *upload,
                                   size_t *upload_size, // NOLINT(readability-non-const-parameter)
                                   void **has_begun)
 {
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0) {
-        return response_send(request, refuse_method());
+        return http_response_send(request, refuse_method());
     }
     if (*has_begun == NULL) {
         *has_begun = server;
         return MHD_YES;
     }
-    return *upload_size == 0 ? response_send(request, route(server, request, path)) : MHD_NO;
+    return *upload_size == 0 ? http_response_send(request, respond(server, request, path)) : MHD_NO;
 }
 
 typedef struct addrinfo addrinfo;
@@ -192,7 +175,7 @@ WebServer *web_server_start(WebOptions *options, GError **error)
         return NULL;
     }
     g_autoptr(WebServer) server = g_new(WebServer, 1);
-    *server = (WebServer){options, subqueries_new(options->source_flags)};
+    *server = (WebServer){options, query_pool_new(options->worker_arguments)};
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
@@ -207,8 +190,8 @@ WebServer *web_server_start(WebOptions *options, GError **error)
 
 void web_server_stop(WebServer *server)
 {
-    subqueries_stop(server->subqueries);
+    query_pool_stop(server->pool);
     g_clear_pointer(&server->daemon, MHD_stop_daemon);
-    subqueries_free(server->subqueries);
+    query_pool_free(server->pool);
     g_free(server);
 }

@@ -1,19 +1,20 @@
 // The HTTP server of `pfleet web`: static files, /api and /metrics, a thread for each connection.
 #pragma once
 
-#include "http/guard.h"
+#include "http/access.h"
 #include "transport/address.h"
 
 typedef struct {
     Address address;
-    Guard guard;
+    AccessPolicy access;
     const char *source_name;
-    GStrv source_flags; // as on a command line
+    GStrv source_flags;     // name the source in the commands that the browser shows
+    GStrv worker_arguments; // see query_pool_new()
 } WebOptions;
 
 typedef struct WebServer WebServer;
 
-// The options must outlive the server, and get the port that it took.
+// The options must outlive the server, and are updated with the port that it listens on.
 WebServer *web_server_start(WebOptions *options, GError **error);
 
 // Cancels the queries that are under way.

@@ -1,6 +1,17 @@
 // What the verbs print with --json, as far as the pages read it. Their manuals give the meanings.
 
-interface Answer {
+// What a sort key's value belongs to.
+type KeyScope = 'host' | 'process' | 'code';
+
+// The response of /api/source.
+interface SourceInfo {
+    name: string;
+    flags: string[];
+    version: string;
+    keys: { name: string; heading: string; scope: KeyScope; selector: string | null }[];
+}
+
+interface QueryResult {
     source: string;
     since: string;
     until: string;
@@ -18,6 +29,8 @@ interface Meaning {
 interface Profile extends Meaning {
     event: string;
     unit: string;
+    is_cpu_time: boolean;
+    is_gauge: boolean;
     samples: number;
     period: number;
     cores: number | null;
@@ -25,12 +38,12 @@ interface Profile extends Meaning {
     truncated: number;
 }
 
-interface FlameSide extends Answer, Profile {
+interface FlameSide extends QueryResult, Profile {
     scale: number;
     self: number[];
 }
 
-interface FlameAnswer extends FlameSide {
+interface FlameResult extends FlameSide {
     base: FlameSide | null;
     measure: string;
     reversed: boolean;
@@ -57,7 +70,7 @@ interface ReportProfile extends Profile {
     rows: ReportRow[];
 }
 
-interface ReportAnswer extends Answer {
+interface ReportResult extends QueryResult {
     bucket_ns?: number;
     events: ReportProfile[];
 }
@@ -82,8 +95,8 @@ interface DiffTable extends Meaning {
     rows: DiffRow[];
 }
 
-interface DiffAnswer extends Answer {
-    base: Answer;
+interface DiffResult extends QueryResult {
+    base: QueryResult;
     basis: 'rate' | 'total';
     events: DiffTable[];
 }
@@ -106,7 +119,7 @@ interface Counter extends Meaning {
     rows: CounterRow[];
 }
 
-interface StatAnswer extends Answer {
+interface StatResult extends QueryResult {
     events: Counter[];
 }
 
@@ -133,7 +146,7 @@ interface PeerGroup {
     detectable_row_ratio: number | null;
 }
 
-interface OutliersAnswer extends Answer {
+interface OutliersResult extends QueryResult {
     event: string;
     groups: PeerGroup[];
     outliers: Outlier[];
@@ -155,6 +168,6 @@ interface HostRow {
     cpu_count: number | null;
 }
 
-interface HostsAnswer extends Answer {
+interface HostsResult extends QueryResult {
     hosts: HostRow[];
 }

@@ -165,12 +165,12 @@ static void draw_legend(FlamePicture *picture)
 
 static void describe_side(GPtrArray *lines, const char *heading, const FlameSide *side)
 {
-    const Pfleet__Reply *reply = side->result->reply;
+    const Pfleet__Reply *reply = side->result.reply;
     g_autofree char *hosts = reply_describe_hosts(reply, NULL);
     g_autofree char *samples = profile_describe(side->profile);
 
     g_ptr_array_add(
-        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->result->source,
+        lines, g_strdup_printf("%s: %s, %s; hosts: %s", heading, side->result.source,
                                moment_format_range(reply->since_ns, reply->until_ns).text, hosts));
     g_ptr_array_add(lines, g_strconcat("Samples: ", samples, NULL));
 }

@@ -9,7 +9,6 @@
 #include "cli/terminal/output.h"
 #include "cli/views/comparison.h"
 #include "formats/json/flame.h"
-#include "query/reply/diff_result.h"
 
 typedef struct {
     const char *path; // NULL if none was given
@@ -71,51 +70,28 @@ static FlameRenderer *choose_renderer(const FlameOptions *options, GError **erro
     return NULL;
 }
 
-static bool ask_for_one(View *view, Answer *answer, FlameInput *input, GError **error)
+static bool query_stacks(const ComparisonView *comparison, FlameInput *input, GError **error)
 {
-    if (!view_ask(view, answer, error)) {
-        return false;
-    }
-    if (answer->reply->n_profiles == 0) {
-        return fail(error, ERROR_FAILED, "there are no stacks to draw\nhint: see `pfleet hosts`");
-    }
-    const Pfleet__Profile *profile = answer->reply->profiles[0];
-    double cores = cores_of(profile->unit, profile->total->rate);
+    View *view = comparison->view;
+    QueryResult result;
+    QueryResult base = {0};
+    bool has_result = comparison->sides.names_base
+                          ? comparison_view_ask(comparison, &result, &base, error)
+                          : view_ask(view, &result, error);
 
-    input->sides[FLAME_NEW] = (FlameSide){
-        answer, profile, cores > 0 ? cores / (double)wide_value(profile->total->weight) : 1};
-    input->measure = cores > 0 ? load_name(profile->event) : profile->unit;
-    return true;
-}
-
-static bool ask_for_two(const ComparisonView *comparison, QueryResult results[FLAME_SIDES],
-                        FlameInput *input, GError **error)
-{
-    if (!comparison_view_ask(comparison, &results[FLAME_NEW], &results[FLAME_BASE], error)) {
-        return false;
-    }
-    const Pfleet__Diff *diff = results[FLAME_NEW].reply->diff;
-    const Pfleet__EventDiff *event = diff->events[0];
-    DiffUnit unit = diff_unit(diff, event);
-
-    input->sides[FLAME_NEW] =
-        (FlameSide){&results[FLAME_NEW], event->new_profile, event->new_scale * unit.factor};
-    input->sides[FLAME_BASE] =
-        (FlameSide){&results[FLAME_BASE], event->base_profile, event->base_scale * unit.factor};
-    input->measure = arena_printf(comparison->view->selection.arena, "%s%s", unit.name.text,
-                                  event->is_per_host ? " per host" : "");
-    return true;
+    return has_result &&
+           flame_input_of_result(&result, base.source, view->selection.arena, input, error);
 }
 
 static bool write_file(const char *path, FlameRenderer *render, const Flame *flame, GError **error)
 {
     const FlameSide *side = &flame->input.sides[FLAME_NEW];
-    const Answer *base = flame->input.sides[FLAME_BASE].result;
+    const char *base_source = flame->input.sides[FLAME_BASE].result.source;
 
-    if (base != NULL && !output_spares(path, base->source, error)) {
+    if (base_source != NULL && !output_spares(path, base_source, error)) {
         return false;
     }
-    g_autoptr(FILE) file = output_create(path, side->result->source, error);
+    g_autoptr(FILE) file = output_create(path, side->result.source, error);
     if (file == NULL) {
         return false;
     }
@@ -125,7 +101,7 @@ static bool write_file(const char *path, FlameRenderer *render, const Flame *fla
     }
     g_autofree char *summary = profile_describe(side->profile);
     log_line("wrote %s; samples: %s", path, summary);
-    view_warn_of_silence(side->result);
+    view_warn_of_silence(&side->result);
     return true;
 }
 
@@ -149,14 +125,13 @@ bool command_flame(int argc, char **argv, int *status, GError **error)
     }
     options.path = options.path ?: (options.is_json ? "-" : PATH_DEFAULT);
     FlameRenderer *render = choose_renderer(&options, error);
-    FlameInput input = {.is_reversed = request.is_reversed};
-    QueryResult results[FLAME_SIDES];
+    FlameInput input;
 
-    if (render == NULL ||
-        !(comparison.sides.names_base ? ask_for_two(&comparison, results, &input, error)
-                                      : ask_for_one(&view, &results[FLAME_NEW], &input, error))) {
+    if (render == NULL || !query_stacks(&comparison, &input, error)) {
         return false;
     }
+    input.is_reversed = request.is_reversed;
+
     g_auto(Flame) flame = flame_merge(&input);
     if (strcmp(options.path, "-") != 0) {
         return write_file(options.path, render, &flame, error);

@@ -9,6 +9,7 @@
 #include "cli/client/source.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
+#include "http/query_worker.h"
 #include "http/server.h"
 
 enum {
@@ -18,8 +19,15 @@ enum {
 enum {
     OPTION_ALLOW_HOST = OPTION_LONG_ONLY,
     OPTION_LISTEN,
+    OPTION_QUERY_WORKER,
     OPTION_TOKEN_FILE,
 };
+
+typedef struct {
+    WebOptions server;
+    SourceOptions source;
+    bool is_worker; // a server has started this process to answer one request
+} WebFlags;
 
 static const Usage usage = {
     .name = "pfleet web",
@@ -37,27 +45,34 @@ static const struct argp_option flags[] = {
      "Take the token from this file, so that it outlasts a restart (default: a random one)"},
     {"allow-host", OPTION_ALLOW_HOST, "NAME", 0,
      "Another name by which clients reach this server; may be repeated"},
+    {"query-worker", OPTION_QUERY_WORKER, NULL, OPTION_HIDDEN},
     {0},
 };
 
-static void web_options_clear(WebOptions *options)
+static void web_flags_clear(WebFlags *given)
 {
-    g_ptr_array_unref(options->guard.names);
-    g_free(options->guard.token);
-    g_strfreev(options->source_flags);
+    g_ptr_array_unref(given->server.access.names);
+    g_free(given->server.access.token);
+    g_strfreev(given->server.source_flags);
+    g_strfreev(given->server.worker_arguments);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WebOptions, web_options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WebFlags, web_flags_clear)
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    WebOptions *options = target;
+    WebFlags *given = target;
+    WebOptions *options = &given->server;
     Address address;
 
+    if (key == OPTION_QUERY_WORKER) {
+        given->is_worker = true;
+        return true;
+    }
     if (key == OPTION_TOKEN_FILE) {
-        g_free(options->guard.token);
-        options->guard.token = guard_read_token(value, error);
-        return options->guard.token != NULL;
+        g_free(options->access.token);
+        options->access.token = access_read_token(value, error);
+        return options->access.token != NULL;
     }
     if (!address_parse(value, &address, error)) {
         return false;
@@ -66,11 +81,11 @@ static bool set_option(void *target, int key, const char *value, GError **error)
         address.port = g_regex_match_simple(":\\d+$", value, 0, 0) ? address.port : DEFAULT_PORT;
         options->address = address;
     }
-    g_ptr_array_add(options->guard.names, g_strdup(address.host));
+    g_ptr_array_add(options->access.names, g_strdup(address.host));
     return true;
 }
 
-// Spelled out, so that every query has the same source whatever files appear later.
+// The source is spelled out, so that every query uses the same one, whatever files appear later.
 static GStrv name_source(const SourceOptions *options, const Source *source)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -87,19 +102,23 @@ static GStrv name_source(const SourceOptions *options, const Source *source)
     return g_strv_builder_end(words);
 }
 
-// The source is opened here only to refuse a wrong one at once.
-static char *find_source(const SourceOptions *options, GStrv *source_flags, GError **error)
+// The source is opened here only so that a wrong one is refused at once. Returns its title.
+static char *find_source(WebFlags *given, GError **error)
 {
-    g_autoptr(Source) source = source_open(options, error);
+    g_autoptr(Source) source = source_open(&given->source, error);
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
 
     if (source == NULL) {
         return NULL;
     }
-    *source_flags = name_source(options, source);
+    given->server.source_flags = name_source(&given->source, source);
+    g_strv_builder_add_many(arguments, "web", "--query-worker", NULL);
+    g_strv_builder_addv(arguments, (const char **)given->server.source_flags);
+    given->server.worker_arguments = g_strv_builder_end(arguments);
     return source_title(source);
 }
 
-// A token from a file lasts, so it is kept out of logs.
+// A token from a file outlives this run, so it is kept out of logs.
 static bool announce(const WebOptions *options, bool shows_token, GError **error)
 {
     Address address = options->address;
@@ -113,20 +132,20 @@ static bool announce(const WebOptions *options, bool shows_token, GError **error
                  ? "paste the address into a browser; whoever has its token can read the data"
                  : "a browser asks for the token of --token-file");
     printf("http://%s/%s%s\n", authority, shows_token ? "?token=" : "",
-           shows_token ? options->guard.token : "");
+           shows_token ? options->access.token : "");
     return output_flush(stdout, "standard output", error);
 }
 
 static bool serve(WebOptions *options, GError **error)
 {
     auto_fd signal_fd = program_stop_signals();
-    bool makes_token = options->guard.token == NULL;
+    bool makes_token = options->access.token == NULL;
 
     if (makes_token) {
-        options->guard.token = guard_make_token(error);
+        options->access.token = access_make_token(error);
     }
     g_autoptr(WebServer) server =
-        options->guard.token != NULL ? web_server_start(options, error) : NULL;
+        options->access.token != NULL ? web_server_start(options, error) : NULL;
     if (server == NULL || !announce(options, makes_token, error)) {
         return false;
     }
@@ -134,20 +153,32 @@ static bool serve(WebOptions *options, GError **error)
     return true;
 }
 
+static Source *open_source(void *options, GError **error)
+{
+    return source_open(options, error);
+}
+
 bool command_web(int argc, char **argv, int *status, GError **error)
 {
-    g_auto(WebOptions) options = {{"127.0.0.1", DEFAULT_PORT},
-                                  {g_ptr_array_new_with_free_func(g_free)}};
-    SourceOptions source = {0};
-    OptionGroup groups[] = {{"Server:", flags, set_option, &options}, source_options(&source), {0}};
+    g_auto(WebFlags) given = {
+        .server.address = {"127.0.0.1", DEFAULT_PORT},
+        .server.access.names = g_ptr_array_new_with_free_func(g_free),
+    };
+    WebOptions *options = &given.server;
+    OptionGroup groups[] = {
+        {"Server:", flags, set_option, &given}, source_options(&given.source), {0}};
 
     if (!options_parse(&usage, groups, argc, argv, NULL, error)) {
         return false;
     }
-    if (address_is_wildcard(&options.address)) {
-        g_ptr_array_add(options.guard.names, g_strdup(g_get_host_name()));
+    if (given.is_worker) {
+        *status = query_worker_run(open_source, &given.source);
+        return true;
     }
-    g_autofree char *name = find_source(&source, &options.source_flags, error);
-    options.source_name = name;
-    return name != NULL && serve(&options, error);
+    if (address_is_wildcard(&options->address)) {
+        g_ptr_array_add(options->access.names, g_strdup(g_get_host_name()));
+    }
+    g_autofree char *name = find_source(&given, error);
+    options->source_name = name;
+    return name != NULL && serve(options, error);
 }

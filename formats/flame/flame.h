@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    const QueryResult *result;
+    QueryResult result;
     const Pfleet__Profile *profile;
     double scale; // turns a weight into the graph's measure
 } FlameSide;
@@ -46,6 +46,12 @@ typedef struct {
     TupleTable *frames;
     TupleTable *nodes;
 } Flame;
+
+// Takes the sides from a reply of the view STACKS or DIFF_STACKS. In the latter, `base_source`
+// names where the base came from. The input borrows from the result and the arena, and is not
+// reversed.
+bool flame_input_of_result(const QueryResult *result, const char *base_source, Arena *arena,
+                           FlameInput *input, GError **error);
 
 // Borrows what the input points to.
 Flame flame_merge(const FlameInput *input);

@@ -44,7 +44,7 @@ static json_t *nodes_to_json(const Flame *flame)
 static json_t *side_to_json(const Flame *flame, int index)
 {
     const FlameSide *side = &flame->input.sides[index];
-    json_t *object = json_outer_members(side->result);
+    json_t *object = json_outer_members(&side->result);
     json_t *weights = json_array();
 
     for (uint32_t i = 0; i < tuple_table_count(flame->nodes); i++) {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "query/reply/figures.h"
+#include "query/reply/main_event.h"
 #include "query/reply/meaning.h"
 #include "query/reply/wording.h"
 
@@ -97,6 +98,7 @@ json_t *json_profile(const Pfleet__Profile *profile)
     json_put(object, "event", json_name(profile->event));
     json_put(object, "unit", json_name(profile->unit));
     json_put_meaning(object, profile->meaning);
+    json_put(object, "is_cpu_time", json_boolean(event_is_cpu_time(profile->event)));
     json_put(object, "is_gauge", json_boolean(profile->is_gauge));
     json_put(object, "samples", json_sum(profile->total->samples));
     json_put(object, "period", json_sum(wide_value(profile->total->weight)));

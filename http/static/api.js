@@ -52,7 +52,7 @@ export function commandOf({ verb, flags }, sourceFlags) {
  * @param {AbortSignal} [signal]
  * @returns {Promise<any>} what the verb prints with --json
  */
-export async function ask(request, signal) {
+export async function query(request, signal) {
     const response = await fetchSignedIn(urlOf(request), signal).catch(() => {
         throw new ApiError(0, {
             error: 'cannot reach the server',

@@ -1,13 +1,13 @@
 // The web UI. Every control changes the URL, and render() makes the page follow it.
 import { changeState, linkTo, readState } from './address.js';
-import { ask, commandOf, urlOf } from './api.js';
+import { query, commandOf, urlOf } from './api.js';
 import { showState } from './controls.js';
 import { byId, element, fill } from './dom.js';
-import { filters } from './filters.js';
+import { filters, showActiveFilters } from './filters.js';
 import { message, Panel } from './panel.js';
 import { describeRanges } from './ranges.js';
 import { loadTimeline, seriesFlags, toSeries } from './series.js';
-import { takeTokenFromAddress } from './sign-in.js';
+import { source } from './source.js';
 import { Timeline } from './timeline.js';
 import { flameView } from './view-flame.js';
 import { views } from './views.js';
@@ -23,26 +23,24 @@ const tabs = [...views].map(([name, view]) => ({
     view,
     anchor: element('a', {}, view.title),
 }));
-await takeTokenFromAddress();
-/** @type {{name: string, flags: string[], version: string}} */
-const source = await ask({ verb: 'source', flags: {} });
 /** @type {Timeline | null} */
 let timeline = null;
-/** @type {{key: string, answer: ReportAnswer} | null} of every event, so a change of event asks nothing */
+/** @type {{key: string, result: ReportResult} | null} it holds every event, so changing the event needs no request */
 let timelineData = null;
 /** @type {FlameGraph | undefined} */
 let graph;
 
 /**
  * Every query would choose its own default event, so the timeline's is written into the URL.
- * @param {ReportAnswer} answer
+ * @param {ReportResult} result
  */
-function drawTimeline(answer) {
-    if (!readState().has('event') && answer.events.length > 0) {
-        changeState({ event: answer.events[0].event }, { replace: true });
+function drawTimeline(result) {
+    if (!readState().has('event') && result.events.length > 0) {
+        const { event } = result.events.find((profile) => profile.is_cpu_time) ?? result.events[0];
+        changeState({ event }, { replace: true });
         render(); // at once, before the view asks without the event
     }
-    timeline = new Timeline(toSeries(answer, readState()));
+    timeline = new Timeline(toSeries(result, readState()));
     return [timeline.element];
 }
 
@@ -56,9 +54,9 @@ function renderTimeline(state) {
         JSON.stringify([key, state.get('event')]),
         async (signal) => {
             if (timelineData?.key !== key) {
-                timelineData = { key, answer: await loadTimeline(state, signal) };
+                timelineData = { key, result: await loadTimeline(state, signal) };
             }
-            return timelineData.answer;
+            return timelineData.result;
         },
         drawTimeline,
     );
@@ -103,11 +101,11 @@ function renderView(view, request, state, timelineShown) {
             if (request?.flags.event === '') {
                 await timelineShown; // it chooses the event, which replaces this request
             }
-            return request && ask(request, signal);
+            return request && query(request, signal);
         },
-        (answer) => {
-            const drawn = answer
-                ? view.draw(answer, state)
+        (result) => {
+            const drawn = result
+                ? view.draw(result, state)
                 : { parts: [message(view.title, view.prompt ?? null)] };
             graph = drawn.graph;
             return drawn.parts;
@@ -124,6 +122,7 @@ function render() {
     renderTabs(view);
     renderCommand(request, state);
     showState(document.body);
+    showActiveFilters(state);
     graph?.update();
     renderView(view, request, state, timelineShown);
 }
@@ -135,7 +134,7 @@ function refresh() {
     render();
 }
 
-// The clipboard's own interface is missing on plain HTTP beyond loopback.
+// Browsers offer navigator.clipboard only on HTTPS and loopback, so this uses the older command.
 function copyCommand() {
     getSelection()?.selectAllChildren(byId('command'));
     fill(byId('copy'), document.execCommand('copy') ? 'Copied' : 'Copy');

@@ -49,7 +49,7 @@ export function choiceField(label, name, choices, dependents) {
  * @param {Element} list a datalist or a select
  * @param {HTMLOptionElement[]} options
  */
-export function offer(list, options) {
+export function setOptions(list, options) {
     fill(list, ...options);
     showState(list.parentElement ?? list);
 }

@@ -2,7 +2,7 @@
 import { div, element, fill } from './dom.js';
 import { layOut, neighbour, ROW_HEIGHT } from './flame-layout.js';
 import { paint } from './flame-paint.js';
-import { describeBox } from './flame-words.js';
+import { describeBox } from './flame-text.js';
 
 /** @import { Scene } from './flame-paint.js' */
 /** @import { Box, FlameTree } from './flame-tree.js' */
@@ -13,7 +13,7 @@ const darkScheme = matchMedia('(prefers-color-scheme: dark)'); // a page has one
 export class FlameCanvas {
     #canvas = element('canvas');
     #outline = element('div', { className: 'outline', hidden: true });
-    #sheet = div('sheet', this.#canvas, this.#outline);
+    #scrollArea = div('scroll-area', this.#canvas, this.#outline);
     #tooltip = element('div', { className: 'tooltip', role: 'status', hidden: true });
     /** @type {Scene} */
     #scene;
@@ -27,7 +27,7 @@ export class FlameCanvas {
             role: 'application',
             ariaLabel: 'Flame graph. The arrows move, Enter zooms, and Escape shows all.',
         },
-        this.#sheet,
+        this.#scrollArea,
         this.#tooltip,
     );
 
@@ -71,7 +71,7 @@ export class FlameCanvas {
 
         if (this.viewport.clientWidth > 0) {
             scene.rows = layOut(scene.tree, scene.zoomed, this.viewport.clientWidth);
-            this.#sheet.style.height = `${scene.rows.length * ROW_HEIGHT}px`;
+            this.#scrollArea.style.height = `${scene.rows.length * ROW_HEIGHT}px`;
             this.#mark(null);
             this.#paint();
         }
@@ -98,7 +98,7 @@ export class FlameCanvas {
         const row = this.#scene.rows[Math.floor((offsetY + this.viewport.scrollTop) / ROW_HEIGHT)];
         const place = row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
 
-        return place && !place.crowd ? place.box : null;
+        return place && !place.merged ? place.box : null;
     }
 
     /** @param {Box} box */

@@ -5,13 +5,13 @@ import { button, div, element, fill } from './dom.js';
 import { FlameCanvas } from './flame-canvas.js';
 import { findMatches, matchAt } from './flame-search.js';
 import { ancestry, FlameTree } from './flame-tree.js';
-import { describeAmounts, legend } from './flame-words.js';
+import { describeAmounts, legend } from './flame-text.js';
 
 /** @import { Matches } from './flame-search.js' */
 /** @import { Box } from './flame-tree.js' */
 
 export class FlameGraph {
-    #answer;
+    #result;
     #tree;
     #canvas;
     /** @type {Matches | undefined} */
@@ -36,10 +36,10 @@ export class FlameGraph {
         title: 'Show all (Escape)',
     });
 
-    /** @param {FlameAnswer} answer */
-    constructor(answer) {
-        this.#answer = answer;
-        this.#tree = new FlameTree(answer, this.#wantsReversed());
+    /** @param {FlameResult} result */
+    constructor(result) {
+        this.#result = result;
+        this.#tree = new FlameTree(result, this.#wantsReversed());
         this.#canvas = new FlameCanvas(this.#tree, (box) => this.#zoom(box));
         this.#search.oninput = () => changeState({ search: this.#search.value }, { replace: true });
         this.#search.onkeydown = ({ key, shiftKey }) => {
@@ -54,7 +54,7 @@ export class FlameGraph {
             this.#reverse,
             this.#reset,
             this.#found,
-            legend(answer),
+            legend(result),
         );
         this.element = div('flame', toolbar, this.#missing, this.#canvas.viewport);
         this.update();
@@ -65,7 +65,7 @@ export class FlameGraph {
         const path = state.getAll('zoom');
 
         if (this.#wantsReversed() !== this.#tree.isReversed) {
-            this.#tree = new FlameTree(this.#answer, this.#wantsReversed());
+            this.#tree = new FlameTree(this.#result, this.#wantsReversed());
         }
         const zoomed = this.#tree.follow(path);
         this.#missing.hidden = zoomed.depth === path.length;
@@ -96,7 +96,7 @@ export class FlameGraph {
     }
 
     #wantsReversed() {
-        return readState().has('reverse') !== this.#answer.reversed;
+        return readState().has('reverse') !== this.#result.reversed;
     }
 
     #turn() {

@@ -8,7 +8,7 @@ import { ancestry, widthOf } from './flame-tree.js';
  * @property {Box} box
  * @property {number} x
  * @property {number} width
- * @property {Box[]} [crowd] if the place stands for neighbours too narrow to draw; `box` is the first
+ * @property {Box[]} [merged] if the place stands for neighbours too narrow to draw; `box` is the first
  */
 
 export const ROW_HEIGHT = 20;
@@ -26,11 +26,11 @@ function placeSiblings(row, boxes, x, scale) {
 
     for (const box of boxes) {
         const width = widthOf(box) * scale;
-        if (width < BOX_WIDTH_MIN && last?.crowd) {
-            last.crowd.push(box);
+        if (width < BOX_WIDTH_MIN && last?.merged) {
+            last.merged.push(box);
             last.width += width;
         } else {
-            last = { box, x, width, crowd: width < BOX_WIDTH_MIN ? [box] : undefined };
+            last = { box, x, width, merged: width < BOX_WIDTH_MIN ? [box] : undefined };
             row.push(last);
         }
         x += width;
@@ -51,8 +51,8 @@ export function layOut(tree, zoomed, width) {
     for (;;) {
         /** @type {Place[]} */
         const row = [];
-        for (const { box, x, crowd } of rows[rows.length - 1]) {
-            placeSiblings(row, crowd ? [] : tree.children(box), x, scale);
+        for (const { box, x, merged } of rows[rows.length - 1]) {
+            placeSiblings(row, merged ? [] : tree.children(box), x, scale);
         }
         if (row.length === 0) {
             return rows;
@@ -70,7 +70,7 @@ export function layOut(tree, zoomed, width) {
  */
 export function neighbour(rows, box, key) {
     const boxesAt = (/** @type {number} */ depth) =>
-        (rows[depth] ?? []).filter((place) => !place.crowd).map((place) => place.box);
+        (rows[depth] ?? []).filter((place) => !place.merged).map((place) => place.box);
 
     if (key === 'ArrowUp') {
         return box.parent;

@@ -4,7 +4,7 @@ import { byId, div, element, span } from './dom.js';
 import { FlameGraph } from './flame-graph.js';
 import { summarizeFlame } from './summary.js';
 
-/** @type {FlameAnswer} */
+/** @type {FlameResult} */
 const embedded = JSON.parse(byId('profile').textContent ?? '');
 const graph = new FlameGraph(embedded);
 const sources = [...new Set([embedded.base?.source ?? embedded.source, embedded.source])].join(

@@ -63,8 +63,8 @@ function readPalette(canvas) {
 
 /**
  * @param {Palette} palette
- * @param {FlameAnswer} answer
- * @param {Box[]} boxes one, or a crowd
+ * @param {FlameResult} result
+ * @param {Box[]} boxes one, or several that are merged
  */
 function colourOf(palette, { base: baseSide, frames }, boxes) {
     if (baseSide) {
@@ -101,18 +101,18 @@ function paintPlaces(context, { tree, zoomed, matching }, palette, places) {
     const letterWidth = context.measureText('m').width;
 
     for (const place of places) {
-        const { box, x, width, crowd } = place;
-        const boxes = crowd ?? [box];
+        const { box, x, width, merged } = place;
+        const boxes = merged ?? [box];
         const isMatch = matching && box.parent && boxes.some(({ frame }) => matching[frame]);
-        const isFaint = !isMatch && (matching || crowd || box.depth < zoomed.depth);
+        const isFaint = !isMatch && (matching || merged || box.depth < zoomed.depth);
         const y = box.depth * ROW_HEIGHT;
 
         context.globalAlpha = isFaint ? 0.35 : 1;
         context.fillStyle =
-            isMatch && !tree.answer.base ? palette.match : colourOf(palette, tree.answer, boxes);
+            isMatch && !tree.result.base ? palette.match : colourOf(palette, tree.result, boxes);
         context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
         context.globalAlpha = isFaint ? 0.7 : 1;
-        if (!crowd && width >= LETTERS_MIN * letterWidth + 2 * LABEL_PADDING) {
+        if (!merged && width >= LETTERS_MIN * letterWidth + 2 * LABEL_PADDING) {
             context.fillStyle = palette.text;
             paintLabel(context, tree.name(box), place, letterWidth);
         }

@@ -30,8 +30,8 @@ function matcher(text) {
  * @returns {Matches}
  */
 export function findMatches(tree, text) {
-    const { parent, frame } = tree.answer.nodes;
-    const frames = tree.answer.frames.name.map(matcher(text));
+    const { parent, frame } = tree.result.nodes;
+    const frames = tree.result.frames.name.map(matcher(text));
     const isWithin = new Uint8Array(parent.length);
     /** @type {Matches} */
     const matches = { frames, nodes: [], now: 0, base: 0 };

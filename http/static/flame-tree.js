@@ -8,7 +8,7 @@
  * @property {Box | null} parent
  * @property {number} frame
  * @property {number} depth
- * @property {number} now in the answer's measure
+ * @property {number} now in the result's measure
  * @property {number} base
  * @property {number[]} nodes one in a forward graph; in a reversed one, one for each of `ends`
  * @property {number[]} ends in a reversed graph, the nodes at which the box's stacks end
@@ -51,16 +51,16 @@ function weigh(side, parents) {
 
 export class FlameTree {
     /**
-     * @param {FlameAnswer} answer
+     * @param {FlameResult} result
      * @param {boolean} isReversed
      */
-    constructor(answer, isReversed) {
-        const { parent } = answer.nodes;
+    constructor(result, isReversed) {
+        const { parent } = result.nodes;
 
-        this.answer = answer;
+        this.result = result;
         this.isReversed = isReversed;
-        this.now = weigh(answer, parent);
-        this.base = weigh(answer.base, parent);
+        this.now = weigh(result, parent);
+        this.base = weigh(result.base, parent);
         this.firstChild = new Uint32Array(parent.length); // as a link, 0 means none
         this.nextSibling = new Uint32Array(parent.length);
         for (let node = parent.length - 1; node > 0; node--) {
@@ -74,15 +74,15 @@ export class FlameTree {
 
     /** @param {Box} box */
     name(box) {
-        return this.answer.frames.name[box.frame];
+        return this.result.frames.name[box.frame];
     }
 
     /**
-     * What tells a box from its siblings in any answer: "user/libc.so.6/memcpy".
+     * What tells a box from its siblings in any result: "user/libc.so.6/memcpy".
      * @param {Box} box
      */
     identity({ frame }) {
-        const { kind, dso, name } = this.answer.frames;
+        const { kind, dso, name } = this.result.frames;
         const binary = (dso[frame] ?? '').replace(/[%/]/g, encodeURIComponent);
         return `${kind[frame]}/${binary}/${name[frame]}`;
     }
@@ -109,7 +109,7 @@ export class FlameTree {
         const [nows, bases] = [this.now[measure], this.base[measure]];
 
         this.#forEachBelow(box, (node, end) => {
-            const frame = this.answer.nodes.frame[node];
+            const frame = this.result.nodes.frame[node];
             if (node === 0 || nows[end] + bases[end] === 0) {
                 return;
             }
@@ -139,7 +139,7 @@ export class FlameTree {
      * @param {(node: number, end: number) => void} visit `end` is the node that has the weight
      */
     #forEachBelow(box, visit) {
-        const { parent } = this.answer.nodes;
+        const { parent } = this.result.nodes;
 
         if (!this.isReversed) {
             for (
@@ -181,7 +181,7 @@ export class FlameTree {
      * @param {number} node
      */
     boxOf(node) {
-        const { parent, frame } = this.answer.nodes;
+        const { parent, frame } = this.result.nodes;
         const path = [];
 
         if (this.isReversed) {

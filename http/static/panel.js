@@ -17,7 +17,7 @@ export function message(title, text, hint = null) {
 function explain(error) {
     if (!(error instanceof ApiError)) {
         reportError(error);
-        return message('This answer cannot be shown', String(error));
+        return message('This result cannot be shown', String(error));
     }
     const isEmpty = error.status === 404;
     const made = message(

@@ -2,6 +2,7 @@
 // "since" and "until" are what was dragged out of it. Other keys are named after their flags.
 import { ApiError } from './api.js';
 import { exactGlob, UNKNOWN } from './glob.js';
+import { selectableKeys } from './keys.js';
 
 /** @import { Flags } from './api.js' */
 /** @typedef {{since: number, until: number}} Span in milliseconds */
@@ -15,6 +16,15 @@ export function pick(state, ...keys) {
     return Object.fromEntries(keys.map((key) => [key, state.get(key)]));
 }
 
+/**
+ * The selectors of the sort keys that belong to these scopes.
+ * @param {URLSearchParams} state
+ * @param {KeyScope[]} scopes
+ */
+export function keySelectors(state, ...scopes) {
+    return pick(state, ...selectableKeys(...scopes).map(({ selector }) => selector));
+}
+
 /** @param {URLSearchParams} state */
 export function timelineRange(state) {
     return { since: state.get('from'), until: state.get('to') };
@@ -23,14 +33,17 @@ export function timelineRange(state) {
 /** @param {URLSearchParams} state */
 export function hostSelectors(state) {
     return {
-        ...pick(state, 'host', 'label', 'cpu-model'),
+        ...keySelectors(state, 'host'),
         ...(state.has('since') ? pick(state, 'since', 'until') : timelineRange(state)),
     };
 }
 
 /** @param {URLSearchParams} state */
 export function stackSelectors(state) {
-    return pick(state, 'comm', ...(state.has('focus') ? ['focus', 'focus-dso'] : []));
+    return {
+        ...keySelectors(state, 'process', 'code'),
+        ...(state.has('focus') ? pick(state, 'focus', 'focus-dso') : {}),
+    };
 }
 
 /** @param {URLSearchParams} state */

@@ -1,7 +1,7 @@
 // The timeline's data: a report by time, in buckets that suit its range.
-import { ask } from './api.js';
+import { query } from './api.js';
 import { suggestEvents, suggestHosts } from './filters.js';
-import { pick, stackSelectors, tablesOfEvent, timelineRange } from './selection.js';
+import { keySelectors, stackSelectors, tablesOfEvent, timelineRange } from './selection.js';
 
 /**
  * Moments are in milliseconds.
@@ -17,7 +17,7 @@ const BUCKET_SECONDS = [1, 2, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 *
 const BUCKETS_MAX = 110;
 const AGENT_INTERVAL_MS = 10000;
 
-/** @param {HostsAnswer} answer */
+/** @param {HostsResult} result */
 function chooseBucketSeconds({ since, until, hosts }) {
     const intervals = hosts.map((host) => (host.interval_ns ?? 0) / 1e9);
     const least = Math.max(
@@ -57,20 +57,20 @@ function chooseStep(moments, interval, bucket) {
 }
 
 /**
- * @param {ReportAnswer} answer
+ * @param {ReportResult} result
  * @param {URLSearchParams} state
  * @returns {Series}
  */
-export function toSeries(answer, state) {
-    const [{ event, meaning, unit, cores, rows }] = tablesOfEvent(answer.events, state);
-    const bucket = Number(answer.bucket_ns) / 1e6; // old data may have widened it
+export function toSeries(result, state) {
+    const [{ event, meaning, unit, cores, rows }] = tablesOfEvent(result.events, state);
+    const bucket = Number(result.bucket_ns) / 1e6; // old data may have widened it
     const momentOf = (/** @type {typeof rows[0]} */ row) => Date.parse(row.time ?? '');
     const moments = rows.map(momentOf).sort((a, b) => a - b);
     const step = chooseStep(moments, guessInterval(rows), bucket);
     const last = moments[moments.length - 1];
-    const first = Math.min(moments[0], Date.parse(answer.since));
+    const first = Math.min(moments[0], Date.parse(result.since));
     const start = last - Math.ceil((last - first) / step) * step;
-    const length = Math.max(Math.ceil((Date.parse(answer.until) - start) / step), 1);
+    const length = Math.max(Math.ceil((Date.parse(result.until) - start) / step), 1);
     const values = new Map(rows.map((row) => [Math.floor((momentOf(row) - start) / step), row]));
     const slots = Array.from({ length }, (_, i) => {
         const row = values.get(i);
@@ -84,7 +84,7 @@ export function toSeries(answer, state) {
 /** @param {URLSearchParams} state */
 export function seriesFlags(state) {
     return {
-        ...pick(state, 'host', 'label', 'cpu-model'),
+        ...keySelectors(state, 'host'),
         ...stackSelectors(state),
         ...timelineRange(state),
     };
@@ -96,16 +96,16 @@ export function seriesFlags(state) {
  * @param {AbortSignal} signal
  */
 export async function loadTimeline(state, signal) {
-    /** @type {HostsAnswer} */
-    const fleet = await ask({ verb: 'hosts', flags: timelineRange(state) }, signal);
+    /** @type {HostsResult} */
+    const fleet = await query({ verb: 'hosts', flags: timelineRange(state) }, signal);
     suggestHosts(fleet.hosts);
 
     const seconds = chooseBucketSeconds(fleet);
-    /** @type {ReportAnswer} */
-    const answer = await ask(
+    /** @type {ReportResult} */
+    const result = await query(
         { verb: 'report', flags: { ...seriesFlags(state), sort: 'time', bucket: `${seconds}s` } },
         signal,
     );
-    suggestEvents(answer.events);
-    return answer;
+    suggestEvents(result.events);
+    return result;
 }

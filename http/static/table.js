@@ -2,6 +2,7 @@
 import { linkTo } from './address.js';
 import { button, div, element, fill, span } from './dom.js';
 import { exactGlob, UNKNOWN } from './glob.js';
+import { findKey, keyTitle } from './keys.js';
 
 /** @import { Changes } from './address.js' */
 /** @import { Child } from './dom.js' */
@@ -14,16 +15,6 @@ import { exactGlob, UNKNOWN } from './glob.js';
  * @property {(row: Row) => string | number | null} value what it is sorted by
  * @property {(row: Row) => Child} [show] by default, the value
  */
-
-/** @type {Record<string, string>} */
-const KEY_TITLES = {
-    sym: 'Function',
-    dso: 'Binary',
-    comm: 'Command',
-    host: 'Host',
-    unit: 'Unit',
-    srcline: 'Line',
-};
 
 /**
  * @param {string} text
@@ -64,7 +55,7 @@ function focusOn({ dso }, focus) {
 }
 
 /**
- * A column for each sort key. A function, command or host leads to its flame graph.
+ * A column for each sort key. A function, or any key of a process or host, links to its flame graph.
  * @param {string} keys a comma list
  * @param {object} [options]
  * @param {Changes} [options.scope] the selectors that keep a link to what the whole table is about
@@ -74,20 +65,23 @@ function focusOn({ dso }, focus) {
 export function keyColumns(keys, { scope, functionGlob = exactGlob } = {}) {
     return keys.split(',').map((key) => {
         const value = (/** @type {Keyed} */ row) =>
-            /** @type {Record<string, string | null>} */ (row)[key];
+            /** @type {Record<string, string | number | null>} */ (row)[key];
+        const { scope: keyScope, selector } = findKey(key) ?? {};
         const show = (/** @type {Keyed} */ row) => {
             const name = value(row);
-            if (!name) {
+            if (name === null) {
                 return span('faint', UNKNOWN);
             }
-            if (!['sym', 'comm', 'host'].includes(key)) {
+            if (!selector || (keyScope === 'code' && key !== 'sym')) {
                 return String(name);
             }
             const selected =
-                key === 'sym' ? focusOn(row, functionGlob(name)) : { [key]: exactGlob(name) };
-            return link(name, { view: null, zoom: null, ...scope, ...selected });
+                key === 'sym'
+                    ? focusOn(row, functionGlob(String(name)))
+                    : { [selector]: exactGlob(String(name)) };
+            return link(String(name), { view: null, zoom: null, ...scope, ...selected });
         };
-        return { title: KEY_TITLES[key] ?? key, kind: 'name', value, show };
+        return { title: keyTitle(key), kind: 'name', value, show };
     });
 }
 
@@ -129,7 +123,7 @@ export function table(columns, rows) {
 
 export const ROWS_MAX = 500;
 
-/** @param {unknown[]} rows of an answer to --top ROWS_MAX */
+/** @param {unknown[]} rows of a query with --top ROWS_MAX */
 export function noteOfMore(rows) {
     return (
         rows.length >= ROWS_MAX &&

@@ -18,7 +18,7 @@ function hasBothSides(row) {
 }
 
 /** @param {DiffRow} row */
-function verdict(row) {
+function showChange(row) {
     if (!hasBothSides(row)) {
         return span('faint', row.base_hosts > 0 ? 'base only' : 'new only');
     }
@@ -63,28 +63,28 @@ function columnsOf({ rows, unit }) {
             title: 'Change',
             kind: 'number',
             value: (row) => row.ratio ?? Number.MAX_VALUE,
-            show: verdict,
+            show: showChange,
         },
     ];
 }
 
 /**
- * @param {DiffAnswer} answer
+ * @param {DiffResult} result
  * @param {DiffTable} profile
  * @param {URLSearchParams} state
  */
-function drawTable(answer, profile, state) {
+function drawTable(result, profile, state) {
     const { event, meaning, unit, total, rows } = profile;
     const amounts = `${formatAmount(total.base, unit)} → ${formatAmount(total.new, unit)}`;
     const scope = scopeOfKind(profile);
     const keys = keyColumns(rowFlags(state).sort, { scope, functionGlob: comparedFunctionGlob });
-    const isPerHost = answer.basis === 'rate' || profile.base_hosts > 1 || profile.new_hosts > 1;
+    const isPerHost = result.basis === 'rate' || profile.base_hosts > 1 || profile.new_hosts > 1;
 
     return [
         div(
             'toolbar total',
             element('strong', {}, `${event}: ${amounts} ${isPerHost ? 'per host' : 'in total'}`),
-            verdict(total),
+            showChange(total),
             meaning !== undefined && span('faint', meaning),
         ),
         div(
@@ -99,16 +99,16 @@ function drawTable(answer, profile, state) {
 }
 
 /**
- * @param {DiffAnswer} answer
+ * @param {DiffResult} result
  * @param {URLSearchParams} state
  */
-function drawTables(answer, state) {
-    const profiles = tablesOfEvent(answer.events, state);
+function drawTables(result, state) {
+    const profiles = tablesOfEvent(result.events, state);
 
     return [
-        summarize(answer.base, undefined, 'Base'),
-        summarize(answer, undefined, 'New'),
-        ...profiles.flatMap((profile) => drawTable(answer, profile, state)),
+        summarize(result.base, undefined, 'Base'),
+        summarize(result, undefined, 'New'),
+        ...profiles.flatMap((profile) => drawTable(result, profile, state)),
     ];
 }
 
@@ -138,6 +138,6 @@ export const compareView = {
             ? { verb: 'flame', flags }
             : { verb: 'diff', flags: { ...flags, ...rowFlags(state) } };
     },
-    draw: (answer, state) =>
-        state.has('as') ? drawFlame(answer, state) : { parts: drawTables(answer, state) },
+    draw: (result, state) =>
+        state.has('as') ? drawFlame(result, state) : { parts: drawTables(result, state) },
 };

@@ -2,6 +2,7 @@
 import { choiceField, textField } from './controls.js';
 import { div, element, span } from './dom.js';
 import { formatAmount, formatNames, formatNumber, formatPercent } from './format.js';
+import { keyChoices } from './keys.js';
 import { hostSelectors } from './selection.js';
 import { summarize } from './summary.js';
 import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
@@ -9,7 +10,7 @@ import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
 /** @import { Column } from './table.js' */
 /** @import { View } from './views.js' */
 
-const KEYS = { '': 'host', cpu_model: 'processor', kernel: 'kernel' };
+const KEYS = keyChoices(['host'], 'host');
 
 /**
  * @param {Counter} counter
@@ -83,11 +84,11 @@ export const countersView = {
             top: String(ROWS_MAX),
         },
     }),
-    draw(/** @type {StatAnswer} */ answer, state) {
-        const counters = answer.events.toSorted(
+    draw(/** @type {StatResult} */ result, state) {
+        const counters = result.events.toSorted(
             (a, b) => Number(a.total === null) - Number(b.total === null),
         );
         const tiles = counters.map((counter) => drawCounter(counter, state.get('by') ?? 'host'));
-        return { parts: [summarize(answer), div('tiles', ...tiles)] };
+        return { parts: [summarize(result), div('tiles', ...tiles)] };
     },
 };

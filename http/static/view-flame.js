@@ -1,20 +1,25 @@
 // The flame graph of the selection.
 import { choiceField } from './controls.js';
 import { FlameGraph } from './flame-graph.js';
+import { keyChoices } from './keys.js';
 import { pick, selectors, tablesOfEvent } from './selection.js';
 import { summarizeFlame } from './summary.js';
 
 /** @import { View } from './views.js' */
 
-const ROOTS = { '': 'command', 'host,comm': 'host, command', unit: 'unit', none: 'nothing' };
+const ROOTS = {
+    ...keyChoices(['host', 'process'], 'comm'),
+    'host,comm': 'host, command',
+    none: 'nothing',
+};
 
 /**
- * @param {FlameAnswer} answer
+ * @param {FlameResult} result
  * @param {URLSearchParams} state
  */
-export function drawFlame(answer, state) {
-    const graph = new FlameGraph(tablesOfEvent([answer], state)[0]);
-    return { parts: [...summarizeFlame(answer), graph.element], graph };
+export function drawFlame(result, state) {
+    const graph = new FlameGraph(tablesOfEvent([result], state)[0]);
+    return { parts: [...summarizeFlame(result), graph.element], graph };
 }
 
 /** @type {View} */

@@ -1,6 +1,7 @@
 // The heaviest functions, or whatever else the rows are of.
 import { choiceField } from './controls.js';
 import { formatCount, formatPercent } from './format.js';
+import { keyChoices } from './keys.js';
 import { scopeOfKind, selectors, tablesOfEvent } from './selection.js';
 import { summarize, summarizeProfile } from './summary.js';
 import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
@@ -8,14 +9,13 @@ import { keyColumns, meter, noteOfMore, ROWS_MAX, table } from './table.js';
 /** @import { Column } from './table.js' */
 /** @import { View } from './views.js' */
 
-const KEYS = {
-    '': 'function',
-    dso: 'binary',
-    comm: 'command',
-    host: 'host',
-    unit: 'unit',
-    'srcline,dso,sym': 'line',
-};
+// A line alone would not say which function it is in.
+const KEYS = Object.fromEntries(
+    Object.entries(keyChoices(['host', 'process', 'code'], 'sym')).map(([keys, title]) => [
+        keys === 'srcline' ? 'srcline,dso,sym' : keys,
+        title,
+    ]),
+);
 
 export function rowControls() {
     return [
@@ -80,14 +80,14 @@ export const functionsView = {
     title: 'Functions',
     controls: rowControls(),
     request: (state) => ({ verb: 'report', flags: { ...selectors(state), ...rowFlags(state) } }),
-    draw(/** @type {ReportAnswer} */ answer, state) {
-        const profiles = tablesOfEvent(answer.events, state);
+    draw(/** @type {ReportResult} */ result, state) {
+        const profiles = tablesOfEvent(result.events, state);
         const isAlone = profiles.length === 1;
         const parts = profiles.flatMap((profile) => [
             !isAlone && summarizeProfile(profile),
             table(columnsOf(profile, state), profile.rows),
             noteOfMore(profile.rows),
         ]);
-        return { parts: [summarize(answer, isAlone ? profiles[0] : undefined), ...parts] };
+        return { parts: [summarize(result, isAlone ? profiles[0] : undefined), ...parts] };
     },
 };

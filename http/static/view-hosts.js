@@ -10,7 +10,7 @@ import { keyColumns, link, table } from './table.js';
 /** @import { View } from './views.js' */
 
 /** @param {HostRow} host */
-function troubles(host) {
+function describeProblems(host) {
     return [
         host.lost_samples > 0 && `${formatCount(host.lost_samples)} samples lost`,
         host.dropped_batches > 0 && `${formatCount(host.dropped_batches)} batches dropped`,
@@ -35,8 +35,8 @@ const COLUMNS = [
     {
         title: 'Trouble',
         kind: 'text',
-        value: troubles,
-        show: (host) => span('warn', troubles(host)),
+        value: describeProblems,
+        show: (host) => span('warn', describeProblems(host)),
     },
     {
         title: 'Labels',
@@ -59,15 +59,15 @@ export const hostsView = {
     title: 'Hosts',
     controls: [],
     request: (state) => ({ verb: 'hosts', flags: hostSelectors(state) }),
-    draw(/** @type {HostsAnswer} */ answer) {
-        const alarm = (/** @type {HostRow} */ host) =>
-            host.status === 'silent' ? 2 : Number(troubles(host) !== '');
+    draw(/** @type {HostsResult} */ result) {
+        const severity = (/** @type {HostRow} */ host) =>
+            host.status === 'silent' ? 2 : Number(describeProblems(host) !== '');
         return {
             parts: [
-                summarize(answer),
+                summarize(result),
                 table(
                     COLUMNS,
-                    answer.hosts.toSorted((a, b) => alarm(b) - alarm(a)),
+                    result.hosts.toSorted((a, b) => severity(b) - severity(a)),
                 ),
             ],
         };

@@ -67,19 +67,19 @@ export const outliersView = {
     title: 'Outliers',
     controls: [],
     request: (state) => ({ verb: 'outliers', flags: selectors(state) }),
-    draw(/** @type {OutliersAnswer} */ answer, state) {
-        tablesOfEvent([answer], state);
-        const judged = answer.groups.filter((group) => group.judged);
+    draw(/** @type {OutliersResult} */ result, state) {
+        tablesOfEvent([result], state);
+        const judged = result.groups.filter((group) => group.judged);
         const names = judged.map(({ group, size }) => `${group} (${size})`);
         const peers = `Groups of peers: ${formatNames(names)}`;
         const nothing = judged.length
             ? message('No host stands out', peers)
             : message('No host can be judged', 'No group of peers is large enough.');
-        const tiles = answer.outliers.map(drawOutlier);
+        const tiles = result.outliers.map(drawOutlier);
 
         return {
             parts: [
-                summarize(answer),
+                summarize(result),
                 ...(tiles.length ? [div('faint', peers), div('tiles', ...tiles)] : [nothing]),
                 ...judged.map(describeSensitivity),
             ],

@@ -16,7 +16,7 @@ import { outliersView } from './view-outliers.js';
  * @property {HTMLElement[]} controls
  * @property {(state: URLSearchParams) => Request | null} request null if the user must say more
  * @property {string} [prompt] what to say then
- * @property {(answer: any, state: URLSearchParams) => {parts: Child[], graph?: FlameGraph}} draw
+ * @property {(result: any, state: URLSearchParams) => {parts: Child[], graph?: FlameGraph}} draw
  */
 
 /** By the value of the state's key "view". */

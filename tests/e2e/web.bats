@@ -44,6 +44,53 @@ block_source() {
     assert_equal "$(get /api/source | jq -r .name)" "$AGGREGATOR_ADDRESS"
 }
 
+@test "the API follows the command line's rules for trees, limits and two-sided flame graphs" {
+    serve_file fleet
+    assert_equal "$(get '/api/report?callees=main&top=1&percent-limit=5')" \
+        "$(pfleet report -i fleet.db --callees main --top 1 --percent-limit 5 --json)"
+    assert_equal "$(get '/api/hosts?top=2')" "$(pfleet hosts -i fleet.db --top 2 --json)"
+    assert_equal "$(get '/api/flame?host=web1&base-host=db1')" \
+        "$(pfleet flame -i fleet.db --host web1 --base-host db1 --json)"
+    assert_answer 400 "cannot take --sort" '/api/report?callers=main&sort=sym'
+    assert_answer 400 "the step of the key time" '/api/stat?bucket=1m'
+    assert_answer 400 "select here" '/api/hosts?comm=shop'
+    assert_answer 400 "nothing to compare with" /api/diff
+    assert_answer 400 "needs --focus" '/api/flame?focus-dso=shop'
+    assert_answer 400 "cannot be compared by pid" '/api/outliers?sort=pid'
+}
+
+@test "the browser is given every sort key, and each key's selector is a parameter" {
+    serve_file fleet
+    get /api/source >source.json
+    run -2 pfleet report -i fleet.db --sort no-such-key
+    assert_contains "$output" "the keys are $(jq -r '[.keys[].name] | join(", ")' source.json)"
+    local selector
+    for selector in $(jq -r '.keys[].selector // empty' source.json); do
+        [[ $selector == label ]] || assert_answer 200 '"samples"' "/api/report?$selector=*&top=1"
+    done
+}
+
+@test "the server outlives a worker that dies, and a damaged database" {
+    serve_scene fleet
+    start_web --key reader.key
+    mv reader.key whole.key
+    mkfifo reader.key
+    start died.log curl --silent --oauth2-bearer "$TOKEN" --write-out '%{http_code}' "$URL/metrics"
+    wait_until has_queries 1
+    kill -KILL "$(pgrep -P "$WEB_PID")"
+    wait_until grep 502 died.log
+    assert_contains "$(<died.log)" "killed by signal 9"
+    mv whole.key reader.key
+    assert_answer 200 web1 /api/hosts
+
+    start_web -i fleet.db
+    cp fleet.db whole.db
+    truncate --size 5000 fleet.db
+    assert_answer 502 fleet.db /api/report
+    mv whole.db fleet.db
+    assert_answer 200 web1 /api/hosts
+}
+
 @test "a timeline has cores for each bucket, and null where the unit is not time" {
     serve_file fleet
     get '/api/report?sort=time&bucket=1m' >timeline.json

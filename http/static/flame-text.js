@@ -6,12 +6,12 @@ import { formatAmount, formatChange, formatPercent, PER_HOST } from './format.js
 /** @import { Box, FlameTree } from './flame-tree.js' */
 /** @typedef {{now: number, base: number}} Amounts */
 
-/** @param {FlameAnswer} answer */
-export function legend(answer) {
+/** @param {FlameResult} result */
+export function legend(result) {
     const item = (/** @type {string} */ colour, /** @type {string} */ text) =>
         span('', span(`swatch ${colour}`), text);
 
-    return answer.base
+    return result.base
         ? div(
               'legend',
               item('less', 'gone or less'),
@@ -26,13 +26,13 @@ export function legend(answer) {
  * @param {FlameTree} tree
  * @param {Amounts} amounts
  */
-export function describeAmounts({ answer, root }, { now, base }) {
-    const amount = formatAmount(now, answer.measure);
+export function describeAmounts({ result, root }, { now, base }) {
+    const amount = formatAmount(now, result.measure);
 
-    if (!answer.base) {
+    if (!result.base) {
         return `${amount}, ${formatPercent((100 * now) / (root.now || 1))}`;
     }
-    const before = formatAmount(base, answer.measure.replace(PER_HOST, '')).replace(' cores', '');
+    const before = formatAmount(base, result.measure.replace(PER_HOST, '')).replace(' cores', '');
     return [`${before} → ${amount}`, formatChange(base, now)].filter(Boolean).join(', ');
 }
 
@@ -41,7 +41,7 @@ export function describeAmounts({ answer, root }, { now, base }) {
  * @param {Box} box
  */
 export function describeBox(tree, box) {
-    const { dso, kind } = tree.answer.frames;
+    const { dso, kind } = tree.result.frames;
     const origin = [dso[box.frame], CODE_KINDS.includes(kind[box.frame]) && kind[box.frame]];
     const line = (/** @type {string} */ name, /** @type {Amounts} */ amounts) =>
         div('amount', span('faint', name), ' ', describeAmounts(tree, amounts));

@@ -1,4 +1,4 @@
-#include "http/guard.h"
+#include "http/access.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,7 +15,7 @@ enum {
     TOKEN_SIZE_MAX = 256,
 };
 
-char *guard_make_token(GError **error)
+char *access_make_token(GError **error)
 {
     uint64_t random[2];
 
@@ -27,7 +27,7 @@ char *guard_make_token(GError **error)
     return g_strdup_printf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 }
 
-char *guard_read_token(const char *path, GError **error)
+char *access_read_token(const char *path, GError **error)
 {
     g_autoptr(FILE) file = fopen(path, "re");
     char text[TOKEN_SIZE_MAX + 4] = "";
@@ -47,30 +47,31 @@ char *guard_read_token(const char *path, GError **error)
     return NULL;
 }
 
-// A page can reach us from its own origin only by pointing a name of its own at our address.
-static bool is_our_name(const Guard *guard, const char *name)
+// This stops DNS rebinding: a foreign page can count as our origin only by pointing a name of its
+// own at our address.
+static bool is_our_name(const AccessPolicy *policy, const char *name)
 {
-    for (size_t i = 0; i < guard->names->len; i++) {
-        if (g_ascii_strcasecmp(name, guard->names->pdata[i]) == 0) {
+    for (size_t i = 0; i < policy->names->len; i++) {
+        if (g_ascii_strcasecmp(name, policy->names->pdata[i]) == 0) {
             return true;
         }
     }
     return g_ascii_strcasecmp(name, "localhost") == 0 || g_hostname_is_ip_address(name);
 }
 
-// Such a page could not read the answer, but could keep the fleet's aggregator busy.
-static bool is_from_another_site(Request *request)
+// Another site's page could not read the response, but could keep the fleet's aggregator busy.
+static bool is_from_another_site(HttpRequest *request)
 {
-    const char *site = request_header(request, "Sec-Fetch-Site") ?: "none";
+    const char *site = http_request_header(request, "Sec-Fetch-Site") ?: "none";
 
     return strcmp(site, "none") != 0 && strcmp(site, "same-origin") != 0 &&
-           g_strcmp0(request_header(request, "Sec-Fetch-Dest"), "document") != 0;
+           g_strcmp0(http_request_header(request, "Sec-Fetch-Dest"), "document") != 0;
 }
 
-// Digests are compared, and in full, so the time taken tells nothing of the token or its length.
-static bool is_token(const Guard *guard, const char *text)
+// Whole digests are compared, so that the time taken reveals nothing about the token or its length.
+static bool is_token(const AccessPolicy *policy, const char *text)
 {
-    g_autofree char *ours = g_compute_checksum_for_string(G_CHECKSUM_SHA256, guard->token, -1);
+    g_autofree char *ours = g_compute_checksum_for_string(G_CHECKSUM_SHA256, policy->token, -1);
     g_autofree char *theirs = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     volatile int difference = 0;
 
@@ -80,29 +81,30 @@ static bool is_token(const Guard *guard, const char *text)
     return difference == 0;
 }
 
-bool guard_has_token(const Guard *guard, Request *request)
+bool access_has_token(const AccessPolicy *policy, HttpRequest *request)
 {
-    const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
+    const char *header = http_request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
     bool is_bearer = g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
 
-    return (is_bearer && is_token(guard, header + strlen(BEARER))) ||
-           is_token(guard, request_header(request, "Pfleet-Token") ?: "");
+    return (is_bearer && is_token(policy, header + strlen(BEARER))) ||
+           is_token(policy, http_request_header(request, "Pfleet-Token") ?: "");
 }
 
-bool guard_admits(const Guard *guard, Request *request, Response *response)
+bool access_check_origin(const AccessPolicy *policy, HttpRequest *request, HttpResponse *response)
 {
-    const char *header = request_header(request, MHD_HTTP_HEADER_HOST) ?: "";
+    const char *header = http_request_header(request, MHD_HTTP_HEADER_HOST) ?: "";
     Address host;
 
-    if (!address_parse(header, &host, NULL) || !is_our_name(guard, host.host)) {
-        *response = response_refusal(MHD_HTTP_FORBIDDEN,
-                                     "'%s' is not a name of this server\nhint: use its IP address, "
-                                     "or start it with --allow-host NAME",
-                                     header);
+    if (!address_parse(header, &host, NULL) || !is_our_name(policy, host.host)) {
+        *response =
+            http_response_error(MHD_HTTP_FORBIDDEN,
+                                "'%s' is not a name of this server\nhint: use its IP address, "
+                                "or start it with --allow-host NAME",
+                                header);
         return false;
     }
     if (is_from_another_site(request)) {
-        *response = response_refusal(
+        *response = http_response_error(
             MHD_HTTP_FORBIDDEN, "another site's page may not ask\nhint: open the address itself");
         return false;
     }
