@@ -6,14 +6,14 @@
 
 typedef struct {
     Annotation *annotation;
-    const Binary *code;
-    const Binary *debug;
+    const LocalBinary *code;
+    const LocalBinary *debug;
     const char *source_root;
     Arena *arena;
     CfiTable *frames;
     GHashTable *lines;   // SourceLine, by "PATH:LINE"
-    GHashTable *sources; // by path: the file's lines in a GPtrArray, none if it is not at hand
-} Job;
+    GHashTable *sources; // by path: the file's lines in a GPtrArray, empty if it cannot be read
+} Annotator;
 
 static char *read_if_plain(const char *path)
 {
@@ -47,38 +47,39 @@ static char *read_source(const char *path, const char *root)
     return moved ?: g_steal_pointer(&original);
 }
 
-static const char *source_text(Job *job, const char *path, uint32_t number)
+static const char *source_text(Annotator *annotator, const char *path, uint32_t number)
 {
-    GPtrArray *lines = g_hash_table_lookup(job->sources, path);
+    GPtrArray *lines = g_hash_table_lookup(annotator->sources, path);
 
     if (lines == NULL) {
-        g_autofree char *text = read_source(path, job->source_root);
+        g_autofree char *text = read_source(path, annotator->source_root);
         lines = g_ptr_array_new();
-        for (char *rest = text != NULL ? arena_strdup(job->arena, text) : NULL; rest != NULL;) {
+        for (char *rest = text != NULL ? arena_strdup(annotator->arena, text) : NULL;
+             rest != NULL;) {
             g_ptr_array_add(lines, strsep(&rest, "\n"));
         }
-        g_hash_table_insert(job->sources, (char *)path, lines);
+        g_hash_table_insert(annotator->sources, (char *)path, lines);
     }
     return number <= lines->len ? g_strstrip(g_strdelimit(lines->pdata[number - 1], "\t", ' '))
                                 : NULL;
 }
 
-static SourceLine *line_for(Job *job, const char *key)
+static SourceLine *line_for(Annotator *annotator, const char *key)
 {
-    SourceLine *line = g_hash_table_lookup(job->lines, key);
+    SourceLine *line = g_hash_table_lookup(annotator->lines, key);
 
     if (line == NULL) {
-        char *copy = arena_strdup(job->arena, key);
-        line = arena_alloc(job->arena, sizeof *line);
+        char *copy = arena_strdup(annotator->arena, key);
+        line = arena_alloc(annotator->arena, sizeof *line);
         *line = (SourceLine){strrchr(copy, '/') != NULL ? strrchr(copy, '/') + 1 : copy};
-        g_hash_table_insert(job->lines, copy, line);
+        g_hash_table_insert(annotator->lines, copy, line);
     }
     return line;
 }
 
-static SourceLine *line_at(Job *job, uint64_t address)
+static SourceLine *line_at(Annotator *annotator, uint64_t address)
 {
-    DebugInfo *info = job->debug->debug_info;
+    DebugInfo *info = annotator->debug->debug_info;
     uint32_t number = 0;
     g_autofree char *path = info != NULL ? debug_info_path(info, address, &number) : NULL;
 
@@ -86,119 +87,121 @@ static SourceLine *line_at(Job *job, uint64_t address)
         return NULL;
     }
     g_autofree char *key = g_strdup_printf("%s:%u", path, number);
-    SourceLine *line = line_for(job, key);
+    SourceLine *line = line_for(annotator, key);
     if (line->path == NULL) {
-        line->path = arena_strdup(job->arena, path);
-        line->text = source_text(job, line->path, number);
+        line->path = arena_strdup(annotator->arena, path);
+        line->text = source_text(annotator, line->path, number);
     }
     return line;
 }
 
 static void add_instruction(void *context, uint64_t address, const char *text)
 {
-    Job *job = context;
-    Instruction instruction = {address, text, line_at(job, address)};
+    Annotator *annotator = context;
+    Instruction instruction = {address, text, line_at(annotator, address)};
 
-    g_array_append_val(job->annotation->instructions, instruction);
+    g_array_append_val(annotator->annotation->instructions, instruction);
 }
 
 // The function around an address, by its symbol or else its CFI; failing both, the address alone.
-static Range find_function(const Job *job, uint64_t address)
+static Range find_function(const Annotator *annotator, uint64_t address)
 {
-    const Range *symbol = range_table_find(job->debug->functions->ranges, address)
-                              ?: range_table_find(job->code->functions->ranges, address);
-    uint64_t start = cfi_table_function_start(job->frames, address);
+    const Range *symbol = range_table_find(annotator->debug->functions->ranges, address)
+                              ?: range_table_find(annotator->code->functions->ranges, address);
+    uint64_t start = cfi_table_function_start(annotator->frames, address);
     uint64_t last = address;
 
     if (symbol != NULL) {
         return *symbol;
     }
     for (uint64_t step = 1 << 24; step > 0 && start != 0; step /= 2) {
-        last += cfi_table_function_start(job->frames, last + step) == start ? step : 0;
+        last += cfi_table_function_start(annotator->frames, last + step) == start ? step : 0;
     }
     return start != 0 ? (Range){start, (uint32_t)(last + 1 - start)} : (Range){address, 1};
 }
 
-static bool add_part(Job *job, uint64_t address, uint64_t *end, GError **error)
+static bool disassemble_function(Annotator *annotator, uint64_t address, uint64_t *end,
+                                 GError **error)
 {
-    GArray *instructions = job->annotation->instructions;
+    GArray *instructions = annotator->annotation->instructions;
     size_t first = instructions->len;
-    Range function = find_function(job, address);
+    Range function = find_function(annotator, address);
     uint64_t start = MAX(function.start, *end);
 
     *end = function.start + function.size;
-    if (!objdump_disassemble(job->code->path, start, *end, job->arena, add_instruction, job,
-                             error)) {
+    if (!objdump_disassemble(annotator->code->path, start, *end, annotator->arena, add_instruction,
+                             annotator, error)) {
         return false;
     }
-    g_array_index(instructions, Instruction, first).starts_part = true;
+    g_array_index(instructions, Instruction, first).starts_range = true;
     return true;
 }
 
-static void credit(Job *job, Instruction *instruction, const Hit *hit)
+static void charge_instruction(Annotator *annotator, Instruction *instruction,
+                               const AddressSamples *hit)
 {
     if (instruction->line == NULL && hit->srcline[0] != '\0') {
-        instruction->line = line_for(job, hit->srcline);
+        instruction->line = line_for(annotator, hit->srcline);
     }
     SourceLine *line = (SourceLine *)instruction->line;
 
-    if (line != NULL && line->heat.samples == 0) {
-        g_ptr_array_add(job->annotation->lines, line);
+    if (line != NULL && line->total.samples == 0) {
+        g_ptr_array_add(annotator->annotation->lines, line);
     }
     if (line != NULL) {
-        heat_add(&line->heat, hit->heat);
+        sample_sum_add(&line->total, hit->total);
     }
-    heat_add(&instruction->heat, hit->heat);
-    heat_add(&job->annotation->heat, hit->heat);
+    sample_sum_add(&instruction->total, hit->total);
+    sample_sum_add(&annotator->annotation->total, hit->total);
 }
 
-static bool add_hits(Job *job, const GArray *hits, GError **error)
+static bool add_hits(Annotator *annotator, const GArray *hits, GError **error)
 {
-    GArray *instructions = job->annotation->instructions;
+    GArray *instructions = annotator->annotation->instructions;
     uint64_t end = 0;
 
     for (size_t i = 0, at = 0; i < hits->len; i++) {
-        const Hit *hit = &g_array_index(hits, Hit, i);
-        uint64_t address = hit->address + (job->debug->base ?: job->code->base);
-        if (address >= end && !add_part(job, address, &end, error)) {
+        const AddressSamples *hit = &g_array_index(hits, AddressSamples, i);
+        uint64_t address = hit->address + (annotator->debug->base ?: annotator->code->base);
+        if (address >= end && !disassemble_function(annotator, address, &end, error)) {
             return false;
         }
         while (at + 1 < instructions->len &&
                g_array_index(instructions, Instruction, at + 1).address <= address) {
             at++;
         }
-        credit(job, &g_array_index(instructions, Instruction, at), hit);
+        charge_instruction(annotator, &g_array_index(instructions, Instruction, at), hit);
     }
     return true;
 }
 
 static int compare_addresses(const void *a, const void *b)
 {
-    return (((const Hit *)a)->address > ((const Hit *)b)->address) -
-           (((const Hit *)a)->address < ((const Hit *)b)->address);
+    return (((const AddressSamples *)a)->address > ((const AddressSamples *)b)->address) -
+           (((const AddressSamples *)a)->address < ((const AddressSamples *)b)->address);
 }
 
 static int compare_hottest_first(const void *a, const void *b)
 {
-    Sum left = (*(SourceLine *const *)a)->heat.weight;
-    Sum right = (*(SourceLine *const *)b)->heat.weight;
+    Sum left = (*(SourceLine *const *)a)->total.weight;
+    Sum right = (*(SourceLine *const *)b)->total.weight;
 
     return (left < right) - (left > right);
 }
 
-bool annotation_make(Annotation *annotation, const Binary *code, const Binary *debug, GArray *hits,
-                     const char *source_root, Arena *arena, GError **error)
+bool annotation_make(Annotation *annotation, const LocalBinary *code, const LocalBinary *debug,
+                     GArray *hits, const char *source_root, Arena *arena, GError **error)
 {
     g_autoptr(CfiTable) frames = elf_layout_cfi(&code->layout, &code->file->fds[CODE_FD_MAIN]);
     g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) sources =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    Job job = {annotation, code, debug, source_root, arena, frames, lines, sources};
+    Annotator annotator = {annotation, code, debug, source_root, arena, frames, lines, sources};
 
     *annotation = (Annotation){.instructions = g_array_new(false, false, sizeof(Instruction)),
                                .lines = g_ptr_array_new()};
     g_array_sort(hits, compare_addresses);
-    if (!add_hits(&job, hits, error)) {
+    if (!add_hits(&annotator, hits, error)) {
         return false;
     }
     g_ptr_array_sort(annotation->lines, compare_hottest_first);

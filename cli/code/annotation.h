@@ -6,45 +6,45 @@
 typedef struct {
     uint64_t samples;
     Sum weight;
-} Heat;
+} SampleSum;
 
-// Samples at an address, as a store has it.
+// The samples at one address, which is given as a store has it.
 typedef struct {
     uint64_t address;
-    const char *srcline; // "FILE:LINE" or ""; it serves if the binaries have no lines
-    Heat heat;
-} Hit;
+    const char *srcline; // "FILE:LINE" or ""; used if the binaries have no lines
+    SampleSum total;
+} AddressSamples;
 
 typedef struct {
     const char *srcline; // "FILE:LINE", with the base name
     const char *path;    // these two are NULL if unknown
     const char *text;
-    Heat heat;
+    SampleSum total;
 } SourceLine;
 
 typedef struct {
     uint64_t address; // in the file
     const char *text;
     const SourceLine *line; // NULL if unknown
-    Heat heat;
-    bool starts_part; // as the first does, and a function's cold part or an overload
+    SampleSum total;
+    bool starts_range; // it is the first of the function, of its cold part or of an overload
 } Instruction;
 
 typedef struct {
-    Heat heat;
+    SampleSum total;
     GArray *instructions; // by address
     GPtrArray *lines;     // those that have samples, the hottest first
 } Annotation;
 
-// Both binaries are loaded, of one build, and may be the same. `hits` is an array of Hit, which
-// this sorts. Source files are looked for first under `source_root`, which may be NULL.
-// Text lives in the arena.
-bool annotation_make(Annotation *annotation, const Binary *code, const Binary *debug, GArray *hits,
-                     const char *source_root, Arena *arena, GError **error);
+// Both binaries are loaded, of one build, and may be the same. `hits` is an array of
+// AddressSamples, which this sorts. Source files are looked for first under `source_root`, which
+// may be NULL. Text lives in the arena.
+bool annotation_make(Annotation *annotation, const LocalBinary *code, const LocalBinary *debug,
+                     GArray *hits, const char *source_root, Arena *arena, GError **error);
 void annotation_clear(Annotation *annotation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Annotation, annotation_clear)
 
-static inline void heat_add(Heat *sum, Heat more)
+static inline void sample_sum_add(SampleSum *sum, SampleSum more)
 {
     sum->samples += more.samples;
     sum->weight += more.weight;

@@ -10,13 +10,13 @@
 
 #define FILE_HINT "name a program, a shared library, a vmlinux, or the debug file of one"
 
-// The table of sections comes last.
+// The table of sections comes last, so a file that was cut short lacks it.
 static bool is_cut_short(const GElf_Ehdr *header, uint64_t size)
 {
     return (Sum)header->e_shoff + (Sum)header->e_shnum * header->e_shentsize > size;
 }
 
-static bool check_kind(Binary *binary, int fd, const char *path, GError **error)
+static bool check_kind(LocalBinary *binary, int fd, const char *path, GError **error)
 {
     struct stat status = {0};
     GElf_Ehdr header;
@@ -38,9 +38,9 @@ static bool check_kind(Binary *binary, int fd, const char *path, GError **error)
     return true;
 }
 
-Binary *binary_open(const char *path, GError **error)
+LocalBinary *binary_open(const char *path, GError **error)
 {
-    g_autoptr(Binary) binary = g_new0(Binary, 1);
+    g_autoptr(LocalBinary) binary = g_new0(LocalBinary, 1);
     auto_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0) {
@@ -57,7 +57,7 @@ Binary *binary_open(const char *path, GError **error)
     return g_steal_pointer(&binary);
 }
 
-void binary_close(Binary *binary)
+void binary_close(LocalBinary *binary)
 {
     g_clear_pointer(&binary->debug_info, debug_info_close);
     g_clear_pointer(&binary->labels, symbol_table_free);
@@ -67,7 +67,7 @@ void binary_close(Binary *binary)
     g_free(binary);
 }
 
-// Before the table is sealed, which keeps one name for an address.
+// Call this before the table is sealed, since sealing keeps only one name for an address.
 static uint64_t find_kernel_start(const SymbolTable *labels)
 {
     for (size_t i = 0; i < labels->ranges->len; i++) {
@@ -79,7 +79,7 @@ static uint64_t find_kernel_start(const SymbolTable *labels)
     return 0;
 }
 
-static void add_symbols(Binary *binary, int fd)
+static void add_symbols(LocalBinary *binary, int fd)
 {
     g_autoptr(Elf) elf = elf_file_open(fd);
     GElf_Shdr header;
@@ -88,7 +88,7 @@ static void add_symbols(Binary *binary, int fd)
     binary->has_symbols |= elf_file_find_section(elf, ".symtab", &header) != NULL;
 }
 
-void binary_load(Binary *binary)
+void binary_load(LocalBinary *binary)
 {
     const int *fds = binary->file->fds;
     int debug_fd = binary->file->must_check_crc ? -1 : fds[CODE_FD_DEBUG];
@@ -131,12 +131,12 @@ static GStrv usual_paths(const char *dso, const char *build_id)
     return paths;
 }
 
-void binaries_find(GPtrArray *binaries, const char *dso, const char *build_id)
+void binary_find_build(GPtrArray *binaries, const char *dso, const char *build_id)
 {
     g_auto(GStrv) paths = build_id_is_valid(build_id) ? usual_paths(dso, build_id) : NULL;
 
     for (char **path = paths; paths != NULL && *path != NULL; path++) {
-        g_autoptr(Binary) binary = binary_open(*path, NULL);
+        g_autoptr(LocalBinary) binary = binary_open(*path, NULL);
         if (binary != NULL && strcmp(binary->file->build_id, build_id) == 0) {
             g_ptr_array_add(binaries, g_steal_pointer(&binary));
         }
@@ -144,7 +144,7 @@ void binaries_find(GPtrArray *binaries, const char *dso, const char *build_id)
 }
 
 // Spans come in order; one that reaches into the next is cut short.
-static void add_span(GArray *spans, const Binary *binary, Span span)
+static void add_span(GArray *spans, const LocalBinary *binary, Span span)
 {
     Span *last = spans->len > 0 ? &g_array_index(spans, Span, spans->len - 1) : NULL;
 
@@ -178,8 +178,8 @@ static void mark_twins(GArray *spans)
     }
 }
 
-// A label, as assembly has, names only a function that starts right at it.
-static SymbolTable *join_labels(const Binary *binary)
+// Assembly code has labels without a size. One names a function only if that starts exactly at it.
+static SymbolTable *join_labels(const LocalBinary *binary)
 {
     const SymbolTable *sources[] = {binary->functions, binary->labels};
     SymbolTable *all = symbol_table_new();
@@ -198,7 +198,7 @@ static SymbolTable *join_labels(const Binary *binary)
     return all;
 }
 
-GArray *binary_list_functions(const Binary *binary, Arena *arena)
+GArray *binary_list_functions(const LocalBinary *binary, Arena *arena)
 {
     GArray *spans = g_array_new(false, false, sizeof(Span));
     g_autoptr(SymbolTable) all = join_labels(binary);
@@ -212,7 +212,7 @@ GArray *binary_list_functions(const Binary *binary, Arena *arena)
     return spans;
 }
 
-GArray *binary_list_lines(const Binary *binary)
+GArray *binary_list_lines(const LocalBinary *binary)
 {
     GArray *spans = g_array_new(false, false, sizeof(Span));
     g_autoptr(GArray) edges =

@@ -11,26 +11,27 @@ typedef struct {
     char *path; // absolute
     CodeFile *file;
     ElfLayout layout; // its build id is "" if it has none; the file's is then a hash of the code
-    bool has_code;    // which a debug file has not
+    bool has_code;    // false for a debug file
 
     // binary_load() fills these in.
-    bool has_symbols; // more than a stripped file keeps
+    bool has_symbols; // it has more than a stripped file keeps
     uint64_t base;    // the file's address for a store's 0
     SymbolTable *functions;
     SymbolTable *labels;
     DebugInfo *debug_info; // NULL without DWARF
-} Binary;
+} LocalBinary;
 
 // Reads only the headers.
-Binary *binary_open(const char *path, GError **error);
-void binary_close(Binary *binary);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
+LocalBinary *binary_open(const char *path, GError **error);
+void binary_close(LocalBinary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LocalBinary, binary_close)
 
-void binary_load(Binary *binary);
+// Reads the symbols and opens the debug information.
+void binary_load(LocalBinary *binary);
 
-// Adds the files of that build that are in the usual places to an array of Binary.
-void binaries_find(GPtrArray *binaries, const char *dso, const char *build_id);
+// Looks for files of that build in the usual directories, and adds them to an array of LocalBinary.
+void binary_find_build(GPtrArray *binaries, const char *dso, const char *build_id);
 
 // Arrays of Span, whose names last as long as the arena and the binary.
-GArray *binary_list_functions(const Binary *binary, Arena *arena);
-GArray *binary_list_lines(const Binary *binary);
+GArray *binary_list_functions(const LocalBinary *binary, Arena *arena);
+GArray *binary_list_lines(const LocalBinary *binary);

@@ -8,7 +8,7 @@ typedef struct {
     View *view;
     GPtrArray *binaries; // those that were named, and then those that were found
     const char *source_root;
-} Annotate;
+} AnnotateFlags;
 
 enum {
     OPTION_BINARY = OPTION_LONG_ONLY,
@@ -49,7 +49,7 @@ static const struct argp_option flags[] = {
 
 static bool add_binary(GPtrArray *binaries, const char *path, GError **error)
 {
-    Binary *binary = binary_open(path, error);
+    LocalBinary *binary = binary_open(path, error);
 
     if (binary != NULL) {
         g_ptr_array_add(binaries, binary);
@@ -59,7 +59,7 @@ static bool add_binary(GPtrArray *binaries, const char *path, GError **error)
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Annotate *annotate = target;
+    AnnotateFlags *annotate = target;
 
     switch (key) {
     case OPTION_BINARY:
@@ -85,11 +85,12 @@ static bool check_usage(const View *view, char **words, GError **error)
     return selection_finish(&view->selection, words + 1, error);
 }
 
-// The first that has code, if that is asked for, and else the first that has lines.
-static Binary *pick(const GPtrArray *binaries, const Build *build, bool for_code)
+// Finds the build's first binary that has code if `for_code`, and otherwise the first that has
+// lines.
+static LocalBinary *find_binary(const GPtrArray *binaries, const BuildSamples *build, bool for_code)
 {
     for (size_t i = 0; i < binaries->len; i++) {
-        Binary *binary = binaries->pdata[i];
+        LocalBinary *binary = binaries->pdata[i];
         if (strcmp(binary->file->build_id, build->id) != 0) {
             continue;
         }
@@ -103,98 +104,100 @@ static Binary *pick(const GPtrArray *binaries, const Build *build, bool for_code
     return NULL;
 }
 
-static bool is_named(const GPtrArray *binaries, size_t count, const Build *build)
+static bool is_named(const GPtrArray *binaries, size_t count, const BuildSamples *build)
 {
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(((Binary *)binaries->pdata[i])->file->build_id, build->id) == 0) {
+        if (strcmp(((LocalBinary *)binaries->pdata[i])->file->build_id, build->id) == 0) {
             return true;
         }
     }
     return false;
 }
 
-static bool check_builds(const GPtrArray *binaries, const Subject *subject, GError **error)
+static bool check_builds(const GPtrArray *binaries, const FunctionSamples *function, GError **error)
 {
     for (size_t i = 0; i < binaries->len; i++) {
-        const Binary *binary = binaries->pdata[i];
+        const LocalBinary *binary = binaries->pdata[i];
         bool is_known = false;
-        for (size_t j = 0; j < subject->builds->len; j++) {
-            is_known |=
-                strcmp(binary->file->build_id, g_array_index(subject->builds, Build, j).id) == 0;
+        for (size_t j = 0; j < function->builds->len; j++) {
+            is_known |= strcmp(binary->file->build_id,
+                               g_array_index(function->builds, BuildSamples, j).id) == 0;
         }
         if (!is_known) {
-            g_autofree char *builds = subject_list_builds(subject);
+            g_autofree char *builds = function_samples_list_builds(function);
             return fail(error, ERROR_INVALID,
                         "%s is of the build %s, but the samples of '%s' are of %s\n"
                         "hint: name the very file that ran, or its unstripped original",
-                        binary->path, binary->file->build_id, subject->sym, builds);
+                        binary->path, binary->file->build_id, function->sym, builds);
         }
     }
     return true;
 }
 
-// The hottest build whose code is at hand, among those that were named if any were.
-static const Build *choose_build(GPtrArray *binaries, const Subject *subject, GError **error)
+// Chooses the hottest build whose code can be found. If the user named binaries, only their builds
+// count.
+static const BuildSamples *choose_build(GPtrArray *binaries, const FunctionSamples *function,
+                                        GError **error)
 {
     size_t named_count = binaries->len;
 
-    for (size_t i = 0; i < subject->builds->len; i++) {
-        const Build *build = &g_array_index(subject->builds, Build, i);
+    for (size_t i = 0; i < function->builds->len; i++) {
+        const BuildSamples *build = &g_array_index(function->builds, BuildSamples, i);
         if (named_count == 0 || is_named(binaries, named_count, build)) {
-            binaries_find(binaries, subject->dso, build->id);
+            binary_find_build(binaries, function->dso, build->id);
         }
-        if (pick(binaries, build, true) != NULL) {
+        if (find_binary(binaries, build, true) != NULL) {
             return build;
         }
     }
-    g_autofree char *builds = subject_list_builds(subject);
+    g_autofree char *builds = function_samples_list_builds(function);
     error_set(error, ERROR_FAILED,
               "found no file with the code of %s%s; the samples of '%s' are of the build %s\n"
               "hint: name it with --binary FILE",
-              subject->dso, binaries->len > 0 ? ", which a debug file lacks" : "", subject->sym,
+              function->dso, binaries->len > 0 ? ", which a debug file lacks" : "", function->sym,
               builds);
     return NULL;
 }
 
-static void note_omissions(Subject *subject, const Build *build, Arena *arena)
+static void note_omissions(FunctionSamples *function, const BuildSamples *build, Arena *arena)
 {
-    Answer *answer = &subject->answer;
-    size_t logged = answer->reply->n_notices;
-    g_autofree char *builds = subject_list_builds(subject);
+    QueryResult *result = &function->result;
+    size_t logged = result->reply->n_notices;
+    g_autofree char *builds = function_samples_list_builds(function);
 
-    if (build->heat.samples < subject->heat.samples) {
-        answer_add_notice(answer, arena,
+    if (build->total.samples < function->total.samples) {
+        result_add_notice(result, arena,
                           "only %s of the %s samples are of this build; the builds are %s",
-                          sum_format_grouped(build->heat.samples).text,
-                          sum_format_grouped(subject->heat.samples).text, builds);
+                          sum_format_grouped(build->total.samples).text,
+                          sum_format_grouped(function->total.samples).text, builds);
     }
-    if (answer->reply->n_profiles > 1) {
-        answer_add_notice(answer, arena, "this is the event '%s'; -e chooses another",
-                          subject->profile->event);
+    if (result->reply->n_profiles > 1) {
+        result_add_notice(result, arena, "this is the event '%s'; -e chooses another",
+                          function->profile->event);
     }
-    while (logged < answer->reply->n_notices) {
-        log_line("%s", answer->reply->notices[logged++]);
+    while (logged < result->reply->n_notices) {
+        log_line("%s", result->reply->notices[logged++]);
     }
 }
 
-static bool show(const Annotate *annotate, Subject *subject, GError **error)
+static bool show(const AnnotateFlags *annotate, FunctionSamples *function, GError **error)
 {
-    const Build *build = choose_build(annotate->binaries, subject, error);
+    const BuildSamples *build = choose_build(annotate->binaries, function, error);
     Arena *arena = annotate->view->selection.arena;
     g_auto(Annotation) annotation = {0};
 
     if (build == NULL) {
         return false;
     }
-    const Binary *code = pick(annotate->binaries, build, true);
-    const Binary *debug = pick(annotate->binaries, build, false) ?: code;
+    const LocalBinary *code = find_binary(annotate->binaries, build, true);
+    const LocalBinary *debug = find_binary(annotate->binaries, build, false) ?: code;
     if (!annotation_make(&annotation, code, debug, build->hits, annotate->source_root, arena,
                          error)) {
         return false;
     }
-    note_omissions(subject, build, arena);
+    note_omissions(function, build, arena);
     Canvas canvas = output_open(annotate->view->format);
-    render_annotation(&canvas, subject, code, &annotation);
+    render_annotation(&canvas, function, code, &annotation);
     return output_close(&canvas, error);
 }
 
@@ -202,12 +205,13 @@ bool command_annotate(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, NULL);
     g_autoptr(GPtrArray) binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_close);
-    Annotate annotate = {&view, binaries};
+    AnnotateFlags annotate = {&view, binaries};
     OptionGroup groups[] = {{"Annotate:", flags, set_option, &annotate}, {0}};
     g_auto(GStrv) words = NULL;
-    g_auto(Subject) subject = {0};
+    g_auto(FunctionSamples) function = {0};
 
     return view_parse_flags(&view, &usage, groups, argc, argv, &words, error) &&
-           check_usage(&view, words, error) && subject_find(&subject, &view, words[0], error) &&
-           check_builds(binaries, &subject, error) && show(&annotate, &subject, error);
+           check_usage(&view, words, error) &&
+           function_samples_find(&function, &view, words[0], error) &&
+           check_builds(binaries, &function, error) && show(&annotate, &function, error);
 }

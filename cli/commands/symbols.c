@@ -15,7 +15,7 @@ typedef struct {
     bool is_kernel;
     size_t first_piece;
     size_t end_piece;
-} Supply;
+} SymbolUpload;
 
 static const Usage usage = {
     .name = "pfleet symbols",
@@ -39,9 +39,9 @@ static bool check_usage(char **words, GError **error)
     return true;
 }
 
-static Binary *open_with_symbols(const char *path, GError **error)
+static LocalBinary *open_with_symbols(const char *path, GError **error)
 {
-    g_autoptr(Binary) binary = binary_open(path, error);
+    g_autoptr(LocalBinary) binary = binary_open(path, error);
 
     if (binary == NULL) {
         return NULL;
@@ -64,10 +64,10 @@ static Binary *open_with_symbols(const char *path, GError **error)
     return g_steal_pointer(&binary);
 }
 
-static bool read_file(Supply *supply, GPtrArray *pieces, Arena *arena, GError **error)
+static bool read_file(SymbolUpload *upload, GPtrArray *pieces, Arena *arena, GError **error)
 {
     SHOW_PROGRESS("reading", NULL);
-    g_autoptr(Binary) binary = open_with_symbols(supply->path, error);
+    g_autoptr(LocalBinary) binary = open_with_symbols(upload->path, error);
 
     if (binary == NULL) {
         return false;
@@ -77,50 +77,51 @@ static bool read_file(Supply *supply, GPtrArray *pieces, Arena *arena, GError **
     g_autoptr(GArray) lines = binary_list_lines(binary);
     Pfleet__AddSymbols *first = MESSAGE_NEW(arena, add_symbols); // no other file's runs share it
 
-    supply->build_id = first->build_id = arena_strdup(arena, binary->layout.build_id);
-    supply->function_count = functions->len;
-    supply->has_lines = lines->len > 0;
-    supply->is_kernel = binary->base != 0;
-    supply->first_piece = pieces->len;
+    upload->build_id = first->build_id = arena_strdup(arena, binary->layout.build_id);
+    upload->function_count = functions->len;
+    upload->has_lines = lines->len > 0;
+    upload->is_kernel = binary->base != 0;
+    upload->first_piece = pieces->len;
     g_ptr_array_add(pieces, first);
-    pieces_add_spans(pieces, arena, supply->build_id, functions);
-    pieces_add_spans(pieces, arena, supply->build_id, lines);
-    supply->end_piece = pieces->len;
+    pieces_add_spans(pieces, arena, upload->build_id, functions);
+    pieces_add_spans(pieces, arena, upload->build_id, lines);
+    upload->end_piece = pieces->len;
     return true;
 }
 
-// The last answer tells of the whole.
-static const Pfleet__SymbolsAdded *send_file(Source *source, const Supply *supply,
+// Returns the response to the last piece, whose counts are of the whole file.
+static const Pfleet__SymbolsAdded *send_file(Source *source, const SymbolUpload *upload,
                                              const GPtrArray *pieces, Arena *arena, GError **error)
 {
     const Pfleet__SymbolsAdded *added = NULL;
     atomic_uint percent = 0;
     SHOW_PROGRESS("storing", &percent);
 
-    for (size_t i = supply->first_piece; i < supply->end_piece; i++) {
-        percent = 100 * (i - supply->first_piece) / (supply->end_piece - supply->first_piece);
+    for (size_t i = upload->first_piece; i < upload->end_piece; i++) {
+        percent = 100 * (i - upload->first_piece) / (upload->end_piece - upload->first_piece);
         if ((added = source_add_symbols(source, pieces->pdata[i], arena, error)) == NULL) {
-            g_prefix_error(error, "cannot add %s: ", supply->path);
+            g_prefix_error(error, "cannot add %s: ", upload->path);
             break;
         }
     }
     return added;
 }
 
-static void print_outcome(const Source *source, const Supply *supply,
+static void print_outcome(const Source *source, const SymbolUpload *upload,
                           const Pfleet__SymbolsAdded *added)
 {
-    g_autofree char *path = text_printable(supply->path);
+    g_autofree char *path = text_printable(upload->path);
 
     printf("%s: build %s, %s functions, %s; named %s of %s unnamed functions\n", path,
-           supply->build_id, sum_format_grouped(supply->function_count).text,
-           supply->has_lines ? "with lines" : "no lines", sum_format_grouped(added->named).text,
+           upload->build_id, sum_format_grouped(upload->function_count).text,
+           upload->has_lines ? "with lines" : "no lines", sum_format_grouped(added->named).text,
            sum_format_grouped(added->unnamed).text);
-    fflush(stdout); // a warning follows it, also in one pipe
+    fflush(stdout); // so that a warning comes after it, even in one pipe
     if (!added->is_build_known) {
-        log_line("warning: %s has no data of the build %s; the symbols await some\nhint: %s",
-                 source_name(source), supply->build_id,
-                 supply->is_kernel ? "a host that hides /proc/kallsyms stores no kernel addresses"
+        log_line("warning: %s has no data of the build %s; the symbols are kept for when it "
+                 "has\nhint: %s",
+                 source_name(source), upload->build_id,
+                 upload->is_kernel ? "a host that hides /proc/kallsyms stores no kernel addresses"
                                    : "`pfleet report --sort dso,dso_build_id` lists the builds");
     }
 }
@@ -131,20 +132,20 @@ static bool add_files(Source *source, char **paths, GError **error)
     size_t count = g_strv_length(paths);
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GPtrArray) pieces = g_ptr_array_new();
-    g_autofree Supply *supplies = g_new0(Supply, count);
+    g_autofree SymbolUpload *uploads = g_new0(SymbolUpload, count);
 
     for (size_t i = 0; i < count; i++) {
-        supplies[i].path = paths[i];
-        if (!read_file(&supplies[i], pieces, arena, error)) {
+        uploads[i].path = paths[i];
+        if (!read_file(&uploads[i], pieces, arena, error)) {
             return false;
         }
     }
     for (size_t i = 0; i < count; i++) {
-        const Pfleet__SymbolsAdded *added = send_file(source, &supplies[i], pieces, arena, error);
+        const Pfleet__SymbolsAdded *added = send_file(source, &uploads[i], pieces, arena, error);
         if (added == NULL) {
             return false;
         }
-        print_outcome(source, &supplies[i], added);
+        print_outcome(source, &uploads[i], added);
     }
     return true;
 }

@@ -9,9 +9,9 @@
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
-static double share(const Annotation *annotation, Heat heat)
+static double share(const Annotation *annotation, SampleSum total)
 {
-    return percent_of(heat.weight, annotation->heat.weight);
+    return percent_of(total.weight, annotation->total.weight);
 }
 
 static void print_summary(Canvas *canvas, const Annotation *annotation)
@@ -24,9 +24,9 @@ static void print_summary(Canvas *canvas, const Annotation *annotation)
     table_add_column(table, (Column){NULL, "Source", COLUMN_NAME});
     for (size_t i = 0; i < annotation->lines->len; i++) {
         const SourceLine *line = annotation->lines->pdata[i];
-        if (i == 0 || share(annotation, line->heat) >= WARM_PERCENT) {
-            table_add_percent(table, share(annotation, line->heat));
-            table_add_count(table, line->heat.samples);
+        if (i == 0 || share(annotation, line->total) >= WARM_PERCENT) {
+            table_add_percent(table, share(annotation, line->total));
+            table_add_count(table, line->total.samples);
             table_add_word(table, line->srcline);
             table_add_word(table, line->text ?: "");
         }
@@ -52,7 +52,7 @@ G_GNUC_PRINTF(3, 4) static void print_line(const Canvas *canvas, Ink ink, const 
 
 static void print_source(const Canvas *canvas, const Annotation *annotation, const SourceLine *line)
 {
-    bool is_hot = share(annotation, line->heat) >= HOT_PERCENT;
+    bool is_hot = share(annotation, line->total) >= HOT_PERCENT;
 
     print_line(canvas, is_hot ? INK_BOLD : INK_FAINT, "%-8s : %s  %s", is_hot ? ">>" : "",
                line->srcline, line->text ?: "");
@@ -61,11 +61,11 @@ static void print_source(const Canvas *canvas, const Annotation *annotation, con
 static void print_instruction(const Canvas *canvas, const Annotation *annotation,
                               const Instruction *instruction)
 {
-    double percent = share(annotation, instruction->heat);
+    double percent = share(annotation, instruction->total);
     Ink warm_ink = percent >= WARM_PERCENT ? INK_GREEN : INK_PLAIN;
 
     print_line(canvas, percent >= HOT_PERCENT ? INK_RED : warm_ink, "%8s :   %8" PRIx64 ":  %s",
-               instruction->heat.samples > 0 ? decimal_format(percent, 2).text : "",
+               instruction->total.samples > 0 ? decimal_format(percent, 2).text : "",
                instruction->address, instruction->text);
 }
 
@@ -75,7 +75,7 @@ static void print_listing(const Canvas *canvas, const Annotation *annotation)
 
     for (size_t i = 0; i < annotation->instructions->len; i++) {
         const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
-        if (instruction->starts_part) {
+        if (instruction->starts_range) {
             print_line(canvas, INK_PLAIN, "---------+%s",
                        "---------------------------------------");
             shown = NULL;
@@ -88,13 +88,13 @@ static void print_listing(const Canvas *canvas, const Annotation *annotation)
     }
 }
 
-static json_t *json_heat(const Annotation *annotation, Heat heat)
+static json_t *json_total(const Annotation *annotation, SampleSum total)
 {
     json_t *object = json_object();
 
-    json_put(object, "percent", json_percent(share(annotation, heat)));
-    json_put(object, "samples", json_sum(heat.samples));
-    json_put(object, "period", json_sum(heat.weight));
+    json_put(object, "percent", json_percent(share(annotation, total)));
+    json_put(object, "samples", json_sum(total.samples));
+    json_put(object, "period", json_sum(total.weight));
     return object;
 }
 
@@ -104,7 +104,7 @@ static json_t *json_lines(const Annotation *annotation)
 
     for (size_t i = 0; i < annotation->lines->len; i++) {
         const SourceLine *line = annotation->lines->pdata[i];
-        json_t *object = json_heat(annotation, line->heat);
+        json_t *object = json_total(annotation, line->total);
         json_put(object, "srcline", json_name(line->srcline));
         json_put(object, "path", json_name(line->path ?: ""));
         json_put(object, "text", json_name(line->text ?: ""));
@@ -119,7 +119,7 @@ static json_t *json_instructions(const Annotation *annotation)
 
     for (size_t i = 0; i < annotation->instructions->len; i++) {
         const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
-        json_t *object = json_heat(annotation, instruction->heat);
+        json_t *object = json_total(annotation, instruction->total);
         json_put(object, "address",
                  json_name(short_printf("0x%" PRIx64, instruction->address).text));
         json_put(object, "text", json_name(instruction->text));
@@ -130,41 +130,42 @@ static json_t *json_instructions(const Annotation *annotation)
     return array;
 }
 
-static json_t *json_annotation(const Subject *subject, const Binary *binary,
+static json_t *json_annotation(const FunctionSamples *function, const LocalBinary *binary,
                                const Annotation *annotation)
 {
     json_t *object = json_object();
 
-    json_put(object, "event", json_name(subject->profile->event));
-    json_put(object, "unit", json_name(subject->profile->unit));
-    json_put(object, "dso", json_name(subject->dso));
-    json_put(object, "sym", json_name(subject->sym));
+    json_put(object, "event", json_name(function->profile->event));
+    json_put(object, "unit", json_name(function->profile->unit));
+    json_put(object, "dso", json_name(function->dso));
+    json_put(object, "sym", json_name(function->sym));
     json_put(object, "build_id", json_name(binary->file->build_id));
     json_put(object, "binary", json_name(binary->path));
-    json_put(object, "samples", json_sum(annotation->heat.samples));
-    json_put(object, "period", json_sum(annotation->heat.weight));
-    json_put(object, "other_samples", json_sum(subject->heat.samples - annotation->heat.samples));
+    json_put(object, "samples", json_sum(annotation->total.samples));
+    json_put(object, "period", json_sum(annotation->total.weight));
+    json_put(object, "other_samples",
+             json_sum(function->total.samples - annotation->total.samples));
     json_put(object, "lines", json_lines(annotation));
     json_put(object, "instructions", json_instructions(annotation));
     return object;
 }
 
-void render_annotation(Canvas *canvas, const Subject *subject, const Binary *binary,
+void render_annotation(Canvas *canvas, const FunctionSamples *function, const LocalBinary *binary,
                        const Annotation *annotation)
 {
     if (canvas->format == FORMAT_JSON) {
-        json_print_result(canvas->file, &subject->answer, "annotation",
-                          json_annotation(subject, binary, annotation));
+        json_print_result(canvas->file, &function->result, "annotation",
+                          json_annotation(function, binary, annotation));
         return;
     }
-    answer_print_source(canvas, &subject->answer);
-    answer_print_hosts(canvas, &subject->answer, NULL);
+    answer_print_source(canvas, &function->result);
+    answer_print_hosts(canvas, &function->result, NULL);
     canvas_comment(canvas, "Samples: %s of event '%s' in %s",
-                   sum_format_grouped(annotation->heat.samples).text, subject->profile->event,
-                   subject->sym);
+                   sum_format_grouped(annotation->total.samples).text, function->profile->event,
+                   function->sym);
     canvas_comment(canvas, "Binary: %s, build %s", binary->path, binary->file->build_id);
     canvas_blank_comment(canvas);
     print_summary(canvas, annotation);
-    print_line(canvas, INK_PLAIN, " Percent | Source code & Disassembly of %s", subject->dso);
+    print_line(canvas, INK_PLAIN, " Percent | Source code & Disassembly of %s", function->dso);
     print_listing(canvas, annotation);
 }

@@ -1,7 +1,7 @@
 // A function's hottest lines, and then its listing, as text or JSON.
 #pragma once
 
-#include "cli/code/subject.h"
+#include "cli/code/function_samples.h"
 
-void render_annotation(Canvas *canvas, const Subject *subject, const Binary *binary,
+void render_annotation(Canvas *canvas, const FunctionSamples *function, const LocalBinary *binary,
                        const Annotation *annotation);

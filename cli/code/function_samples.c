@@ -1,7 +1,8 @@
-#include "cli/code/subject.h"
+#include "cli/code/function_samples.h"
 
 #include "base/error.h"
 #include "base/text.h"
+#include "query/reply/main_event.h"
 
 #define FUNCTION_KEYS "dso,sym"
 #define SITE_KEYS FUNCTION_KEYS ",dso_build_id,address,srcline"
@@ -28,8 +29,8 @@ static void select_symbol(Selection *selection, const char *symbol)
     MESSAGE_APPEND(selection->arena, selection->query, selectors, selector);
 }
 
-// If the function has data but its sites have none, they have expired. If neither has, the coarser
-// question gives the better error: it knows all of the range.
+// Asks again without addresses. If the function has samples then, its addresses have expired.
+// Otherwise that query gives the better error, since it covers the whole range.
 static bool explain_no_data(View *view, Source *source, const char *symbol, GError **error)
 {
     g_clear_error(error);
@@ -42,7 +43,7 @@ static bool explain_no_data(View *view, Source *source, const char *symbol, GErr
                 symbol);
 }
 
-static bool ask(Subject *subject, View *view, const char *symbol, GError **error)
+static bool ask(FunctionSamples *function, View *view, const char *symbol, GError **error)
 {
     g_autoptr(Source) source = source_open(&view->source, error);
 
@@ -51,23 +52,23 @@ static bool ask(Subject *subject, View *view, const char *symbol, GError **error
     }
     select_symbol(&view->selection, symbol);
     selection_set_keys(&view->selection, SITE_KEYS, NULL);
-    if (!view_ask_source(view, source, &subject->answer, error)) {
+    if (!view_ask_source(view, source, &function->result, error)) {
         return error_is(*error, ERROR_NO_DATA) && explain_no_data(view, source, symbol, error);
     }
-    const Pfleet__Reply *reply = subject->answer.reply;
-    for (size_t i = reply->n_profiles; i-- > 0 && reply->n_keys == CELL_COUNT;) {
-        subject->profile = reply->profiles[i]->n_rows > 0 ? reply->profiles[i] : subject->profile;
+    const Pfleet__Reply *reply = function->result.reply;
+    if (reply->n_profiles > 0 && reply->n_keys == CELL_COUNT) {
+        function->profile = reply->profiles[main_event_index(reply, view->selection.query)];
     }
-    return subject->profile != NULL ||
+    return function->profile != NULL ||
            fail(error, ERROR_NO_DATA,
                 "no samples fell in '%s'\nhint: `pfleet report --sort sym` shows where they did",
                 symbol);
 }
 
-// A name like operator* is also a glob, but then it means itself.
-static bool choose_function(Subject *subject, const char *symbol, GError **error)
+// A name such as operator* is also a glob, but a function with exactly that name wins.
+static bool choose_function(FunctionSamples *function, const char *symbol, GError **error)
 {
-    const Pfleet__Profile *profile = subject->profile;
+    const Pfleet__Profile *profile = function->profile;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
     bool is_exact = false;
@@ -82,8 +83,8 @@ static bool choose_function(Subject *subject, const char *symbol, GError **error
             !g_hash_table_contains(seen, name)) {
             g_ptr_array_add(candidates, name);
             g_hash_table_add(seen, g_steal_pointer(&name));
-            subject->dso = cells[CELL_DSO];
-            subject->sym = cells[CELL_SYM];
+            function->dso = cells[CELL_DSO];
+            function->sym = cells[CELL_SYM];
         }
     }
     g_autofree char *list = text_summary((char **)candidates->pdata, candidates->len, LISTED_MAX);
@@ -93,79 +94,81 @@ static bool choose_function(Subject *subject, const char *symbol, GError **error
                                         symbol, candidates->len, list);
 }
 
-static Build *build_for(GArray *builds, const char *id)
+static BuildSamples *build_for(GArray *builds, const char *id)
 {
     for (size_t i = 0; i < builds->len; i++) {
-        if (strcmp(g_array_index(builds, Build, i).id, id) == 0) {
-            return &g_array_index(builds, Build, i);
+        if (strcmp(g_array_index(builds, BuildSamples, i).id, id) == 0) {
+            return &g_array_index(builds, BuildSamples, i);
         }
     }
-    Build build = {id, .hits = g_array_new(false, false, sizeof(Hit))};
+    BuildSamples build = {id, .hits = g_array_new(false, false, sizeof(AddressSamples))};
     g_array_append_val(builds, build);
-    return &g_array_index(builds, Build, builds->len - 1);
+    return &g_array_index(builds, BuildSamples, builds->len - 1);
 }
 
-static void add_row(Subject *subject, const Pfleet__Row *row)
+static void add_row(FunctionSamples *function, const Pfleet__Row *row)
 {
     char **cells = row->cells;
-    Hit hit = {g_ascii_strtoull(cells[CELL_ADDRESS], NULL, 16),
-               cells[CELL_SRCLINE],
-               {row->self->samples, wide_value(row->self->weight)}};
+    AddressSamples hit = {g_ascii_strtoull(cells[CELL_ADDRESS], NULL, 16),
+                          cells[CELL_SRCLINE],
+                          {row->self->samples, wide_value(row->self->weight)}};
 
-    if (strcmp(cells[CELL_DSO], subject->dso) != 0 || strcmp(cells[CELL_SYM], subject->sym) != 0) {
+    if (strcmp(cells[CELL_DSO], function->dso) != 0 ||
+        strcmp(cells[CELL_SYM], function->sym) != 0) {
         return;
     }
-    heat_add(&subject->heat, hit.heat);
+    sample_sum_add(&function->total, hit.total);
     if (hit.address != 0 && cells[CELL_BUILD_ID][0] != '\0') {
-        Build *build = build_for(subject->builds, cells[CELL_BUILD_ID]);
-        heat_add(&build->heat, hit.heat);
+        BuildSamples *build = build_for(function->builds, cells[CELL_BUILD_ID]);
+        sample_sum_add(&build->total, hit.total);
         g_array_append_val(build->hits, hit);
     }
 }
 
 static int compare_hottest_first(const void *a, const void *b)
 {
-    return (((const Build *)a)->heat.weight < ((const Build *)b)->heat.weight) -
-           (((const Build *)a)->heat.weight > ((const Build *)b)->heat.weight);
+    return (((const BuildSamples *)a)->total.weight < ((const BuildSamples *)b)->total.weight) -
+           (((const BuildSamples *)a)->total.weight > ((const BuildSamples *)b)->total.weight);
 }
 
 static void clear_build(void *build)
 {
-    g_array_unref(((Build *)build)->hits);
+    g_array_unref(((BuildSamples *)build)->hits);
 }
 
-bool subject_find(Subject *subject, View *view, const char *symbol, GError **error)
+bool function_samples_find(FunctionSamples *function, View *view, const char *symbol,
+                           GError **error)
 {
-    if (!ask(subject, view, symbol, error) || !choose_function(subject, symbol, error)) {
+    if (!ask(function, view, symbol, error) || !choose_function(function, symbol, error)) {
         return false;
     }
-    subject->builds = g_array_new(false, false, sizeof(Build));
-    g_array_set_clear_func(subject->builds, clear_build);
-    for (size_t i = 0; i < subject->profile->n_rows; i++) {
-        add_row(subject, subject->profile->rows[i]);
+    function->builds = g_array_new(false, false, sizeof(BuildSamples));
+    g_array_set_clear_func(function->builds, clear_build);
+    for (size_t i = 0; i < function->profile->n_rows; i++) {
+        add_row(function, function->profile->rows[i]);
     }
-    g_array_sort(subject->builds, compare_hottest_first);
-    return subject->builds->len > 0 ||
+    g_array_sort(function->builds, compare_hottest_first);
+    return function->builds->len > 0 ||
            fail(error, ERROR_NO_DATA,
                 "the samples of '%s' have no addresses in a known build, as is so for JIT code, "
                 "kernel modules and most imports\nhint: try `pfleet report --sort sym,srcline`",
-                subject->sym);
+                function->sym);
 }
 
-void subject_clear(Subject *subject)
+void function_samples_clear(FunctionSamples *function)
 {
-    g_clear_pointer(&subject->builds, g_array_unref);
+    g_clear_pointer(&function->builds, g_array_unref);
 }
 
-char *subject_list_builds(const Subject *subject)
+char *function_samples_list_builds(const FunctionSamples *function)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
 
-    for (size_t i = 0; i < subject->builds->len; i++) {
-        const Build *build = &g_array_index(subject->builds, Build, i);
+    for (size_t i = 0; i < function->builds->len; i++) {
+        const BuildSamples *build = &g_array_index(function->builds, BuildSamples, i);
         g_ptr_array_add(items,
                         g_strdup_printf("%s (%.1f%%)", build->id,
-                                        percent_of(build->heat.weight, subject->heat.weight)));
+                                        percent_of(build->total.weight, function->total.weight)));
     }
     return text_summary((char **)items->pdata, items->len, LISTED_MAX);
 }
