@@ -1,1 +1,1 @@
-folder_library(formats PUBLIC query PkgConfig::jansson PRIVATE cli symbols PkgConfig::zlib)
+folder_library(formats PUBLIC query PkgConfig::jansson PRIVATE symbols PkgConfig::zlib)

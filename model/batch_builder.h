@@ -18,6 +18,9 @@ typedef struct {
     bool of_command;     // it is a recording of one command, from its start
 } HostMetadata;
 
+// The language of a function that has a binary, but is not known to be native code.
+#define LANGUAGE_UNKNOWN "unknown"
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are in reading order
 typedef struct {
     Pfleet__Kind kind;

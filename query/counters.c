@@ -101,7 +101,7 @@ static CounterSum estimate_from(const char **cells, const Amount *amount)
 }
 
 // `gauge` is NULL unless the event is one.
-static GArray *estimate_sums(ReplyBuilder *builder, const CounterSpec *spec, Gauge *gauge,
+static GArray *estimate_sums(ReplyBuilder *builder, const CounterSpec *spec, GaugeAverage *gauge,
                              CounterSum *total, GError **error)
 {
     SampleTotal sampled;
@@ -208,7 +208,7 @@ static bool add_table(ReplyBuilder *builder, const CounterSpec *spec, GError **e
 {
     Arena *arena = builder->arena;
     CounterSum total;
-    g_autoptr(Gauge) gauge = gauge_new(builder, spec->event);
+    g_autoptr(GaugeAverage) gauge = gauge_new(builder, spec->event);
     g_autoptr(GArray) sums = spec->estimated ? estimate_sums(builder, spec, gauge, &total, error)
                                              : exact_sums(builder, spec, &total, error);
 

@@ -13,7 +13,7 @@ enum {
 // In place of a cell of the key time.
 #define WHOLE_RANGE ""
 
-struct Gauge {
+struct GaugeAverage {
     ReplyBuilder *builder;
     const EventCoverage *event;
 
@@ -43,12 +43,12 @@ bool gauge_is_snapshot_counter(const EventCoverage *event)
     return !event->sampled && strcmp(event->unit, GAUGE_SNAPSHOTS_UNIT) == 0;
 }
 
-Gauge *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
+GaugeAverage *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
 {
     if (!event->is_gauge) {
         return NULL;
     }
-    Gauge *gauge = g_new0(Gauge, 1);
+    GaugeAverage *gauge = g_new0(GaugeAverage, 1);
     Grouping *grouping = &gauge->grouping;
 
     gauge->builder = builder;
@@ -69,7 +69,7 @@ Gauge *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
     return gauge;
 }
 
-void gauge_free(Gauge *gauge)
+void gauge_free(GaugeAverage *gauge)
 {
     g_clear_pointer(&gauge->snapshot, snapshot_close);
     g_ptr_array_unref(gauge->shares);
@@ -82,14 +82,14 @@ static char *count_key(SnapshotSet set)
     return g_strconcat(set.bucket, "\n", set.host, NULL);
 }
 
-static size_t count_of(const Gauge *gauge, SnapshotSet set)
+static size_t count_of(const GaugeAverage *gauge, SnapshotSet set)
 {
     g_autofree char *key = count_key(set);
 
     return GPOINTER_TO_SIZE(g_hash_table_lookup(gauge->counts, key));
 }
 
-static void add_count(Gauge *gauge, SnapshotSet set, Sum more)
+static void add_count(GaugeAverage *gauge, SnapshotSet set, Sum more)
 {
     size_t count = count_of(gauge, set) + (size_t)more;
 
@@ -97,7 +97,7 @@ static void add_count(Gauge *gauge, SnapshotSet set, Sum more)
 }
 
 // NULL if the sender counted no snapshots.
-static const EventCoverage *find_snapshot_counter(const Gauge *gauge)
+static const EventCoverage *find_snapshot_counter(const GaugeAverage *gauge)
 {
     const GArray *events = snapshot_coverage(gauge->snapshot)->events;
 
@@ -110,7 +110,7 @@ static const EventCoverage *find_snapshot_counter(const Gauge *gauge)
     return NULL;
 }
 
-static bool count_snapshots(Gauge *gauge, GError **error)
+static bool count_snapshots(GaugeAverage *gauge, GError **error)
 {
     const EventCoverage *counter = find_snapshot_counter(gauge);
     int64_t bucket_ns = gauge->grouping.bucket_ns;
@@ -142,7 +142,7 @@ static Sum round_average(Sum fixed_point)
 }
 
 // NULL unless the query compares hosts.
-static GArray *new_shares(Gauge *gauge)
+static GArray *new_shares(GaugeAverage *gauge)
 {
     if (gauge->builder->parsed->grouping.by_host == 0) {
         return NULL;
@@ -155,8 +155,8 @@ static GArray *new_shares(Gauge *gauge)
 
 // Adds one host's average to a sum whose weight is a fixed-point number, and to `shares` if that is
 // not NULL.
-static void add_average(const Gauge *gauge, SnapshotSet set, const Amount *amount, Amount *sum,
-                        GArray *shares)
+static void add_average(const GaugeAverage *gauge, SnapshotSet set, const Amount *amount,
+                        Amount *sum, GArray *shares)
 {
     Sum weight = average(amount->weight, count_of(gauge, set));
     HostShare share = {set.host, {round_average(weight), amount->samples}};
@@ -167,7 +167,7 @@ static void add_average(const Gauge *gauge, SnapshotSet set, const Amount *amoun
     }
 }
 
-static bool average_total(Gauge *gauge, SampleTotal *total, GError **error)
+static bool average_total(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
     g_autoptr(GArray) hosts =
         snapshot_rows(gauge->snapshot, gauge->event, &(Grouping){host_and_time, 1}, total, error);
@@ -185,7 +185,7 @@ static bool average_total(Gauge *gauge, SampleTotal *total, GError **error)
 
 // The query's own snapshot may not tell hosts apart, so the gauge needs another. That one stays
 // NULL, with a notice, if the whole range is too old for it.
-static bool open_snapshot(Gauge *gauge, SampleTotal *total, GError **error)
+static bool open_snapshot(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
     ReplyBuilder *builder = gauge->builder;
 
@@ -219,7 +219,7 @@ static int compare_rows(const void *a, const void *b, void *builder)
 }
 
 // The rows differ only in their hosts.
-static SampleRow merge_rows(Gauge *gauge, const SampleRow *first, const SampleRow *end)
+static SampleRow merge_rows(GaugeAverage *gauge, const SampleRow *first, const SampleRow *end)
 {
     GArray *shares = new_shares(gauge);
     bool by_children = gauge->grouping.children;
@@ -240,7 +240,7 @@ static SampleRow merge_rows(Gauge *gauge, const SampleRow *first, const SampleRo
     return merged;
 }
 
-GArray *gauge_rows(Gauge *gauge, SampleTotal *total, GError **error)
+GArray *gauge_rows(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
     g_autoptr(GArray) merged = g_array_new(false, false, sizeof(SampleRow));
 
@@ -268,7 +268,7 @@ GArray *gauge_rows(Gauge *gauge, SampleTotal *total, GError **error)
 }
 
 // Copies the tree without the frames of an added key host. Its weights are fixed-point averages.
-static MergedTree *merge_hosts(const Gauge *gauge, const MergedTree *from)
+static MergedTree *merge_hosts(const GaugeAverage *gauge, const MergedTree *from)
 {
     MergedTree *to = merged_tree_new();
     uint32_t count = merged_tree_node_count(from);
@@ -310,7 +310,7 @@ static void round_weights(MergedTree *tree)
     }
 }
 
-MergedTree *gauge_tree(Gauge *gauge, SampleTotal *total, GError **error)
+MergedTree *gauge_tree(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
     size_t stacks_max = gauge->builder->parsed->grouping.stacks_max;
 

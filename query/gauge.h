@@ -7,17 +7,17 @@
 
 #include "query/reply_builder.h"
 
-typedef struct Gauge Gauge;
+typedef struct GaugeAverage GaugeAverage;
 
 // Returns NULL if the event is not a gauge.
-Gauge *gauge_new(ReplyBuilder *builder, const EventCoverage *event);
-void gauge_free(Gauge *gauge);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gauge, gauge_free)
+GaugeAverage *gauge_new(ReplyBuilder *builder, const EventCoverage *event);
+void gauge_free(GaugeAverage *gauge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GaugeAverage, gauge_free)
 
 // As snapshot_rows() and snapshot_tree() with the query's grouping. Call one of them, once. The
 // text and the shares in the results last as long as the gauge.
-GArray *gauge_rows(Gauge *gauge, SampleTotal *total, GError **error);
-MergedTree *gauge_tree(Gauge *gauge, SampleTotal *total, GError **error);
+GArray *gauge_rows(GaugeAverage *gauge, SampleTotal *total, GError **error);
+MergedTree *gauge_tree(GaugeAverage *gauge, SampleTotal *total, GError **error);
 
 // Whether the event only counts the snapshots of a gauge. No view shows it.
 bool gauge_is_snapshot_counter(const EventCoverage *event);

@@ -10,23 +10,23 @@
 typedef struct {
     GPtrArray *list;
     GHashTable *seen;
-} KeyValues;
+} SeenValues;
 
-static KeyValues values_new(void)
+static SeenValues values_new(void)
 {
-    return (KeyValues){g_ptr_array_new_with_free_func(g_free),
-                       g_hash_table_new(g_str_hash, g_str_equal)};
+    return (SeenValues){g_ptr_array_new_with_free_func(g_free),
+                        g_hash_table_new(g_str_hash, g_str_equal)};
 }
 
-static void values_clear(KeyValues *values)
+static void values_clear(SeenValues *values)
 {
     g_hash_table_unref(values->seen);
     g_ptr_array_unref(values->list);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KeyValues, values_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SeenValues, values_clear)
 
-static void values_add(KeyValues *values, const char *value)
+static void values_add(SeenValues *values, const char *value)
 {
     if (!g_hash_table_contains(values->seen, value)) {
         char *copy = g_strdup(value);
@@ -35,7 +35,7 @@ static void values_add(KeyValues *values, const char *value)
     }
 }
 
-static bool values_match(const KeyValues *values, const Condition *condition)
+static bool values_match(const SeenValues *values, const Condition *condition)
 {
     for (size_t i = 0; i < values->list->len; i++) {
         if (condition_matches(condition, values->list->pdata[i])) {
@@ -69,7 +69,7 @@ static bool is_asked_for(const ReplyBuilder *builder, const EventCoverage *event
 }
 
 static bool add_sample_values(Snapshot *snapshot, const EventCoverage *event, const SortKey *key,
-                              KeyValues *values, GError **error)
+                              SeenValues *values, GError **error)
 {
     SampleTotal total;
     g_autoptr(GArray) rows = snapshot_rows(snapshot, event, &(Grouping){key, 1}, &total, error);
@@ -86,7 +86,7 @@ static bool add_sample_values(Snapshot *snapshot, const EventCoverage *event, co
 
 // Finds the key's values in the data that passes the query's first `condition_count` conditions.
 static bool find_values(ReplyBuilder *builder, size_t condition_count, const SortKey *key,
-                        KeyValues *values, GError **error)
+                        SeenValues *values, GError **error)
 {
     Filter filter = builder->parsed->filter;
 
@@ -143,7 +143,7 @@ static const char *suggest_name(ReplyBuilder *builder, const char *glob, const G
 }
 
 static bool fail_unmatched(ReplyBuilder *builder, const char *what, Globs globs,
-                           const KeyValues *values, const char *hint, GError **error)
+                           const SeenValues *values, const char *hint, GError **error)
 {
     g_autofree char *asked = text_summary(globs.items, globs.count, 4);
     g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, true);
@@ -182,7 +182,7 @@ static bool check_conditions(ReplyBuilder *builder, KeyScope finest, GError **er
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
         const SortKey *key = &condition->key;
-        g_auto(KeyValues) values = values_new();
+        g_auto(SeenValues) values = values_new();
         if (key->scope <= finest && !find_values(builder, i, key, &values, error)) {
             return false;
         }
@@ -250,7 +250,7 @@ bool reply_fail_no_samples(ReplyBuilder *builder, GError **error)
     const Pfleet__Query *query = builder->parsed->query;
     Globs globs =
         query->n_function > 0 ? (Globs){query->function, query->n_function} : filter->focus;
-    g_auto(KeyValues) functions = values_new();
+    g_auto(SeenValues) functions = values_new();
 
     if (!check_conditions(builder, SCOPE_SITE, error) ||
         !find_values(builder, filter->condition_count, &(SortKey){KEY_SYM, SCOPE_FUNCTION},

@@ -116,7 +116,7 @@ static bool add_table(ReplyBuilder *builder, const EventCoverage *event, GError 
 {
     bool children = builder->parsed->query->children;
     SampleTotal total;
-    g_autoptr(Gauge) gauge = gauge_new(builder, event);
+    g_autoptr(GaugeAverage) gauge = gauge_new(builder, event);
     g_autoptr(GArray) rows =
         gauge != NULL
             ? gauge_rows(gauge, &total, error)
@@ -149,7 +149,7 @@ static MergedTree *build_tree(ReplyBuilder *builder, const EventCoverage *event,
 {
     const Pfleet__Query *query = builder->parsed->query;
     Globs functions = {query->function, query->n_function};
-    g_autoptr(Gauge) gauge = gauge_new(builder, event);
+    g_autoptr(GaugeAverage) gauge = gauge_new(builder, event);
     g_autoptr(MergedTree) stacks =
         gauge != NULL
             ? gauge_tree(gauge, total, error)

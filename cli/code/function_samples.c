@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "query/reply/figures.h"
 #include "query/reply/main_event.h"
 
 #define FUNCTION_KEYS "dso,sym"
@@ -31,11 +32,12 @@ static void select_symbol(Selection *selection, const char *symbol)
 
 // Asks again without addresses. If the function has samples then, its addresses have expired.
 // Otherwise that query gives the better error, since it covers the whole range.
-static bool explain_no_data(View *view, Source *source, const char *symbol, GError **error)
+static bool explain_no_data(Source *source, Selection *selection, const char *symbol,
+                            GError **error)
 {
     g_clear_error(error);
-    selection_set_keys(&view->selection, FUNCTION_KEYS, NULL);
-    return source_query(source, view->selection.query, view->selection.arena, error) != NULL &&
+    selection_set_keys(selection, FUNCTION_KEYS, NULL);
+    return source_query(source, selection->query, selection->arena, error) != NULL &&
            fail(error, ERROR_NO_DATA,
                 "'%s' has samples in that range, but their addresses have expired (tier batch)\n"
                 "hint: choose a later range with --since; the aggregator's --retain batch=TIME "
@@ -43,21 +45,19 @@ static bool explain_no_data(View *view, Source *source, const char *symbol, GErr
                 symbol);
 }
 
-static bool ask(FunctionSamples *function, View *view, const char *symbol, GError **error)
+static bool ask(FunctionSamples *function, Source *source, Selection *selection, const char *symbol,
+                GError **error)
 {
-    g_autoptr(Source) source = source_open(&view->source, error);
-
-    if (source == NULL) {
-        return false;
-    }
-    select_symbol(&view->selection, symbol);
-    selection_set_keys(&view->selection, SITE_KEYS, NULL);
-    if (!view_ask_source(view, source, &function->result, error)) {
-        return error_is(*error, ERROR_NO_DATA) && explain_no_data(view, source, symbol, error);
+    select_symbol(selection, symbol);
+    selection_set_keys(selection, SITE_KEYS, NULL);
+    function->result.source = arena_strdup(selection->arena, source_name(source));
+    function->result.reply = source_query(source, selection->query, selection->arena, error);
+    if (function->result.reply == NULL) {
+        return error_is(*error, ERROR_NO_DATA) && explain_no_data(source, selection, symbol, error);
     }
     const Pfleet__Reply *reply = function->result.reply;
     if (reply->n_profiles > 0 && reply->n_keys == CELL_COUNT) {
-        function->profile = reply->profiles[main_event_index(reply, view->selection.query)];
+        function->profile = reply->profiles[main_event_index(reply, selection->query)];
     }
     return function->profile != NULL ||
            fail(error, ERROR_NO_DATA,
@@ -136,10 +136,11 @@ static void clear_build(void *build)
     g_array_unref(((BuildSamples *)build)->hits);
 }
 
-bool function_samples_find(FunctionSamples *function, View *view, const char *symbol,
-                           GError **error)
+bool function_samples_find(FunctionSamples *function, Source *source, Selection *selection,
+                           const char *symbol, GError **error)
 {
-    if (!ask(function, view, symbol, error) || !choose_function(function, symbol, error)) {
+    if (!ask(function, source, selection, symbol, error) ||
+        !choose_function(function, symbol, error)) {
         return false;
     }
     function->builds = g_array_new(false, false, sizeof(BuildSamples));

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "cli/code/annotation.h"
-#include "cli/views/view.h"
+#include "client/selection.h"
+#include "client/source.h"
+#include "query/reply/result.h"
 
 typedef struct {
     const char *id;
@@ -10,7 +12,7 @@ typedef struct {
     GArray *hits; // of AddressSamples
 } BuildSamples;
 
-// Text lasts as long as the view.
+// Text lasts as long as the selection's arena.
 typedef struct {
     QueryResult result;
     const Pfleet__Profile *profile;
@@ -20,10 +22,10 @@ typedef struct {
     GArray *builds;  // of BuildSamples, the hottest first; at least one
 } FunctionSamples;
 
-// Queries the samples of the function that a name or glob matches, for the view's main event. Fails
+// Queries the samples of the function that a name or glob matches, for the main event. Fails
 // unless exactly one function matches, and then lists the candidates.
-bool function_samples_find(FunctionSamples *function, View *view, const char *symbol,
-                           GError **error);
+bool function_samples_find(FunctionSamples *function, Source *source, Selection *selection,
+                           const char *symbol, GError **error);
 void function_samples_clear(FunctionSamples *function);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FunctionSamples, function_samples_clear)
 

@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/text/annotation.h"
+#include "cli/views/view.h"
 
 typedef struct {
     View *view;
@@ -180,6 +181,18 @@ static void note_omissions(FunctionSamples *function, const BuildSamples *build,
     }
 }
 
+static bool find_function(FunctionSamples *function, View *view, const char *symbol, GError **error)
+{
+    g_autoptr(Source) source = source_open(&view->source, error);
+    bool is_found =
+        source != NULL && function_samples_find(function, source, &view->selection, symbol, error);
+
+    if (function->result.reply != NULL) {
+        view_log_notices(view, &function->result);
+    }
+    return is_found;
+}
+
 static bool show(const AnnotateFlags *annotate, FunctionSamples *function, GError **error)
 {
     const BuildSamples *build = choose_build(annotate->binaries, function, error);
@@ -211,7 +224,6 @@ bool command_annotate(int argc, char **argv, int *status, GError **error)
     g_auto(FunctionSamples) function = {0};
 
     return view_parse_flags(&view, &usage, groups, argc, argv, &words, error) &&
-           check_usage(&view, words, error) &&
-           function_samples_find(&function, &view, words[0], error) &&
+           check_usage(&view, words, error) && find_function(&function, &view, words[0], error) &&
            check_builds(binaries, &function, error) && show(&annotate, &function, error);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cli/text/answer.h"
 #include "formats/json/json.h"
 
 // Percentages of the function.

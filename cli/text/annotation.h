@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/code/function_samples.h"
+#include "cli/text/canvas.h"
 
 void render_annotation(Canvas *canvas, const FunctionSamples *function, const LocalBinary *binary,
                        const Annotation *annotation);

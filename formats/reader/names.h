@@ -4,9 +4,6 @@
 
 #include "model/batch_builder.h"
 
-// The language of a function that has a binary, but is not known to be native code.
-#define LANGUAGE_UNKNOWN "unknown"
-
 // The kind, dso and language of code that was mapped from `path`. The text points into `path` or
 // into the arena.
 FunctionInfo names_binary(const char *path, Arena *arena);
