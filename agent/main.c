@@ -10,50 +10,51 @@
 #include "base/program.h"
 #include "base/service.h"
 #include "collect/collector.h"
-#include "collect/histograms.h"
+#include "collect/histograms/histograms.h"
 
 typedef struct {
     Spool *spool;
     Uplink *uplink;
-} Outbox;
+} AgentOutput;
 
 // A full disk may pass, so it does not stop the agent. The loss is counted in the next batch.
-static bool post_batch(void *context, Pfleet__Batch *batch, GError **unused)
+static bool spool_batch(void *context, Pfleet__Batch *batch, GError **unused)
 {
-    const Outbox *outbox = context;
+    const AgentOutput *output = context;
     g_autoptr(GError) error = NULL;
 
-    if (!spool_add(outbox->spool, batch, &error)) {
+    if (!spool_add(output->spool, batch, &error)) {
         log_line("dropping a batch: %s", error->message);
     }
-    uplink_wake(outbox->uplink);
+    uplink_wake(output->uplink);
     return true;
 }
 
-static bool collect(const AgentOptions *options, TargetWatch *watch, Outbox *outbox, GError **error)
+static bool collect(const AgentOptions *options, TargetWatch *watch, AgentOutput *output,
+                    GError **error)
 {
-    g_autoptr(Collector) collector = collector_new(&options->collector, post_batch, outbox, error);
+    g_autoptr(Collector) collector = collector_new(&options->collector, spool_batch, output, error);
 
     if (collector == NULL) {
         return false;
     }
     log_lines(collector_notices(collector));
-    spool_begin_collecting(outbox->spool);
+    spool_begin_collecting(output->spool);
     g_autoptr(Captures) captures =
-        captures_new(&options->policy, &options->collector, outbox->spool);
-    outbox->uplink = uplink_start(outbox->spool, &options->key, options->collector.host_name,
-                                  options->collector.interval_ns / 4, captures_desk(captures));
+        captures_new(&options->policy, &options->collector, output->spool);
+    output->uplink = uplink_start(output->spool, &options->key, options->collector.host_name,
+                                  options->collector.interval_ns / 4, captures_handler(captures));
     log_line("collecting as %s", options->collector.host_name);
     service_ready();
-    bool has_started = watch_start(watch, 0, error);
+    bool has_started = target_watch_start(watch, 0, error);
     bool succeeded = has_started && collector_run(collector, watch, error);
     if (succeeded || !has_started) {
-        spool_end_collecting(outbox->spool);
+        spool_end_collecting(output->spool);
     }
     // Both before the uplink, which their sinks wake.
     g_clear_pointer(&collector, collector_free);
     captures_stop(captures);
-    uplink_stop(outbox->uplink);
+    uplink_stop(output->uplink);
     return succeeded;
 }
 
@@ -73,8 +74,8 @@ static bool run(int argc, char **argv, int *status, GError **error)
     if (!agent_options_parse(&options, argc, argv, error)) {
         return false;
     }
-    // Reading tracepoints may take a privilege that is dropped below.
-    g_autoptr(GArray) measured = histograms_events(&options.collector, error);
+    // CounterReading tracepoints may take a privilege that is dropped below.
+    g_autoptr(GArray) measured = histograms_list_events(options.collector.histograms, error);
     if (measured == NULL) {
         return false;
     }
@@ -83,7 +84,7 @@ static bool run(int argc, char **argv, int *status, GError **error)
         return true;
     }
     g_autoptr(TargetWatch) watch =
-        watch_new(&options.collector.target, options.command, program_stop_signals(), error);
+        target_watch_new(&options.collector.target, options.command, program_stop_signals(), error);
 
     // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
     // online, or when a capture asks.
@@ -98,10 +99,10 @@ static bool run(int argc, char **argv, int *status, GError **error)
     }
     raise_descriptor_limit();
     g_autoptr(Spool) spool = spool_open(options.state, options.spool_size_max, error);
-    if (spool == NULL || !collect(&options, watch, &(Outbox){spool}, error)) {
+    if (spool == NULL || !collect(&options, watch, &(AgentOutput){spool}, error)) {
         return false;
     }
-    *status = watch_was_interrupted(watch) ? 0 : watch_status(watch);
+    *status = target_watch_was_interrupted(watch) ? 0 : target_watch_status(watch);
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/histograms/histograms.h"
+#include "collect/source/perf_source.h"
 #include "model/host_metadata.h"
 #include "unwind/arch.h"
 
@@ -37,6 +39,7 @@ CollectorOptions collector_options_new(bool is_continuous)
         .host_name = g_strdup(g_get_host_name()),
         .labels = g_ptr_array_new_null_terminated(1, g_free, true),
         .is_continuous = is_continuous,
+        .source_type = &perf_source_type,
     };
 }
 

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "base/options.h"
-#include "collect/perf/open_event.h"
+#include "collect/source/sample_source.h"
 #include "model/histogram_spec.h"
 #include "sandbox/symbolizer.h"
-
-enum {
-    HISTOGRAMS_MAX = 16
-};
 
 #define SOFTWARE_COUNTERS "context-switches,cpu-migrations,page-faults"
 
@@ -25,7 +21,9 @@ typedef struct {
     SymbolLimits symbol_limits;
     char *host_name;
     GPtrArray *labels;  // "KEY=VALUE", then NULL
-    bool is_continuous; // an agent's, as opposed to a recording's
+    bool is_continuous; // these are an agent's options, and not a recording's
+    const SampleSourceType *source_type;
+    void *source_context; // see SamplingPlan
 } CollectorOptions;
 
 // The defaults of an agent, or of a recording.

@@ -56,7 +56,7 @@ static bool is_entered_by_call(CfiTable *frames, uint64_t address)
             return false;
         }
     }
-    const Recipe *fresh = &architecture.stub_rule->cfa;
+    const RegisterRule *fresh = &architecture.stub_rule->cfa;
     return rule == NULL || (rule->cfa.source == fresh->source && rule->cfa.offset == fresh->offset);
 }
 

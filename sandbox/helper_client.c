@@ -72,10 +72,10 @@ typedef struct {
     const uint64_t *addresses;
     size_t count;
     const char *search;
-} Question;
+} HelperQuery;
 
 // A request fits in the socket's buffer, so this does not wait for the helper.
-static bool send_request(HelperClient *client, const CodeFile *file, Question question)
+static bool send_request(HelperClient *client, const CodeFile *file, HelperQuery query)
 {
     HelperRequest request;
     union {
@@ -86,9 +86,9 @@ static bool send_request(HelperClient *client, const CodeFile *file, Question qu
 
     memset(&request, 0, sizeof request);
     request.source = file->source;
-    request.dwarf_size_max = question.with_dwarf ? client->dwarf_size_max : 0;
-    request.address_count = (uint32_t)question.count;
-    g_strlcpy(request.search, question.search, sizeof request.search);
+    request.dwarf_size_max = query.with_dwarf ? client->dwarf_size_max : 0;
+    request.address_count = (uint32_t)query.count;
+    g_strlcpy(request.search, query.search, sizeof request.search);
     request.debug_crc = file->debug_crc;
     request.must_check_crc = file->must_check_crc;
     request.is_jit = file->is_jit;
@@ -102,7 +102,7 @@ static bool send_request(HelperClient *client, const CodeFile *file, Question qu
     control.header.cmsg_len = CMSG_LEN(fds_size);
 
     struct iovec parts[] = {{&request, sizeof request},
-                            {(void *)question.addresses, question.count * sizeof(uint64_t)}};
+                            {(void *)query.addresses, query.count * sizeof(uint64_t)}};
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = G_N_ELEMENTS(parts),
                              .msg_control = &control,
@@ -134,7 +134,7 @@ static bool is_running(const HelperClient *client)
     return client->socket >= 0 && poll(&silent, 1, 0) == 0;
 }
 
-static GBytes *ask(HelperClient *client, const CodeFile *file, Question question,
+static GBytes *ask(HelperClient *client, const CodeFile *file, HelperQuery query,
                    int64_t deadline_ns)
 {
     uint32_t size = 0;
@@ -143,7 +143,7 @@ static GBytes *ask(HelperClient *client, const CodeFile *file, Question question
     if (!is_running(client)) {
         stop(client);
     }
-    if ((client->socket >= 0 || start(client)) && send_request(client, file, question) &&
+    if ((client->socket >= 0 || start(client)) && send_request(client, file, query) &&
         receive(client, &size, sizeof size, deadline_ns) && size <= HELPER_ANSWER_SIZE_MAX) {
         g_autofree void *answer = g_malloc(size);
         if (receive(client, answer, size, deadline_ns)) {
@@ -157,11 +157,11 @@ static GBytes *ask(HelperClient *client, const CodeFile *file, Question question
 GBytes *helper_client_ask(HelperClient *client, const CodeFile *file, bool with_dwarf,
                           const uint64_t *addresses, size_t count, int64_t deadline_ns)
 {
-    return ask(client, file, (Question){with_dwarf, addresses, count, ""}, deadline_ns);
+    return ask(client, file, (HelperQuery){with_dwarf, addresses, count, ""}, deadline_ns);
 }
 
 GBytes *helper_client_search(HelperClient *client, const CodeFile *file, const char *function,
                              int64_t deadline_ns)
 {
-    return ask(client, file, (Question){.search = function}, deadline_ns);
+    return ask(client, file, (HelperQuery){.search = function}, deadline_ns);
 }

@@ -6,11 +6,11 @@
 #include "sandbox/helper_client.h"
 
 #define CACHE_SIZE_MAX (6 * MIB)
-#define AMNESTY_INTERVAL_NS (10 * NS_PER_MINUTE)
+#define RETRY_INTERVAL_NS (10 * NS_PER_MINUTE)
 
 enum {
     TIMEOUTS_PER_BATCH = 3,
-    VERDICTS_MAX = 4096,
+    FILE_STATUSES_MAX = 4096,
 };
 
 // Each failure of the helper on a file moves the file one step down.
@@ -18,13 +18,13 @@ typedef enum {
     DETAIL_ALL,
     DETAIL_FUNCTIONS,
     DETAIL_NONE,
-} Detail;
+} SymbolDetail;
 
 typedef struct {
     uint64_t key; // the file's source
-    Detail detail;
+    SymbolDetail detail;
     bool dwarf_is_too_large;
-} Verdict;
+} FileStatus;
 
 // A SourceFrame whose text is in the symbolizer's `strings`.
 typedef struct {
@@ -47,12 +47,12 @@ typedef struct {
 struct Symbolizer {
     SymbolLimits limits;
     HelperClient *helper;
-    TupleTable *verdicts;
+    TupleTable *file_statuses;
     TupleTable *known; // of CachedAddress
     GArray *frames;    // of CachedSourceFrame
     StringTable *strings;
     int64_t batch_deadline_ns;
-    int64_t amnesty_ns;
+    int64_t retry_ns;
 };
 
 Symbolizer *symbolizer_new(SymbolLimits limits)
@@ -61,7 +61,7 @@ Symbolizer *symbolizer_new(SymbolLimits limits)
 
     symbolizer->limits = limits;
     symbolizer->helper = helper_client_new(limits.dwarf_size_max);
-    symbolizer->verdicts = TUPLE_TABLE_NEW(Verdict);
+    symbolizer->file_statuses = TUPLE_TABLE_NEW(FileStatus);
     symbolizer->known = TUPLE_TABLE_NEW(CachedAddress);
     symbolizer->frames = g_array_new(false, false, sizeof(CachedSourceFrame));
     symbolizer->strings = string_table_new();
@@ -71,7 +71,7 @@ Symbolizer *symbolizer_new(SymbolLimits limits)
 void symbolizer_free(Symbolizer *symbolizer)
 {
     helper_client_free(symbolizer->helper);
-    tuple_table_free(symbolizer->verdicts);
+    tuple_table_free(symbolizer->file_statuses);
     tuple_table_free(symbolizer->known);
     g_array_unref(symbolizer->frames);
     string_table_free(symbolizer->strings);
@@ -90,10 +90,10 @@ void symbolizer_begin_batch(Symbolizer *symbolizer)
 
     symbolizer->batch_deadline_ns = now_ns + TIMEOUTS_PER_BATCH * symbolizer->limits.timeout_ns;
     // A failure may have been the host's, so files get another chance now and then.
-    if (now_ns >= symbolizer->amnesty_ns ||
-        tuple_table_count(symbolizer->verdicts) > VERDICTS_MAX) {
-        tuple_table_clear(symbolizer->verdicts);
-        symbolizer->amnesty_ns = now_ns + AMNESTY_INTERVAL_NS;
+    if (now_ns >= symbolizer->retry_ns ||
+        tuple_table_count(symbolizer->file_statuses) > FILE_STATUSES_MAX) {
+        tuple_table_clear(symbolizer->file_statuses);
+        symbolizer->retry_ns = now_ns + RETRY_INTERVAL_NS;
     }
     if (cache_bytes(symbolizer) > CACHE_SIZE_MAX) {
         tuple_table_clear(symbolizer->known);
@@ -123,11 +123,11 @@ static void remember(Symbolizer *symbolizer, const CodeFile *file, uint64_t addr
     }
 }
 
-static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
+static bool ask(Symbolizer *symbolizer, const CodeFile *file, FileStatus *status,
                 const uint64_t *addresses, size_t count)
 {
     g_autoptr(GBytes) bytes =
-        helper_client_ask(symbolizer->helper, file, verdict->detail == DETAIL_ALL, addresses, count,
+        helper_client_ask(symbolizer->helper, file, status->detail == DETAIL_ALL, addresses, count,
                           clock_monotonic_ns() + symbolizer->limits.timeout_ns);
 
     if (bytes == NULL || code_file_has_changed(file)) {
@@ -138,7 +138,7 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
     if (!protocol_check_frames(answer, count)) {
         return false;
     }
-    verdict->dwarf_is_too_large = (flags & HELPER_DWARF_TOO_LARGE) != 0;
+    status->dwarf_is_too_large = (flags & HELPER_DWARF_TOO_LARGE) != 0;
     for (size_t i = 0; i < count; i++) {
         AddressFrames frames;
         protocol_take_frames(&answer, &frames);
@@ -148,7 +148,7 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, Verdict *verdict,
 }
 
 // It names no file, or a fleet's report would have a notice for each.
-static char *describe_absence(const CodeFile *file)
+static char *describe_unreadable(const CodeFile *file)
 {
     if (file->is_jit) {
         return g_strdup("some JIT code has no names: there was no /tmp/perf-PID.map while it ran; "
@@ -160,15 +160,15 @@ static char *describe_absence(const CodeFile *file)
                           "overwritten before they could be read");
 }
 
-static char *describe_shortfall(const Symbolizer *symbolizer, const CodeFile *file,
-                                const Verdict *verdict)
+static char *describe_missing_detail(const Symbolizer *symbolizer, const CodeFile *file,
+                                     const FileStatus *status)
 {
-    if (verdict->detail != DETAIL_ALL) {
-        return g_strdup_printf(
-            "%s has no %s: reading them failed, or took too much time or memory", file->name,
-            verdict->detail == DETAIL_NONE ? "names" : "lines or inlined frames");
+    if (status->detail != DETAIL_ALL) {
+        return g_strdup_printf("%s has no %s: reading them failed, or took too much time or memory",
+                               file->name,
+                               status->detail == DETAIL_NONE ? "names" : "lines or inlined frames");
     }
-    if (verdict->dwarf_is_too_large) {
+    if (status->dwarf_is_too_large) {
         return g_strdup_printf("%s has no lines or inlined frames: its DWARF is larger than "
                                "--dwarf-max (%zuM)",
                                file->name, symbolizer->limits.dwarf_size_max / MIB);
@@ -182,7 +182,7 @@ char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GAr
     size_t count = 0;
 
     if (file->fds[CODE_FD_MAIN] < 0) {
-        return addresses->len > 0 ? describe_absence(file) : NULL;
+        return addresses->len > 0 ? describe_unreadable(file) : NULL;
     }
     for (size_t i = 0; i < addresses->len; i++) {
         uint64_t key[] = {file->identity, g_array_index(addresses, uint64_t, i)};
@@ -190,22 +190,22 @@ char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GAr
             missing[count++] = key[1];
         }
     }
-    Verdict *verdict = tuple_table_put(symbolizer->verdicts, &file->source, NULL);
-    for (size_t done = 0; done < count && verdict->detail != DETAIL_NONE;) {
+    FileStatus *status = tuple_table_put(symbolizer->file_statuses, &file->source, NULL);
+    for (size_t done = 0; done < count && status->detail != DETAIL_NONE;) {
         size_t part = MIN(count - done, HELPER_ADDRESSES_MAX);
         if (clock_monotonic_ns() > symbolizer->batch_deadline_ns) {
             return g_strdup("some code has no names: reading other binaries used up the time");
         }
         if (code_file_has_changed(file)) {
-            return describe_absence(file);
+            return describe_unreadable(file);
         }
-        if (ask(symbolizer, file, verdict, missing + done, part)) {
+        if (ask(symbolizer, file, status, missing + done, part)) {
             done += part;
         } else {
-            verdict->detail = file->is_jit ? DETAIL_NONE : verdict->detail + 1;
+            status->detail = file->is_jit ? DETAIL_NONE : status->detail + 1;
         }
     }
-    return describe_shortfall(symbolizer, file, verdict);
+    return describe_missing_detail(symbolizer, file, status);
 }
 
 void symbolizer_find(const Symbolizer *symbolizer, const CodeFile *file, uint64_t address,

@@ -10,11 +10,11 @@
 
 uint64_t file_stamp(const struct stat *status)
 {
-    uint64_t facts[] = {status->st_dev,         status->st_ino,          status->st_size,
-                        status->st_mtim.tv_sec, status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
-                        status->st_ctim.tv_nsec};
+    uint64_t info[] = {status->st_dev,         status->st_ino,          status->st_size,
+                       status->st_mtim.tv_sec, status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
+                       status->st_ctim.tv_nsec};
 
-    return XXH3_64bits(facts, sizeof facts);
+    return XXH3_64bits(info, sizeof info);
 }
 
 CodeFile *code_file_new(const char *name)
@@ -55,10 +55,10 @@ typedef struct {
     const char *build_id; // that the file must have; "" if the binary has none
     ElfLayout layout;     // of the file that was found
     char *directory;      // likewise
-} Search;
+} DebugFileSearch;
 
 // A binary may name any path, so take only what its owner could read anyway.
-static int open_candidate(Search *search, char *owned_path)
+static int open_candidate(DebugFileSearch *search, char *owned_path)
 {
     g_autofree char *path = owned_path;
     struct stat status;
@@ -75,7 +75,7 @@ static int open_candidate(Search *search, char *owned_path)
     return g_steal_fd(&fd);
 }
 
-static int open_by_build_id(Search *search)
+static int open_by_build_id(DebugFileSearch *search)
 {
     const char *id = search->build_id;
 
@@ -93,7 +93,7 @@ static Cursor read_link(int fd, ElfSpan span, char buffer[PATH_MAX])
     return cursor_over(buffer, was_read ? span.size : 0);
 }
 
-static int open_by_debug_link(Search *search, CodeFile *file, const ElfLayout *layout)
+static int open_by_debug_link(DebugFileSearch *search, CodeFile *file, const ElfLayout *layout)
 {
     static const char *const patterns[] = {"%s/%s", "%s/.debug/%s", DEBUG_ROOT "%s/%s"};
     char buffer[PATH_MAX];
@@ -113,7 +113,7 @@ static int open_by_debug_link(Search *search, CodeFile *file, const ElfLayout *l
     return fd;
 }
 
-static int open_alt(Search search, int fd, ElfSpan alt_link)
+static int open_alt(DebugFileSearch search, int fd, ElfSpan alt_link)
 {
     char buffer[PATH_MAX];
     char build_id[BUILD_ID_TEXT_SIZE] = "";
@@ -161,7 +161,8 @@ CodeFile *code_file_new_elf(int fd, const ElfLayout *layout, int root_fd, const 
 {
     g_autofree char *name = g_path_get_basename(path);
     CodeFile *file = code_file_new(name);
-    Search search = {root_fd, .build_id = layout->build_id, .directory = g_path_get_dirname(path)};
+    DebugFileSearch search = {root_fd, .build_id = layout->build_id,
+                              .directory = g_path_get_dirname(path)};
     ElfLayout identified = *layout;
 
     elf_layout_ensure_build_id(fd, &identified);

@@ -18,18 +18,18 @@ typedef struct {
     int fds[DEPTH_MAX]; // O_PATH descriptors from the root, which is borrowed, downwards
     size_t depth;
     int links_left;
-} Walk;
+} PathWalk;
 
-static void climb_to(Walk *walk, size_t depth)
+static void climb_to(PathWalk *walk, size_t depth)
 {
     while (walk->depth > depth) {
         close(walk->fds[walk->depth--]);
     }
 }
 
-static bool walk_path(Walk *walk, const char *path, bool follow_last_link);
+static bool walk_path(PathWalk *walk, const char *path, bool follow_last_link);
 
-static bool descend(Walk *walk, const char *name, bool follow_link)
+static bool descend(PathWalk *walk, const char *name, bool follow_link)
 {
     auto_fd fd = openat(walk->fds[walk->depth], name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     char target[PATH_MAX];
@@ -46,7 +46,7 @@ static bool descend(Walk *walk, const char *name, bool follow_link)
     return walk->links_left-- > 0 && walk_path(walk, target, true);
 }
 
-static bool walk_path(Walk *walk, const char *path, bool follow_last_link)
+static bool walk_path(PathWalk *walk, const char *path, bool follow_last_link)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
 
@@ -76,7 +76,7 @@ static int reopen_if_regular(int path_fd, struct stat *status)
 
 int confined_open(int root_fd, const char *path, bool follow_last_link, struct stat *status)
 {
-    Walk walk = {.fds = {root_fd}, .links_left = LINKS_MAX};
+    PathWalk walk = {.fds = {root_fd}, .links_left = LINKS_MAX};
     bool found = root_fd >= 0 && walk_path(&walk, path, follow_last_link);
     int fd = found ? reopen_if_regular(walk.fds[walk.depth], status) : -1;
 

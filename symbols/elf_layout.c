@@ -22,10 +22,10 @@ typedef struct {
     size_t word; // 4 or 8 bytes
     ElfLayout *layout;
     GPtrArray *buffers;
-} Reader;
+} ElfReader;
 
 // Whatever of the piece exists, up to a limit.
-static Cursor read_piece(const Reader *reader, uint64_t offset, uint64_t size, size_t size_max)
+static Cursor read_piece(const ElfReader *reader, uint64_t offset, uint64_t size, size_t size_max)
 {
     void *bytes = g_malloc(MIN(size, size_max) + 1);
     ssize_t got = pread(reader->fd, bytes, MIN(size, size_max), (off_t)offset);
@@ -63,7 +63,7 @@ void elf_notes_build_id(Cursor notes, char build_id[BUILD_ID_TEXT_SIZE])
     }
 }
 
-static void read_notes(const Reader *reader, ElfSpan span)
+static void read_notes(const ElfReader *reader, ElfSpan span)
 {
     if (reader->layout->build_id[0] == '\0') {
         elf_notes_build_id(read_piece(reader, span.offset, span.size, NOTES_SIZE_MAX),
@@ -72,7 +72,7 @@ static void read_notes(const Reader *reader, ElfSpan span)
 }
 
 // For a file without section headers: the header of .eh_frame points to it, and it ends itself.
-static void follow_frame_header(const Reader *reader, ElfSpan header)
+static void follow_frame_header(const ElfReader *reader, ElfSpan header)
 {
     Cursor bytes = read_piece(reader, header.offset, header.size, 16);
     uint8_t encoding = (uint8_t)(cursor_u32(&bytes) >> 8);
@@ -85,7 +85,7 @@ static void follow_frame_header(const Reader *reader, ElfSpan header)
     }
 }
 
-static void read_segment(const Reader *reader, Cursor header)
+static void read_segment(const ElfReader *reader, Cursor header)
 {
     ElfLayout *layout = reader->layout;
     uint32_t type = cursor_u32(&header);
@@ -113,11 +113,11 @@ typedef struct {
     uint32_t type;
     uint64_t flags;
     ElfSpan span;
-} Section;
+} ElfSection;
 
-static Section parse_section(const Reader *reader, Cursor header)
+static ElfSection parse_section(const ElfReader *reader, Cursor header)
 {
-    Section section;
+    ElfSection section;
 
     section.name = cursor_u32(&header);
     section.type = cursor_u32(&header);
@@ -128,7 +128,7 @@ static Section parse_section(const Reader *reader, Cursor header)
     return section;
 }
 
-static void note_section(const Reader *reader, const Section *section, Cursor names)
+static void note_section(const ElfReader *reader, const ElfSection *section, Cursor names)
 {
     ElfLayout *layout = reader->layout;
 
@@ -153,7 +153,8 @@ static void note_section(const Reader *reader, const Section *section, Cursor na
     }
 }
 
-static void read_sections(const Reader *reader, Cursor table, size_t entry_size, size_t names_index)
+static void read_sections(const ElfReader *reader, Cursor table, size_t entry_size,
+                          size_t names_index)
 {
     Cursor names_header = table;
 
@@ -161,7 +162,7 @@ static void read_sections(const Reader *reader, Cursor table, size_t entry_size,
     ElfSpan span = parse_section(reader, names_header).span;
     Cursor names = read_piece(reader, span.offset, span.size, TABLE_SIZE_MAX);
     while (table.left > 0) {
-        Section section = parse_section(reader, cursor_slice(&table, entry_size));
+        ElfSection section = parse_section(reader, cursor_slice(&table, entry_size));
         note_section(reader, &section, names);
     }
 }
@@ -169,7 +170,7 @@ static void read_sections(const Reader *reader, Cursor table, size_t entry_size,
 bool elf_layout_read(int fd, ElfLayout *layout)
 {
     g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func(g_free);
-    Reader reader = {.fd = fd, .layout = layout, .buffers = buffers};
+    ElfReader reader = {.fd = fd, .layout = layout, .buffers = buffers};
     Cursor header = read_piece(&reader, 0, sizeof(Elf64_Ehdr), sizeof(Elf64_Ehdr));
     const uint8_t *ident = cursor_take(&header, EI_NIDENT);
 

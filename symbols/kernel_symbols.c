@@ -142,7 +142,7 @@ void kernel_symbols_add(KernelSymbols *symbols, uint64_t start, uint32_t size, c
 
 FunctionInfo kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset)
 {
-    FunctionInfo facts = {.kind = PFLEET__KIND__KERNEL, .dso = kernel_dso};
+    FunctionInfo info = {.kind = PFLEET__KIND__KERNEL, .dso = kernel_dso};
     const Range *owner = range_table_find(symbols->owners->ranges, address);
     const char *owner_name = symbol_table_name(symbols->owners, owner);
     const char *generated = live_ranges_find(symbols->generated, address);
@@ -151,13 +151,13 @@ FunctionInfo kernel_symbols_find(const KernelSymbols *symbols, uint64_t address,
     *offset = 0;
     // A module may have been loaded where a BPF program once was.
     if (generated != NULL && (owner == NULL || strcmp(owner_name, "[bpf]") == 0)) {
-        facts.dso = g_str_has_prefix(generated, "bpf_") ? "[bpf]" : kernel_dso;
-        facts.name = generated;
+        info.dso = g_str_has_prefix(generated, "bpf_") ? "[bpf]" : kernel_dso;
+        info.name = generated;
     } else if (owner != NULL && function != NULL && function->start >= owner->start) {
-        facts.dso = owner_name;
-        facts.build_id = strcmp(owner_name, kernel_dso) == 0 ? symbols->build_id : NULL;
-        facts.name = symbol_table_name(symbols->functions, function);
+        info.dso = owner_name;
+        info.build_id = strcmp(owner_name, kernel_dso) == 0 ? symbols->build_id : NULL;
+        info.name = symbol_table_name(symbols->functions, function);
         *offset = address - owner->start;
     }
-    return facts;
+    return info;
 }

@@ -6,13 +6,13 @@ typedef struct {
     uint64_t start;
     uint64_t last;
     char name[];
-} Entry;
+} LiveRange;
 
 // The entries of a tree never overlap, so overlapping can stand for equality.
 static int compare_entries(const void *a, const void *b, void *unused)
 {
-    const Entry *left = a;
-    const Entry *right = b;
+    const LiveRange *left = a;
+    const LiveRange *right = b;
 
     return (left->start > right->last) - (left->last < right->start);
 }
@@ -33,7 +33,7 @@ void live_ranges_add(LiveRanges *ranges, uint64_t start, uint64_t size, const ch
         return;
     }
     size_t name_size = strlen(name) + 1;
-    Entry *entry = g_malloc(sizeof *entry + name_size);
+    LiveRange *entry = g_malloc(sizeof *entry + name_size);
 
     entry->start = start;
     entry->last = start + size - 1;
@@ -45,7 +45,7 @@ void live_ranges_add(LiveRanges *ranges, uint64_t start, uint64_t size, const ch
 
 const char *live_ranges_find(LiveRanges *ranges, uint64_t address)
 {
-    const Entry *entry = g_tree_lookup(ranges, &(Entry){address, address});
+    const LiveRange *entry = g_tree_lookup(ranges, &(LiveRange){address, address});
 
     return entry != NULL ? entry->name : NULL;
 }

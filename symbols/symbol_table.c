@@ -28,7 +28,7 @@ void symbol_table_add(SymbolTable *table, uint64_t start, uint64_t size, const c
 }
 
 // Lower is better. A name with a single @ is an obsolete version, such as cfree@GLIBC_2.2.5.
-static size_t demerits(const char *name)
+static size_t alias_penalty(const char *name)
 {
     const char *version = strchrnul(name, '@');
     bool is_obsolete = version[0] == '@' && version[1] != '@';
@@ -41,8 +41,8 @@ static int compare_aliases(const void *a, const void *b, void *table)
     const char *left = symbol_table_name(table, a);
     const char *right = symbol_table_name(table, b);
 
-    if (demerits(left) != demerits(right)) {
-        return demerits(left) < demerits(right) ? -1 : 1;
+    if (alias_penalty(left) != alias_penalty(right)) {
+        return alias_penalty(left) < alias_penalty(right) ? -1 : 1;
     }
     return strcmp(left, right);
 }

@@ -24,7 +24,7 @@ typedef struct {
     // takes the code of a PLT section that comes before an address. The second corrects a rule;
     // `next` is that of the next instruction if `rule` saves no register, and else the same.
     const UnwindRule *(*plt_rule)(const uint8_t *code_before, size_t size);
-    void (*mend_rule)(UnwindRule *rule, const UnwindRule *next);
+    void (*correct_rule)(UnwindRule *rule, const UnwindRule *next);
 
     // The GOT slot through which the PLT stub at `address` jumps, or 0 if it is no such stub.
     uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address);

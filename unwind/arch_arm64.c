@@ -114,7 +114,7 @@ static bool saves_return_in_callers_frame(const UnwindRule *rule)
 
 // The CFI of glibc's _dl_runtime_resolve leaves what the PLT's header pushed out of its frame, so
 // it gives the caller a wrong stack pointer. It says so only from its second instruction on.
-static void mend_rule(UnwindRule *rule, const UnwindRule *next)
+static void correct_rule(UnwindRule *rule, const UnwindRule *next)
 {
     if (rule->cfa.origin != FROM_REGISTER || rule->cfa.source != SP || rule->is_signal_frame ||
         !saves_return_in_callers_frame(next)) {
@@ -161,6 +161,6 @@ const Architecture architecture = {
     .stub_rule = &stub_rule,
     .vdso_rule = vdso_rule,
     .plt_rule = plt_rule,
-    .mend_rule = mend_rule,
+    .correct_rule = correct_rule,
     .stub_slot = stub_slot,
 };

@@ -10,7 +10,7 @@ size_t cfi_entry_size(Cursor bytes)
     return length == 0 || length == UINT32_MAX ? 0 : length + sizeof length;
 }
 
-bool cfi_entry_is_function(Cursor bytes, EntryPlace place, uint64_t *common_offset)
+bool cfi_entry_is_function(Cursor bytes, CfiEntryPlace place, uint64_t *common_offset)
 {
     cursor_u32(&bytes);
     uint32_t id = cursor_u32(&bytes);
@@ -92,7 +92,7 @@ bool cfi_parse_common(Cursor bytes, CommonEntry *common)
     return !body.failed && common->return_register < REGISTER_COUNT;
 }
 
-bool cfi_parse_function(Cursor bytes, EntryPlace place, const CommonEntry *common,
+bool cfi_parse_function(Cursor bytes, CfiEntryPlace place, const CommonEntry *common,
                         FunctionEntry *function)
 {
     Cursor body = body_of(bytes);

@@ -12,7 +12,7 @@ typedef struct {
     bool is_debug_frame;
     uint64_t section_address;
     uint64_t offset;
-} EntryPlace;
+} CfiEntryPlace;
 
 // A CIE: what the descriptions of many functions share.
 typedef struct {
@@ -35,10 +35,10 @@ typedef struct {
 // `bytes` start with an entry's length field. These three give its size (0 at the section's end),
 // whether it is an FDE, and then where its CIE is.
 size_t cfi_entry_size(Cursor bytes);
-bool cfi_entry_is_function(Cursor bytes, EntryPlace place, uint64_t *common_offset);
+bool cfi_entry_is_function(Cursor bytes, CfiEntryPlace place, uint64_t *common_offset);
 
 bool cfi_parse_common(Cursor bytes, CommonEntry *common);
-bool cfi_parse_function(Cursor bytes, EntryPlace place, const CommonEntry *common,
+bool cfi_parse_function(Cursor bytes, CfiEntryPlace place, const CommonEntry *common,
                         FunctionEntry *function);
 
 // A pointer in one of .eh_frame's encodings; `address` is where the cursor stands in memory.

@@ -9,35 +9,35 @@ enum {
 };
 
 typedef struct {
-    Recipe cfa;
-    Recipe registers[REGISTER_COUNT];
-} Row;
+    RegisterRule cfa;
+    RegisterRule registers[REGISTER_COUNT];
+} CfiRow;
 
 typedef struct {
     const CommonEntry *common;
     Cursor code; // fails on any error
     uint64_t location;
-    Row row;
-    Row initial;
-    Row remembered[REMEMBERED_MAX];
+    CfiRow row;
+    CfiRow initial;
+    CfiRow remembered[REMEMBERED_MAX];
     size_t remembered_count;
-} Machine;
+} CfiMachine;
 
 // Vector and other high registers do not matter for finding callers.
-static void set(Machine *machine, uint64_t number, Recipe recipe)
+static void set(CfiMachine *machine, uint64_t number, RegisterRule register_rule)
 {
     if (number < REGISTER_COUNT) {
-        recipe.target = (uint8_t)number;
-        machine->row.registers[number] = recipe;
+        register_rule.target = (uint8_t)number;
+        machine->row.registers[number] = register_rule;
     }
 }
 
-static void restore(Machine *machine, uint64_t number)
+static void restore(CfiMachine *machine, uint64_t number)
 {
     set(machine, number, machine->initial.registers[number % REGISTER_COUNT]);
 }
 
-static int64_t take_factored(Machine *machine, bool is_signed)
+static int64_t take_factored(CfiMachine *machine, bool is_signed)
 {
     uint64_t factor =
         is_signed ? (uint64_t)cursor_signed_varint(&machine->code) : cursor_varint(&machine->code);
@@ -45,25 +45,26 @@ static int64_t take_factored(Machine *machine, bool is_signed)
     return (int64_t)(factor * (uint64_t)machine->common->data_alignment);
 }
 
-static Recipe take_register(Machine *machine)
+static RegisterRule take_register(CfiMachine *machine)
 {
     uint64_t source = cursor_varint(&machine->code);
 
-    return (Recipe){FROM_REGISTER, .source = (uint16_t)MIN(source, REGISTER_COUNT)};
+    return (RegisterRule){FROM_REGISTER, .source = (uint16_t)MIN(source, REGISTER_COUNT)};
 }
 
-static Recipe take_expression(Machine *machine, Origin origin)
+static RegisterRule take_expression(CfiMachine *machine, RegisterOrigin origin)
 {
     uint64_t size = cursor_varint(&machine->code);
 
     if (size > CODE_SIZE_MAX) {
         cursor_fail(&machine->code);
     }
-    return (Recipe){origin, .code_size = (uint32_t)size, .code = cursor_take(&machine->code, size)};
+    return (RegisterRule){origin, .code_size = (uint32_t)size,
+                          .code = cursor_take(&machine->code, size)};
 }
 
 // The instructions whose first operand is the register that they describe.
-static void run_register_instruction(Machine *machine, uint8_t opcode)
+static void run_register_instruction(CfiMachine *machine, uint8_t opcode)
 {
     uint64_t number = cursor_varint(&machine->code);
     bool is_signed = opcode == DW_CFA_offset_extended_sf || opcode == DW_CFA_val_offset_sf;
@@ -72,17 +73,17 @@ static void run_register_instruction(Machine *machine, uint8_t opcode)
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
         return set(machine, number,
-                   (Recipe){FROM_STACK, .offset = take_factored(machine, is_signed)});
+                   (RegisterRule){FROM_STACK, .offset = take_factored(machine, is_signed)});
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         return set(machine, number,
-                   (Recipe){FROM_CFA, .offset = take_factored(machine, is_signed)});
+                   (RegisterRule){FROM_CFA, .offset = take_factored(machine, is_signed)});
     case DW_CFA_restore_extended:
         return restore(machine, number);
     case DW_CFA_undefined:
-        return set(machine, number, (Recipe){FROM_NOWHERE});
+        return set(machine, number, (RegisterRule){FROM_NOWHERE});
     case DW_CFA_same_value:
-        return set(machine, number, (Recipe){FROM_SAME});
+        return set(machine, number, (RegisterRule){FROM_SAME});
     case DW_CFA_register:
         return set(machine, number, take_register(machine));
     case DW_CFA_expression:
@@ -94,9 +95,9 @@ static void run_register_instruction(Machine *machine, uint8_t opcode)
     }
 }
 
-static void define_cfa(Machine *machine, uint8_t opcode)
+static void define_cfa(CfiMachine *machine, uint8_t opcode)
 {
-    Recipe *cfa = &machine->row.cfa;
+    RegisterRule *cfa = &machine->row.cfa;
     bool is_factored = opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf;
     bool has_both = opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf;
 
@@ -114,7 +115,7 @@ static void define_cfa(Machine *machine, uint8_t opcode)
     cfa->offset = offset;
 }
 
-static void move_state(Machine *machine, bool remember)
+static void move_state(CfiMachine *machine, bool remember)
 {
     if (machine->remembered_count == (remember ? REMEMBERED_MAX : 0)) {
         cursor_fail(&machine->code);
@@ -125,12 +126,12 @@ static void move_state(Machine *machine, bool remember)
     }
 }
 
-static void advance(Machine *machine, uint64_t steps)
+static void advance(CfiMachine *machine, uint64_t steps)
 {
     machine->location += steps * machine->common->code_alignment;
 }
 
-static void run_instruction(Machine *machine, uint8_t opcode)
+static void run_instruction(CfiMachine *machine, uint8_t opcode)
 {
     uint8_t operand = opcode & 0x3f;
 
@@ -138,7 +139,8 @@ static void run_instruction(Machine *machine, uint8_t opcode)
     case DW_CFA_advance_loc:
         return advance(machine, operand);
     case DW_CFA_offset:
-        return set(machine, operand, (Recipe){FROM_STACK, .offset = take_factored(machine, false)});
+        return set(machine, operand,
+                   (RegisterRule){FROM_STACK, .offset = take_factored(machine, false)});
     case DW_CFA_restore:
         return restore(machine, operand);
     case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
@@ -165,7 +167,7 @@ static void run_instruction(Machine *machine, uint8_t opcode)
     }
 }
 
-static bool run(Machine *machine, Cursor code, uint64_t address)
+static bool run(CfiMachine *machine, Cursor code, uint64_t address)
 {
     machine->code = code;
     while (machine->code.left > 0 && machine->location <= address) {
@@ -177,7 +179,7 @@ static bool run(Machine *machine, Cursor code, uint64_t address)
 bool cfi_run(const CommonEntry *common, const FunctionEntry *function, uint64_t address,
              UnwindRule *rule)
 {
-    Machine machine = {.common = common, .location = function->start};
+    CfiMachine machine = {.common = common, .location = function->start};
 
     if (!run(&machine, common->program, address)) {
         return false;

@@ -25,18 +25,18 @@ typedef struct {
     uint32_t size;
     uint32_t offset : 31;
     uint32_t is_debug_frame : 1;
-} Function;
+} IndexedFunction;
 
 typedef struct {
     uint64_t key; // the offset, with the top bit set in .debug_frame
     bool is_valid;
     CommonEntry entry;
-} Common;
+} CachedCommonEntry;
 
 typedef struct {
     uint32_t key;
     uint32_t rule; // its index plus one; 0 for none
-} Cached;
+} CachedRule;
 
 struct CfiTable {
     CfiSection sections[2]; // by is_debug_frame
@@ -57,7 +57,7 @@ static const uint8_t *keep(StringTable *table, const uint8_t *bytes, size_t size
 }
 
 // Up to `size` bytes from an entry's start on.
-static Cursor read_piece(const CfiTable *table, EntryPlace place, uint8_t *buffer, size_t size)
+static Cursor read_piece(const CfiTable *table, CfiEntryPlace place, uint8_t *buffer, size_t size)
 {
     const CfiSection *section = &table->sections[place.is_debug_frame];
 
@@ -67,10 +67,10 @@ static Cursor read_piece(const CfiTable *table, EntryPlace place, uint8_t *buffe
     return cursor_over(buffer, was_read ? size : 0);
 }
 
-static const CommonEntry *find_common(CfiTable *table, EntryPlace place)
+static const CommonEntry *find_common(CfiTable *table, CfiEntryPlace place)
 {
     uint64_t key = place.offset | (uint64_t)place.is_debug_frame << 63;
-    Common *common = tuple_table_find(table->commons, &key);
+    CachedCommonEntry *common = tuple_table_find(table->commons, &key);
     uint8_t buffer[COMMON_SIZE_MAX];
 
     if (common == NULL && tuple_table_count(table->commons) < COMMON_COUNT_MAX) {
@@ -86,10 +86,10 @@ static const CommonEntry *find_common(CfiTable *table, EntryPlace place)
 }
 
 // The entry's CIE, if it is a valid FDE.
-static const CommonEntry *parse_function(CfiTable *table, Cursor bytes, EntryPlace place,
+static const CommonEntry *parse_function(CfiTable *table, Cursor bytes, CfiEntryPlace place,
                                          FunctionEntry *function)
 {
-    EntryPlace common_place = place;
+    CfiEntryPlace common_place = place;
 
     if (!cfi_entry_is_function(bytes, place, &common_place.offset)) {
         return NULL;
@@ -98,7 +98,7 @@ static const CommonEntry *parse_function(CfiTable *table, Cursor bytes, EntryPla
     return common != NULL && cfi_parse_function(bytes, place, common, function) ? common : NULL;
 }
 
-static void index_entry(CfiTable *table, Cursor bytes, EntryPlace place)
+static void index_entry(CfiTable *table, Cursor bytes, CfiEntryPlace place)
 {
     FunctionEntry entry;
 
@@ -111,15 +111,15 @@ static void index_entry(CfiTable *table, Cursor bytes, EntryPlace place)
         table->base = entry.start - INT32_MAX;
     }
     if (entry.start - table->base <= UINT32_MAX) {
-        Function function = {entry.start - table->base, entry.size, place.offset,
-                             place.is_debug_frame};
+        IndexedFunction function = {entry.start - table->base, entry.size, place.offset,
+                                    place.is_debug_frame};
         g_array_append_val(table->functions, function);
     }
 }
 
 static void index_section(CfiTable *table, bool is_debug_frame)
 {
-    EntryPlace place = {is_debug_frame, table->sections[is_debug_frame].address, 0};
+    CfiEntryPlace place = {is_debug_frame, table->sections[is_debug_frame].address, 0};
     g_autofree uint8_t *buffer = g_malloc(ENTRY_SIZE_MAX);
     Cursor piece = {0};
 
@@ -138,8 +138,8 @@ static void index_section(CfiTable *table, bool is_debug_frame)
 
 static int compare_functions(const void *a, const void *b)
 {
-    const Function *left = a;
-    const Function *right = b;
+    const IndexedFunction *left = a;
+    const IndexedFunction *right = b;
 
     return (left->start > right->start) - (left->start < right->start);
 }
@@ -152,10 +152,10 @@ CfiTable *cfi_table_new(CfiSection eh_frame, CfiSection debug_frame, CfiReader r
         .sections = {eh_frame, debug_frame},
         .read = read,
         .context = context,
-        .functions = g_array_new(false, false, sizeof(Function)),
-        .commons = TUPLE_TABLE_NEW(Common),
+        .functions = g_array_new(false, false, sizeof(IndexedFunction)),
+        .commons = TUPLE_TABLE_NEW(CachedCommonEntry),
         .programs = string_table_new(),
-        .cache = TUPLE_TABLE_NEW(Cached),
+        .cache = TUPLE_TABLE_NEW(CachedRule),
         .rules = tuple_table_new(sizeof(UnwindRule), sizeof(UnwindRule)),
         .expressions = string_table_new(),
     };
@@ -176,9 +176,9 @@ void cfi_table_free(CfiTable *table)
     g_free(table);
 }
 
-static const Function *find_function(const CfiTable *table, uint64_t address)
+static const IndexedFunction *find_function(const CfiTable *table, uint64_t address)
 {
-    const Function *functions = (const Function *)table->functions->data;
+    const IndexedFunction *functions = (const IndexedFunction *)table->functions->data;
     uint64_t distance = address - table->base;
     size_t low = 0;
 
@@ -197,22 +197,23 @@ static const Function *find_function(const CfiTable *table, uint64_t address)
 
 uint64_t cfi_table_function_start(const CfiTable *table, uint64_t address)
 {
-    const Function *function = find_function(table, address);
+    const IndexedFunction *function = find_function(table, address);
 
     return function != NULL ? table->base + function->start : 0;
 }
 
-static void keep_expression(CfiTable *table, Recipe *recipe)
+static void keep_expression(CfiTable *table, RegisterRule *register_rule)
 {
-    if (recipe->origin == FROM_EXPRESSION || recipe->origin == FROM_EXPRESSION_AT) {
-        recipe->code = keep(table->expressions, recipe->code, recipe->code_size);
+    if (register_rule->origin == FROM_EXPRESSION || register_rule->origin == FROM_EXPRESSION_AT) {
+        register_rule->code =
+            keep(table->expressions, register_rule->code, register_rule->code_size);
     }
 }
 
 // The index of the rule at an address, plus one; 0 if there is none.
 static uint32_t compile_rule(CfiTable *table, uint64_t address)
 {
-    const Function *function = find_function(table, address);
+    const IndexedFunction *function = find_function(table, address);
     uint8_t usual[FIRST_READ_SIZE];
     g_autofree uint8_t *large = NULL;
     FunctionEntry entry;
@@ -221,8 +222,8 @@ static uint32_t compile_rule(CfiTable *table, uint64_t address)
     if (function == NULL) {
         return 0;
     }
-    EntryPlace place = {function->is_debug_frame, table->sections[function->is_debug_frame].address,
-                        function->offset};
+    CfiEntryPlace place = {function->is_debug_frame,
+                           table->sections[function->is_debug_frame].address, function->offset};
     Cursor bytes = read_piece(table, place, usual, sizeof usual);
     size_t size = MIN(cfi_entry_size(bytes), ENTRY_SIZE_MAX);
     if (size > bytes.left) {
@@ -233,10 +234,10 @@ static uint32_t compile_rule(CfiTable *table, uint64_t address)
     if (common == NULL || !cfi_run(common, &entry, address, &rule)) {
         return 0;
     }
-    if (architecture.mend_rule != NULL) {
+    if (architecture.correct_rule != NULL) {
         UnwindRule next;
         bool has_next = rule.count == 0 && cfi_run(common, &entry, address + 4, &next);
-        architecture.mend_rule(&rule, has_next ? &next : &rule);
+        architecture.correct_rule(&rule, has_next ? &next : &rule);
     }
     keep_expression(table, &rule.cfa);
     for (size_t i = 0; i < rule.count; i++) {
@@ -258,7 +259,7 @@ const UnwindRule *cfi_table_rule(CfiTable *table, uint64_t address)
     if (key != address - table->base) {
         return NULL;
     }
-    Cached *cached = tuple_table_find(table->cache, &key);
+    CachedRule *cached = tuple_table_find(table->cache, &key);
     if (cached == NULL) {
         if (cache_bytes(table) > CACHE_SIZE_MAX) {
             tuple_table_clear(table->cache);
@@ -274,6 +275,6 @@ const UnwindRule *cfi_table_rule(CfiTable *table, uint64_t address)
 
 size_t cfi_table_bytes(const CfiTable *table)
 {
-    return table->functions->len * sizeof(Function) + tuple_table_bytes(table->commons) +
+    return table->functions->len * sizeof(IndexedFunction) + tuple_table_bytes(table->commons) +
            string_table_bytes(table->programs) + cache_bytes(table);
 }

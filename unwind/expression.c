@@ -12,9 +12,9 @@ typedef struct {
     Cursor code; // fails on any error
     uint64_t values[DEPTH_MAX];
     size_t depth;
-} Machine;
+} ExpressionMachine;
 
-static void push(Machine *machine, uint64_t value)
+static void push(ExpressionMachine *machine, uint64_t value)
 {
     if (machine->depth == DEPTH_MAX) {
         cursor_fail(&machine->code);
@@ -23,7 +23,7 @@ static void push(Machine *machine, uint64_t value)
     machine->values[machine->depth++] = value;
 }
 
-static uint64_t pop(Machine *machine)
+static uint64_t pop(ExpressionMachine *machine)
 {
     if (machine->depth == 0) {
         cursor_fail(&machine->code);
@@ -32,7 +32,7 @@ static uint64_t pop(Machine *machine)
     return machine->values[--machine->depth];
 }
 
-static uint64_t combine(Machine *machine, uint8_t operation)
+static uint64_t combine(ExpressionMachine *machine, uint8_t operation)
 {
     uint64_t right = pop(machine);
     uint64_t left = pop(machine);
@@ -62,7 +62,7 @@ static uint64_t combine(Machine *machine, uint8_t operation)
     }
 }
 
-static uint64_t operate(Machine *machine, uint8_t operation, const Registers *registers,
+static uint64_t operate(ExpressionMachine *machine, uint8_t operation, const Registers *registers,
                         const StackCopy *stack)
 {
     Cursor *code = &machine->code;
@@ -102,10 +102,11 @@ static uint64_t operate(Machine *machine, uint8_t operation, const Registers *re
     }
 }
 
-bool expression_evaluate(const Recipe *recipe, const uint64_t *first, const Registers *registers,
-                         const StackCopy *stack, uint64_t *value)
+bool expression_evaluate(const RegisterRule *register_rule, const uint64_t *first,
+                         const Registers *registers, const StackCopy *stack, uint64_t *value)
 {
-    Machine machine = {.code = cursor_over(recipe->code, recipe->code_size)};
+    ExpressionMachine machine = {.code =
+                                     cursor_over(register_rule->code, register_rule->code_size)};
 
     if (first != NULL) {
         push(&machine, *first);

@@ -20,7 +20,7 @@ typedef enum {
     FROM_REGISTER,      // is register `source` + offset
     FROM_EXPRESSION,    // is the expression's value
     FROM_EXPRESSION_AT, // saved at the expression's value
-} Origin;
+} RegisterOrigin;
 
 // No padding, so that rules can be compared as bytes.
 typedef struct {
@@ -32,14 +32,14 @@ typedef struct {
         int64_t offset;
         const uint8_t *code;
     };
-} Recipe;
+} RegisterRule;
 
 typedef struct {
-    Recipe cfa; // FROM_REGISTER or FROM_EXPRESSION
+    RegisterRule cfa; // FROM_REGISTER or FROM_EXPRESSION
     uint32_t count;
     uint16_t return_register;
     uint16_t is_signal_frame;
-    Recipe saved[REGISTER_COUNT]; // `count` of them, none FROM_SAME
+    RegisterRule saved[REGISTER_COUNT]; // `count` of them, none FROM_SAME
 } UnwindRule;
 
 typedef struct {

@@ -7,14 +7,14 @@ typedef enum {
     STEP_CALLER,
     STEP_ROOT,
     STEP_STUCK,
-} Step;
+} UnwindStep;
 
 typedef struct {
     Registers *registers;
     const StackCopy *stack;
     uint64_t floor; // the last CFA; stacks grow down, so callers lie above it
     bool is_leaf;
-} Walk;
+} StackWalk;
 
 static void set_register(Registers *registers, unsigned number, uint64_t value, bool is_known)
 {
@@ -32,37 +32,38 @@ void registers_from_sample(Registers *registers, const uint64_t *sampled)
 }
 
 // `cfa` is NULL while the CFA itself is being found.
-static bool follow(const Walk *walk, const Recipe *recipe, const uint64_t *cfa, uint64_t *value)
+static bool follow(const StackWalk *walk, const RegisterRule *register_rule, const uint64_t *cfa,
+                   uint64_t *value)
 {
-    uint64_t address = (cfa != NULL ? *cfa : 0) + (uint64_t)recipe->offset;
+    uint64_t address = (cfa != NULL ? *cfa : 0) + (uint64_t)register_rule->offset;
 
-    switch (recipe->origin) {
+    switch (register_rule->origin) {
     case FROM_STACK:
         // Compilers do not say that an epilogue has restored a register. Its slot is then below the
         // stack pointer, and so outside the copy.
         return address < walk->stack->address
-                   ? registers_get(walk->registers, recipe->target, value)
+                   ? registers_get(walk->registers, register_rule->target, value)
                    : stack_read(walk->stack, address, value);
     case FROM_CFA:
         *value = address;
         return true;
     case FROM_REGISTER:
-        if (!registers_get(walk->registers, recipe->source, value)) {
+        if (!registers_get(walk->registers, register_rule->source, value)) {
             return false;
         }
-        *value += (uint64_t)recipe->offset;
+        *value += (uint64_t)register_rule->offset;
         return true;
     case FROM_EXPRESSION:
-        return expression_evaluate(recipe, cfa, walk->registers, walk->stack, value);
+        return expression_evaluate(register_rule, cfa, walk->registers, walk->stack, value);
     case FROM_EXPRESSION_AT:
-        return expression_evaluate(recipe, cfa, walk->registers, walk->stack, &address) &&
+        return expression_evaluate(register_rule, cfa, walk->registers, walk->stack, &address) &&
                stack_read(walk->stack, address, value);
     default:
         return false;
     }
 }
 
-static bool is_root(const Walk *walk, const UnwindRule *rule)
+static bool is_root(const StackWalk *walk, const UnwindRule *rule)
 {
     uint64_t frame_pointer = 1;
 
@@ -79,7 +80,7 @@ static bool is_root(const Walk *walk, const UnwindRule *rule)
     return false;
 }
 
-static void restore_registers(Walk *walk, const UnwindRule *rule, uint64_t cfa)
+static void restore_registers(StackWalk *walk, const UnwindRule *rule, uint64_t cfa)
 {
     uint64_t values[REGISTER_COUNT];
     bool found[REGISTER_COUNT];
@@ -96,7 +97,7 @@ static void restore_registers(Walk *walk, const UnwindRule *rule, uint64_t cfa)
     }
 }
 
-static Step step(Walk *walk, const UnwindRule *rule)
+static UnwindStep step(StackWalk *walk, const UnwindRule *rule)
 {
     uint64_t cfa = 0;
     uint64_t caller = 0;
@@ -141,16 +142,18 @@ bool unwind_unsaved_caller(const Registers *registers, const UnwindRule *rule, u
     return true;
 }
 
-bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, RuleSource rule_at,
+bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, UnwindVisitor visit,
             void *context)
 {
-    Walk walk = {.registers = registers, .stack = stack, .floor = stack->address, .is_leaf = true};
-    Step result = STEP_CALLER;
+    StackWalk walk = {
+        .registers = registers, .stack = stack, .floor = stack->address, .is_leaf = true};
+    UnwindStep result = STEP_CALLER;
 
     for (size_t frames = 0; result == STEP_CALLER && frames < frames_max; frames++) {
         // A return address may already belong to the next function; the call before it does not.
-        uint64_t address = registers->values[architecture.program_counter] - !walk.is_leaf;
-        const UnwindRule *rule = rule_at(context, address);
+        UnwindFrame frame = {registers->values[architecture.program_counter] - !walk.is_leaf};
+        registers_get(registers, architecture.stack_pointer, &frame.stack_pointer);
+        const UnwindRule *rule = visit(context, frame);
         result = rule != NULL ? step(&walk, rule) : STEP_STUCK;
     }
     return result == STEP_ROOT;

@@ -1,11 +1,21 @@
-// Registers, stack bytes and a source of rules in; addresses out. Knows nothing of names or files.
+// Walks a copied stack from its leaf to its root, given the registers and a rule for each address.
+// It knows nothing of names or files.
 #pragma once
 
 #include "unwind/rule.h"
 
-// The rule at an address, valid until the next call; NULL if no code is mapped there. For code
-// without CFI it gives one of the architecture's rules.
-typedef const UnwindRule *(*RuleSource)(void *context, uint64_t address);
+typedef struct {
+    uint64_t address; // inside the frame's current instruction, which for a caller is the call
+
+    // The lowest address of the frame, or 0 if it is unknown, as it is on arm64 after a step by
+    // frame pointers. The frame's locals lie between this and its caller's stack pointer.
+    uint64_t stack_pointer;
+} UnwindFrame;
+
+// Receives a frame and returns the rule at its address, which must stay valid until the next call.
+// For code without CFI it returns one of the architecture's rules, and NULL if no code is mapped
+// there.
+typedef const UnwindRule *(*UnwindVisitor)(void *context, UnwindFrame frame);
 
 // The registers of a sample that was taken with the architecture's `perf_registers`.
 void registers_from_sample(Registers *registers, const uint64_t *sampled);
@@ -14,8 +24,7 @@ void registers_from_sample(Registers *registers, const uint64_t *sampled);
 // pointers misses such a caller.
 bool unwind_unsaved_caller(const Registers *registers, const UnwindRule *rule, uint64_t *caller);
 
-// Walks from the leaf towards the root, calling `rule_at` once for each frame, with an address
-// inside that frame's instruction. The last call may be for one that is no code. Stops after
+// Visits each frame, leaf first. The last visit may be to an address that is not code. Stops after
 // `frames_max`, and returns whether it reached the root.
-bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, RuleSource rule_at,
+bool unwind(Registers *registers, const StackCopy *stack, size_t frames_max, UnwindVisitor visit,
             void *context);

@@ -11,12 +11,12 @@
 #include "model/capture_request.h"
 
 struct Capture {
-    CaptureSetting setting;
+    CaptureContext agent;
     Arena *arena;
     const Pfleet__CaptureRequest *request;
     GThread *thread;
     int lease_fd; // a timer, whose expiry ends the watch
-    Delivery *delivery;
+    DeliveryStatus *delivery;
     atomic_bool was_stopped;
     _Atomic uint64_t samples;
     _Atomic uint64_t lost;
@@ -46,19 +46,19 @@ void capture_stop(Capture *capture)
     end_lease_in(capture, 1);
 }
 
-static bool post_part(void *context, Pfleet__Batch *batch, GError **error)
+static bool spool_part(void *context, Pfleet__Batch *batch, GError **error)
 {
     Capture *capture = context;
 
     batch->capture = capture->request->name;
-    if (!spool_add_tracked(capture->setting.spool, batch, capture->delivery, error)) {
+    if (!spool_add_tracked(capture->agent.spool, batch, capture->delivery, error)) {
         return false;
     }
-    uplink_hurry(capture->setting.uplink);
+    uplink_hurry(capture->agent.uplink);
     return true;
 }
 
-static bool post_batch(void *context, Pfleet__Batch *batch, GError **error)
+static bool spool_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
     Capture *capture = context;
 
@@ -68,28 +68,29 @@ static bool post_batch(void *context, Pfleet__Batch *batch, GError **error)
             capture->samples += batch->samples[i]->count[row];
         }
     }
-    return batch_split(batch, FRAME_SIZE_MAX / 2, post_part, capture, error);
+    return batch_split(batch, FRAME_SIZE_MAX / 2, spool_part, capture, error);
 }
 
 static bool collect(Capture *capture, CollectorOptions *options, GError **error)
 {
     g_autoptr(TargetWatch) watch =
-        watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
-    g_autoptr(Collector) collector = collector_new(options, post_batch, capture, error);
+        target_watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
+    g_autoptr(Collector) collector = collector_new(options, spool_batch, capture, error);
 
-    if (collector == NULL || !watch_start(watch, (int64_t)capture->request->duration_ns, error)) {
+    if (collector == NULL ||
+        !target_watch_start(watch, (int64_t)capture->request->duration_ns, error)) {
         return false;
     }
     log_line("started the capture %s", capture->request->name);
     return collector_run(collector, watch, error) &&
-           (!watch_was_interrupted(watch) || capture->was_stopped ||
+           (!target_watch_was_interrupted(watch) || capture->was_stopped ||
             fail(error, ERROR_FAILED,
                  "it stopped early, having heard nothing from the operator for %s\n"
                  "hint: what was collected until then is kept",
                  duration_format(CAPTURE_LEASE_NS).text));
 }
 
-static void conclude(Capture *capture)
+static void log_outcome(Capture *capture)
 {
     const char *name = capture->request->name;
     Short samples = sum_format_grouped(capture->samples);
@@ -108,11 +109,10 @@ static void conclude(Capture *capture)
 static void *run(void *context)
 {
     Capture *capture = context;
-    const CaptureSetting *setting = &capture->setting;
+    const CaptureContext *agent = &capture->agent;
     CollectorOptions options = collector_options_new(false);
 
-    if (capture_plan(&options, capture->request, setting->policy, setting->own,
-                     &capture->failure)) {
+    if (capture_plan(&options, capture->request, agent->policy, agent->own, &capture->failure)) {
         collect(capture, &options, &capture->failure);
     } else {
         capture->is_refused = error_is(capture->failure, ERROR_DENIED);
@@ -120,7 +120,7 @@ static void *run(void *context)
     capture->is_refused |= error_is(capture->failure, ERROR_USAGE);
     collector_options_clear(&options);
     malloc_trim(0);
-    conclude(capture);
+    log_outcome(capture);
     return NULL;
 }
 
@@ -135,7 +135,7 @@ static bool start_thread(Capture *capture, GError **error)
     return capture->thread != NULL;
 }
 
-Capture *capture_start(const CaptureSetting *setting, Arena *arena,
+Capture *capture_start(const CaptureContext *agent, Arena *arena,
                        const Pfleet__CaptureRequest *request, const GError *refusal)
 {
     Capture *capture = g_new(Capture, 1);
@@ -143,17 +143,17 @@ Capture *capture_start(const CaptureSetting *setting, Arena *arena,
 
     log_line("%s", description);
     *capture = (Capture){
-        .setting = *setting,
+        .agent = *agent,
         .arena = arena,
         .request = request,
         .lease_fd = -1,
-        .delivery = g_atomic_rc_box_new0(Delivery),
+        .delivery = g_atomic_rc_box_new0(DeliveryStatus),
         .is_running = true,
         .is_refused = refusal != NULL,
         .failure = refusal != NULL ? g_error_copy(refusal) : NULL,
     };
     if (refusal != NULL || !start_thread(capture, &capture->failure)) {
-        conclude(capture);
+        log_outcome(capture);
     }
     return capture;
 }

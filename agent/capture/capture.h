@@ -13,11 +13,11 @@ typedef struct {
     const CollectorOptions *own;
     Spool *spool;
     Uplink *uplink;
-} CaptureSetting;
+} CaptureContext;
 
 // Takes the arena, in which the checked request lives. With a `refusal` nothing is started.
 // Whatever goes wrong is logged, and told by capture_report().
-Capture *capture_start(const CaptureSetting *setting, Arena *arena,
+Capture *capture_start(const CaptureContext *agent, Arena *arena,
                        const Pfleet__CaptureRequest *request, const GError *refusal);
 
 // Waits for its thread to end.

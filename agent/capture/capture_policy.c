@@ -129,7 +129,7 @@ bool capture_policy_check_request(const CapturePolicy *policy,
 static bool is_traced(const Event *event)
 {
     static const char *const pmus[] = {"breakpoint", "kprobe", "uprobe"};
-    Encoding encoding;
+    EventEncoding encoding;
 
     for (size_t i = 0; i < G_N_ELEMENTS(pmus); i++) {
         if (pmu_begin(PMU_ROOT, pmus[i], &encoding) && encoding.type == event->encodings[0].type) {

@@ -9,10 +9,10 @@ enum {
 };
 
 struct Captures {
-    CaptureDesk desk;
+    CaptureHandler capture_handler;
 
     GMutex mutex; // for what follows
-    CaptureSetting setting;
+    CaptureContext agent;
     GPtrArray *recent; // oldest first; NULL once they are stopped
 };
 
@@ -48,7 +48,8 @@ static void forget_one_if_full(Captures *captures)
     }
 }
 
-static Capture *admit(Captures *captures, const Pfleet__CaptureRequest *request, GError **error)
+static Capture *start_capture(Captures *captures, const Pfleet__CaptureRequest *request,
+                              GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) refusal = NULL;
@@ -59,13 +60,13 @@ static Capture *admit(Captures *captures, const Pfleet__CaptureRequest *request,
     }
     check_room(captures, &refusal);
     forget_one_if_full(captures);
-    Capture *capture = capture_start(&captures->setting, g_steal_pointer(&arena), request, refusal);
+    Capture *capture = capture_start(&captures->agent, g_steal_pointer(&arena), request, refusal);
     g_ptr_array_add(captures->recent, capture);
     return capture;
 }
 
 // `request` is NULL for a lease.
-static Capture *find_or_admit(Captures *captures, uint64_t id,
+static Capture *find_or_start(Captures *captures, uint64_t id,
                               const Pfleet__CaptureRequest *request, GError **error)
 {
     if (captures->recent == NULL) {
@@ -76,7 +77,7 @@ static Capture *find_or_admit(Captures *captures, uint64_t id,
     if (capture == NULL && request == NULL) {
         error_set(error, ERROR_FAILED, "the request did not reach it in time\nhint: try again");
     }
-    return capture == NULL && request != NULL ? admit(captures, request, error) : capture;
+    return capture == NULL && request != NULL ? start_capture(captures, request, error) : capture;
 }
 
 static Pfleet__CaptureReport *report_failure(uint64_t id, const GError *error, Arena *arena)
@@ -98,8 +99,8 @@ static Pfleet__CaptureReport *answer(void *context, Uplink *uplink, const Pfleet
     bool is_request = message->body_case == PFLEET__ENVELOPE__BODY_CAPTURE;
     uint64_t id = is_request ? message->capture->id : message->capture_lease->id;
 
-    captures->setting.uplink = uplink; // each capture takes a copy
-    Capture *capture = find_or_admit(captures, id, is_request ? message->capture : NULL, &error);
+    captures->agent.uplink = uplink; // each capture takes a copy
+    Capture *capture = find_or_start(captures, id, is_request ? message->capture : NULL, &error);
     if (capture == NULL) {
         return report_failure(id, error, arena);
     }
@@ -127,8 +128,9 @@ Captures *captures_new(const CapturePolicy *policy, const CollectorOptions *own,
 {
     Captures *captures = g_new0(Captures, 1);
 
-    captures->desk = (CaptureDesk){(char **)own->labels->pdata, answer, report_recent, captures};
-    captures->setting = (CaptureSetting){policy, own, spool};
+    captures->capture_handler =
+        (CaptureHandler){(char **)own->labels->pdata, answer, report_recent, captures};
+    captures->agent = (CaptureContext){policy, own, spool};
     captures->recent = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free);
     g_mutex_init(&captures->mutex);
     return captures;
@@ -141,9 +143,9 @@ void captures_free(Captures *captures)
     g_free(captures);
 }
 
-const CaptureDesk *captures_desk(const Captures *captures)
+const CaptureHandler *captures_handler(const Captures *captures)
 {
-    return &captures->desk;
+    return &captures->capture_handler;
 }
 
 void captures_stop(Captures *captures)

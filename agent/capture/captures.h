@@ -11,7 +11,7 @@ void captures_free(Captures *captures);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Captures, captures_free)
 
 // For uplink_start().
-const CaptureDesk *captures_desk(const Captures *captures);
+const CaptureHandler *captures_handler(const Captures *captures);
 
 // Ends those that run, waits until their batches are in the spool, and starts no more.
 void captures_stop(Captures *captures);

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/uplink/drops.h"
-#include "agent/uplink/skew.h"
+#include "agent/uplink/drop_counter.h"
+#include "agent/uplink/wall_clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 
-#define DRAFT_NAME "draft"
+#define TEMPORARY_NAME "draft"
 #define COLLECTING_NAME "collecting"
 #define REFUSED_NAME "refused.batch"
 
@@ -22,10 +22,10 @@
 
 typedef struct {
     uint64_t number;
-    uint64_t size;      // on disk
-    Delivery *delivery; // may be NULL
-    bool may_be_stored; // it has been sent, and not refused
-} Entry;
+    uint64_t size;            // on disk
+    DeliveryStatus *delivery; // may be NULL
+    bool may_be_stored;       // it has been sent, and not refused
+} SpoolEntry;
 
 struct Spool {
     char *directory;
@@ -38,7 +38,7 @@ struct Spool {
     uint64_t size;
     uint64_t last_number;
     bool is_overflowing; // since a batch was last acked
-    Drops drops;
+    DropCounter drops;
     WallClock clock;
 };
 
@@ -49,7 +49,7 @@ static Short name_of(uint64_t number)
 
 static void entry_free(void *pointer)
 {
-    Entry *entry = pointer;
+    SpoolEntry *entry = pointer;
 
     if (entry->delivery != NULL) {
         entry->delivery->waiting--;
@@ -58,20 +58,20 @@ static void entry_free(void *pointer)
     g_free(entry);
 }
 
-static void note_drop(Delivery *delivery)
+static void note_drop(DeliveryStatus *delivery)
 {
     if (delivery != NULL) {
         delivery->dropped++;
     }
 }
 
-static void enqueue(Spool *spool, uint64_t number, Delivery *delivery)
+static void enqueue(Spool *spool, uint64_t number, DeliveryStatus *delivery)
 {
     struct stat status;
 
     if (fstatat(spool->directory_fd, name_of(number).text, &status, 0) == 0 &&
         S_ISREG(status.st_mode)) {
-        Entry entry = {number, (uint64_t)MAX(status.st_size, status.st_blocks * 512)};
+        SpoolEntry entry = {number, (uint64_t)MAX(status.st_size, status.st_blocks * 512)};
         if (delivery != NULL) {
             entry.delivery = g_atomic_rc_box_acquire(delivery);
             delivery->waiting++;
@@ -84,7 +84,7 @@ static void enqueue(Spool *spool, uint64_t number, Delivery *delivery)
     spool->last_number = MAX(spool->last_number, number);
 }
 
-static void adopt_files(Spool *spool)
+static void load_directory(Spool *spool)
 {
     g_auto(GStrv) names = directory_list("%s", spool->directory);
 
@@ -93,10 +93,10 @@ static void adopt_files(Spool *spool)
         if (number != 0 && number <= INT64_MAX && strcmp(*name, name_of(number).text) == 0) {
             enqueue(spool, number, NULL);
         } else {
-            drops_adopt(&spool->drops, *name);
+            drop_counter_load(&spool->drops, *name);
         }
     }
-    unlinkat(spool->directory_fd, DRAFT_NAME, 0);
+    unlinkat(spool->directory_fd, TEMPORARY_NAME, 0);
 }
 
 // A directory that was just made survives a power cut only once its parent is on disk.
@@ -120,14 +120,14 @@ Spool *spool_open(const char *directory, uint64_t size_max, GError **error)
     spool->directory = g_strdup(directory);
     spool->directory_fd = directory_fd;
     spool->size_max = size_max;
-    spool->drops = (Drops){directory_fd};
-    spool->clock = skew_own_clock();
+    spool->drops = (DropCounter){directory_fd};
+    spool->clock = wall_clock_own();
     if (getentropy(&spool->instance, sizeof spool->instance) != 0) {
         g_error("the kernel gives no random numbers");
     }
     g_mutex_init(&spool->mutex);
     sync_parent(directory_fd);
-    adopt_files(spool);
+    load_directory(spool);
     return spool;
 }
 
@@ -144,7 +144,7 @@ static GList *find_entry(const Spool *spool, uint64_t number)
 {
     GList *link = spool->entries.head;
 
-    while (link != NULL && ((const Entry *)link->data)->number != number) {
+    while (link != NULL && ((const SpoolEntry *)link->data)->number != number) {
         link = link->next;
     }
     return link;
@@ -157,7 +157,7 @@ static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
     if (link == NULL) {
         return false;
     }
-    Entry *entry = link->data;
+    SpoolEntry *entry = link->data;
     spool->size -= entry->size;
     g_queue_delete_link(&spool->entries, link);
     note_drop(is_stored ? NULL : entry->delivery);
@@ -169,12 +169,12 @@ static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
 static uint64_t next_to_drop(Spool *spool)
 {
     for (const GList *link = spool->entries.head; link != NULL; link = link->next) {
-        const Entry *entry = link->data;
+        const SpoolEntry *entry = link->data;
         if (!entry->may_be_stored) {
             return entry->number;
         }
     }
-    return ((const Entry *)g_queue_peek_head(&spool->entries))->number;
+    return ((const SpoolEntry *)g_queue_peek_head(&spool->entries))->number;
 }
 
 static void make_room(Spool *spool, uint64_t size)
@@ -187,16 +187,16 @@ static void make_room(Spool *spool, uint64_t size)
         }
         spool->is_overflowing = true;
         dequeue(spool, oldest, false);
-        drops_take(&spool->drops, name_of(oldest).text, NULL);
+        drop_counter_drop_file(&spool->drops, name_of(oldest).text, NULL);
     }
 }
 
-static bool write_draft(const Spool *spool, GBytes *frame)
+static bool write_temporary(const Spool *spool, GBytes *frame)
 {
     size_t left = 0;
     const char *at = g_bytes_get_data(frame, &left);
     auto_fd fd =
-        openat(spool->directory_fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        openat(spool->directory_fd, TEMPORARY_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     for (ssize_t written; fd >= 0 && left > 0; at += written, left -= (size_t)written) {
         if ((written = write(fd, at, left)) < 0) {
@@ -215,24 +215,24 @@ static bool write_frame(const Spool *spool, uint64_t number, GBytes *frame, GErr
                     "its %zu bytes are past the limit\nhint: shorten --interval",
                     g_bytes_get_size(frame));
     }
-    if (write_draft(spool, frame) &&
-        renameat(directory_fd, DRAFT_NAME, directory_fd, name_of(number).text) == 0 &&
+    if (write_temporary(spool, frame) &&
+        renameat(directory_fd, TEMPORARY_NAME, directory_fd, name_of(number).text) == 0 &&
         fsync(directory_fd) == 0) {
         return true;
     }
     error_set_errno(error, "cannot write to %s", spool->directory);
-    unlinkat(directory_fd, DRAFT_NAME, 0);
+    unlinkat(directory_fd, TEMPORARY_NAME, 0);
     unlinkat(directory_fd, name_of(number).text, 0);
     return false;
 }
 
-bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, GError **error)
+bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, DeliveryStatus *delivery, GError **error)
 {
     HOLD_LOCK(spool);
     g_autoptr(GBytes) frame = NULL;
 
     batch->instance = spool->instance;
-    skew_stamp(&spool->clock, batch);
+    wall_clock_stamp(&spool->clock, batch);
     do {
         g_clear_pointer(&frame, g_bytes_unref);
         batch->spool_id = spool->drops.id;
@@ -242,7 +242,7 @@ bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, G
     } while (batch->dropped_batches != spool->drops.total);
 
     if (!write_frame(spool, spool->last_number + 1, frame, error)) {
-        drops_count(&spool->drops);
+        drop_counter_add(&spool->drops);
         note_drop(delivery);
         return false;
     }
@@ -261,7 +261,7 @@ void spool_begin_collecting(Spool *spool)
 
     if (faccessat(spool->directory_fd, COLLECTING_NAME, F_OK, 0) == 0) {
         log_line("the last run did not end cleanly, so its open window counts as a dropped batch");
-        drops_take(&spool->drops, COLLECTING_NAME, NULL);
+        drop_counter_drop_file(&spool->drops, COLLECTING_NAME, NULL);
     }
     // A disk that has no room for this has none for batches either, which are then counted.
     auto_fd fd = openat(spool->directory_fd, COLLECTING_NAME,
@@ -289,7 +289,7 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
 
     for (const GList *link = spool->entries.head; link != NULL && count < count_max;
          link = link->next) {
-        numbers[count++] = ((const Entry *)link->data)->number;
+        numbers[count++] = ((const SpoolEntry *)link->data)->number;
     }
     return count;
 }
@@ -321,7 +321,7 @@ void spool_await_ack(Spool *spool, uint64_t number, bool is_awaited)
     GList *link = find_entry(spool, number);
 
     if (link != NULL) {
-        ((Entry *)link->data)->may_be_stored = is_awaited;
+        ((SpoolEntry *)link->data)->may_be_stored = is_awaited;
     }
 }
 
@@ -343,6 +343,6 @@ bool spool_set_aside(Spool *spool, uint64_t number)
     if (!dequeue(spool, number, false)) {
         return false;
     }
-    drops_take(&spool->drops, name_of(number).text, REFUSED_NAME);
+    drop_counter_drop_file(&spool->drops, name_of(number).text, REFUSED_NAME);
     return true;
 }

@@ -23,10 +23,11 @@ bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
 typedef struct {
     atomic_uint waiting;
     atomic_uint dropped; // grows before `waiting` shrinks
-} Delivery;
+} DeliveryStatus;
 
 // As spool_add(), and keeps `delivery` up to date, holding a reference to it meanwhile.
-bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, Delivery *delivery, GError **error);
+bool spool_add_tracked(Spool *spool, Pfleet__Batch *batch, DeliveryStatus *delivery,
+                       GError **error);
 
 // Between these two calls there is always a window that is not in the spool yet. If the second is
 // never made, the next run's first call counts that window as a dropped batch.

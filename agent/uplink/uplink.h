@@ -15,12 +15,12 @@ typedef struct {
                                      Arena *arena);
     GPtrArray *(*report_recent)(void *context, Arena *arena);
     void *context;
-} CaptureDesk;
+} CaptureHandler;
 
 // A new batch is sent after a random pause of up to `jitter_ns`, since every host makes its batches
-// at the same moment. The arguments must outlive the uplink; `desk` may be NULL.
+// at the same moment. The arguments must outlive the uplink; `capture_handler` may be NULL.
 Uplink *uplink_start(Spool *spool, const KeyFile *key, const char *host, int64_t jitter_ns,
-                     const CaptureDesk *desk);
+                     const CaptureHandler *capture_handler);
 
 // Tells it that the spool has a new batch. Thread-safe.
 void uplink_wake(Uplink *uplink);

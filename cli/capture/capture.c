@@ -19,18 +19,18 @@
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
 
 // How long the news that it has begun waits for an aggregator that is slow to answer.
-#define STRAGGLER_NS NS_PER_SECOND
+#define SLOW_ANSWER_NS NS_PER_SECOND
 
 // After the collecting, how long to wait for hosts that have much to name or a backlog to send.
-#define PATIENCE_NS (60 * NS_PER_SECOND)
+#define DELIVERY_TIMEOUT_NS (60 * NS_PER_SECOND)
 
 typedef struct {
     KeyFile key;
     Pfleet__CaptureRequest *request;
     Arena *arena;
     int signal_fd;
-    Leg *legs[ADDRESSES_MAX]; // one for each aggregator of the key
-} Session;
+    CaptureConnection *connections[ADDRESSES_MAX]; // one for each aggregator of the key
+} CaptureSession;
 
 static void identify(Pfleet__CaptureRequest *request, Arena *arena)
 {
@@ -44,8 +44,8 @@ static void identify(Pfleet__CaptureRequest *request, Arena *arena)
 }
 
 // An empty reply if nothing matches.
-static Pfleet__Reply *look_up(const Session *session, Remote *remote, const Pfleet__Query *query,
-                              GError **error)
+static Pfleet__Reply *look_up(const CaptureSession *session, Remote *remote,
+                              const Pfleet__Query *query, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     Pfleet__Reply *reply = remote_query(remote, query, NULL, -1, session->arena, &failure);
@@ -59,7 +59,7 @@ static Pfleet__Reply *look_up(const Session *session, Remote *remote, const Pfle
     return reply;
 }
 
-static bool check_name_is_new(const Session *session, Remote *remote, GError **error)
+static bool check_name_is_new(const CaptureSession *session, Remote *remote, GError **error)
 {
     Pfleet__Query query = PFLEET__QUERY__INIT;
 
@@ -74,7 +74,8 @@ static bool check_name_is_new(const Session *session, Remote *remote, GError **e
                  query.capture, query.capture));
 }
 
-static Pfleet__Reply *find_known_hosts(const Session *session, Remote *remote, GError **error)
+static Pfleet__Reply *find_known_hosts(const CaptureSession *session, Remote *remote,
+                                       GError **error)
 {
     Pfleet__Query query = PFLEET__QUERY__INIT;
 
@@ -85,12 +86,12 @@ static Pfleet__Reply *find_known_hosts(const Session *session, Remote *remote, G
 }
 
 // It is starting if any is, and has failed if all have.
-static LegStatus sum_status(const Session *session)
+static ConnectionStatus sum_status(const CaptureSession *session)
 {
-    LegStatus sum = {.has_failed = true};
+    ConnectionStatus sum = {.has_failed = true};
 
     for (size_t i = 0; i < session->key.servers.count; i++) {
-        LegStatus status = leg_status(session->legs[i]);
+        ConnectionStatus status = capture_connection_status(session->connections[i]);
         sum.is_starting |= status.is_starting;
         sum.has_failed &= status.has_failed;
         sum.asked += status.asked;
@@ -99,20 +100,20 @@ static LegStatus sum_status(const Session *session)
     return sum;
 }
 
-static void take_step(const Session *session, Pfleet__LeaseStep step)
+static void take_step(const CaptureSession *session, Pfleet__LeaseStep step)
 {
     for (size_t i = 0; i < session->key.servers.count; i++) {
-        leg_take_step(session->legs[i], step);
+        capture_connection_take_step(session->connections[i], step);
     }
 }
 
-static void start(Session *session)
+static void start(CaptureSession *session)
 {
-    int64_t limit_ns = clock_monotonic_ns() + STRAGGLER_NS;
-    LegStatus status;
+    int64_t limit_ns = clock_monotonic_ns() + SLOW_ANSWER_NS;
+    ConnectionStatus status;
 
     for (size_t i = 0; i < session->key.servers.count; i++) {
-        session->legs[i] = leg_start(&session->key, i, session->request);
+        session->connections[i] = capture_connection_start(&session->key, i, session->request);
     }
     do {
         g_usleep(POLL_INTERVAL_NS / 1000);
@@ -128,7 +129,7 @@ static void start(Session *session)
 }
 
 // Sleeps until the next poll. Returns whether a signal cut that short.
-static bool pause_for_signal(const Session *session)
+static bool pause_for_signal(const CaptureSession *session)
 {
     struct pollfd signals = {session->signal_fd, POLLIN};
     struct signalfd_siginfo signal;
@@ -138,7 +139,7 @@ static bool pause_for_signal(const Session *session)
 }
 
 // Waits until no host is busy, the time is up, or a signal comes, which makes it take `next_step`.
-static void follow(const Session *session, const char *activity, int64_t limit_ns,
+static void follow(const CaptureSession *session, const char *activity, int64_t limit_ns,
                    Pfleet__LeaseStep next_step)
 {
     int64_t began_ns = clock_monotonic_ns();
@@ -146,7 +147,7 @@ static void follow(const Session *session, const char *activity, int64_t limit_n
 
     SHOW_PROGRESS(activity, &percent);
     for (int64_t spent_ns = 0; spent_ns < limit_ns; spent_ns = clock_monotonic_ns() - began_ns) {
-        LegStatus status = sum_status(session);
+        ConnectionStatus status = sum_status(session);
         if (status.has_failed || (status.busy == 0 && !status.is_starting)) {
             return;
         }
@@ -159,7 +160,7 @@ static void follow(const Session *session, const char *activity, int64_t limit_n
     }
 }
 
-static void tell_of_missed(const Address *server, const GError *failure, bool has_asked)
+static void warn_of_missed_agents(const Address *server, const GError *failure, bool has_asked)
 {
     g_autofree char *address = address_format(server);
 
@@ -169,7 +170,7 @@ static void tell_of_missed(const Address *server, const GError *failure, bool ha
 }
 
 // Joins the aggregators' last answers, of which there must be one.
-static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GError **error)
+static Pfleet__CaptureProgress *finish(CaptureSession *session, bool *is_partial, GError **error)
 {
     const AddressList *servers = &session->key.servers;
     Pfleet__CaptureProgress *whole = MESSAGE_NEW(session->arena, capture_progress);
@@ -178,10 +179,10 @@ static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GErro
 
     take_step(session, PFLEET__LEASE_STEP__FINISH);
     for (size_t i = 0; i < servers->count; i++) {
-        asked[i] = leg_status(session->legs[i]).asked;
+        asked[i] = capture_connection_status(session->connections[i]).asked;
         whole->asked += asked[i];
         const Pfleet__CaptureProgress *end =
-            leg_end(session->legs[i], session->arena, &failures.of[i]);
+            capture_connection_end(session->connections[i], session->arena, &failures.of[i]);
         for (size_t k = 0; end != NULL && k < end->n_outcomes; k++) {
             MESSAGE_APPEND(session->arena, whole, outcomes, end->outcomes[k]);
         }
@@ -199,7 +200,7 @@ static Pfleet__CaptureProgress *finish(Session *session, bool *is_partial, GErro
     }
     for (size_t i = 0; i < servers->count; i++) {
         if (failures.of[i] != NULL) {
-            tell_of_missed(&servers->items[i], failures.of[i], asked[i] > 0);
+            warn_of_missed_agents(&servers->items[i], failures.of[i], asked[i] > 0);
             *is_partial = true;
         }
     }
@@ -229,7 +230,7 @@ static void tell_how_to_view(const SourceOptions *source, const Pfleet__CaptureR
              request->name);
 }
 
-static bool run_session(Session *session, GError **error)
+static bool run_session(CaptureSession *session, GError **error)
 {
     g_autoptr(Remote) remote = remote_connect(&session->key, error);
     const Pfleet__Reply *known = remote != NULL && check_name_is_new(session, remote, error)
@@ -244,9 +245,9 @@ static bool run_session(Session *session, GError **error)
     start(session);
     // Each agent times the capture for itself, so one that starts late is not cut short.
     follow(session, "capturing", (int64_t)session->request->duration_ns, PFLEET__LEASE_STEP__STOP);
-    follow(session, "receiving", PATIENCE_NS, PFLEET__LEASE_STEP__FINISH);
+    follow(session, "receiving", DELIVERY_TIMEOUT_NS, PFLEET__LEASE_STEP__FINISH);
     const Pfleet__CaptureProgress *end = finish(session, &is_partial, error);
-    return end != NULL && capture_summarize(end, known, is_partial, error);
+    return end != NULL && capture_summary_print(end, known, is_partial, error);
 }
 
 bool capture_run(const SourceOptions *source, Pfleet__CaptureRequest *request, Arena *arena,
@@ -263,7 +264,7 @@ bool capture_run(const SourceOptions *source, Pfleet__CaptureRequest *request, A
                     "a capture needs an operator's key\nhint: name one with --key FILE; to record "
                     "this machine under another name, use --name, not --host");
     }
-    Session session = {.request = request, .arena = arena};
+    CaptureSession session = {.request = request, .arena = arena};
     if (!key_file_read(key_path, source->server, &session.key, error) ||
         !run_session(&session, error)) {
         return false;

@@ -5,23 +5,25 @@
 #include "model/message.h"
 #include "transport/key_file.h"
 
-typedef struct Leg Leg;
+typedef struct CaptureConnection CaptureConnection;
 
 typedef struct {
     bool is_starting; // it has neither answered nor failed yet
     bool has_failed;
     uint32_t asked;
     uint32_t busy; // these last two as in CaptureProgress
-} LegStatus;
+} ConnectionStatus;
 
 // Asks the aggregator at `index` in the key. The request must outlive the leg.
-Leg *leg_start(const KeyFile *key, size_t index, const Pfleet__CaptureRequest *request);
+CaptureConnection *capture_connection_start(const KeyFile *key, size_t index,
+                                            const Pfleet__CaptureRequest *request);
 
 // The agents of an aggregator that is lost stay busy for as long as they may turn up at another.
-LegStatus leg_status(Leg *leg);
+ConnectionStatus capture_connection_status(CaptureConnection *connection);
 
 // Does not wait. Every leg must be told to FINISH.
-void leg_take_step(Leg *leg, Pfleet__LeaseStep step);
+void capture_connection_take_step(CaptureConnection *connection, Pfleet__LeaseStep step);
 
 // Waits for the answer to FINISH, which lives in `arena`, and frees the leg.
-Pfleet__CaptureProgress *leg_end(Leg *leg, Arena *arena, GError **error);
+Pfleet__CaptureProgress *capture_connection_end(CaptureConnection *connection, Arena *arena,
+                                                GError **error);

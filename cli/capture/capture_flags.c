@@ -17,14 +17,14 @@ enum {
 typedef struct {
     CaptureFlags *flags;
     const struct argp_option *known;
-} Notebook;
+} FlagRecorder;
 
 typedef struct {
     Pfleet__CaptureRequest *request;
     SourceOptions *source;
     Selection selection;
     CollectorOptions *trial; // takes the flags that mean the same on any host, to find mistakes
-} Interpreter;
+} FlagInterpreter;
 
 static bool refuse_without_host(void *target, int key, const char *value, GError **error)
 {
@@ -48,11 +48,11 @@ OptionGroup capture_flags_group(void)
     return (OptionGroup){"On the fleet instead:", flags, refuse_without_host};
 }
 
-static bool note_down(void *target, int key, const char *value, GError **error)
+static bool record_flag(void *target, int key, const char *value, GError **error)
 {
-    const Notebook *notebook = target;
-    Arena *arena = notebook->flags->arena;
-    const struct argp_option *known = notebook->known;
+    const FlagRecorder *recorder = target;
+    Arena *arena = recorder->flags->arena;
+    const struct argp_option *known = recorder->known;
 
     while (known->key != key) {
         known++;
@@ -61,7 +61,7 @@ static bool note_down(void *target, int key, const char *value, GError **error)
         Pfleet__Flag *flag = MESSAGE_NEW(arena, flag);
         flag->name = (char *)known->name;
         flag->value = (char *)(value != NULL ? value : "");
-        MESSAGE_APPEND(arena, notebook->flags->request, flags, flag);
+        MESSAGE_APPEND(arena, recorder->flags->request, flags, flag);
     }
     return true;
 }
@@ -69,16 +69,16 @@ static bool note_down(void *target, int key, const char *value, GError **error)
 bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups,
                         int argc, char **argv, GError **error)
 {
-    Notebook notebooks[OPTION_GROUPS_MAX];
-    OptionGroup noting[OPTION_GROUPS_MAX + 1] = {0};
+    FlagRecorder recorders[OPTION_GROUPS_MAX];
+    OptionGroup recording[OPTION_GROUPS_MAX + 1] = {0};
 
     *flags = (CaptureFlags){arena_new()};
     flags->request = MESSAGE_NEW(flags->arena, capture_request);
     for (size_t i = 0; groups[i].flags != NULL; i++) {
-        notebooks[i] = (Notebook){flags, groups[i].flags};
-        noting[i] = (OptionGroup){groups[i].title, groups[i].flags, note_down, &notebooks[i]};
+        recorders[i] = (FlagRecorder){flags, groups[i].flags};
+        recording[i] = (OptionGroup){groups[i].title, groups[i].flags, record_flag, &recorders[i]};
     }
-    return options_parse(usage, noting, argc, argv, &flags->words, error);
+    return options_parse(usage, recording, argc, argv, &flags->words, error);
 }
 
 void capture_flags_clear(CaptureFlags *flags)
@@ -126,7 +126,7 @@ static bool refuse_local_flag(const Pfleet__Flag *flag, GError **error)
                     : "each agent uses its own setting");
 }
 
-static bool interpret(Interpreter *interpreter, const Pfleet__Flag *flag, GError **error)
+static bool interpret(FlagInterpreter *interpreter, const Pfleet__Flag *flag, GError **error)
 {
     if (FLAG_IS(flag, "host", "label")) {
         return apply_to(selection_options(&interpreter->selection), flag, error);
@@ -164,8 +164,8 @@ bool capture_flags_interpret(CaptureFlags *flags, SourceOptions *source, GError 
 {
     Pfleet__CaptureRequest *request = flags->request;
     g_auto(CollectorOptions) trial = collector_options_new(false);
-    Interpreter interpreter = {request, source, selection_start(flags->arena, PFLEET__VIEW__HOSTS),
-                               &trial};
+    FlagInterpreter interpreter = {request, source,
+                                   selection_start(flags->arena, PFLEET__VIEW__HOSTS), &trial};
     size_t kept = 0;
 
     for (size_t i = 0; i < request->n_flags; i++) {

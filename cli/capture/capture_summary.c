@@ -16,7 +16,7 @@ enum {
 typedef struct {
     const char *reason;
     GPtrArray *hosts;
-} Group;
+} ReasonGroup;
 
 // In the order of printing, which is also from the best news of an agent to the worst.
 static const struct {
@@ -91,17 +91,18 @@ static int by_host(const void *one, const void *other)
 
 static int largest_first(const void *one, const void *other)
 {
-    return (int)((const Group *)other)->hosts->len - (int)((const Group *)one)->hosts->len;
+    return (int)((const ReasonGroup *)other)->hosts->len -
+           (int)((const ReasonGroup *)one)->hosts->len;
 }
 
 static void group_clear(void *group)
 {
-    g_ptr_array_unref(((Group *)group)->hosts);
+    g_ptr_array_unref(((ReasonGroup *)group)->hosts);
 }
 
 static GArray *group_by_reason(const GPtrArray *outcomes, Pfleet__CaptureState state)
 {
-    GArray *groups = g_array_new(false, false, sizeof(Group));
+    GArray *groups = g_array_new(false, false, sizeof(ReasonGroup));
     g_autoptr(GHashTable) by_reason = g_hash_table_new(g_str_hash, g_str_equal);
 
     g_array_set_clear_func(groups, group_clear);
@@ -111,7 +112,7 @@ static GArray *group_by_reason(const GPtrArray *outcomes, Pfleet__CaptureState s
             continue;
         }
         if (!g_hash_table_contains(by_reason, outcome->reason)) {
-            Group group = {outcome->reason, g_ptr_array_new()};
+            ReasonGroup group = {outcome->reason, g_ptr_array_new()};
             g_hash_table_insert(by_reason, outcome->reason, group.hosts);
             g_array_append_val(groups, group);
         }
@@ -134,7 +135,7 @@ static void print_groups(const GArray *groups, const char *words, const char *us
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
 
     for (guint i = 0; i < groups->len; i++) {
-        const Group *group = &g_array_index(groups, Group, i);
+        const ReasonGroup *group = &g_array_index(groups, ReasonGroup, i);
         if (i < REASONS_SHOWN) {
             print_group(words, group->hosts,
                         group->reason[0] != '\0' ? group->reason : usual_reason);
@@ -171,8 +172,8 @@ static bool print_totals(const GPtrArray *outcomes, GError **error)
     return true;
 }
 
-bool capture_summarize(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
-                       bool is_partial, GError **error)
+bool capture_summary_print(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
+                           bool is_partial, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GPtrArray) outcomes = list_outcomes(end, known, is_partial, arena);

@@ -7,5 +7,5 @@
 // is the store's list of the hosts that match, and those of them that were not asked count as
 // silent. Fails if no host delivered: with ERROR_USAGE if one found fault with a
 // flag.
-bool capture_summarize(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
-                       bool is_partial, GError **error);
+bool capture_summary_print(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
+                           bool is_partial, GError **error);

@@ -37,7 +37,7 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static const char *const verdict_names[] = {"ok", "limited", "failed"};
+static const char *const status_names[] = {"ok", "limited", "failed"};
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
@@ -55,13 +55,13 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-static void print_check(const Canvas *canvas, const Check *check)
+static void print_check(const Canvas *canvas, const DoctorCheck *check)
 {
     static const Ink inks[] = {INK_GREEN, INK_BOLD, INK_RED};
     g_autofree char *finding = text_printable(check->finding);
 
-    canvas_write(canvas, inks[check->verdict],
-                 short_printf("%-8s", verdict_names[check->verdict]).text);
+    canvas_write(canvas, inks[check->status],
+                 short_printf("%-8s", status_names[check->status]).text);
     fprintf(canvas->file, " %-14s %s\n", check->name, finding);
     if (check->remedy != NULL) {
         fprintf(canvas->file, "%23s hint: %s\n", "", check->remedy);
@@ -74,9 +74,9 @@ static void print_json(const Canvas *canvas, const GArray *checks)
     json_t *list = json_array();
 
     for (guint i = 0; i < checks->len; i++) {
-        const Check *check = &g_array_index(checks, Check, i);
+        const DoctorCheck *check = &g_array_index(checks, DoctorCheck, i);
         json_array_append_new(list, json_pack("{ss ss so ss?}", "check", check->name, "status",
-                                              verdict_names[check->verdict], "finding",
+                                              status_names[check->status], "finding",
                                               json_name(check->finding), "remedy", check->remedy));
     }
     json_put(object, "checks", list);
@@ -92,12 +92,12 @@ bool command_doctor(int argc, char **argv, int *status, GError **error)
         return false;
     }
     g_autofree char *key_path = source_key_path(&doctor.source);
-    g_autoptr(GArray) checks = checkup_run(key_path, doctor.source.server);
+    g_autoptr(GArray) checks = doctor_checks_run(key_path, doctor.source.server);
     Canvas canvas = output_open(doctor.format);
 
     for (guint i = 0; i < checks->len; i++) {
-        const Check *check = &g_array_index(checks, Check, i);
-        *status |= check->verdict == VERDICT_FAILED;
+        const DoctorCheck *check = &g_array_index(checks, DoctorCheck, i);
+        *status |= check->status == CHECK_FAILED;
         if (doctor.format == FORMAT_TEXT) {
             print_check(&canvas, check);
         }

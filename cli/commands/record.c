@@ -159,12 +159,12 @@ static bool record(Recording *recording, const CollectorOptions *options, Target
         return false;
     }
     // The earlier recording stays where it is unless the command really starts.
-    if (!watch_start(watch, recording->limit_ns, error) ||
+    if (!target_watch_start(watch, recording->limit_ns, error) ||
         (!recording->appends && !keep_old_file(recording->path, error))) {
         return false;
     }
     log_lines(collector_notices(collector));
-    if (watch_child(watch) == NULL && recording->limit_ns == 0) {
+    if (target_watch_child(watch) == NULL && recording->limit_ns == 0) {
         log_line("recording; press Ctrl-C to stop");
     }
     return collector_run(collector, watch, error);
@@ -175,13 +175,13 @@ static bool record_here(Recording *recording, CollectorOptions *options, char *c
 {
     collector_options_complete(options);
     g_autoptr(TargetWatch) watch =
-        watch_new(&options->target, command, program_stop_signals(), error);
+        target_watch_new(&options->target, command, program_stop_signals(), error);
     bool succeeded = watch != NULL && record(recording, options, watch, error);
 
     g_clear_pointer(&recording->store, store_close);
     if (succeeded) {
         summarize(recording);
-        *status = watch_status(watch);
+        *status = target_watch_status(watch);
     }
     return succeeded;
 }

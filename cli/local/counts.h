@@ -9,42 +9,42 @@ typedef struct {
     Sum sum;
     double squares; // of the deviations from the mean
     uint64_t runs;
-} Measure;
+} RunStatistic;
 
-void measure_add(Measure *measure, uint64_t value);
-uint64_t measure_mean(const Measure *measure); // rounded; 0 of no runs
+void run_statistic_add(RunStatistic *statistic, uint64_t value);
+uint64_t run_statistic_mean(const RunStatistic *statistic); // rounded; 0 of no runs
 
 // The standard error of the mean, which is what perf shows after "+-". NAN below two runs.
-double measure_error(const Measure *measure);
+double run_statistic_error(const RunStatistic *statistic);
 
 typedef struct {
     char *event; // with its modifiers
     const char *unit;
     int cpu; // -1 for all
     Pfleet__Status status;
-    Measure value;
-    Measure raw;
-    Measure enabled_ns;
-    Measure running_ns;
+    RunStatistic value;
+    RunStatistic raw;
+    RunStatistic enabled_ns;
+    RunStatistic running_ns;
     PmuUnit pmu_unit;
-} TallyRow;
+} CountsRow;
 
 typedef struct {
-    GArray *rows; // of TallyRow
+    GArray *rows; // of CountsRow
     bool by_cpu;
     int64_t since_ns; // by the wall clock
-    Measure elapsed_ns;
-    Measure user_ns; // these two only for a command
-    Measure system_ns;
-} Tally;
+    RunStatistic elapsed_ns;
+    RunStatistic user_ns; // these two only for a command
+    RunStatistic system_ns;
+} Counts;
 
-Tally tally_start(bool by_cpu);
-void tally_clear(Tally *tally);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
+Counts counts_start(bool by_cpu);
+void counts_clear(Counts *counts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Counts, counts_clear)
 
 // Adds what the set's `events`, an array of OpenEvent, counted since they were last read, as one
 // more run of the same events.
-void tally_read(Tally *tally, const EventSet *set, const GPtrArray *events, int64_t elapsed_ns);
+void counts_read(Counts *counts, const EventSet *set, const GPtrArray *events, int64_t elapsed_ns);
 
 // A figure derived from a row and its neighbours, such as 1.52 "insn per cycle".
 typedef struct {
@@ -52,6 +52,6 @@ typedef struct {
     int decimals;
     bool is_percent;
     const char *unit;
-} Metric;
+} DerivedMetric;
 
-Metric tally_metric(const Tally *tally, const TallyRow *row);
+DerivedMetric counts_metric(const Counts *counts, const CountsRow *row);

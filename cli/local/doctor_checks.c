@@ -17,30 +17,30 @@
 
 #define ACK_TIMEOUT_NS (3 * NS_PER_SECOND)
 
-// `remedy` is kept only if the verdict is not VERDICT_OK.
+// `remedy` is kept only if the verdict is not CHECK_OK.
 G_GNUC_PRINTF(5, 6)
-static void note(GArray *checks, const char *name, Verdict verdict, const char *remedy,
+static void note(GArray *checks, const char *name, CheckStatus status, const char *remedy,
                  const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    Check check = {name, verdict, g_strdup_vprintf(format, arguments),
-                   verdict != VERDICT_OK ? g_strdup(remedy) : NULL};
+    DoctorCheck check = {name, status, g_strdup_vprintf(format, arguments),
+                         status != CHECK_OK ? g_strdup(remedy) : NULL};
     va_end(arguments);
     g_array_append_val(checks, check);
 }
 
-static Verdict limited_unless(bool is_well)
+static CheckStatus limited_unless(bool is_ok)
 {
-    return is_well ? VERDICT_OK : VERDICT_LIMITED;
+    return is_ok ? CHECK_OK : CHECK_LIMITED;
 }
 
-static void note_error(GArray *checks, const char *name, Verdict verdict, const GError *error)
+static void note_error(GArray *checks, const char *name, CheckStatus status, const GError *error)
 {
     g_auto(GStrv) parts = g_strsplit(error->message, "\nhint: ", 2);
 
-    note(checks, name, verdict, parts[1], "%s", parts[0]);
+    note(checks, name, status, parts[1], "%s", parts[0]);
 }
 
 static void check_access(GArray *checks)
@@ -49,7 +49,7 @@ static void check_access(GArray *checks)
     int level = perf_paranoid_level();
 
     if (clock.ability != ABILITY_SAMPLE) {
-        note(checks, "paranoid", VERDICT_FAILED,
+        note(checks, "paranoid", CHECK_FAILED,
              "run as root or set kernel.perf_event_paranoid=2; in a container, grant CAP_PERFMON "
              "and allow perf_event_open",
              "level %d: no event can be opened", level);
@@ -99,9 +99,9 @@ static void check_namespaces(GArray *checks)
     g_autoptr(GError) error = NULL;
 
     if (!namespaces_check(&command, &error)) {
-        note_error(checks, "namespaces", VERDICT_FAILED, error);
+        note_error(checks, "namespaces", CHECK_FAILED, error);
     } else if (!namespaces_check(&host, &error)) {
-        note_error(checks, "namespaces", VERDICT_LIMITED, error);
+        note_error(checks, "namespaces", CHECK_LIMITED, error);
     } else {
         bool is_confined = namespaces_confine(&host);
         note(checks, "namespaces", limited_unless(!is_confined),
@@ -142,9 +142,9 @@ static void check_tracefs(GArray *checks)
     g_auto(GStrv) names = tracepoints_list("*", &error);
 
     if (names == NULL) {
-        note_error(checks, "tracefs", VERDICT_LIMITED, error);
+        note_error(checks, "tracefs", CHECK_LIMITED, error);
     } else {
-        note(checks, "tracefs", VERDICT_OK, NULL, "%u tracepoints", g_strv_length(names));
+        note(checks, "tracefs", CHECK_OK, NULL, "%u tracepoints", g_strv_length(names));
     }
 }
 
@@ -178,7 +178,8 @@ static void check_limits(GArray *checks)
 }
 
 // A Hello without a host is open to every role.
-static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *skew_ns, GError **error)
+static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *wall_clock_ns,
+                                GError **error)
 {
     g_autoptr(Link) link = link_open(key, error);
     Pfleet__Envelope *envelope = MESSAGE_NEW(arena, envelope);
@@ -194,7 +195,8 @@ static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *skew_
         error_set(error, ERROR_FAILED, "the aggregator does not answer\nhint: see its log");
         return NULL;
     }
-    *skew_ns = sent_ns + (clock_wall_ns() - sent_ns) / 2 - MAX(envelope->ack->server_time_ns, 0);
+    *wall_clock_ns =
+        sent_ns + (clock_wall_ns() - sent_ns) / 2 - MAX(envelope->ack->server_time_ns, 0);
     return envelope->ack;
 }
 
@@ -204,7 +206,7 @@ static void note_trouble(GArray *checks, const char *name, const char *trouble)
     g_auto(GStrv) parts = g_strsplit(trouble, "\nhint: ", 2);
     g_autofree char *remedy = text_printable(parts[1] ?: "see the aggregator's log");
 
-    note(checks, name, VERDICT_LIMITED, remedy, "%s", parts[0]);
+    note(checks, name, CHECK_LIMITED, remedy, "%s", parts[0]);
 }
 
 // An older aggregator sends no status.
@@ -213,7 +215,7 @@ static void check_store(GArray *checks, const Pfleet__StoreStatus *status)
     if (status != NULL && status->trouble[0] != '\0') {
         note_trouble(checks, "store", status->trouble);
     } else if (status != NULL && status->size_max > 0) {
-        note(checks, "store", VERDICT_OK, NULL, "its limit is %s bytes, and its disk has %s free",
+        note(checks, "store", CHECK_OK, NULL, "its limit is %s bytes, and its disk has %s free",
              sum_format_grouped(status->size_max).text, sum_format_grouped(status->disk_free).text);
     }
 }
@@ -222,17 +224,17 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Arena) arena = arena_new();
-    int64_t skew_ns = 0;
-    const Pfleet__Ack *ack = greet(key, arena, &skew_ns, &error);
+    int64_t wall_clock_ns = 0;
+    const Pfleet__Ack *ack = greet(key, arena, &wall_clock_ns, &error);
 
     if (ack == NULL) {
-        return note_error(checks, "connection", VERDICT_FAILED, error);
+        return note_error(checks, "connection", CHECK_FAILED, error);
     }
     g_autofree char *address = address_list_format(&key->servers);
-    note(checks, "connection", VERDICT_OK, NULL, "%s accepts %s", address, key_path);
-    note(checks, "clock", limited_unless(ABS(skew_ns) <= CLOCK_TOLERANCE_NS),
+    note(checks, "connection", CHECK_OK, NULL, "%s accepts %s", address, key_path);
+    note(checks, "clock", limited_unless(ABS(wall_clock_ns) <= CLOCK_TOLERANCE_NS),
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the fleet's time",
-         duration_format(ABS(skew_ns)).text, skew_ns < 0 ? "behind" : "ahead of");
+         duration_format(ABS(wall_clock_ns)).text, wall_clock_ns < 0 ? "behind" : "ahead of");
     if (ack->clock_trouble[0] != '\0') {
         note_trouble(checks, "fleet time", ack->clock_trouble);
     }
@@ -246,7 +248,7 @@ static void check_aggregators(GArray *checks, const char *key_path, const char *
     KeyFile key;
 
     if (!key_file_read(key_path, servers, &key, &error)) {
-        return note_error(checks, "connection", VERDICT_FAILED, error);
+        return note_error(checks, "connection", CHECK_FAILED, error);
     }
     for (size_t i = 0; i < key.servers.count; i++) {
         KeyFile one = key_file_narrow(&key, i);
@@ -256,15 +258,15 @@ static void check_aggregators(GArray *checks, const char *key_path, const char *
 
 static void clear_check(void *pointer)
 {
-    Check *check = pointer;
+    DoctorCheck *check = pointer;
 
     g_free(check->finding);
     g_free(check->remedy);
 }
 
-GArray *checkup_run(const char *key_path, const char *server)
+GArray *doctor_checks_run(const char *key_path, const char *server)
 {
-    GArray *checks = g_array_new(false, false, sizeof(Check));
+    GArray *checks = g_array_new(false, false, sizeof(DoctorCheck));
 
     g_array_set_clear_func(checks, clear_check);
     check_access(checks);

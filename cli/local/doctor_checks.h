@@ -4,17 +4,17 @@
 #include <glib.h>
 
 typedef enum {
-    VERDICT_OK,
-    VERDICT_LIMITED, // pfleet works, with less
-    VERDICT_FAILED,
-} Verdict;
+    CHECK_OK,
+    CHECK_LIMITED, // pfleet works, with less
+    CHECK_FAILED,
+} CheckStatus;
 
 typedef struct {
     const char *name;
-    Verdict verdict;
+    CheckStatus status;
     char *finding;
     char *remedy; // NULL if all is well
-} Check;
+} DoctorCheck;
 
-// An array of Check. `key_path` names the aggregator to try, unless it is NULL.
-GArray *checkup_run(const char *key_path, const char *server);
+// An array of DoctorCheck. `key_path` names the aggregator to try, unless it is NULL.
+GArray *doctor_checks_run(const char *key_path, const char *server);

@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/program.h"
+#include "cli/local/counts_text.h"
 #include "cli/terminal/output.h"
-#include "cli/text/local_counts.h"
 #include "collect/target/target_watch.h"
 
 typedef struct {
@@ -17,11 +17,11 @@ typedef struct {
     int signal_fd;
     GArray *specs; // of Event
     Canvas canvas;
-    TallyStyle style;
-    Tally tally;
+    CountsStyle style;
+    Counts counts;
     bool was_interrupted;
     int status;
-} Job;
+} StatSession;
 
 enum {
     OPTION_FOR = OPTION_LONG_ONLY
@@ -123,89 +123,95 @@ static uint64_t nanoseconds(struct timeval time)
 }
 
 // Counts until the watch ends. Under -I each interval is printed, and forgotten.
-static void count(Job *job, TargetWatch *watch, const EventSet *set, const GPtrArray *events,
-                  int64_t began_ns)
+static void count(StatSession *session, TargetWatch *watch, const EventSet *set,
+                  const GPtrArray *events, int64_t began_ns)
 {
-    int64_t interval_ns = (int64_t)job->stat->interval_ms * NS_PER_MS;
+    int64_t interval_ns = (int64_t)session->stat->interval_ms * NS_PER_MS;
     int64_t read_ns = began_ns;
 
     for (bool goes_on = true; goes_on;) {
         int64_t due_ns = interval_ns > 0
                              ? read_ns + interval_ns - (read_ns - began_ns) % interval_ns
                              : INT64_MAX;
-        goes_on = watch_wait(watch, -1, due_ns);
+        goes_on = target_watch_wait(watch, -1, due_ns);
         int64_t now_ns = clock_monotonic_ns();
         if (goes_on && now_ns < due_ns) {
             continue;
         }
-        tally_read(&job->tally, set, events, now_ns - read_ns);
+        counts_read(&session->counts, set, events, now_ns - read_ns);
         read_ns = now_ns;
         if (interval_ns > 0) {
-            job->style.interval_end_s = (double)(now_ns - began_ns) / 1e9;
-            render_tally(&job->canvas, &job->tally, &job->style);
-            fflush(job->canvas.file);
-            tally_clear(&job->tally);
-            job->tally = tally_start(job->stat->by_cpu);
+            session->style.interval_end_s = (double)(now_ns - began_ns) / 1e9;
+            counts_text_print(&session->canvas, &session->counts, &session->style);
+            fflush(session->canvas.file);
+            counts_clear(&session->counts);
+            session->counts = counts_start(session->stat->by_cpu);
         }
     }
 }
 
-static bool run_once(Job *job, GError **error)
+static bool run_once(StatSession *session, GError **error)
 {
-    Target *target = &job->stat->target;
-    g_autoptr(TargetWatch) watch = watch_new(target, job->stat->command, job->signal_fd, error);
+    Target *target = &session->stat->target;
+    g_autoptr(TargetWatch) watch =
+        target_watch_new(target, session->stat->command, session->signal_fd, error);
     g_autoptr(EventSet) set =
-        watch != NULL ? event_set_new(target, job->specs->len, 0, error) : NULL;
+        watch != NULL ? event_set_new(target, session->specs->len, 0, error) : NULL;
     g_autoptr(GPtrArray) events = g_ptr_array_new();
 
     if (set == NULL) {
         return false;
     }
-    for (guint i = 0; i < job->specs->len; i++) {
-        OpenEvent *event = event_set_add(set, &g_array_index(job->specs, Event, i), NULL, error);
+    for (guint i = 0; i < session->specs->len; i++) {
+        OpenEvent *event =
+            event_set_add(set, &g_array_index(session->specs, Event, i), NULL, error);
         if (event == NULL) {
             return false;
         }
         g_ptr_array_add(events, event);
     }
     // Standard error is also where scripts read the fields and the JSON.
-    if (job->tally.elapsed_ns.runs == 0 &&
-        (job->canvas.format == FORMAT_TEXT || job->stat->output)) {
+    if (session->counts.elapsed_ns.runs == 0 &&
+        (session->canvas.format == FORMAT_TEXT || session->stat->output)) {
         log_lines(event_set_notices(set));
     }
     int64_t began_ns = clock_monotonic_ns();
     event_set_enable(set);
-    if (!watch_start(watch, job->stat->limit_ns, error)) {
+    if (!target_watch_start(watch, session->stat->limit_ns, error)) {
         return false;
     }
-    count(job, watch, set, events, began_ns);
+    count(session, watch, set, events, began_ns);
     if (target_is_command(target)) {
-        measure_add(&job->tally.user_ns, nanoseconds(child_usage(watch_child(watch))->ru_utime));
-        measure_add(&job->tally.system_ns, nanoseconds(child_usage(watch_child(watch))->ru_stime));
+        run_statistic_add(&session->counts.user_ns,
+                          nanoseconds(child_usage(target_watch_child(watch))->ru_utime));
+        run_statistic_add(&session->counts.system_ns,
+                          nanoseconds(child_usage(target_watch_child(watch))->ru_stime));
     }
-    job->was_interrupted = watch_was_interrupted(watch);
-    if (watch_status(watch) != 0 && job->status == 0) {
-        job->status = watch_status(watch);
-        if (job->stat->repeat > 1 && job->canvas.format == FORMAT_TEXT) {
+    session->was_interrupted = target_watch_was_interrupted(watch);
+    if (target_watch_status(watch) != 0 && session->status == 0) {
+        session->status = target_watch_status(watch);
+        if (session->stat->repeat > 1 && session->canvas.format == FORMAT_TEXT) {
             log_line("run %" PRIu64 " failed with status %d, and is in the means",
-                     job->tally.elapsed_ns.runs, job->status);
+                     session->counts.elapsed_ns.runs, session->status);
         }
     }
     return true;
 }
 
-static bool run_all(Job *job, GError **error)
+static bool run_all(StatSession *session, GError **error)
 {
-    for (uint64_t run = 0; run < MAX(job->stat->repeat, 1) && !job->was_interrupted; run++) {
-        if (!run_once(job, error)) {
+    for (uint64_t run = 0; run < MAX(session->stat->repeat, 1) && !session->was_interrupted;
+         run++) {
+        if (!run_once(session, error)) {
             return false;
         }
     }
-    if (job->stat->interval_ms == 0) {
-        render_tally(&job->canvas, &job->tally, &job->style);
+    if (session->stat->interval_ms == 0) {
+        counts_text_print(&session->canvas, &session->counts, &session->style);
     }
-    return output_flush(job->canvas.file,
-                        job->stat->output != NULL ? job->stat->output : "standard error", error);
+    return output_flush(session->canvas.file,
+                        session->stat->output != NULL ? session->stat->output : "standard error",
+                        error);
 }
 
 static bool check_flags(const LocalStat *stat, GError **error)
@@ -230,17 +236,17 @@ bool local_stat_run(LocalStat *stat, int *status, GError **error)
         error_set_errno(error, "cannot write to %s", stat->output);
         return error_hint(error, "name another file with -o FILE");
     }
-    Job job = {
+    StatSession session = {
         .stat = stat,
         .signal_fd = program_stop_signals(),
         .specs = stat->events,
         .canvas = {output != NULL ? output : stderr,
                    stat->separator != NULL ? FORMAT_CSV : stat->format},
         .style = {subject, stat->separator != NULL ? stat->separator : ",", stat->verbose, NAN},
-        .tally = tally_start(stat->by_cpu),
+        .counts = counts_start(stat->by_cpu),
     };
-    bool succeeded = run_all(&job, error);
-    tally_clear(&job.tally);
-    *status = job.status;
+    bool succeeded = run_all(&session, error);
+    counts_clear(&session.counts);
+    *status = session.status;
     return succeeded;
 }

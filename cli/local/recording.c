@@ -42,7 +42,7 @@ static bool collect(const CollectorOptions *options, TargetWatch *watch, Store *
 {
     g_autoptr(Collector) collector = collector_new(options, add_to_scratch, store, error);
 
-    return collector != NULL && watch_start(watch, 0, error) &&
+    return collector != NULL && target_watch_start(watch, 0, error) &&
            collector_run(collector, watch, error);
 }
 
@@ -53,13 +53,13 @@ static Source *recording_of_command(CollectorOptions *options, char *const *comm
 {
     collector_options_complete(options);
     g_autoptr(TargetWatch) watch =
-        watch_new(&options->target, command, program_stop_signals(), error);
+        target_watch_new(&options->target, command, program_stop_signals(), error);
     g_autoptr(Store) store = watch != NULL ? store_open_scratch(error) : NULL;
 
     if (store == NULL || !collect(options, watch, store, error)) {
         return NULL;
     }
-    *status = watch_status(watch);
+    *status = target_watch_status(watch);
     return source_of_store(g_steal_pointer(&store), command[0], &source_terminal_hooks);
 }
 

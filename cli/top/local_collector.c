@@ -26,15 +26,15 @@ static bool collect(void *context, int output_fd, GError **error)
     // With no command to wait for, a signal may end this process at once.
     int signal_fd = local->command[0] != NULL ? program_stop_signals() : -1;
     g_autoptr(TargetWatch) watch =
-        watch_new(&local->options->target, local->command, signal_fd, error);
+        target_watch_new(&local->options->target, local->command, signal_fd, error);
     g_autoptr(Collector) collector =
         watch != NULL ? collector_new(local->options, send_batch, &output_fd, error) : NULL;
 
-    if (collector == NULL || !watch_start(watch, 0, error) ||
+    if (collector == NULL || !target_watch_start(watch, 0, error) ||
         !collector_run(collector, watch, error)) {
         return false;
     }
-    *local->status = watch_was_interrupted(watch) ? 0 : watch_status(watch);
+    *local->status = target_watch_was_interrupted(watch) ? 0 : target_watch_status(watch);
     return true;
 }
 

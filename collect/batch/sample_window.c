@@ -4,7 +4,7 @@ enum {
     ENTRIES_MAX = 200000
 };
 
-SampleWindow *window_new(uint32_t number, int64_t start_ns)
+SampleWindow *sample_window_new(uint32_t number, int64_t start_ns)
 {
     SampleWindow *window = g_new(SampleWindow, 1);
 
@@ -23,7 +23,7 @@ SampleWindow *window_new(uint32_t number, int64_t start_ns)
     return window;
 }
 
-void window_free(SampleWindow *window)
+void sample_window_free(SampleWindow *window)
 {
     string_table_free(window->strings);
     g_ptr_array_unref(window->files);
@@ -36,38 +36,39 @@ void window_free(SampleWindow *window)
     g_free(window);
 }
 
-const char *window_keep(SampleWindow *window, const char *text)
+const char *sample_window_keep(SampleWindow *window, const char *text)
 {
     return string_table_at(window->strings, string_table_intern(window->strings, text));
 }
 
-uint32_t window_add_file(SampleWindow *window, CodeFile *file)
+uint32_t sample_window_add_file(SampleWindow *window, CodeFile *file)
 {
     g_ptr_array_add(window->files, code_file_ref(file));
     return CODE_FIRST_FILE + window->files->len - 1;
 }
 
-uint32_t window_add_task(SampleWindow *window, const TaskInfo *task)
+uint32_t sample_window_add_task(SampleWindow *window, const TaskInfo *task)
 {
     // Equal text is kept once, so the pointers can be compared.
     TaskInfo kept = {
         .pid = task->pid,
         .tid = task->tid,
-        .comm = window_keep(window, task->comm),
-        .exe = window_keep(window, task->exe),
-        .build_id = window_keep(window, task->build_id),
-        .cgroup = window_keep(window, task->cgroup),
+        .comm = sample_window_keep(window, task->comm),
+        .exe = sample_window_keep(window, task->exe),
+        .build_id = sample_window_keep(window, task->build_id),
+        .cgroup = sample_window_keep(window, task->cgroup),
     };
 
     return tuple_table_intern(window->tasks, &kept, NULL);
 }
 
-uint32_t window_add_node(SampleWindow *window, const StackNode *node)
+uint32_t sample_window_add_node(SampleWindow *window, const StackNode *node)
 {
     return tuple_table_intern(window->nodes, node, NULL);
 }
 
-uint32_t window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames, size_t count)
+uint32_t sample_window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames,
+                                 size_t count)
 {
     uint32_t *path = window->recent_paths[task % RECENT_PATHS];
     uint32_t node = 0;
@@ -78,15 +79,15 @@ uint32_t window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames
         frame->parent = node;
         if (*recent == 0 ||
             memcmp(tuple_table_at(window->nodes, *recent - 1), frame, sizeof *frame) != 0) {
-            *recent = window_add_node(window, frame) + 1;
+            *recent = sample_window_add_node(window, frame) + 1;
         }
         node = *recent;
     }
     return node - 1;
 }
 
-void window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
-                       uint64_t weight)
+void sample_window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
+                              uint64_t weight)
 {
     WindowRow *row = tuple_table_put(window->rows, (uint32_t[]){series, task, leaf}, NULL);
 
@@ -100,17 +101,17 @@ static size_t entry_count(const SampleWindow *window)
            window->generated->len;
 }
 
-bool window_is_half_full(const SampleWindow *window)
+bool sample_window_is_half_full(const SampleWindow *window)
 {
     return entry_count(window) > ENTRIES_MAX / 2;
 }
 
-bool window_is_full(const SampleWindow *window)
+bool sample_window_is_full(const SampleWindow *window)
 {
     return entry_count(window) > ENTRIES_MAX;
 }
 
-bool window_is_overfull(const SampleWindow *window)
+bool sample_window_is_overfull(const SampleWindow *window)
 {
     return entry_count(window) / 4 > ENTRIES_MAX;
 }

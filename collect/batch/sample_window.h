@@ -53,7 +53,7 @@ typedef struct {
     bool has_samples;
     bool has_counter;
     Pfleet__Status status;
-    Reading reading;
+    CounterReading reading;
 } WindowEvent;
 
 typedef struct {
@@ -79,29 +79,30 @@ typedef struct {
     uint32_t recent_paths[RECENT_PATHS][RECENT_DEPTH];
 } SampleWindow;
 
-SampleWindow *window_new(uint32_t number, int64_t start_ns);
-void window_free(SampleWindow *window);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleWindow, window_free)
+SampleWindow *sample_window_new(uint32_t number, int64_t start_ns);
+void sample_window_free(SampleWindow *window);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleWindow, sample_window_free)
 
 // A copy that lasts as long as the window.
-const char *window_keep(SampleWindow *window, const char *text);
+const char *sample_window_keep(SampleWindow *window, const char *text);
 
 // These return the number by which the window knows the thing.
-uint32_t window_add_file(SampleWindow *window, CodeFile *file);
-uint32_t window_add_task(SampleWindow *window, const TaskInfo *task);
+uint32_t sample_window_add_file(SampleWindow *window, CodeFile *file);
+uint32_t sample_window_add_task(SampleWindow *window, const TaskInfo *task);
 
 // These return the leaf's index. `frames` run from the leaf to the root; their parents are filled
 // in.
-uint32_t window_add_node(SampleWindow *window, const StackNode *node);
-uint32_t window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames, size_t count);
+uint32_t sample_window_add_node(SampleWindow *window, const StackNode *node);
+uint32_t sample_window_add_stack(SampleWindow *window, uint32_t task, StackNode *frames,
+                                 size_t count);
 
-void window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
-                       uint64_t weight);
+void sample_window_add_sample(SampleWindow *window, uint32_t series, uint32_t task, uint32_t leaf,
+                              uint64_t weight);
 
-bool window_is_half_full(const SampleWindow *window);
+bool sample_window_is_half_full(const SampleWindow *window);
 
 // Whether it should end early, to bound memory and the size of its batch.
-bool window_is_full(const SampleWindow *window);
+bool sample_window_is_full(const SampleWindow *window);
 
 // Whether it could not be ended in time, and must take no more samples.
-bool window_is_overfull(const SampleWindow *window);
+bool sample_window_is_overfull(const SampleWindow *window);

@@ -23,22 +23,23 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-BlameRank blame_rank(const FunctionInfo *function)
+WaitRank wait_attribution_rank(const FunctionInfo *function)
 {
     if (function->dso == NULL) {
-        return BLAME_NEVER;
+        return WAIT_RANK_NEVER;
     }
     if (function->kind == PFLEET__KIND__KERNEL) {
-        return strstr(function->name ?: "", "schedule") != NULL ? BLAME_SCHEDULER : BLAME_KERNEL;
+        return strstr(function->name ?: "", "schedule") != NULL ? WAIT_RANK_SCHEDULER
+                                                                : WAIT_RANK_KERNEL;
     }
     if (starts_with_any(function->dso, system_libraries)) {
-        return BLAME_SYSTEM_LIBRARY;
+        return WAIT_RANK_SYSTEM_LIBRARY;
     }
-    return starts_with_any(function->name, runtime_functions) ? BLAME_LANGUAGE_RUNTIME
-                                                              : BLAME_PROGRAM;
+    return starts_with_any(function->name, runtime_functions) ? WAIT_RANK_LANGUAGE_RUNTIME
+                                                              : WAIT_RANK_PROGRAM;
 }
 
-uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionInfo *function)
+uint32_t wait_attribution_add_leaf(BatchBuilder *builder, const FunctionInfo *function)
 {
     bool has_name = function->name != NULL && function->name[0] != '\0';
     g_autofree char *name = g_strconcat(function->name ?: "", " [blocked]", NULL);

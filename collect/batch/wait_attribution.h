@@ -6,15 +6,15 @@
 
 // Of a stack's frames that rank highest, the innermost is blamed.
 typedef enum {
-    BLAME_NEVER,
-    BLAME_SCHEDULER,
-    BLAME_KERNEL,
-    BLAME_SYSTEM_LIBRARY,
-    BLAME_LANGUAGE_RUNTIME,
-    BLAME_PROGRAM,
-} BlameRank;
+    WAIT_RANK_NEVER,
+    WAIT_RANK_SCHEDULER,
+    WAIT_RANK_KERNEL,
+    WAIT_RANK_SYSTEM_LIBRARY,
+    WAIT_RANK_LANGUAGE_RUNTIME,
+    WAIT_RANK_PROGRAM,
+} WaitRank;
 
-BlameRank blame_rank(const FunctionInfo *function);
+WaitRank wait_attribution_rank(const FunctionInfo *function);
 
 // Adds the function that stands for another's waits, "read_config [blocked]", and gives its number.
-uint32_t blame_add_leaf(BatchBuilder *builder, const FunctionInfo *function);
+uint32_t wait_attribution_add_leaf(BatchBuilder *builder, const FunctionInfo *function);

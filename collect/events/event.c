@@ -71,7 +71,7 @@ bool event_is_user_probe(const Event *event)
 
 bool event_is_clock(const Event *event)
 {
-    const Encoding *encoding = &event->encodings[0];
+    const EventEncoding *encoding = &event->encodings[0];
 
     return encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
 }

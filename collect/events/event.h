@@ -22,7 +22,7 @@ typedef struct {
     uint64_t config[3];
     const char *cpus; // an interned list of those on which it can be opened; NULL for all
     double scale;     // what one count is in the event's unit; 0 if the PMU gives no scale
-} Encoding;
+} EventEncoding;
 
 // The unit that a PMU gives an event. Counts are whole numbers, so they may be kept in a smaller
 // one. The text is interned.
@@ -43,12 +43,12 @@ typedef enum {
 // A tracepoint's field that a term names.
 typedef struct {
     char name[FIELD_NAME_SIZE]; // "" without the term
-    Field field;
+    TracepointField field;
 } FieldTerm;
 
 typedef struct {
     char name[EVENT_NAME_SIZE]; // canonical, without terms of pfleet's or modifiers
-    Encoding encodings[ENCODINGS_MAX];
+    EventEncoding encodings[ENCODINGS_MAX];
     size_t encoding_count; // 0 if this machine lacks the PMU
     PmuUnit unit;
     unsigned levels; // 0 if no modifier chose any

@@ -55,11 +55,11 @@ static bool find_plain(const char *name, const char *pmu_root, Event *event)
     if (matches("^r(0x)?[[:xdigit:]]{1,16}$", name)) {
         uint64_t config = g_ascii_strtoull(name + 1, NULL, 16);
         g_snprintf(event->name, sizeof event->name, "r%" G_GINT64_MODIFIER "x", config);
-        event->encodings[0] = (Encoding){PERF_TYPE_RAW, {config}};
+        event->encodings[0] = (EventEncoding){PERF_TYPE_RAW, {config}};
         event->encoding_count = 1;
     } else if (generic_event_find(name, &generic)) {
         g_strlcpy(event->name, generic.name, sizeof event->name);
-        event->encodings[0] = (Encoding){generic.type, {generic.config}};
+        event->encodings[0] = (EventEncoding){generic.type, {generic.config}};
         event->encoding_count = 1;
     } else {
         g_strlcpy(event->name, name, sizeof event->name);

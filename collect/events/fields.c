@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "collect/events/tracepoints.h"
 
-typedef struct tep_handle Parser;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parser, tep_free)
+typedef struct tep_handle FormatParser;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FormatParser, tep_free)
 
 // The result belongs to the parser. NULL if there is no such tracepoint.
-static struct tep_event *parse_format(Parser *parser, const char *tracepoint)
+static struct tep_event *parse_format(FormatParser *parser, const char *tracepoint)
 {
     static GMutex mutex; // the library parses through globals
     g_autofree char *text = tracepoint_format(tracepoint);
@@ -66,9 +66,9 @@ static bool fail_unusable(struct tep_event *event, const char *tracepoint, const
                             : error_hint(error, "it has no numeric fields");
 }
 
-bool field_find(const char *tracepoint, const char *name, Field *field, GError **error)
+bool field_find(const char *tracepoint, const char *name, TracepointField *field, GError **error)
 {
-    g_autoptr(Parser) parser = tep_alloc();
+    g_autoptr(FormatParser) parser = tep_alloc();
     struct tep_event *event = parse_format(parser, tracepoint);
 
     if (event == NULL) {
@@ -80,12 +80,12 @@ bool field_find(const char *tracepoint, const char *name, Field *field, GError *
     if (found == NULL || !is_number(found)) {
         return fail_unusable(event, tracepoint, name, error);
     }
-    *field = (Field){(uint16_t)found->offset, (uint8_t)found->size,
-                     (found->flags & TEP_FIELD_IS_SIGNED) != 0};
+    *field = (TracepointField){(uint16_t)found->offset, (uint8_t)found->size,
+                               (found->flags & TEP_FIELD_IS_SIGNED) != 0};
     return true;
 }
 
-bool field_read(Field field, const uint8_t *raw, size_t raw_size, uint64_t *value)
+bool field_read(TracepointField field, const uint8_t *raw, size_t raw_size, uint64_t *value)
 {
     if (field.size == 0 || raw_size < (size_t)field.offset + field.size) {
         return false;
@@ -99,7 +99,7 @@ bool field_read(Field field, const uint8_t *raw, size_t raw_size, uint64_t *valu
 
 char *fields_describe(const char *tracepoint)
 {
-    g_autoptr(Parser) parser = tep_alloc();
+    g_autoptr(FormatParser) parser = tep_alloc();
     g_auto(GStrv) names = list_names(parse_format(parser, tracepoint), false);
 
     return g_strjoinv(", ", names);

@@ -13,7 +13,7 @@ enum {
 #define FASTEST_RATE 4e9
 
 // A quiet batch lowers the peak only this much, so that the next burst meets a fitting period.
-#define PEAK_FADE 0.8
+#define PEAK_DECAY 0.8
 
 // A new period makes each CPU forget the events since its last sample. Were that to happen in every
 // batch, a CPU with less than a period's events in a batch would never be sampled.
@@ -22,7 +22,7 @@ enum {
 // Bounds the interrupts from a burst that follows a long quiet time, until the next update.
 #define HARDWARE_PERIOD_MIN 1009.0
 
-uint64_t period_detuned_ns(uint64_t frequency, GRand *random)
+uint64_t period_jittered_ns(uint64_t frequency, GRand *random)
 {
     double offset = g_rand_double_range(random, 0.01, 0.03) * (g_rand_boolean(random) ? 1 : -1);
 
@@ -31,7 +31,7 @@ uint64_t period_detuned_ns(uint64_t frequency, GRand *random)
 
 uint64_t period_default(const Event *event)
 {
-    const Encoding *encoding = &event->encodings[0]; // the name may be software/config=2/
+    const EventEncoding *encoding = &event->encodings[0]; // the name may be software/config=2/
     bool is_fault = encoding->type == PERF_TYPE_SOFTWARE &&
                     (encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS ||
                      encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MIN);
@@ -52,7 +52,7 @@ PeriodTuning period_tuning_start(uint64_t frequency)
 
 bool period_tuning_update(PeriodTuning *tuning, double rate)
 {
-    tuning->peak_rate = MAX(MAX(rate, 1), tuning->peak_rate * PEAK_FADE);
+    tuning->peak_rate = MAX(MAX(rate, 1), tuning->peak_rate * PEAK_DECAY);
     uint64_t wanted = period_for(tuning->peak_rate, tuning->frequency);
     double ratio = (double)wanted / (double)tuning->period;
 

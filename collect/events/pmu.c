@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-bool pmu_begin(const char *root, const char *pmu, Encoding *encoding)
+bool pmu_begin(const char *root, const char *pmu, EventEncoding *encoding)
 {
     g_autofree char *type = file_read("%s/%s/type", root, pmu);
     g_autofree char *cores = file_read("%s/%s/cpus", root, pmu);
@@ -18,7 +18,7 @@ bool pmu_begin(const char *root, const char *pmu, Encoding *encoding)
     if (type == NULL) {
         return false;
     }
-    *encoding = (Encoding){
+    *encoding = (EventEncoding){
         .type = (uint32_t)g_ascii_strtoull(type, NULL, 10),
         .cpus = cpus != NULL && g_ascii_isdigit(cpus[0]) ? g_intern_string(cpus) : NULL,
     };
@@ -43,7 +43,7 @@ GStrv pmu_instances(const char *root, const char *name)
 }
 
 // A format such as "config:0-7,32-35" names a word, and the bits over which a value is spread.
-static bool place_bits(const char *format, uint64_t value, Encoding *encoding)
+static bool place_bits(const char *format, uint64_t value, EventEncoding *encoding)
 {
     const char *ranges = strchr(format, ':');
 
@@ -76,8 +76,8 @@ static bool fail_unknown_term(const char *root, const char *pmu, const char *ter
                 near_field[0] != '\0' ? near_field : near_event);
 }
 
-static bool apply_field(const char *root, const char *pmu, const char *term, Encoding *encoding,
-                        GError **error)
+static bool apply_field(const char *root, const char *pmu, const char *term,
+                        EventEncoding *encoding, GError **error)
 {
     g_autofree char *field = g_strndup(term, strcspn(term, "="));
     const char *text = term[strlen(field)] == '=' ? term + strlen(field) + 1 : "1";
@@ -98,7 +98,7 @@ static bool apply_field(const char *root, const char *pmu, const char *term, Enc
            fail(error, ERROR_USAGE, "'%s' does not fit its field (%s)", term, format);
 }
 
-bool pmu_apply_term(const char *root, const char *pmu, const char *term, Encoding *encoding,
+bool pmu_apply_term(const char *root, const char *pmu, const char *term, EventEncoding *encoding,
                     GError **error)
 {
     g_autofree char *definition = file_read("%s/%s/events/%s", root, pmu, term);
@@ -128,8 +128,8 @@ static PmuUnit choose_unit(const char *name, double scale)
     return (PmuUnit){g_intern_string(micro), shown, 1e6};
 }
 
-static void apply_scale(const char *root, const char *pmu, const char *term, Encoding *encoding,
-                        PmuUnit *unit)
+static void apply_scale(const char *root, const char *pmu, const char *term,
+                        EventEncoding *encoding, PmuUnit *unit)
 {
     g_autofree char *text = file_read("%s/%s/events/%s.scale", root, pmu, term);
     g_autofree char *name = file_read("%s/%s/events/%s.unit", root, pmu, term);
@@ -144,7 +144,7 @@ static void apply_scale(const char *root, const char *pmu, const char *term, Enc
 bool pmu_encode(const char *root, const char *pmu, const char *const *terms, Event *event,
                 GError **error)
 {
-    Encoding encoding;
+    EventEncoding encoding;
     PmuUnit unit = {0};
 
     if (!pmu_begin(root, pmu, &encoding)) {
@@ -201,8 +201,8 @@ bool pmu_find_event(const char *root, const char *name, Event *event)
 void pmu_spread_over_cores(const char *root, Event *event)
 {
     g_auto(GStrv) pmus = directory_list("%s", root);
-    Encoding generic = event->encodings[0];
-    Encoding cores[ENCODINGS_MAX];
+    EventEncoding generic = event->encodings[0];
+    EventEncoding cores[ENCODINGS_MAX];
     size_t count = 0;
 
     for (char **pmu = pmus; *pmu != NULL && count < ENCODINGS_MAX; pmu++) {
@@ -213,7 +213,7 @@ void pmu_spread_over_cores(const char *root, Event *event)
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        Encoding *encoding = &event->encodings[i];
+        EventEncoding *encoding = &event->encodings[i];
         *encoding = generic;
         encoding->cpus = cores[i].cpus;
         if (generic.type == PERF_TYPE_RAW) {

@@ -6,14 +6,14 @@
 #define PMU_ROOT "/sys/bus/event_source/devices"
 
 // Starts an encoding for a PMU. False if there is no such PMU.
-bool pmu_begin(const char *root, const char *pmu, Encoding *encoding);
+bool pmu_begin(const char *root, const char *pmu, EventEncoding *encoding);
 
 // The PMUs that a name stands for: the one of that name, or else its numbered instances, such as
 // uncore_imc_0 and uncore_imc_1 for "uncore_imc" or "imc".
 GStrv pmu_instances(const char *root, const char *name);
 
 // Applies "field=value", "field" or the name of one of the PMU's events.
-bool pmu_apply_term(const char *root, const char *pmu, const char *term, Encoding *encoding,
+bool pmu_apply_term(const char *root, const char *pmu, const char *term, EventEncoding *encoding,
                     GError **error);
 
 // Gives the event one more encoding, from such terms. A named event may bring a scale and a unit.

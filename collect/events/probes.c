@@ -60,7 +60,7 @@ void probe_free(Probe *probe)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_free)
 
-static bool begin_encoding(const Event *event, Encoding *encoding, GError **error)
+static bool begin_encoding(const Event *event, EventEncoding *encoding, GError **error)
 {
     bool in_user = event_is_user_probe(event);
     const char *pmu = in_user ? "uprobe" : "kprobe";
@@ -95,7 +95,7 @@ Probe *probe_locate(Event *event, GError **error)
 {
     g_autoptr(Probe) probe = g_new(Probe, 1);
     FunctionSites sites = {.count = 1};
-    Encoding encoding;
+    EventEncoding encoding;
 
     *probe = (Probe){.fd = -1};
     if (!begin_encoding(event, &encoding, error) ||

@@ -83,7 +83,7 @@ void tracepoint_encode(const char *name, Event *event)
     g_strlcpy(event->name, name, sizeof event->name);
     event->encoding_count = id != NULL;
     event->encodings[0] =
-        (Encoding){PERF_TYPE_TRACEPOINT, {id != NULL ? g_ascii_strtoull(id, NULL, 10) : 0}};
+        (EventEncoding){PERF_TYPE_TRACEPOINT, {id != NULL ? g_ascii_strtoull(id, NULL, 10) : 0}};
 }
 
 char *tracepoint_format(const char *name)

@@ -41,7 +41,7 @@ bool vendor_event_find(const char *name, Event *event)
     }
     g_autofree char *lower = g_ascii_strdown(name, -1);
     g_strlcpy(event->name, lower, sizeof event->name);
-    event->encodings[0] = (Encoding){attr.type, {attr.config, attr.config1, attr.config2}};
+    event->encodings[0] = (EventEncoding){attr.type, {attr.config, attr.config1, attr.config2}};
     event->encoding_count = 1;
     return true;
 }

@@ -5,7 +5,7 @@
 #include "collect/histograms/syscalls.h"
 #include "collect/perf/record.h"
 
-typedef struct Meter Meter;
+typedef struct HistogramValues HistogramValues;
 
 // A value, and the task that is credited with it.
 typedef struct {
@@ -15,17 +15,18 @@ typedef struct {
     uint64_t cgroup_id;
     Syscall syscall; // these two only of HISTOGRAM_SYSCALLS
     uint32_t error;
-} Measure;
+} MeasuredValue;
 
 // The spec and the taps must outlive the meter.
-Meter *meter_new(const HistogramSpec *spec, const Taps *taps);
-void meter_free(Meter *meter);
+HistogramValues *histogram_values_new(const HistogramSpec *spec, const HistogramEvents *inputs);
+void histogram_values_free(HistogramValues *values);
 
 // Takes a sample or a switch record of one of the taps. True if that completes a value.
-bool meter_handle(Meter *meter, size_t tap, const Record *record, Measure *measure);
+bool histogram_values_handle(HistogramValues *values, size_t input, const Record *record,
+                             MeasuredValue *measured);
 
-// See pairs_distrust().
-void meter_distrust(Meter *meter, int64_t until_ns);
+// See pairs_note_gap().
+void histogram_values_note_gap(HistogramValues *values, int64_t until_ns);
 
 // How many values were given up since the last call.
-uint64_t meter_sweep(Meter *meter, int64_t now_ns);
+uint64_t histogram_values_sweep(HistogramValues *values, int64_t now_ns);

@@ -8,12 +8,12 @@ typedef struct {
     PairKey key;
     PairStart start;
     GList link;
-} Pending;
+} PendingStart;
 
 struct Pairs {
-    GHashTable *pending; // a set of Pending, by key
+    GHashTable *pending; // a set of PendingStart, by key
     GQueue by_age;
-    int64_t distrusted_ns;
+    int64_t gap_ends_ns;
     uint64_t given_up;
 };
 
@@ -48,7 +48,7 @@ bool pairs_end(Pairs *pairs, const PairKey *key, PairStart *start)
     if (!g_hash_table_steal_extended(pairs->pending, key, &found, NULL)) {
         return false;
     }
-    g_autofree Pending *pending = found;
+    g_autofree PendingStart *pending = found;
     g_queue_unlink(&pairs->by_age, &pending->link);
     *start = pending->start;
     return true;
@@ -58,36 +58,36 @@ static void give_up(Pairs *pairs, const PairKey *key)
 {
     PairStart start;
 
-    pairs->given_up += pairs_end(pairs, key, &start) && !start.is_doubtful;
+    pairs->given_up += pairs_end(pairs, key, &start) && !start.is_end_optional;
 }
 
 static void give_up_until(Pairs *pairs, int64_t until_ns)
 {
-    for (const Pending *oldest; (oldest = g_queue_peek_head(&pairs->by_age)) != NULL &&
-                                oldest->start.time_ns <= until_ns;) {
+    for (const PendingStart *oldest; (oldest = g_queue_peek_head(&pairs->by_age)) != NULL &&
+                                     oldest->start.time_ns <= until_ns;) {
         give_up(pairs, &oldest->key);
     }
 }
 
 void pairs_start(Pairs *pairs, const PairKey *key, const PairStart *start)
 {
-    if (start->time_ns <= pairs->distrusted_ns) {
-        pairs->given_up += !start->is_doubtful;
+    if (start->time_ns <= pairs->gap_ends_ns) {
+        pairs->given_up += !start->is_end_optional;
         return;
     }
     give_up(pairs, key);
     if (pairs->by_age.length == PAIRS_MAX) {
-        give_up(pairs, &((const Pending *)g_queue_peek_head(&pairs->by_age))->key);
+        give_up(pairs, &((const PendingStart *)g_queue_peek_head(&pairs->by_age))->key);
     }
-    Pending *pending = g_new(Pending, 1);
-    *pending = (Pending){*key, *start, {.data = pending}};
+    PendingStart *pending = g_new(PendingStart, 1);
+    *pending = (PendingStart){*key, *start, {.data = pending}};
     g_hash_table_add(pairs->pending, pending);
     g_queue_push_tail_link(&pairs->by_age, &pending->link);
 }
 
-void pairs_distrust(Pairs *pairs, int64_t until_ns)
+void pairs_note_gap(Pairs *pairs, int64_t until_ns)
 {
-    pairs->distrusted_ns = MAX(pairs->distrusted_ns, until_ns);
+    pairs->gap_ends_ns = MAX(pairs->gap_ends_ns, until_ns);
     give_up_until(pairs, INT64_MAX);
 }
 

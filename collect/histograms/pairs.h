@@ -25,8 +25,8 @@ typedef struct {
     uint32_t pid;
     uint32_t tid;
     uint64_t cgroup_id;
-    Syscall syscall;  // if it is of one
-    bool is_doubtful; // no end need follow, so it is not counted if it is given up
+    Syscall syscall;      // if it is of one
+    bool is_end_optional; // no end need follow, so it is not counted if it is given up
 } PairStart;
 
 typedef struct Pairs Pairs;
@@ -42,7 +42,7 @@ void pairs_start(Pairs *pairs, const PairKey *key, const PairStart *start);
 bool pairs_end(Pairs *pairs, const PairKey *key, PairStart *start);
 
 // Records may be missing up to this time, which may lie ahead: no start until then is believed.
-void pairs_distrust(Pairs *pairs, int64_t until_ns);
+void pairs_note_gap(Pairs *pairs, int64_t until_ns);
 
 // Gives up the starts that are too old. Returns how many were given up since the last call.
 uint64_t pairs_sweep(Pairs *pairs, int64_t now_ns);

@@ -13,10 +13,10 @@ static int try_open(Event *event, const Sampling *sampling)
     struct perf_event_attr attr = attr_for_event(event, sampling, &(Target){0}, &(uint64_t){0});
     struct perf_event_attr untouched = attr;
     CpuSet online = cpus_online();
-    int cause = open_event_settle(&attr, event, (Scope){0, -1, -1});
+    int cause = open_event_negotiate(&attr, event, (PerfScope){0, -1, -1});
 
     if (open_event_is_unsupported(cause) && event->encodings[0].cpus != NULL) {
-        return open_event_settle(&untouched, event, (Scope){-1, cpus_next(&online, -1), -1});
+        return open_event_negotiate(&untouched, event, (PerfScope){-1, cpus_next(&online, -1), -1});
     }
     return cause;
 }

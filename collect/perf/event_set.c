@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
+
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,21 +18,12 @@ enum {
 };
 
 struct EventSet {
-    const Target *target;
-    GArray *places;
-    CpuSet cpus;
-    CpuSet left_alone;
-    int cgroup_fd;
+    EventPlacement placement;
     GPtrArray *events;
-    const OpenEvent *leader;
-    struct rlimit descriptor_limit; // as it was
+    const OpenEvent *leader;        // of the group that is being opened, or NULL
+    struct rlimit descriptor_limit; // as it was before the set raised it
     GPtrArray *notices;
 };
-
-static void close_descriptor(void *descriptor)
-{
-    close(((Descriptor *)descriptor)->fd);
-}
 
 static void free_event(void *pointer)
 {
@@ -48,9 +39,10 @@ static void free_event(void *pointer)
 static bool check_room(const EventSet *set, size_t counter_count, size_t sampled_count,
                        GError **error)
 {
-    size_t copies = target_follows_tasks(set->target) ? (size_t)cpus_count(&set->cpus) : 1;
+    size_t copies =
+        target_follows_tasks(set->placement.target) ? (size_t)cpus_count(&set->placement.cpus) : 1;
     size_t writers = sampled_count > 0 ? (sampled_count + 1) * copies : 0;
-    size_t needed = set->places->len * (counter_count + writers) + SPARE_DESCRIPTORS;
+    size_t needed = set->placement.places->len * (counter_count + writers) + SPARE_DESCRIPTORS;
     size_t limit = set->descriptor_limit.rlim_max;
 
     return needed <= limit ||
@@ -68,17 +60,17 @@ EventSet *event_set_new(const Target *target, size_t counter_count, size_t sampl
 
     getrlimit(RLIMIT_NOFILE, limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
-    set->target = target;
-    set->cpus = cpus_online();
-    set->cgroup_fd = -1;
+    set->placement.target = target;
+    set->placement.cpus = cpus_online();
+    set->placement.cgroup_fd = -1;
     set->events = g_ptr_array_new_with_free_func(free_event);
     set->notices = g_ptr_array_new_with_free_func(g_free);
-    set->places = target_places(target, error);
-    if (set->places == NULL || !check_room(set, counter_count, sampled_count, error)) {
+    set->placement.places = target_places(target, error);
+    if (set->placement.places == NULL || !check_room(set, counter_count, sampled_count, error)) {
         return NULL;
     }
     if (target->cgroup != NULL &&
-        (set->cgroup_fd = open(target->cgroup, O_RDONLY | O_CLOEXEC)) < 0) {
+        (set->placement.cgroup_fd = open(target->cgroup, O_RDONLY | O_CLOEXEC)) < 0) {
         error_set_errno(error, "cannot open the cgroup %s", target->cgroup);
         return NULL;
     }
@@ -89,8 +81,8 @@ void event_set_free(EventSet *set)
 {
     g_ptr_array_unref(set->events);
     g_ptr_array_unref(set->notices);
-    g_clear_pointer(&set->places, g_array_unref);
-    fd_close(&set->cgroup_fd);
+    g_clear_pointer(&set->placement.places, g_array_unref);
+    fd_close(&set->placement.cgroup_fd);
     setrlimit(RLIMIT_NOFILE, &set->descriptor_limit); // or the next command would inherit ours
     g_free(set);
 }
@@ -107,131 +99,22 @@ void event_set_add_notice(EventSet *set, const char *format, ...)
     }
 }
 
-static bool is_tracking(const OpenEvent *event)
+void event_set_avoid_cpus(EventSet *set, const CpuSet *cpus)
 {
-    return event->attr.mmap2;
+    set->placement.avoided = *cpus;
 }
 
-void event_set_leave_alone(EventSet *set, const CpuSet *cpus)
+bool event_set_avoids_cpu(const EventSet *set, int cpu)
 {
-    set->left_alone = *cpus;
+    return cpus_contain(&set->placement.avoided, cpu);
 }
 
-bool event_set_leaves_alone(const EventSet *set, int cpu)
-{
-    return cpus_contain(&set->left_alone, cpu);
-}
-
-// Overflows interrupt a CPU, and so does reading a counter. A trace would be wrong without one of
-// its CPUs, and a socket has no other CPU to count on.
-static bool avoids_cpu(const EventSet *set, const OpenEvent *event, int cpu)
-{
-    const Event *spec = &event->event;
-    bool is_trace = event->is_sampled && event_is_software(spec) && !event_is_clock(spec);
-
-    return event_set_leaves_alone(set, cpu) && !is_trace && !spec->is_uncore;
-}
-
-static bool exists_on(const Encoding *encoding, int cpu)
-{
-    if (cpu < 0 || encoding->cpus == NULL) {
-        return true;
-    }
-    CpuSet cpus = cpus_parse(encoding->cpus);
-    return cpus_contain(&cpus, cpu);
-}
-
-// A ring belongs to one CPU, so an event that writes to rings follows a thread once for each CPU.
-static bool needs_each_cpu(const OpenEvent *event, const Place *place)
-{
-    return place->cpu < 0 && event->attr.sample_id_all;
-}
-
-static Scope scope_of(const EventSet *set, const OpenEvent *event, const Place *place, int cpu)
-{
-    // Processes join and leave a cgroup unannounced, so all of them are tracked.
-    return (Scope){event->watches_host ? -1 : place->tid, cpu,
-                   is_tracking(event) ? -1 : set->cgroup_fd};
-}
-
-static int leader_fd(const EventSet *set, const OpenEvent *event, const Descriptor *member)
-{
-    for (size_t i = 0; set->leader != NULL && i < set->leader->descriptors->len; i++) {
-        const Descriptor *leader = &g_array_index(set->leader->descriptors, Descriptor, i);
-        if (leader->place == member->place && leader->cpu == member->cpu &&
-            leader->encoding == member->encoding) {
-            return leader->fd;
-        }
-    }
-    return -1;
-}
-
-// Returns 0 or an errno. A thread that has exited and a CPU that has gone offline are passed over.
-static int open_descriptors(EventSet *set, OpenEvent *event, uint32_t place, int cpu)
-{
-    Scope scope = scope_of(set, event, &g_array_index(set->places, Place, place), cpu);
-
-    for (uint32_t i = 0; i < event->event.encoding_count; i++) {
-        const Encoding *encoding = &event->event.encodings[i];
-        if (!exists_on(encoding, cpu) || (avoids_cpu(set, event, cpu) && !is_tracking(event))) {
-            continue;
-        }
-        Descriptor descriptor = {.cpu = cpu, .place = place, .encoding = i};
-        int group_fd = leader_fd(set, event, &descriptor);
-        descriptor.fd = open_event(&event->attr, encoding, scope, group_fd);
-        if (descriptor.fd < 0 && group_fd >= 0 && errno == EINVAL) {
-            event_set_add_notice(set, "%s does not fit in its group, and is counted apart",
-                                 event->name);
-            descriptor.fd = open_event(&event->attr, encoding, scope, -1);
-        }
-        if (descriptor.fd >= 0) {
-            g_array_append_val(event->descriptors, descriptor);
-        } else if (errno != ESRCH && errno != ENODEV) {
-            return errno;
-        }
-    }
-    return 0;
-}
-
-static int open_everywhere(EventSet *set, OpenEvent *event)
-{
-    uint32_t place_count = event->watches_host ? 1 : set->places->len;
-    int cause = 0;
-
-    for (uint32_t i = 0; cause == 0 && i < place_count; i++) {
-        const Place *place = &g_array_index(set->places, Place, i);
-        if (!needs_each_cpu(event, place)) {
-            cause = open_descriptors(set, event, i, place->cpu);
-            continue;
-        }
-        for (int cpu = -1; cause == 0 && (cpu = cpus_next(&set->cpus, cpu)) >= 0;) {
-            cause = open_descriptors(set, event, i, cpu);
-        }
-    }
-    return cause;
-}
-
-static int settle(const EventSet *set, OpenEvent *event)
-{
-    int cause = ESRCH;
-
-    for (uint32_t i = 0; cause == ESRCH && i < set->places->len; i++) {
-        const Place *place = &g_array_index(set->places, Place, i);
-        int cpu = needs_each_cpu(event, place) ? cpus_next(&set->cpus, -1) : place->cpu;
-        if (!event_set_leaves_alone(set, cpu)) {
-            cause =
-                open_event_settle(&event->attr, &event->event, scope_of(set, event, place, cpu));
-        }
-    }
-    return cause;
-}
-
-// Returns whether the other events can go on without this one, which the kernel has refused.
-static bool pass_over(EventSet *set, OpenEvent *event, int cause)
+// Gives an event that the kernel has refused a status, if the others can go on without it.
+static bool skip_refused(EventSet *set, OpenEvent *event, int cause)
 {
     if (open_event_is_unsupported(cause)) {
         event->status = PFLEET__STATUS__NOT_SUPPORTED;
-        if (event->event.is_uncore && target_follows_tasks(set->target)) {
+        if (event->event.is_uncore && target_follows_tasks(set->placement.target)) {
             event_set_add_notice(set, "%s counts for the machine, and not for a process; use -a",
                                  event->name);
         }
@@ -242,26 +125,18 @@ static bool pass_over(EventSet *set, OpenEvent *event, int cause)
     } else {
         return false;
     }
-    open_event_withdraw(event);
+    event_descriptors_close(event);
     return true;
 }
 
-static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
+// Says where the levels, user or kernel, make an event measure other than the user may expect.
+static void explain_levels(EventSet *set, const OpenEvent *event, unsigned asked_levels)
 {
-    unsigned asked_levels = event->event.levels;
-    int cause = settle(set, event);
-    bool was_limited = event->event.levels != asked_levels;
-
-    event->name = event_full_name(&event->event);
-    if (was_limited) {
+    if (event->event.levels != asked_levels) {
         event_set_add_notice(set,
                              "only user space is measured: kernel.perf_event_paranoid is %d; run "
                              "as root or grant CAP_PERFMON to include the kernel",
                              perf_paranoid_level());
-    }
-    if (was_limited && event_is_kernel_only(&event->event)) {
-        event->status = PFLEET__STATUS__NOT_COUNTED;
-        return true;
     }
     if (asked_levels != 0 && !(asked_levels & LEVEL_KERNEL) &&
         event_is_kernel_only(&event->event)) {
@@ -272,19 +147,36 @@ static bool open_settled(EventSet *set, OpenEvent *event, GError **error)
     if (asked_levels % LEVELS_ALL != 0 && event_is_clock(&event->event) && !event->is_sampled) {
         event_set_add_notice(set, "%s counts user and kernel time alike", event->name);
     }
+}
+
+static bool open_in_set(EventSet *set, OpenEvent *event, GError **error)
+{
+    unsigned asked_levels = event->event.levels;
+    int cause = event_descriptors_negotiate(event, &set->placement);
+
+    event->name = event_full_name(&event->event);
+    explain_levels(set, event, asked_levels);
+    if (event->event.levels != asked_levels && event_is_kernel_only(&event->event)) {
+        event->status = PFLEET__STATUS__NOT_COUNTED;
+        return true;
+    }
     event->is_busy = cause == EBUSY;
-    cause = cause != 0 ? cause : open_everywhere(set, event);
+    cause = cause != 0 ? cause : event_descriptors_open(event, &set->placement, set->leader);
+    if (event->has_left_group) {
+        event_set_add_notice(set, "%s does not fit in its group, and is counted apart",
+                             event->name);
+    }
     if (cause != 0 && cause != ESRCH && event->probe != NULL) {
         return probe_explain(&event->event, cause, error);
     }
-    if (cause != 0 && !is_tracking(event) && pass_over(set, event, cause)) {
+    if (cause != 0 && !open_event_is_tracking(event) && skip_refused(set, event, cause)) {
         return true;
     }
     g_autofree char *action =
-        is_tracking(event)
+        open_event_is_tracking(event)
             ? g_strdup("follow processes")
             : g_strconcat(event->is_sampled ? "sample " : "count ", event->name, NULL);
-    return cause == 0 || open_event_explain(cause, action, set->target, error);
+    return cause == 0 || open_event_explain(cause, action, set->placement.target, error);
 }
 
 static OpenEvent *new_event(EventSet *set, const Event *spec)
@@ -293,8 +185,7 @@ static OpenEvent *new_event(EventSet *set, const Event *spec)
 
     event->event = *spec;
     event->read_ns = clock_monotonic_ns();
-    event->descriptors = g_array_new(false, false, sizeof(Descriptor));
-    g_array_set_clear_func(event->descriptors, close_descriptor);
+    event->descriptors = event_descriptors_new();
     g_ptr_array_add(set->events, event);
     if (!spec->follows) {
         set->leader = NULL;
@@ -338,12 +229,12 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
     OpenEvent *event = new_event(set, spec);
 
     event->is_sampled = sampling != NULL;
-    event->attr = attr_for_event(spec, sampling, set->target, &event->tuned_frequency);
-    if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->target, error)) {
+    event->attr = attr_for_event(spec, sampling, set->placement.target, &event->tuned_frequency);
+    if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->placement.target, error)) {
         return NULL;
     }
-    if (!prepare(set, event, error) || !open_settled(set, event, error) ||
-        !filter_install(event, set->target, error)) {
+    if (!prepare(set, event, error) || !open_in_set(set, event, error) ||
+        !filter_install(event, set->placement.target, error)) {
         return NULL;
     }
     if (set->leader == NULL && event->descriptors->len > 0) {
@@ -362,9 +253,9 @@ OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError *
     };
     OpenEvent *event = new_event(set, &dummy);
 
-    event->attr = attr_for_tracking(set->target);
+    event->attr = attr_for_tracking(set->placement.target);
     event->attr.wakeup_watermark = wakeup_bytes;
-    return open_settled(set, event, error) ? event : NULL;
+    return open_in_set(set, event, error) ? event : NULL;
 }
 
 bool event_set_has_freed_pmu(const EventSet *set)
@@ -373,89 +264,33 @@ bool event_set_has_freed_pmu(const EventSet *set)
         const OpenEvent *event = set->events->pdata[i];
         if (event->is_busy) {
             OpenEvent trial = *event;
-            return settle(set, &trial) == 0;
+            return event_descriptors_negotiate(&trial, &set->placement) == 0;
         }
     }
     return false;
-}
-
-void open_event_withdraw(OpenEvent *event)
-{
-    g_array_set_size(event->descriptors, 0);
 }
 
 void event_set_enable(EventSet *set)
 {
     // Backwards, so that tracking, which is added last, starts first.
     for (size_t i = set->events->len; i-- > 0;) {
-        const OpenEvent *event = set->events->pdata[i];
-        for (size_t j = 0; !event->attr.enable_on_exec && j < event->descriptors->len; j++) {
-            ioctl(g_array_index(event->descriptors, Descriptor, j).fd, PERF_EVENT_IOC_ENABLE, 0);
-        }
+        event_descriptors_enable(set->events->pdata[i]);
     }
 }
 
 const Target *event_set_target(const EventSet *set)
 {
-    return set->target;
+    return set->placement.target;
 }
 
 const GArray *event_set_places(const EventSet *set)
 {
-    return set->places;
+    return set->placement.places;
 }
 
-static void read_descriptor(const OpenEvent *event, Descriptor *descriptor, Reading *place)
+CounterReading event_set_read(const EventSet *set, OpenEvent *event, CounterReading *by_place)
 {
-    const Encoding *encoding = &event->event.encodings[descriptor->encoding];
-    Reading now = {0};
-
-    if (read(descriptor->fd, &now, offsetof(Reading, value)) <= 0) {
-        return;
-    }
-    now.raw = encoding->scale != 0 ? count_multiply(now.raw, encoding->scale) : now.raw;
-    (event->event.is_uncore ? reading_add_growth : reading_pool)(place, &now, &descriptor->last);
-    descriptor->last = now;
-}
-
-Reading event_set_read(const EventSet *set, OpenEvent *event, Reading *by_place)
-{
-    g_autofree Reading *places = g_new0(Reading, set->places->len);
-    int64_t started_ns = clock_monotonic_ns();
-    Reading total = {0};
-
-    for (size_t i = 0; i < event->descriptors->len; i++) {
-        Descriptor *descriptor = &g_array_index(event->descriptors, Descriptor, i);
-        if (!avoids_cpu(set, event, descriptor->cpu)) {
-            read_descriptor(event, descriptor, &places[descriptor->place]);
-        }
-    }
-    uint64_t longest_ns =
-        set->cgroup_fd >= 0 ? (uint64_t)(clock_monotonic_ns() - event->read_ns) : UINT64_MAX;
-    event->read_ns = started_ns;
-    for (size_t i = 0; i < set->places->len; i++) {
-        if (!event->event.is_uncore) {
-            reading_limit_time(&places[i], longest_ns);
-            reading_scale(&places[i], !event_is_software(&event->event));
-        }
-        reading_add(&total, &places[i]);
-        if (by_place != NULL) {
-            by_place[i] = places[i];
-        }
-    }
-    return total;
-}
-
-bool open_event_counts_weights(const OpenEvent *event)
-{
-    // A clock's count includes idle time.
-    return !event_is_clock(&event->event) && !event_is(&event->event, "off-cpu") &&
-           event->event.weight.name[0] == '\0' && !event->watches_host;
-}
-
-Pfleet__Status open_event_status(const OpenEvent *event, const Reading *reading)
-{
-    return reading_was_counted(reading) ? event->status : PFLEET__STATUS__NOT_COUNTED;
+    return event_descriptors_read(event, &set->placement, by_place);
 }
 
 const GPtrArray *event_set_notices(const EventSet *set)

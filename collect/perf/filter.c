@@ -9,8 +9,8 @@
 // The bits of common_flags for hard and soft interrupts, which only borrow a thread.
 #define IN_INTERRUPT "common_flags & 24"
 
-// Reading the rings takes library calls, system calls and kernel memory. If those were sampled,
-// each reading would cause the next.
+// CounterReading the rings takes library calls, system calls and kernel memory. If those were
+// sampled, each reading would cause the next.
 static bool would_feed_itself(const OpenEvent *event, const Target *target)
 {
     const Event *spec = &event->event;
@@ -49,7 +49,7 @@ bool filter_install(const OpenEvent *event, const Target *target, GError **error
     g_autofree char *expression = expression_for(event, target);
 
     for (guint i = 0; expression[0] != '\0' && i < event->descriptors->len; i++) {
-        int fd = g_array_index(event->descriptors, Descriptor, i).fd;
+        int fd = g_array_index(event->descriptors, EventDescriptor, i).fd;
         if (ioctl(fd, PERF_EVENT_IOC_SET_FILTER, expression) != 0) {
             return event->event.filter[0] != '\0'
                        ? fail_rejected(&event->event, error)

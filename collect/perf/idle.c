@@ -15,14 +15,14 @@ enum {
 typedef struct {
     uint64_t address;
     uint64_t hits;
-} Slot;
+} AddressHits;
 
 struct IdleFilter {
     // The function that runs softirqs. `end` is 0 if the kernel hides its addresses.
     uint64_t start;
     uint64_t end;
 
-    Slot slots[1 << SLOT_BITS]; // the addresses that are sampled most often
+    AddressHits slots[1 << SLOT_BITS]; // the addresses that are sampled most often
 };
 
 void idle_include(struct perf_event_attr *attr, const Target *target)
@@ -97,7 +97,7 @@ static bool is_in_softirq(const IdleFilter *filter, const SampleRecord *sample)
     return false;
 }
 
-static Slot *slot_of(IdleFilter *filter, uint64_t address)
+static AddressHits *slot_of(IdleFilter *filter, uint64_t address)
 {
     return &filter->slots[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS)];
 }
@@ -105,7 +105,7 @@ static Slot *slot_of(IdleFilter *filter, uint64_t address)
 // Returns the address's hits. Of two addresses that share a slot, the commoner one keeps it.
 static uint64_t count_hit(IdleFilter *filter, uint64_t address)
 {
-    Slot *slot = slot_of(filter, address);
+    AddressHits *slot = slot_of(filter, address);
 
     if (slot->address != address && slot->hits > 0) {
         slot->hits--;
@@ -124,7 +124,7 @@ static bool has_interrupted_a_wait(IdleFilter *filter, const SampleRecord *sampl
 
     // The chain begins with a marker.
     for (size_t i = 1 + ENTRY_FRAMES_MIN; i < sample->chain_length; i++) {
-        const Slot *slot = slot_of(filter, sample->chain[i]);
+        const AddressHits *slot = slot_of(filter, sample->chain[i]);
         if (slot->address == sample->chain[i] && slot->hits * HITS_RATIO_MAX >= hits) {
             return true;
         }

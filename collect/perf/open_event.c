@@ -81,7 +81,7 @@ static uint64_t set_rate(struct perf_event_attr *attr, const Event *event, const
     frequency = MIN(frequency, perf_sample_rate_max());
     if (event_is_clock(event)) {
         g_autoptr(GRand) random = g_rand_new();
-        attr->sample_period = period != 0 ? period : period_detuned_ns(frequency, random);
+        attr->sample_period = period != 0 ? period : period_jittered_ns(frequency, random);
         attr->sample_period = MAX(attr->sample_period, CLOCK_PERIOD_MIN_NS);
         attr->exclude_idle = 1;
         return period != 0 ? 0 : frequency;
@@ -182,7 +182,7 @@ struct perf_event_attr attr_for_tracking(const Target *target)
     return attr;
 }
 
-int open_event(const struct perf_event_attr *attr, const Encoding *encoding, Scope scope,
+int open_event(const struct perf_event_attr *attr, const EventEncoding *encoding, PerfScope scope,
                int group_fd)
 {
     struct perf_event_attr whole = *attr;
@@ -200,7 +200,7 @@ int open_event(const struct perf_event_attr *attr, const Encoding *encoding, Sco
                         PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
-// Drops the newest feature that is still asked for.
+// DropCounter the newest feature that is still asked for.
 static bool drop_feature(struct perf_event_attr *attr)
 {
     if (attr->read_format & READ_FORMAT_LOST) { // Linux 6.0
@@ -217,7 +217,8 @@ static bool drop_feature(struct perf_event_attr *attr)
 }
 
 // Returns 0 or an errno. Changes `attr` only if that makes it open, since EINVAL has many causes.
-static int try_fewer_features(struct perf_event_attr *attr, const Encoding *encoding, Scope scope)
+static int try_fewer_features(struct perf_event_attr *attr, const EventEncoding *encoding,
+                              PerfScope scope)
 {
     struct perf_event_attr fewer = *attr;
     int cause = 0;
@@ -233,8 +234,8 @@ static int try_fewer_features(struct perf_event_attr *attr, const Encoding *enco
 }
 
 // Likewise. Some PMUs cannot leave guests out, such as msr, and the one behind AMD's precision.
-static int try_with_guests_if_needed(struct perf_event_attr *attr, const Encoding *encoding,
-                                     Scope scope)
+static int try_with_guests_if_needed(struct perf_event_attr *attr, const EventEncoding *encoding,
+                                     PerfScope scope)
 {
     int cause = try_fewer_features(attr, encoding, scope);
 
@@ -263,9 +264,9 @@ static bool ask_for_less(struct perf_event_attr *attr, Event *event, int cause)
     return false;
 }
 
-int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope)
+int open_event_negotiate(struct perf_event_attr *attr, Event *event, PerfScope scope)
 {
-    const Encoding *encoding = &event->encodings[0];
+    const EventEncoding *encoding = &event->encodings[0];
     unsigned levels = event->levels;
     int cause = ENOENT;
 

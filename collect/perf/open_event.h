@@ -28,7 +28,7 @@ typedef struct {
     pid_t tid;
     int cpu;
     int cgroup_fd; // -1 for none
-} Scope;
+} PerfScope;
 
 // `sampling` is NULL for a counter. If the result has a fixed period that stands for a frequency,
 // and that a Tuner is to keep up, *tuned_frequency gets that frequency; otherwise it gets 0.
@@ -39,13 +39,13 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
 struct perf_event_attr attr_for_tracking(const Target *target);
 
 // The descriptor, or -1 with errno set.
-int open_event(const struct perf_event_attr *attr, const Encoding *encoding, Scope scope,
+int open_event(const struct perf_event_attr *attr, const EventEncoding *encoding, PerfScope scope,
                int group_fd);
 
 // Tries the event, and gives up what the kernel will not grant until it opens: features that it
 // is too old for, leaving guests out, precision, and the kernel's level if the user did not choose
 // levels. Updates both `attr` and the event's levels. Returns 0, or the errno of the last try.
-int open_event_settle(struct perf_event_attr *attr, Event *event, Scope scope);
+int open_event_negotiate(struct perf_event_attr *attr, Event *event, PerfScope scope);
 
 // Whether an errno means that the machine lacks the event.
 bool open_event_is_unsupported(int cause);

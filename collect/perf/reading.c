@@ -7,7 +7,8 @@ static uint64_t growth(uint64_t now, uint64_t before)
     return now > before ? now - before : 0;
 }
 
-void reading_pool(Reading *place, const Reading *now, const Reading *before)
+void reading_add_in_turn(CounterReading *place, const CounterReading *now,
+                         const CounterReading *before)
 {
     uint64_t enabled_ns = growth(now->enabled_ns, before->enabled_ns);
     uint64_t running_ns = growth(now->running_ns, before->running_ns);
@@ -22,16 +23,17 @@ void reading_pool(Reading *place, const Reading *now, const Reading *before)
     place->lost += growth(now->lost, before->lost);
 }
 
-void reading_add_growth(Reading *place, const Reading *now, const Reading *before)
+void reading_add_in_parallel(CounterReading *place, const CounterReading *now,
+                             const CounterReading *before)
 {
-    Reading alone = {0};
+    CounterReading alone = {0};
 
-    reading_pool(&alone, now, before);
+    reading_add_in_turn(&alone, now, before);
     reading_scale(&alone, true);
     reading_add(place, &alone);
 }
 
-void reading_limit_time(Reading *place, uint64_t elapsed_ns)
+void reading_limit_time(CounterReading *place, uint64_t elapsed_ns)
 {
     uint64_t excess_ns = growth(place->enabled_ns, elapsed_ns);
 
@@ -39,7 +41,7 @@ void reading_limit_time(Reading *place, uint64_t elapsed_ns)
     place->running_ns = growth(place->running_ns, excess_ns);
 }
 
-void reading_scale(Reading *place, bool can_multiplex)
+void reading_scale(CounterReading *place, bool can_multiplex)
 {
     if (!can_multiplex || place->running_ns >= place->enabled_ns) {
         place->enabled_ns = place->running_ns;
@@ -50,7 +52,7 @@ void reading_scale(Reading *place, bool can_multiplex)
     }
 }
 
-void reading_add(Reading *total, const Reading *place)
+void reading_add(CounterReading *total, const CounterReading *place)
 {
     total->raw += place->raw;
     total->enabled_ns += place->enabled_ns;
@@ -66,7 +68,7 @@ uint64_t count_multiply(uint64_t count, double factor)
     return product < (long double)UINT64_MAX ? (uint64_t)product : UINT64_MAX;
 }
 
-bool reading_was_counted(const Reading *reading)
+bool reading_was_counted(const CounterReading *reading)
 {
     return reading->running_ns > 0 || reading->enabled_ns == 0;
 }

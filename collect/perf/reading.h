@@ -11,26 +11,28 @@ typedef struct {
     uint64_t running_ns;
     uint64_t lost;
     uint64_t value; // raw, scaled
-} Reading;
+} CounterReading;
 
 // Adds the growth of one descriptor to its place's reading. The descriptors of a thread are all
 // enabled at once but run in turn, as it moves between CPUs or kinds of core.
-void reading_pool(Reading *place, const Reading *now, const Reading *before);
+void reading_add_in_turn(CounterReading *place, const CounterReading *now,
+                         const CounterReading *before);
 
 // The same for descriptors that run side by side, each on a PMU of its own. It scales the growth.
-void reading_add_growth(Reading *place, const Reading *now, const Reading *before);
+void reading_add_in_parallel(CounterReading *place, const CounterReading *now,
+                             const CounterReading *before);
 
 // For a counter on one CPU. If a task joins a cgroup just as its counters open, the kernel can add
 // the machine's uptime to both their times.
-void reading_limit_time(Reading *place, uint64_t elapsed_ns);
+void reading_limit_time(CounterReading *place, uint64_t elapsed_ns);
 
 // Sets `value`. Scale each interval by itself: the share of time counted changes.
-void reading_scale(Reading *place, bool can_multiplex);
+void reading_scale(CounterReading *place, bool can_multiplex);
 
-void reading_add(Reading *total, const Reading *place);
+void reading_add(CounterReading *total, const CounterReading *place);
 
 // Rounds to the nearest whole number, and stops at the largest.
 uint64_t count_multiply(uint64_t count, double factor);
 
 // False if the counter wanted to run and never did.
-bool reading_was_counted(const Reading *reading);
+bool reading_was_counted(const CounterReading *reading);

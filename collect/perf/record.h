@@ -83,6 +83,9 @@ typedef struct {
     };
 } Record;
 
+// The record is valid only during the call. `event` tells which event wrote it.
+typedef void (*RecordHandler)(void *context, size_t event, const Record *record);
+
 enum {
     RECORD_SIZE_MIN = 32 // the header, and the ids and time that every record has
 };

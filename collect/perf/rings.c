@@ -38,7 +38,7 @@ typedef struct {
     const OpenEvent *event;
     size_t index;
     int fd;
-} Writer;
+} RingWriter;
 
 struct Rings {
     GArray *rings;
@@ -46,8 +46,8 @@ struct Rings {
     size_t page_size;
     OpenEvent *tracking;
     TupleTable *writers;
-    Family *family;   // NULL unless an event needs it
-    IdleFilter *idle; // likewise
+    ThreadFilter *thread_filter; // NULL unless an event needs it
+    IdleFilter *idle;            // likewise
     uint64_t wrapped[UINT16_MAX / sizeof(uint64_t) + 1];
 };
 
@@ -62,7 +62,7 @@ size_t rings_size_for(uint64_t bytes_per_second)
     return size;
 }
 
-static uint64_t flow_of(const OpenEvent *event)
+static uint64_t byte_rate_of(const OpenEvent *event)
 {
     const struct perf_event_attr *attr = &event->attr;
     uint64_t rate_hz = attr->freq                      ? attr->sample_freq
@@ -86,7 +86,7 @@ void rings_close(Rings *rings)
     unmap_all(rings);
     g_array_unref(rings->rings);
     tuple_table_free(rings->writers);
-    g_clear_pointer(&rings->family, family_free);
+    g_clear_pointer(&rings->thread_filter, thread_filter_free);
     g_clear_pointer(&rings->idle, idle_filter_free);
     g_free(rings);
 }
@@ -107,7 +107,7 @@ static int map_all(Rings *rings)
     const GArray *owners = rings->tracking->descriptors;
 
     for (size_t i = 0; i < owners->len; i++) {
-        const Descriptor *owner = &g_array_index(owners, Descriptor, i);
+        const EventDescriptor *owner = &g_array_index(owners, EventDescriptor, i);
         if (ring_of(rings, owner->cpu) != NULL) {
             continue;
         }
@@ -125,21 +125,21 @@ static int map_all(Rings *rings)
 }
 
 // Waking with cold caches costs more than a sample does, so wait as long as is safe.
-static uint32_t wakeup_level(size_t size, uint64_t flow)
+static uint32_t wakeup_level(size_t size, uint64_t byte_rate)
 {
-    return (uint32_t)(size / 2 >= flow / 3 ? size / 2 : size / 4);
+    return (uint32_t)(size / 2 >= byte_rate / 3 ? size / 2 : size / 4);
 }
 
-static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t flow, GError **error)
+static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t byte_rate, GError **error)
 {
     size_t wanted = rings->size;
     int cause = 0;
 
     // The level at which a ring wakes its reader is fixed when its owner is opened.
     while ((rings->tracking =
-                event_set_add_tracking(set, wakeup_level(rings->size, flow), error)) != NULL &&
+                event_set_add_tracking(set, wakeup_level(rings->size, byte_rate), error)) != NULL &&
            (cause = map_all(rings)) != 0 && rings->size > RING_SIZE_LEAST) {
-        open_event_withdraw(rings->tracking);
+        event_descriptors_close(rings->tracking);
         rings->size /= 2;
     }
     if (rings->tracking == NULL) {
@@ -166,7 +166,7 @@ static bool map_as_large_as_allowed(Rings *rings, EventSet *set, uint64_t flow, 
 static bool attach(Rings *rings, const OpenEvent *event, size_t index, GError **error)
 {
     for (size_t i = 0; i < event->descriptors->len; i++) {
-        const Descriptor *descriptor = &g_array_index(event->descriptors, Descriptor, i);
+        const EventDescriptor *descriptor = &g_array_index(event->descriptors, EventDescriptor, i);
         const Ring *ring = ring_of(rings, descriptor->cpu);
         uint64_t id = 0;
         if (ring == NULL) {
@@ -177,8 +177,8 @@ static bool attach(Rings *rings, const OpenEvent *event, size_t index, GError **
              ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)) {
             return fail_errno(error, "cannot send %s to CPU %d's ring", event->name, ring->cpu);
         }
-        *(Writer *)tuple_table_put(rings->writers, &id, NULL) =
-            (Writer){.key = id, .event = event, .index = index, .fd = descriptor->fd};
+        *(RingWriter *)tuple_table_put(rings->writers, &id, NULL) =
+            (RingWriter){.key = id, .event = event, .index = index, .fd = descriptor->fd};
     }
     return true;
 }
@@ -188,35 +188,26 @@ static bool samples_idle_task(const OpenEvent *event)
     return event_is_clock(&event->event) && !event->attr.exclude_idle;
 }
 
-static void start_tracking(const Rings *rings)
-{
-    const GArray *descriptors = rings->tracking->descriptors;
-
-    for (size_t i = 0; !rings->tracking->attr.enable_on_exec && i < descriptors->len; i++) {
-        ioctl(g_array_index(descriptors, Descriptor, i).fd, PERF_EVENT_IOC_ENABLE, 0);
-    }
-}
-
 Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
 {
     g_autoptr(Rings) rings = g_new0(Rings, 1);
-    uint64_t flow = 0;
+    uint64_t byte_rate = 0;
 
     for (size_t i = 0; i < sampled->len; i++) {
         const OpenEvent *event = sampled->pdata[i];
-        flow += flow_of(event);
-        if (event->watches_host && rings->family == NULL) {
-            rings->family = family_new(event_set_target(set), event_set_places(set));
+        byte_rate += byte_rate_of(event);
+        if (event->watches_host && rings->thread_filter == NULL) {
+            rings->thread_filter = thread_filter_new(event_set_target(set), event_set_places(set));
         }
         if (samples_idle_task(event) && rings->idle == NULL) {
             rings->idle = idle_filter_new("/proc/kallsyms");
         }
     }
     rings->rings = g_array_new(false, false, sizeof(Ring));
-    rings->writers = TUPLE_TABLE_NEW(Writer);
+    rings->writers = TUPLE_TABLE_NEW(RingWriter);
     rings->page_size = (size_t)sysconf(_SC_PAGESIZE);
-    rings->size = rings_size_for(flow);
-    if (!map_as_large_as_allowed(rings, set, flow, error) ||
+    rings->size = rings_size_for(byte_rate);
+    if (!map_as_large_as_allowed(rings, set, byte_rate, error) ||
         !attach(rings, rings->tracking, sampled->len, error)) {
         return NULL;
     }
@@ -225,7 +216,7 @@ Rings *rings_open(EventSet *set, const GPtrArray *sampled, GError **error)
             return NULL;
         }
     }
-    start_tracking(rings);
+    event_descriptors_enable(rings->tracking);
     return g_steal_pointer(&rings);
 }
 
@@ -304,7 +295,7 @@ static void complete_sample(const OpenEvent *event, SampleRecord *sample)
 
 // The kernel allows an event so many samples from one tick to the next, and an idle CPU has no
 // ticks. So it throttles a clock there at any rate. Setting the period starts the clock again.
-static bool is_idling(Rings *rings, const Writer *writer, const Record *record)
+static bool is_idling(Rings *rings, const RingWriter *writer, const Record *record)
 {
     if (record->tid != 0 || !samples_idle_task(writer->event)) {
         return false;
@@ -316,14 +307,14 @@ static bool is_idling(Rings *rings, const Writer *writer, const Record *record)
 }
 
 // False if the record is not of the target.
-static bool admit(Rings *rings, const OpenEvent *event, Record *record)
+static bool accept_record(Rings *rings, const OpenEvent *event, Record *record)
 {
     if (record->type == RECORD_SAMPLE) {
         complete_sample(event, &record->sample);
-        return !event->watches_host || family_has(rings->family, record->tid);
+        return !event->watches_host || thread_filter_has(rings->thread_filter, record->tid);
     }
-    if (rings->family != NULL) {
-        family_follow(rings->family, record);
+    if (rings->thread_filter != NULL) {
+        thread_filter_follow(rings->thread_filter, record);
     }
     return true;
 }
@@ -333,11 +324,11 @@ static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *contex
     const struct perf_event_header *header = whole_record(rings, ring);
     prefetch_record(rings, ring, ring->tail + header->size, header->size);
     const uint8_t *id = (const uint8_t *)header + record_id_offset(header);
-    const Writer *writer = tuple_table_find(rings->writers, id);
+    const RingWriter *writer = tuple_table_find(rings->writers, id);
     Record record;
 
     if (writer != NULL && record_decode(header, &writer->event->attr, &record) &&
-        !is_idling(rings, writer, &record) && admit(rings, writer->event, &record)) {
+        !is_idling(rings, writer, &record) && accept_record(rings, writer->event, &record)) {
         handle(context, writer->index, &record);
     }
     ring->tail += header->size;

@@ -6,10 +6,6 @@
 
 typedef struct Rings Rings;
 
-// The record is valid only during the call. `event` is an index into rings_open()'s `sampled`, or
-// its length for the tracking event.
-typedef void (*RecordHandler)(void *context, size_t event, const Record *record);
-
 // Adds the tracking event to the set, and maps rings that suit the rates of `sampled`, an array of
 // the set's OpenEvent. They shrink to fit the limit on locked memory. Tracking starts at once;
 // enable the other events afterwards.
@@ -23,8 +19,9 @@ size_t rings_size_for(uint64_t bytes_per_second);
 // Makes an epoll descriptor readable whenever a ring is filling up.
 void rings_notify(const Rings *rings, int epoll_fd);
 
-// Hands over every record up to a monotonic time, oldest first. Samples of a clock in which a CPU
-// only idled are left out.
+// Hands over every record up to a monotonic time, oldest first. The handler's `event` is an index
+// into rings_open()'s `sampled`, or that array's length for the tracking event. A clock's samples
+// of a CPU that was only idling are left out.
 void rings_drain(Rings *rings, int64_t until_ns, RecordHandler handle, void *context);
 
 // The tracking event, which belongs to the set.

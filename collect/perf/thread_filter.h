@@ -5,13 +5,13 @@
 #include "collect/perf/record.h"
 #include "collect/target/target.h"
 
-typedef struct Family Family;
+typedef struct ThreadFilter ThreadFilter;
 
 // `places` are the target's; see target_places().
-Family *family_new(const Target *target, const GArray *places);
-void family_free(Family *family);
+ThreadFilter *thread_filter_new(const Target *target, const GArray *places);
+void thread_filter_free(ThreadFilter *thread_filter);
 
 // Takes every record that is not a sample, in order of time.
-void family_follow(Family *family, const Record *record);
+void thread_filter_follow(ThreadFilter *thread_filter, const Record *record);
 
-bool family_has(const Family *family, uint32_t tid);
+bool thread_filter_has(const ThreadFilter *thread_filter, uint32_t tid);

@@ -68,7 +68,8 @@ static void set_period(OpenEvent *event, uint64_t period)
 {
     event->attr.sample_period = period;
     for (guint i = 0; i < event->descriptors->len; i++) {
-        ioctl(g_array_index(event->descriptors, Descriptor, i).fd, PERF_EVENT_IOC_PERIOD, &period);
+        ioctl(g_array_index(event->descriptors, EventDescriptor, i).fd, PERF_EVENT_IOC_PERIOD,
+              &period);
     }
 }
 
@@ -79,9 +80,9 @@ static uint64_t read_busiest(TunedEvent *tuned)
     uint64_t most = 0;
 
     for (guint i = 0; i < descriptors->len; i++) {
-        Reading now = {0};
-        if (read(g_array_index(descriptors, Descriptor, i).fd, &now, offsetof(Reading, value)) >
-                0 &&
+        CounterReading now = {0};
+        if (read(g_array_index(descriptors, EventDescriptor, i).fd, &now,
+                 offsetof(CounterReading, value)) > 0 &&
             now.raw >= tuned->counts[i]) {
             most = MAX(most, now.raw - tuned->counts[i]);
             tuned->counts[i] = now.raw;
@@ -120,14 +121,14 @@ void tuner_follow_counters(Tuner *tuner, bool is_batch_end)
     tuner->is_overloaded = false;
 }
 
-void tuner_redraw_clocks(Tuner *tuner)
+void tuner_randomize_clocks(Tuner *tuner)
 {
     g_autoptr(GRand) random = g_rand_new();
 
     for (size_t i = 0; i < tuner->count; i++) {
         OpenEvent *event = tuner->events[i].event;
         if (event->tuned_frequency != 0 && event_is_clock(&event->event)) {
-            set_period(event, period_detuned_ns(event->tuned_frequency, random));
+            set_period(event, period_jittered_ns(event->tuned_frequency, random));
         }
     }
 }

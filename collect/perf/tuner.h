@@ -21,4 +21,4 @@ void tuner_note_overload(Tuner *tuner);
 void tuner_follow_counters(Tuner *tuner, bool is_batch_end);
 
 // Draws new periods for the clocks. Their samples carry no period, so call it right after a drain.
-void tuner_redraw_clocks(Tuner *tuner);
+void tuner_randomize_clocks(Tuner *tuner);

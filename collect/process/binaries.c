@@ -25,13 +25,13 @@ struct Binaries {
 
 static void clear_binary(void *pointer)
 {
-    Binary *binary = pointer;
+    MappedBinary *binary = pointer;
 
     g_clear_pointer(&binary->file, code_file_unref);
     g_clear_pointer(&binary->cfi, cfi_table_free);
 }
 
-void binary_unref(Binary *binary)
+void binaries_release(MappedBinary *binary)
 {
     g_rc_box_release_full(binary, clear_binary);
 }
@@ -40,7 +40,7 @@ Binaries *binaries_new(void)
 {
     Binaries *binaries = g_new0(Binaries, 1);
 
-    binaries->by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)binary_unref);
+    binaries->by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)binaries_release);
     return binaries;
 }
 
@@ -51,21 +51,21 @@ void binaries_free(Binaries *binaries)
 }
 
 // NULL if the binary is new and there is no room for it.
-static Binary *intern(Binaries *binaries, uint64_t stamp, const char *path, bool may_overflow)
+static MappedBinary *intern(Binaries *binaries, uint64_t stamp, const char *path, bool may_overflow)
 {
     void *key = GSIZE_TO_POINTER(XXH3_64bits_withSeed(path, strlen(path), stamp));
-    Binary *binary = g_hash_table_lookup(binaries->by_key, key);
+    MappedBinary *binary = g_hash_table_lookup(binaries->by_key, key);
 
     if (binary == NULL && (may_overflow || g_hash_table_size(binaries->by_key) < BINARIES_MAX)) {
-        binary = g_rc_box_new0(Binary);
+        binary = g_rc_box_new0(MappedBinary);
         g_hash_table_insert(binaries->by_key, key, binary);
     }
     return binary;
 }
 
-static Binary *unreadable(Binaries *binaries, const char *path)
+static MappedBinary *unreadable(Binaries *binaries, const char *path)
 {
-    Binary *binary = intern(binaries, 0, path, true);
+    MappedBinary *binary = intern(binaries, 0, path, true);
 
     if (binary->file == NULL) {
         g_autofree char *name = g_path_get_basename(path);
@@ -75,9 +75,10 @@ static Binary *unreadable(Binaries *binaries, const char *path)
 }
 
 // Takes the file's descriptor if the binary needs it.
-static Binary *readable(Binaries *binaries, MappedFile *file, uint64_t stamp, const char *path)
+static MappedBinary *readable(Binaries *binaries, MappedFile *file, uint64_t stamp,
+                              const char *path)
 {
-    Binary *binary = intern(binaries, stamp, path, false);
+    MappedBinary *binary = intern(binaries, stamp, path, false);
 
     if (binary == NULL || binary->file != NULL) {
         return binary;
@@ -109,11 +110,11 @@ static int copy_vdso(void)
     return fd >= 0 && write(fd, vdso.at, vdso.left) == (ssize_t)vdso.left ? g_steal_fd(&fd) : -1;
 }
 
-static Binary *find(Binaries *binaries, const Processes *processes, const Process *process,
-                    const Mapping *mapping)
+static MappedBinary *find(Binaries *binaries, const Processes *processes, const Process *process,
+                          const Mapping *mapping)
 {
     g_auto(MappedFile) file = {.fd = -1, .root_fd = -1};
-    Binary *binary = NULL;
+    MappedBinary *binary = NULL;
 
     if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start > UINT32_MAX) {
         file.fd = copy_vdso();
@@ -124,15 +125,15 @@ static Binary *find(Binaries *binaries, const Processes *processes, const Proces
     return binary != NULL ? binary : unreadable(binaries, mapping->path);
 }
 
-Binary *binaries_resolve(Binaries *binaries, const Processes *processes, const Process *process,
-                         Mapping *mapping, uint32_t window)
+MappedBinary *binaries_resolve(Binaries *binaries, const Processes *processes,
+                               const Process *process, Mapping *mapping, uint32_t window)
 {
-    Binary *binary = mapping->binary;
+    MappedBinary *binary = mapping->binary;
 
     if (binary == NULL || binary->file == NULL ||
         (!binary->is_elf && mapping->tried_window != window)) {
         binary = g_rc_box_acquire(find(binaries, processes, process, mapping));
-        g_clear_pointer(&mapping->binary, binary_unref);
+        g_clear_pointer(&mapping->binary, binaries_release);
         mapping->binary = binary;
         mapping->tried_window = window;
 
@@ -147,7 +148,7 @@ Binary *binaries_resolve(Binaries *binaries, const Processes *processes, const P
     return binary;
 }
 
-static const UnwindRule *stub_rule(const Binary *binary, uint64_t address)
+static const UnwindRule *stub_rule(const MappedBinary *binary, uint64_t address)
 {
     const ElfLayout *layout = &binary->layout;
     uint8_t code[32];
@@ -164,7 +165,7 @@ static const UnwindRule *stub_rule(const Binary *binary, uint64_t address)
     return architecture.stub_rule;
 }
 
-const UnwindRule *binary_rule(Binary *binary, uint64_t address)
+const UnwindRule *binaries_find_rule(MappedBinary *binary, uint64_t address)
 {
     if (binary->cfi == NULL && binary->is_elf) {
         binary->cfi = elf_layout_cfi(&binary->layout, &binary->fd);
@@ -188,12 +189,12 @@ typedef struct {
     uint32_t window;
     size_t kept_size;
     size_t kept_count;
-} Sweep;
+} BinarySweep;
 
 static gboolean sweep_binary(void *key, void *pointer, void *context)
 {
-    Binary *binary = pointer;
-    Sweep *sweep = context;
+    MappedBinary *binary = pointer;
+    BinarySweep *sweep = context;
 
     if (binary->window == sweep->window) {
         return false;
@@ -212,5 +213,5 @@ static gboolean sweep_binary(void *key, void *pointer, void *context)
 
 void binaries_sweep(Binaries *binaries, uint32_t window)
 {
-    g_hash_table_foreach_remove(binaries->by_key, sweep_binary, &(Sweep){.window = window});
+    g_hash_table_foreach_remove(binaries->by_key, sweep_binary, &(BinarySweep){.window = window});
 }

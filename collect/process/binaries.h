@@ -6,7 +6,7 @@
 
 #include "collect/process/processes.h"
 
-struct Binary {
+struct MappedBinary {
     CodeFile *file; // never NULL in one that binaries_resolve() returned
     bool is_elf;    // or else it could not be read, and only has a name
     ElfLayout layout;
@@ -23,13 +23,13 @@ Binaries *binaries_new(void);
 void binaries_free(Binaries *binaries);
 
 // The binary behind a mapping that is not anonymous. Sets the mapping's bias.
-Binary *binaries_resolve(Binaries *binaries, const Processes *processes, const Process *process,
-                         Mapping *mapping, uint32_t window);
+MappedBinary *binaries_resolve(Binaries *binaries, const Processes *processes,
+                               const Process *process, Mapping *mapping, uint32_t window);
 
 // The rule at an ELF address, from CFI or else the architecture's best guess.
-const UnwindRule *binary_rule(Binary *binary, uint64_t address);
+const UnwindRule *binaries_find_rule(MappedBinary *binary, uint64_t address);
 
 // Closes what was not sampled in the window that is ending.
 void binaries_sweep(Binaries *binaries, uint32_t window);
 
-void binary_unref(Binary *binary);
+void binaries_release(MappedBinary *binary);

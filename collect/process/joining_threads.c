@@ -5,28 +5,28 @@
 
 #define LOOK_INTERVAL_NS (250 * NS_PER_MS)
 
-struct Joiners {
+struct JoiningThreads {
     const char *directory;
     GHashTable *followed; // tids
     GHashTable *unknown;  // those in the cgroup whose birth has not been seen
     int64_t looked_ns;
 };
 
-Joiners *joiners_new(const char *directory)
+JoiningThreads *joining_threads_new(const char *directory)
 {
-    Joiners *joiners = g_new0(Joiners, 1);
+    JoiningThreads *joining_threads = g_new0(JoiningThreads, 1);
 
-    joiners->directory = directory;
-    joiners->followed = cgroupfs_threads(directory);
-    joiners->unknown = g_hash_table_new(NULL, NULL);
-    return joiners;
+    joining_threads->directory = directory;
+    joining_threads->followed = cgroupfs_threads(directory);
+    joining_threads->unknown = g_hash_table_new(NULL, NULL);
+    return joining_threads;
 }
 
-void joiners_free(Joiners *joiners)
+void joining_threads_free(JoiningThreads *joining_threads)
 {
-    g_hash_table_unref(joiners->followed);
-    g_hash_table_unref(joiners->unknown);
-    g_free(joiners);
+    g_hash_table_unref(joining_threads->followed);
+    g_hash_table_unref(joining_threads->unknown);
+    g_free(joining_threads);
 }
 
 static gboolean is_in(void *tid, void *value, void *set)
@@ -39,28 +39,28 @@ static gboolean is_not_in(void *tid, void *value, void *set)
     return !g_hash_table_contains(set, tid);
 }
 
-void joiners_look(Joiners *joiners, int64_t now_ns)
+void joining_threads_poll(JoiningThreads *joining_threads, int64_t now_ns)
 {
-    if (now_ns - joiners->looked_ns < LOOK_INTERVAL_NS) {
+    if (now_ns - joining_threads->looked_ns < LOOK_INTERVAL_NS) {
         return;
     }
-    joiners->looked_ns = now_ns;
-    g_hash_table_unref(joiners->unknown);
-    joiners->unknown = cgroupfs_threads(joiners->directory);
-    g_hash_table_foreach_remove(joiners->followed, is_not_in, joiners->unknown);
-    g_hash_table_foreach_remove(joiners->unknown, is_in, joiners->followed);
+    joining_threads->looked_ns = now_ns;
+    g_hash_table_unref(joining_threads->unknown);
+    joining_threads->unknown = cgroupfs_threads(joining_threads->directory);
+    g_hash_table_foreach_remove(joining_threads->followed, is_not_in, joining_threads->unknown);
+    g_hash_table_foreach_remove(joining_threads->unknown, is_in, joining_threads->followed);
 }
 
 // Only a thread that is followed writes a record of a fork, and the new thread inherits its events.
-void joiners_handle(Joiners *joiners, const Record *record)
+void joining_threads_handle(JoiningThreads *joining_threads, const Record *record)
 {
     if (record->type == RECORD_FORK) {
-        g_hash_table_add(joiners->followed, GUINT_TO_POINTER(record->tid));
-        g_hash_table_remove(joiners->unknown, GUINT_TO_POINTER(record->tid));
+        g_hash_table_add(joining_threads->followed, GUINT_TO_POINTER(record->tid));
+        g_hash_table_remove(joining_threads->unknown, GUINT_TO_POINTER(record->tid));
     }
 }
 
-bool joiners_found(const Joiners *joiners)
+bool joining_threads_found(const JoiningThreads *joining_threads)
 {
-    return g_hash_table_size(joiners->unknown) > 0;
+    return g_hash_table_size(joining_threads->unknown) > 0;
 }

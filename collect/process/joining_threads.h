@@ -5,15 +5,15 @@
 #include "collect/perf/record.h"
 #include "collect/target/target.h"
 
-typedef struct Joiners Joiners;
+typedef struct JoiningThreads JoiningThreads;
 
 // Call it just before the events are opened. The directory must outlive the result.
-Joiners *joiners_new(const char *directory);
-void joiners_free(Joiners *joiners);
+JoiningThreads *joining_threads_new(const char *directory);
+void joining_threads_free(JoiningThreads *joining_threads);
 
 // Call these before each drain, and with each of its records.
-void joiners_look(Joiners *joiners, int64_t now_ns);
-void joiners_handle(Joiners *joiners, const Record *record);
+void joining_threads_poll(JoiningThreads *joining_threads, int64_t now_ns);
+void joining_threads_handle(JoiningThreads *joining_threads, const Record *record);
 
 // After a drain: whether a thread has joined.
-bool joiners_found(const Joiners *joiners);
+bool joining_threads_found(const JoiningThreads *joining_threads);

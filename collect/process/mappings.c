@@ -50,7 +50,7 @@ static void clear_mapping(void *pointer)
     Mapping *mapping = pointer;
 
     g_ref_string_release(mapping->path);
-    g_clear_pointer(&mapping->binary, binary_unref);
+    g_clear_pointer(&mapping->binary, binaries_release);
 }
 
 void mapping_unref(Mapping *mapping)

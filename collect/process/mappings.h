@@ -5,7 +5,7 @@
 
 #include "collect/perf/record.h"
 
-typedef struct Binary Binary;
+typedef struct MappedBinary MappedBinary;
 
 // Shared between a process and its forks.
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     bool is_anonymous; // no file backs it, as with a JIT's code
 
     // Filled in by binaries.c.
-    Binary *binary;
+    MappedBinary *binary;
     uint64_t bias;         // address minus ELF address
     uint32_t tried_window; // when the file was last looked for
 } Mapping;

@@ -9,7 +9,7 @@
 #include "collect/target/target.h"
 
 enum {
-    BIRTHS_PER_SWEEP = 512,
+    NEW_TASKS_PER_SWEEP = 512,
     MAPPINGS_SLACK = 1024,
 };
 
@@ -18,12 +18,12 @@ typedef struct {
     Thread thread;
     Process *process;
     bool was_dead;
-} Task;
+} TrackedTask;
 
 struct Processes {
     GHashTable *tasks; // by tid
     uint32_t generation;
-    guint births;
+    guint new_task_count;
     bool sees_idle_task; // in a pid namespace, pid 0 is whatever runs outside it
 };
 
@@ -38,7 +38,7 @@ static void free_process(Process *process)
 
 static void free_task(void *pointer)
 {
-    Task *task = pointer;
+    TrackedTask *task = pointer;
 
     g_clear_pointer(&task->process, free_process);
     g_free(task);
@@ -60,18 +60,18 @@ void processes_free(Processes *processes)
     g_free(processes);
 }
 
-static Task *replace_task(Processes *processes, uint32_t tid)
+static TrackedTask *replace_task(Processes *processes, uint32_t tid)
 {
-    Task *task = g_new0(Task, 1);
+    TrackedTask *task = g_new0(TrackedTask, 1);
 
     g_hash_table_insert(processes->tasks, GUINT_TO_POINTER(tid), task);
-    processes->births++;
+    processes->new_task_count++;
     return task;
 }
 
-static Task *get_task(Processes *processes, uint32_t tid)
+static TrackedTask *get_task(Processes *processes, uint32_t tid)
 {
-    Task *task = g_hash_table_lookup(processes->tasks, GUINT_TO_POINTER(tid));
+    TrackedTask *task = g_hash_table_lookup(processes->tasks, GUINT_TO_POINTER(tid));
 
     return task != NULL ? task : replace_task(processes, tid);
 }
@@ -91,7 +91,7 @@ static void set_image(Process *process, Mappings *mappings, Mapping *executable)
 // The process as far as it is known, without a look at /proc.
 static Process *peek_process(Processes *processes, uint32_t pid)
 {
-    Task *task = get_task(processes, pid);
+    TrackedTask *task = get_task(processes, pid);
 
     if (task->process == NULL) {
         task->process = g_new0(Process, 1);
@@ -188,7 +188,8 @@ Thread *processes_get_thread(Processes *processes, uint32_t pid, uint32_t tid)
 
 Process *processes_parent(const Processes *processes, const Process *process)
 {
-    const Task *task = g_hash_table_lookup(processes->tasks, GUINT_TO_POINTER(process->parent_pid));
+    const TrackedTask *task =
+        g_hash_table_lookup(processes->tasks, GUINT_TO_POINTER(process->parent_pid));
 
     return process->parent_pid != 0 && task != NULL ? task->process : NULL;
 }
@@ -275,14 +276,14 @@ void processes_apply(Processes *processes, const Record *record)
     }
 }
 
-void processes_distrust(Processes *processes)
+void processes_mark_stale(Processes *processes)
 {
     processes->generation++;
 }
 
 static gboolean sweep_task(void *tid, void *pointer, void *window)
 {
-    Task *task = pointer;
+    TrackedTask *task = pointer;
     bool was_dead = task->was_dead;
 
     if (task->process != NULL && task->process->jit_window != *(uint32_t *)window) {
@@ -295,10 +296,11 @@ static gboolean sweep_task(void *tid, void *pointer, void *window)
 void processes_sweep(Processes *processes, uint32_t window)
 {
     g_hash_table_foreach_remove(processes->tasks, sweep_task, &window);
-    processes->births = 0;
+    processes->new_task_count = 0;
 }
 
-bool processes_are_crowded(const Processes *processes)
+bool processes_need_sweep(const Processes *processes)
 {
-    return processes->births > MAX(BIRTHS_PER_SWEEP, g_hash_table_size(processes->tasks) / 4);
+    return processes->new_task_count >
+           MAX(NEW_TASKS_PER_SWEEP, g_hash_table_size(processes->tasks) / 4);
 }

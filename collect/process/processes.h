@@ -42,7 +42,7 @@ void processes_scan(Processes *processes, const GArray *pids);
 void processes_apply(Processes *processes, const Record *record);
 
 // After records were lost: everything is read again from /proc when it is next needed.
-void processes_distrust(Processes *processes);
+void processes_mark_stale(Processes *processes);
 
 // These read from /proc what they do not know, and never return NULL.
 Process *processes_get(Processes *processes, uint32_t pid);
@@ -59,4 +59,4 @@ bool process_is_gone(const Process *process);
 void processes_sweep(Processes *processes, uint32_t window);
 
 // Whether so many tasks have been born that a sweep should not wait for the window's end.
-bool processes_are_crowded(const Processes *processes);
+bool processes_need_sweep(const Processes *processes);

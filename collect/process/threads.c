@@ -71,7 +71,7 @@ static gboolean is_new(void *tid, void *value, void *earlier)
     return !g_hash_table_contains(earlier, tid);
 }
 
-bool threads_were_born(const Target *target, GHashTable *earlier)
+bool threads_have_started(const Target *target, GHashTable *earlier)
 {
     g_autoptr(GHashTable) tids = threads_list(target);
 

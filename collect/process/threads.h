@@ -23,4 +23,4 @@ ThreadStatus thread_status_read(uint32_t tid);
 GHashTable *threads_list(const Target *target);
 
 // Whether the target has a thread that is not in an earlier list.
-bool threads_were_born(const Target *target, GHashTable *earlier);
+bool threads_have_started(const Target *target, GHashTable *earlier);

@@ -138,7 +138,7 @@ static bool add_threads(GArray *places, GHashTable *seen, pid_t pid, GError **er
     g_auto(GStrv) threads = directory_list("/proc/%d/task", pid);
 
     for (char **name = threads; *name != NULL; name++) {
-        Place place = {.tid = (pid_t)strtol(*name, NULL, 10), .cpu = -1};
+        TargetPlace place = {.tid = (pid_t)strtol(*name, NULL, 10), .cpu = -1};
         if (g_hash_table_add(seen, GINT_TO_POINTER(place.tid))) {
             g_array_append_val(places, place);
         }
@@ -156,7 +156,7 @@ static bool add_members(GArray *places, const char *directory, GError **error)
     g_hash_table_iter_init(&iterator, tids);
     while (g_hash_table_iter_next(&iterator, &tid, NULL)) {
         if (tid != NULL) {
-            g_array_append_vals(places, &(Place){.tid = GPOINTER_TO_INT(tid), .cpu = -1}, 1);
+            g_array_append_vals(places, &(TargetPlace){.tid = GPOINTER_TO_INT(tid), .cpu = -1}, 1);
         }
     }
     return places->len > 0 ||
@@ -166,11 +166,11 @@ static bool add_members(GArray *places, const char *directory, GError **error)
 
 GArray *target_places(const Target *target, GError **error)
 {
-    g_autoptr(GArray) places = g_array_new(false, false, sizeof(Place));
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(TargetPlace));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
     if (target_is_command(target)) {
-        g_array_append_vals(places, &(Place){.tid = target->command_pid, .cpu = -1}, 1);
+        g_array_append_vals(places, &(TargetPlace){.tid = target->command_pid, .cpu = -1}, 1);
     } else if (target->members != NULL) {
         if (!add_members(places, target->members, error)) {
             return NULL;
@@ -184,7 +184,7 @@ GArray *target_places(const Target *target, GError **error)
     } else {
         CpuSet online = cpus_online();
         for (int cpu = -1; (cpu = cpus_next(&online, cpu)) >= 0;) {
-            g_array_append_vals(places, &(Place){.tid = -1, .cpu = cpu}, 1);
+            g_array_append_vals(places, &(TargetPlace){.tid = -1, .cpu = cpu}, 1);
         }
     }
     if (places->len == 0) {

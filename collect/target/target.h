@@ -48,7 +48,7 @@ bool pid_namespace_is_hosts(void);
 typedef struct {
     pid_t tid; // -1 on a CPU
     int cpu;   // -1 on a thread
-} Place;
+} TargetPlace;
 
-// An array of Place, as things stand now; never empty.
+// An array of TargetPlace, as things stand now; never empty.
 GArray *target_places(const Target *target, GError **error);

@@ -28,7 +28,7 @@ struct TargetWatch {
     int status;
 };
 
-TargetWatch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error)
+TargetWatch *target_watch_new(Target *target, char *const *argv, int signal_fd, GError **error)
 {
     g_autoptr(TargetWatch) watch = g_new0(TargetWatch, 1);
 
@@ -44,14 +44,14 @@ TargetWatch *watch_new(Target *target, char *const *argv, int signal_fd, GError 
     return g_steal_pointer(&watch);
 }
 
-void watch_free(TargetWatch *watch)
+void target_watch_free(TargetWatch *watch)
 {
     g_clear_pointer(&watch->child, child_free);
     fd_close(&watch->child_fd);
     g_free(watch);
 }
 
-bool watch_start(TargetWatch *watch, int64_t limit_ns, GError **error)
+bool target_watch_start(TargetWatch *watch, int64_t limit_ns, GError **error)
 {
     bool must_check = watch->child != NULL ? watch->child_fd < 0 : watch->target->pids != NULL;
 
@@ -94,7 +94,7 @@ static bool ask_to_end(TargetWatch *watch, bool *was_asked, int signal_number)
     return watch->child != NULL;
 }
 
-bool watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns)
+bool target_watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns)
 {
     struct pollfd fds[] = {{watch->signal_fd, POLLIN}, {watch->child_fd, POLLIN}, {fd, POLLIN}};
     struct signalfd_siginfo signal = {0};
@@ -120,17 +120,17 @@ bool watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns)
     return ask_to_end(watch, &watch->timed_out, SIGTERM);
 }
 
-bool watch_was_interrupted(const TargetWatch *watch)
+bool target_watch_was_interrupted(const TargetWatch *watch)
 {
     return watch->interrupted;
 }
 
-int watch_status(const TargetWatch *watch)
+int target_watch_status(const TargetWatch *watch)
 {
     return watch->status;
 }
 
-const Child *watch_child(const TargetWatch *watch)
+const Child *target_watch_child(const TargetWatch *watch)
 {
     return watch->child;
 }

@@ -9,22 +9,22 @@ typedef struct TargetWatch TargetWatch;
 
 // Forks and holds `argv`, unless it is empty, and tells the target. `signal_fd` is a signalfd, or
 // a timerfd whose expiry counts as a signal.
-TargetWatch *watch_new(Target *target, char *const *argv, int signal_fd, GError **error);
-void watch_free(TargetWatch *watch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetWatch, watch_free)
+TargetWatch *target_watch_new(Target *target, char *const *argv, int signal_fd, GError **error);
+void target_watch_free(TargetWatch *watch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetWatch, target_watch_free)
 
 // Releases the command. `limit_ns` is 0 for no limit.
-bool watch_start(TargetWatch *watch, int64_t limit_ns, GError **error);
+bool target_watch_start(TargetWatch *watch, int64_t limit_ns, GError **error);
 
 // Sleeps until `fd` (-1 for none) is readable or until the monotonic deadline. False once the spell
 // is over. A signal or the time limit asks a command to end, and the spell lasts until it has; a
 // second signal kills it.
-bool watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns);
+bool target_watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns);
 
-bool watch_was_interrupted(const TargetWatch *watch);
+bool target_watch_was_interrupted(const TargetWatch *watch);
 
 // The command's exit status; 0 without one, or if the time limit stopped it.
-int watch_status(const TargetWatch *watch);
+int target_watch_status(const TargetWatch *watch);
 
 // NULL without one.
-const Child *watch_child(const TargetWatch *watch);
+const Child *target_watch_child(const TargetWatch *watch);

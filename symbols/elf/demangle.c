@@ -11,12 +11,12 @@ typedef int (*Demangler)(const char *mangled, int options, demangle_callbackref 
 typedef struct {
     GString *text;
     jmp_buf too_long;
-} Output;
+} DemanglerOutput;
 
 // Back references let 200 bytes stand for gigabytes, and the demanglers cannot be asked to stop.
 static void append(const char *piece, size_t length, void *context)
 {
-    Output *output = context;
+    DemanglerOutput *output = context;
 
     if (output->text->len + length > BATCH_NAME_MAX) {
         longjmp(output->too_long, 1);
@@ -26,7 +26,7 @@ static void append(const char *piece, size_t length, void *context)
 
 static bool run(Demangler demangler, const char *name, GString *text)
 {
-    Output output = {.text = g_string_truncate(text, 0)};
+    DemanglerOutput output = {.text = g_string_truncate(text, 0)};
 
     if (setjmp(output.too_long) != 0) {
         return false;

@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # What real PMUs do, on a machine that need not have one: see tests/workloads/fake_pmu.c.
-# shellcheck disable=SC2154,SC2034 # bats' run sets output and stderr; start_agent reads AGENT_WRAPPER
+# shellcheck disable=SC2016,SC2154,SC2034 # bats' run sets output and stderr; start_agent reads AGENT_WRAPPER
 
 load helpers
 load collecting
+load cgroups
 
 DEVICES=pmu/sys/bus/event_source/devices
 
@@ -101,6 +102,33 @@ has_period_for_7_hz() {
     assert_lacks 'mode=frequency' pmu/log
     grep '^open hardware cpu=0 config=3 mode=period' pmu/log
     wait_until has_period_for_7_hz
+}
+
+has_period_above() {
+    awk -v least="$1" '$1 == "period" && $2 == "hardware" && $3 > least { found = 1 }
+                       END { exit !found }' pmu/log
+}
+
+# The samples that would show a period to be too short are among those that are lost, so the loss
+# itself must make the recorder look at the counter, long before the batch ends.
+@test "a ring that overflows has the period fitted to the counter at once" {
+    make_cgroups v2 work
+    fake_pmu
+    build split split.c
+    start split.log sh -c 'echo $$ >"$0/cgroup.procs" && exec ./split 60000' "$HIERARCHY$TOP/work"
+    local spinner=$STARTED_PID
+    start record.log "${FAKED[@]}" pfleet record -e cpu-clock,cache-misses/freq=7/ --interval 5m \
+        --cgroup "$TOP/work"
+    wait_until has_period_above 0
+    kill -STOP "$STARTED_PID"
+    touch pmu/burst
+    has_run_for() {
+        (($(cut -d ' ' -f 14 "/proc/$spinner/stat") >= $1))
+    }
+    # The largest ring holds half a second of samples with stacks.
+    wait_until has_run_for $(($(cut -d ' ' -f 14 "/proc/$spinner/stat") + 150))
+    kill -CONT "$STARTED_PID"
+    wait_until has_period_above 1e9
 }
 
 @test "an agent that follows processes gives cache-misses a fixed period too" {

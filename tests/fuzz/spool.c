@@ -1,7 +1,7 @@
 // A spool that a crash, a disk or another release has left, read as the uplink reads it. An input's
 // first byte says whether the rest is a batch's file, what that file compresses, or a file's name.
 #include "agent/uplink/spool.h"
-#include "agent/uplink/skew.h"
+#include "agent/uplink/wall_clock.h"
 #include "base/clock.h"
 #include "base/compress.h"
 #include "tests/fuzz/fuzzer.h"
@@ -25,9 +25,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     static const char name[] = "00000000000000ab.12.dropped";
     g_autoptr(BatchBuilder) builder = scene_batch(1);
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    WallClock clock = skew_own_clock();
+    WallClock clock = wall_clock_own();
 
-    skew_stamp(&clock, batch);
+    wall_clock_stamp(&clock, batch);
     scene_add_seed(*argv, seed_of(INPUT_FILE, message_compress(&batch->base)));
     scene_add_seed(*argv, seed_of(INPUT_CONTENT, message_pack(&batch->base)));
     scene_add_seed(*argv, seed_of(INPUT_NAME, g_bytes_new(name, strlen(name))));
@@ -56,14 +56,14 @@ static bool take(Spool *spool, uint64_t number)
             ? NULL
             : message_decompress(arena, &pfleet__batch__descriptor, g_bytes_get_data(frame, NULL),
                                  g_bytes_get_size(frame), BATCH_SIZE_MAX, NULL);
-    WallClock server = skew_own_clock();
+    WallClock server = wall_clock_own();
 
     if (batch == NULL) {
         g_assert(spool_set_aside(spool, number));
         return false;
     }
-    skew_learn(&server, clock_wall_ns() + NS_PER_HOUR, clock_uptime_ns());
-    skew_correct(&server, batch);
+    wall_clock_learn(&server, clock_wall_ns() + NS_PER_HOUR, clock_uptime_ns());
+    wall_clock_correct(&server, batch);
     spool_remove(spool, number);
     return true;
 }

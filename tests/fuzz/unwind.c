@@ -14,11 +14,11 @@ typedef struct {
 } Program;
 
 // Any return address is folded into the code, or walks would end at their first step.
-static const UnwindRule *rule_at(void *context, uint64_t address)
+static const UnwindRule *rule_at(void *context, UnwindFrame frame)
 {
     const Program *program = context;
     const UnwindRule *rule =
-        cfi_table_rule(program->table, program->code.address + address % program->code.size);
+        cfi_table_rule(program->table, program->code.address + frame.address % program->code.size);
 
     return rule != NULL ? rule : architecture.frame_pointer_rule;
 }

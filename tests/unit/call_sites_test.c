@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "collect/batch/symbolize.h"
+#include "collect/batch/window_symbolizer.h"
 #include "collect/collector.h"
 #include "collect/perf/catalog.h"
 #include "model/batch_check.h"
@@ -109,10 +109,11 @@ static void sample_workload(GHashTable *stacks)
 
     g_assert_true(target_add_pids(&options.target, short_printf("%d", getpid()).text, NULL));
     g_assert_true(events_parse(options.sampled, "cpu-clock:u", NULL, NULL));
-    g_autoptr(TargetWatch) watch = watch_new(&options.target, (char *[]){NULL}, done_fd, NULL);
+    g_autoptr(TargetWatch) watch =
+        target_watch_new(&options.target, (char *[]){NULL}, done_fd, NULL);
     g_autoptr(Collector) collector = collector_new(&options, gather_stacks, stacks, &error);
     g_assert_no_error(error);
-    g_assert_true(watch_start(watch, 0, NULL));
+    g_assert_true(target_watch_start(watch, 0, NULL));
     GThread *workload = g_thread_new("workload", run_workload, &done_fd);
     collector_run(collector, watch, &error);
     g_assert_no_error(error);
@@ -146,25 +147,26 @@ static void callers_have_the_lines_of_their_calls(void)
 // Symbolizes one sample of two tasks, in kernel code that was called from a file without names.
 static Pfleet__Batch *batch_of_unnamed_code(BatchBuilder *builder)
 {
-    g_autoptr(SampleWindow) window = window_new(1, 0);
+    g_autoptr(SampleWindow) window = sample_window_new(1, 0);
     g_autoptr(CodeFile) file = code_file_new("stripped");
-    uint32_t code = window_add_file(window, file);
+    uint32_t code = sample_window_add_file(window, file);
     StackNode frames[] = {
         {.code = CODE_KERNEL, .address = 0x10},
         {.code = CODE_KERNEL, .address = 0x20},
         {.code = code, .address = 0x1234},
     };
     const TaskInfo tasks[] = {{1, 1, .cgroup = "/system.slice/shop.service"}, {2, 2}};
-    Naming *naming = naming_new((SymbolLimits){0});
+    WindowSymbolizer *naming = window_symbolizer_new((SymbolLimits){0});
 
     g_array_append_vals(window->events, &(WindowEvent){"cpu-clock", "ns", .has_samples = true}, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++) {
-        uint32_t task = window_add_task(window, &tasks[i]);
-        window_add_sample(window, 0, task,
-                          window_add_stack(window, task, frames, G_N_ELEMENTS(frames)), 1);
+        uint32_t task = sample_window_add_task(window, &tasks[i]);
+        sample_window_add_sample(
+            window, 0, task, sample_window_add_stack(window, task, frames, G_N_ELEMENTS(frames)),
+            1);
     }
-    naming_fill_batch(naming, window, builder);
-    naming_free(naming);
+    window_symbolizer_fill_batch(naming, window, builder);
+    window_symbolizer_free(naming);
     return batch_builder_finish(builder);
 }
 

@@ -30,7 +30,7 @@ static void periodic_job_is_weighed_without_bias(void)
     double mean = 0;
 
     for (int hour = 0; hour < HOURS; hour++) {
-        uint64_t period_ns = period_detuned_ns(19, random);
+        uint64_t period_ns = period_jittered_ns(19, random);
         double detuned = weigh_job(period_ns, random);
         g_assert_cmpfloat_with_epsilon(fabs((double)period_ns * 19 / 1e9 - 1), 0.02, 0.0101);
         mean += detuned / HOURS;
@@ -43,44 +43,45 @@ static void periodic_job_is_weighed_without_bias(void)
     g_assert_cmpint(good_exact, <, HOURS / 10);
 }
 
-static Reading scaled_growth(Reading before, Reading now)
+static CounterReading scaled_growth(CounterReading before, CounterReading now)
 {
-    Reading place = {0};
+    CounterReading place = {0};
 
-    reading_pool(&place, &now, &before);
+    reading_add_in_turn(&place, &now, &before);
     reading_scale(&place, true);
     return place;
 }
 
 static void each_interval_is_scaled_by_itself(void)
 {
-    Reading first = {1000, 1000000000, 500000000};
-    Reading second = {1100, 2000000000, 1500000000};
-    Reading starved = scaled_growth((Reading){0}, (Reading){0, 1000000000, 0});
-    Reading idle = scaled_growth(second, second);
+    CounterReading first = {1000, 1000000000, 500000000};
+    CounterReading second = {1100, 2000000000, 1500000000};
+    CounterReading starved = scaled_growth((CounterReading){0}, (CounterReading){0, 1000000000, 0});
+    CounterReading idle = scaled_growth(second, second);
 
-    g_assert_cmpuint(scaled_growth((Reading){0}, first).value, ==, 2000);
+    g_assert_cmpuint(scaled_growth((CounterReading){0}, first).value, ==, 2000);
     g_assert_cmpuint(scaled_growth(first, second).value, ==, 100);
     g_assert_false(reading_was_counted(&starved));
     g_assert_true(reading_was_counted(&idle));
     g_assert_cmpuint(
-        scaled_growth((Reading){0}, (Reading){1ULL << 50, 1ULL << 42, 1ULL << 41}).value, ==,
-        1ULL << 51);
+        scaled_growth((CounterReading){0}, (CounterReading){1ULL << 50, 1ULL << 42, 1ULL << 41})
+            .value,
+        ==, 1ULL << 51);
 }
 
 static void a_thread_on_two_kinds_of_core_is_not_scaled_up(void)
 {
-    Reading place = {0};
+    CounterReading place = {0};
 
-    reading_pool(&place, &(Reading){700, 100, 70}, &(Reading){0});
-    reading_pool(&place, &(Reading){150, 100, 30}, &(Reading){0});
+    reading_add_in_turn(&place, &(CounterReading){700, 100, 70}, &(CounterReading){0});
+    reading_add_in_turn(&place, &(CounterReading){150, 100, 30}, &(CounterReading){0});
     reading_scale(&place, true);
     g_assert_cmpuint(place.value, ==, 850);
 }
 
 static void times_longer_than_the_interval_are_cut(void)
 {
-    Reading place = {1000, 5000000100, 5000000050};
+    CounterReading place = {1000, 5000000100, 5000000050};
 
     reading_limit_time(&place, 100);
     reading_scale(&place, true);
@@ -165,20 +166,20 @@ static void a_tuned_period_rises_at_once_and_falls_slowly(void)
 // The thread ran on the first CPU, and went on while the reader waited before the second.
 static void a_pause_between_two_reads_is_not_multiplexing(void)
 {
-    Reading thread = {0};
+    CounterReading thread = {0};
 
-    reading_pool(&thread, &(Reading){500, 1000, 1000}, &(Reading){0});
-    reading_pool(&thread, &(Reading){0, 1100, 0}, &(Reading){0});
+    reading_add_in_turn(&thread, &(CounterReading){500, 1000, 1000}, &(CounterReading){0});
+    reading_add_in_turn(&thread, &(CounterReading){0, 1100, 0}, &(CounterReading){0});
     reading_scale(&thread, true);
     g_assert_cmpuint(thread.value, ==, 500);
 }
 
 static void uncore_pmus_are_scaled_each_by_itself(void)
 {
-    Reading socket = {0};
+    CounterReading socket = {0};
 
-    reading_add_growth(&socket, &(Reading){100, 1000, 500}, &(Reading){0});
-    reading_add_growth(&socket, &(Reading){100, 1000, 1000}, &(Reading){0});
+    reading_add_in_parallel(&socket, &(CounterReading){100, 1000, 500}, &(CounterReading){0});
+    reading_add_in_parallel(&socket, &(CounterReading){100, 1000, 1000}, &(CounterReading){0});
     g_assert_cmpuint(socket.value, ==, 300);
 }
 

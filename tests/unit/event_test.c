@@ -43,7 +43,7 @@ static void describe(GString *text, const Event *event)
     g_autofree char *name = event_full_name(event);
 
     g_string_append_printf(text, "%s%s", text->len == 0 ? "" : event->follows ? " + " : ", ", name);
-    for (const Encoding *at = event->encodings; at < event->encodings + event->encoding_count;
+    for (const EventEncoding *at = event->encodings; at < event->encodings + event->encoding_count;
          at++) {
         g_string_append_printf(text, " %u:%" PRIx64, at->type, at->config[0]);
         if (at->config[1] != 0) {
@@ -268,12 +268,12 @@ static void fields_are_read_within_the_payload(void)
     static const uint8_t raw[] = {0, 0xfe, 0xff, 0xff, 0xff};
     uint64_t value = 0;
 
-    g_assert_true(field_read((Field){1, 4, true}, raw, sizeof raw, &value));
+    g_assert_true(field_read((TracepointField){1, 4, true}, raw, sizeof raw, &value));
     g_assert_cmpint((int64_t)value, ==, -2);
-    g_assert_true(field_read((Field){1, 2, false}, raw, sizeof raw, &value));
+    g_assert_true(field_read((TracepointField){1, 2, false}, raw, sizeof raw, &value));
     g_assert_cmpuint(value, ==, 0xfffe);
-    g_assert_false(field_read((Field){2, 4, false}, raw, sizeof raw, &value));
-    g_assert_false(field_read((Field){0, 1, false}, NULL, 0, &value));
+    g_assert_false(field_read((TracepointField){2, 4, false}, raw, sizeof raw, &value));
+    g_assert_false(field_read((TracepointField){0, 1, false}, NULL, 0, &value));
 }
 
 int main(int argc, char **argv)

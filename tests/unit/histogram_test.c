@@ -271,7 +271,7 @@ static void test_loss_makes_no_long_pair(void)
     g_autoptr(Pairs) pairs = pairs_new();
 
     start_at(pairs, 1, 100);
-    pairs_distrust(pairs, 500);
+    pairs_note_gap(pairs, 500);
     start_at(pairs, 2, 200); // on a CPU that loses nothing
     start_at(pairs, 3, 501);
     g_assert_cmpint(end_of(pairs, 1), ==, 0);
@@ -280,29 +280,29 @@ static void test_loss_makes_no_long_pair(void)
     g_assert_cmpuint(pairs_sweep(pairs, 600), ==, 2);
 }
 
-static bool feed(Meter *meter, size_t tap, int64_t time_ns, Measure *measure)
+static bool feed(HistogramValues *values, size_t input, int64_t time_ns, MeasuredValue *measured)
 {
     Record record = {RECORD_SAMPLE, time_ns, .sample = {.raw = (uint8_t[]){8, 7}, .raw_size = 2}};
 
-    return meter_handle(meter, tap, &record, measure);
+    return histogram_values_handle(values, input, &record, measured);
 }
 
 static void test_requeue_is_no_loss(void)
 {
     g_autoptr(HistogramSpec) spec = histogram_spec_parse("block-latency", NULL);
-    Tap tap = {.matched = {{0, 1}, {1, 1}}, .is_block = true};
-    Taps taps = {{tap, tap, tap}, TAPS_MAX};
-    Meter *meter = meter_new(spec, &taps);
-    Measure measure;
+    HistogramEvent input = {.matched = {{0, 1}, {1, 1}}, .is_block = true};
+    HistogramEvents inputs = {{input, input, input}, HISTOGRAM_EVENTS_MAX};
+    HistogramValues *values = histogram_values_new(spec, &inputs);
+    MeasuredValue measured;
 
-    g_assert_cmpstr(spec->events[TAP_WITHDRAWAL], ==, "block:block_rq_requeue");
-    g_assert_false(feed(meter, TAP_START, 100, &measure));
-    g_assert_false(feed(meter, TAP_WITHDRAWAL, 110, &measure));
-    g_assert_false(feed(meter, TAP_START, 500, &measure));
-    g_assert_true(feed(meter, TAP_END, 570, &measure));
-    g_assert_cmpuint(measure.value, ==, 70);
-    g_assert_cmpuint(meter_sweep(meter, 600), ==, 0);
-    meter_free(meter);
+    g_assert_cmpstr(spec->events[EVENT_CANCEL], ==, "block:block_rq_requeue");
+    g_assert_false(feed(values, EVENT_START, 100, &measured));
+    g_assert_false(feed(values, EVENT_CANCEL, 110, &measured));
+    g_assert_false(feed(values, EVENT_START, 500, &measured));
+    g_assert_true(feed(values, EVENT_END, 570, &measured));
+    g_assert_cmpuint(measured.value, ==, 70);
+    g_assert_cmpuint(histogram_values_sweep(values, 600), ==, 0);
+    histogram_values_free(values);
 }
 
 static void test_odd_syscalls(void)

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/uplink/outgoing.h"
+#include "agent/uplink/spool_reader.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -129,25 +129,26 @@ static void a_lack_of_descriptors_condemns_no_batch(void)
 
 static void a_slow_ack_is_not_a_wrong_clock(void)
 {
-    WallClock own = skew_own_clock();
+    WallClock own = wall_clock_own();
     WallClock server = own;
 
-    skew_learn(&server, clock_wall_ns() - 20 * NS_PER_SECOND, clock_uptime_ns() - NS_PER_MINUTE);
-    skew_learn(&server, INT64_MIN, 0);
+    wall_clock_learn(&server, clock_wall_ns() - 20 * NS_PER_SECOND,
+                     clock_uptime_ns() - NS_PER_MINUTE);
+    wall_clock_learn(&server, INT64_MIN, 0);
     g_assert_cmpint(server.booted_ns, ==, own.booted_ns);
 }
 
 static void batches_of_an_earlier_boot_stay_out_of_this_one(void)
 {
-    WallClock server = skew_own_clock();
+    WallClock server = wall_clock_own();
     Pfleet__Batch batch = PFLEET__BATCH__INIT;
 
     server.booted_ns -= NS_PER_DAY;
     batch.boot_id = server.boot_id + 1;
     batch.start_ns = server.booted_ns - NS_PER_HOUR;
-    g_assert_false(skew_correct(&server, &batch));
+    g_assert_false(wall_clock_correct(&server, &batch));
     batch.start_ns += NS_PER_DAY;
-    g_assert_true(skew_correct(&server, &batch));
+    g_assert_true(wall_clock_correct(&server, &batch));
     g_assert_cmpint(ABS(batch.clock_offset_ns - NS_PER_DAY), <, NS_PER_MINUTE);
 }
 
@@ -157,7 +158,7 @@ static void a_paused_vm_keeps_the_times_of_waiting_batches(void)
     g_autoptr(Scratch) directory = scratch_new();
     g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    WallClock clock = skew_own_clock();
+    WallClock clock = wall_clock_own();
 
     batch->boot_id = clock.boot_id;
     batch->booted_ns = clock.booted_ns - NS_PER_HOUR;
@@ -168,10 +169,10 @@ static void a_paused_vm_keeps_the_times_of_waiting_batches(void)
     g_autoptr(Spool) spool = spool_open(directory, MIB, NULL);
 
     for (int had_agreed = 0; had_agreed <= 1; had_agreed++) {
-        Outgoing outgoing = {spool, "web1", clock, .agreed_ns = had_agreed ? batch->booted_ns : 0};
+        SpoolReader reader = {spool, "web1", clock, .agreed_ns = had_agreed ? batch->booted_ns : 0};
         int64_t sent_ns = clock_uptime_ns();
-        outgoing_learn_time(&outgoing, clock_wall_ns(), sent_ns);
-        g_autoptr(GBytes) sent = outgoing_frame(&outgoing, 1, NULL);
+        spool_reader_learn_time(&reader, clock_wall_ns(), sent_ns);
+        g_autoptr(GBytes) sent = spool_reader_frame(&reader, 1, NULL);
         g_assert_cmpint(g_bytes_equal(sent, spooled), ==, had_agreed);
     }
 }
@@ -203,7 +204,7 @@ static void a_delivery_tells_acked_from_dropped(void)
     g_autoptr(Spool) spool = spool_open(directory, SMALL, NULL);
     g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    Delivery *delivery = g_atomic_rc_box_new0(Delivery);
+    DeliveryStatus *delivery = g_atomic_rc_box_new0(DeliveryStatus);
 
     for (int i = 0; i < 3; i++) {
         g_assert_true(spool_add_tracked(spool, batch, delivery, NULL));

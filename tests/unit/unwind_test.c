@@ -1,18 +1,22 @@
-// The CFI interpreter against libdw's, on the C library and on this program.
+// The CFI interpreter against libdw's, on the C library and on this program; and walks of stacks.
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "collect/samples/sample_unwinder.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf_layout.h"
+#include "tests/workloads/spin.h"
 #include "unwind/arch.h"
 #include "unwind/unwind.h"
 
-static const Recipe *recipe_for(const UnwindRule *rule, int number)
+static const RegisterRule *register_rule_for(const UnwindRule *rule, int number)
 {
     for (size_t i = 0; i < rule->count; i++) {
         if (rule->saved[i].target == number) {
@@ -24,7 +28,7 @@ static const Recipe *recipe_for(const UnwindRule *rule, int number)
 
 static void compare_register(const UnwindRule *rule, Dwarf_Frame *frame, int number)
 {
-    const Recipe *ours = recipe_for(rule, number);
+    const RegisterRule *ours = register_rule_for(rule, number);
     Dwarf_Op space[3];
     Dwarf_Op *theirs = NULL;
     size_t count = 0;
@@ -87,7 +91,7 @@ static void rules_agree_with_libdw(const void *path)
     dwarf_cfi_end(oracle);
 }
 
-static const UnwindRule *count_frame(void *count, uint64_t address)
+static const UnwindRule *count_frame(void *count, UnwindFrame frame)
 {
     ++*(int *)count;
     return architecture.frame_pointer_rule;
@@ -108,6 +112,84 @@ static void frame_pointers_end_at_zero_and_never_loop(void)
     }
 }
 
+enum {
+    NESTED_CALLS = 3
+};
+
+typedef struct {
+    uintptr_t locals[NESTED_CALLS]; // an address in each frame, the innermost first
+    uint64_t registers[REGISTER_COUNT];
+    GBytes *stack;
+} OwnSample;
+
+// Takes what the kernel would: the registers in its order, and the stack up to past the last frame.
+// AddressSanitizer would object to reading the gaps that it leaves between locals.
+__attribute__((no_sanitize("address"))) FRAME static void take_sample(OwnSample *sample)
+{
+    static uint8_t copy[16384];
+    static ucontext_t context;
+    Registers state = {0};
+
+    getcontext(&context);
+#ifdef __x86_64__
+    state.values[architecture.program_counter] = context.uc_mcontext.gregs[REG_RIP];
+    state.values[architecture.stack_pointer] = context.uc_mcontext.gregs[REG_RSP];
+    state.values[architecture.frame_pointer] = context.uc_mcontext.gregs[REG_RBP];
+#else
+    memcpy(state.values, context.uc_mcontext.regs, sizeof context.uc_mcontext.regs);
+    state.values[architecture.program_counter] = context.uc_mcontext.regs[30];
+    state.values[architecture.stack_pointer] = context.uc_mcontext.sp;
+#endif
+    for (int i = 0; i < __builtin_popcountll(architecture.perf_registers); i++) {
+        sample->registers[i] = state.values[architecture.dwarf_numbers[i]];
+    }
+    uintptr_t bottom = state.values[architecture.stack_pointer];
+    size_t size = MIN(sample->locals[NESTED_CALLS - 1] + 1024 - bottom, sizeof copy);
+    for (size_t i = 0; i < size; i++) {
+        copy[i] = ((const volatile uint8_t *)bottom)[i]; // NOLINT(performance-no-int-to-ptr)
+    }
+    sample->stack = g_bytes_new(copy, size);
+}
+
+// Each call's frame has another size.
+FRAME static void call_nested(OwnSample *sample, size_t depth)
+{
+    sample->locals[depth] = (uintptr_t)g_alloca(200 * (depth + 1));
+    if (depth > 0) {
+        call_nested(sample, depth - 1);
+    } else {
+        take_sample(sample);
+    }
+    STAY();
+}
+
+static void a_frames_locals_lie_between_its_stack_pointer_and_its_callers(void)
+{
+    g_autoptr(SampleWindow) window = sample_window_new(1, 0);
+    g_autofree SampleStack *stack = g_new(SampleStack, 1);
+    Processes *processes = processes_new();
+    SampleContext context = {binaries_new(), processes, processes_get(processes, getpid()), window};
+    OwnSample own;
+
+    call_nested(&own, NESTED_CALLS - 1);
+    SampleRecord sample = {.address = (uintptr_t)take_sample,
+                           .register_abi = PERF_SAMPLE_REGS_ABI_64,
+                           .registers = own.registers};
+    sample.stack = g_bytes_get_data(own.stack, &sample.stack_size);
+    sample_unwinder_run(&context, &sample, stack);
+
+    g_assert_cmpuint(stack->count, >, NESTED_CALLS + 1);
+    g_assert_cmphex(stack->stack_pointers[0], >, 0);
+    g_assert_cmphex(stack->stack_pointers[0], <, stack->stack_pointers[1]);
+    for (size_t i = 0; i < NESTED_CALLS; i++) {
+        g_assert_cmphex(stack->stack_pointers[i + 1], <=, own.locals[i]);
+        g_assert_cmphex(own.locals[i] + 200 * (i + 1), <=, stack->stack_pointers[i + 2]);
+    }
+    g_bytes_unref(own.stack);
+    processes_free(processes);
+    binaries_free(context.binaries);
+}
+
 int main(int argc, char **argv)
 {
     Dl_info library;
@@ -117,5 +199,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/cfi/libc-agrees-with-libdw", library.dli_fname, rules_agree_with_libdw);
     g_test_add_data_func("/cfi/self-agrees-with-libdw", "/proc/self/exe", rules_agree_with_libdw);
     g_test_add_func("/unwind/frame-pointers-end", frame_pointers_end_at_zero_and_never_loop);
+    g_test_add_func("/unwind/stack-pointers",
+                    a_frames_locals_lie_between_its_stack_pointer_and_its_callers);
     return g_test_run();
 }

@@ -1,5 +1,5 @@
 // The timing of waits, from made-up records about this thread and about threads that do not exist.
-#include "collect/waits.h"
+#include "collect/samples/waits.h"
 
 #include <unistd.h>
 
@@ -20,12 +20,12 @@ typedef struct {
 
 static uint32_t find_task(void *unused, SampleWindow *window, uint32_t pid, uint32_t tid)
 {
-    return window_add_task(window, &(TaskInfo){pid, tid});
+    return sample_window_add_task(window, &(TaskInfo){pid, tid});
 }
 
 static SampleWindow *open_window(void)
 {
-    SampleWindow *window = window_new(1, 0);
+    SampleWindow *window = sample_window_new(1, 0);
 
     g_array_append_vals(window->events, &(WindowEvent){.name = "off-cpu", .has_samples = true}, 1);
     return window;
@@ -40,7 +40,7 @@ static void set_up(Scene *scene, const void *unused)
 static void tear_down(Scene *scene, const void *unused)
 {
     waits_free(scene->waits);
-    window_free(scene->window);
+    sample_window_free(scene->window);
 }
 
 static void handle(Scene *scene, Record record)
@@ -55,7 +55,7 @@ static void block(Scene *scene, uint32_t tid, int64_t time_ns)
     uint32_t task = find_task(NULL, scene->window, tid, tid);
 
     waits_begin(scene->waits, &(Record){RECORD_SAMPLE, time_ns, tid, tid}, task,
-                window_add_stack(scene->window, task, frames, G_N_ELEMENTS(frames)));
+                sample_window_add_stack(scene->window, task, frames, G_N_ELEMENTS(frames)));
     handle(scene, (Record){RECORD_SWITCH, time_ns, tid, tid, .context_switch.is_out = true});
 }
 
@@ -64,12 +64,12 @@ static void wake(Scene *scene, uint32_t tid, int64_t time_ns)
     handle(scene, (Record){RECORD_SWITCH, time_ns, tid, tid});
 }
 
-static void turn_window(Scene *scene)
+static void next_window(Scene *scene)
 {
     g_autoptr(SampleWindow) ended = scene->window;
 
     scene->window = open_window();
-    waits_carry(scene->waits, ended, scene->window);
+    waits_begin_window(scene->waits, ended, scene->window);
 }
 
 static uint64_t waited(const Scene *scene, WaitReason reason)
@@ -89,7 +89,7 @@ static void test_a_wait_is_split_between_windows(Scene *scene, const void *unuse
     block(scene, getpid(), 100);
     waits_end_window(scene->waits, scene->window, 1000);
     g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 900);
-    turn_window(scene);
+    next_window(scene);
     wake(scene, getpid(), 1030);
     waits_end_window(scene->waits, scene->window, 2000);
     g_assert_cmpuint(waited(scene, WAIT_BLOCKED), ==, 30);
@@ -124,8 +124,8 @@ static void test_threads_and_their_stacks_are_bounded(Scene *scene, const void *
     for (uint32_t i = 0; i < CROWD; i++) {
         block(scene, NO_SUCH_TID + i, 100);
     }
-    turn_window(scene);
-    g_assert_false(window_is_full(scene->window));
+    next_window(scene);
+    g_assert_false(sample_window_is_full(scene->window));
     for (uint32_t i = 0; i < CROWD; i++) {
         wake(scene, NO_SUCH_TID + i, 101);
     }
@@ -190,7 +190,7 @@ static void test_a_thread_without_an_event_does_not_hang(Scene *scene, const voi
     waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
     g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), >, 0);
 
-    turn_window(scene);
+    next_window(scene);
     rouse(&echo);
     waits_end_window(scene->waits, scene->window, clock_monotonic_ns());
     g_assert_cmpuint(waited(scene, WAIT_FROM_BEFORE), ==, 0);

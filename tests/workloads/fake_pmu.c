@@ -8,6 +8,7 @@
 //   busy          another program holds the PMU
 //   no-interrupt  the PMU counts, but cannot sample
 //   multiplexed   a hardware event has the PMU for half of its time
+//   burst         a hardware event's count is 100 times as high
 // Each open, read and new period of an event adds a line to its file `log`.
 #include <dirent.h>
 #include <dlfcn.h>
@@ -170,6 +171,7 @@ ssize_t read(int fd, void *buffer, size_t size)
     if (event != NULL && result > 0) {
         note("read %s cpu=%d\n", event->kind, event->cpu);
         words[0] = is(event, "uncore") ? ++event->reads * UNCORE_COUNT : words[0];
+        words[0] *= is(event, "hardware") && has("burst") ? 100 : 1;
         words[2] /= is(event, "hardware") && has("multiplexed") ? 2 : 1;
     }
     return result;

@@ -1,19 +1,24 @@
-// The histograms that a collector's options ask for. Their values leave as samples, in the form
-// that model/histogram.h gives. Not thread-safe.
+// The histograms that a collector was asked for. Each value is handed on as a sample, in the form
+// that model/histogram.h describes. Not thread-safe.
 #pragma once
 
 #include "collect/batch/sample_window.h"
-#include "collect/options.h"
-#include "collect/perf/rings.h"
+#include "collect/perf/event_set.h"
+#include "collect/perf/record.h"
+
+enum {
+    HISTOGRAMS_MAX = 16
+};
 
 typedef struct Histograms Histograms;
 
-// An array of the Event that they need. Fails if this machine lacks one, or one of their fields.
-GArray *histograms_events(const CollectorOptions *options, GError **error);
+// Returns an array of each Event that `specs`, an array of HistogramSpec, needs. Fails if this
+// machine lacks one of the events or fields.
+GArray *histograms_list_events(const GPtrArray *specs, GError **error);
 
 // Opens their events, disabled, and adds each OpenEvent to `writers`. The set is the target's, and
 // must outlive the result.
-Histograms *histograms_open(const CollectorOptions *options, EventSet *set, GPtrArray *writers,
+Histograms *histograms_open(const GPtrArray *specs, EventSet *set, GPtrArray *writers,
                             GError **error);
 void histograms_close(Histograms *histograms);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Histograms, histograms_close)
@@ -21,14 +26,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Histograms, histograms_close)
 // Enables the events that are not in the target's set.
 void histograms_enable(Histograms *histograms);
 
-// The index in the options of the histogram that an event feeds. Their events are counted from 0.
+// The index in `specs` of the histogram that an event feeds. Events are numbered from 0, in the
+// order in which they were added to `writers`.
 size_t histograms_owner(const Histograms *histograms, size_t event);
 
 // Takes an event's record. True if it completes a value, which `sample` holds until the next call.
 bool histograms_handle(Histograms *histograms, size_t event, const Record *record, Record *sample);
 
-// Records may be missing from now until then.
-void histograms_distrust(Histograms *histograms, int64_t until_ns);
+// Notes that records up to a monotonic time may be missing.
+void histograms_note_gap(Histograms *histograms, int64_t until_ns);
 
 // Gives the window an event for each histogram, with what it lost since the last call.
 void histograms_close_window(Histograms *histograms, SampleWindow *window);

@@ -1,4 +1,4 @@
-#include "collect/sampled_events.h"
+#include "collect/source/sampled_events.h"
 
 #include <inttypes.h>
 
@@ -24,7 +24,7 @@ static const OpenEvent *add_event(const SampledEvents *events, const Event *spec
                                   GError **error)
 {
     OpenEvent *event =
-        event_set_add(events->set, spec, is_sampled ? &events->options->sampling : NULL, error);
+        event_set_add(events->set, spec, is_sampled ? events->plan->sampling : NULL, error);
 
     // A PMU that cannot interrupt still counts.
     if (event != NULL && is_sampled && event->status == PFLEET__STATUS__NOT_SUPPORTED &&
@@ -39,15 +39,15 @@ static const OpenEvent *add_event(const SampledEvents *events, const Event *spec
     if (!open_events_have(list, event->name)) {
         g_ptr_array_add(list, event);
     } else if (is_sampled) {
-        open_event_withdraw(event);
+        event_descriptors_close(event);
     }
     return event;
 }
 
 static void explain_rate(const SampledEvents *events, const Event *spec, const OpenEvent *event)
 {
-    const CollectorOptions *options = events->options;
-    uint64_t frequency = spec->frequency != 0 ? spec->frequency : options->sampling.frequency;
+    const SamplingPlan *plan = events->plan;
+    uint64_t frequency = spec->frequency != 0 ? spec->frequency : plan->sampling->frequency;
     bool by_frequency = event->attr.freq || event->tuned_frequency != 0;
 
     if (by_frequency && frequency > perf_sample_rate_max()) {
@@ -55,15 +55,15 @@ static void explain_rate(const SampledEvents *events, const Event *spec, const O
             events->set, "sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
             perf_sample_rate_max());
     }
-    if (by_frequency && frequency < LOW_FREQUENCY_HZ && target_follows_tasks(&options->target)) {
+    if (by_frequency && frequency < LOW_FREQUENCY_HZ && target_follows_tasks(plan->target)) {
         event_set_add_notice(events->set,
                              "each new task starts a full period, so at %" PRIu64
                              " Hz short-lived ones are missed: use -F 999, or watch a cgroup",
                              frequency);
     }
     if (!by_frequency && !event_is(spec, "off-cpu") && spec->period == 0 &&
-        options->sampling.period == 0 &&
-        (event->attr.sample_period > 1 || options->has_frequency || spec->frequency != 0)) {
+        plan->sampling->period == 0 &&
+        (event->attr.sample_period > 1 || plan->has_frequency || spec->frequency != 0)) {
         event_set_add_notice(events->set,
                              "%s is sampled with a fixed period of %" PRIu64
                              ", never by frequency; see --count",
@@ -114,7 +114,7 @@ static bool add_sampled(const SampledEvents *events, const Event *spec, GError *
     }
     Event clock = *spec;
     g_strlcpy(clock.name, "cpu-clock", sizeof clock.name);
-    clock.encodings[0] = (Encoding){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+    clock.encodings[0] = (EventEncoding){PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     clock.encoding_count = 1;
     return add_sampled(events, &clock, error);
 }
@@ -134,17 +134,16 @@ static bool add_counter(const SampledEvents *events, const Event *spec, GError *
     return true;
 }
 
-static void leave_nohz_full_alone(const SampledEvents *events)
+static void avoid_nohz_full_cpus(const SampledEvents *events)
 {
-    const CollectorOptions *options = events->options;
+    const SamplingPlan *plan = events->plan;
     CpuSet cpus = cpus_nohz_full();
 
-    if (cpus_count(&cpus) == 0 || options->includes_nohz_full ||
-        target_follows_tasks(&options->target)) {
+    if (cpus_count(&cpus) == 0 || plan->includes_nohz_full || target_follows_tasks(plan->target)) {
         return;
     }
     g_autofree char *list = cpus_format(&cpus);
-    event_set_leave_alone(events->set, &cpus);
+    event_set_avoid_cpus(events->set, &cpus);
     event_set_add_notice(events->set,
                          "the nohz_full CPUs (%s) are left alone, so their time and counts are "
                          "missing; --nohz-full includes them, and interrupts them",
@@ -153,15 +152,15 @@ static void leave_nohz_full_alone(const SampledEvents *events)
 
 bool sampled_events_open(const SampledEvents *events, GError **error)
 {
-    const CollectorOptions *options = events->options;
+    const SamplingPlan *plan = events->plan;
 
-    leave_nohz_full_alone(events);
-    for (guint i = 0; i < options->sampled->len; i++) {
-        if (!add_sampled(events, &g_array_index(options->sampled, Event, i), error)) {
+    avoid_nohz_full_cpus(events);
+    for (guint i = 0; i < plan->sampled->len; i++) {
+        if (!add_sampled(events, &g_array_index(plan->sampled, Event, i), error)) {
             return false;
         }
     }
-    if (events->sampled->len == 0 && options->histograms->len == 0) {
+    if (events->sampled->len == 0 && plan->histograms->len == 0) {
         const GPtrArray *notices = event_set_notices(events->set);
         return fail(error, ERROR_UNSUPPORTED,
                     "there is nothing to sample: %s\nhint: `pfleet list` shows the events that "
@@ -169,12 +168,12 @@ bool sampled_events_open(const SampledEvents *events, GError **error)
                     notices->len > 0 ? (char *)notices->pdata[notices->len - 1]
                                      : "the target is gone");
     }
-    if (options->sampling.call_graph == CALL_GRAPH_FRAME_POINTER) {
+    if (plan->sampling->call_graph == CALL_GRAPH_FRAME_POINTER) {
         event_set_add_notice(events->set, "with --call-graph fp, code built without frame pointers "
                                           "loses its callers, and is not counted as truncated");
     }
-    for (guint i = 0; i < options->counted->len; i++) {
-        if (!add_counter(events, &g_array_index(options->counted, Event, i), error)) {
+    for (guint i = 0; i < plan->counted->len; i++) {
+        if (!add_counter(events, &g_array_index(plan->counted, Event, i), error)) {
             return false;
         }
     }

@@ -1,10 +1,10 @@
-#include "collect/waits.h"
+#include "collect/samples/waits.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collect/batch/stack_copy.h"
+#include "collect/batch/stack_transfer.h"
 #include "collect/process/threads.h"
 
 #define THREADS_MAX 100000
@@ -13,11 +13,11 @@ typedef enum {
     PHASE_RUNNING,
     PHASE_LEAVING, // between its sample and the switch record, which tells why
     PHASE_WAITING,
-} Phase;
+} WaitPhase;
 
 typedef struct {
     uint32_t tid;
-    Phase phase;
+    WaitPhase phase;
     int64_t known_ns; // when the phase was last certain
     int64_t since_ns; // what came before has been credited
     WaitReason reason;
@@ -26,14 +26,15 @@ typedef struct {
     uint64_t switches; // as /proc counted them during this wait; 0 until it has been asked
     bool was_dead;
     bool may_lack_event; // it was born while the events were being opened, and has sent no record
-} Wait;
+} ThreadWait;
 
 struct Waits {
     const Target *target;
     TaskFinder find_task;
     void *context;
-    GHashTable *threads;   // of Wait, by tid
-    GHashTable *elders;    // the tids that --pid had before its events were opened; else NULL
+    GHashTable *threads; // of ThreadWait, by tid
+    GHashTable
+        *original_threads; // the tids that --pid had before its events were opened; else NULL
     int64_t scanned_ns;    // older records may lack their partners on other CPUs
     int64_t lost_until_ns; // records up to then may be missing
     bool has_given_up;     // on a wait, in this window
@@ -45,24 +46,24 @@ Waits *waits_new(const Target *target, TaskFinder find_task, void *context)
     Waits *waits = g_new(Waits, 1);
 
     *waits = (Waits){target, find_task, context, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    waits->elders = target->kind == TARGET_PIDS ? threads_list(target) : NULL;
+    waits->original_threads = target->kind == TARGET_PIDS ? threads_list(target) : NULL;
     return waits;
 }
 
 void waits_free(Waits *waits)
 {
     g_hash_table_unref(waits->threads);
-    g_clear_pointer(&waits->elders, g_hash_table_unref);
+    g_clear_pointer(&waits->original_threads, g_hash_table_unref);
     g_free(waits);
 }
 
 // NULL if there is no room for it.
-static Wait *get_thread(Waits *waits, uint32_t tid)
+static ThreadWait *get_thread(Waits *waits, uint32_t tid)
 {
-    Wait *wait = g_hash_table_lookup(waits->threads, GUINT_TO_POINTER(tid));
+    ThreadWait *wait = g_hash_table_lookup(waits->threads, GUINT_TO_POINTER(tid));
 
     if (wait == NULL && g_hash_table_size(waits->threads) < THREADS_MAX) {
-        wait = g_new0(Wait, 1);
+        wait = g_new0(ThreadWait, 1);
         wait->tid = tid;
         g_hash_table_insert(waits->threads, GUINT_TO_POINTER(tid), wait);
     }
@@ -71,38 +72,38 @@ static Wait *get_thread(Waits *waits, uint32_t tid)
 }
 
 // The idle tasks are 0, as is all outside this pid namespace; one that has been reaped is -1.
-static Wait *thread_of(Waits *waits, const Record *record)
+static ThreadWait *thread_of(Waits *waits, const Record *record)
 {
     bool counts = (int32_t)record->tid > 0 && record->time_ns >= waits->scanned_ns;
 
     return counts ? get_thread(waits, record->tid) : NULL;
 }
 
-static void enter(Wait *wait, Phase phase, int64_t now_ns)
+static void enter(ThreadWait *wait, WaitPhase phase, int64_t now_ns)
 {
-    *wait = (Wait){.tid = wait->tid, .phase = phase, .known_ns = now_ns, .since_ns = now_ns};
+    *wait = (ThreadWait){.tid = wait->tid, .phase = phase, .known_ns = now_ns, .since_ns = now_ns};
 }
 
-static bool is_in_doubt(const Waits *waits, const Wait *wait)
+static bool may_have_missed_records(const Waits *waits, const ThreadWait *wait)
 {
     return wait->known_ns < waits->lost_until_ns;
 }
 
-static void credit(Wait *wait, SampleWindow *window, uint32_t series, int64_t now_ns)
+static void credit(ThreadWait *wait, SampleWindow *window, uint32_t series, int64_t now_ns)
 {
     bool lacks_stack = wait->reason == WAIT_BLOCKED && wait->node == 0;
     StackNode leaf = {wait->node, CODE_WAIT, lacks_stack ? WAIT_STACK_LOST : wait->reason};
 
     if (now_ns > wait->since_ns) {
-        window_add_sample(window, series, wait->task, window_add_node(window, &leaf),
-                          (uint64_t)(now_ns - wait->since_ns));
+        sample_window_add_sample(window, series, wait->task, sample_window_add_node(window, &leaf),
+                                 (uint64_t)(now_ns - wait->since_ns));
         wait->since_ns = now_ns;
     }
 }
 
 // Starts afresh from what /proc says, which does not include a stack.
-static void adopt(Waits *waits, SampleWindow *window, Wait *wait, ThreadStatus status,
-                  WaitReason reason, int64_t now_ns)
+static void reset_from_status(Waits *waits, SampleWindow *window, ThreadWait *wait,
+                              ThreadStatus status, WaitReason reason, int64_t now_ns)
 {
     bool may_lack_event = wait->may_lack_event;
 
@@ -115,19 +116,21 @@ static void adopt(Waits *waits, SampleWindow *window, Wait *wait, ThreadStatus s
     }
 }
 
-static void adopt_strangers(Waits *waits, SampleWindow *window, GHashTable *tids, int64_t now_ns)
+static void add_unknown_threads(Waits *waits, SampleWindow *window, GHashTable *tids,
+                                int64_t now_ns)
 {
     GHashTableIter iterator;
     void *tid = NULL;
 
     for (g_hash_table_iter_init(&iterator, tids); g_hash_table_iter_next(&iterator, &tid, NULL);) {
-        Wait *wait = g_hash_table_contains(waits->threads, tid)
-                         ? NULL
-                         : get_thread(waits, GPOINTER_TO_UINT(tid));
+        ThreadWait *wait = g_hash_table_contains(waits->threads, tid)
+                               ? NULL
+                               : get_thread(waits, GPOINTER_TO_UINT(tid));
         if (wait != NULL) {
-            wait->may_lack_event =
-                waits->elders != NULL && !g_hash_table_contains(waits->elders, tid);
-            adopt(waits, window, wait, thread_status_read(wait->tid), WAIT_FROM_BEFORE, now_ns);
+            wait->may_lack_event = waits->original_threads != NULL &&
+                                   !g_hash_table_contains(waits->original_threads, tid);
+            reset_from_status(waits, window, wait, thread_status_read(wait->tid), WAIT_FROM_BEFORE,
+                              now_ns);
         }
     }
 }
@@ -137,12 +140,12 @@ void waits_scan(Waits *waits, SampleWindow *window)
     waits->scanned_ns = waits->lost_until_ns = clock_monotonic_ns();
     g_autoptr(GHashTable) tids = threads_list(waits->target);
 
-    adopt_strangers(waits, window, tids, waits->scanned_ns);
+    add_unknown_threads(waits, window, tids, waits->scanned_ns);
 }
 
 void waits_begin(Waits *waits, const Record *record, uint32_t task, uint32_t node)
 {
-    Wait *wait = thread_of(waits, record);
+    ThreadWait *wait = thread_of(waits, record);
 
     if (wait != NULL) {
         enter(wait, PHASE_LEAVING, record->time_ns);
@@ -151,11 +154,11 @@ void waits_begin(Waits *waits, const Record *record, uint32_t task, uint32_t nod
     }
 }
 
-static void switch_out(Waits *waits, SampleWindow *window, Wait *wait, const Record *record)
+static void switch_out(Waits *waits, SampleWindow *window, ThreadWait *wait, const Record *record)
 {
-    if (wait->phase != PHASE_LEAVING || is_in_doubt(waits, wait)) {
+    if (wait->phase != PHASE_LEAVING || may_have_missed_records(waits, wait)) {
         enter(wait, PHASE_RUNNING, record->time_ns);
-        if (window_is_overfull(window)) {
+        if (sample_window_is_overfull(window)) {
             return;
         }
         wait->task = waits->find_task(waits->context, window, record->pid, record->tid);
@@ -164,10 +167,10 @@ static void switch_out(Waits *waits, SampleWindow *window, Wait *wait, const Rec
     wait->reason = record->context_switch.is_preempted ? WAIT_FOR_CPU : WAIT_BLOCKED;
 }
 
-static void switch_in(Waits *waits, SampleWindow *window, uint32_t series, Wait *wait,
+static void switch_in(Waits *waits, SampleWindow *window, uint32_t series, ThreadWait *wait,
                       int64_t now_ns)
 {
-    if (wait->phase == PHASE_WAITING && is_in_doubt(waits, wait)) {
+    if (wait->phase == PHASE_WAITING && may_have_missed_records(waits, wait)) {
         waits->has_given_up = true;
     } else if (wait->phase == PHASE_WAITING) {
         credit(wait, window, series, now_ns);
@@ -177,7 +180,7 @@ static void switch_in(Waits *waits, SampleWindow *window, uint32_t series, Wait 
 
 void waits_handle(Waits *waits, SampleWindow *window, uint32_t series, const Record *record)
 {
-    Wait *wait = record->type == RECORD_SWITCH ? thread_of(waits, record) : NULL;
+    ThreadWait *wait = record->type == RECORD_SWITCH ? thread_of(waits, record) : NULL;
 
     if (wait != NULL && record->context_switch.is_out) {
         switch_out(waits, window, wait, record);
@@ -194,7 +197,7 @@ void waits_handle(Waits *waits, SampleWindow *window, uint32_t series, const Rec
 
 static gboolean sweep_thread(void *tid, void *pointer, void *unused)
 {
-    Wait *wait = pointer;
+    ThreadWait *wait = pointer;
     bool was_dead = wait->was_dead;
 
     wait->was_dead = getpgid(GPOINTER_TO_INT(tid)) < 0 && errno == ESRCH;
@@ -207,7 +210,7 @@ void waits_sweep(Waits *waits)
 }
 
 // A blocked thread that has not been switched since it was last looked at is where it was.
-static void resolve_doubt(Waits *waits, SampleWindow *window, Wait *wait, int64_t now_ns)
+static void verify_with_proc(Waits *waits, SampleWindow *window, ThreadWait *wait, int64_t now_ns)
 {
     ThreadStatus status = thread_status_read(wait->tid);
 
@@ -215,13 +218,13 @@ static void resolve_doubt(Waits *waits, SampleWindow *window, Wait *wait, int64_
         wait->known_ns = now_ns;
     } else {
         waits->has_given_up |= wait->phase == PHASE_WAITING;
-        adopt(waits, window, wait, status, WAIT_STACK_LOST, now_ns);
+        reset_from_status(waits, window, wait, status, WAIT_STACK_LOST, now_ns);
     }
 }
 
 // A thread's last switch looks like any other. One that woke and exited only after the drain is
 // credited when its switch is read.
-static bool is_alive(Wait *wait)
+static bool is_alive(ThreadWait *wait)
 {
     if (wait->switches == 0) {
         ThreadStatus status = thread_status_read(wait->tid);
@@ -244,10 +247,10 @@ static void follow_cgroup(Waits *waits, SampleWindow *window, int64_t now_ns)
     g_autoptr(GHashTable) members = threads_list(waits->target);
 
     g_hash_table_foreach_remove(waits->threads, has_left, members);
-    adopt_strangers(waits, window, members, now_ns);
+    add_unknown_threads(waits, window, members, now_ns);
 }
 
-static void explain(Waits *waits, SampleWindow *window)
+static void add_notices(Waits *waits, SampleWindow *window)
 {
     if (waits->has_given_up) {
         g_ptr_array_add(window->notices,
@@ -276,7 +279,7 @@ void waits_end_window(Waits *waits, SampleWindow *window, int64_t now_ns)
 {
     uint32_t series = 0;
     GHashTableIter iterator;
-    Wait *wait = NULL;
+    ThreadWait *wait = NULL;
 
     if (!find_series(window, &series)) {
         return;
@@ -286,27 +289,27 @@ void waits_end_window(Waits *waits, SampleWindow *window, int64_t now_ns)
     }
     g_hash_table_iter_init(&iterator, waits->threads);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&wait)) {
-        if (is_in_doubt(waits, wait) || wait->may_lack_event) {
-            resolve_doubt(waits, window, wait, now_ns);
+        if (may_have_missed_records(waits, wait) || wait->may_lack_event) {
+            verify_with_proc(waits, window, wait, now_ns);
         }
         if (wait->phase == PHASE_WAITING && is_alive(wait)) {
             credit(wait, window, series, now_ns);
         }
     }
-    explain(waits, window);
+    add_notices(waits, window);
 }
 
-void waits_carry(Waits *waits, const SampleWindow *ended, SampleWindow *next)
+void waits_begin_window(Waits *waits, const SampleWindow *ended, SampleWindow *next)
 {
-    g_autoptr(Carry) carry = carry_new(ended, next);
+    g_autoptr(StackTransfer) transfer = stack_transfer_new(ended, next);
     GHashTableIter iterator;
-    Wait *wait = NULL;
+    ThreadWait *wait = NULL;
 
     g_hash_table_iter_init(&iterator, waits->threads);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&wait)) {
         if (wait->phase != PHASE_RUNNING) {
-            wait->task = window_add_task(next, tuple_table_at(ended->tasks, wait->task));
-            wait->node = carry_stack(carry, wait->node);
+            wait->task = sample_window_add_task(next, tuple_table_at(ended->tasks, wait->task));
+            wait->node = stack_transfer_copy(transfer, wait->node);
         }
     }
 }

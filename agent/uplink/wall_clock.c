@@ -1,29 +1,29 @@
-#include "agent/uplink/skew.h"
+#include "agent/uplink/wall_clock.h"
 
 #include "base/clock.h"
 #include "model/batch_check.h"
 
-int64_t skew_own_booted_ns(void)
+int64_t wall_clock_own_booted_ns(void)
 {
     return clock_wall_ns() - clock_uptime_ns();
 }
 
-WallClock skew_own_clock(void)
+WallClock wall_clock_own(void)
 {
-    return (WallClock){clock_boot_id(), skew_own_booted_ns()};
+    return (WallClock){clock_boot_id(), wall_clock_own_booted_ns()};
 }
 
-bool skew_is_tolerated(int64_t offset_ns)
+bool wall_clock_offset_is_tolerated(int64_t offset_ns)
 {
     return ABS(offset_ns) <= CLOCK_TOLERANCE_NS;
 }
 
 // The clock may have been set while the window was open. Of the old one and the new, the one that
 // gave the start is that by which the window has just ended.
-void skew_stamp(WallClock *own, Pfleet__Batch *batch)
+void wall_clock_stamp(WallClock *own, Pfleet__Batch *batch)
 {
     int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - clock_uptime_ns();
-    int64_t present_ns = skew_own_booted_ns();
+    int64_t present_ns = wall_clock_own_booted_ns();
 
     if (ABS(implied_ns - present_ns) <= ABS(implied_ns - own->booted_ns)) {
         own->booted_ns = present_ns;
@@ -34,7 +34,7 @@ void skew_stamp(WallClock *own, Pfleet__Batch *batch)
 
 // The server read its clock at some time between the request and now. Moving no further than that
 // demands keeps a slow ack from looking like a wrong clock.
-void skew_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns)
+void wall_clock_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns)
 {
     if (server_time_ns > 0 && server_time_ns <= BATCH_START_MAX_NS) {
         int64_t earliest_ns = server_time_ns - clock_uptime_ns();
@@ -49,10 +49,10 @@ static int64_t booted_ns_of(const WallClock *server, const Pfleet__Batch *batch)
     if (batch->boot_id != 0 && batch->boot_id == server->boot_id) {
         return batch->booted_ns;
     }
-    return batch->start_ns > server->booted_ns ? skew_own_booted_ns() : server->booted_ns;
+    return batch->start_ns > server->booted_ns ? wall_clock_own_booted_ns() : server->booted_ns;
 }
 
-bool skew_correct(const WallClock *server, Pfleet__Batch *batch)
+bool wall_clock_correct(const WallClock *server, Pfleet__Batch *batch)
 {
     __int128 offset_ns = (__int128)booted_ns_of(server, batch) - server->booted_ns;
     __int128 start_ns = batch->start_ns - offset_ns;

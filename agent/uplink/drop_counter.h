@@ -12,13 +12,13 @@ typedef struct {
     uint64_t id;      // random, from the first drop on
     uint64_t total;
     uint64_t total_on_disk;
-} Drops;
+} DropCounter;
 
 // Takes up the count if `name`, a file of the directory, holds one.
-void drops_adopt(Drops *drops, const char *name);
+void drop_counter_load(DropCounter *counter, const char *name);
 
 // Counts a batch that has no file.
-void drops_count(Drops *drops);
+void drop_counter_add(DropCounter *counter);
 
 // Counts a batch and removes its file, whose content stays as `keep_as` unless that is NULL.
-void drops_take(Drops *drops, const char *name, const char *keep_as);
+void drop_counter_drop_file(DropCounter *counter, const char *name, const char *keep_as);

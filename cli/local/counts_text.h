@@ -9,6 +9,6 @@ typedef struct {
     const char *separator; // in FORMAT_CSV
     bool verbose;
     double interval_end_s; // since the start, under -I; else NAN
-} TallyStyle;
+} CountsStyle;
 
-void render_tally(Canvas *canvas, const Tally *tally, const TallyStyle *style);
+void counts_text_print(Canvas *canvas, const Counts *counts, const CountsStyle *style);

@@ -13,17 +13,17 @@ typedef struct {
 } WallClock;
 
 // This host's, as it is now.
-WallClock skew_own_clock(void);
-int64_t skew_own_booted_ns(void);
+WallClock wall_clock_own(void);
+int64_t wall_clock_own_booted_ns(void);
 
 // Whether two clocks that are so far apart are taken to agree.
-bool skew_is_tolerated(int64_t offset_ns);
+bool wall_clock_offset_is_tolerated(int64_t offset_ns);
 
 // Notes in a batch that has just ended which clock gave its start. `own` follows from call to call.
-void skew_stamp(WallClock *own, Pfleet__Batch *batch);
+void wall_clock_stamp(WallClock *own, Pfleet__Batch *batch);
 
 // Adjusts `server` to the time in an ack that has just come, for a request sent at an uptime.
-void skew_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns);
+void wall_clock_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns);
 
 // Moves a batch to the server's time if it is more than 5 s off, and says whether it did.
-bool skew_correct(const WallClock *server, Pfleet__Batch *batch);
+bool wall_clock_correct(const WallClock *server, Pfleet__Batch *batch);

@@ -1,4 +1,4 @@
-#include "agent/uplink/outgoing.h"
+#include "agent/uplink/spool_reader.h"
 
 #include "base/error.h"
 #include "base/log.h"
@@ -12,65 +12,67 @@ static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
 }
 
 // A batch that was made under a name which the key forbids would block all later ones for good.
-bool outgoing_is_hopeless(const Outgoing *outgoing, uint64_t number, const GError *refusal)
+bool spool_reader_is_refused_for_good(const SpoolReader *reader, uint64_t number,
+                                      const GError *refusal)
 {
     if (!error_is(refusal, ERROR_DENIED)) {
         return error_is(refusal, ERROR_INVALID) && number != 0;
     }
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = spool_read(outgoing->spool, number, NULL);
+    g_autoptr(GBytes) frame = spool_read(reader->spool, number, NULL);
     const Pfleet__Batch *batch = frame != NULL ? unpack_frame(frame, arena, NULL) : NULL;
 
     if (batch == NULL || !batch_check(batch, NULL)) {
         return false;
     }
     g_autofree char *host = batch_host_name(batch);
-    g_autofree char *present = text_from_bytes(outgoing->host, strlen(outgoing->host));
+    g_autofree char *present = text_from_bytes(reader->host, strlen(reader->host));
     return strcmp(host, present) != 0;
 }
 
-int64_t outgoing_clock_offset_ns(const Outgoing *outgoing)
+int64_t spool_reader_clock_offset_ns(const SpoolReader *reader)
 {
-    return skew_own_booted_ns() - outgoing->server_clock.booted_ns;
+    return wall_clock_own_booted_ns() - reader->server_clock.booted_ns;
 }
 
-void outgoing_learn_time(Outgoing *outgoing, int64_t server_time_ns, int64_t sent_ns)
+void spool_reader_learn_time(SpoolReader *reader, int64_t server_time_ns, int64_t sent_ns)
 {
-    skew_learn(&outgoing->server_clock, server_time_ns, sent_ns);
-    if (server_time_ns > 0 && skew_is_tolerated(outgoing_clock_offset_ns(outgoing))) {
-        if (!skew_is_tolerated(skew_own_booted_ns() - outgoing->agreed_ns)) {
-            outgoing->agreed_earlier_ns = outgoing->agreed_ns;
+    wall_clock_learn(&reader->server_clock, server_time_ns, sent_ns);
+    if (server_time_ns > 0 &&
+        wall_clock_offset_is_tolerated(spool_reader_clock_offset_ns(reader))) {
+        if (!wall_clock_offset_is_tolerated(wall_clock_own_booted_ns() - reader->agreed_ns)) {
+            reader->agreed_earlier_ns = reader->agreed_ns;
         }
-        outgoing->agreed_ns = skew_own_booted_ns();
+        reader->agreed_ns = wall_clock_own_booted_ns();
     }
 }
 
 // The uptime of a VM does not count a pause, after which its clock is set forward. So the batches
 // from before the pause seem to have been stamped by a slow clock, though it was right then.
-static bool is_from_before_pause(const Outgoing *outgoing, const Pfleet__Batch *batch)
+static bool is_from_before_pause(const SpoolReader *reader, const Pfleet__Batch *batch)
 {
-    int64_t earlier_ns = outgoing->agreed_earlier_ns;
+    int64_t earlier_ns = reader->agreed_earlier_ns;
 
-    return earlier_ns != 0 && earlier_ns < outgoing->agreed_ns && batch->booted_ns >= 0 &&
-           skew_is_tolerated(batch->booted_ns - earlier_ns);
+    return earlier_ns != 0 && earlier_ns < reader->agreed_ns && batch->booted_ns >= 0 &&
+           wall_clock_offset_is_tolerated(batch->booted_ns - earlier_ns);
 }
 
-static void note_correction(Outgoing *outgoing, int64_t offset_ns)
+static void note_correction(SpoolReader *reader, int64_t offset_ns)
 {
-    if (offset_ns != 0 && !outgoing->is_correcting) {
+    if (offset_ns != 0 && !reader->is_correcting) {
         log_line("correcting batches for a clock that is %.0f s %s the aggregator's\n"
                  "hint: run NTP on both hosts",
                  (double)ABS(offset_ns) / 1e9, offset_ns > 0 ? "ahead of" : "behind");
     }
-    outgoing->is_correcting = offset_ns != 0;
+    reader->is_correcting = offset_ns != 0;
 }
 
 // The file stays as it is, so that every copy of it, however it is
 // corrected, tells the store the same original start.
-GBytes *outgoing_frame(Outgoing *outgoing, uint64_t number, GError **error)
+GBytes *spool_reader_frame(SpoolReader *reader, uint64_t number, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autoptr(GBytes) frame = spool_read(outgoing->spool, number, error);
+    g_autoptr(GBytes) frame = spool_read(reader->spool, number, error);
 
     if (frame == NULL) {
         return NULL;
@@ -80,7 +82,7 @@ GBytes *outgoing_frame(Outgoing *outgoing, uint64_t number, GError **error)
         return NULL;
     }
     bool is_corrected =
-        !is_from_before_pause(outgoing, batch) && skew_correct(&outgoing->server_clock, batch);
-    note_correction(outgoing, is_corrected ? batch->clock_offset_ns : 0);
+        !is_from_before_pause(reader, batch) && wall_clock_correct(&reader->server_clock, batch);
+    note_correction(reader, is_corrected ? batch->clock_offset_ns : 0);
     return is_corrected ? message_compress(&batch->base) : g_steal_pointer(&frame);
 }

@@ -1,23 +1,23 @@
-#include "collect/publisher.h"
+#include "collect/batch/publisher.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "collect/batch/symbolize.h"
+#include "collect/batch/window_symbolizer.h"
 
 enum {
     WAITING_MAX = 8
 };
 
 struct Publisher {
-    const CollectorOptions *options;
+    PublisherOptions options;
     BatchSink sink;
     void *context;
     struct utsname system;
     char *cpu_model;
-    Naming *naming;
-    GAsyncQueue *windows; // the publisher itself marks the end
+    WindowSymbolizer *naming;
+    GAsyncQueue *windows; // a pointer to the publisher itself marks the end
     GThread *thread;
     GError *failure; // set once, atomically
 };
@@ -40,23 +40,23 @@ static char *read_cpu_model(void)
 
 static bool publish(Publisher *publisher, const SampleWindow *window, GError **error)
 {
-    const CollectorOptions *options = publisher->options;
+    const PublisherOptions *options = &publisher->options;
     HostMetadata host = {
         .name = options->host_name,
-        .labels = (char **)options->labels->pdata,
+        .labels = options->labels,
         .kernel = publisher->system.release,
         .cpu_model = publisher->cpu_model,
         .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
-        .of_command = target_is_command(&options->target) && !options->is_continuous,
+        .of_command = options->of_command,
     };
     g_autoptr(BatchBuilder) builder =
         batch_builder_new(&host, window->start_ns, window->duration_ns);
 
-    naming_fill_batch(publisher->naming, window, builder);
+    window_symbolizer_fill_batch(publisher->naming, window, builder);
     Pfleet__Batch *batch = batch_builder_finish(builder);
-    batch->interval_ns = options->is_continuous ? (uint64_t)options->interval_ns : 0;
+    batch->interval_ns = (uint64_t)options->interval_ns;
     // Half of a frame leaves room for what the sink adds, whether or not the batch compresses.
-    return batch_split(batch, options->is_continuous ? FRAME_SIZE_MAX / 2 : SIZE_MAX,
+    return batch_split(batch, options->interval_ns > 0 ? FRAME_SIZE_MAX / 2 : SIZE_MAX,
                        publisher->sink, publisher->context, error);
 }
 
@@ -74,16 +74,16 @@ static void *run(void *context)
     return NULL;
 }
 
-Publisher *publisher_new(const CollectorOptions *options, BatchSink sink, void *context)
+Publisher *publisher_new(const PublisherOptions *options, BatchSink sink, void *context)
 {
     Publisher *publisher = g_new0(Publisher, 1);
 
-    publisher->options = options;
+    publisher->options = *options;
     publisher->sink = sink;
     publisher->context = context;
     uname(&publisher->system);
     publisher->cpu_model = read_cpu_model();
-    publisher->naming = naming_new(options->symbol_limits);
+    publisher->naming = window_symbolizer_new(options->symbol_limits);
     publisher->windows = g_async_queue_new();
     publisher->thread = g_thread_new("pfleet-publish", run, publisher);
     return publisher;
@@ -92,7 +92,7 @@ Publisher *publisher_new(const CollectorOptions *options, BatchSink sink, void *
 void publisher_free(Publisher *publisher)
 {
     publisher_flush(publisher);
-    naming_free(publisher->naming);
+    window_symbolizer_free(publisher->naming);
     g_async_queue_unref(publisher->windows);
     g_clear_error(&publisher->failure);
     g_free(publisher->cpu_model);

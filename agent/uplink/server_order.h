@@ -9,19 +9,19 @@
 typedef struct {
     KeyFile key; // with its aggregators in the order in which to try them now
     AddressList preferred;
-    unsigned refusals; // in a row, by the first of the key's
-    unsigned stay;     // how many more batches to send it, unless it is the preferred one
-} Route;
+    unsigned refusals;     // in a row, by the first of the key's
+    unsigned batches_left; // how many more batches to send it, unless it is the preferred one
+} ServerOrder;
 
-void route_init(Route *route, const KeyFile *key, const char *host);
+void server_order_init(ServerOrder *order, const KeyFile *key, const char *host);
 
 // The aggregator at this place in the key has taken the connection, and becomes the first.
-void route_settle(Route *route, size_t index);
+void server_order_note_connection(ServerOrder *order, size_t index);
 
 // The first has let the agent down, and goes to the back. One that only refused gets a few tries.
-void route_fail(Route *route, bool has_refused);
-void route_succeed(Route *route);
+void server_order_note_failure(ServerOrder *order, bool has_refused);
+void server_order_note_success(ServerOrder *order);
 
 // For each batch that is delivered on time. After 60 to 120 away from the preferred
 // aggregator it restores the order, and returns true: it is time to connect anew.
-bool route_turn_home(Route *route);
+bool server_order_return_to_preferred(ServerOrder *order);

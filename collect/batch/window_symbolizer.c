@@ -1,4 +1,4 @@
-#include "collect/batch/symbolize.h"
+#include "collect/batch/window_symbolizer.h"
 
 #include "collect/batch/file_notices.h"
 #include "collect/batch/wait_attribution.h"
@@ -10,7 +10,7 @@ enum {
     INLINED_DEPTH_MAX = BATCH_DEPTH_MAX / 2
 };
 
-struct Naming {
+struct WindowSymbolizer {
     Symbolizer *symbolizer;
     KernelSymbols *kernel;
 };
@@ -27,57 +27,57 @@ typedef struct {
         uint64_t code;
         uint64_t address;
     } key;
-    uint32_t first_frame; // an index into Job.frames
+    uint32_t first_frame; // an index into BatchAssembly.frames
     uint32_t frame_count;
     uint64_t site_address; // with the next two, the site of a sample whose leaf is here
     const char *file;
     uint32_t line;
     bool is_caller; // some node has it as its parent
     FunctionInfo outermost;
-    BlameRank rank;
-    uint32_t label; // from blame_add_leaf(); 0 until that is needed
-} Location;
+    WaitRank rank;
+    uint32_t wait_leaf; // from wait_attribution_add_leaf(); 0 until that is needed
+} CodeLocation;
 
 typedef struct {
     uint32_t location;
     uint32_t stack;     // in the batch
     uint32_t call_site; // at which that stack's leaf calls this node's children
     uint32_t depth;
-    uint32_t blamed; // the location that a wait under this node is put down to
+    uint32_t wait_owner; // the location that a wait under this node is put down to
 } NamedNode;
 
 typedef struct {
-    Naming *naming;
+    WindowSymbolizer *symbolizer;
     const SampleWindow *window;
     BatchBuilder *builder;
     TupleTable *locations;
     GArray *frames; // of LocationFrame
     NamedNode *nodes;
     uint32_t *task_numbers; // in the batch, by index in the window
-} Job;
+} BatchAssembly;
 
-Naming *naming_new(SymbolLimits limits)
+WindowSymbolizer *window_symbolizer_new(SymbolLimits limits)
 {
-    Naming *naming = g_new0(Naming, 1);
+    WindowSymbolizer *symbolizer = g_new0(WindowSymbolizer, 1);
 
-    naming->symbolizer = symbolizer_new(limits);
-    naming->kernel = kernel_symbols_new("/proc");
-    return naming;
+    symbolizer->symbolizer = symbolizer_new(limits);
+    symbolizer->kernel = kernel_symbols_new("/proc");
+    return symbolizer;
 }
 
-void naming_free(Naming *naming)
+void window_symbolizer_free(WindowSymbolizer *symbolizer)
 {
-    symbolizer_free(naming->symbolizer);
-    kernel_symbols_free(naming->kernel);
-    g_free(naming);
+    symbolizer_free(symbolizer->symbolizer);
+    kernel_symbols_free(symbolizer->kernel);
+    g_free(symbolizer);
 }
 
-static void prepare_kernel(Job *job, bool was_sampled)
+static void prepare_kernel(BatchAssembly *assembly, bool was_sampled)
 {
-    KernelSymbols *kernel = job->naming->kernel;
+    KernelSymbols *kernel = assembly->symbolizer->kernel;
 
-    for (guint i = 0; i < job->window->generated->len; i++) {
-        const GeneratedCode *code = &g_array_index(job->window->generated, GeneratedCode, i);
+    for (guint i = 0; i < assembly->window->generated->len; i++) {
+        const GeneratedCode *code = &g_array_index(assembly->window->generated, GeneratedCode, i);
         kernel_symbols_add(kernel, code->start, code->size, code->name);
     }
     if (!was_sampled) {
@@ -85,16 +85,17 @@ static void prepare_kernel(Job *job, bool was_sampled)
     }
     kernel_symbols_refresh(kernel);
     if (kernel_symbols_are_hidden(kernel)) {
-        batch_add_notice(job->builder, "kernel functions have no names: /proc/kallsyms hides its "
-                                       "addresses; grant CAP_SYSLOG, and keep kernel.kptr_restrict "
-                                       "below 2");
+        batch_add_notice(assembly->builder,
+                         "kernel functions have no names: /proc/kallsyms hides its "
+                         "addresses; grant CAP_SYSLOG, and keep kernel.kptr_restrict "
+                         "below 2");
     }
 }
 
 // Finds the distinct locations, and has each file's looked up in one go.
-static void prepare(Job *job)
+static void prepare(BatchAssembly *assembly)
 {
-    const SampleWindow *window = job->window;
+    const SampleWindow *window = assembly->window;
     g_autoptr(GPtrArray) by_code = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 
@@ -104,61 +105,62 @@ static void prepare(Job *job)
     for (uint32_t i = 0; i < tuple_table_count(window->nodes); i++) {
         const StackNode *node = tuple_table_at(window->nodes, i);
         bool added = false;
-        job->nodes[i].location =
-            tuple_table_intern(job->locations, (uint64_t[]){node->code, node->address}, &added);
+        assembly->nodes[i].location = tuple_table_intern(
+            assembly->locations, (uint64_t[]){node->code, node->address}, &added);
         if (added) {
             g_array_append_val(by_code->pdata[node->code], node->address);
         }
         if (node->parent != 0) {
-            Location *caller =
-                tuple_table_at(job->locations, job->nodes[node->parent - 1].location);
+            CodeLocation *caller =
+                tuple_table_at(assembly->locations, assembly->nodes[node->parent - 1].location);
             caller->is_caller = true;
         }
     }
-    prepare_kernel(job, ((GArray *)by_code->pdata[CODE_KERNEL])->len > 0);
-    symbolizer_begin_batch(job->naming->symbolizer);
+    prepare_kernel(assembly, ((GArray *)by_code->pdata[CODE_KERNEL])->len > 0);
+    symbolizer_begin_batch(assembly->symbolizer->symbolizer);
     for (guint i = 0; i < window->files->len; i++) {
-        g_ptr_array_add(notices,
-                        symbolizer_prepare(job->naming->symbolizer, window->files->pdata[i],
-                                           by_code->pdata[CODE_FIRST_FILE + i]));
+        g_ptr_array_add(notices, symbolizer_prepare(assembly->symbolizer->symbolizer,
+                                                    window->files->pdata[i],
+                                                    by_code->pdata[CODE_FIRST_FILE + i]));
     }
-    file_notices_add(window, notices, job->task_numbers, job->builder);
+    file_notices_add(window, notices, assembly->task_numbers, assembly->builder);
 }
 
-static void add_frame(Job *job, Location *location, const FunctionInfo *function,
+static void add_frame(BatchAssembly *assembly, CodeLocation *location, const FunctionInfo *function,
                       uint32_t call_site)
 {
-    LocationFrame frame = {batch_add_function(job->builder, function), call_site};
+    LocationFrame frame = {batch_add_function(assembly->builder, function), call_site};
 
-    g_array_append_val(job->frames, frame);
+    g_array_append_val(assembly->frames, frame);
     if (location->frame_count++ == 0) {
         location->outermost = *function;
-        location->rank = blame_rank(function);
+        location->rank = wait_attribution_rank(function);
     }
 }
 
-static void add_function(Job *job, Location *location, FunctionInfo function)
+static void add_function(BatchAssembly *assembly, CodeLocation *location, FunctionInfo function)
 {
-    add_frame(job, location, &function, 0);
+    add_frame(assembly, location, &function, 0);
 }
 
 // Each distinct call site splits the tree of stacks, so a caller gets one only if it tells
 // something: a line, or an address at which symbols that come later can find a line.
-static uint32_t add_call_site(Job *job, const Location *location, const SourceFrame *caller)
+static uint32_t add_call_site(BatchAssembly *assembly, const CodeLocation *location,
+                              const SourceFrame *caller)
 {
     uint64_t address = caller->name[0] == '\0' ? location->site_address : 0;
 
     return address != 0 || caller->line != 0
-               ? batch_add_site(job->builder, address, caller->file, caller->line)
+               ? batch_add_site(assembly->builder, address, caller->file, caller->line)
                : 0;
 }
 
-static void name_in_file(Job *job, Location *location, const CodeFile *file)
+static void name_in_file(BatchAssembly *assembly, CodeLocation *location, const CodeFile *file)
 {
     Pfleet__Kind own_kind = file->is_jit ? PFLEET__KIND__JIT : PFLEET__KIND__USER;
     AddressFrames frames;
 
-    symbolizer_find(job->naming->symbolizer, file, location->key.address, &frames);
+    symbolizer_find(assembly->symbolizer->symbolizer, file, location->key.address, &frames);
     // A JIT's addresses mean nothing once its process is gone.
     location->site_address = file->is_jit ? 0 : location->key.address;
     location->file = frames.items[frames.count - 1].file;
@@ -174,11 +176,12 @@ static void name_in_file(Job *job, Location *location, const CodeFile *file)
             .start = frames.function_start,
             .start_line = frame->start_line,
         };
-        add_frame(job, location, &function, calls ? add_call_site(job, location, frame) : 0);
+        add_frame(assembly, location, &function,
+                  calls ? add_call_site(assembly, location, frame) : 0);
     }
 }
 
-static void name_location(Job *job, Location *location)
+static void name_location(BatchAssembly *assembly, CodeLocation *location)
 {
     static const char *const reasons[] = {
         [WAIT_BLOCKED] = "[blocked]",
@@ -187,76 +190,80 @@ static void name_location(Job *job, Location *location)
         [WAIT_STACK_LOST] = "[stack lost]",
     };
 
-    location->first_frame = job->frames->len;
+    location->first_frame = assembly->frames->len;
     switch (location->key.code) {
     case CODE_UNKNOWN:
-        return add_function(job, location, (FunctionInfo){PFLEET__KIND__USER});
+        return add_function(assembly, location, (FunctionInfo){PFLEET__KIND__USER});
     case CODE_BIN:
         return add_function(
-            job, location,
-            (FunctionInfo){
-                PFLEET__KIND__USER,
-                .name = string_table_at(job->window->strings, (uint32_t)location->key.address)});
+            assembly, location,
+            (FunctionInfo){PFLEET__KIND__USER,
+                           .name = string_table_at(assembly->window->strings,
+                                                   (uint32_t)location->key.address)});
     case CODE_TRUNCATED:
-        return add_function(job, location,
+        return add_function(assembly, location,
                             (FunctionInfo){PFLEET__KIND__TRUNCATED, .name = "[truncated]"});
     case CODE_WAIT:
-        return add_function(job, location,
+        return add_function(assembly, location,
                             (FunctionInfo){PFLEET__KIND__USER, "[off-cpu]",
                                            .name = reasons[location->key.address]});
     case CODE_KERNEL:
-        return add_function(job, location,
-                            kernel_symbols_find(job->naming->kernel, location->key.address,
+        return add_function(assembly, location,
+                            kernel_symbols_find(assembly->symbolizer->kernel, location->key.address,
                                                 &location->site_address));
     default:
-        return name_in_file(job, location,
-                            job->window->files->pdata[location->key.code - CODE_FIRST_FILE]);
+        return name_in_file(assembly, location,
+                            assembly->window->files->pdata[location->key.code - CODE_FIRST_FILE]);
     }
 }
 
-static void add_frames(Job *job, NamedNode *named, bool is_root)
+static void add_frames(BatchAssembly *assembly, NamedNode *named, bool is_root)
 {
-    const Location *location = tuple_table_at(job->locations, named->location);
-    const Location *blamed = tuple_table_at(job->locations, named->blamed);
+    const CodeLocation *location = tuple_table_at(assembly->locations, named->location);
+    const CodeLocation *wait_owner = tuple_table_at(assembly->locations, named->wait_owner);
 
-    if (is_root || location->rank >= blamed->rank) {
-        named->blamed = named->location;
+    if (is_root || location->rank >= wait_owner->rank) {
+        named->wait_owner = named->location;
     }
     for (uint32_t i = 0; i < location->frame_count && (i == 0 || named->depth < INLINED_DEPTH_MAX);
          i++) {
-        LocationFrame frame = g_array_index(job->frames, LocationFrame, location->first_frame + i);
-        named->stack = batch_add_call(job->builder, named->stack, named->call_site, frame.function);
+        LocationFrame frame =
+            g_array_index(assembly->frames, LocationFrame, location->first_frame + i);
+        named->stack =
+            batch_add_call(assembly->builder, named->stack, named->call_site, frame.function);
         named->call_site = frame.call_site;
         named->depth++;
     }
 }
 
 // The leaf takes the binary and the line of the function that it names.
-static void add_blame(Job *job, NamedNode *named)
+static void add_wait_leaf(BatchAssembly *assembly, NamedNode *named)
 {
-    Location *blamed = tuple_table_at(job->locations, named->blamed);
+    CodeLocation *wait_owner = tuple_table_at(assembly->locations, named->wait_owner);
 
-    if (blamed->label == 0) {
-        blamed->label = blame_add_leaf(job->builder, &blamed->outermost);
+    if (wait_owner->wait_leaf == 0) {
+        wait_owner->wait_leaf =
+            wait_attribution_add_leaf(assembly->builder, &wait_owner->outermost);
     }
-    named->location = named->blamed;
-    named->stack = batch_add_call(job->builder, named->stack, named->call_site, blamed->label);
+    named->location = named->wait_owner;
+    named->stack =
+        batch_add_call(assembly->builder, named->stack, named->call_site, wait_owner->wait_leaf);
 }
 
-static void add_stacks(Job *job)
+static void add_stacks(BatchAssembly *assembly)
 {
-    for (uint32_t i = 0; i < tuple_table_count(job->window->nodes); i++) {
-        const StackNode *node = tuple_table_at(job->window->nodes, i);
-        NamedNode *named = &job->nodes[i];
+    for (uint32_t i = 0; i < tuple_table_count(assembly->window->nodes); i++) {
+        const StackNode *node = tuple_table_at(assembly->window->nodes, i);
+        NamedNode *named = &assembly->nodes[i];
         if (node->parent != 0) {
             uint32_t location = named->location;
-            *named = job->nodes[node->parent - 1];
+            *named = assembly->nodes[node->parent - 1];
             named->location = location;
         }
         if (node->code == CODE_WAIT && node->address == WAIT_BLOCKED) {
-            add_blame(job, named);
+            add_wait_leaf(assembly, named);
         } else {
-            add_frames(job, named, node->parent == 0);
+            add_frames(assembly, named, node->parent == 0);
         }
     }
 }
@@ -300,39 +307,40 @@ static uint32_t *add_tasks(const SampleWindow *window, BatchBuilder *builder)
     return numbers;
 }
 
-static void add_rows(Job *job)
+static void add_rows(BatchAssembly *assembly)
 {
-    const SampleWindow *window = job->window;
+    const SampleWindow *window = assembly->window;
 
     for (uint32_t i = 0; i < tuple_table_count(window->rows); i++) {
         const WindowRow *row = tuple_table_at(window->rows, i);
-        const NamedNode *leaf = &job->nodes[row->key.node];
-        const Location *location = tuple_table_at(job->locations, leaf->location);
-        SampleKey key = {row->key.series + 1, job->task_numbers[row->key.task], leaf->stack};
+        const NamedNode *leaf = &assembly->nodes[row->key.node];
+        const CodeLocation *location = tuple_table_at(assembly->locations, leaf->location);
+        SampleKey key = {row->key.series + 1, assembly->task_numbers[row->key.task], leaf->stack};
         if (location->site_address != 0) {
-            key.site = batch_add_site(job->builder, location->site_address, location->file,
+            key.site = batch_add_site(assembly->builder, location->site_address, location->file,
                                       location->line);
         }
-        batch_add_samples(job->builder, key, row->count, row->weight);
+        batch_add_samples(assembly->builder, key, row->count, row->weight);
     }
 }
 
-void naming_fill_batch(Naming *naming, const SampleWindow *window, BatchBuilder *builder)
+void window_symbolizer_fill_batch(WindowSymbolizer *symbolizer, const SampleWindow *window,
+                                  BatchBuilder *builder)
 {
-    g_autoptr(TupleTable) locations = TUPLE_TABLE_NEW(Location);
+    g_autoptr(TupleTable) locations = TUPLE_TABLE_NEW(CodeLocation);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(LocationFrame));
     g_autofree NamedNode *nodes = g_new0(NamedNode, tuple_table_count(window->nodes));
     g_autofree uint32_t *task_numbers = add_tasks(window, builder);
-    Job job = {naming, window, builder, locations, frames, nodes, task_numbers};
+    BatchAssembly assembly = {symbolizer, window, builder, locations, frames, nodes, task_numbers};
 
     for (guint i = 0; i < window->notices->len; i++) {
         batch_add_notice(builder, window->notices->pdata[i]);
     }
-    prepare(&job);
+    prepare(&assembly);
     for (uint32_t i = 0; i < tuple_table_count(locations); i++) {
-        name_location(&job, tuple_table_at(locations, i));
+        name_location(&assembly, tuple_table_at(locations, i));
     }
-    add_stacks(&job);
+    add_stacks(&assembly);
     add_events(window, builder);
-    add_rows(&job);
+    add_rows(&assembly);
 }

@@ -1,4 +1,4 @@
-#include "cli/text/local_counts.h"
+#include "cli/local/counts_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,13 +7,13 @@
 #include "cli/text/counters.h"
 #include "formats/json/json.h"
 
-static const TallyRow *row_at(const Tally *tally, guint index)
+static const CountsRow *row_at(const Counts *counts, guint index)
 {
-    return &g_array_index(tally->rows, TallyRow, index);
+    return &g_array_index(counts->rows, CountsRow, index);
 }
 
 // The unit that perf shows the row in.
-static PmuUnit unit_of(const TallyRow *row)
+static PmuUnit unit_of(const CountsRow *row)
 {
     if (row->pmu_unit.kept != NULL) {
         return row->pmu_unit;
@@ -21,9 +21,9 @@ static PmuUnit unit_of(const TallyRow *row)
     return strcmp(row->unit, "ns") == 0 ? (PmuUnit){"ns", "msec", 1e6} : (PmuUnit){"count", "", 1};
 }
 
-static Short format_value(const TallyRow *row, bool grouped)
+static Short format_value(const CountsRow *row, bool grouped)
 {
-    uint64_t value = measure_mean(&row->value);
+    uint64_t value = run_statistic_mean(&row->value);
     Sum per_shown = (Sum)unit_of(row).kept_per_shown;
     Sum hundredths = ((Sum)value * 100 + per_shown / 2) / per_shown;
     Short (*digits)(Sum) = grouped ? sum_format_grouped : sum_format;
@@ -36,20 +36,21 @@ static Short format_value(const TallyRow *row, bool grouped)
                : digits(value);
 }
 
-static double error_percent(const Measure *measure)
+static double error_percent(const RunStatistic *statistic)
 {
-    return 100 * measure_error(measure) / (double)MAX(measure_mean(measure), 1);
+    return 100 * run_statistic_error(statistic) / (double)MAX(run_statistic_mean(statistic), 1);
 }
 
-static double counted_percent(const TallyRow *row)
+static double counted_percent(const CountsRow *row)
 {
     return row->enabled_ns.sum > 0 ? percent_of(row->running_ns.sum, row->enabled_ns.sum) : 100;
 }
 
-static void print_row(FILE *file, const Tally *tally, const TallyRow *row, const TallyStyle *style)
+static void print_row(FILE *file, const Counts *counts, const CountsRow *row,
+                      const CountsStyle *style)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    Metric metric = tally_metric(tally, row);
+    DerivedMetric metric = counts_metric(counts, row);
 
     if (!isnan(style->interval_end_s)) {
         g_string_append_printf(line, "%16.9f ", style->interval_end_s);
@@ -74,76 +75,76 @@ static void print_row(FILE *file, const Tally *tally, const TallyRow *row, const
     fprintf(file, "%s\n", g_strchomp(line->str));
 }
 
-static void print_readings(const Canvas *canvas, const Tally *tally)
+static void print_readings(const Canvas *canvas, const Counts *counts)
 {
-    for (guint i = 0; i < tally->rows->len; i++) {
-        const TallyRow *row = row_at(tally, i);
+    for (guint i = 0; i < counts->rows->len; i++) {
+        const CountsRow *row = row_at(counts, i);
         if (row->status != PFLEET__STATUS__NOT_SUPPORTED) {
             fprintf(canvas->file, "%s: %s%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", row->event,
                     row->cpu >= 0 ? short_printf("%d: ", row->cpu).text : "",
-                    measure_mean(&row->raw), measure_mean(&row->enabled_ns),
-                    measure_mean(&row->running_ns));
+                    run_statistic_mean(&row->raw), run_statistic_mean(&row->enabled_ns),
+                    run_statistic_mean(&row->running_ns));
         }
     }
     if (!canvas->has_table) {
         canvas_comment(canvas, "Each line is EVENT: %sRAW ENABLED RUNNING",
-                       tally->by_cpu ? "CPU: " : "");
+                       counts->by_cpu ? "CPU: " : "");
         counter_print_legend(canvas);
     }
 }
 
-static double seconds_of(const Measure *measure)
+static double seconds_of(const RunStatistic *statistic)
 {
-    return measure->runs > 0 ? (double)measure_mean(measure) / 1e9 : NAN;
+    return statistic->runs > 0 ? (double)run_statistic_mean(statistic) / 1e9 : NAN;
 }
 
-static void print_times(FILE *file, const Tally *tally)
+static void print_times(FILE *file, const Counts *counts)
 {
-    const Measure *elapsed = &tally->elapsed_ns;
+    const RunStatistic *elapsed = &counts->elapsed_ns;
 
     if (elapsed->runs > 1) {
         fprintf(file, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n",
-                seconds_of(elapsed), measure_error(elapsed) / 1e9, error_percent(elapsed));
+                seconds_of(elapsed), run_statistic_error(elapsed) / 1e9, error_percent(elapsed));
     } else {
         fprintf(file, "\n%18.9f seconds time elapsed\n\n", seconds_of(elapsed));
     }
-    if (tally->user_ns.runs > 0) {
-        fprintf(file, "%18.9f seconds user\n%18.9f seconds sys\n\n", seconds_of(&tally->user_ns),
-                seconds_of(&tally->system_ns));
+    if (counts->user_ns.runs > 0) {
+        fprintf(file, "%18.9f seconds user\n%18.9f seconds sys\n\n", seconds_of(&counts->user_ns),
+                seconds_of(&counts->system_ns));
     }
 }
 
-static void print_text(const Canvas *canvas, const Tally *tally, const TallyStyle *style)
+static void print_text(const Canvas *canvas, const Counts *counts, const CountsStyle *style)
 {
     g_autofree char *subject = text_printable(style->subject);
-    uint64_t runs = tally->elapsed_ns.runs;
+    uint64_t runs = counts->elapsed_ns.runs;
     bool is_interval = !isnan(style->interval_end_s);
 
     if (style->verbose) {
-        print_readings(canvas, tally);
+        print_readings(canvas, counts);
     }
     if (!is_interval) {
         fprintf(canvas->file, "\n Performance counter stats for %s%s:\n\n", subject,
                 runs > 1 ? short_printf(" (%" PRIu64 " runs)", runs).text : "");
     } else if (!canvas->has_table) {
         fprintf(canvas->file, "#           time %s%18s unit events\n",
-                tally->by_cpu ? "CPU     " : "", "counts");
+                counts->by_cpu ? "CPU     " : "", "counts");
     }
-    for (guint i = 0; i < tally->rows->len; i++) {
-        print_row(canvas->file, tally, row_at(tally, i), style);
+    for (guint i = 0; i < counts->rows->len; i++) {
+        print_row(canvas->file, counts, row_at(counts, i), style);
     }
     if (!is_interval) {
-        print_times(canvas->file, tally);
+        print_times(canvas->file, counts);
     }
 }
 
 // [time] [CPU] value, unit, event, [deviation], time running, percent counted, metric, its unit
-static void print_fields(FILE *file, const Tally *tally, const TallyRow *row,
-                         const TallyStyle *style)
+static void print_fields(FILE *file, const Counts *counts, const CountsRow *row,
+                         const CountsStyle *style)
 {
     const char *next = style->separator;
     const char *quote = strstr(row->event, next) != NULL && next[0] == ',' ? "\"" : "";
-    Metric metric = tally_metric(tally, row);
+    DerivedMetric metric = counts_metric(counts, row);
 
     if (!isnan(style->interval_end_s)) {
         fprintf(file, "%.9f%s", style->interval_end_s, next);
@@ -153,25 +154,25 @@ static void print_fields(FILE *file, const Tally *tally, const TallyRow *row,
     }
     fprintf(file, "%s%s%s%s%s%s%s%s", format_value(row, false).text, next, unit_of(row).shown, next,
             quote, row->event, quote, next);
-    if (tally->elapsed_ns.runs > 1) {
+    if (counts->elapsed_ns.runs > 1) {
         fprintf(file, "%.2f%%%s", row->value.runs > 1 ? error_percent(&row->value) : 0, next);
     }
-    fprintf(file, "%" PRIu64 "%s%.2f%s%s%s%s\n", measure_mean(&row->running_ns), next,
+    fprintf(file, "%" PRIu64 "%s%.2f%s%s%s%s\n", run_statistic_mean(&row->running_ns), next,
             counted_percent(row), next,
             isnan(metric.value) ? "" : short_printf("%.*f", metric.decimals, metric.value).text,
             next, isnan(metric.value) ? "" : metric.unit);
 }
 
-static json_t *mean_to_json(const Measure *measure, bool is_known)
+static json_t *mean_to_json(const RunStatistic *statistic, bool is_known)
 {
-    return is_known ? json_sum(measure_mean(measure)) : json_null();
+    return is_known ? json_sum(run_statistic_mean(statistic)) : json_null();
 }
 
-static json_t *row_to_json(const Tally *tally, const TallyRow *row)
+static json_t *row_to_json(const Counts *counts, const CountsRow *row)
 {
     json_t *object = json_object();
     bool was_read = row->status != PFLEET__STATUS__NOT_SUPPORTED;
-    Metric metric = tally_metric(tally, row);
+    DerivedMetric metric = counts_metric(counts, row);
 
     json_put(object, "host", json_name(g_get_host_name()));
     json_put(object, "cpu", row->cpu >= 0 ? json_integer(row->cpu) : json_null());
@@ -180,29 +181,29 @@ static json_t *row_to_json(const Tally *tally, const TallyRow *row)
     json_put(object, "raw", mean_to_json(&row->raw, was_read));
     json_put(object, "enabled_ns", mean_to_json(&row->enabled_ns, was_read));
     json_put(object, "running_ns", mean_to_json(&row->running_ns, was_read));
-    json_put(object, "standard_error", json_number(measure_error(&row->value)));
+    json_put(object, "standard_error", json_number(run_statistic_error(&row->value)));
     json_put(object, "metric", json_number(metric.value));
     json_put(object, "metric_unit", isnan(metric.value) ? json_null() : json_name(metric.unit));
     return object;
 }
 
 // Takes the rows of one event, which stand together, from *index on.
-static json_t *event_to_json(const Tally *tally, guint *index)
+static json_t *event_to_json(const Counts *counts, guint *index)
 {
-    const TallyRow *first = row_at(tally, *index);
+    const CountsRow *first = row_at(counts, *index);
     json_t *object = json_object();
     json_t *rows = json_array();
     bool was_counted = false;
     Sum total = 0;
 
     do {
-        const TallyRow *row = row_at(tally, *index);
-        json_array_append_new(rows, row_to_json(tally, row));
-        total += measure_mean(&row->value);
+        const CountsRow *row = row_at(counts, *index);
+        json_array_append_new(rows, row_to_json(counts, row));
+        total += run_statistic_mean(&row->value);
         was_counted |= row->value.runs > 0;
-    } while (++*index < tally->rows->len &&
-             row_at(tally, *index)->cpu > row_at(tally, *index - 1)->cpu &&
-             strcmp(row_at(tally, *index)->event, first->event) == 0);
+    } while (++*index < counts->rows->len &&
+             row_at(counts, *index)->cpu > row_at(counts, *index - 1)->cpu &&
+             strcmp(row_at(counts, *index)->event, first->event) == 0);
     json_put(object, "event", json_name(first->event));
     json_put(object, "unit", json_name(first->unit));
     json_put(object, "total", was_counted ? json_sum(total) : json_null());
@@ -210,31 +211,31 @@ static json_t *event_to_json(const Tally *tally, guint *index)
     return object;
 }
 
-static void print_json(const Canvas *canvas, const Tally *tally, const TallyStyle *style)
+static void print_json(const Canvas *canvas, const Counts *counts, const CountsStyle *style)
 {
-    json_t *object = json_local_members(style->subject, tally->since_ns);
+    json_t *object = json_local_members(style->subject, counts->since_ns);
     json_t *events = json_array();
-    for (guint i = 0; i < tally->rows->len;) {
-        json_array_append_new(events, event_to_json(tally, &i));
+    for (guint i = 0; i < counts->rows->len;) {
+        json_array_append_new(events, event_to_json(counts, &i));
     }
 
-    json_put(object, "runs", json_sum(tally->elapsed_ns.runs));
-    json_put(object, "elapsed_seconds", json_number(seconds_of(&tally->elapsed_ns)));
-    json_put(object, "user_seconds", json_number(seconds_of(&tally->user_ns)));
-    json_put(object, "system_seconds", json_number(seconds_of(&tally->system_ns)));
+    json_put(object, "runs", json_sum(counts->elapsed_ns.runs));
+    json_put(object, "elapsed_seconds", json_number(seconds_of(&counts->elapsed_ns)));
+    json_put(object, "user_seconds", json_number(seconds_of(&counts->user_ns)));
+    json_put(object, "system_seconds", json_number(seconds_of(&counts->system_ns)));
     json_put(object, "events", events);
     json_print(canvas->file, object);
 }
 
-void render_tally(Canvas *canvas, const Tally *tally, const TallyStyle *style)
+void counts_text_print(Canvas *canvas, const Counts *counts, const CountsStyle *style)
 {
     if (canvas->format == FORMAT_JSON) {
-        print_json(canvas, tally, style);
+        print_json(canvas, counts, style);
     } else if (canvas->format == FORMAT_TEXT) {
-        print_text(canvas, tally, style);
+        print_text(canvas, counts, style);
     }
-    for (guint i = 0; canvas->format == FORMAT_CSV && i < tally->rows->len; i++) {
-        print_fields(canvas->file, tally, row_at(tally, i), style);
+    for (guint i = 0; canvas->format == FORMAT_CSV && i < counts->rows->len; i++) {
+        print_fields(canvas->file, counts, row_at(counts, i), style);
     }
     canvas->has_table = true;
 }

@@ -2,11 +2,11 @@
 // says in the set's notices what was given up.
 #pragma once
 
-#include "collect/options.h"
 #include "collect/perf/event_set.h"
+#include "collect/source/sample_source.h"
 
 typedef struct {
-    const CollectorOptions *options;
+    const SamplingPlan *plan;
     EventSet *set;
     GPtrArray *sampled; // of OpenEvent
     GPtrArray *counted; // of OpenEvent: the others, with those that could not be opened

@@ -34,4 +34,4 @@ void waits_sweep(Waits *waits);
 void waits_end_window(Waits *waits, SampleWindow *window, int64_t now_ns);
 
 // Takes their stacks from the window that has ended into the next.
-void waits_carry(Waits *waits, const SampleWindow *ended, SampleWindow *next);
+void waits_begin_window(Waits *waits, const SampleWindow *ended, SampleWindow *next);

@@ -1,20 +1,20 @@
 // An agent's choice among aggregators.
-#include "agent/uplink/route.h"
+#include "agent/uplink/server_order.h"
 
-static Route route_of(const char *servers, int host)
+static ServerOrder order_of(const char *servers, int host)
 {
     KeyFile key = {0};
-    Route route;
+    ServerOrder order;
 
     g_assert_true(address_list_parse(servers, &key.servers, NULL));
-    route_init(&route, &key, short_printf("web%d", host).text);
-    return route;
+    server_order_init(&order, &key, short_printf("web%d", host).text);
+    return order;
 }
 
 // The hosts here have names of one letter.
-static char first_of(const Route *route)
+static char first_of(const ServerOrder *order)
 {
-    return route->key.servers.items[0].host[0];
+    return order->key.servers.items[0].host[0];
 }
 
 static void hosts_spread_evenly_also_when_one_fails(void)
@@ -23,11 +23,11 @@ static void hosts_spread_evenly_also_when_one_fails(void)
     int refuges[4] = {0};
 
     for (int host = 0; host < 4000; host++) {
-        Route route = route_of("a,b,c,d", host);
-        homes[first_of(&route) - 'a']++;
-        if (first_of(&route) == 'a') {
-            route_fail(&route, false);
-            refuges[first_of(&route) - 'a']++;
+        ServerOrder order = order_of("a,b,c,d", host);
+        homes[first_of(&order) - 'a']++;
+        if (first_of(&order) == 'a') {
+            server_order_note_failure(&order, false);
+            refuges[first_of(&order) - 'a']++;
         }
     }
     for (int i = 0; i < 4; i++) {
@@ -39,43 +39,43 @@ static void hosts_spread_evenly_also_when_one_fails(void)
 static void a_new_aggregator_moves_only_its_own_hosts(void)
 {
     for (int host = 0; host < 200; host++) {
-        Route before = route_of("a,b,c", host);
-        Route after = route_of("d,c,b,a", host);
+        ServerOrder before = order_of("a,b,c", host);
+        ServerOrder after = order_of("d,c,b,a", host);
         g_assert_true(first_of(&after) == 'd' || first_of(&after) == first_of(&before));
     }
 }
 
 static void only_refusals_in_a_row_move_a_host(void)
 {
-    Route route = route_of("a,b", 1);
-    char home = first_of(&route);
+    ServerOrder order = order_of("a,b", 1);
+    char home = first_of(&order);
 
     for (int i = 0; i < 10; i++) {
-        route_succeed(&route);
-        route_fail(&route, true);
-        route_settle(&route, 0);
-        route_fail(&route, true);
-        g_assert_cmpint(first_of(&route), ==, home);
+        server_order_note_success(&order);
+        server_order_note_failure(&order, true);
+        server_order_note_connection(&order, 0);
+        server_order_note_failure(&order, true);
+        g_assert_cmpint(first_of(&order), ==, home);
     }
-    route_fail(&route, true);
-    g_assert_cmpint(first_of(&route), !=, home);
+    server_order_note_failure(&order, true);
+    g_assert_cmpint(first_of(&order), !=, home);
 }
 
 static void a_host_returns_once_and_not_soon(void)
 {
-    Route route = route_of("a,b,c", 1);
-    char home = first_of(&route);
+    ServerOrder order = order_of("a,b,c", 1);
+    char home = first_of(&order);
     int returns = 0;
 
-    route_settle(&route, 2);
+    server_order_note_connection(&order, 2);
     for (int batch = 0; batch < 1000; batch++) {
-        if (route_turn_home(&route)) {
+        if (server_order_return_to_preferred(&order)) {
             g_assert_true(batch >= 60 && batch <= 120);
             returns++;
         }
     }
     g_assert_cmpint(returns, ==, 1);
-    g_assert_cmpint(first_of(&route), ==, home);
+    g_assert_cmpint(first_of(&order), ==, home);
 }
 
 int main(int argc, char **argv)

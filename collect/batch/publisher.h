@@ -1,0 +1,34 @@
+// The thread that turns finished windows into batches and hands them to a sink. The thread that
+// drains samples therefore never waits for symbols or for a disk.
+#pragma once
+
+#include "collect/batch/sample_window.h"
+#include "model/batch_split.h"
+#include "sandbox/symbolizer.h"
+
+typedef struct Publisher Publisher;
+
+// The text must outlive the publisher.
+typedef struct {
+    const char *host_name;
+    char *const *labels; // as in HostMetadata
+    bool of_command;     // likewise
+    int64_t
+        interval_ns; // at which an agent reports; 0 for a recording, whose batches are not split
+    SymbolLimits symbol_limits;
+} PublisherOptions;
+
+Publisher *publisher_new(const PublisherOptions *options, BatchSink sink, void *context);
+void publisher_free(Publisher *publisher);
+
+// Takes the window.
+void publisher_submit(Publisher *publisher, SampleWindow *window);
+
+// Whether so many windows are waiting that no more should be submitted for now.
+bool publisher_is_behind(Publisher *publisher);
+
+// Waits until every window has been handed on. Nothing may be submitted after it.
+void publisher_flush(Publisher *publisher);
+
+// Fails, with the sink's error, if the sink has failed.
+bool publisher_check(Publisher *publisher, GError **error);

@@ -1,0 +1,14 @@
+// Copies stacks from one window into the next, with the files that their names come from.
+#pragma once
+
+#include "collect/batch/sample_window.h"
+
+typedef struct StackTransfer StackTransfer;
+
+// Both windows must outlive the result.
+StackTransfer *stack_transfer_new(const SampleWindow *from, SampleWindow *to);
+void stack_transfer_free(StackTransfer *transfer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackTransfer, stack_transfer_free)
+
+// A stack is its leaf's index plus one, or 0 for none. Gives 0 once copies take half of the window.
+uint32_t stack_transfer_copy(StackTransfer *transfer, uint32_t stack);

@@ -1,0 +1,225 @@
+#include "collect/samples/sample_unwinder.h"
+
+#include <unistd.h>
+
+#include "unwind/arch.h"
+#include "unwind/unwind.h"
+
+typedef struct {
+    SampleContext context;
+    SampleStack *stack;
+    size_t kernel_count; // how many of the frames are the kernel's
+    bool is_at_entry;    // as in SampleRecord
+
+    // The mapping of the last user frame, since a caller is usually in the same one as its callee.
+    Mapping *mapping;
+    MappedBinary *binary; // NULL for a JIT's code
+    uint32_t code;
+} SampleUnwinder;
+
+static CodeFile *open_jit_map(const SampleContext *context, const Mapping *mapping)
+{
+    const Process *process = context->process;
+    const Process *parent = processes_parent(context->processes, process);
+    CodeFile *file = code_file_new_jit((pid_t)process->living_tid);
+
+    if (process->jit != NULL || !process_is_gone(process)) {
+        return file;
+    }
+    // The parent may be exiting too, so try its root instead of asking whether it is alive.
+    pid_t relatives[] = {parent != NULL ? (pid_t)parent->pid : getpid(), getpid()};
+    for (size_t i = 0; i < G_N_ELEMENTS(relatives) && file->fds[CODE_FD_MAIN] < 0; i++) {
+        code_file_unref(file);
+        file = code_file_new_orphaned_jit((pid_t)process->pid, relatives[i], mapping->mapped_ns);
+    }
+    return file;
+}
+
+static uint32_t jit_code(const SampleContext *context, const Mapping *mapping)
+{
+    SampleWindow *window = context->window;
+    Process *process = context->process;
+
+    if (process->jit == NULL || process->jit_window != window->number) {
+        g_autoptr(CodeFile) fresh = open_jit_map(context, mapping);
+        // If the process has just exited, keep using the map that is already open.
+        if (process->jit == NULL || fresh->fds[CODE_FD_MAIN] >= 0) {
+            g_clear_pointer(&process->jit, code_file_unref);
+            process->jit = g_steal_pointer(&fresh);
+        }
+        process->jit_window = window->number;
+        process->jit_code = sample_window_add_file(window, process->jit);
+    }
+    return process->jit_code;
+}
+
+static void enter_mapping(SampleUnwinder *unwinder, Mapping *mapping)
+{
+    const SampleContext *context = &unwinder->context;
+    MappedBinary *binary = NULL;
+
+    if (!mapping->is_anonymous) {
+        binary = binaries_resolve(context->binaries, context->processes, context->process, mapping,
+                                  context->window->number);
+    }
+    // Some JITs write their code through a second mapping of a memfd.
+    if (binary != NULL && !binary->is_elf && g_str_has_prefix(mapping->path, "/memfd:")) {
+        binary = NULL;
+    }
+    if (binary != NULL && binary->code == 0) {
+        binary->code = sample_window_add_file(context->window, binary->file);
+    }
+    unwinder->mapping = mapping;
+    unwinder->binary = binary;
+    unwinder->code = binary != NULL ? binary->code : jit_code(context, mapping);
+}
+
+static void push(SampleStack *stack, uint32_t code, uint64_t address)
+{
+    stack->stack_pointers[stack->count] = 0;
+    stack->frames[stack->count++] = (StackNode){.code = code, .address = address};
+}
+
+// Returns false, and pushes nothing, if no code is mapped at the address.
+static bool push_user(SampleUnwinder *unwinder, uint64_t address)
+{
+    Mapping *mapping = unwinder->mapping;
+
+    if (mapping == NULL || address < mapping->start || address >= mapping->end) {
+        mapping = mappings_find(unwinder->context.process->mappings, address);
+        if (mapping == NULL) {
+            return false;
+        }
+        enter_mapping(unwinder, mapping);
+    }
+    push(unwinder->stack, unwinder->code,
+         unwinder->binary != NULL ? address - mapping->bias : address);
+    return true;
+}
+
+// The address must be that of the last user frame.
+static const UnwindRule *rule_at(const SampleUnwinder *unwinder, uint64_t address)
+{
+    return unwinder->binary != NULL
+               ? binaries_find_rule(unwinder->binary, address - unwinder->mapping->bias)
+               : architecture.frame_pointer_rule;
+}
+
+static const UnwindRule *visit_frame(void *context, UnwindFrame frame)
+{
+    SampleUnwinder *unwinder = context;
+    SampleStack *stack = unwinder->stack;
+
+    if (!push_user(unwinder, frame.address)) {
+        return NULL;
+    }
+    stack->stack_pointers[stack->count - 1] = frame.stack_pointer;
+    // At its entry a function has no frame yet, even where there is no CFI to say so.
+    return unwinder->is_at_entry && stack->count == 1 ? architecture.stub_rule
+                                                      : rule_at(unwinder, frame.address);
+}
+
+// A chain of frame pointers skips the leaf's caller while that is only in the link register.
+static void push_unsaved_caller(SampleUnwinder *unwinder, const SampleRecord *sample, uint64_t leaf)
+{
+    Registers registers;
+    uint64_t caller = 0;
+
+    if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64 || unwinder->binary == NULL) {
+        return;
+    }
+    registers_from_sample(&registers, sample->registers);
+    if (unwind_unsaved_caller(&registers, rule_at(unwinder, leaf), &caller)) {
+        push_user(unwinder, caller - 1);
+    }
+}
+
+// Pushes the frames that the kernel found. Returns false if the chain is cut off, or leads to an
+// address that is not code.
+static bool push_chain(SampleUnwinder *unwinder, const SampleRecord *sample)
+{
+    size_t length = MIN(sample->chain_length, SAMPLE_FRAMES_MAX - SAMPLE_USER_FRAMES_MAX);
+    SampleStack *stack = unwinder->stack;
+    uint64_t level = PERF_CONTEXT_KERNEL;
+    bool is_first = true;
+
+    for (size_t i = 0; i < length; i++) {
+        uint64_t entry = sample->chain[i];
+        uint64_t address = entry - !is_first; // inside the call, not after it
+        is_first = entry >= (uint64_t)PERF_CONTEXT_MAX;
+        if (is_first) {
+            level = entry;
+        } else if (level == (uint64_t)PERF_CONTEXT_KERNEL) {
+            push(stack, CODE_KERNEL, address);
+            unwinder->kernel_count++;
+        } else if (level == (uint64_t)PERF_CONTEXT_USER && entry != 0) {
+            if (!push_user(unwinder, address)) {
+                return false;
+            }
+            if (stack->count == unwinder->kernel_count + 1) {
+                push_unsaved_caller(unwinder, sample, address);
+            }
+        }
+    }
+    return stack->count < PERF_MAX_STACK_DEPTH || stack->count == unwinder->kernel_count;
+}
+
+// Pushes the frames in the copy of the user stack. Returns whether it reached the root.
+static bool push_copied_stack(SampleUnwinder *unwinder, const SampleRecord *sample)
+{
+    Registers registers;
+
+    registers_from_sample(&registers, sample->registers);
+    uint64_t leaf = registers.values[architecture.program_counter];
+    StackCopy copy = {sample->stack, sample->stack_size,
+                      registers.values[architecture.stack_pointer]};
+
+    // A process's kernel worker has no user stack; nor has an exec, once the old image is gone.
+    if (sample->in_kernel && copy.size == 0 &&
+        mappings_find(unwinder->context.process->mappings, leaf) == NULL) {
+        return true;
+    }
+    if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64) {
+        push_user(unwinder, leaf);
+        return false;
+    }
+    return unwind(&registers, &copy, SAMPLE_USER_FRAMES_MAX, visit_frame, unwinder);
+}
+
+// Makes sure that there is a leaf. In user space it is the sample's own address, because a precise
+// event knows its instruction better than the registers of its interrupt do.
+static void set_leaf(SampleUnwinder *unwinder, const SampleRecord *sample)
+{
+    SampleStack *stack = unwinder->stack;
+    size_t count = stack->count;
+    uint64_t stack_pointer = count > 0 ? stack->stack_pointers[0] : 0;
+
+    stack->count = 0;
+    if (sample->in_kernel && count == 0) {
+        push(stack, CODE_KERNEL, sample->address);
+    } else if (!sample->in_kernel && !push_user(unwinder, sample->address)) {
+        push(stack, CODE_UNKNOWN, 0);
+    }
+    stack->stack_pointers[0] = stack_pointer;
+    stack->count = MAX(count, 1);
+}
+
+void sample_unwinder_run(const SampleContext *context, const SampleRecord *sample,
+                         SampleStack *stack)
+{
+    SampleUnwinder unwinder = {*context, stack, .is_at_entry = sample->is_at_entry};
+
+    stack->count = 0;
+    bool is_whole = push_chain(&unwinder, sample);
+    if (sample->registers != NULL && stack->count == unwinder.kernel_count) {
+        is_whole = push_copied_stack(&unwinder, sample);
+    }
+    if (sample->bin != NULL) {
+        push(stack, CODE_BIN, string_table_intern(context->window->strings, sample->bin));
+    } else {
+        set_leaf(&unwinder, sample);
+    }
+    if (!is_whole) {
+        push(stack, CODE_TRUNCATED, 0);
+    }
+}
