@@ -8,8 +8,8 @@
 #define SEPARATOR "\x1f"
 #define SEPARATOR_ESCAPED "\\x1f"
 
-// Entries repeat their text, so they can be far larger than their batch. Past this, a notice is
-// kept as one about the whole host.
+// Every entry repeats its notice's text, so the entries can be far larger than their batch. Once
+// they take this much, further notices are kept as being about the whole host.
 #define ENTRIES_SIZE_MAX (256 * KIB)
 
 enum {
@@ -25,27 +25,27 @@ typedef struct {
     const Pfleet__Batch *batch;
     const ProtobufCBinaryData *strings;
     StringTable *entries;
-} Listing;
+} List;
 
 // `parts` are numbers of the batch's strings.
-static void add_entry(Listing *listing, const uint32_t *parts, size_t count)
+static void add_entry(List *list, const uint32_t *parts, size_t count)
 {
     g_autoptr(GString) entry = g_string_new(NULL);
 
     for (size_t i = 0; i < count; i++) {
-        ProtobufCBinaryData bytes = listing->strings[parts[i]];
+        ProtobufCBinaryData bytes = list->strings[parts[i]];
         g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
         g_autoptr(GString) part = g_string_new(text);
         g_string_replace(part, SEPARATOR, SEPARATOR_ESCAPED, 0);
         g_string_append(entry, i > 0 ? SEPARATOR : "");
         g_string_append(entry, part->str);
     }
-    string_table_intern(listing->entries, entry->str);
+    string_table_intern(list->entries, entry->str);
 }
 
-static void add_task_entries(Listing *listing, uint32_t text, uint32_t task_number)
+static void add_task_entries(List *list, uint32_t text, uint32_t task_number)
 {
-    const Pfleet__Tasks *tasks = listing->batch->tasks;
+    const Pfleet__Tasks *tasks = list->batch->tasks;
     uint32_t row = task_number - 1;
     uint32_t thread[PART_COUNT] = {text, tasks->exe[row], [PART_COMM] = tasks->comm[row]};
     uint32_t program[PART_COUNT] = {
@@ -57,16 +57,16 @@ static void add_task_entries(Listing *listing, uint32_t text, uint32_t task_numb
     bool has_program = program[PART_BUILD_ID] != 0 || program[PART_CGROUP] != 0;
 
     if (has_program) {
-        add_entry(listing, program, PART_COUNT);
+        add_entry(list, program, PART_COUNT);
     }
     if (!has_program || thread[PART_COMM] != 0) {
-        add_entry(listing, thread, PART_COUNT);
+        add_entry(list, thread, PART_COUNT);
     }
 }
 
-static void add_notice(Listing *listing, uint32_t text)
+static void add_notice(List *list, uint32_t text)
 {
-    const Pfleet__Batch *batch = listing->batch;
+    const Pfleet__Batch *batch = list->batch;
     bool has_tasks = false;
     bool is_of_host = false;
 
@@ -74,16 +74,15 @@ static void add_notice(Listing *listing, uint32_t text)
         if (batch->task_notices[i] != text) {
             continue;
         }
-        if (batch->noticed_tasks[i] != 0 &&
-            string_table_bytes(listing->entries) < ENTRIES_SIZE_MAX) {
-            add_task_entries(listing, text, batch->noticed_tasks[i]);
+        if (batch->noticed_tasks[i] != 0 && string_table_bytes(list->entries) < ENTRIES_SIZE_MAX) {
+            add_task_entries(list, text, batch->noticed_tasks[i]);
             has_tasks = true;
         } else {
             is_of_host = true;
         }
     }
     if (is_of_host || !has_tasks) {
-        add_entry(listing, &text, 1);
+        add_entry(list, &text, 1);
     }
 }
 
@@ -96,11 +95,11 @@ GPtrArray *notice_entries(const Pfleet__Batch *batch)
     }
     g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
     g_autoptr(StringTable) distinct = string_table_new();
-    Listing listing = {batch, strings, distinct};
+    List list = {batch, strings, distinct};
 
     for (size_t i = 0; i < batch->n_notices; i++) {
         if (batch->notices[i] != 0) {
-            add_notice(&listing, batch->notices[i]);
+            add_notice(&list, batch->notices[i]);
         }
     }
     for (uint32_t i = 1; i < string_table_count(distinct); i++) {

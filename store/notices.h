@@ -1,10 +1,11 @@
-// How a store keeps a batch's notices. Each is an entry of its dictionary of names, so windows list
-// them, and roll-ups join them, by id alone.
+// How a store keeps a batch's notices. Each becomes an entry in the store's dictionary of names, so
+// that windows can list notices, and roll-ups can merge those lists, by id alone.
 //
-// A notice about a host is its text. One about a task is two entries: the text with the executable
-// and the thread's name, and the text with the executable, its build and its cgroup. Kept apart,
-// these grow with the sum of a program's threads and containers, and not with their product. No
-// entry has a pid, since entries last as long as the oldest data.
+// The entry for a notice about a host is its text. A notice about a task becomes two entries: the
+// text with the executable and the thread's name, and the text with the executable, its build and
+// its cgroup. That way the number of entries grows with the sum of a program's threads and
+// containers, and not with their product. No entry has a pid, since entries last as long as the
+// oldest data.
 #pragma once
 
 #include "model/batch_builder.h"

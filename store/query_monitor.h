@@ -7,7 +7,7 @@
 
 typedef struct QueryMonitor QueryMonitor;
 struct QueryMonitor {
-    atomic_bool is_cancelled; // set by the one who waits; the query then fails soon
+    atomic_bool is_cancelled; // set by the waiting thread; the query then fails soon
     atomic_uint percent;      // set by the query: how far it is through its present pass
 
     // If it is set, the query calls it often, on its own thread. It may block. Once it has returned

@@ -20,7 +20,8 @@ void time_ranges_add(GArray *ranges, TimeRange range);
 // Sorts the ranges, and joins those that overlap or touch.
 void time_ranges_merge(GArray *ranges);
 
-// The ranges that a checked batch lists, merged. There are none unless it stands for several.
+// The ranges that a checked batch lists, merged. Only an imported roll-up, which stands for several
+// batches, lists any.
 GArray *batch_listed_ranges(const Pfleet__Batch *batch);
 
 // The end of the last time that a checked batch covers.

@@ -93,7 +93,7 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-// Files hold its results, so it can never change.
+// Files hold this function's results, so it must never change.
 static void checksum(sqlite3_context *context, int count, sqlite3_value **values)
 {
     uint64_t hash = 0;

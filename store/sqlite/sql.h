@@ -14,7 +14,7 @@ typedef struct {
     GHashTable *statements; // by the address of their text
     GError *failure;
     bool is_failure_damage;
-    atomic_bool cancelled; // for long readers to heed
+    atomic_bool cancelled; // long readers check it through sql_heed_cancel()
 } Sql;
 
 // `flags` are SQLite's. Failing to open is a failure like any other. Statements can call
@@ -50,8 +50,8 @@ bool sql_check(Sql *sql, GError **error);
 // As sql_ok(), after failing if the connection has been cancelled.
 bool sql_heed_cancel(Sql *sql);
 
-// Between these, all statements see one snapshot. They nest, also within a write. The second
-// forgets any failure, since nothing was lost.
+// Between these two, all statements see the file as it was at one moment. They may be nested, also
+// within a write. The second forgets any failure, since a failed read has lost nothing.
 void sql_begin_reading(Sql *sql);
 void sql_end_reading(Sql *sql);
 

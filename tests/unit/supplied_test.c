@@ -254,7 +254,7 @@ static void they_take_only_their_share(World *world, const void *data)
     world->retention.size_max = RETENTION_SIZE_MIN;
     store_set_retention(world->store, &world->retention);
     g_assert_false(supply(world, spans, count, &added, &error));
-    fixture_assert_error(error, ERROR_INVALID, "supplied symbols would take more*--max-size");
+    fixture_assert_error(error, ERROR_INVALID, "uploaded symbols would take more*--max-size");
     add(world, "web1", 0, BUILD, "0x10", 1);
 
     world->retention.size_max = 4 * RETENTION_SIZE_MIN;

@@ -52,7 +52,7 @@ static inline Cursor read_bytes(Cursor *row)
     return cursor_slice(row, cursor_varint(row));
 }
 
-// Of numbers of 64 bits.
+// An array of 64-bit numbers.
 static inline Cursor read_array(Cursor *row)
 {
     uint64_t count = cursor_varint(row);
@@ -60,7 +60,8 @@ static inline Cursor read_array(Cursor *row)
     return cursor_slice(row, MIN(count, UINT32_MAX) * sizeof(uint64_t));
 }
 
-// The two columns of wide_sum_sql(). The rough sum tells how often the exact one has wrapped.
+// Reads the two columns of wide_sum_sql(). The first is exact but wraps at 64 bits, and the second
+// is a Float64, which is precise enough to tell how often the first has wrapped.
 static inline Sum read_wide_sum(Cursor *row)
 {
     uint64_t wrapped = cursor_u64(row);

@@ -1,10 +1,10 @@
 #include "store/clickhouse/client/cluster.h"
 
 #include "base/error.h"
-#include "store/clickhouse/client/http.h"
+#include "store/clickhouse/client/connection.h"
 #include "store/filter.h"
 
-// The SQL of a function's own `format` and what follows it.
+// Formats the variable arguments of the function in which it stands.
 #define FORMATTED(format)                                                                          \
     ({                                                                                             \
         va_list arguments;                                                                         \
@@ -16,13 +16,14 @@
 
 struct Cluster {
     const ClickHouseOptions *options;
-    Http *http;
+    ClusterConnection *connection;
     size_t server;
-    const Cluster *parent; // of a connection that keeps to one server
+    const Cluster
+        *parent; // set in the clusters of cluster_on_each_server(), which keep to one server
     char *session;
     bool knows_server; // the next field is of the present server, and it has not failed since
     bool has_async_insert;
-    int64_t patience_ns;
+    int64_t timeout_ns;
     const Filter *filter;
     atomic_bool is_cancelled;
     GError *failure;
@@ -33,7 +34,7 @@ typedef struct {
     ServerJob job;
     const void *context;
     GThread *thread;
-} Errand;
+} ServerThread;
 
 Cluster *cluster_new(const ClickHouseOptions *options)
 {
@@ -41,17 +42,17 @@ Cluster *cluster_new(const ClickHouseOptions *options)
 
     *cluster = (Cluster){
         .options = options,
-        .http = http_new(options),
+        .connection = connection_new(options),
         .server = (size_t)g_random_int_range(0, (int32_t)options->urls->len),
         .session = g_uuid_string_random(),
-        .patience_ns = PATIENCE_NS,
+        .timeout_ns = PATIENCE_NS,
     };
     return cluster;
 }
 
 void cluster_free(Cluster *cluster)
 {
-    http_free(cluster->http);
+    connection_free(cluster->connection);
     g_free(cluster->session);
     g_clear_error(&cluster->failure);
     g_free(cluster);
@@ -91,9 +92,9 @@ void cluster_cancel(Cluster *cluster)
     cluster->is_cancelled = true;
 }
 
-void cluster_set_patience(Cluster *cluster, int64_t patience_ns)
+void cluster_set_patience(Cluster *cluster, int64_t timeout_ns)
 {
-    cluster->patience_ns = patience_ns;
+    cluster->timeout_ns = timeout_ns;
 }
 
 const Filter *cluster_heed(Cluster *cluster, const Filter *filter)
@@ -114,19 +115,21 @@ static bool check_wanted(const void *context, GError **error)
     return cluster->filter == NULL || filter_check_alive(cluster->filter, error);
 }
 
-// A statement that may have arrived is never repeated. Its session may be busy with it still.
-// An insert has settings for one server, so it does not move on to another.
-static void send_request(Cluster *cluster, Request request, GString *answer)
+// Tries the next server only if the request surely did not arrive. After an unknown outcome the old
+// session may still be busy, so a new one is started. An insert is never passed on, because its
+// settings were chosen for one server.
+static void send_request(Cluster *cluster, ClusterRequest request, GString *answer)
 {
     size_t count = cluster->options->urls->len;
 
-    request.patience_ns = cluster->patience_ns;
+    request.timeout_ns = cluster->timeout_ns;
     request.check_wanted = check_wanted;
     request.context = cluster;
     for (size_t tries = cluster->parent != NULL || request.insert != NULL ? 1 : count;
          cluster_ok(cluster) && check_wanted(cluster, &cluster->failure); tries--) {
         request.url = cluster_url(cluster);
-        Outcome outcome = http_send(cluster->http, &request, answer, &cluster->failure);
+        RequestOutcome outcome =
+            connection_send(cluster->connection, &request, answer, &cluster->failure);
         cluster->knows_server &= outcome == OUTCOME_DONE;
         if (outcome >= OUTCOME_UNKNOWN && cluster->parent == NULL) {
             cluster->server = (cluster->server + 1) % count;
@@ -140,7 +143,8 @@ static void send_request(Cluster *cluster, Request request, GString *answer)
     }
 }
 
-// With their database, since old servers forget the default one in some subqueries.
+// Expands each "table@". It names the database too, since old servers forget the default one in
+// some subqueries.
 static GString *name_tables(const Cluster *cluster, const char *sql)
 {
     GString *text = g_string_new(NULL);
@@ -154,20 +158,21 @@ static GString *name_tables(const Cluster *cluster, const char *sql)
     return g_string_append(text, sql);
 }
 
-// A session's tables are sent to the shards with each of its queries, so only those that need a
-// snapshot's table join it.
+// A server sends a session's temporary tables to the shards with each query of that session. So
+// only the statements that name such a table run in the session.
 static Rows execute(Cluster *cluster, const char *sql, const char *suffix)
 {
     g_autoptr(GString) text = g_string_append(name_tables(cluster, sql), suffix);
     Rows rows = {cluster, g_string_new(NULL)};
 
-    send_request(cluster,
-                 (Request){.database = cluster->options->database,
-                           .session = strstr(sql, " slice_") != NULL ? cluster->session : NULL,
-                           .body = text,
-                           .is_repeatable = *suffix != '\0'},
-                 rows.body);
-    rows_rewind(&rows);
+    send_request(
+        cluster,
+        (ClusterRequest){.database = cluster->options->database,
+                         .session = strstr(sql, " slice_") != NULL ? cluster->session : NULL,
+                         .body = text,
+                         .is_repeatable = *suffix != '\0'},
+        rows.body);
+    rows.row = cursor_over(rows.body->str, rows.body->len);
     return rows;
 }
 
@@ -190,11 +195,6 @@ bool rows_next(Rows *rows)
                   cluster_url(rows->cluster));
     }
     return cluster_ok(rows->cluster) && rows->row.left > 0;
-}
-
-void rows_rewind(Rows *rows)
-{
-    rows->row = cursor_over(rows->body->str, rows->body->len);
 }
 
 Rows cluster_query(Cluster *cluster, const char *format, ...)
@@ -253,40 +253,40 @@ void cluster_insert(Cluster *cluster, const char *table, GString *rows)
     if (rows->len > 0) {
         learn_server(cluster);
         send_request(cluster,
-                     (Request){.database = cluster->options->database,
-                               .insert = statement->str,
-                               .has_async_insert = cluster->has_async_insert,
-                               .body = rows},
+                     (ClusterRequest){.database = cluster->options->database,
+                                      .insert = statement->str,
+                                      .has_async_insert = cluster->has_async_insert,
+                                      .body = rows},
                      answer);
     }
     g_string_truncate(rows, 0);
 }
 
-static void *run_errand(void *data)
+static void *run_thread(void *data)
 {
-    const Errand *errand = data;
+    const ServerThread *thread = data;
 
-    errand->job(errand->server, errand->context);
+    thread->job(thread->server, thread->context);
     return NULL;
 }
 
 void cluster_on_each_server(Cluster *cluster, ServerJob job, const void *context)
 {
     size_t count = cluster_ok(cluster) ? cluster->options->urls->len : 0;
-    g_autofree Errand *errands = g_new(Errand, count);
+    g_autofree ServerThread *threads = g_new(ServerThread, count);
 
     for (size_t i = 0; i < count; i++) {
         Cluster *server = cluster_new(cluster->options);
         server->server = i;
         server->parent = cluster;
-        server->patience_ns = cluster->patience_ns;
-        errands[i] = (Errand){server, job, context};
-        errands[i].thread = g_thread_new("clickhouse", run_errand, &errands[i]);
+        server->timeout_ns = cluster->timeout_ns;
+        threads[i] = (ServerThread){server, job, context};
+        threads[i].thread = g_thread_new("clickhouse", run_thread, &threads[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        g_thread_join(errands[i].thread);
-        cluster_check(errands[i].server, cluster_failure(cluster));
-        cluster_free(errands[i].server);
+        g_thread_join(threads[i].thread);
+        cluster_check(threads[i].server, cluster_failure(cluster));
+        cluster_free(threads[i].server);
     }
 }
 
@@ -298,10 +298,10 @@ static void create_database(Cluster *server, const void *unused)
     g_autoptr(GString) answer = g_string_new(NULL);
 
     g_string_printf(sql, "SELECT name FROM system.databases WHERE name = '%s'", name);
-    send_request(server, (Request){.body = sql}, answer);
+    send_request(server, (ClusterRequest){.body = sql}, answer);
     if (answer->len == 0) {
         g_string_printf(sql, "CREATE DATABASE IF NOT EXISTS `%s`", name);
-        send_request(server, (Request){.body = sql}, answer);
+        send_request(server, (ClusterRequest){.body = sql}, answer);
     }
 }
 

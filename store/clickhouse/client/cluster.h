@@ -31,12 +31,12 @@ bool cluster_check(Cluster *cluster, GError **error);
 // Makes every statement fail soon, from now on. Any thread may call it.
 void cluster_cancel(Cluster *cluster);
 
-// How long a statement may take; PATIENCE_NS at first.
+// Sets how long a statement may take. It starts as PATIENCE_NS.
 #define PATIENCE_NS NS_PER_MINUTE
-void cluster_set_patience(Cluster *cluster, int64_t patience_ns);
+void cluster_set_patience(Cluster *cluster, int64_t timeout_ns);
 
-// Statements end with the filter's query, until this is called with NULL. Returns the filter
-// that they ended with before.
+// From now on, a statement is stopped when the filter's query is cancelled or runs out of time.
+// NULL ends that. Returns the filter that was watched before.
 const Filter *cluster_heed(Cluster *cluster, const Filter *filter);
 
 typedef struct {
@@ -48,9 +48,9 @@ typedef struct {
 void rows_clear(Rows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_clear)
 
-// Whether another row follows. Each must be read to its end.
+// Whether another row follows. The format does not mark where a row ends, so the caller must read
+// every column of each.
 bool rows_next(Rows *rows);
-void rows_rewind(Rows *rows);
 
 Rows cluster_query(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void cluster_run(Cluster *cluster, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -66,5 +66,5 @@ void cluster_insert(Cluster *cluster, const char *table, GString *rows);
 typedef void (*ServerJob)(Cluster *server, const void *context);
 void cluster_on_each_server(Cluster *cluster, ServerJob job, const void *context);
 
-// On every server that lacks it.
+// Creates the database on every server that lacks it.
 void cluster_create_database(Cluster *cluster);

@@ -1,6 +1,6 @@
 #include "store/clickhouse/client/sql.h"
 
-// Beyond so many, an array is far quicker to parse than a list.
+// Beyond this many ids, a server parses an array far more quickly than a list.
 enum {
     LIST_MAX = 256
 };
@@ -87,7 +87,7 @@ char *wide_sum_sql(const char *low, const char *high)
     return g_strdup_printf("sum(%s + %s * 4294967296), sum%s", low, high, rough);
 }
 
-// The minutes are for the index.
+// The conditions on `period` are implied by the others, but let the server use its index.
 char *during_sql(int64_t since_ns, int64_t until_ns)
 {
     return g_strdup_printf("period >= %" PRIu64 " AND period <= %" PRIu64

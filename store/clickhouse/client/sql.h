@@ -12,7 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ids, g_array_unref)
 Ids *ids_new(void);
 void ids_add(Ids *ids, uint64_t id);
 
-// Leaves each once, in rising order.
+// Sorts the ids, and removes repeats.
 void ids_sort(Ids *ids);
 
 static inline uint64_t ids_at(const Ids *ids, size_t index)
@@ -29,8 +29,9 @@ char *listed_sql(const char *expression, const Ids *ids);
 // The expression, with each id of `from` replaced by that of `to`.
 char *mapped_sql(const char *expression, const Ids *from, const Ids *to);
 
-// Old servers have no 128-bit sums. So a number is stored as its low 32 bits and the rest, which
-// roll-ups add apart; and a query gives two columns for read_wide_sum().
+// Old servers have no 128-bit sums. So a number is stored in two columns, its low 32 bits and the
+// rest, which roll-ups add separately. wide_sum_sql() gives the two columns for read_wide_sum(),
+// and rough_sql() the number as a Float64.
 char *wide_sum_sql(const char *low, const char *high);
 char *rough_sql(const char *low, const char *high);
 

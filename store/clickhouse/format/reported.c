@@ -19,8 +19,8 @@ char *reported_ranges_sql(const char *in_periods, const char *is_wanted)
         in_periods, is_wanted, in_periods);
 }
 
-// With the starts and the ends each sorted, there is a gap wherever a start comes after the end
-// that is one place before it.
+// Merging needs no loop: once the starts and the ends are each sorted, there is a gap wherever a
+// start comes after the end that is one place before it.
 char *reported_merge_sql(void)
 {
     return g_strdup_printf(

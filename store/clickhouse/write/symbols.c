@@ -22,7 +22,7 @@ static void put_runs(Cluster *cluster, const Pfleet__AddSymbols *piece, int64_t 
     metadata_write(cluster, record);
 }
 
-// The build id is hexadecimal, and goes as hexadecimal again.
+// The build id is a user's text, so the statement has it only in hexadecimal.
 static void count_functions(ClusterStore *store, const char *build_id, Pfleet__SymbolsAdded *added)
 {
     g_autoptr(GString) literal = g_string_new(NULL);

@@ -11,7 +11,8 @@
 // The id of the capture that has this name now.
 uint32_t capture_find(Sql *sql, const char *name);
 
-// Widens the batch's capture to take it in, or adds the capture, and gives its id.
+// Extends the times of the batch's capture to include the batch, or adds the capture if it is new.
+// Returns its id.
 uint32_t capture_note_batch(Sql *sql, const Pfleet__Batch *batch);
 
 // Every window of a capture, or of all of them for the id 0.
@@ -20,5 +21,6 @@ WindowRange capture_range(Sql *sql, uint32_t id);
 // The start of the oldest that has not expired; END_OF_TIME_NS if there is none.
 int64_t captures_first_start_ns(Sql *sql);
 
-// Takes their names from those that start before a moment. Sweeps then remove them.
+// Clears the names of the captures that start before a moment, which hides them from queries at
+// once. Sweeps remove their data later.
 void captures_expire(Sql *sql, int64_t before_ns);

@@ -19,7 +19,7 @@ bool window_add_reported(const Window *window, GArray *ranges)
     Cursor list = window->reported;
     int64_t end_ns = window->start_ns;
 
-    // This is exact for a batch, and for a roll-up of an older release whose host never paused.
+    // This is exact for a batch, and for a roll-up of the first release whose host never paused.
     if (list.left == 0) {
         int64_t start_ns = MAX(window->start_ns, window->last_end_ns - window->duration_ns);
         time_ranges_add(ranges, (TimeRange){start_ns, window->last_end_ns});

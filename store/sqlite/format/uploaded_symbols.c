@@ -44,7 +44,7 @@ static const Run *unpack_run(void *sql, const StoredRun *stored, Arena *arena)
     Cursor frame = sql_column_bytes(&rows, 0);
     const Run *run = run_unpack(arena, frame.at, frame.left, NULL);
     if (run == NULL) {
-        sql_fail_damaged(sql, "some supplied symbols");
+        sql_fail_damaged(sql, "some uploaded symbols");
     }
     return run;
 }

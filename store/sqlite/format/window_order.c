@@ -9,8 +9,9 @@
 #define IS_FIRST_MISPLACED                                                                         \
     "(SELECT " IS_MISPLACED " IS TRUE FROM (SELECT *, NULL AS key_checksum FROM windows) WHERE "
 
-// A search that such a row leads astray ends beside it, so the rows on both sides of the range
-// tell. One within the range stops a scan short of the last row.
+// A search that a misplaced row leads astray ends next to that row, so it is enough to check the
+// rows on both sides of the range. A misplaced row within the range stops a scan early, so the scan
+// must also be able to reach the range's last row.
 bool windows_are_in_order(Sql *sql, WindowRange range)
 {
     // clang-format off

@@ -1,4 +1,5 @@
-// Where the windows of a plan lie.
+// Tells which ranges of the table `windows` a plan must read. Beside its own levels, those are the
+// finer windows that have not been rolled up yet.
 #pragma once
 
 #include "store/plan.h"

@@ -21,7 +21,8 @@ static void list_names(GPtrArray *names, SqlRows rows)
     sql_done(&rows);
 }
 
-// A coarse window starts before its first batch, so it counts only if finer ones have expired.
+// A rolled-up window starts with its period, which may be before its first batch. So its start is
+// used only where the finer windows have expired.
 static int64_t first_start_ns(Sql *sql)
 {
     Marks marks = marks_read(sql);

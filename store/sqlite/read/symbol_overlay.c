@@ -13,7 +13,7 @@ typedef struct {
     size_t keeper; // the row that gets the children of all
     uint64_t own_samples;
     uint64_t own_weight;
-} Twins;
+} TwinRows;
 
 SymbolOverlay symbol_overlay_new(Sql *sql)
 {
@@ -28,7 +28,7 @@ void symbol_overlay_clear(SymbolOverlay *overlay)
     g_clear_pointer(&overlay->loaded, g_ptr_array_unref);
 }
 
-// A build's functions arrive together, so their ids are close.
+// A build's functions arrive together, so their ids are close, and reading a page at once pays.
 static void load_page(SymbolOverlay *overlay, int64_t page)
 {
     g_auto(SqlRows) rows = SQL_ROWS(
@@ -39,7 +39,7 @@ static void load_page(SymbolOverlay *overlay, int64_t page)
 
     while (sql_next(&rows)) {
         if (sql_column_int(&rows, 2) != 0) {
-            sql_fail_damaged(overlay->sql, "a function's supplied name");
+            sql_fail_damaged(overlay->sql, "a function's uploaded name");
             return;
         }
         *sparse_array_at(overlay->entries, (uint32_t)sql_column_int(&rows, 0)) =
@@ -47,7 +47,7 @@ static void load_page(SymbolOverlay *overlay, int64_t page)
     }
 }
 
-// The function that stands for one, and below it whether that one has a twin.
+// Returns twice the id of the function to show, plus 1 if it has a twin.
 static uint32_t entry_of(SymbolOverlay *overlay, uint32_t function)
 {
     uint32_t *is_loaded = sparse_array_at(overlay->loaded, function / SPARSE_PAGE_SIZE);
@@ -68,6 +68,7 @@ void symbol_overlay_apply_to_tree(SymbolOverlay *overlay, Tree *tree)
     }
 }
 
+// Together, twins are in at least as many stacks as any one of them, and in all that end in one.
 static void join_children(uint64_t *children, size_t keeper, size_t row, uint64_t own)
 {
     uint64_t least = MAX(MAX(children[keeper], children[row]), own);
@@ -79,7 +80,7 @@ static void join_children(uint64_t *children, size_t keeper, size_t row, uint64_
 static void join_twins(Blob *summary, TupleTable *table)
 {
     for (size_t i = 0; i < summary->count; i++) {
-        Twins *twins = tuple_table_find(table, (uint64_t[]){summary->leaf[i], summary->task[i]});
+        TwinRows *twins = tuple_table_find(table, (uint64_t[]){summary->leaf[i], summary->task[i]});
         if (twins != NULL) {
             twins->own_samples += summary->samples[i];
             twins->own_weight += summary->weight[i];
@@ -94,13 +95,13 @@ void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool
     if (overlay->entries == NULL) {
         return;
     }
-    g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(Twins);
+    g_autoptr(TupleTable) table = TUPLE_TABLE_NEW(TwinRows);
 
     for (size_t i = 0; i < summary->count; i++) {
         uint32_t entry = entry_of(overlay, (uint32_t)(summary->leaf[i] >> 1));
         summary->leaf[i] = summary_leaf(entry >> 1, summary->leaf[i] & 1);
         if (has_children && (entry & 1) != 0) {
-            Twins *twins =
+            TwinRows *twins =
                 tuple_table_put(table, (uint64_t[]){summary->leaf[i], summary->task[i]}, NULL);
             twins->keeper = i;
         }

@@ -1,5 +1,6 @@
-// Lays supplied names over stored data: a function that was stored without a name gives way to the
-// named one that it points to, before anything is selected or grouped.
+// Applies uploaded symbols to stored data, without rewriting any. A function that was stored
+// without a name points to a named one, and a query swaps the ids before it selects or groups
+// anything.
 #pragma once
 
 #include "base/sparse_array.h"
@@ -8,8 +9,8 @@
 
 typedef struct {
     Sql *sql;
-    SparseArray *entries; // NULL in a store that has no such function
-    SparseArray *loaded;  // by page of `entries`
+    SparseArray *entries; // by function; NULL if no function in the store has been given a name
+    SparseArray *loaded;  // by page of `entries`: whether it has been read
 } SymbolOverlay;
 
 SymbolOverlay symbol_overlay_new(Sql *sql);
@@ -17,8 +18,8 @@ void symbol_overlay_clear(SymbolOverlay *overlay);
 
 void symbol_overlay_apply_to_tree(SymbolOverlay *overlay, Tree *tree);
 
-// A summary cannot tell how many stacks twins share: functions of one build with one name. So with
-// `has_children` they get the least that they can have together.
+// Twins are functions of one build that were given the same name. A summary cannot tell how many
+// stacks they share, so with `has_children` they get the least that they can have together.
 void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool has_children);
 
 // Whether data from that moment on may have twins.

@@ -1,5 +1,5 @@
-// Takes supplied symbols, and points the functions that were stored without a name to named ones.
-// Those that come later are named on their way in, by the dictionary.
+// Stores uploaded symbols, and points the functions that were stored without a name to named ones.
+// The dictionary names the functions of later batches as they come in.
 #include "base/error.h"
 #include "store/sqlite/format/checksum.h"
 #include "store/sqlite/format/uploaded_symbols.h"
@@ -7,18 +7,18 @@
 #include "store/sqlite/write/size_limit.h"
 
 enum {
-    DAYS_AWAITING_DATA = 7,
-    SHARE_OF_ROOM = 4, // they cannot expire early, so they may take only one part in so many
+    DAYS_AWAITING_DATA = 7, // symbols may be uploaded before any batch of their build arrives
+    SHARE_OF_FILE = 4,      // the size limit cannot expire them, so they get only a quarter of it
 };
 
 typedef struct {
     int64_t id;
     uint64_t start;
-} Unnamed;
+} UnnamedFunction;
 
 static GArray *list_unnamed(Sql *sql, uint32_t build_id)
 {
-    GArray *list = g_array_new(false, false, sizeof(Unnamed));
+    GArray *list = g_array_new(false, false, sizeof(UnnamedFunction));
     g_auto(SqlRows) rows =
         SQL_ROWS(sql,
                  "SELECT id, start, " IS_DAMAGED(
@@ -26,7 +26,7 @@ static GArray *list_unnamed(Sql *sql, uint32_t build_id)
                  sql_int(build_id));
 
     while (sql_next(&rows)) {
-        Unnamed function = {sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1)};
+        UnnamedFunction function = {sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1)};
         g_array_append_val(list, function);
         if (sql_column_int(&rows, 2) != 0) {
             sql_fail_damaged(sql, "a function");
@@ -60,13 +60,13 @@ static void name_functions(Sql *sql, uint32_t build_id)
     g_autoptr(GArray) unnamed = list_unnamed(sql, build_id);
 
     for (size_t i = 0; i < unnamed->len; i++) {
-        const Unnamed *function = &g_array_index(unnamed, Unnamed, i);
+        const UnnamedFunction *function = &g_array_index(unnamed, UnnamedFunction, i);
         name_function(sql, function->id,
                       uploaded_symbols_function(uploaded, build_id, function->start));
     }
 }
 
-// Whether any were of functions.
+// Returns whether any run has functions, and not lines.
 static bool put_runs(Sql *sql, const Pfleet__AddSymbols *piece, int64_t day)
 {
     bool has_functions = false;
@@ -86,11 +86,11 @@ static bool check_share(const FileStore *store, GError **error)
         return true;
     }
     Room room = room_measure(store->sql, store->size_max);
-    int64_t share = room.pages_max * room.page_size / SHARE_OF_ROOM;
+    int64_t share = room.pages_max * room.page_size / SHARE_OF_FILE;
 
     return SQL_NUMBER(store->sql, "SELECT sum(length(data)) FROM supplied") <= share ||
            fail(error, ERROR_INVALID,
-                "supplied symbols would take more than their %s bytes of the store\n"
+                "uploaded symbols would take more than their %s bytes of the store\n"
                 "hint: raise the aggregator's --max-size",
                 sum_format_grouped((Sum)share).text);
 }

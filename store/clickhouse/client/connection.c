@@ -1,4 +1,4 @@
-#include "store/clickhouse/client/http.h"
+#include "store/clickhouse/client/connection.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -16,7 +16,8 @@ enum {
     CAUSE_LENGTH_MAX = 240
 };
 
-// Some of these are the defaults, but a user's profile could turn them into short answers.
+// Some of these are the defaults, but the user's profile on the server could change them so that a
+// limit or a missing shard shortens an answer instead of failing it.
 #define SETTINGS                                                                                   \
     "wait_end_of_query=1&insert_distributed_sync=1&skip_unavailable_shards=0"                      \
     "&timeout_overflow_mode=throw&read_overflow_mode=throw&result_overflow_mode=throw"             \
@@ -24,22 +25,22 @@ enum {
     "&sort_overflow_mode=throw&distinct_overflow_mode=throw&transfer_overflow_mode=throw"          \
     "&join_use_nulls=0&max_ast_elements=1000000&max_expanded_ast_elements=5000000"
 
-struct Http {
+struct ClusterConnection {
     CURL *curl;
     struct curl_slist *headers;
     char cause[CURL_ERROR_SIZE];
 };
 
 typedef struct {
-    const Request *request;
+    const ClusterRequest *request;
     GString *answer;
-    GError *abandonment;
-} Transfer;
+    GError *abort_reason;
+} RequestTransfer;
 
-// By ClickHouse's error codes.
+// The hints for ClickHouse's error codes.
 static const struct {
     int codes[6];
-    ErrorCode sort;
+    ErrorCode kind;
     const char *hint;
 } advice[] = {
     {{192, 193, 194, 195, 516},
@@ -82,10 +83,10 @@ bool clickhouse_check_url(const char *url, GError **error)
 
 static size_t receive(char *bytes, size_t size, size_t count, void *data)
 {
-    Transfer *transfer = data;
+    RequestTransfer *transfer = data;
 
     if (transfer->answer->len + count > ANSWER_SIZE_MAX) {
-        error_set(&transfer->abandonment, ERROR_FAILED,
+        error_set(&transfer->abort_reason, ERROR_FAILED,
                   "ClickHouse's answer is past the limit of 1G\n"
                   "hint: use fewer keys, or ask for less, with --since, --until or --host");
         return 0;
@@ -97,23 +98,24 @@ static size_t receive(char *bytes, size_t size, size_t count, void *data)
 static int monitor(void *data, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                    curl_off_t sent)
 {
-    Transfer *transfer = data;
-    const Request *request = transfer->request;
+    RequestTransfer *transfer = data;
+    const ClusterRequest *request = transfer->request;
 
-    return transfer->abandonment != NULL ||
+    return transfer->abort_reason != NULL ||
            (request->check_wanted != NULL &&
-            !request->check_wanted(request->context, &transfer->abandonment));
+            !request->check_wanted(request->context, &transfer->abort_reason));
 }
 
-Http *http_new(const ClickHouseOptions *options)
+ClusterConnection *connection_new(const ClickHouseOptions *options)
 {
-    Http *http = g_new0(Http, 1);
-    CURL *curl = http->curl = curl_easy_init();
+    ClusterConnection *connection = g_new0(ClusterConnection, 1);
+    CURL *curl = connection->curl = curl_easy_init();
 
-    http->headers = curl_slist_append(NULL, "Expect:");
-    http->headers = curl_slist_append(http->headers, "Content-Type: application/octet-stream");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->cause);
+    connection->headers = curl_slist_append(NULL, "Expect:");
+    connection->headers =
+        curl_slist_append(connection->headers, "Content-Type: application/octet-stream");
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, connection->headers);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection->cause);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); // whatever the environment says
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIME_MS);
@@ -127,14 +129,14 @@ Http *http_new(const ClickHouseOptions *options)
         curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
-    return http;
+    return connection;
 }
 
-void http_free(Http *http)
+void connection_free(ClusterConnection *connection)
 {
-    curl_easy_cleanup(http->curl);
-    curl_slist_free_all(http->headers);
-    g_free(http);
+    curl_easy_cleanup(connection->curl);
+    curl_slist_free_all(connection->headers);
+    g_free(connection);
 }
 
 static void add_parameter(GString *url, const char *name, const char *value)
@@ -145,14 +147,14 @@ static void add_parameter(GString *url, const char *name, const char *value)
     }
 }
 
-// The text that a shard gets can be several times as long as ours.
-static char *full_url(const Request *request, const char *id)
+// A server rewrites a query for the shards, which can make its text several times as long.
+static char *full_url(const ClusterRequest *request, const char *id)
 {
     GString *url = g_string_new(request->url);
 
     g_string_append_printf(url, "?" SETTINGS "&max_query_size=%zu&max_execution_time=%" PRId64,
                            (request->insert == NULL ? request->body->len * 8 : 0) + 256 * KIB,
-                           request->patience_ns / NS_PER_SECOND);
+                           request->timeout_ns / NS_PER_SECOND);
     add_parameter(url, "query_id", id);
     add_parameter(url, "database", request->database);
     add_parameter(url, "session_id", request->session);
@@ -161,89 +163,94 @@ static char *full_url(const Request *request, const char *id)
     return g_string_free(url, false);
 }
 
-// If a connection that it has kept turns out to be dead, libcurl sends the request again.
-static CURLcode perform(Http *http, Transfer *transfer, const char *id)
+// libcurl sends a request again if a connection that it has kept turns out to be dead. So a
+// statement that must not run twice gets a fresh connection.
+static CURLcode perform(ClusterConnection *connection, RequestTransfer *transfer, const char *id)
 {
-    const Request *request = transfer->request;
+    const ClusterRequest *request = transfer->request;
     g_autofree char *url = full_url(request, id);
 
     g_string_truncate(transfer->answer, 0);
-    curl_easy_setopt(http->curl, CURLOPT_URL, url);
-    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
-    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, request->body->str);
-    curl_easy_setopt(http->curl, CURLOPT_FRESH_CONNECT,
+    curl_easy_setopt(connection->curl, CURLOPT_URL, url);
+    curl_easy_setopt(connection->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
+    curl_easy_setopt(connection->curl, CURLOPT_POSTFIELDS, request->body->str);
+    curl_easy_setopt(connection->curl, CURLOPT_FRESH_CONNECT,
                      (long)(!request->is_repeatable && request->session == NULL));
-    curl_easy_setopt(http->curl, CURLOPT_TIMEOUT_MS, (long)(request->patience_ns / NS_PER_MS));
-    curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(http->curl, CURLOPT_XFERINFODATA, transfer);
-    return curl_easy_perform(http->curl);
+    curl_easy_setopt(connection->curl, CURLOPT_TIMEOUT_MS, (long)(request->timeout_ns / NS_PER_MS));
+    curl_easy_setopt(connection->curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(connection->curl, CURLOPT_XFERINFODATA, transfer);
+    return curl_easy_perform(connection->curl);
 }
 
-// A server goes on with a statement after its client has gone.
-static void kill_statement(Http *http, const char *url, const char *id)
+// A server would otherwise go on with a statement after its client has gone.
+static void kill_statement(ClusterConnection *connection, const char *url, const char *id)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
     g_autoptr(GString) answer = g_string_new(NULL);
-    Transfer transfer = {&(Request){url, .body = sql, .patience_ns = KILL_TIME_NS}, answer};
+    RequestTransfer transfer = {&(ClusterRequest){url, .body = sql, .timeout_ns = KILL_TIME_NS},
+                                answer};
 
     g_string_printf(sql, "KILL QUERY WHERE query_id = '%s' ASYNC", id);
-    perform(http, &transfer, NULL);
-    g_clear_error(&transfer.abandonment);
+    perform(connection, &transfer, NULL);
+    g_clear_error(&transfer.abort_reason);
 }
 
-static Outcome explain_refusal(const char *url, long status, const GString *answer, GError **error)
+static RequestOutcome explain_refusal(const char *url, long status, const GString *answer,
+                                      GError **error)
 {
     g_autofree char *line =
         text_from_bytes(answer->str, MIN(strcspn(answer->str, "\r\n"), CAUSE_LENGTH_MAX));
     const char *number = strstr(line, "Code: ");
     int64_t code = number != NULL ? g_ascii_strtoll(number + strlen("Code: "), NULL, 10) : 0;
-    ErrorCode sort = ERROR_FAILED;
+    ErrorCode kind = ERROR_FAILED;
     const char *hint = code != 0 ? "see that server's log"
                                  : "--clickhouse takes the HTTP port: 8123, or 8443 for HTTPS";
 
     for (size_t i = 0; i < G_N_ELEMENTS(advice) && code != 0; i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(advice[i].codes); j++) {
-            sort = advice[i].codes[j] == code ? advice[i].sort : sort;
+            kind = advice[i].codes[j] == code ? advice[i].kind : kind;
             hint = advice[i].codes[j] == code ? advice[i].hint : hint;
         }
     }
     const char *words = g_strrstr(line, "Exception: ");
     g_autofree char *cause = g_strdup(words != NULL ? words + strlen("Exception: ") : line);
     *(strstr(cause, ", e.what() = ") ?: strchr(cause, '\0')) = '\0';
-    error_set(error, sort, "ClickHouse at %s fails (%s %" PRId64 "): %s\nhint: %s", url,
+    error_set(error, kind, "ClickHouse at %s fails (%s %" PRId64 "): %s\nhint: %s", url,
               code != 0 ? "code" : "HTTP", code ?: status, cause, hint);
     return OUTCOME_REFUSED;
 }
 
-static Outcome explain_silence(const Http *http, const char *url, CURLcode code, GError **error)
+static RequestOutcome explain_no_answer(const ClusterConnection *connection, const char *url,
+                                        CURLcode code, GError **error)
 {
-    bool is_distrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+    bool is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
 
-    error_set(error, is_distrusted ? ERROR_USAGE : ERROR_FAILED,
+    error_set(error, is_untrusted ? ERROR_USAGE : ERROR_FAILED,
               "ClickHouse at %s does not answer: %s\nhint: %s", url,
-              http->cause[0] != '\0' ? http->cause : curl_easy_strerror(code),
-              is_distrusted ? "name the certificate of its authority with --clickhouse-ca"
-                            : "check that it runs, and the scheme and port in --clickhouse");
-    return is_distrusted || code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST
+              connection->cause[0] != '\0' ? connection->cause : curl_easy_strerror(code),
+              is_untrusted ? "name the certificate of its authority with --clickhouse-ca"
+                           : "check that it runs, and the scheme and port in --clickhouse");
+    return is_untrusted || code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST
                ? OUTCOME_UNREACHED
                : OUTCOME_UNKNOWN;
 }
 
-Outcome http_send(Http *http, const Request *request, GString *answer, GError **error)
+RequestOutcome connection_send(ClusterConnection *connection, const ClusterRequest *request,
+                               GString *answer, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
-    Transfer transfer = {request, answer};
-    CURLcode code = perform(http, &transfer, id);
+    RequestTransfer transfer = {request, answer};
+    CURLcode code = perform(connection, &transfer, id);
     long status = 0;
 
-    if (transfer.abandonment != NULL) {
-        g_propagate_error(error, transfer.abandonment);
-        kill_statement(http, request->url, id);
+    if (transfer.abort_reason != NULL) {
+        g_propagate_error(error, transfer.abort_reason);
+        kill_statement(connection, request->url, id);
         return OUTCOME_UNKNOWN;
     }
     if (code != CURLE_OK) {
-        return explain_silence(http, request->url, code, error);
+        return explain_no_answer(connection, request->url, code, error);
     }
-    curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &status);
     return status == 200 ? OUTCOME_DONE : explain_refusal(request->url, status, answer, error);
 }
