@@ -1,4 +1,5 @@
-// The keys by which a Query selects and groups.
+// The keys by which a Query selects and groups. sort_key.c has a row for each, from which the
+// stores, the flags, the web API, completion and the manual all take what they need to know.
 #pragma once
 
 #include <glib.h>
@@ -16,10 +17,11 @@ typedef enum {
     KEY_EXE,
     KEY_BUILD_ID,
     KEY_CGROUP,
-    KEY_CONTAINER,
-    KEY_UNIT,
+    KEY_SERVICE,
+    KEY_ATTRIBUTE, // any key that shows the process's attribute of the same name
     KEY_DSO,
     KEY_SYM,
+    KEY_LANGUAGE,
     KEY_ADDRESS,
     KEY_DSO_BUILD_ID,
     KEY_SRCLINE,
@@ -33,6 +35,13 @@ typedef enum {
     SCOPE_FUNCTION,
     SCOPE_SITE,
 } KeyScope;
+
+// How long a store can tell samples apart by a key. Keys of SCOPE_BATCH last as long as any data.
+typedef enum {
+    KEPT_WITH_STACKS,    // until the tier 1h expires
+    KEPT_WITH_BATCHES,   // until the tier batch does
+    KEPT_WITH_FUNCTIONS, // in summaries, the tier year included; each value makes those larger
+} KeyLife;
 
 enum {
     SORT_KEYS_MAX = 12 // in one query
@@ -52,6 +61,14 @@ typedef struct {
     const char *name;    // canonical: "sym", "label.zone"
     const char *heading; // "Symbol", "zone"
     KeySelector selector;
+    KeyLife life;
+
+    // For an attribute that is kept with functions: a glob for the only values that are, or NULL.
+    const char *lasting_values;
+
+    // Whether a glob that does not match a value as it stands is a short form of it; may be NULL.
+    bool (*matches_short_form)(const char *glob, const char *value);
+
     const char *label; // for KEY_LABEL: "zone"
 } SortKey;
 
@@ -61,3 +78,9 @@ extern const SortKey sort_keys[];
 
 // The key may point into `name`. Fails with ERROR_USAGE, naming the nearest key.
 bool sort_key_parse(const char *name, SortKey *key, GError **error);
+
+// The row of any id but KEY_ATTRIBUTE.
+const SortKey *sort_key_of(KeyId id);
+
+// Whether a selector's glob accepts a value of the key.
+bool sort_key_matches(const SortKey *key, const char *glob, const char *value);

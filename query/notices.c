@@ -2,7 +2,6 @@
 
 #include "base/string_table.h"
 #include "base/text.h"
-#include "model/cgroup_path.h"
 #include "store/filter.h"
 #include "store/notices.h"
 
@@ -87,17 +86,54 @@ static bool find_selected_tasks(NoticeCollector *collector, GError **error)
     return true;
 }
 
-static unsigned select_by_names(const Filter *filter, const TaskInfo *task)
+// A notice has no pids and no labels of processes, so only samples tell what those select.
+static bool is_selected_by_samples(const SortKey *key)
 {
-    g_autofree char *container = cgroup_path_container(task->cgroup);
-    g_autofree char *unit = cgroup_path_unit(task->cgroup);
-    const char *values[KEY_COUNT] = {
-        [KEY_COMM] = task->comm,     [KEY_EXE] = task->exe,       [KEY_BUILD_ID] = task->build_id,
-        [KEY_CGROUP] = task->cgroup, [KEY_CONTAINER] = container, [KEY_UNIT] = unit,
-    };
+    return key->scope == SCOPE_TASK &&
+           (key->id == KEY_PID || key->id == KEY_TID || key->id == KEY_LABEL);
+}
 
-    return (filter_keeps(filter, KEY_BIT(KEY_COMM), values) ? THREAD_SELECTED : 0) |
-           (filter_keeps(filter, PROGRAM_KEYS, values) ? PROGRAM_SELECTED : 0);
+static bool selects_by_samples(const Filter *filter)
+{
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        if (is_selected_by_samples(&filter->conditions[i].key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_with_host(const void *name, const void *host)
+{
+    return strcmp(name, ((const HostCoverage *)host)->host_info->host);
+}
+
+static unsigned select_by_names(const ReplyBuilder *builder, const char *host_name,
+                                const TaskInfo *task)
+{
+    const Filter *filter = &builder->parsed->filter;
+    const GArray *hosts = builder->coverage->hosts;
+    unsigned flags = TASK_SELECTED;
+
+    if (!filter_has_scope(filter, SCOPE_TASK)) {
+        return flags;
+    }
+    const HostCoverage *host =
+        bsearch(host_name, hosts->data, hosts->len, sizeof *host, compare_with_host);
+    g_auto(GStrv) attributes = attributes_resolve(NULL, task->cgroup);
+    KeySubject subject = {
+        .host_info = host->host_info,
+        .thread = {task->comm},
+        .program = {task->exe, task->build_id, task->cgroup, (Attributes)attributes},
+    };
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        const SortKey *key = &filter->conditions[i].key;
+        if (key->scope == SCOPE_TASK && !is_selected_by_samples(key) &&
+            !filter_accepts(filter, &filter->conditions[i], &subject)) {
+            flags &= key->id == KEY_COMM ? PROGRAM_SELECTED : THREAD_SELECTED;
+        }
+    }
+    return flags;
 }
 
 static unsigned select_by_ids(const NoticeCollector *collector, const char *host,
@@ -141,16 +177,17 @@ static bool collect_entry(NoticeCollector *collector, const NoticeCoverage *entr
 {
     const Filter *filter = &collector->builder->parsed->filter;
     Notice notice = notice_read(entry->text, collector->arena);
-    bool needs_ids = notice.is_of_task && (keys_of_filter(filter) & THREAD_KEYS) != 0;
+    bool needs_ids = notice.is_of_task && selects_by_samples(filter);
 
     if (needs_ids && collector->threads == NULL && !find_selected_tasks(collector, error)) {
         return false;
     }
-    unsigned by_names = notice.is_of_task ? select_by_names(filter, &notice.task) : TASK_SELECTED;
-    for (size_t i = 0; i < entry->hosts->len && by_names != 0 && *notice.text != '\0'; i++) {
+    for (size_t i = 0; i < entry->hosts->len && *notice.text != '\0'; i++) {
         const char *host = entry->hosts->pdata[i];
-        unsigned flags =
-            needs_ids ? by_names & select_by_ids(collector, host, &notice.task) : by_names;
+        unsigned flags = notice.is_of_task
+                             ? select_by_names(collector->builder, host, &notice.task) &
+                                   select_by_ids(collector, host, &notice.task)
+                             : 0;
         if (!notice.is_of_task ||
             (flags != 0 && completes_selection(collector, &notice, host, flags))) {
             add_to_group(collector, &notice, host);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "model/capture_name.h"
 #include "model/histogram.h"
+#include "store/read/key_planning.h"
 
 enum {
     DEFAULT_BUCKETS_MAX = 72
@@ -249,6 +250,19 @@ void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
                     ?: default_bucket_ns(filter->until_ns - filter->since_ns);
         }
     }
+}
+
+// In the list of hosts, a label is always the host's own.
+Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, GError **error)
+{
+    if (parsed->query->view == PFLEET__VIEW__HOSTS) {
+        return snapshot_open(store, &parsed->filter, &parsed->grouping, error);
+    }
+    Snapshot *snapshot = snapshot_open_planning_keys(store, &parsed->filter, parsed->conditions,
+                                                     &parsed->grouping, parsed->keys, error);
+    g_qsort_with_data(parsed->conditions, (int)parsed->filter.condition_count, sizeof(Condition),
+                      compare_scopes, NULL);
+    return snapshot;
 }
 
 bool parsed_query_splits_batches(const ParsedQuery *parsed)

@@ -76,7 +76,7 @@ static bool answer_from_snapshot(ReplyBuilder builder, ParsedQuery *parsed,
     }
     parsed_query_settle(parsed, setting, catalog);
 
-    g_autoptr(Snapshot) snapshot = snapshot_open(builder.store, filter, &parsed->grouping, error);
+    g_autoptr(Snapshot) snapshot = parsed_query_open(parsed, builder.store, error);
     if (snapshot == NULL) {
         return false;
     }

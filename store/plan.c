@@ -12,60 +12,13 @@ static const struct {
     [DETAIL_FUNCTIONS] = {LEVEL_DAY, TIER_YEAR, "all data"},
     [DETAIL_HOSTS] = {LEVEL_HOUR, TIER_SUMMARY, "which host of a group ran which function",
                       "select and sort whole groups, as --label service=NAME does"},
-    [DETAIL_STACKS] = {LEVEL_HOUR, TIER_1H,
-                       "stacks, with exe, build_id, cgroup, container and unit,",
-                       "use only comm, dso and sym, and both of the last two with --children"},
+    [DETAIL_STACKS] =
+        {LEVEL_HOUR, TIER_1H,
+         "stacks, with the exe, cgroup, labels and other details of processes,",
+         "use only service, comm, dso and sym, and both of the last two with --children"},
     [DETAIL_BATCHES] = {LEVEL_BATCH, TIER_BATCH, "pid, tid, srcline, srcfile and address",
                         "leave those keys out"},
 };
-
-KeySet keys_of_filter(const Filter *filter)
-{
-    KeySet keys = 0;
-
-    for (size_t i = 0; i < filter->condition_count; i++) {
-        keys |= KEY_BIT(filter->conditions[i].key.id);
-    }
-    return keys;
-}
-
-KeySet keys_of_grouping(const Grouping *grouping)
-{
-    KeySet keys = 0;
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        keys |= KEY_BIT(grouping->keys[i].id);
-    }
-    return keys;
-}
-
-bool grouping_has_callers(const Grouping *grouping)
-{
-    return grouping->children && (keys_of_grouping(grouping) & (FUNCTION_KEYS | SITE_KEYS)) != 0;
-}
-
-// A summary knows the children of each function, but not of a dso, whose functions call each other,
-// nor of those stacks alone that end in a certain function, nor of two that now share a name.
-static bool callers_need_stacks(const Filter *filter, const Grouping *grouping)
-{
-    return grouping_has_callers(grouping) &&
-           (filter->has_twins || (keys_of_grouping(grouping) & FUNCTION_KEYS) != FUNCTION_KEYS ||
-            (keys_of_filter(filter) & FUNCTION_KEYS) != 0);
-}
-
-Detail detail_needed(const Filter *filter, const Grouping *grouping)
-{
-    KeySet keys = keys_of_filter(filter) | keys_of_grouping(grouping);
-
-    if ((keys & (THREAD_KEYS | SITE_KEYS)) != 0) {
-        return DETAIL_BATCHES;
-    }
-    if ((keys & PROGRAM_KEYS) != 0 || grouping->stacks || filter->focus.count > 0 ||
-        callers_need_stacks(filter, grouping)) {
-        return DETAIL_STACKS;
-    }
-    return (keys & (KEY_BIT(KEY_COMM) | FUNCTION_KEYS)) != 0 ? DETAIL_FUNCTIONS : DETAIL_TOTALS;
-}
 
 // The period of the finest level that still has a moment.
 static int64_t grain_ns(const Plan *plan, int64_t moment_ns)

@@ -1,42 +1,8 @@
 // Chooses the coarsest windows that can answer a question, and says what they cannot.
 #pragma once
 
+#include "store/detail.h"
 #include "store/levels.h"
-#include "store/snapshot.h"
-
-// What must still be known of the samples, from the least to the most.
-typedef enum {
-    DETAIL_TOTALS,    // what the windows themselves say
-    DETAIL_FUNCTIONS, // comm, dso and sym
-    DETAIL_HOSTS,     // the same, but not from the pools of whole days
-    DETAIL_STACKS,    // and the other keys of a program
-    DETAIL_BATCHES,   // pid, tid and source lines too
-} Detail;
-
-// A bit for each KeyId.
-typedef uint32_t KeySet;
-
-#define KEY_BIT(id) (1U << (id))
-#define HOST_INFO_KEYS                                                                             \
-    (KEY_BIT(KEY_HOST) | KEY_BIT(KEY_KERNEL) | KEY_BIT(KEY_CPU_MODEL) | KEY_BIT(KEY_LABEL))
-#define FUNCTION_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM))
-#define LINE_KEYS (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_SRCFILE))
-#define CODE_KEYS (KEY_BIT(KEY_ADDRESS) | KEY_BIT(KEY_DSO_BUILD_ID))
-#define SITE_KEYS (LINE_KEYS | CODE_KEYS)
-#define THREAD_KEYS (KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID))
-#define PROGRAM_KEYS                                                                               \
-    (KEY_BIT(KEY_EXE) | KEY_BIT(KEY_BUILD_ID) | KEY_BIT(KEY_CGROUP) | KEY_BIT(KEY_CONTAINER) |     \
-     KEY_BIT(KEY_UNIT))
-#define TASK_KEYS (THREAD_KEYS | KEY_BIT(KEY_COMM) | PROGRAM_KEYS)
-
-KeySet keys_of_filter(const Filter *filter);
-KeySet keys_of_grouping(const Grouping *grouping);
-
-// Whether the rows' children can differ from the rows themselves.
-bool grouping_has_callers(const Grouping *grouping);
-
-// Never DETAIL_HOSTS: only the windows can show that a day's pools will not do.
-Detail detail_needed(const Filter *filter, const Grouping *grouping);
 
 typedef struct {
     int64_t since_ns; // these three are what can be answered

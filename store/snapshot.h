@@ -56,6 +56,9 @@ typedef struct {
     QueryMonitor *monitor; // may be NULL
     const char *capture;   // NULL for the continuous data
     bool has_twins;        // the store's own: supplied names have made one function of several
+
+    // The store's own: also keep the hosts whose processes have a label that a condition is on.
+    bool seeks_process_labels;
 } Filter;
 
 // How samples are to be summed.

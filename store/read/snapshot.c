@@ -160,7 +160,7 @@ const char **snapshot_batch_cells(Snapshot *snapshot, const Grouping *grouping, 
 
 int64_t grouping_bucket_of(const Grouping *grouping, int64_t moment_ns)
 {
-    bool has_time = (keys_of_grouping(grouping) & KEY_BIT(KEY_TIME)) != 0;
+    bool has_time = grouping_has_key(grouping, KEY_TIME);
 
     return has_time && grouping->bucket_ns > 0 ? moment_ns - moment_ns % grouping->bucket_ns : 0;
 }

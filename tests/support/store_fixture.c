@@ -111,6 +111,8 @@ static void add_word(Arena *arena, Pfleet__Query *query, const char *name, char 
         query->bucket_ns = (uint64_t)(number * NS_PER_SECOND);
     } else if (g_str_equal(name, "top")) {
         query->top = (uint32_t)number;
+    } else if (g_str_equal(name, "lines")) {
+        query->with_lines = number != 0;
     } else if (g_str_equal(name, "children")) {
         query->children = number != 0;
     } else {

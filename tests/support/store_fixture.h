@@ -28,7 +28,8 @@ void fixture_store(Store *store, BatchBuilder *builder);
 size_t fixture_do_jobs(Store *store, const Retention *retention, int64_t now_ns, size_t most);
 
 // `words` is like "key=sym event=cycles host=web*,db1 top=3 since=10 until=20". The other names
-// are capture, focus, function, children and bucket; times are seconds after noon. The rest select.
+// are capture, focus, function, children, lines and bucket; times are seconds after noon. The rest
+// select.
 Pfleet__Query *fixture_query(Arena *arena, Pfleet__View view, const char *words);
 
 // Asks about the store's whole content, a day after noon.

@@ -40,31 +40,59 @@ static FunctionInfo owner(Spot spot)
     return depth > 0 ? spot.sample->stack[depth - 1] : (FunctionInfo){0, "", "", ""};
 }
 
+static const char *language_of(const FunctionInfo *function)
+{
+    if (function->language != NULL) {
+        return g_str_equal(function->language, "unknown") ? "" : function->language;
+    }
+    bool is_native = function->kind == PFLEET__KIND__USER && function->dso[0] != '\0';
+    return function->kind == PFLEET__KIND__KERNEL ? "kernel" : is_native ? "native" : "";
+}
+
+static const char *either(const char *first, const char *second)
+{
+    return first[0] != '\0' ? first : second;
+}
+
 static char *value_of(Spot spot, const char *key)
 {
     const ModelSample *sample = spot.sample;
     const TaskInfo *task = &sample->task;
     FunctionInfo function = owner(spot);
-    const char *file = spot.depth == sample->depth ? sample->file : "";
+    ModelSite site = sample->sites[spot.depth - 1];
+    const char *file = site.file;
     Short sym = function_name(&function);
     Short none = {""};
     Short pid = task->comm[0] ? sum_format(task->pid) : none;
     Short tid = task->comm[0] ? sum_format(task->tid) : none;
-    Short srcline = file[0] && sample->line ? short_printf("%s:%u", file, sample->line) : none;
+    Short srcline = file[0] && site.line ? short_printf("%s:%u", file, site.line) : none;
+    Short address = site.address != 0 ? short_printf("0x%" PRIx64, site.address) : none;
     int64_t bucket_ns = (int64_t)spot.query->bucket_ns;
     Short time = g_str_equal(key, "time")
                      ? moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns)
                      : none;
     const char *values[][2] = {
-        {"host", spot.batch->host}, {"label.zone", spot.batch->zone},
-        {"time", time.text},        {"kernel", spot.batch->kernel},
-        {"cpu_model", "Z80"},       {"comm", task->comm},
-        {"pid", pid.text},          {"tid", tid.text},
-        {"exe", task->exe},         {"build_id", task->build_id},
-        {"cgroup", task->cgroup},   {"container", sample->container},
-        {"unit", sample->unit},     {"dso", function.dso},
-        {"sym", sym.text},          {"srcline", srcline.text},
+        {"host", spot.batch->host},
+        {"label.zone", spot.batch->zone},
+        {"time", time.text},
+        {"kernel", spot.batch->kernel},
+        {"cpu_model", "Z80"},
+        {"comm", task->comm},
+        {"pid", pid.text},
+        {"tid", tid.text},
+        {"exe", task->exe},
+        {"build_id", task->build_id},
+        {"cgroup", task->cgroup},
+        {"container", sample->container},
+        {"unit", sample->unit},
+        {"dso", function.dso},
+        {"sym", sym.text},
+        {"srcline", srcline.text},
         {"srcfile", file},
+        {"address", address.text},
+        {"language", language_of(&function)},
+        {"service", either(sample->service, either(spot.batch->service, task->exe))},
+        {"label.tenant", either(sample->tenant, spot.batch->tenant)},
     };
     size_t i = 0;
 
@@ -79,6 +107,16 @@ static bool frame_matches(const ModelSample *sample, size_t index, char *const *
     return text_matches_any(globs, count, function_name(&sample->stack[index]).text);
 }
 
+static bool has_process_labels(const ModelBatch *batch)
+{
+    for (size_t i = 0; i < batch->sample_count; i++) {
+        if (batch->samples[i].tenant[0] != '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool selectors_match(Spot spot, bool only_of_batches)
 {
     static const char *const batch_keys[] = {"host", "label.zone", "kernel", "cpu_model", NULL};
@@ -91,6 +129,8 @@ static bool selectors_match(Spot spot, bool only_of_batches)
         g_autofree char *value = value_of(spot, selector->key);
         if (!only_of_batches || g_strv_contains(batch_keys, selector->key)) {
             kept &= text_matches_any(selector->globs, selector->n_globs, value);
+        } else if (g_str_equal(selector->key, "label.tenant") && !has_process_labels(spot.batch)) {
+            kept &= text_matches_any(selector->globs, selector->n_globs, spot.batch->tenant);
         }
     }
     return kept;
@@ -167,19 +207,68 @@ static void add_to(GHashTable *table, const char *name, size_t column, uint64_t 
     sums->weight[column] += weight;
 }
 
+// A frame into which the next is inlined is no row of its own, unless its site shows.
+static bool is_row(Spot spot)
+{
+    static const char *const site_keys[] = {"srcline", "srcfile", "address"};
+    bool counts = spot.depth == spot.sample->depth ||
+                  spot.sample->stack[spot.depth].kind != PFLEET__KIND__INLINED;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(site_keys); i++) {
+        g_autofree char *value = value_of(spot, site_keys[i]);
+        counts |= has_key(spot.query, site_keys[i]) && value[0] != '\0';
+    }
+    return counts;
+}
+
 static void add_row(GHashTable *table, Spot spot)
 {
     const ModelSample *sample = spot.sample;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    for (; spot.depth > 0; spot.depth = MAX(owner_depth(sample, spot.depth), 1) - 1) {
+    for (; spot.depth > 0; spot.depth--) {
         g_autofree char *name = row_name(spot);
         if (spot.depth == sample->depth) {
             add_to(table, name, 0, sample->count, sample->weight);
         }
-        if (spot.query->children && g_hash_table_add(seen, g_strdup(name))) {
+        if (spot.query->children && is_row(spot) && g_hash_table_add(seen, g_strdup(name))) {
             add_to(table, name, 1, sample->count, sample->weight);
         }
+    }
+}
+
+static void put_frame(GString *path, const Pfleet__Frame *frame)
+{
+    g_string_append(path, frame->name);
+    if (frame->kind != PFLEET__KIND__KEY) {
+        g_string_append_printf(path, "(%s %s:%u from %u at %" PRIx64 ")", frame->language,
+                               frame->file, frame->line, frame->start_line, frame->address);
+    }
+    g_string_append_c(path, ';');
+}
+
+static void put_model_frame(GString *path, Spot spot)
+{
+    const FunctionInfo *function = &spot.sample->stack[spot.depth - 1];
+    const ModelSite *site = &spot.sample->sites[spot.depth - 1];
+    FunctionInfo outer = owner(spot);
+    Short name = function_name(function);
+    Pfleet__Frame frame = {.name = name.text, .language = (char *)language_of(&outer), .file = ""};
+
+    if (spot.query->with_lines) {
+        frame.file = (char *)site->file;
+        frame.line = site->line;
+        frame.start_line = function->start_line;
+        frame.address = function->name[0] == '\0' ? site->address : 0;
+    }
+    put_frame(path, &frame);
+}
+
+static void put_path(GString *path, const Pfleet__Tree *tree, uint32_t node)
+{
+    if (node != 0) {
+        put_path(path, tree, tree->parent[node - 1]);
+        put_frame(path, tree->frames[tree->frame[node - 1] - 1]);
     }
 }
 
@@ -195,12 +284,11 @@ static void add_stack(GHashTable *table, Spot spot)
         size_t index = upwards ? spot.depth - 1 - i : i;
         started |= frame_matches(spot.sample, index, query->function, query->n_function);
         if (started) {
-            g_string_append_printf(path, "%s;", function_name(&spot.sample->stack[index]).text);
+            put_model_frame(path, (Spot){query, spot.batch, spot.sample, index + 1});
         }
     }
     if (started) {
-        add_to(table, g_string_truncate(path, path->len - 1)->str, 0, spot.sample->count,
-               spot.sample->weight);
+        add_to(table, path->str, 0, spot.sample->count, spot.sample->weight);
     }
 }
 
@@ -338,10 +426,11 @@ char *model_describe_reply(const Pfleet__Reply *reply)
         }
     }
     for (uint32_t i = 0; tree != NULL && i < tree->n_parent; i++) {
-        g_autofree char *path = fixture_tree_path(tree, i + 1);
+        g_autoptr(GString) path = g_string_new(NULL);
         Sum weight = (Sum)tree->weight_high[i] << 64 | tree->weight_low[i];
         if (tree->samples[i] > 0) {
-            add_to(table, path, 0, tree->samples[i], weight);
+            put_path(path, tree, i + 1);
+            add_to(table, path->str, 0, tree->samples[i], weight);
         }
     }
     return describe(table, profile->total->samples, wide_value(profile->total->weight),

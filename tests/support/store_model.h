@@ -9,22 +9,30 @@ enum {
 };
 
 typedef struct {
-    const char *event;
-    TaskInfo task;
-    const char *container; // what the task's cgroup should be found to mean
-    const char *unit;
-    FunctionInfo stack[MODEL_DEPTH_MAX]; // the root first
-    size_t depth;
-    uint64_t address; // 0 for no site
+    uint64_t address;
     const char *file;
     uint32_t line;
+} ModelSite;
+
+typedef struct {
+    const char *event;
+    TaskInfo task;
+    const char *container; // what the task's cgroup and attributes should be found to mean
+    const char *unit;
+    const char *service;
+    const char *tenant;                  // a label
+    FunctionInfo stack[MODEL_DEPTH_MAX]; // the root first
+    ModelSite sites[MODEL_DEPTH_MAX];    // where each frame calls the next, or was interrupted
+    size_t depth;
     uint64_t count;
     uint64_t weight;
 } ModelSample;
 
 typedef struct {
     const char *host;
-    const char *zone; // a label
+    const char *zone; // these three are labels
+    const char *service;
+    const char *tenant;
     const char *kernel;
     int64_t start_ns;
     uint64_t duration_ns;

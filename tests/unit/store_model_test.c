@@ -42,9 +42,13 @@ static void follow_reply(const Trial *trial, Pfleet__Query *query, const Pfleet_
     bool is_widened = reply->since_ns < query->since->ns || reply->until_ns > query->until->ns;
 
     g_assert_cmpint(reply->until_ns, >=, query->until->ns);
-    g_assert_true(is_cut == has_notice(reply, "expired"));
+    g_assert_true(is_cut == has_notice(reply, "the range starts there"));
     g_assert_true(is_widened == has_notice(reply, "range is widened"));
     g_assert_true(!(is_cut || is_widened) || reaches_past(trial, query, TIER_BATCH));
+    if (has_notice(reply, "no source lines")) {
+        g_assert_true(query->with_lines && reaches_past(trial, query, TIER_BATCH));
+        query->with_lines = false;
+    }
     query->since->ns = reply->since_ns;
     query->until->ns = reply->until_ns;
     for (size_t i = 0; i < reply->n_notices; i++) {

@@ -2,27 +2,26 @@
 
 #include <xxhash.h>
 
-#include "base/text.h"
 #include "base/tuple_table.h"
 #include "model/batch_check.h"
-#include "model/cgroup_path.h"
 #include "store/clickhouse/format/reported.h"
 #include "store/clickhouse/format/schema.h"
+#include "store/key_values.h"
 #include "store/notices.h"
 
 typedef struct {
     uint64_t function;
     uint64_t owner; // the nearest function that is not inlined
+    uint64_t call;  // where its parent called it
     uint32_t rank;  // in the order of a walk from the root
-    uint32_t depth;
     bool is_truncated;
-} Node;
+} StackIds;
 
 typedef struct {
     uint64_t thread;
     uint64_t comm;
     uint64_t program;
-} Task;
+} TaskIds;
 
 typedef struct {
     uint64_t key; // the event
@@ -41,22 +40,17 @@ struct BatchRows {
     uint64_t capture;
     uint64_t host;
     uint64_t host_info;
+    BatchEntries *entries;
+    bool has_call_sites;
 
     // By the batch's numbers.
-    char **texts;
-    Node *nodes;
-    Task *tasks;
+    StackIds *nodes;
+    TaskIds *tasks;
 };
 
-static char **read_texts(const Pfleet__Batch *batch)
+static const char *text_of(const BatchRows *rows, uint32_t string)
 {
-    g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
-    char **texts = g_new0(char *, batch->strings->n_lengths + 2);
-
-    for (size_t i = 0; i <= batch->strings->n_lengths; i++) {
-        texts[i] = text_from_bytes(strings[i].data, strings[i].len);
-    }
-    return texts;
+    return batch_entries_string(rows->entries, string);
 }
 
 static uint64_t add_host_info(BatchRows *rows)
@@ -64,18 +58,18 @@ static uint64_t add_host_info(BatchRows *rows)
     const Pfleet__Host *host = rows->batch->host;
     Short cpu_count = sum_format(host->cpu_count);
     const char *parts[HOST_INFO_LABELS + 2 * BATCH_LABELS_MAX] = {
-        [HOST_INFO_HOST] = rows->texts[host->name],
-        [HOST_INFO_KERNEL] = rows->texts[host->kernel],
-        [HOST_INFO_CPU_MODEL] = rows->texts[host->cpu_model],
-        [HOST_INFO_VERSION] = rows->texts[host->version],
+        [HOST_INFO_HOST] = text_of(rows, host->name),
+        [HOST_INFO_KERNEL] = text_of(rows, host->kernel),
+        [HOST_INFO_CPU_MODEL] = text_of(rows, host->cpu_model),
+        [HOST_INFO_VERSION] = batch_entries_version(rows->entries),
         [HOST_INFO_CPU_COUNT] = cpu_count.text,
         [HOST_INFO_OF_COMMAND] = host->of_command ? "1" : "",
     };
     size_t count = HOST_INFO_LABELS;
 
     for (size_t i = 0; i < host->n_label_keys; i++) {
-        parts[count++] = rows->texts[host->label_keys[i]];
-        parts[count++] = rows->texts[host->label_values[i]];
+        parts[count++] = text_of(rows, host->label_keys[i]);
+        parts[count++] = text_of(rows, host->label_values[i]);
     }
     return insert_buffer_entry(rows->insert_buffer, ENTRY_HOST_INFO, parts, count);
 }
@@ -89,18 +83,20 @@ static uint64_t *add_functions(BatchRows *rows)
     for (size_t i = 0; i < functions->n_kind; i++) {
         uint32_t binary = functions->binary[i] - 1;
         uint64_t start = functions->start[i];
-        char kind[] = {(char)('0' + functions->kind[i]), '\0'};
+        g_autofree char *kind =
+            g_strconcat((char[]){(char)('0' + functions->kind[i]), '\0'},
+                        batch_entries_language(rows->entries, (uint32_t)i + 1), NULL);
         ids[i + 1] = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_FUNCTION, kind,
-                                         rows->texts[binaries->name[binary]],
-                                         rows->texts[functions->name[i]],
-                                         rows->texts[start != 0 ? binaries->build_id[binary] : 0],
+                                         text_of(rows, binaries->name[binary]),
+                                         text_of(rows, functions->name[i]),
+                                         text_of(rows, start != 0 ? binaries->build_id[binary] : 0),
                                          start != 0 ? sum_format(start).text : "");
     }
     return ids;
 }
 
 // Rows in this order share the most of their frames with the row before, which compresses.
-static void rank_nodes(const Pfleet__Stacks *stacks, Node *nodes)
+static void rank_nodes(const Pfleet__Stacks *stacks, StackIds *nodes)
 {
     g_autofree uint32_t *sizes = g_new0(uint32_t, stacks->n_parent + 1);
     g_autofree uint32_t *next_ranks = g_new0(uint32_t, stacks->n_parent + 1);
@@ -115,21 +111,54 @@ static void rank_nodes(const Pfleet__Stacks *stacks, Node *nodes)
     }
 }
 
-static Node *add_nodes(BatchRows *rows)
+// The entry for a site in the function at the end of a stack, with its line and address if it is a
+// call. Only an address depends on the build, so a call without one leaves that out.
+static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t site, bool is_call)
+{
+    const Pfleet__Batch *batch = rows->batch;
+    uint32_t function = batch->stacks->function[stack - 1] - 1;
+    uint32_t build_id = batch->binaries->build_id[batch->functions->binary[function] - 1];
+    uint64_t numbers[SOURCE_PARTS] = {
+        [SOURCE_START_LINE] = OPTIONAL_CELL(batch->functions, start_line, function),
+        [SOURCE_LINE] = is_call && site != 0 ? batch->sites->line[site - 1] : 0,
+        [SOURCE_ADDRESS] = is_call && site != 0 ? batch->sites->address[site - 1] : 0,
+    };
+    bool has_build = is_call ? numbers[SOURCE_ADDRESS] != 0 : site != 0;
+    const char *parts[SOURCE_PARTS] = {text_of(rows, has_build ? build_id : 0),
+                                       text_of(rows, site != 0 ? batch->sites->file[site - 1] : 0)};
+    Short digits[SOURCE_PARTS];
+    size_t count = SOURCE_START_LINE;
+
+    for (size_t i = SOURCE_START_LINE; i < SOURCE_PARTS; i++) {
+        digits[i] = sum_format(numbers[i]);
+        parts[i] = digits[i].text;
+        count = numbers[i] != 0 ? i + 1 : count;
+    }
+    return insert_buffer_entry(rows->insert_buffer, ENTRY_SOURCE, parts, count);
+}
+
+static uint64_t add_call(BatchRows *rows, size_t row)
+{
+    const Pfleet__Stacks *stacks = rows->batch->stacks;
+
+    return add_source(rows, stacks->parent[row], OPTIONAL_CELL(stacks, call_site, row), true);
+}
+
+static StackIds *add_nodes(BatchRows *rows)
 {
     const Pfleet__Stacks *stacks = rows->batch->stacks;
     g_autofree uint64_t *functions = add_functions(rows);
-    Node *nodes = g_new0(Node, stacks->n_parent + 1);
+    StackIds *nodes = g_new0(StackIds, stacks->n_parent + 1);
 
     nodes[0].owner = ID_UNKNOWN_FUNCTION;
     for (size_t i = 0; i < stacks->n_parent; i++) {
-        const Node *parent = &nodes[stacks->parent[i]];
+        const StackIds *parent = &nodes[stacks->parent[i]];
         uint64_t function = functions[stacks->function[i]];
         Pfleet__Kind kind = rows->batch->functions->kind[stacks->function[i] - 1];
-        nodes[i + 1] = (Node){
+        nodes[i + 1] = (StackIds){
             .function = function,
             .owner = kind == PFLEET__KIND__INLINED ? parent->owner : function,
-            .depth = parent->depth + 1,
+            .call = rows->has_call_sites && stacks->parent[i] != 0 ? add_call(rows, i) : 0,
             .is_truncated = parent->is_truncated || kind == PFLEET__KIND__TRUNCATED,
         };
     }
@@ -137,22 +166,21 @@ static Node *add_nodes(BatchRows *rows)
     return nodes;
 }
 
-static Task *add_tasks(BatchRows *rows)
+static TaskIds *add_tasks(BatchRows *rows)
 {
     const Pfleet__Tasks *from = rows->batch->tasks;
-    char **texts = rows->texts;
-    Task *tasks = g_new0(Task, from->n_pid + 1);
+    TaskIds *tasks = g_new0(TaskIds, from->n_pid + 1);
 
-    for (size_t i = 0; i < from->n_pid; i++) {
-        g_autofree char *container = cgroup_path_container(texts[from->cgroup[i]]);
-        g_autofree char *unit = cgroup_path_unit(texts[from->cgroup[i]]);
-        uint64_t ids = (uint64_t)from->pid[i] << 32 | from->tid[i];
-        tasks[i + 1] = (Task){
-            .thread = ids != 0 || *texts[from->comm[i]] != '\0' ? ids ^ THREAD_KNOWN : 0,
-            .comm = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, texts[from->comm[i]]),
-            .program = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_PROGRAM, texts[from->exe[i]],
-                                           texts[from->build_id[i]], texts[from->cgroup[i]],
-                                           container, unit),
+    for (uint32_t i = 0; i < from->n_pid; i++) {
+        TaskEntries entries = batch_entries_task(rows->entries, i + 1);
+        bool has_ids = task_has_ids(from->pid[i], from->tid[i], text_of(rows, from->comm[i]));
+        tasks[i + 1] = (TaskIds){
+            .thread = has_ids ? ((uint64_t)from->pid[i] << 32 | from->tid[i]) ^ THREAD_KNOWN : 0,
+            .comm = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, entries.thread),
+            .program =
+                INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_PROGRAM, text_of(rows, from->exe[i]),
+                                    text_of(rows, from->build_id[i]),
+                                    text_of(rows, from->cgroup[i]), entries.attributes, ""),
         };
     }
     return tasks;
@@ -163,9 +191,14 @@ BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batc
 {
     BatchRows *rows = g_new(BatchRows, 1);
 
-    *rows = (BatchRows){insert_buffer, batch, partition, window_id, .texts = read_texts(batch)};
+    *rows = (BatchRows){insert_buffer,
+                        batch,
+                        partition,
+                        window_id,
+                        .entries = batch_entries_new(batch),
+                        .has_call_sites = batch_has_call_sites(batch)};
     rows->capture = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, batch->capture);
-    rows->host = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, rows->texts[batch->host->name]);
+    rows->host = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, text_of(rows, batch->host->name));
     rows->host_info = add_host_info(rows);
     rows->nodes = add_nodes(rows);
     rows->tasks = add_tasks(rows);
@@ -174,7 +207,7 @@ BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batc
 
 void batch_rows_free(BatchRows *rows)
 {
-    g_strfreev(rows->texts);
+    batch_entries_free(rows->entries);
     g_free(rows->nodes);
     g_free(rows->tasks);
     g_free(rows);
@@ -204,40 +237,34 @@ uint64_t batch_frame_count(const Pfleet__Batch *batch)
     return count;
 }
 
-// From the root down.
+// Writes the columns `frames` and `calls`, from the root down. The nth call leads from the nth
+// frame to the next.
 static void put_frames(const BatchRows *rows, uint32_t stack, GString *out)
 {
     uint64_t frames[BATCH_DEPTH_MAX + 1];
+    uint64_t calls[BATCH_DEPTH_MAX + 1]; // by callee
     size_t first = G_N_ELEMENTS(frames);
 
     for (; stack != 0; stack = rows->batch->stacks->parent[stack - 1]) {
         frames[--first] = rows->nodes[stack].function;
+        calls[first] = rows->nodes[stack].call;
     }
     if (first == G_N_ELEMENTS(frames) || (frames[first] & ID_INLINED) != 0) {
         frames[--first] = ID_UNKNOWN_FUNCTION;
     }
-    put_array(out, &frames[first], G_N_ELEMENTS(frames) - first);
-}
-
-// A site lies in the binary of its stack's leaf.
-static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t site)
-{
-    const Pfleet__Batch *batch = rows->batch;
-    uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
-
-    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_SOURCE,
-                               rows->texts[batch->binaries->build_id[binary - 1]],
-                               rows->texts[batch->sites->file[site - 1]]);
+    size_t depth = G_N_ELEMENTS(frames) - first;
+    put_array(out, &frames[first], depth);
+    put_array(out, &calls[first + 1], rows->has_call_sites ? depth - 1 : 0);
 }
 
 static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint32_t row,
                        uint64_t event)
 {
     const Pfleet__Batch *batch = rows->batch;
-    const Node *node = &rows->nodes[series->stack[row]];
-    const Task *task = &rows->tasks[series->task[row]];
+    const StackIds *node = &rows->nodes[series->stack[row]];
+    const TaskIds *task = &rows->tasks[series->task[row]];
     uint32_t site = series->site[row];
-    uint64_t source = site != 0 ? add_source(rows, series->stack[row], site) : 0;
+    uint64_t source = add_source(rows, series->stack[row], site, false);
     GString *out = rows->insert_buffer->samples;
 
     put_fixed(out, rows->partition, 4);
@@ -272,10 +299,9 @@ static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, Seri
     }
 }
 
-static uint64_t add_event(BatchRows *rows, uint32_t name, uint32_t unit)
+static uint64_t add_event(BatchRows *rows, uint32_t name, const char *unit)
 {
-    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_EVENT, rows->texts[name],
-                               rows->texts[unit]);
+    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_EVENT, text_of(rows, name), unit);
 }
 
 // Windows are added up only if their arrays line up, which `shape` tells.
@@ -292,7 +318,7 @@ static void put_all_series(BatchRows *rows, GString *arrays, uint64_t *shape)
 
     for (size_t i = 0; i < rows->batch->n_samples; i++) {
         const Pfleet__SampleSeries *series = rows->batch->samples[i];
-        uint64_t event = add_event(rows, series->event, series->unit);
+        uint64_t event = add_event(rows, series->event, batch_entries_unit(rows->entries, series));
         put_series(rows, series, tuple_table_put(totals, &event, NULL));
         ids_add(events, event);
     }
@@ -318,7 +344,7 @@ static void put_counters(BatchRows *rows, GString *arrays, uint64_t *shape)
         const Pfleet__Counter *counter = rows->batch->counters[i];
         uint64_t numbers[] = {HALVES(counter->value), HALVES(counter->raw),
                               HALVES(counter->enabled_ns), HALVES(counter->running_ns)};
-        ids_add(events, add_event(rows, counter->event, counter->unit));
+        ids_add(events, add_event(rows, counter->event, text_of(rows, counter->unit)));
         ids_add(statuses, counter->status);
         g_array_append_vals(halves, numbers, G_N_ELEMENTS(numbers));
     }

@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchRows, batch_rows_free)
 
 Latest batch_rows_latest(const BatchRows *rows);
 
-// The cluster dictionary and samples go to the insert buffer, and the window's row to `window`.
+// The dictionary entries and samples go to the insert buffer, and the window's row to `window`.
 void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window);
 
 // How many frames that would write.

@@ -13,13 +13,18 @@ enum {
 };
 
 static const size_t part_counts[] = {
-    [ENTRY_NAME] = 1,    [ENTRY_EVENT] = 2,  [ENTRY_HOST_INFO] = HOST_INFO_LABELS,
-    [ENTRY_PROGRAM] = 5, [ENTRY_SOURCE] = 2, [ENTRY_FUNCTION] = FUNCTION_PARTS,
+    [ENTRY_NAME] = 1,
+    [ENTRY_EVENT] = 2,
+    [ENTRY_HOST_INFO] = HOST_INFO_LABELS,
+    [ENTRY_PROGRAM] = PROGRAM_PARTS,
+    [ENTRY_SOURCE] = SOURCE_START_LINE,
+    [ENTRY_FUNCTION] = FUNCTION_PARTS,
 };
 
 typedef struct {
     uint64_t key;
     const char **parts;
+    HostInfo *host_info; // once it has been asked for
 } DictionaryEntry;
 
 struct ClusterDictionary {
@@ -28,16 +33,16 @@ struct ClusterDictionary {
     TupleTable *entries;
 };
 
-uint64_t entry_id(EntryKind sort, const char *const *parts, size_t count)
+uint64_t entry_id(EntryKind kind, const char *const *parts, size_t count)
 {
-    uint64_t hash = sort;
+    uint64_t hash = kind;
     bool is_empty = true;
 
     for (size_t i = 0; i < count; i++) {
         hash = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), hash);
         is_empty &= *parts[i] == '\0';
     }
-    if (sort == ENTRY_FUNCTION) {
+    if (kind == ENTRY_FUNCTION) {
         hash &= ~(uint64_t)(ID_INLINED | ID_UNNAMED);
         hash |= (*parts[FUNCTION_KIND] == '0' + PFLEET__KIND__INLINED ? ID_INLINED : 0) |
                 (*parts[FUNCTION_START] != '\0' ? ID_UNNAMED : 0);
@@ -50,10 +55,10 @@ uint64_t name_id(const char *name)
     return entry_id(ENTRY_NAME, &name, 1);
 }
 
-void entry_put(GString *rows, EntryKind sort, uint64_t id, int64_t day, const char *const *parts,
+void entry_put(GString *rows, EntryKind kind, uint64_t id, int64_t day, const char *const *parts,
                size_t count)
 {
-    PUT_NUMBERS(rows, sort, id, day);
+    PUT_NUMBERS(rows, kind, id, day);
     put_varint(rows, count);
     for (size_t i = 0; i < count; i++) {
         put_bytes(rows, parts[i], strlen(parts[i]));
@@ -92,13 +97,13 @@ static const char **add_entry(ClusterDictionary *dictionary, uint64_t id, size_t
     return entry->parts;
 }
 
-static void read_entry(ClusterDictionary *dictionary, EntryKind sort, Cursor *row)
+static void read_entry(ClusterDictionary *dictionary, EntryKind kind, Cursor *row)
 {
     uint64_t id = cursor_u64(row);
     uint64_t count = cursor_varint(row);
 
-    if (count < part_counts[sort] || count > row->left ||
-        (sort == ENTRY_HOST_INFO && count % 2 != 0)) {
+    if (count < part_counts[kind] || count > row->left ||
+        (kind == ENTRY_HOST_INFO && count % 2 != 0)) {
         cursor_fail(row);
         return;
     }
@@ -118,7 +123,7 @@ static bool is_known(const ClusterDictionary *dictionary, uint64_t id)
 }
 
 // In order, so that each statement reads a part of the table of its own.
-void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind sort, const Ids *ids)
+void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind kind, const Ids *ids)
 {
     g_autoptr(Ids) unknown = ids_new();
 
@@ -135,27 +140,27 @@ void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind sort, cons
         g_autofree char *is_wanted = among_sql("id", some);
         g_auto(Rows) rows = cluster_query(
             dictionary->cluster,
-            "SELECT id, parts FROM terms@ WHERE sort = %d AND %s LIMIT 1 BY id", sort, is_wanted);
+            "SELECT id, parts FROM terms@ WHERE sort = %d AND %s LIMIT 1 BY id", kind, is_wanted);
         while (rows_next(&rows)) {
-            read_entry(dictionary, sort, &rows.row);
+            read_entry(dictionary, kind, &rows.row);
         }
     }
 }
 
-Ids *cluster_dictionary_list(ClusterDictionary *dictionary, EntryKind sort, int64_t since_ns)
+Ids *cluster_dictionary_list(ClusterDictionary *dictionary, EntryKind kind, int64_t since_ns)
 {
     Ids *ids = cluster_ids(dictionary->cluster,
                            "SELECT DISTINCT id FROM terms@ WHERE sort = %d AND day >= %" PRId64,
-                           sort, MAX(since_ns, 0) / NS_PER_DAY);
+                           kind, MAX(since_ns, 0) / NS_PER_DAY);
 
-    cluster_dictionary_load(dictionary, sort, ids);
+    cluster_dictionary_load(dictionary, kind, ids);
     return ids;
 }
 
-uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind sort,
+uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind kind,
                                    const char *const *parts, size_t count)
 {
-    uint64_t id = entry_id(sort, parts, count);
+    uint64_t id = entry_id(kind, parts, count);
 
     if (!is_known(dictionary, id)) {
         const char **copies = add_entry(dictionary, id, count);
@@ -166,14 +171,14 @@ uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind sort
     return id;
 }
 
-const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, EntryKind sort,
+const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, EntryKind kind,
                                             uint64_t id)
 {
     static const char *const empty[HOST_INFO_LABELS + 1] = {"", "", "", "", "", ""};
 
     if (!is_known(dictionary, id) && cluster_ok(dictionary->cluster)) {
         g_autoptr(Ids) one = g_array_append_val(ids_new(), id);
-        cluster_dictionary_load(dictionary, sort, one);
+        cluster_dictionary_load(dictionary, kind, one);
     }
     if (!is_known(dictionary, id)) {
         error_set(cluster_failure(dictionary->cluster), ERROR_FAILED,
@@ -187,8 +192,12 @@ const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, Entry
 HostInfo cluster_dictionary_host_info(ClusterDictionary *dictionary, uint64_t id)
 {
     const char *const *parts = cluster_dictionary_parts(dictionary, ENTRY_HOST_INFO, id);
+    DictionaryEntry *entry = tuple_table_find(dictionary->entries, &id);
 
-    return (HostInfo){
+    if (entry != NULL && entry->host_info != NULL) {
+        return *entry->host_info;
+    }
+    HostInfo host_info = {
         .host = parts[HOST_INFO_HOST],
         .labels = parts + HOST_INFO_LABELS,
         .kernel = parts[HOST_INFO_KERNEL],
@@ -197,4 +206,17 @@ HostInfo cluster_dictionary_host_info(ClusterDictionary *dictionary, uint64_t id
         .cpu_count = (uint32_t)g_ascii_strtoull(parts[HOST_INFO_CPU_COUNT], NULL, 10),
         .of_command = *parts[HOST_INFO_OF_COMMAND] != '\0',
     };
+    host_info = entries_read_host_info(host_info, dictionary->arena);
+    if (entry != NULL) {
+        entry->host_info = arena_alloc(dictionary->arena, sizeof host_info);
+        *entry->host_info = host_info;
+    }
+    return host_info;
+}
+
+EventName cluster_dictionary_event(ClusterDictionary *dictionary, uint64_t id)
+{
+    const char *const *parts = cluster_dictionary_parts(dictionary, ENTRY_EVENT, id);
+
+    return entries_read_event(parts[0], parts[1], dictionary->arena);
 }

@@ -3,15 +3,16 @@
 #pragma once
 
 #include "store/clickhouse/client/cluster.h"
+#include "store/entries.h"
 
-// These numbers, the parts and the hash are stored.
+// These numbers, the order of the parts and the hash are part of the stored format.
 typedef enum {
-    ENTRY_NAME,      // of a host, a thread, a capture or a build; or a notice
+    ENTRY_NAME,      // of a host, a capture or a build; a notice; or a thread's entry
     ENTRY_EVENT,     // name, unit
     ENTRY_HOST_INFO, // as below, and then each label's key and value
     ENTRY_FUNCTION,  // as below
-    ENTRY_PROGRAM,   // exe, build id, cgroup, container, unit
-    ENTRY_SOURCE,    // build id, source file
+    ENTRY_PROGRAM,   // as in entries.h
+    ENTRY_SOURCE,    // as below
 } EntryKind;
 
 enum {
@@ -25,12 +26,23 @@ enum {
 };
 
 enum {
-    FUNCTION_KIND,
+    FUNCTION_KIND, // a digit, and then its language
     FUNCTION_DSO,
     FUNCTION_NAME,     // or, if it has a start, what follows dso+0xSTART
     FUNCTION_BUILD_ID, // these two only if it has no symbol
     FUNCTION_START,
     FUNCTION_PARTS,
+};
+
+// A sample's own line and address are columns of its row, so only a call has the last two parts.
+// Parts that are missing at the end are 0.
+enum {
+    SOURCE_BUILD_ID,
+    SOURCE_FILE,
+    SOURCE_START_LINE,
+    SOURCE_LINE,
+    SOURCE_ADDRESS,
+    SOURCE_PARTS,
 };
 
 // The lowest bits of a function's id tell the shards what they need to know of it.
@@ -42,14 +54,14 @@ enum {
 };
 
 // 0 if every part is empty.
-uint64_t entry_id(EntryKind sort, const char *const *parts, size_t count);
+uint64_t entry_id(EntryKind kind, const char *const *parts, size_t count);
 uint64_t name_id(const char *name);
 
 // `day` is the last on which anything uses it.
-void entry_put(GString *rows, EntryKind sort, uint64_t id, int64_t day, const char *const *parts,
+void entry_put(GString *rows, EntryKind kind, uint64_t id, int64_t day, const char *const *parts,
                size_t count);
 
-// Remembers the cluster dictionary that it has read.
+// Remembers the entries that it has read.
 typedef struct ClusterDictionary ClusterDictionary;
 
 ClusterDictionary *cluster_dictionary_new(Cluster *cluster);
@@ -59,16 +71,17 @@ void cluster_dictionary_free(ClusterDictionary *dictionary);
 void cluster_dictionary_trim(ClusterDictionary *dictionary);
 
 // Reads many at once, which is far quicker than each by itself.
-void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind sort, const Ids *ids);
+void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind kind, const Ids *ids);
 
-// Reads all of a sort that are of use from a moment on, and gives their ids.
-Ids *cluster_dictionary_list(ClusterDictionary *dictionary, EntryKind sort, int64_t since_ns);
+// Reads all entries of a kind that are in use from a moment on, and gives their ids.
+Ids *cluster_dictionary_list(ClusterDictionary *dictionary, EntryKind kind, int64_t since_ns);
 
-// Makes known a entry that may not be stored.
-uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind sort,
+// Makes an entry known without reading it, since it may not be stored.
+uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind kind,
                                    const char *const *parts, size_t count);
 
-// All the parts of its sort, and then NULL. They are empty for the id 0, and after a failure.
-const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, EntryKind sort,
+// All the parts of its kind, and then NULL. They are empty for the id 0, and after a failure.
+const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, EntryKind kind,
                                             uint64_t id);
 HostInfo cluster_dictionary_host_info(ClusterDictionary *dictionary, uint64_t id);
+EventName cluster_dictionary_event(ClusterDictionary *dictionary, uint64_t id);

@@ -1,4 +1,4 @@
-// ClusterDictionary, samples and reported times on their way to the cluster. None means anything
+// Dictionary entries, samples and reported times on their way to the cluster. None means anything
 // until a window refers to it, so they may be sent at any time.
 #pragma once
 
@@ -10,18 +10,18 @@ typedef struct {
     GString *dictionary;
     GString *samples;
     GString *reported;
-    int64_t day;   // that cluster dictionary are stamped with
-    FlatMap known; // the ids of those that have been
+    int64_t day;   // that entries are stamped with
+    FlatMap known; // the ids of the entries that have been written with that day
 } InsertBuffer;
 
 InsertBuffer insert_buffer_new(Cluster *cluster);
 void insert_buffer_clear(InsertBuffer *insert_buffer);
 
-// ClusterDictionary are written again when the day advances, which keeps them from expiring; and
-// when the memory of them passes a limit.
+// Forgets which entries have been written, if the day has advanced or that memory has passed a
+// limit. Writing an entry again each day keeps it from expiring.
 void insert_buffer_turn_to(InsertBuffer *insert_buffer, int64_t day, size_t known_bytes_max);
 
-// The id of a entry, which is added if it is not known to be stored.
+// The id of an entry, which is added if it is not known to be stored.
 uint64_t insert_buffer_entry(InsertBuffer *insert_buffer, EntryKind sort, const char *const *parts,
                              size_t count);
 

@@ -8,7 +8,7 @@
 #include "store/clickhouse/format/partition.h"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     METADATA_SLOTS = 256, // keys that reach every shard
 };
 

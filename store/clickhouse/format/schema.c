@@ -7,6 +7,8 @@
 #define DELETION_TIME_NS (2 * NS_PER_MINUTE)
 #define DELETION_POLL_US 20000
 
+#define CALLS_COLUMN "calls Array(UInt64)" // format 2 added it
+
 // Rows are inserted with their columns in these orders. docs/internals/clickhouse.md explains them.
 static const struct {
     const char *name;
@@ -41,7 +43,7 @@ static const struct {
      "shelf UInt32, tier UInt8, period UInt32, start_ns UInt64, run UInt64, event UInt64, "
      "host UInt64, window_id UInt64, thread UInt64, comm UInt64, program UInt64, leaf UInt64, "
      "source UInt64, address UInt64, samples UInt64, weight_low UInt64, weight_high UInt64, "
-     "line UInt32, is_truncated UInt8, frames Array(UInt64)",
+     "line UInt32, is_truncated UInt8, frames Array(UInt64), " CALLS_COLUMN,
      "MergeTree PARTITION BY shelf ORDER BY (tier, period, event, host)", "host"},
     {"receipts", "shelf UInt64, period UInt64, batch UInt64",
      "MergeTree PARTITION BY shelf ORDER BY (period, batch)", "batch"},
@@ -124,6 +126,21 @@ static void make_tables_durable(Cluster *server, const void *unused)
     }
 }
 
+// This rewrites no row: those that there are read as having no calls.
+static void add_calls_column(Cluster *server, const void *unused)
+{
+    static const char *const names[] = {"samples", "samples_all"}; // one server alone has no second
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (cluster_number(server,
+                           "SELECT count() FROM system.columns WHERE database = currentDatabase() "
+                           "AND table = '%s' AND name IN ('frames', 'calls')",
+                           names[i]) == 1) {
+            cluster_run(server, "ALTER TABLE %s ADD COLUMN " CALLS_COLUMN, names[i]);
+        }
+    }
+}
+
 static void write_to_every_shard(Cluster *cluster, MetadataKind sort, uint64_t rank)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -163,6 +180,15 @@ void schema_prepare(Cluster *cluster)
         write_to_every_shard(cluster, METADATA_FORMAT, FORMAT_VERSION);
     }
     metadata_free(metadata_read(cluster, 0));
+
+    // The version goes first, so that aggregators of format 1 stop before the table changes under
+    // them. Each step can be repeated, so a start that is cut short is finished by the next.
+    if (cluster_number(cluster,
+                       "SELECT count(DISTINCT key) FROM facts@ WHERE sort = %d AND rank = %d",
+                       METADATA_FORMAT, FORMAT_VERSION) < METADATA_SLOTS) {
+        write_to_every_shard(cluster, METADATA_FORMAT, FORMAT_VERSION);
+    }
+    cluster_on_each_server(cluster, add_calls_column, NULL);
 }
 
 typedef struct {

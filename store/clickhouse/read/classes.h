@@ -10,14 +10,14 @@ typedef struct {
     Ids *to;
     StringTable *values;
     Ids *firsts; // by the number of their values
-    GString *joined;
 } Classes;
 
 Classes classes_new(void);
 void classes_clear(Classes *classes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Classes, classes_clear)
 
-void classes_add(Classes *classes, uint64_t id, const char *const *values, size_t count);
+// Takes what key_values_pack() gave for the id, and frees it.
+void classes_add(Classes *classes, uint64_t id, GString *packed);
 
 // Says outright which id stands for one.
 void classes_map(Classes *classes, uint64_t id, uint64_t first);

@@ -2,105 +2,108 @@
 
 #include "store/clickhouse/format/batch_rows.h"
 
-static Site find_site(const TupleTable *sites, uint64_t id)
+static HashedId find_columns(const Dimensions *dimensions, uint64_t id)
 {
-    const Site *site = tuple_table_find(sites, &id);
+    const HashedId *hashed = tuple_table_find(dimensions->hashed, &id);
 
-    return site != NULL ? *site : (Site){0};
+    return hashed != NULL ? *hashed : (HashedId){id, {id}};
 }
 
-void dimension_load(ClusterSnapshot *snapshot, Dimension dimension, const Ids *ids,
-                    const TupleTable *sites)
+static void load_column(const Dimensions *dimensions, const Ids *ids, int column, EntryKind kind)
 {
-    static const EntryKind sorts[] = {[DIMENSION_COMM] = ENTRY_NAME,
-                                      [DIMENSION_PROGRAM] = ENTRY_PROGRAM,
-                                      [DIMENSION_FUNCTION] = ENTRY_FUNCTION,
-                                      [DIMENSION_SITE] = ENTRY_SOURCE};
-    g_autoptr(Ids) sources = ids_new();
+    g_autoptr(Ids) entries = ids_new();
 
-    for (size_t i = 0; i < ids->len && dimension == DIMENSION_SITE; i++) {
-        ids_add(sources, find_site(sites, ids_at(ids, i)).source);
+    for (size_t i = 0; i < ids->len; i++) {
+        ids_add(entries, find_columns(dimensions, ids_at(ids, i)).columns[column]);
     }
-    if (dimension != DIMENSION_THREAD) {
-        cluster_dictionary_load(snapshot->dictionary, sorts[dimension],
-                                dimension == DIMENSION_SITE ? sources : ids);
+    cluster_dictionary_load(dimensions->snapshot->dictionary, kind, entries);
+}
+
+void dimensions_load(const Dimensions *dimensions, KeyScope scope, const Ids *ids)
+{
+    if (scope == SCOPE_TASK) {
+        load_column(dimensions, ids, TASK_COLUMN_COMM, ENTRY_NAME);
+        load_column(dimensions, ids, TASK_COLUMN_PROGRAM, ENTRY_PROGRAM);
+    } else if (scope == SCOPE_SITE) {
+        load_column(dimensions, ids, SITE_COLUMN_SOURCE, ENTRY_SOURCE);
+    } else {
+        cluster_dictionary_load(dimensions->snapshot->dictionary, ENTRY_FUNCTION, ids);
     }
 }
 
-static Description describe_program(ClusterSnapshot *snapshot, uint64_t id)
+static KeySubject describe_task(ClusterSnapshot *snapshot, const uint64_t *columns)
 {
-    const char *const *parts = cluster_dictionary_parts(snapshot->dictionary, ENTRY_PROGRAM, id);
+    ClusterDictionary *dictionary = snapshot->dictionary;
+    uint64_t ids = columns[TASK_COLUMN_THREAD] ^ THREAD_KNOWN;
+    HostInfo *host_info = arena_alloc(snapshot->arena, sizeof *host_info);
 
-    return (Description){{[KEY_EXE] = parts[0],
-                          [KEY_BUILD_ID] = parts[1],
-                          [KEY_CGROUP] = parts[2],
-                          [KEY_CONTAINER] = parts[3],
-                          [KEY_UNIT] = parts[4]}};
+    *host_info = cluster_dictionary_host_info(dictionary, columns[TASK_COLUMN_HOST_INFO]);
+    return (KeySubject){
+        .host_info = host_info,
+        .pid = (uint32_t)(ids >> 32),
+        .tid = (uint32_t)ids,
+        .has_ids = columns[TASK_COLUMN_THREAD] != 0,
+        .thread = stored_text_unpack(
+            cluster_dictionary_parts(dictionary, ENTRY_NAME, columns[TASK_COLUMN_COMM])[0],
+            snapshot->arena),
+        .program = entries_read_program(
+            cluster_dictionary_parts(dictionary, ENTRY_PROGRAM, columns[TASK_COLUMN_PROGRAM]),
+            snapshot->arena),
+    };
 }
 
-static Description describe_thread(ClusterSnapshot *snapshot, uint64_t id)
-{
-    uint64_t ids = id != 0 ? id ^ THREAD_KNOWN : 0;
-    ThreadValues thread = thread_values((uint32_t)(ids >> 32), (uint32_t)ids, id != 0);
-
-    return (Description){{[KEY_PID] = arena_strdup(snapshot->arena, thread.pid.text),
-                          [KEY_TID] = arena_strdup(snapshot->arena, thread.tid.text)}};
-}
-
-static Description describe_function(ClusterSnapshot *snapshot, uint64_t id)
+static const StoredFunction *describe_function(ClusterSnapshot *snapshot, uint64_t id)
 {
     const char *const *parts = cluster_dictionary_parts(snapshot->dictionary, ENTRY_FUNCTION,
                                                         overlay_function(snapshot->overlay, id));
-    const char *name = parts[FUNCTION_NAME];
-    uint64_t kind = g_ascii_strtoull(parts[FUNCTION_KIND], NULL, 10);
+    StoredFunction *function = arena_alloc(snapshot->arena, sizeof *function);
+    const char *kind = *parts[FUNCTION_KIND] != '\0' ? parts[FUNCTION_KIND] : "0";
 
-    if (*parts[FUNCTION_START] != '\0') {
-        g_autofree char *place = unnamed_function_name(
-            parts[FUNCTION_DSO], g_ascii_strtoull(parts[FUNCTION_START], NULL, 10));
-        name = arena_printf(snapshot->arena, "%s%s", place, name);
+    *function = (StoredFunction){
+        .kind = (Pfleet__Kind)CLAMP(*kind - '0', 0, PFLEET__KIND__TRUNCATED),
+        .language = g_utf8_next_char(kind),
+        .dso = parts[FUNCTION_DSO],
+        .name = parts[FUNCTION_NAME],
+        .build_id = parts[FUNCTION_BUILD_ID],
+        .start = g_ascii_strtoull(parts[FUNCTION_START], NULL, 10),
+    };
+    if (function->start != 0) {
+        g_autofree char *place = unnamed_function_name(function->dso, function->start);
+        function->name = arena_printf(snapshot->arena, "%s%s", place, function->name);
     }
-    return (Description){{[KEY_DSO] = parts[FUNCTION_DSO], [KEY_SYM] = name},
-                         (Pfleet__Kind)MIN(kind, PFLEET__KIND__TRUNCATED),
-                         parts[FUNCTION_BUILD_ID]};
+    return function;
 }
 
-static Description describe_site(ClusterSnapshot *snapshot, Site site)
+static CodeSite describe_site(const Dimensions *dimensions, const uint64_t *columns)
 {
+    ClusterSnapshot *snapshot = dimensions->snapshot;
     const char *const *parts =
-        cluster_dictionary_parts(snapshot->dictionary, ENTRY_SOURCE, site.source);
-    const char *build_id = parts[0];
-    bool needs_lines =
-        ((keys_of_filter(&snapshot->base.filter) | snapshot->grouped) & LINE_KEYS) != 0;
-    const Span *supplied = site.line == 0 && needs_lines
-                               ? overlay_line(snapshot->overlay, build_id, site.address)
-                               : NULL;
-    const char *file = supplied != NULL ? supplied->name : parts[1];
-    uint32_t line = supplied != NULL ? supplied->line : site.line;
+        cluster_dictionary_parts(snapshot->dictionary, ENTRY_SOURCE, columns[SITE_COLUMN_SOURCE]);
+    uint64_t numbers[SOURCE_PARTS] = {0};
 
-    return (Description){{
-        [KEY_SRCFILE] = file,
-        [KEY_SRCLINE] =
-            *file != '\0' && line != 0 ? arena_printf(snapshot->arena, "%s:%u", file, line) : "",
-        [KEY_ADDRESS] =
-            site.address != 0 ? arena_printf(snapshot->arena, "0x%" PRIx64, site.address) : "",
-        [KEY_DSO_BUILD_ID] = site.address != 0 ? build_id : "",
-    }};
+    for (size_t i = SOURCE_START_LINE; i < SOURCE_PARTS && parts[i] != NULL; i++) {
+        numbers[i] = g_ascii_strtoull(parts[i], NULL, 10);
+    }
+    CodeSite site = {
+        .build_id = parts[SOURCE_BUILD_ID],
+        .file = parts[SOURCE_FILE],
+        .line = (uint32_t)(columns[SITE_COLUMN_LINE] ?: numbers[SOURCE_LINE]),
+        .start_line = (uint32_t)numbers[SOURCE_START_LINE],
+        .address = columns[SITE_COLUMN_ADDRESS] ?: numbers[SOURCE_ADDRESS],
+    };
+    if (site.line == 0 && dimensions->has_lines) {
+        site =
+            code_site_with_line(site, overlay_line(snapshot->overlay, site.build_id, site.address));
+    }
+    return site;
 }
 
-Description dimension_describe(ClusterSnapshot *snapshot, Dimension dimension, uint64_t id,
-                               const TupleTable *sites)
+KeySubject dimensions_describe(const Dimensions *dimensions, KeyScope scope, uint64_t id)
 {
-    switch (dimension) {
-    case DIMENSION_COMM:
-        return (Description){
-            {[KEY_COMM] = cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, id)[0]}};
-    case DIMENSION_PROGRAM:
-        return describe_program(snapshot, id);
-    case DIMENSION_THREAD:
-        return describe_thread(snapshot, id);
-    case DIMENSION_FUNCTION:
-        return describe_function(snapshot, id);
-    default:
-        return describe_site(snapshot, find_site(sites, id));
+    if (scope == SCOPE_FUNCTION) {
+        return (KeySubject){.function = describe_function(dimensions->snapshot, id)};
     }
+    HashedId hashed = find_columns(dimensions, id);
+    return scope == SCOPE_TASK ? describe_task(dimensions->snapshot, hashed.columns)
+                               : (KeySubject){.site = describe_site(dimensions, hashed.columns)};
 }

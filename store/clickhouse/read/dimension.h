@@ -1,48 +1,41 @@
-// The ids in a row of `samples`, and the values of keys that each stands for.
+// The ids by which the shards filter and group samples, and what each stands for.
+//
+// A sample has one id for each scope of keys. That of its function is a column. Those of its task
+// and its site are hashes of several columns, so a query first asks which columns each one has.
 #pragma once
 
 #include "base/tuple_table.h"
 #include "store/clickhouse/read/snapshot.h"
 
-// In the order in which a filter is applied.
-typedef enum {
-    DIMENSION_COMM,
-    DIMENSION_PROGRAM,
-    DIMENSION_THREAD,
-    DIMENSION_FUNCTION,
-    DIMENSION_SITE,
-    DIMENSION_COUNT,
-} Dimension;
-
-static const struct {
-    const char *id; // in SQL
-    KeySet keys;
-} dimensions[] = {
-    {"comm", KEY_BIT(KEY_COMM)},
-    {"program", PROGRAM_KEYS},
-    {"thread", THREAD_KEYS},
-    {"leaf", FUNCTION_KEYS},
-    {"cityHash64(source, address, line)", SITE_KEYS},
+enum {
+    TASK_COLUMN_COMM,
+    TASK_COLUMN_PROGRAM,
+    TASK_COLUMN_THREAD,
+    TASK_COLUMN_HOST_INFO, // one with the same fallbacks as the sample's own
+    TASK_COLUMNS,
 };
 
-// A site's id is made up by the query, which must give these too. Its `key` is that id.
+enum {
+    SITE_COLUMN_SOURCE,
+    SITE_COLUMN_ADDRESS,
+    SITE_COLUMN_LINE,
+    SITE_COLUMNS,
+};
+
 typedef struct {
     uint64_t key;
-    uint64_t source;
-    uint64_t address;
-    uint32_t line;
-} Site;
+    uint64_t columns[TASK_COLUMNS];
+} HashedId;
 
 typedef struct {
-    const char *values[KEY_COUNT]; // only those of the dimension's keys are set
-    Pfleet__Kind kind;             // these two as in SampleRow
-    const char *build_id;
-} Description;
+    ClusterSnapshot *snapshot;
+    TupleTable *hashed; // HashedId. A site that is not here is a call, whose id is its source's
+    bool has_lines;     // as detail_has_lines() gives
+} Dimensions;
 
-// Reads the cluster dictionary of many ids at once. `sites` is a table of Site.
-void dimension_load(ClusterSnapshot *snapshot, Dimension dimension, const Ids *ids,
-                    const TupleTable *sites);
+// Reads the dictionary entries of many ids at once.
+void dimensions_load(const Dimensions *dimensions, KeyScope scope, const Ids *ids);
 
-// With the names and lines that have been supplied. The text lasts as long as the snapshot.
-Description dimension_describe(ClusterSnapshot *snapshot, Dimension dimension, uint64_t id,
-                               const TupleTable *sites);
+// With the names and lines that have been uploaded. What it points to lasts as long as the
+// snapshot.
+KeySubject dimensions_describe(const Dimensions *dimensions, KeyScope scope, uint64_t id);

@@ -14,7 +14,7 @@ typedef struct {
     Amount ranked; // its children, if the grouping has callers
     Amount self;
     GArray *shares;
-} Tally;
+} RankedRow;
 
 typedef struct {
     Scan *scan;
@@ -22,37 +22,56 @@ typedef struct {
     char *key_columns;
     char *key_names;
     char *self_sums; // NULL unless the grouping has callers
-} Statement;
+} RowsStatement;
 
-// A sample counts once for each function of its stack. Only a leaf has a site, which makes it a row
-// that none of its callers can be. Gives the condition that a row is the sample's own.
-static char *spread_over_callers(Scan *scan)
+// Both make a sample count once for each row that its stack has, however often it has it. They give
+// the condition that the row is the sample's own.
+static char *spread_over_functions(Scan *scan, const char *owners)
+{
+    scan->keys[SCOPE_FUNCTION] =
+        SNAPSHOT_SQL(scan->snapshot, "arrayJoin(arrayDistinct(%s))", owners);
+    return SNAPSHOT_SQL(scan->snapshot, "leaf != 0 AND key_%d = owners[-1]", SCOPE_FUNCTION);
+}
+
+// A function and the frames inlined into it are one frame of the real stack. Where the place of the
+// inlining is unknown, the inlined frame's site speaks for both, and the outer one is not counted.
+static char *spread_over_sites(Scan *scan, const char *owners)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
-    char **function = &scan->keys[DIMENSION_FUNCTION];
-    char **site = &scan->keys[DIMENSION_SITE];
-    char *owners = SNAPSHOT_SQL(
+    char *functions = SNAPSHOT_SQL(
         snapshot,
+        "(arrayMap(nth -> %s[nth], arrayCumSum(arrayMap(frame -> bitAnd(frame, %d) = 0, "
+        "frames))) AS functions)",
+        owners, ID_INLINED);
+    char *counted = SNAPSHOT_SQL(
+        snapshot,
+        "(arrayMap((own, callee) -> own != 0 OR bitAnd(callee, %d) = 0, "
+        "(arrayMap(site -> %s, %s) AS sites), arrayPushBack(arrayPopFront(frames), 0)) AS counted)",
+        ID_INLINED, scan->site_key, scan_sites_sql(scan));
+
+    scan->keys[SCOPE_FUNCTION] = SNAPSHOT_SQL(
+        snapshot,
+        "%s[arrayJoin(arrayFilter((at, counts, repeat) -> counts AND repeat = 1, "
+        "arrayEnumerate(frames), %s, arrayEnumerateUniq(functions, sites, counted))) AS place]",
+        functions, counted);
+    scan->keys[SCOPE_SITE] = "sites[place]";
+    return SNAPSHOT_SQL(snapshot, "key_%d = functions[-1] AND key_%d = sites[-1]", SCOPE_FUNCTION,
+                        SCOPE_SITE);
+}
+
+static char *spread_over_callers(Scan *scan)
+{
+    char *owners = SNAPSHOT_SQL(
+        scan->snapshot,
         "(arrayMap(frame -> %s, arrayFilter(frame -> bitAnd(frame, %d) = 0, frames)) AS owners)",
         scan->frame_key, ID_INLINED);
 
-    if (*site == NULL) {
-        *function = SNAPSHOT_SQL(snapshot, "arrayJoin(arrayDistinct(%s))", owners);
-        return SNAPSHOT_SQL(snapshot, "leaf != 0 AND key_%d = owners[-1]", DIMENSION_FUNCTION);
-    }
-    *function = SNAPSHOT_SQL(snapshot,
-                             "(arrayConcat(arrayResize([%s[-1]], (toUInt64(%s) AS site) != 0), "
-                             "arrayDistinct(arrayResize(owners, length(owners) - (site != 0)))"
-                             ") AS credited)[arrayJoin(arrayEnumerate(credited)) AS place]",
-                             owners, *site);
-    *site = "site * (place = 1)";
-    return SNAPSHOT_SQL(snapshot, "key_%d = owners[-1] AND key_%d = site", DIMENSION_FUNCTION,
-                        DIMENSION_SITE);
+    return (scan->site_key != NULL ? spread_over_sites : spread_over_functions)(scan, owners);
 }
 
-static Statement prepare(Scan *scan)
+static RowsStatement prepare(Scan *scan)
 {
-    Statement statement = {scan, scan_summands(scan, scan->grouping)};
+    RowsStatement statement = {scan, scan_summands(scan, scan->grouping)};
 
     if (grouping_has_callers(scan->grouping)) {
         statement.self_sums = scan_sums_if(scan, spread_over_callers(scan));
@@ -61,10 +80,10 @@ static Statement prepare(Scan *scan)
     return statement;
 }
 
-static GArray *read_tallies(const Statement *statement, size_t limit)
+static GArray *read_ranked_rows(const RowsStatement *statement, size_t limit)
 {
     Scan *scan = statement->scan;
-    GArray *tallies = g_array_new(false, false, sizeof(Tally));
+    GArray *ranked_rows = g_array_new(false, false, sizeof(RankedRow));
     g_auto(Rows) rows = cluster_query(
         scan->snapshot->cluster, "SELECT %s, %s%s%s %s GROUP BY %s ORDER BY sum(%s) DESC LIMIT %zu",
         statement->key_columns, statement->summands.sums, statement->self_sums != NULL ? ", " : "",
@@ -72,87 +91,88 @@ static GArray *read_tallies(const Statement *statement, size_t limit)
         statement->summands.weight, limit);
 
     while (rows_next(&rows)) {
-        Tally tally = {scan_read_key(scan, &rows.row)};
-        tally.ranked = read_amount(&rows.row);
-        tally.self = statement->self_sums != NULL ? read_amount(&rows.row) : tally.ranked;
-        g_array_append_val(tallies, tally);
+        RankedRow ranked_row = {scan_read_key(scan, &rows.row)};
+        ranked_row.ranked = read_amount(&rows.row);
+        ranked_row.self = statement->self_sums != NULL ? read_amount(&rows.row) : ranked_row.ranked;
+        g_array_append_val(ranked_rows, ranked_row);
     }
-    snapshot_check_count(tallies->len, cluster_failure(scan->snapshot->cluster));
-    return tallies;
+    snapshot_check_count(ranked_rows->len, cluster_failure(scan->snapshot->cluster));
+    return ranked_rows;
 }
 
-static double weight_at(const GArray *tallies, size_t index)
+static double weight_at(const GArray *ranked_rows, size_t index)
 {
-    return (double)g_array_index(tallies, Tally, index).ranked.weight;
+    return (double)g_array_index(ranked_rows, RankedRow, index).ranked.weight;
 }
 
 // How many may be among the `top` heaviest.
-static size_t count_heaviest(const GArray *tallies, size_t top)
+static size_t count_heaviest(const GArray *ranked_rows, size_t top)
 {
-    size_t count = MIN(top, tallies->len);
+    size_t count = MIN(top, ranked_rows->len);
 
-    while (count > 0 && count < tallies->len &&
-           weight_at(tallies, count) >= weight_at(tallies, top - 1) * (1 - ROUGHNESS)) {
+    while (count > 0 && count < ranked_rows->len &&
+           weight_at(ranked_rows, count) >= weight_at(ranked_rows, top - 1) * (1 - ROUGHNESS)) {
         count++;
     }
     return count;
 }
 
-static GArray *read_heaviest(const Statement *statement)
+static GArray *read_heaviest(const RowsStatement *statement)
 {
     size_t top = MIN(statement->scan->grouping->top ?: SIZE_MAX, SNAPSHOT_ANSWER_MAX + 1);
     size_t limit = MIN(top + SPARE_ROWS, SNAPSHOT_ANSWER_MAX + 1);
-    GArray *tallies = read_tallies(statement, limit);
+    GArray *ranked_rows = read_ranked_rows(statement, limit);
 
-    if (count_heaviest(tallies, top) == limit) {
-        g_array_unref(tallies);
-        tallies = read_tallies(statement, MIN(top + SNAPSHOT_TIES_MAX, SNAPSHOT_ANSWER_MAX + 1));
+    if (count_heaviest(ranked_rows, top) == limit) {
+        g_array_unref(ranked_rows);
+        ranked_rows =
+            read_ranked_rows(statement, MIN(top + SNAPSHOT_TIES_MAX, SNAPSHOT_ANSWER_MAX + 1));
     }
-    return g_array_set_size(tallies, count_heaviest(tallies, top));
+    return g_array_set_size(ranked_rows, count_heaviest(ranked_rows, top));
 }
 
 // Each key is narrowed by itself, which lets a few other rows through.
-static char *sharers_sql(Scan *scan, const GArray *tallies, size_t count)
+static char *shared_rows_sql(Scan *scan, const GArray *ranked_rows, size_t count)
 {
     char *sql = "1";
 
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
         g_autoptr(Ids) ids = ids_new();
-        for (size_t i = 0; i < count && scan->keys[dimension] != NULL; i++) {
-            ids_add(ids, g_array_index(tallies, Tally, i).key.ids[dimension]);
+        for (size_t i = 0; i < count && scan->keys[scope] != NULL; i++) {
+            ids_add(ids, g_array_index(ranked_rows, RankedRow, i).key.ids[scope]);
         }
         ids_sort(ids);
         if (ids->len > 0) {
-            g_autofree char *is_sharer = among_sql(short_printf("key_%d", dimension).text, ids);
-            sql = SNAPSHOT_SQL(scan->snapshot, "%s AND %s", sql, is_sharer);
+            g_autofree char *is_shared = among_sql(short_printf("key_%d", scope).text, ids);
+            sql = SNAPSHOT_SQL(scan->snapshot, "%s AND %s", sql, is_shared);
         }
     }
     return sql;
 }
 
-static void share_out(const Statement *statement, GArray *tallies, size_t count)
+static void share_out(const RowsStatement *statement, GArray *ranked_rows, size_t count)
 {
     Scan *scan = statement->scan;
     ClusterSnapshot *snapshot = scan->snapshot;
-    g_autoptr(TupleTable) sharers = TUPLE_TABLE_NEW(Tally);
+    g_autoptr(TupleTable) shared_rows = TUPLE_TABLE_NEW(RankedRow);
 
     for (size_t i = 0; i < count; i++) {
-        Tally *tally = &g_array_index(tallies, Tally, i);
-        Tally *sharer = tuple_table_put(sharers, &tally->key, NULL);
-        sharer->shares = tally->shares = snapshot_new_shares(&snapshot->base);
+        RankedRow *ranked_row = &g_array_index(ranked_rows, RankedRow, i);
+        RankedRow *shared = tuple_table_put(shared_rows, &ranked_row->key, NULL);
+        shared->shares = ranked_row->shares = snapshot_new_shares(&snapshot->base);
     }
     g_auto(Rows) rows =
         cluster_query(snapshot->cluster, "SELECT %s, host, %s %s AND %s GROUP BY %s, host",
                       statement->key_columns, statement->summands.sums, statement->summands.from,
-                      sharers_sql(scan, tallies, count), statement->key_names);
+                      shared_rows_sql(scan, ranked_rows, count), statement->key_names);
     while (rows_next(&rows)) {
         RowKey key = scan_read_key(scan, &rows.row);
         HostShare share = {
             cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0]};
-        const Tally *sharer = tuple_table_find(sharers, &key);
+        const RankedRow *shared = tuple_table_find(shared_rows, &key);
         share.amount = read_amount(&rows.row);
-        if (sharer != NULL) {
-            g_array_append_val(sharer->shares, share);
+        if (shared != NULL) {
+            g_array_append_val(shared->shares, share);
         }
     }
 }
@@ -162,23 +182,23 @@ GArray *cluster_snapshot_rows(Snapshot *base, const EventCoverage *event, const 
 {
     ClusterSnapshot *snapshot = cluster_snapshot(base);
     g_auto(Scan) scan = scan_new(snapshot, event, grouping);
-    Statement statement = prepare(&scan);
-    g_autoptr(GArray) tallies = read_heaviest(&statement);
-    g_autoptr(GArray) rows = g_array_sized_new(false, false, sizeof(SampleRow), tallies->len);
+    RowsStatement statement = prepare(&scan);
+    g_autoptr(GArray) ranked_rows = read_heaviest(&statement);
+    g_autoptr(GArray) rows = g_array_sized_new(false, false, sizeof(SampleRow), ranked_rows->len);
 
     *total = scan_total(&scan);
-    if (grouping->by_host > 0 && tallies->len > 0) {
-        share_out(&statement, tallies, count_heaviest(tallies, grouping->by_host));
+    if (grouping->by_host > 0 && ranked_rows->len > 0) {
+        share_out(&statement, ranked_rows, count_heaviest(ranked_rows, grouping->by_host));
     }
-    scan_load_keys(&scan, tallies);
-    for (size_t i = 0; i < tallies->len && cluster_ok(snapshot->cluster); i++) {
-        const Tally *tally = &g_array_index(tallies, Tally, i);
-        SampleRow row = scan_describe(&scan, &tally->key);
-        row.self = tally->self;
+    scan_load_keys(&scan, ranked_rows);
+    for (size_t i = 0; i < ranked_rows->len && cluster_ok(snapshot->cluster); i++) {
+        const RankedRow *ranked_row = &g_array_index(ranked_rows, RankedRow, i);
+        SampleRow row = scan_describe(&scan, &ranked_row->key);
+        row.self = ranked_row->self;
         // Summaries count twice a stack that passes through twins.
         row.children =
-            tally->ranked.samples > total->amount.samples ? total->amount : tally->ranked;
-        row.shares = tally->shares;
+            ranked_row->ranked.samples > total->amount.samples ? total->amount : ranked_row->ranked;
+        row.shares = ranked_row->shares;
         g_array_append_val(rows, row);
     }
     return snapshot_check(snapshot, error) ? g_steal_pointer(&rows) : NULL;

@@ -7,48 +7,66 @@ static void add_condition(Scan *scan, const char *condition)
     scan->where = SNAPSHOT_SQL(scan->snapshot, "%s AND %s", scan->where, condition);
 }
 
-// Those of the rows that are kept so far, and perhaps some more: it spares itself the join.
-static Ids *find_ids(Scan *scan, Dimension dimension, const char *expression, const char *condition)
+// The values of an expression in the rows that are kept so far. It may find a few more, since it
+// leaves out the join with the snapshot's windows if it can. `columns` is what they are hashes of.
+static Ids *find_ids(Scan *scan, KeyScope scope, const char *expression, const char *columns,
+                     const char *condition)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
-    bool of_sites = dimension == DIMENSION_SITE;
+    size_t column_count = columns == NULL ? 0 : scope == SCOPE_TASK ? TASK_COLUMNS : SITE_COLUMNS;
     Ids *ids = ids_new();
-    g_auto(Rows) rows =
-        cluster_query(snapshot->cluster,
-                      "SELECT DISTINCT %s AS id%s FROM samples@ PREWHERE event = %" PRIu64
-                      " AND %s WHERE %s AND %s LIMIT %d",
-                      expression, of_sites ? ", source, address, line" : "", scan->event,
-                      snapshot->in_samples, scan->where, condition, SNAPSHOT_ANSWER_MAX + 1);
+    g_auto(Rows) rows = cluster_query(
+        snapshot->cluster,
+        "SELECT DISTINCT %s AS id%s%s FROM samples@ %s PREWHERE event = %" PRIu64
+        " AND %s WHERE %s AND %s LIMIT %d",
+        expression, columns != NULL ? ", " : "", columns ?: "",
+        scan->needs_host_infos ? snapshot_join_sql(snapshot, &(Grouping){0}) : "", scan->event,
+        snapshot->in_samples, scan->where, condition, SNAPSHOT_ANSWER_MAX + 1);
 
     while (rows_next(&rows)) {
-        uint64_t id = cursor_u64(&rows.row);
-        ids_add(ids, id);
-        if (of_sites) {
-            Site *site = tuple_table_put(scan->sites, &id, NULL);
-            site->source = cursor_u64(&rows.row);
-            site->address = cursor_u64(&rows.row);
-            site->line = cursor_u32(&rows.row);
+        HashedId id = {cursor_u64(&rows.row)};
+        for (size_t i = 0; i < column_count; i++) {
+            id.columns[i] = cursor_u64(&rows.row);
         }
+        if (columns != NULL) {
+            *(HashedId *)tuple_table_put(scan->dimensions.hashed, &id.key, NULL) = id;
+        }
+        ids_add(ids, id.key);
     }
     snapshot_check_count(ids->len, cluster_failure(snapshot->cluster));
-    dimension_load(snapshot, dimension, ids, scan->sites);
+    dimensions_load(&scan->dimensions, scope, ids);
     return ids;
 }
 
-static void select_by(Scan *scan, Dimension dimension)
+static Ids *find_own_ids(Scan *scan, KeyScope scope)
+{
+    return find_ids(scan, scope, scan->ids[scope], scan->columns[scope], "1");
+}
+
+void scan_load_sites(Scan *scan)
+{
+    g_array_unref(find_own_ids(scan, SCOPE_SITE));
+}
+
+char *scan_sites_sql(Scan *scan)
+{
+    return SNAPSHOT_SQL(scan->snapshot, "arrayPushBack(arrayResize(calls, length(frames) - 1), %s)",
+                        scan->ids[SCOPE_SITE]);
+}
+
+static void select_by(Scan *scan, KeyScope scope)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
-    g_autoptr(Ids) ids = find_ids(scan, dimension, dimensions[dimension].id, "1");
+    g_autoptr(Ids) ids = find_own_ids(scan, scope);
     g_autoptr(Ids) kept = ids_new();
 
     for (size_t i = 0; i < ids->len; i++) {
-        Description description =
-            dimension_describe(snapshot, dimension, ids_at(ids, i), scan->sites);
-        if (filter_keeps(&snapshot->base.filter, dimensions[dimension].keys, description.values)) {
+        KeySubject subject = dimensions_describe(&scan->dimensions, scope, ids_at(ids, i));
+        if (filter_keeps(&snapshot->base.filter, scope, &subject)) {
             ids_add(kept, ids_at(ids, i));
         }
     }
-    add_condition(scan, snapshot_keep(snapshot, among_sql(dimensions[dimension].id, kept)));
+    add_condition(scan, snapshot_keep(snapshot, among_sql(scan->ids[scope], kept)));
 }
 
 void scan_focus(Scan *scan, Globs globs, Globs dsos)
@@ -57,16 +75,13 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos)
         return;
     }
     ClusterSnapshot *snapshot = scan->snapshot;
-    g_autoptr(Ids) ids = find_ids(scan, DIMENSION_FUNCTION, "arrayJoin(frames)", "1");
+    g_autoptr(Ids) ids = find_ids(scan, SCOPE_FUNCTION, "arrayJoin(frames)", NULL, "1");
     g_autoptr(Ids) kept = ids_new();
 
     for (size_t i = 0; i < ids->len; i++) {
-        Description function =
-            dimension_describe(snapshot, DIMENSION_FUNCTION, ids_at(ids, i), NULL);
+        KeySubject subject = dimensions_describe(&scan->dimensions, SCOPE_FUNCTION, ids_at(ids, i));
         if (ids_at(ids, i) != ID_UNKNOWN_FUNCTION &&
-            filter_matches(&snapshot->base.filter, globs, function.values[KEY_SYM]) &&
-            (dsos.count == 0 ||
-             filter_matches(&snapshot->base.filter, dsos, function.values[KEY_DSO]))) {
+            filter_matches_function(&snapshot->base.filter, globs, dsos, subject.function)) {
             ids_add(kept, ids_at(ids, i));
         }
     }
@@ -74,41 +89,34 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos)
                                      snapshot_keep(snapshot, among_sql("frame", kept))));
 }
 
-static void classify(Scan *scan, Dimension dimension, uint64_t id, Classes *classes)
+static GString *pack_values(Scan *scan, KeyScope scope, uint64_t id)
 {
-    KeySet keys = keys_of_grouping(scan->grouping) & dimensions[dimension].keys;
-    Description description = dimension_describe(scan->snapshot, dimension, id, scan->sites);
-    char kind[] = {(char)description.kind, '\0'};
-    const char *values[KEY_COUNT + 2];
-    size_t count = 0;
+    KeySubject subject = dimensions_describe(&scan->dimensions, scope, id);
 
-    for (unsigned key = 0; key < KEY_COUNT; key++) {
-        if ((keys & KEY_BIT(key)) != 0) {
-            values[count++] = description.values[key];
-        }
-    }
-    if ((keys & KEY_BIT(KEY_SYM)) != 0) {
-        values[count++] = kind;
-        values[count++] = description.build_id;
-    }
-    classes_add(classes, id, values, count);
+    return key_values_pack(scan->grouping, scope, &subject);
 }
 
-// With all its keys in the grouping, each id is a row of its own; but a site's is made up, and a
-// function may have been given another's name.
-static void find_classes(Scan *scan, Dimension dimension, const char *expression, Classes *classes)
+// Takes over the ids.
+static void classify(Scan *scan, KeyScope scope, Ids *found, Classes *classes)
+{
+    g_autoptr(Ids) ids = found;
+
+    for (size_t i = 0; i < ids->len; i++) {
+        classes_add(classes, ids_at(ids, i), pack_values(scan, scope, ids_at(ids, i)));
+    }
+}
+
+// Where each function is a row of its own, only uploaded names can make two into one.
+static void classify_functions(Scan *scan, const char *expression, Classes *classes)
 {
     Overlay *overlay = scan->snapshot->overlay;
-    KeySet keys = dimensions[dimension].keys;
 
-    if ((keys_of_grouping(scan->grouping) & keys) != keys || dimension == DIMENSION_SITE) {
-        g_autoptr(Ids) ids = find_ids(scan, dimension, expression, "1");
-        for (size_t i = 0; i < ids->len; i++) {
-            classify(scan, dimension, ids_at(ids, i), classes);
-        }
-    } else if (dimension == DIMENSION_FUNCTION && !overlay_is_empty(overlay)) {
+    if (!grouping_separates_functions(scan->grouping)) {
+        classify(scan, SCOPE_FUNCTION, find_ids(scan, SCOPE_FUNCTION, expression, NULL, "1"),
+                 classes);
+    } else if (!overlay_is_empty(overlay)) {
         g_autoptr(Ids) ids =
-            find_ids(scan, dimension, expression,
+            find_ids(scan, SCOPE_FUNCTION, expression, NULL,
                      SNAPSHOT_SQL(scan->snapshot, "bitAnd(id, %d) != 0", ID_UNNAMED));
         for (size_t i = 0; i < ids->len; i++) {
             classes_map(classes, ids_at(ids, i), overlay_function(overlay, ids_at(ids, i)));
@@ -116,36 +124,74 @@ static void find_classes(Scan *scan, Dimension dimension, const char *expression
     }
 }
 
-static void group_by(Scan *scan, Dimension dimension)
+static char *class_sql(Scan *scan, const char *expression, const Classes *classes)
 {
-    ClusterSnapshot *snapshot = scan->snapshot;
-    bool of_frames = dimension == DIMENSION_FUNCTION && grouping_has_callers(scan->grouping);
+    return snapshot_keep(scan->snapshot, mapped_sql(expression, classes->from, classes->to));
+}
+
+static void group_by(Scan *scan, KeyScope scope)
+{
+    bool has_callers = grouping_has_callers(scan->grouping);
     g_auto(Classes) classes = classes_new();
 
-    find_classes(scan, dimension, of_frames ? "arrayJoin(frames)" : dimensions[dimension].id,
-                 &classes);
-    scan->keys[dimension] =
-        snapshot_keep(snapshot, mapped_sql(dimensions[dimension].id, classes.from, classes.to));
-    if (of_frames) {
-        scan->frame_key = snapshot_keep(snapshot, mapped_sql("frame", classes.from, classes.to));
+    if (scope == SCOPE_FUNCTION) {
+        classify_functions(scan, has_callers ? "arrayJoin(frames)" : scan->ids[scope], &classes);
+        scan->frame_key = has_callers ? class_sql(scan, "frame", &classes) : NULL;
+    } else {
+        classify(scan, scope, find_own_ids(scan, scope), &classes);
     }
+    if (scope == SCOPE_SITE && has_callers) {
+        classify(scan, scope, find_ids(scan, scope, "arrayJoin(calls)", NULL, "1"), &classes);
+        scan->site_key = class_sql(scan, "site", &classes);
+    }
+    scan->keys[scope] = class_sql(scan, scan->ids[scope], &classes);
+}
+
+// A column that no key depends on gives way to zeros, so that there are fewer ids.
+static char *task_columns(Scan *scan)
+{
+    ClusterSnapshot *snapshot = scan->snapshot;
+    const Filter *filter = &snapshot->base.filter;
+    g_auto(Classes) hosts = classes_new();
+
+    for (size_t i = 0; i < snapshot->host_infos->len; i++) {
+        uint64_t id = ids_at(snapshot->host_infos, i);
+        HostInfo host_info = cluster_dictionary_host_info(snapshot->dictionary, id);
+        classes_add(&hosts, id, key_values_pack_fallbacks(filter, scan->grouping, &host_info));
+    }
+    scan->needs_host_infos = hosts.firsts->len > 1;
+    return SNAPSHOT_SQL(
+        snapshot, "comm, program, %s, %s",
+        detail_has_thread_ids(filter, scan->grouping) ? "thread" : "bitAnd(comm, 0)",
+        scan->needs_host_infos ? class_sql(scan, "host_info", &hosts) : "bitAnd(program, 0)");
 }
 
 Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping)
 {
+    const Filter *filter = &snapshot->base.filter;
     Scan scan = {
-        snapshot, grouping, event->id, TUPLE_TABLE_NEW(Site), "1", .frame_key = "bitAnd(frame, 0)"};
+        .snapshot = snapshot,
+        .grouping = grouping,
+        .event = event->id,
+        .dimensions = {snapshot, TUPLE_TABLE_NEW(HashedId), detail_has_lines(filter, grouping)},
+        .columns[SCOPE_SITE] = "source, address, toUInt64(line)",
+        .where = "1",
+        .frame_key = "bitAnd(frame, 0)",
+    };
 
-    snapshot->grouped = keys_of_grouping(grouping);
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if ((keys_of_filter(&snapshot->base.filter) & dimensions[dimension].keys) != 0) {
-            select_by(&scan, dimension);
+    scan.columns[SCOPE_TASK] = task_columns(&scan);
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        scan.ids[scope] = scope == SCOPE_FUNCTION
+                              ? "leaf"
+                              : SNAPSHOT_SQL(snapshot, "cityHash64(%s)", scan.columns[scope]);
+        if (filter_has_scope(filter, scope)) {
+            select_by(&scan, scope);
         }
     }
-    scan_focus(&scan, snapshot->base.filter.focus, snapshot->base.filter.focus_dsos);
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if ((snapshot->grouped & dimensions[dimension].keys) != 0) {
-            group_by(&scan, dimension);
+    scan_focus(&scan, filter->focus, filter->focus_dsos);
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        if (grouping_has_scope(grouping, scope)) {
+            group_by(&scan, scope);
         }
     }
     return scan;
@@ -153,7 +199,7 @@ Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Group
 
 void scan_clear(Scan *scan)
 {
-    tuple_table_free(scan->sites);
+    tuple_table_free(scan->dimensions.hashed);
 }
 
 static char *sums_sql(ClusterSnapshot *snapshot, const char *samples, const char *low,
@@ -228,11 +274,11 @@ char *scan_key_columns(Scan *scan, char **names)
     ClusterSnapshot *snapshot = scan->snapshot;
     char *columns = *names = "context, bucket";
 
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if (scan->keys[dimension] != NULL) {
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        if (scan->keys[scope] != NULL) {
             columns = SNAPSHOT_SQL(snapshot, "%s, toUInt64(%s) AS key_%d", columns,
-                                   scan->keys[dimension], dimension);
-            *names = SNAPSHOT_SQL(snapshot, "%s, key_%d", *names, dimension);
+                                   scan->keys[scope], scope);
+            *names = SNAPSHOT_SQL(snapshot, "%s, key_%d", *names, scope);
         }
     }
     return columns;
@@ -243,8 +289,8 @@ RowKey scan_read_key(const Scan *scan, Cursor *row)
     RowKey key = {.context = cursor_u64(row)};
 
     key.bucket_ns = read_moment(row);
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        key.ids[dimension] = scan->keys[dimension] != NULL ? cursor_u64(row) : 0;
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        key.ids[scope] = scan->keys[scope] != NULL ? cursor_u64(row) : 0;
     }
     return key;
 }
@@ -253,12 +299,12 @@ void scan_load_keys(Scan *scan, const GArray *items)
 {
     size_t item_size = g_array_get_element_size((GArray *)items);
 
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
         g_autoptr(Ids) ids = ids_new();
-        for (size_t i = 0; i < items->len && scan->keys[dimension] != NULL; i++) {
-            ids_add(ids, ((const RowKey *)(items->data + i * item_size))->ids[dimension]);
+        for (size_t i = 0; i < items->len && scan->keys[scope] != NULL; i++) {
+            ids_add(ids, ((const RowKey *)(items->data + i * item_size))->ids[scope]);
         }
-        dimension_load(scan->snapshot, dimension, ids, scan->sites);
+        dimensions_load(&scan->dimensions, scope, ids);
     }
 }
 
@@ -272,19 +318,11 @@ SampleRow scan_describe(Scan *scan, const RowKey *key)
         .build_id = "",
     };
 
-    for (Dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
-        if (scan->keys[dimension] == NULL) {
-            continue;
-        }
-        Description description =
-            dimension_describe(scan->snapshot, dimension, key->ids[dimension], scan->sites);
-        for (size_t i = 0; i < grouping->key_count; i++) {
-            KeyId id = grouping->keys[i].id;
-            row.cells[i] = description.values[id] ?: row.cells[i];
-            if (id == KEY_SYM && dimension == DIMENSION_FUNCTION) {
-                row.kind = description.kind;
-                row.build_id = description.build_id;
-            }
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        if (scan->keys[scope] != NULL) {
+            g_autoptr(GString) packed = pack_values(scan, scope, key->ids[scope]);
+            key_values_unpack(grouping, scope,
+                              arena_copy(scan->snapshot->arena, packed->str, packed->len), &row);
         }
     }
     return row;

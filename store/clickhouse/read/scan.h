@@ -1,21 +1,32 @@
 // The SQL for summing one event's samples in a snapshot.
 //
 // Shards know only ids. Where a filter or a grouping depends on text, the scan first asks which ids
-// there are, judges their text itself, and hands the shards the verdicts.
+// there are, works out their values itself, and tells the shards which to keep and which to merge.
 #pragma once
 
 #include "store/clickhouse/read/dimension.h"
 
+enum {
+    SCOPE_COUNT = SCOPE_SITE + 1
+};
+
+// The arrays are by scope, from SCOPE_TASK on.
 typedef struct {
     ClusterSnapshot *snapshot;
     const Grouping *grouping;
     uint64_t event;
-    TupleTable *sites;
-    char *where; // that the filter keeps the row
+    Dimensions dimensions;
+    char *columns[SCOPE_COUNT]; // what a sample's id is made of
+    char *ids[SCOPE_COUNT];
+    bool needs_host_infos; // those columns use the join of snapshot_join_sql()
+    char *where;           // that the filter keeps the row
 
-    // The ids that stand for each dimension's cells; NULL if it has none in the grouping.
-    char *keys[DIMENSION_COUNT];
-    char *frame_key; // the same for the function `frame`, if the grouping has callers
+    // The ids that stand for each scope's cells; NULL if the grouping has none of its keys.
+    char *keys[SCOPE_COUNT];
+
+    // The same for the function `frame` and the site `site`, if the grouping has callers.
+    char *frame_key;
+    char *site_key;
 } Scan;
 
 Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping);
@@ -24,6 +35,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
 
 // From now on it keeps only the stacks with a function that matches, if there are any globs.
 void scan_focus(Scan *scan, Globs globs, Globs dsos);
+
+// An array with the id of a site for each of a sample's frames.
+char *scan_sites_sql(Scan *scan);
+
+// Finds out what the ids of the samples' own sites stand for.
+void scan_load_sites(Scan *scan);
 
 // What is summed, and where: the table `samples`, or the totals in `windows` if they will do.
 typedef struct {
@@ -44,14 +61,14 @@ char *scan_sums_if(Scan *scan, const char *condition);
 typedef struct {
     uint64_t context;
     int64_t bucket_ns;
-    uint64_t ids[DIMENSION_COUNT];
+    uint64_t ids[SCOPE_COUNT];
 } RowKey;
 
 // Columns for read_key(), from `keys`; and their names, for GROUP BY.
 char *scan_key_columns(Scan *scan, char **names);
 RowKey scan_read_key(const Scan *scan, Cursor *row);
 
-// Reads the cluster dictionary of an array whose items start with a RowKey.
+// Reads the dictionary entries for an array whose items start with a RowKey.
 void scan_load_keys(Scan *scan, const GArray *items);
 
 // Only the cells, the kind and the build id are filled in.

@@ -31,7 +31,8 @@ static char *select_host_infos(ClusterSnapshot *snapshot, char **in_hosts)
     g_autoptr(Ids) host_infos = ids_new();
     g_autoptr(Ids) hosts = ids_new();
 
-    if ((keys_of_filter(&snapshot->base.filter) & HOST_INFO_KEYS) == 0) {
+    if (!filter_has_scope(&snapshot->base.filter, SCOPE_BATCH) &&
+        !filter_has_key(&snapshot->base.filter, KEY_LABEL)) {
         return *in_hosts = "1";
     }
     g_autoptr(Ids) all =
@@ -179,17 +180,14 @@ static char *context_sql(ClusterSnapshot *snapshot, const Grouping *grouping)
 {
     g_auto(Classes) classes = classes_new();
 
-    if ((keys_of_grouping(grouping) & HOST_INFO_KEYS) == 0) {
+    if (!grouping_has_scope(grouping, SCOPE_BATCH)) {
         return "toUInt64(0)";
     }
     for (size_t i = 0; i < snapshot->host_infos->len; i++) {
         HostInfo host_info =
             cluster_dictionary_host_info(snapshot->dictionary, ids_at(snapshot->host_infos, i));
-        const char *values[SORT_KEYS_MAX];
-        for (size_t key = 0; key < grouping->key_count; key++) {
-            values[key] = host_info_value(&host_info, &grouping->keys[key]);
-        }
-        classes_add(&classes, ids_at(snapshot->host_infos, i), values, grouping->key_count);
+        classes_add(&classes, ids_at(snapshot->host_infos, i),
+                    key_values_pack(grouping, SCOPE_BATCH, &(KeySubject){&host_info}));
     }
     return snapshot_keep(snapshot, mapped_sql("origin", classes.from, classes.to));
 }
@@ -228,11 +226,11 @@ static const char *find_notice(Snapshot *base, uint64_t id)
 
 static void describe_event(Snapshot *base, EventCoverage *event)
 {
-    const char *const *parts =
-        cluster_dictionary_parts(cluster_snapshot(base)->dictionary, ENTRY_EVENT, event->id);
+    EventName known = cluster_dictionary_event(cluster_snapshot(base)->dictionary, event->id);
 
-    event->name = parts[0];
-    event->unit = parts[1];
+    event->name = known.name;
+    event->unit = known.unit;
+    event->is_gauge = known.is_gauge;
 }
 
 const EngineReader cluster_reader = {

@@ -27,7 +27,6 @@ typedef struct {
     char *in_samples;  // the same for their samples
     char *is_own;      // a condition that just the snapshot's windows meet
     Ids *host_infos;   // of its windows
-    KeySet grouped;    // by the sum in progress
 } ClusterSnapshot;
 
 static inline ClusterSnapshot *cluster_snapshot(Snapshot *snapshot)

@@ -12,26 +12,33 @@ enum {
 typedef struct {
     RowKey key;
     Cursor frames;
+    Cursor sites; // one for each frame; empty unless the grouping has lines
     bool is_cut;
     Amount amount;
-} Stack;
+} ShardStack;
 
 typedef struct {
-    uint64_t key; // the function
-    uint32_t frame;
+    uint64_t function;
+    uint64_t owner; // the nearest function that is not inlined
+    uint64_t site;
+} FrameIds;
+
+typedef struct {
+    FrameIds key;
+    uint32_t frame; // of the merged tree
 } KnownFrame;
 
 typedef struct {
     RowKey key;
     uint32_t node;
-} Root;
+} KeyedRoot;
 
 typedef struct {
     Scan *scan;
     MergedTree *tree;
     TupleTable *frames;
     TupleTable *roots;
-} Merge;
+} ShardMerge;
 
 // The expression for how many frames of a stack are kept.
 static char *depth_sql(Scan *scan, const Summands *summands, const Amount *total)
@@ -70,58 +77,81 @@ static Rows select_stacks(Scan *scan, const Amount *total)
     Summands summands = scan_summands(scan, scan->grouping);
     char *names = NULL;
     char *keys = scan_key_columns(scan, &names);
+    char *sites =
+        scan->grouping->with_lines
+            ? SNAPSHOT_SQL(scan->snapshot, "arrayResize(%s, kept_depth)", scan_sites_sql(scan))
+            : "arrayResize(frames, 0)";
 
-    return cluster_query(scan->snapshot->cluster,
-                         "SELECT %s, arrayResize(frames, %s AS kept_depth) AS kept, "
-                         "kept_depth < length(frames) AS is_cut, %s %s "
-                         "GROUP BY %s, kept, is_cut LIMIT %d",
-                         keys, depth_sql(scan, &summands, total), summands.sums, summands.from,
-                         names, SNAPSHOT_ANSWER_MAX + 1);
+    return cluster_query(
+        scan->snapshot->cluster,
+        "SELECT %s, arrayResize(frames, %s AS kept_depth) AS kept, %s AS kept_sites, "
+        "kept_depth < length(frames) AS is_cut, %s %s "
+        "GROUP BY %s, kept, kept_sites, is_cut LIMIT %d",
+        keys, depth_sql(scan, &summands, total), sites, summands.sums, summands.from, names,
+        SNAPSHOT_ANSWER_MAX + 1);
+}
+
+// Steps to the stack's next frame. `ids` starts as zeros.
+static bool next_frame(ShardStack *stack, FrameIds *ids)
+{
+    if (stack->frames.left == 0) {
+        return false;
+    }
+    ids->function = cursor_u64(&stack->frames);
+    ids->owner = (ids->function & ID_INLINED) != 0 ? ids->owner : ids->function;
+    ids->site = cursor_u64(&stack->sites);
+    return true;
 }
 
 // They point into the rows.
-static GArray *read_stacks(Merge *merge, Rows *rows)
+static GArray *read_stacks(ShardMerge *merge, Rows *rows)
 {
-    GArray *stacks = g_array_new(false, false, sizeof(Stack));
+    GArray *stacks = g_array_new(false, false, sizeof(ShardStack));
 
     while (rows_next(rows)) {
-        Stack stack = {scan_read_key(merge->scan, &rows->row)};
+        ShardStack stack = {scan_read_key(merge->scan, &rows->row)};
         stack.frames = read_array(&rows->row);
+        stack.sites = read_array(&rows->row);
         stack.is_cut = cursor_u8(&rows->row) != 0;
         stack.amount = read_amount(&rows->row);
         g_array_append_val(stacks, stack);
-        for (Cursor frames = stack.frames; frames.left > 0;) {
-            tuple_table_put(merge->frames, &(uint64_t){cursor_u64(&frames)}, NULL);
+        for (FrameIds ids = {0}; next_frame(&stack, &ids);) {
+            tuple_table_put(merge->frames, &ids, NULL);
         }
     }
     snapshot_check_count(stacks->len, cluster_failure(rows->cluster));
     return stacks;
 }
 
-static void add_frames(Merge *merge)
+static void add_frames(ShardMerge *merge)
 {
-    ClusterSnapshot *snapshot = merge->scan->snapshot;
-    g_autoptr(Ids) ids = ids_new();
+    const Dimensions *dimensions = &merge->scan->dimensions;
+    g_autoptr(Ids) functions = ids_new();
+    g_autoptr(Ids) sites = ids_new();
 
     for (uint32_t i = 0; i < tuple_table_count(merge->frames); i++) {
-        ids_add(ids, ((const KnownFrame *)tuple_table_at(merge->frames, i))->key);
+        const KnownFrame *known = tuple_table_at(merge->frames, i);
+        ids_add(functions, known->key.function);
+        ids_add(sites, known->key.site);
     }
-    dimension_load(snapshot, DIMENSION_FUNCTION, ids, NULL);
-    for (uint32_t i = 0; i < ids->len; i++) {
+    dimensions_load(dimensions, SCOPE_FUNCTION, functions);
+    dimensions_load(dimensions, SCOPE_SITE, sites);
+    for (uint32_t i = 0; i < tuple_table_count(merge->frames); i++) {
         KnownFrame *known = tuple_table_at(merge->frames, i);
-        Description function = dimension_describe(snapshot, DIMENSION_FUNCTION, known->key, NULL);
-        if (known->key != ID_UNKNOWN_FUNCTION) {
-            known->frame = merged_tree_add_frame(
-                merge->tree, (MergedFrame){function.kind, function.values[KEY_SYM],
-                                           function.values[KEY_DSO], function.build_id});
+        if (known->key.function != ID_UNKNOWN_FUNCTION) {
+            MergedFrame frame = key_values_frame(
+                dimensions_describe(dimensions, SCOPE_FUNCTION, known->key.function).function,
+                dimensions_describe(dimensions, SCOPE_FUNCTION, known->key.owner).function,
+                dimensions_describe(dimensions, SCOPE_SITE, known->key.site).site);
+            known->frame = merged_tree_add_frame(merge->tree, frame);
         }
     }
 }
 
-static uint32_t root_for(Merge *merge, const RowKey *key)
+static uint32_t root_for(ShardMerge *merge, const RowKey *key)
 {
     bool is_new = false;
-    Root *root = tuple_table_put(merge->roots, key, &is_new);
+    KeyedRoot *root = tuple_table_put(merge->roots, key, &is_new);
 
     if (is_new) {
         root->node = merged_tree_add_keys(merge->tree, merge->scan->grouping->keys,
@@ -131,13 +161,12 @@ static uint32_t root_for(Merge *merge, const RowKey *key)
     return root->node;
 }
 
-static void add_stack(Merge *merge, Stack stack)
+static void add_stack(ShardMerge *merge, ShardStack stack)
 {
     uint32_t node = root_for(merge, &stack.key);
 
-    while (stack.frames.left > 0) {
-        const KnownFrame *known =
-            tuple_table_find(merge->frames, &(uint64_t){cursor_u64(&stack.frames)});
+    for (FrameIds ids = {0}; next_frame(&stack, &ids);) {
+        const KnownFrame *known = tuple_table_find(merge->frames, &ids);
         node = known->frame != 0 ? merged_tree_add_node(merge->tree, node, known->frame) : node;
     }
     node = stack.is_cut ? merged_tree_add_pruned(merge->tree, node) : node;
@@ -153,18 +182,21 @@ MergedTree *cluster_snapshot_tree(Snapshot *base, const EventCoverage *event,
     g_auto(Scan) scan = scan_new(snapshot, event, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(TupleTable) frames = TUPLE_TABLE_NEW(KnownFrame);
-    g_autoptr(TupleTable) roots = TUPLE_TABLE_NEW(Root);
-    Merge merge = {&scan, tree, frames, roots};
+    g_autoptr(TupleTable) roots = TUPLE_TABLE_NEW(KeyedRoot);
+    ShardMerge merge = {&scan, tree, frames, roots};
 
     *total = scan_total(&scan);
     scan_focus(&scan, grouping->through, (Globs){0});
+    if (grouping->with_lines) {
+        scan_load_sites(&scan);
+    }
 
     g_auto(Rows) rows = select_stacks(&scan, &total->amount);
     g_autoptr(GArray) stacks = read_stacks(&merge, &rows);
     add_frames(&merge);
     scan_load_keys(&scan, stacks);
     for (size_t i = 0; i < stacks->len && cluster_ok(snapshot->cluster); i++) {
-        add_stack(&merge, g_array_index(stacks, Stack, i));
+        add_stack(&merge, g_array_index(stacks, ShardStack, i));
     }
     if (grouping->stacks_max > 0) {
         merged_tree_prune(tree, grouping->stacks_max);

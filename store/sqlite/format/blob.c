@@ -12,6 +12,10 @@ enum {
     COLUMN_WEIGHT, // its difference from samples times period
     COLUMN_CHILDREN_SAMPLES,
     COLUMN_CHILDREN_WEIGHT,
+    COLUMN_CALLS,         // this and the rest are only in a batch that has call sites
+    COLUMN_CALL_PREVIOUS, // how far back, or 0 for CALLS_USUAL
+    COLUMN_CALL_DEPTH,
+    COLUMN_CALL_ORDINAL,
     BLOB_COLUMNS,
 };
 
@@ -81,13 +85,27 @@ static void put_tasks(Column *head, const GArray *tasks)
         const BlobTask *task = &g_array_index(tasks, BlobTask, i);
         column_put(head, fold_difference(task->pid, before.pid));
         column_put(head, fold_difference(task->tid, task->pid));
-        column_put(head, fold_difference(task->comm, before.comm));
+        column_put(head, fold_difference(task->thread, before.thread));
         column_put(head, fold_difference(task->program, before.program));
         before = *task;
     }
 }
 
-GBytes *blob_pack(const GArray *tasks, const GArray *rows)
+static void put_calls(Column *columns, const Sortable *rows, size_t row_count, const GArray *calls)
+{
+    for (size_t i = 0; i < row_count; i++) {
+        column_put(&columns[COLUMN_CALLS], rows[i].row->calls);
+    }
+    for (size_t i = 0; i < calls->len; i++) {
+        const BlobCall *call = &g_array_index(calls, BlobCall, i);
+        column_put(&columns[COLUMN_CALL_PREVIOUS],
+                   call->previous == CALLS_USUAL ? 0 : CALLS_LISTED + i - call->previous);
+        column_put(&columns[COLUMN_CALL_DEPTH], call->depth);
+        column_put(&columns[COLUMN_CALL_ORDINAL], call->ordinal);
+    }
+}
+
+GBytes *blob_pack(const GArray *tasks, const GArray *rows, const GArray *calls)
 {
     ColumnWriter writer = {BLOB_COLUMNS};
     g_autofree Sortable *sorted = sort_rows(rows);
@@ -97,7 +115,7 @@ GBytes *blob_pack(const GArray *tasks, const GArray *rows)
 
     column_put(&writer.at[COLUMN_HEAD], period);
     put_tasks(&writer.at[COLUMN_HEAD], tasks);
-    for (size_t column = COLUMN_LEAF; column < BLOB_COLUMNS; column++) {
+    for (size_t column = COLUMN_LEAF; column < COLUMN_CALLS; column++) {
         cells[column] = column_extend(&writer.at[column], rows->len);
     }
     for (size_t i = 0, count = rows->len; i < count; before = sorted[i++].row) {
@@ -111,6 +129,9 @@ GBytes *blob_pack(const GArray *tasks, const GArray *rows)
         cells[COLUMN_CHILDREN_SAMPLES][i] = row->children_samples;
         cells[COLUMN_CHILDREN_WEIGHT][i] =
             fold_difference(row->children_weight, row->children_samples * period);
+    }
+    if (calls != NULL) {
+        put_calls(writer.at, sorted, rows->len, calls);
     }
     return column_writer_pack(&writer);
 }
@@ -134,12 +155,14 @@ uint32_t blob_store(Sql *sql, Tier tier, int64_t start_ns, GBytes *packed)
 
 Blob blob_new(void)
 {
-    return (Blob){.tasks = g_array_new(false, false, sizeof(BlobTask))};
+    return (Blob){.tasks = g_array_new(false, false, sizeof(BlobTask)),
+                  .listed_calls = g_array_new(false, false, sizeof(BlobCall))};
 }
 
 void blob_clear(Blob *blob)
 {
     g_clear_pointer(&blob->tasks, g_array_unref);
+    g_clear_pointer(&blob->listed_calls, g_array_unref);
     g_clear_pointer(&blob->leaf, g_free);
 }
 
@@ -153,7 +176,8 @@ static void resize(Blob *blob, size_t count)
                             &blob->samples,
                             &blob->weight,
                             &blob->children_samples,
-                            &blob->children_weight};
+                            &blob->children_weight,
+                            &blob->calls};
 
     blob->count = count;
     if (count >= blob->room) {
@@ -179,7 +203,7 @@ static uint64_t read_head(PackedColumn *head, GArray *tasks)
         const uint64_t *own = &cells[1 + 4 * i];
         task.pid = (uint32_t)unfold_difference(own[0], task.pid);
         task.tid = (uint32_t)unfold_difference(own[1], task.pid);
-        task.comm = (uint32_t)unfold_difference(own[2], task.comm);
+        task.thread = (uint32_t)unfold_difference(own[2], task.thread);
         task.program = (uint32_t)unfold_difference(own[3], task.program);
         g_array_index(tasks, BlobTask, i) = task;
     }
@@ -208,6 +232,32 @@ static void read_stacks(PackedColumn *column, Blob *blob)
     }
 }
 
+// Tells whether every list of calls leads back to CALLS_USUAL.
+static bool read_calls(PackedColumn *columns, Blob *blob)
+{
+    size_t count = columns[COLUMN_CALL_PREVIOUS].left;
+    g_autofree uint64_t *cells = g_new(uint64_t, 3 * count + 1);
+    bool is_sound = true;
+
+    column_take(&columns[COLUMN_CALL_PREVIOUS], cells, count);
+    column_take(&columns[COLUMN_CALL_DEPTH], cells + count, count);
+    column_take(&columns[COLUMN_CALL_ORDINAL], cells + 2 * count, count);
+    g_array_set_size(blob->listed_calls, count);
+    for (size_t i = 0; i < count; i++) {
+        is_sound &= cells[i] <= i;
+        g_array_index(blob->listed_calls, BlobCall, i) = (BlobCall){
+            .previous = cells[i] == 0 ? CALLS_USUAL : (uint32_t)(CALLS_LISTED + i - cells[i]),
+            .depth = (uint32_t)cells[count + i],
+            .ordinal = (uint32_t)cells[2 * count + i],
+        };
+    }
+    column_take(&columns[COLUMN_CALLS], blob->calls, blob->count);
+    for (size_t i = 0; i < blob->count; i++) {
+        is_sound &= blob->calls[i] < CALLS_LISTED + count;
+    }
+    return is_sound;
+}
+
 // Turns the steps into leaves, and tells whether they and the tasks are in range.
 static bool finish_keys(Blob *blob)
 {
@@ -228,7 +278,8 @@ static uint32_t unwanted_columns(unsigned extras)
     return ((extras & BLOB_ONLY_TASKS) != 0 ? ~(1U << COLUMN_HEAD) : 0) |
            ((extras & BLOB_STACKS) == 0 ? 1U << COLUMN_STACK : 0) |
            ((extras & BLOB_SITES) == 0 ? 1U << COLUMN_SITE : 0) |
-           ((extras & BLOB_CHILDREN) == 0 ? 3U << COLUMN_CHILDREN_SAMPLES : 0);
+           ((extras & BLOB_CHILDREN) == 0 ? 3U << COLUMN_CHILDREN_SAMPLES : 0) |
+           ((extras & BLOB_CALLS) == 0 ? ~0U << COLUMN_CALLS : 0);
 }
 
 bool blob_unpack(Sql *sql, Cursor packed, unsigned extras, Blob *blob)
@@ -253,6 +304,7 @@ bool blob_unpack(Sql *sql, Cursor packed, unsigned extras, Blob *blob)
                      blob->children_weight, blob->count);
     }
     if (((extras & BLOB_ONLY_TASKS) == 0 && !finish_keys(blob)) ||
+        ((extras & BLOB_CALLS) != 0 && !read_calls(columns, blob)) ||
         !column_reader_is_done(&reader)) {
         sql_fail_damaged(sql, "a window's samples");
         blob->count = 0;

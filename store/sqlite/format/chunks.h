@@ -6,7 +6,8 @@
 typedef enum {
     PART_FRAMES,
     PART_NODES,
-    PART_SITES,
+    PART_SITES, // where samples were taken
+    PART_CALLS, // where one frame called another
     PART_COUNT,
 } Part;
 
@@ -23,16 +24,20 @@ enum {
     NODE_COLUMNS,
 };
 
+// The columns of both PART_SITES and PART_CALLS.
 enum {
     SITE_FRAME,   // its difference from the site before
-    SITE_ADDRESS, // these are differences from the frame's site before
+    SITE_ADDRESS, // the rest are differences from the same frame's site before, or the call before
     SITE_BUILD_ID,
     SITE_FILE,
     SITE_LINE,
+    SITE_START_LINE, // the first release wrote neither of these two
+    SITE_CALLEE,
     SITE_COLUMNS,
 };
 
-static const size_t part_columns[PART_COUNT] = {FRAME_COLUMNS, NODE_COLUMNS, SITE_COLUMNS};
+static const size_t part_columns[PART_COUNT] = {FRAME_COLUMNS, NODE_COLUMNS, SITE_COLUMNS,
+                                                SITE_COLUMNS};
 
 // Stores the columns, which hold the part's items from `position` up to `end`, and empties them.
 void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_t end,

@@ -138,8 +138,12 @@ static void put_column(GString *output, const Column *column)
 GBytes *column_writer_pack(ColumnWriter *writer)
 {
     GString *output = g_string_new(NULL);
+    size_t count = writer->count;
 
-    for (size_t i = 0; i < writer->count; i++) {
+    while (count > 1 && writer->at[count - 1].length == 0) {
+        count--;
+    }
+    for (size_t i = 0; i < count; i++) {
         put_column(output, &writer->at[i]);
     }
     column_writer_clear(writer);
@@ -201,7 +205,10 @@ void column_reader_open(ColumnReader *reader, Cursor packed, size_t count, uint3
         cursor_fail(&body);
     }
     for (size_t i = 0; i < count; i++) {
-        open_column(&body, &reader->at[i], (wanted >> i & 1) != 0);
+        reader->at[i].is_left_out = i > 0 && body.left == 0;
+        if (!reader->at[i].is_left_out) {
+            open_column(&body, &reader->at[i], (wanted >> i & 1) != 0);
+        }
     }
     if (body.failed || body.left > 0) {
         cursor_fail(&reader->at[0].aside);
@@ -251,7 +258,7 @@ static void take_some(PackedColumn *column, uint64_t *restrict values, size_t co
 
 void column_take(PackedColumn *column, uint64_t *values, size_t count)
 {
-    if (count > column->left) {
+    if (count > column->left && !column->is_left_out) {
         cursor_fail(&column->aside);
         column->width = 0;
     }

@@ -3,12 +3,15 @@
 // A column is kept as planes: the lowest bytes of all its numbers, then the next bytes, and so on.
 // Unlike varints these are put together again without a branch, and each compresses by itself. The
 // few numbers that would need a further plane are kept aside.
+//
+// Empty columns at the end are left out, and a column that was left out reads as zeros. That is how
+// a format gains columns: what an earlier release wrote simply lacks them.
 #pragma once
 
 #include "store/sqlite/format/packing.h"
 
 enum {
-    COLUMNS_MAX = 9,
+    COLUMNS_MAX = 13,
     COLUMN_LENGTH_MAX = 1 << 24,
 };
 
@@ -41,6 +44,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ColumnWriter, column_writer_clear)
 typedef struct {
     size_t left; // values
     size_t width;
+    bool is_left_out;
     const uint8_t *planes[sizeof(uint64_t)];
     Cursor aside; // has failed if anything is wrong with the column
     void *inflated[sizeof(uint64_t) + 1];

@@ -110,7 +110,7 @@ static const char format_1[] =
 
     "CREATE TABLE chunks (\n"
     "  id INTEGER PRIMARY KEY, tree INTEGER NOT NULL,\n"
-    "  part INTEGER NOT NULL, -- 0 for frames, 1 for nodes, 2 for sites\n"
+    "  part INTEGER NOT NULL, -- 0 for frames, 1 for nodes, 2 for sites, 3 for calls\n"
     "  position INTEGER NOT NULL, end INTEGER NOT NULL, -- items before it, and up to its end\n"
     "  data BLOB NOT NULL,\n"
     "  UNIQUE (tree, part, position));\n"

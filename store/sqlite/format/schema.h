@@ -4,6 +4,12 @@
 
 #include "store/sqlite/sql.h"
 
+// The column `kind` of `functions` holds a function's kind in so many low bits, and above them the
+// name of its language. It is part of that table's unique key, which no new column could be.
+enum {
+    FUNCTION_KIND_BITS = 8
+};
+
 // Whether its format is past those that this release knows.
 bool schema_is_newer(Sql *sql);
 

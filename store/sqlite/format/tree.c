@@ -11,15 +11,15 @@ enum {
 
 typedef struct {
     Tree *tree;
-    uint32_t expected;
-    TreeSite *latest_sites; // by frame
+    uint32_t expected;      // items in all
+    TreeSite *latest_sites; // by frame; NULL for calls
 } Reading;
 
-static Reading start_reading(Sql *sql, Tree *tree, Part part)
+static uint32_t expected_count(Sql *sql, const Tree *tree, Part part)
 {
     uint32_t count = chunks_item_count(sql, tree->id, part);
 
-    return (Reading){tree, count <= ITEMS_MAX ? count : 0};
+    return count <= ITEMS_MAX ? count : 0;
 }
 
 static bool read_frames(void *context, uint64_t *const *columns, uint32_t count)
@@ -66,20 +66,34 @@ static bool read_sites(void *context, uint64_t *const *columns, uint32_t count)
 {
     const Reading *reading = context;
     Tree *tree = reading->tree;
+    bool are_calls = reading->latest_sites == NULL;
+    uint32_t *part_count = are_calls ? &tree->call_count : &tree->site_count;
 
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t frame =
-            unfold_difference(columns[SITE_FRAME][i], tree->sites[tree->site_count].frame);
-        if (frame - 1 >= tree->frame_count || tree->site_count == reading->expected) {
+        TreeSite *last = &tree->sites[*part_count > 0 ? tree->site_count + tree->call_count : 0];
+        uint64_t frame = unfold_difference(columns[SITE_FRAME][i], last->frame);
+        if (frame - 1 >= tree->frame_count || *part_count == reading->expected) {
             return false;
         }
-        TreeSite *site = &reading->latest_sites[frame];
-        site->frame = (uint32_t)frame;
-        site->address = unfold_difference(columns[SITE_ADDRESS][i], site->address);
-        site->build_id = (uint32_t)unfold_difference(columns[SITE_BUILD_ID][i], site->build_id);
-        site->file = (uint32_t)unfold_difference(columns[SITE_FILE][i], site->file);
-        site->line = (uint32_t)unfold_difference(columns[SITE_LINE][i], site->line);
-        tree->sites[++tree->site_count] = *site;
+        const TreeSite *base = are_calls ? last : &reading->latest_sites[frame];
+        TreeSite site = {
+            .frame = (uint32_t)frame,
+            .build_id = (uint32_t)unfold_difference(columns[SITE_BUILD_ID][i], base->build_id),
+            .file = (uint32_t)unfold_difference(columns[SITE_FILE][i], base->file),
+            .line = (uint32_t)unfold_difference(columns[SITE_LINE][i], base->line),
+            .address = unfold_difference(columns[SITE_ADDRESS][i], base->address),
+            .start_line =
+                (uint32_t)unfold_difference(columns[SITE_START_LINE][i], base->start_line),
+            .callee = (uint32_t)unfold_difference(columns[SITE_CALLEE][i], base->callee),
+        };
+        if (site.callee > tree->frame_count) {
+            return false;
+        }
+        ++*part_count;
+        tree->sites[tree->site_count + tree->call_count] = site;
+        if (!are_calls) {
+            reading->latest_sites[frame] = site;
+        }
     }
     return true;
 }
@@ -105,26 +119,35 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
     return ordinals;
 }
 
-Tree tree_read(Sql *sql, int64_t id, bool with_nodes, bool with_sites)
+static void read_sites_and_calls(Sql *sql, Tree *tree, bool with_calls)
+{
+    g_autofree TreeSite *latest_sites = g_new0(TreeSite, tree->frame_count + 1);
+    Reading sites = {tree, expected_count(sql, tree, PART_SITES), latest_sites};
+    Reading calls = {tree, with_calls ? expected_count(sql, tree, PART_CALLS) : 0};
+
+    tree->sites = LARGE_NEW0(TreeSite, sites.expected + calls.expected + 1);
+    chunks_read(sql, tree->id, PART_SITES, read_sites, &sites);
+    tree->site_ordinals = number_by_frame(tree, tree->sites, sizeof(TreeSite), tree->site_count);
+    if (with_calls) {
+        chunks_read(sql, tree->id, PART_CALLS, read_sites, &calls);
+    }
+}
+
+Tree tree_read(Sql *sql, int64_t id, unsigned parts)
 {
     Tree tree = {id};
-    Reading reading = start_reading(sql, &tree, PART_FRAMES);
+    Reading reading = {&tree, expected_count(sql, &tree, PART_FRAMES)};
 
     tree.frames = g_new0(TreeFrame, reading.expected + 1);
     chunks_read(sql, id, PART_FRAMES, read_frames, &reading);
-    if (with_nodes) {
-        reading = start_reading(sql, &tree, PART_NODES);
+    if ((parts & TREE_NODES) != 0) {
+        reading.expected = expected_count(sql, &tree, PART_NODES);
         tree.nodes = LARGE_NEW0(TreeNode, reading.expected + 1);
         chunks_read(sql, id, PART_NODES, read_nodes, &reading);
         tree.node_ordinals = number_by_frame(&tree, tree.nodes, sizeof(TreeNode), tree.node_count);
     }
-    if (with_sites) {
-        g_autofree TreeSite *latest_sites = g_new0(TreeSite, tree.frame_count + 1);
-        reading = start_reading(sql, &tree, PART_SITES);
-        reading.latest_sites = latest_sites;
-        tree.sites = LARGE_NEW0(TreeSite, reading.expected + 1);
-        chunks_read(sql, id, PART_SITES, read_sites, &reading);
-        tree.site_ordinals = number_by_frame(&tree, tree.sites, sizeof(TreeSite), tree.site_count);
+    if ((parts & TREE_SITES) != 0) {
+        read_sites_and_calls(sql, &tree, parts == TREE_WHOLE);
     }
     return tree;
 }
@@ -145,4 +168,10 @@ void tree_delete(Sql *sql, int64_t id)
 {
     SQL_RUN(sql, "DELETE FROM chunks WHERE tree = ?", sql_int(id));
     SQL_RUN(sql, "DELETE FROM trees WHERE id = ?", sql_int(id));
+}
+
+void tree_delete_sites(Sql *sql, int64_t id)
+{
+    SQL_RUN(sql, "DELETE FROM chunks WHERE tree = ? AND part >= ?", sql_int(id),
+            sql_int(PART_SITES));
 }

@@ -1,8 +1,9 @@
-// A stored tree, read into flat arrays: a prefix tree of frames, and the sites at which they were
-// sampled.
+// A stored tree, read into flat arrays: a prefix tree of frames, and the sites at which those
+// frames were sampled or called each other.
 //
 // Frames, nodes and sites are numbered from 1 in the order of their arrival; item 0 is blank. A
-// node or a site also has an ordinal, from 1, among those of its frame.
+// node or a sampled site also has an ordinal, from 1, among those of its frame. A call has one
+// among the calls from its frame to the same callee. Blobs hold ordinals, which are far smaller.
 #pragma once
 
 #include "store/sqlite/sql.h"
@@ -25,6 +26,8 @@ typedef struct {
     uint32_t file;     // name
     uint32_t line;
     uint64_t address;
+    uint32_t start_line; // of the frame's function, which differs between builds
+    uint32_t callee;     // the frame that it calls; 0 where a sample was taken
 } TreeSite;
 
 // Nodes or sites in the order of their frames and ordinals, which is also that of a blob's rows.
@@ -37,16 +40,23 @@ typedef struct {
     int64_t id;
     TreeFrame *frames;
     TreeNode *nodes;
-    TreeSite *sites;
+    TreeSite *sites; // the calls follow the others
     uint32_t frame_count;
     uint32_t node_count;
-    uint32_t site_count;
+    uint32_t site_count; // without the calls
+    uint32_t call_count;
     Ordinals node_ordinals;
     Ordinals site_ordinals;
 } Tree;
 
-// Reads the frames, and the other parts if asked to.
-Tree tree_read(Sql *sql, int64_t id, bool with_nodes, bool with_sites);
+// What is read of a tree besides its frames.
+enum {
+    TREE_NODES = 1,
+    TREE_SITES = 2,
+    TREE_WHOLE = TREE_NODES | TREE_SITES | 4, // with the calls
+};
+
+Tree tree_read(Sql *sql, int64_t id, unsigned parts);
 void tree_clear(Tree *tree);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
 
@@ -65,3 +75,6 @@ static inline uint32_t ordinals_find(const Ordinals *ordinals, uint64_t frame, u
 
 // Removes a stored tree.
 void tree_delete(Sql *sql, int64_t id);
+
+// Removes its sites and calls, which only batches refer to.
+void tree_delete_sites(Sql *sql, int64_t id);

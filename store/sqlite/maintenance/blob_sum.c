@@ -75,7 +75,7 @@ static uint32_t *number_tasks(BlobSum *sum, const Blob *blob)
 
     for (size_t i = 0; i < blob->tasks->len; i++) {
         const BlobTask *task = &g_array_index(blob->tasks, BlobTask, i);
-        BlobTask kept = {.comm = task->comm, .program = task->program};
+        BlobTask kept = {.thread = task->thread, .program = task->program};
         tasks[i] = tuple_table_intern(sum->tasks, &kept, NULL);
     }
     return tasks;
@@ -160,9 +160,9 @@ bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tre
     }
     for (uint32_t i = 0; i < tuple_table_count(stacks->tasks) && is_sound; i++) {
         const TaskEntry *task = tuple_table_at(stacks->tasks, i);
-        uint32_t comm =
-            tuple_table_intern(summary->tasks, &(BlobTask){.comm = task->key.comm}, NULL);
-        is_sound = summarize_task(&(Summarizing){summary, tree, comm}, stacks, task->last_entry,
+        uint32_t thread =
+            tuple_table_intern(summary->tasks, &(BlobTask){.thread = task->key.thread}, NULL);
+        is_sound = summarize_task(&(Summarizing){summary, tree, thread}, stacks, task->last_entry,
                                   inclusive);
     }
     return is_sound;
@@ -200,5 +200,5 @@ GBytes *blob_sum_pack(const BlobSum *sum)
             left.samples = left.children_samples = 0;
         } while (left.weight > 0 || left.children_weight > 0);
     }
-    return blob_pack(tasks, rows);
+    return blob_pack(tasks, rows, NULL);
 }

@@ -67,7 +67,7 @@ static void add_to_summary(Digest *digest, const Input *input, const BlobSum *st
 
     if (digest->tree.id != input->tree) {
         tree_clear(&digest->tree);
-        digest->tree = tree_read(digest->sql, input->tree, true, false);
+        digest->tree = tree_read(digest->sql, input->tree, TREE_NODES);
     }
     if (before != NULL) {
         Cursor packed = cursor_over(g_bytes_get_data(before, NULL), g_bytes_get_size(before));

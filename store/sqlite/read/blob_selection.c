@@ -1,7 +1,7 @@
 #include "store/sqlite/read/blob_selection.h"
 
 #include "base/tuple_table.h"
-#include "store/plan.h"
+#include "store/sqlite/read/grouper.h"
 
 // The windows of a snapshot that one group rollup holds.
 typedef struct {
@@ -53,10 +53,12 @@ static bool find_group_rollup(FileSnapshot *snapshot, const Grouping *grouping, 
     if (group_rollup->members != crowd->members->len) {
         return false;
     }
-    Cells first = window_cells(snapshot, snapshot_window(snapshot, member(crowd, 0)), grouping);
+    RowContext first =
+        window_context(snapshot, snapshot_window(snapshot, member(crowd, 0)), grouping);
     for (size_t i = 1; i < crowd->members->len; i++) {
-        Cells cells = window_cells(snapshot, snapshot_window(snapshot, member(crowd, i)), grouping);
-        if (memcmp(&cells, &first, sizeof cells) != 0) {
+        RowContext context =
+            window_context(snapshot, snapshot_window(snapshot, member(crowd, i)), grouping);
+        if (memcmp(&context, &first, sizeof context) != 0) {
             return false;
         }
     }
@@ -77,7 +79,7 @@ static bool keeps_deleted(const FileSnapshot *snapshot, const Crowd *crowd,
 DayFit pieces_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping)
 {
     TupleTable *crowds = gather_crowds(snapshot);
-    bool names_hosts = (keys_of_grouping(grouping) & KEY_BIT(KEY_HOST)) != 0;
+    bool names_hosts = grouping_has_key(grouping, KEY_HOST);
     DayFit fit = DAYS_SUFFICE;
 
     for (uint32_t i = 0; i < tuple_table_count(crowds) && fit != DAYS_HIDE_HOSTS; i++) {

@@ -4,32 +4,22 @@ enum {
     SUMS_PER_ROW_MAX = 10
 };
 
-typedef struct {
-    struct {
-        uint32_t dso;
-        Symbol symbol;
-    } key;
-    uint32_t slot;
-} NamedSlot;
-
 Grouper grouper_new(FileSnapshot *snapshot, const Grouping *grouping)
 {
     return (Grouper){
         .snapshot = snapshot,
         .grouping = grouping,
-        .grouped = keys_of_grouping(grouping),
-        .selected = keys_of_filter(&snapshot->base.filter),
-        .contexts = tuple_table_new(sizeof(Cells), sizeof(Cells)),
+        .contexts = tuple_table_new(sizeof(RowContext), sizeof(RowContext)),
         .task_contexts = flat_map_new(3),
         .slots = sparse_array_new(),
         .functions = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
-        .named_slots = TUPLE_TABLE_NEW(NamedSlot),
+        .slots_by_values = sparse_array_new(),
     };
 }
 
 void grouper_clear(Grouper *grouper)
 {
-    tuple_table_free(grouper->named_slots);
+    g_ptr_array_unref(grouper->slots_by_values);
     g_array_unref(grouper->functions);
     g_ptr_array_unref(grouper->slots);
     flat_map_clear(&grouper->task_contexts);
@@ -42,81 +32,100 @@ void grouper_check_size(const Grouper *grouper, size_t count)
                         grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count);
 }
 
-static Cells fill_cells(const Grouper *grouper, Cells cells, KeyScope scope,
-                        const KeyValues *values)
+uint32_t grouper_number_context(Grouper *grouper, RowContext context)
 {
-    for (size_t i = 0; i < grouper->grouping->key_count; i++) {
-        const SortKey *key = &grouper->grouping->keys[i];
-        if (key->scope == scope) {
-            cells.at[i] = values->of[key->id];
-        }
+    return tuple_table_intern(grouper->contexts, &context, NULL) + 1;
+}
+
+RowContext grouper_context(const Grouper *grouper, uint32_t number)
+{
+    return *(const RowContext *)tuple_table_at(grouper->contexts, number - 1);
+}
+
+static const HostInfo *host_info_of(FileSnapshot *snapshot, const Window *window)
+{
+    return &resolver_host_info(snapshot->resolver, window->host_info)->facts;
+}
+
+RowContext window_context(FileSnapshot *snapshot, const Window *window, const Grouping *grouping)
+{
+    RowContext context = {window_cells(snapshot, window, grouping)};
+
+    if (detail_has_fallbacks(&snapshot->base.filter, grouping)) {
+        context.task = resolver_intern_values(
+            snapshot->resolver, key_values_pack_fallbacks(&snapshot->base.filter, grouping,
+                                                          host_info_of(snapshot, window)));
     }
-    return cells;
+    return context;
 }
 
-const Cells *grouper_context_cells(const Grouper *grouper, uint32_t context)
+static uint32_t find_task_context(Grouper *grouper, const Window *window, RowContext context,
+                                  const BlobTask *task)
 {
-    return tuple_table_at(grouper->contexts, context - 1);
-}
-
-uint32_t grouper_context_of(Grouper *grouper, Cells cells)
-{
-    return tuple_table_intern(grouper->contexts, &cells, NULL) + 1;
-}
-
-uint32_t grouper_window_context(Grouper *grouper, const Window *window)
-{
-    return grouper_context_of(grouper, window_cells(grouper->snapshot, window, grouper->grouping));
-}
-
-static bool tells_threads_apart(const Grouper *grouper)
-{
-    return ((grouper->grouped | grouper->selected) & THREAD_KEYS) != 0;
-}
-
-static uint32_t find_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
-{
-    const Cells *cells = grouper_context_cells(grouper, window_context);
     IdResolver *resolver = grouper->snapshot->resolver;
-    KeyValues values = *resolver_program(resolver, task->program);
+    KeySubject subject = {
+        .host_info = host_info_of(grouper->snapshot, window),
+        .pid = task->pid,
+        .tid = task->tid,
+        .thread = *resolver_thread(resolver, task->thread),
+        .program = *resolver_program(resolver, task->program),
+    };
 
-    values.of[KEY_COMM] = resolver_name(resolver, task->comm);
-    if (tells_threads_apart(grouper)) {
-        ThreadValues thread = thread_values(task->pid, task->tid, task->comm != 0);
-        values.of[KEY_PID] = resolver_intern(resolver, thread.pid.text);
-        values.of[KEY_TID] = resolver_intern(resolver, thread.tid.text);
+    subject.has_ids = task_has_ids(task->pid, task->tid, subject.thread.text);
+    if (!resolver_keeps(resolver, SCOPE_TASK, &subject)) {
+        return 0;
     }
-    return resolver_keeps(resolver, TASK_KEYS, &values)
-               ? grouper_context_of(grouper, fill_cells(grouper, *cells, SCOPE_TASK, &values))
-               : 0;
+    context.task =
+        resolver_intern_values(resolver, key_values_pack(grouper->grouping, SCOPE_TASK, &subject));
+    return grouper_number_context(grouper, context);
 }
 
-uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task)
+// Threads come and go, so it pays to remember contexts only if no key depends on their ids.
+void grouper_task_contexts(Grouper *grouper, const Window *window, const GArray *tasks,
+                           uint32_t *contexts)
 {
-    if (tells_threads_apart(grouper)) {
-        return find_task_context(grouper, window_context, task);
+    RowContext context = window_context(grouper->snapshot, window, grouper->grouping);
+    uint32_t number = grouper_number_context(grouper, context);
+    bool has_thread_ids = detail_has_thread_ids(&grouper->snapshot->base.filter, grouper->grouping);
+
+    for (size_t i = 0; i < tasks->len; i++) {
+        const BlobTask *task = &g_array_index(tasks, BlobTask, i);
+        if (has_thread_ids) {
+            contexts[i] = find_task_context(grouper, window, context, task);
+            continue;
+        }
+        uint32_t *known =
+            FLAT_MAP_PUT(&grouper->task_contexts, number, task->thread, task->program);
+        *known = *known ?: find_task_context(grouper, window, context, task) + 1;
+        contexts[i] = *known - 1;
     }
-    uint32_t *known =
-        FLAT_MAP_PUT(&grouper->task_contexts, window_context, task->comm, task->program);
-    if (*known == 0) {
-        *known = find_task_context(grouper, window_context, task) + 1;
-    }
-    return *known - 1;
 }
 
-uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source)
+uint32_t grouper_with_site(Grouper *grouper, uint32_t context, uint32_t site)
 {
-    KeyValues values = source_values(source);
+    RowContext changed = grouper_context(grouper, context);
 
-    return grouper_context_of(grouper, fill_cells(grouper, *grouper_context_cells(grouper, context),
-                                                  SCOPE_SITE, &values));
+    changed.site = site;
+    return grouper_number_context(grouper, changed);
 }
 
 bool grouper_reads_functions(const Grouper *grouper)
 {
-    KeySet grouped = grouper->grouped & FUNCTION_KEYS;
+    return filter_has_scope(&grouper->snapshot->base.filter, SCOPE_FUNCTION) ||
+           (grouping_has_scope(grouper->grouping, SCOPE_FUNCTION) &&
+            !grouping_separates_functions(grouper->grouping));
+}
 
-    return (grouper->selected & FUNCTION_KEYS) != 0 || (grouped != 0 && grouped != FUNCTION_KEYS);
+static uint32_t function_values(Grouper *grouper, uint32_t function)
+{
+    IdResolver *resolver = grouper->snapshot->resolver;
+
+    if (!grouping_has_scope(grouper->grouping, SCOPE_FUNCTION)) {
+        return 0;
+    }
+    KeySubject subject = {.function = resolver_function(resolver, function)};
+    return resolver_intern_values(resolver,
+                                  key_values_pack(grouper->grouping, SCOPE_FUNCTION, &subject));
 }
 
 static uint32_t add_slot(Grouper *grouper, uint32_t function)
@@ -124,51 +133,44 @@ static uint32_t add_slot(Grouper *grouper, uint32_t function)
     return g_array_append_val(grouper->functions, function)->len - 1;
 }
 
-// With both dso and sym every function is a row of its own, so no name is needed to tell.
-static uint32_t find_slot(Grouper *grouper, uint32_t id)
+static uint32_t find_slot(Grouper *grouper, uint32_t function)
 {
-    NamedSlot wanted = {0};
-
     if (grouper->model != NULL) {
-        return *sparse_array_at(grouper->slots_from_model, grouper_slot(grouper->model, id)) + 1;
+        uint32_t slot = grouper_slot(grouper->model, function);
+        return *sparse_array_at(grouper->slots_from_model, slot) + 1;
     }
-
-    if ((grouper->grouped & FUNCTION_KEYS) == FUNCTION_KEYS) {
-        return add_slot(grouper, id);
+    if (grouping_separates_functions(grouper->grouping)) {
+        return add_slot(grouper, function);
     }
-    if ((grouper->grouped & KEY_BIT(KEY_DSO)) != 0) {
-        wanted.key.dso = resolver_function(grouper->snapshot->resolver, id)->dso;
-    } else if ((grouper->grouped & KEY_BIT(KEY_SYM)) != 0) {
-        wanted.key.symbol = resolver_function(grouper->snapshot->resolver, id)->symbol;
-    }
-    NamedSlot *entry = tuple_table_put(grouper->named_slots, &wanted.key, NULL);
-    return entry->slot = entry->slot ?: add_slot(grouper, id);
+    uint32_t *slot = sparse_array_at(grouper->slots_by_values, function_values(grouper, function));
+    return *slot = *slot ?: add_slot(grouper, function);
 }
 
 uint32_t grouper_learn_function(Grouper *grouper, uint32_t function)
 {
-    bool is_kept = (grouper->selected & FUNCTION_KEYS) == 0 ||
-                   resolver_function(grouper->snapshot->resolver, function)->kept;
+    IdResolver *resolver = grouper->snapshot->resolver;
+    bool is_kept = !filter_has_scope(&grouper->snapshot->base.filter, SCOPE_FUNCTION) ||
+                   resolver_keeps(resolver, SCOPE_FUNCTION,
+                                  &(KeySubject){.function = resolver_function(resolver, function)});
 
     return *sparse_array_at(grouper->slots, function) = find_slot(grouper, function) << 1 | is_kept;
 }
 
-static const Function *slot_function(Grouper *grouper, uint32_t slot)
+SampleRow grouper_describe(Grouper *grouper, uint32_t context, uint32_t slot)
 {
-    return resolver_function(grouper->snapshot->resolver,
-                             g_array_index(grouper->functions, uint32_t, slot));
-}
+    RowContext parts = grouper_context(grouper, context);
+    SampleRow row = {cells_text(grouper->snapshot, &parts.window, grouper->grouping),
+                     .bucket_ns = parts.window.bucket_ns, .build_id = ""};
+    uint32_t values[] = {
+        [SCOPE_TASK] = parts.task,
+        [SCOPE_FUNCTION] =
+            function_values(grouper, g_array_index(grouper->functions, uint32_t, slot)),
+        [SCOPE_SITE] = parts.site,
+    };
 
-Symbol grouper_symbol(Grouper *grouper, uint32_t slot)
-{
-    return (grouper->grouped & KEY_BIT(KEY_SYM)) != 0 ? slot_function(grouper, slot)->symbol
-                                                      : (Symbol){0};
-}
-
-Cells grouper_cells(Grouper *grouper, uint32_t context, uint32_t slot)
-{
-    const Function *function = slot_function(grouper, slot);
-    KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
-
-    return fill_cells(grouper, *grouper_context_cells(grouper, context), SCOPE_FUNCTION, &values);
+    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+        key_values_unpack(grouper->grouping, scope,
+                          resolver_text(grouper->snapshot->resolver, values[scope]), &row);
+    }
+    return row;
 }

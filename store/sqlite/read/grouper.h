@@ -1,42 +1,33 @@
-// Numbers what a grouping tells apart, so that sums need no text. A row is a context and a slot:
-// the slot stands for its cells of SCOPE_FUNCTION, and the context for the others. Both count from
-// 1, and 0 is what the filter leaves out.
+// Numbers what a grouping tells apart, so that the loops over samples handle no text.
+//
+// A row of the answer is a context and a slot. The slot stands for the row's cells of
+// SCOPE_FUNCTION, and the context for all the others. Both count from 1, and 0 stands for samples
+// that the filter leaves out.
 #pragma once
 
 #include "base/flat_map.h"
 #include "base/sparse_array.h"
 #include "base/tuple_table.h"
-#include "store/plan.h"
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/read/snapshot.h"
 
 typedef struct {
-    uint32_t srcline; // text
-    uint32_t srcfile;
-    uint32_t address;
-    uint32_t build_id;
-} Source;
-
-static inline KeyValues source_values(Source source)
-{
-    return (KeyValues){.of = {[KEY_SRCLINE] = source.srcline,
-                              [KEY_SRCFILE] = source.srcfile,
-                              [KEY_ADDRESS] = source.address,
-                              [KEY_DSO_BUILD_ID] = source.build_id}};
-}
+    Cells window;
+    uint32_t task; // these two are packed values, as the resolver numbers them
+    uint32_t site;
+} RowContext;
 
 typedef struct Grouper {
     FileSnapshot *snapshot;
     const Grouping *grouping;
-    KeySet grouped;
-    KeySet selected;
-    TupleTable *contexts;
-    FlatMap task_contexts; // by a window's context, comm and program: one more than the context
+    TupleTable *contexts;  // RowContext
+    FlatMap task_contexts; // by a window's context, thread and program: one more than the context
     SparseArray *slots; // by function: the slot, and below it whether the filter keeps its leaves
-    GArray *functions;  // by slot: one that it stands for
-    TupleTable *named_slots;
+    GArray *functions;  // by slot: one of the functions that it stands for
+    SparseArray *slots_by_values;
 
-    // If there is a model, each of its slots stands for one more than `slots_from_model` gives.
+    // To share out another grouper's rows among hosts, this one uses that one's slots: each becomes
+    // one more than `slots_from_model` gives for it.
     struct Grouper *model;
     SparseArray *slots_from_model;
 } Grouper;
@@ -48,12 +39,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grouper, grouper_clear)
 // Fails if there are too many sums. With a `top` there may be more, since few of them become rows.
 void grouper_check_size(const Grouper *grouper, size_t count);
 
-// The first is a context in which all is unknown but the window's own cells. The second takes one.
-uint32_t grouper_window_context(Grouper *grouper, const Window *window);
-uint32_t grouper_task_context(Grouper *grouper, uint32_t window_context, const BlobTask *task);
+// The two directions between a context and its number.
+uint32_t grouper_number_context(Grouper *grouper, RowContext context);
+RowContext grouper_context(const Grouper *grouper, uint32_t number);
 
-// The same context, but for its source, which starts unknown.
-uint32_t grouper_with_source(Grouper *grouper, uint32_t context, Source source);
+// All that a sum takes from a window, with its host's fallbacks in the place of a task. Windows for
+// which it is equal can be summed as one.
+RowContext window_context(FileSnapshot *snapshot, const Window *window, const Grouping *grouping);
+
+// Fills in the context of each of a blob's tasks in the window. Their sites are unknown.
+void grouper_task_contexts(Grouper *grouper, const Window *window, const GArray *tasks,
+                           uint32_t *contexts);
+
+// The same context, but for the packed values of its site.
+uint32_t grouper_with_site(Grouper *grouper, uint32_t context, uint32_t site);
 
 // Whether slots depend on the names of functions, and not only on their ids.
 bool grouper_reads_functions(const Grouper *grouper);
@@ -77,10 +76,5 @@ static inline uint32_t grouper_leaf_slot(Grouper *grouper, uint32_t function)
     return (entry & 1) != 0 ? entry >> 1 : 0;
 }
 
-// The cells of a context. The pointer lasts until a new one is made.
-const Cells *grouper_context_cells(const Grouper *grouper, uint32_t context);
-uint32_t grouper_context_of(Grouper *grouper, Cells cells);
-
-// What the cell sym stands for; zeros if there is no such cell.
-Symbol grouper_symbol(Grouper *grouper, uint32_t slot);
-Cells grouper_cells(Grouper *grouper, uint32_t context, uint32_t slot);
+// A row without its amounts. Its text lasts as long as the snapshot.
+SampleRow grouper_describe(Grouper *grouper, uint32_t context, uint32_t slot);

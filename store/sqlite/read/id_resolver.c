@@ -1,12 +1,20 @@
 #include "store/sqlite/read/id_resolver.h"
 
-#include "base/clock.h"
 #include "base/sparse_array.h"
 #include "base/string_table.h"
-#include "base/text.h"
 #include "store/sqlite/format/checksum.h"
+#include "store/sqlite/format/schema.h"
 
-typedef const void *(*Loader)(IdResolver *resolver, uint32_t id);
+typedef const void *(*RowLoader)(IdResolver *resolver, uint32_t id);
+
+typedef enum {
+    ROWS_OF_THREADS,
+    ROWS_OF_FUNCTIONS,
+    ROWS_OF_PROGRAMS,
+    ROWS_OF_HOST_INFOS,
+    ROWS_OF_EVENTS,
+    ROW_KINDS,
+} RowKind;
 
 // The sparse arrays are by id, and count from 1.
 struct IdResolver {
@@ -15,11 +23,8 @@ struct IdResolver {
     Arena *arena;
     StringTable *texts;
     SparseArray *names; // texts
-    GPtrArray *meanings;
-    SparseArray *functions; // these four are meanings
-    SparseArray *programs;
-    SparseArray *host_infos;
-    SparseArray *events;
+    GPtrArray *rows;
+    SparseArray *row_numbers[ROW_KINDS];
 };
 
 IdResolver *resolver_new(Sql *sql, const Filter *filter)
@@ -31,25 +36,30 @@ IdResolver *resolver_new(Sql *sql, const Filter *filter)
     resolver->arena = arena_new();
     resolver->texts = string_table_new();
     resolver->names = sparse_array_new();
-    resolver->meanings = g_ptr_array_new();
-    resolver->functions = sparse_array_new();
-    resolver->programs = sparse_array_new();
-    resolver->host_infos = sparse_array_new();
-    resolver->events = sparse_array_new();
+    resolver->rows = g_ptr_array_new();
+    for (RowKind kind = 0; kind < ROW_KINDS; kind++) {
+        resolver->row_numbers[kind] = sparse_array_new();
+    }
     return resolver;
 }
 
 void resolver_free(IdResolver *resolver)
 {
-    g_ptr_array_unref(resolver->events);
-    g_ptr_array_unref(resolver->host_infos);
-    g_ptr_array_unref(resolver->programs);
-    g_ptr_array_unref(resolver->functions);
-    g_ptr_array_unref(resolver->meanings);
+    for (RowKind kind = 0; kind < ROW_KINDS; kind++) {
+        g_ptr_array_unref(resolver->row_numbers[kind]);
+    }
+    g_ptr_array_unref(resolver->rows);
     g_ptr_array_unref(resolver->names);
     string_table_free(resolver->texts);
     arena_free(resolver->arena);
     g_free(resolver);
+}
+
+uint32_t resolver_intern_values(IdResolver *resolver, GString *packed)
+{
+    g_autoptr(GString) values = packed;
+
+    return string_table_intern_bytes(resolver->texts, values->str, values->len);
 }
 
 uint32_t resolver_intern(IdResolver *resolver, const char *text)
@@ -68,28 +78,18 @@ bool resolver_alive(const IdResolver *resolver)
     return sql_heed_cancel(resolver->sql);
 }
 
-bool resolver_matches(const IdResolver *resolver, Globs globs, const char *text)
-{
-    return resolver_alive(resolver) && text_matches_any(globs.items, globs.count, text);
-}
-
 // Past the deadline globs match nothing, which must fail the query and not shorten its answer.
-static bool in_time(const IdResolver *resolver, bool verdict)
+static bool in_time(const IdResolver *resolver, bool is_kept)
 {
-    return resolver_alive(resolver) && verdict;
+    if (!is_kept) {
+        resolver_alive(resolver);
+    }
+    return is_kept;
 }
 
-bool resolver_keeps(const IdResolver *resolver, KeySet keys, const KeyValues *values)
+bool resolver_keeps(const IdResolver *resolver, KeyScope scope, const KeySubject *subject)
 {
-    const char *texts[KEY_COUNT];
-
-    if ((keys & keys_of_filter(resolver->filter)) == 0) {
-        return true;
-    }
-    for (KeyId key = 0; key < (KeyId)KEY_COUNT; key++) {
-        texts[key] = resolver_text(resolver, values->of[key]);
-    }
-    return in_time(resolver, filter_keeps(resolver->filter, keys, texts));
+    return in_time(resolver, filter_keeps(resolver->filter, scope, subject));
 }
 
 // What follows the columns in a statement that reads the row of an id, unless it is damaged.
@@ -104,15 +104,15 @@ static void step_to(SqlRows *rows, uint32_t id)
     }
 }
 
-static uint32_t text_in(IdResolver *resolver, const SqlRows *rows, int column)
+static const char *text_in(IdResolver *resolver, const SqlRows *rows, int column)
 {
     const char *text = sql_column_text(rows, column);
 
     if (!g_utf8_validate(text, -1, NULL)) {
         sql_fail_damaged(resolver->sql, "a name is not UTF-8");
-        return 0;
+        return "";
     }
-    return resolver_intern(resolver, text);
+    return text;
 }
 
 uint32_t resolver_name(IdResolver *resolver, uint32_t id)
@@ -123,55 +123,64 @@ uint32_t resolver_name(IdResolver *resolver, uint32_t id)
         g_auto(SqlRows) rows =
             SQL_ROWS(resolver->sql, "SELECT text" INTACT_ROW("names", NAMES_COLUMNS), sql_int(id));
         step_to(&rows, id);
-        *number = text_in(resolver, &rows, 0) + 1;
+        *number = resolver_intern(resolver, text_in(resolver, &rows, 0)) + 1;
     }
     return *number - 1;
 }
 
-static uint32_t name_in(IdResolver *resolver, const SqlRows *rows, int column)
+static const char *name_in(IdResolver *resolver, const SqlRows *rows, int column)
 {
-    return resolver_name(resolver, (uint32_t)sql_column_int(rows, column));
+    return resolver_name_text(resolver, (uint32_t)sql_column_int(rows, column));
+}
+
+static const void *load_thread(IdResolver *resolver, uint32_t name)
+{
+    StoredText *thread = arena_alloc(resolver->arena, sizeof *thread);
+
+    *thread = stored_text_unpack(resolver_name_text(resolver, name), resolver->arena);
+    return thread;
 }
 
 static const void *load_function(IdResolver *resolver, uint32_t id)
 {
-    Function *function = arena_alloc(resolver->arena, sizeof *function);
+    StoredFunction *function = arena_alloc(resolver->arena, sizeof *function);
     g_auto(SqlRows) rows = SQL_ROWS(
         resolver->sql,
         "SELECT kind, dso, sym, build_id, start, suffix" INTACT_ROW("functions", FUNCTIONS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
-    if ((uint64_t)sql_column_int(&rows, 0) > PFLEET__KIND__TRUNCATED) {
+    uint64_t kind = (uint64_t)sql_column_int(&rows, 0);
+    *function = (StoredFunction){
+        .kind = (Pfleet__Kind)(kind % (1 << FUNCTION_KIND_BITS)),
+        .language = resolver_name_text(resolver, (uint32_t)(kind >> FUNCTION_KIND_BITS)),
+        .dso = name_in(resolver, &rows, 1),
+        .name = arena_strdup(resolver->arena, text_in(resolver, &rows, 2)),
+        .build_id = name_in(resolver, &rows, 3),
+        .start = (uint64_t)sql_column_int(&rows, 4),
+        .suffix = resolver_text(resolver, resolver_intern(resolver, text_in(resolver, &rows, 5))),
+    };
+    if (function->kind > PFLEET__KIND__TRUNCATED) {
         sql_fail_damaged(resolver->sql, "a function is of no known kind");
     }
-    function->symbol.kind = (uint32_t)sql_column_int(&rows, 0);
-    function->dso = name_in(resolver, &rows, 1);
-    function->symbol.name = text_in(resolver, &rows, 2);
-    function->symbol.build_id = name_in(resolver, &rows, 3);
-    function->start = (uint64_t)sql_column_int(&rows, 4);
-    function->suffix = text_in(resolver, &rows, 5);
-
-    KeyValues values = {.of = {[KEY_DSO] = function->dso, [KEY_SYM] = function->symbol.name}};
-    function->kept = resolver_keeps(resolver, FUNCTION_KEYS, &values);
     return function;
 }
 
 static const void *load_program(IdResolver *resolver, uint32_t id)
 {
-    static const KeyId columns[] = {KEY_EXE, KEY_BUILD_ID, KEY_CGROUP, KEY_CONTAINER, KEY_UNIT};
-    KeyValues *values = arena_alloc(resolver->arena, sizeof *values);
+    StoredProgram *program = arena_alloc(resolver->arena, sizeof *program);
+    const char *parts[PROGRAM_PARTS];
     g_auto(SqlRows) rows = SQL_ROWS(
         resolver->sql,
         "SELECT exe, build_id, cgroup, container, unit" INTACT_ROW("programs", PROGRAMS_COLUMNS),
         sql_int(id));
 
     step_to(&rows, id);
-    *values = (KeyValues){0};
-    for (int i = 0; i < (int)G_N_ELEMENTS(columns); i++) {
-        values->of[columns[i]] = name_in(resolver, &rows, i);
+    for (int i = 0; i < PROGRAM_PARTS; i++) {
+        parts[i] = name_in(resolver, &rows, i);
     }
-    return values;
+    *program = entries_read_program(parts, resolver->arena);
+    return program;
 }
 
 static const char *const *load_labels(IdResolver *resolver, Cursor list)
@@ -200,16 +209,17 @@ static const void *load_host_info(IdResolver *resolver, uint32_t id)
         sql_int(id));
 
     step_to(&rows, id);
-    host_info->host = name_in(resolver, &rows, 0);
-    host_info->facts = (HostInfo){
-        .host = resolver_text(resolver, host_info->host),
+    HostInfo stored = {
+        .host = name_in(resolver, &rows, 0),
         .labels = load_labels(resolver, sql_column_bytes(&rows, 1)),
-        .kernel = resolver_text(resolver, name_in(resolver, &rows, 2)),
-        .cpu_model = resolver_text(resolver, name_in(resolver, &rows, 3)),
-        .version = resolver_text(resolver, name_in(resolver, &rows, 4)),
+        .kernel = name_in(resolver, &rows, 2),
+        .cpu_model = name_in(resolver, &rows, 3),
+        .version = name_in(resolver, &rows, 4),
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
         .of_command = sql_column_int(&rows, 6) != 0,
     };
+    host_info->facts = entries_read_host_info(stored, resolver->arena);
+    host_info->host = resolver_intern(resolver, stored.host);
     host_info->kept =
         in_time(resolver, filter_keeps_host_info(resolver->filter, &host_info->facts));
     return host_info;
@@ -222,20 +232,20 @@ static const void *load_event(IdResolver *resolver, uint32_t id)
         resolver->sql, "SELECT name, unit" INTACT_ROW("events", EVENTS_COLUMNS), sql_int(id));
 
     step_to(&rows, id);
-    event->name = resolver_text(resolver, name_in(resolver, &rows, 0));
-    event->unit = resolver_text(resolver, name_in(resolver, &rows, 1));
+    *event = entries_read_event(name_in(resolver, &rows, 0), name_in(resolver, &rows, 1),
+                                resolver->arena);
     return event;
 }
 
-static const void *look_up(IdResolver *resolver, SparseArray *numbers, uint32_t id, Loader load)
+static const void *look_up(IdResolver *resolver, RowKind kind, uint32_t id, RowLoader load)
 {
-    uint32_t *number = sparse_array_at(numbers, id);
+    uint32_t *number = sparse_array_at(resolver->row_numbers[kind], id);
 
     if (*number == 0) {
-        g_ptr_array_add(resolver->meanings, (void *)load(resolver, id));
-        *number = resolver->meanings->len;
+        g_ptr_array_add(resolver->rows, (void *)load(resolver, id));
+        *number = resolver->rows->len;
     }
-    return resolver->meanings->pdata[*number - 1];
+    return resolver->rows->pdata[*number - 1];
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -251,7 +261,7 @@ void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t c
 
     for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = ids[i];
-        unknown_count += *sparse_array_at(resolver->functions, ids[i]) == 0;
+        unknown_count += *sparse_array_at(resolver->row_numbers[ROWS_OF_FUNCTIONS], ids[i]) == 0;
     }
     qsort(unknown, unknown_count, sizeof *unknown, compare_ids);
     for (size_t i = 0; i < unknown_count; i++) {
@@ -259,22 +269,38 @@ void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t c
     }
 }
 
-const Function *resolver_function(IdResolver *resolver, uint32_t id)
+const StoredText *resolver_thread(IdResolver *resolver, uint32_t name)
 {
-    return look_up(resolver, resolver->functions, id, load_function);
+    return look_up(resolver, ROWS_OF_THREADS, name, load_thread);
 }
 
-const KeyValues *resolver_program(IdResolver *resolver, uint32_t id)
+const StoredFunction *resolver_function(IdResolver *resolver, uint32_t id)
 {
-    return look_up(resolver, resolver->programs, id, load_program);
+    return look_up(resolver, ROWS_OF_FUNCTIONS, id, load_function);
+}
+
+const StoredProgram *resolver_program(IdResolver *resolver, uint32_t id)
+{
+    return look_up(resolver, ROWS_OF_PROGRAMS, id, load_program);
 }
 
 const EventName *resolver_event(IdResolver *resolver, uint32_t id)
 {
-    return look_up(resolver, resolver->events, id, load_event);
+    return look_up(resolver, ROWS_OF_EVENTS, id, load_event);
 }
 
 const KnownHostInfo *resolver_host_info(IdResolver *resolver, uint32_t id)
 {
-    return look_up(resolver, resolver->host_infos, id, load_host_info);
+    return look_up(resolver, ROWS_OF_HOST_INFOS, id, load_host_info);
+}
+
+CodeSite resolver_site(IdResolver *resolver, const TreeSite *site)
+{
+    return (CodeSite){
+        .build_id = resolver_name_text(resolver, site->build_id),
+        .file = resolver_name_text(resolver, site->file),
+        .line = site->line,
+        .start_line = site->start_line,
+        .address = site->address,
+    };
 }

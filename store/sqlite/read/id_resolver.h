@@ -1,37 +1,12 @@
-// The dictionary read backwards, for one filter: what ids stand for, and whether it keeps them.
+// Fetches the rows of the dictionary by id, each once, for one query.
 //
-// Each is looked up once. Text goes by number, 0 being "", so that rows can be grouped without it.
+// It also numbers texts, 0 being "", so that rows can be grouped by comparing numbers.
 #pragma once
 
 #include "store/filter.h"
-#include "store/sqlite/sql.h"
+#include "store/sqlite/format/tree.h"
 
 typedef struct IdResolver IdResolver;
-
-// The text of some keys, by KeyId.
-typedef struct {
-    uint32_t of[KEY_COUNT];
-} KeyValues;
-
-// What the key sym stands for. Alike names of unlike kinds or builds are not the same.
-typedef struct {
-    uint32_t name;
-    uint32_t kind;
-    uint32_t build_id;
-} Symbol;
-
-typedef struct {
-    Symbol symbol;
-    uint32_t dso;
-    uint64_t start;  // 0 unless it has no symbol of its own
-    uint32_t suffix; // what follows dso+0xSTART in its name
-    bool kept;       // by the conditions of SCOPE_FUNCTION
-} Function;
-
-typedef struct {
-    const char *name;
-    const char *unit;
-} EventName;
 
 typedef struct {
     HostInfo facts;
@@ -49,18 +24,20 @@ const char *resolver_text(const IdResolver *resolver, uint32_t text);
 // False after a failure, which being cancelled or passing the filter's deadline is.
 bool resolver_alive(const IdResolver *resolver);
 
-// Globs can take any time, so this heeds the deadline, and matches nothing after a failure.
-bool resolver_matches(const IdResolver *resolver, Globs globs, const char *text);
+// Whether the filter's conditions of one scope accept the subject.
+bool resolver_keeps(const IdResolver *resolver, KeyScope scope, const KeySubject *subject);
 
-// Whether the filter's conditions on some keys accept these values.
-bool resolver_keeps(const IdResolver *resolver, KeySet keys, const KeyValues *values);
+// The number of what key_values_pack() gave, which this frees.
+uint32_t resolver_intern_values(IdResolver *resolver, GString *packed);
 
 // By the store's ids, of which 0 is the unknown. Results last as long as the resolver.
 uint32_t resolver_name(IdResolver *resolver, uint32_t id);
-const Function *resolver_function(IdResolver *resolver, uint32_t id);
-const KeyValues *resolver_program(IdResolver *resolver, uint32_t id);
+const StoredText *resolver_thread(IdResolver *resolver, uint32_t name);
+const StoredFunction *resolver_function(IdResolver *resolver, uint32_t id);
+const StoredProgram *resolver_program(IdResolver *resolver, uint32_t id);
 const KnownHostInfo *resolver_host_info(IdResolver *resolver, uint32_t id);
 const EventName *resolver_event(IdResolver *resolver, uint32_t id);
+CodeSite resolver_site(IdResolver *resolver, const TreeSite *site);
 
 // Looks many functions up at once, in the order in which they lie in the file.
 void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t count);

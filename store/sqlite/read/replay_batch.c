@@ -1,112 +1,126 @@
 #include "store/sqlite/read/replay_batch.h"
 
-#include "base/flat_map.h"
 #include "store/notices.h"
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/reported.h"
-#include "store/sqlite/format/tree.h"
+#include "store/sqlite/read/site_tree.h"
 
 struct PartReader {
     Sql *sql;
     IdResolver *resolver;
     Tree tree;
+    SiteTree *site_tree;
     Blob blob;
     BatchBuilder *builder; // these two are of the part in hand
-    FlatMap stacks;        // by node and build
+    GArray *stacks;        // by node of the site tree
 };
 
 PartReader *part_reader_new(Sql *sql, IdResolver *resolver)
 {
-    PartReader reader = {.sql = sql, .resolver = resolver, .blob = blob_new()};
+    PartReader reader = {.sql = sql,
+                         .resolver = resolver,
+                         .blob = blob_new(),
+                         .stacks = g_array_new(false, true, sizeof(uint32_t))};
 
     return g_memdup2(&reader, sizeof reader);
 }
 
 void part_reader_free(PartReader *reader)
 {
+    g_array_unref(reader->stacks);
     blob_clear(&reader->blob);
+    g_clear_pointer(&reader->site_tree, site_tree_free);
     tree_clear(&reader->tree);
     g_free(reader);
 }
 
-// Only a leaf's site tells the build of a function that has a name.
-static uint32_t add_function(PartReader *reader, uint32_t node, uint32_t build_id)
+static CodeSite site_at(PartReader *reader, uint32_t node)
 {
-    IdResolver *resolver = reader->resolver;
-    const Tree *tree = &reader->tree;
-    const Function *function =
-        resolver_function(resolver, tree->frames[tree->nodes[node].frame].function);
-    FunctionInfo facts = {
-        .kind = (Pfleet__Kind)function->symbol.kind,
-        .dso = resolver_text(resolver, function->dso),
-        .build_id = function->start != 0 ? resolver_text(resolver, function->symbol.build_id)
-                                         : resolver_name_text(resolver, build_id),
-        .name = resolver_text(resolver,
-                              function->start != 0 ? function->suffix : function->symbol.name),
-        .start = function->start,
-        .name_is_suffix = true,
-    };
+    uint32_t frame = site_tree_nodes(reader->site_tree)->nodes[node].frame;
 
-    return batch_add_function(reader->builder, &facts);
+    return resolver_site(reader->resolver,
+                         &reader->tree.sites[site_tree_site(reader->site_tree, frame)]);
 }
 
-static uint32_t add_stack(PartReader *reader, uint32_t leaf, uint32_t build_id)
+static uint32_t add_site(PartReader *reader, uint32_t node)
 {
-    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    uint32_t stack = 0;
+    CodeSite site = site_at(reader, node);
+    bool is_known = site.address != 0 || site.line != 0 || *site.file != '\0';
 
-    for (uint32_t node = leaf; node != 0 && stack == 0; node = reader->tree.nodes[node].parent) {
-        stack = FLAT_MAP_GET(&reader->stacks, node, node == leaf ? build_id : 0);
-        g_array_append_vals(path, &node, stack == 0);
+    return is_known ? batch_add_site(reader->builder, site.address, site.file, site.line) : 0;
+}
+
+// Only its site tells the build of a function that has a name.
+static uint32_t add_function(PartReader *reader, uint32_t node)
+{
+    const Tree *tree = site_tree_nodes(reader->site_tree);
+    const StoredFunction *function =
+        resolver_function(reader->resolver, tree->frames[tree->nodes[node].frame].function);
+    CodeSite site = site_at(reader, node);
+    FunctionInfo info = {
+        .kind = function->kind,
+        .dso = function->dso,
+        .build_id = function->start != 0 ? function->build_id : site.build_id,
+        .name = function->start != 0 ? function->suffix : function->name,
+        .start = function->start,
+        .name_is_suffix = true,
+        .language = function->language,
+        .start_line = site.start_line,
+    };
+
+    return batch_add_function(reader->builder, &info);
+}
+
+// Adds a stack for each node of the site tree that has none yet. A parent comes before its
+// children.
+static void add_stacks(PartReader *reader)
+{
+    const Tree *tree = site_tree_nodes(reader->site_tree);
+
+    for (uint32_t node = reader->stacks->len; node <= tree->node_count; node++) {
+        uint32_t parent = tree->nodes[node].parent;
+        uint32_t call_site = add_site(reader, parent);
+        uint32_t stack =
+            batch_add_call(reader->builder, g_array_index(reader->stacks, uint32_t, parent),
+                           call_site, add_function(reader, node));
+        g_array_append_val(reader->stacks, stack);
     }
-    for (size_t i = path->len; i-- > 0;) {
-        uint32_t node = g_array_index(path, uint32_t, i);
-        uint32_t build = i == 0 ? build_id : 0;
-        stack = batch_add_stack(reader->builder, stack, add_function(reader, node, build));
-        *FLAT_MAP_PUT(&reader->stacks, node, build) = stack;
-    }
-    return stack;
 }
 
 static uint32_t add_task(PartReader *reader, const BlobTask *task)
 {
-    const uint32_t *program = resolver_program(reader->resolver, task->program)->of;
-    TaskInfo facts = {task->pid,
-                      task->tid,
-                      resolver_name_text(reader->resolver, task->comm),
-                      resolver_text(reader->resolver, program[KEY_EXE]),
-                      resolver_text(reader->resolver, program[KEY_BUILD_ID]),
-                      resolver_text(reader->resolver, program[KEY_CGROUP])};
+    const StoredProgram *program = resolver_program(reader->resolver, task->program);
+    TaskInfo info = {
+        .pid = task->pid,
+        .tid = task->tid,
+        .comm = resolver_thread(reader->resolver, task->thread)->text,
+        .exe = program->exe,
+        .build_id = program->build_id,
+        .cgroup = program->cgroup,
+        .attributes = program->attributes,
+    };
 
-    return memcmp(task, &(BlobTask){0}, sizeof *task) != 0 ? batch_add_task(reader->builder, &facts)
+    return memcmp(task, &(BlobTask){0}, sizeof *task) != 0 ? batch_add_task(reader->builder, &info)
                                                            : 0;
 }
 
 static void add_samples(PartReader *reader, uint32_t series)
 {
-    const Blob *blob = &reader->blob;
-    const Tree *tree = &reader->tree;
+    Blob *blob = &reader->blob;
     g_autofree uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
 
     for (size_t i = 0; i < blob->tasks->len; i++) {
         tasks[i] = add_task(reader, &g_array_index(blob->tasks, BlobTask, i));
     }
+    site_tree_add(reader->site_tree, blob, UINT64_MAX);
+    add_stacks(reader);
     for (size_t i = 0; i < blob->count && sql_ok(reader->sql); i++) {
-        uint64_t frame = blob->leaf[i] <= tree->frame_count ? blob->leaf[i] : 0;
-        uint32_t node = ordinals_find(&tree->node_ordinals, frame, blob->stack[i]);
-        const TreeSite *site =
-            &tree->sites[ordinals_find(&tree->site_ordinals, frame, blob->site[i])];
-        if (node == 0) {
-            sql_fail_damaged(reader->sql, "a stack is missing");
-        } else if (blob->samples[i] == 0) {
+        uint32_t node = (uint32_t)blob->stack[i];
+        SampleKey key = {series, tasks[blob->task[i]],
+                         g_array_index(reader->stacks, uint32_t, node), add_site(reader, node)};
+        if (blob->samples[i] == 0) {
             sql_fail(reader->sql, "a stack weighs more than 64 bits can hold in a batch");
         } else {
-            SampleKey key = {series, tasks[blob->task[i]], add_stack(reader, node, site->build_id)};
-            key.site =
-                site->frame != 0
-                    ? batch_add_site(reader->builder, site->address,
-                                     resolver_name_text(reader->resolver, site->file), site->line)
-                    : 0;
             batch_add_samples(reader->builder, key, blob->samples[i], blob->weight[i]);
         }
     }
@@ -121,8 +135,12 @@ static void add_series(PartReader *reader, const Part *part)
             const EventName *event = resolver_event(reader->resolver, series.event);
             uint32_t number =
                 batch_add_series(reader->builder, event->name, event->unit, series.lost);
-            if (series.tree != 0 && blob_read(reader->sql, window_blob_id(part->window, &series),
-                                              BLOB_STACKS | BLOB_SITES, &reader->blob)) {
+            if (event->is_gauge) {
+                batch_mark_gauge(reader->builder, number);
+            }
+            if (series.tree != 0 &&
+                blob_read(reader->sql, window_blob_id(part->window, &series),
+                          BLOB_STACKS | BLOB_SITES | BLOB_CALLS, &reader->blob)) {
                 add_samples(reader, number);
             }
         }
@@ -198,13 +216,15 @@ static BatchBuilder *start_batch(PartReader *reader, const Part *part, const Rep
 BatchBuilder *part_read(PartReader *reader, const Part *part, const ReplayOptions *options)
 {
     reader->builder = start_batch(reader, part, options);
-    if (part->tree != reader->tree.id) {
+    if (reader->site_tree == NULL || part->tree != reader->tree.id) {
+        g_clear_pointer(&reader->site_tree, site_tree_free);
         tree_clear(&reader->tree);
-        reader->tree = tree_read(reader->sql, part->tree, true, true);
+        reader->tree = tree_read(reader->sql, part->tree, TREE_WHOLE);
+        reader->site_tree = site_tree_new(reader->sql, &reader->tree);
     }
-    reader->stacks = flat_map_new(2);
+    site_tree_reset(reader->site_tree);
+    g_array_set_size(reader->stacks, 1);
     add_series(reader, part);
-    flat_map_clear(&reader->stacks);
     if (part->is_first) {
         add_counters_and_notices(reader, *part->window);
         add_reported(reader, part->window);

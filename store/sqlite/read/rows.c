@@ -2,92 +2,125 @@
 #include "store/sqlite/format/inclusive_weights.h"
 #include "store/sqlite/read/scan.h"
 
+// What a frame is credited to, in any context.
+typedef struct {
+    uint32_t slot;
+    uint32_t site; // packed values
+} FrameRow;
+
+// Works out the rows' children from stacks.
 typedef struct {
     Grouper *grouper;
     GroupSums *children;
-    const uint32_t *slots; // by frame of the tree in hand
-    uint32_t context;      // of the stacks in hand
-} Callers;
+    TupleTable *site_rows; // FrameRow; NULL unless the grouping has keys of sites
+
+    const uint32_t *keys; // by frame of the tree in hand: a slot, or one of those rows from 1
+    uint32_t context;     // of the stacks in hand
+} CallerCredits;
 
 typedef struct {
     uint32_t context;
     uint32_t node;
     const Amount *amount;
-} Start;
+} SummedStack;
 
 static void credit_frame(void *context, uint32_t frame, const Amount *amount)
 {
-    Callers *callers = context;
+    CallerCredits *credits = context;
+    uint32_t key = credits->keys[frame];
 
-    amount_add(group_sums_at(callers->children, callers->context, callers->slots[frame]), amount);
+    if (credits->site_rows == NULL) {
+        amount_add(group_sums_at(credits->children, credits->context, key), amount);
+    } else if (key != 0) {
+        const FrameRow *row = tuple_table_at(credits->site_rows, key - 1);
+        uint32_t with_site = grouper_with_site(credits->grouper, credits->context, row->site);
+        amount_add(group_sums_at(credits->children, with_site, row->slot), amount);
+    }
 }
 
-// Only a leaf has a source line, which makes it a row that none of its callers can be. Its inlined
-// frames and the function around them are one frame.
-static Start start_of_climb(Callers *callers, const Tree *tree, const GroupSum *group_sum)
+static uint32_t *keys_by_function(CallerCredits *credits, const Tree *tree)
 {
-    Start start = {group_sum->context, group_sum->slot, &group_sum->amount};
+    uint32_t *keys = g_new0(uint32_t, tree->frame_count + 1);
 
-    if ((callers->grouper->grouped & SITE_KEYS) != 0) {
-        start.context = grouper_with_source(callers->grouper, group_sum->context, (Source){0});
+    for (uint32_t i = 1; i <= tree->frame_count; i++) {
+        keys[i] = grouper_slot(credits->grouper, tree->frames[i].owner);
     }
-    if (start.context != group_sum->context) {
-        uint32_t slot = callers->slots[tree->nodes[start.node].frame];
-        amount_add(group_sums_at(callers->children, group_sum->context, slot), &group_sum->amount);
-        for (bool is_inlined = true; is_inlined && start.node != 0;) {
-            const TreeFrame *frame = &tree->frames[tree->nodes[start.node].frame];
-            is_inlined = frame->function != frame->owner;
-            start.node = tree->nodes[start.node].parent;
-        }
-    }
-    return start;
+    return keys;
 }
 
-// An array of Start, by context: a counting sort.
-static GArray *list_starts(Callers *callers, const Tree *tree, const GroupSums *stacks)
+// A function and the frames inlined into it are one frame of the real stack. Where the place of the
+// inlining is unknown, the inlined frame's site speaks for both, and the outer one gets the key 0.
+static uint32_t key_by_site(CallerCredits *credits, const TreeView *view, uint32_t frame)
 {
-    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(Start));
+    const TreeFrame *frames = tree_view_stacks(view)->frames;
+    uint32_t site = tree_view_frame_site(view, frame);
+    FrameRow row = {grouper_slot(credits->grouper, frames[frame].owner),
+                    tree_view_site(view, site)->values};
+
+    if (row.site == 0 && site_tree_calls_inlined(view->site_tree, frame)) {
+        return 0;
+    }
+    return tuple_table_intern(credits->site_rows, &row, NULL) + 1;
+}
+
+// Only the frames in use get a key, since each costs a look-up of its site.
+static uint32_t *keys_by_site(CallerCredits *credits, const TreeView *view)
+{
+    const Tree *tree = tree_view_stacks(view);
+    uint32_t *keys = g_new0(uint32_t, tree->frame_count + 1);
+
+    for (uint32_t node = 1; node <= tree->node_count; node++) {
+        uint32_t frame = tree->nodes[node].frame;
+        keys[frame] = keys[frame] ?: key_by_site(credits, view, frame);
+    }
+    return keys;
+}
+
+// An array of SummedStack, by context: a counting sort. A context's site is that of the stack's
+// end, which its callers do not share, so it is left out.
+static GArray *sort_by_context(Grouper *grouper, const GroupSums *stacks, bool has_sites)
+{
+    g_autofree uint32_t *contexts = g_new(uint32_t, stacks->count + 1);
 
     for (size_t i = 1; i <= stacks->count; i++) {
-        Start start = start_of_climb(callers, tree, &stacks->items[i]);
-        g_array_append_val(starts, start);
+        uint32_t context = stacks->items[i].context;
+        contexts[i] = has_sites ? grouper_with_site(grouper, context, 0) : context;
     }
-    size_t context_count = tuple_table_count(callers->grouper->contexts);
+    size_t context_count = tuple_table_count(grouper->contexts);
     g_autofree uint32_t *places = g_new0(uint32_t, context_count + 2);
-    GArray *sorted = g_array_set_size(g_array_new(false, false, sizeof(Start)), starts->len);
-    for (size_t i = 0; i < starts->len; i++) {
-        places[g_array_index(starts, Start, i).context + 1]++;
+    GArray *sorted =
+        g_array_set_size(g_array_new(false, false, sizeof(SummedStack)), stacks->count);
+    for (size_t i = 1; i <= stacks->count; i++) {
+        places[contexts[i] + 1]++;
     }
     for (size_t context = 1; context <= context_count; context++) {
         places[context] += places[context - 1];
     }
-    for (size_t i = 0; i < starts->len; i++) {
-        Start start = g_array_index(starts, Start, i);
-        g_array_index(sorted, Start, places[start.context]++) = start;
+    for (size_t i = 1; i <= stacks->count; i++) {
+        g_array_index(sorted, SummedStack, places[contexts[i]]++) =
+            (SummedStack){contexts[i], stacks->items[i].slot, &stacks->items[i].amount};
     }
     return sorted;
 }
 
 static void credit_callers(void *context, const TreeView *view, const GroupSums *stacks)
 {
-    Callers *callers = context;
-    const Tree *tree = &view->tree;
-    g_autofree uint32_t *slots = g_new0(uint32_t, tree->frame_count + 1);
+    CallerCredits *credits = context;
+    const Tree *tree = tree_view_stacks(view);
+    bool has_sites = credits->site_rows != NULL;
+    g_autofree uint32_t *keys =
+        has_sites ? keys_by_site(credits, view) : keys_by_function(credits, tree);
+    g_autoptr(GArray) sorted = sort_by_context(credits->grouper, stacks, has_sites);
+    g_autoptr(InclusiveWeights) inclusive = inclusive_weights_new(tree, keys);
 
-    for (uint32_t i = 1; i <= tree->frame_count; i++) {
-        slots[i] = grouper_slot(callers->grouper, tree->frames[i].owner);
-    }
-    callers->slots = slots;
-
-    g_autoptr(GArray) starts = list_starts(callers, tree, stacks);
-    g_autoptr(InclusiveWeights) inclusive = inclusive_weights_new(tree, slots);
-    for (size_t i = 0; i < starts->len && snapshot_tick(callers->grouper->snapshot); i++) {
-        const Start *start = &g_array_index(starts, Start, i);
-        inclusive_weights_add(inclusive, start->node, start->amount);
-        if (i + 1 == starts->len || start[1].context != start->context) {
-            callers->context = start->context;
-            inclusive_weights_finish(inclusive, credit_frame, callers);
-            grouper_check_size(callers->grouper, callers->children->count);
+    credits->keys = keys;
+    for (size_t i = 0; i < sorted->len && snapshot_tick(credits->grouper->snapshot); i++) {
+        const SummedStack *stack = &g_array_index(sorted, SummedStack, i);
+        inclusive_weights_add(inclusive, stack->node, stack->amount);
+        if (i + 1 == sorted->len || stack[1].context != stack->context) {
+            credits->context = stack->context;
+            inclusive_weights_finish(inclusive, credit_frame, credits);
+            grouper_check_size(credits->grouper, credits->children->count);
         }
     }
 }
@@ -101,7 +134,6 @@ static int compare_heaviest_first(const void *a, const void *b)
 static Sum least_wanted(const GroupSums *group_sums, size_t top)
 {
     g_autoptr(GArray) heaviest = g_array_new(false, false, sizeof(Sum));
-
     Sum least = 0;
 
     for (size_t i = 1; i <= group_sums->count && top > 0; i++) {
@@ -121,7 +153,9 @@ static Sum least_wanted(const GroupSums *group_sums, size_t top)
 static GroupSums *sum_samples(Grouper *grouper, const EventCoverage *event, GroupSums *self,
                               GroupSums *children, SampleTotal *total)
 {
-    Callers callers = {grouper, children};
+    g_autoptr(TupleTable) site_rows = tuple_table_new(sizeof(FrameRow), sizeof(FrameRow));
+    CallerCredits callers = {grouper, children,
+                             grouping_has_call_sites(grouper->grouping) ? site_rows : NULL};
     bool has_callers = grouping_has_callers(grouper->grouping);
 
     *total = scan_run(grouper, event,
@@ -134,14 +168,14 @@ static GroupSums *sum_samples(Grouper *grouper, const EventCoverage *event, Grou
 typedef struct {
     FlatMap rows;       // by context and slot: an array of snapshot->base.shares, from 1
     SparseArray *slots; // each of theirs stands for itself; the others are 0
-} Sharers;
+} SharedRows;
 
-static GArray *enrol(Sharers *sharers, FileSnapshot *snapshot, const GroupSum *group_sum)
+static GArray *add_shared_row(SharedRows *shared, FileSnapshot *snapshot, const GroupSum *group_sum)
 {
     GArray *shares = snapshot_new_shares(&snapshot->base);
 
-    *FLAT_MAP_PUT(&sharers->rows, group_sum->context, group_sum->slot) = snapshot->base.shares->len;
-    *sparse_array_at(sharers->slots, group_sum->slot) = group_sum->slot;
+    *FLAT_MAP_PUT(&shared->rows, group_sum->context, group_sum->slot) = snapshot->base.shares->len;
+    *sparse_array_at(shared->slots, group_sum->slot) = group_sum->slot;
     return shares;
 }
 
@@ -151,8 +185,8 @@ static GArray *share_total(Grouper *grouper, const GroupSums *self)
     g_autoptr(SparseArray) numbers = sparse_array_new();
 
     for (size_t i = 1; i <= self->count; i++) {
-        uint32_t host = grouper_context_cells(grouper, self->items[i].context)
-                            ->at[grouper->grouping->key_count - 1];
+        uint32_t host = grouper_context(grouper, self->items[i].context)
+                            .window.at[grouper->grouping->key_count - 1];
         uint32_t *number = sparse_array_at(numbers, host);
         if (*number == 0) {
             HostShare share = {resolver_text(grouper->snapshot->resolver, host)};
@@ -163,8 +197,8 @@ static GArray *share_total(Grouper *grouper, const GroupSums *self)
     return shares;
 }
 
-// Fills in the sharers' shares, and gives those of the total.
-static GArray *share_out(Grouper *model, const EventCoverage *event, const Sharers *sharers)
+// Fills in those rows' shares, and gives those of the total.
+static GArray *share_out(Grouper *model, const EventCoverage *event, const SharedRows *shared)
 {
     FileSnapshot *snapshot = model->snapshot;
     SortKey keys[SORT_KEYS_MAX];
@@ -174,16 +208,17 @@ static GArray *share_out(Grouper *model, const EventCoverage *event, const Share
     g_auto(GroupSums) children = group_sums_new();
 
     grouper.model = model;
-    grouper.slots_from_model = sharers->slots;
+    grouper.slots_from_model = shared->slots;
     const GroupSums *ranked = sum_samples(&grouper, event, &self, &children, &(SampleTotal){0});
     for (size_t i = 1; i <= ranked->count; i++) {
         const GroupSum *group_sum = &ranked->items[i];
-        Cells cells = *grouper_context_cells(&grouper, group_sum->context);
-        HostShare share = {resolver_text(snapshot->resolver, cells.at[grouping.key_count - 1]),
-                           group_sum->amount};
-        cells.at[grouping.key_count - 1] = 0;
-        uint32_t number =
-            FLAT_MAP_GET(&sharers->rows, grouper_context_of(model, cells), group_sum->slot - 1);
+        RowContext context = grouper_context(&grouper, group_sum->context);
+        HostShare share = {
+            resolver_text(snapshot->resolver, context.window.at[grouping.key_count - 1]),
+            group_sum->amount};
+        context.window.at[grouping.key_count - 1] = 0;
+        uint32_t number = FLAT_MAP_GET(&shared->rows, grouper_number_context(model, context),
+                                       group_sum->slot - 1);
         if (number != 0) {
             g_array_append_val(snapshot->base.shares->pdata[number - 1], share);
         }
@@ -191,23 +226,8 @@ static GArray *share_out(Grouper *model, const EventCoverage *event, const Share
     return share_total(&grouper, &self);
 }
 
-static SampleRow make_row(Grouper *grouper, const GroupSum *group_sum, Amount self)
-{
-    Cells cells = grouper_cells(grouper, group_sum->context, group_sum->slot);
-    Symbol symbol = grouper_symbol(grouper, group_sum->slot);
-
-    return (SampleRow){
-        .cells = cells_text(grouper->snapshot, &cells, grouper->grouping),
-        .bucket_ns = cells.bucket_ns,
-        .kind = (Pfleet__Kind)symbol.kind,
-        .build_id = resolver_text(grouper->snapshot->resolver, symbol.build_id),
-        .self = self,
-        .children = group_sum->amount,
-    };
-}
-
 static GArray *make_rows(Grouper *grouper, const GroupSums *ranked, GroupSums *self,
-                         Sharers *sharers)
+                         SharedRows *shared)
 {
     GArray *rows = g_array_new(false, false, sizeof(SampleRow));
     Sum least = least_wanted(ranked, grouper->grouping->top);
@@ -225,11 +245,12 @@ static GArray *make_rows(Grouper *grouper, const GroupSums *ranked, GroupSums *s
         if (group_sum->amount.weight > least ||
             (group_sum->amount.weight == least && ties_left > 0)) {
             ties_left -= group_sum->amount.weight == least;
-            Amount own = ranked == self ? group_sum->amount
-                                        : *group_sums_at(self, group_sum->context, group_sum->slot);
-            SampleRow row = make_row(grouper, group_sum, own);
+            SampleRow row = grouper_describe(grouper, group_sum->context, group_sum->slot);
+            row.children = group_sum->amount;
+            row.self = ranked == self ? group_sum->amount
+                                      : *group_sums_at(self, group_sum->context, group_sum->slot);
             if (by_host > 0 && group_sum->amount.weight >= least_shared) {
-                row.shares = enrol(sharers, grouper->snapshot, group_sum);
+                row.shares = add_shared_row(shared, grouper->snapshot, group_sum);
             }
             snapshot_check_size(grouper->snapshot, g_array_append_val(rows, row)->len);
         }
@@ -245,11 +266,11 @@ GArray *file_snapshot_rows(Snapshot *base, const EventCoverage *event, const Gro
     g_auto(GroupSums) self = group_sums_new();
     g_auto(GroupSums) children = group_sums_new();
     g_autoptr(SparseArray) slots = sparse_array_new();
-    Sharers sharers = {flat_map_new(2), slots};
+    SharedRows shared = {flat_map_new(2), slots};
     const GroupSums *ranked = sum_samples(&grouper, event, &self, &children, total);
-    g_autoptr(GArray) rows = make_rows(&grouper, ranked, &self, &sharers);
+    g_autoptr(GArray) rows = make_rows(&grouper, ranked, &self, &shared);
 
-    total->shares = grouping->by_host > 0 ? share_out(&grouper, event, &sharers) : NULL;
-    flat_map_clear(&sharers.rows);
+    total->shares = grouping->by_host > 0 ? share_out(&grouper, event, &shared) : NULL;
+    flat_map_clear(&shared.rows);
     return sql_check(snapshot->sql, error) ? g_steal_pointer(&rows) : NULL;
 }

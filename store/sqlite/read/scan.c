@@ -6,11 +6,12 @@
 
 enum {
     STACK_GROUP_SUMS_MAX = 1 << 20,
+    SITE_TREE_NODES_MAX = 1 << 22,
     LOOK_AHEAD = 16,
 };
 
 // The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
-// TreeView's `leaves`, and `stack` to the places of nodes.
+// TreeView's `leaves`, and `stack` to the places of nodes, or to the nodes of its site tree.
 typedef struct {
     FileSnapshot *snapshot;
     Grouper *grouper;
@@ -20,9 +21,8 @@ typedef struct {
     GArray *kept;    // of its rows: indexes
     GArray *numbers; // of their group sums
     bool is_skipping;
-    Matcher focus;
+    FunctionMatcher focus;
     GroupSums stacks;
-
     SampleTotal total;
 } Scan;
 
@@ -30,14 +30,12 @@ typedef struct {
 static bool find_contexts(Scan *scan, const Window *window)
 {
     const GArray *tasks = scan->blob.tasks;
-    uint32_t window_context = grouper_window_context(scan->grouper, window);
     g_autofree uint32_t *contexts = g_new(uint32_t, tasks->len + 1);
     uint64_t *column = scan->blob.task;
     bool keeps_any = false;
 
+    grouper_task_contexts(scan->grouper, window, tasks, contexts);
     for (size_t i = 0; i < tasks->len; i++) {
-        contexts[i] =
-            grouper_task_context(scan->grouper, window_context, &g_array_index(tasks, BlobTask, i));
         keeps_any |= contexts[i] != 0;
     }
     for (size_t i = 0, count = scan->blob.count; i < count; i++) {
@@ -61,10 +59,14 @@ static void find_places(Scan *scan)
     }
 }
 
-static void apply_focus(Blob blob, const bool *in_focus)
+static void apply_focus(Scan *scan)
 {
+    Blob blob = scan->blob;
+    Ordinals ordinals = scan->view.tree.node_ordinals;
+    const bool *in_focus = scan->view.in_focus;
+
     for (size_t i = 0; i < blob.count; i++) {
-        blob.task[i] &= -(uint64_t)in_focus[blob.stack[i]];
+        blob.task[i] &= -(uint64_t)in_focus[ordinals_place(&ordinals, blob.leaf[i], blob.stack[i])];
     }
 }
 
@@ -73,12 +75,17 @@ static void apply_sites(Scan *scan)
     Blob blob = scan->blob;
 
     for (size_t i = 0; i < blob.count; i++) {
-        if (blob.task[i] != 0) {
-            const ViewSite *site = tree_view_site(&scan->view, blob.leaf[i], blob.site[i]);
-            blob.task[i] = site->is_kept ? grouper_with_source(scan->grouper,
-                                                               (uint32_t)blob.task[i], site->source)
-                                         : 0;
+        if (blob.task[i] == 0) {
+            continue;
         }
+        uint32_t number = ordinals_find(&scan->view.tree.site_ordinals, blob.leaf[i], blob.site[i]);
+        const ViewSite *site = tree_view_site(&scan->view, number);
+        if (number == 0 && blob.site[i] != 0) {
+            sql_fail_damaged(scan->snapshot->sql, "a site is missing");
+        }
+        blob.task[i] = site->is_kept
+                           ? grouper_with_site(scan->grouper, (uint32_t)blob.task[i], site->values)
+                           : 0;
     }
 }
 
@@ -92,14 +99,16 @@ static void resolve_stacks(Scan *scan)
         sql_fail_damaged(scan->snapshot->sql, "a frame is missing");
         return;
     }
-    if (view->tree.node_ordinals.items != NULL) {
-        find_places(scan);
-    }
     if (view->in_focus != NULL) {
-        apply_focus(blob, view->in_focus);
+        apply_focus(scan);
     }
     if (view->sites != NULL) {
         apply_sites(scan);
+    }
+    if (view->site_tree != NULL) {
+        site_tree_add(view->site_tree, &blob, 0);
+    } else if (view->tree.node_ordinals.items != NULL) {
+        find_places(scan);
     }
     for (size_t i = 0; i < blob.count; i++) {
         blob.leaf[i] = leaves[blob.leaf[i]];
@@ -203,8 +212,7 @@ static void group_sum_piece(Scan *scan, const Piece *piece)
 static void flush_stacks(Scan *scan)
 {
     GroupSums *stacks = &scan->stacks;
-
-    const uint32_t *nodes = scan->view.tree.node_ordinals.items;
+    const uint32_t *nodes = tree_view_stacks(&scan->view)->node_ordinals.items;
 
     for (size_t i = 1; i <= stacks->count && nodes != NULL; i++) {
         stacks->items[i].slot = nodes[stacks->items[i].slot];
@@ -213,18 +221,35 @@ static void flush_stacks(Scan *scan)
         scan->targets.sink(scan->targets.context, &scan->view, stacks);
     }
     group_sums_reset(stacks);
+    if (scan->view.site_tree != NULL) {
+        site_tree_reset(scan->view.site_tree);
+    }
+}
+
+// The parts of a tree that the query needs.
+static unsigned parts_wanted(const Scan *scan)
+{
+    const Grouping *grouping = scan->grouper->grouping;
+    const Filter *filter = &scan->snapshot->base.filter;
+    bool needs_nodes = scan->targets.sink != NULL || filter->focus.count > 0;
+    bool needs_sites =
+        grouping_has_scope(grouping, SCOPE_SITE) || filter_has_scope(filter, SCOPE_SITE);
+
+    if (grouping_has_call_sites(grouping)) {
+        return TREE_WHOLE;
+    }
+    return (needs_nodes ? TREE_NODES : 0) | (needs_sites ? TREE_SITES : 0);
 }
 
 static unsigned extras_wanted(const Scan *scan, const Piece *piece)
 {
-    const Grouper *grouper = scan->grouper;
+    unsigned parts = parts_wanted(scan);
 
     if (piece->tree == 0) {
         return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
     }
-    return (scan->targets.sink != NULL || scan->snapshot->base.filter.focus.count > 0 ? BLOB_STACKS
-                                                                                      : 0) |
-           (((grouper->grouped | grouper->selected) & SITE_KEYS) != 0 ? BLOB_SITES : 0);
+    return ((parts & TREE_NODES) != 0 ? BLOB_STACKS : 0) |
+           ((parts & TREE_SITES) != 0 ? BLOB_SITES : 0) | (parts == TREE_WHOLE ? BLOB_CALLS : 0);
 }
 
 static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
@@ -250,14 +275,15 @@ static void scan_piece(Scan *scan, const Piece *piece)
     if (piece->tree != scan->view.tree.id) {
         flush_stacks(scan);
         tree_view_clear(&scan->view);
-        scan->view =
-            tree_view_load(scan->grouper, piece->tree, scan->targets.sink != NULL, &scan->focus);
+        scan->view = tree_view_load(scan->grouper, piece->tree, parts_wanted(scan), &scan->focus);
     }
     (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
     if (sql_ok(scan->snapshot->sql)) {
         group_sum_piece(scan, piece);
     }
-    if (scan->stacks.count > STACK_GROUP_SUMS_MAX) {
+    if (scan->stacks.count > STACK_GROUP_SUMS_MAX ||
+        (scan->view.site_tree != NULL &&
+         tree_view_stacks(&scan->view)->node_count > SITE_TREE_NODES_MAX)) {
         flush_stacks(scan);
     }
 }
@@ -286,7 +312,9 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
         const Window *window = snapshot_window(snapshot, i);
         SeriesReading sum = window_total(window, event->id);
         if (sum.samples > 0) {
-            uint32_t context = grouper_window_context(scan->grouper, window);
+            uint32_t context = grouper_number_context(
+                scan->grouper,
+                (RowContext){window_cells(snapshot, window, scan->grouper->grouping)});
             Amount amount = {sum.weight, sum.samples};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
@@ -304,10 +332,9 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .blob = blob_new(),
         .kept = g_array_new(false, false, sizeof(uint32_t)),
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
-        .focus = matcher_new(grouper->snapshot->base.filter.focus,
-                             grouper->snapshot->base.filter.focus_dsos),
+        .focus = function_matcher_new(grouper->snapshot->base.filter.focus,
+                                      grouper->snapshot->base.filter.focus_dsos),
         .stacks = group_sums_new(),
-
     };
     bool needs_blobs =
         detail_needed(&scan.snapshot->base.filter, grouper->grouping) > DETAIL_TOTALS;
@@ -315,7 +342,7 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
     (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
 
     group_sums_clear(&scan.stacks);
-    matcher_clear(&scan.focus);
+    function_matcher_clear(&scan.focus);
     g_array_unref(scan.numbers);
     g_array_unref(scan.kept);
     blob_clear(&scan.blob);

@@ -5,7 +5,8 @@
 #include "store/sqlite/read/group_sums.h"
 #include "store/sqlite/read/tree_view.h"
 
-// Receives group sums whose slots are the view's nodes. It may get one view more than once.
+// Receives group sums whose slots are nodes of tree_view_stacks(). It may get one view more than
+// once.
 typedef void (*StackSink)(void *context, const TreeView *view, const GroupSums *stacks);
 
 // Where the samples go. Any of these may be NULL.

@@ -66,6 +66,7 @@ static void describe_event(Snapshot *base, EventCoverage *event)
 
     event->name = known->name;
     event->unit = known->unit;
+    event->is_gauge = known->is_gauge;
 }
 
 const EngineReader file_reader = {

@@ -20,34 +20,40 @@ typedef struct {
     FileSnapshot *snapshot;
     Grouper *grouper;
     MergedTree *tree;
-    FlatMap roots;       // by context and slot: a node, from 1
-    SparseArray *frames; // by function
+    FlatMap roots;  // by context and slot: a node, from 1
+    FlatMap frames; // by function, owner and site: a frame of the merged tree
     GArray *path;
-    Matcher *through;
+    FunctionMatcher *through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
     double trees_per_host_group; // which have much the same heavy nodes
     bool is_overfull;
+    bool has_function_keys;
 
     // These are of the stored tree in hand.
     const TreeView *view;
+    const Tree *stored;
     FlatMap grafts; // by root and stored node: where that is in the merged tree
 } Merge;
 
 static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
 {
-    Cells cells = grouper_cells(merge->grouper, context, slot);
     const Grouping *grouping = merge->grouper->grouping;
+    SampleRow row = grouper_describe(merge->grouper, context, slot);
 
-    return merged_tree_add_keys(merge->tree, grouping->keys,
-                                cells_text(merge->snapshot, &cells, grouping), grouping->key_count);
+    return merged_tree_add_keys(merge->tree, grouping->keys, row.cells, grouping->key_count);
+}
+
+static const TreeFrame *frame_at(const Merge *merge, uint32_t node)
+{
+    return &merge->stored->frames[merge->stored->nodes[node].frame];
 }
 
 // The node of the last known key of a group sum; 0 if there is none.
 static uint32_t root_for(Merge *merge, const GroupSum *group_sum)
 {
-    uint32_t slot = (merge->grouper->grouped & FUNCTION_KEYS) != 0
-                        ? merge->view->leaves[merge->view->tree.nodes[group_sum->slot].frame] >> 1
+    uint32_t slot = merge->has_function_keys
+                        ? grouper_slot(merge->grouper, frame_at(merge, group_sum->slot)->owner)
                         : 1;
     uint32_t *number = FLAT_MAP_PUT(&merge->roots, group_sum->context, slot);
 
@@ -59,20 +65,16 @@ static uint32_t root_for(Merge *merge, const GroupSum *group_sum)
 
 static uint32_t frame_for(Merge *merge, uint32_t node)
 {
-    const Tree *tree = &merge->view->tree;
     IdResolver *resolver = merge->snapshot->resolver;
-    uint32_t id = tree->frames[tree->nodes[node].frame].function;
-    uint32_t *frame = sparse_array_at(merge->frames, id);
+    const TreeFrame *stored = frame_at(merge, node);
+    uint32_t site = tree_view_frame_site(merge->view, merge->stored->nodes[node].frame);
+    uint32_t *frame = FLAT_MAP_PUT(&merge->frames, stored->function, stored->owner, site);
 
     if (*frame == 0) {
-        const Function *function = resolver_function(resolver, id);
         *frame = merged_tree_add_frame(
-            merge->tree, (MergedFrame){
-                             .kind = (Pfleet__Kind)function->symbol.kind,
-                             .name = resolver_text(resolver, function->symbol.name),
-                             .dso = resolver_text(resolver, function->dso),
-                             .build_id = resolver_text(resolver, function->symbol.build_id),
-                         });
+            merge->tree, key_values_frame(resolver_function(resolver, stored->function),
+                                          resolver_function(resolver, stored->owner),
+                                          tree_view_code_site(merge->view, site)));
     }
     return *frame;
 }
@@ -85,7 +87,7 @@ static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
     g_array_set_size(merge->path, 0);
     for (uint32_t stored = leaf;
          stored != 0 && (node = FLAT_MAP_GET(&merge->grafts, root, stored)) == 0;
-         stored = merge->view->tree.nodes[stored].parent) {
+         stored = merge->stored->nodes[stored].parent) {
         g_array_append_val(merge->path, stored);
     }
     node = node ?: root;
@@ -141,7 +143,7 @@ static uint32_t lightest_class(const float *weights, size_t count, size_t quota)
 // By node: the deepest node of its stack that is to be brought in. NULL if all are.
 static uint32_t *find_anchors(Merge *merge, const GroupSums *stacks)
 {
-    const Tree *tree = &merge->view->tree;
+    const Tree *tree = merge->stored;
     size_t stacks_max = merge->grouper->grouping->stacks_max;
     g_autofree float *weights = LARGE_NEW0(float, tree->node_count + 1);
 
@@ -220,7 +222,12 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
     Merge *merge = context;
     const Grouping *grouping = merge->grouper->grouping;
 
+    if (grouping->with_lines) { // each stored tree numbers its own sites
+        flat_map_clear(&merge->frames);
+        merge->frames = flat_map_new(3);
+    }
     merge->view = view;
+    merge->stored = tree_view_stacks(view);
     merge->grafts = flat_map_new(2);
     g_autofree uint32_t *anchors = grouping->stacks_max > 0 ? find_anchors(merge, stacks) : NULL;
     g_autofree bool *wanted =
@@ -267,10 +274,16 @@ MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const
     FileSnapshot *snapshot = file_snapshot(base);
     g_auto(Grouper) grouper = grouper_new(snapshot, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
-    g_autoptr(SparseArray) frames = sparse_array_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    g_auto(Matcher) through = matcher_new(grouping->through, (Globs){0});
-    Merge merge = {snapshot, &grouper, tree, flat_map_new(2), frames, path, &through};
+    g_auto(FunctionMatcher) through = function_matcher_new(grouping->through, (Globs){0});
+    Merge merge = {snapshot,
+                   &grouper,
+                   tree,
+                   flat_map_new(2),
+                   flat_map_new(3),
+                   path,
+                   &through,
+                   .has_function_keys = grouping_has_scope(grouping, SCOPE_FUNCTION)};
 
     size_up(&merge, event);
 
@@ -278,6 +291,7 @@ MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const
     if (grouping->stacks_max > 0) {
         prune(&merge);
     }
+    flat_map_clear(&merge.frames);
     flat_map_clear(&merge.roots);
     return sql_check(snapshot->sql, error) ? g_steal_pointer(&tree) : NULL;
 }

@@ -2,12 +2,12 @@
 // out once.
 #pragma once
 
-#include "store/sqlite/format/tree.h"
 #include "store/sqlite/read/grouper.h"
+#include "store/sqlite/read/site_tree.h"
 
 typedef struct {
-    Source source;
-    bool is_resolved; // it waits for the first sample that needs it
+    uint32_t values;  // packed, as in a RowContext
+    bool is_resolved; // that waits for the first sample that needs it
     bool is_kept;
 } ViewSite;
 
@@ -16,25 +16,40 @@ typedef struct {
     Globs globs;
     Globs dsos; // if there are any, the function's binary must match too
     SparseArray *verdicts;
-} Matcher;
+} FunctionMatcher;
 
-Matcher matcher_new(Globs globs, Globs dsos);
-void matcher_clear(Matcher *matcher);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matcher, matcher_clear)
+FunctionMatcher function_matcher_new(Globs globs, Globs dsos);
+void function_matcher_clear(FunctionMatcher *matcher);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FunctionMatcher, function_matcher_clear)
 
 typedef struct {
     Grouper *grouper;
     Tree tree;
-    uint32_t *leaves; // by frame: its slot as a leaf, and below that whether it is truncated
-    bool *in_focus;   // by a node's place; NULL without a focus
-    ViewSite *sites;  // NULL unless the query has a key of theirs
+    uint32_t *leaves;    // by frame: its slot as a leaf, and below that whether it is truncated
+    bool *in_focus;      // by a node's place; NULL without a focus
+    ViewSite *sites;     // NULL unless the query has a key of theirs
+    SiteTree *site_tree; // NULL unless it needs call sites
 } TreeView;
 
-TreeView tree_view_load(Grouper *grouper, int64_t tree, bool with_nodes, Matcher *focus);
+// `parts` is as for tree_read().
+TreeView tree_view_load(Grouper *grouper, int64_t tree, unsigned parts, FunctionMatcher *focus);
 void tree_view_clear(TreeView *view);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TreeView, tree_view_clear)
 
-// By node: whether its stack has a function that matches.
-bool *tree_view_match(const TreeView *view, Matcher *matcher);
+// The tree by whose nodes stacks are summed: the one with sites if there is one, else the stored.
+static inline const Tree *tree_view_stacks(const TreeView *view)
+{
+    return view->site_tree != NULL ? site_tree_nodes(view->site_tree) : &view->tree;
+}
 
-const ViewSite *tree_view_site(TreeView *view, uint64_t frame, uint64_t ordinal);
+// The number of the site of a frame of that tree; 0 if it has none.
+static inline uint32_t tree_view_frame_site(const TreeView *view, uint32_t frame)
+{
+    return view->site_tree != NULL ? site_tree_site(view->site_tree, frame) : 0;
+}
+
+// By node of that tree: whether its stack has a function that matches.
+bool *tree_view_match(const TreeView *view, FunctionMatcher *matcher);
+
+// Both take the number of a site. Uploaded symbols fill in a line that it lacks.
+CodeSite tree_view_code_site(const TreeView *view, uint32_t number);
+const ViewSite *tree_view_site(const TreeView *view, uint32_t number);

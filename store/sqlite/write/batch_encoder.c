@@ -1,5 +1,7 @@
 #include "store/sqlite/write/batch_encoder.h"
 
+#include "base/flat_map.h"
+#include "base/tuple_table.h"
 #include "store/sqlite/format/blob.h"
 
 struct BatchEncoder {
@@ -9,6 +11,8 @@ struct BatchEncoder {
     TreeFrame *frames; // these three are by the batch's stacks
     TreeNode *nodes;   // with the batch's numbers for parents
     uint32_t *ordinals;
+    uint32_t *call_lists;   // by the batch's stacks, as in BlobRow; NULL if it has no call sites
+    TupleTable *calls;      // BlobCall: what those lists are made of, for all series
     uint32_t *task_numbers; // by the batch's tasks: their places in the blob in hand, from 1
 };
 
@@ -26,6 +30,9 @@ static uint32_t *function_ids(BatchEncoder *encoder)
         uint64_t start = functions->start[i];
         keys[i] = (FunctionKey){
             .kind = functions->kind[i],
+            .language = dictionary_text(names->dictionary,
+                                        batch_entries_language(names->entries, (uint32_t)i + 1),
+                                        NAME_LASTING),
             .dso = batch_name(names, binaries->name[binary], NAME_LASTING),
             .build_id =
                 batch_name(names, start != 0 ? binaries->build_id[binary] : 0, NAME_LASTING),
@@ -67,6 +74,49 @@ static void find_frames(BatchEncoder *encoder)
     }
 }
 
+// A site in the function at the end of a stack. Site 0 is unknown, but for the function's start.
+static TreeSite describe_site(BatchEncoder *encoder, uint32_t stack, uint32_t site)
+{
+    const Pfleet__Batch *batch = encoder->batch;
+    uint32_t function = batch->stacks->function[stack - 1] - 1;
+    TreeSite described = {.frame = encoder->nodes[stack].frame,
+                          .start_line = OPTIONAL_CELL(batch->functions, start_line, function)};
+
+    if (site != 0) {
+        uint32_t build_id = batch->binaries->build_id[batch->functions->binary[function] - 1];
+        described.build_id = batch_name(encoder->names, build_id, NAME_DETAIL);
+        described.file = batch_name(encoder->names, batch->sites->file[site - 1], NAME_DETAIL);
+        described.line = batch->sites->line[site - 1];
+        described.address = batch->sites->address[site - 1];
+    }
+    return described;
+}
+
+static void find_calls(BatchEncoder *encoder)
+{
+    const Pfleet__Stacks *stacks = encoder->batch->stacks;
+    g_autofree uint32_t *depths = g_new0(uint32_t, stacks->n_parent + 1);
+    uint32_t *lists = encoder->call_lists = g_new(uint32_t, stacks->n_parent + 1);
+
+    lists[0] = CALLS_USUAL;
+    for (uint32_t stack = 1; stack <= stacks->n_parent; stack++) {
+        uint32_t parent = stacks->parent[stack - 1];
+        BlobCall call = {lists[parent], depths[parent] + 1, .ordinal = 1};
+        if (parent != 0) {
+            TreeSite site =
+                describe_site(encoder, parent, OPTIONAL_CELL(stacks, call_site, stack - 1));
+            site.callee = encoder->nodes[stack].frame;
+            // Only an address depends on the build, so a deploy changes no call that kept its line.
+            site.build_id = site.address != 0 ? site.build_id : 0;
+            call.ordinal = tree_writer_call(encoder->tree, &site);
+        }
+        depths[stack] = call.depth;
+        lists[stack] = call.ordinal == 1
+                           ? call.previous
+                           : CALLS_LISTED + tuple_table_intern(encoder->calls, &call, NULL);
+    }
+}
+
 BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
 {
     size_t count = batch->stacks->n_parent;
@@ -79,37 +129,26 @@ BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWri
         .frames = g_new0(TreeFrame, count + 1),
         .nodes = g_new0(TreeNode, count + 1),
         .ordinals = g_new0(uint32_t, count + 1),
+        .calls = tuple_table_new(sizeof(BlobCall), sizeof(BlobCall)),
         .task_numbers = g_new0(uint32_t, batch->tasks->n_pid + 1),
     };
     find_frames(encoder);
     tree_writer_nodes(tree, encoder->nodes, count, encoder->ordinals);
+    if (batch_has_call_sites(batch)) {
+        find_calls(encoder);
+    }
     return encoder;
 }
 
 void encoder_free(BatchEncoder *encoder)
 {
     g_free(encoder->task_numbers);
+    tuple_table_free(encoder->calls);
+    g_free(encoder->call_lists);
     g_free(encoder->ordinals);
     g_free(encoder->nodes);
     g_free(encoder->frames);
     g_free(encoder);
-}
-
-static TreeSite describe_site(BatchEncoder *encoder, uint32_t stack, uint32_t site)
-{
-    const Pfleet__Batch *batch = encoder->batch;
-
-    if (site == 0) {
-        return (TreeSite){0};
-    }
-    uint32_t binary = batch->functions->binary[batch->stacks->function[stack - 1] - 1];
-    return (TreeSite){
-        .frame = encoder->nodes[stack].frame,
-        .build_id = batch_name(encoder->names, batch->binaries->build_id[binary - 1], NAME_DETAIL),
-        .file = batch_name(encoder->names, batch->sites->file[site - 1], NAME_DETAIL),
-        .line = batch->sites->line[site - 1],
-        .address = batch->sites->address[site - 1],
-    };
 }
 
 // By the series' rows.
@@ -120,6 +159,9 @@ static uint32_t *site_ordinals(BatchEncoder *encoder, const Pfleet__SampleSeries
 
     for (size_t i = 0; i < series->n_count; i++) {
         sites[i] = describe_site(encoder, series->stack[i], series->site[i]);
+        if (series->site[i] == 0 && sites[i].start_line == 0) {
+            sites[i].frame = 0;
+        }
     }
     tree_writer_sites(encoder->tree, sites, series->n_count, ordinals);
     return ordinals;
@@ -133,13 +175,15 @@ static BlobTask describe_task(BatchEncoder *encoder, uint32_t task)
     if (task == 0) {
         return (BlobTask){0};
     }
+    TaskEntries entries = batch_entries_task(names->entries, task);
     ProgramKey program = {
         .exe = batch_name(names, tasks->exe[task - 1], NAME_DETAIL),
         .build_id = batch_name(names, tasks->build_id[task - 1], NAME_DETAIL),
         .cgroup = batch_name(names, tasks->cgroup[task - 1], NAME_DETAIL),
+        .attributes = dictionary_text(names->dictionary, entries.attributes, NAME_DETAIL),
     };
     return (BlobTask){tasks->pid[task - 1], tasks->tid[task - 1],
-                      batch_name(names, tasks->comm[task - 1], NAME_LASTING),
+                      dictionary_text(names->dictionary, entries.thread, NAME_LASTING),
                       dictionary_program(names->dictionary, &program)};
 }
 
@@ -150,6 +194,36 @@ static uint32_t task_index(BatchEncoder *encoder, uint32_t task, GArray *tasks)
         encoder->task_numbers[task] = g_array_append_val(tasks, described)->len;
     }
     return encoder->task_numbers[task] - 1;
+}
+
+// Copies a list of the batch's calls into those of one blob, and gives its number there. It
+// recurses no deeper than a stack goes.
+static uint32_t copy_call_list(const BatchEncoder *encoder, uint32_t list, FlatMap *copies,
+                               GArray *calls)
+{
+    uint32_t copy = list < CALLS_LISTED ? list : FLAT_MAP_GET(copies, list, 0);
+
+    if (copy == 0) {
+        BlobCall call = *(const BlobCall *)tuple_table_at(encoder->calls, list - CALLS_LISTED);
+        call.previous = copy_call_list(encoder, call.previous, copies, calls);
+        copy = *FLAT_MAP_PUT(copies, list, 0) = CALLS_LISTED + calls->len;
+        g_array_append_val(calls, call);
+    }
+    return copy;
+}
+
+// Sets the rows' lists of calls, and gives an array of BlobCall for them.
+static GArray *list_calls(const BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+                          GArray *rows)
+{
+    GArray *calls = g_array_new(false, false, sizeof(BlobCall));
+    g_auto(FlatMap) copies = flat_map_new(2);
+
+    for (size_t i = 0; i < series->n_count; i++) {
+        g_array_index(rows, BlobRow, i).calls =
+            copy_call_list(encoder, encoder->call_lists[series->stack[i]], &copies, calls);
+    }
+    return calls;
 }
 
 GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
@@ -178,5 +252,8 @@ GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
         encoder->task_numbers[series->task[i]] = 0;
     }
     reading->tree = tree_writer_id(encoder->tree);
-    return blob_pack(tasks, rows);
+
+    g_autoptr(GArray) calls =
+        encoder->call_lists != NULL ? list_calls(encoder, series, rows) : NULL;
+    return blob_pack(tasks, rows, calls);
 }

@@ -2,22 +2,25 @@
 #pragma once
 
 #include "model/batch_check.h"
+#include "store/entries.h"
 #include "store/sqlite/write/dictionary.h"
 
 typedef struct {
     Dictionary *dictionary;
+    BatchEntries *entries;
     ProtobufCBinaryData *strings;
     uint32_t (*ids)[2]; // by string and life
 } BatchNames;
 
 static inline BatchNames batch_names_new(Dictionary *dictionary, const Pfleet__Batch *batch)
 {
-    return (BatchNames){dictionary, batch_strings(batch),
+    return (BatchNames){dictionary, batch_entries_new(batch), batch_strings(batch),
                         g_malloc0_n(batch->strings->n_lengths + 1, sizeof(uint32_t[2]))};
 }
 
 static inline void batch_names_clear(BatchNames *names)
 {
+    batch_entries_free(names->entries);
     g_free(names->ids);
     g_free(names->strings);
 }

@@ -5,8 +5,8 @@
 
 #include "base/flat_map.h"
 #include "base/text.h"
-#include "model/cgroup_path.h"
-#include "store/filter.h"
+#include "store/entries.h"
+#include "store/sqlite/format/schema.h"
 #include "store/sqlite/format/uploaded_symbols.h"
 #include "store/sqlite/write/dictionary_tables.h"
 
@@ -198,12 +198,18 @@ static char *name_text(const Dictionary *dictionary, uint32_t name)
     return g_strdup(sql_next(&rows) ? sql_column_text(&rows, 0) : "");
 }
 
+static int64_t kind_column(const FunctionKey *key)
+{
+    return (int64_t)key->language << FUNCTION_KIND_BITS | key->kind;
+}
+
 static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name,
                                const char *suffix)
 {
     g_autofree char *sym = g_strconcat(name, suffix, NULL);
     Row row = FIND_OR_ADD(dictionary, &functions, sql_text(sym), sql_int(key->dso),
-                          sql_int(key->kind), sql_int(key->build_id), sql_int((int64_t)key->start));
+                          sql_int(kind_column(key)), sql_int(key->build_id),
+                          sql_int((int64_t)key->start));
 
     if (!row.has_checksum && key->start != 0 && suffix[0] != '\0') {
         SQL_RUN(dictionary->sql, "UPDATE functions SET suffix = ? WHERE id = ?", sql_text(suffix),
@@ -223,7 +229,8 @@ static uint32_t name_and_store(Dictionary *dictionary, UploadedSymbols *uploaded
     const Span *span =
         key->build_id != 0 ? uploaded_symbols_function(uploaded, key->build_id, key->start) : NULL;
     if (span != NULL) {
-        return store_function(dictionary, &(FunctionKey){key->kind, key->dso}, span->name, text);
+        return store_function(dictionary, &(FunctionKey){key->kind, key->language, key->dso},
+                              span->name, text);
     }
     g_autofree char *dso = name_text(dictionary, key->dso);
     g_autofree char *place = unnamed_function_name(dso, key->start);
@@ -238,8 +245,8 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
 
     for (size_t i = 0; i < count; i++) {
         const FunctionKey *key = &keys[i];
-        uint64_t numbers[] = {SORT_FUNCTION, key->kind, (uint64_t)key->dso << 32 | key->build_id,
-                              key->start};
+        uint64_t numbers[] = {SORT_FUNCTION, (uint64_t)kind_column(key),
+                              (uint64_t)key->dso << 32 | key->build_id, key->start};
         prints[i] = print_of(dictionary, numbers, key->symbol);
         __builtin_prefetch(flat_map_home(&dictionary->ids, prints[i].words, 3));
     }
@@ -252,20 +259,16 @@ void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_
 
 static uint32_t store_program(Dictionary *dictionary, const ProgramKey *key)
 {
-    g_autofree char *cgroup = name_text(dictionary, key->cgroup);
-    g_autofree char *container = cgroup_path_container(cgroup);
-    g_autofree char *unit = cgroup_path_unit(cgroup);
-    Row row = FIND_OR_ADD(
-        dictionary, &programs, sql_int(key->exe), sql_int(key->build_id), sql_int(key->cgroup),
-        sql_int(dictionary_name(dictionary, bytes_of_text(container), NAME_DETAIL)),
-        sql_int(dictionary_name(dictionary, bytes_of_text(unit), NAME_DETAIL)));
+    Row row = FIND_OR_ADD(dictionary, &programs, sql_int(key->exe), sql_int(key->build_id),
+                          sql_int(key->cgroup), sql_int(key->attributes), sql_int(0));
 
     return finish_row(dictionary, &programs, row);
 }
 
 uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
 {
-    uint64_t numbers[] = {SORT_PROGRAM, key->exe, key->build_id, key->cgroup};
+    uint64_t numbers[] = {SORT_PROGRAM, key->exe, key->build_id,
+                          (uint64_t)key->attributes << 32 | key->cgroup};
     Print print = print_of(dictionary, numbers, bytes_of_text(""));
 
     return recall(dictionary, &print)

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     uint32_t kind;
+    uint32_t language; // name
     uint32_t dso;      // name
     uint32_t build_id; // name; this and `start` are 0 unless it has no symbol
     uint64_t start;
@@ -26,6 +27,7 @@ typedef struct {
     uint32_t exe; // all are names
     uint32_t build_id;
     uint32_t cgroup;
+    uint32_t attributes;
 } ProgramKey;
 
 typedef struct {
@@ -61,4 +63,9 @@ uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key);
 static inline ProtobufCBinaryData bytes_of_text(const char *text)
 {
     return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
+
+static inline uint32_t dictionary_text(Dictionary *dictionary, const char *text, NameLife life)
+{
+    return *text != '\0' ? dictionary_name(dictionary, bytes_of_text(text), life) : 0;
 }

@@ -1,6 +1,5 @@
 #include "store/sqlite/write/ingest.h"
 
-#include "base/text.h"
 #include "store/notices.h"
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/captures.h"
@@ -23,47 +22,43 @@ static uint32_t lasting_name(Ingest *ingest, uint32_t string)
     return batch_name(ingest->names, string, NAME_LASTING);
 }
 
-static char *text_of(const Ingest *ingest, uint32_t string)
+static uint32_t lasting_text(Ingest *ingest, const char *text)
 {
-    return text_from_bytes(ingest->names->strings[string].data, ingest->names->strings[string].len);
+    return dictionary_text(ingest->names->dictionary, text, NAME_LASTING);
 }
 
-static uint32_t event_id(Ingest *ingest, uint32_t event, uint32_t unit)
+static uint32_t event_id(Ingest *ingest, uint32_t event, uint32_t unit_name)
 {
-    return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event),
-                            lasting_name(ingest, unit));
+    return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event), unit_name);
 }
 
 // NULL if the host has no such label.
-static char *service_label(const Ingest *ingest)
+static const char *service_label(const Ingest *ingest)
 {
-    const Pfleet__Host *host = ingest->batch->host;
-
-    for (size_t i = 0; i < host->n_label_keys; i++) {
-        g_autofree char *key = text_of(ingest, host->label_keys[i]);
-        if (strcmp(key, "service") == 0) {
-            return text_of(ingest, host->label_values[i]);
+    for (Attributes pair = batch_entries_labels(ingest->names->entries); *pair != NULL; pair += 2) {
+        if (strcmp(pair[0], "service") == 0) {
+            return pair[1];
         }
     }
     return NULL;
 }
 
-static char *name_stem(const Ingest *ingest)
+static char *name_without_digits(const Ingest *ingest)
 {
-    g_autofree char *name = text_of(ingest, ingest->batch->host->name);
+    const char *name = batch_entries_string(ingest->names->entries, ingest->batch->host->name);
     g_auto(GStrv) pieces = g_strsplit_set(name, "0123456789", -1);
 
     return g_strjoinv("", pieces);
 }
 
-// A service is never pooled with other hosts, even if it shares their tree, so that its label can
-// select for as long as anything is kept.
+// A service's hosts are never summed with other hosts, even if they share a tree, so that the label
+// can select for as long as anything is kept.
 static uint32_t host_group_name(Ingest *ingest, const char *service, const char *group)
 {
     g_autofree char *name =
         g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
 
-    return dictionary_name(ingest->names->dictionary, bytes_of_text(name), NAME_LASTING);
+    return lasting_text(ingest, name);
 }
 
 static GString *store_series(Ingest *ingest, uint32_t capture, const char *group)
@@ -75,8 +70,8 @@ static GString *store_series(Ingest *ingest, uint32_t capture, const char *group
 
     for (size_t i = 0; i < batch->n_samples; i++) {
         const Pfleet__SampleSeries *series = batch->samples[i];
-        SeriesReading reading = {event_id(ingest, series->event, series->unit),
-                                 .lost = series->lost};
+        uint32_t unit = lasting_text(ingest, batch_entries_unit(ingest->names->entries, series));
+        SeriesReading reading = {event_id(ingest, series->event, unit), .lost = series->lost};
         if (series->n_count > 0) {
             tree = tree ?: open_trees_tree(ingest->open_trees, capture, group, batch->start_ns);
             encoder = encoder ?: encoder_new(batch, ingest->names, tree);
@@ -100,7 +95,7 @@ static GString *pack_counters(Ingest *ingest)
     for (size_t i = 0; i < ingest->batch->n_counters; i++) {
         const Pfleet__Counter *counter = ingest->batch->counters[i];
         CounterReading reading = {
-            .event = event_id(ingest, counter->event, counter->unit),
+            .event = event_id(ingest, counter->event, lasting_name(ingest, counter->unit)),
             .status = counter->status,
             .value = counter->value,
             .raw = counter->raw,
@@ -119,8 +114,7 @@ static GString *pack_notices(Ingest *ingest)
     GString *list = g_string_new(NULL);
 
     for (size_t i = 0; i < entries->len; i++) {
-        put_varint(list, dictionary_name(ingest->names->dictionary,
-                                         bytes_of_text(entries->pdata[i]), NAME_LASTING));
+        put_varint(list, lasting_text(ingest, entries->pdata[i]));
     }
     return list;
 }
@@ -140,7 +134,7 @@ static uint32_t host_info_id(Ingest *ingest)
         .kernel = lasting_name(ingest, host->kernel),
         .cpu_model = lasting_name(ingest, host->cpu_model),
         .cpu_count = host->cpu_count,
-        .version = lasting_name(ingest, host->version),
+        .version = lasting_text(ingest, batch_entries_version(ingest->names->entries)),
         .of_command = host->of_command,
     };
     return dictionary_host_info(ingest->names->dictionary, &key);
@@ -201,8 +195,8 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
 static void store_continuous(Ingest *ingest)
 {
     uint32_t host = lasting_name(ingest, ingest->batch->host->name);
-    g_autofree char *service = service_label(ingest);
-    g_autofree char *stem = name_stem(ingest);
+    const char *service = service_label(ingest);
+    g_autofree char *stem = name_without_digits(ingest);
     g_autofree char *group =
         open_trees_group(ingest->open_trees, service ?: stem, ingest->batch->start_ns);
     Window window = {LEVEL_BATCH, .host_group = host_group_name(ingest, service, group),

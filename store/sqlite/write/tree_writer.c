@@ -16,8 +16,14 @@ typedef struct {
     uint32_t build_id;
     uint32_t file;
     uint32_t line_high;
-    uint64_t address_high;
+    uint32_t start_line;
+    uint32_t address_high[2];
 } Place;
+
+typedef struct {
+    TreeSite key;
+    uint32_t ordinal;
+} KnownCall;
 
 typedef struct {
     TreeSite latest_site;
@@ -33,6 +39,9 @@ struct TreeWriter {
     FlatMap nodes;
     FlatMap sites; // to ordinals
     TupleTable *places;
+    TupleTable *calls;
+    FlatMap call_counts; // by caller and callee
+    TreeSite last_call;
     GArray *frame_states;
     GArray *node_ordinals;
     uint32_t last_function;
@@ -127,7 +136,14 @@ void tree_writer_nodes(TreeWriter *writer, const TreeNode *nodes, size_t count, 
 
 static Place place_of(const TreeSite *site)
 {
-    return (Place){site->frame, site->build_id, site->file, site->line >> 16, site->address >> 16};
+    return (Place){
+        .frame = site->frame,
+        .build_id = site->build_id,
+        .file = site->file,
+        .line_high = site->line >> 16,
+        .start_line = site->start_line,
+        .address_high = {(uint32_t)(site->address >> 16), (uint32_t)(site->address >> 48)},
+    };
 }
 
 static uint32_t place_number(TreeWriter *writer, const TreeSite *site)
@@ -146,22 +162,41 @@ static uint32_t site_rest(const TreeSite *site)
     return site->line << 16 | (uint16_t)site->address;
 }
 
+static void put_site(TreeWriter *writer, Part part, const TreeSite *site, uint32_t last_frame,
+                     const TreeSite *base)
+{
+    Column *columns = writer->fresh[part].at;
+
+    column_put(&columns[SITE_FRAME], fold_difference(site->frame, last_frame));
+    column_put(&columns[SITE_ADDRESS], fold_difference(site->address, base->address));
+    column_put(&columns[SITE_BUILD_ID], fold_difference(site->build_id, base->build_id));
+    column_put(&columns[SITE_FILE], fold_difference(site->file, base->file));
+    column_put(&columns[SITE_LINE], fold_difference(site->line, base->line));
+    column_put(&columns[SITE_START_LINE], fold_difference(site->start_line, base->start_line));
+    column_put(&columns[SITE_CALLEE], fold_difference(site->callee, base->callee));
+    writer->counts[part]++;
+}
+
+uint32_t tree_writer_call(TreeWriter *writer, const TreeSite *call)
+{
+    KnownCall *known = tuple_table_put(writer->calls, call, NULL);
+
+    if (known->ordinal == 0) {
+        known->ordinal = ++*FLAT_MAP_PUT(&writer->call_counts, call->frame, call->callee);
+        put_site(writer, PART_CALLS, call, writer->last_call.frame, &writer->last_call);
+        writer->last_call = *call;
+    }
+    return known->ordinal;
+}
+
 static uint32_t add_site(TreeWriter *writer, const TreeSite *site, uint32_t place)
 {
     uint32_t *ordinal = FLAT_MAP_PUT(&writer->sites, place, site_rest(site));
 
     if (*ordinal == 0) {
         FrameState *state = frame_state(writer, site->frame);
-        Column *columns = writer->fresh[PART_SITES].at;
-        column_put(&columns[SITE_FRAME], fold_difference(site->frame, writer->last_site_frame));
-        column_put(&columns[SITE_ADDRESS],
-                   fold_difference(site->address, state->latest_site.address));
-        column_put(&columns[SITE_BUILD_ID],
-                   fold_difference(site->build_id, state->latest_site.build_id));
-        column_put(&columns[SITE_FILE], fold_difference(site->file, state->latest_site.file));
-        column_put(&columns[SITE_LINE], fold_difference(site->line, state->latest_site.line));
+        put_site(writer, PART_SITES, site, writer->last_site_frame, &state->latest_site);
         writer->last_site_frame = site->frame;
-        writer->counts[PART_SITES]++;
         state->latest_site = *site;
         state->place = place;
         *ordinal = ++state->site_count;
@@ -221,13 +256,17 @@ static bool replay(TreeWriter *writer, const Tree *tree)
     for (uint32_t i = 1; i <= tree->site_count; i++) {
         add_site(writer, &tree->sites[i], place_number(writer, &tree->sites[i]));
     }
+    for (uint32_t i = 1; i <= tree->call_count; i++) {
+        tree_writer_call(writer, &tree->sites[tree->site_count + i]);
+    }
     return writer->counts[PART_NODES] == tree->node_count &&
+           writer->counts[PART_CALLS] == tree->call_count &&
            writer->counts[PART_SITES] == tree->site_count;
 }
 
 TreeWriter *tree_writer_open(Sql *sql, int64_t tree)
 {
-    g_auto(Tree) stored = tree_read(sql, tree, true, true);
+    g_auto(Tree) stored = tree_read(sql, tree, TREE_WHOLE);
     TreeWriter *writer = g_new(TreeWriter, 1);
 
     *writer = (TreeWriter){
@@ -237,6 +276,8 @@ TreeWriter *tree_writer_open(Sql *sql, int64_t tree)
         .nodes = flat_map_new(2),
         .sites = flat_map_new(2),
         .places = tuple_table_new(sizeof(Place), sizeof(Place)),
+        .calls = TUPLE_TABLE_NEW(KnownCall),
+        .call_counts = flat_map_new(2),
         .frame_states = g_array_set_size(g_array_new(false, true, sizeof(FrameState)), 1),
         .node_ordinals = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
     };
@@ -255,6 +296,8 @@ void tree_writer_close(TreeWriter *writer)
     }
     g_array_unref(writer->node_ordinals);
     g_array_unref(writer->frame_states);
+    flat_map_clear(&writer->call_counts);
+    tuple_table_free(writer->calls);
     tuple_table_free(writer->places);
     flat_map_clear(&writer->sites);
     flat_map_clear(&writer->nodes);
@@ -271,6 +314,7 @@ size_t tree_writer_bytes(const TreeWriter *writer)
 {
     return flat_map_bytes(&writer->frames) + flat_map_bytes(&writer->nodes) +
            flat_map_bytes(&writer->sites) + tuple_table_bytes(writer->places) +
+           tuple_table_bytes(writer->calls) + flat_map_bytes(&writer->call_counts) +
            writer->frame_states->len * sizeof(FrameState) +
            writer->node_ordinals->len * sizeof(uint32_t);
 }

@@ -25,5 +25,8 @@ void tree_writer_nodes(TreeWriter *writer, const TreeNode *nodes, size_t count, 
 // The same for sites, from 0. One whose frame is 0 is unknown, and so is its ordinal.
 void tree_writer_sites(TreeWriter *writer, const TreeSite *sites, size_t count, uint32_t *ordinals);
 
+// Finds or adds a call, and gives its ordinal among those between its two frames.
+uint32_t tree_writer_call(TreeWriter *writer, const TreeSite *call);
+
 // Stores what was added since the last time.
 void tree_writer_flush(TreeWriter *writer);

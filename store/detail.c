@@ -1,0 +1,112 @@
+#include "store/detail.h"
+
+bool filter_has_key(const Filter *filter, KeyId id)
+{
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        if (filter->conditions[i].key.id == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool filter_has_scope(const Filter *filter, KeyScope scope)
+{
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        if (filter->conditions[i].key.scope == scope) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool grouping_has_key(const Grouping *grouping, KeyId id)
+{
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        if (grouping->keys[i].id == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool grouping_has_scope(const Grouping *grouping, KeyScope scope)
+{
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        if (grouping->keys[i].scope == scope) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool grouping_has_callers(const Grouping *grouping)
+{
+    return grouping->children && (grouping_has_scope(grouping, SCOPE_FUNCTION) ||
+                                  grouping_has_scope(grouping, SCOPE_SITE));
+}
+
+bool grouping_has_call_sites(const Grouping *grouping)
+{
+    return grouping->with_lines || (grouping->children && grouping_has_scope(grouping, SCOPE_SITE));
+}
+
+bool grouping_separates_functions(const Grouping *grouping)
+{
+    return grouping_has_key(grouping, KEY_DSO) && grouping_has_key(grouping, KEY_SYM);
+}
+
+static bool uses_key(const Filter *filter, const Grouping *grouping, KeyId id)
+{
+    return filter_has_key(filter, id) || grouping_has_key(grouping, id);
+}
+
+bool detail_has_thread_ids(const Filter *filter, const Grouping *grouping)
+{
+    return uses_key(filter, grouping, KEY_PID) || uses_key(filter, grouping, KEY_TID);
+}
+
+bool detail_has_fallbacks(const Filter *filter, const Grouping *grouping)
+{
+    return uses_key(filter, grouping, KEY_SERVICE) || uses_key(filter, grouping, KEY_LABEL);
+}
+
+bool detail_has_lines(const Filter *filter, const Grouping *grouping)
+{
+    return grouping->with_lines || uses_key(filter, grouping, KEY_SRCLINE) ||
+           uses_key(filter, grouping, KEY_SRCFILE);
+}
+
+// A summary knows the children of each function. It does not know those of a dso, whose functions
+// call each other, nor of the stacks that end in a certain function, nor of two functions that
+// uploaded symbols have given one name.
+static bool callers_need_stacks(const Filter *filter, const Grouping *grouping)
+{
+    return grouping_has_callers(grouping) &&
+           (filter->has_twins || !grouping_separates_functions(grouping) ||
+            filter_has_scope(filter, SCOPE_FUNCTION));
+}
+
+static Detail detail_of_key(const SortKey *key)
+{
+    static const Detail by_life[] = {[KEPT_WITH_FUNCTIONS] = DETAIL_FUNCTIONS,
+                                     [KEPT_WITH_STACKS] = DETAIL_STACKS,
+                                     [KEPT_WITH_BATCHES] = DETAIL_BATCHES};
+
+    return key->scope == SCOPE_BATCH ? DETAIL_TOTALS : by_life[key->life];
+}
+
+Detail detail_needed(const Filter *filter, const Grouping *grouping)
+{
+    bool needs_stacks =
+        grouping->stacks || filter->focus.count > 0 || callers_need_stacks(filter, grouping);
+    Detail detail = needs_stacks ? DETAIL_STACKS : DETAIL_TOTALS;
+
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        detail = MAX(detail, detail_of_key(&filter->conditions[i].key));
+    }
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        detail = MAX(detail, detail_of_key(&grouping->keys[i]));
+    }
+    return grouping->with_lines ? DETAIL_BATCHES : detail;
+}

@@ -1,0 +1,186 @@
+#include "store/key_values.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+
+// Packed values start with this, unless all are unknown, and each ends with a NUL.
+#define SOME_KNOWN "+"
+
+const char *host_info_value(const HostInfo *host_info, const SortKey *key)
+{
+    switch (key->id) {
+    case KEY_HOST:
+        return host_info->host;
+    case KEY_KERNEL:
+        return host_info->kernel;
+    case KEY_CPU_MODEL:
+        return host_info->cpu_model;
+    case KEY_LABEL:
+        return attributes_find(host_info->labels, key->label);
+    default:
+        return "";
+    }
+}
+
+// A summary has no program, but the thread's entry repeats the attributes that last.
+static const char *attribute_value(const SortKey *key, const KeySubject *subject)
+{
+    const char *value = attributes_find(subject->thread.attributes, key->name);
+
+    if (*value != '\0') {
+        return value;
+    }
+    if (key->id == KEY_SERVICE) {
+        return attributes_service(subject->program.attributes, subject->host_info->labels,
+                                  subject->program.exe);
+    }
+    value = attributes_find(subject->program.attributes, key->name);
+    return *value != '\0' ? value : host_info_value(subject->host_info, key);
+}
+
+static const char *text_value(const SortKey *key, const KeySubject *subject)
+{
+    switch (key->id) {
+    case KEY_COMM:
+        return subject->thread.text;
+    case KEY_EXE:
+        return subject->program.exe;
+    case KEY_BUILD_ID:
+        return subject->program.build_id;
+    case KEY_CGROUP:
+        return subject->program.cgroup;
+    case KEY_DSO:
+        return subject->function->dso;
+    case KEY_SYM:
+        return subject->function->name;
+    case KEY_LANGUAGE:
+        return stored_function_language(subject->function);
+    case KEY_SRCFILE:
+        return subject->site.file;
+    case KEY_DSO_BUILD_ID:
+        return subject->site.address != 0 ? subject->site.build_id : "";
+    default:
+        return key->scope == SCOPE_BATCH ? host_info_value(subject->host_info, key)
+                                         : attribute_value(key, subject);
+    }
+}
+
+void key_value_append(GString *output, const SortKey *key, const KeySubject *subject)
+{
+    const CodeSite *site = &subject->site;
+    bool has_pid = subject->pid != 0 || subject->tid == 0; // `perf script` may give only the tid
+
+    switch (key->id) {
+    case KEY_PID:
+        g_string_append(output, subject->has_ids && has_pid ? sum_format(subject->pid).text : "");
+        break;
+    case KEY_TID:
+        g_string_append(output, subject->has_ids ? sum_format(subject->tid).text : "");
+        break;
+    case KEY_SRCLINE:
+        if (site->line != 0 && *site->file != '\0') {
+            g_string_append_printf(output, "%s:%u", site->file, site->line);
+        }
+        break;
+    case KEY_ADDRESS:
+        if (site->address != 0) {
+            g_string_append_printf(output, "0x%" PRIx64, site->address);
+        }
+        break;
+    default:
+        g_string_append(output, text_value(key, subject) ?: "");
+    }
+}
+
+static void pack_value(GString *packed, const SortKey *key, KeyScope scope,
+                       const KeySubject *subject)
+{
+    if (key->scope != scope) {
+        return;
+    }
+    key_value_append(packed, key, subject);
+    g_string_append_c(packed, '\0');
+    if (key->id == KEY_SYM) {
+        put_string(packed, (char[]){(char)subject->function->kind, '\0'});
+        put_string(packed, subject->function->build_id);
+    }
+}
+
+static GString *empty_if_unknown(GString *packed)
+{
+    for (size_t i = strlen(SOME_KNOWN); i < packed->len; i++) {
+        if (packed->str[i] != '\0') {
+            return packed;
+        }
+    }
+    return g_string_truncate(packed, 0);
+}
+
+GString *key_values_pack(const Grouping *grouping, KeyScope scope, const KeySubject *subject)
+{
+    GString *packed = g_string_new(SOME_KNOWN);
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        pack_value(packed, &grouping->keys[i], scope, subject);
+    }
+    return empty_if_unknown(packed);
+}
+
+GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *grouping,
+                                   const HostInfo *host_info)
+{
+    KeySubject unknown_task = {host_info};
+    GString *packed = g_string_new(SOME_KNOWN);
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        pack_value(packed, &grouping->keys[i], SCOPE_TASK, &unknown_task);
+    }
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        pack_value(packed, &filter->conditions[i].key, SCOPE_TASK, &unknown_task);
+    }
+    return empty_if_unknown(packed);
+}
+
+// `*at` is NULL if all values are unknown.
+static const char *next_value(const char **at)
+{
+    const char *value = *at ?: "";
+
+    *at = *at != NULL ? value + strlen(value) + 1 : NULL;
+    return value;
+}
+
+void key_values_unpack(const Grouping *grouping, KeyScope scope, const char *packed, SampleRow *row)
+{
+    const char *at = *packed != '\0' ? packed + strlen(SOME_KNOWN) : NULL;
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        if (grouping->keys[i].scope != scope) {
+            continue;
+        }
+        row->cells[i] = next_value(&at);
+        if (grouping->keys[i].id == KEY_SYM) {
+            row->kind = (Pfleet__Kind)*next_value(&at);
+            row->build_id = next_value(&at);
+        }
+    }
+}
+
+MergedFrame key_values_frame(const StoredFunction *function, const StoredFunction *owner,
+                             CodeSite site)
+{
+    bool has_name = function->start == 0 && *function->name != '\0';
+
+    return (MergedFrame){
+        .kind = function->kind,
+        .name = function->name,
+        .dso = function->dso,
+        .build_id = function->build_id,
+        .language = stored_function_language(*function->language != '\0' ? function : owner),
+        .file = site.file,
+        .line = site.line,
+        .start_line = site.start_line,
+        .address = has_name ? 0 : site.address,
+    };
+}
