@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 
-// Cgroup v1 has no word for "no limit", and gives a number above this.
+// Cgroup v1 shows "no limit" as a number above this.
 #define NO_LIMIT (INT64_C(1) << 60)
 
 int64_t memory_in_use(void)
@@ -21,7 +21,7 @@ int64_t memory_in_use(void)
     return (resident - of_files) * sysconf(_SC_PAGESIZE);
 }
 
-// Cuts `cgroup` short as it climbs.
+// The least limit of the cgroup and its ancestors. It overwrites `cgroup` on the way up.
 static int64_t least_limit_above(const char *mount, char *cgroup, const char *file)
 {
     int64_t least = NO_LIMIT;
@@ -35,7 +35,7 @@ static int64_t least_limit_above(const char *mount, char *cgroup, const char *fi
     return least;
 }
 
-// The line is one of /proc/self/cgroup: ID:CONTROLLERS:PATH.
+// `line` is from /proc/self/cgroup: ID:CONTROLLERS:PATH. Cgroup v2 lists no controllers.
 static int64_t limit_in_hierarchy(const char *line)
 {
     g_auto(GStrv) fields = g_strsplit(line, ":", 3);

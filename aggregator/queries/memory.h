@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-// The resident bytes that no file backs; 0 if /proc does not tell.
+// The process's resident anonymous memory, in bytes; 0 if /proc cannot be read.
 int64_t memory_in_use(void);
 
 // The least of the machine's memory and the limits of this process's cgroup and those above it.

@@ -15,10 +15,10 @@ typedef struct {
     PendingRequest pending;
     GBytes *reply;
     int64_t asked_ns;
-} Held;
+} HeldReply;
 
 struct Pager {
-    GQueue held; // the most recently asked for comes last
+    GQueue held; // of HeldReply; the one that was asked for most recently comes last
     size_t bytes;
 };
 
@@ -27,7 +27,7 @@ Pager *pager_new(void)
     return g_new0(Pager, 1);
 }
 
-static void drop(Pager *pager, Held *held)
+static void drop(Pager *pager, HeldReply *held)
 {
     g_queue_remove(&pager->held, held);
     pager->bytes -= g_bytes_get_size(held->reply);
@@ -43,10 +43,10 @@ void pager_free(Pager *pager)
     g_free(pager);
 }
 
-static Held *find(const Pager *pager, const PendingRequest *pending)
+static HeldReply *find(const Pager *pager, const PendingRequest *pending)
 {
     for (GList *link = pager->held.head; link != NULL; link = link->next) {
-        Held *held = link->data;
+        HeldReply *held = link->data;
         if (pending_request_equal(&held->pending, pending)) {
             return held;
         }
@@ -54,7 +54,7 @@ static Held *find(const Pager *pager, const PendingRequest *pending)
     return NULL;
 }
 
-static void send_page(Pager *pager, Held *held, size_t offset)
+static void send_page(Pager *pager, HeldReply *held, size_t offset)
 {
     size_t size = 0;
     const uint8_t *bytes = g_bytes_get_data(held->reply, &size);
@@ -74,7 +74,7 @@ static void send_page(Pager *pager, Held *held, size_t offset)
 
 void pager_cancel(Pager *pager, const PendingRequest *pending)
 {
-    Held *held = find(pager, pending);
+    HeldReply *held = find(pager, pending);
 
     if (held != NULL) {
         drop(pager, held);
@@ -83,10 +83,10 @@ void pager_cancel(Pager *pager, const PendingRequest *pending)
 
 void pager_start(Pager *pager, const PendingRequest *pending, GBytes *reply)
 {
-    Held *held = g_new0(Held, 1);
+    HeldReply *held = g_new0(HeldReply, 1);
 
     pager_cancel(pager, pending);
-    *held = (Held){*pending, g_bytes_ref(reply)};
+    *held = (HeldReply){*pending, g_bytes_ref(reply)};
     pager->bytes += g_bytes_get_size(reply);
     send_page(pager, held, 0);
     while (pager->held.length > HELD_MAX ||
@@ -97,7 +97,7 @@ void pager_start(Pager *pager, const PendingRequest *pending, GBytes *reply)
 
 bool pager_continue(Pager *pager, const PendingRequest *pending, uint64_t offset, GError **error)
 {
-    Held *held = find(pager, pending);
+    HeldReply *held = find(pager, pending);
 
     if (held == NULL) {
         return fail(error, ERROR_FAILED,
@@ -112,7 +112,7 @@ bool pager_continue(Pager *pager, const PendingRequest *pending, uint64_t offset
 
 void pager_expire(Pager *pager)
 {
-    Held *oldest = NULL;
+    HeldReply *oldest = NULL;
 
     while ((oldest = g_queue_peek_head(&pager->held)) != NULL &&
            clock_monotonic_ns() - oldest->asked_ns > HOLD_NS) {

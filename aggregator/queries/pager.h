@@ -1,5 +1,5 @@
-// Replies that are waiting for their clients to fetch them, a page at a time. They are few, and
-// those that no one asks for are dropped.
+// Holds large replies while their clients fetch them, one page at a time. It limits their number
+// and their total size, and drops those that no client has asked for in a while.
 #pragma once
 
 #include "aggregator/server/pending_request.h"
@@ -15,8 +15,8 @@ void pager_start(Pager *pager, const PendingRequest *pending, GBytes *reply);
 // Sends a page of the reply that has the pending request's connection and request id.
 bool pager_continue(Pager *pager, const PendingRequest *pending, uint64_t offset, GError **error);
 
-// Drops that reply, if it is held.
+// Drops the reply to this request, if it is held.
 void pager_cancel(Pager *pager, const PendingRequest *pending);
 
-// Drops what has waited too long. Call it now and then.
+// Drops the replies that have waited too long. Call it periodically.
 void pager_expire(Pager *pager);

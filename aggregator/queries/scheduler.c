@@ -5,8 +5,8 @@
 #include "aggregator/queries/memory.h"
 #include "base/clock.h"
 
-// A query is heavy after so much CPU time, or after so long in all, since ClickHouse uses another
-// machine's CPU.
+// A query becomes heavy after so much CPU time, or after so much time on the clock. The second
+// limit is for ClickHouse, whose queries use another machine's CPU.
 #define LIGHT_CPU_NS (300 * NS_PER_MS)
 #define LIGHT_WALL_NS (3 * NS_PER_SECOND)
 
@@ -17,12 +17,12 @@ struct Scheduler {
 
     GMutex lock;
     GCond changed;
-    GQueue light; // these two wait
+    GQueue light; // these two hold the tasks that wait
     GQueue heavy;
     GQueue running;          // the oldest first
-    int64_t memory_baseline; // what the process had when no query last ran
-    bool is_reclaiming;      // the oldest query is waiting for the others' memory
-    bool is_memory_tight;    // heavy queries run one at a time, until there are none
+    int64_t memory_baseline; // the process's memory the last time that no query was running
+    bool is_reclaiming;      // the oldest query waits for the others to free their memory
+    bool is_memory_tight;    // heavy queries run one at a time, until the scheduler is idle
     bool is_stopping;
 };
 
@@ -53,13 +53,13 @@ static int64_t thread_cpu_ns(void)
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
-// The lock is held in this function and the others that take no lock themselves.
+// The caller holds the lock, here and in every function below that does not take it.
 static unsigned count_heavy_running(const Scheduler *scheduler)
 {
     unsigned count = 0;
 
     for (const GList *link = scheduler->running.head; link != NULL; link = link->next) {
-        count += ((const Task *)link->data)->is_heavy;
+        count += ((const ScheduledTask *)link->data)->is_heavy;
     }
     return count;
 }
@@ -69,11 +69,12 @@ static bool has_room_for_heavy(const Scheduler *scheduler)
     return count_heavy_running(scheduler) < (scheduler->is_memory_tight ? 1 : SCHEDULER_HEAVY_MAX);
 }
 
-// The first running task that can be preempted, passing over `except`.
-static const Task *oldest_preemptible(const Scheduler *scheduler, const Task *except)
+// The oldest running task, other than `except`, that can be preempted. May be NULL.
+static const ScheduledTask *oldest_preemptible(const Scheduler *scheduler,
+                                               const ScheduledTask *except)
 {
     for (const GList *link = scheduler->running.head; link != NULL; link = link->next) {
-        const Task *task = link->data;
+        const ScheduledTask *task = link->data;
         if (!task->is_never_preempted && task != except) {
             return task;
         }
@@ -86,7 +87,7 @@ static bool is_over_budget(const Scheduler *scheduler)
     return memory_in_use() - scheduler->memory_baseline > scheduler->memory_max;
 }
 
-static TaskState check_time(const Scheduler *scheduler, Task *task)
+static ScheduledTaskState check_time(const Scheduler *scheduler, ScheduledTask *task)
 {
     if (task->is_heavy || (thread_cpu_ns() - task->began_cpu_ns < LIGHT_CPU_NS &&
                            clock_monotonic_ns() - task->began_ns < LIGHT_WALL_NS)) {
@@ -98,9 +99,10 @@ static TaskState check_time(const Scheduler *scheduler, Task *task)
     return may_go_on ? TASK_RUNNING : TASK_PREEMPTED;
 }
 
-// Memory is measured for the whole process, so only a query that runs alone can be blamed. One that
-// may be light therefore gets a second try as that.
-static TaskState check_memory(Scheduler *scheduler, Task *task)
+// Memory is measured for the whole process, so a query is known to be too large only if it runs
+// alone. A light query that is preempted may not have been the cause. It therefore stays light the
+// first time, and becomes heavy the second.
+static ScheduledTaskState check_memory(Scheduler *scheduler, ScheduledTask *task)
 {
     if (!is_over_budget(scheduler)) {
         return TASK_RUNNING;
@@ -122,7 +124,7 @@ static TaskState check_memory(Scheduler *scheduler, Task *task)
 
 static bool may_continue(QueryMonitor *monitor)
 {
-    Task *task = (Task *)monitor;
+    ScheduledTask *task = (ScheduledTask *)monitor;
 
     if (task->state == TASK_RUNNING && clock_monotonic_ns() >= task->check_due_ns) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->scheduler->lock);
@@ -135,18 +137,18 @@ static bool may_continue(QueryMonitor *monitor)
     return task->state == TASK_RUNNING;
 }
 
-static void enqueue(Scheduler *scheduler, Task *task)
+static void enqueue(Scheduler *scheduler, ScheduledTask *task)
 {
     if (task->is_heavy) {
         g_queue_push_tail(&scheduler->heavy, task);
     } else if (task->is_never_preempted) {
-        g_queue_push_head(&scheduler->light, task); // the others may yet prove heavy
+        g_queue_push_head(&scheduler->light, task); // the others may turn out heavy
     } else {
         g_queue_push_tail(&scheduler->light, task);
     }
 }
 
-void scheduler_add(Scheduler *scheduler, Task *task)
+void scheduler_add(Scheduler *scheduler, ScheduledTask *task)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
 
@@ -156,17 +158,17 @@ void scheduler_add(Scheduler *scheduler, Task *task)
     g_cond_broadcast(&scheduler->changed);
 }
 
-bool scheduler_remove(Scheduler *scheduler, Task *task)
+bool scheduler_remove(Scheduler *scheduler, ScheduledTask *task)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
 
     return g_queue_remove(&scheduler->light, task) || g_queue_remove(&scheduler->heavy, task);
 }
 
-// Heavy tasks go first, since their number is limited and so leaves threads for the rest.
-static Task *pop_runnable(Scheduler *scheduler)
+// Heavy tasks go first. They cannot starve the light ones, because their limit leaves threads free.
+static ScheduledTask *pop_runnable(Scheduler *scheduler)
 {
-    const Task *light = g_queue_peek_head(&scheduler->light);
+    const ScheduledTask *light = g_queue_peek_head(&scheduler->light);
 
     if (scheduler->is_reclaiming) {
         return light != NULL && light->is_never_preempted ? g_queue_pop_head(&scheduler->light)
@@ -176,10 +178,10 @@ static Task *pop_runnable(Scheduler *scheduler)
     return g_queue_pop_head(is_for_heavy ? &scheduler->heavy : &scheduler->light);
 }
 
-Task *scheduler_take(Scheduler *scheduler)
+ScheduledTask *scheduler_take(Scheduler *scheduler)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
-    Task *task = NULL;
+    ScheduledTask *task = NULL;
 
     while (!scheduler->is_stopping && (task = pop_runnable(scheduler)) == NULL) {
         g_cond_wait(&scheduler->changed, &scheduler->lock);
@@ -198,7 +200,7 @@ Task *scheduler_take(Scheduler *scheduler)
     return task;
 }
 
-bool scheduler_finish(Scheduler *scheduler, Task *task, GError **failure)
+bool scheduler_finish(Scheduler *scheduler, ScheduledTask *task, GError **failure)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
     bool must_run_again = task->state == TASK_PREEMPTED && !task->monitor.is_cancelled;

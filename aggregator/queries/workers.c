@@ -20,44 +20,44 @@ enum {
 #define PROGRESS_INTERVAL_NS (400 * NS_PER_MS)
 
 typedef struct {
-    Task task;
+    ScheduledTask task;
     PendingRequest pending;
-    AdminRequest *order; // one of these two
+    AdminRequest *admin; // either this or `query` is set
     GBytes *query;
     QuerySetting setting;
     int64_t progress_due_ns;
     GBytes *reply; // of a query that did not fail
     GError *failure;
-} Job;
+} QueryJob;
 
 typedef struct {
     Workers *workers;
     Store *store;
     GThread *thread;
-} Worker;
+} QueryWorker;
 
 struct Workers {
-    Worker all[WORKER_COUNT];
+    QueryWorker all[WORKER_COUNT];
     Scheduler *scheduler;
     size_t reply_size_max;
     GAsyncQueue *finished;
     int done_fd;
     Quota *quota;
-    GQueue unanswered; // every job, whichever queue or worker has it
+    GQueue unanswered; // every job that is waiting, running, or finished and not yet delivered
 };
 
 static void job_free(void *data)
 {
-    Job *job = data;
+    QueryJob *job = data;
 
-    g_clear_pointer(&job->order, admin_request_free);
+    g_clear_pointer(&job->admin, admin_request_free);
     g_bytes_unref(job->query);
     g_bytes_unref(job->reply);
     g_clear_error(&job->failure);
     g_free(job);
 }
 
-static GBytes *run_query(Store *store, const Job *job, GError **error)
+static GBytes *run_query(Store *store, const QueryJob *job, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     const Pfleet__Query *query =
@@ -72,14 +72,15 @@ static GBytes *run_query(Store *store, const Job *job, GError **error)
     return reply != NULL ? message_compress(&reply->base) : NULL;
 }
 
-static void hand_back(Workers *workers, Job *job)
+static void queue_for_delivery(Workers *workers, QueryJob *job)
 {
     g_async_queue_push(workers->finished, job);
     eventfd_write(workers->done_fd, 1);
 }
 
-// A query that has spent most of its time waiting is not to blame for running out of it.
-static void blame_wait(Job *job)
+// A query that spent most of its time in the queue was not too large, so its error must not tell
+// the user to ask for less.
+static void explain_long_wait(QueryJob *job)
 {
     int64_t deadline_ns = job->setting.deadline_ns;
 
@@ -92,30 +93,31 @@ static void blame_wait(Job *job)
     }
 }
 
-static void run_job(Job *job, Store *store)
+static void run_job(QueryJob *job, Store *store)
 {
-    // A run that was preempted may have left these.
+    // An earlier run of this job, which was preempted, may have left these.
     g_clear_pointer(&job->reply, g_bytes_unref);
     g_clear_error(&job->failure);
 
-    if (job->order != NULL) {
-        admin_request_run(job->order, store, &job->failure);
+    if (job->admin != NULL) {
+        admin_request_run(job->admin, store, &job->failure);
     } else {
         job->reply = run_query(store, job, &job->failure);
-        blame_wait(job);
+        explain_long_wait(job);
     }
+    // The scheduler measures the process's resident memory, so freed pages must really go.
     malloc_trim(0);
 }
 
 static void *work(void *data)
 {
-    const Worker *worker = data;
+    const QueryWorker *worker = data;
     Workers *workers = worker->workers;
 
-    for (Job *job; (job = (Job *)scheduler_take(workers->scheduler)) != NULL;) {
+    for (QueryJob *job; (job = (QueryJob *)scheduler_take(workers->scheduler)) != NULL;) {
         run_job(job, worker->store);
         if (scheduler_finish(workers->scheduler, &job->task, &job->failure)) {
-            hand_back(workers, job);
+            queue_for_delivery(workers, job);
         }
     }
     return NULL;
@@ -128,11 +130,12 @@ Workers *workers_new(Store *store, uint64_t memory_max, int done_fd, GError **er
     workers->done_fd = done_fd;
     workers->quota = quota_new(JOBS_PER_PEER_MAX);
     workers->scheduler = scheduler_new(memory_max);
-    // A reply is packed and compressed after the scheduler's last look at its query.
+    // The scheduler no longer watches a query while its reply is packed and compressed. So there
+    // must be room for the reply and those two copies.
     workers->reply_size_max = MIN(REPLY_SIZE_MAX, memory_max / 3);
     workers->finished = g_async_queue_new();
-    for (Worker *worker = workers->all; worker < workers->all + WORKER_COUNT; worker++) {
-        *worker = (Worker){workers, store_open_reader(store, error)};
+    for (QueryWorker *worker = workers->all; worker < workers->all + WORKER_COUNT; worker++) {
+        *worker = (QueryWorker){workers, store_open_reader(store, error)};
         if (worker->store == NULL) {
             workers_free(workers);
             return NULL;
@@ -164,7 +167,8 @@ bool workers_are_idle(const Workers *workers)
     return workers->unanswered.length == 0;
 }
 
-// These views read no samples. But the hosts of a long range take long to find.
+// A listing reads no samples, so it is always light. The hosts of a long range are an exception,
+// because they take long to find.
 static bool is_listing(const Pfleet__Query *query, int64_t now_ns)
 {
     bool is_short = query->since == NULL || query->since->ns >= now_ns - NS_PER_DAY;
@@ -173,8 +177,9 @@ static bool is_listing(const Pfleet__Query *query, int64_t now_ns)
            query->view == PFLEET__VIEW__CAPTURES;
 }
 
-// Listings have places of their own, so that other queries cannot keep them out.
-static bool has_room(const Workers *workers, const Job *job, GError **error)
+// The queue has extra room for listings, so that `pfleet hosts` works however busy the aggregator
+// is.
+static bool has_room(const Workers *workers, const QueryJob *job, GError **error)
 {
     bool is_light = job->task.is_never_preempted && !job->task.is_heavy;
 
@@ -183,10 +188,10 @@ static bool has_room(const Workers *workers, const Job *job, GError **error)
                 "the aggregator is busy with %d queries\nhint: try again shortly", JOBS_MAX);
 }
 
-// Takes over what the job points to.
-static bool submit(Workers *workers, Job fields, GError **error)
+// Takes ownership of what `fields` points to, even if it fails.
+static bool submit(Workers *workers, QueryJob fields, GError **error)
 {
-    Job *job = g_memdup2(&fields, sizeof fields);
+    QueryJob *job = g_memdup2(&fields, sizeof fields);
 
     if (!has_room(workers, job, error) || !quota_take(workers->quota, &job->pending, error)) {
         job_free(job);
@@ -211,46 +216,47 @@ bool workers_submit(Workers *workers, const PendingRequest *pending, const Pflee
     if (protobuf_c_message_get_packed_size(&query->base) > QUERY_SIZE_MAX) {
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
-    Task task = {.is_never_preempted = is_listing(query, timekeeper_read(pending->clock).now_ns)};
+    ScheduledTask task = {.is_never_preempted =
+                              is_listing(query, timekeeper_read(pending->clock).now_ns)};
 
-    return submit(workers, (Job){task, *pending, .query = message_pack(&query->base)}, error);
+    return submit(workers, (QueryJob){task, *pending, .query = message_pack(&query->base)}, error);
 }
 
-bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *order,
+bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
                           GError **error)
 {
-    Task task = {.is_heavy = true, .is_never_preempted = true};
+    ScheduledTask task = {.is_heavy = true, .is_never_preempted = true};
 
-    return submit(workers, (Job){task, *pending, order}, error);
+    return submit(workers, (QueryJob){task, *pending, admin}, error);
 }
 
-static void cancel(Workers *workers, Job *job)
+static void cancel(Workers *workers, QueryJob *job)
 {
     job->task.monitor.is_cancelled = true;
     if (scheduler_remove(workers->scheduler, &job->task)) {
-        hand_back(workers, job);
+        queue_for_delivery(workers, job);
     }
 }
 
 void workers_cancel(Workers *workers, const PendingRequest *pending)
 {
     for (GList *link = workers->unanswered.head; link != NULL; link = link->next) {
-        Job *job = link->data;
+        QueryJob *job = link->data;
         if (pending_request_equal(&job->pending, pending)) {
             cancel(workers, job);
         }
     }
 }
 
-static void answer(Job *job, Pager *pager)
+static void answer(QueryJob *job, Pager *pager)
 {
     if (job->task.monitor.is_cancelled && job->failure == NULL) {
         error_set(&job->failure, ERROR_FAILED, "the query was cancelled");
     }
     if (job->failure != NULL) {
         pending_request_refuse(&job->pending, job->failure);
-    } else if (job->order != NULL) {
-        pending_request_answer(&job->pending, admin_request_answer(job->order));
+    } else if (job->admin != NULL) {
+        pending_request_answer(&job->pending, admin_request_answer(job->admin));
     } else {
         pager_start(pager, &job->pending, job->reply);
     }
@@ -261,7 +267,7 @@ static void send_progress(Workers *workers)
     int64_t now_ns = clock_monotonic_ns();
 
     for (GList *link = workers->unanswered.head; link != NULL; link = link->next) {
-        Job *job = link->data;
+        QueryJob *job = link->data;
         if (now_ns < job->progress_due_ns) {
             continue;
         }
@@ -274,7 +280,7 @@ static void send_progress(Workers *workers)
 
 void workers_deliver(Workers *workers, Pager *pager)
 {
-    for (Job *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
+    for (QueryJob *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
         answer(job, pager);
         quota_release(workers->quota, &job->pending);
         g_queue_remove(&workers->unanswered, job);

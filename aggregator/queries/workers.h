@@ -1,4 +1,5 @@
-// Threads that answer queries, so that no query holds up an ack. The functions are for one thread.
+// The threads that answer queries, so that a slow query never delays the acks for agents' batches.
+// All of these functions must be called from one thread.
 #pragma once
 
 #include "aggregator/queries/pager.h"
@@ -6,11 +7,11 @@
 
 typedef struct Workers Workers;
 
-// They signal the eventfd `done_fd` when workers_deliver() has work to do. All their queries share
-// `memory_max` bytes.
+// The workers signal the eventfd `done_fd` when workers_deliver() has work to do. All their queries
+// together may use `memory_max` bytes.
 Workers *workers_new(Store *store, uint64_t memory_max, int done_fd, GError **error);
 
-// Cuts short the queries that are running, and drops those that are not.
+// Cancels the queries that are running, and drops those that are waiting.
 void workers_free(Workers *workers);
 
 bool workers_are_idle(const Workers *workers);
@@ -19,14 +20,14 @@ bool workers_are_idle(const Workers *workers);
 bool workers_submit(Workers *workers, const PendingRequest *pending, const Pfleet__Query *query,
                     GError **error);
 
-// The same for an order that only reads, which it takes over even if it fails.
-bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *order,
+// The same for an admin request that only reads. It takes ownership of that, even if it fails.
+bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
                           GError **error);
 
-// Has the pending request's query, if it is waiting or running, refused soon.
+// Stops this request's query if it is waiting or running. workers_deliver() then refuses it.
 void workers_cancel(Workers *workers, const PendingRequest *pending);
 
-// Hands finished replies to the pager, and refuses the queries that failed. Tells the other
-// clients how far theirs are, and cancels those of clients that are gone. Also call it now and
-// then.
+// Hands finished replies to the pager, and refuses the queries that failed. It also sends progress
+// to the clients that still wait, and cancels the queries of clients that have gone. So call it
+// periodically, and not only when `done_fd` is signalled.
 void workers_deliver(Workers *workers, Pager *pager);

@@ -14,20 +14,20 @@ static void *occupy(size_t bytes)
     return memset(memory, 1, bytes);
 }
 
-static void start(Scheduler *scheduler, Task *task)
+static void start(Scheduler *scheduler, ScheduledTask *task)
 {
     scheduler_add(scheduler, task);
     g_assert_true(scheduler_take(scheduler) == task);
 }
 
 // Asks at once, and not only when the next check is due.
-static bool may_continue(Task *task)
+static bool may_continue(ScheduledTask *task)
 {
     task->check_due_ns = 0;
     return monitor_allows(&task->monitor);
 }
 
-static void finish(Scheduler *scheduler, Task *task)
+static void finish(Scheduler *scheduler, ScheduledTask *task)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -40,7 +40,7 @@ static void a_query_that_passes_the_budget_alone_is_refused(void)
     Scheduler *scheduler = scheduler_new(BUDGET);
     void *of_others = occupy(BUDGET); // what was there before is not the queries'
     g_autoptr(GError) failure = NULL;
-    Task task = {0};
+    ScheduledTask task = {0};
 
     start(scheduler, &task);
     void *first = occupy(BUDGET / 2);
@@ -61,9 +61,9 @@ static void queries_that_pass_it_together_take_turns(void)
 {
     Scheduler *scheduler = scheduler_new(BUDGET);
     size_t each = BUDGET / 4 * 3;
-    Task older = {.is_heavy = true};
-    Task younger = {.is_heavy = true};
-    Task light = {0};
+    ScheduledTask older = {.is_heavy = true};
+    ScheduledTask younger = {.is_heavy = true};
+    ScheduledTask light = {0};
 
     start(scheduler, &older);
     start(scheduler, &younger);
@@ -87,10 +87,10 @@ static void queries_that_pass_it_together_take_turns(void)
 static void a_query_that_proves_heavy_makes_way_for_light_ones(void)
 {
     Scheduler *scheduler = scheduler_new(GIB);
-    Task heavy[SCHEDULER_HEAVY_MAX] = {0};
-    Task slow = {0};
-    Task light = {0};
-    Task listing = {.is_never_preempted = true};
+    ScheduledTask heavy[SCHEDULER_HEAVY_MAX] = {0};
+    ScheduledTask slow = {0};
+    ScheduledTask light = {0};
+    ScheduledTask listing = {.is_never_preempted = true};
 
     for (size_t i = 0; i < G_N_ELEMENTS(heavy); i++) {
         heavy[i].is_heavy = true;
@@ -108,7 +108,7 @@ static void a_query_that_proves_heavy_makes_way_for_light_ones(void)
     g_assert_true(scheduler_take(scheduler) == &slow);
     g_assert_true(may_continue(&slow));
 
-    Task *rest[] = {&heavy[1], &heavy[2], &heavy[3], &slow, &light, &listing};
+    ScheduledTask *rest[] = {&heavy[1], &heavy[2], &heavy[3], &slow, &light, &listing};
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++) {
         finish(scheduler, rest[i]);
     }
