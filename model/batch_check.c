@@ -7,6 +7,7 @@
 #include "model/capture_name.h"
 
 #define DURATION_MAX_NS ((uint64_t)(3650 * NS_PER_DAY))
+#define ATTRIBUTE_BYTES_MAX (256 * MIB)
 #define SAMPLES_MAX (UINT64_C(1) << 48)
 
 // These check a field of a message, which errors call by its name in pfleet.proto.
@@ -222,6 +223,27 @@ static bool check_tasks(const Pfleet__Batch *batch, GError **error)
            CHECK_OPTIONAL_COLUMN(tasks, attributes, rows, attributes, error);
 }
 
+// Lists of attributes share their starts, so a small batch could take very long to read.
+static bool check_attribute_bytes(const Pfleet__Batch *batch, GError **error)
+{
+    const Pfleet__Attributes *attributes = batch->attributes;
+    const uint32_t *lengths = batch->strings->lengths;
+    size_t rows = attributes != NULL ? attributes->n_previous : 0;
+    g_autofree uint32_t *list_bytes = g_new0(uint32_t, rows + 1);
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t value = attributes->value[i];
+        list_bytes[i + 1] = list_bytes[attributes->previous[i]] + lengths[attributes->key[i] - 1] +
+                            (value != 0 ? lengths[value - 1] : 0);
+    }
+    for (size_t i = 0; i < batch->tasks->n_attributes; i++) {
+        total += list_bytes[batch->tasks->attributes[i]];
+    }
+    return check_range("the size of all tasks' attributes together", total, 0, ATTRIBUTE_BYTES_MAX,
+                       error);
+}
+
 static bool check_series(const Pfleet__Batch *batch, const Pfleet__SampleSeries *samples,
                          GError **error)
 {
@@ -283,9 +305,9 @@ bool batch_check(const Pfleet__Batch *batch, GError **error)
 {
     // Each check relies on those before it.
     static bool (*const checks[])(const Pfleet__Batch *batch, GError **error) = {
-        check_outline,  check_times,   check_strings,    check_host,  check_functions,
-        check_stacks,   check_sites,   check_attributes, check_tasks, check_samples,
-        check_counters, check_notices, check_reported,
+        check_outline, check_times,    check_strings,    check_host,     check_functions,
+        check_stacks,  check_sites,    check_attributes, check_tasks,    check_attribute_bytes,
+        check_samples, check_counters, check_notices,    check_reported,
     };
 
     if (batch->format > BATCH_FORMAT) {

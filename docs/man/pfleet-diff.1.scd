@@ -16,7 +16,8 @@ Compares two sets of data, the base and the new side, and prints a table for eac
 event that both have. It compares absolute amounts, not percentages. Usually those
 are rates, per host and second. Two recordings of a command are compared by their
 totals instead, and data without a duration by its totals per host. The header
-says which of these applies.
+says which of these applies. A gauge, such as memory in use, is always compared
+as a level per host.
 
 A change is significant if neither sampling noise nor the spread between hosts
 explains it, allowing for the number of rows. Those rows come first, marked
@@ -69,6 +70,10 @@ new side.
 	amount to 0.5% of that total. If processes are selected, the interrupts that
 	ran on their time cannot fail the gate. The rows that failed it are printed to
 	standard error. *--top* does not affect the gate.
+
+	Without *-e*, if both sides have an event of CPU time, only such events can
+	fail the gate. A notice names any other event that grew past the limit. Use
+	*-e '\*'* to let every event fail it.
 
 # JSON
 

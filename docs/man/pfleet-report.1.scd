@@ -60,6 +60,7 @@ the kernel, [j] for JIT code and [i] when inlined.
 ```
 {"events": [{"event": "cpu-clock", "unit": "ns", "samples": 966,
              "period": 966000000, "cores": 0.966,
+             "is_cpu_time": true, "is_gauge": false,
              "lost": 0, "lost_percent": 0.0, "truncated": 0,
              "rows": [{"dso": "shop", "sym": "Cart::total",
                        "samples": 723, "period": 723000000,
@@ -67,7 +68,8 @@ the kernel, [j] for JIT code and [i] when inlined.
                        "cores": 0.723}]}]}
 ```
 
-*lost* and *truncated* count samples. *lost* is all that the selected hosts lost,
+*is_gauge* is true for a level such as memory in use, which is averaged over time
+and has no *cores*. *lost* and *truncated* count samples. *lost* is all that the selected hosts lost,
 and *lost_percent* is its share of all that they sampled, whatever else is
 selected. *children_percent* comes only with
 *--children*. *cores* is null unless the unit is ns and the data has a

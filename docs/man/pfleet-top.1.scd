@@ -74,7 +74,7 @@ an end that you give with *--since* or *--until* stays fixed.
 
 *s*
 	Sort by the next of: dso,sym; comm,dso,sym; comm; dso; host; comm,pid; unit;
-	sym,srcline.
+	service; language; sym,srcline.
 
 *c*
 	Switch *--children* on or off.

@@ -50,12 +50,13 @@ Only GET and HEAD are answered.
 */api/*_VERB_?_FLAG_=_VALUE_&...
 	What *pfleet* _VERB_ *--json* prints with those long flags, for report, stat,
 	hosts, diff, outliers and flame. A flag may be repeated, and a switch has no
-	value. The flags are the selectors, their base- forms, at, window, sort,
-	bucket, top, percent-limit, callers, callees, root, max-stacks, children,
-	no-children and reverse.
+	value. Each path takes the selectors, and those flags of its verb that
+	choose data: the base- selectors, at, window, sort, bucket, top, percent-limit,
+	callers, callees, root, max-stacks, children, no-children, reverse and
+	fail-above. A failed gate shows in the JSON, and the status is still 200.
 
 */api/source*
-	The source, and the flags that name it on a command line.
+	The source, the flags that name it on a command line, and the sort keys.
 
 */metrics*
 	Gauges for Prometheus, of the last five minutes. It takes the flags since,
@@ -65,10 +66,15 @@ Only GET and HEAD are answered.
 
 ```
 {"name": "prof.example.net:7420", "flags": ["--key", "reader.key"],
- "version": "0.1.0"}
+ "version": "0.1.0",
+ "keys": [{"name": "cpu_model", "heading": "CPU Model", "scope": "host",
+           "selector": "cpu-model"}]}
 ```
 
-That is /api/source. An error has the status 400 for misuse, 401 for a wrong
+That is /api/source. A key's *scope* is "host", "process" or "code", and its
+*selector* is null if it has none.
+
+An error has the status 400 for misuse, 401 for a wrong
 token, 403 for a wrong Host, 404 for no data, or 502 if the source failed.
 *hint* may be null.
 

@@ -177,6 +177,20 @@ static void optional_columns_are_checked(void)
     assert_refused(batch, "the length of functions.start_line");
 }
 
+static void attributes_that_expand_hugely_are_refused(void)
+{
+    g_autoptr(BatchBuilder) builder = new_builder();
+    g_autofree char *value = g_strnfill(BATCH_NAME_MAX - 1, 'x');
+    TaskInfo task = {.attributes = (const char *[]){"k", value, NULL}};
+
+    for (task.pid = 0; task.pid < 256 * MIB / BATCH_NAME_MAX; task.pid++) {
+        batch_add_task(builder, &task);
+    }
+    g_assert_true(batch_check(batch_builder_finish(builder), NULL));
+    batch_add_task(builder, &task);
+    assert_refused(batch_builder_finish(builder), "the size of all tasks' attributes");
+}
+
 static void attributes_and_service_follow_their_rules(void)
 {
     static const struct {
@@ -213,6 +227,7 @@ int main(int argc, char **argv)
     g_test_add_func("/batch/a-split-keeps-every-field", a_split_keeps_every_field);
     g_test_add_func("/batch/optional-columns-may-be-left-out", optional_columns_may_be_left_out);
     g_test_add_func("/batch/optional-columns-are-checked", optional_columns_are_checked);
+    g_test_add_func("/attributes/size-limit", attributes_that_expand_hugely_are_refused);
     g_test_add_func("/attributes/rules", attributes_and_service_follow_their_rules);
     return g_test_run();
 }
