@@ -4,19 +4,17 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/views/view.h"
-#include "formats/folded/write.h"
-#include "formats/pprof/write.h"
+#include "formats/export.h"
 
 typedef struct {
     Selection *selection;
-    bool is_pprof;
-    FoldedStyle style;
+    const ExportFormat *format;
+    ExportStyle style;
     const char *path; // NULL for standard output
-} Export;
+} ExportFlags;
 
 #define MAX_STACKS_DEFAULT 200000
 
@@ -34,6 +32,7 @@ static const Usage usage = {
              "Examples:\n"
              "  pfleet export --host 'web*' | flamegraph.pl > web.svg\n"
              "  pfleet export -e page-faults --root host,comm -o faults.folded\n"
+             "  pfleet export --format pprof --root service,label.tenant -o tenants.pb.gz\n"
              "  pfleet export --format pprof -o cpu.pb.gz && go tool pprof -top cpu.pb.gz",
     .redirects =
         (const Redirect[]){
@@ -46,7 +45,8 @@ static const Usage usage = {
 static const struct argp_option flags[] = {
     {"format", OPTION_FORMAT, "FORMAT", 0, "folded (the default) or pprof"},
     {"output", 'o', "FILE", 0, "Write here, not to standard output"},
-    {"root", OPTION_ROOT, "KEYS", 0, "Start stacks with these, or 'none' (default: comm)"},
+    {"root", OPTION_ROOT, "KEYS", 0,
+     "Start stacks with these, or 'none'; in pprof they are labels (default: comm)"},
     {"samples", OPTION_SAMPLES, NULL, 0, "Weigh by the number of samples, not their period"},
     {"max-stacks", OPTION_MAX_STACKS, "N", 0,
      "Past N lines, merge the lightest into [pruned] frames (default: " G_STRINGIFY(
@@ -56,33 +56,23 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static bool check_format(const char *name, GError **error)
-{
-    static const char *const formats[] = {"folded", "pprof", NULL};
-    g_autofree char *suggestion = text_suggestion(name, formats);
-
-    return g_strv_contains(formats, name) ||
-           fail(error, ERROR_USAGE, "unknown format '%s'%s\nhint: write folded or pprof", name,
-                suggestion);
-}
-
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Export *export = target;
+    ExportFlags *export = target;
 
     switch (key) {
     case 'o':
         export->path = strcmp(value, "-") != 0 ? value : NULL;
         return true;
     case OPTION_FORMAT:
-        export->is_pprof = strcmp(value, "pprof") == 0;
-        return check_format(value, error);
+        export->format = export_format_find(value, error);
+        return export->format != NULL;
     case OPTION_MAX_STACKS:
         return selection_set_max_stacks(export->selection, value, error);
     case OPTION_ROOT:
         return selection_set_root(export->selection, value, error);
     case OPTION_SAMPLES:
-        export->style.samples = true;
+        export->style.by_samples = true;
         return true;
     default:
         export->style.mark_frames = true;
@@ -90,15 +80,16 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-static void describe(const Export *export, const Answer *answer, const Pfleet__Profile *profile)
+static void describe(const ExportFlags *export, const QueryResult *result,
+                     const Pfleet__Profile *profile)
 {
     g_autofree char *summary = profile_describe(profile);
 
     log_line("samples: %s; weighed by %s (unit: %s)", summary,
-             export->style.samples ? "their number" : "period",
-             export->style.samples ? "samples" : profile->unit);
-    view_warn_of_silence(answer);
-    if (export->style.samples && profile->mixed_rates) {
+             export->style.by_samples ? "their number" : "period",
+             export->style.by_samples ? "samples" : profile->unit);
+    view_warn_of_silence(result);
+    if (export->style.by_samples && profile->mixed_rates) {
         log_line("warning: the hosts sample at different rates, so these counts favour the "
                  "faster\nhint: leave out --samples to weigh them fairly");
     }
@@ -116,10 +107,11 @@ static bool is_pruned(const Pfleet__Reply *reply)
     return false;
 }
 
-// The same stacks, told apart by their programs and leaf lines too; NULL if that would lose any.
+// Asks for the same stacks again, now with their programs and source lines. Returns NULL if that
+// makes too many stacks for --max-stacks or for the aggregator.
 static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain)
 {
-    static char *const keys[] = {"exe", "build_id", "srcline"};
+    static char *const keys[] = {"exe", "build_id"};
     Arena *arena = view->selection.arena;
     Pfleet__Query query = *view->selection.query;
     Pfleet__Moment since = PFLEET__MOMENT__INIT;
@@ -130,6 +122,7 @@ static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain
     until.ns = plain->until_ns;
     query.since = &since;
     query.until = &until;
+    query.with_lines = true;
     query.keys = NULL;
     query.n_keys = 0;
     for (size_t i = 0; i < plain->n_keys + G_N_ELEMENTS(keys); i++) {
@@ -145,60 +138,75 @@ static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain
     return is_pruned(reply) ? NULL : reply;
 }
 
-static GBytes *make_pprof(View *view, const Export *export, const Pfleet__Reply *plain,
-                          GError **error)
+static void log_new_notices(const Pfleet__Reply *reply, const Pfleet__Reply *logged)
+{
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        bool is_new = true;
+        for (size_t j = 0; j < logged->n_notices; j++) {
+            is_new &= strcmp(reply->notices[i], logged->notices[j]) != 0;
+        }
+        if (is_new) {
+            log_line("%s", reply->notices[i]);
+        }
+    }
+}
+
+static const Pfleet__Reply *add_lines(View *view, const Pfleet__Reply *plain)
 {
     const Pfleet__Reply *detailed = is_pruned(plain) ? NULL : ask_in_detail(view, plain);
 
     if (detailed == NULL) {
-        log_line("lines and build ids are left out: they have expired, or make too many stacks\n"
-                 "hint: for them, select newer or less data, or raise --max-stacks");
+        log_line("lines and build ids are left out, since they would make too many stacks\n"
+                 "hint: for them, select less data, or raise --max-stacks");
+        return plain;
     }
-    return render_pprof(detailed ?: plain, export->style.samples, error);
+    log_new_notices(detailed, plain);
+    return detailed;
 }
 
-static bool write_stacks(View *view, const Export *export, const Answer *answer, GError **error)
+static bool write_stacks(View *view, const ExportFlags *export, const QueryResult *result,
+                         GError **error)
 {
-    g_autoptr(GBytes) pprof =
-        export->is_pprof ? make_pprof(view, export, answer->reply, error) : NULL;
+    const ExportFormat *format = export->format;
+    const Pfleet__Reply *reply = format->has_lines ? add_lines(view, result->reply) : result->reply;
 
-    if (export->is_pprof && pprof == NULL) {
+    if (format->check != NULL && !format->check(reply, error)) {
         return false;
     }
-    g_autoptr(FILE) file =
-        export->path != NULL ? output_create(export->path, answer->source, error) : NULL;
-    if (export->path != NULL && file == NULL) {
+    if (export->path == NULL) {
+        format->write(stdout, reply, &export->style);
+        return true;
+    }
+    g_autoptr(FILE) file = output_create(export->path, result->source, error);
+    if (file == NULL) {
         return false;
     }
-    if (pprof != NULL) {
-        fwrite(g_bytes_get_data(pprof, NULL), g_bytes_get_size(pprof), 1, file ?: stdout);
-    } else {
-        render_folded(file ?: stdout, answer->reply->profiles[0]->tree, &export->style);
-    }
-    return file == NULL || output_flush(file, export->path, error);
+    format->write(file, reply, &export->style);
+    return output_flush(file, export->path, error);
 }
 
-static bool check_output(const Export *export, GError **error)
+static bool check_output(const ExportFlags *export, GError **error)
 {
-    return !export->is_pprof || export->path != NULL || !isatty(STDOUT_FILENO) ||
-           fail(error, ERROR_USAGE, "pprof is binary, and not for a terminal\nhint: add -o FILE");
+    return !export->format->is_binary || export->path != NULL || !isatty(STDOUT_FILENO) ||
+           fail(error, ERROR_USAGE, "%s is binary, and not for a terminal\nhint: add -o FILE",
+                export->format->name);
 }
 
 bool command_export(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__STACKS, "comm");
-    Export export = {.selection = &view.selection};
+    ExportFlags export = {&view.selection, export_format_find(EXPORT_FORMAT_DEFAULT, NULL)};
     OptionGroup groups[] = {{"Export:", flags, set_option, &export}, {0}};
-    Answer answer;
+    QueryResult result;
 
     view.selection.query->max_stacks = MAX_STACKS_DEFAULT;
     if (!view_parse(&view, &usage, groups, argc, argv, error) || !check_output(&export, error) ||
-        !view_ask(&view, &answer, error)) {
+        !view_ask(&view, &result, error)) {
         return false;
     }
-    if (answer.reply->n_profiles == 0) {
+    if (result.reply->n_profiles == 0) {
         return fail(error, ERROR_FAILED, "there are no stacks to export\nhint: see `pfleet hosts`");
     }
-    describe(&export, &answer, answer.reply->profiles[0]);
-    return write_stacks(&view, &export, &answer, error);
+    describe(&export, &result, result.reply->profiles[0]);
+    return write_stacks(&view, &export, &result, error);
 }

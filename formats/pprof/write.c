@@ -21,33 +21,31 @@ typedef struct {
     const Pfleet__Tree *tree;
     Pprof__Profile *profile;
     StringTable *strings;
-    uint32_t *names; // by frame, from 0: strings, as the next are
-    uint32_t *dsos;
+    uint32_t *names;      // the string of each frame's name, by the frame's index
+    uint32_t *dsos;       // the same of its binary
     TupleTable *mappings; // these three number the rows of the profile's tables
     TupleTable *functions;
     TupleTable *locations;
-    GArray *path; // the frames of the stack in hand, the leaf first
+    GArray *path; // the frames of the current stack, the leaf first
     bool has_program;
-} Writer;
+} PprofWriter;
 
-// What a stack's keys say of its code. All but the line are strings.
+// The program that a stack's keys name. Both are strings.
 typedef struct {
     uint32_t exe;
     uint32_t build_id;
-    uint32_t file;
-    uint32_t line;
-} SampleOrigin;
+} SampleProgram;
 
-static uint32_t add_string(Writer *writer, const char *text)
+static uint32_t add_string(PprofWriter *writer, const char *text)
 {
     return string_table_intern(writer->strings, text);
 }
 
-static uint32_t add_mapping(Writer *writer, uint32_t frame, const SampleOrigin *origin)
+static uint32_t add_mapping(PprofWriter *writer, uint32_t frame, SampleProgram program)
 {
     uint32_t dso = writer->dsos[frame];
     uint32_t build_id = add_string(writer, writer->tree->frames[frame]->build_id)
-                            ?: dso == origin->exe ? origin->build_id
+                            ?: dso == program.exe ? program.build_id
                                                   : 0;
     bool added = false;
 
@@ -63,7 +61,7 @@ static uint32_t add_mapping(Writer *writer, uint32_t frame, const SampleOrigin *
         mapping->has_functions = mapping->has_files = mapping->has_lines = true;
         mapping->has_inlined_frames = true;
         APPEND(writer->profile, mappings, mapping);
-        if (dso == origin->exe && !writer->has_program) { // pprof takes the first for the program
+        if (dso == program.exe && !writer->has_program) { // pprof takes the first for the program
             writer->profile->mappings[id - 1] = writer->profile->mappings[0];
             writer->profile->mappings[0] = mapping;
             writer->has_program = true;
@@ -72,47 +70,60 @@ static uint32_t add_mapping(Writer *writer, uint32_t frame, const SampleOrigin *
     return id;
 }
 
-static Pprof__Line *new_line(Writer *writer, uint32_t name, uint32_t file, uint32_t number)
+static Pprof__Line *new_line(PprofWriter *writer, uint32_t frame_index)
 {
+    const Pfleet__Frame *frame = writer->tree->frames[frame_index];
+    uint32_t key[] = {writer->names[frame_index], add_string(writer, frame->file),
+                      frame->start_line};
     Pprof__Line *line = NEW(line);
     bool added = false;
 
-    line->line = number;
-    line->function_id = tuple_table_intern(writer->functions, (uint32_t[]){name, file}, &added) + 1;
+    line->line = frame->line;
+    line->function_id = tuple_table_intern(writer->functions, key, &added) + 1;
     if (added) {
         Pprof__Function *function = NEW(function);
         function->id = line->function_id;
-        function->name = name;
-        function->file = file;
+        function->name = key[0];
+        function->file = key[1];
+        function->start_line = frame->start_line;
         APPEND(writer->profile, functions, function);
     }
     return line;
 }
 
-// `outer` is the location that the frame is inlined into, or 0.
-static uint32_t add_location(Writer *writer, uint32_t frame, uint32_t outer, SampleOrigin origin)
+// The location of an inlined frame has that frame's line, and then the lines of `outer`, which is
+// the location that it is inlined into. Otherwise `outer` is 0.
+static uint32_t add_location(PprofWriter *writer, uint32_t frame_index, uint32_t outer,
+                             SampleProgram program)
 {
-    uint32_t key[] = {frame, outer, add_mapping(writer, frame, &origin), origin.file, origin.line};
+    const Pfleet__Frame *frame = writer->tree->frames[frame_index];
+    uint32_t key[] = {frame_index, outer, add_mapping(writer, frame_index, program)};
     bool added = false;
     uint32_t id = tuple_table_intern(writer->locations, key, &added) + 1;
 
-    if (added) {
-        Pprof__Location *location = NEW(location);
-        location->id = id;
-        location->mapping_id = key[2];
-        if (writer->names[frame] != 0 || outer != 0) {
-            APPEND(location, lines,
-                   new_line(writer, writer->names[frame], origin.file, origin.line));
-        }
-        for (size_t i = 0; outer != 0 && i < writer->profile->locations[outer - 1]->n_lines; i++) {
-            APPEND(location, lines, writer->profile->locations[outer - 1]->lines[i]);
-        }
-        APPEND(writer->profile, locations, location);
+    if (!added) {
+        return id;
     }
+    Pprof__Location *location = NEW(location);
+    location->id = id;
+    location->mapping_id = key[2];
+    location->address = frame->address;
+    if (frame->name[0] != '\0' || frame->line != 0 || outer != 0) {
+        APPEND(location, lines, new_line(writer, frame_index));
+    }
+    if (outer != 0) {
+        const Pprof__Location *caller = writer->profile->locations[outer - 1];
+        location->mapping_id = caller->mapping_id;
+        location->address = caller->address ?: frame->address;
+        for (size_t i = 0; i < caller->n_lines; i++) {
+            APPEND(location, lines, caller->lines[i]);
+        }
+    }
+    APPEND(writer->profile, locations, location);
     return id;
 }
 
-static void add_label(Writer *writer, Pprof__Sample *sample, const char *key, uint32_t text)
+static void add_label(PprofWriter *writer, Pprof__Sample *sample, const char *key, uint32_t text)
 {
     Pprof__Label *label = NEW(label);
 
@@ -121,60 +132,52 @@ static void add_label(Writer *writer, Pprof__Sample *sample, const char *key, ui
     APPEND(sample, labels, label);
 }
 
-static void apply_key(Writer *writer, uint32_t frame, Pprof__Sample *sample, SampleOrigin *origin)
+static void apply_key(PprofWriter *writer, uint32_t frame, Pprof__Sample *sample,
+                      SampleProgram *program)
 {
     const Pfleet__Frame *key = writer->tree->frames[frame];
-    const char *colon = strrchr(key->name, ':');
 
-    if (strcmp(key->key, "srcline") == 0 && colon != NULL) {
-        origin->file =
-            string_table_intern_bytes(writer->strings, key->name, (size_t)(colon - key->name));
-        origin->line = (uint32_t)g_ascii_strtoull(colon + 1, NULL, 10);
-        return;
+    if (strcmp(key->key, "srcline") == 0) {
+        return; // pprof has it as the leaf's line
     }
     if (strcmp(key->key, "exe") == 0) {
-        origin->exe = writer->names[frame];
+        program->exe = writer->names[frame];
     } else if (strcmp(key->key, "build_id") == 0) {
-        origin->build_id = writer->names[frame];
+        program->build_id = writer->names[frame];
     }
     add_label(writer, sample, key->key, writer->names[frame]);
 }
 
-// The frames come leaf first, as the locations go.
-static void add_locations(Writer *writer, Pprof__Sample *sample, SampleOrigin origin)
+// Works from the root, so that an inlined frame's location can replace that of its caller.
+static void add_locations(PprofWriter *writer, Pprof__Sample *sample, SampleProgram program)
 {
     size_t depth = writer->path->len;
     uint64_t *end = (uint64_t *)arena_alloc(writer->arena, depth * sizeof *end) + depth;
     uint64_t *ids = end;
-    SampleOrigin program = {origin.exe, origin.build_id};
 
-    if (depth > 0 && writer->tree->frames[g_array_index(writer->path, uint32_t, 0)]->kind ==
-                         PFLEET__KIND__PRUNED) {
-        origin = program;
-    }
     for (size_t i = depth; i-- > 0;) {
         uint32_t frame = g_array_index(writer->path, uint32_t, i);
         bool is_inlined = writer->tree->frames[frame]->kind == PFLEET__KIND__INLINED && ids < end &&
                           writer->profile->locations[*ids - 1]->n_lines > 0;
         uint32_t outer = is_inlined ? (uint32_t)*ids : 0;
         ids -= !is_inlined;
-        *ids = add_location(writer, frame, outer, i == 0 ? origin : program);
+        *ids = add_location(writer, frame, outer, program);
     }
     sample->location_ids = ids;
     sample->n_location_ids = (size_t)(end - ids);
 }
 
-static void add_sample(Writer *writer, uint32_t leaf, bool names_host)
+static void add_sample(PprofWriter *writer, uint32_t leaf, bool names_host)
 {
     const Pfleet__Tree *tree = writer->tree;
     Pprof__Sample *sample = NEW(sample);
-    SampleOrigin origin = {0};
+    SampleProgram program = {0};
 
     g_array_set_size(writer->path, 0);
     for (uint32_t node = leaf; node != 0; node = tree->parent[node - 1]) {
         uint32_t frame = tree->frame[node - 1] - 1;
         if (tree->frames[frame]->kind == PFLEET__KIND__KEY) {
-            apply_key(writer, frame, sample, &origin);
+            apply_key(writer, frame, sample, &program);
         } else {
             g_array_append_val(writer->path, frame);
         }
@@ -182,16 +185,16 @@ static void add_sample(Writer *writer, uint32_t leaf, bool names_host)
     if (names_host) {
         add_label(writer, sample, "host", add_string(writer, writer->reply->hosts[0]));
     }
-    add_locations(writer, sample, origin);
+    add_locations(writer, sample, program);
     APPEND(sample, values, (int64_t)tree->samples[leaf - 1]);
     APPEND(sample, values, (int64_t)tree->weight_low[leaf - 1]);
     APPEND(writer->profile, samples, sample);
 }
 
-static void add_samples(Writer *writer)
+static void add_samples(PprofWriter *writer)
 {
     const Pfleet__Tree *tree = writer->tree;
-    bool names_host = writer->reply->n_hosts == 1; // which needs no key
+    bool names_host = writer->reply->n_hosts == 1; // one host is named even without the key host
 
     for (size_t i = 0; i < tree->n_frames; i++) {
         writer->names[i] = add_string(writer, tree->frames[i]->name);
@@ -205,7 +208,7 @@ static void add_samples(Writer *writer)
     }
 }
 
-static Pprof__ValueType *new_type(Writer *writer, const char *name, const char *unit)
+static Pprof__ValueType *new_type(PprofWriter *writer, const char *name, const char *unit)
 {
     Pprof__ValueType *type = NEW(value_type);
 
@@ -215,7 +218,7 @@ static Pprof__ValueType *new_type(Writer *writer, const char *name, const char *
 }
 
 // The duration is the time that was covered, so that pprof's percentage of it gives the cores.
-static void describe(Writer *writer, const Pfleet__Profile *from, bool prefers_samples)
+static void describe(PprofWriter *writer, const Pfleet__Profile *from, bool prefers_samples)
 {
     Pprof__Profile *profile = writer->profile = NEW(profile);
     Sum weight = wide_value(from->total->weight);
@@ -244,7 +247,7 @@ static GBytes *gzip(GBytes *plain)
     return g_bytes_new_take(packed, stream.total_out);
 }
 
-static GBytes *pack(Writer *writer)
+static GBytes *pack(PprofWriter *writer)
 {
     for (uint32_t i = 0; i < string_table_count(writer->strings); i++) {
         const char *text = string_table_at(writer->strings, i);
@@ -254,7 +257,15 @@ static GBytes *pack(Writer *writer)
     return gzip(plain);
 }
 
-GBytes *render_pprof(const Pfleet__Reply *reply, bool prefers_samples, GError **error)
+bool pprof_check_fits(const Pfleet__Reply *reply, GError **error)
+{
+    return wide_value(reply->profiles[0]->total->weight) <= INT64_MAX ||
+           fail(error, ERROR_FAILED,
+                "the total weight is past the 63 bits that pprof has\n"
+                "hint: select less, with --since or --host, or export folded stacks");
+}
+
+GBytes *pprof_encode(const Pfleet__Reply *reply, bool prefers_samples)
 {
     const Pfleet__Profile *from = reply->profiles[0];
     g_autoptr(Arena) arena = arena_new();
@@ -262,18 +273,22 @@ GBytes *render_pprof(const Pfleet__Reply *reply, bool prefers_samples, GError **
     g_autofree uint32_t *names = g_new(uint32_t, from->tree->n_frames);
     g_autofree uint32_t *dsos = g_new(uint32_t, from->tree->n_frames);
     g_autoptr(TupleTable) mappings = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
-    g_autoptr(TupleTable) functions = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
-    g_autoptr(TupleTable) locations = tuple_table_new(sizeof(uint32_t[5]), sizeof(uint32_t[5]));
+    g_autoptr(TupleTable) functions = tuple_table_new(sizeof(uint32_t[3]), sizeof(uint32_t[3]));
+    g_autoptr(TupleTable) locations = tuple_table_new(sizeof(uint32_t[3]), sizeof(uint32_t[3]));
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    Writer writer = {arena, reply,    from->tree, NULL,      strings, names,
-                     dsos,  mappings, functions,  locations, path};
+    PprofWriter writer = {
+        .arena = arena,
+        .reply = reply,
+        .tree = from->tree,
+        .strings = strings,
+        .names = names,
+        .dsos = dsos,
+        .mappings = mappings,
+        .functions = functions,
+        .locations = locations,
+        .path = path,
+    };
 
-    if (wide_value(from->total->weight) > INT64_MAX) {
-        error_set(error, ERROR_FAILED,
-                  "the total weight is past the 63 bits that pprof has\n"
-                  "hint: select less, with --since or --host, or export folded stacks");
-        return NULL;
-    }
     describe(&writer, from, prefers_samples);
     add_samples(&writer);
     return pack(&writer);
