@@ -46,8 +46,10 @@ rows() {
 
     keys=host,comm,exe,build_id,dso,sym,srcline
     assert_contains "$(rows -s $keys)" '"sym":"sixty","srcline":"spin.h:'
+    assert_contains "$(rows -s sym,srcline --children)" '"sym":"main","srcline":"split.c:'
     for file in back.db again.db; do
         assert_equal "$(rows -i $file -s $keys)" "$(rows -s $keys)"
+        assert_equal "$(rows -i $file -s srcline --children)" "$(rows -s srcline --children)"
         assert_equal "$(pfleet export -i $file --mark-frames 2>&1 | sort)" "$(pfleet export --mark-frames 2>&1 | sort)"
     done
 }

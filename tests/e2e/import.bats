@@ -80,6 +80,8 @@ add     7 10.000003:          4 cycles:
   shop.c:14
 END
     assert_equal "$(stacks --mark-frames --root srcline)" $'[unknown]_[k] 3\ninner.h:3;outer;inner_[i] 4\nshop.c:12;outer 2'
+    assert_equal "$(ask '[.events[0].rows[] | select(.srcline) | [.srcline, (.children_percent * 9 / 100 | round)]] | sort' -s srcline --children)" \
+        '[["inner.h:3",4],["shop.c:12",2],["shop.c:14",4]]'
 }
 
 @test "perf script: text may have lost or changed its indentation" {

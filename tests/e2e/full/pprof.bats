@@ -21,6 +21,8 @@ pprof_total() {
     assert_contains "$output" 'comm:[split] exe:[split] host:[web1]'
     assert_contains "$output" "1: 0x0/0x0/0x0 split $(readelf -n split | awk '/Build ID/ { print $3 }')"
     [[ $(go tool pprof -top -lines cpu.pb.gz) =~ spin\ spin\.h:[0-9]+\ \(inline\) ]]
+    start_line=$(grep -n '^int main' "$PFLEET_ROOT/tests/workloads/split.c" | cut -d: -f1)
+    [[ $output =~ main\ split\.c:[1-9][0-9:]*\ s=$start_line ]]
 }
 
 @test "Go's heap profile imports as an event for each sample type" {
@@ -44,4 +46,26 @@ END
         assert_equal "$(pfleet report -e $event --json | jq '.events[0].period')" \
             "$(pprof_total heap.pb.gz $event -unit=B)"
     done
+}
+
+@test "Go's goroutine profiles import with their labels and callers' lines, and are averaged" {
+    cat >wait.go <<'END'
+package main
+
+import ("context"; "os"; "runtime/pprof"; "sync")
+
+func main() {
+	var started sync.WaitGroup
+	pprof.Do(context.Background(), pprof.Labels("service_name", "cart", "tenant", "acme"), func(context.Context) {
+		for i := 0; i < 7; i++ { started.Add(1); go func() { started.Done(); select {} }() }
+	})
+	started.Wait()
+	pprof.Lookup("goroutine").WriteTo(os.Stdout, 0)
+}
+END
+    go run wait.go >goroutines.pb.gz
+    pfleet import goroutines.pb.gz goroutines.pb.gz
+    assert_equal "$(pfleet report --json --label tenant=acme --sort service,language | jq -c '.events[0].rows | map([.service, .language, .period])')" \
+        '[["cart","native",7]]'
+    assert_equal "$(pfleet report --json --children --sort srcline | jq '.events[0].rows[] | select(.srcline == "wait.go:11") | .children_percent > 0')" true
 }

@@ -1,0 +1,168 @@
+// Gauges are averaged over each host's snapshots, and added over hosts.
+#include "model/event_name.h"
+#include "tests/support/any_store.h"
+#include "tests/support/store_fixture.h"
+
+#define EVENT "inuse_space"
+
+typedef struct {
+    Store *store;
+    Arena *arena;
+} GaugeFixture;
+
+// A weight of 0 leaves that stack out.
+static void add_snapshot(GaugeFixture *fixture, const char *host, int64_t second, uint64_t cache,
+                         uint64_t queue)
+{
+    BatchBuilder *builder = fixture_batch(host, second);
+    uint32_t series = batch_add_series(builder, EVENT, "bytes", 0);
+
+    batch_mark_gauge(builder, series);
+    batch_add_counter(builder, EVENT, GAUGE_SNAPSHOTS_UNIT)->value = 1;
+    if (cache > 0) {
+        fixture_samples(builder, series, "main;cache", 1, cache);
+    }
+    if (queue > 0) {
+        fixture_samples(builder, series, "main;queue", 1, queue);
+    }
+    fixture_store(fixture->store, builder);
+}
+
+// On average, web1 has 200 in cache and 10 in queue, and web2 has 1000 in cache.
+static void set_up(GaugeFixture *fixture, const void *unused)
+{
+    g_autofree char *path = fixture_path("gauge.db");
+    BatchBuilder *other = fixture_batch("web1", 30);
+
+    *fixture = (GaugeFixture){any_store_open(path, STORE_RECORDING), arena_new()};
+    add_snapshot(fixture, "web1", 0, 100, 30);
+    add_snapshot(fixture, "web1", 10, 500, 0);
+    add_snapshot(fixture, "web1", 70, 0, 0);
+    add_snapshot(fixture, "web2", 0, 1000, 0);
+    fixture_series(other, "cpu-clock", "main;work", 1, 7);
+    fixture_store(fixture->store, other);
+}
+
+static void tear_down(GaugeFixture *fixture, const void *unused)
+{
+    arena_free(fixture->arena);
+    store_close(fixture->store);
+}
+
+static const Pfleet__Reply *ask(GaugeFixture *fixture, Pfleet__View view, const char *words)
+{
+    return fixture_reply(fixture->store, fixture->arena, view,
+                         arena_printf(fixture->arena, "event=" EVENT " %s", words));
+}
+
+// `expected` is "TOTAL: CELL=WEIGHT ...", with each row's first cell.
+static void assert_rows(GaugeFixture *fixture, const char *words, const char *expected)
+{
+    const Pfleet__Profile *profile = ask(fixture, PFLEET__VIEW__ROWS, words)->profiles[0];
+    g_autoptr(GString) text = g_string_new(sum_format(wide_value(profile->total->weight)).text);
+
+    g_string_append_c(text, ':');
+    for (size_t i = 0; i < profile->n_rows; i++) {
+        const Pfleet__Row *row = profile->rows[i];
+        g_string_append_printf(text, " %s=%s", row->cells[0],
+                               sum_format(wide_value((row->children ?: row->self)->weight)).text);
+    }
+    g_assert_cmpstr(text->str, ==, expected);
+    g_assert_true(profile->is_gauge);
+    g_assert_cmpfloat(profile->total->rate, ==, 0);
+}
+
+static void rows_are_averaged(GaugeFixture *fixture, const void *unused)
+{
+    assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
+    assert_rows(fixture, "key=sym top=1", "1210: cache=1200");
+    assert_rows(fixture, "key=sym children=1", "1210: main=1210 cache=1200 queue=10");
+    assert_rows(fixture, "key=host", "1210: web2=1000 web1=210");
+    assert_rows(fixture, "key=host sym=queue", "10: web1=10");
+    assert_rows(fixture, "key=sym host=web1 until=60", "315: cache=300 queue=15");
+    assert_rows(fixture, "key=time bucket=60", "1210: 2026-12-25T12:00:00Z=1315");
+}
+
+static void stacks_are_averaged(GaugeFixture *fixture, const void *unused)
+{
+    const Pfleet__Tree *tree = ask(fixture, PFLEET__VIEW__STACKS, "key=comm")->profiles[0]->tree;
+
+    g_assert_cmpuint(tree->n_parent, ==, 4);
+    for (uint32_t node = 1; node <= tree->n_parent; node++) {
+        g_autofree char *path = fixture_tree_path(tree, node);
+        uint64_t expected = strcmp(path, "app;main;cache") == 0   ? 1200
+                            : strcmp(path, "app;main;queue") == 0 ? 10
+                                                                  : 0;
+        g_assert_cmpuint(tree->weight_low[node - 1], ==, expected);
+    }
+}
+
+static void rounding_keeps_the_total_of_stacks(GaugeFixture *fixture, const void *unused)
+{
+    add_snapshot(fixture, "small", 0, 1, 1);
+    add_snapshot(fixture, "small", 10, 0, 0);
+    const Pfleet__Profile *profile = ask(fixture, PFLEET__VIEW__STACKS, "host=small")->profiles[0];
+    uint64_t weight = 0;
+
+    for (size_t i = 0; i < profile->tree->n_parent; i++) {
+        weight += profile->tree->weight_low[i];
+    }
+    g_assert_cmpuint(weight, ==, 1);
+    g_assert_cmpuint(profile->total->weight->low, ==, 1);
+}
+
+static void shares_are_averaged(GaugeFixture *fixture, const void *unused)
+{
+    Pfleet__Query *query =
+        fixture_query(fixture->arena, PFLEET__VIEW__ROWS, "event=" EVENT " key=sym");
+
+    query->by_host = 1;
+    const Pfleet__Reply *reply =
+        query_answer(fixture->store, query, &(QuerySetting){0}, fixture->arena, NULL);
+    const Pfleet__Shares *shares = reply->profiles[0]->rows[0]->shares;
+
+    g_assert_cmpuint(shares->n_host, ==, 2);
+    for (size_t i = 0; i < shares->n_host; i++) {
+        bool is_web1 = strcmp(reply->hosts[shares->host[i]], "web1") == 0;
+        g_assert_cmpfloat(shares->weight[i], ==, is_web1 ? 200 : 1000);
+    }
+}
+
+static void stat_shows_the_average_alone(GaugeFixture *fixture, const void *unused)
+{
+    const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__COUNTERS, "key=host");
+
+    g_assert_cmpuint(reply->n_counters, ==, 1);
+    g_assert_cmpuint(reply->counters[0]->total->value->low, ==, 1210);
+}
+
+static void averages_outlast_the_batches(GaugeFixture *fixture, const void *unused)
+{
+    Retention retention = RETENTION_DEFAULT;
+    g_autoptr(GError) error = NULL;
+
+    retention.life_ns[TIER_BATCH] = NS_PER_HOUR;
+    fixture_do_jobs(fixture->store, &retention, FIXTURE_NOON_NS + NS_PER_DAY, SIZE_MAX);
+    g_assert_null(
+        fixture_ask(fixture->store, fixture->arena, PFLEET__VIEW__ROWS, "key=pid", &error));
+    assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
+}
+
+static void add(const char *name, void (*test)(GaugeFixture *, const void *))
+{
+    g_autofree char *path = g_strconcat("/gauge/", name, NULL);
+
+    g_test_add(path, GaugeFixture, NULL, set_up, test, tear_down);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add("rows-are-averaged", rows_are_averaged);
+    add("stacks-are-averaged", stacks_are_averaged);
+    add("rounding-keeps-the-total-of-stacks", rounding_keeps_the_total_of_stacks);
+    add("shares-are-averaged", shares_are_averaged);
+    add("stat-shows-the-average-alone", stat_shows_the_average_alone);
+    add("averages-outlast-the-batches", averages_outlast_the_batches);
+    return g_test_run();
+}
