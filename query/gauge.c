@@ -273,7 +273,7 @@ static MergedTree *merge_hosts(const GaugeAverage *gauge, const MergedTree *from
     MergedTree *to = merged_tree_new();
     uint32_t count = merged_tree_node_count(from);
     g_autofree uint32_t *copies = g_new0(uint32_t, count + 1);
-    g_autofree SnapshotSet *sets = g_new(SnapshotSet, count + 1);
+    g_autofree SnapshotSet *sets = g_new0(SnapshotSet, count + 1);
 
     sets[0] = (SnapshotSet){"", WHOLE_RANGE};
     for (uint32_t i = 1; i <= count; i++) {
