@@ -1,7 +1,6 @@
 // The views of samples: a table or a tree for each event.
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "query/cpu_kinds.h"
@@ -179,17 +178,6 @@ static void note_pruning(ReplyBuilder *builder, const MergedTree *tree, const Sa
     }
 }
 
-static void note_expired_lines(ReplyBuilder *builder)
-{
-    const Coverage *coverage = builder->coverage;
-
-    if (builder->parsed->grouping.with_lines && coverage->since_ns < coverage->batches_since_ns) {
-        reply_notice(builder,
-                     "source lines before %s have expired (tier batch), so older stacks have none",
-                     moment_format(coverage->batches_since_ns).text);
-    }
-}
-
 static bool add_tree(ReplyBuilder *builder, const EventCoverage *event, GError **error)
 {
     SampleTotal total;
@@ -308,7 +296,6 @@ bool reply_profiles(ReplyBuilder *builder, GError **error)
     qsort(reply->profiles, reply->n_profiles, sizeof(Pfleet__Profile *), compare_profiles);
     if (view == PFLEET__VIEW__STACKS) {
         cpu_kinds_keep_first_profile(builder);
-        note_expired_lines(builder);
     } else if (view != PFLEET__VIEW__ROWS) {
         move_main_event_first(reply, builder->parsed->query);
     }

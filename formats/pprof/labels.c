@@ -182,8 +182,7 @@ static void classify_key(const PprofLabels *labels, LabelKey *key)
 {
     SortKey sort_key = {0};
     bool is_known = sort_key_parse(key->name, &sort_key, NULL);
-    bool is_attribute = is_known && (sort_key.id == KEY_LABEL ||
-                                     IS_ONE_OF(key->name, ATTRIBUTE_CONTAINER, ATTRIBUTE_UNIT));
+    bool is_attribute = is_known && (sort_key.id == KEY_LABEL || sort_key.id == KEY_ATTRIBUTE);
 
     key->use = choose_use(labels, key, is_known ? &sort_key : NULL);
     key->sort_key = sort_key.id;

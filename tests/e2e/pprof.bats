@@ -43,7 +43,7 @@ END
 rows() {
     pfleet report --json --sort "$@" | jq -r --arg keys "$1" '[.events[0] | .period as $total | .rows[] |
         (if .children_percent then .children_percent * $total / 100 | round else .period end) as $weight |
-        "\([.[$keys | split(",")[]] // "-"] | join(","))=\($weight)"] | sort | join(" ")'
+        "\([.[$keys | split(",")[]] | . // "-"] | join(","))=\($weight)"] | sort | join(" ")'
 }
 
 decode() {
