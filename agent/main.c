@@ -1,4 +1,5 @@
-// pfleet-agent: collector -> spool -> uplink.
+// pfleet-agent. A collector makes batches, the spool keeps them on disk, and the uplink sends them
+// to an aggregator.
 #include <sys/resource.h>
 
 #include "agent/capture/captures.h"
@@ -17,7 +18,8 @@ typedef struct {
     Uplink *uplink;
 } AgentOutput;
 
-// A full disk may pass, so it does not stop the agent. The loss is counted in the next batch.
+// A full disk may be temporary, so it does not stop the agent. The loss is counted in the next
+// batch.
 static bool spool_batch(void *context, Pfleet__Batch *batch, GError **unused)
 {
     const AgentOutput *output = context;
@@ -51,14 +53,15 @@ static bool collect(const AgentOptions *options, TargetWatch *watch, AgentOutput
     if (succeeded || !has_started) {
         spool_end_collecting(output->spool);
     }
-    // Both before the uplink, which their sinks wake.
+    // The collector and the captures wake the uplink with their last batches, so they stop first.
     g_clear_pointer(&collector, collector_free);
     captures_stop(captures);
     uplink_stop(output->uplink);
     return succeeded;
 }
 
-// Each collector raises the limit and then puts it back, which would pull it from under the others.
+// Each collector raises the limit and later restores it. With captures, several run at once, and
+// one that ends would lower the limit for the others.
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -74,7 +77,7 @@ static bool run(int argc, char **argv, int *status, GError **error)
     if (!agent_options_parse(&options, argc, argv, error)) {
         return false;
     }
-    // CounterReading tracepoints may take a privilege that is dropped below.
+    // Reading tracepoints may take a privilege that is dropped below.
     g_autoptr(GArray) measured = histograms_list_events(options.collector.histograms, error);
     if (measured == NULL) {
         return false;
@@ -86,14 +89,14 @@ static bool run(int argc, char **argv, int *status, GError **error)
     g_autoptr(TargetWatch) watch =
         target_watch_new(&options.collector.target, options.command, program_stop_signals(), error);
 
-    // The kernel asks CAP_SYS_ADMIN for a probe, and probes are placed anew when a CPU comes
-    // online, or when a capture asks.
+    // Placing a probe takes CAP_SYS_ADMIN, and may happen at any time: when a CPU comes online, or
+    // when a capture asks for one.
     bool needs_admin = options.policy.level == ALLOW_TRACING ||
                        events_have_probe(options.collector.sampled) ||
                        events_have_probe(options.collector.counted) || events_have_probe(measured);
 
-    // After the command is forked: if it regained a capability at its exec, it would lose its
-    // events.
+    // The capability is dropped only after the command is forked. If the command regained it at its
+    // exec, the kernel would detach its events.
     if (watch == NULL || (!needs_admin && !privileges_drop_unneeded(error))) {
         return false;
     }

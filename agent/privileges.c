@@ -16,7 +16,7 @@ static bool holds(const CapabilityWord *words, int capability)
     return (words[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
 }
 
-// The ambient set follows by itself.
+// The kernel then removes it from the ambient set too.
 static void take_out(CapabilityWord *words, int capability)
 {
     CapabilityWord *word = &words[CAP_TO_INDEX(capability)];
@@ -44,7 +44,7 @@ bool privileges_drop_unneeded(GError **error)
         log_line("keeping CAP_SYS_ADMIN, since kernel.perf_event_paranoid is %d", paranoid);
         return true;
     }
-    // Root would get it back at an exec. Other users may not do this, and need not.
+    // Root would regain it at an exec. For other users this call fails, and is not needed.
     prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN, 0, 0, 0);
     take_out(words, CAP_SYS_ADMIN);
     return syscall(SYS_capset, &header, words) == 0 ||

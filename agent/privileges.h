@@ -1,4 +1,4 @@
-// The capability that the agent is granted only in case its kernel demands it.
+// Drops CAP_SYS_ADMIN, which the agent's unit grants only because some kernels demand it.
 #pragma once
 
 #include <glib.h>

@@ -13,7 +13,8 @@
 
 #include "collect/target/namespaces.h"
 
-// The longest that records wait. A file must be opened while its container still exists.
+// The longest that records wait to be read. It is short because a sampled binary must be opened
+// while its container still exists.
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
 
 enum {
@@ -110,7 +111,8 @@ static bool start(Collector *collector, GError **error)
     return true;
 }
 
-// A window is open and the processes are mostly known, so here sampling does not wait.
+// Unlike start(), this samples before it reads /proc: the processes are mostly known already, and
+// the gap should be short.
 static bool restart(Collector *collector, GError **error)
 {
     if (!open_source(collector, error)) {

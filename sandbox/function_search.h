@@ -1,4 +1,4 @@
-// The helper's answer to "where does this function start?".
+// Finds where a function starts, by its name. This runs in the helper process.
 #pragma once
 
 #include "sandbox/protocol.h"

@@ -139,7 +139,8 @@ static GBytes *ask(HelperClient *client, const CodeFile *file, HelperQuery query
 {
     uint32_t size = 0;
 
-    // If something else killed it, this file is not to blame.
+    // If the helper has died since the last request, start another, so that this file does not get
+    // the failure.
     if (!is_running(client)) {
         stop(client);
     }

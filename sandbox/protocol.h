@@ -44,7 +44,7 @@ typedef struct {
 
 void protocol_put_frames(GString *answer, const AddressFrames *frames);
 
-// The helper has parsed a stranger's file, so its answer may be anything. This returns false if the
+// The helper has parsed an untrusted file, so its answer may be anything. This returns false if the
 // frames are malformed. Their text points into the answer, and is never NULL.
 bool protocol_take_frames(Cursor *answer, AddressFrames *frames);
 

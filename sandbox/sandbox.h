@@ -1,3 +1,4 @@
+// The restrictions under which the helper process parses untrusted files.
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,8 @@ enum {
     FILE_STATUSES_MAX = 4096,
 };
 
-// Each failure of the helper on a file moves the file one step down.
+// How much the helper is asked to read of a file. Each time it fails on the file, it is asked for
+// less.
 typedef enum {
     DETAIL_ALL,
     DETAIL_FUNCTIONS,
@@ -89,7 +90,8 @@ void symbolizer_begin_batch(Symbolizer *symbolizer)
     int64_t now_ns = clock_monotonic_ns();
 
     symbolizer->batch_deadline_ns = now_ns + TIMEOUTS_PER_BATCH * symbolizer->limits.timeout_ns;
-    // A failure may have been the host's, so files get another chance now and then.
+    // A failure may have come from the host's load and not from the file, so files get another
+    // chance now and then.
     if (now_ns >= symbolizer->retry_ns ||
         tuple_table_count(symbolizer->file_statuses) > FILE_STATUSES_MAX) {
         tuple_table_clear(symbolizer->file_statuses);
@@ -147,7 +149,7 @@ static bool ask(Symbolizer *symbolizer, const CodeFile *file, FileStatus *status
     return true;
 }
 
-// It names no file, or a fleet's report would have a notice for each.
+// The notice does not name the file, because a report on a fleet would then have one for each file.
 static char *describe_unreadable(const CodeFile *file)
 {
     if (file->is_jit) {

@@ -1,5 +1,5 @@
-// Names for addresses in user code: asked of the helper process once, then remembered.
-// Not thread-safe.
+// Finds the functions and lines at addresses in user code. It asks the helper process once for each
+// address, and caches the answer. Not thread-safe.
 #pragma once
 
 #include "sandbox/protocol.h"
@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 // Starts a batch's time budget, and forgets everything if too much is remembered.
 void symbolizer_begin_batch(Symbolizer *symbolizer);
 
-// Finds the names of those addresses that are new. Returns a notice if the file gives less than it
-// should, else NULL.
+// Finds the names of those addresses that are new. Returns a notice if names or lines are missing,
+// and otherwise NULL.
 char *symbolizer_prepare(Symbolizer *symbolizer, const CodeFile *file, const GArray *addresses);
 
 // Fills in what is known of an address. The text lasts until the next batch begins.

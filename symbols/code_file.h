@@ -19,8 +19,8 @@ typedef struct {
     bool is_jit;
     int fds[CODE_FD_COUNT]; // -1 where there is none
     uint64_t source;        // equal for the same files
-    uint64_t identity;      // equal for the same names; a JIT map's names keep changing
-    uint64_t contents;      // their sizes and times when they were opened
+    uint64_t identity;      // equal while names stay the same; new each time for a JIT map
+    uint64_t contents;      // a hash of their sizes and times when they were opened
     bool must_check_crc;    // nothing but `debug_crc` shows that the debug file belongs
     uint32_t debug_crc;
 } CodeFile;

@@ -1,4 +1,4 @@
-// Opening files that belong to anyone, from a privileged process.
+// Opens untrusted paths safely from a privileged process.
 //
 // Only regular files are ever opened for reading, so no FIFO blocks and no device is touched.
 #pragma once

@@ -1,4 +1,4 @@
-// Finding a JIT's perf map, and deciding whether to believe it.
+// Finds a JIT's perf map, and checks that it belongs to the process.
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -8,7 +8,7 @@
 #include "symbols/code_file.h"
 #include "symbols/confined_open.h"
 
-// The times of files and of processes are both coarse.
+// File times and process start times are both coarse, so they are compared with this tolerance.
 enum {
     SLACK_S = 2
 };
@@ -33,10 +33,10 @@ static int64_t start_ticks(pid_t pid)
     return g_strv_length(fields) > 20 ? g_ascii_strtoll(fields[20], NULL, 10) : 0;
 }
 
-// Opens the map with that number as the process `viewer` sees it. `birth` tells the process from
-// others that had its number.
+// Opens the map with that number as the process `viewer` sees it. `start_time` tells the process
+// from others that had its number.
 static CodeFile *open_map(pid_t viewer, const char *viewer_status, int64_t number, int64_t since_s,
-                          int64_t birth)
+                          int64_t start_time)
 {
     CodeFile *file = code_file_new("[jit]");
     auto_fd root_fd = confined_root(viewer);
@@ -47,7 +47,7 @@ static CodeFile *open_map(pid_t viewer, const char *viewer_status, int64_t numbe
     file->is_jit = true;
     if (fd >= 0 && status.st_nlink == 1 && status.st_mtim.tv_sec >= since_s - SLACK_S &&
         (status.st_uid == status_field(viewer_status, "\nUid:") || status.st_uid == 0)) {
-        uint64_t source[] = {status.st_dev, status.st_ino, birth};
+        uint64_t source[] = {status.st_dev, status.st_ino, start_time};
         file->source = XXH3_64bits(source, sizeof source);
         file->identity = file->source ^ (uint64_t)clock_monotonic_ns();
         file->fds[CODE_FD_MAIN] = g_steal_fd(&fd);

@@ -24,5 +24,5 @@ bool kernel_symbols_are_hidden(const KernelSymbols *symbols);
 void kernel_symbols_add(KernelSymbols *symbols, uint64_t start, uint32_t size, const char *name);
 
 // The function at an address, valid until the next refresh. `offset` is the address within the
-// kernel or module, which does not betray where it was loaded.
+// kernel or module, which does not reveal where it was loaded.
 FunctionInfo kernel_symbols_find(const KernelSymbols *symbols, uint64_t address, uint64_t *offset);

@@ -16,7 +16,8 @@ typedef GArray RangeTable;
 RangeTable *range_table_new(void);
 void range_table_add(RangeTable *table, uint64_t start, uint64_t size, uint32_t value);
 
-// Of ranges with one start, keeps the one that `compare` puts first, or without it the first added.
+// Sorts the table. Among ranges with the same start it keeps the one that `compare` puts first or,
+// if that is NULL, the one that was added first.
 void range_table_seal(RangeTable *table, GCompareDataFunc compare, void *context);
 
 // The last range that starts at or before the address, or NULL.

@@ -14,7 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolTable, symbol_table_free)
 
 void symbol_table_add(SymbolTable *table, uint64_t start, uint64_t size, const char *name);
 
-// Of aliases keeps the name that a programmer would have written: malloc, not __libc_malloc.
+// Sorts the table. Among aliases it keeps the name that a programmer would have written: malloc,
+// not __libc_malloc.
 void symbol_table_seal(SymbolTable *table);
 
 // The name of one of the table's ranges; NULL for NULL.

@@ -1,4 +1,4 @@
-// All that is particular to the CPU architecture. Each has one small file.
+// What the unwinder must know of the CPU architecture. Each architecture defines it in one file.
 #pragma once
 
 #include "unwind/rule.h"

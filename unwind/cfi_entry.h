@@ -1,7 +1,8 @@
 // The entries of .eh_frame and .debug_frame, and the programs in them.
 //
-// This runs in the privileged agent on anyone's files, so it takes no memory and its time is linear
-// in its input. libdw sizes its tables by the register numbers that a file names.
+// This runs in the privileged agent on anyone's files, so it allocates nothing and its time is
+// linear in its input. libdw is not used because it sizes its tables by the register numbers that a
+// file names.
 #pragma once
 
 #include "base/cursor.h"

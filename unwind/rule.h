@@ -22,7 +22,7 @@ typedef enum {
     FROM_EXPRESSION_AT, // saved at the expression's value
 } RegisterOrigin;
 
-// No padding, so that rules can be compared as bytes.
+// How to recover one register. It has no padding, so that rules can be compared as bytes.
 typedef struct {
     uint8_t origin;
     uint8_t target; // the register that this recovers

@@ -10,12 +10,12 @@
 #include "collect/collector.h"
 #include "model/capture_request.h"
 
-struct Capture {
+struct AgentCapture {
     CaptureContext agent;
     Arena *arena;
     const Pfleet__CaptureRequest *request;
     GThread *thread;
-    int lease_fd; // a timer, whose expiry ends the watch
+    int lease_fd; // a timer, whose expiry stops the collecting
     DeliveryStatus *delivery;
     atomic_bool was_stopped;
     _Atomic uint64_t samples;
@@ -26,21 +26,21 @@ struct Capture {
     GError *failure;
 };
 
-static void end_lease_in(const Capture *capture, int64_t delay_ns)
+static void end_lease_in(const AgentCapture *capture, int64_t delay_ns)
 {
     struct itimerspec timer = {.it_value = {delay_ns / NS_PER_SECOND, delay_ns % NS_PER_SECOND}};
 
     timerfd_settime(capture->lease_fd, 0, &timer, NULL);
 }
 
-void capture_renew(Capture *capture)
+void capture_renew(AgentCapture *capture)
 {
     if (!capture->was_stopped) {
         end_lease_in(capture, CAPTURE_LEASE_NS);
     }
 }
 
-void capture_stop(Capture *capture)
+void capture_stop(AgentCapture *capture)
 {
     capture->was_stopped = true;
     end_lease_in(capture, 1);
@@ -48,7 +48,7 @@ void capture_stop(Capture *capture)
 
 static bool spool_part(void *context, Pfleet__Batch *batch, GError **error)
 {
-    Capture *capture = context;
+    AgentCapture *capture = context;
 
     batch->capture = capture->request->name;
     if (!spool_add_tracked(capture->agent.spool, batch, capture->delivery, error)) {
@@ -60,7 +60,7 @@ static bool spool_part(void *context, Pfleet__Batch *batch, GError **error)
 
 static bool spool_batch(void *context, Pfleet__Batch *batch, GError **error)
 {
-    Capture *capture = context;
+    AgentCapture *capture = context;
 
     for (size_t i = 0; i < batch->n_samples; i++) {
         capture->lost += batch->samples[i]->lost;
@@ -71,7 +71,7 @@ static bool spool_batch(void *context, Pfleet__Batch *batch, GError **error)
     return batch_split(batch, FRAME_SIZE_MAX / 2, spool_part, capture, error);
 }
 
-static bool collect(Capture *capture, CollectorOptions *options, GError **error)
+static bool collect(AgentCapture *capture, CollectorOptions *options, GError **error)
 {
     g_autoptr(TargetWatch) watch =
         target_watch_new(&options->target, (char *[]){NULL}, capture->lease_fd, error);
@@ -90,7 +90,7 @@ static bool collect(Capture *capture, CollectorOptions *options, GError **error)
                  duration_format(CAPTURE_LEASE_NS).text));
 }
 
-static void log_outcome(Capture *capture)
+static void log_outcome(AgentCapture *capture)
 {
     const char *name = capture->request->name;
     Short samples = sum_format_grouped(capture->samples);
@@ -108,7 +108,7 @@ static void log_outcome(Capture *capture)
 
 static void *run(void *context)
 {
-    Capture *capture = context;
+    AgentCapture *capture = context;
     const CaptureContext *agent = &capture->agent;
     CollectorOptions options = collector_options_new(false);
 
@@ -124,7 +124,7 @@ static void *run(void *context)
     return NULL;
 }
 
-static bool start_thread(Capture *capture, GError **error)
+static bool start_thread(AgentCapture *capture, GError **error)
 {
     capture->lease_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (capture->lease_fd < 0) {
@@ -135,14 +135,14 @@ static bool start_thread(Capture *capture, GError **error)
     return capture->thread != NULL;
 }
 
-Capture *capture_start(const CaptureContext *agent, Arena *arena,
-                       const Pfleet__CaptureRequest *request, const GError *refusal)
+AgentCapture *capture_start(const CaptureContext *agent, Arena *arena,
+                            const Pfleet__CaptureRequest *request, const GError *refusal)
 {
-    Capture *capture = g_new(Capture, 1);
+    AgentCapture *capture = g_new(AgentCapture, 1);
     g_autofree char *description = capture_request_describe(request);
 
     log_line("%s", description);
-    *capture = (Capture){
+    *capture = (AgentCapture){
         .agent = *agent,
         .arena = arena,
         .request = request,
@@ -158,7 +158,7 @@ Capture *capture_start(const CaptureContext *agent, Arena *arena,
     return capture;
 }
 
-void capture_free(Capture *capture)
+void capture_free(AgentCapture *capture)
 {
     g_clear_pointer(&capture->thread, g_thread_join);
     g_clear_error(&capture->failure);
@@ -168,17 +168,17 @@ void capture_free(Capture *capture)
     g_free(capture);
 }
 
-uint64_t capture_id(const Capture *capture)
+uint64_t capture_id(const AgentCapture *capture)
 {
     return capture->request->id;
 }
 
-bool capture_is_running(const Capture *capture)
+bool capture_is_running(const AgentCapture *capture)
 {
     return capture->is_running;
 }
 
-Pfleet__CaptureReport *capture_report(const Capture *capture, Arena *arena)
+Pfleet__CaptureReport *capture_report(const AgentCapture *capture, Arena *arena)
 {
     Pfleet__CaptureReport *report = MESSAGE_NEW(arena, capture_report);
 

@@ -5,7 +5,7 @@
 #include "agent/capture/capture_policy.h"
 #include "agent/uplink/uplink.h"
 
-typedef struct Capture Capture;
+typedef struct AgentCapture AgentCapture;
 
 // What a capture needs of the agent. All of it must outlive the capture's thread.
 typedef struct {
@@ -15,19 +15,20 @@ typedef struct {
     Uplink *uplink;
 } CaptureContext;
 
-// Takes the arena, in which the checked request lives. With a `refusal` nothing is started.
-// Whatever goes wrong is logged, and told by capture_report().
-Capture *capture_start(const CaptureContext *agent, Arena *arena,
-                       const Pfleet__CaptureRequest *request, const GError *refusal);
+// Takes ownership of the arena, which holds the checked request. If `refusal` is not NULL, nothing
+// is started and the capture only reports it. Any failure is logged, and appears in
+// capture_report().
+AgentCapture *capture_start(const CaptureContext *agent, Arena *arena,
+                            const Pfleet__CaptureRequest *request, const GError *refusal);
 
 // Waits for its thread to end.
-void capture_free(Capture *capture);
+void capture_free(AgentCapture *capture);
 
-uint64_t capture_id(const Capture *capture);
-bool capture_is_running(const Capture *capture);
+uint64_t capture_id(const AgentCapture *capture);
+bool capture_is_running(const AgentCapture *capture);
 
 // A capture stops by itself unless it is renewed within CAPTURE_LEASE_NS. Neither call waits.
-void capture_renew(Capture *capture);
-void capture_stop(Capture *capture);
+void capture_renew(AgentCapture *capture);
+void capture_stop(AgentCapture *capture);
 
-Pfleet__CaptureReport *capture_report(const Capture *capture, Arena *arena);
+Pfleet__CaptureReport *capture_report(const AgentCapture *capture, Arena *arena);

@@ -61,7 +61,8 @@ static bool apply_flags(CollectorOptions *options, const Pfleet__CaptureRequest 
     return true;
 }
 
-// An agent that may not trace may be unable even to look a tracepoint up, which is no news.
+// An agent that may not trace often lacks the privilege even to look up a tracepoint. It then
+// reports the policy, which is the real cause.
 static bool parse_flags(CollectorOptions *options, const Pfleet__CaptureRequest *request,
                         const CapturePolicy *policy, GError **error)
 {
@@ -89,7 +90,7 @@ static void add_children(Target *target, pid_t parent)
     }
 }
 
-// The processes that the agent follows, with the descendants that they have by now.
+// Targets the processes that the agent follows, and the descendants that they have by now.
 static void follow_same_tasks(Target *target, const Target *own)
 {
     for (guint i = 0; i < (own->pids != NULL ? own->pids->len : 1); i++) {

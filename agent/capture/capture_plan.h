@@ -1,11 +1,11 @@
-// From a request for a capture to the options of its collector, or to a refusal.
+// Turns a request for a capture into the options of its collector, or refuses it.
 #pragma once
 
 #include "agent/capture/capture_policy.h"
 
-// Fills in `options`, which come from collector_options_new(false). The name, the labels and the
-// limits on symbols are those of the agent's `own`, and the target lies within its own. The request
-// must outlive the options. Thread-safe.
+// Fills in `options`, which come from collector_options_new(false). The host name, labels and
+// limits on symbols are copied from `own`, the agent's options, and the target is kept within the
+// agent's. The request must outlive the options. Thread-safe.
 bool capture_plan(CollectorOptions *options, const Pfleet__CaptureRequest *request,
                   const CapturePolicy *policy, const CollectorOptions *own, GError **error);
 

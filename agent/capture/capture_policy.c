@@ -8,7 +8,7 @@
 #include "collect/events/pmu.h"
 #include "model/capture_request.h"
 
-// Each batch is a file that is synced.
+// Each batch is written to a file and synced, so very short intervals would load the disk.
 #define INTERVAL_LEAST_NS (100 * NS_PER_MS)
 
 enum {
@@ -125,7 +125,7 @@ bool capture_policy_check_request(const CapturePolicy *policy,
     return true;
 }
 
-// Also when it is spelled as a PMU's terms: kprobe/config2=ADDRESS/.
+// A probe or a breakpoint can also be written as a PMU's terms, as in kprobe/config2=ADDRESS/.
 static bool is_traced(const Event *event)
 {
     static const char *const pmus[] = {"breakpoint", "kprobe", "uprobe"};
@@ -213,7 +213,7 @@ bool capture_policy_check_options(const CapturePolicy *policy, const CollectorOp
                     "hint: lengthen it, or run `pfleet record` on the host",
                     duration_format(INTERVAL_LEAST_NS).text);
     }
-    // Whatever the method, since a uprobe copies the stack even under fp.
+    // The limit holds for every method, since a uprobe copies the stack even under fp.
     return sampling->stack_size <= policy->stack_size_max ||
            fail(error, ERROR_DENIED,
                 "the agent allows copies of up to %" PRIu64 " bytes of a stack\n"

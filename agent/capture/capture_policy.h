@@ -20,11 +20,11 @@ typedef struct {
 CapturePolicy capture_policy_new(void);
 OptionGroup capture_policy_options(CapturePolicy *policy);
 
-// What can be judged before the flags are parsed, since parsing a probe opens the file it names.
+// Checks what it can before the flags are parsed, because parsing a probe opens the file it names.
 bool capture_policy_check_request(const CapturePolicy *policy,
                                   const Pfleet__CaptureRequest *request, GError **error);
 
-// The rest, on the completed options.
+// Checks the rest, on the completed options.
 bool capture_policy_check_options(const CapturePolicy *policy, const CollectorOptions *options,
                                   GError **error);
 

@@ -16,7 +16,7 @@ struct Captures {
     GPtrArray *recent; // oldest first; NULL once they are stopped
 };
 
-static Capture *find(const Captures *captures, uint64_t id)
+static AgentCapture *find(const Captures *captures, uint64_t id)
 {
     for (guint i = 0; i < captures->recent->len; i++) {
         if (capture_id(captures->recent->pdata[i]) == id) {
@@ -48,8 +48,8 @@ static void forget_one_if_full(Captures *captures)
     }
 }
 
-static Capture *start_capture(Captures *captures, const Pfleet__CaptureRequest *request,
-                              GError **error)
+static AgentCapture *start_capture(Captures *captures, const Pfleet__CaptureRequest *request,
+                                   GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) refusal = NULL;
@@ -60,20 +60,21 @@ static Capture *start_capture(Captures *captures, const Pfleet__CaptureRequest *
     }
     check_room(captures, &refusal);
     forget_one_if_full(captures);
-    Capture *capture = capture_start(&captures->agent, g_steal_pointer(&arena), request, refusal);
+    AgentCapture *capture =
+        capture_start(&captures->agent, g_steal_pointer(&arena), request, refusal);
     g_ptr_array_add(captures->recent, capture);
     return capture;
 }
 
 // `request` is NULL for a lease.
-static Capture *find_or_start(Captures *captures, uint64_t id,
-                              const Pfleet__CaptureRequest *request, GError **error)
+static AgentCapture *find_or_start(Captures *captures, uint64_t id,
+                                   const Pfleet__CaptureRequest *request, GError **error)
 {
     if (captures->recent == NULL) {
         error_set(error, ERROR_FAILED, "the agent was stopped\nhint: what it collected is kept");
         return NULL;
     }
-    Capture *capture = find(captures, id);
+    AgentCapture *capture = find(captures, id);
     if (capture == NULL && request == NULL) {
         error_set(error, ERROR_FAILED, "the request did not reach it in time\nhint: try again");
     }
@@ -100,7 +101,8 @@ static Pfleet__CaptureReport *answer(void *context, Uplink *uplink, const Pfleet
     uint64_t id = is_request ? message->capture->id : message->capture_lease->id;
 
     captures->agent.uplink = uplink; // each capture takes a copy
-    Capture *capture = find_or_start(captures, id, is_request ? message->capture : NULL, &error);
+    AgentCapture *capture =
+        find_or_start(captures, id, is_request ? message->capture : NULL, &error);
     if (capture == NULL) {
         return report_failure(id, error, arena);
     }

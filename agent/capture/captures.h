@@ -1,4 +1,5 @@
-// The captures that this agent was lately asked for, and its answers about them. Thread-safe.
+// Starts the captures that operators ask this agent for, and reports on the recent ones.
+// Thread-safe.
 #pragma once
 
 #include "agent/capture/capture.h"
@@ -13,5 +14,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Captures, captures_free)
 // For uplink_start().
 const CaptureHandler *captures_handler(const Captures *captures);
 
-// Ends those that run, waits until their batches are in the spool, and starts no more.
+// Ends the running captures, waits until their batches are in the spool, and starts no more.
 void captures_stop(Captures *captures);

@@ -13,7 +13,7 @@ static Short name_of(uint64_t id, uint64_t total)
     return short_printf("%016" PRIx64 ".%" PRIu64 ".dropped", id, total);
 }
 
-// Of two counts, which a crash can leave, the greater is the later.
+// A crash can leave two count files. The greater count is the later one.
 void drop_counter_load(DropCounter *counter, const char *name)
 {
     char *rest = NULL;

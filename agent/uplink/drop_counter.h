@@ -1,7 +1,6 @@
 // How many batches a spool has ever dropped. Not thread-safe.
-//
-// The count is the name of a file, ID.TOTAL.dropped. So one rename both takes a batch away and
-// counts it, whenever the agent is killed, and counting needs no free space.
+// The count is kept in the name of a file, ID.TOTAL.dropped. One atomic rename therefore both
+// removes a batch and counts it, even if the agent is killed, and counting needs no free space.
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +13,7 @@ typedef struct {
     uint64_t total_on_disk;
 } DropCounter;
 
-// Takes up the count if `name`, a file of the directory, holds one.
+// Loads the count if `name`, a file of the directory, holds one.
 void drop_counter_load(DropCounter *counter, const char *name);
 
 // Counts a batch that has no file.

@@ -21,7 +21,8 @@ static int by_score(const void *one, const void *other, void *host)
     return (score(one, host) > score(other, host)) - (score(one, host) < score(other, host));
 }
 
-// Random, so that an aggregator which is back is not met by all its hosts at once.
+// The number of batches is random, so that the hosts of an aggregator that has recovered do not all
+// return at once.
 static void reset_counts(ServerOrder *order)
 {
     order->refusals = 0;

@@ -165,7 +165,8 @@ static bool dequeue(Spool *spool, uint64_t number, bool is_stored)
     return true;
 }
 
-// A batch that has been sent may be stored already, and would then be counted as dropped too.
+// Prefers a batch that has not been sent. One that has may be stored already, and would then be
+// counted as both stored and dropped.
 static uint64_t next_to_drop(Spool *spool)
 {
     for (const GList *link = spool->entries.head; link != NULL; link = link->next) {
@@ -263,7 +264,8 @@ void spool_begin_collecting(Spool *spool)
         log_line("the last run did not end cleanly, so its open window counts as a dropped batch");
         drop_counter_drop_file(&spool->drops, COLLECTING_NAME, NULL);
     }
-    // A disk that has no room for this has none for batches either, which are then counted.
+    // A failure is ignored: a disk without room for this file has none for batches either, and
+    // those are counted as dropped.
     auto_fd fd = openat(spool->directory_fd, COLLECTING_NAME,
                         O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0) {
@@ -325,7 +327,8 @@ void spool_await_ack(Spool *spool, uint64_t number, bool is_awaited)
     }
 }
 
-// Not synced: a batch that a power cut brings back is sent again, and stored once.
+// The removal is not synced. If a power cut brings the batch back, it is sent again and the
+// aggregator ignores the copy.
 void spool_remove(Spool *spool, uint64_t number)
 {
     HOLD_LOCK(spool);

@@ -15,11 +15,12 @@ Spool *spool_open(const char *directory, uint64_t size_max, GError **error);
 void spool_close(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_close)
 
-// On return the batch survives a power cut. It is made to carry the count of dropped batches, and
-// which run and clock made it. If it cannot be written, it adds to that count.
+// Once this returns, the batch survives a power cut. It first stamps the batch with the count of
+// dropped batches, and with this run's instance and clock. A batch that cannot be written is
+// counted as dropped.
 bool spool_add(Spool *spool, Pfleet__Batch *batch, GError **error);
 
-// What has become of some batches. It is made with g_atomic_rc_box_new0().
+// Tracks whether a group of batches has been delivered. Allocate it with g_atomic_rc_box_new0().
 typedef struct {
     atomic_uint waiting;
     atomic_uint dropped; // grows before `waiting` shrinks
@@ -48,6 +49,6 @@ void spool_await_ack(Spool *spool, uint64_t number, bool is_awaited);
 
 void spool_remove(Spool *spool, uint64_t number);
 
-// Takes a batch that can never be stored out of the queue, and counts it as dropped. The last such
-// stays as refused.batch. False if it was gone already.
+// Takes a batch that can never be stored out of the queue, and counts it as dropped. The latest
+// such batch is kept as refused.batch. Returns false if the batch was gone already.
 bool spool_set_aside(Spool *spool, uint64_t number);

@@ -11,7 +11,8 @@ static Pfleet__Batch *unpack_frame(GBytes *frame, Arena *arena, GError **error)
                               g_bytes_get_size(frame), BATCH_SIZE_MAX, error);
 }
 
-// A batch that was made under a name which the key forbids would block all later ones for good.
+// A denial is usually temporary. But a batch that was made under an earlier host name, which the
+// key forbids, would block all later batches for ever.
 bool spool_reader_is_refused_for_good(const SpoolReader *reader, uint64_t number,
                                       const GError *refusal)
 {
@@ -67,8 +68,8 @@ static void note_correction(SpoolReader *reader, int64_t offset_ns)
     reader->is_correcting = offset_ns != 0;
 }
 
-// The file stays as it is, so that every copy of it, however it is
-// corrected, tells the store the same original start.
+// The file is never changed. However a copy is corrected, it then tells the store the same original
+// start, by which the store recognizes a duplicate.
 GBytes *spool_reader_frame(SpoolReader *reader, uint64_t number, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();

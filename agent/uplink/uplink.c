@@ -52,7 +52,7 @@ static void pause_randomly(const Uplink *uplink, int64_t longest_ns)
     }
 }
 
-// Waits to be woken, and then for the random pause, listening all the while.
+// Waits for a new batch and then for a random pause. Meanwhile it answers messages about captures.
 static bool await_batch(Uplink *uplink, GError **error)
 {
     int64_t until_ns = INT64_MAX;

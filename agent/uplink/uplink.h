@@ -1,4 +1,5 @@
-// The thread that carries the spool to an aggregator, and keeps trying. It logs what goes wrong.
+// The thread that sends the spool's batches to an aggregator. It logs failures, and retries for
+// ever.
 #pragma once
 
 #include "agent/uplink/spool.h"
@@ -8,7 +9,7 @@ typedef struct Uplink Uplink;
 
 // How an agent takes part in captures.
 typedef struct {
-    char *const *labels; // "KEY=VALUE", up to NULL: what they may select it by
+    char *const *labels; // "KEY=VALUE", up to a NULL; captures select hosts by these
 
     // These run on the uplink's thread, and must not wait. The reports live in `arena`.
     Pfleet__CaptureReport *(*answer)(void *context, Uplink *uplink, const Pfleet__Envelope *message,

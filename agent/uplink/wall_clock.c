@@ -18,8 +18,8 @@ bool wall_clock_offset_is_tolerated(int64_t offset_ns)
     return ABS(offset_ns) <= CLOCK_TOLERANCE_NS;
 }
 
-// The clock may have been set while the window was open. Of the old one and the new, the one that
-// gave the start is that by which the window has just ended.
+// The clock may have been set while the window was open. The batch's start came from the old clock
+// or the new one: from whichever puts the window's end nearer to now.
 void wall_clock_stamp(WallClock *own, Pfleet__Batch *batch)
 {
     int64_t implied_ns = batch->start_ns + (int64_t)batch->duration_ns - clock_uptime_ns();
@@ -32,8 +32,8 @@ void wall_clock_stamp(WallClock *own, Pfleet__Batch *batch)
     batch->booted_ns = own->booted_ns;
 }
 
-// The server read its clock at some time between the request and now. Moving no further than that
-// demands keeps a slow ack from looking like a wrong clock.
+// The server read its clock at some time between the request and now. The estimate moves only as
+// far as needed to fit that range, so a slow ack does not look like a wrong clock.
 void wall_clock_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns)
 {
     if (server_time_ns > 0 && server_time_ns <= BATCH_START_MAX_NS) {
@@ -42,8 +42,8 @@ void wall_clock_learn(WallClock *server, int64_t server_time_ns, int64_t sent_ns
     }
 }
 
-// Nothing is known of an earlier boot's clock. It is believed, unless it puts the batch in this
-// one.
+// The clock of an earlier boot cannot be checked. It is trusted, unless it puts the batch after
+// this boot began.
 static int64_t booted_ns_of(const WallClock *server, const Pfleet__Batch *batch)
 {
     if (batch->boot_id != 0 && batch->boot_id == server->boot_id) {

@@ -18,10 +18,11 @@
 
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
 
-// How long the news that it has begun waits for an aggregator that is slow to answer.
+// How long to wait for a slow aggregator before telling the user that the capture has begun.
 #define SLOW_ANSWER_NS NS_PER_SECOND
 
-// After the collecting, how long to wait for hosts that have much to name or a backlog to send.
+// After the collecting, how long to wait for hosts that have many symbols to read or a backlog to
+// send.
 #define DELIVERY_TIMEOUT_NS (60 * NS_PER_SECOND)
 
 typedef struct {
@@ -85,7 +86,7 @@ static Pfleet__Reply *find_known_hosts(const CaptureSession *session, Remote *re
     return look_up(session, remote, &query, error);
 }
 
-// It is starting if any is, and has failed if all have.
+// The capture is starting if any connection is, and has failed if all have.
 static ConnectionStatus sum_status(const CaptureSession *session)
 {
     ConnectionStatus sum = {.has_failed = true};
@@ -169,7 +170,7 @@ static void warn_of_missed_agents(const Address *server, const GError *failure, 
              failure->message);
 }
 
-// Joins the aggregators' last answers, of which there must be one.
+// Joins the aggregators' last answers. Fails if none of them gave one.
 static Pfleet__CaptureProgress *finish(CaptureSession *session, bool *is_partial, GError **error)
 {
     const AddressList *servers = &session->key.servers;

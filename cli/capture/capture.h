@@ -1,5 +1,5 @@
-// `pfleet record --host`: asks the fleet for a capture, through every aggregator, and sees it
-// through.
+// Runs `pfleet record --host`: asks the fleet for a capture through every aggregator, and waits for
+// it to finish.
 #pragma once
 
 #include "cli/client/source.h"

@@ -13,7 +13,7 @@ enum {
     OPTION_SERVER,
 };
 
-// Stands in for a group's target.
+// Takes the place of an option group's target, to record its flags as text.
 typedef struct {
     CaptureFlags *flags;
     const struct argp_option *known;
@@ -148,7 +148,8 @@ static bool interpret(FlagInterpreter *interpreter, const Pfleet__Flag *flag, GE
            refuse_local_flag(flag, error);
 }
 
-// Words after a --host that names a file are more likely the shell's doing than a command.
+// If --host names a file, the words after it are probably a glob that the shell expanded, and not a
+// command.
 static bool check_no_command(const Selection *selection, char *const *words, GError **error)
 {
     if (words[0] != NULL && !selection_names_file(selection)) {

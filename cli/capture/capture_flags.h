@@ -1,7 +1,7 @@
-// The command line of `pfleet record` as a request for a capture.
+// Turns the command line of `pfleet record` into a request for a capture.
 //
 // Only a host can parse its events and cgroups, and --host may come last. So the flags are first
-// noted down as text, and interpreted once it is known where they are to take effect.
+// recorded as text, and interpreted once it is known where they are to take effect.
 #pragma once
 
 #include "base/options.h"
@@ -16,7 +16,7 @@ typedef struct {
 // --host, --capture, --key and --server, for the help and for a recording, which refuses them.
 OptionGroup capture_flags_group(void);
 
-// Notes the flags of `groups` down, and applies none. Clear the result even if it fails.
+// Records the flags of `groups`, and applies none. Clear the result even if it fails.
 bool capture_flags_read(CaptureFlags *flags, const Usage *usage, const OptionGroup *groups,
                         int argc, char **argv, GError **error);
 void capture_flags_clear(CaptureFlags *flags);

@@ -12,13 +12,13 @@ enum {
     REASONS_SHOWN = 5, // for each state
 };
 
-// Hosts that fared alike.
+// Hosts with the same state and reason.
 typedef struct {
     const char *reason;
     GPtrArray *hosts;
 } ReasonGroup;
 
-// In the order of printing, which is also from the best news of an agent to the worst.
+// From the best outcome to the worst, which is also the order of printing.
 static const struct {
     Pfleet__CaptureState state;
     const char *words;
@@ -51,8 +51,9 @@ static Pfleet__CaptureOutcome *not_asked(const Pfleet__CaptureProgress *end, cha
     return outcome;
 }
 
-// An agent that has changed aggregators is told of by both. And a silent one may be an earlier run
-// of one that has answered, whose connection an aggregator still holds.
+// Lists each agent once, with its best outcome. An agent that has failed over is reported by both
+// aggregators. A silent agent may be an earlier run of one that has answered, whose old connection
+// an aggregator still holds.
 static GPtrArray *list_outcomes(const Pfleet__CaptureProgress *end, const Pfleet__Reply *known,
                                 bool is_partial, Arena *arena)
 {

@@ -21,7 +21,7 @@ enum {
 
 static const Usage usage = {
     .name = "pfleet doctor",
-    .about = "Show what this machine allows, and how to mend what it does not.\v"
+    .about = "Show what this machine allows, and how to fix what it does not.\v"
              "It exits 1 if pfleet cannot profile at all, or cannot reach the aggregator.\n"
              "\n"
              "Examples:\n"

@@ -75,7 +75,7 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-// What can be known before the command starts.
+// Finds the problems with the output file that can be found before the command starts.
 static bool check_replaceable(const char *path, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
@@ -96,7 +96,7 @@ static bool check_replaceable(const char *path, GError **error)
                 path);
 }
 
-// A journal that a crash left belongs with its file.
+// Renames the file to FILE.old, together with any journal that a crash left, which it needs.
 static bool keep_old_file(const char *path, GError **error)
 {
     static const char *const suffixes[] = {"", "-journal", "-wal"};

@@ -52,7 +52,7 @@ void counts_clear(Counts *counts)
 }
 
 static void add_reading(Counts *counts, guint index, const OpenEvent *event, int cpu,
-                        const CounterReading *reading)
+                        const EventReading *reading)
 {
     Pfleet__Status status = open_event_status(event, reading);
 
@@ -85,12 +85,12 @@ static bool is_open_at(const OpenEvent *event, guint place)
 void counts_read(Counts *counts, const EventSet *set, const GPtrArray *events, int64_t elapsed_ns)
 {
     const GArray *places = event_set_places(set);
-    g_autofree CounterReading *by_place = g_new(CounterReading, places->len);
+    g_autofree EventReading *by_place = g_new(EventReading, places->len);
     guint index = 0;
 
     for (guint i = 0; i < events->len; i++) {
         OpenEvent *event = events->pdata[i];
-        CounterReading total = event_set_read(set, event, by_place);
+        EventReading total = event_set_read(set, event, by_place);
         if (!counts->by_cpu) {
             add_reading(counts, index++, event, -1, &total);
         }

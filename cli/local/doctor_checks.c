@@ -17,7 +17,7 @@
 
 #define ACK_TIMEOUT_NS (3 * NS_PER_SECOND)
 
-// `remedy` is kept only if the verdict is not CHECK_OK.
+// `remedy` is kept only if the status is not CHECK_OK.
 G_GNUC_PRINTF(5, 6)
 static void note(GArray *checks, const char *name, CheckStatus status, const char *remedy,
                  const char *format, ...)
@@ -200,8 +200,8 @@ static const Pfleet__Ack *greet(const KeyFile *key, Arena *arena, int64_t *wall_
     return envelope->ack;
 }
 
-// The aggregator's words for what is wrong with it, which end in a hint.
-static void note_trouble(GArray *checks, const char *name, const char *trouble)
+// `trouble` is the aggregator's own description of its problem, which ends in a hint.
+static void note_aggregator_problem(GArray *checks, const char *name, const char *trouble)
 {
     g_auto(GStrv) parts = g_strsplit(trouble, "\nhint: ", 2);
     g_autofree char *remedy = text_printable(parts[1] ?: "see the aggregator's log");
@@ -213,7 +213,7 @@ static void note_trouble(GArray *checks, const char *name, const char *trouble)
 static void check_store(GArray *checks, const Pfleet__StoreStatus *status)
 {
     if (status != NULL && status->trouble[0] != '\0') {
-        note_trouble(checks, "store", status->trouble);
+        note_aggregator_problem(checks, "store", status->trouble);
     } else if (status != NULL && status->size_max > 0) {
         note(checks, "store", CHECK_OK, NULL, "its limit is %s bytes, and its disk has %s free",
              sum_format_grouped(status->size_max).text, sum_format_grouped(status->disk_free).text);
@@ -236,12 +236,13 @@ static void check_aggregator(GArray *checks, const char *key_path, const KeyFile
          "keep both hosts' time with NTP: timedatectl set-ntp true", "%s %s the fleet's time",
          duration_format(ABS(wall_clock_ns)).text, wall_clock_ns < 0 ? "behind" : "ahead of");
     if (ack->clock_trouble[0] != '\0') {
-        note_trouble(checks, "fleet time", ack->clock_trouble);
+        note_aggregator_problem(checks, "fleet time", ack->clock_trouble);
     }
     check_store(checks, ack->store);
 }
 
-// Each is asked, since failing over hides one that is down or lacks the key.
+// Each aggregator is checked by itself, because failover would hide one that is down or lacks the
+// key.
 static void check_aggregators(GArray *checks, const char *key_path, const char *servers)
 {
     g_autoptr(GError) error = NULL;

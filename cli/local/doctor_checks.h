@@ -1,4 +1,5 @@
-// What this machine allows pfleet to do, and how to mend what it does not.
+// The checks of `pfleet doctor`: what this machine allows pfleet to do, and how to fix what it does
+// not.
 #pragma once
 
 #include <glib.h>
@@ -16,5 +17,5 @@ typedef struct {
     char *remedy; // NULL if all is well
 } DoctorCheck;
 
-// An array of DoctorCheck. `key_path` names the aggregator to try, unless it is NULL.
+// An array of DoctorCheck. Unless `key_path` is NULL, that key's aggregators are checked too.
 GArray *doctor_checks_run(const char *key_path, const char *server);

@@ -122,7 +122,7 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)(time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000);
 }
 
-// Counts until the watch ends. Under -I each interval is printed, and forgotten.
+// Counts until it is time to stop. With -I, each interval is printed and the counts start again.
 static void count(StatSession *session, TargetWatch *watch, const EventSet *set,
                   const GPtrArray *events, int64_t began_ns)
 {
@@ -170,7 +170,8 @@ static bool run_once(StatSession *session, GError **error)
         }
         g_ptr_array_add(events, event);
     }
-    // Standard error is also where scripts read the fields and the JSON.
+    // Scripts read the fields or the JSON from standard error, so notices must not be mixed into
+    // them.
     if (session->counts.elapsed_ns.runs == 0 &&
         (session->canvas.format == FORMAT_TEXT || session->stat->output)) {
         log_lines(event_set_notices(set));

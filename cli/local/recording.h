@@ -1,5 +1,5 @@
-// Collecting on this machine into a store: a file, or for a verb that runs a command and then shows
-// what it did, memory.
+// Collects on this machine into a store. That is a file for `record`, and a temporary store for a
+// verb that runs a command and then shows what it did.
 #pragma once
 
 #include "cli/views/view.h"
@@ -16,7 +16,7 @@ typedef struct {
 // keeps all but its last moment.
 bool recording_add(Store *store, Pfleet__Batch *batch, RecordingTotals *totals, GError **error);
 
-// What to do about lost samples or none at all, from the line break on; or "".
+// A hint, starting with a line break, if samples were lost or there were none. Otherwise "".
 const char *recording_hint(Sum samples, Sum lost);
 
 // Runs the command, and gives what was collected until it ended, with its exit status in *status;

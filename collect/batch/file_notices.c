@@ -7,7 +7,8 @@ typedef uint32_t NoticeSet;
 
 G_STATIC_ASSERT(BATCH_NOTICES_MAX <= 8 * sizeof(NoticeSet));
 
-// By a node's `code`. Fills `texts`, and leaves out those that a batch has no room for.
+// Returns each piece of code's set, indexed by a node's `code`, and fills `texts` with the distinct
+// notices. Notices that a batch has no room for are in no set.
 static NoticeSet *find_sets_of_code(const GPtrArray *notices, GPtrArray *texts)
 {
     NoticeSet *sets = g_new0(NoticeSet, CODE_FIRST_FILE + notices->len);

@@ -16,7 +16,7 @@ struct Publisher {
     void *context;
     struct utsname system;
     char *cpu_model;
-    WindowSymbolizer *naming;
+    WindowSymbolizer *symbolizer;
     GAsyncQueue *windows; // a pointer to the publisher itself marks the end
     GThread *thread;
     GError *failure; // set once, atomically
@@ -52,7 +52,7 @@ static bool publish(Publisher *publisher, const SampleWindow *window, GError **e
     g_autoptr(BatchBuilder) builder =
         batch_builder_new(&host, window->start_ns, window->duration_ns);
 
-    window_symbolizer_fill_batch(publisher->naming, window, builder);
+    window_symbolizer_fill_batch(publisher->symbolizer, window, builder);
     Pfleet__Batch *batch = batch_builder_finish(builder);
     batch->interval_ns = (uint64_t)options->interval_ns;
     // Half of a frame leaves room for what the sink adds, whether or not the batch compresses.
@@ -83,7 +83,7 @@ Publisher *publisher_new(const PublisherOptions *options, BatchSink sink, void *
     publisher->context = context;
     uname(&publisher->system);
     publisher->cpu_model = read_cpu_model();
-    publisher->naming = window_symbolizer_new(options->symbol_limits);
+    publisher->symbolizer = window_symbolizer_new(options->symbol_limits);
     publisher->windows = g_async_queue_new();
     publisher->thread = g_thread_new("pfleet-publish", run, publisher);
     return publisher;
@@ -92,7 +92,7 @@ Publisher *publisher_new(const PublisherOptions *options, BatchSink sink, void *
 void publisher_free(Publisher *publisher)
 {
     publisher_flush(publisher);
-    window_symbolizer_free(publisher->naming);
+    window_symbolizer_free(publisher->symbolizer);
     g_async_queue_unref(publisher->windows);
     g_clear_error(&publisher->failure);
     g_free(publisher->cpu_model);

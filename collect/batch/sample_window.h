@@ -46,14 +46,14 @@ typedef struct {
     uint64_t weight;
 } WindowRow;
 
-// An event's share of the window. Every event has one, in the sampler's order.
+// What one event counted and lost during the window. The source adds one for each of its events.
 typedef struct {
     const char *name;
     const char *unit;
     bool has_samples;
     bool has_counter;
     Pfleet__Status status;
-    CounterReading reading;
+    EventReading reading;
 } WindowEvent;
 
 typedef struct {
@@ -75,7 +75,8 @@ typedef struct {
     GArray *generated;    // of GeneratedCode: what the kernel loaded
     GPtrArray *notices;
 
-    // A thread's stack mostly begins as its last one did, which saves hashing those nodes.
+    // The nodes of recent stacks, by task and depth. A thread's stack mostly has the same outer
+    // frames as its last one, and those need not be hashed again.
     uint32_t recent_paths[RECENT_PATHS][RECENT_DEPTH];
 } SampleWindow;
 
@@ -83,10 +84,10 @@ SampleWindow *sample_window_new(uint32_t number, int64_t start_ns);
 void sample_window_free(SampleWindow *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleWindow, sample_window_free)
 
-// A copy that lasts as long as the window.
+// Returns a copy of the text that lasts as long as the window. Equal texts share one copy.
 const char *sample_window_keep(SampleWindow *window, const char *text);
 
-// These return the number by which the window knows the thing.
+// These return the window's number for the file, which is a node's `code`, or for the task.
 uint32_t sample_window_add_file(SampleWindow *window, CodeFile *file);
 uint32_t sample_window_add_task(SampleWindow *window, const TaskInfo *task);
 

@@ -10,5 +10,6 @@ StackTransfer *stack_transfer_new(const SampleWindow *from, SampleWindow *to);
 void stack_transfer_free(StackTransfer *transfer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackTransfer, stack_transfer_free)
 
-// A stack is its leaf's index plus one, or 0 for none. Gives 0 once copies take half of the window.
+// Returns the stack's number in the new window. A stack's number is its leaf's index plus one, and
+// 0 means none. Once the new window is half full, a stack that has not been copied yet gives 0.
 uint32_t stack_transfer_copy(StackTransfer *transfer, uint32_t stack);

@@ -1,10 +1,10 @@
-// Which function a wait is put down to. Every wait ends in the scheduler, and most pass through the
-// same few wrappers, so a stack's leaf would tell nothing.
+// Chooses the function that a wait is attributed to. Every wait ends in the scheduler, and most
+// pass through the same few library wrappers, so the leaf of its stack would tell the user nothing.
 #pragma once
 
 #include "model/batch_builder.h"
 
-// Of a stack's frames that rank highest, the innermost is blamed.
+// A wait is attributed to the innermost of the frames with the highest rank.
 typedef enum {
     WAIT_RANK_NEVER,
     WAIT_RANK_SCHEDULER,
@@ -16,5 +16,6 @@ typedef enum {
 
 WaitRank wait_attribution_rank(const FunctionInfo *function);
 
-// Adds the function that stands for another's waits, "read_config [blocked]", and gives its number.
+// Adds the leaf that holds a function's waits, such as "read_config [blocked]", and returns its
+// number.
 uint32_t wait_attribution_add_leaf(BatchBuilder *builder, const FunctionInfo *function);

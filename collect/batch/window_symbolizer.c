@@ -43,7 +43,7 @@ typedef struct {
     uint32_t stack;     // in the batch
     uint32_t call_site; // at which that stack's leaf calls this node's children
     uint32_t depth;
-    uint32_t wait_owner; // the location that a wait under this node is put down to
+    uint32_t wait_owner; // the location that a wait under this node is attributed to
 } NamedNode;
 
 typedef struct {
@@ -92,7 +92,7 @@ static void prepare_kernel(BatchAssembly *assembly, bool was_sampled)
     }
 }
 
-// Finds the distinct locations, and has each file's looked up in one go.
+// Finds the distinct locations, and looks up each file's addresses together.
 static void prepare(BatchAssembly *assembly)
 {
     const SampleWindow *window = assembly->window;
@@ -236,7 +236,7 @@ static void add_frames(BatchAssembly *assembly, NamedNode *named, bool is_root)
     }
 }
 
-// The leaf takes the binary and the line of the function that it names.
+// A wait's leaf takes the binary and the line of the function that the wait is attributed to.
 static void add_wait_leaf(BatchAssembly *assembly, NamedNode *named)
 {
     CodeLocation *wait_owner = tuple_table_at(assembly->locations, named->wait_owner);

@@ -1,4 +1,5 @@
-// Turns a window's addresses into a Batch's functions. Not thread-safe.
+// Fills a Batch from a window, turning its addresses into functions, inlined frames and lines. Not
+// thread-safe.
 #pragma once
 
 #include "collect/batch/sample_window.h"

@@ -27,7 +27,8 @@ char *event_full_name(const Event *event)
     return event_name_with_levels(name, event->levels);
 }
 
-// Formats give no units, and a "len" is as often in blocks as in bytes.
+// A tracepoint's format gives no units, and names do not tell: a "len" is as often in blocks as in
+// bytes. So only these known fields get a unit.
 const char *event_field_unit(const Event *event, const char *field)
 {
     static const char *const known[][2] = {

@@ -1,4 +1,4 @@
-// An event as the user asked for it, and the one parser of perf's event syntax.
+// An event as the user asked for it, and the parser of perf's event syntax.
 #pragma once
 
 #include <glib.h>
@@ -94,11 +94,11 @@ GStrv events_stored_names(const char *list);
 // "kmem:kmalloc/weight=bytes_req,filter=node == 0/".
 char *event_full_name(const Event *event);
 
-// Of counts and of samples' weights: "ns", "count", "bytes", a field's name or a PMU's unit. The
-// text is never freed.
+// The unit of the event's counts and of its samples' weights: "ns", "count", "bytes", a field's
+// name or a PMU's unit. The text is never freed.
 const char *event_unit(const Event *event);
 
-// The same, if they weighed this field.
+// The unit that they would have if samples were weighted by this field.
 const char *event_field_unit(const Event *event, const char *field);
 
 bool event_is_clock(const Event *event);

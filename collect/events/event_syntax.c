@@ -78,7 +78,8 @@ static bool fail_unknown(const char *what, const char *name, GStrv known, GError
                 name, suggestion);
 }
 
-// It may be a tracepoint without its system.
+// The name may be a tracepoint's without its system, in which case the error suggests the full
+// name.
 static bool fail_unknown_event(const char *name, GError **error)
 {
     g_autofree char *glob = g_strconcat("*:", name, NULL);
@@ -114,7 +115,7 @@ static bool encode_on_pmu(const char *pmu, GStrv terms, const char *pmu_root, Ev
 
 static bool append(GArray *events, Event *event, GError **error)
 {
-    if (!terms_find_fields(event, error)) {
+    if (!event_terms_find_fields(event, error)) {
         return false;
     }
     g_array_append_val(events, *event);
@@ -206,13 +207,13 @@ static bool apply_tail(const char *name, const char *tail, Event *event, GStrvBu
     if (tail[0] == '\0') {
         return true;
     }
-    g_autofree char *terms = g_strndup(tail + 1, terms_span(tail + 1, "/"));
+    g_autofree char *terms = g_strndup(tail + 1, event_terms_span(tail + 1, "/"));
     const char *closer = tail + 1 + strlen(terms);
 
     if (*closer != '/') {
         return fail(error, ERROR_USAGE, "the '/' after '%s' is not closed", name);
     }
-    return terms_apply(terms, event, others, error) &&
+    return event_terms_apply(terms, event, others, error) &&
            apply_modifiers(closer + 1 + (closer[1] == ':'), event, error);
 }
 
@@ -253,7 +254,7 @@ static char *take_piece(const char **at)
 
     *at = start + name_span(start);
     if (**at == '/') {
-        *at += 1 + terms_span(*at + 1, "/");
+        *at += 1 + event_terms_span(*at + 1, "/");
         *at += strcspn(*at, ",{}");
     }
     return g_strstrip(g_strndup(start, (size_t)(*at - start)));

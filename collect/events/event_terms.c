@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
-size_t terms_span(const char *text, const char *stops)
+size_t event_terms_span(const char *text, const char *stops)
 {
     const char *at = text;
 
@@ -17,12 +17,12 @@ size_t terms_span(const char *text, const char *stops)
     return (size_t)(at - text);
 }
 
-// Or else it would reach out of the parentheses that join it to other filters.
+// A filter with unbalanced parentheses could escape from those that join it to other filters.
 static bool is_balanced(const char *text)
 {
     int depth = 0;
 
-    while (depth >= 0 && *(text += terms_span(text, "()")) != '\0') {
+    while (depth >= 0 && *(text += event_terms_span(text, "()")) != '\0') {
         depth += *text++ == '(' ? 1 : -1;
     }
     return depth == 0;
@@ -42,7 +42,7 @@ static bool add_filter(Event *event, const char *expression, GError **error)
                     own);
     }
     // The filter becomes a term of the event's name, which must parse again.
-    if (own[0] == '\0' || terms_span(closed, ",/") != strlen(whole)) {
+    if (own[0] == '\0' || event_terms_span(closed, ",/") != strlen(whole)) {
         return fail(error, ERROR_USAGE,
                     "'%s' is not a filter\nhint: compare fields, and put text in quotes: "
                     "'fd == 1 && comm ~ \"nginx*\"'",
@@ -91,10 +91,10 @@ static bool apply_term(const char *term, Event *event, GStrvBuilder *others, GEr
     return true;
 }
 
-bool terms_apply(const char *terms, Event *event, GStrvBuilder *others, GError **error)
+bool event_terms_apply(const char *terms, Event *event, GStrvBuilder *others, GError **error)
 {
     for (const char *at = terms; *at != '\0'; at += *at == ',') {
-        size_t length = terms_span(at, ",");
+        size_t length = event_terms_span(at, ",");
         g_autofree char *term = g_strstrip(g_strndup(at, length));
         if (!apply_term(term, event, others, error)) {
             return false;
@@ -111,7 +111,7 @@ static bool find_field(Event *event, FieldTerm *term, GError **error)
     return term->name[0] == '\0' || field_find(event->name, term->name, &term->field, error);
 }
 
-bool terms_find_fields(Event *event, GError **error)
+bool event_terms_find_fields(Event *event, GError **error)
 {
     if (event->filter[0] != '\0' && !event_is_tracepoint(event)) {
         return fail(error, ERROR_USAGE,
@@ -130,7 +130,7 @@ bool events_filter(GArray *events, const char *expression, GError **error)
     }
     for (guint i = events->len; i-- > 0;) {
         Event *event = &g_array_index(events, Event, i);
-        if (!add_filter(event, expression, error) || !terms_find_fields(event, error)) {
+        if (!add_filter(event, expression, error) || !event_terms_find_fields(event, error)) {
             return false;
         }
         if (event->starts_list) {

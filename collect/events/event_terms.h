@@ -4,10 +4,10 @@
 #include "collect/events/event.h"
 
 // The length of the text up to the first of `stops` that is not inside quotes or braces.
-size_t terms_span(const char *text, const char *stops);
+size_t event_terms_span(const char *text, const char *stops);
 
 // Applies the terms that any event takes, and collects the others, which a PMU must know.
-bool terms_apply(const char *terms, Event *event, GStrvBuilder *others, GError **error);
+bool event_terms_apply(const char *terms, Event *event, GStrvBuilder *others, GError **error);
 
 // Once the event has its name, finds the fields that its terms name.
-bool terms_find_fields(Event *event, GError **error);
+bool event_terms_find_fields(Event *event, GError **error);

@@ -12,7 +12,7 @@ enum {
 
 #define FASTEST_RATE 4e9
 
-// A quiet batch lowers the peak only this much, so that the next burst meets a fitting period.
+// A quiet batch lowers the peak rate only by this factor, so the period still suits the next burst.
 #define PEAK_DECAY 0.8
 
 // A new period makes each CPU forget the events since its last sample. Were that to happen in every

@@ -15,7 +15,7 @@ uint64_t period_default(const Event *event);
 typedef struct {
     uint64_t frequency; // of the samples that are wanted on the busiest CPU
     uint64_t period;
-    double peak_rate; // events a second on that CPU, fading with each update; 0 before the first
+    double peak_rate; // events a second on that CPU, decaying with each update; 0 before the first
 } PeriodTuning;
 
 // Starts as for an event that happens in every cycle.

@@ -11,7 +11,8 @@
 #include "base/files.h"
 #include "base/text.h"
 
-// Where the host has not mounted tracefs, a mount that is attached nowhere leaves no trace.
+// If the host has not mounted tracefs, this makes a detached mount, which no other process sees and
+// which ends with this one.
 static void *locate_events(void *unused)
 {
     static const char usual[] = "/sys/kernel/tracing/events";

@@ -131,12 +131,13 @@ bool histogram_events_open(HistogramEvents *inputs, const HistogramSpec *spec, E
     return true;
 }
 
-// An end that is lost leaves a start to be given up, and is counted then.
+// Lost ends are not counted here: each leaves a start without an end, which is counted when it is
+// discarded.
 uint64_t histogram_events_read_lost(HistogramEvents *inputs, const HistogramSpec *spec)
 {
     HistogramEvent *input =
         &inputs->items[spec->kind == HISTOGRAM_RUNQUEUE ? EVENT_SWITCHES : EVENT_START];
     uint64_t records = event_set_read(input->set, input->event, NULL).lost;
 
-    return spec->kind == HISTOGRAM_RUNQUEUE ? (records + 2) / 3 : records; // sample, out, in
+    return spec->kind == HISTOGRAM_RUNQUEUE ? (records + 2) / 3 : records; // a switch is 3 records
 }

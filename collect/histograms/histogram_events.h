@@ -1,11 +1,14 @@
-// The events that feed one histogram, each opened where it can happen.
+// The events that feed one histogram. Each is opened on the target, or on the whole host if it can
+// happen outside the target.
 #pragma once
 
 #include "collect/events/fields.h"
 #include "collect/perf/event_set.h"
 #include "model/histogram_spec.h"
 
-// A histogram of a field has only the first. For run queues the first two are wakeups.
+// The indexes of a histogram's events. A histogram of a field has only a start. A latency also has
+// an end, and perhaps an event that cancels a start. For run queues the three are wakeups, wakeups
+// of new threads, and context switches.
 enum {
     EVENT_START,
     EVENT_END,

@@ -17,16 +17,17 @@ typedef struct {
     uint32_t error;
 } MeasuredValue;
 
-// The spec and the taps must outlive the meter.
+// Both arguments must outlive the result.
 HistogramValues *histogram_values_new(const HistogramSpec *spec, const HistogramEvents *inputs);
 void histogram_values_free(HistogramValues *values);
 
-// Takes a sample or a switch record of one of the taps. True if that completes a value.
+// Takes a sample or a switch record of the event at index `input`. Returns true if that completes a
+// value.
 bool histogram_values_handle(HistogramValues *values, size_t input, const Record *record,
                              MeasuredValue *measured);
 
 // See pairs_note_gap().
 void histogram_values_note_gap(HistogramValues *values, int64_t until_ns);
 
-// How many values were given up since the last call.
+// Discards starts that are too old, and returns how many values were lost since the last call.
 uint64_t histogram_values_sweep(HistogramValues *values, int64_t now_ns);

@@ -188,7 +188,7 @@ static const char *unit_of(const OpenHistogram *histogram)
     return field != NULL ? event_field_unit(event, field) : "ns";
 }
 
-void histograms_close_window(Histograms *histograms, SampleWindow *window)
+void histograms_end_window(Histograms *histograms, SampleWindow *window)
 {
     for (size_t i = 0; i < histograms->count; i++) {
         OpenHistogram *histogram = &histograms->items[i];

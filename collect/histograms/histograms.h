@@ -37,4 +37,4 @@ bool histograms_handle(Histograms *histograms, size_t event, const Record *recor
 void histograms_note_gap(Histograms *histograms, int64_t until_ns);
 
 // Gives the window an event for each histogram, with what it lost since the last call.
-void histograms_close_window(Histograms *histograms, SampleWindow *window);
+void histograms_end_window(Histograms *histograms, SampleWindow *window);

@@ -1,7 +1,7 @@
-// The starts that wait for their ends. Not thread-safe.
+// Matches the start of an operation with its end, to measure the time between. Not thread-safe.
 //
-// A start that is given up is counted: when another takes its key, when it is the oldest of too
-// many, when it is too old, and when records were lost, since its end may have been among them.
+// A start is discarded, and counted as lost, when another takes its key, when it is the oldest of
+// too many, when it is too old, and when records were lost, since its end may have been among them.
 #pragma once
 
 #include <stdint.h>
@@ -26,7 +26,7 @@ typedef struct {
     uint32_t tid;
     uint64_t cgroup_id;
     Syscall syscall;      // if it is of one
-    bool is_end_optional; // no end need follow, so it is not counted if it is given up
+    bool is_end_optional; // so it does not count as lost if it is discarded
 } PairStart;
 
 typedef struct Pairs Pairs;
@@ -41,8 +41,9 @@ void pairs_start(Pairs *pairs, const PairKey *key, const PairStart *start);
 // Takes the key's start out. False if there is none.
 bool pairs_end(Pairs *pairs, const PairKey *key, PairStart *start);
 
-// Records may be missing up to this time, which may lie ahead: no start until then is believed.
+// Notes that records may be missing up to this time. Every start until then is discarded, including
+// those that are still to be added.
 void pairs_note_gap(Pairs *pairs, int64_t until_ns);
 
-// Gives up the starts that are too old. Returns how many were given up since the last call.
+// Discards the starts that are too old. Returns how many were lost since the last call.
 uint64_t pairs_sweep(Pairs *pairs, int64_t now_ns);

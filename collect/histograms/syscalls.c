@@ -5,18 +5,19 @@
 
 enum {
     ERRNO_MAX = 4095,
-    // The kernel's own: a signal came, and the call will be restarted or fail with EINTR.
+    // These errors are internal to the kernel: a signal came, and the call will be restarted or
+    // fail with EINTR.
     RESTART_FIRST = 512,
     RESTART_LAST = 516,
     NUMBER_LIMIT = 1024,
 };
 
 static const char *const names[NUMBER_LIMIT] = {
-#include "collect/syscalls.inc"
+#include "collect/histograms/syscalls.inc"
 };
 
 static const char *const names_32[NUMBER_LIMIT] = {
-#include "collect/syscalls_32.inc"
+#include "collect/histograms/syscalls_32.inc"
 };
 
 static const char *find_name(Syscall call)

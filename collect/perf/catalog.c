@@ -7,10 +7,11 @@
 #include "collect/events/vendor_events.h"
 #include "collect/perf/open_event.h"
 
-// On this thread, or else on a CPU, which is all that an uncore PMU takes. Returns 0 or an errno.
+// Tries the event on this thread, and then on a CPU, since an uncore PMU accepts only that. Returns
+// 0 or an errno.
 static int try_open(Event *event, const Sampling *sampling)
 {
-    struct perf_event_attr attr = attr_for_event(event, sampling, &(Target){0}, &(uint64_t){0});
+    struct perf_event_attr attr = open_event_attr(event, sampling, &(Target){0}, &(uint64_t){0});
     struct perf_event_attr untouched = attr;
     CpuSet online = cpus_online();
     int cause = open_event_negotiate(&attr, event, (PerfScope){0, -1, -1});

@@ -1,4 +1,4 @@
-// Every event that this machine names, and what it lets this user do with each.
+// Lists this machine's events, and finds out whether this user can count or sample each.
 #pragma once
 
 #include "collect/events/event.h"

@@ -145,26 +145,26 @@ void event_descriptors_enable(const OpenEvent *event)
 }
 
 static void read_descriptor(const OpenEvent *event, EventDescriptor *descriptor,
-                            CounterReading *place)
+                            EventReading *place)
 {
     const EventEncoding *encoding = &event->event.encodings[descriptor->encoding];
-    CounterReading now = {0};
+    EventReading now = {0};
 
-    if (read(descriptor->fd, &now, offsetof(CounterReading, value)) <= 0) {
+    if (read(descriptor->fd, &now, offsetof(EventReading, value)) <= 0) {
         return;
     }
-    now.raw = encoding->scale != 0 ? count_multiply(now.raw, encoding->scale) : now.raw;
+    now.raw = encoding->scale != 0 ? reading_multiply_count(now.raw, encoding->scale) : now.raw;
     (event->event.is_uncore ? reading_add_in_parallel : reading_add_in_turn)(place, &now,
                                                                              &descriptor->last);
     descriptor->last = now;
 }
 
-CounterReading event_descriptors_read(OpenEvent *event, const EventPlacement *placement,
-                                      CounterReading *by_place)
+EventReading event_descriptors_read(OpenEvent *event, const EventPlacement *placement,
+                                    EventReading *by_place)
 {
-    g_autofree CounterReading *places = g_new0(CounterReading, placement->places->len);
+    g_autofree EventReading *places = g_new0(EventReading, placement->places->len);
     int64_t started_ns = clock_monotonic_ns();
-    CounterReading total = {0};
+    EventReading total = {0};
 
     for (size_t i = 0; i < event->descriptors->len; i++) {
         EventDescriptor *descriptor = &g_array_index(event->descriptors, EventDescriptor, i);
@@ -195,7 +195,7 @@ bool open_event_counts_weights(const OpenEvent *event)
            event->event.weight.name[0] == '\0' && !event->watches_host;
 }
 
-Pfleet__Status open_event_status(const OpenEvent *event, const CounterReading *reading)
+Pfleet__Status open_event_status(const OpenEvent *event, const EventReading *reading)
 {
     return reading_was_counted(reading) ? event->status : PFLEET__STATUS__NOT_COUNTED;
 }

@@ -21,7 +21,7 @@ typedef struct {
     int cpu;
     uint32_t place;    // an index into the placement's
     uint32_t encoding; // an index into the event's
-    CounterReading last;
+    EventReading last;
 } EventDescriptor;
 
 // An event as it was really opened.
@@ -35,7 +35,7 @@ typedef struct {
     bool has_left_group; // it did not fit on the PMU together with its leader
     Probe *probe;        // or NULL
     struct perf_event_attr attr;
-    uint64_t tuned_frequency; // see attr_for_event()
+    uint64_t tuned_frequency; // see open_event_attr()
     int64_t read_ns;          // when it was last read, or opened; monotonic
     GArray *descriptors;      // of EventDescriptor; empty unless the status is COUNTED
 } OpenEvent;
@@ -57,8 +57,8 @@ void event_descriptors_enable(const OpenEvent *event);
 
 // What the event has counted since it was last read. `by_place`, unless NULL, gets each place's
 // part.
-CounterReading event_descriptors_read(OpenEvent *event, const EventPlacement *placement,
-                                      CounterReading *by_place);
+EventReading event_descriptors_read(OpenEvent *event, const EventPlacement *placement,
+                                    EventReading *by_place);
 
 // Whether this is the event that reports mappings and tasks.
 bool open_event_is_tracking(const OpenEvent *event);
@@ -67,4 +67,4 @@ bool open_event_is_tracking(const OpenEvent *event);
 bool open_event_counts_weights(const OpenEvent *event);
 
 // The event's status, given a reading of it.
-Pfleet__Status open_event_status(const OpenEvent *event, const CounterReading *reading);
+Pfleet__Status open_event_status(const OpenEvent *event, const EventReading *reading);

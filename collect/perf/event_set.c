@@ -229,7 +229,7 @@ OpenEvent *event_set_add(EventSet *set, const Event *spec, const Sampling *sampl
     OpenEvent *event = new_event(set, spec);
 
     event->is_sampled = sampling != NULL;
-    event->attr = attr_for_event(spec, sampling, set->placement.target, &event->tuned_frequency);
+    event->attr = open_event_attr(spec, sampling, set->placement.target, &event->tuned_frequency);
     if (event_is(spec, "off-cpu") && !off_cpu_check(spec, sampling, set->placement.target, error)) {
         return NULL;
     }
@@ -253,7 +253,7 @@ OpenEvent *event_set_add_tracking(EventSet *set, uint32_t wakeup_bytes, GError *
     };
     OpenEvent *event = new_event(set, &dummy);
 
-    event->attr = attr_for_tracking(set->placement.target);
+    event->attr = open_event_tracking_attr(set->placement.target);
     event->attr.wakeup_watermark = wakeup_bytes;
     return open_in_set(set, event, error) ? event : NULL;
 }
@@ -288,7 +288,7 @@ const GArray *event_set_places(const EventSet *set)
     return set->placement.places;
 }
 
-CounterReading event_set_read(const EventSet *set, OpenEvent *event, CounterReading *by_place)
+EventReading event_set_read(const EventSet *set, OpenEvent *event, EventReading *by_place)
 {
     return event_descriptors_read(event, &set->placement, by_place);
 }

@@ -38,7 +38,7 @@ const Target *event_set_target(const EventSet *set);
 const GArray *event_set_places(const EventSet *set);
 
 // See event_descriptors_read().
-CounterReading event_set_read(const EventSet *set, OpenEvent *event, CounterReading *by_place);
+EventReading event_set_read(const EventSet *set, OpenEvent *event, EventReading *by_place);
 
 // Messages for the user. One that is there already is not added again.
 const GPtrArray *event_set_notices(const EventSet *set);

@@ -6,10 +6,11 @@
 #include "base/error.h"
 #include "collect/events/fields.h"
 
-// The bits of common_flags for hard and soft interrupts, which only borrow a thread.
+// The bits of common_flags for hard and soft interrupts. Their work is not that of the thread that
+// they interrupt, so it is kept.
 #define IN_INTERRUPT "common_flags & 24"
 
-// CounterReading the rings takes library calls, system calls and kernel memory. If those were
+// Reading the rings takes library calls, system calls and kernel memory. If those were
 // sampled, each reading would cause the next.
 static bool would_feed_itself(const OpenEvent *event, const Target *target)
 {

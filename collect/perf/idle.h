@@ -1,4 +1,4 @@
-// Tells the work that interrupts leave on an idle CPU from idling. Not thread-safe.
+// Separates the interrupt work of an idle CPU from true idling. Not thread-safe.
 //
 // Softirqs run in whichever task they interrupt, and on a network or storage server that is often
 // the idle task. The kernel's exclude_idle would drop them with the idling, so a clock samples the

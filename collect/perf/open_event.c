@@ -24,8 +24,8 @@ int perf_paranoid_level(void)
     return (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 }
 
-// For the agent's default cache-misses where the period cannot follow the counter. It gives a busy
-// CPU about ten samples a second, and is a prime.
+// The period of the agent's default cache-misses where it cannot be adjusted to the counter. It
+// gives a busy CPU about ten samples a second, and is a prime.
 #define UNTUNED_PERIOD 1000003
 
 uint64_t perf_sample_rate_max(void)
@@ -140,8 +140,8 @@ static void set_call_graph(struct perf_event_attr *attr, const Sampling *samplin
     }
 }
 
-struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampling,
-                                      const Target *target, uint64_t *tuned_frequency)
+struct perf_event_attr open_event_attr(const Event *event, const Sampling *sampling,
+                                       const Target *target, uint64_t *tuned_frequency)
 {
     struct perf_event_attr attr = common_attr(target);
 
@@ -169,7 +169,7 @@ struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampli
     return attr;
 }
 
-struct perf_event_attr attr_for_tracking(const Target *target)
+struct perf_event_attr open_event_tracking_attr(const Target *target)
 {
     struct perf_event_attr attr = common_attr(target);
 
@@ -200,7 +200,7 @@ int open_event(const struct perf_event_attr *attr, const EventEncoding *encoding
                         PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
-// DropCounter the newest feature that is still asked for.
+// Drops the newest feature that is still asked for.
 static bool drop_feature(struct perf_event_attr *attr)
 {
     if (attr->read_format & READ_FORMAT_LOST) { // Linux 6.0
@@ -233,7 +233,7 @@ static int try_fewer_features(struct perf_event_attr *attr, const EventEncoding 
     return cause;
 }
 
-// Likewise. Some PMUs cannot leave guests out, such as msr, and the one behind AMD's precision.
+// As try_fewer_features(). Some PMUs cannot exclude guests, such as msr and AMD's IBS.
 static int try_with_guests_if_needed(struct perf_event_attr *attr, const EventEncoding *encoding,
                                      PerfScope scope)
 {

@@ -1,4 +1,5 @@
-// perf_event_open: what to ask of it, what to settle for, and what its refusals mean.
+// Calls perf_event_open: builds an event's attributes, falls back on older or stricter kernels, and
+// explains the errors.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -23,20 +24,21 @@ typedef struct {
     uint64_t user_registers; // a mask of PERF_REG_* bits; may be 0 with frame pointers
 } Sampling;
 
-// One argument list of the system call.
+// The thread, CPU or cgroup that one descriptor watches.
 typedef struct {
     pid_t tid;
     int cpu;
     int cgroup_fd; // -1 for none
 } PerfScope;
 
-// `sampling` is NULL for a counter. If the result has a fixed period that stands for a frequency,
-// and that a Tuner is to keep up, *tuned_frequency gets that frequency; otherwise it gets 0.
-struct perf_event_attr attr_for_event(const Event *event, const Sampling *sampling,
-                                      const Target *target, uint64_t *tuned_frequency);
+// `sampling` is NULL for a counter. A frequency is sometimes turned into a fixed period, which a
+// Tuner must then adjust. In that case *tuned_frequency is set to the frequency, and otherwise to
+// 0.
+struct perf_event_attr open_event_attr(const Event *event, const Sampling *sampling,
+                                       const Target *target, uint64_t *tuned_frequency);
 
 // An event that counts nothing, and reports mappings, commands and forks.
-struct perf_event_attr attr_for_tracking(const Target *target);
+struct perf_event_attr open_event_tracking_attr(const Target *target);
 
 // The descriptor, or -1 with errno set.
 int open_event(const struct perf_event_attr *attr, const EventEncoding *encoding, PerfScope scope,

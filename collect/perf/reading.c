@@ -7,8 +7,7 @@ static uint64_t growth(uint64_t now, uint64_t before)
     return now > before ? now - before : 0;
 }
 
-void reading_add_in_turn(CounterReading *place, const CounterReading *now,
-                         const CounterReading *before)
+void reading_add_in_turn(EventReading *place, const EventReading *now, const EventReading *before)
 {
     uint64_t enabled_ns = growth(now->enabled_ns, before->enabled_ns);
     uint64_t running_ns = growth(now->running_ns, before->running_ns);
@@ -23,17 +22,17 @@ void reading_add_in_turn(CounterReading *place, const CounterReading *now,
     place->lost += growth(now->lost, before->lost);
 }
 
-void reading_add_in_parallel(CounterReading *place, const CounterReading *now,
-                             const CounterReading *before)
+void reading_add_in_parallel(EventReading *place, const EventReading *now,
+                             const EventReading *before)
 {
-    CounterReading alone = {0};
+    EventReading alone = {0};
 
     reading_add_in_turn(&alone, now, before);
     reading_scale(&alone, true);
     reading_add(place, &alone);
 }
 
-void reading_limit_time(CounterReading *place, uint64_t elapsed_ns)
+void reading_limit_time(EventReading *place, uint64_t elapsed_ns)
 {
     uint64_t excess_ns = growth(place->enabled_ns, elapsed_ns);
 
@@ -41,7 +40,7 @@ void reading_limit_time(CounterReading *place, uint64_t elapsed_ns)
     place->running_ns = growth(place->running_ns, excess_ns);
 }
 
-void reading_scale(CounterReading *place, bool can_multiplex)
+void reading_scale(EventReading *place, bool can_multiplex)
 {
     if (!can_multiplex || place->running_ns >= place->enabled_ns) {
         place->enabled_ns = place->running_ns;
@@ -52,7 +51,7 @@ void reading_scale(CounterReading *place, bool can_multiplex)
     }
 }
 
-void reading_add(CounterReading *total, const CounterReading *place)
+void reading_add(EventReading *total, const EventReading *place)
 {
     total->raw += place->raw;
     total->enabled_ns += place->enabled_ns;
@@ -61,14 +60,14 @@ void reading_add(CounterReading *total, const CounterReading *place)
     total->value += place->value;
 }
 
-uint64_t count_multiply(uint64_t count, double factor)
+uint64_t reading_multiply_count(uint64_t count, double factor)
 {
     long double product = (long double)count * factor + 0.5L;
 
     return product < (long double)UINT64_MAX ? (uint64_t)product : UINT64_MAX;
 }
 
-bool reading_was_counted(const CounterReading *reading)
+bool reading_was_counted(const EventReading *reading)
 {
     return reading->running_ns > 0 || reading->enabled_ns == 0;
 }

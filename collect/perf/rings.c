@@ -55,7 +55,7 @@ size_t rings_size_for(uint64_t bytes_per_second)
 {
     size_t size = RING_SIZE_USUAL;
 
-    // Half a second's worth rides out the reader's waiting for a CPU or a cold disk.
+    // Half a second of records is enough for the times when the reader waits for a CPU or a disk.
     while (size < bytes_per_second / 2 && size < RING_SIZE_MOST) {
         size *= 2;
     }
@@ -306,7 +306,7 @@ static bool is_idling(Rings *rings, const RingWriter *writer, const Record *reco
     return record->type == RECORD_SAMPLE && !idle_filter_keeps(rings->idle, &record->sample);
 }
 
-// False if the record is not of the target.
+// Completes a sample. Returns false if it is of a thread outside the target.
 static bool accept_record(Rings *rings, const OpenEvent *event, Record *record)
 {
     if (record->type == RECORD_SAMPLE) {
@@ -336,7 +336,8 @@ static void consume(Rings *rings, Ring *ring, RecordHandler handle, void *contex
     look_ahead(rings, ring);
 }
 
-// The kernel tells of a loss only afterwards, when other CPUs' records would have been believed.
+// The kernel reports a loss only after it has ended. By then other CPUs' records from that time
+// would have been paired as if none were missing, so the gap is announced first.
 static void announce_gap(const Rings *rings, const Ring *ring, int64_t until_ns,
                          RecordHandler handle, void *context)
 {

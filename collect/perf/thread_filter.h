@@ -1,5 +1,6 @@
-// The threads of a target, followed through its tracking records, for an event that has to watch
-// the whole host on its behalf. Its size is fixed.
+// Tells which threads belong to a target, by following its forks and exits. An event that has to
+// watch the whole host, as a probe does, uses this to drop other threads' samples. Its size is
+// fixed.
 #pragma once
 
 #include "collect/perf/record.h"

@@ -80,9 +80,9 @@ static uint64_t read_busiest(TunedEvent *tuned)
     uint64_t most = 0;
 
     for (guint i = 0; i < descriptors->len; i++) {
-        CounterReading now = {0};
+        EventReading now = {0};
         if (read(g_array_index(descriptors, EventDescriptor, i).fd, &now,
-                 offsetof(CounterReading, value)) > 0 &&
+                 offsetof(EventReading, value)) > 0 &&
             now.raw >= tuned->counts[i]) {
             most = MAX(most, now.raw - tuned->counts[i]);
             tuned->counts[i] = now.raw;

@@ -20,5 +20,6 @@ void tuner_note_overload(Tuner *tuner);
 // otherwise those that still have their first period, or that may give far too many samples.
 void tuner_follow_counters(Tuner *tuner, bool is_batch_end);
 
-// Draws new periods for the clocks. Their samples carry no period, so call it right after a drain.
+// Gives the clocks new random periods. Their samples are weighted by the current period, so call it
+// right after a drain.
 void tuner_randomize_clocks(Tuner *tuner);

@@ -8,7 +8,7 @@
 
 struct MappedBinary {
     CodeFile *file; // never NULL in one that binaries_resolve() returned
-    bool is_elf;    // or else it could not be read, and only has a name
+    bool is_elf;    // if not, it could not be read and only has a name
     ElfLayout layout;
     CfiTable *cfi;
     int fd; // the file's, for `cfi`

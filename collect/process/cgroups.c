@@ -8,7 +8,7 @@ enum {
     ANCESTORS_MAX = 8,
 };
 
-// The hierarchies that may name a process, the most telling first.
+// The hierarchies that may give a process's cgroup, the most informative first.
 static const char *const controllers[] = {"", "name=systemd", "perf_event", "cpu", "pids"};
 
 struct Cgroups {
@@ -54,7 +54,8 @@ void cgroups_add(Cgroups *cgroups, uint64_t id, const char *path)
     if (path != NULL && !cgroups->has_host_paths) {
         return;
     }
-    // Their removal is not reported, so now and then start again from those that exist.
+    // The kernel does not report the removal of a cgroup, so now and then start again from those
+    // that exist.
     if (g_hash_table_size(cgroups->paths) > cgroups->size_limit) {
         g_hash_table_remove_all(cgroups->paths);
         cgroupfs_walk(remember, cgroups);
@@ -133,7 +134,7 @@ const char *cgroups_path(Cgroups *cgroups, uint64_t id, const Processes *process
         cgroups->walked_window = window;
         cgroupfs_walk(remember, cgroups);
         if (!g_hash_table_contains(cgroups->paths, GSIZE_TO_POINTER(id))) {
-            cgroups_add(cgroups, id, NULL); // out of sight: do not look again
+            cgroups_add(cgroups, id, NULL); // it is not visible here, so do not search again
         }
     }
     const char *path = g_hash_table_lookup(cgroups->paths, GSIZE_TO_POINTER(id));

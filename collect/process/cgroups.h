@@ -18,6 +18,6 @@ void cgroups_add(Cgroups *cgroups, uint64_t id, const char *path);
 const char *cgroups_path(Cgroups *cgroups, uint64_t id, const Processes *processes,
                          Process *process, uint32_t window);
 
-// The most telling path in the text of /proc/PID/cgroup: as the host names it if `cgroups` knows
-// how, and otherwise as it stands. NULL if it leads out of this cgroup namespace.
+// The most informative path in the text of /proc/PID/cgroup. It is translated to the host's path if
+// `cgroups` is not NULL and knows how. NULL if it leads out of this cgroup namespace.
 char *cgroups_choose_path(const Cgroups *cgroups, const char *text);

@@ -3,13 +3,13 @@
 #include "base/units.h"
 #include "collect/target/cgroupfs.h"
 
-#define LOOK_INTERVAL_NS (250 * NS_PER_MS)
+#define POLL_INTERVAL_NS (250 * NS_PER_MS)
 
 struct JoiningThreads {
     const char *directory;
     GHashTable *followed; // tids
-    GHashTable *unknown;  // those in the cgroup whose birth has not been seen
-    int64_t looked_ns;
+    GHashTable *unknown;  // those in the cgroup whose fork has not been seen
+    int64_t polled_ns;
 };
 
 JoiningThreads *joining_threads_new(const char *directory)
@@ -41,10 +41,10 @@ static gboolean is_not_in(void *tid, void *value, void *set)
 
 void joining_threads_poll(JoiningThreads *joining_threads, int64_t now_ns)
 {
-    if (now_ns - joining_threads->looked_ns < LOOK_INTERVAL_NS) {
+    if (now_ns - joining_threads->polled_ns < POLL_INTERVAL_NS) {
         return;
     }
-    joining_threads->looked_ns = now_ns;
+    joining_threads->polled_ns = now_ns;
     g_hash_table_unref(joining_threads->unknown);
     joining_threads->unknown = cgroupfs_threads(joining_threads->directory);
     g_hash_table_foreach_remove(joining_threads->followed, is_not_in, joining_threads->unknown);

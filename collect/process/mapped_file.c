@@ -26,7 +26,8 @@ static bool has_identity(const MappedFile *file, const Mapping *mapping)
     if (file->status.st_dev == mapping->device && file->status.st_ino == mapping->inode) {
         return true;
     }
-    // These two show stat() another device than the mapping's, and overlayfs marks the inode.
+    // On overlayfs and btrfs, stat() gives another device than the mapping has. Overlayfs may also
+    // set high bits of the inode number.
     return (uint32_t)file->status.st_ino == (uint32_t)mapping->inode &&
            fstatfs(file->fd, &file_system) == 0 &&
            (file_system.f_type == OVERLAYFS_SUPER_MAGIC || file_system.f_type == BTRFS_SUPER_MAGIC);
@@ -37,7 +38,9 @@ static int64_t nanoseconds(struct timespec time)
     return MIN(time.tv_sec, INT32_MAX * INT64_C(4)) * NS_PER_SECOND + time.tv_nsec;
 }
 
-// Once nothing maps an inode, its number and even its contents can be another file's.
+// Keeps `fd` if it is the mapped file, and otherwise closes it. Once nothing maps an inode, its
+// number can be reused and its contents overwritten, so it must then be unchanged since it was
+// mapped.
 static bool adopt(MappedFile *file, int fd, const Mapping *mapping, bool is_still_mapped)
 {
     file->fd = fd;

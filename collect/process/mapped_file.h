@@ -1,4 +1,4 @@
-// Finding the very file that a process mapped, which may since have been replaced or deleted, and
+// Opens the exact file that a process mapped, which may since have been replaced or deleted, and
 // whose process may be gone.
 #pragma once
 

@@ -159,7 +159,7 @@ static void set_comm(const Processes *processes, Thread *thread, const char *com
     *thread = named;
 }
 
-// Exactly as it is: a comm may end in a space.
+// Removes only the final line feed, because a comm may end in a space.
 static char *read_comm(uint32_t tid)
 {
     char *text = NULL;

@@ -41,7 +41,8 @@ void processes_scan(Processes *processes, const GArray *pids);
 // Follows a mapping, comm or fork record.
 void processes_apply(Processes *processes, const Record *record);
 
-// After records were lost: everything is read again from /proc when it is next needed.
+// Call it when records may have been lost. Everything is then read again from /proc when it is next
+// needed.
 void processes_mark_stale(Processes *processes);
 
 // These read from /proc what they do not know, and never return NULL.
@@ -54,9 +55,10 @@ Process *processes_parent(const Processes *processes, const Process *process);
 // Whether it has exited, or is about to, and so has no root or mappings in /proc.
 bool process_is_gone(const Process *process);
 
-// Forgets what was already dead at the sweep before, and JIT maps not used in `window`. Call it
-// after draining, so that no record of theirs is still to come. No exit record is relied on.
+// Forgets the tasks that were already dead at the previous sweep, and the JIT maps that `window`
+// did not use. Call it after a drain, so that none of their records is still unread. It does not
+// rely on exit records, which can be lost.
 void processes_sweep(Processes *processes, uint32_t window);
 
-// Whether so many tasks have been born that a sweep should not wait for the window's end.
+// Whether so many tasks have started that a sweep should not wait for the window's end.
 bool processes_need_sweep(const Processes *processes);

@@ -14,7 +14,7 @@ static const char *field(const char *text, const char *start)
     return at != NULL ? at + strlen(start) : "X";
 }
 
-ThreadStatus thread_status_read(uint32_t tid)
+ThreadStatus threads_read_status(uint32_t tid)
 {
     g_autofree char *text = file_read("/proc/%u/status", tid);
     char letter = *field(text, "\nState:\t");

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t switches; // how often it has left a CPU
 } ThreadStatus;
 
-ThreadStatus thread_status_read(uint32_t tid);
+ThreadStatus threads_read_status(uint32_t tid);
 
 // The set of the target's tids. It is empty for a command.
 GHashTable *threads_list(const Target *target);

@@ -19,13 +19,13 @@ typedef struct {
     uint32_t tid;
     WaitPhase phase;
     int64_t known_ns; // when the phase was last certain
-    int64_t since_ns; // what came before has been credited
+    int64_t since_ns; // the time before this has been credited
     WaitReason reason;
     uint32_t task;
     uint32_t node;     // its leaf's index plus one; 0 if it has no stack
     uint64_t switches; // as /proc counted them during this wait; 0 until it has been asked
     bool was_dead;
-    bool may_lack_event; // it was born while the events were being opened, and has sent no record
+    bool may_lack_event; // it started while the events were being opened, and has sent no record
 } ThreadWait;
 
 struct Waits {
@@ -71,7 +71,8 @@ static ThreadWait *get_thread(Waits *waits, uint32_t tid)
     return wait;
 }
 
-// The idle tasks are 0, as is all outside this pid namespace; one that has been reaped is -1.
+// Returns NULL for a record that cannot be followed. The idle tasks and all tasks outside this pid
+// namespace have the tid 0, and a thread that has been reaped has -1.
 static ThreadWait *thread_of(Waits *waits, const Record *record)
 {
     bool counts = (int32_t)record->tid > 0 && record->time_ns >= waits->scanned_ns;
@@ -129,7 +130,7 @@ static void add_unknown_threads(Waits *waits, SampleWindow *window, GHashTable *
         if (wait != NULL) {
             wait->may_lack_event = waits->original_threads != NULL &&
                                    !g_hash_table_contains(waits->original_threads, tid);
-            reset_from_status(waits, window, wait, thread_status_read(wait->tid), WAIT_FROM_BEFORE,
+            reset_from_status(waits, window, wait, threads_read_status(wait->tid), WAIT_FROM_BEFORE,
                               now_ns);
         }
     }
@@ -190,7 +191,8 @@ void waits_handle(Waits *waits, SampleWindow *window, uint32_t series, const Rec
         waits->lost_until_ns = MAX(waits->lost_until_ns, record->time_ns);
     } else if (record->type == RECORD_FORK ||
                (record->type == RECORD_COMM && record->comm.is_exec)) {
-        // The tid may have been another's, whose last switch looked like a wait.
+        // The tid may have belonged to a thread that has exited, whose last switch looked like a
+        // wait.
         g_hash_table_remove(waits->threads, GUINT_TO_POINTER(record->tid));
     }
 }
@@ -209,10 +211,10 @@ void waits_sweep(Waits *waits)
     g_hash_table_foreach_remove(waits->threads, sweep_thread, NULL);
 }
 
-// A blocked thread that has not been switched since it was last looked at is where it was.
+// If a thread is blocked and its count of switches has not changed, it is still in the same wait.
 static void verify_with_proc(Waits *waits, SampleWindow *window, ThreadWait *wait, int64_t now_ns)
 {
-    ThreadStatus status = thread_status_read(wait->tid);
+    ThreadStatus status = threads_read_status(wait->tid);
 
     if (status.state == THREAD_BLOCKED && status.switches == wait->switches) {
         wait->known_ns = now_ns;
@@ -222,23 +224,24 @@ static void verify_with_proc(Waits *waits, SampleWindow *window, ThreadWait *wai
     }
 }
 
-// A thread's last switch looks like any other. One that woke and exited only after the drain is
-// credited when its switch is read.
+// The switch with which a thread exits looks like the start of a wait, so /proc is asked once for
+// each wait. A thread that woke and exited only after the drain is credited when its switch is
+// read.
 static bool is_alive(ThreadWait *wait)
 {
     if (wait->switches == 0) {
-        ThreadStatus status = thread_status_read(wait->tid);
+        ThreadStatus status = threads_read_status(wait->tid);
         wait->switches = status.state != THREAD_GONE ? status.switches : 0;
         return status.state != THREAD_GONE;
     }
     return true;
 }
 
-// Those that have exited are left to the sweep: their last records may be still to come.
+// Threads that have exited are left to the sweep, because their last records may still be unread.
 static gboolean has_left(void *tid, void *wait, void *members)
 {
     return !g_hash_table_contains(members, tid) &&
-           thread_status_read(GPOINTER_TO_UINT(tid)).state != THREAD_GONE;
+           threads_read_status(GPOINTER_TO_UINT(tid)).state != THREAD_GONE;
 }
 
 // Threads join and leave a cgroup without a record.

@@ -1,4 +1,4 @@
-// Times each thread's absences from the CPU, which are the samples of off-cpu. Not thread-safe.
+// Measures the time that each thread spends off the CPU, for the event off-cpu. Not thread-safe.
 //
 // A wait begins with a sample, which gives its stack, and ends with a switch record. One that spans
 // windows is credited to each. Where records may have been lost a wait counts only if /proc proves
@@ -33,5 +33,5 @@ void waits_sweep(Waits *waits);
 // Credits the unfinished waits up to a monotonic time. The window must have its events.
 void waits_end_window(Waits *waits, SampleWindow *window, int64_t now_ns);
 
-// Takes their stacks from the window that has ended into the next.
+// Copies the tasks and stacks of unfinished waits from the window that has ended into the next.
 void waits_begin_window(Waits *waits, const SampleWindow *ended, SampleWindow *next);

@@ -26,11 +26,11 @@ typedef struct {
     uint64_t *lost;
     RecordHandler handle; // these two are set during a drain
     void *context;
-} PerfSource;
+} PerfEventSource;
 
 static void close_source(void *pointer)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     g_clear_pointer(&source->tuner, tuner_free);
     g_clear_pointer(&source->rings, rings_close);
     g_clear_pointer(&source->histograms, histograms_close);
@@ -43,7 +43,7 @@ static void close_source(void *pointer)
     g_free(source);
 }
 
-static bool open_events(PerfSource *source, GError **error)
+static bool open_events(PerfEventSource *source, GError **error)
 {
     const SamplingPlan *plan = source->plan;
     size_t sampled_count = plan->sampled->len + 2 * plan->histograms->len;
@@ -54,7 +54,7 @@ static bool open_events(PerfSource *source, GError **error)
                &(SampledEvents){plan, source->set, source->sampled, source->counted}, error);
 }
 
-static bool open_rings(PerfSource *source, GError **error)
+static bool open_rings(PerfEventSource *source, GError **error)
 {
     g_ptr_array_extend(source->writers, source->sampled, NULL, NULL);
     source->histograms =
@@ -65,7 +65,7 @@ static bool open_rings(PerfSource *source, GError **error)
 
 static void *open_source(const SamplingPlan *plan, int epoll_fd, GError **error)
 {
-    PerfSource *source = g_new0(PerfSource, 1);
+    PerfEventSource *source = g_new0(PerfEventSource, 1);
 
     source->plan = plan;
     source->sampled = g_ptr_array_new();
@@ -86,26 +86,26 @@ static void *open_source(const SamplingPlan *plan, int epoll_fd, GError **error)
 
 static void enable(void *pointer)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     histograms_enable(source->histograms);
     event_set_enable(source->set);
 }
 
 static const GPtrArray *get_notices(const void *pointer)
 {
-    const PerfSource *source = pointer;
+    const PerfEventSource *source = pointer;
     return event_set_notices(source->set);
 }
 
 // The index of the WindowEvent that a writer's records go to.
-static size_t series_of(const PerfSource *source, size_t writer)
+static size_t series_of(const PerfEventSource *source, size_t writer)
 {
     size_t first = source->sampled->len;
 
     return writer < first ? writer : first + histograms_owner(source->histograms, writer - first);
 }
 
-static void note_loss(PerfSource *source, size_t index, const Record *record)
+static void note_loss(PerfEventSource *source, size_t index, const Record *record)
 {
     OpenEvent *event = source->writers->pdata[index];
 
@@ -121,7 +121,7 @@ static void note_loss(PerfSource *source, size_t index, const Record *record)
     }
 }
 
-static void feed_histogram(PerfSource *source, size_t index, const Record *record)
+static void feed_histogram(PerfEventSource *source, size_t index, const Record *record)
 {
     size_t first = source->sampled->len;
     Record sample;
@@ -133,7 +133,7 @@ static void feed_histogram(PerfSource *source, size_t index, const Record *recor
 
 static void on_record(void *context, size_t index, const Record *record)
 {
-    PerfSource *source = context;
+    PerfEventSource *source = context;
     RecordType type = record->type;
 
     index = index < source->writers->len ? index : 0;
@@ -151,7 +151,7 @@ static void on_record(void *context, size_t index, const Record *record)
 
 static void drain(void *pointer, int64_t until_ns, RecordHandler handle, void *context)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     source->handle = handle;
     source->context = context;
     rings_drain(source->rings, until_ns, on_record, source);
@@ -160,13 +160,13 @@ static void drain(void *pointer, int64_t until_ns, RecordHandler handle, void *c
 
 static void count_lost(void *pointer, size_t event)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     source->lost[event]++;
 }
 
-static WindowEvent read_event(const PerfSource *source, OpenEvent *event, SampleWindow *window)
+static WindowEvent read_event(const PerfEventSource *source, OpenEvent *event, SampleWindow *window)
 {
-    CounterReading reading = event_set_read(source->set, event, NULL);
+    EventReading reading = event_set_read(source->set, event, NULL);
 
     return (WindowEvent){
         .name = sample_window_keep(window, event->name),
@@ -185,7 +185,7 @@ static void add_notice(SampleWindow *window, const char *text)
 // Scales a series' weights as its counter is scaled: by its PMU's unit, and for the time in which
 // it had no slot.
 static void scale_weights(SampleWindow *window, uint32_t series, const OpenEvent *event,
-                          const CounterReading *reading)
+                          const EventReading *reading)
 {
     double factor = event->event.encodings[0].scale ?: 1;
 
@@ -199,11 +199,12 @@ static void scale_weights(SampleWindow *window, uint32_t series, const OpenEvent
     }
     for (uint32_t i = 0; factor != 1 && i < tuple_table_count(window->rows); i++) {
         WindowRow *row = tuple_table_at(window->rows, i);
-        row->weight = row->key.series == series ? count_multiply(row->weight, factor) : row->weight;
+        row->weight =
+            row->key.series == series ? reading_multiply_count(row->weight, factor) : row->weight;
     }
 }
 
-static void copy_notices(PerfSource *source, SampleWindow *window)
+static void copy_notices(PerfEventSource *source, SampleWindow *window)
 {
     const GPtrArray *notices = get_notices(source);
 
@@ -221,7 +222,7 @@ static void copy_notices(PerfSource *source, SampleWindow *window)
 
 // A clock whose period never changed could stay in step with some periodic job. Events that follow
 // tasks are exempt: they do not run by the wall clock, and a new period would not reach children.
-static void randomize_clocks_hourly(PerfSource *source)
+static void randomize_clocks_hourly(PerfEventSource *source)
 {
     int64_t now_ns = clock_monotonic_ns();
 
@@ -233,17 +234,17 @@ static void randomize_clocks_hourly(PerfSource *source)
 
 static void end_window(void *pointer, SampleWindow *window)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     for (guint i = 0; i < source->sampled->len; i++) {
         OpenEvent *event = source->sampled->pdata[i];
         WindowEvent summary = read_event(source, event, window);
         summary.has_samples = true;
-        summary.has_counter =
-            open_event_counts_weights(event) && !open_events_have(source->counted, event->name);
+        summary.has_counter = open_event_counts_weights(event) &&
+                              !sampled_events_contain(source->counted, event->name);
         scale_weights(window, i, event, &summary.reading);
         g_array_append_val(window->events, summary);
     }
-    histograms_close_window(source->histograms, window);
+    histograms_end_window(source->histograms, window);
     for (guint i = 0; i < window->events->len; i++) {
         g_array_index(window->events, WindowEvent, i).reading.lost += source->lost[i];
         source->lost[i] = 0;
@@ -260,13 +261,13 @@ static void end_window(void *pointer, SampleWindow *window)
 // It must be opened again once CPUs have come or gone, or a PMU that was busy is free.
 static bool needs_reopening(void *pointer)
 {
-    PerfSource *source = pointer;
+    PerfEventSource *source = pointer;
     if (target_follows_tasks(source->plan->target)) {
         return false;
     }
     CpuSet online = cpus_online();
     const GArray *places = event_set_places(source->set);
-    g_autofree CounterReading *by_cpu = g_new(CounterReading, places->len);
+    g_autofree EventReading *by_cpu = g_new(EventReading, places->len);
     bool is_stale = memcmp(&online, &source->cpus, sizeof online) != 0;
 
     // The events of a CPU that went offline and came back stay dead, and their time stands still.

@@ -9,7 +9,7 @@ enum {
     LOW_FREQUENCY_HZ = 99
 };
 
-bool open_events_have(const GPtrArray *events, const char *name)
+bool sampled_events_contain(const GPtrArray *events, const char *name)
 {
     for (guint i = 0; i < events->len; i++) {
         if (strcmp(((const OpenEvent *)events->pdata[i])->name, name) == 0) {
@@ -36,7 +36,7 @@ static const OpenEvent *add_event(const SampledEvents *events, const Event *spec
     }
     GPtrArray *list =
         event->is_sampled && event->descriptors->len > 0 ? events->sampled : events->counted;
-    if (!open_events_have(list, event->name)) {
+    if (!sampled_events_contain(list, event->name)) {
         g_ptr_array_add(list, event);
     } else if (is_sampled) {
         event_descriptors_close(event);

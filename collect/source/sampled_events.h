@@ -1,5 +1,5 @@
-// Opens the events that a collector's options name, falls back where the machine refuses one, and
-// says in the set's notices what was given up.
+// Opens the events of a SamplingPlan. Where the machine refuses one, it falls back if it can, and
+// adds a notice to the set.
 #pragma once
 
 #include "collect/perf/event_set.h"
@@ -17,4 +17,4 @@ typedef struct {
 bool sampled_events_open(const SampledEvents *events, GError **error);
 
 // Whether an array of OpenEvent has one of this name.
-bool open_events_have(const GPtrArray *events, const char *name);
+bool sampled_events_contain(const GPtrArray *events, const char *name);

@@ -161,7 +161,8 @@ static void match_namespace_root(void *context, const char *path, uint64_t id)
     }
 }
 
-// It is the cgroup from which this process's own path leads to this process.
+// The namespace's root is the cgroup below which this process's own path leads to a cgroup that
+// holds this process.
 char *cgroupfs_namespace_root(const char *controller)
 {
     g_autofree char *root = is_in_cgroup_namespace() ? find_mount(controller) : NULL;
@@ -187,8 +188,9 @@ static char *find_below(const char *root, const char *path)
     return g_file_test(members, G_FILE_TEST_EXISTS) ? g_steal_pointer(&directory) : NULL;
 }
 
-// A runtime that puts its containers in every hierarchy also makes their slice there, without the
-// slice's other units. Only threads that outlast the comparison count.
+// Whether `model` has threads that `directory` lacks. That happens when a container runtime makes a
+// slice in every hierarchy, but systemd's other units of that slice are only in its own. Threads
+// that start or exit during the comparison are ignored.
 static bool lacks_threads(const char *directory, const char *model)
 {
     g_autoptr(GHashTable) before = cgroupfs_threads(model);

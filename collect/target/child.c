@@ -46,7 +46,8 @@ Child *child_fork(char *const *argv, GError **error)
     g_autofree char *path = g_find_program_in_path(argv[0]);
     int ends[2] = {-1, -1};
 
-    // Found out now, a slip costs the user nothing, such as the recording before.
+    // A mistyped command is caught here, before anything is changed, such as the previous
+    // recording.
     if (path == NULL) {
         bool exists = strchr(argv[0], '/') != NULL && access(argv[0], F_OK) == 0;
         fail_to_run(argv[0], exists, exists ? EACCES : ENOENT, error);

@@ -10,7 +10,7 @@ bool namespaces_check(const Target *target, GError **error);
 // Samples of the rest of the machine are then left out.
 bool namespaces_confine(const Target *target);
 
-// What the user must know if they do.
+// The notice for a collector that is confined in that way.
 #define NAMESPACES_CONFINED_NOTICE                                                                 \
     "this host is a container: only its own processes are sampled, but counters cover the whole "  \
     "machine; to sample all of it, run pfleet outside the container"

@@ -44,7 +44,8 @@ const char *target_cgroup(const Target *target);
 // Whether this process knows tasks by the ids that the kernel uses itself.
 bool pid_namespace_is_hosts(void);
 
-// A unit within which counts are scaled: one CPU, or one thread and its children on any CPU.
+// A part of a target on which events are opened, and whose counts are scaled together. It is one
+// CPU, or one thread and its children on any CPU.
 typedef struct {
     pid_t tid; // -1 on a CPU
     int cpu;   // -1 on a thread

@@ -1,5 +1,5 @@
-// One spell of watching a target. It ends with a signal, a time limit, or the end of the command or
-// of the processes.
+// Starts a target's command, if it has one, and decides when collecting stops: at a signal, at a
+// time limit, or when the command or the processes have ended.
 #pragma once
 
 #include "collect/target/child.h"
@@ -16,9 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetWatch, target_watch_free)
 // Releases the command. `limit_ns` is 0 for no limit.
 bool target_watch_start(TargetWatch *watch, int64_t limit_ns, GError **error);
 
-// Sleeps until `fd` (-1 for none) is readable or until the monotonic deadline. False once the spell
-// is over. A signal or the time limit asks a command to end, and the spell lasts until it has; a
-// second signal kills it.
+// Sleeps until `fd` (-1 for none) is readable or until the monotonic deadline. Returns false once
+// collecting should stop. With a command, a signal or the time limit only asks it to end, and
+// collecting goes on until it has. A second signal kills it.
 bool target_watch_wait(TargetWatch *watch, int fd, int64_t deadline_ns);
 
 bool target_watch_was_interrupted(const TargetWatch *watch);
@@ -26,5 +26,5 @@ bool target_watch_was_interrupted(const TargetWatch *watch);
 // The command's exit status; 0 without one, or if the time limit stopped it.
 int target_watch_status(const TargetWatch *watch);
 
-// NULL without one.
+// NULL if there is no command.
 const Child *target_watch_child(const TargetWatch *watch);

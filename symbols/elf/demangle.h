@@ -1,3 +1,4 @@
+// Turns the symbols of C++ and Rust into readable names.
 #pragma once
 
 // A C++ or Rust name as written in the source, without parameters or a symbol version. Any other

@@ -1,4 +1,5 @@
-// The helper's view of libelf.
+// Opens ELF files and finds their sections, through libelf. The agent calls this only in its
+// helper.
 #pragma once
 
 #include <gelf.h>

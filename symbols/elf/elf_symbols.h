@@ -1,4 +1,4 @@
-// The places in an ELF file that name functions.
+// Reads the names of functions from every part of an ELF file that has them.
 #pragma once
 
 #include "symbols/elf/elf_file.h"

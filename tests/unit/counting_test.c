@@ -43,9 +43,9 @@ static void periodic_job_is_weighed_without_bias(void)
     g_assert_cmpint(good_exact, <, HOURS / 10);
 }
 
-static CounterReading scaled_growth(CounterReading before, CounterReading now)
+static EventReading scaled_growth(EventReading before, EventReading now)
 {
-    CounterReading place = {0};
+    EventReading place = {0};
 
     reading_add_in_turn(&place, &now, &before);
     reading_scale(&place, true);
@@ -54,34 +54,33 @@ static CounterReading scaled_growth(CounterReading before, CounterReading now)
 
 static void each_interval_is_scaled_by_itself(void)
 {
-    CounterReading first = {1000, 1000000000, 500000000};
-    CounterReading second = {1100, 2000000000, 1500000000};
-    CounterReading starved = scaled_growth((CounterReading){0}, (CounterReading){0, 1000000000, 0});
-    CounterReading idle = scaled_growth(second, second);
+    EventReading first = {1000, 1000000000, 500000000};
+    EventReading second = {1100, 2000000000, 1500000000};
+    EventReading starved = scaled_growth((EventReading){0}, (EventReading){0, 1000000000, 0});
+    EventReading idle = scaled_growth(second, second);
 
-    g_assert_cmpuint(scaled_growth((CounterReading){0}, first).value, ==, 2000);
+    g_assert_cmpuint(scaled_growth((EventReading){0}, first).value, ==, 2000);
     g_assert_cmpuint(scaled_growth(first, second).value, ==, 100);
     g_assert_false(reading_was_counted(&starved));
     g_assert_true(reading_was_counted(&idle));
     g_assert_cmpuint(
-        scaled_growth((CounterReading){0}, (CounterReading){1ULL << 50, 1ULL << 42, 1ULL << 41})
-            .value,
+        scaled_growth((EventReading){0}, (EventReading){1ULL << 50, 1ULL << 42, 1ULL << 41}).value,
         ==, 1ULL << 51);
 }
 
 static void a_thread_on_two_kinds_of_core_is_not_scaled_up(void)
 {
-    CounterReading place = {0};
+    EventReading place = {0};
 
-    reading_add_in_turn(&place, &(CounterReading){700, 100, 70}, &(CounterReading){0});
-    reading_add_in_turn(&place, &(CounterReading){150, 100, 30}, &(CounterReading){0});
+    reading_add_in_turn(&place, &(EventReading){700, 100, 70}, &(EventReading){0});
+    reading_add_in_turn(&place, &(EventReading){150, 100, 30}, &(EventReading){0});
     reading_scale(&place, true);
     g_assert_cmpuint(place.value, ==, 850);
 }
 
 static void times_longer_than_the_interval_are_cut(void)
 {
-    CounterReading place = {1000, 5000000100, 5000000050};
+    EventReading place = {1000, 5000000100, 5000000050};
 
     reading_limit_time(&place, 100);
     reading_scale(&place, true);
@@ -166,20 +165,20 @@ static void a_tuned_period_rises_at_once_and_falls_slowly(void)
 // The thread ran on the first CPU, and went on while the reader waited before the second.
 static void a_pause_between_two_reads_is_not_multiplexing(void)
 {
-    CounterReading thread = {0};
+    EventReading thread = {0};
 
-    reading_add_in_turn(&thread, &(CounterReading){500, 1000, 1000}, &(CounterReading){0});
-    reading_add_in_turn(&thread, &(CounterReading){0, 1100, 0}, &(CounterReading){0});
+    reading_add_in_turn(&thread, &(EventReading){500, 1000, 1000}, &(EventReading){0});
+    reading_add_in_turn(&thread, &(EventReading){0, 1100, 0}, &(EventReading){0});
     reading_scale(&thread, true);
     g_assert_cmpuint(thread.value, ==, 500);
 }
 
 static void uncore_pmus_are_scaled_each_by_itself(void)
 {
-    CounterReading socket = {0};
+    EventReading socket = {0};
 
-    reading_add_in_parallel(&socket, &(CounterReading){100, 1000, 500}, &(CounterReading){0});
-    reading_add_in_parallel(&socket, &(CounterReading){100, 1000, 1000}, &(CounterReading){0});
+    reading_add_in_parallel(&socket, &(EventReading){100, 1000, 500}, &(EventReading){0});
+    reading_add_in_parallel(&socket, &(EventReading){100, 1000, 1000}, &(EventReading){0});
     g_assert_cmpuint(socket.value, ==, 300);
 }
 
