@@ -1,4 +1,4 @@
-// The aggregator: takes batches from agents and answers queries, as the keyring allows.
+// The aggregator as a whole: it sets up the parts, and runs the loop of the listener's thread.
 #pragma once
 
 #include "aggregator/options.h"
@@ -6,7 +6,7 @@
 typedef struct Server Server;
 
 // Claims the state directory, making it and its files if need be, and starts to listen. Port 0 in
-// the options is replaced by the one that the kernel chose. The options are borrowed for good.
+// the options is replaced by the one that the kernel chose. The options must outlast the server.
 Server *server_open(AggregatorOptions *options, GError **error);
 void server_close(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)

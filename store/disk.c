@@ -2,8 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include "store/retention.h"
-
 DiskSpace disk_space(const char *path)
 {
     struct statvfs disk;

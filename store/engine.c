@@ -31,17 +31,6 @@ bool store_commit(Store *store, GError **error)
     return store->engine->commit(store, error);
 }
 
-GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error)
-{
-    return store->engine->retire(store, retire, allowed, error);
-}
-
-Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
-                              Arena *arena, GError **error)
-{
-    return store->engine->remove(store, request, allowed, arena, error);
-}
-
 bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                        Pfleet__SymbolsAdded *added, GError **error)
 {
@@ -71,11 +60,11 @@ bool store_apply_job(Store *store, const MaintenanceJob *job, GError **error)
 
 const char *maintenance_job_message(const MaintenanceJob *job)
 {
-    return job->news;
+    return job->message;
 }
 
 void maintenance_job_free(MaintenanceJob *job)
 {
-    g_free(job->news);
+    g_free(job->message);
     job->engine->maintenance_job_free(job);
 }

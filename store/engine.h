@@ -1,11 +1,13 @@
 // What the two engines, SQLite and ClickHouse, each provide. An engine's own handle and job start
 // with the structs here. Its functions keep the contracts of their namesakes in store.h and
-// maintenance.h. What it provides for queries is in read/engine_reader.h.
+// maintenance.h. The decisions of what to roll up, expire and delete are in maintenance/, and what
+// an engine provides for queries is in read/engine_reader.h.
 #pragma once
 
 #include "store/maintenance.h"
 #include "store/overlap.h"
 
+typedef struct Deletion Deletion; // maintenance/deletion.h
 typedef struct EngineReader EngineReader;
 
 typedef struct {
@@ -18,9 +20,8 @@ typedef struct {
 
     bool (*add)(Store *store, const Pfleet__Batch *batch, GError **error);
     bool (*commit)(Store *store, GError **error);
-    GStrv (*retire)(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error);
-    Pfleet__Deleted *(*remove)(Store *store, const Pfleet__Delete *request, GStrv allowed,
-                               Arena *arena, GError **error);
+    bool (*retire)(Store *store, GStrv hosts, GError **error); // exact names, from the catalog
+    bool (*remove)(Store *store, Deletion *deletion, GError **error);
     bool (*add_symbols)(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                         Pfleet__SymbolsAdded *added, GError **error);
     GArray *(*revoked_keys)(Store *store, GError **error);
@@ -39,5 +40,5 @@ struct Store {
 
 struct MaintenanceJob {
     const Engine *engine;
-    char *news; // maintenance_job_free() frees it
+    char *message; // maintenance_job_free() frees it
 };

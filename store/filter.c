@@ -76,9 +76,3 @@ bool filter_keeps(const Filter *filter, KeyScope scope, const KeySubject *subjec
     }
     return true;
 }
-
-bool admin_request_names_host(Globs globs, GStrv allowed, const char *host)
-{
-    return text_matches_any(globs.items, globs.count, host) &&
-           (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), host));
-}

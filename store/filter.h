@@ -21,6 +21,3 @@ bool filter_keeps_host_info(const Filter *filter, const HostInfo *host_info);
 // Whether the subject meets one of the conditions, and all those on keys of one scope.
 bool filter_accepts(const Filter *filter, const Condition *condition, const KeySubject *subject);
 bool filter_keeps(const Filter *filter, KeyScope scope, const KeySubject *subject);
-
-// Whether a request names a host, and the key's globs `allowed`, which may be NULL, let it.
-bool admin_request_names_host(Globs globs, GStrv allowed, const char *host);

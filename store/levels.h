@@ -38,9 +38,23 @@ static const struct {
     [TIER_YEAR] = {LEVEL_DAY, NS_PER_DAY},
 };
 
-// What a tier held before its cutoff has expired. None is later than that of a finer tier.
+// A group rollup adds up a group's windows of one such period.
+static inline int64_t group_rollup_period_ns(Level level)
+{
+    return level == LEVEL_BATCH ? NS_PER_MINUTE : levels[level].period_ns;
+}
+
+// The kinds of data that expire separately. The first are the tiers. Both engines store these
+// numbers.
+typedef enum {
+    KIND_RECEIPTS = TIER_COUNT, // the ids of stored batches, by which a repeat is known
+    KIND_CAPTURES,
+    KIND_COUNT,
+} ExpiryKind;
+
+// Data from before its kind's cutoff has expired. No tier's is later than that of a finer tier.
 typedef struct {
-    int64_t of[TIER_COUNT];
+    int64_t of[KIND_COUNT];
 } ExpiryCutoffs;
 
 // No window starts this late, and it is a whole number of days.

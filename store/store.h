@@ -1,4 +1,4 @@
-// Where batches are kept: a recording, or an aggregator's fleet. slice.h reads them back.
+// Where batches are kept: a recording, or an aggregator's fleet. snapshot.h reads them back.
 //
 // A handle is for one thread at a time. Any number of handles may read while one writes.
 #pragma once
@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 // Makes every query on this handle fail soon, from now on. Any thread may call it.
 void store_cancel(Store *store);
 
-// How often it pays to commit, and to look for jobs.
+// How often an aggregator should commit, and look for maintenance jobs. That depends on the engine.
 typedef struct {
     int64_t commit_ns;
     int64_t maintenance_ns;
@@ -38,7 +38,7 @@ bool store_commit(Store *store, GError **error);
 Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportCheck *check,
                                            GStrv allowed, Arena *arena, GError **error);
 
-// A write: marks the hosts that match as retired, each until its next new batch, and gives their
+// A write: marks the hosts that match as retired, each until it has a later batch, and gives their
 // sorted names. They must also match one of the globs `allowed`, unless that is NULL.
 GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GError **error);
 

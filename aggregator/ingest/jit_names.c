@@ -15,7 +15,7 @@ enum {
 typedef struct {
     uint64_t key; // a hash of the host's name
     double spent; // of JIT_NAMES_BURST
-} Allowance;
+} JitAllowance;
 
 // A name is new unless some host has used it in this generation or the one before.
 struct JitNames {
@@ -30,7 +30,7 @@ typedef struct {
     uint32_t function; // an index
     uint64_t hash;
     uint64_t samples;
-} NewName;
+} NewJitName;
 
 JitNames *jit_names_new(void)
 {
@@ -39,7 +39,7 @@ JitNames *jit_names_new(void)
     names->seed = (uint64_t)g_random_int() << 32 | g_random_int();
     names->recent = flat_map_new(2);
     names->older = flat_map_new(2);
-    names->allowances = TUPLE_TABLE_NEW(Allowance);
+    names->allowances = TUPLE_TABLE_NEW(JitAllowance);
     return names;
 }
 
@@ -75,17 +75,17 @@ static void remember(JitNames *names, uint64_t hash)
     *is_known = 1;
 }
 
-// An array of NewName, without their samples.
+// An array of NewJitName, without their samples.
 static GArray *find_new_names(JitNames *names, const Pfleet__Functions *functions,
                               const ProtobufCBinaryData *strings)
 {
-    GArray *found = g_array_new(false, false, sizeof(NewName));
+    GArray *found = g_array_new(false, false, sizeof(NewJitName));
 
     for (uint32_t i = 0; i < functions->n_kind; i++) {
         if (functions->kind[i] != PFLEET__KIND__JIT || functions->name[i] == 0) {
             continue;
         }
-        NewName name = {.function = i, .hash = hash_text(names, strings[functions->name[i]])};
+        NewJitName name = {.function = i, .hash = hash_text(names, strings[functions->name[i]])};
         if (set_has(&names->recent, name.hash) || set_has(&names->older, name.hash)) {
             remember(names, name.hash);
         } else {
@@ -101,8 +101,8 @@ static size_t spend_allowance(JitNames *names, uint64_t host, uint64_t duration_
     if (tuple_table_count(names->allowances) == HOSTS_MAX) {
         tuple_table_clear(names->allowances);
     }
-    Allowance *allowance = wanted > 0 ? tuple_table_put(names->allowances, &host, NULL)
-                                      : tuple_table_find(names->allowances, &host);
+    JitAllowance *allowance = wanted > 0 ? tuple_table_put(names->allowances, &host, NULL)
+                                         : tuple_table_find(names->allowances, &host);
     if (allowance == NULL) {
         return 0;
     }
@@ -136,8 +136,8 @@ static uint64_t *count_samples(const Pfleet__Batch *batch)
 
 static int compare_most_sampled_first(const void *a, const void *b)
 {
-    const NewName *first = a;
-    const NewName *second = b;
+    const NewJitName *first = a;
+    const NewJitName *second = b;
 
     return (first->samples < second->samples) - (first->samples > second->samples);
 }
@@ -147,7 +147,7 @@ static void sort_by_samples(GArray *found, const Pfleet__Batch *batch)
     g_autofree uint64_t *samples = count_samples(batch);
 
     for (size_t i = 0; i < found->len; i++) {
-        NewName *name = &g_array_index(found, NewName, i);
+        NewJitName *name = &g_array_index(found, NewJitName, i);
         name->samples = samples[name->function];
     }
     g_array_sort(found, compare_most_sampled_first);
@@ -191,15 +191,19 @@ static void add_notice(Pfleet__Batch *batch, Arena *arena)
     batch->n_notices = kept + 1;
 }
 
-// The stores merge functions that are alike, so no stack or sample needs to change.
+// The stores merge functions that are alike, so no stack or sample needs to change. The language
+// stays, and the first line goes with the name, since it was the line of one particular function.
 static void fold_surplus(Pfleet__Batch *batch, const GArray *found, size_t kept, Arena *arena)
 {
     uint32_t surplus_name = add_string(batch->strings, JIT_SURPLUS_NAME, arena);
 
     for (size_t i = kept; i < found->len; i++) {
-        uint32_t function = g_array_index(found, NewName, i).function;
+        uint32_t function = g_array_index(found, NewJitName, i).function;
         batch->functions->name[function] = surplus_name;
         batch->functions->start[function] = 0;
+        if (batch->functions->n_start_line > 0) {
+            batch->functions->start_line[function] = 0;
+        }
     }
     add_notice(batch, arena);
 }
@@ -219,6 +223,6 @@ void jit_names_limit(JitNames *names, Pfleet__Batch *batch, Arena *arena)
         fold_surplus(batch, found, kept, arena);
     }
     for (size_t i = 0; i < kept; i++) {
-        remember(names, g_array_index(found, NewName, i).hash);
+        remember(names, g_array_index(found, NewJitName, i).hash);
     }
 }

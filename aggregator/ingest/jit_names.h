@@ -4,7 +4,7 @@
 
 #include "model/message.h"
 
-// A host may add so many at once, and so many more for each minute that its batches cover.
+// A host may add a burst of names at once, and more for each minute that its batches cover.
 enum {
     JIT_NAMES_BURST = 250000,
     JIT_NAMES_PER_MINUTE = 1000,

@@ -1,8 +1,8 @@
-// Requests that write, on their way to the writer and back. Each is answered only after its
+// Hands batches and other requests that change the store to the writer, and answers each after its
 // commit. The functions are for the listener's thread.
 #pragma once
 
-#include "aggregator/ingest/growth_limit.h"
+#include "aggregator/ingest/fair_share.h"
 #include "aggregator/ingest/writer.h"
 #include "aggregator/server/access.h"
 #include "aggregator/server/pending_request.h"
@@ -11,21 +11,26 @@
 typedef struct WriteQueue WriteQueue;
 
 // It signals the eventfd `done_fd` when write_queue_deliver() has work to do. It takes over
-// `growth`, which is NULL for a store that has no size limit.
-WriteQueue *write_queue_new(Writer *writer, Access *access, GrowthLimit *growth, int done_fd);
+// `fair_share`, which is NULL for a store that has no size limit.
+WriteQueue *write_queue_new(WriterThread *writer, Access *access, FairShare *fair_share,
+                            int done_fd);
 
-// Call it after the writer is closed. Drops what has not been answered: its senders still have it.
-void write_queue_free(WriteQueue *write_queue);
+// Call it after the writer is closed. It drops what has not been answered, which the senders will
+// send again.
+void write_queue_free(WriteQueue *queue);
 
-// These two see to it that the pending request is answered. The first copies the frame, whose batch
-// is yet to be checked, also against the grant's hosts. The second takes over the order.
-void write_queue_add(WriteQueue *write_queue, const PendingRequest *pending, const Grant *grant,
-                     ProtobufCBinaryData frame);
-void write_queue_order(WriteQueue *write_queue, const PendingRequest *pending, AdminRequest *order);
+// Queues a copy of a compressed batch, which is checked later, also against the grant's hosts. It
+// fails if too much is waiting already, and the caller must then refuse the request.
+bool write_queue_add_batch(WriteQueue *queue, const PendingRequest *request, const Grant *grant,
+                           ProtobufCBinaryData frame, GError **error);
 
-// Answers what is finished, and logs when trouble begins and ends. Also call it now and then.
-// False if the store could not take a batch.
-bool write_queue_deliver(WriteQueue *write_queue);
+// The same for an AdminRequest that writes. It takes that over, even if it fails.
+bool write_queue_add_admin(WriteQueue *queue, const PendingRequest *request, AdminRequest *admin,
+                           GError **error);
 
-// Why batches are being left with the agents, with a hint; NULL if they are not.
-const char *write_queue_trouble(const WriteQueue *write_queue);
+// Answers the requests that are finished, and logs when the store stops and resumes taking batches.
+// Also call it a few times a second. Returns false if the store failed to take a batch.
+bool write_queue_deliver(WriteQueue *queue);
+
+// Says why batches are being left with the agents, with a hint. Returns NULL if they are not.
+const char *write_queue_problem(const WriteQueue *queue);

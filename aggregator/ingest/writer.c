@@ -3,43 +3,43 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-struct Writer {
+struct WriterThread {
     GThread *thread;
 
     GMutex lock;
     GCond changed;
     FairQueue *shared;
-    FairQueue *lone;
+    FairQueue *exclusive;
     bool is_closing;
 
-    // The thread's own. Times are monotonic.
+    // Only the writer's thread uses these. Times are monotonic.
     Store *store;
-    int64_t commit_interval_ns; // a commit is dear, so so much time's writes are gathered into one
+    int64_t commit_interval_ns; // commits are slow, so one takes all the writes of this interval
     int64_t commit_due_ns;
-    int64_t shared_turn_end_ns; // until then, lone writes do not go ahead
+    int64_t shared_turn_end_ns; // until then, exclusive writes do not go ahead
 };
 
-// The lock is held.
-static void await_work(Writer *writer, int64_t deadline_ns)
+// The caller holds the lock.
+static void await_work(WriterThread *writer, int64_t deadline_ns)
 {
     while (!writer->is_closing && fair_queue_is_empty(writer->shared) &&
-           fair_queue_is_empty(writer->lone) &&
+           fair_queue_is_empty(writer->exclusive) &&
            g_cond_wait_until(&writer->changed, &writer->lock, deadline_ns / 1000)) {
     }
 }
 
-// NULL at the deadline, or when there is something more pressing.
-static Write *take_shared(Writer *writer, int64_t deadline_ns)
+// Returns NULL at the deadline, when closing, and when it is an exclusive write's turn.
+static Write *take_shared(WriterThread *writer, int64_t deadline_ns)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
     await_work(writer, deadline_ns);
-    bool must_yield =
-        !fair_queue_is_empty(writer->lone) && clock_monotonic_ns() >= writer->shared_turn_end_ns;
+    bool must_yield = !fair_queue_is_empty(writer->exclusive) &&
+                      clock_monotonic_ns() >= writer->shared_turn_end_ns;
     return writer->is_closing || must_yield ? NULL : fair_queue_pop(writer->shared);
 }
 
-static Write *take(Writer *writer, FairQueue *queue)
+static Write *take(WriterThread *writer, FairQueue *queue)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
@@ -52,7 +52,7 @@ static void finish(Write *write, const GError *failure)
     write->finish(write);
 }
 
-static void fail_waiting(Writer *writer, FairQueue *queue, const GError *failure)
+static void fail_waiting(WriterThread *writer, FairQueue *queue, const GError *failure)
 {
     for (Write *write; (write = take(writer, queue)) != NULL;) {
         finish(write, failure);
@@ -60,7 +60,7 @@ static void fail_waiting(Writer *writer, FairQueue *queue, const GError *failure
 }
 
 // A write that is refused never joins the group.
-static bool join_group(Writer *writer, Write *write, GQueue *group, GError **error)
+static bool join_group(WriterThread *writer, Write *write, GQueue *group, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
@@ -77,13 +77,13 @@ static bool join_group(Writer *writer, Write *write, GQueue *group, GError **err
     return true;
 }
 
-static bool write_group(Writer *writer, Write *write, GQueue *group, GError **error)
+static bool write_group(WriterThread *writer, Write *write, GQueue *group, GError **error)
 {
     int64_t end_ns = MAX(writer->commit_due_ns, writer->shared_turn_end_ns);
     int64_t wait_until_ns = writer->commit_due_ns;
 
     while (write != NULL) {
-        wait_until_ns = write->is_pressing ? 0 : wait_until_ns;
+        wait_until_ns = write->is_urgent ? 0 : wait_until_ns;
         if (!join_group(writer, write, group, error)) {
             return false;
         }
@@ -92,7 +92,7 @@ static bool write_group(Writer *writer, Write *write, GQueue *group, GError **er
     return store_commit(writer->store, error);
 }
 
-static void run_group(Writer *writer, Write *first)
+static void run_group(WriterThread *writer, Write *first)
 {
     g_autoptr(GError) failure = NULL;
     GQueue group = G_QUEUE_INIT;
@@ -103,13 +103,14 @@ static void run_group(Writer *writer, Write *first)
         finish(write, failure);
     }
     if (failure != NULL) {
-        // They would fail too, and each might take its time about it.
+        // The waiting writes would fail too, and each failure could take as long as this one.
         fail_waiting(writer, writer->shared, failure);
     }
 }
 
-// The shared writes then have as long as it took, or a run of lone ones would starve them.
-static void run_alone(Writer *writer, Write *write)
+// Afterwards the shared writes get as much time as this one took, so that a series of exclusive
+// writes cannot starve them.
+static void run_exclusive(WriterThread *writer, Write *write)
 {
     g_autoptr(GError) failure = NULL;
     int64_t start_ns = clock_monotonic_ns();
@@ -121,7 +122,7 @@ static void run_alone(Writer *writer, Write *write)
     finish(write, failure);
 }
 
-static bool is_closing(Writer *writer)
+static bool is_closing(WriterThread *writer)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
@@ -130,7 +131,7 @@ static bool is_closing(Writer *writer)
 
 static void *work(void *data)
 {
-    Writer *writer = data;
+    WriterThread *writer = data;
     g_autoptr(GError) closed =
         g_error_new_literal(PFLEET_ERROR, ERROR_FAILED, "the aggregator is stopping");
 
@@ -139,30 +140,30 @@ static void *work(void *data)
         if (write != NULL) {
             run_group(writer, write);
         }
-        if ((write = take(writer, writer->lone)) != NULL) {
-            run_alone(writer, write);
+        if ((write = take(writer, writer->exclusive)) != NULL) {
+            run_exclusive(writer, write);
         }
     }
-    fail_waiting(writer, writer->lone, closed);
+    fail_waiting(writer, writer->exclusive, closed);
     fail_waiting(writer, writer->shared, closed);
     return NULL;
 }
 
-Writer *writer_open(Store *store)
+WriterThread *writer_open(Store *store)
 {
-    Writer *writer = g_new0(Writer, 1);
+    WriterThread *writer = g_new0(WriterThread, 1);
 
     writer->store = store;
     writer->shared = fair_queue_new();
-    writer->lone = fair_queue_new();
+    writer->exclusive = fair_queue_new();
     writer->commit_interval_ns = store_pace(store).commit_ns;
     g_mutex_init(&writer->lock);
     g_cond_init(&writer->changed);
-    writer->thread = g_thread_new("intake", work, writer);
+    writer->thread = g_thread_new("writer", work, writer);
     return writer;
 }
 
-void writer_close(Writer *writer)
+void writer_close(WriterThread *writer)
 {
     g_mutex_lock(&writer->lock);
     writer->is_closing = true;
@@ -171,14 +172,14 @@ void writer_close(Writer *writer)
 
     g_thread_join(writer->thread);
     store_close(writer->store);
-    fair_queue_free(writer->lone);
+    fair_queue_free(writer->exclusive);
     fair_queue_free(writer->shared);
     g_cond_clear(&writer->changed);
     g_mutex_clear(&writer->lock);
     g_free(writer);
 }
 
-static void enqueue(Writer *writer, FairQueue *queue, Write *write)
+static void enqueue(WriterThread *writer, FairQueue *queue, Write *write)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
 
@@ -186,12 +187,12 @@ static void enqueue(Writer *writer, FairQueue *queue, Write *write)
     g_cond_signal(&writer->changed);
 }
 
-void writer_submit(Writer *writer, Write *write)
+void writer_submit(WriterThread *writer, Write *write)
 {
     enqueue(writer, writer->shared, write);
 }
 
-void writer_submit_alone(Writer *writer, Write *write)
+void writer_submit_exclusive(WriterThread *writer, Write *write)
 {
-    enqueue(writer, writer->lone, write);
+    enqueue(writer, writer->exclusive, write);
 }

@@ -5,32 +5,35 @@
 #include "aggregator/ingest/fair_queue.h"
 #include "store/store.h"
 
-typedef struct Writer Writer;
+typedef struct WriterThread WriterThread;
 
-// Something to write. It is borrowed until `finish` is called, as it always is.
+// One change to the store. The writer borrows it until it calls `finish`, which it always does.
 typedef struct Write Write;
 struct Write {
-    // Failing with ERROR_INVALID or ERROR_DENIED means that it has changed nothing.
+    // Makes the change. If it fails with ERROR_INVALID or ERROR_DENIED, it must have changed
+    // nothing.
     bool (*run)(Write *write, Store *store, GError **error);
 
-    // On the writer's thread, after the commit or with the failure set, which it then owns.
+    // Is called on the writer's thread, after the commit or after a failure. The submitter frees
+    // `failure`.
     void (*finish)(Write *write);
     GError *failure;
 
-    // Its sender may send no more until it is answered, so the commit does not wait for company.
-    bool is_pressing;
+    // The sender cannot send more until it has an answer, so the commit waits for no other writes.
+    bool is_urgent;
 
     SenderId sender; // senders take turns
 };
 
 // Takes over the handle.
-Writer *writer_open(Store *store);
+WriterThread *writer_open(Store *store);
 
 // Fails the writes that have not begun.
-void writer_close(Writer *writer);
+void writer_close(WriterThread *writer);
 
-// The write shares a transaction, and so its fate, with those that come at about the same time.
-void writer_submit(Writer *writer, Write *write);
+// The write shares a transaction with those that arrive at about the same time. They all fail if
+// the transaction does.
+void writer_submit(WriterThread *writer, Write *write);
 
 // The write has a transaction to itself, ahead of the shared ones that wait.
-void writer_submit_alone(Writer *writer, Write *write);
+void writer_submit_exclusive(WriterThread *writer, Write *write);

@@ -27,7 +27,7 @@ void disk_monitor_free(DiskMonitor *monitor)
     g_free(monitor);
 }
 
-char *disk_monitor_trouble(const DiskMonitor *monitor)
+char *disk_monitor_problem(const DiskMonitor *monitor)
 {
     int64_t free_bytes = disk_space(monitor->state).free;
 
@@ -46,12 +46,13 @@ void disk_monitor_update(DiskMonitor *monitor)
     }
     monitor->due_ns = clock_monotonic_ns() + INTERVAL_NS;
 
-    g_autofree char *trouble = disk_monitor_trouble(monitor);
-    if (trouble != NULL && !monitor->has_logged_shortage) {
-        log_line("%s", trouble);
+    g_autofree char *problem = disk_monitor_problem(monitor);
+    if (problem != NULL && !monitor->has_logged_shortage) {
+        log_line("%s", problem);
         monitor->has_logged_shortage = true;
     }
-    // It takes twice the least, or a disk that stays near that would fill the log.
+    // The shortage counts as over only at twice the threshold. Otherwise a disk that hovers around
+    // the threshold would fill the log.
     if (monitor->has_logged_shortage &&
         !disk_is_short(disk_space(monitor->state).free / 2, monitor->size_max)) {
         log_line("the disk of %s has space again", monitor->state);

@@ -12,5 +12,5 @@ void disk_monitor_free(DiskMonitor *monitor);
 // Looks at the disk, unless it has done so within the last second.
 void disk_monitor_update(DiskMonitor *monitor);
 
-// What is wrong now, with a hint; NULL if nothing is.
-char *disk_monitor_trouble(const DiskMonitor *monitor);
+// Describes the shortage, with a hint. Returns NULL if there is enough space.
+char *disk_monitor_problem(const DiskMonitor *monitor);

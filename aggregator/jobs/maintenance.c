@@ -13,8 +13,8 @@
 struct Maintenance {
     Store *store;
     Retention retention;
-    Writer *writer;
-    Timekeeper *clock;
+    WriterThread *writer;
+    FleetClock *clock;
     GThread *thread;
     GAsyncQueue *wakes;
     atomic_bool is_stopping;
@@ -39,12 +39,12 @@ static void signal_done(Write *write)
     g_async_queue_push(done, write);
 }
 
-static bool commit_job(Writer *writer, const MaintenanceJob *job, GError **error)
+static bool commit_job(WriterThread *writer, const MaintenanceJob *job, GError **error)
 {
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
     JobWrite pending = {{apply_job, signal_done}, job, done};
 
-    writer_submit_alone(writer, &pending.write);
+    writer_submit_exclusive(writer, &pending.write);
     g_async_queue_pop(done);
     if (pending.write.failure != NULL) {
         g_propagate_error(error, pending.write.failure);
@@ -56,8 +56,8 @@ static bool commit_job(Writer *writer, const MaintenanceJob *job, GError **error
     return true;
 }
 
-// Being stopped cuts a job short, which is no news.
-static void log_trouble(Maintenance *maintenance, const GError *failure)
+// A job fails when the aggregator stops during it, and that is not worth a message.
+static void log_failure_now_and_then(Maintenance *maintenance, const GError *failure)
 {
     int64_t now_ns = clock_monotonic_ns();
 
@@ -67,7 +67,7 @@ static void log_trouble(Maintenance *maintenance, const GError *failure)
     }
 }
 
-// False at the monotonic deadline, or when it is time to stop.
+// Returns false at the monotonic deadline, or when it is time to stop.
 static bool await_wake(Maintenance *maintenance, int64_t deadline_ns)
 {
     uint64_t timeout_us = (uint64_t)clock_timeout_ms(deadline_ns) * 1000;
@@ -81,14 +81,14 @@ static int64_t extend_life_ns(int64_t life_ns, int64_t extra_ns)
     return MIN(life_ns, END_OF_TIME_NS - extra_ns) + extra_ns;
 }
 
-// Roll-ups lose nothing, so they go by the present. Expiry goes by the confirmed time, which is the
-// same as making every life longer by the difference.
+// Roll-ups lose nothing, so they can follow the best guess at the present. Expiry must follow the
+// confirmed time, and extending every life by the unconfirmed time has that effect.
 static bool prepare_job(Maintenance *maintenance, MaintenanceJob **job, GError **error)
 {
-    if (!timekeeper_save(maintenance->clock, maintenance->store, error)) {
+    if (!fleet_clock_save(maintenance->clock, maintenance->store, error)) {
         return false;
     }
-    TrustedTime time = timekeeper_read(maintenance->clock);
+    TrustedTime time = fleet_clock_read(maintenance->clock);
     int64_t unconfirmed_ns = time.now_ns - time.confirmed_ns;
     Retention retention = maintenance->retention;
 
@@ -106,7 +106,7 @@ static void do_job(Maintenance *maintenance)
 
     if (!prepare_job(maintenance, &job, &failure) ||
         (job != NULL && !commit_job(maintenance->writer, job, &failure))) {
-        log_trouble(maintenance, failure);
+        log_failure_now_and_then(maintenance, failure);
         for (int64_t end_ns = clock_monotonic_ns() + FAILURE_PAUSE_NS;
              await_wake(maintenance, end_ns);) {
         }
@@ -126,19 +126,19 @@ static void *work(void *data)
     return NULL;
 }
 
-Maintenance *maintenance_start(Store *written, const Retention *retention, Writer *writer,
-                               Timekeeper *clock, GError **error)
+Maintenance *maintenance_start(Store *store, const Retention *retention, WriterThread *writer,
+                               FleetClock *clock, GError **error)
 {
-    Store *store = store_open_reader(written, error);
+    Store *reader = store_open_reader(store, error);
 
-    if (store == NULL) {
+    if (reader == NULL) {
         return NULL;
     }
     Maintenance *maintenance = g_new0(Maintenance, 1);
-    *maintenance = (Maintenance){store, *retention, writer, clock, .wakes = g_async_queue_new()};
+    *maintenance = (Maintenance){reader, *retention, writer, clock, .wakes = g_async_queue_new()};
     // The first ack needs the time too. If the store is down, the thread tries again.
-    timekeeper_save(clock, store, NULL);
-    maintenance->thread = g_thread_new("upkeep", work, maintenance);
+    fleet_clock_save(clock, reader, NULL);
+    maintenance->thread = g_thread_new("maintenance", work, maintenance);
     return maintenance;
 }
 

@@ -1,17 +1,18 @@
-// The thread that sees to roll-ups and expiry. It works out each job on a handle of its own, so
-// that the writer is held up only to apply it.
+// The thread that runs roll-ups and expiry. It prepares each job on a read-only handle of its own,
+// so that the writer is needed only to apply the result.
 #pragma once
 
 #include "aggregator/ingest/writer.h"
-#include "aggregator/time/timekeeper.h"
+#include "aggregator/time/fleet_clock.h"
 #include "store/retention.h"
 
 typedef struct Maintenance Maintenance;
 
-Maintenance *maintenance_start(Store *written, const Retention *retention, Writer *writer,
-                               Timekeeper *clock, GError **error);
+// `store` is the writer's handle, and is used only to open another.
+Maintenance *maintenance_start(Store *store, const Retention *retention, WriterThread *writer,
+                               FleetClock *clock, GError **error);
 
-// Has it look for a job now, unless it is pausing after a failure.
+// Makes it look for a job now, unless it is pausing after a failure.
 void maintenance_wake(Maintenance *maintenance);
 
 // Call it before the writer is closed.

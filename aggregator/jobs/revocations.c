@@ -14,26 +14,26 @@ typedef struct {
     bool is_stored;
 } RevokedKey;
 
-// A write that reads the store's list, and then adds to it.
+// A write that reads the store's list of revoked keys, and then adds the new ones to it.
 typedef struct {
     Write write;
     GAsyncQueue *done;
     GArray *added;  // of CurveKey; NULL unless the write is under way
     GArray *stored; // of CurveKey, as it was before; NULL if it could not be read
-} Exchange;
+} RevocationExchange;
 
 struct Revocations {
     char *state;
-    Writer *writer;
+    WriterThread *writer;
     TupleTable *keys;   // of RevokedKey
     char *load_failure; // NULL once the store's list has been read
     int64_t next_check_ns;
-    Exchange exchange;
+    RevocationExchange exchange;
 };
 
 static bool exchange_with_store(Write *write, Store *store, GError **error)
 {
-    Exchange *exchange = (Exchange *)write;
+    RevocationExchange *exchange = (RevocationExchange *)write;
 
     exchange->stored = store_revoked_keys(store, error);
     return exchange->stored != NULL &&
@@ -42,10 +42,10 @@ static bool exchange_with_store(Write *write, Store *store, GError **error)
 
 static void signal_done(Write *write)
 {
-    g_async_queue_push(((Exchange *)write)->done, write);
+    g_async_queue_push(((RevocationExchange *)write)->done, write);
 }
 
-static void exchange_clear(Exchange *exchange)
+static void exchange_clear(RevocationExchange *exchange)
 {
     g_clear_pointer(&exchange->added, g_array_unref);
     g_clear_pointer(&exchange->stored, g_array_unref);
@@ -61,7 +61,8 @@ static void remember_as_stored(Revocations *revocations, const GArray *keys)
     }
 }
 
-// The marks make `pfleet key list` agree. A read-only keyring cannot have them, and needs none.
+// Marks the keys as revoked in the keyring again, so that `pfleet key list` leaves them out. That
+// fails in a read-only keyring, but the keys are refused all the same.
 static void mark_restored_keys(const Revocations *revocations)
 {
     if (tuple_table_count(revocations->keys) == 0) {
@@ -80,10 +81,10 @@ static void mark_restored_keys(const Revocations *revocations)
     }
 }
 
-// Takes in the result of the write under way, if there is one and it ends within the timeout.
+// Processes the result of the write under way, if there is one and it ends within the timeout.
 static void finish_exchange(Revocations *revocations, uint64_t timeout_us)
 {
-    Exchange *exchange = &revocations->exchange;
+    RevocationExchange *exchange = &revocations->exchange;
 
     if (exchange->added == NULL || g_async_queue_timeout_pop(exchange->done, timeout_us) == NULL) {
         return;
@@ -126,12 +127,12 @@ static void start_exchange(Revocations *revocations)
     }
     if (added->len > 0 || revocations->load_failure != NULL) {
         revocations->exchange.added = g_steal_pointer(&added);
-        writer_submit_alone(revocations->writer, &revocations->exchange.write);
+        writer_submit_exclusive(revocations->writer, &revocations->exchange.write);
     }
     revocations->next_check_ns = clock_monotonic_ns() + CHECK_INTERVAL_NS;
 }
 
-Revocations *revocations_new(const char *state, Writer *writer)
+Revocations *revocations_new(const char *state, WriterThread *writer)
 {
     Revocations *revocations = g_new(Revocations, 1);
 

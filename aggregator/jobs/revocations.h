@@ -8,7 +8,7 @@
 typedef struct Revocations Revocations;
 
 // Waits a few seconds at most for the store's list.
-Revocations *revocations_new(const char *state, Writer *writer);
+Revocations *revocations_new(const char *state, WriterThread *writer);
 
 // Call it after the writer is closed.
 void revocations_free(Revocations *revocations);

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "aggregator/queries/scheduler.h"
-#include "aggregator/server/quota.h"
+#include "aggregator/server/request_limit.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "query/query.h"
@@ -42,7 +42,7 @@ struct Workers {
     size_t reply_size_max;
     GAsyncQueue *finished;
     int done_fd;
-    Quota *quota;
+    RequestLimit *request_limit;
     GQueue unanswered; // every job that is waiting, running, or finished and not yet delivered
 };
 
@@ -67,7 +67,7 @@ static GBytes *run_query(Store *store, const QueryJob *job, GError **error)
         query != NULL ? query_answer(store, query, &job->setting, arena, error) : NULL;
 
     if (reply != NULL && query->view == PFLEET__VIEW__HOSTS) {
-        timekeeper_add_notice(job->pending.clock, reply, arena);
+        fleet_clock_add_notice(job->pending.clock, reply, arena);
     }
     return reply != NULL ? message_compress(&reply->base) : NULL;
 }
@@ -128,7 +128,7 @@ Workers *workers_new(Store *store, uint64_t memory_max, int done_fd, GError **er
     Workers *workers = g_new0(Workers, 1);
 
     workers->done_fd = done_fd;
-    workers->quota = quota_new(JOBS_PER_PEER_MAX);
+    workers->request_limit = request_limit_new(JOBS_PER_PEER_MAX);
     workers->scheduler = scheduler_new(memory_max);
     // The scheduler no longer watches a query while its reply is packed and compressed. So there
     // must be room for the reply and those two copies.
@@ -158,7 +158,7 @@ void workers_free(Workers *workers)
     g_async_queue_unref(workers->finished);
     scheduler_free(workers->scheduler);
     g_queue_clear_full(&workers->unanswered, job_free);
-    quota_free(workers->quota);
+    request_limit_free(workers->request_limit);
     g_free(workers);
 }
 
@@ -193,13 +193,14 @@ static bool submit(Workers *workers, QueryJob fields, GError **error)
 {
     QueryJob *job = g_memdup2(&fields, sizeof fields);
 
-    if (!has_room(workers, job, error) || !quota_take(workers->quota, &job->pending, error)) {
+    if (!has_room(workers, job, error) ||
+        !request_limit_take(workers->request_limit, &job->pending, error)) {
         job_free(job);
         return false;
     }
     job->setting = (QuerySetting){
         .default_range_ns = NS_PER_HOUR,
-        .now_ns = timekeeper_read(job->pending.clock).now_ns,
+        .now_ns = fleet_clock_read(job->pending.clock).now_ns,
         .deadline_ns = clock_monotonic_ns() + QUERY_TIME_NS,
         .reply_size_max = workers->reply_size_max,
         .monitor = &job->task.monitor,
@@ -217,7 +218,7 @@ bool workers_submit(Workers *workers, const PendingRequest *pending, const Pflee
         return fail(error, ERROR_INVALID, "the query is larger than 1 MiB\nhint: use globs");
     }
     ScheduledTask task = {.is_never_preempted =
-                              is_listing(query, timekeeper_read(pending->clock).now_ns)};
+                              is_listing(query, fleet_clock_read(pending->clock).now_ns)};
 
     return submit(workers, (QueryJob){task, *pending, .query = message_pack(&query->base)}, error);
 }
@@ -282,7 +283,7 @@ void workers_deliver(Workers *workers, Pager *pager)
 {
     for (QueryJob *job; (job = g_async_queue_try_pop(workers->finished)) != NULL; job_free(job)) {
         answer(job, pager);
-        quota_release(workers->quota, &job->pending);
+        request_limit_release(workers->request_limit, &job->pending);
         g_queue_remove(&workers->unanswered, job);
     }
     send_progress(workers);

@@ -10,7 +10,8 @@
 
 #define CHECK_INTERVAL_NS (250 * NS_PER_MS)
 
-// `pfleet key` never writes to a file in place, but cp and editors do.
+// `pfleet key` replaces files, which changes the directory's time. But cp and editors write in
+// place, so the files' own times are checked too, less often.
 #define EDIT_CHECK_INTERVAL_NS (2 * NS_PER_SECOND)
 
 // File times are coarse: a change that soon after the last one may leave the same time.
@@ -19,32 +20,32 @@
 typedef struct {
     CurveKey key;
     const Grant *grant;
-} KeyEntry;
+} KeyGrant;
 
 typedef struct {
     CurveKey key;
     uint64_t host_hash;
-} NameUse;
+} HostNameUse;
 
 typedef struct {
     CurveKey key;
     uint32_t count;
-} NameCount;
+} HostNameCount;
 
 struct Access {
     char *state;
     GPtrArray *grants;
     TupleTable *by_key;
     int64_t changed_ns; // the keyring's time when it was read
-    bool settled;       // whether any later change will give it another
+    bool settled;       // that time is old enough for any later change to alter it
     int64_t checked_ns;
     int64_t edited_ns; // as above, for the files' own times
     bool edits_settled;
     int64_t edits_checked_ns;
 
     GMutex names_lock;
-    TupleTable *names_used;  // of NameUse
-    TupleTable *name_counts; // of NameCount
+    TupleTable *names_used;  // of HostNameUse
+    TupleTable *name_counts; // of HostNameCount
     uint64_t seed;
     int64_t names_expire_ns;
 };
@@ -80,7 +81,7 @@ static void refresh(Access *access)
     tuple_table_clear(access->by_key);
     for (size_t i = 0; i < access->grants->len; i++) {
         const Grant *grant = access->grants->pdata[i];
-        KeyEntry *entry = tuple_table_put(access->by_key, &grant->public_key, NULL);
+        KeyGrant *entry = tuple_table_put(access->by_key, &grant->public_key, NULL);
         entry->grant = grant;
     }
 }
@@ -90,9 +91,9 @@ Access *access_new(const char *state)
     Access *access = g_new0(Access, 1);
 
     access->state = g_strdup(state);
-    access->by_key = TUPLE_TABLE_NEW(KeyEntry);
-    access->names_used = tuple_table_new(sizeof(NameUse), sizeof(NameUse));
-    access->name_counts = TUPLE_TABLE_NEW(NameCount);
+    access->by_key = TUPLE_TABLE_NEW(KeyGrant);
+    access->names_used = tuple_table_new(sizeof(HostNameUse), sizeof(HostNameUse));
+    access->name_counts = TUPLE_TABLE_NEW(HostNameCount);
     g_mutex_init(&access->names_lock);
     refresh(access);
     return access;
@@ -117,7 +118,7 @@ bool access_refuse_revoked(GError **error)
 
 const Grant *access_find(Access *access, const CurveKey *key, GError **error)
 {
-    const KeyEntry *entry = tuple_table_find(access->by_key, key);
+    const KeyGrant *entry = tuple_table_find(access->by_key, key);
 
     if (entry == NULL || clock_monotonic_ns() - access->checked_ns > CHECK_INTERVAL_NS) {
         refresh(access);
@@ -167,11 +168,11 @@ static bool count_name(Access *access, const Grant *grant, const char *host, GEr
         access->seed = (uint64_t)g_random_int() << 32 | g_random_int();
         access->names_expire_ns = clock_monotonic_ns() + NS_PER_DAY;
     }
-    NameUse use = {grant->public_key, XXH3_64bits_withSeed(host, strlen(host), access->seed)};
+    HostNameUse use = {grant->public_key, XXH3_64bits_withSeed(host, strlen(host), access->seed)};
     if (tuple_table_find(access->names_used, &use) != NULL) {
         return true;
     }
-    NameCount *names = tuple_table_put(access->name_counts, &grant->public_key, NULL);
+    HostNameCount *names = tuple_table_put(access->name_counts, &grant->public_key, NULL);
     if (names->count == HOSTS_PER_KEY_MAX) {
         return fail(error, ERROR_DENIED,
                     "the key '%s' has reported as %d hosts within a day, which is the limit\n"

@@ -1,4 +1,5 @@
-// Who may do what: the keyring, kept fresh while the aggregator runs.
+// Decides what each key may do. It reads the keyring again whenever that changes. The functions are
+// for the listener's thread, unless they say otherwise.
 #pragma once
 
 #include "transport/keyring.h"
@@ -24,11 +25,12 @@ void access_free(Access *access);
 // Sets the error that a revoked key gets, and returns false.
 bool access_refuse_revoked(GError **error);
 
-// The key's grant, which lasts until the next call. A key that was just added is found at once,
-// and one that was revoked is refused within a second. Both fail with ERROR_DENIED.
+// Both return the key's grant, which is valid until the next call, or fail with ERROR_DENIED. The
+// second also requires a role that allows the action. A key that was just added is found at once,
+// and one that was revoked is refused within a second.
 const Grant *access_find(Access *access, const CurveKey *key, GError **error);
 const Grant *access_check(Access *access, const CurveKey *key, Action action, GError **error);
 
-// Whether the grant's --hosts lets it report as this host, and it has not used too many names.
-// This one is for any thread.
+// Checks that the grant's --hosts lets it report as this host, and that it has not used too many
+// names. Any thread may call this.
 bool access_check_host(Access *access, const Grant *grant, const char *host, GError **error);

@@ -1,11 +1,8 @@
-// Log lines that peers can cause. There is at most one a second, so that they cannot fill the log.
+// Logs what peers can cause, at most one line a second, so that they cannot fill the log.
 // For the listener's thread.
 #pragma once
 
-#include "aggregator/server/pending_request.h"
+#include <glib.h>
 
-void complain_of_unknown_key(const char *peer_address);
-void complain_of_full_registry(const char *host);
-
-// Also sends the refusal.
-void complain_of_request(const PendingRequest *pending, const GError *error);
+// As log_line(), but the line is dropped if another was printed within the last second.
+void rate_limited_log(const char *format, ...) G_GNUC_PRINTF(1, 2);

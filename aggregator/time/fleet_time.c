@@ -6,16 +6,16 @@
 // How long the trusted time is kept against a single clock that has been set.
 #define STEP_WAIT_NS (10 * NS_PER_MINUTE)
 
-// A machine without a battery-backed clock is first given the time within so long of booting.
+// A machine without a battery-backed clock has its time set within this long after it boots.
 #define BOOTING_NS (10 * NS_PER_MINUTE)
 
-// A batch that has not waited in a spool arrives within so long of its end.
+// A batch that has not waited in a spool arrives within this long after its end.
 #define BATCH_DELAY_NS (5 * NS_PER_MINUTE)
 
 // A batch that arrives this soon after its end counts as a vote.
 #define PROMPT_NS (30 * NS_PER_SECOND)
 
-// Batches that have kept pace with the uptime for so long are not a backlog.
+// Batches that have kept pace with the uptime for this long are not a backlog.
 #define STEADY_NS NS_PER_MINUTE
 
 // A single clock that is followed back further than this leaves the confirmed time as it is.
@@ -25,7 +25,7 @@ typedef struct {
     int64_t booted_ns;
     int machines;
     bool has_other_machine;
-} Vote;
+} ClockVote;
 
 static bool agree(int64_t first_ns, int64_t second_ns)
 {
@@ -88,7 +88,7 @@ static bool do_batches_confirm(const FleetTime *time)
 }
 
 // An agent on the aggregator's machine reads the same clock, so the two have one vote.
-static Vote count_votes(const FleetTime *time, int64_t booted_ns)
+static ClockVote count_votes(const FleetTime *time, int64_t booted_ns)
 {
     int others = 0;
     bool has_own = false;
@@ -100,11 +100,11 @@ static Vote count_votes(const FleetTime *time, int64_t booted_ns)
             has_own |= !is_other_machine(time, reading->boot_id);
         }
     }
-    return (Vote){booted_ns, others + has_own, others > 0};
+    return (ClockVote){booted_ns, others + has_own, others > 0};
 }
 
 // In a tie the earliest time that is possible wins, since it assumes the shortest gap.
-static bool is_better(const FleetTime *time, Vote vote, Vote best)
+static bool is_better(const FleetTime *time, ClockVote vote, ClockVote best)
 {
     if (vote.machines != best.machines) {
         return vote.machines > best.machines;
@@ -116,14 +116,14 @@ static bool is_better(const FleetTime *time, Vote vote, Vote best)
            (!is_possible(time, best.booted_ns) || vote.booted_ns < best.booted_ns);
 }
 
-static Vote hold_vote(const FleetTime *time)
+static ClockVote hold_vote(const FleetTime *time)
 {
     int64_t own_ns = own_reading(time)->booted_ns;
-    Vote best = count_votes(time, own_ns);
+    ClockVote best = count_votes(time, own_ns);
 
     for (size_t i = 1; i < CLOCK_READINGS_MAX; i++) {
         if (is_current(time, &time->readings[i])) {
-            Vote vote = count_votes(time, time->readings[i].booted_ns);
+            ClockVote vote = count_votes(time, time->readings[i].booted_ns);
             best = is_better(time, vote, best) ? vote : best;
         }
     }
@@ -132,7 +132,7 @@ static Vote hold_vote(const FleetTime *time)
     return best;
 }
 
-static bool should_follow(const FleetTime *time, Vote vote)
+static bool should_follow(const FleetTime *time, ClockVote vote)
 {
     bool is_own = vote.booted_ns == own_reading(time)->booted_ns;
 
@@ -176,7 +176,7 @@ void fleet_time_update(FleetTime *time, int64_t uptime_ns, int64_t wall_ns)
     time->uptime_ns = uptime_ns;
     time->readings[0].booted_ns = wall_ns - uptime_ns;
 
-    Vote vote = hold_vote(time);
+    ClockVote vote = hold_vote(time);
     bool is_followed = should_follow(time, vote);
 
     time->is_backed = is_followed && vote.has_other_machine;

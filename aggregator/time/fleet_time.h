@@ -23,9 +23,9 @@ typedef struct {
 
 typedef struct {
     ClockReading readings[CLOCK_READINGS_MAX]; // the aggregator's own, then the latest hosts'
-    int64_t trusted_ns;                        // these two are moments of booting too
+    int64_t trusted_ns;                        // these two are boot moments, as described above
     int64_t confirmed_ns;
-    int64_t stored_ns;   // so is this, by the store's newest data if that is far ahead; else 0
+    int64_t stored_ns;   // the same by the store's newest data, if that is far ahead; else 0
     int64_t made_up_ns;  // how much of an unconfirmed gap expiry has made up for
     bool is_lower_bound; // no clock has given a possible time since the machine restarted
     bool is_backed;      // another machine's clock agrees with the trusted time

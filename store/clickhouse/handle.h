@@ -30,10 +30,8 @@ bool cluster_store_check_write(ClusterStore *store, GError **error);
 
 // The members of its Engine that are defined apart from write/store.c.
 extern const EngineReader cluster_reader;
-GStrv cluster_store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed,
-                           GError **error);
-Pfleet__Deleted *cluster_store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
-                                      Arena *arena, GError **error);
+bool cluster_store_retire(Store *store, GStrv hosts, GError **error);
+bool cluster_store_delete(Store *store, Deletion *deletion, GError **error);
 bool cluster_store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                                Pfleet__SymbolsAdded *added, GError **error);
 GArray *cluster_store_revoked_keys(Store *store, GError **error);

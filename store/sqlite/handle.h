@@ -41,8 +41,7 @@ void store_drop_capture(FileStore *store, uint32_t capture);
 
 // The members of its Engine that are defined apart from write/store.c.
 extern const EngineReader file_reader;
-Pfleet__Deleted *file_store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
-                                   Arena *arena, GError **error);
+bool file_store_delete(Store *store, Deletion *deletion, GError **error);
 bool file_store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                             Pfleet__SymbolsAdded *added, GError **error);
 GArray *file_store_revoked_keys(Store *store, GError **error);

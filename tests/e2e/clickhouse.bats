@@ -70,6 +70,7 @@ answers() {
 @test "the store agrees with the model" {
     start_cluster
     store_test store_model -p /model/deleting-while-expiring
+    store_test maintenance
     store_test rates
     store_test selectors
 }

@@ -119,3 +119,17 @@ assert_flood_is_held_back() {
 @test "and so must a key that floods it under many names" {
     assert_flood_is_held_back other.key key other
 }
+
+@test "a key that keeps flooding through restarts still shortens nobody's history" {
+    local round
+    serve --max-size 16M
+    assert_equal "$(send_jit_names agent.key quiet agent 2 100)" 202
+    for round in {1..10}; do
+        run -1 --separate-stderr send_jit_names other.key "loud$round" import 100 10000
+        assert_contains "$stderr" "is adding data so fast"
+        assert_equal "$(pfleet report --host quiet --sort pid --json | jq .events[0].samples)" 202
+        assert_lacks 'to stay under' state.log
+        stop "$AGGREGATOR_PID"
+        start_aggregator state --listen "$AGGREGATOR_ADDRESS" --max-size 16M
+    done
+}

@@ -177,6 +177,7 @@ static void a_batch_behind_the_last_cutoff_is_refused(World *world, const void *
     Retention retention = {{NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY, NS_PER_DAY}};
     g_autoptr(GError) error = NULL;
 
+    add(world->store, "web1", -2 * DAY_SECONDS, 1);
     add(world->store, "web1", 0, 1);
     fixture_do_jobs(world->store, &retention, FIXTURE_NOON_NS, SIZE_MAX);
     g_assert_false(try_add(world->store, "web1", -3 * DAY_SECONDS, 1, &error));

@@ -1,6 +1,5 @@
-// What one key or host may add to a store: new JIT names, and bytes. And that however many names
-// there are, the heaviest rows can be had.
-#include "aggregator/ingest/growth_limit.h"
+// How many new JIT names a host may add to a store. And that however many names there are, the
+// heaviest rows can be had.
 #include "aggregator/ingest/jit_names.h"
 #include "base/error.h"
 #include "model/batch_check.h"
@@ -42,99 +41,40 @@ static void jit_names_come_at_the_stated_rate(void)
     g_assert_cmpuint(count_folded(names, "web2", 400000, 5000, 0), ==, 0);
 }
 
-typedef struct {
-    GrowthLimit *limit;
-    int64_t now_ns;
-} Scene;
-
-// A store of 64 GiB that is as full as it gets, so that an excess may be 1 GiB.
-static bool try_add(Scene *scene, Sender sender, int64_t bytes)
+// The last two functions are folded. They were declared on different lines, and called from two.
+static void folded_functions_become_one_row(void)
 {
-    StoreSpace space = {.size_max = 64 * GIB};
-    bool is_allowed = growth_limit_check(scene->limit, sender, bytes, space, scene->now_ns, NULL);
+    g_autoptr(JitNames) names = jit_names_new();
+    g_autoptr(Store) store = store_open_scratch(NULL);
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(BatchBuilder) builder = fixture_batch("web1", 0);
+    FunctionInfo function = {PFLEET__KIND__JIT, "[jit]", .name = "f0", .language = "javascript"};
+    uint32_t root = batch_add_stack(builder, 0, batch_add_function(builder, &function));
+    SampleKey key = {.series = batch_add_series(builder, "cpu-clock", "ns", 0)};
 
-    if (is_allowed) {
-        growth_limit_charge(scene->limit, sender, bytes);
+    for (uint32_t line = 1; line <= 2; line++) {
+        function.name = line == 1 ? "g" : "h";
+        function.start_line = 10 * line;
+        key.stack = batch_add_call(builder, root, batch_add_site(builder, 0, "app.js", line),
+                                   batch_add_function(builder, &function));
+        batch_add_samples(builder, key, 1, 1);
     }
-    return is_allowed;
-}
+    Pfleet__Batch *batch = message_copy(arena, &batch_builder_finish(builder)->base, NULL);
 
-// Sends pieces of 64 MiB at one moment, up to 100, and returns how many were taken.
-static int flood(Scene *scene, Sender sender, bool invents_hosts)
-{
-    int taken = 0;
+    batch->instance = 1;
+    batch->duration_ns = 1;
+    g_assert_cmpuint(count_folded(names, "web1", 0, JIT_NAMES_BURST, 0), ==, 0);
+    jit_names_limit(names, batch, arena);
+    g_assert_true(batch_check(batch, NULL));
+    g_assert_cmpuint(batch->functions->start_line[1] + batch->functions->start_line[2], ==, 0);
+    g_assert_cmpuint(batch->functions->language[1], ==, batch->functions->language[0]);
+    g_assert_true(store_add(store, batch, NULL) && store_commit(store, NULL));
 
-    for (; taken < 100; taken++) {
-        Short host = short_printf("%s%d", sender.host, invents_hosts ? taken : 0);
-        if (!try_add(scene, (Sender){sender.key, host.text, sender.is_trusted}, 64 * MIB)) {
-            break;
-        }
-    }
-    return taken;
-}
-
-static void one_batch_past_the_allowance_does_not_wait_for_ever(void)
-{
-    g_autoptr(GPtrArray) stored = g_ptr_array_new();
-    g_autoptr(GrowthLimit) limit = growth_limit_new(stored);
-    Scene scene = {limit, NS_PER_DAY};
-
-    g_assert_true(try_add(&scene, (Sender){"a", "quiet"}, KIB));
-    g_assert_true(try_add(&scene, (Sender){"b", "large"}, 2 * GIB));
-    g_assert_false(try_add(&scene, (Sender){"b", "large"}, 2 * GIB));
-}
-
-static void a_flood_is_held_back_only_if_it_would_harm_others(void)
-{
-    static const struct {
-        Sender quiet; // none if its host is NULL; from before the start if its key is
-        Sender loud;
-        bool invents_hosts;
-        int taken;
-    } cases[] = {
-        {{NULL, NULL}, {"a", "loud"}, false, 100},
-        {{NULL, NULL}, {"a", "loud"}, true, 100},
-        {{"a", "quiet"}, {"a", "loud"}, false, 16},
-        {{"b", "quiet"}, {"a", "loud"}, true, 16},
-        {{NULL, "quiet"}, {"a", "loud"}, true, 16},
-        {{"b", "quiet", true}, {"a", "loud"}, true, 16},
-        {{"b", "quiet"}, {"a", "loud", true}, false, 100},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        Sender quiet = cases[i].quiet;
-        g_autoptr(GPtrArray) stored = g_ptr_array_new();
-        if (quiet.key == NULL && quiet.host != NULL) {
-            g_ptr_array_add(stored, (char *)quiet.host);
-        }
-        g_autoptr(GrowthLimit) limit = growth_limit_new(stored);
-        Scene scene = {limit, NS_PER_DAY};
-
-        g_test_message("case %zu", i);
-        g_assert_true(quiet.key == NULL || try_add(&scene, quiet, 0));
-        g_assert_cmpint(flood(&scene, cases[i].loud, cases[i].invents_hosts), ==, cases[i].taken);
-        g_assert_true(quiet.key == NULL || try_add(&scene, quiet, 64 * KIB));
-    }
-}
-
-// 200 hosts send 3 KiB a second each, beside a key with one idle host, for a day after a restart.
-static void a_large_steady_fleet_is_never_held_back(void)
-{
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
-
-    for (int i = 0; i < 200; i++) {
-        g_ptr_array_add(hosts, g_strdup_printf("web%d", i));
-    }
-    g_autoptr(GrowthLimit) limit = growth_limit_new(hosts);
-    Scene scene = {limit};
-
-    for (scene.now_ns = NS_PER_DAY; scene.now_ns < 2 * NS_PER_DAY; scene.now_ns += NS_PER_MINUTE) {
-        g_assert_true(try_add(&scene, (Sender){"lab", "laptop"}, KIB));
-        for (size_t i = 0; i < hosts->len; i++) {
-            g_assert_true(try_add(&scene, (Sender){"web", hosts->pdata[i]}, 180 * KIB));
-        }
-    }
-    g_assert_cmpint(flood(&scene, (Sender){"web", "new"}, true), <=, 16);
+    const Pfleet__Profile *profile =
+        fixture_reply(store, arena, PFLEET__VIEW__ROWS, "key=sym")->profiles[0];
+    g_assert_cmpuint(profile->n_rows, ==, 1);
+    g_assert_cmpstr(profile->rows[0]->cells[0], ==, JIT_SURPLUS_NAME);
+    g_assert_cmpuint(profile->rows[0]->self->samples, ==, 2);
 }
 
 // Each of 2,100 seconds has each of 2,000 functions: more rows than any answer may have.
@@ -170,12 +110,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sender-limits/jit-names-come-at-the-stated-rate",
                     jit_names_come_at_the_stated_rate);
-    g_test_add_func("/sender-limits/a-flood-is-held-back",
-                    a_flood_is_held_back_only_if_it_would_harm_others);
-    g_test_add_func("/sender-limits/a-steady-fleet-is-not",
-                    a_large_steady_fleet_is_never_held_back);
+    g_test_add_func("/sender-limits/folded-functions-are-one-row", folded_functions_become_one_row);
     g_test_add_func("/sender-limits/top-rows-of-too-many",
                     the_top_rows_can_be_had_of_more_than_an_answer_holds);
-    g_test_add_func("/growth/one-large-batch", one_batch_past_the_allowance_does_not_wait_for_ever);
     return g_test_run();
 }

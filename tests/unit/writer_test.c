@@ -40,7 +40,7 @@ static SenderId sender_of(char letter)
 
 // Queues a write for each letter behind the first, alone if it is a capital. Gives the letters as
 // they finish, with '!' after those that failed.
-static char *play(Writer *writer, const char *script)
+static char *play(WriterThread *writer, const char *script)
 {
     size_t count = strlen(script);
     g_autofree Step *steps = g_new0(Step, count);
@@ -48,7 +48,8 @@ static char *play(Writer *writer, const char *script)
 
     for (size_t i = 0; i < count; i++) {
         steps[i] = (Step){{run_step, finish_step, .sender = sender_of(script[i])}, script[i]};
-        (g_ascii_isupper(script[i]) ? writer_submit_alone : writer_submit)(writer, &steps[i].write);
+        (g_ascii_isupper(script[i]) ? writer_submit_exclusive : writer_submit)(writer,
+                                                                               &steps[i].write);
         if (i == 0) {
             g_async_queue_pop(finished);
         }
@@ -82,7 +83,7 @@ static void failures_stay_within_their_transactions(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) scratch = scratch_new();
         g_autofree char *path = g_build_filename(scratch, "fleet.db", NULL);
-        Writer *writer = writer_open(store_open(path, STORE_FLEET, NULL));
+        WriterThread *writer = writer_open(store_open(path, STORE_FLEET, NULL));
         g_autofree char *outcome = play(writer, cases[i].script);
 
         g_test_message("%s gave %s", cases[i].script, outcome);
@@ -106,10 +107,10 @@ static void close_nothing(Store *store)
 static void a_commit_waits_for_company_unless_a_sender_is_held_up(void)
 {
     static const Engine hourly = {{NS_PER_HOUR}, .close = close_nothing, .commit = commit_nothing};
-    Writer *writer = writer_open(&(Store){&hourly});
+    WriterThread *writer = writer_open(&(Store){&hourly});
     Step first = {{run_step, finish_step}, 'a'};
     Step second = first;
-    Step third = {{run_step, finish_step, .is_pressing = true}, 'c'};
+    Step third = {{run_step, finish_step, .is_urgent = true}, 'c'};
 
     finished = g_async_queue_new();
     writer_submit(writer, &first.write);

@@ -10,15 +10,15 @@ enum {
 Manifest manifest_of(const Metadata *metadata)
 {
     const MetadataRow *record = metadata_find(metadata, METADATA_MANIFEST, 0);
-    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    GArray *entries = g_array_new(false, false, sizeof(ManifestEntry));
 
-    for (size_t at = 0; at < record->count; at += sizeof(Entry) / sizeof(uint64_t)) {
-        Entry entry = {
+    for (size_t at = 0; at < record->count; at += sizeof(ManifestEntry) / sizeof(uint64_t)) {
+        ManifestEntry entry = {
             .level = MIN(metadata_row_number(record, at), LEVEL_DAY),
             .start_ns = round_down((int64_t)metadata_row_number(record, at + 1), 1),
             .id = metadata_row_number(record, at + 2),
             .parent = metadata_row_number(record, at + 3),
-            .shelved_ns = round_down((int64_t)metadata_row_number(record, at + 4), 1),
+            .partition_ns = round_down((int64_t)metadata_row_number(record, at + 4), 1),
             .changed_ns = round_down((int64_t)metadata_row_number(record, at + 5), 1),
         };
         g_array_append_val(entries, entry);
@@ -34,7 +34,7 @@ void manifest_clear(Manifest *manifest)
 void manifest_unlist(Manifest *manifest, int64_t start_ns)
 {
     for (size_t i = manifest->entries->len; i-- > 0;) {
-        const Entry *entry = manifest_entry(manifest, i);
+        const ManifestEntry *entry = manifest_entry(manifest, i);
         if (entry->level == LEVEL_BATCH && entry->start_ns == start_ns) {
             g_array_remove_index(manifest->entries, i);
         }
@@ -46,16 +46,16 @@ void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_be
     uint64_t rank = ((rank_before >> RANDOM_BITS) + 1) << RANDOM_BITS |
                     (uint64_t)g_random_int_range(0, 1 << RANDOM_BITS);
 
-    metadata_write(cluster,
-                   (MetadataRow){METADATA_MANIFEST, 0, rank,
-                                 (const uint64_t *)manifest->entries->data,
-                                 manifest->entries->len * sizeof(Entry) / sizeof(uint64_t)});
+    metadata_write(
+        cluster,
+        (MetadataRow){METADATA_MANIFEST, 0, rank, (const uint64_t *)manifest->entries->data,
+                      manifest->entries->len * sizeof(ManifestEntry) / sizeof(uint64_t)});
 }
 
 static int compare_starts(const void *a, const void *b)
 {
-    const Period *first = a;
-    const Period *second = b;
+    const BatchPeriod *first = a;
+    const BatchPeriod *second = b;
 
     return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
 }
@@ -63,7 +63,7 @@ static int compare_starts(const void *a, const void *b)
 GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t since_ns,
                          int64_t until_ns)
 {
-    GArray *periods = g_array_new(false, false, sizeof(Period));
+    GArray *periods = g_array_new(false, false, sizeof(BatchPeriod));
     g_auto(Rows) rows = cluster_query(
         cluster,
         "SELECT intDiv(period, 5) * 300000000000 AS period_ns, sum(window_id), min(shelf) "
@@ -72,18 +72,19 @@ GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t sin
         LEVEL_BATCH, minute_of(since_ns), minute_of(until_ns));
 
     while (rows_next(&rows)) {
-        Period period = {.start_ns = read_moment(&rows.row)};
-        period.print = cursor_u64(&rows.row);
+        BatchPeriod period = {.start_ns = read_moment(&rows.row)};
+        period.fingerprint = cursor_u64(&rows.row);
         period.first_partition = cursor_u64(&rows.row);
         g_array_append_val(periods, period);
     }
     for (size_t i = 0; i < manifest->entries->len; i++) {
-        const Entry *entry = manifest_entry(manifest, i);
+        const ManifestEntry *entry = manifest_entry(manifest, i);
         unsigned index = 0;
         if (entry->level == LEVEL_BATCH &&
-            g_array_binary_search(periods, &(Period){entry->start_ns}, compare_starts, &index) &&
-            g_array_index(periods, Period, index).print == entry->id) {
-            g_array_index(periods, Period, index).listed = entry;
+            g_array_binary_search(periods, &(BatchPeriod){entry->start_ns}, compare_starts,
+                                  &index) &&
+            g_array_index(periods, BatchPeriod, index).fingerprint == entry->id) {
+            g_array_index(periods, BatchPeriod, index).listed = entry;
         }
     }
     return periods;
@@ -98,7 +99,7 @@ char *runs_sql(const GArray *runs)
         g_autoptr(Ids) ids = ids_new();
         g_autoptr(Ids) periods = ids_new();
         for (size_t i = 0; i < runs->len; i++) {
-            const Entry *run = &g_array_index(runs, Entry, i);
+            const ManifestEntry *run = &g_array_index(runs, ManifestEntry, i);
             if (run->level == level) {
                 ids_add(ids, run->id);
                 ids_add(periods, minute_of(run->start_ns));
@@ -114,12 +115,12 @@ char *runs_sql(const GArray *runs)
 }
 
 // The windows of an hour, and of five minutes, list their batches.
-static bool may_list(const Entry *run, const GArray *periods)
+static bool may_list(const ManifestEntry *run, const GArray *periods)
 {
     bool has_lists = run->level == LEVEL_HOUR || (run->level == LEVEL_5M && run->parent == 0);
 
     for (size_t i = 0; i < periods->len && has_lists; i++) {
-        int64_t start_ns = g_array_index(periods, Period, i).start_ns;
+        int64_t start_ns = g_array_index(periods, BatchPeriod, i).start_ns;
         if (round_down(start_ns, levels[run->level].period_ns) == run->start_ns) {
             return true;
         }
@@ -130,10 +131,10 @@ static bool may_list(const Entry *run, const GArray *periods)
 char *unlisted_sql(const Manifest *manifest, const GArray *periods)
 {
     g_autoptr(Ids) minutes = ids_new();
-    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(Entry));
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ManifestEntry));
 
     for (size_t i = 0; i < periods->len * 5; i++) {
-        ids_add(minutes, minute_of(g_array_index(periods, Period, i / 5).start_ns) + i % 5);
+        ids_add(minutes, minute_of(g_array_index(periods, BatchPeriod, i / 5).start_ns) + i % 5);
     }
     for (size_t i = 0; i < manifest->entries->len; i++) {
         if (may_list(manifest_entry(manifest, i), periods)) {
@@ -153,7 +154,7 @@ char *unlisted_sql(const Manifest *manifest, const GArray *periods)
 static void add_runs(const Manifest *manifest, Stretch stretch, GArray *runs)
 {
     for (size_t i = 0; i < manifest->entries->len; i++) {
-        const Entry *run = manifest_entry(manifest, i);
+        const ManifestEntry *run = manifest_entry(manifest, i);
         bool stands =
             run->level == stretch.level || (run->level < stretch.level && run->parent == 0);
         if (stands && run->level != LEVEL_BATCH && run->start_ns >= stretch.since_ns &&
@@ -169,7 +170,7 @@ static void add_unlisted(Cluster *cluster, const Manifest *manifest, Stretch rol
         manifest_periods(cluster, manifest, rolled.since_ns, rolled.until_ns);
 
     for (size_t i = periods->len; i-- > 0;) {
-        if (g_array_index(periods, Period, i).listed != NULL) {
+        if (g_array_index(periods, BatchPeriod, i).listed != NULL) {
             g_array_remove_index(periods, i);
         }
     }
@@ -181,7 +182,7 @@ static void add_unlisted(Cluster *cluster, const Manifest *manifest, Stretch rol
 
 char *stretches_sql(Cluster *cluster, const Manifest *manifest, const GArray *stretches)
 {
-    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(Entry));
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ManifestEntry));
     GString *sql = g_string_new("(");
     Stretch rolled = {.since_ns = END_OF_TIME_NS}; // those stretches adjoin each other
 

@@ -11,14 +11,14 @@
 // These fields are stored, in this order.
 typedef struct {
     // An entry of LEVEL_BATCH is no run. It says that five minutes' batches were all listed when
-    // their print was `id`, which spares queries the search for others.
+    // their fingerprint was `id`, which spares queries the search for others.
     uint64_t level;
     int64_t start_ns;
     uint64_t id;
-    uint64_t parent;    // the run of the next level that has taken it in; 0 if none has
-    int64_t shelved_ns; // a moment of the partition that its rows are on
-    int64_t changed_ns; // when it was made, or taken in
-} Entry;
+    uint64_t parent;      // the run of the next level that includes it; 0 if none has
+    int64_t partition_ns; // any moment of the partition that holds its rows
+    int64_t changed_ns;   // when it was made, or was added into its parent
+} ManifestEntry;
 
 typedef struct {
     uint64_t rank;
@@ -30,9 +30,9 @@ Manifest manifest_of(const Metadata *metadata);
 void manifest_clear(Manifest *manifest);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Manifest, manifest_clear)
 
-static inline Entry *manifest_entry(const Manifest *manifest, size_t index)
+static inline ManifestEntry *manifest_entry(const Manifest *manifest, size_t index)
 {
-    return &g_array_index(manifest->entries, Entry, index);
+    return &g_array_index(manifest->entries, ManifestEntry, index);
 }
 
 // Takes out the entry of LEVEL_BATCH for five minutes, if there is one.
@@ -41,20 +41,20 @@ void manifest_unlist(Manifest *manifest, int64_t start_ns);
 // Writes it as the successor of the one that has this rank.
 void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_before);
 
-// Five minutes' batches, as they are stored now. Any change to them changes the print.
+// Five minutes' batches, as they are stored now. Any change to them changes the fingerprint.
 typedef struct {
     int64_t start_ns;
-    uint64_t print;
+    uint64_t fingerprint;
     uint64_t first_partition;
-    const Entry *listed; // NULL if the manifest may lack some of them
-} Period;
+    const ManifestEntry *listed; // NULL if the manifest may lack some of them
+} BatchPeriod;
 
-// An array of Period, in order, for those in the range that have batches.
+// An array of BatchPeriod, in order, for those in the range that have batches.
 GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t since_ns,
                          int64_t until_ns);
 
-// Conditions on the table `windows`. The first takes an array of Entry, and the second one of
-// Period; it holds for their batches that no run lists.
+// Conditions on the table `windows`. The first takes an array of ManifestEntry, and the second one
+// of BatchPeriod; it holds for their batches that no run lists.
 char *runs_sql(const GArray *runs);
 char *unlisted_sql(const Manifest *manifest, const GArray *periods);
 

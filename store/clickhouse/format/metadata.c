@@ -150,10 +150,12 @@ ExpiryCutoffs metadata_cutoffs(const Metadata *metadata)
 {
     ExpiryCutoffs cutoffs;
 
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        cutoffs.of[kind] = metadata_cutoff_ns(metadata, kind);
+    }
     // They are written together, but shards may be read while only some have theirs.
-    for (int tier = TIER_COUNT - 1; tier >= 0; tier--) {
-        cutoffs.of[tier] =
-            MAX(metadata_cutoff_ns(metadata, tier), tier < TIER_YEAR ? cutoffs.of[tier + 1] : 0);
+    for (int tier = TIER_YEAR - 1; tier >= 0; tier--) {
+        cutoffs.of[tier] = MAX(cutoffs.of[tier], cutoffs.of[tier + 1]);
     }
     return cutoffs;
 }

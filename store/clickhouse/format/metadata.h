@@ -1,7 +1,7 @@
 // The table `facts`: the little that changes in a store whose other rows never do.
 //
 // Of the rows with one sort and key, that of the greatest rank holds. So writers need no order
-// among them, and writing a metadata twice does no harm.
+// among them, and writing a row twice does no harm.
 #pragma once
 
 #include "store/clickhouse/client/cluster.h"
@@ -14,20 +14,21 @@ enum {
 
 // These numbers are stored.
 typedef enum {
-    //               key             rank                   numbers
-    METADATA_FORMAT, // slot            version
-    METADATA_PROBE,  // slot            when
-    METADATA_CUTOFF, // kind            cutoff                when it moved, the settled one before
-    METADATA_MANIFEST, // 0               generation             its runs
-    METADATA_CLAIM,    // 0               when                   the aggregator that does the
-                       // maintenance
-    METADATA_SWEEP,    // 0               how far names have expired
-    METADATA_FIRST,    // 0               earliness
-    METADATA_HOST,     // host            recency of its batch   start, end, interval, host info
-    METADATA_RETIRED,  // host            above METADATA_HOST's then
-    METADATA_DROPS,    // their hash      earliness              spool, total, host
-    METADATA_SYMBOLS,  // build           SYMBOLS_PLAIN or so
-    METADATA_REVOKED,  // its hash        1                      the public key
+    // clang-format off
+    //                    key          rank                   numbers
+    METADATA_FORMAT,   // slot         version
+    METADATA_PROBE,    // slot         when
+    METADATA_CUTOFF,   // kind         cutoff                 when it moved, the settled one before
+    METADATA_MANIFEST, // 0            generation             its runs
+    METADATA_CLAIM,    // 0            when                   the aggregator that does maintenance
+    METADATA_SWEEP,    // 0            how far names have expired
+    METADATA_FIRST,    // 0            earliness
+    METADATA_HOST,     // host         recency of its batch   start, end, interval, host info
+    METADATA_RETIRED,  // host         above METADATA_HOST's then
+    METADATA_DROPS,    // their hash   earliness              spool, total, host
+    METADATA_SYMBOLS,  // build        SYMBOLS_PLAIN or so
+    METADATA_REVOKED,  // its hash     1                      the public key
+    // clang-format on
     METADATA_KIND_COUNT,
 } MetadataKind;
 
@@ -38,7 +39,8 @@ enum {
 
 #define METADATA_BIT(sort) (1U << (sort))
 
-// Ranks by which the earliest start holds, or the latest batch. The first undoes itself.
+// With these two as ranks, the row of the earliest start wins, or that of the latest batch. The
+// first is its own inverse.
 static inline int64_t earliness(int64_t start_ns)
 {
     return END_OF_TIME_NS - start_ns;

@@ -1,19 +1,15 @@
-// Rows expire by whole partitions, called partitions. Each is of one kind of data and a span of
-// time.
+// Rows expire by whole partitions. Each holds one kind of data, for a span of time.
 //
-// A row that comes after its time goes on the partition of its kind's cutoff. That one is not
+// A row that comes after its time goes into the partition of its kind's cutoff. That one is not
 // dropped until the cutoff has moved on and GRACE_NS has passed, so no write can meet a drop.
 #pragma once
 
 #include "store/levels.h"
 
-// The first kinds are the tiers.
-typedef enum {
-    KIND_RECEIPTS = TIER_COUNT,
-    KIND_CAPTURES,
-    KIND_COUNT,
-    KIND_ROOM = 8,
-} Kind;
+// A partition's number has room for this many kinds of data.
+enum {
+    KIND_ROOM = 8
+};
 
 // An hour's windows list its batches, so they last as long as receipts do.
 static inline int kind_of_windows(uint64_t level)
@@ -21,7 +17,7 @@ static inline int kind_of_windows(uint64_t level)
     return level == LEVEL_HOUR ? KIND_RECEIPTS : (int)levels[level].tier;
 }
 
-// Longer than any query or commit lasts. What has expired or been replaced stays so long.
+// Longer than any query or commit lasts. What has expired or been replaced stays for this long.
 #define GRACE_NS (4 * NS_PER_MINUTE)
 
 // A moment far ahead was told by a wrong clock, and must not hold anything up for good.

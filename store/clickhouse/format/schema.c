@@ -194,11 +194,11 @@ void schema_prepare(Cluster *cluster)
 typedef struct {
     const char *table;
     const char *condition;
-} Deletion;
+} RowDeletion;
 
 static void delete_rows(Cluster *server, const void *context)
 {
-    const Deletion *deletion = context;
+    const RowDeletion *deletion = context;
     int64_t deadline_ns = clock_monotonic_ns() + DELETION_TIME_NS;
 
     cluster_run(server, "ALTER TABLE %s DELETE WHERE %s", deletion->table, deletion->condition);
@@ -220,5 +220,5 @@ static void delete_rows(Cluster *server, const void *context)
 
 void schema_delete(Cluster *cluster, const char *table, const char *condition)
 {
-    cluster_on_each_server(cluster, delete_rows, &(Deletion){table, condition});
+    cluster_on_each_server(cluster, delete_rows, &(RowDeletion){table, condition});
 }

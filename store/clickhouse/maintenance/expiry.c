@@ -2,40 +2,54 @@
 
 #include "store/clickhouse/format/dictionary.h"
 #include "store/clickhouse/format/schema.h"
+#include "store/maintenance/expiry.h"
 
-// A cutoff never goes back. So whatever the clock says, it passes no more than what there is.
-static int64_t due_cutoff_ns(int kind, const Retention *retention, int64_t now_ns, int64_t last_ns)
+typedef struct {
+    Cluster *cluster;
+    const Retention *retention;
+    int64_t first_ns; // the starts of the earliest and the latest batch that there have been
+    int64_t last_ns;
+} StoredSpan;
+
+// Searching all windows every few seconds would cost too much, so any time between the first and
+// the last batch is taken to have data.
+static int64_t find_newest(const void *context, int kind, int64_t before_ns)
 {
-    if (kind == KIND_RECEIPTS) {
-        return round_down(MIN(now_ns, last_ns) - receipt_life_ns(retention), NS_PER_DAY);
-    }
-    bool of_captures = kind == KIND_CAPTURES;
-    int64_t step_ns = of_captures ? NS_PER_SECOND : tiers[kind].step_ns;
-    int64_t life_ns = of_captures ? retention->capture_life_ns : retention->life_ns[kind];
+    const StoredSpan *span = context;
 
-    return MIN(round_down(now_ns - life_ns, step_ns), round_up(last_ns + (last_ns > 0), step_ns));
+    if (kind == KIND_CAPTURES) {
+        uint64_t start_ns = cluster_number(
+            span->cluster,
+            "SELECT max(start_ns) FROM windows@ WHERE level = %d AND start_ns < %" PRId64,
+            LEVEL_CAPTURE, before_ns);
+        return (int64_t)start_ns ?: END_OF_TIME_NS;
+    }
+    // Receipts go by whole days, together with the hours' windows. Counting from the last batch
+    // keeps their cutoff from overtaking an import of old data.
+    if (kind == KIND_RECEIPTS) {
+        int64_t end_ns = MIN(before_ns, span->last_ns - receipt_life_ns(span->retention));
+        return round_down(end_ns, NS_PER_DAY) - 1;
+    }
+    return span->first_ns < before_ns ? MIN(span->last_ns, before_ns - 1) : END_OF_TIME_NS;
 }
 
-bool expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata, const Retention *retention,
-                         int64_t now_ns)
+bool cluster_expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata,
+                                 const Retention *retention, int64_t now_ns)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
-    uint64_t last_ns[] = {
-        cluster_number(cluster, "SELECT intDiv(max(rank), 2) FROM facts@ WHERE sort = %d",
-                       METADATA_HOST),
-        cluster_number(
-            cluster, "SELECT max(start_ns) FROM windows@ WHERE level = %d AND start_ns < %" PRId64,
-            LEVEL_CAPTURE, MAX(now_ns - retention->capture_life_ns, 0)),
-    };
+    uint64_t first_rank = metadata_find(metadata, METADATA_FIRST, 0)->rank;
+    uint64_t last_ns = cluster_number(
+        cluster, "SELECT intDiv(max(rank), 2) FROM facts@ WHERE sort = %d", METADATA_HOST);
+    StoredSpan span = {cluster, retention, earliness((int64_t)MIN(first_rank, END_OF_TIME_NS)),
+                       (int64_t)MIN(last_ns, END_OF_TIME_NS)};
+    ExpiryInput input = {retention, now_ns, find_newest, &span};
 
     for (int kind = 0; kind < KIND_COUNT; kind++) {
-        int64_t cutoff_ns = due_cutoff_ns(
-            kind, retention, now_ns, (int64_t)MIN(last_ns[kind == KIND_CAPTURES], END_OF_TIME_NS));
+        int64_t cutoff_ns = expiry_by_age(&input, kind).cutoff_ns;
+        int64_t settled_ns = metadata_settled_cutoff_ns(metadata, kind, now_ns);
         if (cutoff_ns > metadata_cutoff_ns(metadata, kind)) {
-            metadata_put(rows,
-                         (MetadataRow){METADATA_CUTOFF, (uint64_t)kind, (uint64_t)cutoff_ns,
-                                       METADATA_NUMBERS(now_ns, metadata_settled_cutoff_ns(
-                                                                    metadata, kind, now_ns))});
+            metadata_put(rows, (MetadataRow){METADATA_CUTOFF, (uint64_t)kind, (uint64_t)cutoff_ns,
+                                             METADATA_NUMBERS(now_ns, settled_ns)});
         }
     }
     bool has_moved = rows->len > 0;
@@ -46,42 +60,53 @@ bool expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata, const Reten
 // By kind: the partitions that end by this may go.
 typedef struct {
     int64_t of[KIND_ROOM];
-} Limits;
+} DropLimits;
 
-static void hold(Limits *limits, int kind, int64_t moment_ns)
+static void hold(DropLimits *limits, int kind, int64_t moment_ns)
 {
     limits->of[kind] = MIN(limits->of[kind], moment_ns);
 }
 
-// Rows stay until they have been rolled up for so long that every reader knows.
-static Limits find_limits(const Metadata *metadata, const Retention *retention,
-                          const Manifest *manifest, const GArray *periods, int64_t now_ns)
+// A capture expires whole, so its first rows stay until its last batch has expired. The extra hour
+// is for the queries that are still reading it.
+static int64_t captures_limit_ns(Cluster *cluster, const Metadata *metadata,
+                                 const Retention *retention, int64_t now_ns)
 {
-    Limits limits = {0};
+    uint64_t rank = cluster_number(
+        cluster,
+        "SELECT toUInt64(max(%" PRId64 " - since_ns)) FROM (SELECT toInt64(min(start_ns)) AS "
+        "since_ns FROM windows@ WHERE level = %d GROUP BY run HAVING max(start_ns) >= %" PRId64 ")",
+        END_OF_TIME_NS, LEVEL_CAPTURE, metadata_settled_cutoff_ns(metadata, KIND_CAPTURES, now_ns));
+
+    return MIN(earliness((int64_t)rank), now_ns - retention->capture_life_ns - NS_PER_HOUR);
+}
+
+// Rows stay until they have been rolled up for long enough that every reader knows of the roll-up.
+static DropLimits find_limits(const Metadata *metadata, const Manifest *manifest,
+                              const GArray *periods, int64_t now_ns)
+{
+    DropLimits limits = {0};
 
     for (int kind = 0; kind < KIND_COUNT; kind++) {
         limits.of[kind] = metadata_settled_cutoff_ns(metadata, kind, now_ns);
     }
-    // Nothing but age keeps a capture, and one that is still there may start on the partition
-    // before.
-    limits.of[KIND_CAPTURES] = now_ns - retention->capture_life_ns - NS_PER_HOUR;
     for (size_t i = 0; i < periods->len; i++) {
-        const Period *period = &g_array_index(periods, Period, i);
+        const BatchPeriod *period = &g_array_index(periods, BatchPeriod, i);
         if (period->listed == NULL || is_within(GRACE_NS, now_ns, period->listed->changed_ns)) {
             hold(&limits, TIER_BATCH, partition_end_ns(period->first_partition) - 1);
         }
     }
     for (size_t i = 0; i < manifest->entries->len; i++) {
-        const Entry *run = manifest_entry(manifest, i);
+        const ManifestEntry *run = manifest_entry(manifest, i);
         if ((run->level == LEVEL_5M || run->level == LEVEL_HOUR) &&
             (run->parent == 0 || is_within(GRACE_NS, now_ns, run->changed_ns))) {
-            hold(&limits, levels[run->level].tier, run->shelved_ns);
-            hold(&limits, kind_of_windows(run->level), run->shelved_ns);
+            hold(&limits, levels[run->level].tier, run->partition_ns);
+            hold(&limits, kind_of_windows(run->level), run->partition_ns);
         }
     }
     // The hours' lists are what tells these batches from new ones.
     if (periods->len > 0) {
-        hold(&limits, KIND_RECEIPTS, g_array_index(periods, Period, 0).start_ns);
+        hold(&limits, KIND_RECEIPTS, g_array_index(periods, BatchPeriod, 0).start_ns);
     }
     return limits;
 }
@@ -89,7 +114,7 @@ static Limits find_limits(const Metadata *metadata, const Retention *retention,
 static void drop_partitions(Cluster *server, const void *context)
 {
     static const char *const tables[] = {"windows", "reported", "samples", "receipts"};
-    const Limits *limits = context;
+    const DropLimits *limits = context;
 
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autoptr(Ids) partitions =
@@ -106,11 +131,12 @@ static void drop_partitions(Cluster *server, const void *context)
     }
 }
 
-// Programs and source files are of use only while there are stacks.
-static void sweep_names(Cluster *cluster, const Metadata *metadata, const Retention *retention,
+// Programs and source files are of use only while there are stacks. Deleting rows rewrites parts,
+// so it is done once a day.
+static void sweep_names(Cluster *cluster, const Metadata *metadata, const DropLimits *limits,
                         int64_t now_ns)
 {
-    int64_t captures_ns = round_down(now_ns - retention->capture_life_ns - NS_PER_HOUR, NS_PER_DAY);
+    int64_t captures_ns = round_down(limits->of[KIND_CAPTURES], NS_PER_DAY);
     int64_t lasting_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_YEAR, now_ns), captures_ns);
     int64_t detail_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_1H, now_ns), captures_ns);
     uint64_t rank = (uint64_t)(lasting_ns / NS_PER_DAY + detail_ns / NS_PER_DAY);
@@ -131,19 +157,21 @@ static void sweep_names(Cluster *cluster, const Metadata *metadata, const Retent
     metadata_write(cluster, (MetadataRow){METADATA_SWEEP, 0, rank});
 }
 
-void expiry_remove_rows(Cluster *cluster, const Metadata *metadata, const Retention *retention,
-                        const Manifest *manifest, const GArray *periods, int64_t now_ns)
+void cluster_expiry_remove_rows(Cluster *cluster, const Metadata *metadata,
+                                const Retention *retention, const Manifest *manifest,
+                                const GArray *periods, int64_t now_ns)
 {
-    Limits limits = find_limits(metadata, retention, manifest, periods, now_ns);
+    DropLimits limits = find_limits(metadata, manifest, periods, now_ns);
 
+    limits.of[KIND_CAPTURES] = captures_limit_ns(cluster, metadata, retention, now_ns);
     cluster_on_each_server(cluster, drop_partitions, &limits);
-    sweep_names(cluster, metadata, retention, now_ns);
+    sweep_names(cluster, metadata, &limits, now_ns);
 }
 
 static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_ns)
 {
     for (size_t i = 0; i < periods->len; i++) {
-        int64_t start_ns = g_array_index(periods, Period, i).start_ns;
+        int64_t start_ns = g_array_index(periods, BatchPeriod, i).start_ns;
         if (start_ns >= since_ns && start_ns < until_ns) {
             return true;
         }
@@ -151,7 +179,7 @@ static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_n
     return false;
 }
 
-static bool is_needed(const Entry *entry, const Metadata *metadata, const GArray *periods,
+static bool is_needed(const ManifestEntry *entry, const Metadata *metadata, const GArray *periods,
                       int64_t now_ns)
 {
     int64_t end_ns = entry->start_ns + levels[MAX(entry->level, LEVEL_5M)].period_ns;
@@ -165,8 +193,8 @@ static bool is_needed(const Entry *entry, const Metadata *metadata, const GArray
            (entry->level == LEVEL_HOUR && has_batches(periods, entry->start_ns, end_ns));
 }
 
-void expiry_prune(Manifest *manifest, const Metadata *metadata, const GArray *periods,
-                  int64_t now_ns)
+void cluster_expiry_prune(Manifest *manifest, const Metadata *metadata, const GArray *periods,
+                          int64_t now_ns)
 {
     for (size_t i = manifest->entries->len; i-- > 0;) {
         if (!is_needed(manifest_entry(manifest, i), metadata, periods, now_ns)) {

@@ -8,7 +8,7 @@ enum {
 };
 
 typedef struct {
-    const Entry *run;
+    const ManifestEntry *run;
     uint64_t period;
     uint64_t end_period;
     uint32_t stacks_partition; // these two are 0 if the level has no such rows, or no longer
@@ -26,7 +26,7 @@ typedef struct {
 static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t partition,
                           const char *sources)
 {
-    const Entry *run = rollup->run;
+    const ManifestEntry *run = rollup->run;
 
     cluster_run(
         cluster,
@@ -46,7 +46,7 @@ static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t parti
 
 static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t partition)
 {
-    const Entry *run = rollup->run;
+    const ManifestEntry *run = rollup->run;
     g_autofree char *in_period =
         g_strdup_printf("level = %" PRIu64 " AND period >= %" PRIu64 " AND period < %" PRIu64,
                         run->level - 1, rollup->period, rollup->end_period);
@@ -85,7 +85,7 @@ static const Shape summary = {
 static void write_samples(Cluster *server, const Rollup *rollup, const Shape *shape,
                           uint32_t partition, const char *in_hosts)
 {
-    const Entry *run = rollup->run;
+    const ManifestEntry *run = rollup->run;
 
     cluster_run(
         server,
@@ -125,21 +125,22 @@ static void write_own_samples(Cluster *server, const void *context)
     }
 }
 
-bool rollup_write(Cluster *cluster, const Metadata *cutoffs, Entry *run, const char *sources)
+bool rollup_write(Cluster *cluster, const Metadata *cutoffs, ManifestEntry *run,
+                  const char *sources)
 {
     const LevelInfo *level = &levels[run->level];
     Rollup rollup = {run, minute_of(run->start_ns), minute_of(run->start_ns + level->period_ns)};
 
-    run->shelved_ns = MAX(run->start_ns, metadata_cutoff_ns(cutoffs, level->tier));
+    run->partition_ns = MAX(run->start_ns, metadata_cutoff_ns(cutoffs, level->tier));
     if (run->level == LEVEL_5M) {
-        rollup.stacks_partition = partition_of(TIER_5M, run->shelved_ns);
+        rollup.stacks_partition = partition_of(TIER_5M, run->partition_ns);
     } else {
-        rollup.summary_partition = partition_of(level->tier, run->shelved_ns);
+        rollup.summary_partition = partition_of(level->tier, run->partition_ns);
     }
     if (run->level == LEVEL_HOUR && run->start_ns >= metadata_cutoff_ns(cutoffs, TIER_1H)) {
         rollup.stacks_partition = partition_of(TIER_1H, run->start_ns);
     }
-    uint32_t windows_partition = partition_of(kind_of_windows(run->level), run->shelved_ns);
+    uint32_t windows_partition = partition_of(kind_of_windows(run->level), run->partition_ns);
     write_windows(cluster, &rollup, windows_partition, sources);
     write_reported(cluster, &rollup, windows_partition);
 

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "store/clickhouse/format/batch_rows.h"
-#include "store/expired.h"
+#include "store/maintenance/expiry.h"
 
 #define GROUP_TIME_MAX_NS (GRACE_NS / 2)
 #define KNOWN_BYTES_MAX (128 * MIB)
@@ -73,12 +73,10 @@ void ingest_free(Ingest *ingest)
 
 static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError **error)
 {
-    if (batch->start_ns < metadata_cutoff_ns(ingest->cutoffs, KIND_RECEIPTS)) {
-        return fail_as_possible_repeat(batch->start_ns, error);
-    }
-    int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_YEAR;
-    if (batch->start_ns < metadata_cutoff_ns(ingest->cutoffs, kind)) {
-        return fail_as_expired(batch->start_ns, error);
+    ExpiryCutoffs cutoffs = metadata_cutoffs(ingest->cutoffs);
+
+    if (!expiry_check_batch(&cutoffs, batch, error)) {
+        return false;
     }
     return batch_frame_count(batch) <= FRAMES_MAX ||
            fail(error, ERROR_INVALID,

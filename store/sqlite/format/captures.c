@@ -37,16 +37,3 @@ WindowRange capture_range(Sql *sql, uint32_t id)
     }
     return range;
 }
-
-int64_t captures_first_start_ns(Sql *sql)
-{
-    return round_down(SQL_NUMBER(sql,
-                                 "SELECT ifnull(min(start_ns), ?) FROM captures WHERE name NOTNULL",
-                                 sql_int(END_OF_TIME_NS)),
-                      1);
-}
-
-void captures_expire(Sql *sql, int64_t before_ns)
-{
-    SQL_RUN(sql, "UPDATE captures SET name = NULL WHERE start_ns < ?", sql_int(before_ns));
-}

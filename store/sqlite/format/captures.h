@@ -17,10 +17,3 @@ uint32_t capture_note_batch(Sql *sql, const Pfleet__Batch *batch);
 
 // Every window of a capture, or of all of them for the id 0.
 WindowRange capture_range(Sql *sql, uint32_t id);
-
-// The start of the oldest that has not expired; END_OF_TIME_NS if there is none.
-int64_t captures_first_start_ns(Sql *sql);
-
-// Clears the names of the captures that start before a moment, which hides them from queries at
-// once. Sweeps remove their data later.
-void captures_expire(Sql *sql, int64_t before_ns);

@@ -17,9 +17,10 @@ Marks marks_read(Sql *sql)
 ExpiryCutoffs cutoffs_read(Sql *sql)
 {
     Marks marks = marks_read(sql);
-    ExpiryCutoffs cutoffs;
+    ExpiryCutoffs cutoffs = {0};
 
-    memcpy(cutoffs.of, marks.of, sizeof cutoffs.of);
+    // Captures need no cutoff, since the table `captures` says which have expired.
+    memcpy(cutoffs.of, marks.of, KIND_CAPTURES * sizeof *cutoffs.of);
     return cutoffs;
 }
 

@@ -1,18 +1,12 @@
-// How far back the file still has each tier and level.
+// The table `marks`, which has the cutoffs and a few counters, and the oldest data of each level.
 #pragma once
 
 #include "store/levels.h"
 #include "store/sqlite/sql.h"
 
-// A group rollup is of one such period.
-static inline int64_t group_rollup_period_ns(Level level)
-{
-    return level == LEVEL_BATCH ? NS_PER_MINUTE : levels[level].period_ns;
-}
-
 // The numbers in the table `marks`, which start as 0. The first are the tiers' cutoffs.
 typedef enum {
-    MARK_RECEIPTS = TIER_COUNT, // the cutoff of the batches' ids
+    MARK_RECEIPTS = KIND_RECEIPTS, // the cutoff of the batches' ids
     MARK_RECEIPT_COUNT,
     MARK_DELETIONS,    // how many there have been
     MARK_DETAIL_NAMES, // these two are the days up to which unused names have been removed
@@ -31,8 +25,8 @@ Marks marks_read(Sql *sql);
 ExpiryCutoffs cutoffs_read(Sql *sql);
 void mark_set(Sql *sql, int mark, int64_t value);
 
-// GroupRollups from before this have expired. Those of minutes serve only the edges of recent
-// ranges.
+// Group rollups from before this have expired. Those of a minute go after three hours, because they
+// only speed up the edges of recent ranges.
 static inline int64_t group_rollup_cutoff_ns(Level level, const Marks *marks, int64_t now_ns)
 {
     return MAX(marks->of[levels[level].tier], level == LEVEL_BATCH ? now_ns - 3 * NS_PER_HOUR : 0);

@@ -8,7 +8,7 @@
     sql_int((pending)->level), sql_int((pending)->job), sql_int((pending)->start_ns),              \
         sql_int((pending)->host_group)
 
-void pending_rollup_add(Sql *sql, const Window *window, Job job, size_t bytes)
+void pending_rollup_add(Sql *sql, const Window *window, RollupJob job, size_t bytes)
 {
     PendingRollup pending = {
         window->level, job,
@@ -53,17 +53,7 @@ void pending_rollup_note_failure(Sql *sql, const PendingRollup *pending, int64_t
             sql_int(now_ns), KEY_OF(pending));
 }
 
-bool pending_rollup_has_finer(Sql *sql, const PendingRollup *pending)
-{
-    WindowRange range = pending_rollup_range(pending);
-
-    return SQL_NUMBER(sql,
-                      "SELECT 1 FROM todo WHERE level IN (0, 1) AND level < ? AND job = ? "
-                      "AND start_ns >= ? AND start_ns < ? AND cohort = ?",
-                      sql_int(pending->level), sql_int(JOB_ROLL), sql_int(range.since_ns),
-                      sql_int(range.until_ns), sql_int(pending->host_group)) != 0;
-}
-
+// Each new window adds at least 1 to `bytes`, so that column also serves as a version.
 bool pending_rollup_is_current(Sql *sql, const PendingRollup *pending)
 {
     return SQL_NUMBER(sql,

@@ -5,7 +5,7 @@
 
 enum {
     GROUP_ROLLUP_MEMBERS_MIN = 4,
-    // In one job, for each row that a step may change.
+    // One job takes this many for each row that file_space_step() allows.
     SAMPLES_PER_ROW = 12000,
     WINDOWS_PER_ROW = 16,
     BYTES_MAX = 48 << 20,
@@ -13,7 +13,7 @@ enum {
 
 struct Rollup {
     PendingRollup pending;
-    size_t taken; // of the pending rollup's windows
+    size_t taken; // how many of `windows` this job deals with
     Arena *arena;
     GArray *windows;
     GPtrArray *drafts;
@@ -40,7 +40,7 @@ static Window *window_at(const Rollup *rollup, size_t index)
 }
 
 // A group rollup only makes queries quicker, so it is left out if there is no room for it.
-static void prepare_group_rollup(Sql *sql, Rollup *rollup, const Room *room)
+static void prepare_group_rollup(Sql *sql, Rollup *rollup, const FileSpace *space)
 {
     g_autoptr(Draft) group_rollup = draft_new();
 
@@ -55,7 +55,7 @@ static void prepare_group_rollup(Sql *sql, Rollup *rollup, const Room *room)
         digest_group_rollup(sql, group_rollup);
         rollup->group_rollup = g_steal_pointer(&group_rollup);
     }
-    if (!rollup_fits(rollup, room)) {
+    if (!rollup_fits(rollup, space)) {
         g_clear_pointer(&rollup->group_rollup, draft_free);
     }
     rollup->taken = rollup->windows->len;
@@ -122,8 +122,8 @@ static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
     }
 }
 
-// A day's windows have no samples of their own, so they are born with their group rollup. It is
-// small however many samples it has.
+// A day's windows have no samples of their own, so their group rollup is made with them. That is a
+// summary, which stays small however many samples it has.
 static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64_t samples_max)
 {
     Level level = rollup->pending.level + 1;
@@ -145,7 +145,7 @@ static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64
     }
 }
 
-bool rollup_fits(const Rollup *rollup, const Room *room)
+bool rollup_fits(const Rollup *rollup, const FileSpace *space)
 {
     size_t bytes = rollup->group_rollup != NULL ? draft_bytes(rollup->group_rollup) : 0;
 
@@ -153,15 +153,16 @@ bool rollup_fits(const Rollup *rollup, const Room *room)
         bytes += draft_bytes(rollup->drafts->pdata[i]);
     }
     return (int64_t)(bytes + bytes / 2) <=
-           MIN(room_spare_bytes(room), MIN(room->log_max / 2, BYTES_MAX)); // pages are seldom full
+           MIN(file_space_spare_bytes(space),
+               MIN(space->log_max / 2, BYTES_MAX)); // pages are seldom full
 }
 
-static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
+static void prepare_roll(Sql *sql, Rollup *rollup, const FileSpace *space)
 {
-    size_t step = (size_t)room_step(room);
+    size_t step = (size_t)file_space_step(space);
 
     prepare_windows(sql, rollup, step * WINDOWS_PER_ROW, step * SAMPLES_PER_ROW);
-    while (rollup->taken > 1 && !rollup_fits(rollup, room) && sql_ok(sql)) {
+    while (rollup->taken > 1 && !rollup_fits(rollup, space) && sql_ok(sql)) {
         prepare_windows(sql, rollup, (rollup->taken + 3) / 4, step * SAMPLES_PER_ROW);
     }
     for (size_t i = 0; i < rollup->drafts->len && rollup->pending.level == LEVEL_BATCH; i++) {
@@ -169,7 +170,7 @@ static void prepare_roll(Sql *sql, Rollup *rollup, const Room *room)
     }
 }
 
-Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const Room *room)
+Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const FileSpace *space)
 {
     Rollup *rollup = g_new(Rollup, 1);
     Arena *arena = arena_new();
@@ -181,7 +182,7 @@ Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const Room *room)
         .drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
         .chunks = g_array_new(false, false, sizeof(JoinedChunk)),
     };
-    (pending->job == JOB_GROUP_ROLLUP ? prepare_group_rollup : prepare_roll)(sql, rollup, room);
+    (pending->job == JOB_GROUP_ROLLUP ? prepare_group_rollup : prepare_roll)(sql, rollup, space);
     return rollup;
 }
 

@@ -1,16 +1,16 @@
-// The job for a PendingRollup: rolls its windows up into the next level, or group rollups them.
+// Carries out a PendingRollup: adds up its windows into the next level, or into a group rollup.
 #pragma once
 
 #include "store/sqlite/format/rollup_queue.h"
-#include "store/sqlite/write/size_limit.h"
+#include "store/sqlite/write/file_space.h"
 
 typedef struct Rollup Rollup;
 
 // It only reads. What would be too much for one short write is left for another time.
-Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const Room *room);
+Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const FileSpace *space);
 void rollup_free(Rollup *rollup);
 
-// Whether the file has room for it. It is as small as it can be if not.
-bool rollup_fits(const Rollup *rollup, const Room *room);
+// Whether the file has room for it. If not, rollup_prepare() has made it as small as it could.
+bool rollup_fits(const Rollup *rollup, const FileSpace *space);
 
 void rollup_apply(Sql *sql, const Rollup *rollup);

@@ -11,16 +11,16 @@ enum {
     PAGES_PER_LARGE_ROW = 16,
 };
 
-// One sort of thing to remove. The reader finds numbers that stand for some, and the writer removes
+// One kind of thing to remove. The reader finds numbers that stand for some, and the writer removes
 // each, if it still may: a late batch may have come in between.
 typedef struct {
     void (*find)(Sql *sql, Sweep *sweep);
     void (*remove)(FileStore *store, const Sweep *sweep, int64_t item);
-} Broom;
+} SweepKind;
 
 struct Sweep {
-    const Broom *broom;
-    Room room;
+    const SweepKind *kind;
+    FileSpace space;
     int64_t step;
     int64_t now_ns;
     Marks marks;
@@ -56,7 +56,7 @@ static int64_t level_cutoff_ns(const Sweep *sweep, Level level)
     return sweep->marks.of[levels[level].tier];
 }
 
-// Such a window would hide the expired ones after it.
+// Damage can put a window out of order, and it would then hide the expired ones after it.
 static void find_misplaced(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT && sweep->items->len == 0; level++) {
@@ -83,7 +83,7 @@ static void find_windows(Sql *sql, Sweep *sweep)
     }
 }
 
-// Gives how many there were.
+// Returns how many it has removed.
 static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
 {
     range.allows_damage = true;
@@ -137,7 +137,7 @@ static void remove_group_rollup(FileStore *store, const Sweep *sweep, int64_t id
 }
 
 // A spool that is days late asks for thousands of group rollups that would expire as soon as made.
-static void find_moot_pending_rollups(Sql *sql, Sweep *sweep)
+static void find_expired_pending_rollups(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
         if (SQL_NUMBER(sql, "SELECT 1 FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
@@ -148,14 +148,14 @@ static void find_moot_pending_rollups(Sql *sql, Sweep *sweep)
     }
 }
 
-static void remove_moot_pending_rollups(FileStore *store, const Sweep *sweep, int64_t level)
+static void remove_expired_pending_rollups(FileStore *store, const Sweep *sweep, int64_t level)
 {
     SQL_RUN(store->sql, "DELETE FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
             sql_int(level), sql_int(JOB_GROUP_ROLLUP),
             sql_int(group_rollup_cutoff_ns((Level)level, &sweep->marks, sweep->now_ns)));
 }
 
-// Their windows outlast them, for the sake of the summaries.
+// An hour's stacks go before its window, which stays as long as its summary.
 static void find_hourly_stacks(Sql *sql, Sweep *sweep)
 {
     sweep->step /= PAGES_PER_LARGE_ROW;
@@ -220,8 +220,8 @@ static void remove_host(FileStore *store, const Sweep *sweep, int64_t host)
     }
 }
 
-// Stamps before these days are of data that is gone. They come from what is left, not from the
-// cutoffs, which late data may be behind.
+// A name that was last used before this day is no longer needed. The day comes from the data that
+// is left, and not from the cutoffs, because late data may be behind those.
 static int64_t first_day_in_use(Sql *sql, Mark mark)
 {
     if (mark == MARK_DETAIL_NAMES) {
@@ -239,7 +239,7 @@ static int64_t first_day_in_use(Sql *sql, Mark mark)
             "DELETE FROM " table " WHERE day < ?1 AND id = ?2" test                                \
     }
 
-// UploadedSymbols symbols stay while data of their build keeps coming.
+// Uploaded symbols stay while data of their build keeps coming.
 #define BUILD_IS_GONE                                                                              \
     " AND NOT EXISTS (SELECT 1 FROM names WHERE text = build_id AND names.day >= ?1)"
 
@@ -297,10 +297,10 @@ static void remove_name(FileStore *store, const Sweep *sweep, int64_t id)
 // Freed pages are used again, so the file shrinks only when its limit has been lowered.
 static void find_spare_pages(Sql *sql, Sweep *sweep)
 {
-    const Room *room = &sweep->room;
+    const FileSpace *space = &sweep->space;
 
-    for (int64_t pages = room->pages;
-         pages > room->pages_max && !room_is_crowded(room) && sweep->items->len < sweep->step;
+    for (int64_t pages = space->pages; pages > space->pages_max && !file_space_is_crowded(space) &&
+                                       sweep->items->len < sweep->step;
          pages--) {
         add_item(sweep, pages);
     }
@@ -311,9 +311,9 @@ static void remove_page(FileStore *store, const Sweep *sweep, int64_t page)
     sql_script(store->sql, "PRAGMA incremental_vacuum(1)");
 }
 
-Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
+Sweep *sweep_prepare(Sql *sql, const FileSpace *space, int64_t now_ns)
 {
-    static const Broom brooms[] = {
+    static const SweepKind kinds[] = {
         {find_capture, remove_capture},
         {find_windows, remove_windows},
         {find_misplaced, remove_misplaced},
@@ -323,17 +323,17 @@ Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
         {find_hosts, remove_host},
         {find_names, remove_name},
         {find_spare_pages, remove_page},
-        {find_moot_pending_rollups, remove_moot_pending_rollups},
+        {find_expired_pending_rollups, remove_expired_pending_rollups},
     };
     Sweep *sweep = g_new(Sweep, 1);
 
-    *sweep = (Sweep){.room = *room,
+    *sweep = (Sweep){.space = *space,
                      .now_ns = now_ns,
                      .marks = marks_read(sql),
                      .items = g_array_new(false, false, sizeof(int64_t))};
-    for (sweep->broom = brooms; sweep->broom < brooms + G_N_ELEMENTS(brooms); sweep->broom++) {
-        sweep->step = room_step(room);
-        sweep->broom->find(sql, sweep);
+    for (sweep->kind = kinds; sweep->kind < kinds + G_N_ELEMENTS(kinds); sweep->kind++) {
+        sweep->step = file_space_step(space);
+        sweep->kind->find(sql, sweep);
         if (sweep->items->len > 0) {
             return sweep;
         }
@@ -345,6 +345,6 @@ Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns)
 void sweep_apply(FileStore *store, const Sweep *sweep)
 {
     for (size_t i = 0; i < sweep->items->len; i++) {
-        sweep->broom->remove(store, sweep, g_array_index(sweep->items, int64_t, i));
+        sweep->kind->remove(store, sweep, g_array_index(sweep->items, int64_t, i));
     }
 }

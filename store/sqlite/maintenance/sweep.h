@@ -2,12 +2,12 @@
 #pragma once
 
 #include "store/sqlite/handle.h"
-#include "store/sqlite/write/size_limit.h"
+#include "store/sqlite/write/file_space.h"
 
 typedef struct Sweep Sweep;
 
 // It only reads. NULL if there is nothing to remove.
-Sweep *sweep_prepare(Sql *sql, const Room *room, int64_t now_ns);
+Sweep *sweep_prepare(Sql *sql, const FileSpace *space, int64_t now_ns);
 void sweep_free(Sweep *sweep);
 
 void sweep_apply(FileStore *store, const Sweep *sweep);

@@ -1,12 +1,14 @@
-// Removes some hosts' data from every level and capture, or from one capture.
+// Removes the windows of a Deletion, and repairs what was made from them.
 //
 // A coarse window that reaches past the range goes whole, and the finer ones that stay are rolled
-// up again. Where no finer ones are left, the range is widened instead.
+// up again. Group rollups that included a removed window are made again too.
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/sparse_array.h"
+#include "base/text.h"
 #include "base/tuple_table.h"
+#include "store/maintenance/deletion.h"
 #include "store/sqlite/format/captures.h"
+#include "store/sqlite/format/checksum.h"
 #include "store/sqlite/format/rollup_queue.h"
 #include "store/sqlite/format/window_ranges.h"
 #include "store/sqlite/handle.h"
@@ -20,40 +22,67 @@ typedef struct {
 } TreeUse;
 
 typedef struct {
+    uint32_t id; // of the name
+    const char *name;
+} DeletedHost;
+
+typedef struct {
+    Deletion *shared;
     FileStore *store;
     Sql *sql;
-    Plan plan;
     WindowRange captured;    // the captures' windows that go too
-    GArray *hosts;           // HostName
-    SparseArray *host_infos; // the numbers of their hosts, from 1
-    bool *has_data;          // by host
-
+    GArray *hosts;           // DeletedHost
+    SparseArray *host_infos; // their places in `hosts`, from 1
     bool leaves_group_totals;
     bool has_damage;
-    Pfleet__Deleted *result;
-} Deletion;
+} FileDeletion;
 
-typedef void (*Visitor)(Deletion *deletion, const Window *window, void *context);
+typedef void (*WindowVisitor)(FileDeletion *deletion, const Window *window, void *context);
 
-static uint32_t host_number(const Deletion *deletion, const Window *window)
+static const DeletedHost *host_at(const FileDeletion *deletion, size_t index)
 {
-    return *sparse_array_at(deletion->host_infos, window->host_info);
+    return &g_array_index(deletion->hosts, DeletedHost, index);
 }
 
-static void find_host_infos(Deletion *deletion)
+static const DeletedHost *host_of(const FileDeletion *deletion, const Window *window)
 {
-    for (uint32_t i = 0; i < deletion->hosts->len; i++) {
-        g_auto(SqlRows) rows = SQL_ROWS(deletion->sql, "SELECT id FROM origins WHERE host = ?",
-                                        sql_int(g_array_index(deletion->hosts, HostName, i).id));
-        while (sql_next(&rows)) {
-            *sparse_array_at(deletion->host_infos, (uint32_t)sql_column_int(&rows, 0)) = i + 1;
+    return host_at(deletion, *sparse_array_at(deletion->host_infos, window->host_info) - 1);
+}
+
+static void add_host(FileDeletion *deletion, DeletedHost host)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(deletion->sql, "SELECT id FROM origins WHERE host = ?", sql_int(host.id));
+
+    g_array_append_val(deletion->hosts, host);
+    while (sql_next(&rows)) {
+        uint32_t host_info = (uint32_t)sql_column_int(&rows, 0);
+        *sparse_array_at(deletion->host_infos, host_info) = deletion->hosts->len;
+    }
+}
+
+// The table `hosts` will not do, since it lacks those that only a capture knows.
+static void find_hosts(FileDeletion *deletion, Arena *arena)
+{
+    g_auto(SqlRows) rows =
+        SQL_ROWS(deletion->sql, "SELECT id, text, " IS_DAMAGED(NAMES_COLUMNS) " FROM " CHECKED(
+                                    "names") " WHERE id IN (SELECT host FROM origins)");
+
+    while (sql_next(&rows)) {
+        const char *text = sql_column_text(&rows, 1);
+        g_autofree char *name = text_from_bytes(text, strlen(text));
+        if (sql_column_int(&rows, 2) != 0) {
+            sql_fail_damaged(deletion->sql, "a host's name");
+        } else if (deletion_selects(deletion->shared, name)) {
+            add_host(deletion,
+                     (DeletedHost){(uint32_t)sql_column_int(&rows, 0), arena_strdup(arena, name)});
         }
     }
 }
 
 // Visits the hosts' windows in a range. The visitor may change or remove the one that it is given.
 // A damaged window has the host info 0, and is visited too: it could be any host's.
-static void visit(Deletion *deletion, WindowRange range, Visitor visitor, void *context)
+static void visit(FileDeletion *deletion, WindowRange range, WindowVisitor visitor, void *context)
 {
     range.allows_damage = true;
 
@@ -69,79 +98,75 @@ static void visit(Deletion *deletion, WindowRange range, Visitor visitor, void *
     }
 }
 
+static void visit_plan(FileDeletion *deletion, const Plan *plan, WindowVisitor visitor)
+{
+    g_autoptr(GArray) ranges = plan_ranges(deletion->sql, plan);
+
+    for (size_t i = 0; i < ranges->len; i++) {
+        visit(deletion, g_array_index(ranges, WindowRange, i), visitor, NULL);
+    }
+}
+
 // The plan's range, widened to whole periods of that length.
-static WindowRange whole_periods(const Deletion *deletion, Level level, int64_t period_ns)
+static WindowRange whole_periods(const FileDeletion *deletion, Level level, int64_t period_ns)
 {
-    return (WindowRange){level, round_down(deletion->plan.since_ns, period_ns),
-                         round_up(deletion->plan.until_ns, period_ns)};
+    return (WindowRange){level, round_down(deletion->shared->plan.since_ns, period_ns),
+                         round_up(deletion->shared->plan.until_ns, period_ns)};
 }
 
-static bool has_only_day_group_rollup(const Deletion *deletion, const Window *window)
+// Once its hours have expired, a day's samples are only in the total of the host's group.
+static bool has_only_group_total(const FileDeletion *deletion, const Window *window)
 {
-    return window->level == LEVEL_DAY && window->start_ns < deletion->plan.cutoffs.of[TIER_SUMMARY];
+    return window->level == LEVEL_DAY &&
+           window->start_ns < deletion->shared->plan.cutoffs.of[TIER_SUMMARY];
 }
 
-static void count_window(Deletion *deletion, const Window *window, void *context)
+static void count_window(FileDeletion *deletion, const Window *window, void *context)
 {
-    Pfleet__Deleted *result = deletion->result;
-
     if (window->is_damaged) {
         deletion->has_damage = true;
         return;
     }
-    result->since_ns =
-        result->batches == 0 ? window->start_ns : MIN(result->since_ns, window->start_ns);
-    result->until_ns = MAX(result->until_ns, window->last_end_ns);
-    result->batches += window->batches;
-    result->samples += window_samples(window);
-    deletion->has_data[host_number(deletion, window) - 1] = true;
-    deletion->leaves_group_totals |= has_only_day_group_rollup(deletion, window);
+    DeletedData data = {window->start_ns, window->last_end_ns, window->batches,
+                        window_samples(window)};
+
+    deletion_count(deletion->shared, host_of(deletion, window)->name, data);
+    deletion->leaves_group_totals |= has_only_group_total(deletion, window);
 }
 
-static void describe(Deletion *deletion, const Plan *asked, Arena *arena)
+static void count(FileDeletion *deletion)
 {
-    g_autoptr(GArray) ranges = plan_ranges(deletion->sql, &deletion->plan);
-    g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
-    Pfleet__Deleted *result = deletion->result;
+    Deletion *shared = deletion->shared;
 
-    for (size_t i = 0; i < ranges->len; i++) {
-        visit(deletion, g_array_index(ranges, WindowRange, i), count_window, NULL);
-    }
+    visit_plan(deletion, &shared->plan, count_window);
     visit(deletion, deletion->captured, count_window, NULL);
-    for (size_t i = 0; i < deletion->hosts->len; i++) {
-        if (deletion->has_data[i] || deletion->has_damage) {
-            MESSAGE_APPEND(arena, result, hosts,
-                           arena_strdup(arena, g_array_index(deletion->hosts, HostName, i).name));
-        }
-    }
-    plan_explain(&deletion->plan, asked, caveats);
     if (deletion->has_damage) {
-        g_ptr_array_add(caveats,
-                        g_strdup("the range has damaged data, which goes too, whatever its host"));
+        for (size_t i = 0; i < deletion->hosts->len; i++) {
+            deletion_count(shared, host_at(deletion, i)->name, (DeletedData){0});
+        }
+        deletion_add_notice(shared,
+                            "the range has damaged data, which goes too, whatever its host");
     }
     if (deletion->leaves_group_totals) {
-        g_ptr_array_add(
-            caveats, g_strdup_printf(
-                         "group totals stay: before %s, functions are kept only for whole groups "
-                         "of hosts, and a group that has other hosts keeps these samples",
-                         moment_format(deletion->plan.cutoffs.of[TIER_SUMMARY]).text));
+        g_autofree char *notice = g_strdup_printf(
+            "group totals stay: before %s, functions are kept only for whole groups of hosts, and "
+            "a group that has other hosts keeps these samples",
+            moment_format(shared->plan.cutoffs.of[TIER_SUMMARY]).text);
+        deletion_add_notice(shared, notice);
     }
-    g_ptr_array_add(caveats, g_strdup("names stay until they expire: those of hosts, programs and "
-                                      "functions, and the stacks that other hosts may share"));
-    for (size_t i = 0; i < caveats->len; i++) {
-        MESSAGE_APPEND(arena, result, notices, arena_strdup(arena, caveats->pdata[i]));
-    }
+    deletion_add_notice(shared,
+                        DELETION_NAMES_NOTICE ", and the stacks that other hosts may share");
 }
 
-static void roll_again(Deletion *deletion, const Window *window, void *context)
+static void roll_again(FileDeletion *deletion, const Window *window, void *context)
 {
     window_set_rolled(deletion->sql, window, false);
     pending_rollup_add(deletion->sql, window, JOB_ROLL, 0);
 }
 
-// While hours last, a day's group rollup can be made again without the hosts. It goes with all its
-// members.
-static void dissolve_day(Deletion *deletion, const Window *day)
+// While its hours last, a day's group rollup can be made again without the hosts. It can only be
+// made together with its members, so the day of the whole group is rolled up again.
+static void dissolve_day(FileDeletion *deletion, const Window *day)
 {
     g_autoptr(Arena) arena = arena_new();
     WindowRange range = {LEVEL_DAY, day->start_ns, day->start_ns + NS_PER_DAY, day->host_group,
@@ -160,7 +185,7 @@ static void dissolve_day(Deletion *deletion, const Window *day)
     }
 }
 
-static void leave_group_rollup(Deletion *deletion, const Window *window)
+static void leave_group_rollup(FileDeletion *deletion, const Window *window)
 {
     if (window->level != LEVEL_DAY) {
         group_rollup_delete(deletion->sql, window->group_rollup);
@@ -170,9 +195,9 @@ static void leave_group_rollup(Deletion *deletion, const Window *window)
     }
 }
 
-static void remove_window(Deletion *deletion, const Window *window, void *days)
+static void remove_window(FileDeletion *deletion, const Window *window, void *days)
 {
-    if (window->level == LEVEL_DAY && !has_only_day_group_rollup(deletion, window)) {
+    if (window->level == LEVEL_DAY && !has_only_group_total(deletion, window)) {
         g_array_append_vals(days, window, 1);
     } else {
         leave_group_rollup(deletion, window);
@@ -180,7 +205,7 @@ static void remove_window(Deletion *deletion, const Window *window, void *days)
     }
 }
 
-static void remove_windows(Deletion *deletion)
+static void remove_windows(FileDeletion *deletion)
 {
     g_autoptr(GArray) days = g_array_new(false, false, sizeof(Window));
 
@@ -197,8 +222,9 @@ static void remove_windows(Deletion *deletion)
     }
 }
 
-// Windows are dear to go through, but a tree that only these hosts had would keep their stacks.
-static void remove_unused_trees(Deletion *deletion)
+// This reads all windows of the range, but otherwise a tree that only these hosts used would keep
+// their stacks.
+static void remove_unused_trees(FileDeletion *deletion)
 {
     WindowRange hours = whole_periods(deletion, LEVEL_BATCH, NS_PER_HOUR);
     g_autoptr(TupleTable) uses = TUPLE_TABLE_NEW(TreeUse);
@@ -228,48 +254,43 @@ static void remove_unused_trees(Deletion *deletion)
     }
 }
 
-static void note_survivor(Deletion *deletion, const Window *window, void *context)
+static void note_remaining_window(FileDeletion *deletion, const Window *window, void *context)
 {
     if (!window->is_damaged) {
-        uint32_t number = host_number(deletion, window);
-        hosts_note_window(deletion->sql, g_array_index(deletion->hosts, HostName, number - 1).id,
-                          window);
+        hosts_note_window(deletion->sql, host_of(deletion, window)->id, window);
     }
 }
 
-// Each host's latest window is now another, if it has any.
-static void correct_hosts(Deletion *deletion)
+// Finds each host's latest window again, and forgets the hosts that have none left.
+static void correct_hosts(FileDeletion *deletion)
 {
-    Plan everything = plan_settle((Plan){0, END_OF_TIME_NS, .cutoffs = deletion->plan.cutoffs});
-    g_autoptr(GArray) ranges = plan_ranges(deletion->sql, &everything);
+    Sql *sql = deletion->sql;
+    Plan rest = deletion_plan_of_rest(deletion->shared);
 
     for (size_t i = 0; i < deletion->hosts->len; i++) {
-        SQL_RUN(deletion->sql, "UPDATE hosts SET start_ns = -1 WHERE host = ?",
-                sql_int(g_array_index(deletion->hosts, HostName, i).id));
+        SQL_RUN(sql, "UPDATE hosts SET start_ns = -1 WHERE host = ?",
+                sql_int(host_at(deletion, i)->id));
     }
-    for (size_t i = 0; i < ranges->len; i++) {
-        visit(deletion, g_array_index(ranges, WindowRange, i), note_survivor, NULL);
-    }
+    visit_plan(deletion, &rest, note_remaining_window);
     for (size_t i = 0; i < deletion->hosts->len; i++) {
-        uint32_t host = g_array_index(deletion->hosts, HostName, i).id;
-        if (SQL_NUMBER(deletion->sql, "SELECT start_ns FROM hosts WHERE host = ?", sql_int(host)) <
-            0) {
-            hosts_forget(deletion->sql, host);
+        uint32_t host = host_at(deletion, i)->id;
+        if (SQL_NUMBER(sql, "SELECT start_ns < 0 FROM hosts WHERE host = ?", sql_int(host)) != 0) {
+            hosts_forget(sql, host);
         }
     }
 }
 
-static void remove_captured_window(Deletion *deletion, const Window *window, void *captures)
+static void remove_captured_window(FileDeletion *deletion, const Window *window, void *captures)
 {
     tuple_table_put(captures, &window->host_group, NULL);
     window_delete(deletion->sql, window);
 }
 
-static void remove_captured(Deletion *deletion, WindowRange range)
+static void remove_captured(FileDeletion *deletion)
 {
     g_autoptr(TupleTable) captures = tuple_table_new(sizeof(uint32_t), sizeof(uint32_t));
 
-    visit(deletion, range, remove_captured_window, captures);
+    visit(deletion, deletion->captured, remove_captured_window, captures);
     for (uint32_t i = 0; i < tuple_table_count(captures); i++) {
         uint32_t capture = *(uint32_t *)tuple_table_at(captures, i);
         WindowRange whole = capture_range(deletion->sql, capture);
@@ -281,10 +302,11 @@ static void remove_captured(Deletion *deletion, WindowRange range)
     }
 }
 
-static void carry_out(Deletion *deletion)
+// Counting the deletion makes maintenance drop a job that it prepared before.
+static void carry_out(FileDeletion *deletion)
 {
-    remove_captured(deletion, deletion->captured);
-    if (deletion->plan.since_ns < deletion->plan.until_ns) {
+    remove_captured(deletion);
+    if (deletion->shared->plan.since_ns < deletion->shared->plan.until_ns) {
         remove_windows(deletion);
         remove_unused_trees(deletion);
         correct_hosts(deletion);
@@ -292,58 +314,45 @@ static void carry_out(Deletion *deletion)
     mark_set(deletion->sql, MARK_DELETIONS, marks_read(deletion->sql).of[MARK_DELETIONS] + 1);
 }
 
-static WindowRange captured_range(Sql *sql, const Pfleet__Delete *request)
+static void run(FileStore *store, Deletion *shared)
 {
-    return (WindowRange){LEVEL_CAPTURE, request->since != NULL ? request->since->ns : 0,
-                         request->until != NULL ? request->until->ns : END_OF_TIME_NS,
-                         request->capture[0] != '\0' ? capture_find(sql, request->capture) : 0};
-}
-
-// Of the continuous data: an empty range if the request names a capture.
-static Plan continuous_plan(Sql *sql, WindowRange captured)
-{
-    ExpiryCutoffs cutoffs = cutoffs_read(sql);
-    int64_t since_ns = MAX(captured.since_ns, cutoffs.of[TIER_YEAR]);
-
-    return (Plan){since_ns, captured.host_group == 0 ? captured.until_ns : since_ns,
-                  .cutoffs = cutoffs};
-}
-
-static Pfleet__Deleted *run(FileStore *store, const Pfleet__Delete *request, GStrv allowed,
-                            Arena *arena)
-{
-    g_autoptr(GArray) hosts =
-        hosts_matching(store->sql, HOSTS_ALL, request->globs, request->n_globs, allowed);
+    const char *capture = shared->request->capture;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(DeletedHost));
     g_autoptr(SparseArray) host_infos = sparse_array_new();
-    g_autofree bool *has_data = g_new0(bool, hosts->len + 1);
-    WindowRange captured = captured_range(store->sql, request);
-    Plan asked = continuous_plan(store->sql, captured);
-    Deletion deletion = {
-        store, store->sql, plan_settle(asked), captured,
-        hosts, host_infos, has_data,           .result = MESSAGE_NEW(arena, deleted)};
+    FileDeletion deletion = {
+        .shared = shared,
+        .store = store,
+        .sql = store->sql,
+        .captured = {LEVEL_CAPTURE, shared->since_ns, shared->until_ns,
+                     .host_group = capture[0] != '\0' ? capture_find(store->sql, capture) : 0},
+        .hosts = hosts,
+        .host_infos = host_infos,
+    };
 
-    find_host_infos(&deletion);
-    describe(&deletion, &asked, arena);
-    if (request->confirmed && deletion.result->n_hosts > 0) {
+    deletion_plan(shared, cutoffs_read(store->sql));
+    find_hosts(&deletion, arena);
+    count(&deletion);
+    if (deletion_is_due(shared)) {
         carry_out(&deletion);
     }
-    return deletion.result;
 }
 
-Pfleet__Deleted *file_store_delete(Store *base, const Pfleet__Delete *request, GStrv allowed,
-                                   Arena *arena, GError **error)
+bool file_store_delete(Store *base, Deletion *deletion, GError **error)
 {
     FileStore *store = file_store(base);
 
-    if (request->confirmed) {
-        Pfleet__Deleted *result =
-            store_begin(store, error) ? run(store, request, allowed, arena) : NULL;
-        return result != NULL && store_check_write(store, error) ? result : NULL;
+    if (deletion->request->confirmed) {
+        if (!store_begin(store, error)) {
+            return false;
+        }
+        run(store, deletion);
+        return store_check_write(store, error);
     }
     sql_begin_reading(store->sql);
-    Pfleet__Deleted *preview = run(store, request, allowed, arena);
+    run(store, deletion);
     bool succeeded = sql_check(store->sql, error);
 
     sql_end_reading(store->sql);
-    return succeeded ? preview : NULL;
+    return succeeded;
 }

@@ -205,8 +205,7 @@ static void store_continuous(Ingest *ingest)
     store_window(ingest, &window, 0, group);
     pending_rollup_add(ingest->sql, &window, JOB_GROUP_ROLLUP, 0);
     pending_rollup_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
-    hosts_note_window(ingest->sql, host, &window);
-    SQL_RUN(ingest->sql, "DELETE FROM retired WHERE host = ?", sql_int(host));
+    hosts_note_batch(ingest->sql, host, &window);
 }
 
 // What its spool has dropped is left for the host's continuous data to tell of.

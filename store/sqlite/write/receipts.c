@@ -5,7 +5,7 @@
 #include "model/batch_check.h"
 #include "store/sqlite/format/levels.h"
 
-static SqlValue print_of(const char *host, int64_t original_ns, ProtobufCBinaryData id)
+static SqlValue fingerprint(const char *host, int64_t original_ns, ProtobufCBinaryData id)
 {
     uint64_t hash = XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns);
 
@@ -15,28 +15,25 @@ static SqlValue print_of(const char *host, int64_t original_ns, ProtobufCBinaryD
 bool receipts_contain(Sql *sql, const char *host, int64_t original_ns, ProtobufCBinaryData id)
 {
     return SQL_NUMBER(sql, "SELECT 1 FROM receipts WHERE (second, print) = (?, ?)",
-                      sql_int(original_ns / NS_PER_SECOND), print_of(host, original_ns, id)) != 0;
+                      sql_int(original_ns / NS_PER_SECOND),
+                      fingerprint(host, original_ns, id)) != 0;
 }
 
 // Copies of a batch may have been corrected differently, so the key has its start as it was before.
-Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch)
+bool receipts_add(Sql *sql, const Pfleet__Batch *batch)
 {
     int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
     g_autofree char *host = batch_host_name(batch);
     int64_t second = original_ns / NS_PER_SECOND;
 
     if (receipts_contain(sql, host, original_ns, batch->id)) {
-        return RECEIPT_REPEAT;
-    }
-    Marks marks = marks_read(sql);
-    if (batch->start_ns < marks.of[MARK_RECEIPTS]) {
-        return RECEIPT_TOO_OLD;
+        return false;
     }
     SQL_RUN(sql, "INSERT INTO receipts (second, print, shift) VALUES (?, ?, ?)", sql_int(second),
-            print_of(host, original_ns, batch->id),
+            fingerprint(host, original_ns, batch->id),
             sql_int(batch->start_ns / NS_PER_SECOND - second));
-    mark_set(sql, MARK_RECEIPT_COUNT, marks.of[MARK_RECEIPT_COUNT] + 1);
-    return RECEIPT_NEW;
+    mark_set(sql, MARK_RECEIPT_COUNT, marks_read(sql).of[MARK_RECEIPT_COUNT] + 1);
+    return true;
 }
 
 int64_t receipts_first_ns(Sql *sql)

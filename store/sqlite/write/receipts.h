@@ -4,20 +4,14 @@
 #include "model/message.h"
 #include "store/sqlite/sql.h"
 
-typedef enum {
-    RECEIPT_NEW,
-    RECEIPT_REPEAT,
-    RECEIPT_TOO_OLD, // those of its time have expired, so it could be either
-} Receipt;
-
 // `original_ns` is the batch's start before any correction.
 bool receipts_contain(Sql *sql, const char *host, int64_t original_ns, ProtobufCBinaryData id);
 
-// Notes the batch if it is new.
-Receipt receipts_add(Sql *sql, const Pfleet__Batch *batch);
+// Records the batch. Returns false if it is a repeat.
+bool receipts_add(Sql *sql, const Pfleet__Batch *batch);
 
 // These two go by the batches' corrected starts. The first is END_OF_TIME_NS if there are none.
 int64_t receipts_first_ns(Sql *sql);
 
-// Forgets at most so many of those before a moment.
+// Forgets at most `limit` of those before a moment, and raises their cutoff.
 void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit);

@@ -8,17 +8,16 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "store/disk.h"
-#include "store/expired.h"
 #include "store/maintenance.h"
+#include "store/maintenance/expiry.h"
 #include "store/sqlite/format/database.h"
 #include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/schema.h"
 #include "store/sqlite/handle.h"
-#include "store/sqlite/write/hosts.h"
+#include "store/sqlite/write/file_space.h"
 #include "store/sqlite/write/ingest.h"
 #include "store/sqlite/write/receipts.h"
 #include "store/sqlite/write/repair.h"
-#include "store/sqlite/write/size_limit.h"
 
 bool store_is_being_written(const char *path)
 {
@@ -86,7 +85,8 @@ static bool in_transaction(const FileStore *store)
     return sqlite3_get_autocommit(store->sql->connection) == 0;
 }
 
-// Looking costs a pass over the dictionary, and the damage may be elsewhere.
+// A repair reads the whole dictionary, and the damage may be elsewhere, so it is tried once a
+// minute.
 static bool repair_if_due(FileStore *store)
 {
     int64_t now_ns = clock_monotonic_ns();
@@ -142,33 +142,34 @@ static bool commit(Store *base, GError **error)
     return store_check_write(store, error);
 }
 
+// Earlier writes are committed before a refusal, so that they do not fail with it.
 static bool make_room(FileStore *store, bool is_for_batch, GError **error)
 {
-    Room room = room_measure(store->sql, store->size_max);
-    bool is_full = is_for_batch && room_is_full(&room);
-    bool is_disk_full = is_for_batch && room_disk_is_full(&room);
-    bool is_log_long = room_log_is_long(store->sql, &room);
+    FileSpace space = file_space_measure(store->sql, store->size_max);
+    bool is_full = is_for_batch && file_space_is_full(&space);
+    bool is_disk_full = is_for_batch && file_space_disk_is_full(&space);
+    bool is_log_long = file_space_log_is_long(store->sql, &space);
 
     if ((is_full || is_disk_full || is_log_long) && !commit(&store->base, error)) {
         return false;
     }
-    if (!in_transaction(store) && room_checkpoint_pages(&room) != store->checkpoint_pages) {
-        room_enforce(store->sql, &room);
-        store->checkpoint_pages = room_checkpoint_pages(&room);
+    if (!in_transaction(store) && file_space_checkpoint_pages(&space) != store->checkpoint_pages) {
+        file_space_limit_log(store->sql, &space);
+        store->checkpoint_pages = file_space_checkpoint_pages(&space);
     }
     if (is_disk_full) {
         sql_fail(store->sql, "the disk is full\nhint: " DISK_SHORT_HINT);
     }
     if (is_log_long) {
-        room_empty_log(store->sql);
-        is_log_long = room_log_is_long(store->sql, &room);
+        file_space_empty_log(store->sql);
+        is_log_long = file_space_log_is_long(store->sql, &space);
     }
     return store_check_write(store, error) &&
            (!(is_full || is_log_long) ||
             fail(error, ERROR_FAILED,
                  "cannot write to %s: it is at its limit of %s bytes until %s\n"
                  "hint: if this lasts, raise --max-size",
-                 store->path, sum_format_grouped((Sum)room.size_max).text,
+                 store->path, sum_format_grouped((Sum)space.size_max).text,
                  is_full ? "old data has expired" : "its readers have finished"));
 }
 
@@ -181,7 +182,7 @@ static bool begin(FileStore *store, bool is_for_batch, GError **error)
         SQL_RUN(store->sql, "BEGIN IMMEDIATE");
         schema_upgrade(store->sql);
         int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
-        if (data_version != store->data_version) {
+        if (data_version != store->data_version) { // another process may have removed cached rows
             forget_caches(store);
         }
         store->data_version = data_version;
@@ -199,6 +200,7 @@ bool store_begin_growing(FileStore *store, GError **error)
     return begin(store, true, error);
 }
 
+// The dictionary stamps each name with the day on first use, so a later day needs a fresh one.
 static void add_new_batch(FileStore *store, const Pfleet__Batch *batch)
 {
     int64_t day = batch->start_ns / NS_PER_DAY;
@@ -221,35 +223,29 @@ static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
     if (!store_begin_growing(store, error)) {
         return false;
     }
-    if (batch->capture[0] == '\0' && batch->start_ns < cutoffs_read(store->sql).of[TIER_YEAR]) {
-        return store_check_write(store, error) && fail_as_expired(batch->start_ns, error);
-    }
-    Receipt receipt = receipts_add(store->sql, batch);
+    ExpiryCutoffs cutoffs = cutoffs_read(store->sql);
 
-    if (receipt == RECEIPT_NEW) {
+    if (!store_check_write(store, error) || !expiry_check_batch(&cutoffs, batch, error)) {
+        return false;
+    }
+    if (receipts_add(store->sql, batch)) {
         add_new_batch(store, batch);
     }
-    return store_check_write(store, error) &&
-           (receipt != RECEIPT_TOO_OLD || fail_as_possible_repeat(batch->start_ns, error));
+    return store_check_write(store, error);
 }
 
-static GStrv retire_hosts(Store *base, const Pfleet__Retire *retire, GStrv allowed, GError **error)
+static bool retire_hosts(Store *base, GStrv hosts, GError **error)
 {
     FileStore *store = file_store(base);
 
     if (!store_begin(store, error)) {
-        return NULL;
+        return false;
     }
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    g_autoptr(GArray) hosts =
-        hosts_matching(store->sql, HOSTS_CONTINUOUS, retire->globs, retire->n_globs, allowed);
-
-    for (size_t i = 0; i < hosts->len; i++) {
-        const HostName *host = &g_array_index(hosts, HostName, i);
-        SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired (host) VALUES (?)", sql_int(host->id));
-        g_strv_builder_add(names, host->name);
+    for (char **name = hosts; *name != NULL; name++) {
+        SQL_RUN(store->sql, "INSERT OR IGNORE INTO retired SELECT id FROM names WHERE text = ?",
+                sql_text(*name));
     }
-    return store_check_write(store, error) ? g_strv_builder_end(names) : NULL;
+    return store_check_write(store, error);
 }
 
 static Store *open_reader(Store *store, GError **error)

@@ -4,7 +4,7 @@
 #include "store/sqlite/format/checksum.h"
 #include "store/sqlite/format/uploaded_symbols.h"
 #include "store/sqlite/handle.h"
-#include "store/sqlite/write/size_limit.h"
+#include "store/sqlite/write/file_space.h"
 
 enum {
     DAYS_AWAITING_DATA = 7, // symbols may be uploaded before any batch of their build arrives
@@ -85,8 +85,8 @@ static bool check_share(const FileStore *store, GError **error)
     if (!store->has_size_max) {
         return true;
     }
-    Room room = room_measure(store->sql, store->size_max);
-    int64_t share = room.pages_max * room.page_size / SHARE_OF_FILE;
+    FileSpace space = file_space_measure(store->sql, store->size_max);
+    int64_t share = space.pages_max * space.page_size / SHARE_OF_FILE;
 
     return SQL_NUMBER(store->sql, "SELECT sum(length(data)) FROM supplied") <= share ||
            fail(error, ERROR_INVALID,

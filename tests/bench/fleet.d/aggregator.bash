@@ -48,11 +48,11 @@ aggregator_cpu_ns() {
     cpu_used "$aggregator"
 }
 
-upkeep_cpu_ns() {
+maintenance_cpu_ns() {
     local task name ns=0
 
     for task in "/proc/$aggregator"/task/*; do
-        if read -r name 2>/dev/null <"$task/comm" && [[ $name == upkeep ]]; then
+        if read -r name 2>/dev/null <"$task/comm" && [[ $name == maintenance ]]; then
             read -r ns _ <"$task/schedstat"
         fi
     done
@@ -61,7 +61,7 @@ upkeep_cpu_ns() {
 
 # Without roll-ups, which run whenever a window ends.
 serving_cpu_ns() {
-    echo $(($(aggregator_cpu_ns) - $(upkeep_cpu_ns)))
+    echo $(($(aggregator_cpu_ns) - $(maintenance_cpu_ns)))
 }
 
 aggregator_peak_kb() {

@@ -1,4 +1,4 @@
-#include "aggregator/capture/registry.h"
+#include "aggregator/capture/agent_registry.h"
 
 #include <xxhash.h>
 
@@ -14,7 +14,7 @@ enum {
     LABEL_OVERHEAD = 64
 };
 
-struct Registry {
+struct AgentRegistry {
     Access *access;
     GHashTable *agents;
     size_t size;
@@ -32,21 +32,22 @@ static gboolean is_same_id(const void *id, const void *other)
     return memcmp(id, other, sizeof(AgentId)) == 0;
 }
 
-GHashTable *agent_table_new(GDestroyNotify free_value)
+GHashTable *agent_registry_new_table(GDestroyNotify free_value)
 {
     return g_hash_table_new_full(hash_id, is_same_id, NULL, free_value);
 }
 
-static Agent *agent_new(const PendingRequest *pending, const char *host, const Pfleet__Hello *hello)
+static RegisteredAgent *agent_new(const PendingRequest *pending, const char *host,
+                                  const Pfleet__Hello *hello)
 {
-    Agent *agent = g_new(Agent, 1);
+    RegisteredAgent *agent = g_new(RegisteredAgent, 1);
 
-    *agent = (Agent){
+    *agent = (RegisteredAgent){
         .id = {pending->peer.key, hello->instance},
         .pending = {pending->listener, pending->peer},
         .host = g_strdup(host),
         .labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .size = 2 * sizeof(Agent) + strlen(host),
+        .size = 2 * sizeof(RegisteredAgent) + strlen(host),
     };
     for (size_t i = 0; i < MIN(hello->n_labels, BATCH_LABELS_MAX); i++) {
         const Pfleet__Label *label = hello->labels[i];
@@ -60,39 +61,41 @@ static Agent *agent_new(const PendingRequest *pending, const char *host, const P
 
 static void agent_free(void *pointer)
 {
-    Agent *agent = pointer;
+    RegisteredAgent *agent = pointer;
 
     g_hash_table_unref(agent->labels);
     g_free(agent->host);
     g_free(agent);
 }
 
-Registry *registry_new(Access *access)
+AgentRegistry *agent_registry_new(Access *access)
 {
-    Registry registry = {access, agent_table_new(agent_free), .sweep_size = SWEEP_SIZE_LEAST};
+    AgentRegistry registry = {access, agent_registry_new_table(agent_free),
+                              .sweep_size = SWEEP_SIZE_LEAST};
 
     return g_memdup2(&registry, sizeof registry);
 }
 
-void registry_free(Registry *registry)
+void agent_registry_free(AgentRegistry *registry)
 {
     g_hash_table_unref(registry->agents);
     g_free(registry);
 }
 
-// ZeroMQ tells of a closed connection only when something is sent to it.
+// ZeroMQ reports a closed connection only when something is sent to it.
 static gboolean forget_if_gone(void *id, void *value, void *context)
 {
-    Registry *registry = context;
-    const Agent *agent = value;
+    AgentRegistry *registry = context;
+    const RegisteredAgent *agent = value;
     bool is_gone = !pending_request_progress(&agent->pending, 0);
 
     registry->size -= is_gone ? agent->size : 0;
     return is_gone;
 }
 
-// Only when the registry has doubled or is full, and not too often, so that a hello stays cheap.
-static void sweep_if_due(Registry *registry)
+// Looking for agents that are gone costs a message to each. To keep a hello cheap, it is done only
+// when the registry has doubled or is full, and at most every 10 seconds.
+static void sweep_if_due(AgentRegistry *registry)
 {
     int64_t now_ns = clock_monotonic_ns();
 
@@ -104,16 +107,16 @@ static void sweep_if_due(Registry *registry)
     }
 }
 
-void registry_enrol(Registry *registry, const PendingRequest *pending, const char *host,
-                    const Pfleet__Hello *hello)
+void agent_registry_add(AgentRegistry *registry, const PendingRequest *pending, const char *host,
+                        const Pfleet__Hello *hello)
 {
     sweep_if_due(registry);
-    Agent *agent = agent_new(pending, host, hello);
-    const Agent *earlier = g_hash_table_lookup(registry->agents, &agent->id);
+    RegisteredAgent *agent = agent_new(pending, host, hello);
+    const RegisteredAgent *earlier = g_hash_table_lookup(registry->agents, &agent->id);
     size_t others_size = registry->size - (earlier != NULL ? earlier->size : 0);
 
     if (others_size >= REGISTRY_SIZE_MAX) {
-        complain_of_full_registry(host);
+        rate_limited_log("captures will not reach %s: the list of connected agents is full", host);
         agent_free(agent);
         return;
     }
@@ -121,7 +124,8 @@ void registry_enrol(Registry *registry, const PendingRequest *pending, const cha
     g_hash_table_replace(registry->agents, &agent->id, agent);
 }
 
-static bool is_selected(const Agent *agent, const Pfleet__CaptureRequest *request, GStrv allowed)
+static bool is_selected(const RegisteredAgent *agent, const Pfleet__CaptureRequest *request,
+                        GStrv allowed)
 {
     for (size_t i = 0; i < request->n_selectors; i++) {
         const Pfleet__Selector *selector = request->selectors[i];
@@ -134,19 +138,21 @@ static bool is_selected(const Agent *agent, const Pfleet__CaptureRequest *reques
     return text_matches_any(allowed, g_strv_length(allowed), agent->host);
 }
 
-const Agent *registry_select_one(const Registry *registry, const AgentId *id,
-                                 const Pfleet__CaptureRequest *request, GStrv allowed)
+const RegisteredAgent *agent_registry_select_one(const AgentRegistry *registry, const AgentId *id,
+                                                 const Pfleet__CaptureRequest *request,
+                                                 GStrv allowed)
 {
-    const Agent *agent = g_hash_table_lookup(registry->agents, id);
+    const RegisteredAgent *agent = g_hash_table_lookup(registry->agents, id);
 
     return agent != NULL && is_selected(agent, request, allowed) ? agent : NULL;
 }
 
-GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *request, GStrv allowed)
+GPtrArray *agent_registry_select(AgentRegistry *registry, const Pfleet__CaptureRequest *request,
+                                 GStrv allowed)
 {
     GPtrArray *selected = g_ptr_array_new();
     GHashTableIter iterator;
-    Agent *agent = NULL;
+    RegisteredAgent *agent = NULL;
 
     g_hash_table_iter_init(&iterator, registry->agents);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&agent)) {
@@ -162,9 +168,9 @@ GPtrArray *registry_select(Registry *registry, const Pfleet__CaptureRequest *req
     return selected;
 }
 
-void registry_send(Registry *registry, const AgentId *id, Pfleet__Envelope *message)
+void agent_registry_send(AgentRegistry *registry, const AgentId *id, Pfleet__Envelope *message)
 {
-    const Agent *agent = g_hash_table_lookup(registry->agents, id);
+    const RegisteredAgent *agent = g_hash_table_lookup(registry->agents, id);
 
     if (agent != NULL && access_find(registry->access, &id->key, NULL) != NULL) {
         pending_request_answer(&agent->pending, message);

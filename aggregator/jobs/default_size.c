@@ -1,4 +1,4 @@
-#include "aggregator/jobs/size_limit.h"
+#include "aggregator/jobs/default_size.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include "store/disk.h"
 #include "store/retention.h"
 
-// A limit under which the database that is already there would lose nothing: a fifth more than its
-// size, and the log's part.
+// Returns a limit under which the existing database would lose nothing: a fifth more than its size,
+// plus the part that is reserved for the write-ahead log.
 static int64_t bytes_needed_now(const char *state)
 {
     g_autofree char *path = g_build_filename(state, "fleet.db", NULL);
@@ -31,7 +31,7 @@ static bool read_limit(const char *path, uint64_t *size_max, GError **error)
                 RETENTION_SIZE_MIN / MIB, path);
 }
 
-bool size_limit_default(const char *state, uint64_t *size_max, GError **error)
+bool default_size_load(const char *state, uint64_t *size_max, GError **error)
 {
     g_autofree char *path = g_build_filename(state, "max-size", NULL);
 

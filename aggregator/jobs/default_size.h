@@ -7,4 +7,4 @@
 
 // Reads STATE/max-size, or else chooses a limit from the free space and writes it there. On a disk
 // that is nearly full, the choice is left to a later start. Fails if the file is malformed.
-bool size_limit_default(const char *state, uint64_t *size_max, GError **error);
+bool default_size_load(const char *state, uint64_t *size_max, GError **error);

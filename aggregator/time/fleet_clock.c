@@ -1,4 +1,4 @@
-#include "aggregator/time/timekeeper.h"
+#include "aggregator/time/fleet_clock.h"
 
 #include <inttypes.h>
 
@@ -7,12 +7,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "store/expired.h"
-#include "store/levels.h"
+#include "store/maintenance/expiry.h"
 #include "store/snapshot.h"
 #include "store/time_ranges.h"
 
-// A batch from further in the future would outstay every limit of age.
+// A batch from further in the future is refused, because it would be kept for too long.
 #define LEAD_MAX_NS NS_PER_DAY
 
 // Expiry that is late by less than this, as after a reboot, is not worth a message.
@@ -21,8 +20,8 @@
 #define SAVE_INTERVAL_NS (10 * NS_PER_MINUTE)
 #define HOST_LOG_INTERVAL_NS (10 * NS_PER_MINUTE)
 
-#define HOLD_LOCK(keeper)                                                                          \
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(keeper)->mutex)
+#define HOLD_LOCK(clock)                                                                           \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(clock)->mutex)
 
 // The file `clock` is one line of these numbers. The two moments are as of that uptime.
 typedef enum {
@@ -32,15 +31,15 @@ typedef enum {
     SAVED_CONFIRMED,
     SAVED_MADE_UP,
     SAVED_COUNT,
-} SavedField;
+} SavedClockField;
 
 typedef enum {
-    TROUBLE_NONE,
-    TROUBLE_OWN_CLOCK,
-    TROUBLE_UNCONFIRMED,
-} Trouble;
+    CLOCK_PROBLEM_NONE,
+    CLOCK_PROBLEM_OWN_CLOCK,
+    CLOCK_PROBLEM_UNCONFIRMED,
+} ClockProblem;
 
-struct Timekeeper {
+struct FleetClock {
     char *path;
     Retention retention;
 
@@ -50,7 +49,7 @@ struct Timekeeper {
 
     GMutex mutex; // for what follows
     FleetTime time;
-    Trouble logged;
+    ClockProblem logged;
     int64_t next_host_log_ns; // an uptime
 };
 
@@ -82,27 +81,27 @@ static void resume(FleetTime *time, const int64_t saved[SAVED_COUNT])
     }
 }
 
-Timekeeper *timekeeper_new(const char *state, const Retention *retention)
+FleetClock *fleet_clock_new(const char *state, const Retention *retention)
 {
-    Timekeeper *keeper = g_new0(Timekeeper, 1);
+    FleetClock *clock = g_new0(FleetClock, 1);
     int64_t saved[SAVED_COUNT];
 
-    keeper->path = g_build_filename(state, "clock", NULL);
-    keeper->retention = *retention;
-    g_mutex_init(&keeper->mutex);
-    keeper->time = fleet_time_new(clock_boot_id(), clock_uptime_ns(), clock_wall_ns());
-    keeper->knows_last_time = read_saved(keeper->path, saved);
-    if (keeper->knows_last_time) {
-        resume(&keeper->time, saved);
+    clock->path = g_build_filename(state, "clock", NULL);
+    clock->retention = *retention;
+    g_mutex_init(&clock->mutex);
+    clock->time = fleet_time_new(clock_boot_id(), clock_uptime_ns(), clock_wall_ns());
+    clock->knows_last_time = read_saved(clock->path, saved);
+    if (clock->knows_last_time) {
+        resume(&clock->time, saved);
     }
-    return keeper;
+    return clock;
 }
 
-void timekeeper_free(Timekeeper *keeper)
+void fleet_clock_free(FleetClock *clock)
 {
-    g_mutex_clear(&keeper->mutex);
-    g_free(keeper->path);
-    g_free(keeper);
+    g_mutex_clear(&clock->mutex);
+    g_free(clock->path);
+    g_free(clock);
 }
 
 static Short describe_offset(int64_t offset_ns)
@@ -123,22 +122,23 @@ static int64_t expiry_delay_ns(const FleetTime *time)
     return fleet_time_now_ns(time) - fleet_time_confirmed_ns(time);
 }
 
-static Trouble find_trouble(const FleetTime *time)
+static ClockProblem find_problem(const FleetTime *time)
 {
     if (ABS(own_offset_ns(time)) > CLOCK_TOLERANCE_NS) {
-        return TROUBLE_OWN_CLOCK;
+        return CLOCK_PROBLEM_OWN_CLOCK;
     }
-    return expiry_delay_ns(time) > NOTABLE_DELAY_NS ? TROUBLE_UNCONFIRMED : TROUBLE_NONE;
+    return expiry_delay_ns(time) > NOTABLE_DELAY_NS ? CLOCK_PROBLEM_UNCONFIRMED
+                                                    : CLOCK_PROBLEM_NONE;
 }
 
-static char *describe_trouble(const FleetTime *time)
+static char *describe_problem(const FleetTime *time)
 {
-    switch (find_trouble(time)) {
-    case TROUBLE_OWN_CLOCK:
+    switch (find_problem(time)) {
+    case CLOCK_PROBLEM_OWN_CLOCK:
         return g_strdup_printf("the aggregator's clock is %s the fleet's time, and is not used\n"
                                "hint: run NTP on the aggregator's machine",
                                describe_offset(own_offset_ns(time)).text);
-    case TROUBLE_UNCONFIRMED:
+    case CLOCK_PROBLEM_UNCONFIRMED:
         return g_strdup_printf(
             "the aggregator's clock is %s the last confirmed time, so data expires that much "
             "later\n"
@@ -149,30 +149,30 @@ static char *describe_trouble(const FleetTime *time)
     }
 }
 
-// The lock is held.
-static void update(Timekeeper *keeper)
+// The caller holds the lock.
+static void update(FleetClock *clock)
 {
-    fleet_time_update(&keeper->time, clock_uptime_ns(), clock_wall_ns());
+    fleet_time_update(&clock->time, clock_uptime_ns(), clock_wall_ns());
 
-    Trouble trouble = find_trouble(&keeper->time);
-    if (trouble != keeper->logged) {
-        g_autofree char *message = describe_trouble(&keeper->time);
+    ClockProblem problem = find_problem(&clock->time);
+    if (problem != clock->logged) {
+        g_autofree char *message = describe_problem(&clock->time);
         log_line("%s", message ?: "the aggregator's clock agrees with the fleet's time again");
-        keeper->logged = trouble;
+        clock->logged = problem;
     }
 }
 
-static FleetTime read_time(Timekeeper *keeper)
+static FleetTime read_time(FleetClock *clock)
 {
-    HOLD_LOCK(keeper);
+    HOLD_LOCK(clock);
 
-    update(keeper);
-    return keeper->time;
+    update(clock);
+    return clock->time;
 }
 
-TrustedTime timekeeper_read(Timekeeper *keeper)
+TrustedTime fleet_clock_read(FleetClock *clock)
 {
-    FleetTime time = read_time(keeper);
+    FleetTime time = read_time(clock);
 
     return (TrustedTime){
         .now_ns = fleet_time_now_ns(&time),
@@ -181,26 +181,27 @@ TrustedTime timekeeper_read(Timekeeper *keeper)
     };
 }
 
-char *timekeeper_trouble(Timekeeper *keeper)
+char *fleet_clock_problem(FleetClock *clock)
 {
-    FleetTime time = read_time(keeper);
+    FleetTime time = read_time(clock);
 
-    return describe_trouble(&time);
+    return describe_problem(&time);
 }
 
-void timekeeper_add_notice(Timekeeper *keeper, Pfleet__Reply *reply, Arena *arena)
+void fleet_clock_add_notice(FleetClock *clock, Pfleet__Reply *reply, Arena *arena)
 {
-    g_autofree char *trouble = timekeeper_trouble(keeper);
+    g_autofree char *problem = fleet_clock_problem(clock);
 
-    if (trouble != NULL) {
-        g_autoptr(GString) line = g_string_new(trouble);
+    if (problem != NULL) {
+        g_autoptr(GString) line = g_string_new(problem);
         g_string_replace(line, "\nhint: ", "; ", 0);
         MESSAGE_APPEND(arena, reply, notices, arena_strdup(arena, line->str));
     }
 }
 
-// A store may hold batches from up to LEAD_MAX_NS ahead, which say nothing against the clock.
-static bool resume_from_store(Timekeeper *keeper, Store *store, GError **error)
+// A store may hold batches from up to LEAD_MAX_NS ahead, so only later ones cast doubt on the
+// clock.
+static bool resume_from_store(FleetClock *clock, Store *store, GError **error)
 {
     g_autoptr(StoreCatalog) catalog = store_catalog(store, NULL, error);
     g_autoptr(GArray) captures = catalog != NULL ? store_captures(store, error) : NULL;
@@ -212,13 +213,13 @@ static bool resume_from_store(Timekeeper *keeper, Store *store, GError **error)
     if (captures->len > 0) {
         newest_ns = MAX(newest_ns, g_array_index(captures, CaptureOutline, 0).start_ns);
     }
-    HOLD_LOCK(keeper);
-    update(keeper);
-    int64_t now_ns = fleet_time_now_ns(&keeper->time);
+    HOLD_LOCK(clock);
+    update(clock);
+    int64_t now_ns = fleet_time_now_ns(&clock->time);
     if (newest_ns > 0 && newest_ns < now_ns) {
-        fleet_time_resume_after(&keeper->time, newest_ns);
+        fleet_time_resume_after(&clock->time, newest_ns);
     } else if (newest_ns > now_ns + LEAD_MAX_NS) {
-        fleet_time_note_stored(&keeper->time, newest_ns);
+        fleet_time_note_stored(&clock->time, newest_ns);
     }
     return true;
 }
@@ -230,56 +231,52 @@ static bool is_worth_saving(const FleetTime *time, const FleetTime *saved)
            ABS(time->confirmed_ns - saved->confirmed_ns) > NS_PER_MINUTE;
 }
 
-bool timekeeper_save(Timekeeper *keeper, Store *store, GError **error)
+bool fleet_clock_save(FleetClock *clock, Store *store, GError **error)
 {
-    if (!keeper->knows_last_time && !resume_from_store(keeper, store, error)) {
+    if (!clock->knows_last_time && !resume_from_store(clock, store, error)) {
         return false;
     }
-    keeper->knows_last_time = true;
+    clock->knows_last_time = true;
 
-    FleetTime time = read_time(keeper);
-    if (is_worth_saving(&time, &keeper->saved)) {
+    FleetTime time = read_time(clock);
+    if (is_worth_saving(&time, &clock->saved)) {
         g_autofree char *line =
             g_strdup_printf("%" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n",
                             time.readings[0].boot_id, time.uptime_ns,
                             time.is_lower_bound ? 0 : time.trusted_ns + time.uptime_ns,
                             time.confirmed_ns + time.uptime_ns, time.made_up_ns);
         // A full disk must not stop expiry, and an older file only confirms less.
-        file_write_private(keeper->path, line, strlen(line), NULL);
-        keeper->saved = time;
+        file_write_private(clock->path, line, strlen(line), NULL);
+        clock->saved = time;
     }
     return true;
 }
 
-bool timekeeper_add_hello(Timekeeper *keeper, const char *host, const Pfleet__Hello *hello)
+bool fleet_clock_add_hello(FleetClock *clock, const char *host, const Pfleet__Hello *hello)
 {
     if (hello->time_ns <= 0 || hello->time_ns >= END_OF_TIME_NS) {
         return false;
     }
-    HOLD_LOCK(keeper);
-    FleetTime *time = &keeper->time;
+    HOLD_LOCK(clock);
+    FleetTime *time = &clock->time;
 
-    update(keeper);
+    update(clock);
     fleet_time_add_reading(time, hello->boot_id, g_str_hash(host), hello->time_ns);
-    update(keeper);
+    update(clock);
 
     int64_t offset_ns = hello->time_ns - fleet_time_now_ns(time);
-    if (ABS(offset_ns) > CLOCK_TOLERANCE_NS && time->uptime_ns >= keeper->next_host_log_ns) {
+    if (ABS(offset_ns) > CLOCK_TOLERANCE_NS && time->uptime_ns >= clock->next_host_log_ns) {
         log_line("the clock of %s is %s the fleet's time, so its batches are corrected\n"
                  "hint: run NTP there; `pfleet hosts` shows every such host",
                  host, describe_offset(offset_ns).text);
-        keeper->next_host_log_ns = time->uptime_ns + HOST_LOG_INTERVAL_NS;
+        clock->next_host_log_ns = time->uptime_ns + HOST_LOG_INTERVAL_NS;
     }
     return true;
 }
 
-static bool check_start(const Timekeeper *keeper, bool is_capture, int64_t start_ns, GError **error)
+static bool check_start(const FleetClock *clock, bool is_capture, int64_t start_ns, GError **error)
 {
-    const Retention *retention = &keeper->retention;
-    int64_t life_ns = is_capture ? retention->capture_life_ns : retention->life_ns[TIER_YEAR];
-    int64_t oldest_ns = round_down(fleet_time_confirmed_ns(&keeper->time) - life_ns,
-                                   is_capture ? 1 : tiers[TIER_YEAR].step_ns);
-    int64_t lead_ns = start_ns - fleet_time_now_ns(&keeper->time);
+    int64_t lead_ns = start_ns - fleet_time_now_ns(&clock->time);
 
     if (lead_ns > LEAD_MAX_NS) {
         return fail(error, ERROR_INVALID,
@@ -287,35 +284,36 @@ static bool check_start(const Timekeeper *keeper, bool is_capture, int64_t start
                     "hint: check both hosts' clocks",
                     duration_format(lead_ns).text);
     }
-    return start_ns >= oldest_ns || fail_as_expired(start_ns, error);
+    return expiry_check_start(&clock->retention, fleet_time_confirmed_ns(&clock->time), is_capture,
+                              start_ns, error);
 }
 
-bool timekeeper_admit_batch(Timekeeper *keeper, const Pfleet__Batch *batch, GError **error)
+bool fleet_clock_admit_batch(FleetClock *clock, const Pfleet__Batch *batch, GError **error)
 {
-    HOLD_LOCK(keeper);
+    HOLD_LOCK(clock);
     bool is_capture = batch->capture[0] != '\0';
     int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
     Sum original_end_ns = (Sum)original_ns + (Sum)(batch_end_ns(batch) - batch->start_ns);
     GError *refusal = NULL;
 
-    update(keeper);
-    bool was_doubtful = fleet_time_is_doubtful(&keeper->time);
-    fleet_time_add_batch(&keeper->time, batch->boot_id,
+    update(clock);
+    bool was_doubtful = fleet_time_is_doubtful(&clock->time);
+    fleet_time_add_batch(&clock->time, batch->boot_id,
                          (int64_t)MIN(original_end_ns, END_OF_TIME_NS));
-    if (check_start(keeper, is_capture, batch->start_ns, &refusal)) {
+    if (check_start(clock, is_capture, batch->start_ns, &refusal)) {
         return true;
     }
     // An agent that was told no time, or one that has since been outvoted, must keep the batch.
     bool is_uncorrected =
-        was_doubtful && batch->boot_id != 0 && batch->start_ns > fleet_time_now_ns(&keeper->time);
-    if (is_uncorrected || check_start(keeper, is_capture, original_ns, NULL)) {
+        was_doubtful && batch->boot_id != 0 && batch->start_ns > fleet_time_now_ns(&clock->time);
+    if (is_uncorrected || check_start(clock, is_capture, original_ns, NULL)) {
         refusal->code = ERROR_DENIED;
     }
     g_propagate_error(error, refusal);
     return false;
 }
 
-void timekeeper_review_refusal(const Pfleet__Batch *batch, GError *refusal)
+void fleet_clock_review_refusal(const Pfleet__Batch *batch, GError *refusal)
 {
     int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
 
