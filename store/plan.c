@@ -14,7 +14,7 @@ static const struct {
                       "select and sort whole groups, as --label service=NAME does"},
     [DETAIL_STACKS] =
         {LEVEL_HOUR, TIER_1H,
-         "stacks, with the exe, cgroup, labels and other details of processes,",
+         "stacks and the details of processes, such as exe, cgroup and labels,",
          "use only service, comm, dso and sym, and both of the last two with --children"},
     [DETAIL_BATCHES] = {LEVEL_BATCH, TIER_BATCH, "pid, tid, srcline, srcfile and address",
                         "leave those keys out"},

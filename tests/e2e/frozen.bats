@@ -66,6 +66,16 @@ assert_fleet() {
         '["retired",3,"eu-1"]' hosts "$@" "${ALL[@]}"
 }
 
+# assert_services FLAG...: the release stored no services, but its stacks have their cgroups.
+assert_services() {
+    local clock=(report "$@" -e cpu-clock) rows='[.events[0].rows[] | [.service, .samples]]'
+
+    shows "$rows" '[["shop",11200],["postgresql",20000]]' \
+        "${clock[@]}" --since 2024-05-27 --until 2024-05-28 --sort service
+    shows '[.events[0].rows[] | [.language, .samples]]' '[["native",10320],["kernel",880]]' \
+        "${clock[@]}" --since 2024-05-27 --until 2024-05-28 --service shop --sort language
+}
+
 has_rolled_up_its_batches() {
     [[ $(sqlite3 -readonly state/fleet.db 'SELECT count(*) FROM todo WHERE level = 0') == 0 ]]
 }
@@ -84,6 +94,7 @@ has_rolled_up_its_batches() {
 
 @test "an aggregator's database opens, and an aggregator carries on with it" {
     assert_fleet -i fleet.db
+    assert_services -i fleet.db
     mv fleet.db state
     serve
     wait_until has_rolled_up_its_batches
@@ -93,6 +104,18 @@ has_rolled_up_its_batches() {
     echo 'main;new 7' | pfleet import --key operator.key --name web1 --time '2024-06-01 11:58' -
     assert_fleet
     shows '.events[0].period' 7 report "${ALL[@]}" -e samples
+}
+
+@test "old summaries give their hosts' services, say so, and take new batches beside them" {
+    local old=(report -i fleet.db -e cpu-clock --since 2024-01-01 --until 2024-05-13 --sort service)
+
+    shows '[.events[0].rows[] | [.service, .samples]]' '[["shop",22400],["db",40000]]' "${old[@]}"
+    assert_contains "$(pfleet "${old[@]}" 2>&1)" "counts under its host's label service"
+
+    echo 'main;new 7' | pfleet import -o fleet.db --name new --label service=fresh --time '2024-06-01 11:58' -
+    shows '[.events[0].rows[] | [.service, .period]]' '[["fresh",7]]' \
+        report -i fleet.db -e samples "${ALL[@]}" --sort service
+    assert_services -i fleet.db
 }
 
 @test "an aggregator's database moves, with its counts of dropped batches" {
@@ -130,6 +153,7 @@ has_rolled_up_its_batches() {
             $'postgres;main;ExecScan 32000000000\npostgres;main;ExecScan;evalexpr 8000000000'
     }
     assert_cluster
+    assert_services
 
     # It has had this import before, so the ids must be what they were.
     pfleet import --key operator.key fleet.db

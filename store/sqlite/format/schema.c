@@ -9,6 +9,9 @@
 
 // A column marked "name" holds an id of `names`, or 0 for unknown. A column `day` holds the latest
 // day since 1970 of the data that uses the row.
+//
+// This text, comments included, is what files of the first release hold, so it never changes.
+// docs/internals/storage.md tells what format 2 puts into the same columns.
 static const char format_1[] =
     "CREATE TABLE names (\n"
     "  id INTEGER PRIMARY KEY, day INTEGER NOT NULL, text TEXT NOT NULL UNIQUE,\n"
@@ -110,7 +113,7 @@ static const char format_1[] =
 
     "CREATE TABLE chunks (\n"
     "  id INTEGER PRIMARY KEY, tree INTEGER NOT NULL,\n"
-    "  part INTEGER NOT NULL, -- 0 for frames, 1 for nodes, 2 for sites, 3 for calls\n"
+    "  part INTEGER NOT NULL, -- 0 for frames, 1 for nodes, 2 for sites\n"
     "  position INTEGER NOT NULL, end INTEGER NOT NULL, -- items before it, and up to its end\n"
     "  data BLOB NOT NULL,\n"
     "  UNIQUE (tree, part, position));\n"

@@ -1,0 +1,301 @@
+// How long a store keeps each key, and what it says once one has expired. store_model_test.c checks
+// the values of the keys at large.
+#include "base/error.h"
+#include "model/batch_check.h"
+#include "model/spans.h"
+#include "store/replay.h"
+#include "store/snapshot.h"
+#include "tests/support/any_store.h"
+#include "tests/support/store_fixture.h"
+
+#define BUILD "aa11"
+#define CONTAINER "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define WHOLE_DAY "since=-43200 until=43200 "
+
+// Days after which only that tier is left, with the default retention.
+enum {
+    AGE_OF_HOURS = 3,
+    AGE_OF_YEAR = 40,
+};
+
+typedef struct {
+    Store *store;
+    Arena *arena;
+    const Pfleet__Reply *reply; // the last
+} KeysFixture;
+
+static void set_up(KeysFixture *fixture, const void *data)
+{
+    g_autofree char *path = fixture_path("fleet.db");
+
+    *fixture = (KeysFixture){any_store_open(path, STORE_FLEET), arena_new()};
+}
+
+static void tear_down(KeysFixture *fixture, const void *data)
+{
+    arena_free(fixture->arena);
+    store_close(fixture->store);
+}
+
+static void age_by(KeysFixture *fixture, int64_t days)
+{
+    int64_t now_ns = FIXTURE_NOON_NS + days * NS_PER_DAY + NS_PER_MINUTE;
+
+    fixture_store(fixture->store, fixture_batch("clock", days * 86400));
+    fixture_do_jobs(fixture->store, &RETENTION_DEFAULT, now_ns, SIZE_MAX);
+}
+
+static BatchBuilder *start_batch(const char *host, char *label)
+{
+    HostMetadata metadata = {host, (char *[]){label, NULL}};
+    BatchBuilder *builder = batch_builder_new(&metadata, FIXTURE_NOON_NS, 10 * NS_PER_SECOND);
+
+    batch_add_series(builder, "cpu-clock", "ns", 0);
+    return builder;
+}
+
+static void add_process(BatchBuilder *builder, const char *cgroup, Attributes attributes,
+                        uint64_t count)
+{
+    TaskInfo task = {7, 7, "worker", "tool", .cgroup = cgroup, .attributes = attributes};
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = "main"});
+    SampleKey key = {1, batch_add_task(builder, &task), batch_add_stack(builder, 0, function)};
+
+    batch_add_samples(builder, key, count, count);
+}
+
+// "CELL=SAMPLES ...", by the last key; the samples are the children's if they are asked for.
+static const char *rows_of(KeysFixture *fixture, const char *words)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    fixture->reply = fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__ROWS, words);
+    for (size_t i = 0; i < fixture->reply->profiles[0]->n_rows; i++) {
+        const Pfleet__Row *row = fixture->reply->profiles[0]->rows[i];
+        g_string_append_printf(text, "%s%s=%s", i > 0 ? " " : "", row->cells[row->n_cells - 1],
+                               sum_format((row->children ?: row->self)->samples).text);
+    }
+    return arena_strdup(fixture->arena, text->str);
+}
+
+static bool has_notice(const KeysFixture *fixture, const char *part)
+{
+    for (size_t i = 0; i < fixture->reply->n_notices; i++) {
+        if (strstr(fixture->reply->notices[i], part) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void assert_expired(KeysFixture *fixture, const char *words)
+{
+    g_autoptr(GError) error = NULL;
+
+    fixture_ask(fixture->store, fixture->arena, PFLEET__VIEW__ROWS, words, &error);
+    fixture_assert_error(error, ERROR_NO_DATA, "*have expired (tier 1h)*");
+}
+
+static void services_last_and_scopes_do_not(KeysFixture *fixture, const void *data)
+{
+    BatchBuilder *labelled = start_batch("web1", "service=shop");
+    BatchBuilder *plain = start_batch("desk", NULL);
+    const char *services = "own=16 nginx=8 shop=6 tool=1";
+
+    add_process(labelled, "/system.slice/nginx.service", (const char *[]){"service", "own", NULL},
+                16);
+    add_process(labelled, "/system.slice/nginx.service", NULL, 8);
+    add_process(labelled, "/user.slice/session-4.scope", NULL, 4);
+    add_process(labelled, "/docker/" CONTAINER, NULL, 2);
+    add_process(plain, "/", NULL, 1);
+    fixture_store(fixture->store, labelled);
+    fixture_store(fixture->store, plain);
+
+    age_by(fixture, AGE_OF_HOURS);
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=service"), ==, services);
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=unit"), ==,
+                    "nginx.service=24 session-4.scope=4 =3");
+    g_assert_false(has_notice(fixture, "unknown"));
+
+    age_by(fixture, AGE_OF_YEAR);
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=service"), ==, services);
+    g_assert_false(has_notice(fixture, "unknown"));
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "service=nginx key=language"), ==, "native=8");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.service=shop key=comm"), ==, "worker=30");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=unit"), ==, "nginx.service=24 =7");
+    g_assert_true(has_notice(fixture, "a unit that is not like *.service may count as unknown"));
+    assert_expired(fixture, WHOLE_DAY "key=container");
+}
+
+static void a_label_of_a_process_comes_first(KeysFixture *fixture, const void *data)
+{
+    BatchBuilder *mixed = start_batch("web1", "tenant=host");
+    BatchBuilder *plain = start_batch("db1", "zone=east");
+
+    add_process(mixed, "/", (const char *[]){"label.tenant", "acme", NULL}, 4);
+    add_process(mixed, "/", NULL, 2);
+    add_process(plain, "/", NULL, 1);
+    fixture_store(fixture->store, mixed);
+    fixture_store(fixture->store, plain);
+
+    age_by(fixture, AGE_OF_HOURS);
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=label.tenant"), ==, "acme=4 host=2 =1");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.tenant=acme key=host"), ==, "web1=4");
+    g_assert_cmpuint(fixture->reply->n_hosts, ==, 1);
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.tenant=host key=host"), ==, "web1=2");
+
+    age_by(fixture, AGE_OF_YEAR);
+    assert_expired(fixture, WHOLE_DAY "key=label.tenant");
+    assert_expired(fixture, WHOLE_DAY "label.tenant=host key=sym");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=label.zone"), ==, "=6 east=1");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "host=db1 key=label.tenant"), ==, "=1");
+    fixture->reply = fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__HOSTS,
+                                   WHOLE_DAY "label.tenant=host");
+    g_assert_cmpuint(fixture->reply->n_statuses, ==, 1);
+}
+
+static void labels_past_those_that_a_host_lists_are_found(KeysFixture *fixture, const void *data)
+{
+    BatchBuilder *builder = start_batch("web1", NULL);
+
+    for (int i = 0; i < 2 * BATCH_LABELS_MAX; i++) {
+        add_process(builder, "/", (const char *[]){short_printf("label.k%d", i).text, "v", NULL},
+                    1);
+    }
+    fixture_store(fixture->store, builder);
+    for (int i = BATCH_LABELS_MAX - 2; i < BATCH_LABELS_MAX + 2; i++) {
+        g_assert_cmpstr(rows_of(fixture, short_printf("key=label.k%d", i).text), ==, "=127 v=1");
+    }
+}
+
+// main, declared at line 3, calls at line 5 a function without a name, which calls leaf.
+static void store_calls(KeysFixture *fixture)
+{
+    BatchBuilder *builder = start_batch("web1", NULL);
+    const FunctionInfo functions[] = {
+        {PFLEET__KIND__USER, "app", BUILD, "main", .start_line = 3},
+        {PFLEET__KIND__USER, "app", BUILD, NULL, 0x200},
+        {PFLEET__KIND__USER, "app", BUILD, "leaf", .start_line = 20},
+    };
+    uint32_t sites[] = {batch_add_site(builder, 0, "main.c", 5),
+                        batch_add_site(builder, 0x210, NULL, 0),
+                        batch_add_site(builder, 0x304, "leaf.c", 21)};
+    SampleKey key = {.series = 1};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        key.stack = batch_add_call(builder, key.stack, key.site,
+                                   batch_add_function(builder, &functions[i]));
+        key.site = sites[i];
+    }
+    batch_add_samples(builder, key, 1, 1);
+    fixture_store(fixture->store, builder);
+}
+
+// "NAME FILE:LINE START_LINE ADDRESS;" for each frame of the one stack.
+static const char *stack_with_lines(KeysFixture *fixture)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    fixture->reply =
+        fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__STACKS, WHOLE_DAY "lines=1");
+    const Pfleet__Tree *tree = fixture->reply->profiles[0]->tree;
+    for (size_t i = 0; i < tree->n_frame; i++) {
+        const Pfleet__Frame *frame = tree->frames[tree->frame[i] - 1];
+        g_string_append_printf(text, "%s %s:%u %u %x;", frame->name, frame->file, frame->line,
+                               frame->start_line, (unsigned)frame->address);
+    }
+    return arena_strdup(fixture->arena, text->str);
+}
+
+static void uploaded_symbols_give_callers_lines(KeysFixture *fixture, const void *data)
+{
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(Span));
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new();
+    Pfleet__SymbolsAdded added = PFLEET__SYMBOLS_ADDED__INIT;
+
+    store_calls(fixture);
+    g_assert_cmpstr(rows_of(fixture, "children=1 key=srcline"), ==, "=1 leaf.c:21=1 main.c:5=1");
+    g_assert_cmpstr(rows_of(fixture, "children=1 key=address"), ==, "=1 0x210=1 0x304=1");
+
+    pieces_add_spans(pieces, fixture->arena, BUILD,
+                     g_array_append_vals(lines, &(Span){0x20c, 8, "work.c", 12}, 1));
+    g_assert_true(
+        store_add_symbols(fixture->store, pieces->pdata[0], FIXTURE_NOON_NS, &added, NULL));
+    g_assert_true(store_commit(fixture->store, NULL));
+    g_assert_cmpstr(rows_of(fixture, "children=1 key=srcline"), ==,
+                    "leaf.c:21=1 main.c:5=1 work.c:12=1");
+    g_assert_cmpstr(stack_with_lines(fixture), ==,
+                    "main main.c:5 3 0;app+0x200 work.c:12 0 210;leaf leaf.c:21 20 0;");
+}
+
+static void stacks_outlast_their_lines(KeysFixture *fixture, const void *data)
+{
+    store_calls(fixture);
+    stack_with_lines(fixture);
+    g_assert_false(has_notice(fixture, "no source lines"));
+
+    age_by(fixture, AGE_OF_HOURS);
+    g_assert_cmpstr(stack_with_lines(fixture), ==, "main :0 0 0;app+0x200 :0 0 0;leaf :0 0 0;");
+    g_assert_true(has_notice(fixture, "no source lines"));
+}
+
+static void assert_gauge_and_sum(Store *store)
+{
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(store, &(Filter){.until_ns = INT64_MAX}, &(Grouping){0}, NULL);
+    const GArray *events = snapshot_coverage(snapshot)->events;
+    const EventCoverage *gauge = &g_array_index(events, EventCoverage, 0);
+
+    g_assert_cmpuint(events->len, ==, 2);
+    g_assert_true(gauge[0].is_gauge && gauge[0].samples == 2);
+    g_assert_true(!gauge[1].is_gauge && gauge[1].samples == 1);
+    g_assert_cmpstr(gauge->unit, ==, "bytes");
+}
+
+static bool add_replayed(void *store, Pfleet__Batch *batch, GError **error)
+{
+    return batch_check(batch, error) && store_add(store, batch, error);
+}
+
+static void a_gauge_is_never_added_to_a_sum(KeysFixture *fixture, const void *data)
+{
+    for (uint64_t count = 1; count <= 2; count++) {
+        BatchBuilder *builder = fixture_batch("web1", (int64_t)count * 10);
+        uint32_t series = batch_add_series(builder, "heap", "bytes", 0);
+        if (count == 2) {
+            batch_mark_gauge(builder, series);
+        }
+        fixture_samples(builder, series, "main", count, 100);
+        fixture_store(fixture->store, builder);
+    }
+    age_by(fixture, AGE_OF_HOURS);
+    assert_gauge_and_sum(fixture->store);
+
+    if (!any_store_is_clickhouse()) {
+        g_autoptr(Store) copy = store_open_scratch(NULL);
+        ReplayOptions options = {.sink = add_replayed, .context = copy};
+        g_assert_true(store_replay(fixture->store, &options, &(int64_t){0}, NULL));
+        assert_gauge_and_sum(copy);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(KeysFixture *fixture, const void *data);
+    } tests[] = {
+        {"/keys/services-last-and-scopes-do-not", services_last_and_scopes_do_not},
+        {"/keys/a-label-of-a-process-comes-first", a_label_of_a_process_comes_first},
+        {"/keys/many-labels-are-found", labels_past_those_that_a_host_lists_are_found},
+        {"/keys/uploaded-symbols-give-callers-lines", uploaded_symbols_give_callers_lines},
+        {"/keys/stacks-outlast-their-lines", stacks_outlast_their_lines},
+        {"/keys/a-gauge-is-never-added-to-a-sum", a_gauge_is_never_added_to_a_sum},
+    };
+
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(tests); i++) {
+        g_test_add(tests[i].name, KeysFixture, NULL, set_up, tests[i].run, tear_down);
+    }
+    return g_test_run();
+}
