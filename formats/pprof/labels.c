@@ -59,7 +59,6 @@ struct PprofLabels {
     uint64_t samples;
     LabelKey keys[KEYS_MAX];
     size_t key_count;
-    GHashTable *keys_by_name;
     bool has_more_keys;
     const char *attributes[2 * BATCH_ATTRIBUTES_MAX + 1];
 };
@@ -70,23 +69,32 @@ void pprof_labels_free(PprofLabels *labels)
         tuple_table_free(labels->keys[i].values);
         g_free(labels->keys[i].attribute);
     }
-    g_hash_table_unref(labels->keys_by_name);
     g_free(labels);
 }
 
-// NULL if the profile has too many keys.
+// NULL if the profile has too many keys. Most profiles have each string once, so the addresses of
+// names are compared before their text.
 static LabelKey *find_or_add_key(PprofLabels *labels, const char *name)
 {
-    LabelKey *key = g_hash_table_lookup(labels->keys_by_name, name);
+    LabelKey *end = labels->keys + labels->key_count;
 
-    if (key == NULL && labels->key_count < KEYS_MAX) {
-        key = &labels->keys[labels->key_count++];
-        key->name = name;
-        key->values = tuple_table_new(sizeof(LabelValue), sizeof(LabelValue));
-        g_hash_table_insert(labels->keys_by_name, (char *)name, key);
+    for (LabelKey *key = labels->keys; key < end; key++) {
+        if (key->name == name) {
+            return key;
+        }
     }
-    labels->has_more_keys |= key == NULL;
-    return key;
+    for (LabelKey *key = labels->keys; key < end; key++) {
+        if (strcmp(key->name, name) == 0) {
+            return key;
+        }
+    }
+    if (labels->key_count == KEYS_MAX) {
+        labels->has_more_keys = true;
+        return NULL;
+    }
+    labels->key_count++;
+    *end = (LabelKey){name, .values = tuple_table_new(sizeof(LabelValue), sizeof(LabelValue))};
+    return end;
 }
 
 static void read_label(PprofLabels *labels, const PprofField *field)
@@ -196,7 +204,6 @@ PprofLabels *pprof_labels_read(PprofTables *tables, const char *path, GError **e
     size_t attribute_count = 0;
 
     labels->tables = tables;
-    labels->keys_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     if (!pprof_visit(path, NULL, count_values, labels, error)) {
         return NULL;
     }
