@@ -237,8 +237,8 @@ static void choose_range(ParsedQuery *parsed, const QuerySetting *setting,
     parsed->filter.until_ns = MAX(query->until != NULL ? query->until->ns : until_ns, 0);
 }
 
-void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
-                         const StoreCatalog *catalog)
+void parsed_query_apply_defaults(ParsedQuery *parsed, const QuerySetting *setting,
+                                 const StoreCatalog *catalog)
 {
     Filter *filter = &parsed->filter;
 

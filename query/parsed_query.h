@@ -24,8 +24,8 @@ typedef struct {
 bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError **error);
 
 // Chooses the range and the length of a bucket, where the query gives none.
-void parsed_query_settle(ParsedQuery *parsed, const QuerySetting *setting,
-                         const StoreCatalog *catalog);
+void parsed_query_apply_defaults(ParsedQuery *parsed, const QuerySetting *setting,
+                                 const StoreCatalog *catalog);
 
 // Opens the query's snapshot. That may change its keys and conditions, as key_planning.h tells.
 Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, GError **error);

@@ -74,7 +74,7 @@ static bool answer_from_snapshot(ReplyBuilder builder, ParsedQuery *parsed,
         !events_check_known(&builder, error)) {
         return false;
     }
-    parsed_query_settle(parsed, setting, catalog);
+    parsed_query_apply_defaults(parsed, setting, catalog);
 
     g_autoptr(Snapshot) snapshot = parsed_query_open(parsed, builder.store, error);
     if (snapshot == NULL) {
