@@ -158,6 +158,45 @@ static void unused_names_expire(World *world, const void *data)
     g_assert_cmpuint(weight_of(world, "sym=stays"), ==, 2);
 }
 
+static void add_with_lines(World *world, int64_t second)
+{
+    BatchBuilder *builder = fixture_batch("web1", second);
+    uint32_t function = batch_add_function(builder, &(FunctionInfo){.dso = "app", .name = "f"});
+    uint32_t call_site = batch_add_site(builder, 0x10, "app.c", 1);
+    SampleKey key = {
+        .series = batch_add_series(builder, "cpu-clock", "ns", 0),
+        .stack =
+            batch_add_call(builder, batch_add_stack(builder, 0, function), call_site, function),
+        .site = batch_add_site(builder, 0x20, "app.c", 2),
+    };
+
+    batch_add_samples(builder, key, 1, 1);
+    fixture_store(world->store, builder);
+}
+
+static int64_t count_trees_with_lines(World *world)
+{
+    return SQL_NUMBER(file_store(world->store)->sql,
+                      "SELECT count(DISTINCT tree) FROM chunks WHERE part >= 2");
+}
+
+// The cutoff of batches comes to lie between the two that share the second tree.
+static void lines_go_with_the_last_batch_of_their_hour(World *world, const void *data)
+{
+    add_with_lines(world, 0);
+    add_with_lines(world, DAY_SECONDS);
+    add_with_lines(world, DAY_SECONDS + 1800);
+    world->retention.life_ns[TIER_BATCH] = NS_PER_DAY - 10 * NS_PER_MINUTE;
+    age_to(world, 2);
+    g_assert_cmpint(count_trees_with_lines(world), ==, 1);
+    g_assert_cmpuint(weight_of(world, "key=srcline srcline=app.c:2"), ==, 1);
+
+    add_with_lines(world, 10);
+    age_to(world, 3);
+    g_assert_cmpint(count_trees_with_lines(world), ==, 0);
+    g_assert_cmpuint(weight_of(world, "focus=f"), ==, 4);
+}
+
 static void a_repeat_is_known_after_its_batch_has_gone(World *world, const void *data)
 {
     g_autoptr(BatchBuilder) builder = batch_of("web1", 0, "main", 1);
@@ -340,6 +379,7 @@ int main(int argc, char **argv)
         {"/retention/details-expire-in-turn", details_expire_in_turn},
         {"/retention/an-empty-answer-tells-of-expiry", an_empty_answer_tells_of_expiry},
         {"/retention/unused-names-expire", unused_names_expire},
+        {"/retention/lines-go-with-batches", lines_go_with_the_last_batch_of_their_hour},
         {"/retention/a-repeat-is-known-after-its-batch",
          a_repeat_is_known_after_its_batch_has_gone},
         {"/retention/a-clock-far-ahead-hides-nothing", a_clock_far_ahead_does_not_hide_later_data},

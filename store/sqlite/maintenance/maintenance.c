@@ -18,7 +18,7 @@ enum {
 typedef struct {
     MaintenanceJob base;
     Sweep *sweep;
-    Rollup *rollup;
+    FileRollup *rollup;
     PendingRollup failed;
     int64_t failed_ns; // 0 unless a roll-up has failed
     Expiry expiry;

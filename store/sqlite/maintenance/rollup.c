@@ -11,7 +11,7 @@ enum {
     BYTES_MAX = 48 << 20,
 };
 
-struct Rollup {
+struct FileRollup {
     PendingRollup pending;
     size_t taken; // how many of `windows` this job deals with
     Arena *arena;
@@ -21,7 +21,7 @@ struct Rollup {
     GArray *chunks;      // JoinedChunk
 };
 
-void rollup_free(Rollup *rollup)
+void rollup_free(FileRollup *rollup)
 {
     for (size_t i = 0; i < rollup->chunks->len; i++) {
         g_bytes_unref(g_array_index(rollup->chunks, JoinedChunk, i).data);
@@ -34,13 +34,13 @@ void rollup_free(Rollup *rollup)
     g_free(rollup);
 }
 
-static Window *window_at(const Rollup *rollup, size_t index)
+static Window *window_at(const FileRollup *rollup, size_t index)
 {
     return &g_array_index(rollup->windows, Window, index);
 }
 
 // A group rollup only makes queries quicker, so it is left out if there is no room for it.
-static void prepare_group_rollup(Sql *sql, Rollup *rollup, const FileSpace *space)
+static void prepare_group_rollup(Sql *sql, FileRollup *rollup, const FileSpace *space)
 {
     g_autoptr(Draft) group_rollup = draft_new();
 
@@ -61,7 +61,7 @@ static void prepare_group_rollup(Sql *sql, Rollup *rollup, const FileSpace *spac
     rollup->taken = rollup->windows->len;
 }
 
-static void group_windows(Rollup *rollup)
+static void group_windows(FileRollup *rollup)
 {
     g_autoptr(GHashTable) by_signature =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -79,7 +79,7 @@ static void group_windows(Rollup *rollup)
 }
 
 // A host is done whole or not at all, so that it gets one window, unless it alone is too much.
-static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_max)
+static void leave_surplus(FileRollup *rollup, size_t windows_max, uint64_t samples_max)
 {
     uint64_t samples = 0;
     size_t drafts = 0;
@@ -98,7 +98,7 @@ static void leave_surplus(Rollup *rollup, size_t windows_max, uint64_t samples_m
     g_ptr_array_set_size(rollup->drafts, (int)drafts);
 }
 
-static bool has_chunks_of(const Rollup *rollup, int64_t tree)
+static bool has_chunks_of(const FileRollup *rollup, int64_t tree)
 {
     for (size_t i = 0; i < rollup->chunks->len; i++) {
         if (g_array_index(rollup->chunks, JoinedChunk, i).tree == tree) {
@@ -108,7 +108,7 @@ static bool has_chunks_of(const Rollup *rollup, int64_t tree)
     return false;
 }
 
-static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
+static void join_chunks(Sql *sql, FileRollup *rollup, const Draft *draft)
 {
     for (size_t i = 0; i < draft->series->len; i++) {
         int64_t tree = g_array_index(draft->series, DraftSeries, i).reading.tree;
@@ -124,7 +124,7 @@ static void join_chunks(Sql *sql, Rollup *rollup, const Draft *draft)
 
 // A day's windows have no samples of their own, so their group rollup is made with them. That is a
 // summary, which stays small however many samples it has.
-static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64_t samples_max)
+static void prepare_windows(Sql *sql, FileRollup *rollup, size_t windows_max, uint64_t samples_max)
 {
     Level level = rollup->pending.level + 1;
     bool keeps_stacks =
@@ -145,7 +145,7 @@ static void prepare_windows(Sql *sql, Rollup *rollup, size_t windows_max, uint64
     }
 }
 
-bool rollup_fits(const Rollup *rollup, const FileSpace *space)
+bool rollup_fits(const FileRollup *rollup, const FileSpace *space)
 {
     size_t bytes = rollup->group_rollup != NULL ? draft_bytes(rollup->group_rollup) : 0;
 
@@ -157,7 +157,7 @@ bool rollup_fits(const Rollup *rollup, const FileSpace *space)
                MIN(space->log_max / 2, BYTES_MAX)); // pages are seldom full
 }
 
-static void prepare_roll(Sql *sql, Rollup *rollup, const FileSpace *space)
+static void prepare_roll(Sql *sql, FileRollup *rollup, const FileSpace *space)
 {
     size_t step = (size_t)file_space_step(space);
 
@@ -170,12 +170,12 @@ static void prepare_roll(Sql *sql, Rollup *rollup, const FileSpace *space)
     }
 }
 
-Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const FileSpace *space)
+FileRollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const FileSpace *space)
 {
-    Rollup *rollup = g_new(Rollup, 1);
+    FileRollup *rollup = g_new(FileRollup, 1);
     Arena *arena = arena_new();
 
-    *rollup = (Rollup){
+    *rollup = (FileRollup){
         .pending = *pending,
         .arena = arena,
         .windows = windows_read(sql, pending_rollup_range(pending), SIZE_MAX, arena),
@@ -186,7 +186,7 @@ Rollup *rollup_prepare(Sql *sql, const PendingRollup *pending, const FileSpace *
     return rollup;
 }
 
-static void store_group_rollup(Sql *sql, const Rollup *rollup)
+static void store_group_rollup(Sql *sql, const FileRollup *rollup)
 {
     const GPtrArray *members = rollup->group_rollup->sources;
     int64_t group_rollup =
@@ -197,7 +197,7 @@ static void store_group_rollup(Sql *sql, const Rollup *rollup)
     }
 }
 
-static void store_windows(Sql *sql, const Rollup *rollup)
+static void store_windows(Sql *sql, const FileRollup *rollup)
 {
     Level level = rollup->pending.level + 1;
     int64_t group_rollup =
@@ -218,7 +218,7 @@ static void store_windows(Sql *sql, const Rollup *rollup)
     }
 }
 
-void rollup_apply(Sql *sql, const Rollup *rollup)
+void rollup_apply(Sql *sql, const FileRollup *rollup)
 {
     if (rollup->pending.job == JOB_ROLL) {
         store_windows(sql, rollup);

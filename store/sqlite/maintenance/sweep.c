@@ -97,13 +97,35 @@ static size_t remove_some_windows(Sql *sql, WindowRange range, int64_t limit)
     return windows->len;
 }
 
+// Only batches refer to a tree's source lines and addresses, so those go with the last batch of
+// the tree's hour. The present hour keeps them, since its next batch would only start a new tree.
+static void remove_unused_sites(FileStore *store, const Sweep *sweep, int64_t since_ns)
+{
+    int64_t until_ns =
+        MIN(round_up(level_cutoff_ns(sweep, LEVEL_BATCH), NS_PER_HOUR), sweep->now_ns);
+    g_auto(SqlRows) trees =
+        SQL_ROWS(store->sql,
+                 "SELECT id FROM trees WHERE hour >= ?1 / ?3 AND hour < ?2 / ?3 AND capture = 0 "
+                 "AND NOT EXISTS (SELECT 1 FROM windows WHERE level = 0 "
+                 "AND start_ns >= hour * ?3 AND start_ns < (hour + 1) * ?3)",
+                 sql_int(since_ns), sql_int(until_ns), sql_int(NS_PER_HOUR));
+
+    while (sql_next(&trees)) {
+        store_drop_sites(store, sql_column_int(&trees, 0));
+    }
+}
+
 static void remove_windows(FileStore *store, const Sweep *sweep, int64_t level)
 {
     WindowRange range = {(Level)level, 0, level_cutoff_ns(sweep, (Level)level),
                          .which = WINDOWS_ROLLED};
+    int64_t first_ns = level_first_start_ns(store->sql, range.level, 0);
 
     remove_some_windows(store->sql, range,
                         sweep->step / (level == LEVEL_HOUR ? PAGES_PER_LARGE_ROW : 1));
+    if (level == LEVEL_BATCH) {
+        remove_unused_sites(store, sweep, first_ns);
+    }
 }
 
 static void find_capture(Sql *sql, Sweep *sweep)

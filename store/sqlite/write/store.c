@@ -37,12 +37,24 @@ static void forget_caches(FileStore *store)
     store_forget_names(store);
 }
 
-void store_drop_tree(FileStore *store, int64_t tree)
+static void close_tree(FileStore *store, int64_t tree)
 {
     if (store->open_trees != NULL) {
         open_trees_forget(store->open_trees, tree);
     }
+}
+
+void store_drop_tree(FileStore *store, int64_t tree)
+{
+    close_tree(store, tree);
     tree_delete(store->sql, tree);
+}
+
+void store_drop_sites(FileStore *store, int64_t tree)
+{
+    close_tree(store, tree);
+    SQL_RUN(store->sql, "UPDATE trees SET sealed = 1 WHERE id = ?", sql_int(tree));
+    tree_delete_sites(store->sql, tree);
 }
 
 void store_drop_capture(FileStore *store, uint32_t capture)
