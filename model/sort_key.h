@@ -36,6 +36,8 @@ typedef enum {
     SCOPE_SITE,
 } KeyScope;
 
+#define SCOPE_COUNT (SCOPE_SITE + 1)
+
 // How long a store can tell samples apart by a key. Keys of SCOPE_BATCH last as long as any data.
 typedef enum {
     KEPT_WITH_STACKS,    // until the tier 1h expires

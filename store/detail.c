@@ -66,11 +66,6 @@ bool detail_has_thread_ids(const Filter *filter, const Grouping *grouping)
     return uses_key(filter, grouping, KEY_PID) || uses_key(filter, grouping, KEY_TID);
 }
 
-bool detail_has_fallbacks(const Filter *filter, const Grouping *grouping)
-{
-    return uses_key(filter, grouping, KEY_SERVICE) || uses_key(filter, grouping, KEY_LABEL);
-}
-
 bool detail_has_lines(const Filter *filter, const Grouping *grouping)
 {
     return grouping->with_lines || uses_key(filter, grouping, KEY_SRCLINE) ||

@@ -33,8 +33,5 @@ bool grouping_separates_functions(const Grouping *grouping);
 // Whether it selects or groups by pid or tid.
 bool detail_has_thread_ids(const Filter *filter, const Grouping *grouping);
 
-// Whether a key of tasks can take its value from their host's labels.
-bool detail_has_fallbacks(const Filter *filter, const Grouping *grouping);
-
 // Whether it needs source files or lines, for which uploaded symbols must be looked up.
 bool detail_has_lines(const Filter *filter, const Grouping *grouping);

@@ -194,6 +194,22 @@ bool batch_has_call_sites(const Pfleet__Batch *batch)
            has_any(batch->functions->start_line, batch->functions->n_start_line);
 }
 
+BatchSite batch_site(const Pfleet__Batch *batch, uint32_t stack, uint32_t site, bool is_call)
+{
+    uint32_t function = batch->stacks->function[stack - 1] - 1;
+    BatchSite kept = {.start_line = OPTIONAL_CELL(batch->functions, start_line, function)};
+
+    if (site != 0) {
+        kept.file = batch->sites->file[site - 1];
+        kept.line = batch->sites->line[site - 1];
+        kept.address = batch->sites->address[site - 1];
+    }
+    if (is_call ? kept.address != 0 : site != 0) {
+        kept.build_id = batch->binaries->build_id[batch->functions->binary[function] - 1];
+    }
+    return kept;
+}
+
 static const ResolvedProcess *resolve_process(BatchEntries *entries, uint32_t cgroup, uint32_t last)
 {
     const Pfleet__Attributes *table = entries->batch->attributes;

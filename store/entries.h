@@ -35,6 +35,18 @@ const char *batch_entries_language(BatchEntries *entries, uint32_t function);
 bool batch_has_call_sites(const Pfleet__Batch *batch);
 
 typedef struct {
+    uint32_t build_id; // these two are numbers of the batch's strings
+    uint32_t file;
+    uint32_t line;
+    uint32_t start_line;
+    uint64_t address;
+} BatchSite;
+
+// What is kept of a site, which may be 0, in the function at the end of a stack. Only an address
+// depends on the build, so a call without one leaves that out, and stays the same across deploys.
+BatchSite batch_site(const Pfleet__Batch *batch, uint32_t stack, uint32_t site, bool is_call);
+
+typedef struct {
     // The thread's name, with those attributes that are kept with functions. Summaries keep this
     // entry and drop the rest of a task.
     const char *thread;

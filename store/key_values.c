@@ -4,9 +4,6 @@
 
 #include "base/cursor.h"
 
-// Packed values start with this, unless all are unknown, and each ends with a NUL.
-#define SOME_KNOWN "+"
-
 const char *host_info_value(const HostInfo *host_info, const SortKey *key)
 {
     switch (key->id) {
@@ -109,7 +106,7 @@ static void pack_value(GString *packed, const SortKey *key, KeyScope scope,
 
 static GString *empty_if_unknown(GString *packed)
 {
-    for (size_t i = strlen(SOME_KNOWN); i < packed->len; i++) {
+    for (size_t i = strlen(KEY_VALUES_START); i < packed->len; i++) {
         if (packed->str[i] != '\0') {
             return packed;
         }
@@ -119,7 +116,7 @@ static GString *empty_if_unknown(GString *packed)
 
 GString *key_values_pack(const Grouping *grouping, KeyScope scope, const KeySubject *subject)
 {
-    GString *packed = g_string_new(SOME_KNOWN);
+    GString *packed = g_string_new(KEY_VALUES_START);
 
     for (size_t i = 0; i < grouping->key_count; i++) {
         pack_value(packed, &grouping->keys[i], scope, subject);
@@ -131,7 +128,7 @@ GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *groupin
                                    const HostInfo *host_info)
 {
     KeySubject unknown_task = {host_info};
-    GString *packed = g_string_new(SOME_KNOWN);
+    GString *packed = g_string_new(KEY_VALUES_START);
 
     for (size_t i = 0; i < grouping->key_count; i++) {
         pack_value(packed, &grouping->keys[i], SCOPE_TASK, &unknown_task);
@@ -140,31 +137,6 @@ GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *groupin
         pack_value(packed, &filter->conditions[i].key, SCOPE_TASK, &unknown_task);
     }
     return empty_if_unknown(packed);
-}
-
-// `*at` is NULL if all values are unknown.
-static const char *next_value(const char **at)
-{
-    const char *value = *at ?: "";
-
-    *at = *at != NULL ? value + strlen(value) + 1 : NULL;
-    return value;
-}
-
-void key_values_unpack(const Grouping *grouping, KeyScope scope, const char *packed, SampleRow *row)
-{
-    const char *at = *packed != '\0' ? packed + strlen(SOME_KNOWN) : NULL;
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        if (grouping->keys[i].scope != scope) {
-            continue;
-        }
-        row->cells[i] = next_value(&at);
-        if (grouping->keys[i].id == KEY_SYM) {
-            row->kind = (Pfleet__Kind)*next_value(&at);
-            row->build_id = next_value(&at);
-        }
-    }
 }
 
 MergedFrame key_values_frame(const StoredFunction *function, const StoredFunction *owner,

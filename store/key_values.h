@@ -49,13 +49,11 @@ static inline bool task_has_ids(uint32_t pid, uint32_t tid, const char *comm)
 // Appends the value of any key but time, which is "" if it is unknown. NULL text counts as "".
 void key_value_append(GString *output, const SortKey *key, const KeySubject *subject);
 
-// The values of the grouping's keys of one scope, which may hold NULs. It is empty if all are
-// unknown. Functions of one name stay apart if their kinds or builds differ.
+// The values of the grouping's keys of one scope. They follow KEY_VALUES_START, and each ends with
+// a NUL; but if all are unknown, the result is empty. Functions of one name stay apart if their
+// kinds or builds differ, so those two follow the value of sym. read/row_cells.h unpacks them.
+#define KEY_VALUES_START "+"
 GString *key_values_pack(const Grouping *grouping, KeyScope scope, const KeySubject *subject);
-
-// Sets the row's cells of that scope, and its kind and build id, to point into `packed`.
-void key_values_unpack(const Grouping *grouping, KeyScope scope, const char *packed,
-                       SampleRow *row);
 
 // What a query's keys of SCOPE_TASK take from a host, packed likewise. Hosts for which this is the
 // same give the same values to the same tasks.

@@ -8,16 +8,16 @@ typedef struct {
     uint64_t *ranks;        // 0 for what is pruned already
     uint64_t *own_ranks;    // the same, but 0 unless a stack ends at the node
     uint64_t *lowest_below; // among its children; its own rank if it has none
-} Ranking;
+} NodeRanking;
 
-static void ranking_clear(Ranking *ranking)
+static void ranking_clear(NodeRanking *ranking)
 {
     g_free(ranking->lowest_below);
     g_free(ranking->own_ranks);
     g_free(ranking->ranks);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ranking, ranking_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeRanking, ranking_clear)
 
 static uint64_t rank_of(double weight, uint32_t node)
 {
@@ -28,11 +28,11 @@ static uint64_t rank_of(double weight, uint32_t node)
     return (uint64_t)bits << 32 | ~node;
 }
 
-static Ranking rank_nodes(const MergedTree *tree)
+static NodeRanking rank_nodes(const MergedTree *tree)
 {
     uint32_t count = merged_tree_node_count(tree);
-    Ranking ranking = {count, g_new(uint64_t, count + 1), g_new0(uint64_t, count + 1),
-                       g_new(uint64_t, count + 1)};
+    NodeRanking ranking = {count, g_new(uint64_t, count + 1), g_new0(uint64_t, count + 1),
+                           g_new(uint64_t, count + 1)};
     g_autofree double *weights = g_new0(double, count + 1);
 
     memset(ranking.lowest_below, 0xff, (count + 1) * sizeof(uint64_t));
@@ -50,7 +50,7 @@ static Ranking rank_nodes(const MergedTree *tree)
 }
 
 // A node that stays has a stack of its own if one ends there, and a pruned one if a child goes.
-static size_t stacks_left(const Ranking *ranking, uint64_t cut)
+static size_t stacks_left(const NodeRanking *ranking, uint64_t cut)
 {
     size_t stacks = 0;
 
@@ -61,7 +61,7 @@ static size_t stacks_left(const Ranking *ranking, uint64_t cut)
     return stacks;
 }
 
-static uint64_t lowest_cut(const Ranking *ranking, size_t stacks_max)
+static uint64_t lowest_cut(const NodeRanking *ranking, size_t stacks_max)
 {
     uint64_t low = 0; // leaves too many
     uint64_t high = INT64_MAX;
@@ -79,7 +79,7 @@ static uint64_t lowest_cut(const Ranking *ranking, size_t stacks_max)
 
 bool merged_tree_prune(MergedTree *tree, size_t stacks_max)
 {
-    g_auto(Ranking) ranking = rank_nodes(tree);
+    g_auto(NodeRanking) ranking = rank_nodes(tree);
 
     if (stacks_left(&ranking, 0) <= stacks_max) {
         return false;

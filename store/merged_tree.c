@@ -1,22 +1,10 @@
 #include "store/merged_tree.h"
 
+#include <string.h>
+
 #include "base/flat_map.h"
 #include "base/string_table.h"
 #include "base/tuple_table.h"
-
-typedef struct {
-    uint32_t kind;
-    uint32_t name;
-    uint32_t dso;
-    uint32_t build_id;
-    uint32_t key;
-    uint32_t language;
-    uint32_t file;
-    uint32_t line;
-    uint32_t start_line;
-    uint32_t address_low;
-    uint32_t address_high;
-} FrameKey;
 
 struct MergedTree {
     StringTable *strings;
@@ -31,7 +19,7 @@ MergedTree *merged_tree_new(void)
     MergedTree *tree = g_new0(MergedTree, 1);
 
     tree->strings = string_table_new();
-    tree->frames = tuple_table_new(sizeof(FrameKey), sizeof(FrameKey));
+    tree->frames = tuple_table_new(sizeof(MergedFrame), sizeof(MergedFrame));
     tree->nodes = g_array_new(false, false, sizeof(MergedNode));
     tree->node_numbers = flat_map_new(2);
     return tree;
@@ -46,23 +34,18 @@ void merged_tree_free(MergedTree *tree)
     g_free(tree);
 }
 
+// The tree has one copy of each text, so frames are equal if their bytes are.
 uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
 {
-    FrameKey key = {
-        .kind = frame.kind,
-        .name = string_table_intern(tree->strings, frame.name),
-        .dso = string_table_intern(tree->strings, frame.dso),
-        .build_id = string_table_intern(tree->strings, frame.build_id),
-        .key = string_table_intern(tree->strings, frame.key),
-        .language = string_table_intern(tree->strings, frame.language),
-        .file = string_table_intern(tree->strings, frame.file),
-        .line = frame.line,
-        .start_line = frame.start_line,
-        .address_low = (uint32_t)frame.address,
-        .address_high = (uint32_t)(frame.address >> 32),
-    };
+    const char **texts[] = {&frame.name, &frame.dso,      &frame.build_id,
+                            &frame.key,  &frame.language, &frame.file};
 
-    return tuple_table_intern(tree->frames, &key, NULL) + 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        *texts[i] = string_table_at(tree->strings, string_table_intern(tree->strings, *texts[i]));
+    }
+    memset((char *)&frame + sizeof frame.kind, 0,
+           offsetof(MergedFrame, name) - sizeof frame.kind); // padding
+    return tuple_table_intern(tree->frames, &frame, NULL) + 1;
 }
 
 uint32_t merged_tree_add_node(MergedTree *tree, uint32_t parent, uint32_t frame)
@@ -134,20 +117,7 @@ uint32_t merged_tree_node_count(const MergedTree *tree)
 
 MergedFrame merged_tree_frame(const MergedTree *tree, uint32_t frame)
 {
-    const FrameKey *key = tuple_table_at(tree->frames, frame - 1);
-
-    return (MergedFrame){
-        .kind = (Pfleet__Kind)key->kind,
-        .name = string_table_at(tree->strings, key->name),
-        .dso = string_table_at(tree->strings, key->dso),
-        .build_id = string_table_at(tree->strings, key->build_id),
-        .key = string_table_at(tree->strings, key->key),
-        .language = string_table_at(tree->strings, key->language),
-        .file = string_table_at(tree->strings, key->file),
-        .line = key->line,
-        .start_line = key->start_line,
-        .address = (uint64_t)key->address_high << 32 | key->address_low,
-    };
+    return *(const MergedFrame *)tuple_table_at(tree->frames, frame - 1);
 }
 
 const MergedNode *merged_tree_node(const MergedTree *tree, uint32_t node)

@@ -111,21 +111,17 @@ static void rank_nodes(const Pfleet__Stacks *stacks, StackIds *nodes)
     }
 }
 
-// The entry for a site in the function at the end of a stack, with its line and address if it is a
-// call. Only an address depends on the build, so a call without one leaves that out.
-static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t site, bool is_call)
+// The entry for a site in the function at the end of a stack. Only that of a call has its line and
+// address; a sample has columns for them, or else every instruction would be an entry.
+static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t number, bool is_call)
 {
-    const Pfleet__Batch *batch = rows->batch;
-    uint32_t function = batch->stacks->function[stack - 1] - 1;
-    uint32_t build_id = batch->binaries->build_id[batch->functions->binary[function] - 1];
+    BatchSite site = batch_site(rows->batch, stack, number, is_call);
     uint64_t numbers[SOURCE_PARTS] = {
-        [SOURCE_START_LINE] = OPTIONAL_CELL(batch->functions, start_line, function),
-        [SOURCE_LINE] = is_call && site != 0 ? batch->sites->line[site - 1] : 0,
-        [SOURCE_ADDRESS] = is_call && site != 0 ? batch->sites->address[site - 1] : 0,
+        [SOURCE_START_LINE] = site.start_line,
+        [SOURCE_LINE] = is_call ? site.line : 0,
+        [SOURCE_ADDRESS] = is_call ? site.address : 0,
     };
-    bool has_build = is_call ? numbers[SOURCE_ADDRESS] != 0 : site != 0;
-    const char *parts[SOURCE_PARTS] = {text_of(rows, has_build ? build_id : 0),
-                                       text_of(rows, site != 0 ? batch->sites->file[site - 1] : 0)};
+    const char *parts[SOURCE_PARTS] = {text_of(rows, site.build_id), text_of(rows, site.file)};
     Short digits[SOURCE_PARTS];
     size_t count = SOURCE_START_LINE;
 

@@ -13,8 +13,8 @@ typedef struct {
     uint64_t end_period;
     uint32_t stacks_partition; // these two are 0 if the level has no such rows, or no longer
     uint32_t summary_partition;
-    uint64_t snapshots; // of the range of hosts' ids
-} Rollup;
+    uint64_t host_ranges; // into so many the hosts' ids are divided, a statement for each
+} RunPlan;
 
 #define ARRAY_SUMS                                                                                 \
     "any(series_event), sumForEach(series_samples), sumForEach(series_lost), "                     \
@@ -23,7 +23,7 @@ typedef struct {
     "groupUniqArrayArray(notices)"
 
 // This fixes which windows the run takes: `sources` lists them for the statements that follow.
-static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t partition,
+static void write_windows(Cluster *cluster, const RunPlan *rollup, uint32_t partition,
                           const char *sources)
 {
     const ManifestEntry *run = rollup->run;
@@ -44,7 +44,7 @@ static void write_windows(Cluster *cluster, const Rollup *rollup, uint32_t parti
         run->level - 1, rollup->period, rollup->end_period, sources);
 }
 
-static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t partition)
+static void write_reported(Cluster *cluster, const RunPlan *rollup, uint32_t partition)
 {
     const ManifestEntry *run = rollup->run;
     g_autofree char *in_period =
@@ -64,25 +64,25 @@ static void write_reported(Cluster *cluster, const Rollup *rollup, uint32_t part
                 run->id);
 }
 
-// What follows the columns that both kinds of row have.
+// The SQL for the columns in which rows of stacks and of summaries differ.
 typedef struct {
     const char *program;
     const char *leaf;
     const char *frames;
-} Shape;
+} RowExpressions;
 
-static const Shape stacks = {"program", "leaf", "frames"};
+static const RowExpressions stacks = {"program", "leaf", "frames"};
 
 // For each function a summary has a row of its own samples, and one without a leaf of those that
 // only pass through it. So it reads as stacks of one frame, and the summary of one is itself.
-static const Shape summary = {
+static const RowExpressions summary = {
     "bitAnd(comm, 0)",
     "leaf * (leaf = (arrayJoin(arrayDistinct(arrayFilter(frame -> bitAnd(frame, 1) = 0, frames))) "
     "AS owner))",
     "[owner]",
 };
 
-static void write_samples(Cluster *server, const Rollup *rollup, const Shape *shape,
+static void write_samples(Cluster *server, const RunPlan *rollup, const RowExpressions *expressions,
                           uint32_t partition, const char *in_hosts)
 {
     const ManifestEntry *run = rollup->run;
@@ -102,20 +102,21 @@ static void write_samples(Cluster *server, const Rollup *rollup, const Shape *sh
         "GROUP BY event, host, new_window, comm, new_program, new_leaf, is_truncated, new_frames "
         "ORDER BY event, host, new_window, new_frames",
         partition, partition_kind(partition), rollup->period, run->start_ns, run->id,
-        shape->program, shape->leaf, shape->frames, run->level, rollup->period, run->id, in_hosts,
-        levels[run->level - 1].tier, rollup->period, rollup->end_period, in_hosts);
+        expressions->program, expressions->leaf, expressions->frames, run->level, rollup->period,
+        run->id, in_hosts, levels[run->level - 1].tier, rollup->period, rollup->end_period,
+        in_hosts);
 }
 
 // A host's samples are on one shard, so each server adds up its own, and none crosses the network.
 static void write_own_samples(Cluster *server, const void *context)
 {
-    const Rollup *rollup = context;
+    const RunPlan *rollup = context;
 
-    for (Sum snapshot = 0; snapshot < rollup->snapshots; snapshot++) {
+    for (Sum range = 0; range < rollup->host_ranges; range++) {
         g_autofree char *in_hosts =
             g_strdup_printf("host >= %" PRIu64 " AND host <= %" PRIu64,
-                            (uint64_t)((snapshot << 64) / rollup->snapshots),
-                            (uint64_t)(((snapshot + 1) << 64) / rollup->snapshots - 1));
+                            (uint64_t)((range << 64) / rollup->host_ranges),
+                            (uint64_t)(((range + 1) << 64) / rollup->host_ranges - 1));
         if (rollup->stacks_partition != 0) {
             write_samples(server, rollup, &stacks, rollup->stacks_partition, in_hosts);
         }
@@ -129,7 +130,7 @@ bool rollup_write(Cluster *cluster, const Metadata *cutoffs, ManifestEntry *run,
                   const char *sources)
 {
     const LevelInfo *level = &levels[run->level];
-    Rollup rollup = {run, minute_of(run->start_ns), minute_of(run->start_ns + level->period_ns)};
+    RunPlan rollup = {run, minute_of(run->start_ns), minute_of(run->start_ns + level->period_ns)};
 
     run->partition_ns = MAX(run->start_ns, metadata_cutoff_ns(cutoffs, level->tier));
     if (run->level == LEVEL_5M) {
@@ -148,7 +149,7 @@ bool rollup_write(Cluster *cluster, const Metadata *cutoffs, ManifestEntry *run,
                                     "SELECT uniq(host) FROM windows@ WHERE level = %" PRIu64
                                     " AND period = %" PRIu64 " AND run = %" PRIu64,
                                     run->level, rollup.period, run->id);
-    rollup.snapshots = (hosts + HOSTS_AT_ONCE - 1) / HOSTS_AT_ONCE;
+    rollup.host_ranges = (hosts + HOSTS_AT_ONCE - 1) / HOSTS_AT_ONCE;
     cluster_on_each_server(cluster, write_own_samples, &rollup);
     return hosts > 0;
 }

@@ -31,15 +31,21 @@ void dimensions_load(const Dimensions *dimensions, KeyScope scope, const Ids *id
     }
 }
 
+static const HostInfo *describe_host(ClusterSnapshot *snapshot, uint64_t id)
+{
+    HostInfo *host_info = arena_alloc(snapshot->arena, sizeof *host_info);
+
+    *host_info = cluster_dictionary_host_info(snapshot->dictionary, id);
+    return host_info;
+}
+
 static KeySubject describe_task(ClusterSnapshot *snapshot, const uint64_t *columns)
 {
     ClusterDictionary *dictionary = snapshot->dictionary;
     uint64_t ids = columns[TASK_COLUMN_THREAD] ^ THREAD_KNOWN;
-    HostInfo *host_info = arena_alloc(snapshot->arena, sizeof *host_info);
 
-    *host_info = cluster_dictionary_host_info(dictionary, columns[TASK_COLUMN_HOST_INFO]);
     return (KeySubject){
-        .host_info = host_info,
+        .host_info = describe_host(snapshot, columns[TASK_COLUMN_HOST_INFO]),
         .pid = (uint32_t)(ids >> 32),
         .tid = (uint32_t)ids,
         .has_ids = columns[TASK_COLUMN_THREAD] != 0,
@@ -100,6 +106,9 @@ static CodeSite describe_site(const Dimensions *dimensions, const uint64_t *colu
 
 KeySubject dimensions_describe(const Dimensions *dimensions, KeyScope scope, uint64_t id)
 {
+    if (scope == SCOPE_BATCH) {
+        return (KeySubject){describe_host(dimensions->snapshot, id)};
+    }
     if (scope == SCOPE_FUNCTION) {
         return (KeySubject){.function = describe_function(dimensions->snapshot, id)};
     }

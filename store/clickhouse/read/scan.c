@@ -1,6 +1,7 @@
 #include "store/clickhouse/read/scan.h"
 
 #include "store/clickhouse/read/classes.h"
+#include "store/read/row_cells.h"
 
 static void add_condition(Scan *scan, const char *condition)
 {
@@ -91,8 +92,10 @@ void scan_focus(Scan *scan, Globs globs, Globs dsos)
 
 static GString *pack_values(Scan *scan, KeyScope scope, uint64_t id)
 {
+    if (!grouping_has_scope(scan->grouping, scope)) {
+        return g_string_new(NULL);
+    }
     KeySubject subject = dimensions_describe(&scan->dimensions, scope, id);
-
     return key_values_pack(scan->grouping, scope, &subject);
 }
 
@@ -286,7 +289,7 @@ char *scan_key_columns(Scan *scan, char **names)
 
 RowKey scan_read_key(const Scan *scan, Cursor *row)
 {
-    RowKey key = {.context = cursor_u64(row)};
+    RowKey key = {.ids[SCOPE_BATCH] = cursor_u64(row)};
 
     key.bucket_ns = read_moment(row);
     for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
@@ -310,22 +313,13 @@ void scan_load_keys(Scan *scan, const GArray *items)
 
 SampleRow scan_describe(Scan *scan, const RowKey *key)
 {
-    const Grouping *grouping = scan->grouping;
-    SampleRow row = {
-        .cells =
-            snapshot_batch_cells(&scan->snapshot->base, grouping, key->context, key->bucket_ns),
-        .bucket_ns = key->bucket_ns,
-        .build_id = "",
-    };
+    const char *packed[SCOPE_COUNT];
 
-    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
-        if (scan->keys[scope] != NULL) {
-            g_autoptr(GString) packed = pack_values(scan, scope, key->ids[scope]);
-            key_values_unpack(grouping, scope,
-                              arena_copy(scan->snapshot->arena, packed->str, packed->len), &row);
-        }
+    for (KeyScope scope = SCOPE_BATCH; scope <= SCOPE_SITE; scope++) {
+        g_autoptr(GString) values = pack_values(scan, scope, key->ids[scope]);
+        packed[scope] = arena_copy(scan->snapshot->arena, values->str, values->len);
     }
-    return row;
+    return row_cells_unpack(&scan->snapshot->base, scan->grouping, key->bucket_ns, packed);
 }
 
 SampleTotal scan_total(Scan *scan)

@@ -6,10 +6,6 @@
 
 #include "store/clickhouse/read/dimension.h"
 
-enum {
-    SCOPE_COUNT = SCOPE_SITE + 1
-};
-
 // The arrays are by scope, from SCOPE_TASK on.
 typedef struct {
     ClusterSnapshot *snapshot;
@@ -59,9 +55,8 @@ char *scan_sums_if(Scan *scan, const char *condition);
 
 // What tells a row of the answer from the others.
 typedef struct {
-    uint64_t context;
     int64_t bucket_ns;
-    uint64_t ids[SCOPE_COUNT];
+    uint64_t ids[SCOPE_COUNT]; // that of SCOPE_BATCH is a host info
 } RowKey;
 
 // Columns for read_key(), from `keys`; and their names, for GROUP BY.

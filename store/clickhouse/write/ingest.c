@@ -23,7 +23,7 @@ typedef struct {
     uint32_t receipt_partition;
     GString *window;
     GString *metadata;
-} Pending;
+} PendingBatch;
 
 struct Ingest {
     Cluster *cluster;
@@ -47,17 +47,17 @@ uint64_t random_id(void)
 
 static void pending_clear(void *item)
 {
-    g_string_free(((Pending *)item)->window, true);
-    g_string_free(((Pending *)item)->metadata, true);
+    g_string_free(((PendingBatch *)item)->window, true);
+    g_string_free(((PendingBatch *)item)->metadata, true);
 }
 
 Ingest *ingest_new(Cluster *cluster)
 {
     Ingest *ingest = g_new(Ingest, 1);
 
-    *ingest =
-        (Ingest){cluster, insert_buffer_new(cluster),
-                 .pending = g_array_new(false, false, sizeof(Pending)), .partitions = ids_new()};
+    *ingest = (Ingest){cluster, insert_buffer_new(cluster),
+                       .pending = g_array_new(false, false, sizeof(PendingBatch)),
+                       .partitions = ids_new()};
     g_array_set_clear_func(ingest->pending, pending_clear);
     return ingest;
 }
@@ -91,7 +91,8 @@ uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
                                 XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
 }
 
-// Each total that a spool reports is a metadata, and the first batch to tell of it holds.
+// Each total of dropped batches that a spool reports is a row, dated by the first batch that has
+// it.
 static void put_metadata(GString *rows, const Pfleet__Batch *batch, Latest latest)
 {
     uint64_t drops[] = {batch->spool_id, batch->dropped_batches, latest.host};
@@ -128,7 +129,7 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
     g_autoptr(BatchRows) rows =
         batch_rows_new(&ingest->insert_buffer, batch, partition, random_id());
     Latest latest = batch_rows_latest(rows);
-    Pending pending = {
+    PendingBatch pending = {
         .batch = receipt_id(latest.host, batch->start_ns + batch->clock_offset_ns, batch->id),
         .period = minute_of(batch->start_ns + batch->clock_offset_ns),
         .receipt_partition = partition_of(KIND_RECEIPTS, batch->start_ns),
@@ -145,9 +146,9 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
     return true;
 }
 
-static Pending *pending_at(const Ingest *ingest, size_t index)
+static PendingBatch *pending_at(const Ingest *ingest, size_t index)
 {
-    return &g_array_index(ingest->pending, Pending, index);
+    return &g_array_index(ingest->pending, PendingBatch, index);
 }
 
 FlatMap receipts_find(Cluster *cluster, Ids *periods, const Ids *batches)
@@ -189,7 +190,7 @@ static void write_group(Ingest *ingest)
     g_autoptr(GString) receipts = g_string_new(NULL);
 
     for (size_t i = 0; i < ingest->pending->len; i++) {
-        const Pending *pending = pending_at(ingest, i);
+        const PendingBatch *pending = pending_at(ingest, i);
         if (id_set_add(&stored, pending->batch)) {
             g_string_append_len(windows, pending->window->str, (gssize)pending->window->len);
             g_string_append_len(metadata, pending->metadata->str, (gssize)pending->metadata->len);

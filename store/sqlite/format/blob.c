@@ -22,18 +22,18 @@ enum {
 typedef struct {
     uint64_t key;
     const BlobRow *row;
-} Sortable;
+} SortedRow;
 
 // A radix sort, by each byte in which the keys differ.
-static Sortable *sort_rows(const GArray *rows)
+static SortedRow *sort_rows(const GArray *rows)
 {
-    Sortable *items = g_new(Sortable, rows->len);
-    g_autofree Sortable *spare = g_new(Sortable, rows->len);
+    SortedRow *items = g_new(SortedRow, rows->len);
+    g_autofree SortedRow *spare = g_new(SortedRow, rows->len);
     uint64_t differing = 0;
 
     for (size_t i = 0; i < rows->len; i++) {
         const BlobRow *row = &g_array_index(rows, BlobRow, i);
-        items[i] = (Sortable){(uint64_t)row->leaf << 32 | (row->stack ?: row->task), row};
+        items[i] = (SortedRow){(uint64_t)row->leaf << 32 | (row->stack ?: row->task), row};
         differing |= items[i].key ^ items[0].key;
     }
     for (unsigned shift = 0; shift < 64; shift += 8) {
@@ -50,7 +50,7 @@ static Sortable *sort_rows(const GArray *rows)
         for (size_t i = 0; i < rows->len; i++) {
             spare[starts[items[i].key >> shift & 0xff]++] = items[i];
         }
-        Sortable *sorted = spare;
+        SortedRow *sorted = spare;
         spare = items;
         items = sorted;
     }
@@ -77,7 +77,7 @@ static uint64_t usual_period(const GArray *rows)
     return lead > rows->len / 8 || samples == 0 ? candidate : (uint64_t)(weight / samples);
 }
 
-static void put_tasks(Column *head, const GArray *tasks)
+static void put_tasks(NumberColumn *head, const GArray *tasks)
 {
     BlobTask before = {0};
 
@@ -91,7 +91,8 @@ static void put_tasks(Column *head, const GArray *tasks)
     }
 }
 
-static void put_calls(Column *columns, const Sortable *rows, size_t row_count, const GArray *calls)
+static void put_calls(NumberColumn *columns, const SortedRow *rows, size_t row_count,
+                      const GArray *calls)
 {
     for (size_t i = 0; i < row_count; i++) {
         column_put(&columns[COLUMN_CALLS], rows[i].row->calls);
@@ -108,7 +109,7 @@ static void put_calls(Column *columns, const Sortable *rows, size_t row_count, c
 GBytes *blob_pack(const GArray *tasks, const GArray *rows, const GArray *calls)
 {
     ColumnWriter writer = {BLOB_COLUMNS};
-    g_autofree Sortable *sorted = sort_rows(rows);
+    g_autofree SortedRow *sorted = sort_rows(rows);
     uint64_t period = usual_period(rows);
     const BlobRow *before = &(BlobRow){0};
     uint64_t *cells[BLOB_COLUMNS];

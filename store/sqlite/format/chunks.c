@@ -14,7 +14,7 @@ static void insert(Sql *sql, const JoinedChunk *chunk)
             sql_int(chunk->end), sql_bytes(chunk->data));
 }
 
-void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_t end,
+void chunks_append(Sql *sql, int64_t tree, TreePart part, uint32_t position, uint32_t end,
                    ColumnWriter *columns)
 {
     if (end > position) {
@@ -23,14 +23,15 @@ void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_
     }
 }
 
-uint32_t chunks_item_count(Sql *sql, int64_t tree, Part part)
+uint32_t chunks_item_count(Sql *sql, int64_t tree, TreePart part)
 {
     return (uint32_t)SQL_NUMBER(
         sql, "SELECT end FROM chunks WHERE (tree, part) = (?, ?) ORDER BY position DESC",
         sql_int(tree), sql_int(part));
 }
 
-static bool read_chunk(Cursor packed, Part part, uint32_t count, ChunkReader read, void *context)
+static bool read_chunk(Cursor packed, TreePart part, uint32_t count, ChunkReader read,
+                       void *context)
 {
     g_auto(ColumnReader) reader;
     uint64_t cells[SITE_COLUMNS][ITEMS_AT_ONCE];
@@ -72,7 +73,7 @@ static uint32_t read_from(Sql *sql, JoinedChunk from, uint32_t enough, ChunkRead
     return position;
 }
 
-void chunks_read(Sql *sql, int64_t tree, Part part, ChunkReader read, void *context)
+void chunks_read(Sql *sql, int64_t tree, TreePart part, ChunkReader read, void *context)
 {
     read_from(sql, (JoinedChunk){tree, part}, UINT32_MAX, read, context);
 }
@@ -87,7 +88,7 @@ static bool copy_columns(void *context, uint64_t *const *columns, uint32_t count
     return true;
 }
 
-JoinedChunk chunks_join(Sql *sql, int64_t tree, Part part)
+JoinedChunk chunks_join(Sql *sql, int64_t tree, TreePart part)
 {
     JoinedChunk joined = {tree, part};
     g_auto(ColumnWriter) columns = {part_columns[part]};

@@ -9,7 +9,7 @@ typedef enum {
     PART_SITES, // where samples were taken
     PART_CALLS, // where one frame called another
     PART_COUNT,
-} Part;
+} TreePart;
 
 enum {
     FRAME_FUNCTION, // its difference from the frame before
@@ -40,29 +40,29 @@ static const size_t part_columns[PART_COUNT] = {FRAME_COLUMNS, NODE_COLUMNS, SIT
                                                 SITE_COLUMNS};
 
 // Stores the columns, which hold the part's items from `position` up to `end`, and empties them.
-void chunks_append(Sql *sql, int64_t tree, Part part, uint32_t position, uint32_t end,
+void chunks_append(Sql *sql, int64_t tree, TreePart part, uint32_t position, uint32_t end,
                    ColumnWriter *columns);
 
 // Receives the columns of the next few items. False means damage.
 typedef bool (*ChunkReader)(void *context, uint64_t *const *columns, uint32_t count);
 
 // How many items the part says that it has.
-uint32_t chunks_item_count(Sql *sql, int64_t tree, Part part);
+uint32_t chunks_item_count(Sql *sql, int64_t tree, TreePart part);
 
-void chunks_read(Sql *sql, int64_t tree, Part part, ChunkReader read, void *context);
+void chunks_read(Sql *sql, int64_t tree, TreePart part, ChunkReader read, void *context);
 
 // Each batch leaves small chunks, which are slow to read and compress badly. This is one chunk
 // that can take the place of a run of them.
 typedef struct {
     int64_t tree;
-    Part part;
+    TreePart part;
     uint32_t position;
     uint32_t end;
     GBytes *data;
 } JoinedChunk;
 
 // `data` is NULL if the part has no run worth joining.
-JoinedChunk chunks_join(Sql *sql, int64_t tree, Part part);
+JoinedChunk chunks_join(Sql *sql, int64_t tree, TreePart part);
 
 // Does nothing if the run is no longer there.
 void chunks_replace(Sql *sql, const JoinedChunk *chunk);

@@ -50,7 +50,7 @@ static ZSTD_DCtx *decompressor(void)
     return g_private_get(&own);
 }
 
-uint64_t *column_extend(Column *column, size_t more)
+uint64_t *column_extend(NumberColumn *column, size_t more)
 {
     column->length += more;
     if (column->length > column->room || column->values == NULL) {
@@ -64,7 +64,7 @@ void column_writer_clear(ColumnWriter *writer)
 {
     for (size_t i = 0; i < writer->count; i++) {
         g_free(writer->at[i].values);
-        writer->at[i] = (Column){0};
+        writer->at[i] = (NumberColumn){0};
     }
 }
 
@@ -75,7 +75,7 @@ static uint64_t escape_of(size_t width)
 }
 
 // 0 if the column has only zeros.
-static size_t best_width(const Column *column)
+static size_t best_width(const NumberColumn *column)
 {
     size_t counts[WIDTH_MAX + 1] = {0}; // by the bytes that a number needs
     uint64_t all = 0;
@@ -111,7 +111,7 @@ static void put_run(GString *output, const char *bytes, size_t size)
                         (gssize)(is_compressed ? frame_size : size));
 }
 
-static void put_column(GString *output, const Column *column)
+static void put_column(GString *output, const NumberColumn *column)
 {
     size_t length = column->length;
     size_t width = best_width(column);

@@ -19,12 +19,12 @@ typedef struct {
     uint64_t *values;
     size_t length;
     size_t room;
-} Column;
+} NumberColumn;
 
 // Makes room for so many more values, and gives where they go.
-uint64_t *column_extend(Column *column, size_t more);
+uint64_t *column_extend(NumberColumn *column, size_t more);
 
-static inline void column_put(Column *column, uint64_t value)
+static inline void column_put(NumberColumn *column, uint64_t value)
 {
     *(column->length < column->room ? &column->values[column->length++]
                                     : column_extend(column, 1)) = value;
@@ -33,7 +33,7 @@ static inline void column_put(Column *column, uint64_t value)
 // It starts as zeros but for the count.
 typedef struct {
     size_t count;
-    Column at[COLUMNS_MAX];
+    NumberColumn at[COLUMNS_MAX];
 } ColumnWriter;
 
 // Both leave the columns empty.

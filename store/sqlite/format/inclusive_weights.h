@@ -7,8 +7,8 @@
 
 typedef struct InclusiveWeights InclusiveWeights;
 
-// The tree must have its nodes. `keys` tells, by frame, which count as one function. Both are
-// borrowed for good.
+// The tree must have its nodes. `keys` tells, by frame, which count as one function. Both must
+// outlast the result.
 InclusiveWeights *inclusive_weights_new(const Tree *tree, const uint32_t *keys);
 void inclusive_weights_free(InclusiveWeights *inclusive);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InclusiveWeights, inclusive_weights_free)

@@ -13,9 +13,9 @@ typedef struct {
     Tree *tree;
     uint32_t expected;      // items in all
     TreeSite *latest_sites; // by frame; NULL for calls
-} Reading;
+} TreeReading;
 
-static uint32_t expected_count(Sql *sql, const Tree *tree, Part part)
+static uint32_t expected_count(Sql *sql, const Tree *tree, TreePart part)
 {
     uint32_t count = chunks_item_count(sql, tree->id, part);
 
@@ -24,7 +24,7 @@ static uint32_t expected_count(Sql *sql, const Tree *tree, Part part)
 
 static bool read_frames(void *context, uint64_t *const *columns, uint32_t count)
 {
-    const Reading *reading = context;
+    const TreeReading *reading = context;
     Tree *tree = reading->tree;
 
     if (count > reading->expected - tree->frame_count) {
@@ -42,7 +42,7 @@ static bool read_frames(void *context, uint64_t *const *columns, uint32_t count)
 
 static bool read_nodes(void *context, uint64_t *const *columns, uint32_t count)
 {
-    const Reading *reading = context;
+    const TreeReading *reading = context;
     Tree *tree = reading->tree;
     const uint64_t *backs = columns[NODE_PARENT];
     const uint64_t *frames = columns[NODE_FRAME];
@@ -64,7 +64,7 @@ static bool read_nodes(void *context, uint64_t *const *columns, uint32_t count)
 
 static bool read_sites(void *context, uint64_t *const *columns, uint32_t count)
 {
-    const Reading *reading = context;
+    const TreeReading *reading = context;
     Tree *tree = reading->tree;
     bool are_calls = reading->latest_sites == NULL;
     uint32_t *part_count = are_calls ? &tree->call_count : &tree->site_count;
@@ -122,8 +122,8 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
 static void read_sites_and_calls(Sql *sql, Tree *tree, bool with_calls)
 {
     g_autofree TreeSite *latest_sites = g_new0(TreeSite, tree->frame_count + 1);
-    Reading sites = {tree, expected_count(sql, tree, PART_SITES), latest_sites};
-    Reading calls = {tree, with_calls ? expected_count(sql, tree, PART_CALLS) : 0};
+    TreeReading sites = {tree, expected_count(sql, tree, PART_SITES), latest_sites};
+    TreeReading calls = {tree, with_calls ? expected_count(sql, tree, PART_CALLS) : 0};
 
     tree->sites = LARGE_NEW0(TreeSite, sites.expected + calls.expected + 1);
     chunks_read(sql, tree->id, PART_SITES, read_sites, &sites);
@@ -136,7 +136,7 @@ static void read_sites_and_calls(Sql *sql, Tree *tree, bool with_calls)
 Tree tree_read(Sql *sql, int64_t id, unsigned parts)
 {
     Tree tree = {id};
-    Reading reading = {&tree, expected_count(sql, &tree, PART_FRAMES)};
+    TreeReading reading = {&tree, expected_count(sql, &tree, PART_FRAMES)};
 
     tree.frames = g_new0(TreeFrame, reading.expected + 1);
     chunks_read(sql, id, PART_FRAMES, read_frames, &reading);

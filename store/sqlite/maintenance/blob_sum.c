@@ -14,22 +14,22 @@ typedef struct {
     uint32_t leaf;
     uint32_t stack;
     uint32_t task;
-    uint32_t next; // the number of the task's entry before this one
+    uint32_t next; // the number of the same task's row before this one
     uint64_t samples;
     uint64_t children_samples;
     Sum weight;
     Sum children_weight;
-} Entry;
+} SummedRow;
 
 typedef struct {
     BlobTask key;
-    uint32_t last_entry;
-} TaskEntry;
+    uint32_t last_row;
+} SummedTask;
 
 struct BlobSum {
     TupleTable *tasks;
     FlatMap numbers;
-    Entry *entries; // from 1
+    SummedRow *rows; // from 1
     uint32_t count;
     uint32_t room;
 };
@@ -38,34 +38,34 @@ BlobSum *blob_sum_new(void)
 {
     BlobSum *sum = g_new(BlobSum, 1);
 
-    *sum = (BlobSum){TUPLE_TABLE_NEW(TaskEntry), flat_map_new(3), g_new(Entry, FIRST_ROOM), 0,
+    *sum = (BlobSum){TUPLE_TABLE_NEW(SummedTask), flat_map_new(3), g_new(SummedRow, FIRST_ROOM), 0,
                      FIRST_ROOM};
     return sum;
 }
 
 void blob_sum_free(BlobSum *sum)
 {
-    g_free(sum->entries);
+    g_free(sum->rows);
     flat_map_clear(&sum->numbers);
     tuple_table_free(sum->tasks);
     g_free(sum);
 }
 
-static inline Entry *entry_for(BlobSum *sum, uint32_t leaf, uint32_t stack, uint32_t task)
+static inline SummedRow *row_for(BlobSum *sum, uint32_t leaf, uint32_t stack, uint32_t task)
 {
     uint32_t *number = FLAT_MAP_PUT(&sum->numbers, leaf, stack, task);
 
     if (*number == 0) {
-        TaskEntry *owner = tuple_table_at(sum->tasks, task);
+        SummedTask *owner = tuple_table_at(sum->tasks, task);
         *number = ++sum->count;
         if (sum->count == sum->room) {
             sum->room *= 2;
-            sum->entries = LARGE_RENEW(Entry, sum->entries, sum->room);
+            sum->rows = LARGE_RENEW(SummedRow, sum->rows, sum->room);
         }
-        sum->entries[*number] = (Entry){leaf, stack, task, owner->last_entry};
-        owner->last_entry = *number;
+        sum->rows[*number] = (SummedRow){leaf, stack, task, owner->last_row};
+        owner->last_row = *number;
     }
-    return &sum->entries[*number];
+    return &sum->rows[*number];
 }
 
 // By the blob's tasks.
@@ -89,10 +89,10 @@ void blob_sum_add_stacks(BlobSum *sum, const Blob *blob)
         size_t ahead = MIN(i + LOOK_AHEAD, blob->count - 1);
         FLAT_MAP_PREFETCH(&sum->numbers, (uint32_t)blob->leaf[ahead], (uint32_t)blob->stack[ahead],
                           tasks[blob->task[ahead]]);
-        Entry *entry =
-            entry_for(sum, (uint32_t)blob->leaf[i], (uint32_t)blob->stack[i], tasks[blob->task[i]]);
-        entry->samples += blob->samples[i];
-        entry->weight += blob->weight[i];
+        SummedRow *summed =
+            row_for(sum, (uint32_t)blob->leaf[i], (uint32_t)blob->stack[i], tasks[blob->task[i]]);
+        summed->samples += blob->samples[i];
+        summed->weight += blob->weight[i];
     }
 }
 
@@ -101,11 +101,11 @@ void blob_sum_add_summary(BlobSum *sum, const Blob *blob)
     g_autofree uint32_t *tasks = number_tasks(sum, blob);
 
     for (size_t i = 0; i < blob->count; i++) {
-        Entry *entry = entry_for(sum, (uint32_t)blob->leaf[i], 0, tasks[blob->task[i]]);
-        entry->samples += blob->samples[i];
-        entry->weight += blob->weight[i];
-        entry->children_samples += blob->children_samples[i];
-        entry->children_weight += blob->children_weight[i];
+        SummedRow *summed = row_for(sum, (uint32_t)blob->leaf[i], 0, tasks[blob->task[i]]);
+        summed->samples += blob->samples[i];
+        summed->weight += blob->weight[i];
+        summed->children_samples += blob->children_samples[i];
+        summed->children_weight += blob->children_weight[i];
     }
 }
 
@@ -113,34 +113,34 @@ typedef struct {
     BlobSum *summary;
     const Tree *tree;
     uint32_t task;
-} Summarizing;
+} TaskSummary;
 
-static Entry *entry_of_frame(const Summarizing *work, uint32_t number)
+static SummedRow *row_of_frame(const TaskSummary *work, uint32_t number)
 {
     const TreeFrame *frame = &work->tree->frames[number];
 
-    return entry_for(work->summary, summary_leaf(frame->owner, frame->is_truncated), 0, work->task);
+    return row_for(work->summary, summary_leaf(frame->owner, frame->is_truncated), 0, work->task);
 }
 
 static void credit_frame(void *context, uint32_t frame, const Amount *amount)
 {
-    Entry *entry = entry_of_frame(context, frame);
+    SummedRow *summed = row_of_frame(context, frame);
 
-    entry->children_samples += amount->samples;
-    entry->children_weight += amount->weight;
+    summed->children_samples += amount->samples;
+    summed->children_weight += amount->weight;
 }
 
-static bool summarize_task(Summarizing *work, const BlobSum *stacks, uint32_t last,
+static bool summarize_task(TaskSummary *work, const BlobSum *stacks, uint32_t last,
                            InclusiveWeights *inclusive)
 {
-    for (uint32_t number = last; number != 0; number = stacks->entries[number].next) {
-        const Entry *stack = &stacks->entries[number];
+    for (uint32_t number = last; number != 0; number = stacks->rows[number].next) {
+        const SummedRow *stack = &stacks->rows[number];
         if (stack->leaf - 1 >= work->tree->frame_count) {
             return false;
         }
-        Entry *entry = entry_of_frame(work, stack->leaf);
-        entry->samples += stack->samples;
-        entry->weight += stack->weight;
+        SummedRow *summed = row_of_frame(work, stack->leaf);
+        summed->samples += stack->samples;
+        summed->weight += stack->weight;
         inclusive_weights_add(inclusive,
                               ordinals_find(&work->tree->node_ordinals, stack->leaf, stack->stack),
                               &(Amount){stack->weight, stack->samples});
@@ -159,10 +159,11 @@ bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tre
         owners[i] = tree->frames[i].owner;
     }
     for (uint32_t i = 0; i < tuple_table_count(stacks->tasks) && is_sound; i++) {
-        const TaskEntry *task = tuple_table_at(stacks->tasks, i);
+        const SummedTask *task = tuple_table_at(stacks->tasks, i);
+        // The thread's entry has the attributes that last, so a summary needs no program.
         uint32_t thread =
             tuple_table_intern(summary->tasks, &(BlobTask){.thread = task->key.thread}, NULL);
-        is_sound = summarize_task(&(Summarizing){summary, tree, thread}, stacks, task->last_entry,
+        is_sound = summarize_task(&(TaskSummary){summary, tree, thread}, stacks, task->last_row,
                                   inclusive);
     }
     return is_sound;
@@ -186,7 +187,7 @@ GBytes *blob_sum_pack(const BlobSum *sum)
         g_array_append_vals(tasks, tuple_table_at(sum->tasks, i), 1);
     }
     for (uint32_t number = 1; number <= sum->count; number++) {
-        Entry left = sum->entries[number];
+        SummedRow left = sum->rows[number];
         do {
             BlobRow row = {left.leaf,
                            left.stack,

@@ -1,4 +1,4 @@
-// Adds up blobs, or loose amounts, into one blob without threads or sites.
+// Adds up blobs, or loose amounts, into one blob without pids, tids or sites.
 #pragma once
 
 #include "store/snapshot.h"

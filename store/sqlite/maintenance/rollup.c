@@ -52,7 +52,7 @@ static void prepare_group_rollup(Sql *sql, FileRollup *rollup, const FileSpace *
         }
     }
     if (group_rollup->sources->len >= GROUP_ROLLUP_MEMBERS_MIN) {
-        digest_group_rollup(sql, group_rollup);
+        rollup_blobs_of_group(sql, group_rollup);
         rollup->group_rollup = g_steal_pointer(&group_rollup);
     }
     if (!rollup_fits(rollup, space)) {
@@ -115,7 +115,7 @@ static void join_chunks(Sql *sql, FileRollup *rollup, const Draft *draft)
         if (tree == 0 || has_chunks_of(rollup, tree)) {
             continue;
         }
-        for (Part part = 0; part < PART_COUNT; part++) {
+        for (TreePart part = 0; part < PART_COUNT; part++) {
             JoinedChunk chunk = chunks_join(sql, tree, part);
             g_array_append_val(rollup->chunks, chunk);
         }
@@ -134,14 +134,14 @@ static void prepare_windows(Sql *sql, FileRollup *rollup, size_t windows_max, ui
     g_clear_pointer(&rollup->group_rollup, draft_free);
     group_windows(rollup);
     leave_surplus(rollup, windows_max, level != LEVEL_DAY ? samples_max : UINT64_MAX);
-    digest_windows(sql, rollup->drafts, level, keeps_stacks);
+    rollup_blobs_of_windows(sql, rollup->drafts, level, keeps_stacks);
     if (level == LEVEL_DAY && rollup->drafts->len > 0) {
         rollup->group_rollup = draft_new();
         for (size_t i = 0; i < rollup->drafts->len; i++) {
             const Draft *draft = rollup->drafts->pdata[i];
             g_ptr_array_extend(rollup->group_rollup->sources, draft->sources, NULL, NULL);
         }
-        digest_group_rollup(sql, rollup->group_rollup);
+        rollup_blobs_of_group(sql, rollup->group_rollup);
     }
 }
 

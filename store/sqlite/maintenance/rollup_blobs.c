@@ -2,13 +2,13 @@
 
 #include "store/sqlite/maintenance/blob_sum.h"
 
-// A blob of a source.
+// A blob of one of the windows that are added up.
 typedef struct {
     int64_t tree;
     uint32_t draft;
     uint32_t event;
     int64_t blob;
-} Input;
+} SourceBlob;
 
 typedef struct {
     Sql *sql;
@@ -20,12 +20,12 @@ typedef struct {
 
     Tree tree; // the one in hand
     Blob blob;
-} Digest;
+} BlobRollup;
 
 static int compare_inputs(const void *a, const void *b)
 {
-    const Input *first = a;
-    const Input *second = b;
+    const SourceBlob *first = a;
+    const SourceBlob *second = b;
     int64_t left[] = {first->tree, first->draft, first->event, first->blob};
     int64_t right[] = {second->tree, second->draft, second->event, second->blob};
     size_t i = 0;
@@ -37,18 +37,18 @@ static int compare_inputs(const void *a, const void *b)
 }
 
 // By tree, so that each is read once however many hosts share it.
-static GArray *list_inputs(const Digest *digest)
+static GArray *list_inputs(const BlobRollup *rollup)
 {
-    GArray *inputs = g_array_new(false, false, sizeof(Input));
+    GArray *inputs = g_array_new(false, false, sizeof(SourceBlob));
 
-    for (uint32_t i = 0; i < digest->drafts->len; i++) {
-        const GPtrArray *sources = ((const Draft *)digest->drafts->pdata[i])->sources;
+    for (uint32_t i = 0; i < rollup->drafts->len; i++) {
+        const GPtrArray *sources = ((const Draft *)rollup->drafts->pdata[i])->sources;
         for (size_t j = 0; j < sources->len; j++) {
             const Window *source = sources->pdata[j];
             Cursor list = source->series;
             for (SeriesReading series; series_reading_next(&list, &series);) {
-                Input input = {series.tree, i, series.event, window_blob_id(source, &series)};
-                if (series.blob != 0 && (series.tree == 0) == digest->reads_summaries) {
+                SourceBlob input = {series.tree, i, series.event, window_blob_id(source, &series)};
+                if (series.blob != 0 && (series.tree == 0) == rollup->reads_summaries) {
                     g_array_append_val(inputs, input);
                 }
             }
@@ -59,65 +59,65 @@ static GArray *list_inputs(const Digest *digest)
 }
 
 // A draft's summary waits packed between trees, since a thousand hosts' would not fit otherwise.
-static void add_to_summary(Digest *digest, const Input *input, const BlobSum *stacks)
+static void add_to_summary(BlobRollup *rollup, const SourceBlob *input, const BlobSum *stacks)
 {
-    DraftSeries *series = draft_series(digest->drafts->pdata[input->draft], input->event, 0);
+    DraftSeries *series = draft_series(rollup->drafts->pdata[input->draft], input->event, 0);
     g_autoptr(BlobSum) summary = blob_sum_new();
     g_autoptr(GBytes) before = series->blob;
 
-    if (digest->tree.id != input->tree) {
-        tree_clear(&digest->tree);
-        digest->tree = tree_read(digest->sql, input->tree, TREE_NODES);
+    if (rollup->tree.id != input->tree) {
+        tree_clear(&rollup->tree);
+        rollup->tree = tree_read(rollup->sql, input->tree, TREE_NODES);
     }
     if (before != NULL) {
         Cursor packed = cursor_over(g_bytes_get_data(before, NULL), g_bytes_get_size(before));
-        blob_unpack(digest->sql, packed, BLOB_CHILDREN, &digest->blob);
-        blob_sum_add_summary(summary, &digest->blob);
+        blob_unpack(rollup->sql, packed, BLOB_CHILDREN, &rollup->blob);
+        blob_sum_add_summary(summary, &rollup->blob);
     }
-    if (!blob_sum_summarize(summary, stacks, &digest->tree)) {
-        sql_fail_damaged(digest->sql, "a frame is missing");
+    if (!blob_sum_summarize(summary, stacks, &rollup->tree)) {
+        sql_fail_damaged(rollup->sql, "a frame is missing");
     }
     series->blob = blob_sum_pack(summary);
 }
 
 // The inputs are of one tree, draft and event.
-static void digest_run(Digest *digest, const Input *inputs, size_t count)
+static void sum_run(BlobRollup *rollup, const SourceBlob *inputs, size_t count)
 {
     g_autoptr(BlobSum) sum = blob_sum_new();
 
-    for (size_t i = 0; i < count && sql_heed_cancel(digest->sql); i++) {
-        blob_read(digest->sql, inputs[i].blob,
-                  digest->reads_summaries ? BLOB_CHILDREN : BLOB_STACKS, &digest->blob);
-        if (digest->reads_summaries) {
-            blob_sum_add_summary(sum, &digest->blob);
+    for (size_t i = 0; i < count && sql_heed_cancel(rollup->sql); i++) {
+        blob_read(rollup->sql, inputs[i].blob,
+                  rollup->reads_summaries ? BLOB_CHILDREN : BLOB_STACKS, &rollup->blob);
+        if (rollup->reads_summaries) {
+            blob_sum_add_summary(sum, &rollup->blob);
         } else {
-            blob_sum_add_stacks(sum, &digest->blob);
+            blob_sum_add_stacks(sum, &rollup->blob);
         }
     }
-    if (!digest->drops_stacks) {
-        Draft *draft = digest->drafts->pdata[inputs->draft];
+    if (!rollup->drops_stacks) {
+        Draft *draft = rollup->drafts->pdata[inputs->draft];
         draft_series(draft, inputs->event, inputs->tree)->blob = blob_sum_pack(sum);
     }
-    if (digest->makes_summaries) {
-        add_to_summary(digest, inputs, sum);
+    if (rollup->makes_summaries) {
+        add_to_summary(rollup, inputs, sum);
     }
 }
 
-static void digest_blobs(Digest digest)
+static void sum_blobs(BlobRollup rollup)
 {
-    g_autoptr(GArray) list = list_inputs(&digest);
-    const Input *inputs = (const Input *)list->data;
+    g_autoptr(GArray) list = list_inputs(&rollup);
+    const SourceBlob *inputs = (const SourceBlob *)list->data;
 
-    digest.blob = blob_new();
-    for (size_t first = 0, end = 0; first < list->len && sql_ok(digest.sql); first = end) {
+    rollup.blob = blob_new();
+    for (size_t first = 0, end = 0; first < list->len && sql_ok(rollup.sql); first = end) {
         while (end < list->len &&
-               memcmp(&inputs[end], &inputs[first], offsetof(Input, blob)) == 0) {
+               memcmp(&inputs[end], &inputs[first], offsetof(SourceBlob, blob)) == 0) {
             end++;
         }
-        digest_run(&digest, &inputs[first], end - first);
+        sum_run(&rollup, &inputs[first], end - first);
     }
-    blob_clear(&digest.blob);
-    tree_clear(&digest.tree);
+    blob_clear(&rollup.blob);
+    tree_clear(&rollup.tree);
 }
 
 static void sum_totals(Draft *draft, Level level)
@@ -135,18 +135,18 @@ static void sum_totals(Draft *draft, Level level)
     }
 }
 
-void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks)
+void rollup_blobs_of_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks)
 {
     for (size_t i = 0; i < drafts->len; i++) {
         sum_totals(drafts->pdata[i], level);
     }
     if (level != LEVEL_DAY) {
-        digest_blobs((Digest){sql, drafts, .makes_summaries = level == LEVEL_HOUR,
-                              .drops_stacks = !with_stacks});
+        sum_blobs((BlobRollup){sql, drafts, .makes_summaries = level == LEVEL_HOUR,
+                               .drops_stacks = !with_stacks});
     }
 }
 
-void digest_group_rollup(Sql *sql, Draft *draft)
+void rollup_blobs_of_group(Sql *sql, Draft *draft)
 {
     Level level = ((const Window *)draft->sources->pdata[0])->level;
     g_autoptr(GPtrArray) drafts = g_ptr_array_new();
@@ -155,6 +155,6 @@ void digest_group_rollup(Sql *sql, Draft *draft)
     if (level == LEVEL_HOUR) {
         sum_totals(draft, LEVEL_DAY); // they show later whether a day has lost members
     }
-    digest_blobs((Digest){sql, drafts, .reads_summaries = level == LEVEL_HOUR,
-                          .makes_summaries = level == LEVEL_5M});
+    sum_blobs((BlobRollup){sql, drafts, .reads_summaries = level == LEVEL_HOUR,
+                           .makes_summaries = level == LEVEL_5M});
 }

@@ -4,7 +4,7 @@
 #include "store/sqlite/maintenance/rollup_window.h"
 
 // Each draft gets its sources' totals, and what a window of that level has of their samples.
-void digest_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks);
+void rollup_blobs_of_windows(Sql *sql, GPtrArray *drafts, Level level, bool with_stacks);
 
 // The draft gets what a group rollup has of its sources' samples.
-void digest_group_rollup(Sql *sql, Draft *draft);
+void rollup_blobs_of_group(Sql *sql, Draft *draft);

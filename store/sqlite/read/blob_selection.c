@@ -1,106 +1,85 @@
 #include "store/sqlite/read/blob_selection.h"
 
-#include "base/tuple_table.h"
-#include "store/sqlite/read/grouper.h"
-
-// The windows of a snapshot that one group rollup holds.
+// The windows of a snapshot that name one group roll-up, or that have none.
 typedef struct {
-    struct {
-        int64_t group_rollup;
-    } key;
-    GArray *members; // indexes of windows
-} Crowd;
+    int64_t key;
+    GPtrArray *windows;
+} RollupMembers;
 
 typedef struct {
-    FileSnapshot *snapshot;
-    const Grouping *grouping;
     uint32_t event;
     Detail detail;
-    GArray *pieces;
-} Choice;
+    GArray *blobs;
+} BlobChoice;
 
-static TupleTable *gather_crowds(const FileSnapshot *snapshot)
+// An array of arrays of windows.
+static GPtrArray *group_by_rollup(const FileSnapshot *snapshot)
 {
-    TupleTable *crowds = TUPLE_TABLE_NEW(Crowd);
+    g_autoptr(TupleTable) rollups = TUPLE_TABLE_NEW(RollupMembers);
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
     for (uint32_t i = 0; i < snapshot->windows->len; i++) {
-        Crowd *crowd = tuple_table_put(crowds, &snapshot_window(snapshot, i)->group_rollup, NULL);
-        crowd->members = crowd->members ?: g_array_new(false, false, sizeof(uint32_t));
-        g_array_append_val(crowd->members, i);
-    }
-    return crowds;
-}
-
-static void free_crowds(TupleTable *crowds)
-{
-    for (uint32_t i = 0; i < tuple_table_count(crowds); i++) {
-        g_array_unref(((Crowd *)tuple_table_at(crowds, i))->members);
-    }
-    tuple_table_free(crowds);
-}
-
-static uint32_t member(const Crowd *crowd, size_t index)
-{
-    return g_array_index(crowd->members, uint32_t, index);
-}
-
-// The group rollup, if the snapshot has all of its members and the grouping tells none of them
-// apart.
-static bool find_group_rollup(FileSnapshot *snapshot, const Grouping *grouping, const Crowd *crowd,
-                              GroupRollup *group_rollup)
-{
-    *group_rollup = group_rollup_read(snapshot->sql, crowd->key.group_rollup, snapshot->arena);
-    if (group_rollup->members != crowd->members->len) {
-        return false;
-    }
-    RowContext first =
-        window_context(snapshot, snapshot_window(snapshot, member(crowd, 0)), grouping);
-    for (size_t i = 1; i < crowd->members->len; i++) {
-        RowContext context =
-            window_context(snapshot, snapshot_window(snapshot, member(crowd, i)), grouping);
-        if (memcmp(&context, &first, sizeof context) != 0) {
-            return false;
+        const Window *window = snapshot_window(snapshot, i);
+        RollupMembers *members = tuple_table_put(rollups, &window->group_rollup, NULL);
+        if (members->windows == NULL) {
+            g_ptr_array_add(groups, members->windows = g_ptr_array_new());
         }
+        g_ptr_array_add(members->windows, (Window *)window);
     }
-    return true;
+    return groups;
 }
 
-static bool keeps_deleted(const FileSnapshot *snapshot, const Crowd *crowd,
-                          const GroupRollup *group_rollup)
+// Reads the windows' group roll-up. True if they are all of its members, and the query tells none
+// of them apart.
+static bool find_group_rollup(Grouper *grouper, const GPtrArray *windows, GroupRollup *rollup)
+{
+    const Window *first = windows->pdata[0];
+    uint32_t context = grouper_window_context(grouper, first);
+
+    *rollup =
+        group_rollup_read(grouper->snapshot->sql, first->group_rollup, grouper->snapshot->arena);
+    bool stands_in = rollup->members == windows->len;
+    for (size_t i = 1; i < windows->len && stands_in; i++) {
+        stands_in = grouper_window_context(grouper, windows->pdata[i]) == context;
+    }
+    return stands_in;
+}
+
+// A day's roll-up cannot be made again without a host, so it has more than its members then.
+static bool keeps_deleted(const GPtrArray *windows, const GroupRollup *rollup)
 {
     uint64_t samples = 0;
 
-    for (size_t i = 0; i < crowd->members->len; i++) {
-        samples += window_samples(snapshot_window(snapshot, member(crowd, i)));
+    for (size_t i = 0; i < windows->len; i++) {
+        samples += window_samples(windows->pdata[i]);
     }
-    return window_samples(&group_rollup->window) > samples;
+    return window_samples(&rollup->window) > samples;
 }
 
-DayFit pieces_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping)
+DayFit blob_selection_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping)
 {
-    TupleTable *crowds = gather_crowds(snapshot);
-    bool names_hosts = grouping_has_key(grouping, KEY_HOST);
+    g_autoptr(GPtrArray) groups = group_by_rollup(snapshot);
+    g_auto(Grouper) grouper = grouper_new(snapshot, grouping);
     DayFit fit = DAYS_SUFFICE;
 
-    for (uint32_t i = 0; i < tuple_table_count(crowds) && fit != DAYS_HIDE_HOSTS; i++) {
-        const Crowd *crowd = tuple_table_at(crowds, i);
-        GroupRollup group_rollup;
-        if (snapshot_window(snapshot, member(crowd, 0))->level != LEVEL_DAY) {
+    grouper.separates_hosts = grouping->by_host > 0 || grouping_has_key(grouping, KEY_HOST);
+    for (size_t i = 0; i < groups->len && fit != DAYS_HIDE_HOSTS; i++) {
+        const GPtrArray *windows = groups->pdata[i];
+        GroupRollup rollup;
+        if (((const Window *)windows->pdata[0])->level != LEVEL_DAY) {
             continue;
         }
-        if (!find_group_rollup(snapshot, grouping, crowd, &group_rollup)) {
+        if (!find_group_rollup(&grouper, windows, &rollup)) {
             fit = DAYS_HIDE_HOSTS;
-        } else if (keeps_deleted(snapshot, crowd, &group_rollup)) {
-            fit = names_hosts ? DAYS_HIDE_HOSTS : DAYS_KEEP_DELETED;
+        } else if (keeps_deleted(windows, &rollup)) {
+            fit = grouper.separates_hosts ? DAYS_HIDE_HOSTS : DAYS_KEEP_DELETED;
         }
     }
-    free_crowds(crowds);
     return fit;
 }
 
-// Adds a piece for each of the event's blobs in a window or a group rollup. `window` gives their
-// cells.
-static void add_blobs(Choice *choice, const Window *holder, const Window *window)
+// Adds the event's blobs in a window or a group roll-up. `window` gives their context.
+static void add_blobs(BlobChoice *choice, const Window *holder, const Window *window)
 {
     bool has_summary =
         holder->is_group_rollup ? holder->level >= LEVEL_5M : holder->level == LEVEL_HOUR;
@@ -110,35 +89,32 @@ static void add_blobs(Choice *choice, const Window *holder, const Window *window
     for (SeriesReading series; series_reading_next(&list, &series);) {
         if (series.event == choice->event && series.blob != 0 &&
             (series.tree == 0) == takes_summary) {
-            Piece piece = {window, series.tree, window_blob_id(holder, &series)};
-            g_array_append_val(choice->pieces, piece);
+            SelectedBlob blob = {window, series.tree, window_blob_id(holder, &series)};
+            g_array_append_val(choice->blobs, blob);
         }
     }
 }
 
-static void add_crowd(Choice *choice, const Crowd *crowd)
+static void add_group(BlobChoice *choice, Grouper *grouper, const GPtrArray *windows)
 {
-    bool has_stacks = snapshot_window(choice->snapshot, member(crowd, 0))->level < LEVEL_HOUR;
-    GroupRollup group_rollup;
+    const Window *first = windows->pdata[0];
+    bool has_detail = choice->detail <= (first->level < LEVEL_HOUR ? DETAIL_STACKS : DETAIL_HOSTS);
+    GroupRollup rollup;
 
-    if (choice->detail <= (has_stacks ? DETAIL_STACKS : DETAIL_HOSTS) &&
-        crowd->key.group_rollup != 0 &&
-        find_group_rollup(choice->snapshot, choice->grouping, crowd, &group_rollup)) {
-        add_blobs(choice, &group_rollup.window,
-                  snapshot_window(choice->snapshot, member(crowd, 0)));
+    if (has_detail && first->group_rollup != 0 && find_group_rollup(grouper, windows, &rollup)) {
+        add_blobs(choice, &rollup.window, first);
         return;
     }
-    for (size_t i = 0; i < crowd->members->len; i++) {
-        const Window *window = snapshot_window(choice->snapshot, member(crowd, i));
-        add_blobs(choice, window, window);
+    for (size_t i = 0; i < windows->len; i++) {
+        add_blobs(choice, windows->pdata[i], windows->pdata[i]);
     }
 }
 
 // A host group's functions are much the same from blob to blob, so they stay in the CPU's caches.
-static int compare_pieces(const void *a, const void *b)
+static int compare_blobs(const void *a, const void *b)
 {
-    const Piece *first = a;
-    const Piece *second = b;
+    const SelectedBlob *first = a;
+    const SelectedBlob *second = b;
 
     if (first->tree != second->tree) {
         return first->tree < second->tree ? -1 : 1;
@@ -149,21 +125,18 @@ static int compare_pieces(const void *a, const void *b)
     return (first->blob > second->blob) - (first->blob < second->blob);
 }
 
-GArray *pieces_choose(FileSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping)
+GArray *blob_selection_choose(Grouper *grouper, const EventCoverage *event)
 {
-    TupleTable *crowds = gather_crowds(snapshot);
-    Choice choice = {
-        .snapshot = snapshot,
-        .grouping = grouping,
+    g_autoptr(GPtrArray) groups = group_by_rollup(grouper->snapshot);
+    BlobChoice choice = {
         .event = event->id,
-        .detail = detail_needed(&snapshot->base.filter, grouping),
-        .pieces = g_array_new(false, false, sizeof(Piece)),
+        .detail = detail_needed(&grouper->snapshot->base.filter, grouper->grouping),
+        .blobs = g_array_new(false, false, sizeof(SelectedBlob)),
     };
 
-    for (uint32_t i = 0; i < tuple_table_count(crowds) && snapshot_tick(snapshot); i++) {
-        add_crowd(&choice, tuple_table_at(crowds, i));
+    for (size_t i = 0; i < groups->len && snapshot_tick(grouper->snapshot); i++) {
+        add_group(&choice, grouper, groups->pdata[i]);
     }
-    free_crowds(crowds);
-    g_array_sort(choice.pieces, compare_pieces);
-    return choice.pieces;
+    g_array_sort(choice.blobs, compare_blobs);
+    return choice.blobs;
 }

@@ -1,17 +1,18 @@
-// Which blobs a sum reads: group rollups where they will do, else the windows' own.
+// Chooses the blobs that a sum reads. One blob of a group roll-up replaces those of all its hosts,
+// so it is taken wherever the query treats those hosts alike.
 #pragma once
 
-#include "store/sqlite/read/snapshot.h"
+#include "store/sqlite/read/grouper.h"
 
 typedef struct {
-    const Window *window; // for its cells; any member of a group rollup
+    const Window *window; // for its context; any member of a group roll-up
     int64_t tree;         // 0 for a summary
     int64_t blob;
-} Piece;
+} SelectedBlob;
 
-// An array of Piece, with those of one tree together.
-GArray *pieces_choose(FileSnapshot *snapshot, const EventCoverage *event, const Grouping *grouping);
+// An array of SelectedBlob, with those of one tree together.
+GArray *blob_selection_choose(Grouper *grouper, const EventCoverage *event);
 
-// How well group rollups stand in for the snapshot's windows of whole days, which have no samples
+// How well group roll-ups stand in for the snapshot's windows of whole days, which have no samples
 // of their own.
-DayFit pieces_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping);
+DayFit blob_selection_fit_of_days(FileSnapshot *snapshot, const Grouping *grouping);

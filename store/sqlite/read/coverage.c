@@ -50,13 +50,12 @@ static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan)
 DayFit file_snapshot_select_windows(Snapshot *base, const Grouping *grouping)
 {
     FileSnapshot *snapshot = file_snapshot(base);
-    SortKey keys[SORT_KEYS_MAX];
-    Grouping finest = grouping->by_host > 0 ? grouping_with_host(grouping, keys) : *grouping;
+    Grouping settled = *grouping;
 
     g_array_unref(snapshot->windows);
     snapshot->windows = find_windows(snapshot, &base->plan);
-    finest.bucket_ns = base->plan.bucket_ns;
-    return base->plan.detail == DETAIL_FUNCTIONS ? pieces_fit_of_days(snapshot, &finest)
+    settled.bucket_ns = base->plan.bucket_ns;
+    return base->plan.detail == DETAIL_FUNCTIONS ? blob_selection_fit_of_days(snapshot, &settled)
                                                  : DAYS_SUFFICE;
 }
 

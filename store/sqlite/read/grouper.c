@@ -1,5 +1,7 @@
 #include "store/sqlite/read/grouper.h"
 
+#include "store/read/row_cells.h"
+
 enum {
     SUMS_PER_ROW_MAX = 10
 };
@@ -10,6 +12,7 @@ Grouper grouper_new(FileSnapshot *snapshot, const Grouping *grouping)
         .snapshot = snapshot,
         .grouping = grouping,
         .contexts = tuple_table_new(sizeof(RowContext), sizeof(RowContext)),
+        .host_contexts = sparse_array_new(),
         .task_contexts = flat_map_new(3),
         .slots = sparse_array_new(),
         .functions = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
@@ -23,6 +26,7 @@ void grouper_clear(Grouper *grouper)
     g_array_unref(grouper->functions);
     g_ptr_array_unref(grouper->slots);
     flat_map_clear(&grouper->task_contexts);
+    g_ptr_array_unref(grouper->host_contexts);
     tuple_table_free(grouper->contexts);
 }
 
@@ -42,21 +46,36 @@ RowContext grouper_context(const Grouper *grouper, uint32_t number)
     return *(const RowContext *)tuple_table_at(grouper->contexts, number - 1);
 }
 
-static const HostInfo *host_info_of(FileSnapshot *snapshot, const Window *window)
+static uint32_t number_values(Grouper *grouper, KeyScope scope, const KeySubject *subject)
 {
-    return &resolver_host_info(snapshot->resolver, window->host_info)->facts;
+    return resolver_intern_values(grouper->snapshot->resolver,
+                                  key_values_pack(grouper->grouping, scope, subject));
 }
 
-RowContext window_context(FileSnapshot *snapshot, const Window *window, const Grouping *grouping)
+static uint32_t find_host_context(Grouper *grouper, uint32_t host_info)
 {
-    RowContext context = {window_cells(snapshot, window, grouping)};
+    FileSnapshot *snapshot = grouper->snapshot;
+    const KnownHostInfo *known = resolver_host_info(snapshot->resolver, host_info);
+    GString *fallbacks =
+        key_values_pack_fallbacks(&snapshot->base.filter, grouper->grouping, &known->facts);
+    RowContext context = {
+        .batch = number_values(grouper, SCOPE_BATCH, &(KeySubject){&known->facts}),
+        .task = resolver_intern_values(snapshot->resolver, fallbacks),
+        .host = grouper->separates_hosts ? known->host : 0,
+    };
 
-    if (detail_has_fallbacks(&snapshot->base.filter, grouping)) {
-        context.task = resolver_intern_values(
-            snapshot->resolver, key_values_pack_fallbacks(&snapshot->base.filter, grouping,
-                                                          host_info_of(snapshot, window)));
-    }
-    return context;
+    return grouper_number_context(grouper, context);
+}
+
+uint32_t grouper_window_context(Grouper *grouper, const Window *window)
+{
+    uint32_t *known = sparse_array_at(grouper->host_contexts, window->host_info);
+
+    *known = *known ?: find_host_context(grouper, window->host_info);
+
+    RowContext context = grouper_context(grouper, *known);
+    context.bucket_ns = grouping_bucket_of(grouper->grouping, window->start_ns);
+    return grouper_number_context(grouper, context);
 }
 
 static uint32_t find_task_context(Grouper *grouper, const Window *window, RowContext context,
@@ -64,7 +83,7 @@ static uint32_t find_task_context(Grouper *grouper, const Window *window, RowCon
 {
     IdResolver *resolver = grouper->snapshot->resolver;
     KeySubject subject = {
-        .host_info = host_info_of(grouper->snapshot, window),
+        .host_info = &resolver_host_info(resolver, window->host_info)->facts,
         .pid = task->pid,
         .tid = task->tid,
         .thread = *resolver_thread(resolver, task->thread),
@@ -75,8 +94,7 @@ static uint32_t find_task_context(Grouper *grouper, const Window *window, RowCon
     if (!resolver_keeps(resolver, SCOPE_TASK, &subject)) {
         return 0;
     }
-    context.task =
-        resolver_intern_values(resolver, key_values_pack(grouper->grouping, SCOPE_TASK, &subject));
+    context.task = number_values(grouper, SCOPE_TASK, &subject);
     return grouper_number_context(grouper, context);
 }
 
@@ -84,8 +102,8 @@ static uint32_t find_task_context(Grouper *grouper, const Window *window, RowCon
 void grouper_task_contexts(Grouper *grouper, const Window *window, const GArray *tasks,
                            uint32_t *contexts)
 {
-    RowContext context = window_context(grouper->snapshot, window, grouper->grouping);
-    uint32_t number = grouper_number_context(grouper, context);
+    uint32_t number = grouper_window_context(grouper, window);
+    RowContext context = grouper_context(grouper, number);
     bool has_thread_ids = detail_has_thread_ids(&grouper->snapshot->base.filter, grouper->grouping);
 
     for (size_t i = 0; i < tasks->len; i++) {
@@ -116,16 +134,13 @@ bool grouper_reads_functions(const Grouper *grouper)
             !grouping_separates_functions(grouper->grouping));
 }
 
+// It reads the function only if a key needs it.
 static uint32_t function_values(Grouper *grouper, uint32_t function)
 {
-    IdResolver *resolver = grouper->snapshot->resolver;
+    uint32_t id = grouping_has_scope(grouper->grouping, SCOPE_FUNCTION) ? function : 0;
+    KeySubject subject = {.function = resolver_function(grouper->snapshot->resolver, id)};
 
-    if (!grouping_has_scope(grouper->grouping, SCOPE_FUNCTION)) {
-        return 0;
-    }
-    KeySubject subject = {.function = resolver_function(resolver, function)};
-    return resolver_intern_values(resolver,
-                                  key_values_pack(grouper->grouping, SCOPE_FUNCTION, &subject));
+    return number_values(grouper, SCOPE_FUNCTION, &subject);
 }
 
 static uint32_t add_slot(Grouper *grouper, uint32_t function)
@@ -158,19 +173,15 @@ uint32_t grouper_learn_function(Grouper *grouper, uint32_t function)
 
 SampleRow grouper_describe(Grouper *grouper, uint32_t context, uint32_t slot)
 {
+    FileSnapshot *snapshot = grouper->snapshot;
     RowContext parts = grouper_context(grouper, context);
-    SampleRow row = {cells_text(grouper->snapshot, &parts.window, grouper->grouping),
-                     .bucket_ns = parts.window.bucket_ns, .build_id = ""};
-    uint32_t values[] = {
-        [SCOPE_TASK] = parts.task,
-        [SCOPE_FUNCTION] =
-            function_values(grouper, g_array_index(grouper->functions, uint32_t, slot)),
-        [SCOPE_SITE] = parts.site,
+    uint32_t function = g_array_index(grouper->functions, uint32_t, slot);
+    const char *packed[SCOPE_COUNT] = {
+        [SCOPE_BATCH] = resolver_text(snapshot->resolver, parts.batch),
+        [SCOPE_TASK] = resolver_text(snapshot->resolver, parts.task),
+        [SCOPE_FUNCTION] = resolver_text(snapshot->resolver, function_values(grouper, function)),
+        [SCOPE_SITE] = resolver_text(snapshot->resolver, parts.site),
     };
 
-    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
-        key_values_unpack(grouper->grouping, scope,
-                          resolver_text(grouper->snapshot->resolver, values[scope]), &row);
-    }
-    return row;
+    return row_cells_unpack(&snapshot->base, grouper->grouping, parts.bucket_ns, packed);
 }

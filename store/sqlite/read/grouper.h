@@ -11,16 +11,21 @@
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/read/snapshot.h"
 
+// All but the first are texts, as the resolver numbers them.
 typedef struct {
-    Cells window;
-    uint32_t task; // these two are packed values, as the resolver numbers them
+    int64_t bucket_ns;
+    uint32_t batch; // these three are the packed values of a scope
+    uint32_t task;
     uint32_t site;
+    uint32_t host; // only if the grouper separates hosts
 } RowContext;
 
 typedef struct Grouper {
     FileSnapshot *snapshot;
     const Grouping *grouping;
-    TupleTable *contexts;  // RowContext
+    bool separates_hosts;       // whatever the keys, as shares need
+    TupleTable *contexts;       // RowContext
+    SparseArray *host_contexts; // by host info: that of its windows, but for the bucket
     FlatMap task_contexts; // by a window's context, thread and program: one more than the context
     SparseArray *slots; // by function: the slot, and below it whether the filter keeps its leaves
     GArray *functions;  // by slot: one of the functions that it stands for
@@ -43,9 +48,9 @@ void grouper_check_size(const Grouper *grouper, size_t count);
 uint32_t grouper_number_context(Grouper *grouper, RowContext context);
 RowContext grouper_context(const Grouper *grouper, uint32_t number);
 
-// All that a sum takes from a window, with its host's fallbacks in the place of a task. Windows for
-// which it is equal can be summed as one.
-RowContext window_context(FileSnapshot *snapshot, const Window *window, const Grouping *grouping);
+// The context of all that a sum takes from a window, with its host's fallbacks in the place of a
+// task. Windows that have the same one can be summed as one.
+uint32_t grouper_window_context(Grouper *grouper, const Window *window);
 
 // Fills in the context of each of a blob's tasks in the window. Their sites are unknown.
 void grouper_task_contexts(Grouper *grouper, const Window *window, const GArray *tasks,

@@ -18,9 +18,9 @@ typedef struct {
     const ReplayOptions *options;
     Marks marks;
     IdResolver *resolver;
-    PartReader *reader;
+    ReplayReader *reader;
     const char *capture; // empty for the continuous data
-    TupleTable *spools;  // Spool
+    TupleTable *spools;  // ReplayedSpool
 } Replay;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
         int64_t id;
     } key;
     uint64_t dropped_batches; // in the windows that have been sent
-} Spool;
+} ReplayedSpool;
 
 // Windows that are checked together, before any of them is sent. Otherwise the destination would
 // take those that it has got for an overlap with the others.
@@ -37,39 +37,39 @@ typedef struct {
     GArray *windows;
     Pfleet__Verdict *verdicts; // by window
     TupleTable *content_ids;   // that have been given out
-} Group;
+} WindowGroup;
 
-static Group group_new(void)
+static WindowGroup group_new(void)
 {
-    return (Group){.arena = arena_new(),
-                   .windows = g_array_new(false, false, sizeof(Window)),
-                   .content_ids = tuple_table_new(sizeof(BatchId), sizeof(BatchId))};
+    return (WindowGroup){.arena = arena_new(),
+                         .windows = g_array_new(false, false, sizeof(Window)),
+                         .content_ids = tuple_table_new(sizeof(BatchId), sizeof(BatchId))};
 }
 
-static void group_clear(Group *group)
+static void group_clear(WindowGroup *group)
 {
     tuple_table_free(group->content_ids);
     g_array_unref(group->windows);
     arena_free(group->arena);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Group, group_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WindowGroup, group_clear)
 
-static Pfleet__Verdict *verdict_of(const Group *group, const Part *part)
+static Pfleet__Verdict *verdict_of(const WindowGroup *group, const WindowPart *part)
 {
     return &group->verdicts[part->window - (const Window *)group->windows->data];
 }
 
 static int compare_parts(const void *a, const void *b)
 {
-    return (((const Part *)a)->tree > ((const Part *)b)->tree) -
-           (((const Part *)a)->tree < ((const Part *)b)->tree);
+    return (((const WindowPart *)a)->tree > ((const WindowPart *)b)->tree) -
+           (((const WindowPart *)a)->tree < ((const WindowPart *)b)->tree);
 }
 
 // By tree, so that each is read once.
 static GArray *list_parts(const GArray *windows)
 {
-    GArray *parts = g_array_new(false, false, sizeof(Part));
+    GArray *parts = g_array_new(false, false, sizeof(WindowPart));
 
     for (size_t i = 0; i < windows->len; i++) {
         const Window *window = &g_array_index(windows, Window, i);
@@ -78,17 +78,18 @@ static GArray *list_parts(const GArray *windows)
         for (SeriesReading series; series_reading_next(&list, &series);) {
             bool is_new = series.tree != 0;
             for (size_t j = first; j < parts->len; j++) {
-                is_new &= g_array_index(parts, Part, j).tree != series.tree;
+                is_new &= g_array_index(parts, WindowPart, j).tree != series.tree;
             }
-            g_array_append_vals(parts, &(Part){window, series.tree, parts->len == first}, is_new);
+            g_array_append_vals(parts, &(WindowPart){window, series.tree, parts->len == first},
+                                is_new);
         }
-        g_array_append_vals(parts, &(Part){window, 0, true}, parts->len == first);
+        g_array_append_vals(parts, &(WindowPart){window, 0, true}, parts->len == first);
     }
     g_array_sort(parts, compare_parts);
     return parts;
 }
 
-static BatchId id_of(const Replay *replay, const Part *part)
+static BatchId id_of(const Replay *replay, const WindowPart *part)
 {
     BatchId id;
 
@@ -124,13 +125,14 @@ static void add_times(const Window *window, Pfleet__BatchOutline *outline, Arena
     }
 }
 
-static const char *host_of(const Replay *replay, const Part *part)
+static const char *host_of(const Replay *replay, const WindowPart *part)
 {
     return replay->options->host
                ?: resolver_host_info(replay->resolver, part->window->host_info)->facts.host;
 }
 
-static Pfleet__BatchOutline *outline_part(const Replay *replay, const Part *part, Arena *arena)
+static Pfleet__BatchOutline *outline_part(const Replay *replay, const WindowPart *part,
+                                          Arena *arena)
 {
     const Window *window = part->window;
     Pfleet__BatchOutline *outline = MESSAGE_NEW(arena, batch_outline);
@@ -150,8 +152,8 @@ static Pfleet__BatchOutline *outline_part(const Replay *replay, const Part *part
     return outline;
 }
 
-static bool check_parts(const Replay *replay, Group *group, const Part *parts, size_t count,
-                        GError **error)
+static bool check_parts(const Replay *replay, WindowGroup *group, const WindowPart *parts,
+                        size_t count, GError **error)
 {
     const ReplayOptions *options = replay->options;
     g_autoptr(Arena) arena = arena_new();
@@ -177,18 +179,18 @@ static int compare_hosts(const void *a, const void *b, void *replay)
 }
 
 // A window's first part stands for it. A host's windows go together, as far as they fit.
-static bool check_group(Replay *replay, Group *group, const GArray *parts, GError **error)
+static bool check_group(Replay *replay, WindowGroup *group, const GArray *parts, GError **error)
 {
-    g_autoptr(GArray) firsts = g_array_new(false, false, sizeof(Part));
+    g_autoptr(GArray) firsts = g_array_new(false, false, sizeof(WindowPart));
 
     for (size_t i = 0; i < parts->len; i++) {
-        const Part *part = &g_array_index(parts, Part, i);
+        const WindowPart *part = &g_array_index(parts, WindowPart, i);
         g_array_append_vals(firsts, part, part->is_first);
     }
     g_array_sort_with_data(firsts, compare_hosts, replay);
     group->verdicts = arena_alloc(group->arena, firsts->len * sizeof *group->verdicts);
     for (size_t i = 0; i < firsts->len; i += IMPORT_CHECK_BATCHES_MAX) {
-        if (!check_parts(replay, group, &g_array_index(firsts, Part, i),
+        if (!check_parts(replay, group, &g_array_index(firsts, WindowPart, i),
                          MIN(firsts->len - i, IMPORT_CHECK_BATCHES_MAX), error)) {
             return false;
         }
@@ -199,7 +201,7 @@ static bool check_group(Replay *replay, Group *group, const GArray *parts, GErro
 // Format 1 kept no ids. An agent's batches are then known by their times, but those of recordings
 // and captures only by their content. The first release sent all by their places, so one that is
 // stored under that id keeps it.
-static BatchId choose_id(const Replay *replay, Group *group, const Part *part,
+static BatchId choose_id(const Replay *replay, WindowGroup *group, const WindowPart *part,
                          const Pfleet__Batch *batch)
 {
     const Window *window = part->window;
@@ -219,7 +221,7 @@ static BatchId choose_id(const Replay *replay, Group *group, const Part *part,
 // A window has what was newly dropped. As part of its spool's running total, that counts once even
 // if the agent has told the destination too. Where the spool is not known, the window stands for a
 // spool of its own.
-static void add_dropped(Replay *replay, const Part *part, Pfleet__Batch *batch)
+static void add_dropped(Replay *replay, const WindowPart *part, Pfleet__Batch *batch)
 {
     uint64_t total = part->window->dropped_batches;
     int64_t id =
@@ -232,7 +234,7 @@ static void add_dropped(Replay *replay, const Part *part, Pfleet__Batch *batch)
                   sql_int(part->window->host_info));
 
     if (id != 0) {
-        Spool *spool = tuple_table_put(replay->spools, &id, NULL);
+        ReplayedSpool *spool = tuple_table_put(replay->spools, &id, NULL);
         total = spool->dropped_batches += total;
         batch->spool_id = (uint64_t)id;
     } else {
@@ -241,10 +243,10 @@ static void add_dropped(Replay *replay, const Part *part, Pfleet__Batch *batch)
     batch->dropped_batches = MIN(total, UINT32_MAX);
 }
 
-static bool send_part(Replay *replay, Group *group, const Part *part, GError **error)
+static bool send_part(Replay *replay, WindowGroup *group, const WindowPart *part, GError **error)
 {
     const Window *window = part->window;
-    g_autoptr(BatchBuilder) builder = part_read(replay->reader, part, replay->options);
+    g_autoptr(BatchBuilder) builder = replay_reader_batch(replay->reader, part, replay->options);
     Pfleet__Batch *batch = batch_builder_finish(builder);
 
     if (!sql_check(replay->sql, error)) {
@@ -262,13 +264,13 @@ static bool send_part(Replay *replay, Group *group, const Part *part, GError **e
     return replay->options->sink(replay->options->context, batch, error);
 }
 
-static bool send_group(Replay *replay, Group *group, GError **error)
+static bool send_group(Replay *replay, WindowGroup *group, GError **error)
 {
     g_autoptr(GArray) parts = list_parts(group->windows);
     bool succeeded = sql_check(replay->sql, error) && check_group(replay, group, parts, error);
 
     for (size_t i = 0; i < parts->len && succeeded; i++) {
-        const Part *part = &g_array_index(parts, Part, i);
+        const WindowPart *part = &g_array_index(parts, WindowPart, i);
         succeeded = *verdict_of(group, part) == PFLEET__VERDICT__OVERLAPS ||
                     send_part(replay, group, part, error);
     }
@@ -292,7 +294,7 @@ static int64_t next_start_ns(Sql *sql, const GArray *ranges, int64_t since_ns)
     return first_ns;
 }
 
-static void add_period(Sql *sql, const GArray *ranges, TimeRange period, Group *group)
+static void add_period(Sql *sql, const GArray *ranges, TimeRange period, WindowGroup *group)
 {
     for (size_t i = 0; i < ranges->len; i++) {
         WindowRange range = g_array_index(ranges, WindowRange, i);
@@ -317,7 +319,7 @@ static bool replay_continuous(Replay *replay, GError **error)
         }
     }
     for (int64_t at_ns = 0; (at_ns = next_start_ns(sql, ranges, at_ns)) < END_OF_TIME_NS;) {
-        g_auto(Group) group = group_new();
+        g_auto(WindowGroup) group = group_new();
         int64_t period_ns =
             levels[at_ns < replay->marks.of[TIER_5M] ? LEVEL_HOUR : LEVEL_5M].period_ns;
         int64_t end_ns = round_up(at_ns + 1, NS_PER_HOUR);
@@ -337,7 +339,7 @@ static bool replay_capture(Replay *replay, uint32_t id, GError **error)
     g_auto(SqlRows) rows = windows_select(replay->sql, capture_range(replay->sql, id));
 
     for (bool has_more = true; has_more;) {
-        g_auto(Group) group = group_new();
+        g_auto(WindowGroup) group = group_new();
         while (group.windows->len < WINDOWS_AT_ONCE && (has_more = sql_next(&rows))) {
             Window window = window_row(&rows, group.arena);
             g_array_append_val(group.windows, window);
@@ -367,19 +369,19 @@ bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns,
 {
     Sql *sql = file_store(store)->sql;
     Filter filter = {0};
-    g_autoptr(TupleTable) spools = TUPLE_TABLE_NEW(Spool);
+    g_autoptr(TupleTable) spools = TUPLE_TABLE_NEW(ReplayedSpool);
     Replay replay = {sql, options, .resolver = resolver_new(sql, &filter), .capture = "",
                      .spools = spools};
 
     sql_begin_reading(sql);
     replay.marks = marks_read(sql);
-    replay.reader = part_reader_new(sql, replay.resolver);
+    replay.reader = replay_reader_new(sql, replay.resolver);
 
     bool succeeded = replay_continuous(&replay, error) && replay_captures(&replay, error) &&
                      sql_check(sql, error);
     *since_ns = replay.marks.of[TIER_1H];
     sql_end_reading(sql);
-    part_reader_free(replay.reader);
+    replay_reader_free(replay.reader);
     resolver_free(replay.resolver);
     return succeeded;
 }

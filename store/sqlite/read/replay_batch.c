@@ -5,7 +5,7 @@
 #include "store/sqlite/format/reported.h"
 #include "store/sqlite/read/site_tree.h"
 
-struct PartReader {
+struct ReplayReader {
     Sql *sql;
     IdResolver *resolver;
     Tree tree;
@@ -15,17 +15,17 @@ struct PartReader {
     GArray *stacks;        // by node of the site tree
 };
 
-PartReader *part_reader_new(Sql *sql, IdResolver *resolver)
+ReplayReader *replay_reader_new(Sql *sql, IdResolver *resolver)
 {
-    PartReader reader = {.sql = sql,
-                         .resolver = resolver,
-                         .blob = blob_new(),
-                         .stacks = g_array_new(false, true, sizeof(uint32_t))};
+    ReplayReader reader = {.sql = sql,
+                           .resolver = resolver,
+                           .blob = blob_new(),
+                           .stacks = g_array_new(false, true, sizeof(uint32_t))};
 
     return g_memdup2(&reader, sizeof reader);
 }
 
-void part_reader_free(PartReader *reader)
+void replay_reader_free(ReplayReader *reader)
 {
     g_array_unref(reader->stacks);
     blob_clear(&reader->blob);
@@ -34,7 +34,7 @@ void part_reader_free(PartReader *reader)
     g_free(reader);
 }
 
-static CodeSite site_at(PartReader *reader, uint32_t node)
+static CodeSite site_at(ReplayReader *reader, uint32_t node)
 {
     uint32_t frame = site_tree_nodes(reader->site_tree)->nodes[node].frame;
 
@@ -42,7 +42,7 @@ static CodeSite site_at(PartReader *reader, uint32_t node)
                          &reader->tree.sites[site_tree_site(reader->site_tree, frame)]);
 }
 
-static uint32_t add_site(PartReader *reader, uint32_t node)
+static uint32_t add_site(ReplayReader *reader, uint32_t node)
 {
     CodeSite site = site_at(reader, node);
     bool is_known = site.address != 0 || site.line != 0 || *site.file != '\0';
@@ -51,7 +51,7 @@ static uint32_t add_site(PartReader *reader, uint32_t node)
 }
 
 // Only its site tells the build of a function that has a name.
-static uint32_t add_function(PartReader *reader, uint32_t node)
+static uint32_t add_function(ReplayReader *reader, uint32_t node)
 {
     const Tree *tree = site_tree_nodes(reader->site_tree);
     const StoredFunction *function =
@@ -73,7 +73,7 @@ static uint32_t add_function(PartReader *reader, uint32_t node)
 
 // Adds a stack for each node of the site tree that has none yet. A parent comes before its
 // children.
-static void add_stacks(PartReader *reader)
+static void add_stacks(ReplayReader *reader)
 {
     const Tree *tree = site_tree_nodes(reader->site_tree);
 
@@ -87,7 +87,7 @@ static void add_stacks(PartReader *reader)
     }
 }
 
-static uint32_t add_task(PartReader *reader, const BlobTask *task)
+static uint32_t add_task(ReplayReader *reader, const BlobTask *task)
 {
     const StoredProgram *program = resolver_program(reader->resolver, task->program);
     TaskInfo info = {
@@ -104,7 +104,7 @@ static uint32_t add_task(PartReader *reader, const BlobTask *task)
                                                            : 0;
 }
 
-static void add_samples(PartReader *reader, uint32_t series)
+static void add_samples(ReplayReader *reader, uint32_t series)
 {
     Blob *blob = &reader->blob;
     g_autofree uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
@@ -126,7 +126,7 @@ static void add_samples(PartReader *reader, uint32_t series)
     }
 }
 
-static void add_series(PartReader *reader, const Part *part)
+static void add_series(ReplayReader *reader, const WindowPart *part)
 {
     Cursor list = part->window->series;
 
@@ -147,7 +147,7 @@ static void add_series(PartReader *reader, const Part *part)
     }
 }
 
-static void add_counters_and_notices(PartReader *reader, Window window)
+static void add_counters_and_notices(ReplayReader *reader, Window window)
 {
     for (CounterReading reading = {0}; counter_reading_next(&window.counters, &reading);) {
         const EventName *event = resolver_event(reader->resolver, reading.event);
@@ -167,7 +167,7 @@ static void add_counters_and_notices(PartReader *reader, Window window)
     }
 }
 
-static void add_reported(PartReader *reader, const Window *window)
+static void add_reported(ReplayReader *reader, const Window *window)
 {
     g_autoptr(GArray) ranges = time_ranges_new();
 
@@ -180,7 +180,8 @@ static void add_reported(PartReader *reader, const Window *window)
     }
 }
 
-static BatchBuilder *start_batch(PartReader *reader, const Part *part, const ReplayOptions *options)
+static BatchBuilder *start_batch(ReplayReader *reader, const WindowPart *part,
+                                 const ReplayOptions *options)
 {
     const HostInfo *host_info =
         &resolver_host_info(reader->resolver, part->window->host_info)->facts;
@@ -213,7 +214,8 @@ static BatchBuilder *start_batch(PartReader *reader, const Part *part, const Rep
                              (uint64_t)(part->is_first ? duration_ns : later_ns));
 }
 
-BatchBuilder *part_read(PartReader *reader, const Part *part, const ReplayOptions *options)
+BatchBuilder *replay_reader_batch(ReplayReader *reader, const WindowPart *part,
+                                  const ReplayOptions *options)
 {
     reader->builder = start_batch(reader, part, options);
     if (reader->site_tree == NULL || part->tree != reader->tree.id) {

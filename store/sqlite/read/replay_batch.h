@@ -11,13 +11,14 @@ typedef struct {
     const Window *window;
     int64_t tree;
     bool is_first;
-} Part;
+} WindowPart;
 
 // It keeps the last tree that it has read.
-typedef struct PartReader PartReader;
+typedef struct ReplayReader ReplayReader;
 
-PartReader *part_reader_new(Sql *sql, IdResolver *resolver);
-void part_reader_free(PartReader *reader);
+ReplayReader *replay_reader_new(Sql *sql, IdResolver *resolver);
+void replay_reader_free(ReplayReader *reader);
 
 // The batch lacks its id, interval, capture and dropped batches. Failures are the connection's.
-BatchBuilder *part_read(PartReader *reader, const Part *part, const ReplayOptions *options);
+BatchBuilder *replay_reader_batch(ReplayReader *reader, const WindowPart *part,
+                                  const ReplayOptions *options);

@@ -164,7 +164,8 @@ static GroupSums *sum_samples(Grouper *grouper, const EventCoverage *event, Grou
     return has_callers ? children : self;
 }
 
-// The rows that get shares. A second scan keeps only their slots apart, which keeps it small.
+// The rows that are shared out among hosts. That takes a second scan, in which only their slots are
+// kept apart, since a sum for every host and function would not fit in memory.
 typedef struct {
     FlatMap rows;       // by context and slot: an array of snapshot->base.shares, from 1
     SparseArray *slots; // each of theirs stands for itself; the others are 0
@@ -185,8 +186,7 @@ static GArray *share_total(Grouper *grouper, const GroupSums *self)
     g_autoptr(SparseArray) numbers = sparse_array_new();
 
     for (size_t i = 1; i <= self->count; i++) {
-        uint32_t host = grouper_context(grouper, self->items[i].context)
-                            .window.at[grouper->grouping->key_count - 1];
+        uint32_t host = grouper_context(grouper, self->items[i].context).host;
         uint32_t *number = sparse_array_at(numbers, host);
         if (*number == 0) {
             HostShare share = {resolver_text(grouper->snapshot->resolver, host)};
@@ -201,22 +201,19 @@ static GArray *share_total(Grouper *grouper, const GroupSums *self)
 static GArray *share_out(Grouper *model, const EventCoverage *event, const SharedRows *shared)
 {
     FileSnapshot *snapshot = model->snapshot;
-    SortKey keys[SORT_KEYS_MAX];
-    Grouping grouping = grouping_with_host(model->grouping, keys);
-    g_auto(Grouper) grouper = grouper_new(snapshot, &grouping);
+    g_auto(Grouper) grouper = grouper_new(snapshot, model->grouping);
     g_auto(GroupSums) self = group_sums_new();
     g_auto(GroupSums) children = group_sums_new();
 
+    grouper.separates_hosts = true;
     grouper.model = model;
     grouper.slots_from_model = shared->slots;
     const GroupSums *ranked = sum_samples(&grouper, event, &self, &children, &(SampleTotal){0});
     for (size_t i = 1; i <= ranked->count; i++) {
         const GroupSum *group_sum = &ranked->items[i];
         RowContext context = grouper_context(&grouper, group_sum->context);
-        HostShare share = {
-            resolver_text(snapshot->resolver, context.window.at[grouping.key_count - 1]),
-            group_sum->amount};
-        context.window.at[grouping.key_count - 1] = 0;
+        HostShare share = {resolver_text(snapshot->resolver, context.host), group_sum->amount};
+        context.host = 0;
         uint32_t number = FLAT_MAP_GET(&shared->rows, grouper_number_context(model, context),
                                        group_sum->slot - 1);
         if (number != 0) {

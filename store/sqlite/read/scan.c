@@ -5,7 +5,7 @@
 #include "store/sqlite/read/blob_selection.h"
 
 enum {
-    STACK_GROUP_SUMS_MAX = 1 << 20,
+    STACK_SUMS_MAX = 1 << 20,
     SITE_TREE_NODES_MAX = 1 << 22,
     LOOK_AHEAD = 16,
 };
@@ -24,10 +24,10 @@ typedef struct {
     FunctionMatcher focus;
     GroupSums stacks;
     SampleTotal total;
-} Scan;
+} BlobScan;
 
 // False if the filter keeps none of the blob's tasks.
-static bool find_contexts(Scan *scan, const Window *window)
+static bool find_contexts(BlobScan *scan, const Window *window)
 {
     const GArray *tasks = scan->blob.tasks;
     g_autofree uint32_t *contexts = g_new(uint32_t, tasks->len + 1);
@@ -44,7 +44,9 @@ static bool find_contexts(Scan *scan, const Window *window)
     return keeps_any;
 }
 
-static void find_places(Scan *scan)
+// A place is where a node stands among all nodes in the order of a blob's rows. Summing by places,
+// and not by nodes, walks through memory in order.
+static void find_places(BlobScan *scan)
 {
     Blob blob = scan->blob;
     Ordinals ordinals = scan->view.tree.node_ordinals;
@@ -59,7 +61,7 @@ static void find_places(Scan *scan)
     }
 }
 
-static void apply_focus(Scan *scan)
+static void apply_focus(BlobScan *scan)
 {
     Blob blob = scan->blob;
     Ordinals ordinals = scan->view.tree.node_ordinals;
@@ -70,7 +72,7 @@ static void apply_focus(Scan *scan)
     }
 }
 
-static void apply_sites(Scan *scan)
+static void apply_sites(BlobScan *scan)
 {
     Blob blob = scan->blob;
 
@@ -89,7 +91,7 @@ static void apply_sites(Scan *scan)
     }
 }
 
-static void resolve_stacks(Scan *scan)
+static void resolve_stacks(BlobScan *scan)
 {
     const TreeView *view = &scan->view;
     const uint32_t *leaves = view->leaves;
@@ -115,7 +117,7 @@ static void resolve_stacks(Scan *scan)
     }
 }
 
-static void resolve_summary(Scan *scan)
+static void resolve_summary(BlobScan *scan)
 {
     Blob blob = scan->blob;
 
@@ -131,10 +133,10 @@ typedef struct {
     unsigned shift;
     const uint64_t *samples;
     const uint64_t *weights;
-} Columns;
+} AmountColumns;
 
 // Lists the rows that the filter keeps, and that have something in those columns.
-static void list_kept_rows(Scan *scan, Columns columns)
+static void list_kept_rows(BlobScan *scan, AmountColumns columns)
 {
     Blob blob = scan->blob;
     uint32_t *kept = (uint32_t *)g_array_set_size(scan->kept, blob.count)->data;
@@ -148,7 +150,7 @@ static void list_kept_rows(Scan *scan, Columns columns)
     g_array_set_size(scan->kept, count);
 }
 
-static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
+static Amount sum_kept_rows(const BlobScan *scan, uint64_t *truncated)
 {
     const uint32_t *kept = (const uint32_t *)scan->kept->data;
     Blob blob = scan->blob;
@@ -164,7 +166,7 @@ static Amount sum_kept_rows(const Scan *scan, uint64_t *truncated)
     return sum;
 }
 
-static void group_sum_kept_rows(Scan *scan, Columns columns, GroupSums *group_sums)
+static void add_kept_rows(BlobScan *scan, AmountColumns columns, GroupSums *group_sums)
 {
     size_t count = scan->kept->len;
     const uint32_t *kept = (const uint32_t *)scan->kept->data;
@@ -185,10 +187,10 @@ static void group_sum_kept_rows(Scan *scan, Columns columns, GroupSums *group_su
     grouper_check_size(scan->grouper, group_sums != &scan->stacks ? group_sums->count : 0);
 }
 
-static void group_sum_piece(Scan *scan, const Piece *piece)
+static void sum_blob(BlobScan *scan, const SelectedBlob *selected)
 {
     const Blob *blob = &scan->blob;
-    Columns own = {blob->leaf, 1, blob->samples, blob->weight};
+    AmountColumns own = {blob->leaf, 1, blob->samples, blob->weight};
     uint64_t truncated = 0;
 
     list_kept_rows(scan, own);
@@ -197,19 +199,20 @@ static void group_sum_piece(Scan *scan, const Piece *piece)
     scan->total.truncated += truncated;
 
     if (scan->targets.self != NULL) {
-        group_sum_kept_rows(scan, own, scan->targets.self);
+        add_kept_rows(scan, own, scan->targets.self);
     }
-    if (piece->tree == 0 && scan->targets.children != NULL) {
-        Columns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
+    if (selected->tree == 0 && scan->targets.children != NULL) {
+        AmountColumns children = {blob->leaf, 1, blob->children_samples, blob->children_weight};
         list_kept_rows(scan, children);
-        group_sum_kept_rows(scan, children, scan->targets.children);
-    } else if (piece->tree != 0 && scan->targets.sink != NULL) {
-        group_sum_kept_rows(scan, (Columns){blob->stack, 0, blob->samples, blob->weight},
-                            &scan->stacks);
+        add_kept_rows(scan, children, scan->targets.children);
+    } else if (selected->tree != 0 && scan->targets.sink != NULL) {
+        add_kept_rows(scan, (AmountColumns){blob->stack, 0, blob->samples, blob->weight},
+                      &scan->stacks);
     }
 }
 
-static void flush_stacks(Scan *scan)
+// Hands the stacks that have been summed so far to the sink, which bounds their memory.
+static void flush_stacks(BlobScan *scan)
 {
     GroupSums *stacks = &scan->stacks;
     const uint32_t *nodes = tree_view_stacks(&scan->view)->node_ordinals.items;
@@ -227,7 +230,7 @@ static void flush_stacks(Scan *scan)
 }
 
 // The parts of a tree that the query needs.
-static unsigned parts_wanted(const Scan *scan)
+static unsigned parts_wanted(const BlobScan *scan)
 {
     const Grouping *grouping = scan->grouper->grouping;
     const Filter *filter = &scan->snapshot->base.filter;
@@ -241,69 +244,72 @@ static unsigned parts_wanted(const Scan *scan)
     return (needs_nodes ? TREE_NODES : 0) | (needs_sites ? TREE_SITES : 0);
 }
 
-static unsigned extras_wanted(const Scan *scan, const Piece *piece)
+static unsigned extras_wanted(const BlobScan *scan, const SelectedBlob *selected)
 {
     unsigned parts = parts_wanted(scan);
 
-    if (piece->tree == 0) {
+    if (selected->tree == 0) {
         return scan->targets.children != NULL ? BLOB_CHILDREN : 0;
     }
     return ((parts & TREE_NODES) != 0 ? BLOB_STACKS : 0) |
            ((parts & TREE_SITES) != 0 ? BLOB_SITES : 0) | (parts == TREE_WHOLE ? BLOB_CALLS : 0);
 }
 
-static bool read_piece(Scan *scan, const Piece *piece, unsigned extras)
+static bool read_blob(BlobScan *scan, const SelectedBlob *selected, unsigned extras)
 {
-    if (!blob_read(scan->snapshot->sql, piece->blob, extras, &scan->blob)) {
+    if (!blob_read(scan->snapshot->sql, selected->blob, extras, &scan->blob)) {
         return false;
     }
-    if (piece->tree == 0) {
+    if (selected->tree == 0) {
         symbol_overlay_apply_to_summary(&scan->snapshot->overlay, &scan->blob,
                                         extras == BLOB_CHILDREN);
     }
-    return find_contexts(scan, piece->window);
+    return find_contexts(scan, selected->window);
 }
 
-// After a blob with no task that the filter keeps, the next probably has none either.
-static void scan_piece(Scan *scan, const Piece *piece)
+// After a blob with no task that the filter keeps, the next probably has none either, so only its
+// tasks are unpacked at first.
+static void scan_blob(BlobScan *scan, const SelectedBlob *selected)
 {
-    scan->is_skipping = (scan->is_skipping && !read_piece(scan, piece, BLOB_ONLY_TASKS)) ||
-                        !read_piece(scan, piece, extras_wanted(scan, piece));
+    scan->is_skipping = (scan->is_skipping && !read_blob(scan, selected, BLOB_ONLY_TASKS)) ||
+                        !read_blob(scan, selected, extras_wanted(scan, selected));
     if (scan->is_skipping) {
         return;
     }
-    if (piece->tree != scan->view.tree.id) {
+    if (selected->tree != scan->view.tree.id) {
         flush_stacks(scan);
         tree_view_clear(&scan->view);
-        scan->view = tree_view_load(scan->grouper, piece->tree, parts_wanted(scan), &scan->focus);
+        scan->view =
+            tree_view_load(scan->grouper, selected->tree, parts_wanted(scan), &scan->focus);
     }
-    (piece->tree != 0 ? resolve_stacks : resolve_summary)(scan);
+    (selected->tree != 0 ? resolve_stacks : resolve_summary)(scan);
     if (sql_ok(scan->snapshot->sql)) {
-        group_sum_piece(scan, piece);
+        sum_blob(scan, selected);
     }
-    if (scan->stacks.count > STACK_GROUP_SUMS_MAX ||
+    if (scan->stacks.count > STACK_SUMS_MAX ||
         (scan->view.site_tree != NULL &&
          tree_view_stacks(&scan->view)->node_count > SITE_TREE_NODES_MAX)) {
         flush_stacks(scan);
     }
 }
 
-static void scan_blobs(Scan *scan, const EventCoverage *event)
+static void scan_blobs(BlobScan *scan, const EventCoverage *event)
 {
-    g_autoptr(GArray) pieces = pieces_choose(scan->snapshot, event, scan->grouper->grouping);
+    g_autoptr(GArray) selection = blob_selection_choose(scan->grouper, event);
     QueryMonitor *monitor = scan->snapshot->base.filter.monitor;
 
-    for (size_t i = 0; i < pieces->len && snapshot_alive(scan->snapshot); i++) {
-        scan_piece(scan, &g_array_index(pieces, Piece, i));
+    for (size_t i = 0; i < selection->len && snapshot_alive(scan->snapshot); i++) {
+        scan_blob(scan, &g_array_index(selection, SelectedBlob, i));
         if (monitor != NULL) {
-            atomic_store_explicit(&monitor->percent, i * 100 / pieces->len, memory_order_relaxed);
+            atomic_store_explicit(&monitor->percent, i * 100 / selection->len,
+                                  memory_order_relaxed);
         }
     }
     flush_stacks(scan);
 }
 
 // A question about nothing finer than hosts and times needs no blob.
-static void scan_totals(Scan *scan, const EventCoverage *event)
+static void scan_totals(BlobScan *scan, const EventCoverage *event)
 {
     FileSnapshot *snapshot = scan->snapshot;
     uint32_t slot = grouper_slot(scan->grouper, 0);
@@ -312,9 +318,7 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
         const Window *window = snapshot_window(snapshot, i);
         SeriesReading sum = window_total(window, event->id);
         if (sum.samples > 0) {
-            uint32_t context = grouper_number_context(
-                scan->grouper,
-                (RowContext){window_cells(snapshot, window, scan->grouper->grouping)});
+            uint32_t context = grouper_window_context(scan->grouper, window);
             Amount amount = {sum.weight, sum.samples};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
@@ -325,7 +329,7 @@ static void scan_totals(Scan *scan, const EventCoverage *event)
 
 SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets targets)
 {
-    Scan scan = {
+    BlobScan scan = {
         .snapshot = grouper->snapshot,
         .grouper = grouper,
         .targets = targets,

@@ -89,18 +89,6 @@ const EngineReader file_reader = {
     .tree = file_snapshot_tree,
 };
 
-Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX])
-{
-    Grouping wider = *grouping;
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        keys[i] = grouping->keys[i];
-    }
-    keys[wider.key_count++] = (SortKey){KEY_HOST, SCOPE_BATCH};
-    wider.keys = keys;
-    return wider;
-}
-
 bool snapshot_alive(FileSnapshot *snapshot)
 {
     return resolver_alive(snapshot->resolver);
@@ -115,35 +103,4 @@ bool snapshot_tick(FileSnapshot *snapshot)
 void snapshot_check_size(FileSnapshot *snapshot, size_t count)
 {
     snapshot_check_count(count, sql_failure(snapshot->sql));
-}
-
-Cells window_cells(FileSnapshot *snapshot, const Window *window, const Grouping *grouping)
-{
-    IdResolver *resolver = snapshot->resolver;
-    Cells cells = {0};
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        const SortKey *key = &grouping->keys[i];
-        if (key->id == KEY_TIME) {
-            cells.bucket_ns = grouping_bucket_of(grouping, window->start_ns);
-        } else if (key->scope == SCOPE_BATCH) {
-            const KnownHostInfo *host_info = resolver_host_info(resolver, window->host_info);
-            cells.at[i] = key->id == KEY_HOST
-                              ? host_info->host
-                              : resolver_intern(resolver, host_info_value(&host_info->facts, key));
-        }
-    }
-    return cells;
-}
-
-const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Grouping *grouping)
-{
-    const char **text = arena_alloc(snapshot->arena, grouping->key_count * sizeof *text);
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        text[i] = grouping->keys[i].id == KEY_TIME
-                      ? snapshot_time_cell(&snapshot->base, cells->bucket_ns)
-                      : resolver_text(snapshot->resolver, cells->at[i]);
-    }
-    return text;
 }

@@ -36,21 +36,6 @@ bool snapshot_tick(FileSnapshot *snapshot);
 // Fails if an answer has grown to more than SNAPSHOT_ANSWER_MAX rows or nodes.
 void snapshot_check_size(FileSnapshot *snapshot, size_t count);
 
-// The grouping with the key host after its own, which are copied into `keys`.
-Grouping grouping_with_host(const Grouping *grouping, SortKey keys[static SORT_KEYS_MAX]);
-
-// A row's cells as numbers.
-typedef struct {
-    uint32_t at[SORT_KEYS_MAX]; // the resolver's text, by position in a grouping; 0 for the time
-    int64_t bucket_ns;
-} Cells;
-
-// The cells of SCOPE_BATCH; the others are unknown.
-Cells window_cells(FileSnapshot *snapshot, const Window *window, const Grouping *grouping);
-
-// The text of the cells, which lasts as long as the snapshot.
-const char **cells_text(FileSnapshot *snapshot, const Cells *cells, const Grouping *grouping);
-
 // The members of file_reader that are defined apart from snapshot.c.
 bool file_store_catalog(Store *store, const char *capture, StoreCatalog *catalog, GError **error);
 bool file_store_captures(Store *store, GArray *captures, GError **error);

@@ -27,16 +27,16 @@ typedef struct {
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
     double trees_per_host_group; // which have much the same heavy nodes
-    bool is_overfull;
+    bool has_too_many;
     bool has_function_keys;
 
     // These are of the stored tree in hand.
     const TreeView *view;
     const Tree *stored;
-    FlatMap grafts; // by root and stored node: where that is in the merged tree
-} Merge;
+    FlatMap copies; // by root and stored node: where that is in the merged tree
+} StackMerge;
 
-static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
+static uint32_t add_root(StackMerge *merge, uint32_t context, uint32_t slot)
 {
     const Grouping *grouping = merge->grouper->grouping;
     SampleRow row = grouper_describe(merge->grouper, context, slot);
@@ -44,13 +44,13 @@ static uint32_t add_root(Merge *merge, uint32_t context, uint32_t slot)
     return merged_tree_add_keys(merge->tree, grouping->keys, row.cells, grouping->key_count);
 }
 
-static const TreeFrame *frame_at(const Merge *merge, uint32_t node)
+static const TreeFrame *frame_at(const StackMerge *merge, uint32_t node)
 {
     return &merge->stored->frames[merge->stored->nodes[node].frame];
 }
 
 // The node of the last known key of a group sum; 0 if there is none.
-static uint32_t root_for(Merge *merge, const GroupSum *group_sum)
+static uint32_t root_for(StackMerge *merge, const GroupSum *group_sum)
 {
     uint32_t slot = merge->has_function_keys
                         ? grouper_slot(merge->grouper, frame_at(merge, group_sum->slot)->owner)
@@ -63,7 +63,7 @@ static uint32_t root_for(Merge *merge, const GroupSum *group_sum)
     return *number - 1;
 }
 
-static uint32_t frame_for(Merge *merge, uint32_t node)
+static uint32_t frame_for(StackMerge *merge, uint32_t node)
 {
     IdResolver *resolver = merge->snapshot->resolver;
     const TreeFrame *stored = frame_at(merge, node);
@@ -79,14 +79,14 @@ static uint32_t frame_for(Merge *merge, uint32_t node)
     return *frame;
 }
 
-// Climbs from the leaf to the first node that is already grafted, and copies the way back down.
-static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
+// Climbs from the leaf to the first node that is copied already, and copies the way back down.
+static uint32_t copy_stack(StackMerge *merge, uint32_t root, uint32_t leaf)
 {
     uint32_t node = 0;
 
     g_array_set_size(merge->path, 0);
     for (uint32_t stored = leaf;
-         stored != 0 && (node = FLAT_MAP_GET(&merge->grafts, root, stored)) == 0;
+         stored != 0 && (node = FLAT_MAP_GET(&merge->copies, root, stored)) == 0;
          stored = merge->stored->nodes[stored].parent) {
         g_array_append_val(merge->path, stored);
     }
@@ -94,7 +94,7 @@ static uint32_t graft(Merge *merge, uint32_t root, uint32_t leaf)
     for (size_t i = merge->path->len; i-- > 0;) {
         uint32_t stored = g_array_index(merge->path, uint32_t, i);
         node = merged_tree_add_node(merge->tree, node, frame_for(merge, stored));
-        *FLAT_MAP_PUT(&merge->grafts, root, stored) = node;
+        *FLAT_MAP_PUT(&merge->copies, root, stored) = node;
     }
     return node;
 }
@@ -141,74 +141,74 @@ static uint32_t lightest_class(const float *weights, size_t count, size_t quota)
 }
 
 // By node: the deepest node of its stack that is to be brought in. NULL if all are.
-static uint32_t *find_anchors(Merge *merge, const GroupSums *stacks)
+static uint32_t *find_deepest_kept(StackMerge *merge, const GroupSums *stacks)
 {
     const Tree *tree = merge->stored;
     size_t stacks_max = merge->grouper->grouping->stacks_max;
     g_autofree float *weights = LARGE_NEW0(float, tree->node_count + 1);
 
-    merge->is_overfull |= weigh_nodes(tree, stacks, weights) > stacks_max;
+    merge->has_too_many |= weigh_nodes(tree, stacks, weights) > stacks_max;
     merge->weight_seen += weights[0];
     merge->weight = MAX(merge->weight, merge->weight_seen);
     double share =
         weights[0] > 0 ? MIN(weights[0] * merge->trees_per_host_group / merge->weight, 1) : 1;
     size_t quota = MAX((size_t)(share * (double)stacks_max * NODES_PER_STACK), NODES_MIN);
-    if (!merge->is_overfull || quota >= tree->node_count) {
+    if (!merge->has_too_many || quota >= tree->node_count) {
         return NULL;
     }
     uint32_t lightest = lightest_class(weights, tree->node_count, quota);
-    uint32_t *anchors = LARGE_NEW0(uint32_t, tree->node_count + 1);
+    uint32_t *deepest_kept = LARGE_NEW0(uint32_t, tree->node_count + 1);
     for (uint32_t node = 1; node <= tree->node_count; node++) {
-        uint32_t above = anchors[tree->nodes[node].parent];
+        uint32_t above = deepest_kept[tree->nodes[node].parent];
         uint32_t comes_in = -(uint32_t)(weight_class(weights[node]) >= lightest);
-        anchors[node] = (node & comes_in) | (above & ~comes_in);
+        deepest_kept[node] = (node & comes_in) | (above & ~comes_in);
     }
-    return anchors;
+    return deepest_kept;
 }
 
-static void prune(Merge *merge)
+static void prune(StackMerge *merge)
 {
-    merge->is_overfull |= merged_tree_prune(merge->tree, merge->grouper->grouping->stacks_max);
+    merge->has_too_many |= merged_tree_prune(merge->tree, merge->grouper->grouping->stacks_max);
     flat_map_clear(&merge->roots);
     merge->roots = flat_map_new(2);
 }
 
-// A second key for `grafts`, which no stored node has.
+// A second key for `copies`, which no stored node has.
 static uint32_t pruned_under(uint32_t node)
 {
     return ~node;
 }
 
-static inline uint32_t place_of(Merge *merge, uint32_t root, uint32_t leaf, uint32_t anchor)
+static inline uint32_t node_for(StackMerge *merge, uint32_t root, uint32_t leaf, uint32_t deepest)
 {
-    if (anchor == leaf) {
-        return graft(merge, root, leaf);
+    if (deepest == leaf) {
+        return copy_stack(merge, root, leaf);
     }
-    uint32_t node = FLAT_MAP_GET(&merge->grafts, root, pruned_under(anchor));
+    uint32_t node = FLAT_MAP_GET(&merge->copies, root, pruned_under(deepest));
     if (node == 0) {
-        node = merged_tree_add_pruned(merge->tree, graft(merge, root, anchor));
-        *FLAT_MAP_PUT(&merge->grafts, root, pruned_under(anchor)) = node;
+        node = merged_tree_add_pruned(merge->tree, copy_stack(merge, root, deepest));
+        *FLAT_MAP_PUT(&merge->copies, root, pruned_under(deepest)) = node;
     }
     return node;
 }
 
 // Each step goes over a run of group sums before the next does, so that their cache misses overlap.
-static void merge_run(Merge *merge, const GroupSum *group_sums, size_t count,
-                      const uint32_t *anchors)
+static void merge_run(StackMerge *merge, const GroupSum *group_sums, size_t count,
+                      const uint32_t *deepest_kept)
 {
     uint32_t roots[GROUP_SUMS_AT_ONCE];
     uint32_t nodes[GROUP_SUMS_AT_ONCE];
 
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = anchors != NULL ? anchors[group_sums[i].slot] : group_sums[i].slot;
+        nodes[i] = deepest_kept != NULL ? deepest_kept[group_sums[i].slot] : group_sums[i].slot;
     }
     for (size_t i = 0; i < count; i++) {
         roots[i] = root_for(merge, &group_sums[i]);
-        FLAT_MAP_PREFETCH(&merge->grafts, roots[i],
+        FLAT_MAP_PREFETCH(&merge->copies, roots[i],
                           nodes[i] == group_sums[i].slot ? nodes[i] : pruned_under(nodes[i]));
     }
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = place_of(merge, roots[i], group_sums[i].slot, nodes[i]);
+        nodes[i] = node_for(merge, roots[i], group_sums[i].slot, nodes[i]);
         __builtin_prefetch(merged_tree_node(merge->tree, nodes[i]), 1);
     }
     for (size_t i = 0; i < count; i++) {
@@ -219,7 +219,7 @@ static void merge_run(Merge *merge, const GroupSum *group_sums, size_t count,
 
 static void merge_stacks(void *context, const TreeView *view, const GroupSums *stacks)
 {
-    Merge *merge = context;
+    StackMerge *merge = context;
     const Grouping *grouping = merge->grouper->grouping;
 
     if (grouping->with_lines) { // each stored tree numbers its own sites
@@ -228,17 +228,18 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
     }
     merge->view = view;
     merge->stored = tree_view_stacks(view);
-    merge->grafts = flat_map_new(2);
-    g_autofree uint32_t *anchors = grouping->stacks_max > 0 ? find_anchors(merge, stacks) : NULL;
+    merge->copies = flat_map_new(2);
+    g_autofree uint32_t *deepest_kept =
+        grouping->stacks_max > 0 ? find_deepest_kept(merge, stacks) : NULL;
     g_autofree bool *wanted =
         grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
     for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
         count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, GROUP_SUMS_AT_ONCE);
         if (wanted == NULL || wanted[stacks->items[i].slot]) {
-            merge_run(merge, &stacks->items[i], count, anchors);
+            merge_run(merge, &stacks->items[i], count, deepest_kept);
         }
     }
-    flat_map_clear(&merge->grafts);
+    flat_map_clear(&merge->copies);
     if (grouping->stacks_max > 0 &&
         merged_tree_node_count(merge->tree) >
             MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SNAPSHOT_ANSWER_MAX / 2)) {
@@ -247,7 +248,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
     snapshot_check_size(merge->snapshot, merged_tree_node_count(merge->tree));
 }
 
-static void size_up(Merge *merge, const EventCoverage *event)
+static void estimate_weight(StackMerge *merge, const EventCoverage *event)
 {
     const FileSnapshot *snapshot = merge->snapshot;
     bool keeps_all = detail_needed(&snapshot->base.filter, &(Grouping){0}) == DETAIL_TOTALS;
@@ -276,16 +277,16 @@ MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     g_auto(FunctionMatcher) through = function_matcher_new(grouping->through, (Globs){0});
-    Merge merge = {snapshot,
-                   &grouper,
-                   tree,
-                   flat_map_new(2),
-                   flat_map_new(3),
-                   path,
-                   &through,
-                   .has_function_keys = grouping_has_scope(grouping, SCOPE_FUNCTION)};
+    StackMerge merge = {snapshot,
+                        &grouper,
+                        tree,
+                        flat_map_new(2),
+                        flat_map_new(3),
+                        path,
+                        &through,
+                        .has_function_keys = grouping_has_scope(grouping, SCOPE_FUNCTION)};
 
-    size_up(&merge, event);
+    estimate_weight(&merge, event);
 
     *total = scan_run(&grouper, event, (ScanTargets){.sink = merge_stacks, .context = &merge});
     if (grouping->stacks_max > 0) {

@@ -44,6 +44,8 @@ static uint32_t *function_ids(BatchEncoder *encoder)
     return ids;
 }
 
+// Most stacks end in a function that is neither inlined nor below a truncation. Such a function has
+// one frame, which is looked up only once.
 static void find_frames(BatchEncoder *encoder)
 {
     const Pfleet__Batch *batch = encoder->batch;
@@ -74,24 +76,24 @@ static void find_frames(BatchEncoder *encoder)
     }
 }
 
-// A site in the function at the end of a stack. Site 0 is unknown, but for the function's start.
-static TreeSite describe_site(BatchEncoder *encoder, uint32_t stack, uint32_t site)
+// A site in the function at the end of a stack. `callee` is a frame, or 0 where a sample was taken.
+static TreeSite describe_site(BatchEncoder *encoder, uint32_t stack, uint32_t number,
+                              uint32_t callee)
 {
-    const Pfleet__Batch *batch = encoder->batch;
-    uint32_t function = batch->stacks->function[stack - 1] - 1;
-    TreeSite described = {.frame = encoder->nodes[stack].frame,
-                          .start_line = OPTIONAL_CELL(batch->functions, start_line, function)};
+    BatchSite site = batch_site(encoder->batch, stack, number, callee != 0);
 
-    if (site != 0) {
-        uint32_t build_id = batch->binaries->build_id[batch->functions->binary[function] - 1];
-        described.build_id = batch_name(encoder->names, build_id, NAME_DETAIL);
-        described.file = batch_name(encoder->names, batch->sites->file[site - 1], NAME_DETAIL);
-        described.line = batch->sites->line[site - 1];
-        described.address = batch->sites->address[site - 1];
-    }
-    return described;
+    return (TreeSite){
+        .frame = encoder->nodes[stack].frame,
+        .build_id = batch_name(encoder->names, site.build_id, NAME_DETAIL),
+        .file = batch_name(encoder->names, site.file, NAME_DETAIL),
+        .line = site.line,
+        .address = site.address,
+        .start_line = site.start_line,
+        .callee = callee,
+    };
 }
 
+// A stack's list of calls is its parent's, with one more if its own last call is not the usual one.
 static void find_calls(BatchEncoder *encoder)
 {
     const Pfleet__Stacks *stacks = encoder->batch->stacks;
@@ -104,10 +106,8 @@ static void find_calls(BatchEncoder *encoder)
         BlobCall call = {lists[parent], depths[parent] + 1, .ordinal = 1};
         if (parent != 0) {
             TreeSite site =
-                describe_site(encoder, parent, OPTIONAL_CELL(stacks, call_site, stack - 1));
-            site.callee = encoder->nodes[stack].frame;
-            // Only an address depends on the build, so a deploy changes no call that kept its line.
-            site.build_id = site.address != 0 ? site.build_id : 0;
+                describe_site(encoder, parent, OPTIONAL_CELL(stacks, call_site, stack - 1),
+                              encoder->nodes[stack].frame);
             call.ordinal = tree_writer_call(encoder->tree, &site);
         }
         depths[stack] = call.depth;
@@ -117,7 +117,7 @@ static void find_calls(BatchEncoder *encoder)
     }
 }
 
-BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
+BatchEncoder *batch_encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
 {
     size_t count = batch->stacks->n_parent;
     BatchEncoder *encoder = g_new(BatchEncoder, 1);
@@ -140,7 +140,7 @@ BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWri
     return encoder;
 }
 
-void encoder_free(BatchEncoder *encoder)
+void batch_encoder_free(BatchEncoder *encoder)
 {
     g_free(encoder->task_numbers);
     tuple_table_free(encoder->calls);
@@ -158,7 +158,7 @@ static uint32_t *site_ordinals(BatchEncoder *encoder, const Pfleet__SampleSeries
     uint32_t *ordinals = g_new(uint32_t, series->n_count);
 
     for (size_t i = 0; i < series->n_count; i++) {
-        sites[i] = describe_site(encoder, series->stack[i], series->site[i]);
+        sites[i] = describe_site(encoder, series->stack[i], series->site[i], 0);
         if (series->site[i] == 0 && sites[i].start_line == 0) {
             sites[i].frame = 0;
         }
@@ -226,8 +226,8 @@ static GArray *list_calls(const BatchEncoder *encoder, const Pfleet__SampleSerie
     return calls;
 }
 
-GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
-                     SeriesReading *reading)
+GBytes *batch_encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+                           SeriesReading *reading)
 {
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(BlobTask));
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(BlobRow));

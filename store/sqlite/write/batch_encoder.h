@@ -7,11 +7,11 @@
 
 typedef struct BatchEncoder BatchEncoder;
 
-// All three are borrowed for good.
-BatchEncoder *encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree);
-void encoder_free(BatchEncoder *encoder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchEncoder, encoder_free)
+// Adds the stacks to the tree at once. All three arguments must outlast the encoder.
+BatchEncoder *batch_encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree);
+void batch_encoder_free(BatchEncoder *encoder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchEncoder, batch_encoder_free)
 
 // The packed blob of a series that has samples. Fills in the reading's tree and totals.
-GBytes *encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
-                     SeriesReading *reading);
+GBytes *batch_encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+                           SeriesReading *reading);

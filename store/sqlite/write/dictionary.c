@@ -19,7 +19,7 @@ typedef struct {
     const char *insert;
     const char *stamp;
     const char *set_checksum;
-} Table;
+} DictionaryStatements;
 
 #define ENTRY(table, key, places, comparison, order)                                               \
     "SELECT id, checksum(" key "), (" key ") = (" places ") FROM " table " WHERE (" key            \
@@ -36,41 +36,32 @@ typedef struct {
         .set_checksum = SET_CHECKSUM(table, columns),                                              \
     }
 
-static const Table names = NAMES_TABLE(STATEMENTS);
-static const Table functions = FUNCTIONS_TABLE(STATEMENTS);
-static const Table programs = PROGRAMS_TABLE(STATEMENTS);
-static const Table events = EVENTS_TABLE(STATEMENTS);
-static const Table host_infos = HOST_INFOS_TABLE(STATEMENTS);
+static const DictionaryStatements names = NAMES_TABLE(STATEMENTS);
+static const DictionaryStatements functions = FUNCTIONS_TABLE(STATEMENTS);
+static const DictionaryStatements programs = PROGRAMS_TABLE(STATEMENTS);
+static const DictionaryStatements events = EVENTS_TABLE(STATEMENTS);
+static const DictionaryStatements host_infos = HOST_INFOS_TABLE(STATEMENTS);
 
 typedef struct {
     uint32_t id; // 0 if there is none
     int64_t day;
     bool has_checksum;
-} Row;
+} DictionaryRow;
 
-// The row with the key that follows `table`. It is added if it is new, and stamped.
-#define FIND_OR_ADD(dictionary, table, ...)                                                        \
-    find_or_add(dictionary, table, (const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
+// The parameters of a table's statements: the day to stamp a row with, and then its key.
+#define ROW_KEY(dictionary, ...) ((const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
 
-typedef enum {
-    SORT_DETAIL_NAME = NAME_DETAIL,
-    SORT_LASTING_NAME = NAME_LASTING,
-    SORT_FUNCTION,
-    SORT_PROGRAM,
-    SORT_EVENT,
-    SORT_HOST_INFO,
-} Sort;
-
-// 96 bits of a hash under a secret seed stand in for a key.
+// Known ids are remembered by 96 bits of a hash of their key, which takes far less memory than the
+// text. The seed is random, so a sender cannot make two keys collide.
 typedef struct {
     uint32_t words[3];
-} Print;
+} Fingerprint;
 
 struct Dictionary {
     Sql *sql;
     int64_t day;
     uint64_t seed;
-    FlatMap ids; // by Print
+    FlatMap ids; // by Fingerprint
 };
 
 Dictionary *dictionary_new(Sql *sql, int64_t day)
@@ -98,34 +89,39 @@ size_t dictionary_bytes(const Dictionary *dictionary)
     return flat_map_bytes(&dictionary->ids);
 }
 
-// `numbers` is the sort, and then the rest of the key.
-static inline Print print_of(const Dictionary *dictionary, const uint64_t numbers[static 4],
-                             ProtobufCBinaryData bytes)
+// The key of a row is its table, some numbers and some bytes.
+static inline Fingerprint fingerprint_of(const Dictionary *dictionary,
+                                         const DictionaryStatements *table,
+                                         const uint64_t numbers[static 3],
+                                         ProtobufCBinaryData bytes)
 {
     XXH128_hash_t text = XXH3_128bits_withSeed(bytes.data, bytes.len, dictionary->seed);
-    uint64_t all[] = {text.low64, text.high64, numbers[0], numbers[1], numbers[2], numbers[3]};
+    uint64_t all[] = {text.low64, text.high64, (uintptr_t)table,
+                      numbers[0], numbers[1],  numbers[2]};
     XXH128_hash_t hash = XXH3_128bits_withSeed(all, sizeof all, dictionary->seed);
 
-    return (Print){{(uint32_t)hash.low64, (uint32_t)(hash.low64 >> 32), (uint32_t)hash.high64}};
+    return (Fingerprint){
+        {(uint32_t)hash.low64, (uint32_t)(hash.low64 >> 32), (uint32_t)hash.high64}};
 }
 
-static uint32_t recall(const Dictionary *dictionary, const Print *print)
+static uint32_t recall(const Dictionary *dictionary, const Fingerprint *fingerprint)
 {
-    return *flat_map_find(&dictionary->ids, print->words, 3);
+    return *flat_map_find(&dictionary->ids, fingerprint->words, 3);
 }
 
-static uint32_t remember(Dictionary *dictionary, const Print *print, uint32_t id)
+static uint32_t remember(Dictionary *dictionary, const Fingerprint *fingerprint, uint32_t id)
 {
-    return *flat_map_put(&dictionary->ids, print->words, 3) = id;
+    return *flat_map_put(&dictionary->ids, fingerprint->words, 3) = id;
 }
 
 // Checks an entry of the index against its row, and gives that row if it has the key.
-static Row read_entry(Sql *sql, const Table *table, const char *select, const SqlValue *values)
+static DictionaryRow read_entry(Sql *sql, const DictionaryStatements *table, const char *select,
+                                const SqlValue *values)
 {
     g_auto(SqlRows) entry = sql_rows(sql, select, values);
 
     if (!sql_next(&entry)) {
-        return (Row){0};
+        return (DictionaryRow){0};
     }
     int64_t id = sql_column_int(&entry, 0);
     g_auto(SqlRows) row = sql_rows(
@@ -135,16 +131,20 @@ static Row read_entry(Sql *sql, const Table *table, const char *select, const Sq
         sql_fail_damaged(sql, "a name");
     }
     return sql_ok(sql) && sql_column_int(&entry, 2) != 0
-               ? (Row){(uint32_t)id, sql_column_int(&row, 0), sql_column_int(&row, 1) != 0}
-               : (Row){0};
+               ? (DictionaryRow){(uint32_t)id, sql_column_int(&row, 0),
+                                 sql_column_int(&row, 1) != 0}
+               : (DictionaryRow){0};
 }
 
+// Finds the row with a key, adds it if it is new, and stamps it with the day.
+//
 // A search that a damaged entry leads astray ends beside that entry. So a key is known to be new
 // only when the entries on both sides are intact; otherwise it could get a second id.
-static Row find_or_add(Dictionary *dictionary, const Table *table, const SqlValue *values)
+static DictionaryRow find_or_add(Dictionary *dictionary, const DictionaryStatements *table,
+                                 const SqlValue *values)
 {
     Sql *sql = dictionary->sql;
-    Row row = read_entry(sql, table, table->entry_from, values);
+    DictionaryRow row = read_entry(sql, table, table->entry_from, values);
 
     if (row.id == 0) {
         read_entry(sql, table, table->entry_before, values);
@@ -152,7 +152,7 @@ static Row find_or_add(Dictionary *dictionary, const Table *table, const SqlValu
         if (id > INT32_MAX) {
             sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
         }
-        return (Row){.id = (uint32_t)id};
+        return (DictionaryRow){.id = (uint32_t)id};
     }
     if (row.day < dictionary->day) {
         sql_first_number(
@@ -162,7 +162,8 @@ static Row find_or_add(Dictionary *dictionary, const Table *table, const SqlValu
 }
 
 // Gives the id of a row whose columns are all set.
-static uint32_t finish_row(Dictionary *dictionary, const Table *table, Row row)
+static uint32_t finish_row(Dictionary *dictionary, const DictionaryStatements *table,
+                           DictionaryRow row)
 {
     if (!row.has_checksum) {
         sql_first_number(
@@ -173,21 +174,21 @@ static uint32_t finish_row(Dictionary *dictionary, const Table *table, Row row)
 
 uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life)
 {
-    Print print = print_of(dictionary, (uint64_t[4]){life}, bytes);
-    uint32_t id = recall(dictionary, &print);
+    Fingerprint fingerprint = fingerprint_of(dictionary, &names, (uint64_t[3]){life}, bytes);
+    uint32_t id = recall(dictionary, &fingerprint);
 
     if (id != 0 || bytes.len == 0) {
         return id;
     }
     g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
-    Row row = FIND_OR_ADD(dictionary, &names, sql_text(text));
+    DictionaryRow row = find_or_add(dictionary, &names, ROW_KEY(dictionary, sql_text(text)));
     if (life == NAME_LASTING) {
         SQL_RUN(dictionary->sql,
                 "UPDATE names SET lasting = 1, checksum = NULL WHERE id = ? AND NOT lasting",
                 sql_int(row.id));
         row.has_checksum = false;
     }
-    return remember(dictionary, &print, finish_row(dictionary, &names, row));
+    return remember(dictionary, &fingerprint, finish_row(dictionary, &names, row));
 }
 
 static char *name_text(const Dictionary *dictionary, uint32_t name)
@@ -207,9 +208,10 @@ static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, c
                                const char *suffix)
 {
     g_autofree char *sym = g_strconcat(name, suffix, NULL);
-    Row row = FIND_OR_ADD(dictionary, &functions, sql_text(sym), sql_int(key->dso),
-                          sql_int(kind_column(key)), sql_int(key->build_id),
-                          sql_int((int64_t)key->start));
+    DictionaryRow row =
+        find_or_add(dictionary, &functions,
+                    ROW_KEY(dictionary, sql_text(sym), sql_int(key->dso), sql_int(kind_column(key)),
+                            sql_int(key->build_id), sql_int((int64_t)key->start)));
 
     if (!row.has_checksum && key->start != 0 && suffix[0] != '\0') {
         SQL_RUN(dictionary->sql, "UPDATE functions SET suffix = ? WHERE id = ?", sql_text(suffix),
@@ -240,82 +242,77 @@ static uint32_t name_and_store(Dictionary *dictionary, UploadedSymbols *uploaded
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
                           uint32_t *ids)
 {
-    g_autofree Print *prints = g_new(Print, count + 1);
+    g_autofree Fingerprint *fingerprints = g_new(Fingerprint, count + 1);
     g_autoptr(UploadedSymbols) uploaded = uploaded_symbols_new(dictionary->sql);
 
     for (size_t i = 0; i < count; i++) {
         const FunctionKey *key = &keys[i];
-        uint64_t numbers[] = {SORT_FUNCTION, (uint64_t)kind_column(key),
-                              (uint64_t)key->dso << 32 | key->build_id, key->start};
-        prints[i] = print_of(dictionary, numbers, key->symbol);
-        __builtin_prefetch(flat_map_home(&dictionary->ids, prints[i].words, 3));
+        uint64_t numbers[] = {(uint64_t)kind_column(key), (uint64_t)key->dso << 32 | key->build_id,
+                              key->start};
+        fingerprints[i] = fingerprint_of(dictionary, &functions, numbers, key->symbol);
+        __builtin_prefetch(flat_map_home(&dictionary->ids, fingerprints[i].words, 3));
     }
     for (size_t i = 0; i < count; i++) {
-        ids[i] =
-            recall(dictionary, &prints[i])
-                ?: remember(dictionary, &prints[i], name_and_store(dictionary, uploaded, &keys[i]));
+        ids[i] = recall(dictionary, &fingerprints[i])
+                     ?: remember(dictionary, &fingerprints[i],
+                                 name_and_store(dictionary, uploaded, &keys[i]));
     }
 }
 
-static uint32_t store_program(Dictionary *dictionary, const ProgramKey *key)
+// Comparisons pass over an entry in which a number has become NULL. A second id would do most harm
+// to an event, by splitting it in two, and their table is small enough to be read whole.
+static void check_event_is_unique(Sql *sql, const SqlValue *values)
 {
-    Row row = FIND_OR_ADD(dictionary, &programs, sql_int(key->exe), sql_int(key->build_id),
-                          sql_int(key->cgroup), sql_int(key->attributes), sql_int(0));
+    if (SQL_NUMBER(sql, "SELECT count(*) FROM events NOT INDEXED WHERE (name, unit) = (?, ?)",
+                   values[1], values[2]) > 1) {
+        sql_fail_damaged(sql, "an event");
+    }
+}
 
-    return finish_row(dictionary, &programs, row);
+// The id of a row that has nothing but its key. That is up to six 32-bit numbers and one blob.
+static uint32_t intern_row(Dictionary *dictionary, const DictionaryStatements *table,
+                           const SqlValue *values)
+{
+    uint64_t numbers[3] = {0};
+    ProtobufCBinaryData bytes = bytes_of_text("");
+
+    for (size_t i = 1, count = 0; values[i].type != 0; i++) {
+        if (values[i].type == SQLITE_BLOB) {
+            bytes = (ProtobufCBinaryData){(size_t)values[i].number, (uint8_t *)values[i].bytes};
+        } else {
+            numbers[count / 2] = numbers[count / 2] << 32 | (uint32_t)values[i].number;
+            count++;
+        }
+    }
+    Fingerprint fingerprint = fingerprint_of(dictionary, table, numbers, bytes);
+    uint32_t id = recall(dictionary, &fingerprint);
+    if (id != 0) {
+        return id;
+    }
+    DictionaryRow row = find_or_add(dictionary, table, values);
+    if (table == &events && !row.has_checksum) {
+        check_event_is_unique(dictionary->sql, values);
+    }
+    return remember(dictionary, &fingerprint, finish_row(dictionary, table, row));
 }
 
 uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
 {
-    uint64_t numbers[] = {SORT_PROGRAM, key->exe, key->build_id,
-                          (uint64_t)key->attributes << 32 | key->cgroup};
-    Print print = print_of(dictionary, numbers, bytes_of_text(""));
-
-    return recall(dictionary, &print)
-               ?: remember(dictionary, &print, store_program(dictionary, key));
-}
-
-// Comparisons pass over an entry in which a number has become NULL. A second id would do most harm
-// here, by splitting an event in two, and this table is small enough to be read whole.
-static uint32_t store_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
-{
-    Row row = FIND_OR_ADD(dictionary, &events, sql_int(name), sql_int(unit));
-
-    if (!row.has_checksum &&
-        SQL_NUMBER(dictionary->sql,
-                   "SELECT count(*) FROM events NOT INDEXED WHERE (name, unit) = (?, ?)",
-                   sql_int(name), sql_int(unit)) > 1) {
-        sql_fail_damaged(dictionary->sql, "an event");
-    }
-    return finish_row(dictionary, &events, row);
+    return intern_row(dictionary, &programs,
+                      ROW_KEY(dictionary, sql_int(key->exe), sql_int(key->build_id),
+                              sql_int(key->cgroup), sql_int(key->attributes), sql_int(0)));
 }
 
 uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
 {
-    Print print = print_of(dictionary, (uint64_t[4]){SORT_EVENT, name, unit}, bytes_of_text(""));
-
-    return recall(dictionary, &print)
-               ?: remember(dictionary, &print, store_event(dictionary, name, unit));
-}
-
-static uint32_t store_host_info(Dictionary *dictionary, const HostInfoKey *key)
-{
-    Row row = FIND_OR_ADD(dictionary, &host_infos, sql_int(key->host),
-                          sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
-                          sql_int(key->cpu_model), sql_int(key->cpu_count), sql_int(key->version),
-                          sql_int(key->of_command));
-
-    return finish_row(dictionary, &host_infos, row);
+    return intern_row(dictionary, &events, ROW_KEY(dictionary, sql_int(name), sql_int(unit)));
 }
 
 uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key)
 {
-    uint64_t numbers[] = {SORT_HOST_INFO, (uint64_t)key->of_command << 32 | key->host,
-                          (uint64_t)key->kernel << 32 | key->cpu_model,
-                          (uint64_t)key->cpu_count << 32 | key->version};
-    ProtobufCBinaryData labels = {key->labels->len, (uint8_t *)key->labels->str};
-    Print print = print_of(dictionary, numbers, labels);
-
-    return recall(dictionary, &print)
-               ?: remember(dictionary, &print, store_host_info(dictionary, key));
+    return intern_row(dictionary, &host_infos,
+                      ROW_KEY(dictionary, sql_int(key->host),
+                              sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
+                              sql_int(key->cpu_model), sql_int(key->cpu_count),
+                              sql_int(key->version), sql_int(key->of_command)));
 }

@@ -52,7 +52,7 @@ size_t dictionary_bytes(const Dictionary *dictionary);
 // Any bytes: this is where they become valid UTF-8.
 uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life);
 
-// Fills in an id for each key. Ids are below 2^31. One without a symbol gets the supplied one.
+// Fills in an id for each key. Ids are below 2^31. One without a symbol gets the uploaded one.
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
                           uint32_t *ids);
 

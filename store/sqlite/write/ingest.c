@@ -15,25 +15,25 @@ typedef struct {
     const Pfleet__Batch *batch;
     BatchNames *names;
     size_t bytes; // that a roll-up will have to read
-} Ingest;
+} BatchIngest;
 
-static uint32_t lasting_name(Ingest *ingest, uint32_t string)
+static uint32_t lasting_name(BatchIngest *ingest, uint32_t string)
 {
     return batch_name(ingest->names, string, NAME_LASTING);
 }
 
-static uint32_t lasting_text(Ingest *ingest, const char *text)
+static uint32_t lasting_text(BatchIngest *ingest, const char *text)
 {
     return dictionary_text(ingest->names->dictionary, text, NAME_LASTING);
 }
 
-static uint32_t event_id(Ingest *ingest, uint32_t event, uint32_t unit_name)
+static uint32_t event_id(BatchIngest *ingest, uint32_t event, uint32_t unit_name)
 {
     return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event), unit_name);
 }
 
 // NULL if the host has no such label.
-static const char *service_label(const Ingest *ingest)
+static const char *service_label(const BatchIngest *ingest)
 {
     for (Attributes pair = batch_entries_labels(ingest->names->entries); *pair != NULL; pair += 2) {
         if (strcmp(pair[0], "service") == 0) {
@@ -43,7 +43,7 @@ static const char *service_label(const Ingest *ingest)
     return NULL;
 }
 
-static char *name_without_digits(const Ingest *ingest)
+static char *name_without_digits(const BatchIngest *ingest)
 {
     const char *name = batch_entries_string(ingest->names->entries, ingest->batch->host->name);
     g_auto(GStrv) pieces = g_strsplit_set(name, "0123456789", -1);
@@ -53,7 +53,7 @@ static char *name_without_digits(const Ingest *ingest)
 
 // A service's hosts are never summed with other hosts, even if they share a tree, so that the label
 // can select for as long as anything is kept.
-static uint32_t host_group_name(Ingest *ingest, const char *service, const char *group)
+static uint32_t host_group_name(BatchIngest *ingest, const char *service, const char *group)
 {
     g_autofree char *name =
         g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
@@ -61,7 +61,7 @@ static uint32_t host_group_name(Ingest *ingest, const char *service, const char 
     return lasting_text(ingest, name);
 }
 
-static GString *store_series(Ingest *ingest, uint32_t capture, const char *group)
+static GString *store_series(BatchIngest *ingest, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
     GString *list = g_string_new(NULL);
@@ -74,8 +74,8 @@ static GString *store_series(Ingest *ingest, uint32_t capture, const char *group
         SeriesReading reading = {event_id(ingest, series->event, unit), .lost = series->lost};
         if (series->n_count > 0) {
             tree = tree ?: open_trees_tree(ingest->open_trees, capture, group, batch->start_ns);
-            encoder = encoder ?: encoder_new(batch, ingest->names, tree);
-            g_autoptr(GBytes) blob = encoder_pack(encoder, series, &reading);
+            encoder = encoder ?: batch_encoder_new(batch, ingest->names, tree);
+            g_autoptr(GBytes) blob = batch_encoder_pack(encoder, series, &reading);
             reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
             ingest->bytes += g_bytes_get_size(blob);
         }
@@ -87,7 +87,7 @@ static GString *store_series(Ingest *ingest, uint32_t capture, const char *group
     return list;
 }
 
-static GString *pack_counters(Ingest *ingest)
+static GString *pack_counters(BatchIngest *ingest)
 {
     GString *list = g_string_new(NULL);
     CounterReading before = {0};
@@ -108,7 +108,7 @@ static GString *pack_counters(Ingest *ingest)
     return list;
 }
 
-static GString *pack_notices(Ingest *ingest)
+static GString *pack_notices(BatchIngest *ingest)
 {
     g_autoptr(GPtrArray) entries = notice_entries(ingest->batch);
     GString *list = g_string_new(NULL);
@@ -119,7 +119,7 @@ static GString *pack_notices(Ingest *ingest)
     return list;
 }
 
-static uint32_t host_info_id(Ingest *ingest)
+static uint32_t host_info_id(BatchIngest *ingest)
 {
     const Pfleet__Host *host = ingest->batch->host;
     g_autoptr(GString) labels = g_string_new(NULL);
@@ -142,7 +142,7 @@ static uint32_t host_info_id(Ingest *ingest)
 
 // How much the spool's running total has grown. A spool that is new to this host has been cloned or
 // renamed, and what it dropped under its other name has been counted there.
-static int64_t newly_dropped(Ingest *ingest, uint32_t host)
+static int64_t newly_dropped(BatchIngest *ingest, uint32_t host)
 {
     SqlValue spool = sql_int((int64_t)ingest->batch->spool_id);
     int64_t total = (int64_t)ingest->batch->dropped_batches;
@@ -162,7 +162,7 @@ static int64_t newly_dropped(Ingest *ingest, uint32_t host)
 }
 
 // Completes a window of which the caller has set the level, the host group and the dropped batches.
-static void store_window(Ingest *ingest, Window *window, uint32_t capture, const char *group)
+static void store_window(BatchIngest *ingest, Window *window, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
     g_autoptr(GString) notices = pack_notices(ingest);
@@ -192,7 +192,7 @@ static void store_window(Ingest *ingest, Window *window, uint32_t capture, const
 
 // Hosts that run the same code should share a tree: the label "service", or else the host's name
 // without its digits, is the best guess at that.
-static void store_continuous(Ingest *ingest)
+static void store_continuous(BatchIngest *ingest)
 {
     uint32_t host = lasting_name(ingest, ingest->batch->host->name);
     const char *service = service_label(ingest);
@@ -209,7 +209,7 @@ static void store_continuous(Ingest *ingest)
 }
 
 // What its spool has dropped is left for the host's continuous data to tell of.
-static void store_captured(Ingest *ingest)
+static void store_captured(BatchIngest *ingest)
 {
     uint32_t capture = capture_note_batch(ingest->sql, ingest->batch);
 
@@ -222,5 +222,5 @@ void ingest_batch(Sql *sql, Dictionary *dictionary, OpenTrees *open_trees,
     g_auto(BatchNames) names = batch_names_new(dictionary, batch);
 
     (batch->capture[0] != '\0' ? store_captured
-                               : store_continuous)(&(Ingest){sql, open_trees, batch, &names});
+                               : store_continuous)(&(BatchIngest){sql, open_trees, batch, &names});
 }

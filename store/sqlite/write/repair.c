@@ -14,7 +14,7 @@ typedef struct {
     const char *copy_rows;
     // What the index does not have, as a list of assignments. NULL if it has everything.
     const char *rest;
-} Table;
+} RepairStatements;
 
 #define STATEMENTS(table, all_columns, key_columns, descending, places)                            \
     .name = (table), .columns = (all_columns), .key = (key_columns),                               \
@@ -24,7 +24,7 @@ typedef struct {
     .count_rows = "SELECT count(+id) FROM " table " NOT INDEXED",                                  \
     .copy_rows = "INSERT INTO temp.intact SELECT * FROM " table " NOT INDEXED LIMIT ? OFFSET ?"
 
-static const Table tables[] = {
+static const RepairStatements tables[] = {
     {NAMES_TABLE(STATEMENTS), .rest = "lasting = 1"},
     {FUNCTIONS_TABLE(STATEMENTS),
      .rest = "suffix = iif(start = 0, '', substr(sym, instr(sym, printf('+0x%x', start)) + "
@@ -52,7 +52,8 @@ static bool take_damage(Sql *sql)
 }
 
 // A row that SQLite cannot parse fails the whole statement, so it is found by halving.
-static void copy_readable_rows(Sql *sql, const Table *table, int64_t first, int64_t count)
+static void copy_readable_rows(Sql *sql, const RepairStatements *table, int64_t first,
+                               int64_t count)
 {
     sql_first_number(
         sql_rows(sql, table->copy_rows, (SqlValue[]){sql_int(count), sql_int(first), {0}}));
@@ -63,7 +64,7 @@ static void copy_readable_rows(Sql *sql, const Table *table, int64_t first, int6
 }
 
 // Fills temp.intact with the intact rows, and temp.keys with the index's entries for the others.
-static void salvage(Sql *sql, const Table *table)
+static void salvage(Sql *sql, const RepairStatements *table)
 {
     int64_t count = sql_first_number(sql_rows(sql, table->count_rows, (SqlValue[]){{0}}));
 
@@ -86,7 +87,7 @@ static void salvage(Sql *sql, const Table *table)
 }
 
 // A row from the index has lost its day, so it gets the latest that any data can have.
-static void refill(Sql *sql, const Table *table)
+static void refill(Sql *sql, const RepairStatements *table)
 {
     run(sql,
         "DELETE FROM %1$s;"
@@ -104,7 +105,7 @@ static void refill(Sql *sql, const Table *table)
 }
 
 // The reading comes before the transaction, since SQLite lets none write once it has met damage.
-static bool repair_table(Sql *sql, const Table *table)
+static bool repair_table(Sql *sql, const RepairStatements *table)
 {
     int64_t faults = sql_first_number(sql_rows(sql, table->count_faults, (SqlValue[]){{0}}));
 

@@ -10,7 +10,8 @@ enum {
     LOOK_AHEAD = 16
 };
 
-// What the sites of a frame mostly have in common. The rest of a site fits in 32 bits.
+// What the sites of a frame mostly have in common. A tree has very many sites, so each is known by
+// the number of its prefix and the 32 bits that remain.
 typedef struct {
     uint32_t frame;
     uint32_t build_id;
@@ -18,7 +19,7 @@ typedef struct {
     uint32_t line_high;
     uint32_t start_line;
     uint32_t address_high[2];
-} Place;
+} SitePrefix;
 
 typedef struct {
     TreeSite key;
@@ -27,7 +28,7 @@ typedef struct {
 
 typedef struct {
     TreeSite latest_site;
-    uint32_t place; // the latest site's, from 1
+    uint32_t prefix; // the latest site's, from 1
     uint32_t node_count;
     uint32_t site_count;
 } FrameState;
@@ -38,7 +39,7 @@ struct TreeWriter {
     FlatMap frames;
     FlatMap nodes;
     FlatMap sites; // to ordinals
-    TupleTable *places;
+    TupleTable *prefixes;
     TupleTable *calls;
     FlatMap call_counts; // by caller and callee
     TreeSite last_call;
@@ -68,7 +69,7 @@ uint32_t tree_writer_frame(TreeWriter *writer, TreeFrame frame)
     uint32_t *number = FLAT_MAP_PUT(&writer->frames, FRAME_KEY(frame));
 
     if (*number == 0) {
-        Column *columns = writer->fresh[PART_FRAMES].at;
+        NumberColumn *columns = writer->fresh[PART_FRAMES].at;
         column_put(&columns[FRAME_FUNCTION],
                    fold_difference(frame.function, writer->last_function));
         column_put(&columns[FRAME_OWNER], fold_difference(frame.owner, frame.function));
@@ -134,9 +135,9 @@ void tree_writer_nodes(TreeWriter *writer, const TreeNode *nodes, size_t count, 
     }
 }
 
-static Place place_of(const TreeSite *site)
+static SitePrefix prefix_of(const TreeSite *site)
 {
-    return (Place){
+    return (SitePrefix){
         .frame = site->frame,
         .build_id = site->build_id,
         .file = site->file,
@@ -146,15 +147,15 @@ static Place place_of(const TreeSite *site)
     };
 }
 
-static uint32_t place_number(TreeWriter *writer, const TreeSite *site)
+static uint32_t prefix_number(TreeWriter *writer, const TreeSite *site)
 {
     const FrameState *state = frame_state(writer, site->frame);
-    Place place = place_of(site);
-    Place latest = place_of(&state->latest_site);
+    SitePrefix prefix = prefix_of(site);
+    SitePrefix latest = prefix_of(&state->latest_site);
 
-    return memcmp(&place, &latest, sizeof place) == 0
-               ? state->place
-               : tuple_table_intern(writer->places, &place, NULL) + 1;
+    return memcmp(&prefix, &latest, sizeof prefix) == 0
+               ? state->prefix
+               : tuple_table_intern(writer->prefixes, &prefix, NULL) + 1;
 }
 
 static uint32_t site_rest(const TreeSite *site)
@@ -162,10 +163,10 @@ static uint32_t site_rest(const TreeSite *site)
     return site->line << 16 | (uint16_t)site->address;
 }
 
-static void put_site(TreeWriter *writer, Part part, const TreeSite *site, uint32_t last_frame,
+static void put_site(TreeWriter *writer, TreePart part, const TreeSite *site, uint32_t last_frame,
                      const TreeSite *base)
 {
-    Column *columns = writer->fresh[part].at;
+    NumberColumn *columns = writer->fresh[part].at;
 
     column_put(&columns[SITE_FRAME], fold_difference(site->frame, last_frame));
     column_put(&columns[SITE_ADDRESS], fold_difference(site->address, base->address));
@@ -189,16 +190,16 @@ uint32_t tree_writer_call(TreeWriter *writer, const TreeSite *call)
     return known->ordinal;
 }
 
-static uint32_t add_site(TreeWriter *writer, const TreeSite *site, uint32_t place)
+static uint32_t add_site(TreeWriter *writer, const TreeSite *site, uint32_t prefix)
 {
-    uint32_t *ordinal = FLAT_MAP_PUT(&writer->sites, place, site_rest(site));
+    uint32_t *ordinal = FLAT_MAP_PUT(&writer->sites, prefix, site_rest(site));
 
     if (*ordinal == 0) {
         FrameState *state = frame_state(writer, site->frame);
         put_site(writer, PART_SITES, site, writer->last_site_frame, &state->latest_site);
         writer->last_site_frame = site->frame;
         state->latest_site = *site;
-        state->place = place;
+        state->prefix = prefix;
         *ordinal = ++state->site_count;
     }
     return *ordinal;
@@ -213,37 +214,38 @@ static int compare_numbers(const void *a, const void *b)
 // New sites go in by frame, which makes that column smaller.
 void tree_writer_sites(TreeWriter *writer, const TreeSite *sites, size_t count, uint32_t *ordinals)
 {
-    g_autofree uint32_t *places = g_new0(uint32_t, count + 1);
+    g_autofree uint32_t *prefixes = g_new0(uint32_t, count + 1);
     g_autofree uint64_t *fresh = g_new(uint64_t, count + 1);
     size_t fresh_count = 0;
 
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(frame_state(writer, sites[MIN(i + LOOK_AHEAD, count - 1)].frame));
-        places[i] = sites[i].frame != 0 ? place_number(writer, &sites[i]) : 0;
-        FLAT_MAP_PREFETCH(&writer->sites, places[i], site_rest(&sites[i]));
+        prefixes[i] = sites[i].frame != 0 ? prefix_number(writer, &sites[i]) : 0;
+        FLAT_MAP_PREFETCH(&writer->sites, prefixes[i], site_rest(&sites[i]));
     }
     for (size_t i = 0; i < count; i++) {
-        ordinals[i] = FLAT_MAP_GET(&writer->sites, places[i], site_rest(&sites[i]));
+        ordinals[i] = FLAT_MAP_GET(&writer->sites, prefixes[i], site_rest(&sites[i]));
         fresh[fresh_count] = (uint64_t)sites[i].frame << 32 | i;
         fresh_count += ordinals[i] == 0 && sites[i].frame != 0;
     }
     qsort(fresh, fresh_count, sizeof *fresh, compare_numbers);
     for (size_t i = 0; i < fresh_count; i++) {
         uint32_t index = (uint32_t)fresh[i];
-        ordinals[index] = add_site(writer, &sites[index], places[index]);
+        ordinals[index] = add_site(writer, &sites[index], prefixes[index]);
     }
 }
 
 static void forget_fresh(TreeWriter *writer)
 {
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (TreePart part = 0; part < PART_COUNT; part++) {
         column_writer_clear(&writer->fresh[part]);
         writer->fresh[part].count = part_columns[part];
         writer->stored[part] = writer->counts[part];
     }
 }
 
-static bool replay(TreeWriter *writer, const Tree *tree)
+// False if the stored tree has an item twice, which only damage can cause.
+static bool add_stored_items(TreeWriter *writer, const Tree *tree)
 {
     for (uint32_t i = 1; i <= tree->frame_count; i++) {
         if (tree_writer_frame(writer, tree->frames[i]) != i) {
@@ -254,7 +256,7 @@ static bool replay(TreeWriter *writer, const Tree *tree)
         add_node(writer, tree->nodes[i]);
     }
     for (uint32_t i = 1; i <= tree->site_count; i++) {
-        add_site(writer, &tree->sites[i], place_number(writer, &tree->sites[i]));
+        add_site(writer, &tree->sites[i], prefix_number(writer, &tree->sites[i]));
     }
     for (uint32_t i = 1; i <= tree->call_count; i++) {
         tree_writer_call(writer, &tree->sites[tree->site_count + i]);
@@ -275,14 +277,14 @@ TreeWriter *tree_writer_open(Sql *sql, int64_t tree)
         .frames = flat_map_new(2),
         .nodes = flat_map_new(2),
         .sites = flat_map_new(2),
-        .places = tuple_table_new(sizeof(Place), sizeof(Place)),
+        .prefixes = tuple_table_new(sizeof(SitePrefix), sizeof(SitePrefix)),
         .calls = TUPLE_TABLE_NEW(KnownCall),
         .call_counts = flat_map_new(2),
         .frame_states = g_array_set_size(g_array_new(false, true, sizeof(FrameState)), 1),
         .node_ordinals = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
     };
     forget_fresh(writer);
-    if (!replay(writer, &stored)) {
+    if (!add_stored_items(writer, &stored)) {
         sql_fail_damaged(sql, "a tree repeats itself");
     }
     forget_fresh(writer);
@@ -291,14 +293,14 @@ TreeWriter *tree_writer_open(Sql *sql, int64_t tree)
 
 void tree_writer_close(TreeWriter *writer)
 {
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (TreePart part = 0; part < PART_COUNT; part++) {
         column_writer_clear(&writer->fresh[part]);
     }
     g_array_unref(writer->node_ordinals);
     g_array_unref(writer->frame_states);
     flat_map_clear(&writer->call_counts);
     tuple_table_free(writer->calls);
-    tuple_table_free(writer->places);
+    tuple_table_free(writer->prefixes);
     flat_map_clear(&writer->sites);
     flat_map_clear(&writer->nodes);
     flat_map_clear(&writer->frames);
@@ -313,7 +315,7 @@ int64_t tree_writer_id(const TreeWriter *writer)
 size_t tree_writer_bytes(const TreeWriter *writer)
 {
     return flat_map_bytes(&writer->frames) + flat_map_bytes(&writer->nodes) +
-           flat_map_bytes(&writer->sites) + tuple_table_bytes(writer->places) +
+           flat_map_bytes(&writer->sites) + tuple_table_bytes(writer->prefixes) +
            tuple_table_bytes(writer->calls) + flat_map_bytes(&writer->call_counts) +
            writer->frame_states->len * sizeof(FrameState) +
            writer->node_ordinals->len * sizeof(uint32_t);
@@ -321,7 +323,7 @@ size_t tree_writer_bytes(const TreeWriter *writer)
 
 void tree_writer_flush(TreeWriter *writer)
 {
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (TreePart part = 0; part < PART_COUNT; part++) {
         chunks_append(writer->sql, writer->id, part, writer->stored[part], writer->counts[part],
                       &writer->fresh[part]);
         writer->stored[part] = writer->counts[part];
