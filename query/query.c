@@ -10,6 +10,28 @@
 #include "query/reply/reply_check.h"
 #include "store/filter.h"
 
+static void add_if_process_label(ReplyBuilder *builder, const SortKey *key)
+{
+    if (key->id == KEY_LABEL && key->scope == SCOPE_TASK) {
+        REPLY_APPEND(builder, builder->reply, process_labels,
+                     arena_strdup(builder->arena, key->name));
+    }
+}
+
+static void describe_keys(ReplyBuilder *builder)
+{
+    const ParsedQuery *parsed = builder->parsed;
+
+    for (size_t i = 0; i < parsed->grouping.key_count; i++) {
+        const SortKey *key = &parsed->keys[i];
+        REPLY_APPEND(builder, builder->reply, keys, arena_strdup(builder->arena, key->name));
+        add_if_process_label(builder, key);
+    }
+    for (size_t i = 0; i < parsed->filter.condition_count; i++) {
+        add_if_process_label(builder, &parsed->conditions[i].key);
+    }
+}
+
 static bool fill_reply(ReplyBuilder *builder, int64_t now_ns, GError **error)
 {
     const ParsedQuery *parsed = builder->parsed;
@@ -18,9 +40,7 @@ static bool fill_reply(ReplyBuilder *builder, int64_t now_ns, GError **error)
     reply->since_ns = parsed->filter.since_ns;
     reply->until_ns = parsed->filter.until_ns;
     reply->bucket_ns = (uint64_t)parsed->grouping.bucket_ns;
-    for (size_t i = 0; i < parsed->grouping.key_count; i++) {
-        REPLY_APPEND(builder, reply, keys, arena_strdup(builder->arena, parsed->keys[i].name));
-    }
+    describe_keys(builder);
     for (size_t i = 0; i < builder->coverage->caveats->len; i++) {
         reply_notice(builder, "%s", (const char *)builder->coverage->caveats->pdata[i]);
     }

@@ -81,6 +81,33 @@ holds() {
     holds 'row(.comm == "postgres").ratio | near(1)'
 }
 
+@test "a service is compared as one, whichever programs and hosts run it" {
+    local shop=/system.slice/shop.service
+    {
+        for host in web1 web2 web3 web4; do
+            batches "$host java@$shop:serve:8000 helper@$shop:zip:2000 cron:tick:1000" "${BASE[@]}"
+            batches "$host java@$shop:serve:8000 helper@$shop:zip:7000 cron:tick:1000" "${NEW[@]}"
+        done
+        batches "db1 service=orders postgres:scan:20000" "${BASE[@]}" "${NEW[@]}"
+    } | store
+    compare 3 --sort service --json --fail-above 10%
+    holds '[rows[] | [.service, .fails_gate]] | sort == [["cron", false], ["orders", false], ["shop", true]]'
+    holds '(row(.service == "shop").ratio | near(1.5)) and (row(.service == "orders").ratio | near(1))'
+    compare 0 --service shop --sort exe --json
+    holds '.events[0].total | (.base | near(1)) and (.new | near(1.5)) and .new_hosts == 4'
+}
+
+@test "diff and outliers tell the kernel's time from a program's by language" {
+    for host in web{1..6}; do
+        printf 'main;f 9000\nmain;read_[k] 1000\n' | pfleet import -o pfleet.db --name "$host" -
+    done
+    printf 'main;f 9000\nmain;read_[k] 3000\n' | pfleet import -o pfleet.db --name web7 -
+    run -0 --separate-stderr pfleet diff --host web7 --base-host 'web*' --sort language --json
+    holds '[rows[] | select(.significant) | [.language, .ratio]] == [["kernel", 3]]'
+    run -0 --separate-stderr pfleet outliers --sort language --json
+    holds '[.outliers[] | .host, .rows[0].language] == ["web7", "kernel"]'
+}
+
 @test "a host that changes its kernel counts for each only while it ran it" {
     {
         for host in web1 web2; do

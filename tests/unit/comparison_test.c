@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "query/compare/comparison.h"
+#include "query/reply/diff_result.h"
 #include "query/reply/reply_check.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
@@ -172,6 +173,68 @@ static void a_build_is_rated_by_its_uptime_on_every_kind_of_cpu(World *world, co
         g_assert_cmpfloat_with_epsilon(event->rows[0]->base_value, rate, 1e-6);
         g_assert_cmpfloat_with_epsilon(event->rows[0]->new_value, rate, 1e-6);
     }
+}
+
+// One host, whose processes have the label "tenant". The tenant "b" has `b_count` samples.
+static void add_tenants(World *world, int64_t second, uint64_t b_count)
+{
+    BatchBuilder *batch = fixture_batch("web1", second);
+    uint32_t series = batch_add_series(batch, "cpu-clock", "ns", 0);
+    uint32_t stack =
+        batch_add_stack(batch, 0, batch_add_function(batch, &(FunctionInfo){.name = "f"}));
+
+    for (uint32_t i = 0; i < (b_count > 0 ? 2 : 1); i++) {
+        const char *attributes[] = {"label.tenant", i == 0 ? "a" : "b", NULL};
+        TaskInfo task = {.pid = 7 + i, .attributes = attributes};
+        uint64_t count = i == 0 ? 10000 : b_count;
+        batch_add_samples(batch, (SampleKey){series, batch_add_task(batch, &task), stack}, count,
+                          count * NS_PER_MS);
+    }
+    fixture_store(world->store, batch);
+}
+
+static void a_process_label_does_not_divide_the_hosts(World *world, const void *unused)
+{
+    add_tenants(world, 0, 0);
+    add_tenants(world, 10, 1000);
+
+    const Pfleet__Change *row =
+        answer(world, diff_query(world, "key=label.tenant"))->diff->events[0]->rows[0];
+    g_assert_cmpstr(row->cells[0], ==, "b");
+    g_assert_cmpuint(row->base_hosts, ==, 1);
+    g_assert_true(row->fails_gate);
+
+    // Two tenants of one host have no sample in common, so the sides do not overlap.
+    Pfleet__Query *query =
+        fixture_query(world->arena, PFLEET__VIEW__DIFF, "label.tenant=b since=10");
+    const Pfleet__Query *base = fixture_query(world->arena, PFLEET__VIEW__ROWS, "label.tenant=a");
+    query->base_selection = MESSAGE_NEW(world->arena, base_selection);
+    MESSAGE_APPEND(world->arena, query->base_selection, selectors, base->selectors[0]);
+    g_assert_cmpuint(answer(world, query)->n_notices, ==, 0);
+}
+
+// The base has one snapshot of 8 MB in use, and the new side has two of 12 MB.
+static void a_gauge_is_a_level_beside_rates(World *world, const void *unused)
+{
+    for (int64_t second = 0; second < 30; second += 10) {
+        BatchBuilder *batch = fixture_batch("web1", second);
+        uint32_t series = batch_add_series(batch, "inuse_space", "bytes", 0);
+        batch_mark_gauge(batch, series);
+        fixture_samples(batch, series, "main;cache", 9000, second == 0 ? 8000000 : 12000000);
+        fixture_series(batch, "cpu-clock", "main;work", 5000, 5 * NS_PER_SECOND);
+        fixture_store(world->store, batch);
+    }
+    Pfleet__Query *query = diff_query(world, "key=sym");
+    query->window_ns = NS_PER_MINUTE;
+
+    const Pfleet__Diff *diff = answer(world, query)->diff;
+    const Pfleet__EventDiff *memory = diff->events[0];
+    const Pfleet__EventDiff *cpu = diff->events[1];
+    g_assert_cmpstr(diff_unit(diff, memory).name.text, ==, "bytes");
+    g_assert_cmpfloat_with_epsilon(memory->rows[0]->base_value, 8e6, 1e-3);
+    g_assert_cmpfloat_with_epsilon(memory->rows[0]->new_value, 12e6, 1e-3);
+    g_assert_cmpstr(diff_unit(diff, cpu).name.text, ==, "cores");
+    g_assert_cmpfloat_with_epsilon(change_ratio(cpu->total), 1, 1e-9);
 }
 
 typedef struct {
@@ -348,6 +411,8 @@ int main(int argc, char **argv)
     add_test("/gate/no-cpu-time", without_cpu_time_any_event_fails_the_gate);
     add_test("/diff/top", top_limits_only_the_rows_that_are_shown);
     add_test("/diff/build-uptime", a_build_is_rated_by_its_uptime_on_every_kind_of_cpu);
+    add_test("/diff/process-label", a_process_label_does_not_divide_the_hosts);
+    add_test("/diff/gauge", a_gauge_is_a_level_beside_rates);
     add_test("/limits/monitor", a_comparison_stops_wherever_it_is_told_to);
     add_test("/limits/statistics", the_statistics_can_be_stopped_too);
     add_test("/limits/refusals", limits_and_senseless_queries_are_refused);

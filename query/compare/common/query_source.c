@@ -111,14 +111,14 @@ bool selectors_have_key(Pfleet__Selector *const *selectors, size_t count, const 
     return false;
 }
 
-KeyScope key_scope(const char *key)
+KeyScope subreply_key_scope(const Pfleet__Reply *reply, const char *key)
 {
     SortKey parsed;
 
+    for (size_t i = 0; i < reply->n_process_labels; i++) {
+        if (strcmp(reply->process_labels[i], key) == 0) {
+            return SCOPE_TASK;
+        }
+    }
     return sort_key_parse(key, &parsed, NULL) ? parsed.scope : SCOPE_SITE;
-}
-
-bool key_describes_host(const char *key)
-{
-    return key_scope(key) == SCOPE_BATCH;
 }

@@ -48,8 +48,6 @@ Pfleet__Selector *selector_new_exact(char *key, const char *value, Arena *arena)
 void selector_add_exact(Pfleet__Selector *selector, const char *value, Arena *arena);
 bool selectors_have_key(Pfleet__Selector *const *selectors, size_t count, const char *key);
 
-// What the values of the key with this name depend on. An unknown key counts as the finest.
-KeyScope key_scope(const char *key);
-
-// Whether the key has one value for all of a host's samples at any moment, as "kernel" does.
-bool key_describes_host(const char *key);
+// What the values of the key with this name depend on, in the data behind `reply`. A label may be
+// that of hosts or of processes. An unknown key counts as the finest.
+KeyScope subreply_key_scope(const Pfleet__Reply *reply, const char *key);

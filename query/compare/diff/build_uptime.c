@@ -101,7 +101,7 @@ static Pfleet__Query timeline_query(const Pfleet__Query *asked, const Pfleet__Re
     query.n_focus = 0;
     query.n_focus_dsos = 0;
     for (size_t i = 0; i < asked->n_selectors; i++) {
-        if (key_scope(asked->selectors[i]->key) <= SCOPE_TASK) {
+        if (subreply_key_scope(reply, asked->selectors[i]->key) <= SCOPE_TASK) {
             MESSAGE_APPEND(arena, &query, selectors, asked->selectors[i]);
         }
     }

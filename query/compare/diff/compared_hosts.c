@@ -113,13 +113,13 @@ static void find_loads(ComparedHosts *hosts, Side side, const HostTotals *totals
     own->mean_factor = weight > 0 ? sum.sum / weight : 0;
 }
 
-static ComparedHostSet find_common(const ComparedHosts *hosts)
+static ComparedHostSet intersect(const ComparedHosts *hosts, ComparedHostSet first,
+                                 ComparedHostSet second)
 {
     double *members = new_column(hosts);
 
     for (size_t host = 0; host < hosts->count; host++) {
-        members[host] = hosts->sides[SIDE_BASE].hosts.equal_parts[host] *
-                        hosts->sides[SIDE_NEW].hosts.equal_parts[host];
+        members[host] = first.equal_parts[host] * second.equal_parts[host];
     }
     return make_set(hosts, members);
 }
@@ -144,7 +144,7 @@ ComparedHosts *compared_hosts_new(const EventPair *pair, const HostTotals totals
     find_loads(hosts, SIDE_NEW, &totals[SIDE_NEW], are_rates);
     base->hosts = find_members(hosts, &totals[SIDE_BASE], &totals[SIDE_NEW]);
     next->hosts = find_members(hosts, &totals[SIDE_NEW], &totals[SIDE_BASE]);
-    hosts->common = find_common(hosts);
+    hosts->common = intersect(hosts, base->hosts, next->hosts);
 
     size_t larger = compared_hosts_larger_side(hosts);
     hosts->is_paired =

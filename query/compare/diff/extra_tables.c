@@ -36,6 +36,7 @@ static char *const interrupt_entries[] = {
 
 // Asks for one side's tables.
 typedef struct {
+    const Sides *sides;
     const QuerySource *source;
     const Pfleet__Query *query; // the side's own, and its reply
     const Pfleet__Reply *reply;
@@ -69,7 +70,7 @@ static Pfleet__Query query_by_keys(const TableFetcher *fetcher, bool only_of_hos
     Pfleet__Query query = subquery_for_table(fetcher->query, reply, NULL, fetcher->arena);
 
     for (size_t i = 0; i < reply->n_keys; i++) {
-        if (!only_of_hosts || key_describes_host(reply->keys[i])) {
+        if (!only_of_hosts || sides_key_describes_host(fetcher->sides, reply->keys[i])) {
             MESSAGE_APPEND(fetcher->arena, &query, keys, reply->keys[i]);
         }
     }
@@ -244,7 +245,8 @@ static bool find_if_of_processes(const TableFetcher *fetcher, bool *is_of_proces
 
     *is_of_processes = fetcher->reply->of_command;
     for (size_t i = 0; i < fetcher->query->n_selectors; i++) {
-        *is_of_processes |= key_scope(fetcher->query->selectors[i]->key) == SCOPE_TASK;
+        *is_of_processes |=
+            subreply_key_scope(fetcher->reply, fetcher->query->selectors[i]->key) == SCOPE_TASK;
     }
     if (fetcher->reply->n_hosts > 1) {
         return true;
@@ -322,8 +324,12 @@ bool extra_tables_fetch(Sides *sides, bool has_gate, Arena *arena, GError **erro
     bool needs_timelines = sides_basis(sides) == PFLEET__BASIS__RATES;
 
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        fetchers[side] = (TableFetcher){sides->sources[side], &sides->queries[side],
-                                        sides->replies[side], sides->tables[side], arena};
+        fetchers[side] = (TableFetcher){sides,
+                                        sides->sources[side],
+                                        &sides->queries[side],
+                                        sides->replies[side],
+                                        sides->tables[side],
+                                        arena};
         if (!fetch_host_subsets(&fetchers[side], error)) {
             return false;
         }

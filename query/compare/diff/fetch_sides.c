@@ -143,10 +143,11 @@ static bool ask_side(const SideFetcher *fetcher, Side side, GError **error)
            build_uptime_correct(sides->sources[side], query, reply, fetcher->arena, error);
 }
 
-static bool selects_within_hosts(Pfleet__Selector *const *selectors, size_t count)
+static bool selects_within_hosts(const Pfleet__Reply *reply, Pfleet__Selector *const *selectors,
+                                 size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!key_describes_host(selectors[i]->key)) {
+        if (subreply_key_scope(reply, selectors[i]->key) != SCOPE_BATCH) {
             return true;
         }
     }
@@ -161,8 +162,8 @@ static bool can_share_samples(const SideFetcher *fetcher)
     const Pfleet__Reply *base = fetcher->sides->replies[SIDE_BASE];
     const Pfleet__Reply *next = fetcher->sides->replies[SIDE_NEW];
 
-    if ((own->n_focus > 0 || selects_within_hosts(own->selectors, own->n_selectors)) &&
-        (query->n_focus > 0 || selects_within_hosts(query->selectors, query->n_selectors))) {
+    if ((own->n_focus > 0 || selects_within_hosts(base, own->selectors, own->n_selectors)) &&
+        (query->n_focus > 0 || selects_within_hosts(next, query->selectors, query->n_selectors))) {
         return false;
     }
     return fetcher->has_one_source && own->n_events == 0 &&

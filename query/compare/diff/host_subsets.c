@@ -70,14 +70,15 @@ static GHashTable *index_totals(const EventPair *pair, Side side)
 }
 
 // Adds subsets whose hosts are not set yet, and gives their names in the same order.
-static GPtrArray *divide_matches(const Pfleet__Reply *reply, GArray *matches, GPtrArray *subsets)
+static GPtrArray *divide_matches(const Sides *sides, GArray *matches, GPtrArray *subsets)
 {
+    const Pfleet__Reply *reply = sides->replies[SIDE_NEW];
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree bool *is_wanted = g_new(bool, reply->n_keys);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
     for (size_t i = 0; i < reply->n_keys; i++) {
-        is_wanted[i] = key_describes_host(reply->keys[i]);
+        is_wanted[i] = sides_key_describes_host(sides, reply->keys[i]);
     }
     for (size_t i = 0; i < matches->len; i++) {
         RowMatch *match = &g_array_index(matches, RowMatch, i);
@@ -122,7 +123,7 @@ GPtrArray *host_subsets_find(const EventPair *pair, GArray *matches)
         g_ptr_array_add(subsets, host_subset_of_all(pair, matches));
         return subsets;
     }
-    g_autoptr(GPtrArray) names = divide_matches(pair->sides->replies[SIDE_NEW], matches, subsets);
+    g_autoptr(GPtrArray) names = divide_matches(pair->sides, matches, subsets);
     add_hosts(pair, subsets, names);
     return subsets;
 }

@@ -74,6 +74,12 @@ Pfleet__Basis sides_basis(const Sides *sides)
                : PFLEET__BASIS__RATES;
 }
 
+bool sides_key_describes_host(const Sides *sides, const char *key)
+{
+    return subreply_key_scope(sides->replies[SIDE_BASE], key) == SCOPE_BATCH &&
+           subreply_key_scope(sides->replies[SIDE_NEW], key) == SCOPE_BATCH;
+}
+
 bool event_pair_has_rates(const EventPair *pair)
 {
     return basis_gives_rates(sides_basis(pair->sides), pair->profiles[SIDE_BASE],
@@ -115,7 +121,7 @@ static bool is_summed_over_hosts(const EventPair *pair)
     bool divides_hosts = false;
 
     for (size_t i = 0; i < reply->n_keys; i++) {
-        divides_hosts |= key_describes_host(reply->keys[i]);
+        divides_hosts |= sides_key_describes_host(pair->sides, reply->keys[i]);
     }
     return divides_hosts && pair->profiles[SIDE_NEW]->n_rows == 0 && !pair->sides->selects_apart;
 }

@@ -40,6 +40,10 @@ typedef struct {
 
 Pfleet__Basis sides_basis(const Sides *sides);
 
+// Whether, on both sides, the key has one value for all of a host's samples at any moment. "kernel"
+// does, and so does a label that no process has.
+bool sides_key_describes_host(const Sides *sides, const char *key);
+
 // Finds the base's counterpart of one of the new side's profiles. False if there is none.
 bool sides_find_pair(const Sides *sides, const Pfleet__Profile *profile, EventPair *pair);
 
