@@ -122,7 +122,7 @@ static bool handle_admin(const Handlers *handlers, const PendingRequest *request
     admin_request_set_time(admin, fleet_clock_read(handlers->clock).now_ns);
     return admin_request_writes(admin)
                ? write_queue_add_admin(backend->write_queue, request, admin, error)
-               : workers_submit_order(backend->workers, request, admin, error);
+               : workers_submit_admin(backend->workers, request, admin, error);
 }
 
 // Takes a request that authorize() has allowed. If it fails, the request has not been answered.

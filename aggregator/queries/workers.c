@@ -223,7 +223,7 @@ bool workers_submit(Workers *workers, const PendingRequest *pending, const Pflee
     return submit(workers, (QueryJob){task, *pending, .query = message_pack(&query->base)}, error);
 }
 
-bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
+bool workers_submit_admin(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
                           GError **error)
 {
     ScheduledTask task = {.is_heavy = true, .is_never_preempted = true};

@@ -21,7 +21,7 @@ bool workers_submit(Workers *workers, const PendingRequest *pending, const Pflee
                     GError **error);
 
 // The same for an admin request that only reads. It takes ownership of that, even if it fails.
-bool workers_submit_order(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
+bool workers_submit_admin(Workers *workers, const PendingRequest *pending, AdminRequest *admin,
                           GError **error);
 
 // Stops this request's query if it is waiting or running. workers_deliver() then refuses it.
