@@ -73,8 +73,8 @@ an end that you give with *--since* or *--until* stays fixed.
 	Show only the rows that hold some text, in any case.
 
 *s*
-	Sort by the next of: dso,sym; comm,dso,sym; comm; dso; host; comm,pid; unit;
-	service; language; sym,srcline.
+	Sort by the next of: dso,sym; comm,dso,sym; comm; dso; host; comm,pid; service;
+	unit; language; sym,srcline.
 
 *c*
 	Switch *--children* on or off.
