@@ -36,7 +36,7 @@ static const Verb verbs[] = {
     {"hosts", command_hosts, "Show the hosts that have reported, and how well"},
     {"captures", command_captures, "Show the captures that are stored"},
     {"list", command_list, "Show the events that can be opened here, or that a fleet has"},
-    {"doctor", command_doctor, "Show what this machine allows, and how to mend it"},
+    {"doctor", command_doctor, "Show what this machine allows, and how to fix it"},
     {"symbols", command_symbols, "Give names and lines to builds that ran stripped"},
     {"key", command_key, "Add, list and revoke an aggregator's keys"},
     {"backup", command_backup, "Copy a database, even while it is being written"},

@@ -127,6 +127,9 @@ _DIR_/clients/
 _DIR_/clock
 	The last time that was confirmed, by which data expires after a restart.
 
+_DIR_/senders
+	How much of the store each key and host holds. It is safe to remove.
+
 _DIR_/address
 	Where it last listened, which new key files name by default.
 

@@ -2,7 +2,7 @@ pfleet-doctor(1)
 
 # NAME
 
-pfleet-doctor - show what this machine allows, and how to mend it
+pfleet-doctor - show what this machine allows, and how to fix it
 
 # SYNOPSIS
 

@@ -33,8 +33,9 @@ A pprof profile is gzipped, and has two values for each stack: samples/count, an
 the event in its unit. It has inlined frames, every frame's source line, each
 function's first line, a mapping
 for each dso, and the labels exe and build_id beside those of *--root*. The label
-host is there too if the data is of one host. Where lines and build ids have
-expired, or would pass *--max-stacks*, they are left out, and a notice says so.
+host is there too if the data is of one host. If the range starts before the tier batch,
+no frame has a line. Lines and build ids are also left out if they would take the
+profile past *--max-stacks*. A notice says so in both cases.
 
 # OPTIONS
 

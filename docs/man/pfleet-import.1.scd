@@ -70,7 +70,9 @@ Nothing is written to standard output.
 # LIMITS
 
 A line has up to 64 MiB, and a file 1,024 events. A pprof profile has any number
-of samples, up to 64 sample types, and tables that fit in 1 GiB of memory. Names are cut at 4,096 bytes. A stack of more than 8,192
+of samples, up to 64 sample types, and tables that fit in 1 GiB of memory. A pprof
+label is kept if it has at most 10,000 values, and up to 60 labels are kept. Names
+are cut at 4,096 bytes. A stack of more than 8,192
 frames keeps its leaf end, under [truncated]. A host has up to 64 labels, and a
 profile lasts up to ten years.
 

@@ -95,7 +95,7 @@ since a later release may add another that starts alike.
 	Show the events that can be opened here, or that a fleet has.
 
 *pfleet-doctor*(1)
-	Show what this machine allows, and how to mend it.
+	Show what this machine allows, and how to fix it.
 
 *pfleet-key*(1)
 	Add, list and revoke an aggregator's keys.
