@@ -1,4 +1,6 @@
-// The reading half of a store: its catalog, and sums over the snapshot that a filter keeps.
+// The reading half of a store. A query looks at the store's catalog, opens a snapshot of the data
+// that its filter keeps, reads the snapshot's coverage, and then asks for sums of one event at a
+// time.
 //
 // Text in the results is UTF-8, "" when unknown, and lasts as long as the catalog or the snapshot.
 #pragma once
@@ -8,7 +10,7 @@
 #include "store/query_monitor.h"
 #include "store/store.h"
 
-// All that a store holds of the continuous data, or of one capture, in outline.
+// An outline of all that a store holds of the continuous data, or of one capture.
 typedef struct {
     int64_t first_start_ns;
     int64_t last_start_ns;
@@ -41,12 +43,13 @@ typedef struct {
     Globs globs; // one must match
 } Condition;
 
-// Whether a value of the key meets the condition. A cgroup also does if one above it matches, a
-// container if its id starts with a glob's text, and a service without its ".service".
+// Whether a value of the key meets the condition. A cgroup also meets it if one of its ancestors
+// matches, a container if its id starts with a glob's text, and a unit if it matches without its
+// ".service".
 bool condition_matches(const Condition *condition, const char *value);
 
 typedef struct {
-    int64_t since_ns; // a batch belongs wholly to its start
+    int64_t since_ns; // a batch is in the range if its start is
     int64_t until_ns; // excluded
     const Condition *conditions;
     size_t condition_count;
@@ -55,10 +58,10 @@ typedef struct {
     int64_t deadline_ns;   // monotonic; 0 means none
     QueryMonitor *monitor; // may be NULL
     const char *capture;   // NULL for the continuous data
-    bool has_twins;        // the store's own: supplied names have made one function of several
 
-    // The store's own: also keep the hosts whose processes have a label that a condition is on.
-    bool seeks_process_labels;
+    // Only the store itself sets these two.
+    bool has_twins; // uploaded symbols gave several functions one name, so children need stacks
+    bool seeks_process_labels; // also keep hosts whose processes have the label of a condition
 } Filter;
 
 // How samples are to be summed.
@@ -70,13 +73,15 @@ typedef struct {
     // With the key host, a row's rate is over that host's own time.
     bool compares_hosts;
 
-    bool children; // these three are for snapshot_rows()
-    size_t
-        by_host; // so many of the heaviest rows get shares. It counts as a key, and excludes time
-    size_t top;  // rows that are lighter than so many others may be left out; 0 means none
+    // These are for snapshot_rows(). `by_host` takes up one of the SORT_KEYS_MAX keys, and cannot
+    // be combined with the key time.
+    bool children;
+    size_t by_host; // this many of the heaviest rows get each host's share
+    size_t top;     // only this many of the heaviest rows are needed; 0 means all
 
-    bool stacks;       // for snapshot_tree(), as the next three are
-    size_t stacks_max; // beyond so many, the lightest subtrees are pruned; 0 means never
+    // These are for snapshot_tree().
+    bool stacks;
+    size_t stacks_max; // beyond this many, the lightest subtrees are pruned; 0 means never
     Globs through;     // if there are any, only stacks with a function that matches are wanted
     bool with_lines;   // frames differ by their sites, wherever the store still has those
 } Grouping;
@@ -84,9 +89,9 @@ typedef struct {
 // The store as it was at one moment. Close it before writing through the same handle.
 typedef struct Snapshot Snapshot;
 
-// The snapshot can be summed by the grouping, with the coverage's bucket, or by one of less detail.
-// Fails if all of the range has lost that detail. What the filter points to must outlast the
-// snapshot.
+// The grouping tells how much detail is needed. The snapshot can then be summed by that grouping or
+// by one with less detail, whose bucket must be the coverage's. Fails with ERROR_NO_DATA if the
+// detail has expired in all of the range. What the filter points to must outlast the snapshot.
 Snapshot *snapshot_open(Store *store, const Filter *filter, const Grouping *grouping,
                         GError **error);
 void snapshot_close(Snapshot *snapshot);
@@ -125,7 +130,7 @@ typedef struct {
     uint64_t lost_samples;
     uint64_t dropped_batches;
     int64_t clock_offset_ns; // the last that was corrected
-    bool is_name_shared;     // windows of different runs of an agent overlap
+    bool is_name_shared;     // two agents reported under this name at the same time
 } HostCoverage;
 
 typedef struct {
@@ -145,8 +150,8 @@ typedef struct {
 } NoticeCoverage;
 
 typedef struct {
-    // Old data is coarser, so these may differ from what was asked for. `caveats` then say why.
-    // If the range starts later, the first is about that.
+    // Old data is coarser, so these three may differ from what was asked for. `caveats` then has
+    // sentences that say why. If the range starts later than was asked, the first is about that.
     int64_t since_ns;
     int64_t until_ns;
     int64_t bucket_ns;
@@ -159,7 +164,8 @@ typedef struct {
 
     GPtrArray *host_infos; // each distinct HostInfo of the windows in the range
 
-    // HostCoverage, by name: those that reported in the range or the lookback, or last did earlier.
+    // HostCoverage, by name, for the hosts that reported in the range or in the lookback before it,
+    // and for those that fell silent for good even earlier.
     GArray *hosts;
     GArray *events;  // EventCoverage, the most sampled first, then by name
     GArray *notices; // NoticeCoverage, the oldest first
@@ -201,10 +207,10 @@ typedef struct {
 } HostShare;
 
 typedef struct {
-    Amount amount;        // its rate knows no buckets
+    Amount amount;        // its rate is over the whole range, even with buckets
     const GArray *shares; // NULL unless the grouping asks for any
-    uint64_t truncated;
-    double least_period; // the extremes, among the snapshot's hosts, of a sample's mean weight
+    uint64_t truncated;   // samples whose stack is incomplete
+    double least_period;  // the lowest and the highest mean weight of a sample on any one host
     double most_period;
 } SampleTotal;
 
@@ -214,7 +220,7 @@ typedef struct {
     Pfleet__Kind kind;    // of the cell sym
     const char *build_id; // of the cell sym, if the function has no name
     Amount self;
-    Amount children;      // of the samples whose stack has the row, however often
+    Amount children;      // the samples whose stack contains the row, each counted once
     const GArray *shares; // of its children if they are asked for, else of itself; may be NULL
 } SampleRow;
 
@@ -229,12 +235,12 @@ MergedTree *snapshot_tree(Snapshot *snapshot, const EventCoverage *event, const 
 typedef struct {
     const char **cells;
     int64_t bucket_ns;     // as in SampleRow
-    Pfleet__Status status; // the most informative of its windows'
+    Pfleet__Status status; // COUNTED if any window counted; else the best of their statuses
     Sum value;
     Sum raw;
     Sum enabled_ns;
     Sum running_ns;
-    Sum divisor;
+    Sum divisor; // the value of the other counter of a ratio
     double rate; // as in Amount, over the windows that counted
 } CounterSum;
 
