@@ -68,7 +68,7 @@ bool sql_check(Sql *sql, GError **error)
     return false;
 }
 
-bool sql_heed_cancel(Sql *sql)
+bool sql_check_cancelled(Sql *sql)
 {
     if (sql->cancelled) {
         sql_fail(sql, "the query was cancelled");

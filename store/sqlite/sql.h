@@ -14,7 +14,7 @@ typedef struct {
     GHashTable *statements; // by the address of their text
     GError *failure;
     bool is_failure_damage;
-    atomic_bool cancelled; // long readers check it through sql_heed_cancel()
+    atomic_bool cancelled; // long readers check it through sql_check_cancelled()
 } Sql;
 
 // `flags` are SQLite's. Failing to open is a failure like any other. Statements can call
@@ -48,7 +48,7 @@ static inline bool sql_is_damaged(const Sql *sql)
 bool sql_check(Sql *sql, GError **error);
 
 // As sql_ok(), after failing if the connection has been cancelled.
-bool sql_heed_cancel(Sql *sql);
+bool sql_check_cancelled(Sql *sql);
 
 // Between these two, all statements see the file as it was at one moment. They may be nested, also
 // within a write. The second forgets any failure, since a failed read has lost nothing.

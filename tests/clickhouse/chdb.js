@@ -28,7 +28,7 @@ async function execute(parameters, body) {
     const { database, session_id: id, query, ...settings } = Object.fromEntries(parameters);
     let sql = body
         .toString()
-        .replaceAll(' slice_', ` slice_${id?.slice(0, 8)}_`)
+        .replaceAll(' snapshot_', ` snapshot_${id?.slice(0, 8)}_`)
         .replace('count() FROM system.clusters', '2 * $&');
 
     delete settings.query_id;

@@ -5,7 +5,7 @@
 #   tests/clickhouse/chdb.sh [VERSION]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-tests=(query captures supplied histogram rates selectors clickhouse store_model)
+tests=(coverage query captures uploaded_symbols histogram rates selectors clickhouse store_model)
 home=$PWD/build-chdb
 
 tests/browser/install.sh

@@ -38,7 +38,7 @@ answers() {
     start_aggregators
     make_fleet minutes fleet.db "$start"
     make_fleet hostile fleet.db "$start"
-    echo "x');DROP TABLE pfleet.facts; -- @ \\ slice_1 5" |
+    echo "x');DROP TABLE pfleet.facts; -- @ \\ snapshot_1 5" |
         pfleet import -o fleet.db --name "o'hara@\`" --label "k=v'@" --time "@$start" -
     pfleet import --key operator.key fleet.db
     pfleet import --key operator.key --server "${ADDRESS_OF[peer]}" fleet.db

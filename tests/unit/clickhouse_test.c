@@ -288,13 +288,13 @@ static void a_query_past_its_deadline_ends_on_the_server(World *world, const voi
     g_autoptr(GError) error = NULL;
     Filter filter = {.deadline_ns = clock_monotonic_ns() + NS_PER_SECOND / 2};
 
-    cluster_heed(world->cluster, &filter);
+    cluster_watch_filter(world->cluster, &filter);
     cluster_number(world->cluster, "SELECT sum(number) FROM system.numbers");
-    cluster_heed(world->cluster, NULL);
+    cluster_watch_filter(world->cluster, NULL);
     g_assert_false(cluster_check(world->cluster, &error));
     fixture_assert_error(error, ERROR_FAILED, "the query ran out of time*");
     while (is_running(world)) {
-        g_assert_cmpint(clock_monotonic_ns(), <, filter.deadline_ns + PATIENCE_NS / 2);
+        g_assert_cmpint(clock_monotonic_ns(), <, filter.deadline_ns + CLUSTER_TIMEOUT_NS / 2);
     }
     add(world->store, "web1", 0, 5);
     assert_weight(world, 5);

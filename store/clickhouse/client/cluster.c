@@ -45,7 +45,7 @@ Cluster *cluster_new(const ClickHouseOptions *options)
         .connection = connection_new(options),
         .server = (size_t)g_random_int_range(0, (int32_t)options->urls->len),
         .session = g_uuid_string_random(),
-        .timeout_ns = PATIENCE_NS,
+        .timeout_ns = CLUSTER_TIMEOUT_NS,
     };
     return cluster;
 }
@@ -92,12 +92,12 @@ void cluster_cancel(Cluster *cluster)
     cluster->is_cancelled = true;
 }
 
-void cluster_set_patience(Cluster *cluster, int64_t timeout_ns)
+void cluster_set_timeout(Cluster *cluster, int64_t timeout_ns)
 {
     cluster->timeout_ns = timeout_ns;
 }
 
-const Filter *cluster_heed(Cluster *cluster, const Filter *filter)
+const Filter *cluster_watch_filter(Cluster *cluster, const Filter *filter)
 {
     const Filter *before = cluster->filter;
 
@@ -168,7 +168,7 @@ static Rows execute(Cluster *cluster, const char *sql, const char *suffix)
     send_request(
         cluster,
         (ClusterRequest){.database = cluster->options->database,
-                         .session = strstr(sql, " slice_") != NULL ? cluster->session : NULL,
+                         .session = strstr(sql, " snapshot_") != NULL ? cluster->session : NULL,
                          .body = text,
                          .is_repeatable = *suffix != '\0'},
         rows.body);

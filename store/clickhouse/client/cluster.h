@@ -31,13 +31,13 @@ bool cluster_check(Cluster *cluster, GError **error);
 // Makes every statement fail soon, from now on. Any thread may call it.
 void cluster_cancel(Cluster *cluster);
 
-// Sets how long a statement may take. It starts as PATIENCE_NS.
-#define PATIENCE_NS NS_PER_MINUTE
-void cluster_set_patience(Cluster *cluster, int64_t timeout_ns);
+// Sets how long a statement may take. It starts as CLUSTER_TIMEOUT_NS.
+#define CLUSTER_TIMEOUT_NS NS_PER_MINUTE
+void cluster_set_timeout(Cluster *cluster, int64_t timeout_ns);
 
 // From now on, a statement is stopped when the filter's query is cancelled or runs out of time.
 // NULL ends that. Returns the filter that was watched before.
-const Filter *cluster_heed(Cluster *cluster, const Filter *filter);
+const Filter *cluster_watch_filter(Cluster *cluster, const Filter *filter);
 
 typedef struct {
     Cluster *cluster;

@@ -6,7 +6,7 @@
 #include "store/clickhouse/write/ingest.h"
 #include "store/maintenance/rollup_schedule.h"
 
-#define JOB_PATIENCE_NS (30 * NS_PER_MINUTE)
+#define JOB_TIMEOUT_NS (30 * NS_PER_MINUTE)
 
 // A period is rolled up again at most this often, so that many late batches make one run.
 #define QUIET_NS NS_PER_MINUTE
@@ -176,9 +176,9 @@ bool cluster_store_prepare_job(Store *store, const Retention *retention, int64_t
     g_autoptr(MaintenanceJob) base = &chosen->base;
 
     *chosen = (ClusterJob){{store->engine}};
-    cluster_set_patience(cluster, JOB_PATIENCE_NS);
+    cluster_set_timeout(cluster, JOB_TIMEOUT_NS);
     bool has_job = choose(cluster, retention, now_ns, chosen) && cluster_ok(cluster);
-    cluster_set_patience(cluster, PATIENCE_NS);
+    cluster_set_timeout(cluster, CLUSTER_TIMEOUT_NS);
     *job = has_job ? g_steal_pointer(&base) : NULL;
     return cluster_check(cluster, error);
 }

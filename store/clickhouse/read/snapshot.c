@@ -18,7 +18,7 @@ char *snapshot_keep(ClusterSnapshot *snapshot, char *text)
 
 char *snapshot_new_table(ClusterSnapshot *snapshot)
 {
-    char *name = SNAPSHOT_SQL(snapshot, "slice_%" PRIu64, ++snapshot->store->table_serial);
+    char *name = SNAPSHOT_SQL(snapshot, "snapshot_%" PRIu64, ++snapshot->store->table_serial);
 
     g_ptr_array_add(snapshot->tables, name);
     return name;
@@ -133,7 +133,7 @@ static void open_snapshot(Snapshot *base, Store *store)
     snapshot->arena = arena_new();
     snapshot->tables = g_ptr_array_new();
     snapshot->host_infos = ids_new();
-    snapshot->outer_filter = cluster_heed(snapshot->cluster, &base->filter);
+    snapshot->outer_filter = cluster_watch_filter(snapshot->cluster, &base->filter);
     snapshot->metadata = metadata_read(snapshot->cluster, METADATA_OF_SNAPSHOT);
     snapshot->manifest = manifest_of(snapshot->metadata);
     snapshot->overlay = overlay_new(snapshot->cluster, snapshot->dictionary, snapshot->metadata);
@@ -148,16 +148,16 @@ static void close_snapshot(Snapshot *base)
 {
     ClusterSnapshot *snapshot = cluster_snapshot(base);
 
-    cluster_heed(snapshot->cluster, NULL);
+    cluster_watch_filter(snapshot->cluster, NULL);
     // A table that cannot be dropped at once goes when the session ends.
-    cluster_set_patience(snapshot->cluster, NS_PER_SECOND);
+    cluster_set_timeout(snapshot->cluster, NS_PER_SECOND);
     for (size_t i = 0; i < snapshot->tables->len; i++) {
         cluster_run(snapshot->cluster, "DROP TEMPORARY TABLE IF EXISTS %s",
                     (char *)snapshot->tables->pdata[i]);
     }
-    cluster_set_patience(snapshot->cluster, PATIENCE_NS);
+    cluster_set_timeout(snapshot->cluster, CLUSTER_TIMEOUT_NS);
     cluster_check(snapshot->cluster, NULL);
-    cluster_heed(snapshot->cluster, snapshot->outer_filter);
+    cluster_watch_filter(snapshot->cluster, snapshot->outer_filter);
     if (--snapshot->store->open_snapshots == 0) {
         cluster_dictionary_trim(snapshot->dictionary);
     }

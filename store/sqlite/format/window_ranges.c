@@ -17,7 +17,7 @@ static void add_range(Sql *sql, Stretch stretch, GArray *ranges)
     }
 }
 
-GArray *plan_finest_stacks(Sql *sql, const Marks *marks)
+GArray *window_ranges_of_finest_stacks(Sql *sql, const Marks *marks)
 {
     GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
     Stretch stretch = {.since_ns = END_OF_TIME_NS};
@@ -29,7 +29,7 @@ GArray *plan_finest_stacks(Sql *sql, const Marks *marks)
     return ranges;
 }
 
-GArray *plan_ranges(Sql *sql, const Plan *plan)
+GArray *window_ranges_of_plan(Sql *sql, const Plan *plan)
 {
     GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
     g_autoptr(GArray) stretches = plan_stretches(plan);

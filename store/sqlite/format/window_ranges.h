@@ -6,7 +6,7 @@
 #include "store/sqlite/format/window.h"
 
 // An array of WindowRange that hold each batch of the plan's range exactly once.
-GArray *plan_ranges(Sql *sql, const Plan *plan);
+GArray *window_ranges_of_plan(Sql *sql, const Plan *plan);
 
 // The same for every batch that still has stacks, by the finest windows and not the coarsest.
-GArray *plan_finest_stacks(Sql *sql, const Marks *marks);
+GArray *window_ranges_of_finest_stacks(Sql *sql, const Marks *marks);

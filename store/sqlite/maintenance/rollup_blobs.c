@@ -85,7 +85,7 @@ static void sum_run(BlobRollup *rollup, const SourceBlob *inputs, size_t count)
 {
     g_autoptr(BlobSum) sum = blob_sum_new();
 
-    for (size_t i = 0; i < count && sql_heed_cancel(rollup->sql); i++) {
+    for (size_t i = 0; i < count && sql_check_cancelled(rollup->sql); i++) {
         blob_read(rollup->sql, inputs[i].blob,
                   rollup->reads_summaries ? BLOB_CHILDREN : BLOB_STACKS, &rollup->blob);
         if (rollup->reads_summaries) {

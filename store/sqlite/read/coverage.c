@@ -19,7 +19,7 @@ static int compare_starts(const void *a, const void *b)
 
 static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan)
 {
-    g_autoptr(GArray) ranges = plan_ranges(snapshot->sql, plan);
+    g_autoptr(GArray) ranges = window_ranges_of_plan(snapshot->sql, plan);
     GArray *windows = g_array_new(false, false, sizeof(Window));
     bool is_sorted = true;
     int64_t last_start_ns = 0;

@@ -75,7 +75,7 @@ const char *resolver_text(const IdResolver *resolver, uint32_t text)
 bool resolver_alive(const IdResolver *resolver)
 {
     filter_check_alive(resolver->filter, sql_failure(resolver->sql));
-    return sql_heed_cancel(resolver->sql);
+    return sql_check_cancelled(resolver->sql);
 }
 
 // Past the deadline globs match nothing, which must fail the query and not shorten its answer.

@@ -311,7 +311,7 @@ static void add_period(Sql *sql, const GArray *ranges, TimeRange period, WindowG
 static bool replay_continuous(Replay *replay, GError **error)
 {
     Sql *sql = replay->sql;
-    g_autoptr(GArray) ranges = plan_finest_stacks(sql, &replay->marks);
+    g_autoptr(GArray) ranges = window_ranges_of_finest_stacks(sql, &replay->marks);
 
     for (size_t i = 0; i < ranges->len; i++) {
         if (!windows_are_in_order(sql, g_array_index(ranges, WindowRange, i))) {

@@ -33,7 +33,7 @@ static void add_windows(Sql *sql, StoredBatches *stored_batches)
         TimeRange starts = stored_batches_starts(stored_batches, level, &cutoffs);
         g_auto(SqlRows) rows =
             windows_select(sql, (WindowRange){level, starts.start_ns, starts.end_ns});
-        while (sql_heed_cancel(sql) && sql_next(&rows)) {
+        while (sql_check_cancelled(sql) && sql_next(&rows)) {
             Window window = window_row(&rows, NULL);
             add_window(resolver, &window, ranges, stored_batches);
         }

@@ -100,7 +100,7 @@ static void visit(FileDeletion *deletion, WindowRange range, WindowVisitor visit
 
 static void visit_plan(FileDeletion *deletion, const Plan *plan, WindowVisitor visitor)
 {
-    g_autoptr(GArray) ranges = plan_ranges(deletion->sql, plan);
+    g_autoptr(GArray) ranges = window_ranges_of_plan(deletion->sql, plan);
 
     for (size_t i = 0; i < ranges->len; i++) {
         visit(deletion, g_array_index(ranges, WindowRange, i), visitor, NULL);

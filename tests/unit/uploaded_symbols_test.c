@@ -70,7 +70,7 @@ static GPtrArray *make_pieces(World *world, const Span *spans, size_t count)
     return pieces;
 }
 
-static bool supply(World *world, const Span *spans, size_t count, Pfleet__SymbolsAdded *added,
+static bool upload(World *world, const Span *spans, size_t count, Pfleet__SymbolsAdded *added,
                    GError **error)
 {
     g_autoptr(GPtrArray) pieces = make_pieces(world, spans, count);
@@ -88,12 +88,12 @@ static bool supply(World *world, const Span *spans, size_t count, Pfleet__Symbol
     return true;
 }
 
-static Pfleet__SymbolsAdded supply_all(World *world)
+static Pfleet__SymbolsAdded upload_all(World *world)
 {
     Pfleet__SymbolsAdded added = PFLEET__SYMBOLS_ADDED__INIT;
 
-    g_assert_true(supply(world, functions, G_N_ELEMENTS(functions), &added, NULL));
-    g_assert_true(supply(world, lines, G_N_ELEMENTS(lines), &added, NULL));
+    g_assert_true(upload(world, functions, G_N_ELEMENTS(functions), &added, NULL));
+    g_assert_true(upload(world, lines, G_N_ELEMENTS(lines), &added, NULL));
     return added;
 }
 
@@ -144,7 +144,7 @@ static void every_tier_gets_names(World *world, const void *data)
 
     add_fleet(world);
     age_to(world, days);
-    Pfleet__SymbolsAdded added = supply_all(world);
+    Pfleet__SymbolsAdded added = upload_all(world);
     g_assert_true(added.is_build_known);
     g_assert_cmpuint(added.unnamed, ==, 5);
     g_assert_cmpuint(added.named, ==, 4);
@@ -169,7 +169,7 @@ static void twins_are_exact_while_stacks_last(World *world, const void *data)
     add(world, "web1", 10, BUILD, "0x200;0x300", 20);
     add(world, "web1", 20, BUILD, "0x400", 3);
     age_to(world, 3);
-    supply_all(world);
+    upload_all(world);
     g_assert_cmpstr(rows_of(world, words), ==, "work=123 leaf=120");
     g_assert_cmpstr(rows_of(world, "key=sym focus=work"), ==, "leaf=120 work=3");
 
@@ -185,8 +185,8 @@ static void earlier_and_later_data_are_alike(World *world, const void *data)
 {
     add(world, "web1", 0, BUILD, "0x100;0x300", 1);
     add(world, "web2", 0, OTHER_BUILD, "0x100;0x300", 4);
-    supply_all(world);
-    supply_all(world);
+    upload_all(world);
+    upload_all(world);
     add(world, "web1", 10, BUILD, "0x100;0x300", 10);
     add(world, "web1", 20, BUILD, "0x100;0x400", 2);
 
@@ -207,7 +207,7 @@ static void replaced_names_stay_replaced(World *world, const void *data)
     add(world, "web1", 0, BUILD, "0x100", 2);
     add(world, "web1", 10, BUILD, "0x200", 1);
     for (size_t i = 0; i < G_N_ELEMENTS(uploads); i++) {
-        g_assert_true(supply(world, &uploads[i], 1, &added, NULL));
+        g_assert_true(upload(world, &uploads[i], 1, &added, NULL));
     }
     g_assert_cmpstr(rows_of(world, "key=sym"), ==, "app+0x100=2 third=1");
 }
@@ -220,7 +220,7 @@ static void captures_get_names_and_lines(World *world, const void *data)
     add(world, "web1", 0, BUILD, "0x200;0x400;0x300", 1);
     add(world, "web2", 0, OTHER_BUILD, "0x300", 4);
     age_to(world, days);
-    g_assert_true(supply_all(world).is_build_known);
+    g_assert_true(upload_all(world).is_build_known);
     add(world, "web1", 10, BUILD, "0x200;0x300", 10);
     age_to(world, days);
 
@@ -231,7 +231,7 @@ static void captures_get_names_and_lines(World *world, const void *data)
 
 static void they_expire_with_their_data(World *world, const void *data)
 {
-    g_assert_false(supply_all(world).is_build_known);
+    g_assert_false(upload_all(world).is_build_known);
     for (int64_t day = 0; day <= 500; day += 10) {
         add(world, "web1", day * DAY_SECONDS, day <= 50 ? BUILD : OTHER_BUILD, "0x300", 1);
         age_to(world, day);
@@ -253,13 +253,13 @@ static void they_take_only_their_share(World *world, const void *data)
     }
     world->retention.size_max = RETENTION_SIZE_MIN;
     store_set_retention(world->store, &world->retention);
-    g_assert_false(supply(world, spans, count, &added, &error));
+    g_assert_false(upload(world, spans, count, &added, &error));
     fixture_assert_error(error, ERROR_INVALID, "uploaded symbols would take more*--max-size");
     add(world, "web1", 0, BUILD, "0x10", 1);
 
     world->retention.size_max = 4 * RETENTION_SIZE_MIN;
     store_set_retention(world->store, &world->retention);
-    g_assert_true(supply(world, spans, count, &added, NULL));
+    g_assert_true(upload(world, spans, count, &added, NULL));
     add(world, "web1", 10, BUILD, short_printf("%zu", 16 * count).text, 2);
     g_assert_cmpstr(rows_of(world, "key=sym"), ==,
                     arena_printf(world->arena, "%s=2 %s=1", spans[count - 1].name, spans[0].name));
@@ -297,18 +297,18 @@ int main(int argc, char **argv)
         int days;
         bool needs_file;
     } tests[] = {
-        {"/supplied/names-batches", every_tier_gets_names, 0},
-        {"/supplied/names-hours", every_tier_gets_names, 3},
-        {"/supplied/names-summaries", every_tier_gets_names, 20},
-        {"/supplied/names-days", every_tier_gets_names, 40},
-        {"/supplied/twins-are-exact-while-stacks-last", twins_are_exact_while_stacks_last},
-        {"/supplied/earlier-and-later-data-are-alike", earlier_and_later_data_are_alike},
-        {"/supplied/replaced-names-stay-replaced", replaced_names_stay_replaced},
-        {"/supplied/names-captures", captures_get_names_and_lines, 0},
-        {"/supplied/names-older-captures", captures_get_names_and_lines, 5},
-        {"/supplied/they-expire-with-their-data", they_expire_with_their_data, .needs_file = true},
-        {"/supplied/they-take-only-their-share", they_take_only_their_share, .needs_file = true},
-        {"/supplied/malformed-pieces-are-refused", malformed_pieces_are_refused},
+        {"/uploaded/names-batches", every_tier_gets_names, 0},
+        {"/uploaded/names-hours", every_tier_gets_names, 3},
+        {"/uploaded/names-summaries", every_tier_gets_names, 20},
+        {"/uploaded/names-days", every_tier_gets_names, 40},
+        {"/uploaded/twins-are-exact-while-stacks-last", twins_are_exact_while_stacks_last},
+        {"/uploaded/earlier-and-later-data-are-alike", earlier_and_later_data_are_alike},
+        {"/uploaded/replaced-names-stay-replaced", replaced_names_stay_replaced},
+        {"/uploaded/names-captures", captures_get_names_and_lines, 0},
+        {"/uploaded/names-older-captures", captures_get_names_and_lines, 5},
+        {"/uploaded/they-expire-with-their-data", they_expire_with_their_data, .needs_file = true},
+        {"/uploaded/they-take-only-their-share", they_take_only_their_share, .needs_file = true},
+        {"/uploaded/malformed-pieces-are-refused", malformed_pieces_are_refused},
     };
 
     g_test_init(&argc, &argv, NULL);
