@@ -45,13 +45,13 @@ void store_drop_capture(FileStore *store, uint32_t capture);
 
 // The members of its Engine that are defined apart from write/store.c.
 extern const EngineReader file_reader;
-bool file_store_delete(Store *store, Deletion *deletion, GError **error);
-bool file_store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
+bool file_store_delete(Store *base, Deletion *deletion, GError **error);
+bool file_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_t now_ns,
                             Pfleet__SymbolsAdded *added, GError **error);
-GArray *file_store_revoked_keys(Store *store, GError **error);
-bool file_store_add_revoked_keys(Store *store, const GArray *keys, GError **error);
+GArray *file_store_revoked_keys(Store *base, GError **error);
+bool file_store_add_revoked_keys(Store *base, const GArray *keys, GError **error);
 StoredBatchesFinder file_store_find_stored_batches;
 bool file_store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
                             MaintenanceJob **job, GError **error);
-bool file_store_apply_job(Store *store, const MaintenanceJob *job, GError **error);
-void file_job_free(MaintenanceJob *job);
+bool file_store_apply_job(Store *base, const MaintenanceJob *job, GError **error);
+void file_job_free(MaintenanceJob *base);

@@ -54,16 +54,14 @@ char *snapshot_plan_sql(ClusterSnapshot *snapshot, const Plan *plan);
 char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping);
 
 // The members of cluster_reader that are defined apart from snapshot.c.
-bool cluster_store_catalog(Store *store, const char *capture, StoreCatalog *catalog,
-                           GError **error);
-bool cluster_store_captures(Store *store, GArray *captures, GError **error);
-void cluster_snapshot_list_windows(Snapshot *snapshot, const Plan *earlier,
-                                   CoverageBuilder *builder);
-void cluster_snapshot_list_hosts(Snapshot *snapshot, CoverageBuilder *builder);
-void cluster_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject,
-                                    EventWindowVisitor visitor, void *context);
-void cluster_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);
-GArray *cluster_snapshot_rows(Snapshot *snapshot, const EventCoverage *event,
-                              const Grouping *grouping, SampleTotal *total, GError **error);
-MergedTree *cluster_snapshot_tree(Snapshot *snapshot, const EventCoverage *event,
+bool cluster_store_catalog(Store *base, const char *capture, StoreCatalog *catalog, GError **error);
+bool cluster_store_captures(Store *base, GArray *captures, GError **error);
+void cluster_snapshot_list_windows(Snapshot *base, const Plan *earlier, CoverageBuilder *builder);
+void cluster_snapshot_list_hosts(Snapshot *base, CoverageBuilder *builder);
+void cluster_snapshot_visit_windows(Snapshot *base, SumSubject subject, EventWindowVisitor visitor,
+                                    void *context);
+void cluster_snapshot_list_ranges(Snapshot *base, SumSubject subject, ReportedTime *time);
+GArray *cluster_snapshot_rows(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
+                              SampleTotal *total, GError **error);
+MergedTree *cluster_snapshot_tree(Snapshot *base, const EventCoverage *event,
                                   const Grouping *grouping, SampleTotal *total, GError **error);

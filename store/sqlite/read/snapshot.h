@@ -39,13 +39,13 @@ void snapshot_check_size(FileSnapshot *snapshot, size_t count);
 // The members of file_reader that are defined apart from snapshot.c.
 bool file_store_catalog(Store *store, const char *capture, StoreCatalog *catalog, GError **error);
 bool file_store_captures(Store *store, GArray *captures, GError **error);
-DayFit file_snapshot_select_windows(Snapshot *snapshot, const Grouping *grouping);
-void file_snapshot_list_windows(Snapshot *snapshot, const Plan *earlier, CoverageBuilder *builder);
-void file_snapshot_list_hosts(Snapshot *snapshot, CoverageBuilder *builder);
-void file_snapshot_visit_windows(Snapshot *snapshot, SumSubject subject, EventWindowVisitor visitor,
+DayFit file_snapshot_select_windows(Snapshot *base, const Grouping *grouping);
+void file_snapshot_list_windows(Snapshot *base, const Plan *earlier, CoverageBuilder *builder);
+void file_snapshot_list_hosts(Snapshot *base, CoverageBuilder *builder);
+void file_snapshot_visit_windows(Snapshot *base, SumSubject subject, EventWindowVisitor visitor,
                                  void *context);
-void file_snapshot_list_ranges(Snapshot *snapshot, SumSubject subject, ReportedTime *time);
-GArray *file_snapshot_rows(Snapshot *snapshot, const EventCoverage *event, const Grouping *grouping,
+void file_snapshot_list_ranges(Snapshot *base, SumSubject subject, ReportedTime *time);
+GArray *file_snapshot_rows(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
                            SampleTotal *total, GError **error);
-MergedTree *file_snapshot_tree(Snapshot *snapshot, const EventCoverage *event,
-                               const Grouping *grouping, SampleTotal *total, GError **error);
+MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const Grouping *grouping,
+                               SampleTotal *total, GError **error);
