@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-// A node's part in a box. A forward box has one; a reversed box, one for each of its stacks.
+// What one node adds to a box. A box of a forward graph has one part, and a box of a reversed graph
+// has one for each stack that passes through it.
 typedef struct {
     uint32_t node;
     uint32_t rank; // of its frame
     double values[FLAME_SIDES];
 } BoxPart;
 
-// As a link, 0 means none.
+// The links are node numbers, where 0 means none.
 typedef struct {
     uint32_t first_child;
     uint32_t next_sibling;
@@ -84,7 +85,7 @@ static void add_up(FlameLayout *layout)
     }
 }
 
-// The root is no box's part.
+// The root is skipped, because it has only the first box, which is placed separately.
 static void add_part(const FlameLayout *layout, GArray *parts, uint32_t node, const double *values)
 {
     BoxPart part = {node, layout->ranks[node_at(layout, node)->key.frame], {values[0], values[1]}};
@@ -112,7 +113,7 @@ static void add_parts_below(const FlameLayout *layout, GArray *below, const BoxP
     }
 }
 
-// Gives the width, whether or not that is enough for a box.
+// Adds a box for the parts if it is wide enough to draw. Returns its width in either case.
 static double place(FlameLayout *layout, const BoxPart *parts, size_t count, uint32_t depth,
                     double start)
 {

@@ -9,11 +9,12 @@
 typedef struct {
     uint32_t frame;
     uint32_t depth;
-    double start;               // in the graph's measure, as is the rest
+    double start;               // this and the values are in the graph's measure
     double values[FLAME_SIDES]; // the box is as wide as both together
 } FlameBox;
 
 double flame_box_width(const FlameBox *box);
 
-// The FlameBoxes of at least `share_min` of the whole. The first is the root, the last the deepest.
+// Returns the FlameBoxes that are at least `share_min` of the whole width. The first is the root,
+// and the last is the deepest.
 GArray *flame_lay_out(const Flame *flame, double share_min);

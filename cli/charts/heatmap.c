@@ -24,7 +24,7 @@ enum {
     ROWS_PER_DOUBLING = 4,
 };
 
-// Rows are numbered from the value 0 up. Up to 8 each value has its own.
+// Rows are numbered from the value 0 up. Each value up to 8 has a row of its own.
 typedef struct {
     FILE *file;
     const Pfleet__HistogramTable *table;
@@ -32,7 +32,7 @@ typedef struct {
     int64_t step_ns;
     unsigned first_row;
     unsigned end_row;
-    uint64_t most; // in any cell
+    uint64_t most; // the largest count in any cell
 } Heatmap;
 
 typedef struct {
@@ -65,7 +65,7 @@ static HeatCell take_cell(const Pfleet__Histogram *column, size_t *at)
     return cell;
 }
 
-// The rows are whole doublings.
+// The first and last rows are rounded out to powers of two.
 static void measure(Heatmap *map)
 {
     map->first_row = UINT_MAX;
@@ -80,13 +80,13 @@ static void measure(Heatmap *map)
     }
 }
 
-// Of the row's lower edge.
+// The y coordinate of the row's lower edge.
 static double y_of(const Heatmap *map, unsigned row)
 {
     return TOP + PLOT_HEIGHT * (double)(map->end_row - row) / (map->end_row - map->first_row);
 }
 
-// By the logarithm, so that one slow request shows beside a million quick ones.
+// The shade is logarithmic, so that one slow request shows beside a million quick ones.
 static Colour shade_of(const Heatmap *map, uint64_t count)
 {
     double share = map->most > 1 ? log((double)MAX(count, 1)) / log((double)map->most) : 0.5;

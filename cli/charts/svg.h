@@ -20,15 +20,15 @@ typedef uint32_t Colour; // 0xRRGGBB
 // `share` of the way from one colour to the other, from 0 to 1.
 Colour colour_mix(Colour from, Colour to, double share);
 
-// The picture has a white ground.
+// The picture has a white background.
 void svg_open(FILE *file, double width, double height, const char *title);
 void svg_close(FILE *file);
 
-// Where the reader prefers a dark scheme, shows all that is filled with one colour in the other.
+// For readers who prefer a dark scheme, shows everything that is filled with `light` in `dark`.
 void svg_darken(FILE *file, Colour light, Colour dark);
 
 // `tooltip` may be NULL.
 void svg_rectangle(FILE *file, SvgBox box, Colour fill, const char *tooltip);
 
-// One line, from the left of the box and cut short to fit it; nothing if too little would.
+// Draws one line from the left of the box, cut short to fit. Draws nothing if too little would fit.
 void svg_text(FILE *file, SvgBox box, Colour fill, const char *text);

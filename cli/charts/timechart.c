@@ -30,7 +30,7 @@ enum {
     IDLE = 0xeef1f5,
 };
 
-// These stand out on either ground.
+// These stand out on both a light and a dark background.
 static const Colour bands[BANDS_MAX] = {
     0x3f83d8, 0xee8a34, 0x35a877, 0xd9534f, 0x9470d0, 0xe0bb38, 0x42b9cc, 0xe083b4, 0x939daa,
 };
@@ -43,9 +43,9 @@ typedef struct {
     double lane_height;
     double top; // the value at the top of every lane
     double y;   // of what is drawn next
-} Picture;
+} TimechartPicture;
 
-static Short format_value(const Picture *picture, double value)
+static Short format_value(const TimechartPicture *picture, double value)
 {
     const Pfleet__Profile *profile = picture->profile;
 
@@ -55,7 +55,7 @@ static Short format_value(const Picture *picture, double value)
     return short_printf("%.*g %s", value < 1000 ? 3 : 6, value, load_name(profile->event));
 }
 
-// The next round number, unless the peak passes one by a mere sampling error.
+// The round number above the peak, or the one just below it if only sampling error lies between.
 static double round_top(double peak)
 {
     static const double steps[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10};
@@ -68,14 +68,14 @@ static double round_top(double peak)
     return steps[i] * unit;
 }
 
-static void draw_line(Picture *picture, Colour ink, const char *text)
+static void draw_line(TimechartPicture *picture, Colour ink, const char *text)
 {
     svg_text(picture->file, (SvgBox){MARGIN, picture->y, picture->axis.x + PLOT_WIDTH, LINE_HEIGHT},
              ink, text);
     picture->y += LINE_HEIGHT;
 }
 
-static void draw_header(Picture *picture, const Answer *answer, const char *title)
+static void draw_header(TimechartPicture *picture, const Answer *answer, const char *title)
 {
     const Pfleet__Reply *reply = answer->reply;
     g_autofree char *hosts = answer_describe_hosts(answer, NULL);
@@ -90,14 +90,14 @@ static void draw_header(Picture *picture, const Answer *answer, const char *titl
     draw_line(picture, FAINT, summary);
 }
 
-static const char *band_name(const Picture *picture, size_t band)
+static const char *band_name(const TimechartPicture *picture, size_t band)
 {
     const char *name = picture->chart->commands[band];
 
     return name[0] != '\0' ? name : "[unknown]";
 }
 
-static void draw_legend(Picture *picture)
+static void draw_legend(TimechartPicture *picture)
 {
     double x = MARGIN;
 
@@ -111,7 +111,8 @@ static void draw_legend(Picture *picture)
     picture->y += LINE_HEIGHT + MARGIN;
 }
 
-static void draw_column(const Picture *picture, const char *host, const ChartColumn *column)
+static void draw_column(const TimechartPicture *picture, const char *host,
+                        const ChartColumn *column)
 {
     double x = round(time_axis_x(&picture->axis, column->since_ns));
     double width = fmax(round(time_axis_x(&picture->axis, column->until_ns)) - x, 1);
@@ -135,7 +136,7 @@ static void draw_column(const Picture *picture, const char *host, const ChartCol
 }
 
 // As many marks as the lane has room for, from its top down.
-static void draw_scale(const Picture *picture)
+static void draw_scale(const TimechartPicture *picture)
 {
     int count = picture->lane_height >= 160 ? 5 : picture->lane_height >= 60 ? 2 : 1;
     double x = picture->axis.x + PLOT_WIDTH;
@@ -148,7 +149,7 @@ static void draw_scale(const Picture *picture)
     }
 }
 
-static void draw_lane(Picture *picture, const ChartLane *lane, bool has_scale)
+static void draw_lane(TimechartPicture *picture, const ChartLane *lane, bool has_scale)
 {
     double bottom = picture->y + picture->lane_height;
 
@@ -166,7 +167,7 @@ static void draw_lane(Picture *picture, const ChartLane *lane, bool has_scale)
 }
 
 // A long chart repeats its axis, so that one is always in sight.
-static void draw_lanes(Picture *picture)
+static void draw_lanes(TimechartPicture *picture)
 {
     const GArray *lanes = picture->chart->lanes;
 
@@ -190,7 +191,7 @@ static double names_width(const GArray *lanes)
     return ceil((double)MIN(letters, NAME_LETTERS_MAX) * SVG_LETTER_WIDTH);
 }
 
-static void open_picture(const Picture *picture, const char *title)
+static void open_picture(const TimechartPicture *picture, const char *title)
 {
     static const Colour dark[][2] = {
         {GROUND, 0x0f1217}, {INK, 0xe6e9ee}, {FAINT, 0x939daa}, {LINE, 0x2a303a}, {IDLE, 0x20262f},
@@ -212,7 +213,7 @@ void render_timechart(FILE *file, const Answer *answer)
     const Pfleet__Profile *profile = reply->profiles[0];
     g_auto(Timechart) chart = timechart_lay_out(reply, profile);
     guint lane_height = LANES_HEIGHT / MAX(chart.lanes->len, 1);
-    Picture picture = {
+    TimechartPicture picture = {
         .file = file,
         .profile = profile,
         .chart = &chart,

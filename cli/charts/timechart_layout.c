@@ -76,7 +76,7 @@ static void add_lane(GArray *lanes, const char *host)
     g_array_append_val(lanes, lane);
 }
 
-// A host that was silent throughout gets an empty one.
+// A host that was silent throughout gets an empty lane.
 static void add_lanes(GArray *lanes, const Pfleet__Reply *reply)
 {
     for (size_t i = 0; i < reply->n_hosts; i++) {
@@ -118,7 +118,7 @@ static GArray *sort_by_time(const Pfleet__Profile *profile)
     return rows;
 }
 
-// A batch falls whole into the bucket of its start, so one that is longer gets a wider column.
+// A batch counts wholly in the bucket where it starts, so a longer batch gets a wider column.
 static ChartColumn *column_of(GArray *columns, const DatedRow *dated, uint64_t bucket_ns)
 {
     const Pfleet__Amount *amount = dated->row->self;

@@ -79,7 +79,7 @@ static void append_moment(GString *command, const char *flag, const Pfleet__Mome
     }
 }
 
-// Its times are fixed, since "1h" would mean another moment by the time that it is run.
+// The command has absolute times, because "1h" would mean another moment by the time it is run.
 static char *confirming_command(const SourceOptions *source, const Pfleet__Delete *request)
 {
     GString *command = g_string_new(usage.name);

@@ -24,7 +24,8 @@ static const Usage usage = {
              "  pfleet hosts retire 'web1[0-9]' --key operator.key",
 };
 
-// A selector that seemed to narrow the glob, and did not, would retire too much.
+// Selectors are refused: a user who believed that one narrowed the glob would retire too many
+// hosts.
 static bool check_retire_usage(const View *view, char **words, GError **error)
 {
     const Pfleet__Query *query = view->selection.query;

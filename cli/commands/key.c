@@ -142,7 +142,7 @@ static bool grant_to_stdout(const KeyOptions *options, const Grant *grant, const
     return true;
 }
 
-// The secret is on disk before it is granted, and gets its name only after.
+// The key file is written before the key is granted, and gets its final name only after that.
 static bool grant_to_file(const KeyOptions *options, const Grant *grant, const char *text,
                           GError **error)
 {

@@ -10,7 +10,7 @@
 typedef struct {
     View *view;
     CollectorOptions *collecting;
-} Kmem;
+} KmemOptions;
 
 static const Usage usage = {
     .name = "pfleet kmem",
@@ -42,13 +42,14 @@ static const struct argp_option flags[] = {
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Kmem *kmem = target;
+    KmemOptions *kmem = target;
 
     return key == 's' ? selection_set_keys(&kmem->view->selection, value, error)
                       : target_set_host(&kmem->collecting->target, error);
 }
 
-static Source *open_source(const Kmem *kmem, char *const *command, int *status, GError **error)
+static Source *open_source(const KmemOptions *kmem, char *const *command, int *status,
+                           GError **error)
 {
     if (command[0] != NULL && !events_parse(kmem->collecting->sampled, "kmem", NULL, error)) {
         return NULL;
@@ -64,7 +65,8 @@ static const char *variant_of(const Pfleet__Profile *profile)
     return leaf != NULL ? leaf + strlen(KMEM_LEAF) : "";
 }
 
-// Unlike filters would count an allocation twice. The first event has the most samples.
+// Events with different filters could count one allocation twice, so this keeps only those like the
+// first event, which has the most samples.
 static void keep_first_variant(Answer *answer, Arena *arena)
 {
     Pfleet__Reply *reply = answer->reply;
@@ -129,7 +131,7 @@ bool command_kmem(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, "sym");
     g_auto(CollectorOptions) collecting = collector_options_new(false);
     g_auto(GStrv) command = NULL;
-    Kmem kmem = {&view, &collecting};
+    KmemOptions kmem = {&view, &collecting};
     OptionGroup groups[] = {
         {"Allocations:", flags, set_option, &kmem}, view_table_options(&view), {0}};
     Pfleet__Query *query = view.selection.query;
@@ -143,7 +145,7 @@ bool command_kmem(int argc, char **argv, int *status, GError **error)
                     "kmem chooses its own events\nhint: for others, use `pfleet report -e`");
     }
     uint32_t top = query->top;
-    query->top = 0; // a row's place is known only once the events are added up
+    query->top = 0; // a row's rank is known only once the events are added up
     selection_add_events(&view.selection, "kmem");
     g_autoptr(Source) source = open_source(&kmem, command, status, error);
     if (source == NULL || !ask(&view, source, &answer, error)) {

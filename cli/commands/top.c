@@ -54,7 +54,7 @@ static const struct argp_option machine_flags[] = {
     {0},
 };
 
-// As in perf, a bare number is of seconds.
+// As in perf, a number without a unit means seconds.
 static bool parse_span(const char *text, int64_t least_ns, int64_t *span_ns, GError **error)
 {
     bool is_bare = text[0] != '\0' && text[strspn(text, G_CSET_DIGITS)] == '\0';

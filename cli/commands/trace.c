@@ -11,7 +11,7 @@
 typedef struct {
     View *view;
     CollectorOptions *collecting;
-} Trace;
+} TraceOptions;
 
 enum {
     OPTION_BUCKET = OPTION_LONG_ONLY
@@ -46,7 +46,7 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-// The system call is the histogram's own key, and no key of a query's.
+// "syscall" is not a sort key of a Query. It stands for the histogram's own key.
 static bool set_keys(Selection *selection, const char *list, GError **error)
 {
     g_auto(GStrv) names = text_split_list(list);
@@ -77,7 +77,7 @@ static void select_calls(Pfleet__Query *query)
 
 static bool set_option(void *target, int key, const char *value, GError **error)
 {
-    Trace *trace = target;
+    TraceOptions *trace = target;
 
     switch (key) {
     case 's':
@@ -94,7 +94,7 @@ bool command_trace(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__HISTOGRAMS, NULL);
     g_auto(CollectorOptions) collecting = collector_options_new(false);
     g_auto(GStrv) command = NULL;
-    Trace trace = {&view, &collecting};
+    TraceOptions trace = {&view, &collecting};
     OptionGroup groups[] = {
         {"System calls:", flags, set_option, &trace}, view_table_options(&view), {0}};
     Answer answer;

@@ -6,7 +6,7 @@
 
 static const int interrupts[] = {SIGINT, SIGTERM};
 
-static void (*last_act)(void);
+static void (*cleanup)(void);
 
 static bool is_ignored(int number)
 {
@@ -22,7 +22,7 @@ InterruptHold interrupt_hold(void)
 
     sigemptyset(&signals);
     for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++) {
-        if (!is_ignored(interrupts[i])) { // or it would be queued all the same
+        if (!is_ignored(interrupts[i])) { // blocking would make even an ignored one pending
             sigaddset(&signals, interrupts[i]);
         }
     }
@@ -44,16 +44,16 @@ bool interrupt_is_waiting(const InterruptHold *hold)
 
 static void on_interrupt(int number)
 {
-    last_act();
+    cleanup();
     raise(number);
 }
 
-void interrupt_set_last_act(void (*act)(void))
+void interrupt_set_cleanup(void (*function)(void))
 {
-    struct sigaction action = {.sa_handler = act != NULL ? on_interrupt : SIG_DFL,
+    struct sigaction action = {.sa_handler = function != NULL ? on_interrupt : SIG_DFL,
                                .sa_flags = SA_RESETHAND};
 
-    last_act = act ?: last_act;
+    cleanup = function ?: cleanup;
     for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++) {
         if (!is_ignored(interrupts[i])) {
             sigaction(interrupts[i], &action, NULL);

@@ -1,4 +1,5 @@
-// SIGINT and SIGTERM, for verbs that tidy up before they die of them. One that is ignored stays so.
+// SIGINT and SIGTERM, for verbs that clean up before the signal ends them. A signal that was
+// ignored when the program started stays ignored.
 #pragma once
 
 #include <glib.h>
@@ -6,16 +7,17 @@
 #include <stdbool.h>
 
 typedef struct {
-    int fd; // readable once a signal waits
+    int fd; // readable once a signal is pending
     sigset_t previous_mask;
 } InterruptHold;
 
-// Holds both back from this thread. One that came meanwhile takes effect on release.
+// Blocks both signals in this thread. One that arrives meanwhile takes effect on release.
 InterruptHold interrupt_hold(void);
 void interrupt_release(InterruptHold *hold);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InterruptHold, interrupt_release)
 
 bool interrupt_is_waiting(const InterruptHold *hold);
 
-// What to do just before dying, which must be safe in a signal handler; NULL for nothing.
-void interrupt_set_last_act(void (*act)(void));
+// Sets what runs just before one of the signals ends the program, or nothing for NULL. It must be
+// safe in a signal handler.
+void interrupt_set_cleanup(void (*function)(void));

@@ -23,7 +23,7 @@ static void on_broken_pipe(int number)
     reader_left = true;
 }
 
-// A handler rather than SIG_IGN, which the commands that we run would inherit.
+// This sets a handler and not SIG_IGN, which the commands that we run would inherit.
 void output_init(void)
 {
     static char buffer[65536]; // what a pipe holds
@@ -42,7 +42,7 @@ static bool is_set(const char *variable)
     return value != NULL && value[0] != '\0';
 }
 
-// NULL if the user wants none, or there is none.
+// Returns NULL if the user wants no pager, or none is installed.
 static FILE *start_pager(void)
 {
     g_autofree char *less = g_find_program_in_path("less");

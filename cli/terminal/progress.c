@@ -14,12 +14,13 @@ struct Progress {
     const atomic_uint *percent;
     int64_t start_ns;
     GThread *thread;  // NULL without a terminal
-    GAsyncQueue *end; // gets one item, when it is time to
+    GAsyncQueue *end; // receives one item when the thread should end
 };
 
 static atomic_size_t shown_width;
 
-// Spaces, since not every terminal has a sequence that clears. Safe in a signal handler.
+// Overwrites the old text with spaces, because not every terminal has a sequence that clears a
+// line. This is safe in a signal handler.
 static void show(const char *text)
 {
     char line[sizeof(Short) + 2] = "\r";
@@ -78,9 +79,10 @@ Progress *progress_start(const char *activity, const atomic_uint *percent)
 
     *progress = (Progress){activity, percent, clock_monotonic_ns()};
     if (isatty(STDERR_FILENO)) {
-        // The thread inherits the hold, so it never takes a signal that another is holding back.
+        // The thread inherits the blocked signals, so it never takes one that another thread
+        // blocks.
         G_GNUC_UNUSED g_auto(InterruptHold) hold = interrupt_hold();
-        interrupt_set_last_act(erase);
+        interrupt_set_cleanup(erase);
         progress->end = g_async_queue_new();
         progress->thread = g_thread_new("progress", draw, progress);
     }
@@ -94,7 +96,7 @@ void progress_end(Progress *progress)
         g_thread_join(progress->thread);
         g_async_queue_unref(progress->end);
         erase();
-        interrupt_set_last_act(NULL);
+        interrupt_set_cleanup(NULL);
     }
     g_free(progress);
 }

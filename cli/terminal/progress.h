@@ -1,5 +1,5 @@
-// A line on the terminal that shows that slow work goes on: how long it has taken, and how far it
-// is. It appears after a second, and only if stderr is a terminal. One at a time.
+// A line that shows how long slow work has taken, and how far it has come. It appears after a
+// second, and only if stderr is a terminal. There can be only one at a time.
 #pragma once
 
 #include <glib.h>

@@ -20,7 +20,7 @@ static const Column columns[] = {
     {"shared_name"},
 };
 
-// In text the flags follow the status, since few hosts have any.
+// In text these warnings follow the status and have no columns, because few hosts have any.
 static void add_status(Table *table, const Pfleet__HostStatus *host)
 {
     g_autoptr(GString) text = g_string_new(host_status_name(host));

@@ -7,7 +7,7 @@ typedef struct {
     const Pfleet__Row *any;
     bool shown;                  // for at least one event
     const Pfleet__Row *events[]; // NULL where an event has no such row
-} Line;
+} JoinedRow;
 
 static uint32_t identify(StringTable *identities, const Pfleet__Row *row)
 {
@@ -24,7 +24,7 @@ static GPtrArray *join_rows(const Pfleet__Reply *reply, const ProfileStyle *styl
 {
     g_autoptr(StringTable) identities = string_table_new();
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    size_t line_size = sizeof(Line) + reply->n_profiles * sizeof(Pfleet__Row *);
+    size_t line_size = sizeof(JoinedRow) + reply->n_profiles * sizeof(Pfleet__Row *);
 
     for (size_t event = 0; event < reply->n_profiles; event++) {
         const Pfleet__Profile *profile = reply->profiles[event];
@@ -33,7 +33,7 @@ static GPtrArray *join_rows(const Pfleet__Reply *reply, const ProfileStyle *styl
             if (number > lines->len) {
                 g_ptr_array_add(lines, g_malloc0(line_size));
             }
-            Line *line = lines->pdata[number - 1];
+            JoinedRow *line = lines->pdata[number - 1];
             line->any = line->events[event] = profile->rows[i];
             line->shown |= profile_shows(profile, profile->rows[i], style);
         }
@@ -65,7 +65,7 @@ void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileSty
     const Pfleet__Reply *reply = answer->reply;
     g_autoptr(GPtrArray) lines = join_rows(reply, style);
     g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
-    size_t room = style->top > 0 ? style->top : SIZE_MAX;
+    size_t rows_left = style->top > 0 ? style->top : SIZE_MAX;
 
     answer_print_source(canvas, answer);
     answer_print_hosts(canvas, answer, NULL);
@@ -74,8 +74,8 @@ void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileSty
         add_event_columns(table, reply->profiles[event]->event, style);
     }
     table_add_key_columns(table, reply);
-    for (size_t i = 0; i < lines->len && room > 0; i++) {
-        const Line *line = lines->pdata[i];
+    for (size_t i = 0; i < lines->len && rows_left > 0; i++) {
+        const JoinedRow *line = lines->pdata[i];
         if (!line->shown) {
             continue;
         }
@@ -83,7 +83,7 @@ void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileSty
             add_event_cells(table, reply->profiles[event], line->events[event], style);
         }
         table_add_key_cells(table, reply, line->any->cells, &line->any->kind);
-        room--;
+        rows_left--;
     }
     profile_print_table(canvas, table, style);
 }

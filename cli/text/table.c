@@ -8,7 +8,7 @@
 
 enum {
     GUTTER = 2,            // before each column; before the first, the headings have "# " there
-    FITTED_WIDTH_MIN = 12, // a name any shorter says nothing, so let the line wrap instead
+    FITTED_WIDTH_MIN = 12, // a shorter name would be useless, so the line wraps instead
     PADDED_WIDTH_MAX = 72, // in a pipe, a longer name pushes only its own row out of line
 };
 
@@ -16,21 +16,21 @@ typedef struct {
     const char *text;
     uint32_t width;
     Ink ink;
-} Cell;
+} TableCell;
 
 typedef struct {
     ColumnKind kind;
     size_t width;
-} Lane;
+} PrintedColumn;
 
 struct Table {
     Canvas *canvas;
     TableStyle style;
     Arena *arena;
-    GArray *places;     // of int: for each column its lane, or -1 if it is left out
-    GArray *lanes;      // of Lane: the columns that are printed
-    GArray *cells;      // of Cell: the lanes' headings, then their rows
-    size_t next_column; // of the row being added
+    GArray *printed_indexes; // of int: for each column its index below, or -1 if left out
+    GArray *printed_columns; // of PrintedColumn
+    GArray *cells;           // of TableCell: the headings, and then row after row
+    size_t next_column;      // of the row being added
     Ink ink;
 };
 
@@ -41,17 +41,17 @@ Table *table_new(Canvas *canvas, TableStyle style)
     table->canvas = canvas;
     table->style = style;
     table->arena = arena_new();
-    table->places = g_array_new(false, false, sizeof(int));
-    table->lanes = g_array_new(false, false, sizeof(Lane));
-    table->cells = g_array_new(false, false, sizeof(Cell));
+    table->printed_indexes = g_array_new(false, false, sizeof(int));
+    table->printed_columns = g_array_new(false, false, sizeof(PrintedColumn));
+    table->cells = g_array_new(false, false, sizeof(TableCell));
     return table;
 }
 
 void table_free(Table *table)
 {
     g_array_unref(table->cells);
-    g_array_unref(table->lanes);
-    g_array_unref(table->places);
+    g_array_unref(table->printed_columns);
+    g_array_unref(table->printed_indexes);
     arena_free(table->arena);
     g_free(table);
 }
@@ -61,9 +61,9 @@ static bool is_csv(const Table *table)
     return table->canvas->format == FORMAT_CSV;
 }
 
-static Lane *lane_at(const Table *table, size_t index)
+static PrintedColumn *printed_column_at(const Table *table, size_t index)
 {
-    return &g_array_index(table->lanes, Lane, index);
+    return &g_array_index(table->printed_columns, PrintedColumn, index);
 }
 
 static uint32_t character_width(const char *at)
@@ -73,14 +73,14 @@ static uint32_t character_width(const char *at)
     return c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
 }
 
-static Cell make_cell(Arena *arena, const char *text, Ink ink)
+static TableCell make_cell(Arena *arena, const char *text, Ink ink)
 {
     if (text_is_plain(text)) {
         size_t length = strlen(text);
-        return (Cell){arena_copy(arena, text, length), (uint32_t)length, ink};
+        return (TableCell){arena_copy(arena, text, length), (uint32_t)length, ink};
     }
     g_autofree char *safe = text_printable(text);
-    Cell cell = {.text = arena_strdup(arena, safe), .ink = ink};
+    TableCell cell = {.text = arena_strdup(arena, safe), .ink = ink};
 
     for (const char *at = safe; *at != '\0'; at = g_utf8_next_char(at)) {
         cell.width += character_width(at);
@@ -88,36 +88,36 @@ static Cell make_cell(Arena *arena, const char *text, Ink ink)
     return cell;
 }
 
-static void append_cell(Table *table, Lane *lane, const char *text, Ink ink)
+static void append_cell(Table *table, PrintedColumn *printed, const char *text, Ink ink)
 {
-    Cell cell = make_cell(table->arena, text, ink);
+    TableCell cell = make_cell(table->arena, text, ink);
 
-    lane->width = MAX(lane->width, cell.width);
+    printed->width = MAX(printed->width, cell.width);
     g_array_append_val(table->cells, cell);
 }
 
 void table_add_column(Table *table, Column column)
 {
     const char *title = is_csv(table) ? column.name : column.heading;
-    int place = title != NULL ? (int)table->lanes->len : -1;
+    int index = title != NULL ? (int)table->printed_columns->len : -1;
 
-    g_array_append_val(table->places, place);
+    g_array_append_val(table->printed_indexes, index);
     if (title != NULL) {
-        Lane lane = {column.kind, column.width_min};
-        append_cell(table, &lane, title, INK_BOLD);
-        g_array_append_val(table->lanes, lane);
+        PrintedColumn printed = {column.kind, column.width_min};
+        append_cell(table, &printed, title, INK_BOLD);
+        g_array_append_val(table->printed_columns, printed);
     }
 }
 
 // `heat` is the ink that the cell takes in a COLUMN_HEAT.
 static void add_cell(Table *table, const char *text, Ink heat)
 {
-    int place = g_array_index(table->places, int, table->next_column);
+    int index = g_array_index(table->printed_indexes, int, table->next_column);
 
-    table->next_column = (table->next_column + 1) % table->places->len;
-    if (place >= 0) {
-        Lane *lane = lane_at(table, (size_t)place);
-        append_cell(table, lane, text, lane->kind == COLUMN_HEAT ? heat : table->ink);
+    table->next_column = (table->next_column + 1) % table->printed_indexes->len;
+    if (index >= 0) {
+        PrintedColumn *printed = printed_column_at(table, (size_t)index);
+        append_cell(table, printed, text, printed->kind == COLUMN_HEAT ? heat : table->ink);
     }
 }
 
@@ -166,7 +166,7 @@ void table_add_percent(Table *table, double percent)
 
 bool table_is_empty(const Table *table)
 {
-    return table->cells->len == table->lanes->len;
+    return table->cells->len == table->printed_columns->len;
 }
 
 static void print_csv_field(FILE *file, const char *text)
@@ -191,48 +191,48 @@ static void print_csv_field(FILE *file, const char *text)
 
 static void print_csv(const Table *table)
 {
-    size_t count = table->lanes->len;
+    size_t count = table->printed_columns->len;
 
     for (size_t i = table->canvas->has_table ? count : 0; i < table->cells->len; i++) {
-        print_csv_field(table->canvas->file, g_array_index(table->cells, Cell, i).text);
+        print_csv_field(table->canvas->file, g_array_index(table->cells, TableCell, i).text);
         fputs_unlocked((i + 1) % count == 0 ? "\r\n" : ",", table->canvas->file);
     }
 }
 
-static Lane *widest_name(const Table *table)
+static PrintedColumn *widest_name(const Table *table)
 {
-    Lane *widest = NULL;
+    PrintedColumn *widest = NULL;
 
-    for (size_t i = 0; i < table->lanes->len; i++) {
-        Lane *lane = lane_at(table, i);
-        if (lane->kind == COLUMN_NAME && (widest == NULL || lane->width > widest->width)) {
-            widest = lane;
+    for (size_t i = 0; i < table->printed_columns->len; i++) {
+        PrintedColumn *printed = printed_column_at(table, i);
+        if (printed->kind == COLUMN_NAME && (widest == NULL || printed->width > widest->width)) {
+            widest = printed;
         }
     }
     return widest;
 }
 
-static void fit_lanes(Table *table)
+static void fit_columns(Table *table)
 {
-    size_t room = table->canvas->width;
+    size_t terminal_width = table->canvas->width;
     size_t total = 0;
 
-    for (size_t i = 0; i < table->lanes->len; i++) {
-        Lane *lane = lane_at(table, i);
-        lane->width = MIN(lane->width, room > 0 ? SIZE_MAX : PADDED_WIDTH_MAX);
-        total += GUTTER + lane->width;
+    for (size_t i = 0; i < table->printed_columns->len; i++) {
+        PrintedColumn *printed = printed_column_at(table, i);
+        printed->width = MIN(printed->width, terminal_width > 0 ? SIZE_MAX : PADDED_WIDTH_MAX);
+        total += GUTTER + printed->width;
     }
-    for (; room > 0 && total > room; total--) {
-        Lane *lane = widest_name(table);
-        if (lane == NULL || lane->width <= FITTED_WIDTH_MIN) {
+    for (; terminal_width > 0 && total > terminal_width; total--) {
+        PrintedColumn *printed = widest_name(table);
+        if (printed == NULL || printed->width <= FITTED_WIDTH_MIN) {
             return;
         }
-        lane->width--;
+        printed->width--;
     }
 }
 
 // Drops the middle: a long name has its namespace at one end and its function at the other.
-static Cell shorten(Arena *arena, Cell cell, size_t width)
+static TableCell shorten(Arena *arena, TableCell cell, size_t width)
 {
     const char *head_end = cell.text;
     const char *tail = cell.text + strlen(cell.text);
@@ -251,40 +251,41 @@ static Cell shorten(Arena *arena, Cell cell, size_t width)
     return cell;
 }
 
-// Spaces are owed until something follows them, so that no line ends with any.
-static void print_line(const Table *table, char margin, const Cell *cells)
+// Spaces are written only when something follows them, so that no line ends with any.
+static void print_line(const Table *table, char margin, const TableCell *cells)
 {
     const Canvas *canvas = table->canvas;
-    size_t owed = GUTTER - 1;
+    size_t pending_spaces = GUTTER - 1;
 
     putc_unlocked(margin, canvas->file);
-    for (size_t i = 0; i < table->lanes->len; i++) {
-        const Lane *lane = lane_at(table, i);
-        bool too_long = canvas->width > 0 && cells[i].width > lane->width;
-        Cell cell = too_long ? shorten(table->arena, cells[i], lane->width) : cells[i];
-        size_t slack = lane->width - MIN(cell.width, lane->width);
-        size_t before = lane->kind == COLUMN_NUMBER || lane->kind == COLUMN_HEAT ? slack : 0;
+    for (size_t i = 0; i < table->printed_columns->len; i++) {
+        const PrintedColumn *printed = printed_column_at(table, i);
+        bool too_long = canvas->width > 0 && cells[i].width > printed->width;
+        TableCell cell = too_long ? shorten(table->arena, cells[i], printed->width) : cells[i];
+        size_t padding = printed->width - MIN(cell.width, printed->width);
+        size_t before =
+            printed->kind == COLUMN_NUMBER || printed->kind == COLUMN_HEAT ? padding : 0;
 
-        owed += before;
+        pending_spaces += before;
         if (cell.text[0] != '\0') {
-            for (; owed > 0; owed--) {
+            for (; pending_spaces > 0; pending_spaces--) {
                 putc_unlocked(' ', canvas->file);
             }
             canvas_write(canvas, cell.ink, cell.text);
         }
-        owed += slack - before + GUTTER;
+        pending_spaces += padding - before + GUTTER;
     }
     putc_unlocked('\n', canvas->file);
 }
 
 static void print_rule(const Table *table)
 {
-    Cell *rule = arena_alloc(table->arena, table->lanes->len * sizeof(Cell));
+    TableCell *rule = arena_alloc(table->arena, table->printed_columns->len * sizeof(TableCell));
 
-    for (size_t i = 0; i < table->lanes->len; i++) {
-        size_t width = lane_at(table, i)->width;
+    for (size_t i = 0; i < table->printed_columns->len; i++) {
+        size_t width = printed_column_at(table, i)->width;
         g_autofree char *dots = g_strnfill(width, '.');
-        rule[i] = (Cell){arena_strdup(table->arena, dots), (uint32_t)width, INK_FAINT};
+        rule[i] = (TableCell){arena_strdup(table->arena, dots), (uint32_t)width, INK_FAINT};
     }
     print_line(table, '#', rule);
     canvas_blank_comment(table->canvas);
@@ -292,19 +293,20 @@ static void print_rule(const Table *table)
 
 static void print_text(Table *table)
 {
-    fit_lanes(table);
-    print_line(table, '#', &g_array_index(table->cells, Cell, 0));
+    fit_columns(table);
+    print_line(table, '#', &g_array_index(table->cells, TableCell, 0));
     if (table->style == TABLE_RULED) {
         print_rule(table);
     }
-    for (size_t i = table->lanes->len; i < table->cells->len; i += table->lanes->len) {
-        print_line(table, ' ', &g_array_index(table->cells, Cell, i));
+    for (size_t i = table->printed_columns->len; i < table->cells->len;
+         i += table->printed_columns->len) {
+        print_line(table, ' ', &g_array_index(table->cells, TableCell, i));
     }
 }
 
 void table_print(Table *table)
 {
-    g_assert(table->lanes->len > 0 && table->next_column == 0);
+    g_assert(table->printed_columns->len > 0 && table->next_column == 0);
     if (is_csv(table)) {
         print_csv(table);
     } else {

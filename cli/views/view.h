@@ -42,7 +42,7 @@ bool view_ask_source(View *view, Source *source, Answer *answer, GError **error)
 
 void view_log_notices(const View *view, const Answer *answer);
 
-// Says on stderr which hosts are silent, for output that has no header to say it in.
+// Says on stderr which hosts are silent, for output that has no header.
 void view_warn_of_silence(const Answer *answer);
 
 typedef void Drawing(FILE *file, const Answer *answer);

@@ -31,7 +31,8 @@ static bool is_unnamed(const Pfleet__Frame *frame)
            g_str_has_prefix(frame->name + strlen(frame->dso), "+0x");
 }
 
-// By binary: the one build that its unnamed functions are of on both sides, or "" if there is none.
+// Maps each binary to the build that its unnamed functions come from on both sides, or to "" if
+// they come from several. Addresses can be compared only within one build.
 static GHashTable *find_builds(const FlameInput *input)
 {
     GHashTable *builds = g_hash_table_new(g_str_hash, g_str_equal);
@@ -90,7 +91,7 @@ static void add_side(Flame *flame, int side, GHashTable *builds)
 typedef struct {
     double totals[FLAME_SIDES]; // in the graph's measure
     uint32_t pruned_child;      // 0 if there is none
-    uint32_t copy;              // what stands for it in the new tree
+    uint32_t copy;              // its node in the rebuilt tree
     bool is_folded;
 } PruningSubtree;
 
@@ -118,7 +119,7 @@ static PruningSubtree *weigh_subtrees(const Flame *flame, double lightest[static
     return subtrees;
 }
 
-// Whether a side lacks the subtree perhaps only because it is in `pruned`, its sibling.
+// Whether a side that lacks the subtree may merely have merged it into `pruned`, its sibling.
 static bool may_be_pruned(const PruningSubtree *subtree, const PruningSubtree *pruned,
                           const double *lightest)
 {
@@ -133,8 +134,8 @@ static bool may_be_pruned(const PruningSubtree *subtree, const PruningSubtree *p
     return false;
 }
 
-// Each side was pruned by itself. What one may have pruned is pruned in the other too, or it would
-// look new or gone.
+// Each side was pruned separately. Whatever one side may have pruned is now pruned in the other
+// too, because it would otherwise look new or gone.
 static void prune_alike(Flame *flame)
 {
     double lightest[FLAME_SIDES] = {INFINITY, INFINITY};

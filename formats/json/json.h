@@ -26,7 +26,7 @@ json_t *json_outer_members(const QueryResult *result);
 // The members "cpu_kind" and "meaning" and, for one table of several, "cpu_model_globs".
 void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning);
 
-// Sets "cores", or leaves that null and sets "threads": see load_name().
+// Sets "cores". For off-cpu that is null, and "threads" is set instead.
 void json_put_load(json_t *object, const char *prefix, const Pfleet__Profile *profile, double load);
 
 // The members that describe a profile as a whole.

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "model/histogram.h"
 
-// The wire leaves out a message that is empty.
+// A peer may leave out a message that is empty.
 #define FILL_IN(field, name) ((field) = (field) != NULL ? (field) : MESSAGE_NEW(arena, name))
 
 static bool check_tree(const Pfleet__Tree *tree)

@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-// Node 0 stands above the roots, and as a link means none.
+// Node 0 is the parent of all roots. In the two links, 0 means none.
 typedef struct {
     Sum weight;
     uint64_t samples;
     uint32_t first_child;
     uint32_t next_sibling;
-} Node;
+} WalkNode;
 
 struct TreeWalk {
     const Pfleet__Tree *tree;
-    Node *nodes;
+    WalkNode *nodes;
     uint32_t next;
     uint32_t depth;
 };
@@ -35,8 +35,8 @@ static Sum self_weight_of(const TreeWalk *walk, uint32_t node)
 static void add_up(TreeWalk *walk)
 {
     for (uint32_t number = (uint32_t)walk->tree->n_parent; number > 0; number--) {
-        Node *node = &walk->nodes[number];
-        Node *parent = &walk->nodes[parent_of(walk, number)];
+        WalkNode *node = &walk->nodes[number];
+        WalkNode *parent = &walk->nodes[parent_of(walk, number)];
 
         node->weight += self_weight_of(walk, number);
         node->samples += walk->tree->samples[number - 1];
@@ -92,7 +92,7 @@ TreeWalk *tree_walk_new(const Pfleet__Tree *tree, Sum weight_min, uint32_t fan_m
     TreeWalk *walk = g_new0(TreeWalk, 1);
 
     walk->tree = tree;
-    walk->nodes = g_new0(Node, tree->n_parent + 1);
+    walk->nodes = g_new0(WalkNode, tree->n_parent + 1);
     add_up(walk);
     link_siblings(walk, weight_min, fan_max);
     walk->next = walk->nodes[0].first_child;
@@ -122,7 +122,7 @@ static void step_past(TreeWalk *walk, uint32_t number)
 bool tree_walk_next(TreeWalk *walk, Branch *branch)
 {
     uint32_t number = walk->next;
-    const Node *node = &walk->nodes[number];
+    const WalkNode *node = &walk->nodes[number];
 
     if (number == 0) {
         return false;
