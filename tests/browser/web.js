@@ -290,6 +290,30 @@ await runScenario({
         await sees(page, '#view [role=alert]', /names no label.*write --label/);
     },
 
+    async keys(page) {
+        const rows = page.getByRole('combobox', { name: 'Rows' });
+        await openTab(page, 'Functions');
+        await rows.selectOption('language');
+        await sees(page, 'tr', /kernel$/);
+        await enter(page, 'Language', 'kernel');
+        await sees(page, 'tr', /100\.00%.*kernel$/);
+        await enter(page, 'Language', '');
+        await rows.selectOption('service');
+        await page.getByRole('link', { name: 'shop', exact: true }).click();
+        await sees(page, '#command', /flame .*--service shop/);
+        await sees(page, '.facts', '2 hosts');
+
+        await enter(page, 'Service', '');
+        await page.getByRole('combobox', { name: 'Add a filter' }).selectOption('Binary');
+        await page.keyboard.type('libssl*\n');
+        await sees(page, '.facts', '0.600 cores');
+        await page.reload();
+        await sees(page, '.field', /^Binary$/);
+        assert.equal(await page.getByLabel('Executable', { exact: true }).isVisible(), false);
+    },
+
+    cpuTime: (page) => sees(page, '.facts', '10 samples of cpu-clock'),
+
     async counters(page) {
         await openTab(page, 'Counters');
         await sees(page, '.tile', /cache-misses.*Intel CPUs.*not supported on web2.*50\.00%web1/);

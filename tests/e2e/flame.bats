@@ -46,6 +46,16 @@ box() {
     assert_equal "$(box ssl3_read_bytes y)" $(($(box all y | cut -d. -f1) + 4 * 18)).00
 }
 
+@test "a picture has the colours of the page's light theme" {
+    scene fleet
+    pfleet flame -o graph.svg
+    for kind in user kernel JIT inlined; do
+        assert_equal \
+            "$(xmllint --xpath "string(//*[local-name()='text'][.='$kind']/preceding-sibling::*[1]/@fill)" graph.svg)" \
+            "$(grep -m 1 -oP -- "--flame-${kind,,}: \K#\w+" "$PFLEET_ROOT/http/static/flame.css")"
+    done
+}
+
 @test "reversed, a function's stacks merge whatever called it" {
     scene fleet
     pfleet flame --reverse -o graph.svg

@@ -122,6 +122,18 @@ show_scene() {
     await 'pause; rows can still be opened'
 }
 
+@test "the sort key leads to services and languages, whose rows can be opened" {
+    show_scene fleet --sort comm,pid
+    press s
+    await '50.00% .* shop$'
+    shows 'by service'
+    press s s
+    await ' kernel$'
+    press / k e r n e l Enter Enter
+    await '^>.*\[k\] '
+    shows 'All > kernel, by dso,sym'
+}
+
 @test "a filter finds a row beyond the first thousand" {
     show_scene large
     local last

@@ -215,6 +215,20 @@ static void counters_say_what_they_are(Sheet *sheet, const void *unused)
     }
 }
 
+static void a_gauge_is_called_one(Sheet *sheet, const void *unused)
+{
+    sheet->profile->event = "inuse_space";
+    for (int is_gauge = 0; is_gauge <= 1; is_gauge++) {
+        sheet->profile->is_gauge = is_gauge;
+
+        g_autofree char *text = profile_describe(sheet->profile);
+        json_auto_t *json = json_profile(sheet->profile);
+        g_assert_cmpint(strstr(text, "'inuse_space', a gauge averaged over time;") != NULL, ==,
+                        is_gauge);
+        g_assert_true(json_object_get(json, "is_gauge") == json_boolean(is_gauge));
+    }
+}
+
 static void a_tree_with_a_cycle_is_refused(Sheet *sheet, const void *unused)
 {
     g_autoptr(GError) error = NULL;
@@ -239,6 +253,7 @@ int main(int argc, char **argv)
     ADD(folded_keeps_frames_and_weights);
     ADD(trees_indent_at_forks_and_are_pruned);
     ADD(counters_say_what_they_are);
+    ADD(a_gauge_is_called_one);
     ADD(a_tree_with_a_cycle_is_refused);
     return g_test_run();
 }

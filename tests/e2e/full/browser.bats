@@ -115,6 +115,16 @@ in_ui() {
     in_ui filters fleet
 }
 
+@test "web: every sort key is a filter and a choice of rows, and no active filter is hidden" {
+    in_ui keys fleet
+}
+
+@test "web: the page starts on CPU time, although another event has more samples" {
+    echo 'main;allocate 1000' | pfleet import --name web1 --event page-faults -
+    echo 'main;serve 10' | pfleet import --name web1 --event cpu-clock -
+    in_ui cpuTime
+}
+
 @test "web: counters say where they are not supported, and give ratios" {
     in_ui counters fleet
 }
