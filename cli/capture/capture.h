@@ -2,7 +2,7 @@
 // it to finish.
 #pragma once
 
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 
 // Prints the capture's name on stdout once agents have been asked, and at the end what became of
 // each on stderr. A request without a name is given one. Fails if no host delivered. It takes over

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 
 typedef struct {
     Arena *arena;

@@ -6,8 +6,9 @@
 #include "base/clock.h"
 #include "cli/charts/time_axis.h"
 #include "query/reply/distribution.h"
+#include "query/reply/wording.h"
 
-#define INK 0x222222
+#define TEXT_COLOUR 0x222222
 #define FAINT_INK 0x666666
 #define GROUND 0xf6f6f6
 #define GRID 0xe2e2e2
@@ -156,24 +157,24 @@ static void draw_legend(const Heatmap *map)
     }
 }
 
-static void draw_heading(const Heatmap *map, const Answer *answer)
+static void draw_heading(const Heatmap *map, const QueryResult *result)
 {
-    const Pfleet__Reply *reply = answer->reply;
-    g_autofree char *hosts = answer_describe_hosts(answer, NULL);
+    const Pfleet__Reply *reply = result->reply;
+    g_autofree char *hosts = reply_describe_hosts(result->reply, NULL);
     g_autofree char *title = g_strdup_printf("%s: %s", map->table->name,
                                              distribution_describe(map->table, "values").text);
     g_autofree char *origin =
-        g_strdup_printf("%s, %s; hosts: %s", answer->source,
+        g_strdup_printf("%s, %s; hosts: %s", result->source,
                         moment_format_range(reply->since_ns, reply->until_ns).text, hosts);
 
-    svg_text(map->file, (SvgBox){LEFT, LINE_HEIGHT, PLOT_WIDTH, LINE_HEIGHT}, INK, title);
+    svg_text(map->file, (SvgBox){LEFT, LINE_HEIGHT, PLOT_WIDTH, LINE_HEIGHT}, TEXT_COLOUR, title);
     svg_text(map->file, (SvgBox){LEFT, 2 * LINE_HEIGHT, PLOT_WIDTH, LINE_HEIGHT}, FAINT_INK,
              origin);
 }
 
-void render_heatmap(FILE *file, const Answer *answer)
+void render_heatmap(FILE *file, const QueryResult *result)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
     Heatmap map = {file,
                    reply->histograms[0],
                    {reply->since_ns, reply->until_ns, LEFT, PLOT_WIDTH},
@@ -181,7 +182,7 @@ void render_heatmap(FILE *file, const Answer *answer)
 
     measure(&map);
     svg_open(file, WIDTH, HEIGHT, map.table->name);
-    draw_heading(&map, answer);
+    draw_heading(&map, result);
     draw_value_axis(&map);
     for (size_t i = 0; i < map.table->n_rows; i++) {
         draw_column(&map, map.table->rows[i]);

@@ -2,11 +2,13 @@
 // and a shade for how many fell there.
 #pragma once
 
-#include "cli/text/answer.h"
+#include <stdio.h>
+
+#include "query/reply/result.h"
 
 enum {
     HEATMAP_COLUMNS_MAX = 2000
 };
 
 // Draws the reply's first histogram, which has values, and whose only key is time.
-void render_heatmap(FILE *file, const Answer *answer);
+void render_heatmap(FILE *file, const QueryResult *result);

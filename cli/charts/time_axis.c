@@ -56,22 +56,22 @@ static int64_t zone_offset_ns(int64_t moment_ns)
     return local.tm_gmtoff * NS_PER_SECOND;
 }
 
-void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour ink)
+void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour colour)
 {
     int64_t step_ns = choose_step_ns(axis);
     int64_t late_ns = (axis->since_ns % step_ns + zone_offset_ns(axis->since_ns)) % step_ns;
 
-    svg_rectangle(file, (SvgBox){axis->x, y, axis->width, 1}, ink, NULL);
+    svg_rectangle(file, (SvgBox){axis->x, y, axis->width, 1}, colour, NULL);
     // Unsigned, because the step past the last tick may pass the end of time.
     for (uint64_t at_ns = (uint64_t)axis->since_ns + (uint64_t)((step_ns - late_ns) % step_ns);
          at_ns <= (uint64_t)axis->until_ns; at_ns += (uint64_t)step_ns) {
         Short label = format_tick((int64_t)at_ns, step_ns);
         double x = time_axis_x(axis, (int64_t)at_ns);
         double width = (double)strlen(label.text) * SVG_LETTER_WIDTH;
-        svg_rectangle(file, (SvgBox){x - 0.5, y, 1, TICK_HEIGHT + 1}, ink, NULL);
+        svg_rectangle(file, (SvgBox){x - 0.5, y, 1, TICK_HEIGHT + 1}, colour, NULL);
         svg_text(
             file,
             (SvgBox){x - width / 2, y + TICK_HEIGHT, width + 1, TIME_AXIS_HEIGHT - TICK_HEIGHT},
-            ink, label.text);
+            colour, label.text);
     }
 }

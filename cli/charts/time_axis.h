@@ -19,4 +19,4 @@ typedef struct {
 double time_axis_x(const TimeAxis *axis, int64_t moment_ns);
 
 // A line at `y`, with its ticks and their labels below it.
-void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour ink);
+void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour colour);

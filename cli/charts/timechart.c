@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "cli/charts/time_axis.h"
 #include "cli/charts/timechart_layout.h"
+#include "query/reply/figures.h"
+#include "query/reply/wording.h"
 
 enum {
     MARGIN = 12,
@@ -24,7 +26,7 @@ enum {
 
 enum {
     GROUND = 0xffffff,
-    INK = 0x1c2128,
+    TEXT_COLOUR = 0x1c2128,
     FAINT = 0x616b78,
     LINE = 0xdfe3e8,
     IDLE = 0xeef1f5,
@@ -68,24 +70,24 @@ static double round_top(double peak)
     return steps[i] * unit;
 }
 
-static void draw_line(TimechartPicture *picture, Colour ink, const char *text)
+static void draw_line(TimechartPicture *picture, Colour colour, const char *text)
 {
     svg_text(picture->file, (SvgBox){MARGIN, picture->y, picture->axis.x + PLOT_WIDTH, LINE_HEIGHT},
-             ink, text);
+             colour, text);
     picture->y += LINE_HEIGHT;
 }
 
-static void draw_header(TimechartPicture *picture, const Answer *answer, const char *title)
+static void draw_header(TimechartPicture *picture, const QueryResult *result, const char *title)
 {
-    const Pfleet__Reply *reply = answer->reply;
-    g_autofree char *hosts = answer_describe_hosts(answer, NULL);
+    const Pfleet__Reply *reply = result->reply;
+    g_autofree char *hosts = reply_describe_hosts(result->reply, NULL);
     g_autofree char *samples = profile_describe(picture->profile);
     g_autofree char *source =
-        g_strdup_printf("Source: %s, %s; hosts: %s", answer->source,
+        g_strdup_printf("Source: %s, %s; hosts: %s", result->source,
                         moment_format_range(reply->since_ns, reply->until_ns).text, hosts);
     g_autofree char *summary = g_strconcat("Samples: ", samples, NULL);
 
-    draw_line(picture, INK, title);
+    draw_line(picture, TEXT_COLOUR, title);
     draw_line(picture, FAINT, source);
     draw_line(picture, FAINT, summary);
 }
@@ -105,7 +107,8 @@ static void draw_legend(TimechartPicture *picture)
         const char *name = band_name(picture, band);
         double width = (double)(MIN(strlen(name) + 2, LEGEND_LETTERS_MAX) + 1) * SVG_LETTER_WIDTH;
         svg_rectangle(picture->file, (SvgBox){x, picture->y + 8, 10, 10}, bands[band], name);
-        svg_text(picture->file, (SvgBox){x + 14, picture->y + 4, width, LINE_HEIGHT}, INK, name);
+        svg_text(picture->file, (SvgBox){x + 14, picture->y + 4, width, LINE_HEIGHT}, TEXT_COLOUR,
+                 name);
         x += 16 + width;
     }
     picture->y += LINE_HEIGHT + MARGIN;
@@ -155,7 +158,7 @@ static void draw_lane(TimechartPicture *picture, const ChartLane *lane, bool has
 
     svg_text(picture->file,
              (SvgBox){MARGIN, picture->y, picture->axis.x - 2 * MARGIN + 1, picture->lane_height},
-             INK, lane->host);
+             TEXT_COLOUR, lane->host);
     svg_rectangle(picture->file, (SvgBox){picture->axis.x, bottom, PLOT_WIDTH, 1}, LINE, NULL);
     for (guint i = 0; i < lane->columns->len; i++) {
         draw_column(picture, lane->host, &g_array_index(lane->columns, ChartColumn, i));
@@ -194,7 +197,8 @@ static double names_width(const GArray *lanes)
 static void open_picture(const TimechartPicture *picture, const char *title)
 {
     static const Colour dark[][2] = {
-        {GROUND, 0x0f1217}, {INK, 0xe6e9ee}, {FAINT, 0x939daa}, {LINE, 0x2a303a}, {IDLE, 0x20262f},
+        {GROUND, 0x0f1217}, {TEXT_COLOUR, 0xe6e9ee}, {FAINT, 0x939daa},
+        {LINE, 0x2a303a},   {IDLE, 0x20262f},
     };
     double lanes = picture->chart->lanes->len;
 
@@ -207,9 +211,9 @@ static void open_picture(const TimechartPicture *picture, const char *title)
     }
 }
 
-void render_timechart(FILE *file, const Answer *answer)
+void render_timechart(FILE *file, const QueryResult *result)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
     const Pfleet__Profile *profile = reply->profiles[0];
     g_auto(Timechart) chart = timechart_lay_out(reply, profile);
     guint lane_height = LANES_HEIGHT / MAX(chart.lanes->len, 1);
@@ -229,7 +233,7 @@ void render_timechart(FILE *file, const Answer *answer)
         format_value(&picture, picture.top).text);
 
     open_picture(&picture, title);
-    draw_header(&picture, answer, title);
+    draw_header(&picture, result, title);
     draw_legend(&picture);
     draw_lanes(&picture);
     svg_close(file);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/string_table.h"
+#include "query/reply/figures.h"
 
 enum {
     CELL_HOST,

@@ -1,7 +1,7 @@
 // A timechart's numbers: the commands that get a colour, and each host's columns.
 #pragma once
 
-#include "cli/text/answer.h"
+#include "query/reply/result.h"
 
 enum {
     BANDS_MAX = 9, // the heaviest commands, and then all the others as one

@@ -209,9 +209,9 @@ static bool show(const AnnotateFlags *annotate, FunctionSamples *function, GErro
         return false;
     }
     note_omissions(function, build, arena);
-    Canvas canvas = output_open(annotate->view->format);
-    render_annotation(&canvas, function, code, &annotation);
-    return output_close(&canvas, error);
+    Printer printer = output_open(annotate->view->format);
+    render_annotation(&printer, function, code, &annotation);
+    return output_close(&printer, error);
 }
 
 bool command_annotate(int argc, char **argv, int *status, GError **error)

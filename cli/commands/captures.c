@@ -17,12 +17,12 @@ bool command_captures(int argc, char **argv, int *status, GError **error)
 {
     g_auto(View) view = view_start(PFLEET__VIEW__CAPTURES, NULL);
     OptionGroup groups[] = {view_table_options(&view), {0}};
-    Answer answer;
+    QueryResult result;
 
-    if (!view_parse(&view, &usage, groups, argc, argv, error) || !view_ask(&view, &answer, error)) {
+    if (!view_parse(&view, &usage, groups, argc, argv, error) || !view_ask(&view, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
-    render_captures(&canvas, &answer);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view.format);
+    render_captures(&printer, &result);
+    return output_close(&printer, error);
 }

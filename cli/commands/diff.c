@@ -24,19 +24,20 @@ static const Usage usage = {
              "  pfleet diff --host canary1 --base-host 'web*' --since 10m --fail-above 10%",
 };
 
-static bool show(const QueryResult *result, const QueryResult *base, Format format, GError **error)
+static bool show(const QueryResult *result, const QueryResult *base, OutputFormat format,
+                 GError **error)
 {
     if (format == FORMAT_CSV) {
         view_warn_of_silence(base);
         view_warn_of_silence(result);
     }
-    Canvas canvas = output_open(format);
+    Printer printer = output_open(format);
     if (format == FORMAT_JSON) {
-        json_write_diff(canvas.file, result, base->source);
+        json_write_diff(printer.file, result, base->source);
     } else {
-        diff_print(&canvas, result, base);
+        diff_print(&printer, result, base);
     }
-    return output_close(&canvas, error);
+    return output_close(&printer, error);
 }
 
 bool command_diff(int argc, char **argv, int *status, GError **error)

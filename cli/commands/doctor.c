@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 #include "cli/commands/commands.h"
 #include "cli/local/doctor_checks.h"
 #include "cli/terminal/output.h"
@@ -10,7 +10,7 @@
 
 typedef struct {
     SourceOptions source;
-    Format format;
+    OutputFormat format;
 } Doctor;
 
 enum {
@@ -55,20 +55,20 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     }
 }
 
-static void print_check(const Canvas *canvas, const DoctorCheck *check)
+static void print_check(const Printer *printer, const DoctorCheck *check)
 {
-    static const Ink inks[] = {INK_GREEN, INK_BOLD, INK_RED};
+    static const TextStyle inks[] = {TEXT_GREEN, TEXT_BOLD, TEXT_RED};
     g_autofree char *finding = text_printable(check->finding);
 
-    canvas_write(canvas, inks[check->status],
-                 short_printf("%-8s", status_names[check->status]).text);
-    fprintf(canvas->file, " %-14s %s\n", check->name, finding);
+    printer_write(printer, inks[check->status],
+                  short_printf("%-8s", status_names[check->status]).text);
+    fprintf(printer->file, " %-14s %s\n", check->name, finding);
     if (check->remedy != NULL) {
-        fprintf(canvas->file, "%23s hint: %s\n", "", check->remedy);
+        fprintf(printer->file, "%23s hint: %s\n", "", check->remedy);
     }
 }
 
-static void print_json(const Canvas *canvas, const GArray *checks)
+static void print_json(const Printer *printer, const GArray *checks)
 {
     json_t *object = json_local_members("this machine", clock_wall_ns());
     json_t *list = json_array();
@@ -80,7 +80,7 @@ static void print_json(const Canvas *canvas, const GArray *checks)
                                               json_name(check->finding), "remedy", check->remedy));
     }
     json_put(object, "checks", list);
-    json_print(canvas->file, object);
+    json_print(printer->file, object);
 }
 
 bool command_doctor(int argc, char **argv, int *status, GError **error)
@@ -93,17 +93,17 @@ bool command_doctor(int argc, char **argv, int *status, GError **error)
     }
     g_autofree char *key_path = source_key_path(&doctor.source);
     g_autoptr(GArray) checks = doctor_checks_run(key_path, doctor.source.server);
-    Canvas canvas = output_open(doctor.format);
+    Printer printer = output_open(doctor.format);
 
     for (guint i = 0; i < checks->len; i++) {
         const DoctorCheck *check = &g_array_index(checks, DoctorCheck, i);
         *status |= check->status == CHECK_FAILED;
         if (doctor.format == FORMAT_TEXT) {
-            print_check(&canvas, check);
+            print_check(&printer, check);
         }
     }
     if (doctor.format == FORMAT_JSON) {
-        print_json(&canvas, checks);
+        print_json(&printer, checks);
     }
-    return output_close(&canvas, error);
+    return output_close(&printer, error);
 }

@@ -9,6 +9,7 @@
 #include "cli/terminal/output.h"
 #include "cli/views/comparison.h"
 #include "formats/json/flame.h"
+#include "query/reply/wording.h"
 
 typedef struct {
     const char *path; // NULL if none was given
@@ -88,7 +89,7 @@ static bool write_file(const char *path, FlameRenderer *render, const Flame *fla
     const FlameSide *side = &flame->input.sides[FLAME_NEW];
     const char *base_source = flame->input.sides[FLAME_BASE].result.source;
 
-    if (base_source != NULL && !output_spares(path, base_source, error)) {
+    if (base_source != NULL && !output_check_not_source(path, base_source, error)) {
         return false;
     }
     g_autoptr(FILE) file = output_create(path, side->result.source, error);

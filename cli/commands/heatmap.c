@@ -58,11 +58,11 @@ static bool set_option(void *target, int key, const char *value, GError **error)
     return output_check_svg(value, error);
 }
 
-static bool check_columns(const Answer *answer, GError **error)
+static bool check_columns(const QueryResult *result, GError **error)
 {
-    size_t count = answer->reply->histograms[0]->n_rows;
+    size_t count = result->reply->histograms[0]->n_rows;
 
-    if (answer->reply->n_keys != 1) {
+    if (result->reply->n_keys != 1) {
         return fail(error, ERROR_INVALID, "the reply is not by time");
     }
     return count <= HEATMAP_COLUMNS_MAX ||
@@ -76,20 +76,20 @@ bool command_heatmap(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__HISTOGRAMS, "time");
     HeatmapOptions options = {&view, PATH_DEFAULT};
     OptionGroup groups[] = {{"Heat map:", flags, set_option, &options}, {0}};
-    Answer answer;
+    QueryResult result;
 
     view.selection.query->top = HEATMAP_COLUMNS_MAX + 1;
     if (!histogram_view_parse(&view, &usage, groups, argc, argv, error) ||
-        !view_ask(&view, &answer, error) || !histogram_view_check_single(&answer, error) ||
-        !check_columns(&answer, error)) {
+        !view_ask(&view, &result, error) || !histogram_view_check_single(&result, error) ||
+        !check_columns(&result, error)) {
         return false;
     }
-    const Pfleet__HistogramTable *table = answer.reply->histograms[0];
+    const Pfleet__HistogramTable *table = result.reply->histograms[0];
     g_autofree char *summary = g_strconcat(
         distribution_describe(table, "values").text,
         table->n_rows < FEW_COLUMNS
             ? "\nhint: for more columns, lower --bucket, down to the recording's --interval"
             : "",
         NULL);
-    return view_draw(options.path, &answer, render_heatmap, summary, error);
+    return view_draw(options.path, &result, render_heatmap, summary, error);
 }

@@ -35,13 +35,13 @@ bool command_hist(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__HISTOGRAMS, NULL);
     OptionGroup groups[] = {
         {"Histograms:", flags, set_option, &view.selection}, view_table_options(&view), {0}};
-    Answer answer;
+    QueryResult result;
 
     if (!histogram_view_parse(&view, &usage, groups, argc, argv, error) ||
-        !view_ask(&view, &answer, error)) {
+        !view_ask(&view, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
-    render_histograms(&canvas, &answer);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view.format);
+    render_histograms(&printer, &result);
+    return output_close(&printer, error);
 }

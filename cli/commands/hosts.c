@@ -75,19 +75,19 @@ static bool retire(const View *view, char **words, GError **error)
 
 static bool show(View *view, char **words, GError **error)
 {
-    Answer answer;
+    QueryResult result;
 
     if (words[0] != NULL && text_nearest(words[0], (const char *[]){"retire", NULL}) != NULL) {
         return fail(error, ERROR_USAGE,
                     "unknown action '%s'; did you mean 'retire'?\nhint: see `pfleet hosts --help`",
                     words[0]);
     }
-    if (!selection_finish(&view->selection, words, error) || !view_ask(view, &answer, error)) {
+    if (!selection_finish(&view->selection, words, error) || !view_ask(view, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view->format);
-    render_hosts(&canvas, &answer, view->selection.query->top);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view->format);
+    render_hosts(&printer, &result, view->selection.query->top);
+    return output_close(&printer, error);
 }
 
 bool command_hosts(int argc, char **argv, int *status, GError **error)

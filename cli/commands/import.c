@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/client/destination.h"
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "cli/terminal/progress.h"
@@ -93,7 +93,7 @@ static bool check_usage(const Destination *destination, GStrv files, GError **er
         return fail(error, ERROR_USAGE, "--server is for an aggregator\nhint: add --key FILE");
     }
     for (char **file = files; destination->key == NULL && *file != NULL; file++) {
-        if (!output_spares(destination->path, *file, NULL)) {
+        if (!output_check_not_source(destination->path, *file, NULL)) {
             return fail(error, ERROR_USAGE,
                         "%s cannot be imported into itself\nhint: give -o another name", *file);
         }

@@ -26,7 +26,7 @@ typedef struct {
     const char *hosts;
     const char *path; // NULL for standard output
 
-    Format format;
+    OutputFormat format;
 } KeyOptions;
 
 enum {
@@ -223,9 +223,9 @@ static const char *hosts_of(const Grant *grant)
     return grant->role == ROLE_READER ? "" : grant->hosts != NULL ? grant->hosts : "*";
 }
 
-static void print_grants_as_table(Canvas *canvas, const GPtrArray *grants)
+static void print_grants_as_table(Printer *printer, const GPtrArray *grants)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
     table_add_column(table, (Column){"name", "Name", COLUMN_WORD});
     table_add_column(table, (Column){"role", "Role", COLUMN_WORD});
@@ -241,7 +241,7 @@ static void print_grants_as_table(Canvas *canvas, const GPtrArray *grants)
     table_print(table);
 }
 
-static void print_grants_as_json(const Canvas *canvas, const GPtrArray *grants)
+static void print_grants_as_json(const Printer *printer, const GPtrArray *grants)
 {
     json_t *keys = json_array();
 
@@ -254,7 +254,7 @@ static void print_grants_as_json(const Canvas *canvas, const GPtrArray *grants)
         json_put(key, "public_key", json_name(curve_key_format(&grant->public_key).text));
         json_array_append_new(keys, key);
     }
-    json_print(canvas->file, json_pack("{so}", "keys", keys));
+    json_print(printer->file, json_pack("{so}", "keys", keys));
 }
 
 static bool list_keys(const KeyOptions *options, GError **error)
@@ -268,13 +268,13 @@ static bool list_keys(const KeyOptions *options, GError **error)
         log_line("there are no keys in %s\nhint: make one with `pfleet key add NAME --role ROLE`",
                  options->state);
     }
-    Canvas canvas = output_open(options->format);
+    Printer printer = output_open(options->format);
     if (options->format == FORMAT_JSON) {
-        print_grants_as_json(&canvas, grants);
+        print_grants_as_json(&printer, grants);
     } else {
-        print_grants_as_table(&canvas, grants);
+        print_grants_as_table(&printer, grants);
     }
-    return output_close(&canvas, error);
+    return output_close(&printer, error);
 }
 
 // A running aggregator does this itself, within a second.

@@ -67,9 +67,9 @@ static const char *variant_of(const Pfleet__Profile *profile)
 
 // Events with different filters could count one allocation twice, so this keeps only those like the
 // first event, which has the most samples.
-static void keep_first_variant(Answer *answer, Arena *arena)
+static void keep_first_variant(QueryResult *result, Arena *arena)
 {
-    Pfleet__Reply *reply = answer->reply;
+    Pfleet__Reply *reply = result->reply;
     size_t kept = 0;
 
     for (size_t i = 0; i < reply->n_profiles; i++) {
@@ -79,7 +79,7 @@ static void keep_first_variant(Answer *answer, Arena *arena)
     }
     if (kept < reply->n_profiles ||
         (kept > 0 && strcmp(variant_of(reply->profiles[0]), "/") != 0)) {
-        log_line("%s", answer_add_notice(answer, arena,
+        log_line("%s", result_add_notice(result, arena,
                                          "these are only the allocations recorded like %s; "
                                          "`pfleet report -e kmem` shows each event",
                                          reply->profiles[0]->event));
@@ -103,14 +103,14 @@ static bool shows_own_allocations(const Pfleet__Reply *reply)
     return false;
 }
 
-static bool ask(View *view, Source *source, Answer *answer, GError **error)
+static bool ask(View *view, Source *source, QueryResult *result, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (view_ask_source(view, source, answer, &failure)) {
-        keep_first_variant(answer, view->selection.arena);
-        if (shows_own_allocations(answer->reply)) {
-            log_line("%s", answer_add_notice(answer, view->selection.arena,
+    if (view_ask_source(view, source, result, &failure)) {
+        keep_first_variant(result, view->selection.arena);
+        if (shows_own_allocations(result->reply)) {
+            log_line("%s", result_add_notice(result, view->selection.arena,
                                              "perf_event_mmap allocates only because of the "
                                              "recording, and frees at once"));
         }
@@ -135,7 +135,7 @@ bool command_kmem(int argc, char **argv, int *status, GError **error)
     OptionGroup groups[] = {
         {"Allocations:", flags, set_option, &kmem}, view_table_options(&view), {0}};
     Pfleet__Query *query = view.selection.query;
-    Answer answer;
+    QueryResult result;
 
     if (!view_parse_flags(&view, &usage, groups, argc, argv, &command, error)) {
         return false;
@@ -148,10 +148,10 @@ bool command_kmem(int argc, char **argv, int *status, GError **error)
     query->top = 0; // a row's rank is known only once the events are added up
     selection_add_events(&view.selection, "kmem");
     g_autoptr(Source) source = open_source(&kmem, command, status, error);
-    if (source == NULL || !ask(&view, source, &answer, error)) {
+    if (source == NULL || !ask(&view, source, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
-    render_kmem(&canvas, &answer, top);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view.format);
+    render_kmem(&printer, &result, top);
+    return output_close(&printer, error);
 }

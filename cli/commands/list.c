@@ -53,9 +53,9 @@ static bool list_machine(const View *view, const char *glob, GError **error)
                  named - entries->len);
     }
     g_array_set_size(entries, top > 0 ? MIN(top, entries->len) : entries->len);
-    Canvas canvas = output_open(view->format);
-    render_catalog(&canvas, entries);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view->format);
+    render_catalog(&printer, entries);
+    return output_close(&printer, error);
 }
 
 // Counters and samples are two views. Data may well have only one of them.
@@ -77,21 +77,21 @@ static bool list_stored(View *view, const char *glob, GError **error)
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    Answer answer = {source_name(source), counted != NULL ? counted : sampled};
+    QueryResult result = {source_name(source), counted != NULL ? counted : sampled};
     if (sampled != NULL) {
-        answer.reply->profiles = sampled->profiles;
-        answer.reply->n_profiles = sampled->n_profiles;
+        result.reply->profiles = sampled->profiles;
+        result.reply->n_profiles = sampled->n_profiles;
     }
-    Canvas canvas = output_open(view->format);
-    bool has_match = render_stored_events(&canvas, &answer, glob, top);
-    if (!output_close(&canvas, error)) {
+    Printer printer = output_open(view->format);
+    bool has_match = render_stored_events(&printer, &result, glob, top);
+    if (!output_close(&printer, error)) {
         return false;
     }
     if (!has_match) {
         return fail(error, ERROR_NO_DATA,
                     "no stored event matches '%s'\nhint: leave it out to see them all", glob);
     }
-    view_log_notices(view, &answer);
+    view_log_notices(view, &result);
     return true;
 }
 

@@ -31,11 +31,11 @@ bool command_outliers(int argc, char **argv, int *status, GError **error)
         !comparison_check_query(view.selection.query, error) || !view_ask(&view, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
+    Printer printer = output_open(view.format);
     if (view.format == FORMAT_JSON) {
-        json_write_outliers(canvas.file, &result);
+        json_write_outliers(printer.file, &result);
     } else {
-        outliers_print(&canvas, &result);
+        outliers_print(&printer, &result);
     }
-    return output_close(&canvas, error);
+    return output_close(&printer, error);
 }

@@ -76,20 +76,20 @@ bool command_report(int argc, char **argv, int *status, GError **error)
         view_table_options(&view),
         {0},
     };
-    Answer answer;
+    QueryResult result;
 
     if (!view_parse(&view, &usage, groups, argc, argv, error) ||
         !view_request_finish(&options.request, error) || !prepare_group(&options, &view, error) ||
-        !view_ask(&view, &answer, error)) {
+        !view_ask(&view, &result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
+    Printer printer = output_open(view.format);
     if (view.selection.query->view != PFLEET__VIEW__ROWS) {
-        render_call_trees(&canvas, &answer, style, view.selection.query->view);
-    } else if (options.is_grouped && answer.reply->n_profiles > 1) {
-        render_profile_group(&canvas, &answer, style);
+        render_call_trees(&printer, &result, style, view.selection.query->view);
+    } else if (options.is_grouped && result.reply->n_profiles > 1) {
+        render_profile_group(&printer, &result, style);
     } else {
-        render_profiles(&canvas, &answer, style);
+        render_profiles(&printer, &result, style);
     }
-    return output_close(&canvas, error);
+    return output_close(&printer, error);
 }

@@ -93,15 +93,15 @@ static void advise_if_unsupported(const Pfleet__Reply *reply)
 
 static bool show_stored(const StatOptions *stat, GError **error)
 {
-    Answer answer;
+    QueryResult result;
 
-    if (!view_ask(stat->view, &answer, error)) {
+    if (!view_ask(stat->view, &result, error)) {
         return false;
     }
-    advise_if_unsupported(answer.reply);
-    Canvas canvas = output_open(stat->view->format);
-    render_counters(&canvas, &answer, stat->verbose);
-    return output_close(&canvas, error);
+    advise_if_unsupported(result.reply);
+    Printer printer = output_open(stat->view->format);
+    render_counters(&printer, &result, stat->verbose);
+    return output_close(&printer, error);
 }
 
 static bool fail_mixed(GError **error)

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 #include "cli/code/binary.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/progress.h"

@@ -6,6 +6,7 @@
 #include "cli/text/profile.h"
 #include "cli/views/view.h"
 #include "query/reply/main_event.h"
+#include "query/reply/wording.h"
 
 typedef struct {
     View *view;
@@ -72,7 +73,7 @@ bool command_timechart(int argc, char **argv, int *status, GError **error)
     g_auto(View) view = view_start(PFLEET__VIEW__ROWS, TIMECHART_KEYS);
     TimechartOptions options = {.view = &view};
     OptionGroup groups[] = {{"Chart:", flags, set_option, &options}, {0}};
-    Answer answer;
+    QueryResult result;
 
     if (!view_parse(&view, &usage, groups, argc, argv, error)) {
         return false;
@@ -80,16 +81,16 @@ bool command_timechart(int argc, char **argv, int *status, GError **error)
     if (view.format == FORMAT_JSON && options.path != NULL) {
         return fail(error, ERROR_USAGE, "give only one of -o and --json\nhint: --json > FILE");
     }
-    if (!view_ask(&view, &answer, error) ||
-        !choose_profile(answer.reply, view.selection.query, error)) {
+    if (!view_ask(&view, &result, error) ||
+        !choose_profile(result.reply, view.selection.query, error)) {
         return false;
     }
     if (view.format == FORMAT_JSON) {
-        Canvas canvas = output_open(view.format);
-        render_profiles(&canvas, &answer, &(ProfileStyle){0});
-        return output_close(&canvas, error);
+        Printer printer = output_open(view.format);
+        render_profiles(&printer, &result, &(ProfileStyle){0});
+        return output_close(&printer, error);
     }
-    g_autofree char *samples = profile_describe(answer.reply->profiles[0]);
+    g_autofree char *samples = profile_describe(result.reply->profiles[0]);
     g_autofree char *summary = g_strconcat("samples: ", samples, NULL);
-    return view_draw(options.path ?: PATH_DEFAULT, &answer, render_timechart, summary, error);
+    return view_draw(options.path ?: PATH_DEFAULT, &result, render_timechart, summary, error);
 }

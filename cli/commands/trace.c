@@ -97,7 +97,7 @@ bool command_trace(int argc, char **argv, int *status, GError **error)
     TraceOptions trace = {&view, &collecting};
     OptionGroup groups[] = {
         {"System calls:", flags, set_option, &trace}, view_table_options(&view), {0}};
-    Answer answer;
+    QueryResult result;
 
     view.selection.query->by_own_key = true;
     collecting.only_histograms = true;
@@ -110,11 +110,11 @@ bool command_trace(int argc, char **argv, int *status, GError **error)
         return false;
     }
     g_autoptr(Source) source = recording_or_source(&view, &collecting, command, status, error);
-    if (source == NULL || !view_ask_source(&view, source, &answer, error) ||
-        !histogram_view_check_single(&answer, error)) {
+    if (source == NULL || !view_ask_source(&view, source, &result, error) ||
+        !histogram_view_check_single(&result, error)) {
         return false;
     }
-    Canvas canvas = output_open(view.format);
-    render_syscalls(&canvas, &answer, view.selection.query->by_own_key);
-    return output_close(&canvas, error);
+    Printer printer = output_open(view.format);
+    render_syscalls(&printer, &result, view.selection.query->by_own_key);
+    return output_close(&printer, error);
 }

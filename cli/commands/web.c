@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/program.h"
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 #include "cli/commands/commands.h"
 #include "cli/terminal/output.h"
 #include "http/query_worker.h"

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/text/counters.h"
 #include "formats/json/json.h"
+#include "query/reply/figures.h"
 
 static const CountsRow *row_at(const Counts *counts, guint index)
 {
@@ -75,21 +76,21 @@ static void print_row(FILE *file, const Counts *counts, const CountsRow *row,
     fprintf(file, "%s\n", g_strchomp(line->str));
 }
 
-static void print_readings(const Canvas *canvas, const Counts *counts)
+static void print_readings(const Printer *printer, const Counts *counts)
 {
     for (guint i = 0; i < counts->rows->len; i++) {
         const CountsRow *row = row_at(counts, i);
         if (row->status != PFLEET__STATUS__NOT_SUPPORTED) {
-            fprintf(canvas->file, "%s: %s%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", row->event,
+            fprintf(printer->file, "%s: %s%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", row->event,
                     row->cpu >= 0 ? short_printf("%d: ", row->cpu).text : "",
                     run_statistic_mean(&row->raw), run_statistic_mean(&row->enabled_ns),
                     run_statistic_mean(&row->running_ns));
         }
     }
-    if (!canvas->has_table) {
-        canvas_comment(canvas, "Each line is EVENT: %sRAW ENABLED RUNNING",
-                       counts->by_cpu ? "CPU: " : "");
-        counter_print_legend(canvas);
+    if (!printer->has_table) {
+        printer_comment(printer, "Each line is EVENT: %sRAW ENABLED RUNNING",
+                        counts->by_cpu ? "CPU: " : "");
+        counter_print_legend(printer);
     }
 }
 
@@ -114,27 +115,27 @@ static void print_times(FILE *file, const Counts *counts)
     }
 }
 
-static void print_text(const Canvas *canvas, const Counts *counts, const CountsStyle *style)
+static void print_text(const Printer *printer, const Counts *counts, const CountsStyle *style)
 {
     g_autofree char *subject = text_printable(style->subject);
     uint64_t runs = counts->elapsed_ns.runs;
     bool is_interval = !isnan(style->interval_end_s);
 
     if (style->verbose) {
-        print_readings(canvas, counts);
+        print_readings(printer, counts);
     }
     if (!is_interval) {
-        fprintf(canvas->file, "\n Performance counter stats for %s%s:\n\n", subject,
+        fprintf(printer->file, "\n Performance counter stats for %s%s:\n\n", subject,
                 runs > 1 ? short_printf(" (%" PRIu64 " runs)", runs).text : "");
-    } else if (!canvas->has_table) {
-        fprintf(canvas->file, "#           time %s%18s unit events\n",
+    } else if (!printer->has_table) {
+        fprintf(printer->file, "#           time %s%18s unit events\n",
                 counts->by_cpu ? "CPU     " : "", "counts");
     }
     for (guint i = 0; i < counts->rows->len; i++) {
-        print_row(canvas->file, counts, row_at(counts, i), style);
+        print_row(printer->file, counts, row_at(counts, i), style);
     }
     if (!is_interval) {
-        print_times(canvas->file, counts);
+        print_times(printer->file, counts);
     }
 }
 
@@ -211,7 +212,7 @@ static json_t *event_to_json(const Counts *counts, guint *index)
     return object;
 }
 
-static void print_json(const Canvas *canvas, const Counts *counts, const CountsStyle *style)
+static void print_json(const Printer *printer, const Counts *counts, const CountsStyle *style)
 {
     json_t *object = json_local_members(style->subject, counts->since_ns);
     json_t *events = json_array();
@@ -224,18 +225,18 @@ static void print_json(const Canvas *canvas, const Counts *counts, const CountsS
     json_put(object, "user_seconds", json_number(seconds_of(&counts->user_ns)));
     json_put(object, "system_seconds", json_number(seconds_of(&counts->system_ns)));
     json_put(object, "events", events);
-    json_print(canvas->file, object);
+    json_print(printer->file, object);
 }
 
-void counts_text_print(Canvas *canvas, const Counts *counts, const CountsStyle *style)
+void counts_text_print(Printer *printer, const Counts *counts, const CountsStyle *style)
 {
-    if (canvas->format == FORMAT_JSON) {
-        print_json(canvas, counts, style);
-    } else if (canvas->format == FORMAT_TEXT) {
-        print_text(canvas, counts, style);
+    if (printer->format == FORMAT_JSON) {
+        print_json(printer, counts, style);
+    } else if (printer->format == FORMAT_TEXT) {
+        print_text(printer, counts, style);
     }
-    for (guint i = 0; canvas->format == FORMAT_CSV && i < counts->rows->len; i++) {
-        print_fields(canvas->file, counts, row_at(counts, i), style);
+    for (guint i = 0; printer->format == FORMAT_CSV && i < counts->rows->len; i++) {
+        print_fields(printer->file, counts, row_at(counts, i), style);
     }
-    canvas->has_table = true;
+    printer->has_table = true;
 }

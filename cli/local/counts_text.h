@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/local/counts.h"
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 
 typedef struct {
     const char *subject;   // "'make -j8'", "'system wide'"
@@ -11,4 +11,4 @@ typedef struct {
     double interval_end_s; // since the start, under -I; else NAN
 } CountsStyle;
 
-void counts_text_print(Canvas *canvas, const Counts *counts, const CountsStyle *style);
+void counts_text_print(Printer *printer, const Counts *counts, const CountsStyle *style);

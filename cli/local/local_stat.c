@@ -16,7 +16,7 @@ typedef struct {
     LocalStat *stat;
     int signal_fd;
     GArray *specs; // of Event
-    Canvas canvas;
+    Printer printer;
     CountsStyle style;
     Counts counts;
     bool was_interrupted;
@@ -142,8 +142,8 @@ static void count(StatSession *session, TargetWatch *watch, const EventSet *set,
         read_ns = now_ns;
         if (interval_ns > 0) {
             session->style.interval_end_s = (double)(now_ns - began_ns) / 1e9;
-            counts_text_print(&session->canvas, &session->counts, &session->style);
-            fflush(session->canvas.file);
+            counts_text_print(&session->printer, &session->counts, &session->style);
+            fflush(session->printer.file);
             counts_clear(&session->counts);
             session->counts = counts_start(session->stat->by_cpu);
         }
@@ -173,7 +173,7 @@ static bool run_once(StatSession *session, GError **error)
     // Scripts read the fields or the JSON from standard error, so notices must not be mixed into
     // them.
     if (session->counts.elapsed_ns.runs == 0 &&
-        (session->canvas.format == FORMAT_TEXT || session->stat->output)) {
+        (session->printer.format == FORMAT_TEXT || session->stat->output)) {
         log_lines(event_set_notices(set));
     }
     int64_t began_ns = clock_monotonic_ns();
@@ -191,7 +191,7 @@ static bool run_once(StatSession *session, GError **error)
     session->was_interrupted = target_watch_was_interrupted(watch);
     if (target_watch_status(watch) != 0 && session->status == 0) {
         session->status = target_watch_status(watch);
-        if (session->stat->repeat > 1 && session->canvas.format == FORMAT_TEXT) {
+        if (session->stat->repeat > 1 && session->printer.format == FORMAT_TEXT) {
             log_line("run %" PRIu64 " failed with status %d, and is in the means",
                      session->counts.elapsed_ns.runs, session->status);
         }
@@ -208,9 +208,9 @@ static bool run_all(StatSession *session, GError **error)
         }
     }
     if (session->stat->interval_ms == 0) {
-        counts_text_print(&session->canvas, &session->counts, &session->style);
+        counts_text_print(&session->printer, &session->counts, &session->style);
     }
-    return output_flush(session->canvas.file,
+    return output_flush(session->printer.file,
                         session->stat->output != NULL ? session->stat->output : "standard error",
                         error);
 }
@@ -241,8 +241,8 @@ bool local_stat_run(LocalStat *stat, int *status, GError **error)
         .stat = stat,
         .signal_fd = program_stop_signals(),
         .specs = stat->events,
-        .canvas = {output != NULL ? output : stderr,
-                   stat->separator != NULL ? FORMAT_CSV : stat->format},
+        .printer = {output != NULL ? output : stderr,
+                    stat->separator != NULL ? FORMAT_CSV : stat->format},
         .style = {subject, stat->separator != NULL ? stat->separator : ",", stat->verbose, NAN},
         .counts = counts_start(stat->by_cpu),
     };

@@ -1,7 +1,7 @@
 // `stat` with a target: counts here and now, as `perf stat` does.
 #pragma once
 
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 #include "collect/events/event.h"
 #include "collect/target/target.h"
 
@@ -9,7 +9,7 @@ typedef struct {
     Target target;
     char *const *command;
     GArray *events; // of Event; if it is empty, the default ones are added
-    Format format;
+    OutputFormat format;
     bool verbose;
 
     // From local_stat_options().

@@ -59,31 +59,31 @@ static FILE *start_pager(void)
     return pipe;
 }
 
-Canvas output_open(Format format)
+Printer output_open(OutputFormat format)
 {
-    Canvas canvas = {.file = stdout, .format = format};
+    Printer printer = {.file = stdout, .format = format};
     struct winsize size = {0};
 
     if (format != FORMAT_TEXT || !isatty(STDOUT_FILENO)) {
-        return canvas;
+        return printer;
     }
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    canvas.width = size.ws_col;
+    printer.width = size.ws_col;
     if (g_strcmp0(getenv("TERM"), "dumb") != 0) {
         FILE *pager = start_pager();
-        canvas.file = pager != NULL ? pager : stdout;
-        canvas.colour = !is_set("NO_COLOR");
+        printer.file = pager != NULL ? pager : stdout;
+        printer.colour = !is_set("NO_COLOR");
     }
-    return canvas;
+    return printer;
 }
 
-bool output_close(Canvas *canvas, GError **error)
+bool output_close(Printer *printer, GError **error)
 {
-    if (canvas->file == stdout) {
+    if (printer->file == stdout) {
         return output_flush(stdout, "standard output", error);
     }
-    fflush(canvas->file); // or pclose() would report a pager that quit early instead of its status
-    int status = pclose(g_steal_pointer(&canvas->file));
+    fflush(printer->file); // or pclose() would report a pager that quit early instead of its status
+    int status = pclose(g_steal_pointer(&printer->file));
     if (WIFEXITED(status) &&
         (WEXITSTATUS(status) == NOT_EXECUTABLE || WEXITSTATUS(status) == NOT_FOUND)) {
         return fail(error, ERROR_FAILED,
@@ -101,7 +101,7 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-bool output_spares(const char *path, const char *source, GError **error)
+bool output_check_not_source(const char *path, const char *source, GError **error)
 {
     return !is_same_file(path, source) ||
            fail(error, ERROR_USAGE, "%s is the database being read\nhint: give -o another name",
@@ -116,7 +116,7 @@ bool output_check_svg(const char *path, GError **error)
 
 FILE *output_create(const char *path, const char *source, GError **error)
 {
-    if (!output_spares(path, source, error)) {
+    if (!output_check_not_source(path, source, error)) {
         return NULL;
     }
     FILE *file = fopen(path, "we");

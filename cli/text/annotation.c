@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/text/answer.h"
+#include "cli/text/header.h"
+#include "cli/text/table.h"
 #include "formats/json/json.h"
+#include "query/reply/figures.h"
 
 // Percentages of the function.
 #define HOT_PERCENT 5.0
@@ -15,9 +17,9 @@ static double share(const Annotation *annotation, SampleSum total)
     return percent_of(total.weight, annotation->total.weight);
 }
 
-static void print_summary(Canvas *canvas, const Annotation *annotation)
+static void print_summary(Printer *printer, const Annotation *annotation)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
 
     table_add_column(table, (Column){NULL, "Percent", COLUMN_HEAT});
     table_add_column(table, (Column){NULL, "Samples", COLUMN_NUMBER});
@@ -34,11 +36,12 @@ static void print_summary(Canvas *canvas, const Annotation *annotation)
     }
     if (!table_is_empty(table)) {
         table_print(table);
-        fputc('\n', canvas->file);
+        fputc('\n', printer->file);
     }
 }
 
-G_GNUC_PRINTF(3, 4) static void print_line(const Canvas *canvas, Ink ink, const char *format, ...)
+G_GNUC_PRINTF(3, 4)
+static void print_line(const Printer *printer, TextStyle text_style, const char *format, ...)
 {
     va_list arguments;
 
@@ -47,45 +50,46 @@ G_GNUC_PRINTF(3, 4) static void print_line(const Canvas *canvas, Ink ink, const 
     va_end(arguments);
 
     g_autofree char *printable = text_printable(g_strchomp(text));
-    canvas_write(canvas, ink, printable);
-    fputc('\n', canvas->file);
+    printer_write(printer, text_style, printable);
+    fputc('\n', printer->file);
 }
 
-static void print_source(const Canvas *canvas, const Annotation *annotation, const SourceLine *line)
+static void print_source(const Printer *printer, const Annotation *annotation,
+                         const SourceLine *line)
 {
     bool is_hot = share(annotation, line->total) >= HOT_PERCENT;
 
-    print_line(canvas, is_hot ? INK_BOLD : INK_FAINT, "%-8s : %s  %s", is_hot ? ">>" : "",
+    print_line(printer, is_hot ? TEXT_BOLD : TEXT_FAINT, "%-8s : %s  %s", is_hot ? ">>" : "",
                line->srcline, line->text ?: "");
 }
 
-static void print_instruction(const Canvas *canvas, const Annotation *annotation,
+static void print_instruction(const Printer *printer, const Annotation *annotation,
                               const Instruction *instruction)
 {
     double percent = share(annotation, instruction->total);
-    Ink warm_ink = percent >= WARM_PERCENT ? INK_GREEN : INK_PLAIN;
+    TextStyle warm_style = percent >= WARM_PERCENT ? TEXT_GREEN : TEXT_PLAIN;
 
-    print_line(canvas, percent >= HOT_PERCENT ? INK_RED : warm_ink, "%8s :   %8" PRIx64 ":  %s",
+    print_line(printer, percent >= HOT_PERCENT ? TEXT_RED : warm_style, "%8s :   %8" PRIx64 ":  %s",
                instruction->total.samples > 0 ? decimal_format(percent, 2).text : "",
                instruction->address, instruction->text);
 }
 
-static void print_listing(const Canvas *canvas, const Annotation *annotation)
+static void print_listing(const Printer *printer, const Annotation *annotation)
 {
     const SourceLine *shown = NULL;
 
     for (size_t i = 0; i < annotation->instructions->len; i++) {
         const Instruction *instruction = &g_array_index(annotation->instructions, Instruction, i);
         if (instruction->starts_range) {
-            print_line(canvas, INK_PLAIN, "---------+%s",
+            print_line(printer, TEXT_PLAIN, "---------+%s",
                        "---------------------------------------");
             shown = NULL;
         }
         if (instruction->line != NULL && instruction->line != shown) {
-            print_source(canvas, annotation, instruction->line);
+            print_source(printer, annotation, instruction->line);
         }
         shown = instruction->line;
-        print_instruction(canvas, annotation, instruction);
+        print_instruction(printer, annotation, instruction);
     }
 }
 
@@ -151,22 +155,22 @@ static json_t *json_annotation(const FunctionSamples *function, const LocalBinar
     return object;
 }
 
-void render_annotation(Canvas *canvas, const FunctionSamples *function, const LocalBinary *binary,
+void render_annotation(Printer *printer, const FunctionSamples *function, const LocalBinary *binary,
                        const Annotation *annotation)
 {
-    if (canvas->format == FORMAT_JSON) {
-        json_print_result(canvas->file, &function->result, "annotation",
+    if (printer->format == FORMAT_JSON) {
+        json_print_result(printer->file, &function->result, "annotation",
                           json_annotation(function, binary, annotation));
         return;
     }
-    answer_print_source(canvas, &function->result);
-    answer_print_hosts(canvas, &function->result, NULL);
-    canvas_comment(canvas, "Samples: %s of event '%s' in %s",
-                   sum_format_grouped(annotation->total.samples).text, function->profile->event,
-                   function->sym);
-    canvas_comment(canvas, "Binary: %s, build %s", binary->path, binary->file->build_id);
-    canvas_blank_comment(canvas);
-    print_summary(canvas, annotation);
-    print_line(canvas, INK_PLAIN, " Percent | Source code & Disassembly of %s", function->dso);
-    print_listing(canvas, annotation);
+    header_print_source(printer, &function->result);
+    header_print_hosts(printer, &function->result, NULL);
+    printer_comment(printer, "Samples: %s of event '%s' in %s",
+                    sum_format_grouped(annotation->total.samples).text, function->profile->event,
+                    function->sym);
+    printer_comment(printer, "Binary: %s, build %s", binary->path, binary->file->build_id);
+    printer_blank_comment(printer);
+    print_summary(printer, annotation);
+    print_line(printer, TEXT_PLAIN, " Percent | Source code & Disassembly of %s", function->dso);
+    print_listing(printer, annotation);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/code/function_samples.h"
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 
-void render_annotation(Canvas *canvas, const FunctionSamples *function, const LocalBinary *binary,
+void render_annotation(Printer *printer, const FunctionSamples *function, const LocalBinary *binary,
                        const Annotation *annotation);

@@ -1,5 +1,8 @@
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "cli/text/profile.h"
 #include "formats/json/call_trees.h"
+#include "query/reply/figures.h"
 
 static void add_columns(Table *table, const ProfileStyle *style, Pfleet__View direction)
 {
@@ -32,34 +35,34 @@ static void add_branch(Table *table, const Pfleet__Profile *profile, const Branc
     table_add_symbol(table, lines, branch->frame->kind, branch->frame->name);
 }
 
-static void print_tree(Canvas *canvas, const Pfleet__Profile *profile, const ProfileStyle *style,
+static void print_tree(Printer *printer, const Pfleet__Profile *profile, const ProfileStyle *style,
                        Pfleet__View direction)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
     g_autoptr(TreeWalk) walk = profile_walk_tree(profile, style);
-    g_auto(Trail) trail = trail_start();
+    g_auto(PathBuffer) path = path_buffer_start();
 
     add_columns(table, style, direction);
     for (Branch branch; tree_walk_next(walk, &branch);) {
-        g_autofree char *lines = branch_draw_lines(&trail, &branch);
+        g_autofree char *lines = branch_draw_lines(&path, &branch);
         add_branch(table, profile, &branch, lines);
     }
-    profile_print_summary(canvas, profile);
-    profile_print_table(canvas, table, style);
+    profile_print_summary(printer, profile);
+    profile_print_table(printer, table, style);
 }
 
-void render_call_trees(Canvas *canvas, const Answer *answer, const ProfileStyle *style,
+void render_call_trees(Printer *printer, const QueryResult *result, const ProfileStyle *style,
                        Pfleet__View direction)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
 
-    if (canvas->format == FORMAT_JSON) {
-        json_write_call_trees(canvas->file, answer, style, direction);
+    if (printer->format == FORMAT_JSON) {
+        json_write_call_trees(printer->file, result, style, direction);
         return;
     }
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
     for (size_t i = 0; i < reply->n_profiles; i++) {
-        print_tree(canvas, reply->profiles[i], style, direction);
+        print_tree(printer, reply->profiles[i], style, direction);
     }
 }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/text/header.h"
+#include "cli/text/table.h"
 #include "formats/json/captures.h"
 
 enum {
@@ -41,26 +43,26 @@ static void add_row(Table *table, const Pfleet__CaptureStatus *capture)
     add_list(table, capture->hosts, capture->n_hosts);
 }
 
-static void print_table(Canvas *canvas, const Answer *answer)
+static void print_table(Printer *printer, const QueryResult *result)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         table_add_column(table, columns[i]);
     }
-    for (size_t i = 0; i < answer->reply->n_captures; i++) {
-        add_row(table, answer->reply->captures[i]);
+    for (size_t i = 0; i < result->reply->n_captures; i++) {
+        add_row(table, result->reply->captures[i]);
     }
-    answer_print_source(canvas, answer);
-    canvas_blank_comment(canvas);
+    header_print_source(printer, result);
+    printer_blank_comment(printer);
     table_print(table);
 }
 
-void render_captures(Canvas *canvas, const Answer *answer)
+void render_captures(Printer *printer, const QueryResult *result)
 {
-    if (canvas->format == FORMAT_JSON) {
-        json_write_captures(canvas->file, answer);
+    if (printer->format == FORMAT_JSON) {
+        json_write_captures(printer->file, result);
     } else {
-        print_table(canvas, answer);
+        print_table(printer, result);
     }
 }

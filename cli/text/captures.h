@@ -1,6 +1,7 @@
 // The view CAPTURES, as text, CSV or JSON.
 #pragma once
 
-#include "cli/text/answer.h"
+#include "cli/text/printer.h"
+#include "query/reply/result.h"
 
-void render_captures(Canvas *canvas, const Answer *answer);
+void render_captures(Printer *printer, const QueryResult *result);

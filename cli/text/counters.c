@@ -3,8 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/text/meaning.h"
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "formats/json/counters.h"
+#include "query/reply/figures.h"
 
 Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row)
 {
@@ -21,13 +23,14 @@ Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__Counter
                : short_printf("%s%.2f", mark, row->ratio);
 }
 
-void counter_print_legend(const Canvas *canvas)
+void counter_print_legend(const Printer *printer)
 {
-    canvas_comment(canvas, "Raw:     what the counter read");
-    canvas_comment(canvas, "Enabled: for how many nanoseconds it was meant to count");
-    canvas_comment(canvas, "Running: for how many it did; less when events take turns on the PMU");
-    canvas_comment(canvas,
-                   "A value is Raw * Enabled / Running, so it is exact only when they agree.");
+    printer_comment(printer, "Raw:     what the counter read");
+    printer_comment(printer, "Enabled: for how many nanoseconds it was meant to count");
+    printer_comment(printer,
+                    "Running: for how many it did; less when events take turns on the PMU");
+    printer_comment(printer,
+                    "A value is Raw * Enabled / Running, so it is exact only when they agree.");
 }
 
 static void add_columns(Table *table, const Pfleet__Reply *reply,
@@ -85,40 +88,40 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Coun
     table_add_meaning_cell(table, counters->meaning);
 }
 
-static void print_counters(Canvas *canvas, const Answer *answer,
+static void print_counters(Printer *printer, const QueryResult *result,
                            const Pfleet__CounterTable *counters, bool verbose)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
-    add_columns(table, answer->reply, counters, verbose);
+    add_columns(table, result->reply, counters, verbose);
     for (size_t i = 0; i < counters->n_rows; i++) {
-        add_row(table, answer->reply, counters, counters->rows[i]);
+        add_row(table, result->reply, counters, counters->rows[i]);
     }
-    canvas_next_section(canvas);
-    meaning_print_hosts(canvas, answer, counters);
+    printer_next_section(printer);
+    header_print_counter_hosts(printer, result, counters);
     if (counters->estimated) {
-        canvas_comment(canvas, "~ marks an estimate, made from samples");
+        printer_comment(printer, "~ marks an estimate, made from samples");
     }
-    canvas_blank_comment(canvas);
+    printer_blank_comment(printer);
     table_print(table);
 }
 
-void render_counters(Canvas *canvas, const Answer *answer, bool verbose)
+void render_counters(Printer *printer, const QueryResult *result, bool verbose)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
     bool needs_legend = false;
 
-    if (canvas->format == FORMAT_JSON) {
-        json_write_counters(canvas->file, answer);
+    if (printer->format == FORMAT_JSON) {
+        json_write_counters(printer->file, result);
         return;
     }
-    answer_print_source(canvas, answer);
+    header_print_source(printer, result);
     for (size_t i = 0; i < reply->n_counters; i++) {
-        print_counters(canvas, answer, reply->counters[i], verbose);
+        print_counters(printer, result, reply->counters[i], verbose);
         needs_legend |= verbose && counter_is_measured(reply->counters[i]);
     }
     if (needs_legend) {
-        canvas_next_section(canvas);
-        counter_print_legend(canvas);
+        printer_next_section(printer);
+        counter_print_legend(printer);
     }
 }

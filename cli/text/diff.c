@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/text/answer.h"
+#include "cli/text/columns.h"
 #include "query/reply/diff_result.h"
 #include "query/reply/figures.h"
 #include "query/reply/wording.h"
@@ -70,12 +70,12 @@ static char *describe_change(const Pfleet__Change *change, const DiffNumberForma
                            format_ratio(change).text);
 }
 
-static void print_side(const Canvas *canvas, const char *title, const QueryResult *side)
+static void print_side(const Printer *printer, const char *title, const QueryResult *side)
 {
     g_autofree char *hosts = reply_describe_hosts(side->reply, NULL);
 
-    canvas_comment(canvas, "%s %s, %s; hosts: %s", title, side->source,
-                   moment_format_range(side->reply->since_ns, side->reply->until_ns).text, hosts);
+    printer_comment(printer, "%s %s, %s; hosts: %s", title, side->source,
+                    moment_format_range(side->reply->since_ns, side->reply->until_ns).text, hosts);
 }
 
 static char *describe_noise(const Pfleet__EventDiff *event)
@@ -97,19 +97,20 @@ static char *describe_noise(const Pfleet__EventDiff *event)
     }
 }
 
-static void print_sensitivity(const Canvas *canvas, const Pfleet__EventDiff *event)
+static void print_sensitivity(const Printer *printer, const Pfleet__EventDiff *event)
 {
     Short total = growth_format(event->total->detectable_ratio);
 
     if (isnan(event->typical_detectable_ratio)) {
-        canvas_comment(canvas, "Could have shown: %s in the total", total.text);
+        printer_comment(printer, "Could have shown: %s in the total", total.text);
         return;
     }
-    canvas_comment(canvas, "Could have shown: %s in the total, %s in a typical row of 1%% or more",
-                   total.text, growth_format(event->typical_detectable_ratio).text);
+    printer_comment(printer,
+                    "Could have shown: %s in the total, %s in a typical row of 1%% or more",
+                    total.text, growth_format(event->typical_detectable_ratio).text);
 }
 
-static void print_summary(const Canvas *canvas, const Pfleet__EventDiff *event,
+static void print_summary(const Printer *printer, const Pfleet__EventDiff *event,
                           const DiffNumberFormat *format)
 {
     g_autofree char *base = profile_describe(event->base_profile);
@@ -117,17 +118,17 @@ static void print_summary(const Canvas *canvas, const Pfleet__EventDiff *event,
     g_autofree char *total = describe_change(event->total, format);
     g_autofree char *noise = describe_noise(event);
 
-    canvas_next_section(canvas);
-    canvas_comment(canvas, "Base samples: %s", base);
-    canvas_comment(canvas, "New samples:  %s", next);
-    canvas_comment(canvas, "Noise: sampling %s", noise);
-    print_sensitivity(canvas, event);
-    canvas_blank_comment(canvas);
-    canvas_comment(canvas, "Total: %s, %s", total,
-                   event->total->is_significant ? "significant" : "within the noise");
-    canvas_comment(canvas, "Rows: %s of %s changed significantly",
-                   sum_format(event->significant_count).text, sum_format(event->row_count).text);
-    canvas_blank_comment(canvas);
+    printer_next_section(printer);
+    printer_comment(printer, "Base samples: %s", base);
+    printer_comment(printer, "New samples:  %s", next);
+    printer_comment(printer, "Noise: sampling %s", noise);
+    print_sensitivity(printer, event);
+    printer_blank_comment(printer);
+    printer_comment(printer, "Total: %s, %s", total,
+                    event->total->is_significant ? "significant" : "within the noise");
+    printer_comment(printer, "Rows: %s of %s changed significantly",
+                    sum_format(event->significant_count).text, sum_format(event->row_count).text);
+    printer_blank_comment(printer);
 }
 
 static void add_value(Table *table, const DiffNumberFormat *format, double value, uint32_t hosts)
@@ -154,14 +155,15 @@ static void add_change(Table *table, const Pfleet__Change *change, const DiffNum
               isfinite(ratio) ? short_printf("%.6g", ratio).text : "");
 }
 
-static void print_event(Canvas *canvas, const Pfleet__Reply *reply, const Pfleet__EventDiff *event)
+static void print_event(Printer *printer, const Pfleet__Reply *reply,
+                        const Pfleet__EventDiff *event)
 {
     static const Column columns[] = {
         {"event"},           {"unit"},       {"significant", "Verdict", COLUMN_WORD},
         {"base", "Base"},    {"new", "New"}, {NULL, "Delta"},
         {"ratio", "Change"},
     };
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
     DiffNumberFormat format = choose_format(reply->diff, event);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
@@ -170,19 +172,19 @@ static void print_event(Canvas *canvas, const Pfleet__Reply *reply, const Pfleet
     table_add_key_columns(table, reply);
     for (size_t i = 0; i < event->n_rows; i++) {
         const Pfleet__Change *change = event->rows[i];
-        table_set_ink(table, !change->is_significant                  ? INK_PLAIN
-                             : change->new_value > change->base_value ? INK_RED
-                                                                      : INK_GREEN);
+        table_set_text_style(table, !change->is_significant                  ? TEXT_PLAIN
+                                    : change->new_value > change->base_value ? TEXT_RED
+                                                                             : TEXT_GREEN);
         table_add_name(table, event->new_profile->event);
         table_add_word(table, format.csv.name.text);
         add_change(table, change, &format);
         table_add_key_cells(table, reply, change->cells, &change->kind);
     }
-    print_summary(canvas, event, &format);
+    print_summary(printer, event, &format);
     table_print(table);
 }
 
-void diff_print(Canvas *canvas, const QueryResult *result, const QueryResult *base)
+void diff_print(Printer *printer, const QueryResult *result, const QueryResult *base)
 {
     static const char *const bases[] = {
         [PFLEET__BASIS__RATES] = "per host and second",
@@ -191,12 +193,12 @@ void diff_print(Canvas *canvas, const QueryResult *result, const QueryResult *ba
     };
     const Pfleet__Diff *diff = result->reply->diff;
 
-    print_side(canvas, "Base:", base);
-    print_side(canvas, "New: ", result);
-    canvas_comment(canvas, "Compared: %s%s", bases[diff->basis],
-                   diff->children ? "; functions with their callees" : "");
+    print_side(printer, "Base:", base);
+    print_side(printer, "New: ", result);
+    printer_comment(printer, "Compared: %s%s", bases[diff->basis],
+                    diff->children ? "; functions with their callees" : "");
     for (size_t i = 0; i < diff->n_events; i++) {
-        print_event(canvas, result->reply, diff->events[i]);
+        print_event(printer, result->reply, diff->events[i]);
     }
 }
 

@@ -1,11 +1,11 @@
 // A reply of the view DIFF as text or CSV.
 #pragma once
 
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 #include "query/reply/result.h"
 
 // `base` names the base's source, and has diff_base_as_reply().
-void diff_print(Canvas *canvas, const QueryResult *result, const QueryResult *base);
+void diff_print(Printer *printer, const QueryResult *result, const QueryResult *base);
 
 // One line that names what failed the gate. The diff must have failed it.
 char *diff_describe_failure(const Pfleet__Reply *reply);

@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/text/header.h"
+#include "cli/text/table.h"
 #include "collect/perf/catalog.h"
 #include "formats/json/events.h"
 #include "formats/json/json.h"
 #include "query/reply/event_support.h"
 
-static void print_catalog_json(const Canvas *canvas, const GArray *entries)
+static void print_catalog_json(const Printer *printer, const GArray *entries)
 {
     json_t *events = json_array();
 
@@ -20,15 +22,15 @@ static void print_catalog_json(const Canvas *canvas, const GArray *entries)
     }
     json_t *object = json_local_members("this machine", clock_wall_ns());
     json_put(object, "events", events);
-    json_print(canvas->file, object);
+    json_print(printer->file, object);
 }
 
-void render_catalog(Canvas *canvas, const GArray *entries)
+void render_catalog(Printer *printer, const GArray *entries)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
-    if (canvas->format == FORMAT_JSON) {
-        return print_catalog_json(canvas, entries);
+    if (printer->format == FORMAT_JSON) {
+        return print_catalog_json(printer, entries);
     }
     table_add_column(table, (Column){"event", "Event", COLUMN_NAME});
     table_add_column(table, (Column){"kind", "Kind", COLUMN_WORD});
@@ -58,10 +60,11 @@ static void add_support_row(Table *table, const EventSupport *support)
     table_add_word(table, names);
 }
 
-static void print_support_table(Canvas *canvas, const Answer *answer, const GPtrArray *events)
+static void print_support_table(Printer *printer, const QueryResult *result,
+                                const GPtrArray *events)
 {
     static const char *const headings[] = {"Counted on", "Sampled on", "Not supported on"};
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
     table_add_column(table, (Column){"event", "Event", COLUMN_NAME});
     for (size_t kind = 0; kind < SUPPORT_KIND_COUNT; kind++) {
@@ -71,23 +74,24 @@ static void print_support_table(Canvas *canvas, const Answer *answer, const GPtr
     for (size_t i = 0; i < events->len; i++) {
         add_support_row(table, events->pdata[i]);
     }
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
-    canvas_blank_comment(canvas);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
+    printer_blank_comment(printer);
     table_print(table);
 }
 
-bool render_stored_events(Canvas *canvas, const Answer *answer, const char *glob, uint32_t top)
+bool render_stored_events(Printer *printer, const QueryResult *result, const char *glob,
+                          uint32_t top)
 {
-    g_autoptr(GPtrArray) events = event_support_list(answer->reply, glob, top);
+    g_autoptr(GPtrArray) events = event_support_list(result->reply, glob, top);
 
     if (events->len == 0) {
         return false;
     }
-    if (canvas->format == FORMAT_JSON) {
-        json_write_events(canvas->file, answer, events);
+    if (printer->format == FORMAT_JSON) {
+        json_write_events(printer->file, result, events);
     } else {
-        print_support_table(canvas, answer, events);
+        print_support_table(printer, result, events);
     }
     return true;
 }

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "formats/json/histograms.h"
 #include "model/histogram.h"
 #include "query/reply/distribution.h"
+#include "query/reply/figures.h"
 
 enum {
     BAR_WIDTH = 40,
@@ -31,9 +34,9 @@ static void add_bar(Table *table, const char *unit, unsigned bar, const uint64_t
     table_add_word(table, marks);
 }
 
-static void print_bars(Canvas *canvas, const char *unit, const Pfleet__Histogram *histogram)
+static void print_bars(Printer *printer, const char *unit, const Pfleet__Histogram *histogram)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
     uint64_t counts[BARS_MAX] = {0};
     uint64_t tallest = 0;
 
@@ -55,7 +58,7 @@ static void print_bars(Canvas *canvas, const char *unit, const Pfleet__Histogram
 }
 
 // "host web1: count 2,821, mean 61.2us, p50 53us, ..."
-static void print_figures(const Canvas *canvas, const Pfleet__Reply *reply, const char *unit,
+static void print_figures(const Printer *printer, const Pfleet__Reply *reply, const char *unit,
                           const Pfleet__Histogram *histogram)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -73,26 +76,26 @@ static void print_figures(const Canvas *canvas, const Pfleet__Reply *reply, cons
         g_string_append_printf(line, ", %s %s", percentiles[i].name,
                                value_format(value, unit).text);
     }
-    canvas_comment(canvas, "%s", line->str);
+    printer_comment(printer, "%s", line->str);
 }
 
-static void print_text(Canvas *canvas, const Pfleet__Reply *reply,
+static void print_text(Printer *printer, const Pfleet__Reply *reply,
                        const Pfleet__HistogramTable *histograms)
 {
-    canvas_next_section(canvas);
-    canvas_comment(canvas, "Histogram '%s': %s", histograms->name,
-                   distribution_describe(histograms, "values").text);
+    printer_next_section(printer);
+    printer_comment(printer, "Histogram '%s': %s", histograms->name,
+                    distribution_describe(histograms, "values").text);
     for (size_t i = 0; i < histograms->n_rows; i++) {
-        canvas_blank_comment(canvas);
-        print_figures(canvas, reply, histograms->unit, histograms->rows[i]);
-        print_bars(canvas, histograms->unit, histograms->rows[i]);
+        printer_blank_comment(printer);
+        print_figures(printer, reply, histograms->unit, histograms->rows[i]);
+        print_bars(printer, histograms->unit, histograms->rows[i]);
     }
 }
 
-static void print_csv(Canvas *canvas, const Pfleet__Reply *reply,
+static void print_csv(Printer *printer, const Pfleet__Reply *reply,
                       const Pfleet__HistogramTable *histograms)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
     table_add_column(table, (Column){"histogram"});
     table_add_key_columns(table, reply);
@@ -112,18 +115,18 @@ static void print_csv(Canvas *canvas, const Pfleet__Reply *reply,
     table_print(table);
 }
 
-void render_histograms(Canvas *canvas, const Answer *answer)
+void render_histograms(Printer *printer, const QueryResult *result)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
 
-    if (canvas->format == FORMAT_JSON) {
-        json_write_histograms(canvas->file, answer);
+    if (printer->format == FORMAT_JSON) {
+        json_write_histograms(printer->file, result);
         return;
     }
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
     for (size_t i = 0; i < reply->n_histograms; i++) {
-        (canvas->format == FORMAT_CSV ? print_csv : print_text)(canvas, reply,
-                                                                reply->histograms[i]);
+        (printer->format == FORMAT_CSV ? print_csv : print_text)(printer, reply,
+                                                                 reply->histograms[i]);
     }
 }

@@ -1,6 +1,7 @@
 // Histograms as bars, one for each power of two; in CSV and JSON, with all of their buckets.
 #pragma once
 
-#include "cli/text/answer.h"
+#include "cli/text/printer.h"
+#include "query/reply/result.h"
 
-void render_histograms(Canvas *canvas, const Answer *answer);
+void render_histograms(Printer *printer, const QueryResult *result);

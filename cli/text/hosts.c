@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "cli/text/header.h"
+#include "cli/text/table.h"
 #include "formats/json/hosts.h"
 
 static const Column columns[] = {
@@ -58,37 +60,37 @@ static void add_row(Table *table, const Pfleet__HostStatus *host)
 }
 
 // The list has hosts that fell silent long before the range, which the usual line leaves out.
-static void print_host_count(const Canvas *canvas, const Pfleet__Reply *reply)
+static void print_host_count(const Printer *printer, const Pfleet__Reply *reply)
 {
     size_t silent = 0;
 
     for (size_t i = 0; i < reply->n_statuses; i++) {
         silent += reply->statuses[i]->missing;
     }
-    canvas_comment(canvas, "Hosts: %zu, of which %zu silent", reply->n_statuses, silent);
+    printer_comment(printer, "Hosts: %zu, of which %zu silent", reply->n_statuses, silent);
 }
 
-static void print_table(Canvas *canvas, const Answer *answer, size_t count)
+static void print_table(Printer *printer, const QueryResult *result, size_t count)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
 
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
         table_add_column(table, columns[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        add_row(table, answer->reply->statuses[i]);
+        add_row(table, result->reply->statuses[i]);
     }
-    answer_print_source(canvas, answer);
-    print_host_count(canvas, answer->reply);
-    canvas_blank_comment(canvas);
+    header_print_source(printer, result);
+    print_host_count(printer, result->reply);
+    printer_blank_comment(printer);
     table_print(table);
 }
 
-void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top)
+void render_hosts(Printer *printer, const QueryResult *result, uint32_t top)
 {
-    if (canvas->format == FORMAT_JSON) {
-        json_write_hosts(canvas->file, answer, top);
+    if (printer->format == FORMAT_JSON) {
+        json_write_hosts(printer->file, result, top);
     } else {
-        print_table(canvas, answer, MIN(answer->reply->n_statuses, top > 0 ? top : SIZE_MAX));
+        print_table(printer, result, MIN(result->reply->n_statuses, top > 0 ? top : SIZE_MAX));
     }
 }

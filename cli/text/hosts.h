@@ -1,7 +1,8 @@
 // Agents and their health, as `hosts` shows them.
 #pragma once
 
-#include "cli/text/answer.h"
+#include "cli/text/printer.h"
+#include "query/reply/result.h"
 
 // In any format. Shows the first `top` hosts, or all for 0.
-void render_hosts(Canvas *canvas, const Answer *answer, uint32_t top);
+void render_hosts(Printer *printer, const QueryResult *result, uint32_t top);

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#include "cli/text/answer.h"
+#include "cli/text/columns.h"
 #include "cli/text/diff.h"
+#include "cli/text/header.h"
 #include "cli/text/profile.h"
 #include "query/reply/figures.h"
 #include "query/reply/outliers_result.h"
@@ -21,30 +22,30 @@ static Short format_load(const Pfleet__Profile *profile, double rate)
                         : short_printf("%.2f %s", cores, load_name(profile->event));
 }
 
-static void print_heading(const Canvas *canvas, const Pfleet__Profile *profile,
+static void print_heading(const Printer *printer, const Pfleet__Profile *profile,
                           const Pfleet__Outlier *outlier)
 {
-    canvas_next_section(canvas);
-    canvas_comment(canvas, "%s: score %.1f among %s", outlier->host, outlier->score,
-                   outlier->group);
+    printer_next_section(printer);
+    printer_comment(printer, "%s: score %.1f among %s", outlier->host, outlier->score,
+                    outlier->group);
     if (outlier->rate > 0) {
-        canvas_comment(canvas, "  load%s: %s; peers %s",
-                       outlier->has_unusual_load ? " (unusual)" : "",
-                       format_load(profile, outlier->rate).text,
-                       format_load(profile, outlier->peer_rate).text);
+        printer_comment(printer, "  load%s: %s; peers %s",
+                        outlier->has_unusual_load ? " (unusual)" : "",
+                        format_load(profile, outlier->rate).text,
+                        format_load(profile, outlier->peer_rate).text);
     }
     for (size_t i = 0; i < outlier->n_differences; i++) {
         const Pfleet__HostDifference *difference = outlier->differences[i];
-        canvas_comment(canvas, "  %s%s%s: %s; peers %s", difference->key,
-                       *difference->exe != '\0' ? " of " : "", difference->exe, difference->value,
-                       difference->peer_value);
+        printer_comment(printer, "  %s%s%s: %s; peers %s", difference->key,
+                        *difference->exe != '\0' ? " of " : "", difference->exe, difference->value,
+                        difference->peer_value);
     }
-    canvas_blank_comment(canvas);
+    printer_blank_comment(printer);
 }
 
-static Table *new_table(Canvas *canvas, const Pfleet__Reply *reply)
+static Table *new_table(Printer *printer, const Pfleet__Reply *reply)
 {
-    Table *table = table_new(canvas, TABLE_PLAIN);
+    Table *table = table_new(printer, TABLE_PLAIN);
 
     table_add_column(table, (Column){"host"});
     table_add_column(table, (Column){"score"});
@@ -54,11 +55,11 @@ static Table *new_table(Canvas *canvas, const Pfleet__Reply *reply)
     return table;
 }
 
-static void print_outlier(Canvas *canvas, const Pfleet__Reply *reply,
+static void print_outlier(Printer *printer, const Pfleet__Reply *reply,
                           const Pfleet__Outlier *outlier)
 {
-    g_autoptr(Table) table = new_table(canvas, reply);
-    size_t count = MIN(outlier->n_rows, canvas->format == FORMAT_TEXT ? ROWS_SHOWN_MAX : SIZE_MAX);
+    g_autoptr(Table) table = new_table(printer, reply);
+    size_t count = MIN(outlier->n_rows, printer->format == FORMAT_TEXT ? ROWS_SHOWN_MAX : SIZE_MAX);
 
     for (size_t i = 0; i < count; i++) {
         const Pfleet__OutlierRow *row = outlier->rows[i];
@@ -68,51 +69,51 @@ static void print_outlier(Canvas *canvas, const Pfleet__Reply *reply,
         table_add_percent(table, row->peer_percent);
         table_add_key_cells(table, reply, row->cells, &row->kind);
     }
-    print_heading(canvas, reply->outliers->profile, outlier);
+    print_heading(printer, reply->outliers->profile, outlier);
     table_print(table);
     if (count < outlier->n_rows) {
-        canvas_comment(canvas, "and %zu more; --json has them all", outlier->n_rows - count);
+        printer_comment(printer, "and %zu more; --json has them all", outlier->n_rows - count);
     }
 }
 
-static void print_sensitivities(const Canvas *canvas, const Pfleet__Outliers *outliers)
+static void print_sensitivities(const Printer *printer, const Pfleet__Outliers *outliers)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < outliers->n_groups && count < OUTLIER_GROUPS_NAMED_MAX; i++) {
         const Pfleet__PeerGroup *group = outliers->groups[i];
         if (group->is_judged) {
-            canvas_comment(canvas, "Could have shown in %s: %s in load, %s in a row of %g%%%s",
-                           group->name, growth_format(group->detectable_load_ratio).text,
-                           growth_format(group->detectable_row_ratio).text,
-                           100 * OUTLIER_EXAMPLE_PART,
-                           group->has_heavy_tails ? "; its spread has heavy tails" : "");
+            printer_comment(printer, "Could have shown in %s: %s in load, %s in a row of %g%%%s",
+                            group->name, growth_format(group->detectable_load_ratio).text,
+                            growth_format(group->detectable_row_ratio).text,
+                            100 * OUTLIER_EXAMPLE_PART,
+                            group->has_heavy_tails ? "; its spread has heavy tails" : "");
             count++;
         }
     }
 }
 
-void outliers_print(Canvas *canvas, const QueryResult *result)
+void outliers_print(Printer *printer, const QueryResult *result)
 {
     const Pfleet__Reply *reply = result->reply;
     const Pfleet__Outliers *outliers = reply->outliers;
     g_autofree char *groups = outliers_describe_groups(outliers, true);
 
-    answer_print_source(canvas, result);
-    answer_print_hosts(canvas, result, NULL);
-    profile_print_summary(canvas, outliers->profile);
-    canvas_comment(canvas, "Peers: %s", groups ?: "too few to judge");
-    print_sensitivities(canvas, outliers);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
+    profile_print_summary(printer, outliers->profile);
+    printer_comment(printer, "Peers: %s", groups ?: "too few to judge");
+    print_sensitivities(printer, outliers);
     if (groups != NULL) {
-        canvas_comment(canvas, "Outliers: %s",
-                       outliers->host_count > 0 ? sum_format(outliers->host_count).text : "none");
+        printer_comment(printer, "Outliers: %s",
+                        outliers->host_count > 0 ? sum_format(outliers->host_count).text : "none");
     }
-    if (canvas->format == FORMAT_CSV) {
-        g_autoptr(Table) headings = new_table(canvas, reply);
+    if (printer->format == FORMAT_CSV) {
+        g_autoptr(Table) headings = new_table(printer, reply);
         table_print(headings);
     }
-    canvas->has_table = true;
+    printer->has_table = true;
     for (size_t i = 0; i < outliers->n_hosts; i++) {
-        print_outlier(canvas, reply, outliers->hosts[i]);
+        print_outlier(printer, reply, outliers->hosts[i]);
     }
 }

@@ -1,7 +1,7 @@
 // A reply of the view OUTLIERS as text or CSV.
 #pragma once
 
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 #include "query/reply/result.h"
 
-void outliers_print(Canvas *canvas, const QueryResult *result);
+void outliers_print(Printer *printer, const QueryResult *result);

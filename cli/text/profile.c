@@ -1,23 +1,24 @@
 #include "cli/text/profile.h"
 
-#include "cli/text/meaning.h"
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "formats/json/profiles.h"
 
-void profile_print_summary(const Canvas *canvas, const Pfleet__Profile *profile)
+void profile_print_summary(const Printer *printer, const Pfleet__Profile *profile)
 {
     g_autofree char *summary = profile_describe(profile);
 
-    canvas_next_section(canvas);
-    canvas_comment(canvas, "Samples: %s", summary);
+    printer_next_section(printer);
+    printer_comment(printer, "Samples: %s", summary);
 }
 
-void profile_print_table(Canvas *canvas, Table *table, const ProfileStyle *style)
+void profile_print_table(Printer *printer, Table *table, const ProfileStyle *style)
 {
-    canvas_blank_comment(canvas);
+    printer_blank_comment(printer);
     table_print(table);
     if (table_is_empty(table) && style->percent_limit > 0) {
-        canvas_comment(canvas, "No row reaches %g%%; lower --percent-limit to see some.",
-                       style->percent_limit);
+        printer_comment(printer, "No row reaches %g%%; lower --percent-limit to see some.",
+                        style->percent_limit);
     }
 }
 
@@ -54,31 +55,31 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Prof
     table_add_meaning_cell(table, profile->meaning);
 }
 
-static void print_profile(Canvas *canvas, const Pfleet__Reply *reply,
+static void print_profile(Printer *printer, const Pfleet__Reply *reply,
                           const Pfleet__Profile *profile, const ProfileStyle *style)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
     size_t count = profile_count_shown(profile, style);
 
     add_columns(table, reply, profile, style);
     for (size_t i = 0; i < count; i++) {
         add_row(table, reply, profile, profile->rows[i], style);
     }
-    profile_print_summary(canvas, profile);
-    profile_print_table(canvas, table, style);
+    profile_print_summary(printer, profile);
+    profile_print_table(printer, table, style);
 }
 
-void render_profiles(Canvas *canvas, const Answer *answer, const ProfileStyle *style)
+void render_profiles(Printer *printer, const QueryResult *result, const ProfileStyle *style)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
 
-    if (canvas->format == FORMAT_JSON) {
-        json_write_profiles(canvas->file, answer, style);
+    if (printer->format == FORMAT_JSON) {
+        json_write_profiles(printer->file, result, style);
         return;
     }
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
     for (size_t i = 0; i < reply->n_profiles; i++) {
-        print_profile(canvas, reply, reply->profiles[i], style);
+        print_profile(printer, reply, reply->profiles[i], style);
     }
 }

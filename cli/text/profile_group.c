@@ -1,5 +1,7 @@
 #include "base/cursor.h"
 #include "base/string_table.h"
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "cli/text/profile.h"
 
 // The rows of all events that have the same cells.
@@ -60,17 +62,17 @@ static void add_event_cells(Table *table, const Pfleet__Profile *profile, const 
     table_add_word(table, sum_format(self->samples).text);
 }
 
-void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileStyle *style)
+void render_profile_group(Printer *printer, const QueryResult *result, const ProfileStyle *style)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
     g_autoptr(GPtrArray) lines = join_rows(reply, style);
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
     size_t rows_left = style->top > 0 ? style->top : SIZE_MAX;
 
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
     for (size_t event = 0; event < reply->n_profiles; event++) {
-        profile_print_summary(canvas, reply->profiles[event]);
+        profile_print_summary(printer, reply->profiles[event]);
         add_event_columns(table, reply->profiles[event]->event, style);
     }
     table_add_key_columns(table, reply);
@@ -85,5 +87,5 @@ void render_profile_group(Canvas *canvas, const Answer *answer, const ProfileSty
         table_add_key_cells(table, reply, line->any->cells, &line->any->kind);
         rows_left--;
     }
-    profile_print_table(canvas, table, style);
+    profile_print_table(printer, table, style);
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "cli/text/columns.h"
+#include "cli/text/header.h"
 #include "formats/json/syscalls.h"
 #include "query/reply/distribution.h"
 
@@ -53,22 +55,22 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Hist
     table_add_word(table, failures);
 }
 
-void render_syscalls(Canvas *canvas, const Answer *answer, bool by_syscall)
+void render_syscalls(Printer *printer, const QueryResult *result, bool by_syscall)
 {
-    if (canvas->format == FORMAT_JSON) {
-        json_write_syscalls(canvas->file, answer, by_syscall);
+    if (printer->format == FORMAT_JSON) {
+        json_write_syscalls(printer->file, result, by_syscall);
         return;
     }
-    const Pfleet__HistogramTable *calls = answer->reply->histograms[0];
-    g_autoptr(Table) table = table_new(canvas, TABLE_RULED);
+    const Pfleet__HistogramTable *calls = result->reply->histograms[0];
+    g_autoptr(Table) table = table_new(printer, TABLE_RULED);
 
-    add_columns(table, answer->reply, by_syscall);
+    add_columns(table, result->reply, by_syscall);
     for (size_t i = 0; i < calls->n_rows; i++) {
-        add_row(table, answer->reply, calls->rows[i]);
+        add_row(table, result->reply, calls->rows[i]);
     }
-    answer_print_source(canvas, answer);
-    answer_print_hosts(canvas, answer, NULL);
-    canvas_comment(canvas, "System calls: %s", distribution_describe(calls, "calls").text);
-    canvas_blank_comment(canvas);
+    header_print_source(printer, result);
+    header_print_hosts(printer, result, NULL);
+    printer_comment(printer, "System calls: %s", distribution_describe(calls, "calls").text);
+    printer_blank_comment(printer);
     table_print(table);
 }

@@ -1,7 +1,8 @@
 // The table of system calls: how many, how many failed, and how long they took.
 #pragma once
 
-#include "cli/text/answer.h"
+#include "cli/text/printer.h"
+#include "query/reply/result.h"
 
 // Shows the reply's first histogram. `by_syscall` is the query's by_own_key.
-void render_syscalls(Canvas *canvas, const Answer *answer, bool by_syscall);
+void render_syscalls(Printer *printer, const QueryResult *result, bool by_syscall);

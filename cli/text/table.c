@@ -15,7 +15,7 @@ enum {
 typedef struct {
     const char *text;
     uint32_t width;
-    Ink ink;
+    TextStyle text_style;
 } TableCell;
 
 typedef struct {
@@ -24,21 +24,21 @@ typedef struct {
 } PrintedColumn;
 
 struct Table {
-    Canvas *canvas;
+    Printer *printer;
     TableStyle style;
     Arena *arena;
     GArray *printed_indexes; // of int: for each column its index below, or -1 if left out
     GArray *printed_columns; // of PrintedColumn
     GArray *cells;           // of TableCell: the headings, and then row after row
     size_t next_column;      // of the row being added
-    Ink ink;
+    TextStyle text_style;
 };
 
-Table *table_new(Canvas *canvas, TableStyle style)
+Table *table_new(Printer *printer, TableStyle style)
 {
     Table *table = g_new0(Table, 1);
 
-    table->canvas = canvas;
+    table->printer = printer;
     table->style = style;
     table->arena = arena_new();
     table->printed_indexes = g_array_new(false, false, sizeof(int));
@@ -58,7 +58,7 @@ void table_free(Table *table)
 
 static bool is_csv(const Table *table)
 {
-    return table->canvas->format == FORMAT_CSV;
+    return table->printer->format == FORMAT_CSV;
 }
 
 static PrintedColumn *printed_column_at(const Table *table, size_t index)
@@ -73,14 +73,14 @@ static uint32_t character_width(const char *at)
     return c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
 }
 
-static TableCell make_cell(Arena *arena, const char *text, Ink ink)
+static TableCell make_cell(Arena *arena, const char *text, TextStyle text_style)
 {
     if (text_is_plain(text)) {
         size_t length = strlen(text);
-        return (TableCell){arena_copy(arena, text, length), (uint32_t)length, ink};
+        return (TableCell){arena_copy(arena, text, length), (uint32_t)length, text_style};
     }
     g_autofree char *safe = text_printable(text);
-    TableCell cell = {.text = arena_strdup(arena, safe), .ink = ink};
+    TableCell cell = {.text = arena_strdup(arena, safe), .text_style = text_style};
 
     for (const char *at = safe; *at != '\0'; at = g_utf8_next_char(at)) {
         cell.width += character_width(at);
@@ -88,9 +88,10 @@ static TableCell make_cell(Arena *arena, const char *text, Ink ink)
     return cell;
 }
 
-static void append_cell(Table *table, PrintedColumn *printed, const char *text, Ink ink)
+static void append_cell(Table *table, PrintedColumn *printed, const char *text,
+                        TextStyle text_style)
 {
-    TableCell cell = make_cell(table->arena, text, ink);
+    TableCell cell = make_cell(table->arena, text, text_style);
 
     printed->width = MAX(printed->width, cell.width);
     g_array_append_val(table->cells, cell);
@@ -104,31 +105,31 @@ void table_add_column(Table *table, Column column)
     g_array_append_val(table->printed_indexes, index);
     if (title != NULL) {
         PrintedColumn printed = {column.kind, column.width_min};
-        append_cell(table, &printed, title, INK_BOLD);
+        append_cell(table, &printed, title, TEXT_BOLD);
         g_array_append_val(table->printed_columns, printed);
     }
 }
 
-// `heat` is the ink that the cell takes in a COLUMN_HEAT.
-static void add_cell(Table *table, const char *text, Ink heat)
+// `heat` is the style that the cell takes in a COLUMN_HEAT.
+static void add_cell(Table *table, const char *text, TextStyle heat)
 {
     int index = g_array_index(table->printed_indexes, int, table->next_column);
 
     table->next_column = (table->next_column + 1) % table->printed_indexes->len;
     if (index >= 0) {
         PrintedColumn *printed = printed_column_at(table, (size_t)index);
-        append_cell(table, printed, text, printed->kind == COLUMN_HEAT ? heat : table->ink);
+        append_cell(table, printed, text, printed->kind == COLUMN_HEAT ? heat : table->text_style);
     }
 }
 
-void table_set_ink(Table *table, Ink ink)
+void table_set_text_style(Table *table, TextStyle text_style)
 {
-    table->ink = ink;
+    table->text_style = text_style;
 }
 
 void table_add(Table *table, const char *text, const char *csv)
 {
-    add_cell(table, is_csv(table) ? csv : text, INK_PLAIN);
+    add_cell(table, is_csv(table) ? csv : text, TEXT_PLAIN);
 }
 
 void table_add_word(Table *table, const char *word)
@@ -157,7 +158,9 @@ void table_add_number(Table *table, double number, const char *text)
 
 void table_add_percent(Table *table, double percent)
 {
-    Ink heat = percent >= 5 ? INK_RED : percent >= 0.5 ? INK_GREEN : INK_PLAIN; // as in perf
+    TextStyle heat = percent >= 5     ? TEXT_RED
+                     : percent >= 0.5 ? TEXT_GREEN
+                                      : TEXT_PLAIN; // as in perf
     Short number = decimal_format(percent, is_csv(table) ? 4 : 2);
 
     g_strlcat(number.text, is_csv(table) ? "" : "%", sizeof number.text);
@@ -193,9 +196,9 @@ static void print_csv(const Table *table)
 {
     size_t count = table->printed_columns->len;
 
-    for (size_t i = table->canvas->has_table ? count : 0; i < table->cells->len; i++) {
-        print_csv_field(table->canvas->file, g_array_index(table->cells, TableCell, i).text);
-        fputs_unlocked((i + 1) % count == 0 ? "\r\n" : ",", table->canvas->file);
+    for (size_t i = table->printer->has_table ? count : 0; i < table->cells->len; i++) {
+        print_csv_field(table->printer->file, g_array_index(table->cells, TableCell, i).text);
+        fputs_unlocked((i + 1) % count == 0 ? "\r\n" : ",", table->printer->file);
     }
 }
 
@@ -214,7 +217,7 @@ static PrintedColumn *widest_name(const Table *table)
 
 static void fit_columns(Table *table)
 {
-    size_t terminal_width = table->canvas->width;
+    size_t terminal_width = table->printer->width;
     size_t total = 0;
 
     for (size_t i = 0; i < table->printed_columns->len; i++) {
@@ -254,13 +257,13 @@ static TableCell shorten(Arena *arena, TableCell cell, size_t width)
 // Spaces are written only when something follows them, so that no line ends with any.
 static void print_line(const Table *table, char margin, const TableCell *cells)
 {
-    const Canvas *canvas = table->canvas;
+    const Printer *printer = table->printer;
     size_t pending_spaces = GUTTER - 1;
 
-    putc_unlocked(margin, canvas->file);
+    putc_unlocked(margin, printer->file);
     for (size_t i = 0; i < table->printed_columns->len; i++) {
         const PrintedColumn *printed = printed_column_at(table, i);
-        bool too_long = canvas->width > 0 && cells[i].width > printed->width;
+        bool too_long = printer->width > 0 && cells[i].width > printed->width;
         TableCell cell = too_long ? shorten(table->arena, cells[i], printed->width) : cells[i];
         size_t padding = printed->width - MIN(cell.width, printed->width);
         size_t before =
@@ -269,13 +272,13 @@ static void print_line(const Table *table, char margin, const TableCell *cells)
         pending_spaces += before;
         if (cell.text[0] != '\0') {
             for (; pending_spaces > 0; pending_spaces--) {
-                putc_unlocked(' ', canvas->file);
+                putc_unlocked(' ', printer->file);
             }
-            canvas_write(canvas, cell.ink, cell.text);
+            printer_write(printer, cell.text_style, cell.text);
         }
         pending_spaces += padding - before + GUTTER;
     }
-    putc_unlocked('\n', canvas->file);
+    putc_unlocked('\n', printer->file);
 }
 
 static void print_rule(const Table *table)
@@ -285,10 +288,10 @@ static void print_rule(const Table *table)
     for (size_t i = 0; i < table->printed_columns->len; i++) {
         size_t width = printed_column_at(table, i)->width;
         g_autofree char *dots = g_strnfill(width, '.');
-        rule[i] = (TableCell){arena_strdup(table->arena, dots), (uint32_t)width, INK_FAINT};
+        rule[i] = (TableCell){arena_strdup(table->arena, dots), (uint32_t)width, TEXT_FAINT};
     }
     print_line(table, '#', rule);
-    canvas_blank_comment(table->canvas);
+    printer_blank_comment(table->printer);
 }
 
 static void print_text(Table *table)
@@ -312,5 +315,5 @@ void table_print(Table *table)
     } else {
         print_text(table);
     }
-    table->canvas->has_table = true;
+    table->printer->has_table = true;
 }

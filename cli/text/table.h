@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "cli/text/canvas.h"
+#include "cli/text/printer.h"
 #include "query/reply/wording.h"
 
 typedef struct Table Table;
@@ -29,14 +29,14 @@ typedef enum {
     TABLE_RULED, // with dots under the headings, like perf report
 } TableStyle;
 
-Table *table_new(Canvas *canvas, TableStyle style);
+Table *table_new(Printer *printer, TableStyle style);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 void table_add_column(Table *table, Column column);
 
-// The ink of the cells from here on, other than those of a COLUMN_HEAT.
-void table_set_ink(Table *table, Ink ink);
+// Sets the style of the cells from here on. Those of a COLUMN_HEAT choose their own.
+void table_set_text_style(Table *table, TextStyle text_style);
 
 // A cell that reads `text` in text and `csv` in CSV.
 void table_add(Table *table, const char *text, const char *csv);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/text/table.h"
 #include "model/sort_key.h"
+#include "query/reply/wording.h"
 
 TopPage *page_new(const char *keys, bool children)
 {

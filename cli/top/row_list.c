@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/text/columns.h"
 #include "cli/text/profile.h"
+#include "query/reply/figures.h"
 
 enum {
     BAR_WIDTH = 10,
@@ -64,15 +66,15 @@ static void list_tree(RowList *list, const char *filter)
 {
     Sum total = wide_value(list->profile->total->weight);
     g_autoptr(TreeWalk) walk = tree_walk_new(list->profile->tree, total / BRANCH_SHARE_MIN, 0);
-    g_auto(Trail) drawing = trail_start();
-    g_auto(Trail) path = trail_start();
+    g_auto(PathBuffer) drawing = path_buffer_start();
+    g_auto(PathBuffer) path = path_buffer_start();
 
     for (ListLine line = {0};
          list->lines->len < ROW_LIST_LINES_MAX && tree_walk_next(walk, &line.branch);) {
         const char *name = line.branch.frame->name;
         g_autofree char *indent = branch_draw_lines(&drawing, &line.branch);
 
-        trail_arrive(&path, line.branch.depth);
+        path_buffer_enter(&path, line.branch.depth);
         g_string_append(path.text, name);
         if (strcasestr(name, filter) != NULL) {
             line.indent = filter[0] == '\0' ? g_string_chunk_insert(list->indents, indent) : "";
@@ -192,12 +194,12 @@ static void add_branch(Table *table, const ListLine *line)
     table_add_symbol(table, line->indent, frame->kind, frame->name);
 }
 
-static void print_table(Canvas *canvas, const RowList *list)
+static void print_table(Printer *printer, const RowList *list)
 {
-    g_autoptr(Table) table = table_new(canvas, TABLE_PLAIN);
-    Pfleet__Reply shown = keys_that_fit(list->reply, canvas->width);
+    g_autoptr(Table) table = table_new(printer, TABLE_PLAIN);
+    Pfleet__Reply shown = keys_that_fit(list->reply, printer->width);
 
-    add_columns(table, list, &shown, canvas->width);
+    add_columns(table, list, &shown, printer->width);
     for (size_t i = 0; i < list->lines->len; i++) {
         const ListLine *line = row_list_line(list, i);
         table_add_percent(table, line->percent);
@@ -215,10 +217,10 @@ GStrv row_list_format(const RowList *list, size_t width)
 {
     g_autofree char *text = NULL;
     size_t size = 0;
-    Canvas canvas = {open_memstream(&text, &size), FORMAT_TEXT, width};
+    Printer printer = {open_memstream(&text, &size), FORMAT_TEXT, width};
 
-    print_table(&canvas, list);
-    fclose(canvas.file);
+    print_table(&printer, list);
+    fclose(printer.file);
     text[0] = ' '; // in place of the "#" that marks headings for scripts
     return g_strsplit(text, "\n", -1);
 }

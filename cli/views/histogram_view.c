@@ -50,9 +50,9 @@ bool histogram_view_parse(View *view, const Usage *usage, const OptionGroup *own
            histogram_view_select(view, arguments[0], error);
 }
 
-bool histogram_view_check_single(const Answer *answer, GError **error)
+bool histogram_view_check_single(const QueryResult *result, GError **error)
 {
-    const Pfleet__Reply *reply = answer->reply;
+    const Pfleet__Reply *reply = result->reply;
 
     if (reply->n_histograms <= 1) {
         return (reply->n_histograms == 1 && reply->histograms[0]->n_rows > 0) ||

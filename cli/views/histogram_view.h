@@ -11,5 +11,5 @@ bool histogram_view_select(View *view, const char *spec, GError **error);
 bool histogram_view_parse(View *view, const Usage *usage, const OptionGroup *own, int argc,
                           char **argv, GError **error);
 
-// Fails unless the answer is of one histogram, which has values.
-bool histogram_view_check_single(const Answer *answer, GError **error);
+// Fails unless the result has exactly one histogram, and that has values.
+bool histogram_view_check_single(const QueryResult *result, GError **error);

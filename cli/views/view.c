@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/terminal/output.h"
+#include "query/reply/wording.h"
 
 enum {
     OPTION_TOP = OPTION_LONG_ONLY,
@@ -43,7 +44,7 @@ void view_clear(View *view)
 static bool set_table_option(void *target, int key, const char *value, GError **error)
 {
     View *view = target;
-    Format format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
+    OutputFormat format = key == OPTION_JSON ? FORMAT_JSON : FORMAT_CSV;
 
     if (key == OPTION_TOP) {
         return view_set_top(&view->selection, value, error);
@@ -96,60 +97,60 @@ bool view_names_source(const View *view)
            view->selection.names_capture;
 }
 
-bool view_ask(View *view, Answer *answer, GError **error)
+bool view_ask(View *view, QueryResult *result, GError **error)
 {
     g_autoptr(Source) source = source_open(&view->source, error);
 
-    return source != NULL && view_ask_source(view, source, answer, error);
+    return source != NULL && view_ask_source(view, source, result, error);
 }
 
-bool view_ask_source(View *view, Source *source, Answer *answer, GError **error)
+bool view_ask_source(View *view, Source *source, QueryResult *result, GError **error)
 {
     Arena *arena = view->selection.arena;
 
-    answer->source = arena_strdup(arena, source_name(source));
-    answer->reply = source_query(source, view->selection.query, arena, error);
-    if (answer->reply == NULL) {
+    result->source = arena_strdup(arena, source_name(source));
+    result->reply = source_query(source, view->selection.query, arena, error);
+    if (result->reply == NULL) {
         return false;
     }
-    view_log_notices(view, answer);
+    view_log_notices(view, result);
     return true;
 }
 
-void view_log_notices(const View *view, const Answer *answer)
+void view_log_notices(const View *view, const QueryResult *result)
 {
-    for (size_t i = 0; i < answer->reply->n_notices; i++) {
-        log_line("%s", answer->reply->notices[i]);
+    for (size_t i = 0; i < result->reply->n_notices; i++) {
+        log_line("%s", result->reply->notices[i]);
     }
     if (view->format == FORMAT_CSV) {
-        view_warn_of_silence(answer);
+        view_warn_of_silence(result);
     }
 }
 
-void view_warn_of_silence(const Answer *answer)
+void view_warn_of_silence(const QueryResult *result)
 {
-    if (answer->reply->n_missing_hosts > 0) {
-        g_autofree char *hosts = answer_describe_hosts(answer, NULL);
+    if (result->reply->n_missing_hosts > 0) {
+        g_autofree char *hosts = reply_describe_hosts(result->reply, NULL);
         log_line("hosts: %s", hosts);
     }
 }
 
-bool view_draw(const char *path, const Answer *answer, Drawing *draw, const char *summary,
+bool view_draw(const char *path, const QueryResult *result, Drawing *draw, const char *summary,
                GError **error)
 {
     if (strcmp(path, "-") == 0) {
-        draw(stdout, answer);
+        draw(stdout, result);
         return true;
     }
-    g_autoptr(FILE) file = output_create(path, answer->source, error);
+    g_autoptr(FILE) file = output_create(path, result->source, error);
     if (file == NULL) {
         return false;
     }
-    draw(file, answer);
+    draw(file, result);
     if (!output_flush(file, path, error)) {
         return false;
     }
     log_line("wrote %s; %s", path, summary);
-    view_warn_of_silence(answer);
+    view_warn_of_silence(result);
     return true;
 }

@@ -1,15 +1,16 @@
 // What the viewing verbs have in common: flags become a Query, and a source answers it.
 #pragma once
 
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 #include "cli/flags/selection_words.h"
-#include "cli/text/answer.h"
+#include "cli/text/printer.h"
 #include "client/view_request.h"
+#include "query/reply/result.h"
 
 typedef struct {
     SourceOptions source;
     Selection selection;
-    Format format;
+    OutputFormat format;
 } View;
 
 // `keys` is the verb's default comma list, or NULL for none.
@@ -36,17 +37,17 @@ bool view_parse_flags(View *view, const Usage *usage, const OptionGroup *own, in
 // Whether the flags ask for stored data, in a verb that can also look at this machine.
 bool view_names_source(const View *view);
 
-// Asks the source, and logs the notices. The answer lasts as long as the view.
-bool view_ask(View *view, Answer *answer, GError **error);
-bool view_ask_source(View *view, Source *source, Answer *answer, GError **error);
+// Asks the source, and logs the notices. The result lasts as long as the view.
+bool view_ask(View *view, QueryResult *result, GError **error);
+bool view_ask_source(View *view, Source *source, QueryResult *result, GError **error);
 
-void view_log_notices(const View *view, const Answer *answer);
+void view_log_notices(const View *view, const QueryResult *result);
 
 // Says on stderr which hosts are silent, for output that has no header.
-void view_warn_of_silence(const Answer *answer);
+void view_warn_of_silence(const QueryResult *result);
 
-typedef void Drawing(FILE *file, const Answer *answer);
+typedef void Drawing(FILE *file, const QueryResult *result);
 
 // Draws on standard output if `path` is "-". Otherwise it writes the file, and logs the summary.
-bool view_draw(const char *path, const Answer *answer, Drawing *draw, const char *summary,
+bool view_draw(const char *path, const QueryResult *result, Drawing *draw, const char *summary,
                GError **error);

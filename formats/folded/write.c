@@ -33,7 +33,7 @@ void render_folded(FILE *file, const Pfleet__Tree *tree, const FoldedStyle *styl
 {
     g_auto(GStrv) frames = g_new0(char *, tree->n_frames + 1);
     g_autoptr(TreeWalk) walk = tree_walk_new(tree, 0, 0);
-    g_auto(Trail) stack = trail_start();
+    g_auto(PathBuffer) stack = path_buffer_start();
 
     for (size_t i = 0; i < tree->n_frames; i++) {
         frames[i] = fold_frame(tree->frames[i], style);
@@ -41,7 +41,7 @@ void render_folded(FILE *file, const Pfleet__Tree *tree, const FoldedStyle *styl
     for (Branch branch; !ferror(file) && tree_walk_next(walk, &branch);) {
         Sum weight = style->samples ? branch.self_samples : branch.self_weight;
 
-        trail_arrive(&stack, branch.depth);
+        path_buffer_enter(&stack, branch.depth);
         g_string_append(stack.text, frames[branch.frame_index]);
         if (weight > 0) {
             write_line(file, stack.text, weight);

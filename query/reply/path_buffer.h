@@ -1,4 +1,5 @@
-// Text that grows along a path through a tree, and falls back as a depth-first walk does.
+// The text of the current path in a depth-first walk. Each node appends its part, which is removed
+// again when the walk leaves that node.
 #pragma once
 
 #include <glib.h>
@@ -7,27 +8,27 @@
 typedef struct {
     GString *text;
     GArray *lengths; // of size_t: the text's length on arriving at each depth
-} Trail;
+} PathBuffer;
 
-static inline Trail trail_start(void)
+static inline PathBuffer path_buffer_start(void)
 {
-    return (Trail){g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(size_t))};
+    return (PathBuffer){g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(size_t))};
 }
 
-static inline void trail_clear(Trail *trail)
+static inline void path_buffer_clear(PathBuffer *path)
 {
-    g_string_free(trail->text, TRUE);
-    g_array_unref(trail->lengths);
+    g_string_free(path->text, TRUE);
+    g_array_unref(path->lengths);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trail, trail_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PathBuffer, path_buffer_clear)
 
 // Keeps only what the ancestors of a node at `depth` added. Call it for every node.
-static inline void trail_arrive(Trail *trail, uint32_t depth)
+static inline void path_buffer_enter(PathBuffer *path, uint32_t depth)
 {
-    if (depth < trail->lengths->len) {
-        g_string_truncate(trail->text, g_array_index(trail->lengths, size_t, depth));
+    if (depth < path->lengths->len) {
+        g_string_truncate(path->text, g_array_index(path->lengths, size_t, depth));
     }
-    g_array_set_size(trail->lengths, depth + 1);
-    g_array_index(trail->lengths, size_t, depth) = trail->text->len;
+    g_array_set_size(path->lengths, depth + 1);
+    g_array_index(path->lengths, size_t, depth) = path->text->len;
 }

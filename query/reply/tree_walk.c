@@ -142,16 +142,16 @@ bool tree_walk_next(TreeWalk *walk, Branch *branch)
     return true;
 }
 
-char *branch_draw_lines(Trail *trail, const Branch *branch)
+char *branch_draw_lines(PathBuffer *path, const Branch *branch)
 {
     bool forks =
         branch->depth == 1 || (branch->depth > 1 && !(branch->is_first && branch->is_last));
 
-    trail_arrive(trail, branch->depth);
+    path_buffer_enter(path, branch->depth);
     if (!forks) {
-        return g_strdup(trail->text->str);
+        return g_strdup(path->text->str);
     }
-    char *lines = g_strconcat(trail->text->str, branch->is_last ? "└─ " : "├─ ", NULL);
-    g_string_append(trail->text, branch->is_last ? "   " : "│  ");
+    char *lines = g_strconcat(path->text->str, branch->is_last ? "└─ " : "├─ ", NULL);
+    g_string_append(path->text, branch->is_last ? "   " : "│  ");
     return lines;
 }

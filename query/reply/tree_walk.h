@@ -27,4 +27,4 @@ bool tree_walk_next(TreeWalk *walk, Branch *branch);
 
 // The lines that lead to a branch, in a drawing of the walk. As in perf, a chain without forks goes
 // straight down, or a deep stack would leave the screen. Call it for every branch.
-char *branch_draw_lines(Trail *trail, const Branch *branch);
+char *branch_draw_lines(PathBuffer *path, const Branch *branch);

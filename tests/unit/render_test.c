@@ -3,17 +3,18 @@
 #include "base/error.h"
 #include "cli/text/counters.h"
 #include "cli/text/profile.h"
+#include "cli/text/table.h"
 #include "formats/folded/write.h"
 #include "formats/json/json.h"
 #include "query/reply/reply_check.h"
 
-// A canvas in memory, and a reply with one empty profile to draw on it.
+// A printer in memory, and a reply with one empty profile to draw on it.
 typedef struct {
-    Canvas canvas;
+    Printer printer;
     char *text;
     size_t size;
     Arena *arena;
-    Answer answer;
+    QueryResult result;
     Pfleet__Profile *profile;
 } Sheet;
 
@@ -21,30 +22,30 @@ static void sheet_open(Sheet *sheet, const void *unused)
 {
     Arena *arena = sheet->arena = arena_new();
 
-    sheet->canvas.file = open_memstream(&sheet->text, &sheet->size);
-    sheet->answer = (Answer){"test.db", MESSAGE_NEW(arena, reply)};
+    sheet->printer.file = open_memstream(&sheet->text, &sheet->size);
+    sheet->result = (QueryResult){"test.db", MESSAGE_NEW(arena, reply)};
     sheet->profile = MESSAGE_NEW(arena, profile);
-    MESSAGE_APPEND(arena, sheet->answer.reply, profiles, sheet->profile);
-    g_assert_true(reply_check(sheet->answer.reply, arena, NULL));
+    MESSAGE_APPEND(arena, sheet->result.reply, profiles, sheet->profile);
+    g_assert_true(reply_check(sheet->result.reply, arena, NULL));
 }
 
 static void sheet_close(Sheet *sheet, const void *unused)
 {
-    fclose(sheet->canvas.file);
+    fclose(sheet->printer.file);
     free(sheet->text);
     arena_free(sheet->arena);
 }
 
 static const char *sheet_text(Sheet *sheet)
 {
-    fflush(sheet->canvas.file);
+    fflush(sheet->printer.file);
     return sheet->text;
 }
 
 // Prints a table of the names, numbered from 1.
 static const char *tabulate(Sheet *sheet, const char *const *names)
 {
-    g_autoptr(Table) table = table_new(&sheet->canvas, TABLE_PLAIN);
+    g_autoptr(Table) table = table_new(&sheet->printer, TABLE_PLAIN);
 
     table_add_column(table, (Column){"name", "Name", COLUMN_NAME});
     table_add_column(table, (Column){NULL, NULL});
@@ -72,7 +73,7 @@ static void text_aligns_by_display_width(Sheet *sheet, const void *unused)
 
 static void a_terminal_gets_both_ends_of_a_name(Sheet *sheet, const void *unused)
 {
-    sheet->canvas.width = 20;
+    sheet->printer.width = 20;
     g_assert_cmpstr(TABULATE(sheet, "std::vector<int>::clear", "一二三四五六七八九十", "f"), ==,
                     "# Name             N\n"
                     "  std::vec…:clear  1\n"
@@ -89,7 +90,7 @@ static void a_pipe_gets_whole_names(Sheet *sheet, const void *unused)
 
 static void csv_is_quoted_and_inert(Sheet *sheet, const void *unused)
 {
-    sheet->canvas.format = FORMAT_CSV;
+    sheet->printer.format = FORMAT_CSV;
     TABULATE(sheet, "a,b", "say \"hi\"", "=1+1", " @SUM(A1)", "a\nb", "");
     g_assert_cmpstr(TABULATE(sheet, "-[View draw]"), ==,
                     "name,n\r\n\"a,b\",1\r\n\"say \"\"hi\"\"\",2\r\n\"'=1+1\",3\r\n"
@@ -98,7 +99,7 @@ static void csv_is_quoted_and_inert(Sheet *sheet, const void *unused)
 
 static void streamed_json_reads_as_if_it_were_whole(Sheet *sheet, const void *unused)
 {
-    JsonStream stream = {sheet->canvas.file};
+    JsonStream stream = {sheet->printer.file};
 
     json_stream_open(&stream, json_pack("{s[s]}", "notices", "]\n"), "events");
     for (int count = 0; count < 3; count++) {
@@ -126,7 +127,7 @@ static void decimals_round_as_printf_does(Sheet *sheet, const void *unused)
 
 static void json_numbers_stay_numbers(Sheet *sheet, const void *unused)
 {
-    json_print(sheet->canvas.file,
+    json_print(sheet->printer.file,
                json_pack("[ooooo]", json_sum(INT64_MAX), json_sum((Sum)1 << 64),
                          json_percent(74.84), json_name(""), json_name("\xc3")));
     g_assert_cmpstr(sheet_text(sheet), ==,
@@ -161,7 +162,7 @@ static void folded_keeps_frames_and_weights(Sheet *sheet, const void *unused)
     add_node(sheet, library, PFLEET__KIND__KERNEL, "", "new\nline", (Sum)1 << 64);
     add_node(sheet, unnamed, PFLEET__KIND__USER, "[vdso]", "", 2);
     add_node(sheet, named, PFLEET__KIND__PRUNED, "", "[pruned]", 3);
-    render_folded(sheet->canvas.file, sheet->profile->tree, &(FoldedStyle){.mark_frames = true});
+    render_folded(sheet->printer.file, sheet->profile->tree, &(FoldedStyle){.mark_frames = true});
     g_assert_cmpstr(sheet_text(sheet), ==,
                     "a:b;[libz.so] 7\n"
                     "a:b;[libz.so];new\\x0aline_[k] 18446744073709551616\n"
@@ -179,7 +180,7 @@ static void trees_indent_at_forks_and_are_pruned(Sheet *sheet, const void *unuse
     add_node(sheet, light, PFLEET__KIND__USER, "", "rare", 1);
     add_node(sheet, heavy, PFLEET__KIND__USER, "", "main", 69);
     sheet->profile->total->weight = wide_new(sheet->arena, 100);
-    render_call_trees(&sheet->canvas, &sheet->answer, &(ProfileStyle){.percent_limit = 2},
+    render_call_trees(&sheet->printer, &sheet->result, &(ProfileStyle){.percent_limit = 2},
                       PFLEET__VIEW__CALLERS);
     g_assert_cmpstr(strstr(sheet_text(sheet), "   100.00%"), ==,
                     "   100.00%                 [.] malloc\n"
@@ -234,7 +235,7 @@ static void a_tree_with_a_cycle_is_refused(Sheet *sheet, const void *unused)
     g_autoptr(GError) error = NULL;
 
     add_node(sheet, 1, PFLEET__KIND__USER, "", "its own parent", 1);
-    g_assert_false(reply_check(sheet->answer.reply, sheet->arena, &error));
+    g_assert_false(reply_check(sheet->result.reply, sheet->arena, &error));
     g_assert_true(error_is(error, ERROR_INVALID));
 }
 

@@ -1,38 +1,20 @@
-#include "cli/text/answer.h"
+#include "cli/text/columns.h"
 
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "model/sort_key.h"
+#include "query/reply/meaning.h"
 
 void table_add_cores(Table *table, double cores)
 {
     table_add_number(table, cores, decimal_format(cores, 2).text);
 }
 
-void answer_print_source(const Canvas *canvas, const Answer *answer)
-{
-    const Pfleet__Reply *reply = answer->reply;
-    bool is_captured = reply->capture[0] != '\0';
-
-    canvas_comment(canvas, "Source: %s, %s%s%s%s", answer->source, is_captured ? "capture " : "",
-                   reply->capture, is_captured ? ", " : "",
-                   moment_format_range(reply->since_ns, reply->until_ns).text);
-}
-
-void answer_print_hosts(const Canvas *canvas, const Answer *answer,
-                        const Pfleet__CounterTable *counters)
-{
-    g_autofree char *hosts = answer_describe_hosts(answer, counters);
-
-    canvas_comment(canvas, "Hosts: %s", hosts);
-}
-
 void table_add_key_columns(Table *table, const Pfleet__Reply *reply)
 {
     for (size_t i = 0; i < reply->n_keys; i++) {
-        SortKey key = {.heading = reply->keys[i]}; // if only the aggregator knows this key
+        SortKey key = {.heading = reply->keys[i]}; // for a key that only the aggregator knows
 
         sort_key_parse(reply->keys[i], &key, NULL);
         ColumnKind kind = key.id == KEY_PID || key.id == KEY_TID ? COLUMN_NUMBER
@@ -68,4 +50,22 @@ void table_add_symbol(Table *table, const char *indent, Pfleet__Kind kind, const
         g_strconcat(indent, is_code ? mark : "", name[0] != '\0' ? name : UNKNOWN_NAME, NULL);
 
     table_add(table, text, name);
+}
+
+void table_add_meaning_column(Table *table, const Pfleet__Reply *reply)
+{
+    bool has_parts = false;
+
+    for (size_t i = 0; i < reply->n_profiles; i++) {
+        has_parts |= meaning_is_partial(reply->profiles[i]->meaning);
+    }
+    for (size_t i = 0; i < reply->n_counters; i++) {
+        has_parts |= meaning_is_partial(reply->counters[i]->meaning);
+    }
+    table_add_column(table, (Column){has_parts ? "cpu_kind" : NULL});
+}
+
+void table_add_meaning_cell(Table *table, const Pfleet__EventMeaning *meaning)
+{
+    table_add_name(table, meaning != NULL ? meaning->cpu_kind : "");
 }

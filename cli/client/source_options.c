@@ -1,4 +1,4 @@
-#include "cli/client/source.h"
+#include "cli/client/source_options.h"
 
 #include <stdlib.h>
 #include <unistd.h>
