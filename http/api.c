@@ -7,7 +7,6 @@
 #include "formats/json/diff.h"
 #include "formats/json/flame.h"
 #include "formats/json/hosts.h"
-#include "formats/json/json.h"
 #include "formats/json/outliers.h"
 #include "formats/json/profiles.h"
 #include "model/sort_key.h"

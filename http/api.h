@@ -2,8 +2,7 @@
 // the verb prints with --json. No parameter names a file or a source, or writes anything.
 #pragma once
 
-#include <jansson.h>
-
+#include "formats/json/json.h"
 #include "http/query_call.h"
 
 QueryHandler api_report;

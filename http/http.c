@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "formats/json/json.h"
 
 #define HINT_MARK "\nhint: "
 

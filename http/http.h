@@ -2,9 +2,10 @@
 #pragma once
 
 #include <glib.h>
-#include <jansson.h>
 #include <microhttpd.h>
 #include <stdbool.h>
+
+#include "formats/json/json.h"
 
 #define HTTP_TYPE_JSON "application/json"
 

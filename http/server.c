@@ -5,9 +5,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "formats/json/json.h"
 #include "http/api.h"
-#include "http/assets/assets.h"
+#include "http/assets.h"
 #include "http/query_pool.h"
 
 enum {

@@ -1,7 +1,7 @@
 // The graph as one HTML file, which holds its JSON and the web UI's own code to draw it.
 #include "cli/charts/flame.h"
 #include "formats/json/flame.h"
-#include "http/assets/assets.h"
+#include "http/assets.h"
 
 void render_flame_html(FILE *file, const Flame *flame)
 {

@@ -6,7 +6,7 @@
 #include "cli/charts/flame.h"
 #include "cli/charts/flame_layout.h"
 #include "cli/charts/svg.h"
-#include "http/assets/assets.h"
+#include "http/assets.h"
 #include "query/reply/wording.h"
 
 enum {

@@ -8,6 +8,7 @@
 #include "cli/terminal/output.h"
 #include "cli/views/view.h"
 #include "formats/export.h"
+#include "query/reply/wording.h"
 
 typedef struct {
     Selection *selection;

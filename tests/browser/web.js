@@ -301,7 +301,7 @@ await runScenario({
         await rows.selectOption('service');
         await page.getByRole('link', { name: 'shop', exact: true }).click();
         await sees(page, '#command', /flame .*--service shop/);
-        await sees(page, '.facts', '2 hosts');
+        await sees(page, '.facts', '1.00 cores');
 
         await enter(page, 'Service', '');
         await page.getByRole('combobox', { name: 'Add a filter' }).selectOption('Binary');

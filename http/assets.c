@@ -1,4 +1,4 @@
-#include "http/assets/assets.h"
+#include "http/assets.h"
 
 #include <glib.h>
 #include <stdlib.h>
