@@ -7,6 +7,26 @@
 #include "base/files.h"
 #include "collect/process/binaries.h"
 
+// Interned paths are shared by every collector of the process, and a capture has one of its own. In
+// GLib 2.74 one thread can intern a string while another is freeing it, so both are done under this
+// lock.
+static GMutex paths_mutex;
+
+static char *intern_path(const char *path)
+{
+    g_mutex_lock(&paths_mutex);
+    char *interned = g_ref_string_new_intern(path);
+    g_mutex_unlock(&paths_mutex);
+    return interned;
+}
+
+static void release_path(char *path)
+{
+    g_mutex_lock(&paths_mutex);
+    g_ref_string_release(path);
+    g_mutex_unlock(&paths_mutex);
+}
+
 static bool is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "[anon",     "[heap]",        "[stack",
@@ -33,7 +53,7 @@ Mapping *mapping_new(const MappingRecord *record, int64_t mapped_ns)
         .offset = record->offset,
         .device = record->device,
         .inode = record->inode,
-        .path = g_ref_string_new_intern(path),
+        .path = intern_path(path),
         .mapped_ns = mapped_ns,
         .is_anonymous = is_anonymous(path),
     };
@@ -49,7 +69,7 @@ static void clear_mapping(void *pointer)
 {
     Mapping *mapping = pointer;
 
-    g_ref_string_release(mapping->path);
+    release_path(mapping->path);
     g_clear_pointer(&mapping->binary, binaries_release);
 }
 

@@ -127,6 +127,25 @@ static void a_new_mapping_cuts_into_an_old_one(void)
     g_assert_null(mappings_find(mappings, 0x5000));
 }
 
+static void *map_and_unmap(void *unused)
+{
+    for (int i = 0; i < 300000; i++) {
+        Mapping *mapping = mapping_new(&(MappingRecord){.end = 1, .path = "/lib/libc.so.6"}, 0);
+        g_assert_cmpstr(mapping->path, ==, "/lib/libc.so.6");
+        mapping_unref(mapping);
+    }
+    return NULL;
+}
+
+// During a capture an agent has two collectors, which see the same paths come and go.
+static void two_threads_may_map_the_same_path(void)
+{
+    GThread *other = g_thread_new("other", map_and_unmap, NULL);
+
+    map_and_unmap(NULL);
+    g_thread_join(other);
+}
+
 static void the_telling_cgroup_is_chosen(void)
 {
     g_autofree char *v1 = cgroups_choose_path(NULL, "3:memory:/m\n2:cpu,cpuacct:/docker/a:b\n0::/");
@@ -146,6 +165,7 @@ int main(int argc, char **argv)
     g_test_add_func("/demangle/table", names_are_demangled);
     g_test_add_func("/confined/paths-stay-inside", paths_stay_inside_their_root);
     g_test_add_func("/mappings/new-cuts-old", a_new_mapping_cuts_into_an_old_one);
+    g_test_add_func("/mappings/two-threads", two_threads_may_map_the_same_path);
     g_test_add_func("/cgroups/telling-path", the_telling_cgroup_is_chosen);
     return g_test_run();
 }
