@@ -160,6 +160,7 @@ FRAME static void call_nested(OwnSample *sample, size_t depth)
     } else {
         take_sample(sample);
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the addresses are only compared
     STAY();
 }
 
