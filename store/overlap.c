@@ -5,27 +5,28 @@
 #include "model/batch_check.h"
 #include "store/engine.h"
 
+// Data of different sources is never the same, even if its host and its time are.
 typedef enum {
-    DATA_OF_AGENT,
-    DATA_TIMED,
-    DATA_UNTIMED,
-    DATA_KIND_COUNT,
-} DataKind;
+    SOURCE_AGENT,
+    SOURCE_TIMED,   // a recording, or a profile that says how long it took
+    SOURCE_UNTIMED, // a profile that does not
+    SOURCE_COUNT,
+} BatchSource;
 
-static DataKind data_kind(int64_t interval_ns, int64_t duration_ns)
+static BatchSource batch_source(int64_t interval_ns, int64_t duration_ns)
 {
-    return interval_ns > 0 ? DATA_OF_AGENT : duration_ns > 0 ? DATA_TIMED : DATA_UNTIMED;
+    return interval_ns > 0 ? SOURCE_AGENT : duration_ns > 0 ? SOURCE_TIMED : SOURCE_UNTIMED;
 }
 
-// Arrays of TimeRange, for one host and kind of data.
+// Arrays of TimeRange, which say when the store has data of one host and source.
 typedef struct {
     GArray *all;
     GArray *rolled_up;
-    GArray *own; // of the check's batches that are stored, which are no overlap with their others
-} Times;
+    GArray *own; // what an earlier run of this import stored, which is no conflict
+} CoveredTimes;
 
 typedef struct {
-    Times of[DATA_KIND_COUNT];
+    CoveredTimes of[SOURCE_COUNT];
 } HostTimes;
 
 struct StoredBatches {
@@ -39,8 +40,8 @@ static HostTimes *host_times_new(void)
 {
     HostTimes *host = g_new(HostTimes, 1);
 
-    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
-        host->of[kind] = (Times){time_ranges_new(), time_ranges_new(), time_ranges_new()};
+    for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
+        host->of[source] = (CoveredTimes){time_ranges_new(), time_ranges_new(), time_ranges_new()};
     }
     return host;
 }
@@ -49,10 +50,10 @@ static void host_times_free(void *data)
 {
     HostTimes *host = data;
 
-    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
-        g_array_unref(host->of[kind].all);
-        g_array_unref(host->of[kind].rolled_up);
-        g_array_unref(host->of[kind].own);
+    for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
+        g_array_unref(host->of[source].all);
+        g_array_unref(host->of[source].rolled_up);
+        g_array_unref(host->of[source].own);
     }
     g_free(host);
 }
@@ -83,7 +84,7 @@ static void mark_copies(StoredBatches *stored_batches, const StoredWindow *windo
     }
 }
 
-static void add_range(Times *times, const StoredWindow *window, TimeRange range)
+static void add_range(CoveredTimes *times, const StoredWindow *window, TimeRange range)
 {
     time_ranges_add(times->all, range);
     if (window->is_rolled_up) {
@@ -94,19 +95,20 @@ static void add_range(Times *times, const StoredWindow *window, TimeRange range)
 void stored_batches_add_window(StoredBatches *stored_batches, const StoredWindow *window)
 {
     HostTimes *host = g_hash_table_lookup(stored_batches->hosts, window->host);
-    DataKind kind = data_kind(window->interval_ns, window->duration_ns);
+    BatchSource source = batch_source(window->interval_ns, window->duration_ns);
 
     if (host == NULL) {
         return;
     }
-    if (window->lacks_id && kind != DATA_OF_AGENT && !window->is_rolled_up) {
+    if (window->lacks_id && source != SOURCE_AGENT && !window->is_rolled_up) {
         mark_copies(stored_batches, window);
     }
-    if (kind == DATA_UNTIMED) { // it covers no time, but must still be found
-        add_range(&host->of[kind], window, (TimeRange){window->start_ns, window->last_end_ns + 1});
+    if (source == SOURCE_UNTIMED) { // it covers no time, but must still be found
+        add_range(&host->of[source], window,
+                  (TimeRange){window->start_ns, window->last_end_ns + 1});
     }
     for (guint i = 0; i < window->ranges->len; i++) {
-        add_range(&host->of[kind], window, g_array_index(window->ranges, TimeRange, i));
+        add_range(&host->of[source], window, g_array_index(window->ranges, TimeRange, i));
     }
 }
 
@@ -123,18 +125,19 @@ static TimeRange range_at(const Pfleet__BatchOutline *batch, size_t index)
                        batch->start_ns + (int64_t)batch->reported_ns[2 * index + 1]};
 }
 
-static DataKind kind_of(const Pfleet__BatchOutline *batch)
+static BatchSource source_of(const Pfleet__BatchOutline *batch)
 {
-    return data_kind((int64_t)batch->interval_ns, (int64_t)batch->duration_ns);
+    return batch_source((int64_t)batch->interval_ns, (int64_t)batch->duration_ns);
 }
 
-static Times *times_of(const StoredBatches *stored_batches, const Pfleet__BatchOutline *batch)
+static CoveredTimes *times_of(const StoredBatches *stored_batches,
+                              const Pfleet__BatchOutline *batch)
 {
     return &((HostTimes *)g_hash_table_lookup(stored_batches->hosts, batch->host))
-                ->of[kind_of(batch)];
+                ->of[source_of(batch)];
 }
 
-// Both arrays are merged, and so is the result, but for small gaps.
+// Returns the parts of `ranges` that are outside `taken`. Both must be sorted and merged.
 static GArray *subtract(const GArray *ranges, const GArray *taken)
 {
     GArray *rest = time_ranges_new();
@@ -166,8 +169,8 @@ static void keep_foreign(GArray **ranges, const GArray *own)
 
 static void keep_foreign_times(void *name, void *host, void *unused)
 {
-    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++) {
-        Times *times = &((HostTimes *)host)->of[kind];
+    for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
+        CoveredTimes *times = &((HostTimes *)host)->of[source];
         time_ranges_merge(times->own);
         keep_foreign(&times->all, times->own);
         keep_foreign(&times->rolled_up, times->own);
@@ -191,10 +194,10 @@ static guint first_ending_after(const GArray *ranges, int64_t moment_ns)
 }
 
 // Starts are rounded and clocks corrected, so neighbours may overlap a little.
-static bool overlaps(const Pfleet__BatchOutline *batch, const Times *times)
+static bool overlaps(const Pfleet__BatchOutline *batch, const CoveredTimes *times)
 {
-    bool meets_all = batch->is_rolled_up || kind_of(batch) == DATA_OF_AGENT;
-    const GArray *foreign = meets_all ? times->all : times->rolled_up;
+    bool conflicts_with_any = batch->is_rolled_up || source_of(batch) == SOURCE_AGENT;
+    const GArray *foreign = conflicts_with_any ? times->all : times->rolled_up;
     int64_t slack_ns = MIN(MAX((int64_t)batch->interval_ns / 4, TIME_GAP_IGNORED_NS),
                            (int64_t)batch->duration_ns / 2);
     guint next = first_ending_after(foreign, batch->start_ns);

@@ -18,8 +18,8 @@ typedef struct {
     void *context;
 } ReplayOptions;
 
-// Each period comes once, from its finest stacks, the oldest hour first. A batch keeps its id.
-// What is rolled up, or of format 1, gets one that is the same for a file and its copies. What is
-// older than *since_ns has no stacks left, and is passed over; that is 0 if there is nothing of the
-// kind.
+// Sends each period once, in the most detail that is left of it, starting with the oldest hour. A
+// batch keeps its id. Data that is rolled up, or of format 1, gets an id that is the same for a
+// file and its copies. Data that has no stacks left is skipped, and *since_ns is set to where it
+// ends, or to 0 if there is none.
 bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns, GError **error);

@@ -26,7 +26,8 @@ typedef struct {
 #define RETENTION_SIZE_MIN (16 * MIB)
 #define RETENTION_SIZE_MAX (INT64_C(1) << 45)
 
-// How long batch ids are remembered, so that a repeat is known.
+// How long batch ids are remembered, so that a repeat is known. They last at least as long as the
+// summaries, because ClickHouse keeps the hours' windows together with them.
 static inline int64_t receipt_life_ns(const Retention *retention)
 {
     return MAX(30 * NS_PER_DAY, retention->life_ns[TIER_SUMMARY]);

@@ -32,7 +32,7 @@ StorePace store_pace(const Store *store);
 bool store_add(Store *store, const Pfleet__Batch *batch, GError **error);
 bool store_commit(Store *store, GError **error);
 
-// Tells which batches of another database are stored, or overlap what is; overlap.h has the rules.
+// Says which batches of another database are stored, or overlap what is; overlap.h has the rules.
 // Hosts that match none of the globs `allowed` count as unknown, unless that is NULL. Any handle
 // can do this. The result lives in the arena.
 Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportCheck *check,
@@ -47,8 +47,9 @@ GStrv store_retire(Store *store, const Pfleet__Retire *retire, GStrv allowed, GE
 Pfleet__Deleted *store_delete(Store *store, const Pfleet__Delete *request, GStrv allowed,
                               Arena *arena, GError **error);
 
-// A write of a piece that has passed piece_check(). From then on its build's functions and sites
-// have these names and lines wherever they lack their own. ERROR_INVALID refuses this piece alone.
+// A write: stores a piece of uploaded symbols that has passed piece_check(). From then on they name
+// the functions and lines of their build that have no names of their own. ERROR_INVALID refuses
+// this piece alone.
 bool store_add_symbols(Store *store, const Pfleet__AddSymbols *piece, int64_t now_ns,
                        Pfleet__SymbolsAdded *added, GError **error);
 
@@ -58,7 +59,7 @@ GArray *store_revoked_keys(Store *store, GError **error);
 bool store_add_revoked_keys(Store *store, const GArray *keys, GError **error);
 
 // ---------------------------------------------------------------------------------------------
-// A store in one SQLite file. clickhouse/clickhouse.h opens the other kind, which has none of this.
+// The rest is only for a store in a SQLite file. clickhouse/clickhouse.h opens the other kind.
 
 typedef enum {
     STORE_READ,      // never creates or changes the file, nor any beside it
@@ -75,7 +76,7 @@ Store *store_open_scratch(GError **error);
 // Whether another process has the file open for writing. Moving it then would lose its data.
 bool store_is_being_written(const char *path);
 
-// All that has been supplied, as an array of AddSymbols that live in the arena.
+// Returns all uploaded symbols, as an array of AddSymbols that live in the arena.
 GPtrArray *store_list_symbols(Store *store, Arena *arena, GError **error);
 
 // Copies the store, as it is at one moment, to one plain file. Fails if the file exists.

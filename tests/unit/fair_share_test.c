@@ -201,6 +201,21 @@ static void a_growing_fleet_loses_no_batch(World *world, const void *key)
                      samples_of(world, "key=pid host=quiet") * (uint64_t)busy.count);
 }
 
+// The fleet turns the store over, but that frees no name. So the flood must not get its part anew.
+static void names_count_for_as_long_as_they_stay(World *world, const void *data)
+{
+    int stored = 0;
+
+    for (int step = 0; step < 8 * STEPS_PER_HOUR; step++) {
+        begin_step(world);
+        send_as_fleet(world, "a", 12);
+        while (step >= 3 * STEPS_PER_HOUR && send_batch(world, "b", "loud", many_names)) {
+            g_assert_cmpuint(++stored * 4 * KIB * many_names.count, <, RETENTION_SIZE_MIN / 8);
+        }
+    }
+    g_assert_cmpint(stored, >, 0);
+}
+
 // Each of the hosts is as in the growing fleet, but together they fill the store within an hour.
 static void no_number_of_hosts_takes_the_reserve(World *world, const void *data)
 {
@@ -258,6 +273,7 @@ int main(int argc, char **argv)
     add_test("an-operator-never-waits", an_operator_never_waits, NULL);
     add_test("a-fleet-grows-under-one-key", a_growing_fleet_loses_no_batch, "a");
     add_test("a-fleet-grows-beside-another-key", a_growing_fleet_loses_no_batch, "b");
+    add_test("names-count-while-they-stay", names_count_for_as_long_as_they_stay, NULL);
     add_test("the-reserve-stays", no_number_of_hosts_takes_the_reserve, NULL);
     add_test("a-lone-sender-never-waits", a_sender_that_is_alone_never_waits, NULL);
     add_test("damaged-accounts-start-afresh", damaged_accounts_start_afresh, NULL);

@@ -90,7 +90,7 @@ GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t sin
     return periods;
 }
 
-// The level and the period are for the index.
+// The ids alone would select the runs, but the level and the period let the server use its index.
 char *runs_sql(const GArray *runs)
 {
     GString *sql = g_string_new("(0");

@@ -10,8 +10,8 @@
 
 // These fields are stored, in this order.
 typedef struct {
-    // An entry of LEVEL_BATCH is no run. It says that five minutes' batches were all listed when
-    // their fingerprint was `id`, which spares queries the search for others.
+    // An entry of LEVEL_BATCH is not a run. It says that runs listed all of five minutes' batches
+    // when their fingerprint was `id`, which spares queries the search for others.
     uint64_t level;
     int64_t start_ns;
     uint64_t id;

@@ -104,7 +104,8 @@ static DropLimits find_limits(const Metadata *metadata, const Manifest *manifest
             hold(&limits, kind_of_windows(run->level), run->partition_ns);
         }
     }
-    // The hours' lists are what tells these batches from new ones.
+    // The hours' windows, which expire with the receipts, list which of these batches are rolled
+    // up.
     if (periods->len > 0) {
         hold(&limits, KIND_RECEIPTS, g_array_index(periods, BatchPeriod, 0).start_ns);
     }
@@ -179,6 +180,8 @@ static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_n
     return false;
 }
 
+// A run that has expired stays in the manifest while it is the only copy of its data. An hour's run
+// also stays while any of its batches are stored, because its list keeps them from counting twice.
 static bool is_needed(const ManifestEntry *entry, const Metadata *metadata, const GArray *periods,
                       int64_t now_ns)
 {

@@ -61,6 +61,8 @@ static void prepare_group_rollup(Sql *sql, FileRollup *rollup, const FileSpace *
     rollup->taken = rollup->windows->len;
 }
 
+// Windows are added up only if they agree in their host, labels and counters' statuses, which keeps
+// ratios and rates exact.
 static void group_windows(FileRollup *rollup)
 {
     g_autoptr(GHashTable) by_signature =
@@ -157,6 +159,8 @@ bool rollup_fits(const FileRollup *rollup, const FileSpace *space)
                MIN(space->log_max / 2, BYTES_MAX)); // pages are seldom full
 }
 
+// The size of a roll-up is known only once it is made, so one that is too large is made again from
+// a quarter of its windows.
 static void prepare_roll(Sql *sql, FileRollup *rollup, const FileSpace *space)
 {
     size_t step = (size_t)file_space_step(space);
@@ -231,6 +235,8 @@ void rollup_apply(Sql *sql, const FileRollup *rollup)
             chunks_replace(sql, chunk);
         }
     }
+    // It stays pending if this job left windows out, or a late batch has come since it was
+    // prepared.
     if (rollup->taken == rollup->windows->len && pending_rollup_is_current(sql, &rollup->pending)) {
         pending_rollup_remove(sql, &rollup->pending);
     }

@@ -47,7 +47,8 @@ int64_t receipts_first_ns(Sql *sql)
     return CLAMP(second, 0, END_OF_TIME_NS / NS_PER_SECOND) * NS_PER_SECOND;
 }
 
-// The cutoff follows what has really gone, so a clock that was once far ahead refuses nothing.
+// The cutoff rises only to the last receipt that is removed. So a clock that was once far ahead
+// does not make the store refuse the batches of the present.
 void receipts_expire(Sql *sql, int64_t before_ns, int64_t limit)
 {
     Marks marks = marks_read(sql);
