@@ -133,8 +133,7 @@ ComparedHosts *compared_hosts_new(const EventPair *pair, const HostTotals totals
                                   const GPtrArray *matches)
 {
     ComparedHosts *hosts = g_new(ComparedHosts, 1);
-    ComparedSide *base = &hosts->sides[SIDE_BASE];
-    ComparedSide *next = &hosts->sides[SIDE_NEW];
+    ComparedSide *sides = hosts->sides;
     bool are_rates = event_pair_has_rates(pair);
 
     *hosts = (ComparedHosts){pair, arena_new(), g_hash_table_new(g_str_hash, g_str_equal)};
@@ -142,15 +141,18 @@ ComparedHosts *compared_hosts_new(const EventPair *pair, const HostTotals totals
     number_hosts(hosts, &totals[SIDE_NEW]);
     find_loads(hosts, SIDE_BASE, &totals[SIDE_BASE], are_rates);
     find_loads(hosts, SIDE_NEW, &totals[SIDE_NEW], are_rates);
-    base->hosts = find_members(hosts, &totals[SIDE_BASE], &totals[SIDE_NEW]);
-    next->hosts = find_members(hosts, &totals[SIDE_NEW], &totals[SIDE_BASE]);
-    hosts->common = intersect(hosts, base->hosts, next->hosts);
+    ComparedHostSet base = find_members(hosts, &totals[SIDE_BASE], &totals[SIDE_NEW]);
+    ComparedHostSet next = find_members(hosts, &totals[SIDE_NEW], &totals[SIDE_BASE]);
+    sides[SIDE_BASE].hosts = base;
+    sides[SIDE_NEW].hosts = next;
+    hosts->common = intersect(hosts, base, next);
 
     size_t larger = compared_hosts_larger_side(hosts);
     hosts->is_paired =
         hosts->common.size > 1 && (double)hosts->common.size >= PAIRED_OVERLAP_MIN * (double)larger;
     if (larger == 1 && are_rates) {
-        hosts->drift = drift_new(matches, (double[]){base->seconds, next->seconds});
+        hosts->drift =
+            drift_new(matches, (double[]){sides[SIDE_BASE].seconds, sides[SIDE_NEW].seconds});
     }
     return hosts;
 }
