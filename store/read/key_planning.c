@@ -76,9 +76,13 @@ static bool fill_gaps_from_stacks(GPtrArray *keys, const Coverage *coverage)
             key->life = KEPT_WITH_STACKS;
             return true;
         }
-        g_ptr_array_add(coverage->caveats,
-                        g_strdup_printf("stacks before %s have expired, and without them %s",
-                                        moment_format(coverage->stacks_since_ns).text, gap));
+        g_autofree char *caveat =
+            g_strdup_printf("stacks before %s have expired, and without them %s",
+                            moment_format(coverage->stacks_since_ns).text, gap);
+        // A query may both select and group by the key.
+        if (!g_ptr_array_find_with_equal_func(coverage->caveats, caveat, g_str_equal, NULL)) {
+            g_ptr_array_add(coverage->caveats, g_steal_pointer(&caveat));
+        }
     }
     return false;
 }

@@ -124,6 +124,9 @@ static void services_last_and_scopes_do_not(KeysFixture *fixture, const void *da
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.service=shop key=comm"), ==, "worker=30");
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=unit"), ==, "nginx.service=24 =7");
     g_assert_true(has_notice(fixture, "a unit that is not like *.service may count as unknown"));
+    size_t notice_count = fixture->reply->n_notices;
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "unit=nginx key=unit"), ==, "nginx.service=24");
+    g_assert_cmpuint(fixture->reply->n_notices, ==, notice_count);
     assert_expired(fixture, WHOLE_DAY "key=container");
 }
 

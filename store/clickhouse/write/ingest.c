@@ -29,7 +29,7 @@ struct Ingest {
     Cluster *cluster;
     InsertBuffer insert_buffer;
 
-    // Of the group in hand.
+    // Of the current group.
     Metadata *cutoffs; // NULL before its first batch
     int64_t began_ns;
     GArray *pending;

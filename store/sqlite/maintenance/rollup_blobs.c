@@ -18,7 +18,7 @@ typedef struct {
     bool makes_summaries; // of the stacks
     bool drops_stacks;
 
-    Tree tree; // the one in hand
+    Tree tree; // the last that was read
     Blob blob;
 } BlobRollup;
 

@@ -14,7 +14,7 @@ typedef struct {
     bool kept;
 } KnownHostInfo;
 
-// The filter is borrowed for good.
+// The filter must outlast the resolver.
 IdResolver *resolver_new(Sql *sql, const Filter *filter);
 void resolver_free(IdResolver *resolver);
 

@@ -11,7 +11,7 @@ struct ReplayReader {
     Tree tree;
     SiteTree *site_tree;
     Blob blob;
-    BatchBuilder *builder; // these two are of the part in hand
+    BatchBuilder *builder; // these two are of the current part
     GArray *stacks;        // by node of the site tree
 };
 

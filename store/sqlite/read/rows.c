@@ -14,8 +14,8 @@ typedef struct {
     GroupSums *children;
     TupleTable *site_rows; // FrameRow; NULL unless the grouping has keys of sites
 
-    const uint32_t *keys; // by frame of the tree in hand: a slot, or one of those rows from 1
-    uint32_t context;     // of the stacks in hand
+    const uint32_t *keys; // by frame of the current tree: a slot, or one of those rows from 1
+    uint32_t context;     // of the current stacks
 } CallerCredits;
 
 typedef struct {

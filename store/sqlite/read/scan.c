@@ -10,7 +10,7 @@ enum {
     LOOK_AHEAD = 16,
 };
 
-// The columns of the blob in hand are rewritten in place: `task` to contexts, `leaf` as in a
+// The columns of the current blob are rewritten in place: `task` to contexts, `leaf` as in a
 // TreeView's `leaves`, and `stack` to the places of nodes, or to the nodes of its site tree.
 typedef struct {
     FileSnapshot *snapshot;
@@ -308,7 +308,7 @@ static void scan_blobs(BlobScan *scan, const EventCoverage *event)
     flush_stacks(scan);
 }
 
-// A question about nothing finer than hosts and times needs no blob.
+// A query about nothing finer than hosts and times needs no blob.
 static void scan_totals(BlobScan *scan, const EventCoverage *event)
 {
     FileSnapshot *snapshot = scan->snapshot;

@@ -30,7 +30,7 @@ typedef struct {
     bool has_too_many;
     bool has_function_keys;
 
-    // These are of the stored tree in hand.
+    // These are of the current stored tree.
     const TreeView *view;
     const Tree *stored;
     FlatMap copies; // by root and stored node: where that is in the merged tree

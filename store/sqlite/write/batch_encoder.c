@@ -13,7 +13,7 @@ struct BatchEncoder {
     uint32_t *ordinals;
     uint32_t *call_lists;   // by the batch's stacks, as in BlobRow; NULL if it has no call sites
     TupleTable *calls;      // BlobCall: what those lists are made of, for all series
-    uint32_t *task_numbers; // by the batch's tasks: their places in the blob in hand, from 1
+    uint32_t *task_numbers; // by the batch's tasks: their places in the current blob, from 1
 };
 
 // By the batch's numbers.

@@ -8,7 +8,7 @@
 
 typedef struct OpenTrees OpenTrees;
 
-// `limits` is borrowed for good.
+// `limits` must outlast the result.
 OpenTrees *open_trees_new(Sql *sql, const StoreLimits *limits);
 void open_trees_free(OpenTrees *open_trees);
 
