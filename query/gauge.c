@@ -117,6 +117,11 @@ static bool count_snapshots(GaugeAverage *gauge, GError **error)
     Grouping grouping = {host_and_time, bucket_ns > 0 ? 2 : 1, bucket_ns};
 
     if (counter == NULL) {
+        reply_notice(
+            gauge->builder,
+            "%s is a gauge, but its sender did not count its snapshots, so they are "
+            "added up and not averaged\nhint: docs/internals/protocol.md tells how to count them",
+            gauge->event->name);
         return true;
     }
     g_autoptr(GArray) sums = snapshot_counters(gauge->snapshot, counter, NULL, &grouping, error);

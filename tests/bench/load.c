@@ -105,7 +105,7 @@ Load *load_new(LoadOptions options)
     load->options = options;
     load->arena = arena_new();
     load->services = g_new(Service, service_count);
-    load->sketch = sketch_new(LOAD_SAMPLES_PER_BATCH);
+    load->sketch = sketch_new(LOAD_SAMPLES_PER_BATCH, options.has_call_sites);
     const Code *shared = code_new_shared(load->arena, dice_of(load, FOR_SHARED_CODE, 0));
     for (uint32_t i = 0; i < service_count; i++) {
         Service *service = &load->services[i];

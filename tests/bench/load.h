@@ -22,6 +22,7 @@ typedef struct {
     uint32_t hosts;
     NameStyle names;
     bool is_hostile; // nearly every stack is new
+    bool has_call_sites;
     uint64_t seed;
 } LoadOptions;
 

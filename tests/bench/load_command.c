@@ -5,11 +5,13 @@
 
 enum {
     OPTION_HOSTILE = OPTION_LONG_ONLY,
+    OPTION_CALL_SITES,
     OPTION_UNTIL,
 };
 
 static const struct argp_option flags[] = {
     {"hostile", OPTION_HOSTILE, NULL, 0, "Make nearly every stack a new one"},
+    {"call-sites", OPTION_CALL_SITES, NULL, 0, "Give callers their source lines"},
     {"until", OPTION_UNTIL, "TIME", 0, "When the load ends (default: now)"},
     {0},
 };
@@ -21,7 +23,8 @@ static bool set_flag(void *target, int key, const char *value, GError **error)
     if (key == OPTION_UNTIL) {
         return moment_parse(value, clock_wall_ns(), &command->until_ns, error);
     }
-    command->load.is_hostile = true;
+    command->load.is_hostile |= key == OPTION_HOSTILE;
+    command->load.has_call_sites |= key == OPTION_CALL_SITES;
     return true;
 }
 

@@ -148,6 +148,21 @@ static void averages_outlast_the_batches(GaugeFixture *fixture, const void *unus
     assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
 }
 
+static void uncounted_snapshots_get_a_notice(GaugeFixture *fixture, const void *unused)
+{
+    BatchBuilder *builder = fixture_batch("careless", 0);
+    uint32_t series = batch_add_series(builder, EVENT, "bytes", 0);
+
+    batch_mark_gauge(builder, series);
+    fixture_samples(builder, series, "main;cache", 1, 5);
+    fixture_store(fixture->store, builder);
+
+    const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__ROWS, "key=sym host=careless");
+    g_assert_cmpuint(reply->n_notices, ==, 1);
+    g_assert_nonnull(strstr(reply->notices[0], "did not count its snapshots"));
+    g_assert_cmpuint(ask(fixture, PFLEET__VIEW__ROWS, "key=sym host=web*")->n_notices, ==, 0);
+}
+
 static void add(const char *name, void (*test)(GaugeFixture *, const void *))
 {
     g_autofree char *path = g_strconcat("/gauge/", name, NULL);
@@ -164,5 +179,6 @@ int main(int argc, char **argv)
     add("shares-are-averaged", shares_are_averaged);
     add("stat-shows-the-average-alone", stat_shows_the_average_alone);
     add("averages-outlast-the-batches", averages_outlast_the_batches);
+    add("uncounted-snapshots-get-a-notice", uncounted_snapshots_get_a_notice);
     return g_test_run();
 }

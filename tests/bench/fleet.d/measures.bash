@@ -1,5 +1,5 @@
 # The benchmark's phases. Each leaves figures for the table.
-# shellcheck disable=SC2154 # tests/bench/fleet sets hosts, seconds, names, hostile and until
+# shellcheck disable=SC2154 # tests/bench/fleet sets hosts, seconds, names, hostile, call_sites and until
 
 # start_load NAME HOSTS SECONDS UNTIL PROGRAM [ARGUMENT...]: in the background, where a signal
 # to this script finds it.
@@ -7,6 +7,7 @@ start_load() {
     local flags=(--until "@$4")
 
     ((!hostile)) || flags+=(--hostile)
+    ((!call_sites)) || flags+=(--call-sites)
     "${@:5}" "$2" "$3" "$names" "${flags[@]}" >"$1.out" &
 }
 

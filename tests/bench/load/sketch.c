@@ -30,6 +30,7 @@ typedef struct {
 
 struct Sketch {
     Arena *arena;
+    bool has_call_sites;
     const Code *code;
     Pfleet__Batch batch;
     Pfleet__SampleSeries *series;
@@ -56,7 +57,7 @@ static void init_columns(Arena *arena, const ProtobufCMessageDescriptor *descrip
     }
 }
 
-Sketch *sketch_new(uint32_t samples_max)
+Sketch *sketch_new(uint32_t samples_max, bool has_call_sites)
 {
     Sketch *sketch = g_new0(Sketch, 1);
     Arena *arena = sketch->arena = arena_new();
@@ -66,13 +67,14 @@ Sketch *sketch_new(uint32_t samples_max)
     init_columns(arena, &pfleet__binaries__descriptor, &empty->binaries, BINARIES);
     init_columns(arena, &pfleet__functions__descriptor, &empty->functions, FUNCTIONS);
     init_columns(arena, &pfleet__stacks__descriptor, &empty->stacks, samples_max * STACK_DEPTH_MAX);
-    init_columns(arena, &pfleet__sites__descriptor, &empty->sites, samples_max);
+    init_columns(arena, &pfleet__sites__descriptor, &empty->sites, samples_max * STACK_DEPTH_MAX);
     init_columns(arena, &pfleet__tasks__descriptor, &empty->tasks, samples_max);
     init_columns(arena, &pfleet__sample_series__descriptor, &empty->series, samples_max);
     empty->strings.text.data = arena_alloc(arena, TEXT_MAX);
+    sketch->has_call_sites = has_call_sites;
     sketch->series = &sketch->tables.series;
     sketch->paths = tuple_table_new(sizeof(uint64_t), sizeof(uint64_t));
-    sketch->sites = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+    sketch->sites = tuple_table_new(sizeof(uint32_t[3]), sizeof(uint32_t[3]));
     sketch->samples = tuple_table_new(sizeof(SampleKey), sizeof(SampleKey));
     return sketch;
 }
@@ -163,7 +165,27 @@ void sketch_name_functions(Sketch *sketch)
         PUSH(*functions, binary, add_binary(sketch, function->binary));
         PUSH(*functions, name, add_bytes(sketch, function->name, function->name_length));
         PUSH(*functions, start, 0);
+        if (sketch->has_call_sites) {
+            PUSH(*functions, start_line, is_kernel ? 0 : function->line);
+        }
     }
+}
+
+// A function calls each of its callees from one line. Callers have no addresses, since they have
+// names, and those in the kernel have no lines either.
+static uint32_t add_call_site(Sketch *sketch, const Stack *stack, uint32_t depth)
+{
+    if (depth == 0) {
+        return 0;
+    }
+    uint32_t caller = stack->functions[depth - 1];
+    const Function *function = &sketch->code->functions[caller];
+    Dice dice = dice_for((Dice){caller}, stack->functions[depth]);
+
+    return function->binary == BINARY_KERNEL
+               ? 0
+               : sketch_add_site(sketch, caller,
+                                 (Site){0, function_draw_site(function, &dice).line});
 }
 
 uint32_t sketch_add_stack(Sketch *sketch, const Stack *stack)
@@ -178,6 +200,9 @@ uint32_t sketch_add_stack(Sketch *sketch, const Stack *stack)
     for (; known < stack->depth; known++) {
         PUSH(sketch->tables.stacks, parent, node);
         PUSH(sketch->tables.stacks, function, add_function(sketch, stack->functions[known]));
+        if (sketch->has_call_sites) {
+            PUSH(sketch->tables.stacks, call_site, add_call_site(sketch, stack, known));
+        }
         node = tuple_table_intern(sketch->paths, &stack->paths[known], NULL) + 1;
     }
     return node;
@@ -188,7 +213,7 @@ uint32_t sketch_add_site(Sketch *sketch, uint32_t function, Site site)
     uint16_t *file = &sketch->numbers.files[function / FUNCTIONS_PER_FILE];
     bool added = false;
     uint32_t index =
-        tuple_table_intern(sketch->sites, (uint32_t[]){function, site.address}, &added);
+        tuple_table_intern(sketch->sites, (uint32_t[]){function, site.address, site.line}, &added);
 
     if (*file == 0) {
         *file = sketch_add_string(sketch, sketch->code->functions[function].file);

@@ -8,7 +8,7 @@
 typedef struct Sketch Sketch;
 
 // For batches of one series, with at most `samples_max` samples.
-Sketch *sketch_new(uint32_t samples_max);
+Sketch *sketch_new(uint32_t samples_max, bool has_call_sites);
 void sketch_free(Sketch *sketch);
 
 // Empties the sketch. The caller fills in the batch's own fields, its host and its counters.
