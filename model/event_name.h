@@ -13,9 +13,9 @@ enum {
     LEVELS_ALL = 7,
 };
 
-// Each snapshot of a gauge comes with a counter that has the gauge's name, this unit and the
-// value 1. Stores add counters up, so the number of snapshots survives splits and roll-ups.
-#define GAUGE_SNAPSHOTS_UNIT "snapshots"
+// Each measurement of a gauge comes with a counter that has the gauge's name, this unit and the
+// value 1. Stores add counters up, so the number of measurements survives splits and roll-ups.
+#define GAUGE_MEASUREMENTS_UNIT "measurements"
 
 // A hardware, software or cache event that the kernel defines for every machine.
 typedef struct {

@@ -65,7 +65,8 @@ typedef struct {
     KeySelector selector;
     KeyLife life;
 
-    // For an attribute that is kept with functions: a glob for the only values that are, or NULL.
+    // Of an attribute with KEPT_WITH_FUNCTIONS, summaries keep only the values that match this
+    // glob. NULL keeps all values.
     const char *lasting_values;
 
     // Whether a glob that does not match a value as it stands is a short form of it; may be NULL.

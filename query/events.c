@@ -126,7 +126,7 @@ GPtrArray *events_matching(const ReplyBuilder *builder, const char *glob)
 
     for (size_t i = 0; i < events->len; i++) {
         EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (events_select(builder, glob, event->name) && !gauge_is_snapshot_counter(event)) {
+        if (events_select(builder, glob, event->name) && !gauge_is_measurement_counter(event)) {
             g_ptr_array_add(matches, event);
         }
     }
@@ -175,7 +175,7 @@ static bool fail_absent(ReplyBuilder *builder, const char *glob, GError **error)
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (!gauge_is_snapshot_counter(event)) {
+        if (!gauge_is_measurement_counter(event)) {
             g_ptr_array_add(names, (char *)event->name);
         }
     }

@@ -23,24 +23,24 @@ struct GaugeAverage {
     bool has_added_host;
 
     Snapshot *snapshot;
-    GHashTable *counts; // numbers of snapshots, by count_key()
+    GHashTable *counts; // numbers of measurements, by count_key()
     GPtrArray *shares;  // the arrays of HostShare that the results point to
 };
 
-// Whose snapshots a row or a node adds up.
+// Whose measurements a row or a node adds up.
 typedef struct {
     const char *host;
     const char *bucket;
-} SnapshotSet;
+} MeasurementSet;
 
 static const SortKey host_and_time[] = {
     {KEY_HOST, SCOPE_BATCH, "host"},
     {KEY_TIME, SCOPE_BATCH, "time"},
 };
 
-bool gauge_is_snapshot_counter(const EventCoverage *event)
+bool gauge_is_measurement_counter(const EventCoverage *event)
 {
-    return !event->sampled && strcmp(event->unit, GAUGE_SNAPSHOTS_UNIT) == 0;
+    return !event->sampled && strcmp(event->unit, GAUGE_MEASUREMENTS_UNIT) == 0;
 }
 
 GaugeAverage *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
@@ -77,49 +77,49 @@ void gauge_free(GaugeAverage *gauge)
     g_free(gauge);
 }
 
-static char *count_key(SnapshotSet set)
+static char *count_key(MeasurementSet set)
 {
     return g_strconcat(set.bucket, "\n", set.host, NULL);
 }
 
-static size_t count_of(const GaugeAverage *gauge, SnapshotSet set)
+static size_t count_of(const GaugeAverage *gauge, MeasurementSet set)
 {
     g_autofree char *key = count_key(set);
 
     return GPOINTER_TO_SIZE(g_hash_table_lookup(gauge->counts, key));
 }
 
-static void add_count(GaugeAverage *gauge, SnapshotSet set, Sum more)
+static void add_count(GaugeAverage *gauge, MeasurementSet set, Sum more)
 {
     size_t count = count_of(gauge, set) + (size_t)more;
 
     g_hash_table_insert(gauge->counts, count_key(set), GSIZE_TO_POINTER(count));
 }
 
-// NULL if the sender counted no snapshots.
-static const EventCoverage *find_snapshot_counter(const GaugeAverage *gauge)
+// NULL if the sender counted no measurements.
+static const EventCoverage *find_measurement_counter(const GaugeAverage *gauge)
 {
     const GArray *events = snapshot_coverage(gauge->snapshot)->events;
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (gauge_is_snapshot_counter(event) && strcmp(event->name, gauge->event->name) == 0) {
+        if (gauge_is_measurement_counter(event) && strcmp(event->name, gauge->event->name) == 0) {
             return event;
         }
     }
     return NULL;
 }
 
-static bool count_snapshots(GaugeAverage *gauge, GError **error)
+static bool count_measurements(GaugeAverage *gauge, GError **error)
 {
-    const EventCoverage *counter = find_snapshot_counter(gauge);
+    const EventCoverage *counter = find_measurement_counter(gauge);
     int64_t bucket_ns = gauge->grouping.bucket_ns;
     Grouping grouping = {host_and_time, bucket_ns > 0 ? 2 : 1, bucket_ns};
 
     if (counter == NULL) {
         reply_notice(
             gauge->builder,
-            "%s is a gauge, but its sender did not count its snapshots, so they are "
+            "%s is a gauge, but its sender did not count its measurements, so they are "
             "added up and not averaged\nhint: docs/internals/protocol.md tells how to count them",
             gauge->event->name);
         return true;
@@ -127,18 +127,18 @@ static bool count_snapshots(GaugeAverage *gauge, GError **error)
     g_autoptr(GArray) sums = snapshot_counters(gauge->snapshot, counter, NULL, &grouping, error);
     for (size_t i = 0; sums != NULL && i < sums->len; i++) {
         const CounterSum *sum = &g_array_index(sums, CounterSum, i);
-        add_count(gauge, (SnapshotSet){sum->cells[0], WHOLE_RANGE}, sum->value);
+        add_count(gauge, (MeasurementSet){sum->cells[0], WHOLE_RANGE}, sum->value);
         if (bucket_ns > 0) {
-            add_count(gauge, (SnapshotSet){sum->cells[0], sum->cells[1]}, sum->value);
+            add_count(gauge, (MeasurementSet){sum->cells[0], sum->cells[1]}, sum->value);
         }
     }
     return sums != NULL;
 }
 
 // A fixed-point number.
-static Sum average(Sum weight, size_t snapshots)
+static Sum average(Sum weight, size_t measurements)
 {
-    return (weight << FRACTION_BITS) / MAX(snapshots, 1);
+    return (weight << FRACTION_BITS) / MAX(measurements, 1);
 }
 
 static Sum round_average(Sum fixed_point)
@@ -160,7 +160,7 @@ static GArray *new_shares(GaugeAverage *gauge)
 
 // Adds one host's average to a sum whose weight is a fixed-point number, and to `shares` if that is
 // not NULL.
-static void add_average(const GaugeAverage *gauge, SnapshotSet set, const Amount *amount,
+static void add_average(const GaugeAverage *gauge, MeasurementSet set, const Amount *amount,
                         Amount *sum, GArray *shares)
 {
     Sum weight = average(amount->weight, count_of(gauge, set));
@@ -181,7 +181,7 @@ static bool average_total(GaugeAverage *gauge, SampleTotal *total, GError **erro
 
     for (size_t i = 0; hosts != NULL && i < hosts->len; i++) {
         const SampleRow *row = &g_array_index(hosts, SampleRow, i);
-        add_average(gauge, (SnapshotSet){row->cells[0], WHOLE_RANGE}, &row->self, &sum, shares);
+        add_average(gauge, (MeasurementSet){row->cells[0], WHOLE_RANGE}, &row->self, &sum, shares);
     }
     total->amount = (Amount){round_average(sum.weight), sum.samples};
     total->shares = shares;
@@ -206,10 +206,10 @@ static bool open_snapshot(GaugeAverage *gauge, SampleTotal *total, GError **erro
         return false;
     }
     return gauge->snapshot == NULL ||
-           (count_snapshots(gauge, error) && average_total(gauge, total, error));
+           (count_measurements(gauge, error) && average_total(gauge, total, error));
 }
 
-static void apply_cell(SnapshotSet *set, const char *key, const char *cell)
+static void apply_cell(MeasurementSet *set, const char *key, const char *cell)
 {
     if (strcmp(key, "host") == 0) {
         set->host = cell;
@@ -233,7 +233,7 @@ static SampleRow merge_rows(GaugeAverage *gauge, const SampleRow *first, const S
     merged.self = merged.children = (Amount){0};
     merged.shares = shares;
     for (const SampleRow *row = first; row < end; row++) {
-        SnapshotSet set = {.bucket = WHOLE_RANGE};
+        MeasurementSet set = {.bucket = WHOLE_RANGE};
         for (size_t i = 0; i < gauge->grouping.key_count; i++) {
             apply_cell(&set, gauge->keys[i].name, row->cells[i]);
         }
@@ -278,9 +278,9 @@ static MergedTree *merge_hosts(const GaugeAverage *gauge, const MergedTree *from
     MergedTree *to = merged_tree_new();
     uint32_t count = merged_tree_node_count(from);
     g_autofree uint32_t *copies = g_new0(uint32_t, count + 1);
-    g_autofree SnapshotSet *sets = g_new0(SnapshotSet, count + 1);
+    g_autofree MeasurementSet *sets = g_new0(MeasurementSet, count + 1);
 
-    sets[0] = (SnapshotSet){"", WHOLE_RANGE};
+    sets[0] = (MeasurementSet){"", WHOLE_RANGE};
     for (uint32_t i = 1; i <= count; i++) {
         const MergedNode *node = merged_tree_node(from, i);
         MergedFrame frame = merged_tree_frame(from, node->key.frame);

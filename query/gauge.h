@@ -1,7 +1,7 @@
-// Averages a gauge, such as the memory in use, whose snapshots must not be added up over time.
+// Averages a gauge, such as the memory in use, whose measurements must not be added up over time.
 //
 // A store only adds. So the gauge is summed host by host, each host's sums are divided by its
-// number of snapshots in the range or the bucket, and then the hosts are added. Only weights are
+// number of measurements in the range or the bucket, and then the hosts are added. Only weights are
 // averaged: the numbers of samples stay totals, and all rates are 0.
 #pragma once
 
@@ -19,5 +19,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GaugeAverage, gauge_free)
 GArray *gauge_rows(GaugeAverage *gauge, SampleTotal *total, GError **error);
 MergedTree *gauge_tree(GaugeAverage *gauge, SampleTotal *total, GError **error);
 
-// Whether the event only counts the snapshots of a gauge. No view shows it.
-bool gauge_is_snapshot_counter(const EventCoverage *event);
+// Whether the event only counts the measurements of a gauge. No view shows it.
+bool gauge_is_measurement_counter(const EventCoverage *event);

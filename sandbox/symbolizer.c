@@ -172,8 +172,8 @@ static char *describe_missing_detail(const Symbolizer *symbolizer, const CodeFil
     }
     if (status->dwarf_is_too_large) {
         return g_strdup_printf("%s has no lines or inlined frames: its DWARF is larger than "
-                               "--dwarf-max (%zuM)",
-                               file->name, symbolizer->limits.dwarf_size_max / MIB);
+                               "--dwarf-max (%gM)",
+                               file->name, (double)symbolizer->limits.dwarf_size_max / MIB);
     }
     return NULL;
 }

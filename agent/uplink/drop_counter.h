@@ -8,7 +8,7 @@
 
 typedef struct {
     int directory_fd; // borrowed
-    uint64_t id;      // random, from the first drop on
+    uint64_t id;      // a random name for this count, chosen when the first batch is dropped
     uint64_t total;
     uint64_t total_on_disk;
 } DropCounter;

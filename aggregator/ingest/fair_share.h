@@ -1,4 +1,4 @@
-// Keeps one key or host from pushing the others' data out of a store that has a size limit.
+// Keeps one agent key or host from pushing the others' data out of a store that has a size limit.
 //
 // Such a store makes room by expiring the oldest detail of every host. So this module keeps an
 // account of how much of the store each key and each host holds, and makes a sender that holds far

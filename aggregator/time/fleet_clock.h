@@ -17,7 +17,7 @@ bool fleet_clock_save(FleetClock *clock, Store *store, GError **error);
 
 typedef struct {
     int64_t now_ns;
-    int64_t confirmed_ns; // by which data expires
+    int64_t confirmed_ns; // the time that expiry goes by
     bool is_doubtful;     // a sender whose clock is unknown must not be corrected to it
 } TrustedTime;
 

@@ -12,7 +12,7 @@
 enum {
     CODE_UNKNOWN,
     CODE_KERNEL,
-    CODE_BIN, // of a histogram; its address is the number of its name among the strings
+    CODE_HISTOGRAM_BIN, // of a histogram; its address is the number of its name among the strings
     CODE_TRUNCATED,
     CODE_WAIT, // the leaf of an off-cpu stack; its address is a WaitReason
     CODE_FIRST_FILE,

@@ -194,7 +194,7 @@ static void name_location(BatchAssembly *assembly, CodeLocation *location)
     switch (location->key.code) {
     case CODE_UNKNOWN:
         return add_function(assembly, location, (FunctionInfo){PFLEET__KIND__USER});
-    case CODE_BIN:
+    case CODE_HISTOGRAM_BIN:
         return add_function(
             assembly, location,
             (FunctionInfo){PFLEET__KIND__USER,

@@ -215,7 +215,7 @@ void sample_unwinder_run(const SampleContext *context, const SampleRecord *sampl
         is_whole = push_copied_stack(&unwinder, sample);
     }
     if (sample->bin != NULL) {
-        push(stack, CODE_BIN, string_table_intern(context->window->strings, sample->bin));
+        push(stack, CODE_HISTOGRAM_BIN, string_table_intern(context->window->strings, sample->bin));
     } else {
         set_leaf(&unwinder, sample);
     }

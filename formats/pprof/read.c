@@ -150,7 +150,7 @@ static bool add_samples(PprofReader *pprof, GError **error)
     }
     for (size_t i = 0; i < tables->sample_type_count; i++) {
         if (pprof->events[i].is_gauge) {
-            batcher_count_snapshot(file->batcher, &pprof->events[i]);
+            batcher_count_measurement(file->batcher, &pprof->events[i]);
         }
     }
     return batcher_close(file->batcher, MAX(tables->duration_ns, 0), error);

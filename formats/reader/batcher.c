@@ -103,14 +103,14 @@ static const char *stored_name(const Batcher *batcher, const ImportEvent *event)
     return batcher->options->event ?: event->name ?: EVENT_DEFAULT;
 }
 
-void batcher_count_snapshot(Batcher *batcher, const ImportEvent *gauge)
+void batcher_count_measurement(Batcher *batcher, const ImportEvent *gauge)
 {
     // --event renames the one event that has samples, so an empty gauge must not take that name.
     if (batcher->options->event != NULL && number_event(batcher, gauge) > 1) {
         return;
     }
-    Pfleet__Counter *counter =
-        batch_add_counter(builder_of(batcher), stored_name(batcher, gauge), GAUGE_SNAPSHOTS_UNIT);
+    Pfleet__Counter *counter = batch_add_counter(builder_of(batcher), stored_name(batcher, gauge),
+                                                 GAUGE_MEASUREMENTS_UNIT);
 
     counter->value = counter->raw = 1;
 }

@@ -49,8 +49,8 @@ typedef struct {
 void batcher_open(Batcher *batcher, BatchWindow window);
 bool batcher_add(Batcher *batcher, const ImportSample *sample, GError **error);
 
-// Counts the window as one snapshot of a gauge, even if the gauge has no samples in it.
-void batcher_count_snapshot(Batcher *batcher, const ImportEvent *gauge);
+// Counts the window as one measurement of a gauge, even if the gauge has no samples in it.
+void batcher_count_measurement(Batcher *batcher, const ImportEvent *gauge);
 
 // A window that has neither samples nor a duration makes no batch.
 bool batcher_close(Batcher *batcher, int64_t duration_ns, GError **error);

@@ -9,6 +9,7 @@
     "\nhint: pfleet imports `perf script` text, folded stacks, pprof, perf.data and its own "      \
     "databases"
 
+// Ends a message such as "it has negative values, ".
 #define DIFFERENCE_REFUSAL                                                                         \
     "as a differential profile does\n"                                                             \
     "hint: import each profile into a file of its own, and compare them with `pfleet diff`"

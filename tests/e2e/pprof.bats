@@ -144,19 +144,19 @@ END
     assert_equal "$(rows label.request,label.zone,label.k59,label.k60)" '-,-,v,-=1 -,a,-,-=10001'
 }
 
-# heap_snapshot HOST SECOND ALLOCATED IN_USE
-heap_snapshot() {
+# heap_measurement HOST SECOND ALLOCATED IN_USE
+heap_measurement() {
     { shop_tables alloc_space bytes && cat; } <<END | encode | pfleet import --name "$1" --time "@$((1700000000 + $2))" -
 sample_types { type: <inuse_space> unit: <bytes> }
 samples { location_ids: [1, 2] values: [$3, $4] }
 END
 }
 
-@test "memory in use is averaged over a host's snapshots, also in a copy and in an export" {
-    heap_snapshot web1 0 1000 100
-    heap_snapshot web1 10 1000 500
-    heap_snapshot web1 20 1000 0
-    heap_snapshot web2 0 1000 40
+@test "memory in use is averaged over a host's measurements, also in a copy and in an export" {
+    heap_measurement web1 0 1000 100
+    heap_measurement web1 10 1000 500
+    heap_measurement web1 20 1000 0
+    heap_measurement web2 0 1000 40
     assert_equal "$(pfleet report --json | jq -c '[.events[] | [.event, .is_gauge, .period]]')" \
         '[["alloc_space",false,4000],["inuse_space",true,240]]'
 

@@ -1,4 +1,4 @@
-// Gauges are averaged over each host's snapshots, and added over hosts.
+// Gauges are averaged over each host's measurements, and added over hosts.
 #include "model/event_name.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
@@ -11,14 +11,14 @@ typedef struct {
 } GaugeFixture;
 
 // A weight of 0 leaves that stack out.
-static void add_snapshot(GaugeFixture *fixture, const char *host, int64_t second, uint64_t cache,
-                         uint64_t queue)
+static void add_measurement(GaugeFixture *fixture, const char *host, int64_t second, uint64_t cache,
+                            uint64_t queue)
 {
     BatchBuilder *builder = fixture_batch(host, second);
     uint32_t series = batch_add_series(builder, EVENT, "bytes", 0);
 
     batch_mark_gauge(builder, series);
-    batch_add_counter(builder, EVENT, GAUGE_SNAPSHOTS_UNIT)->value = 1;
+    batch_add_counter(builder, EVENT, GAUGE_MEASUREMENTS_UNIT)->value = 1;
     if (cache > 0) {
         fixture_samples(builder, series, "main;cache", 1, cache);
     }
@@ -35,10 +35,10 @@ static void set_up(GaugeFixture *fixture, const void *unused)
     BatchBuilder *other = fixture_batch("web1", 30);
 
     *fixture = (GaugeFixture){any_store_open(path, STORE_RECORDING), arena_new()};
-    add_snapshot(fixture, "web1", 0, 100, 30);
-    add_snapshot(fixture, "web1", 10, 500, 0);
-    add_snapshot(fixture, "web1", 70, 0, 0);
-    add_snapshot(fixture, "web2", 0, 1000, 0);
+    add_measurement(fixture, "web1", 0, 100, 30);
+    add_measurement(fixture, "web1", 10, 500, 0);
+    add_measurement(fixture, "web1", 70, 0, 0);
+    add_measurement(fixture, "web2", 0, 1000, 0);
     fixture_series(other, "cpu-clock", "main;work", 1, 7);
     fixture_store(fixture->store, other);
 }
@@ -99,8 +99,8 @@ static void stacks_are_averaged(GaugeFixture *fixture, const void *unused)
 
 static void rounding_keeps_the_total_of_stacks(GaugeFixture *fixture, const void *unused)
 {
-    add_snapshot(fixture, "small", 0, 1, 1);
-    add_snapshot(fixture, "small", 10, 0, 0);
+    add_measurement(fixture, "small", 0, 1, 1);
+    add_measurement(fixture, "small", 10, 0, 0);
     const Pfleet__Profile *profile = ask(fixture, PFLEET__VIEW__STACKS, "host=small")->profiles[0];
     uint64_t weight = 0;
 
@@ -148,7 +148,7 @@ static void averages_outlast_the_batches(GaugeFixture *fixture, const void *unus
     assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
 }
 
-static void uncounted_snapshots_get_a_notice(GaugeFixture *fixture, const void *unused)
+static void uncounted_measurements_get_a_notice(GaugeFixture *fixture, const void *unused)
 {
     BatchBuilder *builder = fixture_batch("careless", 0);
     uint32_t series = batch_add_series(builder, EVENT, "bytes", 0);
@@ -159,7 +159,7 @@ static void uncounted_snapshots_get_a_notice(GaugeFixture *fixture, const void *
 
     const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__ROWS, "key=sym host=careless");
     g_assert_cmpuint(reply->n_notices, ==, 1);
-    g_assert_nonnull(strstr(reply->notices[0], "did not count its snapshots"));
+    g_assert_nonnull(strstr(reply->notices[0], "did not count its measurements"));
     g_assert_cmpuint(ask(fixture, PFLEET__VIEW__ROWS, "key=sym host=web*")->n_notices, ==, 0);
 }
 
@@ -179,6 +179,6 @@ int main(int argc, char **argv)
     add("shares-are-averaged", shares_are_averaged);
     add("stat-shows-the-average-alone", stat_shows_the_average_alone);
     add("averages-outlast-the-batches", averages_outlast_the_batches);
-    add("uncounted-snapshots-get-a-notice", uncounted_snapshots_get_a_notice);
+    add("uncounted-measurements-get-a-notice", uncounted_measurements_get_a_notice);
     return g_test_run();
 }
