@@ -120,7 +120,7 @@ static unsigned select_by_names(const ReplyBuilder *builder, const char *host_na
     }
     const HostCoverage *host =
         bsearch(host_name, hosts->data, hosts->len, sizeof *host, compare_with_host);
-    g_auto(GStrv) attributes = attributes_resolve(NULL, task->cgroup);
+    g_auto(GStrv) attributes = attributes_resolve(task->attributes, task->cgroup);
     KeySubject subject = {
         .host_info = host->host_info,
         .thread = {task->comm},

@@ -6,8 +6,6 @@
 #include "base/tuple_table.h"
 #include "model/batch_check.h"
 
-#define LABEL_PREFIX "label."
-
 // Attributes of a host's version. The first stands for all labels, when there are too many to list.
 #define ANY_LABEL "labels"
 #define LASTING_ATTRIBUTES "attributes"
@@ -73,16 +71,22 @@ Attributes batch_entries_labels(const BatchEntries *entries)
     return entries->labels;
 }
 
-static Attributes resolve_into(Attributes own, const char *cgroup, Arena *arena)
+const char *const *entries_copy_list(GStrv list, Arena *arena)
 {
-    g_auto(GStrv) resolved = attributes_resolve(own, cgroup);
-    size_t length = g_strv_length(resolved);
+    size_t length = g_strv_length(list);
     const char **copy = arena_alloc(arena, (length + 1) * sizeof *copy);
 
     for (size_t i = 0; i <= length; i++) {
-        copy[i] = i < length ? arena_strdup(arena, resolved[i]) : NULL;
+        copy[i] = i < length ? arena_strdup(arena, list[i]) : NULL;
     }
     return copy;
+}
+
+static Attributes resolve_into(Attributes own, const char *cgroup, Arena *arena)
+{
+    g_auto(GStrv) resolved = attributes_resolve(own, cgroup);
+
+    return entries_copy_list(resolved, arena);
 }
 
 const char *batch_entries_version(BatchEntries *entries)
@@ -228,6 +232,13 @@ static const ResolvedProcess *resolve_process(BatchEntries *entries, uint32_t cg
         process->packed = stored_text_pack((StoredText){"", process->resolved}, entries->arena);
     }
     return process;
+}
+
+Attributes batch_entries_own_attributes(BatchEntries *entries, uint32_t task)
+{
+    uint32_t last = OPTIONAL_CELL(entries->batch->tasks, attributes, task - 1);
+
+    return resolve_process(entries, 0, last)->resolved;
 }
 
 // The value that summaries keep of a key, or "". The service is kept as the key shows it, since

@@ -6,6 +6,9 @@
 #include "store/snapshot.h"
 #include "store/stored_text.h"
 
+// How the key of an attribute starts if that is a label.
+#define LABEL_PREFIX "label."
+
 // ---------------------------------------------------------------------------------------------
 // Writing. All text is UTF-8, is "" if unknown, and lasts as long as the BatchEntries.
 
@@ -55,8 +58,14 @@ typedef struct {
 
 TaskEntries batch_entries_task(BatchEntries *entries, uint32_t task);
 
+// The attributes that the sender gave a task, sorted by key. The result is never NULL.
+Attributes batch_entries_own_attributes(BatchEntries *entries, uint32_t task);
+
 // ---------------------------------------------------------------------------------------------
 // Reading. The results point into the arguments and the arena.
+
+// Copies a list of texts that ends with NULL.
+const char *const *entries_copy_list(GStrv list, Arena *arena);
 
 typedef struct {
     const char *name;

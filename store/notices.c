@@ -1,8 +1,8 @@
 #include "store/notices.h"
 
 #include "base/string_table.h"
-#include "base/text.h"
 #include "model/batch_check.h"
+#include "store/entries.h"
 
 // ASCII's unit separator. Within a part it is written as a byte that is not UTF-8 would be.
 #define SEPARATOR "\x1f"
@@ -18,53 +18,59 @@ enum {
     PART_COMM,
     PART_BUILD_ID,
     PART_CGROUP,
-    PART_COUNT,
+    PART_ATTRIBUTES, // a key and a value for each; the first release wrote none
 };
 
 typedef struct {
     const Pfleet__Batch *batch;
-    const ProtobufCBinaryData *strings;
+    BatchEntries *texts;
     StringTable *entries;
-} List;
+} NoticeList;
 
-// `parts` are numbers of the batch's strings.
-static void add_entry(List *list, const uint32_t *parts, size_t count)
+static void append_part(GString *entry, const char *text)
+{
+    g_autoptr(GString) part = g_string_new(text);
+
+    g_string_replace(part, SEPARATOR, SEPARATOR_ESCAPED, 0);
+    g_string_append_printf(entry, SEPARATOR "%s", part->str);
+}
+
+// `parts` are numbers of the batch's strings. Labels are left out, since a query tells from the
+// samples which tasks a label selects.
+static void add_entry(NoticeList *list, const uint32_t *parts, size_t count, Attributes attributes)
 {
     g_autoptr(GString) entry = g_string_new(NULL);
 
     for (size_t i = 0; i < count; i++) {
-        ProtobufCBinaryData bytes = list->strings[parts[i]];
-        g_autofree char *text = text_from_bytes(bytes.data, bytes.len);
-        g_autoptr(GString) part = g_string_new(text);
-        g_string_replace(part, SEPARATOR, SEPARATOR_ESCAPED, 0);
-        g_string_append(entry, i > 0 ? SEPARATOR : "");
-        g_string_append(entry, part->str);
+        append_part(entry, batch_entries_string(list->texts, parts[i]));
     }
-    string_table_intern(list->entries, entry->str);
+    for (size_t i = 0; attributes != NULL && attributes[i] != NULL; i += 2) {
+        if (!g_str_has_prefix(attributes[i], LABEL_PREFIX)) {
+            append_part(entry, attributes[i]);
+            append_part(entry, attributes[i + 1]);
+        }
+    }
+    string_table_intern(list->entries, entry->str + strlen(SEPARATOR));
 }
 
-static void add_task_entries(List *list, uint32_t text, uint32_t task_number)
+static void add_task_entries(NoticeList *list, uint32_t text, uint32_t task)
 {
     const Pfleet__Tasks *tasks = list->batch->tasks;
-    uint32_t row = task_number - 1;
-    uint32_t thread[PART_COUNT] = {text, tasks->exe[row], [PART_COMM] = tasks->comm[row]};
-    uint32_t program[PART_COUNT] = {
-        text,
-        tasks->exe[row],
-        [PART_BUILD_ID] = tasks->build_id[row],
-        [PART_CGROUP] = tasks->cgroup[row],
-    };
-    bool has_program = program[PART_BUILD_ID] != 0 || program[PART_CGROUP] != 0;
+    uint32_t row = task - 1;
+    uint32_t thread[PART_ATTRIBUTES] = {text, tasks->exe[row], tasks->comm[row]};
+    uint32_t program[] = {text, tasks->exe[row], 0, tasks->build_id[row], tasks->cgroup[row]};
+    Attributes attributes = batch_entries_own_attributes(list->texts, task);
+    bool has_program = tasks->build_id[row] != 0 || tasks->cgroup[row] != 0 || *attributes != NULL;
 
     if (has_program) {
-        add_entry(list, program, PART_COUNT);
+        add_entry(list, program, PART_ATTRIBUTES, attributes);
     }
     if (!has_program || thread[PART_COMM] != 0) {
-        add_entry(list, thread, PART_COUNT);
+        add_entry(list, thread, PART_ATTRIBUTES, NULL);
     }
 }
 
-static void add_notice(List *list, uint32_t text)
+static void add_notice(NoticeList *list, uint32_t text)
 {
     const Pfleet__Batch *batch = list->batch;
     bool has_tasks = false;
@@ -82,7 +88,7 @@ static void add_notice(List *list, uint32_t text)
         }
     }
     if (is_of_host || !has_tasks) {
-        add_entry(list, &text, 1);
+        add_entry(list, &text, 1, NULL);
     }
 }
 
@@ -93,9 +99,9 @@ GPtrArray *notice_entries(const Pfleet__Batch *batch)
     if (batch->n_notices == 0) {
         return entries;
     }
-    g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
+    g_autoptr(BatchEntries) texts = batch_entries_new(batch);
     g_autoptr(StringTable) distinct = string_table_new();
-    List list = {batch, strings, distinct};
+    NoticeList list = {batch, texts, distinct};
 
     for (size_t i = 0; i < batch->n_notices; i++) {
         if (batch->notices[i] != 0) {
@@ -110,19 +116,21 @@ GPtrArray *notice_entries(const Pfleet__Batch *batch)
 
 Notice notice_read(const char *entry, Arena *arena)
 {
-    g_auto(GStrv) parts = g_strsplit(entry, SEPARATOR, -1);
+    g_auto(GStrv) split = g_strsplit(entry, SEPARATOR, -1);
+    size_t count = g_strv_length(split);
 
-    if (g_strv_length(parts) != PART_COUNT) {
+    if (count < PART_ATTRIBUTES || (count - PART_ATTRIBUTES) % 2 != 0) {
         return (Notice){.text = arena_strdup(arena, entry)};
     }
+    const char *const *parts = entries_copy_list(split, arena);
     TaskInfo task = {
-        .comm = arena_strdup(arena, parts[PART_COMM]),
-        .exe = arena_strdup(arena, parts[PART_EXE]),
-        .build_id = arena_strdup(arena, parts[PART_BUILD_ID]),
-        .cgroup = arena_strdup(arena, parts[PART_CGROUP]),
+        .comm = parts[PART_COMM],
+        .exe = parts[PART_EXE],
+        .build_id = parts[PART_BUILD_ID],
+        .cgroup = parts[PART_CGROUP],
+        .attributes = parts + PART_ATTRIBUTES,
     };
-    return (Notice){
-        .text = arena_strdup(arena, parts[PART_TEXT]), .is_of_task = true, .task = task};
+    return (Notice){.text = parts[PART_TEXT], .is_of_task = true, .task = task};
 }
 
 void notice_add_to_batch(const char *entry, BatchBuilder *builder)

@@ -2,10 +2,10 @@
 // that windows can list notices, and roll-ups can merge those lists, by id alone.
 //
 // The entry for a notice about a host is its text. A notice about a task becomes two entries: the
-// text with the executable and the thread's name, and the text with the executable, its build and
-// its cgroup. That way the number of entries grows with the sum of a program's threads and
-// containers, and not with their product. No entry has a pid, since entries last as long as the
-// oldest data.
+// text with the executable and the thread's name, and the text with the executable, its build, its
+// cgroup and its attributes. That way the number of entries grows with the sum of a program's
+// threads and containers, and not with their product. No entry has a pid, since entries last as
+// long as the oldest data.
 #pragma once
 
 #include "model/batch_builder.h"

@@ -198,6 +198,46 @@ static void an_import_keeps_whom_notices_are_about(World *world, const void *unu
     assert_notices_follow_names(world);
 }
 
+static BatchBuilder *batch_with_own_service(void)
+{
+    BatchBuilder *builder = batch_of("web1", false);
+    const char *attributes[] = {ATTRIBUTE_SERVICE, "billing", "label.tenant", "a", NULL};
+    SampleKey key = {
+        .series = batch_add_series(builder, "cpu-clock", "ns", 7),
+        .task = batch_add_task(builder,
+                               &(TaskInfo){60, 60, "worker", "python", .attributes = attributes}),
+        .stack = 1,
+    };
+
+    batch_add_samples(builder, key, 64, 64);
+    batch_add_task_notice(builder, "no map", key.task);
+    return builder;
+}
+
+static void assert_notices_follow_own_service(World *world)
+{
+    assert_notices(world, "service=billing", "no map (in python) | throttled");
+    assert_notices(world, "service=billing comm=worker", "no map (in python) | throttled");
+    assert_notices(world, "service=cron", "throttled");
+}
+
+static void notices_follow_attributes_that_the_sender_set(World *world, const void *unused)
+{
+    fixture_store(world->store, batch_with_own_service());
+    assert_notices_follow_own_service(world);
+}
+
+static void an_import_keeps_the_attributes_of_notices(World *world, const void *unused)
+{
+    g_autofree char *path = fixture_path("attributes.db");
+    g_autoptr(Store) source = store_open(path, STORE_RECORDING, NULL);
+    ReplayOptions options = {.sink = add_batch, .context = world->store};
+
+    fixture_store(source, batch_with_own_service());
+    g_assert_true(store_replay(source, &options, &(int64_t){0}, NULL));
+    assert_notices_follow_own_service(world);
+}
+
 static void a_notice_about_too_many_tasks_is_about_the_host(World *world, const void *unused)
 {
     BatchBuilder *builder = batch_of("web1", false);
@@ -220,6 +260,8 @@ int main(int argc, char **argv)
     ADD(lost_values_are_a_share_of_all_values);
     ADD(notices_follow_the_selection);
     ADD(an_import_keeps_whom_notices_are_about);
+    ADD(notices_follow_attributes_that_the_sender_set);
+    ADD(an_import_keeps_the_attributes_of_notices);
     ADD(a_notice_about_too_many_tasks_is_about_the_host);
     return g_test_run();
 }
