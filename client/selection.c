@@ -272,14 +272,6 @@ bool selection_set_keys(Selection *selection, const char *list, GError **error)
     return true;
 }
 
-void selection_set_range(Selection *selection, int64_t since_ns, int64_t until_ns)
-{
-    selection->query->since = MESSAGE_NEW(selection->arena, moment);
-    selection->query->since->ns = since_ns;
-    selection->query->until = MESSAGE_NEW(selection->arena, moment);
-    selection->query->until->ns = until_ns;
-}
-
 bool selection_set_bucket(Selection *selection, const char *duration, GError **error)
 {
     int64_t bucket_ns = 0;

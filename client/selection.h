@@ -38,7 +38,6 @@ void selection_add_events(Selection *selection, const char *list);
 
 // Replaces the query's keys by those of a comma list. Fails with ERROR_USAGE.
 bool selection_set_keys(Selection *selection, const char *list, GError **error);
-void selection_set_range(Selection *selection, int64_t since_ns, int64_t until_ns);
 bool selection_set_bucket(Selection *selection, const char *duration, GError **error);
 
 // The values of --root, which is keys or "none", and of --max-stacks, in the view STACKS.

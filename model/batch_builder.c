@@ -45,17 +45,17 @@ static uint32_t add_string(BatchBuilder *builder, const char *text)
     return text != NULL ? add_bytes(builder, text, strlen(text)) : 0;
 }
 
-static Pfleet__Host *describe_host(BatchBuilder *builder, const HostMetadata *facts)
+static Pfleet__Host *describe_host(BatchBuilder *builder, const HostMetadata *metadata)
 {
     Pfleet__Host *host = MESSAGE_NEW(builder->arena, host);
 
-    host->name = add_string(builder, facts->name);
-    host->kernel = add_string(builder, facts->kernel);
-    host->cpu_model = add_string(builder, facts->cpu_model);
-    host->cpu_count = facts->cpu_count;
-    host->of_command = facts->of_command;
-    host->version = add_string(builder, facts->version ?: PFLEET_VERSION);
-    for (char *const *label = facts->labels; label != NULL && *label != NULL; label++) {
+    host->name = add_string(builder, metadata->name);
+    host->kernel = add_string(builder, metadata->kernel);
+    host->cpu_model = add_string(builder, metadata->cpu_model);
+    host->cpu_count = metadata->cpu_count;
+    host->of_command = metadata->of_command;
+    host->version = add_string(builder, metadata->version ?: PFLEET_VERSION);
+    for (char *const *label = metadata->labels; label != NULL && *label != NULL; label++) {
         size_t key_length = strcspn(*label, "=");
         APPEND(host, label_keys, add_bytes(builder, *label, key_length));
         APPEND(host, label_values, add_string(builder, *label + key_length + 1));

@@ -11,6 +11,10 @@
 // A sender that has been silent for this long is no longer protected, and a host is forgotten.
 #define SILENCE_MAX_NS (2 * NS_PER_DAY)
 
+// The reserve is the newest data, so it is kept only for senders that are still reporting. An
+// honest fleet can be held back for it, and must not be for long after a single import.
+#define REPORTING_GAP_MAX_NS NS_PER_HOUR
+
 #define SETTLE_INTERVAL_NS (10 * NS_PER_MINUTE)
 
 // In bytes a second. An agent stays below this with some 200 busy CPUs at the default frequency.
@@ -238,7 +242,8 @@ static bool is_taking_reserve(const FairShare *share, const ShareRequest *reques
 {
     double others_bytes = held_bytes(parent) - held_bytes(account);
 
-    return request->space.spare < request->space.size_max / NEARLY_FULL_DIVISOR &&
+    return request->now_ns - parent->other_child_ns < REPORTING_GAP_MAX_NS &&
+           request->space.spare < request->space.size_max / NEARLY_FULL_DIVISOR &&
            held_bytes(account) > DOMINANCE_FACTOR * others_bytes &&
            held_bytes(account) > (double)request->space.size_max / FREE_SHARE_DIVISOR &&
            store_is_down_to_reserve(request->store, &share->retention, request->now_ns);

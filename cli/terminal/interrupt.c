@@ -37,11 +37,6 @@ void interrupt_release(InterruptHold *hold)
     pthread_sigmask(SIG_SETMASK, &hold->previous_mask, NULL);
 }
 
-bool interrupt_is_waiting(const InterruptHold *hold)
-{
-    return fd_is_readable(hold->fd);
-}
-
 static void on_interrupt(int number)
 {
     cleanup();

@@ -16,8 +16,6 @@ InterruptHold interrupt_hold(void);
 void interrupt_release(InterruptHold *hold);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InterruptHold, interrupt_release)
 
-bool interrupt_is_waiting(const InterruptHold *hold);
-
 // Sets what runs just before one of the signals ends the program, or nothing for NULL. It must be
 // safe in a signal handler.
 void interrupt_set_cleanup(void (*function)(void));

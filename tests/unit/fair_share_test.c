@@ -228,6 +228,18 @@ static void no_number_of_hosts_takes_the_reserve(World *world, const void *data)
     g_assert_cmpuint(samples_of(world, "key=sym host=quiet"), ==, world->quiet_samples);
 }
 
+// The same fleet, beside a sender that sent once. It may wait briefly, which its spools outlast.
+static void one_import_does_not_hold_up_the_fleet(World *world, const void *data)
+{
+    g_assert_true(send_batch(world, "operator", "imported", idle));
+    world->second += STEPS_PER_HOUR * STEP_SECONDS;
+    for (int step = 0; step < 3 * STEPS_PER_HOUR; step++) {
+        world->second += STEP_SECONDS;
+        send_as_fleet(world, "b", MIN(8 * step, 40));
+    }
+    g_assert_cmpuint(world->refusals, ==, 0);
+}
+
 static void a_sender_that_is_alone_never_waits(World *world, const void *data)
 {
     for (int i = 0; i < 300; i++) {
@@ -275,6 +287,7 @@ int main(int argc, char **argv)
     add_test("a-fleet-grows-beside-another-key", a_growing_fleet_loses_no_batch, "b");
     add_test("names-count-while-they-stay", names_count_for_as_long_as_they_stay, NULL);
     add_test("the-reserve-stays", no_number_of_hosts_takes_the_reserve, NULL);
+    add_test("one-import-holds-up-nobody", one_import_does_not_hold_up_the_fleet, NULL);
     add_test("a-lone-sender-never-waits", a_sender_that_is_alone_never_waits, NULL);
     add_test("damaged-accounts-start-afresh", damaged_accounts_start_afresh, NULL);
     return g_test_run();
