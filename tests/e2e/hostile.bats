@@ -147,10 +147,10 @@ helper_of() {
     has_ended "$helper"
     kill -KILL "$(helper_of "$AGENT_PID")"
     echo >gate
-    later_is_complete() {
-        (($(total samples --comm later) > 540))
+    both_runs_are_named() { # ten() is the last function that each runs
+        pfleet report --comm later --sym ten --sort pid --json | jq -e '.events[0].rows | length == 2'
     }
-    wait_until later_is_complete
+    wait_until both_runs_are_named
     assert_split_stacks --comm later
     assert_equal "$(total lost)" 0
 }
