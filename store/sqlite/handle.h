@@ -33,18 +33,9 @@ bool store_begin_growing(FileStore *store, GError **error);
 // After a failure it undoes everything since the last commit.
 bool store_check_write(FileStore *store, GError **error);
 
-// Whatever removes rows of the dictionary must call this, or their ids would stay in use.
-void store_forget_names(FileStore *store);
-
-// These remove a tree, or only its source lines and addresses. A later batch starts a new tree.
-void store_drop_tree(FileStore *store, int64_t tree);
-void store_drop_sites(FileStore *store, int64_t tree);
-
-// Removes a capture with its trees. Its windows must be gone already.
-void store_drop_capture(FileStore *store, uint32_t capture);
-
 // The members of its Engine that are defined apart from write/store.c.
 extern const EngineReader file_reader;
+bool file_store_add(Store *base, const Pfleet__Batch *batch, GError **error);
 bool file_store_delete(Store *base, Deletion *deletion, GError **error);
 bool file_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_t now_ns,
                             Pfleet__SymbolsAdded *added, GError **error);

@@ -81,11 +81,13 @@ void sql_begin_reading(Sql *sql)
     SQL_RUN(sql, "SAVEPOINT reading");
 }
 
-void sql_end_reading(Sql *sql)
+bool sql_end_reading(Sql *sql, GError **error)
 {
-    sql_check(sql, NULL);
+    bool succeeded = sql_check(sql, error);
+
     SQL_RUN(sql, "RELEASE reading");
     sql_check(sql, NULL);
+    return succeeded;
 }
 
 static void finalize(void *statement)
@@ -214,23 +216,32 @@ bool sql_next(SqlRows *rows)
     return result == SQLITE_ROW;
 }
 
+bool sql_next_intact(SqlRows *rows, const char *what)
+{
+    bool has_row = sql_next(rows);
+
+    if (has_row && sql_column_int(rows, sqlite3_column_count(rows->statement) - 1) != 0) {
+        sql_fail_damaged(rows->sql, what);
+    }
+    return has_row && sql_ok(rows->sql);
+}
+
 void sql_done(SqlRows *rows)
 {
     sqlite3_reset(rows->statement);
 }
 
-int64_t sql_first_number(SqlRows rows)
+int64_t sql_number(Sql *sql, const char *text, const SqlValue *parameters)
 {
-    int64_t number = sql_next(&rows) ? sql_column_int(&rows, 0) : 0;
+    g_auto(SqlRows) rows = sql_rows(sql, text, parameters);
 
-    sql_done(&rows);
-    return number;
+    return sql_next(&rows) ? sql_column_int(&rows, 0) : 0;
 }
 
-int64_t sql_inserted_id(SqlRows rows)
+int64_t sql_insert(Sql *sql, const char *text, const SqlValue *parameters)
 {
-    sql_first_number(rows);
-    return sql_ok(rows.sql) ? sqlite3_last_insert_rowid(rows.sql->connection) : 0;
+    sql_number(sql, text, parameters);
+    return sql_ok(sql) ? sqlite3_last_insert_rowid(sql->connection) : 0;
 }
 
 int64_t sql_column_int(const SqlRows *rows, int column)

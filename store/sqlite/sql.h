@@ -51,9 +51,14 @@ bool sql_check(Sql *sql, GError **error);
 bool sql_check_cancelled(Sql *sql);
 
 // Between these two, all statements see the file as it was at one moment. They may be nested, also
-// within a write. The second forgets any failure, since a failed read has lost nothing.
+// within a write. The second ends with sql_check(), since a failed read leaves nothing to undo.
 void sql_begin_reading(Sql *sql);
-void sql_end_reading(Sql *sql);
+bool sql_end_reading(Sql *sql, GError **error);
+
+static inline bool sql_in_transaction(const Sql *sql)
+{
+    return sqlite3_get_autocommit(sql->connection) == 0;
+}
 
 typedef struct {
     int type;
@@ -84,13 +89,15 @@ typedef struct {
 // These take a string literal and then its parameters, which are borrowed until the rows are done.
 #define SQL_ROWS(sql, ...) sql_rows(sql, SQL_STATEMENT(__VA_ARGS__, {0}))
 #define SQL_RUN(sql, ...) ((void)SQL_NUMBER(sql, __VA_ARGS__))
-#define SQL_NUMBER(sql, ...) sql_first_number(SQL_ROWS(sql, __VA_ARGS__)) // 0 if there is no row
-#define SQL_INSERT(sql, ...) sql_inserted_id(SQL_ROWS(sql, __VA_ARGS__))
+#define SQL_NUMBER(sql, ...) sql_number(sql, SQL_STATEMENT(__VA_ARGS__, {0})) // 0 without a row
+#define SQL_INSERT(sql, ...) sql_insert(sql, SQL_STATEMENT(__VA_ARGS__, {0})) // gives the row's id
 #define SQL_STATEMENT(text, ...) "" text, ((const SqlValue[]){__VA_ARGS__})
 
+// The same for a statement from a constant table. SQL_VALUES() makes the parameters.
 SqlRows sql_rows(Sql *sql, const char *text, const SqlValue *parameters);
-int64_t sql_first_number(SqlRows rows);
-int64_t sql_inserted_id(SqlRows rows);
+int64_t sql_number(Sql *sql, const char *text, const SqlValue *parameters);
+int64_t sql_insert(Sql *sql, const char *text, const SqlValue *parameters);
+#define SQL_VALUES(...) ((const SqlValue[]){__VA_ARGS__, {0}})
 
 // Several statements without parameters, not cached.
 void sql_script(Sql *sql, const char *script);
@@ -99,6 +106,10 @@ void sql_script(Sql *sql, const char *script);
 void sql_copy_from(Sql *sql, Sql *source);
 
 bool sql_next(SqlRows *rows);
+
+// For a statement whose last column is an IS_DAMAGED(). It fails at a damaged row, naming `what`.
+bool sql_next_intact(SqlRows *rows, const char *what);
+
 void sql_done(SqlRows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqlRows, sql_done)
 

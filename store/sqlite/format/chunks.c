@@ -1,6 +1,7 @@
 #include "store/sqlite/format/chunks.h"
 
 enum {
+    ITEMS_MAX = 1 << 25, // far more than a writer lets a tree have
     SMALL_CHUNK_ITEMS = 16384,
     JOINED_CHUNK_ITEMS_MAX = 1 << 20,
     CHUNKS_WORTH_JOINING = 4,
@@ -25,9 +26,11 @@ void chunks_append(Sql *sql, int64_t tree, TreePart part, uint32_t position, uin
 
 uint32_t chunks_item_count(Sql *sql, int64_t tree, TreePart part)
 {
-    return (uint32_t)SQL_NUMBER(
+    uint32_t count = (uint32_t)SQL_NUMBER(
         sql, "SELECT end FROM chunks WHERE (tree, part) = (?, ?) ORDER BY position DESC",
         sql_int(tree), sql_int(part));
+
+    return count <= ITEMS_MAX ? count : 0;
 }
 
 static bool read_chunk(Cursor packed, TreePart part, uint32_t count, ChunkReader read,

@@ -46,7 +46,7 @@ void chunks_append(Sql *sql, int64_t tree, TreePart part, uint32_t position, uin
 // Receives the columns of the next few items. False means damage.
 typedef bool (*ChunkReader)(void *context, uint64_t *const *columns, uint32_t count);
 
-// How many items the part says that it has.
+// How many items the part says that it has, or 0 if that is absurdly many.
 uint32_t chunks_item_count(Sql *sql, int64_t tree, TreePart part);
 
 void chunks_read(Sql *sql, int64_t tree, TreePart part, ChunkReader read, void *context);

@@ -1,4 +1,4 @@
-// What the store's packed formats share: signed differences and wide numbers.
+// What the store's packed formats share: signed differences, and conversions of bytes.
 #pragma once
 
 #include "base/units.h"
@@ -24,10 +24,6 @@ static inline uint64_t cursor_difference(Cursor *cursor, uint64_t base)
 {
     return unfold_difference(cursor_varint(cursor), base);
 }
-
-// LEB128 of up to 128 bits.
-void put_sum(GString *output, Sum value);
-Sum cursor_sum(Cursor *cursor);
 
 static inline SqlValue sql_bytes(GBytes *bytes)
 {

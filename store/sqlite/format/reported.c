@@ -14,7 +14,7 @@ GString *reported_pack(const GArray *ranges, int64_t start_ns)
     return list;
 }
 
-bool window_add_reported(const Window *window, GArray *ranges)
+void window_add_reported(Sql *sql, const Window *window, GArray *ranges)
 {
     Cursor list = window->reported;
     int64_t end_ns = window->start_ns;
@@ -28,11 +28,11 @@ bool window_add_reported(const Window *window, GArray *ranges)
         uint64_t gap_ns = cursor_varint(&list);
         uint64_t length_ns = cursor_varint(&list);
         if (list.failed || (Sum)end_ns + gap_ns + length_ns > (Sum)window->last_end_ns) {
-            return false;
+            sql_fail_damaged(sql, "a window's times");
+            return;
         }
         int64_t start_ns = end_ns + (int64_t)gap_ns;
         end_ns = start_ns + (int64_t)length_ns;
         time_ranges_add(ranges, (TimeRange){start_ns, end_ns});
     }
-    return true;
 }

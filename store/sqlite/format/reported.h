@@ -8,5 +8,5 @@
 // varints, the gap before it and its length.
 GString *reported_pack(const GArray *ranges, int64_t start_ns);
 
-// Adds the window's ranges to an array of TimeRange. False if its list is damaged.
-bool window_add_reported(const Window *window, GArray *ranges);
+// Adds the window's ranges to an array of TimeRange.
+void window_add_reported(Sql *sql, const Window *window, GArray *ranges);

@@ -67,20 +67,3 @@ void pending_rollup_remove(Sql *sql, const PendingRollup *pending)
     SQL_RUN(sql, "DELETE FROM todo WHERE (level, job, start_ns, cohort) = (?, ?, ?, ?)",
             KEY_OF(pending));
 }
-
-GArray *pending_rollup_unrolled(Sql *sql, Level level, int64_t since_ns, int64_t until_ns)
-{
-    GArray *ranges = g_array_new(false, false, sizeof(WindowRange));
-    g_auto(SqlRows) rows =
-        SQL_ROWS(sql,
-                 "SELECT DISTINCT start_ns FROM todo WHERE (level, job) = (?, ?) "
-                 "AND start_ns >= ? AND start_ns < ? ORDER BY start_ns",
-                 sql_int(level), sql_int(JOB_ROLL), sql_int(since_ns), sql_int(until_ns));
-
-    while (sql_next(&rows)) {
-        WindowRange range =
-            pending_rollup_range(&(PendingRollup){level, JOB_ROLL, sql_column_int(&rows, 0)});
-        g_array_append_val(ranges, range);
-    }
-    return ranges;
-}

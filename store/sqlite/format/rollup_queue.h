@@ -23,7 +23,3 @@ void pending_rollup_note_failure(Sql *sql, const PendingRollup *pending, int64_t
 // Whether the pending rollup is on the list, and nothing has been added to it since it was read.
 bool pending_rollup_is_current(Sql *sql, const PendingRollup *pending);
 void pending_rollup_remove(Sql *sql, const PendingRollup *pending);
-
-// An array of WindowRange that find all of the level's windows in the range that are not rolled
-// up. The range must be of whole periods of the next level.
-GArray *pending_rollup_unrolled(Sql *sql, Level level, int64_t since_ns, int64_t until_ns);

@@ -5,8 +5,7 @@
 #include "base/large_memory.h"
 
 enum {
-    ITEMS_MAX = 1 << 25, // far more than a writer lets a tree have
-    LOOK_AHEAD = 24,
+    LOOK_AHEAD = 24
 };
 
 typedef struct {
@@ -14,13 +13,6 @@ typedef struct {
     uint32_t expected;      // items in all
     TreeSite *latest_sites; // by frame; NULL for calls
 } TreeReading;
-
-static uint32_t expected_count(Sql *sql, const Tree *tree, TreePart part)
-{
-    uint32_t count = chunks_item_count(sql, tree->id, part);
-
-    return count <= ITEMS_MAX ? count : 0;
-}
 
 static bool read_frames(void *context, uint64_t *const *columns, uint32_t count)
 {
@@ -122,8 +114,8 @@ static Ordinals number_by_frame(const Tree *tree, const void *items, size_t size
 static void read_sites_and_calls(Sql *sql, Tree *tree, bool with_calls)
 {
     g_autofree TreeSite *latest_sites = g_new0(TreeSite, tree->frame_count + 1);
-    TreeReading sites = {tree, expected_count(sql, tree, PART_SITES), latest_sites};
-    TreeReading calls = {tree, with_calls ? expected_count(sql, tree, PART_CALLS) : 0};
+    TreeReading sites = {tree, chunks_item_count(sql, tree->id, PART_SITES), latest_sites};
+    TreeReading calls = {tree, with_calls ? chunks_item_count(sql, tree->id, PART_CALLS) : 0};
 
     tree->sites = LARGE_NEW0(TreeSite, sites.expected + calls.expected + 1);
     chunks_read(sql, tree->id, PART_SITES, read_sites, &sites);
@@ -136,12 +128,12 @@ static void read_sites_and_calls(Sql *sql, Tree *tree, bool with_calls)
 Tree tree_read(Sql *sql, int64_t id, unsigned parts)
 {
     Tree tree = {id};
-    TreeReading reading = {&tree, expected_count(sql, &tree, PART_FRAMES)};
+    TreeReading reading = {&tree, chunks_item_count(sql, id, PART_FRAMES)};
 
     tree.frames = g_new0(TreeFrame, reading.expected + 1);
     chunks_read(sql, id, PART_FRAMES, read_frames, &reading);
     if ((parts & TREE_NODES) != 0) {
-        reading.expected = expected_count(sql, &tree, PART_NODES);
+        reading.expected = chunks_item_count(sql, id, PART_NODES);
         tree.nodes = LARGE_NEW0(TreeNode, reading.expected + 1);
         chunks_read(sql, id, PART_NODES, read_nodes, &reading);
         tree.node_ordinals = number_by_frame(&tree, tree.nodes, sizeof(TreeNode), tree.node_count);
@@ -162,16 +154,4 @@ void tree_clear(Tree *tree)
     g_free(tree->nodes);
     g_free(tree->frames);
     *tree = (Tree){0};
-}
-
-void tree_delete(Sql *sql, int64_t id)
-{
-    SQL_RUN(sql, "DELETE FROM chunks WHERE tree = ?", sql_int(id));
-    SQL_RUN(sql, "DELETE FROM trees WHERE id = ?", sql_int(id));
-}
-
-void tree_delete_sites(Sql *sql, int64_t id)
-{
-    SQL_RUN(sql, "DELETE FROM chunks WHERE tree = ? AND part >= ?", sql_int(id),
-            sql_int(PART_SITES));
 }

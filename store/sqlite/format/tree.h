@@ -72,9 +72,3 @@ static inline uint32_t ordinals_find(const Ordinals *ordinals, uint64_t frame, u
 {
     return ordinals->items[ordinals_place(ordinals, frame, ordinal)];
 }
-
-// Removes a stored tree.
-void tree_delete(Sql *sql, int64_t id);
-
-// Removes its sites and calls, which only batches refer to.
-void tree_delete_sites(Sql *sql, int64_t id);

@@ -80,6 +80,13 @@ typedef struct {
     bool allows_damage; // for what removes windows; any other reader fails at a damaged one
 } WindowRange;
 
+// A window whose key is damaged is out of order in the table, so a scan can stop at it, or start
+// after it, and miss intact windows. This tells whether a scan of the range is safe from that.
+bool windows_are_in_order(Sql *sql, WindowRange range);
+
+// Removes every window whose key is damaged. It reads the whole table.
+void windows_delete_misplaced(Sql *sql);
+
 // The windows that start in the range, in order.
 SqlRows windows_select(Sql *sql, WindowRange range);
 

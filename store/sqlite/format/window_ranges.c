@@ -11,9 +11,17 @@ static void add_range(Sql *sql, Stretch stretch, GArray *ranges)
     WindowRange range = {stretch.level, stretch.since_ns, stretch.until_ns};
     g_array_append_val(ranges, range);
     for (Level finer = stretch.level; finer-- > LEVEL_BATCH;) {
-        g_autoptr(GArray) unrolled =
-            pending_rollup_unrolled(sql, finer, stretch.since_ns, stretch.until_ns);
-        g_array_append_vals(ranges, unrolled->data, unrolled->len);
+        g_auto(SqlRows) unrolled =
+            SQL_ROWS(sql,
+                     "SELECT DISTINCT start_ns FROM todo WHERE (level, job) = (?, ?) "
+                     "AND start_ns >= ? AND start_ns < ? ORDER BY start_ns",
+                     sql_int(finer), sql_int(JOB_ROLL), sql_int(stretch.since_ns),
+                     sql_int(stretch.until_ns));
+        while (sql_next(&unrolled)) {
+            range = pending_rollup_range(
+                &(PendingRollup){finer, JOB_ROLL, sql_column_int(&unrolled, 0)});
+            g_array_append_val(ranges, range);
+        }
     }
 }
 

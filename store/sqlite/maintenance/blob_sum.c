@@ -81,7 +81,7 @@ static uint32_t *number_tasks(BlobSum *sum, const Blob *blob)
     return tasks;
 }
 
-void blob_sum_add_stacks(BlobSum *sum, const Blob *blob)
+void blob_sum_add(BlobSum *sum, const Blob *blob, bool is_summary)
 {
     g_autofree uint32_t *tasks = number_tasks(sum, blob);
 
@@ -93,19 +93,10 @@ void blob_sum_add_stacks(BlobSum *sum, const Blob *blob)
             row_for(sum, (uint32_t)blob->leaf[i], (uint32_t)blob->stack[i], tasks[blob->task[i]]);
         summed->samples += blob->samples[i];
         summed->weight += blob->weight[i];
-    }
-}
-
-void blob_sum_add_summary(BlobSum *sum, const Blob *blob)
-{
-    g_autofree uint32_t *tasks = number_tasks(sum, blob);
-
-    for (size_t i = 0; i < blob->count; i++) {
-        SummedRow *summed = row_for(sum, (uint32_t)blob->leaf[i], 0, tasks[blob->task[i]]);
-        summed->samples += blob->samples[i];
-        summed->weight += blob->weight[i];
-        summed->children_samples += blob->children_samples[i];
-        summed->children_weight += blob->children_weight[i];
+        if (is_summary) {
+            summed->children_samples += blob->children_samples[i];
+            summed->children_weight += blob->children_weight[i];
+        }
     }
 }
 

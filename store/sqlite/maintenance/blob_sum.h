@@ -11,11 +11,8 @@ BlobSum *blob_sum_new(void);
 void blob_sum_free(BlobSum *sum);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlobSum, blob_sum_free)
 
-// The blob must have been read with BLOB_STACKS.
-void blob_sum_add_stacks(BlobSum *sum, const Blob *blob);
-
-// The blob must have been read with BLOB_CHILDREN.
-void blob_sum_add_summary(BlobSum *sum, const Blob *blob);
+// The blob must have been read with BLOB_STACKS, and a summary with BLOB_CHILDREN too.
+void blob_sum_add(BlobSum *sum, const Blob *blob, bool is_summary);
 
 // Adds the summary of a sum of stacks, whose tree has been read with its nodes. False means damage.
 bool blob_sum_summarize(BlobSum *summary, const BlobSum *stacks, const Tree *tree);

@@ -2,9 +2,13 @@
 // cost, then expiry by age, and then roll-ups or, if the file is crowded, early expiry.
 #include "store/maintenance.h"
 #include "base/clock.h"
-#include "store/sqlite/maintenance/cutoffs.h"
+#include "store/disk.h"
+#include "store/maintenance/expiry.h"
+#include "store/sqlite/format/levels.h"
+#include "store/sqlite/handle.h"
 #include "store/sqlite/maintenance/rollup.h"
 #include "store/sqlite/maintenance/sweep.h"
+#include "store/sqlite/write/receipts.h"
 
 #define QUIET_NS (5 * NS_PER_SECOND)
 
@@ -34,6 +38,46 @@ void file_job_free(MaintenanceJob *base)
     g_clear_pointer(&job->sweep, sweep_free);
     g_clear_pointer(&job->rollup, rollup_free);
     g_free(job);
+}
+
+// A capture expires whole, when its last batch does.
+static int64_t find_oldest(const void *context, int kind, int64_t before_ns)
+{
+    Sql *sql = (Sql *)context;
+
+    if (kind == KIND_CAPTURES) {
+        return SQL_NUMBER(sql,
+                          "SELECT ifnull(min(last_start_ns), ?) FROM captures WHERE name NOTNULL",
+                          sql_int(END_OF_TIME_NS));
+    }
+    return kind == KIND_RECEIPTS
+               ? receipts_first_ns(sql)
+               : level_first_start_ns(sql, tiers[kind].level, marks_read(sql).of[kind]);
+}
+
+bool store_is_down_to_reserve(Store *store, const Retention *retention, int64_t now_ns)
+{
+    return expiry_is_down_to_reserve(
+        &(ExpiryInput){retention, now_ns, find_oldest, file_store(store)->sql});
+}
+
+// From now on queries ignore what is before the cutoff, and sweeps remove it. Receipts need no
+// sweep: up to `receipts_max` of them are removed at once.
+static void raise_cutoff(Sql *sql, Expiry expiry, int64_t receipts_max)
+{
+    Marks marks = marks_read(sql);
+
+    if (expiry.kind == KIND_RECEIPTS) {
+        receipts_expire(sql, expiry.cutoff_ns, receipts_max);
+    } else if (expiry.kind == KIND_CAPTURES) {
+        SQL_RUN(sql, "UPDATE captures SET name = NULL WHERE last_start_ns < ?",
+                sql_int(expiry.cutoff_ns));
+    } else {
+        // No tier outlasts a coarser one.
+        for (int tier = TIER_BATCH; tier <= expiry.kind; tier++) {
+            mark_set(sql, tier, MAX(marks.of[tier], expiry.cutoff_ns));
+        }
+    }
 }
 
 static char *describe_failure(Sql *sql, const PendingRollup *pending, const GError *failure)
@@ -90,7 +134,7 @@ static void make_space(Sql *sql, const ExpiryInput *input, const RollupSchedule 
 // Returns false if there is nothing to do.
 static bool choose(Sql *sql, const Retention *retention, int64_t now_ns, FileJob *job)
 {
-    ExpiryInput input = cutoffs_input(sql, retention, now_ns);
+    ExpiryInput input = {retention, now_ns, find_oldest, sql};
 
     job->sweep = sweep_prepare(sql, &job->space, now_ns);
     if (job->sweep != NULL) {
@@ -126,9 +170,7 @@ bool file_store_prepare_job(Store *store, const Retention *retention, int64_t no
     chosen->space = file_space_measure(sql, retention->size_max);
     chosen->marks = marks_read(sql);
     bool has_job = choose(sql, retention, now_ns, chosen);
-    bool succeeded = sql_check(sql, error);
-
-    sql_end_reading(sql);
+    bool succeeded = sql_end_reading(sql, error);
     *job = succeeded && has_job ? g_steal_pointer(&base) : NULL;
     return succeeded;
 }
@@ -151,7 +193,7 @@ bool file_store_apply_job(Store *base, const MaintenanceJob *any, GError **error
     } else if (job->failed_ns != 0) {
         pending_rollup_note_failure(store->sql, &job->failed, job->failed_ns);
     } else {
-        cutoffs_raise(store->sql, job->expiry, RECEIPTS_PER_STEP * file_space_step(&job->space));
+        raise_cutoff(store->sql, job->expiry, RECEIPTS_PER_STEP * file_space_step(&job->space));
     }
     return store_check_write(store, error);
 }

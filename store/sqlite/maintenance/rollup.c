@@ -1,7 +1,8 @@
 #include "store/sqlite/maintenance/rollup.h"
 
+#include "base/tuple_table.h"
 #include "store/sqlite/format/chunks.h"
-#include "store/sqlite/maintenance/rollup_blobs.h"
+#include "store/sqlite/maintenance/rollup_window.h"
 
 enum {
     GROUP_ROLLUP_MEMBERS_MIN = 4,
@@ -100,26 +101,20 @@ static void leave_surplus(FileRollup *rollup, size_t windows_max, uint64_t sampl
     g_ptr_array_set_size(rollup->drafts, (int)drafts);
 }
 
-static bool has_chunks_of(const FileRollup *rollup, int64_t tree)
+static void join_chunks(Sql *sql, FileRollup *rollup)
 {
-    for (size_t i = 0; i < rollup->chunks->len; i++) {
-        if (g_array_index(rollup->chunks, JoinedChunk, i).tree == tree) {
-            return true;
-        }
-    }
-    return false;
-}
+    g_autoptr(TupleTable) trees = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
 
-static void join_chunks(Sql *sql, FileRollup *rollup, const Draft *draft)
-{
-    for (size_t i = 0; i < draft->series->len; i++) {
-        int64_t tree = g_array_index(draft->series, DraftSeries, i).reading.tree;
-        if (tree == 0 || has_chunks_of(rollup, tree)) {
-            continue;
-        }
-        for (TreePart part = 0; part < PART_COUNT; part++) {
-            JoinedChunk chunk = chunks_join(sql, tree, part);
-            g_array_append_val(rollup->chunks, chunk);
+    for (size_t i = 0; i < rollup->drafts->len; i++) {
+        const GArray *series = ((const Draft *)rollup->drafts->pdata[i])->series;
+        for (size_t j = 0; j < series->len; j++) {
+            int64_t tree = g_array_index(series, DraftSeries, j).reading.tree;
+            bool is_new = false;
+            tuple_table_put(trees, &tree, &is_new);
+            for (TreePart part = 0; part < PART_COUNT && is_new && tree != 0; part++) {
+                JoinedChunk chunk = chunks_join(sql, tree, part);
+                g_array_append_vals(rollup->chunks, &chunk, chunk.data != NULL);
+            }
         }
     }
 }
@@ -169,8 +164,8 @@ static void prepare_roll(Sql *sql, FileRollup *rollup, const FileSpace *space)
     while (rollup->taken > 1 && !rollup_fits(rollup, space) && sql_ok(sql)) {
         prepare_windows(sql, rollup, (rollup->taken + 3) / 4, step * SAMPLES_PER_ROW);
     }
-    for (size_t i = 0; i < rollup->drafts->len && rollup->pending.level == LEVEL_BATCH; i++) {
-        join_chunks(sql, rollup, rollup->drafts->pdata[i]);
+    if (rollup->pending.level == LEVEL_BATCH) {
+        join_chunks(sql, rollup);
     }
 }
 
@@ -211,11 +206,7 @@ static void store_windows(Sql *sql, const FileRollup *rollup)
 
     for (size_t i = 0; i < rollup->drafts->len; i++) {
         const Draft *draft = rollup->drafts->pdata[i];
-        Window window = draft_store_window(sql, draft, level, group_rollup);
-        if (level != LEVEL_DAY) {
-            pending_rollup_add(sql, &window, JOB_GROUP_ROLLUP, 0);
-            pending_rollup_add(sql, &window, JOB_ROLL, draft_bytes(draft));
-        }
+        draft_store_window(sql, draft, level, group_rollup);
         for (size_t j = 0; j < draft->sources->len; j++) {
             window_set_rolled(sql, draft->sources->pdata[j], true);
         }
@@ -230,10 +221,7 @@ void rollup_apply(Sql *sql, const FileRollup *rollup)
         store_group_rollup(sql, rollup);
     }
     for (size_t i = 0; i < rollup->chunks->len; i++) {
-        const JoinedChunk *chunk = &g_array_index(rollup->chunks, JoinedChunk, i);
-        if (chunk->data != NULL) {
-            chunks_replace(sql, chunk);
-        }
+        chunks_replace(sql, &g_array_index(rollup->chunks, JoinedChunk, i));
     }
     // It stays pending if this job left windows out, or a late batch has come since it was
     // prepared.

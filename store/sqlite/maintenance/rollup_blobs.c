@@ -1,4 +1,5 @@
-#include "store/sqlite/maintenance/rollup_blobs.h"
+// Works out the blobs of drafts from those of their sources.
+#include "store/sqlite/maintenance/rollup_window.h"
 
 #include "store/sqlite/maintenance/blob_sum.h"
 
@@ -71,8 +72,8 @@ static void add_to_summary(BlobRollup *rollup, const SourceBlob *input, const Bl
     }
     if (before != NULL) {
         Cursor packed = cursor_over(g_bytes_get_data(before, NULL), g_bytes_get_size(before));
-        blob_unpack(rollup->sql, packed, BLOB_CHILDREN, &rollup->blob);
-        blob_sum_add_summary(summary, &rollup->blob);
+        blob_unpack(rollup->sql, packed, BLOB_STACKS | BLOB_CHILDREN, &rollup->blob);
+        blob_sum_add(summary, &rollup->blob, true);
     }
     if (!blob_sum_summarize(summary, stacks, &rollup->tree)) {
         sql_fail_damaged(rollup->sql, "a frame is missing");
@@ -87,12 +88,8 @@ static void sum_run(BlobRollup *rollup, const SourceBlob *inputs, size_t count)
 
     for (size_t i = 0; i < count && sql_check_cancelled(rollup->sql); i++) {
         blob_read(rollup->sql, inputs[i].blob,
-                  rollup->reads_summaries ? BLOB_CHILDREN : BLOB_STACKS, &rollup->blob);
-        if (rollup->reads_summaries) {
-            blob_sum_add_summary(sum, &rollup->blob);
-        } else {
-            blob_sum_add_stacks(sum, &rollup->blob);
-        }
+                  BLOB_STACKS | (rollup->reads_summaries ? BLOB_CHILDREN : 0), &rollup->blob);
+        blob_sum_add(sum, &rollup->blob, rollup->reads_summaries);
     }
     if (!rollup->drops_stacks) {
         Draft *draft = rollup->drafts->pdata[inputs->draft];

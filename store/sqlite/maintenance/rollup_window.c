@@ -4,6 +4,7 @@
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/packing.h"
 #include "store/sqlite/format/reported.h"
+#include "store/sqlite/format/rollup_queue.h"
 
 static void series_clear(void *series)
 {
@@ -127,9 +128,7 @@ static GString *join_reported(Sql *sql, const GPtrArray *sources, int64_t start_
     g_autoptr(GArray) ranges = time_ranges_new();
 
     for (size_t i = 0; i < sources->len; i++) {
-        if (!window_add_reported(sources->pdata[i], ranges)) {
-            sql_fail_damaged(sql, "a window's times");
-        }
+        window_add_reported(sql, sources->pdata[i], ranges);
     }
     time_ranges_merge(ranges);
     return reported_pack(ranges, start_ns);
@@ -164,14 +163,13 @@ static Window sum_times(const GPtrArray *sources, Level level)
     };
 }
 
-Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t group_rollup)
+void draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t group_rollup)
 {
-    Window sum = sum_times(draft->sources, level);
-    Window window = sum;
+    Window window = sum_times(draft->sources, level);
     g_autoptr(GString) notices = join_notices(draft->sources);
     g_autoptr(GString) series = store_blobs(sql, draft, &window);
     g_autoptr(GString) counters = sum_counters(draft->sources);
-    g_autoptr(GString) reported = join_reported(sql, draft->sources, sum.start_ns);
+    g_autoptr(GString) reported = join_reported(sql, draft->sources, window.start_ns);
 
     window.group_rollup = group_rollup;
     window.notices = cursor_over_string(notices);
@@ -179,7 +177,10 @@ Window draft_store_window(Sql *sql, const Draft *draft, Level level, int64_t gro
     window.counters = cursor_over_string(counters);
     window.reported = cursor_over_string(reported);
     window_insert(sql, &window);
-    return sum;
+    if (level != LEVEL_DAY) {
+        pending_rollup_add(sql, &window, JOB_GROUP_ROLLUP, 0);
+        pending_rollup_add(sql, &window, JOB_ROLL, draft_bytes(draft));
+    }
 }
 
 int64_t draft_store_group_rollup(Sql *sql, const Draft *draft, Level level, size_t members)

@@ -3,8 +3,10 @@
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/captures.h"
 #include "store/sqlite/format/rollup_queue.h"
-#include "store/sqlite/format/window_order.h"
+#include "store/sqlite/format/window.h"
+#include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/hosts.h"
+#include "store/sqlite/write/open_trees.h"
 
 enum {
     NO_DAY = 1 << 30, // later than any
@@ -76,10 +78,12 @@ static void remove_misplaced(FileStore *store, const Sweep *sweep, int64_t level
 static void find_windows(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_COUNT; level++) {
-        if (SQL_NUMBER(sql, "SELECT 1 FROM windows WHERE level = ? AND start_ns < ? AND rolled",
-                       sql_int(level), sql_int(level_cutoff_ns(sweep, level))) != 0) {
-            add_item(sweep, level);
-        }
+        add_items(
+            sweep,
+            SQL_ROWS(
+                sql,
+                "SELECT level FROM windows WHERE level = ? AND start_ns < ? AND rolled LIMIT 1",
+                sql_int(level), sql_int(level_cutoff_ns(sweep, level))));
     }
 }
 
@@ -111,7 +115,7 @@ static void remove_unused_sites(FileStore *store, const Sweep *sweep, int64_t si
                  sql_int(since_ns), sql_int(until_ns), sql_int(NS_PER_HOUR));
 
     while (sql_next(&trees)) {
-        store_drop_sites(store, sql_column_int(&trees, 0));
+        open_trees_drop_sites(store->open_trees, sql_column_int(&trees, 0));
     }
 }
 
@@ -138,7 +142,7 @@ static void remove_capture(FileStore *store, const Sweep *sweep, int64_t id)
     WindowRange range = capture_range(store->sql, (uint32_t)id);
 
     if (remove_some_windows(store->sql, range, sweep->step / PAGES_PER_LARGE_ROW) == 0) {
-        store_drop_capture(store, (uint32_t)id);
+        open_trees_drop_capture(store->open_trees, (uint32_t)id);
     }
 }
 
@@ -162,11 +166,12 @@ static void remove_group_rollup(FileStore *store, const Sweep *sweep, int64_t id
 static void find_expired_pending_rollups(Sql *sql, Sweep *sweep)
 {
     for (Level level = LEVEL_BATCH; level < LEVEL_DAY; level++) {
-        if (SQL_NUMBER(sql, "SELECT 1 FROM todo WHERE (level, job) = (?, ?) AND start_ns < ?",
-                       sql_int(level), sql_int(JOB_GROUP_ROLLUP),
-                       sql_int(group_rollup_cutoff_ns(level, &sweep->marks, sweep->now_ns))) != 0) {
-            add_item(sweep, level);
-        }
+        add_items(
+            sweep,
+            SQL_ROWS(sql,
+                     "SELECT level FROM todo WHERE (level, job) = (?, ?) AND start_ns < ? LIMIT 1",
+                     sql_int(level), sql_int(JOB_GROUP_ROLLUP),
+                     sql_int(group_rollup_cutoff_ns(level, &sweep->marks, sweep->now_ns))));
     }
 }
 
@@ -214,7 +219,7 @@ static void find_tree(Sql *sql, Sweep *sweep)
 static void remove_tree(FileStore *store, const Sweep *sweep, int64_t id)
 {
     if (dead_tree(store->sql, sweep, id) == id) {
-        store_drop_tree(store, id);
+        open_trees_drop_tree(store->open_trees, id);
     }
 }
 
@@ -294,7 +299,7 @@ static void find_names(Sql *sql, Sweep *sweep)
             sweep->names.remove = dictionaries[i].remove;
             if (dictionaries[i].mark == mark) {
                 add_items(sweep, sql_rows(sql, dictionaries[i].select,
-                                          (SqlValue[]){sql_int(sweep->names.day), {0}}));
+                                          SQL_VALUES(sql_int(sweep->names.day))));
             }
         }
         if (sweep->items->len == 0) {
@@ -310,9 +315,8 @@ static void remove_name(FileStore *store, const Sweep *sweep, int64_t id)
     if (id == 0) {
         mark_set(store->sql, sweep->names.mark, day);
     } else if (first_day_in_use(store->sql, sweep->names.mark) >= day) {
-        sql_first_number(sql_rows(store->sql, sweep->names.remove,
-                                  (SqlValue[]){sql_int(day), sql_int(id), {0}}));
-        store_forget_names(store);
+        sql_number(store->sql, sweep->names.remove, SQL_VALUES(sql_int(day), sql_int(id)));
+        dictionary_forget(store->dictionary);
     }
 }
 

@@ -36,8 +36,8 @@ static bool find_group_rollup(Grouper *grouper, const GPtrArray *windows, GroupR
     const Window *first = windows->pdata[0];
     uint32_t context = grouper_window_context(grouper, first);
 
-    *rollup =
-        group_rollup_read(grouper->snapshot->sql, first->group_rollup, grouper->snapshot->arena);
+    *rollup = group_rollup_read(grouper->snapshot->sql, first->group_rollup,
+                                grouper->snapshot->base.arena);
     bool stands_in = rollup->members == windows->len;
     for (size_t i = 1; i < windows->len && stands_in; i++) {
         stands_in = grouper_window_context(grouper, windows->pdata[i]) == context;

@@ -11,11 +11,8 @@
 
 static void list_names(GPtrArray *names, SqlRows rows)
 {
-    while (sql_next(&rows)) {
+    while (sql_next_intact(&rows, "a name")) {
         const char *name = sql_column_text(&rows, 0);
-        if (sql_column_int(&rows, 1) != 0) {
-            sql_fail_damaged(rows.sql, "a name");
-        }
         g_ptr_array_add(names, text_from_bytes(name, strlen(name)));
     }
     sql_done(&rows);

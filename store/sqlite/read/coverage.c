@@ -28,7 +28,7 @@ static GArray *find_windows(FileSnapshot *snapshot, const Plan *plan)
         g_auto(SqlRows) rows = windows_select(snapshot->sql, g_array_index(ranges, WindowRange, i));
         while (snapshot_tick(snapshot) && sql_next(&rows)) {
             if (resolver_host_info(snapshot->resolver, window_row_host_info(&rows))->kept) {
-                Window window = window_row(&rows, snapshot->arena);
+                Window window = window_row(&rows, snapshot->base.arena);
                 g_array_append_val(windows, window);
                 is_sorted &= window.start_ns >= last_start_ns;
                 last_start_ns = window.start_ns;

@@ -77,9 +77,7 @@ void file_snapshot_list_ranges(Snapshot *base, SumSubject subject, ReportedTime 
         if (subject.is_counter && !has_counted(window, subject)) {
             continue;
         }
-        if (!window_add_reported(window, g_array_set_size(ranges, 0))) {
-            sql_fail_damaged(snapshot->sql, "a window's times");
-        }
+        window_add_reported(snapshot->sql, window, g_array_set_size(ranges, 0));
         for (guint j = 0; j < ranges->len; j++) {
             reported_time_add_range(time, window->start_ns, g_array_index(ranges, TimeRange, j));
         }

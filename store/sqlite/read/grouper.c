@@ -32,8 +32,8 @@ void grouper_clear(Grouper *grouper)
 
 void grouper_check_size(const Grouper *grouper, size_t count)
 {
-    snapshot_check_size(grouper->snapshot,
-                        grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count);
+    snapshot_check_count(grouper->grouping->top > 0 ? count / SUMS_PER_ROW_MAX : count,
+                         sql_failure(grouper->snapshot->sql));
 }
 
 uint32_t grouper_number_context(Grouper *grouper, RowContext context)
@@ -57,9 +57,9 @@ static uint32_t find_host_context(Grouper *grouper, uint32_t host_info)
     FileSnapshot *snapshot = grouper->snapshot;
     const KnownHostInfo *known = resolver_host_info(snapshot->resolver, host_info);
     GString *fallbacks =
-        key_values_pack_fallbacks(&snapshot->base.filter, grouper->grouping, &known->facts);
+        key_values_pack_fallbacks(&snapshot->base.filter, grouper->grouping, &known->info);
     RowContext context = {
-        .batch = number_values(grouper, SCOPE_BATCH, &(KeySubject){&known->facts}),
+        .batch = number_values(grouper, SCOPE_BATCH, &(KeySubject){&known->info}),
         .task = resolver_intern_values(snapshot->resolver, fallbacks),
         .host = grouper->separates_hosts ? known->host : 0,
     };
@@ -83,7 +83,7 @@ static uint32_t find_task_context(Grouper *grouper, const Window *window, RowCon
 {
     IdResolver *resolver = grouper->snapshot->resolver;
     KeySubject subject = {
-        .host_info = &resolver_host_info(resolver, window->host_info)->facts,
+        .host_info = &resolver_host_info(resolver, window->host_info)->info,
         .pid = task->pid,
         .tid = task->tid,
         .thread = *resolver_thread(resolver, task->thread),

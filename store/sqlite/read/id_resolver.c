@@ -1,11 +1,10 @@
 #include "store/sqlite/read/id_resolver.h"
 
+#include "base/flat_map.h"
 #include "base/sparse_array.h"
 #include "base/string_table.h"
 #include "store/sqlite/format/checksum.h"
 #include "store/sqlite/format/schema.h"
-
-typedef const void *(*RowLoader)(IdResolver *resolver, uint32_t id);
 
 typedef enum {
     ROWS_OF_THREADS,
@@ -13,41 +12,36 @@ typedef enum {
     ROWS_OF_PROGRAMS,
     ROWS_OF_HOST_INFOS,
     ROWS_OF_EVENTS,
-    ROW_KINDS,
 } RowKind;
 
-// The sparse arrays are by id, and count from 1.
+typedef const void *(*RowLoader)(IdResolver *resolver, uint32_t id);
+
 struct IdResolver {
     Sql *sql;
     const Filter *filter;
     Arena *arena;
     StringTable *texts;
-    SparseArray *names; // texts
+    SparseArray *names; // by id: one more than the number of its text
     GPtrArray *rows;
-    SparseArray *row_numbers[ROW_KINDS];
+    FlatMap row_numbers; // by kind and id: a place in `rows`, from 1
 };
 
 IdResolver *resolver_new(Sql *sql, const Filter *filter)
 {
-    IdResolver *resolver = g_new0(IdResolver, 1);
+    IdResolver resolver = {sql,
+                           filter,
+                           arena_new(),
+                           string_table_new(),
+                           sparse_array_new(),
+                           g_ptr_array_new(),
+                           flat_map_new(2)};
 
-    resolver->sql = sql;
-    resolver->filter = filter;
-    resolver->arena = arena_new();
-    resolver->texts = string_table_new();
-    resolver->names = sparse_array_new();
-    resolver->rows = g_ptr_array_new();
-    for (RowKind kind = 0; kind < ROW_KINDS; kind++) {
-        resolver->row_numbers[kind] = sparse_array_new();
-    }
-    return resolver;
+    return g_memdup2(&resolver, sizeof resolver);
 }
 
 void resolver_free(IdResolver *resolver)
 {
-    for (RowKind kind = 0; kind < ROW_KINDS; kind++) {
-        g_ptr_array_unref(resolver->row_numbers[kind]);
-    }
+    flat_map_clear(&resolver->row_numbers);
     g_ptr_array_unref(resolver->rows);
     g_ptr_array_unref(resolver->names);
     string_table_free(resolver->texts);
@@ -60,11 +54,6 @@ uint32_t resolver_intern_values(IdResolver *resolver, GString *packed)
     g_autoptr(GString) values = packed;
 
     return string_table_intern_bytes(resolver->texts, values->str, values->len);
-}
-
-uint32_t resolver_intern(IdResolver *resolver, const char *text)
-{
-    return string_table_intern(resolver->texts, text);
 }
 
 const char *resolver_text(const IdResolver *resolver, uint32_t text)
@@ -115,7 +104,7 @@ static const char *text_in(IdResolver *resolver, const SqlRows *rows, int column
     return text;
 }
 
-uint32_t resolver_name(IdResolver *resolver, uint32_t id)
+const char *resolver_name_text(IdResolver *resolver, uint32_t id)
 {
     uint32_t *number = sparse_array_at(resolver->names, id);
 
@@ -123,9 +112,9 @@ uint32_t resolver_name(IdResolver *resolver, uint32_t id)
         g_auto(SqlRows) rows =
             SQL_ROWS(resolver->sql, "SELECT text" INTACT_ROW("names", NAMES_COLUMNS), sql_int(id));
         step_to(&rows, id);
-        *number = resolver_intern(resolver, text_in(resolver, &rows, 0)) + 1;
+        *number = string_table_intern(resolver->texts, text_in(resolver, &rows, 0)) + 1;
     }
-    return *number - 1;
+    return resolver_text(resolver, *number - 1);
 }
 
 static const char *name_in(IdResolver *resolver, const SqlRows *rows, int column)
@@ -158,7 +147,8 @@ static const void *load_function(IdResolver *resolver, uint32_t id)
         .name = arena_strdup(resolver->arena, text_in(resolver, &rows, 2)),
         .build_id = name_in(resolver, &rows, 3),
         .start = (uint64_t)sql_column_int(&rows, 4),
-        .suffix = resolver_text(resolver, resolver_intern(resolver, text_in(resolver, &rows, 5))),
+        .suffix = resolver_text(resolver,
+                                string_table_intern(resolver->texts, text_in(resolver, &rows, 5))),
     };
     if (function->kind > PFLEET__KIND__TRUNCATED) {
         sql_fail_damaged(resolver->sql, "a function is of no known kind");
@@ -189,8 +179,7 @@ static const char *const *load_labels(IdResolver *resolver, Cursor list)
     size_t count = 0;
 
     while (list.left > 0 || count % 2 != 0) {
-        uint32_t name = resolver_name(resolver, (uint32_t)cursor_varint(&list));
-        labels[count++] = resolver_text(resolver, name);
+        labels[count++] = resolver_name_text(resolver, (uint32_t)cursor_varint(&list));
     }
     labels[count] = NULL;
     if (list.failed) {
@@ -218,10 +207,9 @@ static const void *load_host_info(IdResolver *resolver, uint32_t id)
         .cpu_count = (uint32_t)sql_column_int(&rows, 5),
         .of_command = sql_column_int(&rows, 6) != 0,
     };
-    host_info->facts = entries_read_host_info(stored, resolver->arena);
-    host_info->host = resolver_intern(resolver, stored.host);
-    host_info->kept =
-        in_time(resolver, filter_keeps_host_info(resolver->filter, &host_info->facts));
+    host_info->info = entries_read_host_info(stored, resolver->arena);
+    host_info->host = string_table_intern(resolver->texts, stored.host);
+    host_info->kept = in_time(resolver, filter_keeps_host_info(resolver->filter, &host_info->info));
     return host_info;
 }
 
@@ -239,7 +227,7 @@ static const void *load_event(IdResolver *resolver, uint32_t id)
 
 static const void *look_up(IdResolver *resolver, RowKind kind, uint32_t id, RowLoader load)
 {
-    uint32_t *number = sparse_array_at(resolver->row_numbers[kind], id);
+    uint32_t *number = FLAT_MAP_PUT(&resolver->row_numbers, kind, id); // no loader adds to the map
 
     if (*number == 0) {
         g_ptr_array_add(resolver->rows, (void *)load(resolver, id));
@@ -261,7 +249,7 @@ void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t c
 
     for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = ids[i];
-        unknown_count += *sparse_array_at(resolver->row_numbers[ROWS_OF_FUNCTIONS], ids[i]) == 0;
+        unknown_count += FLAT_MAP_GET(&resolver->row_numbers, ROWS_OF_FUNCTIONS, ids[i]) == 0;
     }
     qsort(unknown, unknown_count, sizeof *unknown, compare_ids);
     for (size_t i = 0; i < unknown_count; i++) {

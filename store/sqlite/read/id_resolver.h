@@ -9,7 +9,7 @@
 typedef struct IdResolver IdResolver;
 
 typedef struct {
-    HostInfo facts;
+    HostInfo info;
     uint32_t host; // text
     bool kept;
 } KnownHostInfo;
@@ -17,8 +17,8 @@ typedef struct {
 // The filter must outlast the resolver.
 IdResolver *resolver_new(Sql *sql, const Filter *filter);
 void resolver_free(IdResolver *resolver);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IdResolver, resolver_free)
 
-uint32_t resolver_intern(IdResolver *resolver, const char *text);
 const char *resolver_text(const IdResolver *resolver, uint32_t text);
 
 // False after a failure, which being cancelled or passing the filter's deadline is.
@@ -31,7 +31,7 @@ bool resolver_keeps(const IdResolver *resolver, KeyScope scope, const KeySubject
 uint32_t resolver_intern_values(IdResolver *resolver, GString *packed);
 
 // By the store's ids, of which 0 is the unknown. Results last as long as the resolver.
-uint32_t resolver_name(IdResolver *resolver, uint32_t id);
+const char *resolver_name_text(IdResolver *resolver, uint32_t id);
 const StoredText *resolver_thread(IdResolver *resolver, uint32_t name);
 const StoredFunction *resolver_function(IdResolver *resolver, uint32_t id);
 const StoredProgram *resolver_program(IdResolver *resolver, uint32_t id);
@@ -41,8 +41,3 @@ CodeSite resolver_site(IdResolver *resolver, const TreeSite *site);
 
 // Looks many functions up at once, in the order in which they lie in the file.
 void resolver_load_functions(IdResolver *resolver, const uint32_t *ids, size_t count);
-
-static inline const char *resolver_name_text(IdResolver *resolver, uint32_t id)
-{
-    return resolver_text(resolver, resolver_name(resolver, id));
-}

@@ -3,7 +3,7 @@
 #include "store/overlap.h"
 #include "store/sqlite/format/captures.h"
 #include "store/sqlite/format/reported.h"
-#include "store/sqlite/format/window_order.h"
+#include "store/sqlite/format/window.h"
 #include "store/sqlite/format/window_ranges.h"
 #include "store/sqlite/handle.h"
 #include "store/sqlite/read/replay_batch.h"
@@ -18,7 +18,7 @@ typedef struct {
     const ReplayOptions *options;
     Marks marks;
     IdResolver *resolver;
-    ReplayReader *reader;
+    ReplayReader reader;
     const char *capture; // empty for the continuous data
     TupleTable *spools;  // ReplayedSpool
 } Replay;
@@ -30,30 +30,11 @@ typedef struct {
     uint64_t dropped_batches; // in the windows that have been sent
 } ReplayedSpool;
 
-// Windows that are checked together, before any of them is sent. Otherwise the destination would
-// take those that it has got for an overlap with the others.
 typedef struct {
-    Arena *arena;
-    GArray *windows;
+    const GArray *windows;
     Pfleet__Verdict *verdicts; // by window
     TupleTable *content_ids;   // that have been given out
 } WindowGroup;
-
-static WindowGroup group_new(void)
-{
-    return (WindowGroup){.arena = arena_new(),
-                         .windows = g_array_new(false, false, sizeof(Window)),
-                         .content_ids = tuple_table_new(sizeof(BatchId), sizeof(BatchId))};
-}
-
-static void group_clear(WindowGroup *group)
-{
-    tuple_table_free(group->content_ids);
-    g_array_unref(group->windows);
-    arena_free(group->arena);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WindowGroup, group_clear)
 
 static Pfleet__Verdict *verdict_of(const WindowGroup *group, const WindowPart *part)
 {
@@ -108,11 +89,11 @@ static int64_t clock_offset_of(const Window *window)
 }
 
 // A later part of a split batch has no time of its own, and must go the way of the first.
-static void add_times(const Window *window, Pfleet__BatchOutline *outline, Arena *arena)
+static void add_times(Sql *sql, const Window *window, Pfleet__BatchOutline *outline, Arena *arena)
 {
     g_autoptr(GArray) ranges = time_ranges_new();
 
-    window_add_reported(window, ranges);
+    window_add_reported(sql, window, ranges);
     if (ranges->len == 0) {
         time_ranges_add(ranges, (TimeRange){window->start_ns,
                                             window->last_start_ns + MAX(window->interval_ns, 1)});
@@ -128,7 +109,7 @@ static void add_times(const Window *window, Pfleet__BatchOutline *outline, Arena
 static const char *host_of(const Replay *replay, const WindowPart *part)
 {
     return replay->options->host
-               ?: resolver_host_info(replay->resolver, part->window->host_info)->facts.host;
+               ?: resolver_host_info(replay->resolver, part->window->host_info)->info.host;
 }
 
 static Pfleet__BatchOutline *outline_part(const Replay *replay, const WindowPart *part,
@@ -147,7 +128,7 @@ static Pfleet__BatchOutline *outline_part(const Replay *replay, const WindowPart
     outline->is_rolled_up = window_is_rolled_up(window);
     outline->samples = window_samples(window);
     if (window->level != LEVEL_CAPTURE) {
-        add_times(window, outline, arena);
+        add_times(replay->sql, window, outline, arena);
     }
     return outline;
 }
@@ -188,7 +169,6 @@ static bool check_group(Replay *replay, WindowGroup *group, const GArray *parts,
         g_array_append_vals(firsts, part, part->is_first);
     }
     g_array_sort_with_data(firsts, compare_hosts, replay);
-    group->verdicts = arena_alloc(group->arena, firsts->len * sizeof *group->verdicts);
     for (size_t i = 0; i < firsts->len; i += IMPORT_CHECK_BATCHES_MAX) {
         if (!check_parts(replay, group, &g_array_index(firsts, WindowPart, i),
                          MIN(firsts->len - i, IMPORT_CHECK_BATCHES_MAX), error)) {
@@ -246,7 +226,7 @@ static void add_dropped(Replay *replay, const WindowPart *part, Pfleet__Batch *b
 static bool send_part(Replay *replay, WindowGroup *group, const WindowPart *part, GError **error)
 {
     const Window *window = part->window;
-    g_autoptr(BatchBuilder) builder = replay_reader_batch(replay->reader, part, replay->options);
+    g_autoptr(BatchBuilder) builder = replay_reader_batch(&replay->reader, part, replay->options);
     Pfleet__Batch *batch = batch_builder_finish(builder);
 
     if (!sql_check(replay->sql, error)) {
@@ -264,9 +244,14 @@ static bool send_part(Replay *replay, WindowGroup *group, const WindowPart *part
     return replay->options->sink(replay->options->context, batch, error);
 }
 
-static bool send_group(Replay *replay, WindowGroup *group, GError **error)
+// The windows are all checked before any is sent. Otherwise the destination would take those that
+// it has got for an overlap with the others.
+static bool send_windows(Replay *replay, const GArray *windows, GError **error)
 {
-    g_autoptr(GArray) parts = list_parts(group->windows);
+    g_autoptr(GArray) parts = list_parts(windows);
+    g_autofree Pfleet__Verdict *verdicts = g_new0(Pfleet__Verdict, windows->len + 1);
+    g_autoptr(TupleTable) content_ids = tuple_table_new(sizeof(BatchId), sizeof(BatchId));
+    WindowGroup *group = &(WindowGroup){windows, verdicts, content_ids};
     bool succeeded = sql_check(replay->sql, error) && check_group(replay, group, parts, error);
 
     for (size_t i = 0; i < parts->len && succeeded; i++) {
@@ -294,15 +279,16 @@ static int64_t next_start_ns(Sql *sql, const GArray *ranges, int64_t since_ns)
     return first_ns;
 }
 
-static void add_period(Sql *sql, const GArray *ranges, TimeRange period, WindowGroup *group)
+static void add_period(Sql *sql, const GArray *ranges, TimeRange period, GArray *windows,
+                       Arena *arena)
 {
     for (size_t i = 0; i < ranges->len; i++) {
         WindowRange range = g_array_index(ranges, WindowRange, i);
         range.since_ns = MAX(range.since_ns, period.start_ns);
         range.until_ns = MIN(range.until_ns, period.end_ns);
         if (range.since_ns < range.until_ns) {
-            g_autoptr(GArray) windows = windows_read(sql, range, SIZE_MAX, group->arena);
-            g_array_append_vals(group->windows, windows->data, windows->len);
+            g_autoptr(GArray) more = windows_read(sql, range, SIZE_MAX, arena);
+            g_array_append_vals(windows, more->data, more->len);
         }
     }
 }
@@ -319,15 +305,16 @@ static bool replay_continuous(Replay *replay, GError **error)
         }
     }
     for (int64_t at_ns = 0; (at_ns = next_start_ns(sql, ranges, at_ns)) < END_OF_TIME_NS;) {
-        g_auto(WindowGroup) group = group_new();
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GArray) windows = g_array_new(false, false, sizeof(Window));
         int64_t period_ns =
             levels[at_ns < replay->marks.of[TIER_5M] ? LEVEL_HOUR : LEVEL_5M].period_ns;
         int64_t end_ns = round_up(at_ns + 1, NS_PER_HOUR);
-        for (at_ns = round_down(at_ns, period_ns);
-             at_ns < end_ns && group.windows->len < WINDOWS_AT_ONCE; at_ns += period_ns) {
-            add_period(sql, ranges, (TimeRange){at_ns, at_ns + period_ns}, &group);
+        for (at_ns = round_down(at_ns, period_ns); at_ns < end_ns && windows->len < WINDOWS_AT_ONCE;
+             at_ns += period_ns) {
+            add_period(sql, ranges, (TimeRange){at_ns, at_ns + period_ns}, windows, arena);
         }
-        if (!send_group(replay, &group, error)) {
+        if (!send_windows(replay, windows, error)) {
             return false;
         }
     }
@@ -339,12 +326,13 @@ static bool replay_capture(Replay *replay, uint32_t id, GError **error)
     g_auto(SqlRows) rows = windows_select(replay->sql, capture_range(replay->sql, id));
 
     for (bool has_more = true; has_more;) {
-        g_auto(WindowGroup) group = group_new();
-        while (group.windows->len < WINDOWS_AT_ONCE && (has_more = sql_next(&rows))) {
-            Window window = window_row(&rows, group.arena);
-            g_array_append_val(group.windows, window);
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GArray) windows = g_array_new(false, false, sizeof(Window));
+        while (windows->len < WINDOWS_AT_ONCE && (has_more = sql_next(&rows))) {
+            Window window = window_row(&rows, arena);
+            g_array_append_val(windows, window);
         }
-        if (!send_group(replay, &group, error)) {
+        if (!send_windows(replay, windows, error)) {
             return false;
         }
     }
@@ -370,18 +358,12 @@ bool store_replay(Store *store, const ReplayOptions *options, int64_t *since_ns,
     Sql *sql = file_store(store)->sql;
     Filter filter = {0};
     g_autoptr(TupleTable) spools = TUPLE_TABLE_NEW(ReplayedSpool);
-    Replay replay = {sql, options, .resolver = resolver_new(sql, &filter), .capture = "",
-                     .spools = spools};
+    g_autoptr(IdResolver) resolver = resolver_new(sql, &filter);
 
     sql_begin_reading(sql);
-    replay.marks = marks_read(sql);
-    replay.reader = replay_reader_new(sql, replay.resolver);
-
-    bool succeeded = replay_continuous(&replay, error) && replay_captures(&replay, error) &&
-                     sql_check(sql, error);
+    Replay replay = {sql, options, marks_read(sql), resolver, {sql, resolver}, "", spools};
+    bool succeeded = replay_continuous(&replay, error) && replay_captures(&replay, error);
     *since_ns = replay.marks.of[TIER_1H];
-    sql_end_reading(sql);
-    replay_reader_free(replay.reader);
-    resolver_free(replay.resolver);
-    return succeeded;
+    replay_reader_clear(&replay.reader);
+    return sql_end_reading(sql, succeeded ? error : NULL) && succeeded;
 }

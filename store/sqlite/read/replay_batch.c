@@ -3,35 +3,11 @@
 #include "store/notices.h"
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/reported.h"
-#include "store/sqlite/read/site_tree.h"
 
-struct ReplayReader {
-    Sql *sql;
-    IdResolver *resolver;
-    Tree tree;
-    SiteTree *site_tree;
-    Blob blob;
-    BatchBuilder *builder; // these two are of the current part
-    GArray *stacks;        // by node of the site tree
-};
-
-ReplayReader *replay_reader_new(Sql *sql, IdResolver *resolver)
+void replay_reader_clear(ReplayReader *reader)
 {
-    ReplayReader reader = {.sql = sql,
-                           .resolver = resolver,
-                           .blob = blob_new(),
-                           .stacks = g_array_new(false, true, sizeof(uint32_t))};
-
-    return g_memdup2(&reader, sizeof reader);
-}
-
-void replay_reader_free(ReplayReader *reader)
-{
-    g_array_unref(reader->stacks);
-    blob_clear(&reader->blob);
     g_clear_pointer(&reader->site_tree, site_tree_free);
     tree_clear(&reader->tree);
-    g_free(reader);
 }
 
 static CodeSite site_at(ReplayReader *reader, uint32_t node)
@@ -104,9 +80,8 @@ static uint32_t add_task(ReplayReader *reader, const BlobTask *task)
                                                            : 0;
 }
 
-static void add_samples(ReplayReader *reader, uint32_t series)
+static void add_samples(ReplayReader *reader, uint32_t series, Blob *blob)
 {
-    Blob *blob = &reader->blob;
     g_autofree uint32_t *tasks = g_new(uint32_t, blob->tasks->len + 1);
 
     for (size_t i = 0; i < blob->tasks->len; i++) {
@@ -129,6 +104,7 @@ static void add_samples(ReplayReader *reader, uint32_t series)
 static void add_series(ReplayReader *reader, const WindowPart *part)
 {
     Cursor list = part->window->series;
+    g_auto(Blob) blob = blob_new();
 
     for (SeriesReading series; series_reading_next(&list, &series);) {
         if (series.tree == part->tree || (series.tree == 0 && part->is_first)) {
@@ -138,10 +114,9 @@ static void add_series(ReplayReader *reader, const WindowPart *part)
             if (event->is_gauge) {
                 batch_mark_gauge(reader->builder, number);
             }
-            if (series.tree != 0 &&
-                blob_read(reader->sql, window_blob_id(part->window, &series),
-                          BLOB_STACKS | BLOB_SITES | BLOB_CALLS, &reader->blob)) {
-                add_samples(reader, number);
+            if (series.tree != 0 && blob_read(reader->sql, window_blob_id(part->window, &series),
+                                              BLOB_STACKS | BLOB_SITES | BLOB_CALLS, &blob)) {
+                add_samples(reader, number, &blob);
             }
         }
     }
@@ -171,9 +146,7 @@ static void add_reported(ReplayReader *reader, const Window *window)
 {
     g_autoptr(GArray) ranges = time_ranges_new();
 
-    if (!window_add_reported(window, ranges)) {
-        sql_fail_damaged(reader->sql, "a window's times");
-    }
+    window_add_reported(reader->sql, window, ranges);
     for (guint i = 0; i < ranges->len && window_is_rolled_up(window); i++) {
         TimeRange range = g_array_index(ranges, TimeRange, i);
         batch_add_reported(reader->builder, range.start_ns, range.end_ns);
@@ -184,7 +157,7 @@ static BatchBuilder *start_batch(ReplayReader *reader, const WindowPart *part,
                                  const ReplayOptions *options)
 {
     const HostInfo *host_info =
-        &resolver_host_info(reader->resolver, part->window->host_info)->facts;
+        &resolver_host_info(reader->resolver, part->window->host_info)->info;
     g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
 
     g_strv_builder_addv(labels, (const char **)options->labels ?: (const char *[]){NULL});
@@ -217,15 +190,16 @@ static BatchBuilder *start_batch(ReplayReader *reader, const WindowPart *part,
 BatchBuilder *replay_reader_batch(ReplayReader *reader, const WindowPart *part,
                                   const ReplayOptions *options)
 {
+    g_autoptr(GArray) stacks = g_array_new(false, true, sizeof(uint32_t));
+
+    reader->stacks = g_array_set_size(stacks, 1);
     reader->builder = start_batch(reader, part, options);
     if (reader->site_tree == NULL || part->tree != reader->tree.id) {
-        g_clear_pointer(&reader->site_tree, site_tree_free);
-        tree_clear(&reader->tree);
+        replay_reader_clear(reader);
         reader->tree = tree_read(reader->sql, part->tree, TREE_WHOLE);
         reader->site_tree = site_tree_new(reader->sql, &reader->tree);
     }
     site_tree_reset(reader->site_tree);
-    g_array_set_size(reader->stacks, 1);
     add_series(reader, part);
     if (part->is_first) {
         add_counters_and_notices(reader, *part->window);

@@ -5,6 +5,7 @@
 #include "store/replay.h"
 #include "store/sqlite/format/window.h"
 #include "store/sqlite/read/id_resolver.h"
+#include "store/sqlite/read/site_tree.h"
 
 // A window's samples in one tree. The first part of a window has all else that it holds.
 typedef struct {
@@ -13,11 +14,17 @@ typedef struct {
     bool is_first;
 } WindowPart;
 
-// It keeps the last tree that it has read.
-typedef struct ReplayReader ReplayReader;
+// The caller sets the first two members. The rest start as zeros.
+typedef struct {
+    Sql *sql;
+    IdResolver *resolver;
+    Tree tree; // these two are kept from part to part
+    SiteTree *site_tree;
+    BatchBuilder *builder; // these two are of the current part
+    GArray *stacks;        // by node of the site tree
+} ReplayReader;
 
-ReplayReader *replay_reader_new(Sql *sql, IdResolver *resolver);
-void replay_reader_free(ReplayReader *reader);
+void replay_reader_clear(ReplayReader *reader);
 
 // The batch lacks its id, interval, capture and dropped batches. Failures are the connection's.
 BatchBuilder *replay_reader_batch(ReplayReader *reader, const WindowPart *part,

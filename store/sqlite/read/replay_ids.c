@@ -2,15 +2,16 @@
 
 #include <xxhash.h>
 
-static BatchId id_of(uint64_t *facts, size_t count, uint64_t seed)
+static BatchId id_of(uint64_t *numbers, size_t count, uint64_t seed)
 {
     XXH128_canonical_t canonical;
     BatchId id;
 
     for (size_t i = 0; i < count; i++) {
-        facts[i] = GUINT64_TO_LE(facts[i]);
+        numbers[i] = GUINT64_TO_LE(numbers[i]);
     }
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(facts, count * sizeof *facts, seed));
+    XXH128_canonicalFromHash(&canonical,
+                             XXH3_128bits_withSeed(numbers, count * sizeof *numbers, seed));
     memcpy(id.bytes, canonical.digest, sizeof id.bytes);
     return id;
 }
@@ -26,13 +27,13 @@ BatchId replay_id_by_place(uint64_t identity, const Window *window, int64_t tree
         samples += series.tree == tree ? series.samples : 0;
         weight += series.tree == tree ? (uint64_t)series.weight : 0;
     }
-    uint64_t facts[] = {window->level,
-                        (uint64_t)window->start_ns,
-                        (uint64_t)window->serial,
-                        (uint64_t)tree,
-                        samples,
-                        weight};
-    return id_of(facts, G_N_ELEMENTS(facts), identity);
+    uint64_t numbers[] = {window->level,
+                          (uint64_t)window->start_ns,
+                          (uint64_t)window->serial,
+                          (uint64_t)tree,
+                          samples,
+                          weight};
+    return id_of(numbers, G_N_ELEMENTS(numbers), identity);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t number)
@@ -97,11 +98,11 @@ BatchId replay_id_by_content(const Pfleet__Batch *batch, uint64_t repeat)
     for (size_t i = 0; i < batch->n_counters; i++) {
         sum += mix(strings[batch->counters[i]->event], batch->counters[i]->value);
     }
-    uint64_t facts[] = {(uint64_t)batch->start_ns,
-                        batch->duration_ns,
-                        strings[batch->host->name],
-                        XXH3_64bits(batch->capture, strlen(batch->capture)),
-                        sum,
-                        repeat};
-    return id_of(facts, G_N_ELEMENTS(facts), 0);
+    uint64_t numbers[] = {(uint64_t)batch->start_ns,
+                          batch->duration_ns,
+                          strings[batch->host->name],
+                          XXH3_64bits(batch->capture, strlen(batch->capture)),
+                          sum,
+                          repeat};
+    return id_of(numbers, G_N_ELEMENTS(numbers), 0);
 }

@@ -249,7 +249,8 @@ static GArray *make_rows(Grouper *grouper, const GroupSums *ranked, GroupSums *s
             if (by_host > 0 && group_sum->amount.weight >= least_shared) {
                 row.shares = add_shared_row(shared, grouper->snapshot, group_sum);
             }
-            snapshot_check_size(grouper->snapshot, g_array_append_val(rows, row)->len);
+            snapshot_check_count(g_array_append_val(rows, row)->len,
+                                 sql_failure(grouper->snapshot->sql));
         }
     }
     return rows;

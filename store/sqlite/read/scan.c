@@ -329,6 +329,7 @@ static void scan_totals(BlobScan *scan, const EventCoverage *event)
 
 SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets targets)
 {
+    const Filter *filter = &grouper->snapshot->base.filter;
     BlobScan scan = {
         .snapshot = grouper->snapshot,
         .grouper = grouper,
@@ -336,17 +337,15 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .blob = blob_new(),
         .kept = g_array_new(false, false, sizeof(uint32_t)),
         .numbers = g_array_new(false, false, sizeof(uint32_t)),
-        .focus = function_matcher_new(grouper->snapshot->base.filter.focus,
-                                      grouper->snapshot->base.filter.focus_dsos),
+        .focus = {filter->focus, filter->focus_dsos, sparse_array_new()},
         .stacks = group_sums_new(),
     };
-    bool needs_blobs =
-        detail_needed(&scan.snapshot->base.filter, grouper->grouping) > DETAIL_TOTALS;
+    bool needs_blobs = detail_needed(filter, grouper->grouping) > DETAIL_TOTALS;
 
     (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
 
     group_sums_clear(&scan.stacks);
-    function_matcher_clear(&scan.focus);
+    g_ptr_array_unref(scan.focus.verdicts);
     g_array_unref(scan.numbers);
     g_array_unref(scan.kept);
     blob_clear(&scan.blob);

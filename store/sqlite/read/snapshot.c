@@ -13,7 +13,6 @@ static void open_snapshot(Snapshot *base, Store *store)
     Sql *sql = file_store(store)->sql;
 
     snapshot->sql = sql;
-    snapshot->arena = arena_new();
     snapshot->resolver = resolver_new(sql, &base->filter);
     snapshot->uploaded = uploaded_symbols_new(sql);
     snapshot->windows = g_array_new(false, false, sizeof(Window));
@@ -32,12 +31,11 @@ static void close_snapshot(Snapshot *base)
 {
     FileSnapshot *snapshot = file_snapshot(base);
 
-    sql_end_reading(snapshot->sql);
+    sql_end_reading(snapshot->sql, NULL);
     g_array_unref(snapshot->windows);
     uploaded_symbols_free(snapshot->uploaded);
     symbol_overlay_clear(&snapshot->overlay);
     resolver_free(snapshot->resolver);
-    arena_free(snapshot->arena);
 }
 
 static bool check(Snapshot *base, GError **error)
@@ -52,7 +50,7 @@ static bool has_twins(Snapshot *base)
 
 static HostInfo find_host_info(Snapshot *base, uint64_t id)
 {
-    return resolver_host_info(file_snapshot(base)->resolver, (uint32_t)id)->facts;
+    return resolver_host_info(file_snapshot(base)->resolver, (uint32_t)id)->info;
 }
 
 static const char *find_notice(Snapshot *base, uint64_t id)
@@ -98,9 +96,4 @@ bool snapshot_tick(FileSnapshot *snapshot)
 {
     return ++snapshot->ticks % TICKS_PER_CHECK == 0 ? snapshot_alive(snapshot)
                                                     : sql_ok(snapshot->sql);
-}
-
-void snapshot_check_size(FileSnapshot *snapshot, size_t count)
-{
-    snapshot_check_count(count, sql_failure(snapshot->sql));
 }

@@ -10,7 +10,6 @@
 typedef struct {
     Snapshot base;
     Sql *sql;
-    Arena *arena;
     IdResolver *resolver;
     SymbolOverlay overlay;
     UploadedSymbols *uploaded;
@@ -32,9 +31,6 @@ static inline const Window *snapshot_window(const FileSnapshot *snapshot, size_t
 // looks at the clock only now and then.
 bool snapshot_alive(FileSnapshot *snapshot);
 bool snapshot_tick(FileSnapshot *snapshot);
-
-// Fails if an answer has grown to more than SNAPSHOT_ANSWER_MAX rows or nodes.
-void snapshot_check_size(FileSnapshot *snapshot, size_t count);
 
 // The members of file_reader that are defined apart from snapshot.c.
 bool file_store_catalog(Store *store, const char *capture, StoreCatalog *catalog, GError **error);

@@ -23,7 +23,7 @@ typedef struct {
     FlatMap roots;  // by context and slot: a node, from 1
     FlatMap frames; // by function, owner and site: a frame of the merged tree
     GArray *path;
-    FunctionMatcher *through;
+    FunctionMatcher through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
     double weight_seen;
     double trees_per_host_group; // which have much the same heavy nodes
@@ -35,14 +35,6 @@ typedef struct {
     const Tree *stored;
     FlatMap copies; // by root and stored node: where that is in the merged tree
 } StackMerge;
-
-static uint32_t add_root(StackMerge *merge, uint32_t context, uint32_t slot)
-{
-    const Grouping *grouping = merge->grouper->grouping;
-    SampleRow row = grouper_describe(merge->grouper, context, slot);
-
-    return merged_tree_add_keys(merge->tree, grouping->keys, row.cells, grouping->key_count);
-}
 
 static const TreeFrame *frame_at(const StackMerge *merge, uint32_t node)
 {
@@ -58,7 +50,10 @@ static uint32_t root_for(StackMerge *merge, const GroupSum *group_sum)
     uint32_t *number = FLAT_MAP_PUT(&merge->roots, group_sum->context, slot);
 
     if (*number == 0) {
-        *number = add_root(merge, group_sum->context, slot) + 1;
+        const Grouping *grouping = merge->grouper->grouping;
+        SampleRow row = grouper_describe(merge->grouper, group_sum->context, slot);
+        *number =
+            merged_tree_add_keys(merge->tree, grouping->keys, row.cells, grouping->key_count) + 1;
     }
     return *number - 1;
 }
@@ -232,7 +227,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
     g_autofree uint32_t *deepest_kept =
         grouping->stacks_max > 0 ? find_deepest_kept(merge, stacks) : NULL;
     g_autofree bool *wanted =
-        grouping->through.count > 0 ? tree_view_match(view, merge->through) : NULL;
+        grouping->through.count > 0 ? tree_view_match(view, &merge->through) : NULL;
     for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
         count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, GROUP_SUMS_AT_ONCE);
         if (wanted == NULL || wanted[stacks->items[i].slot]) {
@@ -245,7 +240,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
             MIN(grouping->stacks_max * 3 * NODES_PER_STACK, SNAPSHOT_ANSWER_MAX / 2)) {
         prune(merge);
     }
-    snapshot_check_size(merge->snapshot, merged_tree_node_count(merge->tree));
+    snapshot_check_count(merged_tree_node_count(merge->tree), sql_failure(merge->snapshot->sql));
 }
 
 static void estimate_weight(StackMerge *merge, const EventCoverage *event)
@@ -276,14 +271,14 @@ MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const
     g_auto(Grouper) grouper = grouper_new(snapshot, grouping);
     g_autoptr(MergedTree) tree = merged_tree_new();
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    g_auto(FunctionMatcher) through = function_matcher_new(grouping->through, (Globs){0});
+    g_autoptr(SparseArray) verdicts = sparse_array_new();
     StackMerge merge = {snapshot,
                         &grouper,
                         tree,
                         flat_map_new(2),
                         flat_map_new(3),
                         path,
-                        &through,
+                        .through = {grouping->through, .verdicts = verdicts},
                         .has_function_keys = grouping_has_scope(grouping, SCOPE_FUNCTION)};
 
     estimate_weight(&merge, event);

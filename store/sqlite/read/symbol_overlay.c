@@ -37,11 +37,7 @@ static void load_page(SymbolOverlay *overlay, int64_t page)
             "functions INDEXED BY renamed_functions") " WHERE named != 0 AND id >= ? AND id < ?",
         sql_int(page * SPARSE_PAGE_SIZE), sql_int((page + 1) * SPARSE_PAGE_SIZE));
 
-    while (sql_next(&rows)) {
-        if (sql_column_int(&rows, 2) != 0) {
-            sql_fail_damaged(overlay->sql, "a function's uploaded name");
-            return;
-        }
+    while (sql_next_intact(&rows, "a function's uploaded name")) {
         *sparse_array_at(overlay->entries, (uint32_t)sql_column_int(&rows, 0)) =
             (uint32_t)sql_column_int(&rows, 1);
     }

@@ -5,16 +5,6 @@ enum {
     VERDICT_YES,
 };
 
-FunctionMatcher function_matcher_new(Globs globs, Globs dsos)
-{
-    return (FunctionMatcher){globs, dsos, sparse_array_new()};
-}
-
-void function_matcher_clear(FunctionMatcher *matcher)
-{
-    g_clear_pointer(&matcher->verdicts, g_ptr_array_unref);
-}
-
 static bool matches(FunctionMatcher *matcher, FileSnapshot *snapshot, uint32_t id)
 {
     uint32_t *verdict = sparse_array_at(matcher->verdicts, id);

@@ -14,13 +14,9 @@ typedef struct {
 // Globs, and which functions have been found to match them.
 typedef struct {
     Globs globs;
-    Globs dsos; // if there are any, the function's binary must match too
-    SparseArray *verdicts;
+    Globs dsos;            // if there are any, the function's binary must match too
+    SparseArray *verdicts; // by function; it starts empty
 } FunctionMatcher;
-
-FunctionMatcher function_matcher_new(Globs globs, Globs dsos);
-void function_matcher_clear(FunctionMatcher *matcher);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FunctionMatcher, function_matcher_clear)
 
 typedef struct {
     Grouper *grouper;

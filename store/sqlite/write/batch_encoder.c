@@ -2,9 +2,10 @@
 
 #include "base/flat_map.h"
 #include "base/tuple_table.h"
+#include "model/batch_check.h"
 #include "store/sqlite/format/blob.h"
 
-struct BatchEncoder {
+typedef struct {
     const Pfleet__Batch *batch;
     BatchNames *names;
     TreeWriter *tree;
@@ -14,7 +15,7 @@ struct BatchEncoder {
     uint32_t *call_lists;   // by the batch's stacks, as in BlobRow; NULL if it has no call sites
     TupleTable *calls;      // BlobCall: what those lists are made of, for all series
     uint32_t *task_numbers; // by the batch's tasks: their places in the current blob, from 1
-};
+} BatchEncoder;
 
 // By the batch's numbers.
 static uint32_t *function_ids(BatchEncoder *encoder)
@@ -98,7 +99,7 @@ static void find_calls(BatchEncoder *encoder)
 {
     const Pfleet__Stacks *stacks = encoder->batch->stacks;
     g_autofree uint32_t *depths = g_new0(uint32_t, stacks->n_parent + 1);
-    uint32_t *lists = encoder->call_lists = g_new(uint32_t, stacks->n_parent + 1);
+    uint32_t *lists = encoder->call_lists;
 
     lists[0] = CALLS_USUAL;
     for (uint32_t stack = 1; stack <= stacks->n_parent; stack++) {
@@ -115,40 +116,6 @@ static void find_calls(BatchEncoder *encoder)
                            ? call.previous
                            : CALLS_LISTED + tuple_table_intern(encoder->calls, &call, NULL);
     }
-}
-
-BatchEncoder *batch_encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree)
-{
-    size_t count = batch->stacks->n_parent;
-    BatchEncoder *encoder = g_new(BatchEncoder, 1);
-
-    *encoder = (BatchEncoder){
-        .batch = batch,
-        .names = names,
-        .tree = tree,
-        .frames = g_new0(TreeFrame, count + 1),
-        .nodes = g_new0(TreeNode, count + 1),
-        .ordinals = g_new0(uint32_t, count + 1),
-        .calls = tuple_table_new(sizeof(BlobCall), sizeof(BlobCall)),
-        .task_numbers = g_new0(uint32_t, batch->tasks->n_pid + 1),
-    };
-    find_frames(encoder);
-    tree_writer_nodes(tree, encoder->nodes, count, encoder->ordinals);
-    if (batch_has_call_sites(batch)) {
-        find_calls(encoder);
-    }
-    return encoder;
-}
-
-void batch_encoder_free(BatchEncoder *encoder)
-{
-    g_free(encoder->task_numbers);
-    tuple_table_free(encoder->calls);
-    g_free(encoder->call_lists);
-    g_free(encoder->ordinals);
-    g_free(encoder->nodes);
-    g_free(encoder->frames);
-    g_free(encoder);
 }
 
 // By the series' rows.
@@ -176,15 +143,9 @@ static BlobTask describe_task(BatchEncoder *encoder, uint32_t task)
         return (BlobTask){0};
     }
     TaskEntries entries = batch_entries_task(names->entries, task);
-    ProgramKey program = {
-        .exe = batch_name(names, tasks->exe[task - 1], NAME_DETAIL),
-        .build_id = batch_name(names, tasks->build_id[task - 1], NAME_DETAIL),
-        .cgroup = batch_name(names, tasks->cgroup[task - 1], NAME_DETAIL),
-        .attributes = dictionary_text(names->dictionary, entries.attributes, NAME_DETAIL),
-    };
     return (BlobTask){tasks->pid[task - 1], tasks->tid[task - 1],
                       dictionary_text(names->dictionary, entries.thread, NAME_LASTING),
-                      dictionary_program(names->dictionary, &program)};
+                      dictionary_program(names, task, entries.attributes)};
 }
 
 static uint32_t task_index(BatchEncoder *encoder, uint32_t task, GArray *tasks)
@@ -226,7 +187,8 @@ static GArray *list_calls(const BatchEncoder *encoder, const Pfleet__SampleSerie
     return calls;
 }
 
-GBytes *batch_encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
+// The blob of a series that has samples. Fills in the reading's tree and totals.
+static GBytes *pack_series(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
                            SeriesReading *reading)
 {
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(BlobTask));
@@ -256,4 +218,35 @@ GBytes *batch_encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *se
     g_autoptr(GArray) calls =
         encoder->call_lists != NULL ? list_calls(encoder, series, rows) : NULL;
     return blob_pack(tasks, rows, calls);
+}
+
+size_t batch_encode_samples(BatchNames *names, TreeWriter *tree, SeriesReading *readings)
+{
+    const Pfleet__Batch *batch = names->batch;
+    size_t count = batch->stacks->n_parent;
+    g_autofree TreeFrame *frames = g_new0(TreeFrame, count + 1);
+    g_autofree TreeNode *nodes = g_new0(TreeNode, count + 1);
+    g_autofree uint32_t *ordinals = g_new0(uint32_t, count + 1);
+    g_autofree uint32_t *lists = batch_has_call_sites(batch) ? g_new(uint32_t, count + 1) : NULL;
+    g_autoptr(TupleTable) calls = tuple_table_new(sizeof(BlobCall), sizeof(BlobCall));
+    g_autofree uint32_t *task_numbers = g_new0(uint32_t, batch->tasks->n_pid + 1);
+    BatchEncoder encoder = {batch,    names, tree,  frames,      nodes,
+                            ordinals, lists, calls, task_numbers};
+    size_t bytes = 0;
+
+    find_frames(&encoder);
+    tree_writer_nodes(tree, nodes, count, ordinals);
+    if (lists != NULL) {
+        find_calls(&encoder);
+    }
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        if (batch->samples[i]->n_count > 0) {
+            g_autoptr(GBytes) blob = pack_series(&encoder, batch->samples[i], &readings[i]);
+            readings[i].blob =
+                blob_store(names->dictionary->sql, TIER_BATCH, batch->start_ns, blob);
+            bytes += g_bytes_get_size(blob);
+        }
+    }
+    tree_writer_flush(tree);
+    return bytes;
 }

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "store/sqlite/format/readings.h"
-#include "store/sqlite/write/batch_names.h"
+#include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/tree_writer.h"
 
-typedef struct BatchEncoder BatchEncoder;
-
-// Adds the stacks to the tree at once. All three arguments must outlast the encoder.
-BatchEncoder *batch_encoder_new(const Pfleet__Batch *batch, BatchNames *names, TreeWriter *tree);
-void batch_encoder_free(BatchEncoder *encoder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchEncoder, batch_encoder_free)
-
-// The packed blob of a series that has samples. Fills in the reading's tree and totals.
-GBytes *batch_encoder_pack(BatchEncoder *encoder, const Pfleet__SampleSeries *series,
-                           SeriesReading *reading);
+// Stores both, and fills in the tree, the blob and the totals of each series' reading. Returns the
+// size of the blobs.
+size_t batch_encode_samples(BatchNames *names, TreeWriter *tree, SeriesReading *readings);

@@ -13,13 +13,7 @@
 #include "store/sqlite/format/window_ranges.h"
 #include "store/sqlite/handle.h"
 #include "store/sqlite/write/hosts.h"
-
-typedef struct {
-    struct {
-        int64_t tree;
-    } key;
-    bool is_needed;
-} TreeUse;
+#include "store/sqlite/write/open_trees.h"
 
 typedef struct {
     uint32_t id; // of the name
@@ -68,12 +62,10 @@ static void find_hosts(FileDeletion *deletion, Arena *arena)
         SQL_ROWS(deletion->sql, "SELECT id, text, " IS_DAMAGED(NAMES_COLUMNS) " FROM " CHECKED(
                                     "names") " WHERE id IN (SELECT host FROM origins)");
 
-    while (sql_next(&rows)) {
+    while (sql_next_intact(&rows, "a host's name")) {
         const char *text = sql_column_text(&rows, 1);
         g_autofree char *name = text_from_bytes(text, strlen(text));
-        if (sql_column_int(&rows, 2) != 0) {
-            sql_fail_damaged(deletion->sql, "a host's name");
-        } else if (deletion_selects(deletion->shared, name)) {
+        if (deletion_selects(deletion->shared, name)) {
             add_host(deletion,
                      (DeletedHost){(uint32_t)sql_column_int(&rows, 0), arena_strdup(arena, name)});
         }
@@ -185,23 +177,17 @@ static void dissolve_day(FileDeletion *deletion, const Window *day)
     }
 }
 
-static void leave_group_rollup(FileDeletion *deletion, const Window *window)
+static void remove_window(FileDeletion *deletion, const Window *window, void *days)
 {
     if (window->level != LEVEL_DAY) {
         group_rollup_delete(deletion->sql, window->group_rollup);
         pending_rollup_add(deletion->sql, window, JOB_GROUP_ROLLUP, 0);
-    } else {
-        group_rollup_remove_member(deletion->sql, window->group_rollup);
-    }
-}
-
-static void remove_window(FileDeletion *deletion, const Window *window, void *days)
-{
-    if (window->level == LEVEL_DAY && !has_only_group_total(deletion, window)) {
-        g_array_append_vals(days, window, 1);
-    } else {
-        leave_group_rollup(deletion, window);
         window_delete(deletion->sql, window);
+    } else if (has_only_group_total(deletion, window)) {
+        group_rollup_remove_member(deletion->sql, window->group_rollup);
+        window_delete(deletion->sql, window);
+    } else {
+        g_array_append_vals(days, window, 1);
     }
 }
 
@@ -227,14 +213,8 @@ static void remove_windows(FileDeletion *deletion)
 static void remove_unused_trees(FileDeletion *deletion)
 {
     WindowRange hours = whole_periods(deletion, LEVEL_BATCH, NS_PER_HOUR);
-    g_autoptr(TupleTable) uses = TUPLE_TABLE_NEW(TreeUse);
-    g_auto(SqlRows) trees =
-        SQL_ROWS(deletion->sql, "SELECT id FROM trees WHERE hour >= ? AND hour < ? AND capture = 0",
-                 sql_int(hours.since_ns / NS_PER_HOUR), sql_int(hours.until_ns / NS_PER_HOUR));
+    g_autoptr(TupleTable) used = tuple_table_new(sizeof(int64_t), sizeof(int64_t));
 
-    while (sql_next(&trees)) {
-        tuple_table_put(uses, &(int64_t){sql_column_int(&trees, 0)}, NULL);
-    }
     hours.allows_damage = true;
     for (; hours.level < LEVEL_DAY; hours.level++) {
         hours.which = hours.level == LEVEL_HOUR ? WINDOWS_ALL : WINDOWS_UNROLLED;
@@ -242,14 +222,17 @@ static void remove_unused_trees(FileDeletion *deletion)
         while (sql_next(&rows)) {
             Cursor list = window_row(&rows, NULL).series;
             for (SeriesReading series; series_reading_next(&list, &series);) {
-                ((TreeUse *)tuple_table_put(uses, &series.tree, NULL))->is_needed = true;
+                tuple_table_put(used, &series.tree, NULL);
             }
         }
     }
-    for (uint32_t i = 0; i < tuple_table_count(uses); i++) {
-        const TreeUse *use = tuple_table_at(uses, i);
-        if (!use->is_needed) {
-            store_drop_tree(deletion->store, use->key.tree);
+    g_auto(SqlRows) trees =
+        SQL_ROWS(deletion->sql, "SELECT id FROM trees WHERE hour >= ? AND hour < ? AND capture = 0",
+                 sql_int(hours.since_ns / NS_PER_HOUR), sql_int(hours.until_ns / NS_PER_HOUR));
+    while (sql_next(&trees)) {
+        int64_t tree = sql_column_int(&trees, 0);
+        if (tuple_table_find(used, &tree) == NULL) {
+            open_trees_drop_tree(deletion->store->open_trees, tree);
         }
     }
 }
@@ -297,7 +280,7 @@ static void remove_captured(FileDeletion *deletion)
         whole.allows_damage = true;
         g_autoptr(GArray) rest = windows_read(deletion->sql, whole, 1, NULL);
         if (rest->len == 0) {
-            store_drop_capture(deletion->store, capture);
+            open_trees_drop_capture(deletion->store->open_trees, capture);
         }
     }
 }
@@ -351,8 +334,5 @@ bool file_store_delete(Store *base, Deletion *deletion, GError **error)
     }
     sql_begin_reading(store->sql);
     run(store, deletion);
-    bool succeeded = sql_check(store->sql, error);
-
-    sql_end_reading(store->sql);
-    return succeeded;
+    return sql_end_reading(store->sql, error);
 }

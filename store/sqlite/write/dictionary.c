@@ -49,7 +49,7 @@ typedef struct {
 } DictionaryRow;
 
 // The parameters of a table's statements: the day to stamp a row with, and then its key.
-#define ROW_KEY(dictionary, ...) ((const SqlValue[]){sql_int((dictionary)->day), __VA_ARGS__, {0}})
+#define ROW_KEY(dictionary, ...) SQL_VALUES(sql_int((dictionary)->day), __VA_ARGS__)
 
 // Known ids are remembered by 96 bits of a hash of their key, which takes far less memory than the
 // text. The seed is random, so a sender cannot make two keys collide.
@@ -57,36 +57,19 @@ typedef struct {
     uint32_t words[3];
 } Fingerprint;
 
-struct Dictionary {
-    Sql *sql;
-    int64_t day;
-    uint64_t seed;
-    FlatMap ids; // by Fingerprint
-};
-
-Dictionary *dictionary_new(Sql *sql, int64_t day)
-{
-    Dictionary *dictionary = g_new(Dictionary, 1);
-
-    *dictionary =
-        (Dictionary){sql, day, (uint64_t)g_random_int() << 32 | g_random_int(), flat_map_new(3)};
-    return dictionary;
-}
-
-void dictionary_free(Dictionary *dictionary)
+void dictionary_forget(Dictionary *dictionary)
 {
     flat_map_clear(&dictionary->ids);
-    g_free(dictionary);
 }
 
-int64_t dictionary_day(const Dictionary *dictionary)
+void dictionary_prepare(Dictionary *dictionary, Sql *sql, int64_t day, size_t bytes_max)
 {
-    return dictionary->day;
-}
-
-size_t dictionary_bytes(const Dictionary *dictionary)
-{
-    return flat_map_bytes(&dictionary->ids);
+    if (dictionary->ids.slots == NULL || day > dictionary->day ||
+        flat_map_bytes(&dictionary->ids) > bytes_max) {
+        dictionary_forget(dictionary);
+        *dictionary = (Dictionary){sql, day, (uint64_t)g_random_int() << 32 | g_random_int(),
+                                   flat_map_new(3)};
+    }
 }
 
 // The key of a row is its table, some numbers and some bytes.
@@ -124,8 +107,8 @@ static DictionaryRow read_entry(Sql *sql, const DictionaryStatements *table, con
         return (DictionaryRow){0};
     }
     int64_t id = sql_column_int(&entry, 0);
-    g_auto(SqlRows) row = sql_rows(
-        sql, table->intact_row, (SqlValue[]){sql_int(id), sql_int(sql_column_int(&entry, 1)), {0}});
+    g_auto(SqlRows) row = sql_rows(sql, table->intact_row,
+                                   SQL_VALUES(sql_int(id), sql_int(sql_column_int(&entry, 1))));
 
     if (!sql_next(&row)) {
         sql_fail_damaged(sql, "a name");
@@ -148,15 +131,14 @@ static DictionaryRow find_or_add(Dictionary *dictionary, const DictionaryStateme
 
     if (row.id == 0) {
         read_entry(sql, table, table->entry_before, values);
-        int64_t id = sql_inserted_id(sql_rows(sql, table->insert, values));
+        int64_t id = sql_insert(sql, table->insert, values);
         if (id > INT32_MAX) {
             sql_fail(sql, "the database has no ids left\nhint: move it aside, and start a new one");
         }
         return (DictionaryRow){.id = (uint32_t)id};
     }
     if (row.day < dictionary->day) {
-        sql_first_number(
-            sql_rows(sql, table->stamp, (SqlValue[]){values[0], sql_int(row.id), {0}}));
+        sql_number(sql, table->stamp, SQL_VALUES(values[0], sql_int(row.id)));
     }
     return row;
 }
@@ -166,8 +148,7 @@ static uint32_t finish_row(Dictionary *dictionary, const DictionaryStatements *t
                            DictionaryRow row)
 {
     if (!row.has_checksum) {
-        sql_first_number(
-            sql_rows(dictionary->sql, table->set_checksum, (SqlValue[]){sql_int(row.id), {0}}));
+        sql_number(dictionary->sql, table->set_checksum, SQL_VALUES(sql_int(row.id)));
     }
     return row.id;
 }
@@ -296,23 +277,50 @@ static uint32_t intern_row(Dictionary *dictionary, const DictionaryStatements *t
     return remember(dictionary, &fingerprint, finish_row(dictionary, table, row));
 }
 
-uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key)
+static SqlValue name_value(BatchNames *batch_names, uint32_t string, NameLife life)
 {
-    return intern_row(dictionary, &programs,
-                      ROW_KEY(dictionary, sql_int(key->exe), sql_int(key->build_id),
-                              sql_int(key->cgroup), sql_int(key->attributes), sql_int(0)));
+    return sql_int(batch_name(batch_names, string, life));
 }
 
-uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit)
+uint32_t dictionary_program(BatchNames *batch_names, uint32_t task, const char *attributes)
 {
-    return intern_row(dictionary, &events, ROW_KEY(dictionary, sql_int(name), sql_int(unit)));
+    const Pfleet__Tasks *tasks = batch_names->batch->tasks;
+    Dictionary *dictionary = batch_names->dictionary;
+
+    return intern_row(
+        dictionary, &programs,
+        ROW_KEY(dictionary, name_value(batch_names, tasks->exe[task - 1], NAME_DETAIL),
+                name_value(batch_names, tasks->build_id[task - 1], NAME_DETAIL),
+                name_value(batch_names, tasks->cgroup[task - 1], NAME_DETAIL),
+                sql_int(dictionary_text(dictionary, attributes, NAME_DETAIL)), sql_int(0)));
 }
 
-uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key)
+uint32_t dictionary_event(BatchNames *batch_names, uint32_t event, uint32_t unit_name)
 {
+    Dictionary *dictionary = batch_names->dictionary;
+
+    return intern_row(
+        dictionary, &events,
+        ROW_KEY(dictionary, name_value(batch_names, event, NAME_LASTING), sql_int(unit_name)));
+}
+
+uint32_t dictionary_host_info(BatchNames *batch_names)
+{
+    const Pfleet__Host *host = batch_names->batch->host;
+    Dictionary *dictionary = batch_names->dictionary;
+    const char *version = batch_entries_version(batch_names->entries);
+    g_autoptr(GString) labels = g_string_new(NULL);
+
+    for (size_t i = 0; i < host->n_label_keys; i++) {
+        put_varint(labels, batch_name(batch_names, host->label_keys[i], NAME_LASTING));
+        put_varint(labels, batch_name(batch_names, host->label_values[i], NAME_LASTING));
+    }
     return intern_row(dictionary, &host_infos,
-                      ROW_KEY(dictionary, sql_int(key->host),
-                              sql_blob(key->labels->str, key->labels->len), sql_int(key->kernel),
-                              sql_int(key->cpu_model), sql_int(key->cpu_count),
-                              sql_int(key->version), sql_int(key->of_command)));
+                      ROW_KEY(dictionary, name_value(batch_names, host->name, NAME_LASTING),
+                              sql_blob(labels->str, labels->len),
+                              name_value(batch_names, host->kernel, NAME_LASTING),
+                              name_value(batch_names, host->cpu_model, NAME_LASTING),
+                              sql_int(host->cpu_count),
+                              sql_int(dictionary_text(dictionary, version, NAME_LASTING)),
+                              sql_int(host->of_command)));
 }

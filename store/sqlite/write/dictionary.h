@@ -1,13 +1,20 @@
 // Gives the store's ids to names, functions, programs, events and host infos, adding the new ones.
 // Each is stamped with the latest day of data that uses it, so that it can expire with that data.
 //
-// It remembers ids, so it must not outlive a transaction that is rolled back. Id 0 is the unknown.
+// It remembers ids, so it must forget them when a transaction is rolled back. Id 0 is the unknown.
 #pragma once
 
+#include "base/flat_map.h"
 #include "model/message.h"
+#include "store/entries.h"
 #include "store/sqlite/sql.h"
 
-typedef struct Dictionary Dictionary;
+typedef struct Dictionary {
+    Sql *sql;
+    int64_t day; // since 1970
+    uint64_t seed;
+    FlatMap ids; // by a hash of their keys
+} Dictionary;
 
 typedef enum {
     NAME_DETAIL,  // only stacks use it
@@ -23,31 +30,12 @@ typedef struct {
     ProtobufCBinaryData symbol; // beside a start, only a suffix
 } FunctionKey;
 
-typedef struct {
-    uint32_t exe; // all are names
-    uint32_t build_id;
-    uint32_t cgroup;
-    uint32_t attributes;
-} ProgramKey;
+// Readies a dictionary, which starts as zeros, for a batch of that day. It forgets the ids that it
+// knows if they take more than `bytes_max`, or if their rows need the stamp of a later day.
+void dictionary_prepare(Dictionary *dictionary, Sql *sql, int64_t day, size_t bytes_max);
 
-typedef struct {
-    uint32_t host;
-    const GString *labels;
-    uint32_t kernel;
-    uint32_t cpu_model;
-    uint32_t cpu_count;
-    uint32_t version;
-    bool of_command;
-} HostInfoKey;
-
-// It serves data of that day since 1970, and of earlier ones.
-Dictionary *dictionary_new(Sql *sql, int64_t day);
-void dictionary_free(Dictionary *dictionary);
-
-int64_t dictionary_day(const Dictionary *dictionary);
-
-// The memory that it takes.
-size_t dictionary_bytes(const Dictionary *dictionary);
+// Frees its memory. Whatever removes rows must call this, or their ids would stay in use.
+void dictionary_forget(Dictionary *dictionary);
 
 // Any bytes: this is where they become valid UTF-8.
 uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, NameLife life);
@@ -56,9 +44,27 @@ uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, Name
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
                           uint32_t *ids);
 
-uint32_t dictionary_program(Dictionary *dictionary, const ProgramKey *key);
-uint32_t dictionary_event(Dictionary *dictionary, uint32_t name, uint32_t unit);
-uint32_t dictionary_host_info(Dictionary *dictionary, const HostInfoKey *key);
+// A batch whose strings are being given ids, each once.
+typedef struct {
+    Dictionary *dictionary;
+    const Pfleet__Batch *batch;
+    BatchEntries *entries;
+    ProtobufCBinaryData *strings;
+    uint32_t (*ids)[2]; // by string and life; they start as 0
+} BatchNames;
+
+// The ids of parts of the batch. `task`, `event` and `string` are its own numbers for them.
+uint32_t dictionary_program(BatchNames *batch_names, uint32_t task, const char *attributes);
+uint32_t dictionary_event(BatchNames *batch_names, uint32_t event, uint32_t unit_name);
+uint32_t dictionary_host_info(BatchNames *batch_names);
+
+static inline uint32_t batch_name(BatchNames *names, uint32_t string, NameLife life)
+{
+    if (names->ids[string][life] == 0 && string != 0) {
+        names->ids[string][life] = dictionary_name(names->dictionary, names->strings[string], life);
+    }
+    return names->ids[string][life];
+}
 
 static inline ProtobufCBinaryData bytes_of_text(const char *text)
 {

@@ -126,8 +126,3 @@ bool file_space_log_is_long(Sql *sql, const FileSpace *space)
 {
     return file_bytes(sql, SQLITE_FCNTL_JOURNAL_POINTER) > space->log_max / 8 * 3;
 }
-
-void file_space_empty_log(Sql *sql)
-{
-    SQL_RUN(sql, "PRAGMA wal_checkpoint(TRUNCATE)");
-}

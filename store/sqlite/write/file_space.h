@@ -38,6 +38,5 @@ int64_t file_space_checkpoint_pages(const FileSpace *space);
 // outside a transaction.
 void file_space_limit_log(Sql *sql, const FileSpace *space);
 
-// The log must be emptied before more is written if it is long. That fails while a query reads it.
+// The log must be emptied before more is written if it is long.
 bool file_space_log_is_long(Sql *sql, const FileSpace *space);
-void file_space_empty_log(Sql *sql);

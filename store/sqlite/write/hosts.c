@@ -11,16 +11,6 @@ void hosts_note_window(Sql *sql, uint32_t host, const Window *window)
             sql_int(window->interval_ns), sql_int(window->host_info));
 }
 
-// An old batch, such as an import brings, does not show that the host is back.
-void hosts_note_batch(Sql *sql, uint32_t host, const Window *window)
-{
-    SQL_RUN(sql,
-            "DELETE FROM retired WHERE host = ?1 "
-            "AND ?2 > (SELECT start_ns FROM hosts WHERE host = ?1)",
-            sql_int(host), sql_int(window->start_ns));
-    hosts_note_window(sql, host, window);
-}
-
 void hosts_forget(Sql *sql, uint32_t host)
 {
     SQL_RUN(sql, "DELETE FROM hosts WHERE host = ?", sql_int(host));

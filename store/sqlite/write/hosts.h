@@ -6,8 +6,5 @@
 // Makes the window the host's latest, unless it has a later one. `host` is the id of its name.
 void hosts_note_window(Sql *sql, uint32_t host, const Window *window);
 
-// The same for a new batch, which also ends the host's retirement if it is the latest.
-void hosts_note_batch(Sql *sql, uint32_t host, const Window *window);
-
 // Removes what is kept of a host beside its windows.
 void hosts_forget(Sql *sql, uint32_t host);

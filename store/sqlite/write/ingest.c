@@ -1,13 +1,19 @@
-#include "store/sqlite/write/ingest.h"
-
+// Turns a checked Batch into the store's rows.
+#include "model/batch_check.h"
+#include "store/maintenance/expiry.h"
 #include "store/notices.h"
 #include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/captures.h"
+#include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/packing.h"
 #include "store/sqlite/format/reported.h"
 #include "store/sqlite/format/rollup_queue.h"
+#include "store/sqlite/handle.h"
 #include "store/sqlite/write/batch_encoder.h"
+#include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/hosts.h"
+#include "store/sqlite/write/open_trees.h"
+#include "store/sqlite/write/receipts.h"
 
 typedef struct {
     Sql *sql;
@@ -25,11 +31,6 @@ static uint32_t lasting_name(BatchIngest *ingest, uint32_t string)
 static uint32_t lasting_text(BatchIngest *ingest, const char *text)
 {
     return dictionary_text(ingest->names->dictionary, text, NAME_LASTING);
-}
-
-static uint32_t event_id(BatchIngest *ingest, uint32_t event, uint32_t unit_name)
-{
-    return dictionary_event(ingest->names->dictionary, lasting_name(ingest, event), unit_name);
 }
 
 // NULL if the host has no such label.
@@ -64,25 +65,23 @@ static uint32_t host_group_name(BatchIngest *ingest, const char *service, const 
 static GString *store_series(BatchIngest *ingest, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
+    g_autofree SeriesReading *readings = g_new0(SeriesReading, batch->n_samples + 1);
     GString *list = g_string_new(NULL);
-    g_autoptr(BatchEncoder) encoder = NULL;
-    TreeWriter *tree = NULL;
+    bool has_samples = false;
 
     for (size_t i = 0; i < batch->n_samples; i++) {
         const Pfleet__SampleSeries *series = batch->samples[i];
         uint32_t unit = lasting_text(ingest, batch_entries_unit(ingest->names->entries, series));
-        SeriesReading reading = {event_id(ingest, series->event, unit), .lost = series->lost};
-        if (series->n_count > 0) {
-            tree = tree ?: open_trees_tree(ingest->open_trees, capture, group, batch->start_ns);
-            encoder = encoder ?: batch_encoder_new(batch, ingest->names, tree);
-            g_autoptr(GBytes) blob = batch_encoder_pack(encoder, series, &reading);
-            reading.blob = blob_store(ingest->sql, TIER_BATCH, batch->start_ns, blob);
-            ingest->bytes += g_bytes_get_size(blob);
-        }
-        series_reading_put(list, &reading);
+        readings[i].event = dictionary_event(ingest->names, series->event, unit);
+        readings[i].lost = series->lost;
+        has_samples |= series->n_count > 0;
     }
-    if (tree != NULL) {
-        tree_writer_flush(tree);
+    if (has_samples) {
+        TreeWriter *tree = open_trees_tree(ingest->open_trees, capture, group, batch->start_ns);
+        ingest->bytes += batch_encode_samples(ingest->names, tree, readings);
+    }
+    for (size_t i = 0; i < batch->n_samples; i++) {
+        series_reading_put(list, &readings[i]);
     }
     return list;
 }
@@ -95,7 +94,8 @@ static GString *pack_counters(BatchIngest *ingest)
     for (size_t i = 0; i < ingest->batch->n_counters; i++) {
         const Pfleet__Counter *counter = ingest->batch->counters[i];
         CounterReading reading = {
-            .event = event_id(ingest, counter->event, lasting_name(ingest, counter->unit)),
+            .event = dictionary_event(ingest->names, counter->event,
+                                      lasting_name(ingest, counter->unit)),
             .status = counter->status,
             .value = counter->value,
             .raw = counter->raw,
@@ -117,27 +117,6 @@ static GString *pack_notices(BatchIngest *ingest)
         put_varint(list, lasting_text(ingest, entries->pdata[i]));
     }
     return list;
-}
-
-static uint32_t host_info_id(BatchIngest *ingest)
-{
-    const Pfleet__Host *host = ingest->batch->host;
-    g_autoptr(GString) labels = g_string_new(NULL);
-
-    for (size_t i = 0; i < host->n_label_keys; i++) {
-        put_varint(labels, lasting_name(ingest, host->label_keys[i]));
-        put_varint(labels, lasting_name(ingest, host->label_values[i]));
-    }
-    HostInfoKey key = {
-        .host = lasting_name(ingest, host->name),
-        .labels = labels,
-        .kernel = lasting_name(ingest, host->kernel),
-        .cpu_model = lasting_name(ingest, host->cpu_model),
-        .cpu_count = host->cpu_count,
-        .version = lasting_text(ingest, batch_entries_version(ingest->names->entries)),
-        .of_command = host->of_command,
-    };
-    return dictionary_host_info(ingest->names->dictionary, &key);
 }
 
 // How much the spool's running total has grown. A spool that is new to this host has been cloned or
@@ -172,7 +151,7 @@ static void store_window(BatchIngest *ingest, Window *window, uint32_t capture, 
     g_autoptr(GString) reported = reported_pack(ranges, batch->start_ns);
 
     window->start_ns = window->last_start_ns = batch->start_ns;
-    window->host_info = host_info_id(ingest);
+    window->host_info = dictionary_host_info(ingest->names);
     window->duration_ns = (int64_t)batch->duration_ns;
     window->last_end_ns = batch_end_ns(batch);
     window->interval_ns = (int64_t)batch->interval_ns;
@@ -205,22 +184,47 @@ static void store_continuous(BatchIngest *ingest)
     store_window(ingest, &window, 0, group);
     pending_rollup_add(ingest->sql, &window, JOB_GROUP_ROLLUP, 0);
     pending_rollup_add(ingest->sql, &window, JOB_ROLL, ingest->bytes);
-    hosts_note_batch(ingest->sql, host, &window);
+    // An old batch, such as an import brings, does not show that a retired host is back.
+    SQL_RUN(ingest->sql,
+            "DELETE FROM retired WHERE host = ?1 "
+            "AND ?2 > (SELECT start_ns FROM hosts WHERE host = ?1)",
+            sql_int(host), sql_int(window.start_ns));
+    hosts_note_window(ingest->sql, host, &window);
 }
 
-// What its spool has dropped is left for the host's continuous data to tell of.
-static void store_captured(BatchIngest *ingest)
+static void store_batch(FileStore *store, const Pfleet__Batch *batch)
 {
-    uint32_t capture = capture_note_batch(ingest->sql, ingest->batch);
+    g_autoptr(BatchEntries) entries = batch_entries_new(batch);
+    g_autofree ProtobufCBinaryData *strings = batch_strings(batch);
+    g_autofree void *ids = g_malloc0_n(batch->strings->n_lengths + 1, sizeof(uint32_t[2]));
+    BatchNames names = {store->dictionary, batch, entries, strings, ids};
+    BatchIngest ingest = {store->sql, store->open_trees, batch, &names};
 
-    store_window(ingest, &(Window){LEVEL_CAPTURE, .host_group = capture}, capture, "");
+    dictionary_prepare(store->dictionary, store->sql, batch->start_ns / NS_PER_DAY,
+                       store->limits.name_bytes);
+    if (batch->capture[0] == '\0') {
+        store_continuous(&ingest);
+    } else { // the host's continuous data tells what its spool has dropped
+        uint32_t capture = capture_note_batch(store->sql, batch);
+        store_window(&ingest, &(Window){LEVEL_CAPTURE, .host_group = capture}, capture, "");
+    }
+    open_trees_trim(store->open_trees);
 }
 
-void ingest_batch(Sql *sql, Dictionary *dictionary, OpenTrees *open_trees,
-                  const Pfleet__Batch *batch)
+bool file_store_add(Store *base, const Pfleet__Batch *batch, GError **error)
 {
-    g_auto(BatchNames) names = batch_names_new(dictionary, batch);
+    FileStore *store = file_store(base);
 
-    (batch->capture[0] != '\0' ? store_captured
-                               : store_continuous)(&(BatchIngest){sql, open_trees, batch, &names});
+    if (!store_begin_growing(store, error)) {
+        return false;
+    }
+    ExpiryCutoffs cutoffs = cutoffs_read(store->sql);
+
+    if (!store_check_write(store, error) || !expiry_check_batch(&cutoffs, batch, error)) {
+        return false;
+    }
+    if (receipts_add(store->sql, batch)) {
+        store_batch(store, batch);
+    }
+    return store_check_write(store, error);
 }

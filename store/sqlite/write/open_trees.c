@@ -1,6 +1,7 @@
 #include "store/sqlite/write/open_trees.h"
 
 #include "base/clock.h"
+#include "store/sqlite/format/chunks.h"
 
 enum {
     SHARED_GROUPS = 16,
@@ -18,12 +19,6 @@ typedef struct {
     TreeWriter *writer;
 } OpenTree;
 
-struct OpenTrees {
-    Sql *sql;
-    const StoreLimits *limits;
-    GPtrArray *trees;
-};
-
 static void open_tree_free(void *data)
 {
     OpenTree *tree = data;
@@ -35,10 +30,9 @@ static void open_tree_free(void *data)
 
 OpenTrees *open_trees_new(Sql *sql, const StoreLimits *limits)
 {
-    OpenTrees *open_trees = g_new0(OpenTrees, 1);
+    OpenTrees open_trees = {sql, limits, g_ptr_array_new_with_free_func(open_tree_free)};
 
-    *open_trees = (OpenTrees){sql, limits, g_ptr_array_new_with_free_func(open_tree_free)};
-    return open_trees;
+    return g_memdup2(&open_trees, sizeof open_trees);
 }
 
 void open_trees_free(OpenTrees *open_trees)
@@ -83,9 +77,8 @@ static TreeWriter *resume(OpenTrees *open_trees, const OpenTree *tree)
         return NULL;
     }
     TreeWriter *writer = tree_writer_open(open_trees->sql, id);
-    bool in_transaction = sqlite3_get_autocommit(open_trees->sql->connection) == 0;
 
-    if (in_transaction && !sql_check(open_trees->sql, NULL)) {
+    if (sql_in_transaction(open_trees->sql) && !sql_check(open_trees->sql, NULL)) {
         g_clear_pointer(&writer, tree_writer_close);
         seal(open_trees, id);
     }
@@ -161,13 +154,39 @@ static bool close_one(OpenTrees *open_trees)
     return false;
 }
 
-void open_trees_forget(OpenTrees *open_trees, int64_t tree)
+// Closes the tree, if it is open, and removes its parts from `first` on.
+static void drop_parts(OpenTrees *open_trees, int64_t tree, TreePart first)
 {
     for (size_t i = 0; i < open_trees->trees->len; i++) {
         if (tree_writer_id(((OpenTree *)open_trees->trees->pdata[i])->writer) == tree) {
             g_ptr_array_remove_index_fast(open_trees->trees, i);
         }
     }
+    SQL_RUN(open_trees->sql, "DELETE FROM chunks WHERE tree = ? AND part >= ?", sql_int(tree),
+            sql_int(first));
+}
+
+void open_trees_drop_tree(OpenTrees *open_trees, int64_t tree)
+{
+    drop_parts(open_trees, tree, PART_FRAMES);
+    SQL_RUN(open_trees->sql, "DELETE FROM trees WHERE id = ?", sql_int(tree));
+}
+
+void open_trees_drop_sites(OpenTrees *open_trees, int64_t tree)
+{
+    drop_parts(open_trees, tree, PART_SITES);
+    seal(open_trees, tree);
+}
+
+void open_trees_drop_capture(OpenTrees *open_trees, uint32_t capture)
+{
+    Sql *sql = open_trees->sql;
+    int64_t tree = 0;
+
+    while ((tree = SQL_NUMBER(sql, "SELECT id FROM trees WHERE capture = ?", sql_int(capture)))) {
+        open_trees_drop_tree(open_trees, tree);
+    }
+    SQL_RUN(sql, "DELETE FROM captures WHERE id = ?", sql_int(capture));
 }
 
 void open_trees_trim(OpenTrees *open_trees)

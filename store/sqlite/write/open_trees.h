@@ -1,12 +1,16 @@
 // The trees that are open for writing: one for each group of hosts and hour, within the limits.
 //
-// It remembers what they hold, so it must not outlive a transaction that is rolled back.
+// It remembers what they hold, so all must be closed when a transaction is rolled back.
 #pragma once
 
 #include "store/sqlite/write/tree_writer.h"
 #include "store/store.h"
 
-typedef struct OpenTrees OpenTrees;
+typedef struct OpenTrees {
+    Sql *sql;
+    const StoreLimits *limits;
+    GPtrArray *trees; // removing one closes it
+} OpenTrees;
 
 // `limits` must outlast the result.
 OpenTrees *open_trees_new(Sql *sql, const StoreLimits *limits);
@@ -23,5 +27,10 @@ TreeWriter *open_trees_tree(OpenTrees *open_trees, uint32_t capture, const char 
 // Closes and seals trees, which must have been flushed, until the limits hold.
 void open_trees_trim(OpenTrees *open_trees);
 
-// Closes the tree, if it is open.
-void open_trees_forget(OpenTrees *open_trees, int64_t tree);
+// These remove a stored tree, or only its sites and calls, which only batches refer to. A later
+// batch starts a new tree.
+void open_trees_drop_tree(OpenTrees *open_trees, int64_t tree);
+void open_trees_drop_sites(OpenTrees *open_trees, int64_t tree);
+
+// Removes a capture with its trees. Its windows must be gone already.
+void open_trees_drop_capture(OpenTrees *open_trees, uint32_t capture);

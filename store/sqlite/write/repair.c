@@ -55,8 +55,7 @@ static bool take_damage(Sql *sql)
 static void copy_readable_rows(Sql *sql, const RepairStatements *table, int64_t first,
                                int64_t count)
 {
-    sql_first_number(
-        sql_rows(sql, table->copy_rows, (SqlValue[]){sql_int(count), sql_int(first), {0}}));
+    sql_number(sql, table->copy_rows, SQL_VALUES(sql_int(count), sql_int(first)));
     if (take_damage(sql) && count > 1) {
         copy_readable_rows(sql, table, first, count / 2);
         copy_readable_rows(sql, table, first + count / 2, count - count / 2);
@@ -66,7 +65,7 @@ static void copy_readable_rows(Sql *sql, const RepairStatements *table, int64_t 
 // Fills temp.intact with the intact rows, and temp.keys with the index's entries for the others.
 static void salvage(Sql *sql, const RepairStatements *table)
 {
-    int64_t count = sql_first_number(sql_rows(sql, table->count_rows, (SqlValue[]){{0}}));
+    int64_t count = sql_number(sql, table->count_rows, (SqlValue[]){{0}});
 
     run(sql,
         "CREATE TEMP TABLE intact AS SELECT * FROM %1$s WHERE 0;"
@@ -107,7 +106,7 @@ static void refill(Sql *sql, const RepairStatements *table)
 // The reading comes before the transaction, since SQLite lets none write once it has met damage.
 static bool repair_table(Sql *sql, const RepairStatements *table)
 {
-    int64_t faults = sql_first_number(sql_rows(sql, table->count_faults, (SqlValue[]){{0}}));
+    int64_t faults = sql_number(sql, table->count_faults, (SqlValue[]){{0}});
 
     if (!take_damage(sql) && faults == 0) {
         sql_check(sql, NULL);

@@ -14,8 +14,9 @@
 #include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/schema.h"
 #include "store/sqlite/handle.h"
+#include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/file_space.h"
-#include "store/sqlite/write/ingest.h"
+#include "store/sqlite/write/open_trees.h"
 #include "store/sqlite/write/receipts.h"
 #include "store/sqlite/write/repair.h"
 
@@ -26,50 +27,18 @@ bool store_is_being_written(const char *path)
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-void store_forget_names(FileStore *store)
-{
-    g_clear_pointer(&store->dictionary, dictionary_free);
-}
-
 static void forget_caches(FileStore *store)
 {
-    g_clear_pointer(&store->open_trees, open_trees_free);
-    store_forget_names(store);
-}
-
-static void close_tree(FileStore *store, int64_t tree)
-{
-    if (store->open_trees != NULL) {
-        open_trees_forget(store->open_trees, tree);
-    }
-}
-
-void store_drop_tree(FileStore *store, int64_t tree)
-{
-    close_tree(store, tree);
-    tree_delete(store->sql, tree);
-}
-
-void store_drop_sites(FileStore *store, int64_t tree)
-{
-    close_tree(store, tree);
-    SQL_RUN(store->sql, "UPDATE trees SET sealed = 1 WHERE id = ?", sql_int(tree));
-    tree_delete_sites(store->sql, tree);
-}
-
-void store_drop_capture(FileStore *store, uint32_t capture)
-{
-    for (int64_t tree; (tree = SQL_NUMBER(store->sql, "SELECT id FROM trees WHERE capture = ?",
-                                          sql_int(capture))) != 0;) {
-        store_drop_tree(store, tree);
-    }
-    SQL_RUN(store->sql, "DELETE FROM captures WHERE id = ?", sql_int(capture));
+    g_ptr_array_set_size(store->open_trees->trees, 0);
+    dictionary_forget(store->dictionary);
 }
 
 static void close_store(Store *base)
 {
     FileStore *store = file_store(base);
-    forget_caches(store);
+    dictionary_forget(store->dictionary);
+    g_free(store->dictionary);
+    open_trees_free(store->open_trees);
     sql_close(store->sql);
     fd_close(&store->writer_fd); // not before: closing any descriptor drops SQLite's own locks
     g_free(store->path);
@@ -90,11 +59,6 @@ void store_set_retention(Store *store, const Retention *retention)
 {
     file_store(store)->has_size_max = true;
     file_store(store)->size_max = retention->size_max;
-}
-
-static bool in_transaction(const FileStore *store)
-{
-    return sqlite3_get_autocommit(store->sql->connection) == 0;
 }
 
 // A repair reads the whole dictionary, and the damage may be elsewhere, so it is tried once a
@@ -148,7 +112,7 @@ static bool commit(Store *base, GError **error)
 {
     FileStore *store = file_store(base);
 
-    if (in_transaction(store)) {
+    if (sql_in_transaction(store->sql)) {
         commit_after_readers(store->sql);
     }
     return store_check_write(store, error);
@@ -165,7 +129,8 @@ static bool make_room(FileStore *store, bool is_for_batch, GError **error)
     if ((is_full || is_disk_full || is_log_long) && !commit(&store->base, error)) {
         return false;
     }
-    if (!in_transaction(store) && file_space_checkpoint_pages(&space) != store->checkpoint_pages) {
+    if (!sql_in_transaction(store->sql) &&
+        file_space_checkpoint_pages(&space) != store->checkpoint_pages) {
         file_space_limit_log(store->sql, &space);
         store->checkpoint_pages = file_space_checkpoint_pages(&space);
     }
@@ -173,7 +138,7 @@ static bool make_room(FileStore *store, bool is_for_batch, GError **error)
         sql_fail(store->sql, "the disk is full\nhint: " DISK_SHORT_HINT);
     }
     if (is_log_long) {
-        file_space_empty_log(store->sql);
+        SQL_RUN(store->sql, "PRAGMA wal_checkpoint(TRUNCATE)"); // fails while a query reads it
         is_log_long = file_space_log_is_long(store->sql, &space);
     }
     return store_check_write(store, error) &&
@@ -190,7 +155,7 @@ static bool begin(FileStore *store, bool is_for_batch, GError **error)
     if (store->has_size_max && !make_room(store, is_for_batch, error)) {
         return false;
     }
-    if (!in_transaction(store)) {
+    if (!sql_in_transaction(store->sql)) {
         SQL_RUN(store->sql, "BEGIN IMMEDIATE");
         schema_upgrade(store->sql);
         int64_t data_version = SQL_NUMBER(store->sql, "PRAGMA data_version");
@@ -210,40 +175,6 @@ bool store_begin(FileStore *store, GError **error)
 bool store_begin_growing(FileStore *store, GError **error)
 {
     return begin(store, true, error);
-}
-
-// The dictionary stamps each name with the day on first use, so a later day needs a fresh one.
-static void add_new_batch(FileStore *store, const Pfleet__Batch *batch)
-{
-    int64_t day = batch->start_ns / NS_PER_DAY;
-
-    if (store->dictionary != NULL &&
-        (day > dictionary_day(store->dictionary) ||
-         dictionary_bytes(store->dictionary) > store->limits.name_bytes)) {
-        store_forget_names(store);
-    }
-    store->dictionary = store->dictionary ?: dictionary_new(store->sql, day);
-    store->open_trees = store->open_trees ?: open_trees_new(store->sql, &store->limits);
-    ingest_batch(store->sql, store->dictionary, store->open_trees, batch);
-    open_trees_trim(store->open_trees);
-}
-
-static bool add(Store *base, const Pfleet__Batch *batch, GError **error)
-{
-    FileStore *store = file_store(base);
-
-    if (!store_begin_growing(store, error)) {
-        return false;
-    }
-    ExpiryCutoffs cutoffs = cutoffs_read(store->sql);
-
-    if (!store_check_write(store, error) || !expiry_check_batch(&cutoffs, batch, error)) {
-        return false;
-    }
-    if (receipts_add(store->sql, batch)) {
-        add_new_batch(store, batch);
-    }
-    return store_check_write(store, error);
 }
 
 static bool retire_hosts(Store *base, GStrv hosts, GError **error)
@@ -271,7 +202,7 @@ static const Engine engine = {
     .open_reader = open_reader,
     .close = close_store,
     .cancel = cancel,
-    .add = add,
+    .add = file_store_add,
     .commit = commit,
     .retire = retire_hosts,
     .remove = file_store_delete,
@@ -291,6 +222,8 @@ static Store *store_around(Sql *sql, const char *path)
     }
     FileStore *store = g_new(FileStore, 1);
     *store = (FileStore){{&engine}, g_strdup(path), -1, sql, STORE_LIMITS_DEFAULT};
+    store->dictionary = g_new0(Dictionary, 1);
+    store->open_trees = open_trees_new(sql, &store->limits);
     return &store->base;
 }
 

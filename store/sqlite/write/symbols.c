@@ -4,36 +4,13 @@
 #include "store/sqlite/format/checksum.h"
 #include "store/sqlite/format/uploaded_symbols.h"
 #include "store/sqlite/handle.h"
+#include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/file_space.h"
 
 enum {
     DAYS_AWAITING_DATA = 7, // symbols may be uploaded before any batch of their build arrives
     SHARE_OF_FILE = 4,      // the size limit cannot expire them, so they get only a quarter of it
 };
-
-typedef struct {
-    int64_t id;
-    uint64_t start;
-} UnnamedFunction;
-
-static GArray *list_unnamed(Sql *sql, uint32_t build_id)
-{
-    GArray *list = g_array_new(false, false, sizeof(UnnamedFunction));
-    g_auto(SqlRows) rows =
-        SQL_ROWS(sql,
-                 "SELECT id, start, " IS_DAMAGED(
-                     FUNCTIONS_COLUMNS) " FROM functions WHERE build_id = ? AND start != 0",
-                 sql_int(build_id));
-
-    while (sql_next(&rows)) {
-        UnnamedFunction function = {sql_column_int(&rows, 0), (uint64_t)sql_column_int(&rows, 1)};
-        g_array_append_val(list, function);
-        if (sql_column_int(&rows, 2) != 0) {
-            sql_fail_damaged(sql, "a function");
-        }
-    }
-    return list;
-}
 
 // The named function must last as long as the one that points to it.
 static void name_function(Sql *sql, int64_t id, const Span *span)
@@ -54,15 +31,20 @@ static void name_function(Sql *sql, int64_t id, const Span *span)
     SQL_RUN(sql, SET_CHECKSUM("functions", FUNCTIONS_COLUMNS), sql_int(named));
 }
 
+// The scan never meets the functions that it adds, since those have no start.
 static void name_functions(Sql *sql, uint32_t build_id)
 {
     g_autoptr(UploadedSymbols) uploaded = uploaded_symbols_new(sql);
-    g_autoptr(GArray) unnamed = list_unnamed(sql, build_id);
+    g_auto(SqlRows) rows =
+        SQL_ROWS(sql,
+                 "SELECT id, start, " IS_DAMAGED(
+                     FUNCTIONS_COLUMNS) " FROM functions WHERE build_id = ? AND start != 0",
+                 sql_int(build_id));
 
-    for (size_t i = 0; i < unnamed->len; i++) {
-        const UnnamedFunction *function = &g_array_index(unnamed, UnnamedFunction, i);
-        name_function(sql, function->id,
-                      uploaded_symbols_function(uploaded, build_id, function->start));
+    while (sql_next_intact(&rows, "a function")) {
+        uint64_t start = (uint64_t)sql_column_int(&rows, 1);
+        name_function(sql, sql_column_int(&rows, 0),
+                      uploaded_symbols_function(uploaded, build_id, start));
     }
 }
 
@@ -129,7 +111,7 @@ bool file_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_
     }
     if (has_functions && build_id != 0) {
         name_functions(sql, build_id);
-        store_forget_names(store);
+        dictionary_forget(store->dictionary);
     }
     SQL_RUN(sql, "RELEASE symbols");
     count_functions(sql, build_id, added);
