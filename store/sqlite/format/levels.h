@@ -11,7 +11,8 @@ typedef enum {
     MARK_DELETIONS,    // how many there have been
     MARK_DETAIL_NAMES, // these two are the days up to which unused names have been removed
     MARK_LASTING_NAMES,
-    MARK_IDENTITY, // random, and never changed: only a file's copies share it
+    MARK_IDENTITY,          // random, and never changed: only a file's copies share it
+    MARK_LANGUAGE_VARIANTS, // 1 once two functions have differed in nothing but their language
     MARK_COUNT,
 } Mark;
 

@@ -127,11 +127,18 @@ uint32_t grouper_with_site(Grouper *grouper, uint32_t context, uint32_t site)
     return grouper_number_context(grouper, changed);
 }
 
+// Whether each id of a function is a row of its own, so that no name need be read to group them.
+static bool has_row_per_function(const Grouper *grouper)
+{
+    return grouping_separates_functions(grouper->grouping) &&
+           !grouper->snapshot->has_language_variants;
+}
+
 bool grouper_reads_functions(const Grouper *grouper)
 {
     return filter_has_scope(&grouper->snapshot->base.filter, SCOPE_FUNCTION) ||
            (grouping_has_scope(grouper->grouping, SCOPE_FUNCTION) &&
-            !grouping_separates_functions(grouper->grouping));
+            !has_row_per_function(grouper));
 }
 
 // It reads the function only if a key needs it.
@@ -154,7 +161,7 @@ static uint32_t find_slot(Grouper *grouper, uint32_t function)
         uint32_t slot = grouper_slot(grouper->model, function);
         return *sparse_array_at(grouper->slots_from_model, slot) + 1;
     }
-    if (grouping_separates_functions(grouper->grouping)) {
+    if (has_row_per_function(grouper)) {
         return add_slot(grouper, function);
     }
     uint32_t *slot = sparse_array_at(grouper->slots_by_values, function_values(grouper, function));

@@ -20,6 +20,7 @@ static void open_snapshot(Snapshot *base, Store *store)
     sql_begin_reading(sql);
     snapshot_alive(snapshot);
     snapshot->overlay = symbol_overlay_new(sql);
+    snapshot->has_language_variants = marks_read(sql).of[MARK_LANGUAGE_VARIANTS] != 0;
     if (base->filter.capture != NULL) {
         base->plan.capture = capture_find(sql, base->filter.capture);
     } else {

@@ -15,6 +15,7 @@ typedef struct {
     UploadedSymbols *uploaded;
     GArray *windows; // in the order of their starts; opening has checked their lists
     uint32_t ticks;
+    bool has_language_variants; // some functions differ in nothing but their language
 } FileSnapshot;
 
 static inline FileSnapshot *file_snapshot(Snapshot *snapshot)

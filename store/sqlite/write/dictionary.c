@@ -6,6 +6,7 @@
 #include "base/flat_map.h"
 #include "base/text.h"
 #include "store/entries.h"
+#include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/schema.h"
 #include "store/sqlite/format/uploaded_symbols.h"
 #include "store/sqlite/write/dictionary_tables.h"
@@ -185,6 +186,17 @@ static int64_t kind_column(const FunctionKey *key)
     return (int64_t)key->language << FUNCTION_KIND_BITS | key->kind;
 }
 
+void dictionary_note_language_variant(Sql *sql, int64_t function)
+{
+    if (SQL_NUMBER(sql,
+                   "SELECT 1 FROM functions AS own CROSS JOIN functions AS other "
+                   "USING (sym, dso, build_id, start) "
+                   "WHERE own.id = ?1 AND other.id != ?1 AND own.kind % ?2 = other.kind % ?2",
+                   sql_int(function), sql_int(1 << FUNCTION_KIND_BITS)) != 0) {
+        mark_set(sql, MARK_LANGUAGE_VARIANTS, 1);
+    }
+}
+
 static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, const char *name,
                                const char *suffix)
 {
@@ -197,6 +209,9 @@ static uint32_t store_function(Dictionary *dictionary, const FunctionKey *key, c
     if (!row.has_checksum && key->start != 0 && suffix[0] != '\0') {
         SQL_RUN(dictionary->sql, "UPDATE functions SET suffix = ? WHERE id = ?", sql_text(suffix),
                 sql_int(row.id));
+    }
+    if (!row.has_checksum) {
+        dictionary_note_language_variant(dictionary->sql, row.id);
     }
     return finish_row(dictionary, &functions, row);
 }

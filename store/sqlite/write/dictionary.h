@@ -44,6 +44,9 @@ uint32_t dictionary_name(Dictionary *dictionary, ProtobufCBinaryData bytes, Name
 void dictionary_functions(Dictionary *dictionary, const FunctionKey *keys, size_t count,
                           uint32_t *ids);
 
+// Sets MARK_LANGUAGE_VARIANTS if another function differs from this new one only in its language.
+void dictionary_note_language_variant(Sql *sql, int64_t function);
+
 // A batch whose strings are being given ids, each once.
 typedef struct {
     Dictionary *dictionary;

@@ -27,7 +27,8 @@ static int64_t file_bytes(Sql *sql, int which)
     return size;
 }
 
-FileSpace file_space_measure(Sql *sql, uint64_t size_max)
+// All but `disk_free`, which takes system calls.
+static FileSpace measure_pages(Sql *sql, uint64_t size_max)
 {
     FileSpace space = {
         .page_size = SQL_NUMBER(sql, "PRAGMA page_size") ?: 1,
@@ -40,6 +41,13 @@ FileSpace file_space_measure(Sql *sql, uint64_t size_max)
     space.log_max = MIN(space.size_max / 4, (int64_t)GIB);
     space.pages_max = (space.size_max - space.log_max) / space.page_size;
 
+    return space;
+}
+
+FileSpace file_space_measure(Sql *sql, uint64_t size_max)
+{
+    FileSpace space = measure_pages(sql, size_max);
+
     // Pages that are still only in the log will need disk space when they move into the database.
     int64_t unmoved = space.pages * space.page_size - file_bytes(sql, SQLITE_FCNTL_FILE_POINTER);
     int64_t free_bytes = disk_space(sqlite3_db_filename(sql->connection, "main")).free;
@@ -50,7 +58,7 @@ FileSpace file_space_measure(Sql *sql, uint64_t size_max)
 StoreSpace store_space(Store *store)
 {
     Sql *sql = file_store(store)->sql;
-    FileSpace space = file_space_measure(sql, file_store(store)->size_max);
+    FileSpace space = measure_pages(sql, file_store(store)->size_max);
     int64_t spare_pages = space.pages_max * CROWDED_PERCENT / 100 - space.pages_used;
 
     return (StoreSpace){

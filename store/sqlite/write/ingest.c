@@ -33,35 +33,6 @@ static uint32_t lasting_text(BatchIngest *ingest, const char *text)
     return dictionary_text(ingest->names->dictionary, text, NAME_LASTING);
 }
 
-// NULL if the host has no such label.
-static const char *service_label(const BatchIngest *ingest)
-{
-    for (Attributes pair = batch_entries_labels(ingest->names->entries); *pair != NULL; pair += 2) {
-        if (strcmp(pair[0], "service") == 0) {
-            return pair[1];
-        }
-    }
-    return NULL;
-}
-
-static char *name_without_digits(const BatchIngest *ingest)
-{
-    const char *name = batch_entries_string(ingest->names->entries, ingest->batch->host->name);
-    g_auto(GStrv) pieces = g_strsplit_set(name, "0123456789", -1);
-
-    return g_strjoinv("", pieces);
-}
-
-// A service's hosts are never summed with other hosts, even if they share a tree, so that the label
-// can select for as long as anything is kept.
-static uint32_t host_group_name(BatchIngest *ingest, const char *service, const char *group)
-{
-    g_autofree char *name =
-        g_strconcat(service != NULL ? "service=" : "host=", service ?: group, NULL);
-
-    return lasting_text(ingest, name);
-}
-
 static GString *store_series(BatchIngest *ingest, uint32_t capture, const char *group)
 {
     const Pfleet__Batch *batch = ingest->batch;
@@ -174,11 +145,20 @@ static void store_window(BatchIngest *ingest, Window *window, uint32_t capture, 
 static void store_continuous(BatchIngest *ingest)
 {
     uint32_t host = lasting_name(ingest, ingest->batch->host->name);
-    const char *service = service_label(ingest);
-    g_autofree char *stem = name_without_digits(ingest);
+    BatchEntries *entries = ingest->names->entries;
+    const char *service = attributes_find(batch_entries_labels(entries), "service");
+    bool has_service = *service != '\0';
+    g_auto(GStrv) pieces =
+        g_strsplit_set(batch_entries_string(entries, ingest->batch->host->name), "0123456789", -1);
+    g_autofree char *stem = g_strjoinv("", pieces);
     g_autofree char *group =
-        open_trees_group(ingest->open_trees, service ?: stem, ingest->batch->start_ns);
-    Window window = {LEVEL_BATCH, .host_group = host_group_name(ingest, service, group),
+        open_trees_group(ingest->open_trees, has_service ? service : stem, ingest->batch->start_ns);
+
+    // A service's hosts are never summed with other hosts, even if they share a tree, so that the
+    // label can select for as long as anything is kept.
+    g_autofree char *host_group =
+        g_strconcat(has_service ? "service=" : "host=", has_service ? service : group, NULL);
+    Window window = {LEVEL_BATCH, .host_group = lasting_text(ingest, host_group),
                      .dropped_batches = (uint64_t)newly_dropped(ingest, host)};
 
     store_window(ingest, &window, 0, group);

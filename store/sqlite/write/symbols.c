@@ -29,6 +29,7 @@ static void name_function(Sql *sql, int64_t id, const Span *span)
             sql_int(named), sql_int(span != NULL && span->has_twin), sql_int(id));
     SQL_RUN(sql, SET_CHECKSUM("functions", FUNCTIONS_COLUMNS), sql_int(id));
     SQL_RUN(sql, SET_CHECKSUM("functions", FUNCTIONS_COLUMNS), sql_int(named));
+    dictionary_note_language_variant(sql, named);
 }
 
 // The scan never meets the functions that it adds, since those have no start.
