@@ -1,4 +1,8 @@
-// The lengths of window that a store keeps, and how far back it still has each tier.
+// The lengths of window that a store keeps, and how far back it still has them.
+//
+// A level is a length of window: a batch, five minutes, an hour or a day. A tier (retention.h) is
+// data that expires together, as --retain names it. Each level has one tier, except that an hour
+// has two: its stacks (1h) expire before its sums by function (summary).
 //
 // A window is rolled up into the next level exactly once, and a late one adds a further window
 // there. So a period's data is always its windows of any one level, with those of the finer levels
@@ -19,7 +23,7 @@ typedef enum {
 typedef struct {
     int64_t period_ns; // its windows start at multiples of this
     Tier tier;         // of its windows, and of their summaries
-    Tier stacks_tier;
+    Tier stacks_tier;  // of its stacks
 } LevelInfo;
 
 static const LevelInfo levels[] = {

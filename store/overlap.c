@@ -25,61 +25,57 @@ typedef struct {
     GArray *own; // what an earlier run of this import stored, which is no conflict
 } CoveredTimes;
 
-typedef struct {
-    CoveredTimes of[SOURCE_COUNT];
-} HostTimes;
-
 struct StoredBatches {
     const Pfleet__ImportCheck *check;
     TimeRange starts;  // of the batches that have times; empty if none has
-    GHashTable *hosts; // HostTimes, by name, of those that the client may ask about
+    GHashTable *hosts; // a CoveredTimes for each source, for the hosts that the client may see
     Pfleet__ImportVerdicts *verdicts;
 };
 
-static HostTimes *host_times_new(void)
+static CoveredTimes *host_times_new(void)
 {
-    HostTimes *host = g_new(HostTimes, 1);
+    CoveredTimes *host = g_new(CoveredTimes, SOURCE_COUNT);
 
     for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
-        host->of[source] = (CoveredTimes){time_ranges_new(), time_ranges_new(), time_ranges_new()};
+        host[source] = (CoveredTimes){time_ranges_new(), time_ranges_new(), time_ranges_new()};
     }
     return host;
 }
 
 static void host_times_free(void *data)
 {
-    HostTimes *host = data;
+    CoveredTimes *host = data;
 
     for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
-        g_array_unref(host->of[source].all);
-        g_array_unref(host->of[source].rolled_up);
-        g_array_unref(host->of[source].own);
+        g_array_unref(host[source].all);
+        g_array_unref(host[source].rolled_up);
+        g_array_unref(host[source].own);
     }
     g_free(host);
 }
 
 // A window that was rolled up elsewhere and then imported starts with its hour, at any level.
-TimeRange stored_batches_starts(const StoredBatches *stored_batches, Level level,
+TimeRange stored_batches_starts(const StoredBatches *stored, Level level,
                                 const ExpiryCutoffs *cutoffs)
 {
     int64_t period_ns = MAX(levels[level].period_ns, NS_PER_HOUR);
     int64_t finer_ns = level > LEVEL_BATCH ? cutoffs->of[levels[level - 1].tier] : END_OF_TIME_NS;
 
-    return (TimeRange){round_down(stored_batches->starts.start_ns, period_ns),
-                       MIN(round_up(stored_batches->starts.end_ns, NS_PER_HOUR), finer_ns)};
+    return (TimeRange){round_down(stored->starts.start_ns, period_ns),
+                       MIN(round_up(stored->starts.end_ns, NS_PER_HOUR), finer_ns)};
 }
 
 // Without an id to go by, a batch of the check with the same host, times and number of samples is
 // taken to be a copy.
-static void mark_copies(StoredBatches *stored_batches, const StoredWindow *window)
+static void mark_copies(StoredBatches *stored, const StoredWindow *window)
 {
-    for (size_t i = 0; i < stored_batches->check->n_batches; i++) {
-        const Pfleet__BatchOutline *batch = stored_batches->check->batches[i];
+    for (size_t i = 0; i < stored->check->n_batches; i++) {
+        const Pfleet__BatchOutline *batch = stored->check->batches[i];
         if (batch->start_ns == window->start_ns &&
             batch->duration_ns == (uint64_t)window->duration_ns &&
             batch->samples == window->samples && strcmp(batch->host, window->host) == 0 &&
-            stored_batches->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
-            stored_batches->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
+            stored->verdicts->verdicts[i] == PFLEET__VERDICT__NEW) {
+            stored->verdicts->verdicts[i] = PFLEET__VERDICT__OVERLAPS;
         }
     }
 }
@@ -92,30 +88,29 @@ static void add_range(CoveredTimes *times, const StoredWindow *window, TimeRange
     }
 }
 
-void stored_batches_add_window(StoredBatches *stored_batches, const StoredWindow *window)
+void stored_batches_add_window(StoredBatches *stored, const StoredWindow *window)
 {
-    HostTimes *host = g_hash_table_lookup(stored_batches->hosts, window->host);
+    CoveredTimes *host = g_hash_table_lookup(stored->hosts, window->host);
     BatchSource source = batch_source(window->interval_ns, window->duration_ns);
 
     if (host == NULL) {
         return;
     }
     if (window->lacks_id && source != SOURCE_AGENT && !window->is_rolled_up) {
-        mark_copies(stored_batches, window);
+        mark_copies(stored, window);
     }
     if (source == SOURCE_UNTIMED) { // it covers no time, but must still be found
-        add_range(&host->of[source], window,
-                  (TimeRange){window->start_ns, window->last_end_ns + 1});
+        add_range(&host[source], window, (TimeRange){window->start_ns, window->last_end_ns + 1});
     }
     for (guint i = 0; i < window->ranges->len; i++) {
-        add_range(&host->of[source], window, g_array_index(window->ranges, TimeRange, i));
+        add_range(&host[source], window, g_array_index(window->ranges, TimeRange, i));
     }
 }
 
-void stored_batches_add_receipt(StoredBatches *stored_batches, size_t index)
+void stored_batches_add_receipt(StoredBatches *stored, size_t index)
 {
-    if (g_hash_table_contains(stored_batches->hosts, stored_batches->check->batches[index]->host)) {
-        stored_batches->verdicts->verdicts[index] = PFLEET__VERDICT__STORED;
+    if (g_hash_table_contains(stored->hosts, stored->check->batches[index]->host)) {
+        stored->verdicts->verdicts[index] = PFLEET__VERDICT__STORED;
     }
 }
 
@@ -130,11 +125,11 @@ static BatchSource source_of(const Pfleet__BatchOutline *batch)
     return batch_source((int64_t)batch->interval_ns, (int64_t)batch->duration_ns);
 }
 
-static CoveredTimes *times_of(const StoredBatches *stored_batches,
-                              const Pfleet__BatchOutline *batch)
+static CoveredTimes *times_of(const StoredBatches *stored, const Pfleet__BatchOutline *batch)
 {
-    return &((HostTimes *)g_hash_table_lookup(stored_batches->hosts, batch->host))
-                ->of[source_of(batch)];
+    CoveredTimes *host = g_hash_table_lookup(stored->hosts, batch->host);
+
+    return &host[source_of(batch)];
 }
 
 // Returns the parts of `ranges` that are outside `taken`. Both must be sorted and merged.
@@ -170,7 +165,7 @@ static void keep_foreign(GArray **ranges, const GArray *own)
 static void keep_foreign_times(void *name, void *host, void *unused)
 {
     for (BatchSource source = 0; source < SOURCE_COUNT; source++) {
-        CoveredTimes *times = &((HostTimes *)host)->of[source];
+        CoveredTimes *times = &((CoveredTimes *)host)[source];
         time_ranges_merge(times->own);
         keep_foreign(&times->all, times->own);
         keep_foreign(&times->rolled_up, times->own);
@@ -217,23 +212,23 @@ static bool overlaps(const Pfleet__BatchOutline *batch, const CoveredTimes *time
     return false;
 }
 
-static void judge(const StoredBatches *stored_batches, const Pfleet__ImportCheck *check)
+static void judge(const StoredBatches *stored, const Pfleet__ImportCheck *check)
 {
-    Pfleet__Verdict *verdicts = stored_batches->verdicts->verdicts;
+    Pfleet__Verdict *verdicts = stored->verdicts->verdicts;
 
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
         for (size_t j = 0; j < batch->n_reported_ns / 2 && verdicts[i] == PFLEET__VERDICT__STORED;
              j++) {
-            time_ranges_add(times_of(stored_batches, batch)->own, range_at(batch, j));
+            time_ranges_add(times_of(stored, batch)->own, range_at(batch, j));
         }
     }
-    g_hash_table_foreach(stored_batches->hosts, keep_foreign_times, NULL);
+    g_hash_table_foreach(stored->hosts, keep_foreign_times, NULL);
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
         if (verdicts[i] != PFLEET__VERDICT__STORED &&
-            g_hash_table_contains(stored_batches->hosts, batch->host) &&
-            overlaps(batch, times_of(stored_batches, batch))) {
+            g_hash_table_contains(stored->hosts, batch->host) &&
+            overlaps(batch, times_of(stored, batch))) {
             verdicts[i] = PFLEET__VERDICT__OVERLAPS;
         }
     }
@@ -252,10 +247,10 @@ static bool is_valid(const Pfleet__BatchOutline *batch)
            greatest_ns <= (uint64_t)(INT64_MAX - BATCH_START_MAX_NS);
 }
 
-static bool add_hosts(StoredBatches *stored_batches, const Pfleet__ImportCheck *check,
-                      GStrv allowed, GError **error)
+static bool add_hosts(StoredBatches *stored, const Pfleet__ImportCheck *check, GStrv allowed,
+                      GError **error)
 {
-    TimeRange *starts = &stored_batches->starts;
+    TimeRange *starts = &stored->starts;
 
     for (size_t i = 0; i < check->n_batches; i++) {
         const Pfleet__BatchOutline *batch = check->batches[i];
@@ -269,9 +264,9 @@ static bool add_hosts(StoredBatches *stored_batches, const Pfleet__ImportCheck *
             starts->start_ns = MIN(starts->start_ns, batch->start_ns);
             starts->end_ns = MAX(starts->end_ns, batch->start_ns + 1);
         }
-        if (!g_hash_table_contains(stored_batches->hosts, batch->host) &&
+        if (!g_hash_table_contains(stored->hosts, batch->host) &&
             (allowed == NULL || text_matches_any(allowed, g_strv_length(allowed), batch->host))) {
-            g_hash_table_insert(stored_batches->hosts, batch->host, host_times_new());
+            g_hash_table_insert(stored->hosts, batch->host, host_times_new());
         }
     }
     return (check->n_batches <= IMPORT_CHECK_BATCHES_MAX &&
@@ -287,16 +282,15 @@ Pfleet__ImportVerdicts *store_check_import(Store *store, const Pfleet__ImportChe
 {
     g_autoptr(GHashTable) hosts =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_times_free);
-    StoredBatches stored_batches = {
-        check, {END_OF_TIME_NS, 0}, hosts, MESSAGE_NEW(arena, import_verdicts)};
+    StoredBatches stored = {check, {END_OF_TIME_NS, 0}, hosts, MESSAGE_NEW(arena, import_verdicts)};
 
     for (size_t i = 0; i < check->n_batches; i++) {
-        MESSAGE_APPEND(arena, stored_batches.verdicts, verdicts, PFLEET__VERDICT__NEW);
+        MESSAGE_APPEND(arena, stored.verdicts, verdicts, PFLEET__VERDICT__NEW);
     }
-    if (!add_hosts(&stored_batches, check, allowed, error) ||
-        !store->engine->find_stored_batches(store, check, &stored_batches, error)) {
+    if (!add_hosts(&stored, check, allowed, error) ||
+        !store->engine->find_stored_batches(store, check, &stored, error)) {
         return NULL;
     }
-    judge(&stored_batches, check);
-    return stored_batches.verdicts;
+    judge(&stored, check);
+    return stored.verdicts;
 }

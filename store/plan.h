@@ -1,29 +1,33 @@
-// Chooses the coarsest windows that can answer a question, and says what they cannot.
+// Works out which part of a query the stored data can still answer, and which windows to read for
+// it. It takes the longest windows that will do, since they are the fewest.
 #pragma once
 
 #include "store/detail.h"
 #include "store/levels.h"
 
+// A query's range and buckets: first as they were asked for, and then as plan_settle() adjusts
+// them.
 typedef struct {
-    int64_t since_ns; // these three are what can be answered
+    int64_t since_ns;
     int64_t until_ns;
-    int64_t bucket_ns;
+    int64_t bucket_ns; // 0 if the query has no buckets
     Detail detail;
-    ExpiryCutoffs cutoffs;
-    bool prefers_hours; // to days, wherever they last
-    uint64_t capture;   // 0 for the continuous data. It keeps all detail, so its cutoffs are zeros
+    ExpiryCutoffs cutoffs; // all 0 for a capture, which never loses detail
+    bool prefers_hours; // read a day's hourly windows in place of its daily ones, while they exist
+    uint64_t capture;   // the engine's id of the capture, or 0 for the continuous data
 } Plan;
 
-// Takes what was asked for. The range may come out empty.
+// Returns the nearest plan that can be answered. Its range starts no earlier than the detail is
+// kept, and may so become empty. Its range and buckets are widened to whole windows.
 Plan plan_settle(Plan asked);
 
-// The time before a plan's range in which a snapshot looks for hosts.
+// A plan for the time just before the range, in which a snapshot looks for hosts that fell silent.
 Plan plan_look_back(const Plan *plan);
 
 // Adds a sentence to `caveats` for each way in which a plan differs from what was asked for.
 void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats);
 
-// Why the plan's range is empty though what was asked for is not.
+// The error message for a plan whose whole range has expired.
 char *plan_explain_nothing(const Plan *plan);
 
 // A level's windows in a range, with those of finer levels that are not rolled up yet.

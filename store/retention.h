@@ -3,7 +3,8 @@
 
 #include "base/units.h"
 
-// From the finest to the coarsest. docs/internals/storage.md tells what each keeps.
+// The kinds of detail that --retain gives a life, from the finest to the coarsest. levels.h tells
+// which windows each has, and docs/internals/storage.md what it keeps.
 typedef enum {
     TIER_BATCH,
     TIER_5M,

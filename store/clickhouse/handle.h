@@ -30,12 +30,9 @@ bool cluster_store_check_write(ClusterStore *store, GError **error);
 
 // The members of its Engine that are defined apart from write/store.c.
 extern const EngineReader cluster_reader;
-bool cluster_store_retire(Store *base, GStrv hosts, GError **error);
 bool cluster_store_delete(Store *base, Deletion *deletion, GError **error);
 bool cluster_store_add_symbols(Store *base, const Pfleet__AddSymbols *piece, int64_t now_ns,
                                Pfleet__SymbolsAdded *added, GError **error);
-GArray *cluster_store_revoked_keys(Store *base, GError **error);
-bool cluster_store_add_revoked_keys(Store *base, const GArray *keys, GError **error);
 StoredBatchesFinder cluster_store_find_stored_batches;
 bool cluster_store_prepare_job(Store *store, const Retention *retention, int64_t now_ns,
                                MaintenanceJob **job, GError **error);

@@ -109,17 +109,13 @@ struct Snapshot {
     SumSubject time_subject;
 };
 
-// The results of the next three last as long as the snapshot.
+// The results of the next two last as long as the snapshot.
 
 // An empty array of HostShare.
 GArray *snapshot_new_shares(Snapshot *snapshot);
 
 // The cell of the key time for the bucket that starts at this moment.
 const char *snapshot_time_cell(Snapshot *snapshot, int64_t bucket_ns);
-
-// A row's cells, of which those of SCOPE_BATCH are filled in and the others are "".
-const char **snapshot_batch_cells(Snapshot *snapshot, const Grouping *grouping, uint64_t host_info,
-                                  int64_t bucket_ns);
 
 // The start of the bucket that holds a moment; 0 if the grouping has no key time.
 int64_t grouping_bucket_of(const Grouping *grouping, int64_t moment_ns);

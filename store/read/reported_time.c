@@ -1,5 +1,6 @@
 #include "store/read/reported_time.h"
 
+#include "base/string_table.h"
 #include "base/text.h"
 
 // An agent may round a start by this share of its interval.
@@ -9,6 +10,7 @@
 #define OVERHANG_MAX_NS NS_PER_MINUTE
 
 typedef struct {
+    uint32_t key; // the number of the host's name
     int64_t duration_ns;
     int64_t last_end_ns;
     uint64_t samples;
@@ -20,7 +22,7 @@ typedef struct {
     int64_t key; // the start of a bucket, or REPORTED_WHOLE_RANGE
     int64_t until_ns;
     GArray *ranges;
-    GHashTable *hosts; // HostTime, by name
+    TupleTable *hosts; // HostTime
     int64_t reported_ns;
     bool has_untimed_data;
 } ReportedPeriod;
@@ -29,6 +31,7 @@ struct ReportedTime {
     Snapshot *snapshot;
     bool is_counter;
     TupleTable *periods;
+    StringTable *names;
 };
 
 // The result lasts until the next call.
@@ -42,7 +45,7 @@ static ReportedPeriod *add_period(ReportedTime *time, int64_t key)
                                ? plan->until_ns
                                : key + MIN(plan->bucket_ns, plan->until_ns - key);
         period->ranges = time_ranges_new();
-        period->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+        period->hosts = TUPLE_TABLE_NEW(HostTime);
     }
     return period;
 }
@@ -55,15 +58,11 @@ static ReportedPeriod *add_bucket(ReportedTime *time, int64_t moment_ns)
     return bucket_ns > 0 ? add_period(time, moment_ns - moment_ns % bucket_ns) : NULL;
 }
 
-static void add_to_period(ReportedPeriod *period, const char *host, const EventWindow *window,
+static void add_to_period(ReportedPeriod *period, uint32_t host, const EventWindow *window,
                           bool is_untimed)
 {
-    HostTime *sum = g_hash_table_lookup(period->hosts, host);
+    HostTime *sum = tuple_table_put(period->hosts, &host, NULL);
 
-    if (sum == NULL) {
-        sum = g_new0(HostTime, 1);
-        g_hash_table_insert(period->hosts, (char *)host, sum);
-    }
     sum->duration_ns += MIN(window->duration_ns, INT64_MAX - sum->duration_ns);
     sum->last_end_ns = MAX(sum->last_end_ns, window->last_end_ns);
     sum->samples += window->samples.samples;
@@ -75,7 +74,8 @@ static void add_to_period(ReportedPeriod *period, const char *host, const EventW
 static void add_window(void *context, const EventWindow *window)
 {
     ReportedTime *time = context;
-    const char *host = time->snapshot->reader->host_info(time->snapshot, window->host_info).host;
+    HostInfo info = time->snapshot->reader->host_info(time->snapshot, window->host_info);
+    uint32_t host = string_table_intern(time->names, info.host);
     bool is_untimed = !window->is_timed && (time->is_counter || window->samples.samples > 0);
 
     if (time->is_counter && window->counter.status != PFLEET__STATUS__COUNTED) {
@@ -104,12 +104,9 @@ void reported_time_add_range(ReportedTime *time, int64_t start_ns, TimeRange ran
 static int64_t complete_until_ns(const ReportedPeriod *period)
 {
     int64_t until_ns = INT64_MAX;
-    GHashTableIter hosts;
-    void *value = NULL;
 
-    for (g_hash_table_iter_init(&hosts, period->hosts);
-         g_hash_table_iter_next(&hosts, NULL, &value);) {
-        const HostTime *host = value;
+    for (uint32_t i = 0; i < tuple_table_count(period->hosts); i++) {
+        const HostTime *host = tuple_table_at(period->hosts, i);
         if (host->last_end_ns >= period->until_ns - TIME_GAP_IGNORED_NS) {
             until_ns = MIN(until_ns, host->last_end_ns);
         } else if (period->until_ns < until_ns - OVERHANG_MAX_NS) {
@@ -125,12 +122,9 @@ static int64_t complete_until_ns(const ReportedPeriod *period)
 static int64_t corrected_for_rounding_ns(const ReportedPeriod *period, int64_t ranges_ns)
 {
     int64_t longest_ns = ranges_ns;
-    GHashTableIter hosts;
-    void *value = NULL;
 
-    for (g_hash_table_iter_init(&hosts, period->hosts);
-         g_hash_table_iter_next(&hosts, NULL, &value);) {
-        const HostTime *host = value;
+    for (uint32_t i = 0; i < tuple_table_count(period->hosts); i++) {
+        const HostTime *host = tuple_table_at(period->hosts, i);
         if ((double)host->duration_ns <= (double)ranges_ns * (1 + START_ROUNDING)) {
             longest_ns = MAX(longest_ns, host->duration_ns);
         }
@@ -155,7 +149,8 @@ ReportedTime *reported_time_read(Snapshot *snapshot, SumSubject subject)
 {
     ReportedTime *time = g_new(ReportedTime, 1);
 
-    *time = (ReportedTime){snapshot, subject.is_counter, TUPLE_TABLE_NEW(ReportedPeriod)};
+    *time = (ReportedTime){snapshot, subject.is_counter, TUPLE_TABLE_NEW(ReportedPeriod),
+                           string_table_new()};
     add_period(time, REPORTED_WHOLE_RANGE);
     snapshot->reader->visit_windows(snapshot, subject, add_window, time);
     snapshot->reader->list_ranges(snapshot, subject, time);
@@ -169,10 +164,11 @@ void reported_time_free(ReportedTime *time)
 {
     for (uint32_t i = 0; i < tuple_table_count(time->periods); i++) {
         ReportedPeriod *period = tuple_table_at(time->periods, i);
-        g_hash_table_unref(period->hosts);
+        tuple_table_free(period->hosts);
         g_array_unref(period->ranges);
     }
     tuple_table_free(time->periods);
+    string_table_free(time->names);
     g_free(time);
 }
 
@@ -181,15 +177,18 @@ static const ReportedPeriod *find_period(const ReportedTime *time, int64_t bucke
     return tuple_table_find(time->periods, &bucket_ns);
 }
 
-static const HostTime *find_host(const ReportedPeriod *period, const char *host)
+static const HostTime *find_host(const ReportedTime *time, int64_t bucket_ns, const char *host)
 {
-    return period != NULL && host != NULL ? g_hash_table_lookup(period->hosts, host) : NULL;
+    const ReportedPeriod *period = find_period(time, bucket_ns);
+    uint32_t number = string_table_intern(time->names, host);
+
+    return period != NULL && host != NULL ? tuple_table_find(period->hosts, &number) : NULL;
 }
 
 double reported_time_of_any_host(const ReportedTime *time, int64_t bucket_ns, const char *host)
 {
     const ReportedPeriod *period = find_period(time, bucket_ns);
-    const HostTime *own = find_host(period, host);
+    const HostTime *own = find_host(time, bucket_ns, host);
 
     if (period == NULL || (own != NULL ? own->has_untimed_data : period->has_untimed_data)) {
         return 0;
@@ -205,20 +204,18 @@ double reported_time_of_any_host(const ReportedTime *time, int64_t bucket_ns, co
 
 double reported_time_of_host(const ReportedTime *time, int64_t bucket_ns, const char *host)
 {
-    const HostTime *own = find_host(find_period(time, bucket_ns), host);
+    const HostTime *own = find_host(time, bucket_ns, host);
 
     return own != NULL && !own->has_untimed_data ? (double)own->duration_ns / NS_PER_SECOND : 0;
 }
 
 void reported_time_find_periods(const ReportedTime *time, SampleTotal *total)
 {
-    GHashTableIter hosts;
-    void *value = NULL;
+    const TupleTable *hosts = find_period(time, REPORTED_WHOLE_RANGE)->hosts;
     bool is_first = true;
 
-    g_hash_table_iter_init(&hosts, find_period(time, REPORTED_WHOLE_RANGE)->hosts);
-    while (g_hash_table_iter_next(&hosts, NULL, &value)) {
-        const HostTime *host = value;
+    for (uint32_t i = 0; i < tuple_table_count(hosts); i++) {
+        const HostTime *host = tuple_table_at(hosts, i);
         if (host->samples > 0) {
             double period = host->weight / (double)host->samples;
             total->least_period = is_first ? period : MIN(total->least_period, period);
@@ -232,14 +229,11 @@ GPtrArray *reported_time_untimed_hosts(const ReportedTime *time)
 {
     const ReportedPeriod *whole = find_period(time, REPORTED_WHOLE_RANGE);
     GPtrArray *names = g_ptr_array_new();
-    GHashTableIter hosts;
-    void *name = NULL;
-    void *host = NULL;
 
-    g_hash_table_iter_init(&hosts, whole->hosts);
-    while (whole->reported_ns > 0 && g_hash_table_iter_next(&hosts, &name, &host)) {
-        if (((const HostTime *)host)->has_untimed_data) {
-            g_ptr_array_add(names, name);
+    for (uint32_t i = 0; i < tuple_table_count(whole->hosts) && whole->reported_ns > 0; i++) {
+        const HostTime *host = tuple_table_at(whole->hosts, i);
+        if (host->has_untimed_data) {
+            g_ptr_array_add(names, (char *)string_table_at(time->names, host->key));
         }
     }
     g_ptr_array_sort(names, text_compare);

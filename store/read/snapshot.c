@@ -144,20 +144,6 @@ const char *snapshot_time_cell(Snapshot *snapshot, int64_t bucket_ns)
     return cell->text;
 }
 
-const char **snapshot_batch_cells(Snapshot *snapshot, const Grouping *grouping, uint64_t host_info,
-                                  int64_t bucket_ns)
-{
-    const char **cells = arena_alloc(snapshot->arena, grouping->key_count * sizeof *cells);
-    HostInfo info = snapshot->reader->host_info(snapshot, host_info);
-
-    for (size_t i = 0; i < grouping->key_count; i++) {
-        const SortKey *key = &grouping->keys[i];
-        cells[i] = key->id == KEY_TIME ? snapshot_time_cell(snapshot, bucket_ns)
-                                       : host_info_value(&info, key);
-    }
-    return cells;
-}
-
 int64_t grouping_bucket_of(const Grouping *grouping, int64_t moment_ns)
 {
     bool has_time = grouping_has_key(grouping, KEY_TIME);

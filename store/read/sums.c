@@ -126,7 +126,8 @@ MergedTree *snapshot_tree(Snapshot *snapshot, const EventCoverage *event, const 
 static CounterSum *find_counter_row(CounterAdder *adder, const EventWindow *window)
 {
     const Grouping *grouping = adder->grouping;
-    HostInfo host_info = adder->snapshot->reader->host_info(adder->snapshot, window->host_info);
+    Snapshot *snapshot = adder->snapshot;
+    HostInfo host_info = snapshot->reader->host_info(snapshot, window->host_info);
     CounterRowKey key = {grouping_bucket_of(grouping, window->start_ns)};
 
     if (adder->sums->len > SNAPSHOT_ANSWER_MAX) {
@@ -138,12 +139,13 @@ static CounterSum *find_counter_row(CounterAdder *adder, const EventWindow *wind
     }
     uint32_t index = tuple_table_intern(adder->rows, &key, NULL);
     if (index == adder->sums->len) {
-        CounterSum sum = {
-            .cells =
-                snapshot_batch_cells(adder->snapshot, grouping, window->host_info, key.bucket_ns),
-            .bucket_ns = key.bucket_ns,
-            .status = window->counter.status,
-        };
+        const char **cells = arena_alloc(snapshot->arena, grouping->key_count * sizeof *cells);
+        for (size_t i = 0; i < grouping->key_count; i++) {
+            const SortKey *column = &grouping->keys[i];
+            cells[i] = column->id == KEY_TIME ? snapshot_time_cell(snapshot, key.bucket_ns)
+                                              : host_info_value(&host_info, column);
+        }
+        CounterSum sum = {cells, key.bucket_ns, window->counter.status};
         g_array_append_val(adder->sums, sum);
     }
     return &g_array_index(adder->sums, CounterSum, index);

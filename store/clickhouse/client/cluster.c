@@ -18,8 +18,6 @@ struct Cluster {
     const ClickHouseOptions *options;
     ClusterConnection *connection;
     size_t server;
-    const Cluster
-        *parent; // set in the clusters of cluster_on_each_server(), which keep to one server
     char *session;
     bool knows_server; // the next field is of the present server, and it has not failed since
     bool has_async_insert;
@@ -27,14 +25,12 @@ struct Cluster {
     const Filter *filter;
     atomic_bool is_cancelled;
     GError *failure;
-};
 
-typedef struct {
-    Cluster *server;
+    // These are set in the clusters of cluster_on_each_server(), each of which keeps to one server.
+    const Cluster *parent;
     ServerJob job;
-    const void *context;
-    GThread *thread;
-} ServerThread;
+    const void *job_context;
+};
 
 Cluster *cluster_new(const ClickHouseOptions *options)
 {
@@ -160,25 +156,21 @@ static GString *name_tables(const Cluster *cluster, const char *sql)
 
 // A server sends a session's temporary tables to the shards with each query of that session. So
 // only the statements that name such a table run in the session.
-static Rows execute(Cluster *cluster, const char *sql, const char *suffix)
+static Rows execute(Cluster *cluster, const char *sql, bool is_select)
 {
-    g_autoptr(GString) text = g_string_append(name_tables(cluster, sql), suffix);
+    g_autoptr(GString) text = name_tables(cluster, sql);
     Rows rows = {cluster, g_string_new(NULL)};
 
+    g_string_append(text, is_select ? " FORMAT RowBinary" : "");
     send_request(
         cluster,
         (ClusterRequest){.database = cluster->options->database,
                          .session = strstr(sql, " snapshot_") != NULL ? cluster->session : NULL,
                          .body = text,
-                         .is_repeatable = *suffix != '\0'},
+                         .is_repeatable = is_select},
         rows.body);
     rows.row = cursor_over(rows.body->str, rows.body->len);
     return rows;
-}
-
-static Rows select_rows(Cluster *cluster, const char *sql)
-{
-    return execute(cluster, sql, " FORMAT RowBinary");
 }
 
 void rows_clear(Rows *rows)
@@ -201,13 +193,13 @@ Rows cluster_query(Cluster *cluster, const char *format, ...)
 {
     g_autofree char *sql = FORMATTED(format);
 
-    return select_rows(cluster, sql);
+    return execute(cluster, sql, true);
 }
 
 void cluster_run(Cluster *cluster, const char *format, ...)
 {
     g_autofree char *sql = FORMATTED(format);
-    Rows none = execute(cluster, sql, "");
+    Rows none = execute(cluster, sql, false);
 
     rows_clear(&none);
 }
@@ -215,7 +207,7 @@ void cluster_run(Cluster *cluster, const char *format, ...)
 Ids *cluster_ids(Cluster *cluster, const char *format, ...)
 {
     g_autofree char *sql = FORMATTED(format);
-    g_auto(Rows) rows = select_rows(cluster, sql);
+    g_auto(Rows) rows = execute(cluster, sql, true);
     Ids *ids = ids_new();
 
     while (rows_next(&rows)) {
@@ -227,7 +219,7 @@ Ids *cluster_ids(Cluster *cluster, const char *format, ...)
 uint64_t cluster_number(Cluster *cluster, const char *format, ...)
 {
     g_autofree char *sql = FORMATTED(format);
-    g_auto(Rows) rows = select_rows(cluster, sql);
+    g_auto(Rows) rows = execute(cluster, sql, true);
 
     return rows_next(&rows) ? cursor_u64(&rows.row) : 0;
 }
@@ -262,36 +254,36 @@ void cluster_insert(Cluster *cluster, const char *table, GString *rows)
     g_string_truncate(rows, 0);
 }
 
-static void *run_thread(void *data)
+static void *run_job(void *data)
 {
-    const ServerThread *thread = data;
+    Cluster *server = data;
 
-    thread->job(thread->server, thread->context);
-    return NULL;
+    server->job(server, server->job_context);
+    return server;
 }
 
 void cluster_on_each_server(Cluster *cluster, ServerJob job, const void *context)
 {
     size_t count = cluster_ok(cluster) ? cluster->options->urls->len : 0;
-    g_autofree ServerThread *threads = g_new(ServerThread, count);
+    g_autofree GThread **threads = g_new(GThread *, count);
 
     for (size_t i = 0; i < count; i++) {
         Cluster *server = cluster_new(cluster->options);
         server->server = i;
         server->parent = cluster;
         server->timeout_ns = cluster->timeout_ns;
-        threads[i] = (ServerThread){server, job, context};
-        threads[i].thread = g_thread_new("clickhouse", run_thread, &threads[i]);
+        server->job = job;
+        server->job_context = context;
+        threads[i] = g_thread_new("clickhouse", run_job, server);
     }
     for (size_t i = 0; i < count; i++) {
-        g_thread_join(threads[i].thread);
-        cluster_check(threads[i].server, cluster_failure(cluster));
-        cluster_free(threads[i].server);
+        g_autoptr(Cluster) server = g_thread_join(threads[i]);
+        cluster_check(server, cluster_failure(cluster));
     }
 }
 
-// The database may be there already, made for a user who may not make one.
-static void create_database(Cluster *server, const void *unused)
+// It looks first, because the user may lack the right to create a database.
+void cluster_create_database(Cluster *server, const void *unused)
 {
     const char *name = server->options->database;
     g_autoptr(GString) sql = g_string_new(NULL);
@@ -303,9 +295,4 @@ static void create_database(Cluster *server, const void *unused)
         g_string_printf(sql, "CREATE DATABASE IF NOT EXISTS `%s`", name);
         send_request(server, (ClusterRequest){.body = sql}, answer);
     }
-}
-
-void cluster_create_database(Cluster *cluster)
-{
-    cluster_on_each_server(cluster, create_database, NULL);
 }

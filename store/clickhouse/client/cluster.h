@@ -66,5 +66,5 @@ void cluster_insert(Cluster *cluster, const char *table, GString *rows);
 typedef void (*ServerJob)(Cluster *server, const void *context);
 void cluster_on_each_server(Cluster *cluster, ServerJob job, const void *context);
 
-// Creates the database on every server that lacks it.
-void cluster_create_database(Cluster *cluster);
+// A ServerJob that creates the database, if the server lacks it.
+void cluster_create_database(Cluster *server, const void *unused);

@@ -1,9 +1,20 @@
 #include "store/clickhouse/client/sql.h"
 
+#include <sys/random.h>
+
 // Beyond this many ids, a server parses an array far more quickly than a list.
 enum {
     LIST_MAX = 256
 };
+
+uint64_t random_id(void)
+{
+    uint64_t id = 0;
+
+    while (getrandom(&id, sizeof id, 0) != sizeof id || id == 0) {
+    }
+    return id;
+}
 
 Ids *ids_new(void)
 {
@@ -15,7 +26,12 @@ void ids_add(Ids *ids, uint64_t id)
     g_array_append_val(ids, id);
 }
 
-static int compare_ids(const void *a, const void *b)
+Ids *ids_add_all(Ids *ids, Cursor array)
+{
+    return g_array_append_vals(ids, array.at, array.left / sizeof(uint64_t));
+}
+
+int ids_compare(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a;
     uint64_t second = *(const uint64_t *)b;
@@ -27,7 +43,7 @@ void ids_sort(Ids *ids)
 {
     size_t count = 0;
 
-    g_array_sort(ids, compare_ids);
+    g_array_sort(ids, ids_compare);
     for (size_t i = 0; i < ids->len; i++) {
         if (count == 0 || ids_at(ids, i) != ids_at(ids, count - 1)) {
             g_array_index(ids, uint64_t, count++) = ids_at(ids, i);

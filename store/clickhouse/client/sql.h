@@ -3,7 +3,11 @@
 
 #include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/units.h"
+
+// Never 0.
+uint64_t random_id(void);
 
 // An array of 64-bit ids.
 typedef GArray Ids;
@@ -11,6 +15,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ids, g_array_unref)
 
 Ids *ids_new(void);
 void ids_add(Ids *ids, uint64_t id);
+
+// Adds those of an array that read_array() gave, and returns `ids`.
+Ids *ids_add_all(Ids *ids, Cursor array);
+
+// Orders ids, or structs that start with one.
+int ids_compare(const void *a, const void *b);
 
 // Sorts the ids, and removes repeats.
 void ids_sort(Ids *ids);

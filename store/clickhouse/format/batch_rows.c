@@ -4,10 +4,10 @@
 
 #include "base/tuple_table.h"
 #include "model/batch_check.h"
-#include "store/clickhouse/format/reported.h"
 #include "store/clickhouse/format/schema.h"
 #include "store/key_values.h"
 #include "store/notices.h"
+#include "store/time_ranges.h"
 
 typedef struct {
     uint64_t function;
@@ -32,8 +32,8 @@ typedef struct {
     uint64_t weight_high;
 } SeriesTotal;
 
-struct BatchRows {
-    InsertBuffer *insert_buffer;
+typedef struct {
+    InsertBuffer *buffer;
     const Pfleet__Batch *batch;
     uint32_t partition;
     uint64_t window_id;
@@ -46,7 +46,7 @@ struct BatchRows {
     // By the batch's numbers.
     StackIds *nodes;
     TaskIds *tasks;
-};
+} BatchRows;
 
 static const char *text_of(const BatchRows *rows, uint32_t string)
 {
@@ -71,7 +71,7 @@ static uint64_t add_host_info(BatchRows *rows)
         parts[count++] = text_of(rows, host->label_keys[i]);
         parts[count++] = text_of(rows, host->label_values[i]);
     }
-    return insert_buffer_entry(rows->insert_buffer, ENTRY_HOST_INFO, parts, count);
+    return insert_buffer_entry(rows->buffer, ENTRY_HOST_INFO, parts, count);
 }
 
 static uint64_t *add_functions(BatchRows *rows)
@@ -86,7 +86,7 @@ static uint64_t *add_functions(BatchRows *rows)
         g_autofree char *kind =
             g_strconcat((char[]){(char)('0' + functions->kind[i]), '\0'},
                         batch_entries_language(rows->entries, (uint32_t)i + 1), NULL);
-        ids[i + 1] = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_FUNCTION, kind,
+        ids[i + 1] = INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_FUNCTION, kind,
                                          text_of(rows, binaries->name[binary]),
                                          text_of(rows, functions->name[i]),
                                          text_of(rows, start != 0 ? binaries->build_id[binary] : 0),
@@ -130,7 +130,7 @@ static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t number, boo
         parts[i] = digits[i].text;
         count = numbers[i] != 0 ? i + 1 : count;
     }
-    return insert_buffer_entry(rows->insert_buffer, ENTRY_SOURCE, parts, count);
+    return insert_buffer_entry(rows->buffer, ENTRY_SOURCE, parts, count);
 }
 
 static uint64_t add_call(BatchRows *rows, size_t row)
@@ -172,49 +172,13 @@ static TaskIds *add_tasks(BatchRows *rows)
         bool has_ids = task_has_ids(from->pid[i], from->tid[i], text_of(rows, from->comm[i]));
         tasks[i + 1] = (TaskIds){
             .thread = has_ids ? ((uint64_t)from->pid[i] << 32 | from->tid[i]) ^ THREAD_KNOWN : 0,
-            .comm = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, entries.thread),
-            .program =
-                INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_PROGRAM, text_of(rows, from->exe[i]),
-                                    text_of(rows, from->build_id[i]),
-                                    text_of(rows, from->cgroup[i]), entries.attributes, ""),
+            .comm = INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_NAME, entries.thread),
+            .program = INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_PROGRAM, text_of(rows, from->exe[i]),
+                                           text_of(rows, from->build_id[i]),
+                                           text_of(rows, from->cgroup[i]), entries.attributes, ""),
         };
     }
     return tasks;
-}
-
-BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batch,
-                          uint32_t partition, uint64_t window_id)
-{
-    BatchRows *rows = g_new(BatchRows, 1);
-
-    *rows = (BatchRows){insert_buffer,
-                        batch,
-                        partition,
-                        window_id,
-                        .entries = batch_entries_new(batch),
-                        .has_call_sites = batch_has_call_sites(batch)};
-    rows->capture = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, batch->capture);
-    rows->host = INSERT_BUFFER_ENTRY(insert_buffer, ENTRY_NAME, text_of(rows, batch->host->name));
-    rows->host_info = add_host_info(rows);
-    rows->nodes = add_nodes(rows);
-    rows->tasks = add_tasks(rows);
-    return rows;
-}
-
-void batch_rows_free(BatchRows *rows)
-{
-    batch_entries_free(rows->entries);
-    g_free(rows->nodes);
-    g_free(rows->tasks);
-    g_free(rows);
-}
-
-Latest batch_rows_latest(const BatchRows *rows)
-{
-    const Pfleet__Batch *batch = rows->batch;
-
-    return (Latest){rows->host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
-                    rows->host_info};
 }
 
 uint64_t batch_frame_count(const Pfleet__Batch *batch)
@@ -261,7 +225,7 @@ static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint
     const TaskIds *task = &rows->tasks[series->task[row]];
     uint32_t site = series->site[row];
     uint64_t source = add_source(rows, series->stack[row], site, false);
-    GString *out = rows->insert_buffer->samples;
+    GString *out = rows->buffer->samples;
 
     put_fixed(out, rows->partition, 4);
     put_fixed(out, rows->capture != 0 ? TIER_CAPTURED : TIER_BATCH, 1);
@@ -273,7 +237,7 @@ static void put_sample(BatchRows *rows, const Pfleet__SampleSeries *series, uint
     put_fixed(out, site != 0 ? batch->sites->line[site - 1] : 0, 4);
     put_fixed(out, node->is_truncated, 1);
     put_frames(rows, series->stack[row], out);
-    insert_buffer_flush_if_full(rows->insert_buffer);
+    insert_buffer_flush_if_full(rows->buffer);
 }
 
 static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, SeriesTotal *total)
@@ -297,7 +261,7 @@ static void put_series(BatchRows *rows, const Pfleet__SampleSeries *series, Seri
 
 static uint64_t add_event(BatchRows *rows, uint32_t name, const char *unit)
 {
-    return INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_EVENT, text_of(rows, name), unit);
+    return INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_EVENT, text_of(rows, name), unit);
 }
 
 // Windows are added up only if their arrays line up, which `shape` tells.
@@ -329,7 +293,8 @@ static void put_all_series(BatchRows *rows, GString *arrays, uint64_t *shape)
     }
 }
 
-// Queries find an event's first reading: one that was asked for twice did not happen twice.
+// If a batch has two counters of one event, queries read only the first, so it does not count
+// twice.
 static void put_counters(BatchRows *rows, GString *arrays, uint64_t *shape)
 {
     g_autoptr(Ids) events = ids_new();
@@ -355,7 +320,7 @@ static void put_notices(BatchRows *rows, GString *arrays)
 
     put_varint(arrays, entries->len);
     for (size_t i = 0; i < entries->len; i++) {
-        uint64_t id = INSERT_BUFFER_ENTRY(rows->insert_buffer, ENTRY_NAME, entries->pdata[i]);
+        uint64_t id = INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_NAME, entries->pdata[i]);
         PUT_NUMBERS(arrays, id);
     }
 }
@@ -363,18 +328,31 @@ static void put_notices(BatchRows *rows, GString *arrays)
 static void put_reported(BatchRows *rows, Level level)
 {
     g_autoptr(GArray) ranges = batch_listed_ranges(rows->batch);
-    GString *out = rows->insert_buffer->reported;
+    GString *out = rows->buffer->reported;
 
     if (ranges->len > 0) {
         PUT_NUMBERS(out, rows->partition, level, minute_of(rows->batch->start_ns), rows->host,
                     rows->window_id);
-        reported_put_ranges(out, ranges);
+        for (int is_end = 0; is_end < 2; is_end++) {
+            put_varint(out, ranges->len);
+            for (guint i = 0; i < ranges->len; i++) {
+                TimeRange range = g_array_index(ranges, TimeRange, i);
+                PUT_NUMBERS(out, is_end ? range.end_ns : range.start_ns);
+            }
+        }
     }
 }
 
-void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
+uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
+{
+    return XXH3_64bits_withSeed(&host, sizeof host,
+                                XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
+}
+
+static void put_window(BatchRows *rows, GString *window)
 {
     const Pfleet__Batch *batch = rows->batch;
+    uint64_t receipt = receipt_id(rows->host, batch->start_ns + batch->clock_offset_ns, batch->id);
     g_autoptr(GString) arrays = g_string_new(NULL);
     uint64_t shape = 0;
     bool is_timed = batch->duration_ns > 0 || batch->interval_ns > 0;
@@ -384,12 +362,35 @@ void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window)
     put_all_series(rows, arrays, &shape);
     put_counters(rows, arrays, &shape);
     put_notices(rows, arrays);
-    put_array(arrays, &identity, 1);
-    put_array(arrays, &identity, 0);
+    put_array(arrays, &receipt, 1);
+    put_array(arrays, &receipt, 0);
 
     PUT_NUMBERS(window, rows->partition, level, minute_of(batch->start_ns), rows->capture,
-                rows->host, rows->window_id, identity, rows->host_info, batch->instance, shape,
+                rows->host, rows->window_id, receipt, rows->host_info, batch->instance, shape,
                 is_timed, batch->start_ns, batch->start_ns, batch_end_ns(batch), batch->duration_ns,
                 batch->interval_ns, batch->clock_offset_ns, 1);
     g_string_append_len(window, arrays->str, (gssize)arrays->len);
+}
+
+Latest batch_rows_put(InsertBuffer *buffer, const Pfleet__Batch *batch, uint32_t partition,
+                      GString *window)
+{
+    g_autoptr(BatchEntries) entries = batch_entries_new(batch);
+    BatchRows rows = {buffer,
+                      batch,
+                      partition,
+                      random_id(),
+                      .entries = entries,
+                      .has_call_sites = batch_has_call_sites(batch)};
+
+    rows.capture = INSERT_BUFFER_ENTRY(buffer, ENTRY_NAME, batch->capture);
+    rows.host = INSERT_BUFFER_ENTRY(buffer, ENTRY_NAME, text_of(&rows, batch->host->name));
+    rows.host_info = add_host_info(&rows);
+    rows.nodes = add_nodes(&rows);
+    rows.tasks = add_tasks(&rows);
+    put_window(&rows, window);
+    g_free(rows.nodes);
+    g_free(rows.tasks);
+    return (Latest){rows.host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
+                    rows.host_info};
 }

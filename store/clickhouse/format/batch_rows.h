@@ -4,17 +4,13 @@
 #include "store/clickhouse/format/insert_buffer.h"
 #include "store/clickhouse/format/metadata.h"
 
-typedef struct BatchRows BatchRows;
+// What the column `batch` holds. `original_ns` is the batch's start before any correction.
+uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id);
 
-BatchRows *batch_rows_new(InsertBuffer *insert_buffer, const Pfleet__Batch *batch,
-                          uint32_t partition, uint64_t window_id);
-void batch_rows_free(BatchRows *rows);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BatchRows, batch_rows_free)
-
-Latest batch_rows_latest(const BatchRows *rows);
-
-// The dictionary entries and samples go to the insert buffer, and the window's row to `window`.
-void batch_rows_put(BatchRows *rows, uint64_t identity, GString *window);
+// The dictionary entries and samples go to the buffer, and the window's row, under a new random id,
+// to `window`. Returns the batch's host and times.
+Latest batch_rows_put(InsertBuffer *buffer, const Pfleet__Batch *batch, uint32_t partition,
+                      GString *window);
 
 // How many frames that would write.
 uint64_t batch_frame_count(const Pfleet__Batch *batch);

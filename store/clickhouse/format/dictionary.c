@@ -55,16 +55,6 @@ uint64_t name_id(const char *name)
     return entry_id(ENTRY_NAME, &name, 1);
 }
 
-void entry_put(GString *rows, EntryKind kind, uint64_t id, int64_t day, const char *const *parts,
-               size_t count)
-{
-    PUT_NUMBERS(rows, kind, id, day);
-    put_varint(rows, count);
-    for (size_t i = 0; i < count; i++) {
-        put_bytes(rows, parts[i], strlen(parts[i]));
-    }
-}
-
 ClusterDictionary *cluster_dictionary_new(Cluster *cluster)
 {
     return g_memdup2(&(ClusterDictionary){cluster, arena_new(), TUPLE_TABLE_NEW(DictionaryEntry)},
@@ -81,10 +71,9 @@ void cluster_dictionary_free(ClusterDictionary *dictionary)
 void cluster_dictionary_trim(ClusterDictionary *dictionary)
 {
     if (arena_size(dictionary->arena) > CLUSTER_DICTIONARY_BYTES_MAX) {
-        tuple_table_free(dictionary->entries);
+        tuple_table_clear(dictionary->entries);
         arena_free(dictionary->arena);
-        *dictionary =
-            (ClusterDictionary){dictionary->cluster, arena_new(), TUPLE_TABLE_NEW(DictionaryEntry)};
+        dictionary->arena = arena_new();
     }
 }
 
@@ -214,9 +203,7 @@ HostInfo cluster_dictionary_host_info(ClusterDictionary *dictionary, uint64_t id
     return host_info;
 }
 
-EventName cluster_dictionary_event(ClusterDictionary *dictionary, uint64_t id)
+const char *cluster_dictionary_name(ClusterDictionary *dictionary, uint64_t id)
 {
-    const char *const *parts = cluster_dictionary_parts(dictionary, ENTRY_EVENT, id);
-
-    return entries_read_event(parts[0], parts[1], dictionary->arena);
+    return cluster_dictionary_parts(dictionary, ENTRY_NAME, id)[0];
 }

@@ -49,17 +49,12 @@ enum {
 enum {
     ID_INLINED = 1,
     ID_UNNAMED = 2,
-    ID_UNKNOWN_FUNCTION =
-        4, // has no entry; it is put above a stack that starts with inlined frames
+    ID_UNKNOWN_FUNCTION = 4, // has no entry; the caller of a stack that starts with inlined frames
 };
 
 // 0 if every part is empty.
 uint64_t entry_id(EntryKind kind, const char *const *parts, size_t count);
 uint64_t name_id(const char *name);
-
-// `day` is the last on which anything uses it.
-void entry_put(GString *rows, EntryKind kind, uint64_t id, int64_t day, const char *const *parts,
-               size_t count);
 
 // Remembers the entries that it has read.
 typedef struct ClusterDictionary ClusterDictionary;
@@ -67,7 +62,7 @@ typedef struct ClusterDictionary ClusterDictionary;
 ClusterDictionary *cluster_dictionary_new(Cluster *cluster);
 void cluster_dictionary_free(ClusterDictionary *dictionary);
 
-// Forgets them if they have grown many. What it has given out is then gone.
+// Forgets the entries if they take much memory, which frees all the text that it has returned.
 void cluster_dictionary_trim(ClusterDictionary *dictionary);
 
 // Reads many at once, which is far quicker than each by itself.
@@ -84,4 +79,4 @@ uint64_t cluster_dictionary_invent(ClusterDictionary *dictionary, EntryKind kind
 const char *const *cluster_dictionary_parts(ClusterDictionary *dictionary, EntryKind kind,
                                             uint64_t id);
 HostInfo cluster_dictionary_host_info(ClusterDictionary *dictionary, uint64_t id);
-EventName cluster_dictionary_event(ClusterDictionary *dictionary, uint64_t id);
+const char *cluster_dictionary_name(ClusterDictionary *dictionary, uint64_t id);

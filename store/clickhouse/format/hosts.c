@@ -2,7 +2,7 @@
 
 GArray *cluster_hosts_read(ClusterDictionary *dictionary, const Metadata *metadata)
 {
-    const GArray *all = metadata_of(metadata, METADATA_HOST);
+    const GArray *all = metadata->of[METADATA_HOST];
     GArray *hosts = g_array_new(false, false, sizeof(Latest));
     g_autoptr(Ids) host_infos = ids_new();
 

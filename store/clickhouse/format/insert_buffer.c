@@ -1,6 +1,7 @@
 #include "store/clickhouse/format/insert_buffer.h"
 
-#define INSERT_BUFFER_BYTES_MAX (96 * MIB)
+#define ROW_BYTES_MAX (96 * MIB)
+#define KNOWN_BYTES_MAX (128 * MIB)
 
 InsertBuffer insert_buffer_new(Cluster *cluster)
 {
@@ -13,47 +14,49 @@ InsertBuffer insert_buffer_new(Cluster *cluster)
     };
 }
 
-void insert_buffer_clear(InsertBuffer *insert_buffer)
+void insert_buffer_clear(InsertBuffer *buffer)
 {
-    g_string_free(insert_buffer->dictionary, true);
-    g_string_free(insert_buffer->samples, true);
-    g_string_free(insert_buffer->reported, true);
-    flat_map_clear(&insert_buffer->known);
+    g_string_free(buffer->dictionary, true);
+    g_string_free(buffer->samples, true);
+    g_string_free(buffer->reported, true);
+    flat_map_clear(&buffer->known);
 }
 
-void insert_buffer_turn_to(InsertBuffer *insert_buffer, int64_t day, size_t known_bytes_max)
+void insert_buffer_turn_to(InsertBuffer *buffer, int64_t day)
 {
-    if (day > insert_buffer->day || flat_map_bytes(&insert_buffer->known) > known_bytes_max) {
-        flat_map_clear(&insert_buffer->known);
-        insert_buffer->known = flat_map_new(2);
-        insert_buffer->day = MAX(insert_buffer->day, day);
+    if (day > buffer->day || flat_map_bytes(&buffer->known) > KNOWN_BYTES_MAX) {
+        flat_map_clear(&buffer->known);
+        buffer->known = flat_map_new(2);
+        buffer->day = MAX(buffer->day, day);
     }
 }
 
-uint64_t insert_buffer_entry(InsertBuffer *insert_buffer, EntryKind sort, const char *const *parts,
+uint64_t insert_buffer_entry(InsertBuffer *buffer, EntryKind kind, const char *const *parts,
                              size_t count)
 {
-    uint64_t id = entry_id(sort, parts, count);
+    uint64_t id = entry_id(kind, parts, count);
 
-    if (id != 0 && id_set_add(&insert_buffer->known, id)) {
-        entry_put(insert_buffer->dictionary, sort, id, insert_buffer->day, parts, count);
-        insert_buffer_flush_if_full(insert_buffer);
+    if (id != 0 && id_set_add(&buffer->known, id)) {
+        PUT_NUMBERS(buffer->dictionary, kind, id, buffer->day);
+        put_varint(buffer->dictionary, count);
+        for (size_t i = 0; i < count; i++) {
+            put_bytes(buffer->dictionary, parts[i], strlen(parts[i]));
+        }
+        insert_buffer_flush_if_full(buffer);
     }
     return id;
 }
 
-void insert_buffer_flush(InsertBuffer *insert_buffer)
+void insert_buffer_flush(InsertBuffer *buffer)
 {
-    cluster_insert(insert_buffer->cluster, "terms", insert_buffer->dictionary);
-    cluster_insert(insert_buffer->cluster, "samples", insert_buffer->samples);
-    cluster_insert(insert_buffer->cluster, "reported", insert_buffer->reported);
+    cluster_insert(buffer->cluster, "terms", buffer->dictionary);
+    cluster_insert(buffer->cluster, "samples", buffer->samples);
+    cluster_insert(buffer->cluster, "reported", buffer->reported);
 }
 
-void insert_buffer_flush_if_full(InsertBuffer *insert_buffer)
+void insert_buffer_flush_if_full(InsertBuffer *buffer)
 {
-    if (insert_buffer->dictionary->len + insert_buffer->samples->len +
-            insert_buffer->reported->len >
-        INSERT_BUFFER_BYTES_MAX) {
-        insert_buffer_flush(insert_buffer);
+    if (buffer->dictionary->len + buffer->samples->len + buffer->reported->len > ROW_BYTES_MAX) {
+        insert_buffer_flush(buffer);
     }
 }

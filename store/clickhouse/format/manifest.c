@@ -1,29 +1,25 @@
 #include "store/clickhouse/format/manifest.h"
 
-#include "store/plan.h"
-
-// The lowest bits of a rank are random, so that no two are equal.
 enum {
-    RANDOM_BITS = 24
+    RANDOM_BITS = 24, // so many low bits of a rank are random, so that no two are equal
+    ENTRY_NUMBERS = sizeof(ManifestEntry) / sizeof(uint64_t),
 };
 
 Manifest manifest_of(const Metadata *metadata)
 {
-    const MetadataRow *record = metadata_find(metadata, METADATA_MANIFEST, 0);
+    const MetadataRow *fact = metadata_find(metadata, METADATA_MANIFEST, 0);
     GArray *entries = g_array_new(false, false, sizeof(ManifestEntry));
 
-    for (size_t at = 0; at < record->count; at += sizeof(ManifestEntry) / sizeof(uint64_t)) {
-        ManifestEntry entry = {
-            .level = MIN(metadata_row_number(record, at), LEVEL_DAY),
-            .start_ns = round_down((int64_t)metadata_row_number(record, at + 1), 1),
-            .id = metadata_row_number(record, at + 2),
-            .parent = metadata_row_number(record, at + 3),
-            .partition_ns = round_down((int64_t)metadata_row_number(record, at + 4), 1),
-            .changed_ns = round_down((int64_t)metadata_row_number(record, at + 5), 1),
-        };
-        g_array_append_val(entries, entry);
+    g_array_append_vals(entries, fact->numbers, fact->count / ENTRY_NUMBERS);
+    // A damaged row must not lead past the table of levels, or make a sum of times overflow.
+    for (size_t i = 0; i < entries->len; i++) {
+        ManifestEntry *entry = &g_array_index(entries, ManifestEntry, i);
+        entry->level = MIN(entry->level, LEVEL_DAY);
+        entry->start_ns = round_down(entry->start_ns, 1);
+        entry->partition_ns = round_down(entry->partition_ns, 1);
+        entry->changed_ns = round_down(entry->changed_ns, 1);
     }
-    return (Manifest){record->rank, entries};
+    return (Manifest){fact->rank, entries};
 }
 
 void manifest_clear(Manifest *manifest)
@@ -31,33 +27,14 @@ void manifest_clear(Manifest *manifest)
     g_clear_pointer(&manifest->entries, g_array_unref);
 }
 
-void manifest_unlist(Manifest *manifest, int64_t start_ns)
-{
-    for (size_t i = manifest->entries->len; i-- > 0;) {
-        const ManifestEntry *entry = manifest_entry(manifest, i);
-        if (entry->level == LEVEL_BATCH && entry->start_ns == start_ns) {
-            g_array_remove_index(manifest->entries, i);
-        }
-    }
-}
-
 void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_before)
 {
     uint64_t rank = ((rank_before >> RANDOM_BITS) + 1) << RANDOM_BITS |
                     (uint64_t)g_random_int_range(0, 1 << RANDOM_BITS);
 
-    metadata_write(
-        cluster,
-        (MetadataRow){METADATA_MANIFEST, 0, rank, (const uint64_t *)manifest->entries->data,
-                      manifest->entries->len * sizeof(ManifestEntry) / sizeof(uint64_t)});
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-    const BatchPeriod *first = a;
-    const BatchPeriod *second = b;
-
-    return (first->start_ns > second->start_ns) - (first->start_ns < second->start_ns);
+    metadata_write(cluster, (MetadataRow){METADATA_MANIFEST, 0, rank,
+                                          (const uint64_t *)manifest->entries->data,
+                                          manifest->entries->len * ENTRY_NUMBERS});
 }
 
 GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t since_ns,
@@ -81,8 +58,7 @@ GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t sin
         const ManifestEntry *entry = manifest_entry(manifest, i);
         unsigned index = 0;
         if (entry->level == LEVEL_BATCH &&
-            g_array_binary_search(periods, &(BatchPeriod){entry->start_ns}, compare_starts,
-                                  &index) &&
+            g_array_binary_search(periods, &entry->start_ns, ids_compare, &index) &&
             g_array_index(periods, BatchPeriod, index).fingerprint == entry->id) {
             g_array_index(periods, BatchPeriod, index).listed = entry;
         }
@@ -155,9 +131,9 @@ static void add_runs(const Manifest *manifest, Stretch stretch, GArray *runs)
 {
     for (size_t i = 0; i < manifest->entries->len; i++) {
         const ManifestEntry *run = manifest_entry(manifest, i);
-        bool stands =
+        bool counts =
             run->level == stretch.level || (run->level < stretch.level && run->parent == 0);
-        if (stands && run->level != LEVEL_BATCH && run->start_ns >= stretch.since_ns &&
+        if (counts && run->level != LEVEL_BATCH && run->start_ns >= stretch.since_ns &&
             run->start_ns < stretch.until_ns) {
             g_array_append_vals(runs, run, 1);
         }
@@ -180,11 +156,12 @@ static void add_unlisted(Cluster *cluster, const Manifest *manifest, Stretch rol
     }
 }
 
-char *stretches_sql(Cluster *cluster, const Manifest *manifest, const GArray *stretches)
+char *manifest_plan_sql(Cluster *cluster, const Manifest *manifest, const Plan *plan)
 {
+    g_autoptr(GArray) stretches = plan_stretches(plan);
     g_autoptr(GArray) runs = g_array_new(false, false, sizeof(ManifestEntry));
     GString *sql = g_string_new("(");
-    Stretch rolled = {.since_ns = END_OF_TIME_NS}; // those stretches adjoin each other
+    Stretch rolled = {.since_ns = END_OF_TIME_NS}; // the stretches of roll-ups adjoin each other
 
     for (size_t i = 0; i < stretches->len; i++) {
         Stretch stretch = g_array_index(stretches, Stretch, i);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "store/clickhouse/format/metadata.h"
+#include "store/plan.h"
 
 // These fields are stored, in this order.
 typedef struct {
@@ -35,9 +36,6 @@ static inline ManifestEntry *manifest_entry(const Manifest *manifest, size_t ind
     return &g_array_index(manifest->entries, ManifestEntry, index);
 }
 
-// Takes out the entry of LEVEL_BATCH for five minutes, if there is one.
-void manifest_unlist(Manifest *manifest, int64_t start_ns);
-
 // Writes it as the successor of the one that has this rank.
 void manifest_write(Cluster *cluster, const Manifest *manifest, uint64_t rank_before);
 
@@ -58,6 +56,6 @@ GArray *manifest_periods(Cluster *cluster, const Manifest *manifest, int64_t sin
 char *runs_sql(const GArray *runs);
 char *unlisted_sql(const Manifest *manifest, const GArray *periods);
 
-// One that holds for at least one copy of each batch, or for the window that it is rolled into,
-// in an array of Stretch. Copies have the same `batch`.
-char *stretches_sql(Cluster *cluster, const Manifest *manifest, const GArray *stretches);
+// A condition on `windows` that holds, for each batch of the plan, for the window that it is rolled
+// into or for at least one copy of it. Copies have the same `batch`.
+char *manifest_plan_sql(Cluster *cluster, const Manifest *manifest, const Plan *plan);

@@ -2,22 +2,17 @@
 
 #include "base/error.h"
 
-struct Metadata {
-    Arena *arena;
-    GArray *by_sort[METADATA_KIND_COUNT];
-};
-
-void metadata_put(GString *rows, MetadataRow record)
+void metadata_put(GString *rows, MetadataRow fact)
 {
-    PUT_NUMBERS(rows, record.sort, record.key, record.rank);
-    put_array(rows, record.numbers, record.count);
+    PUT_NUMBERS(rows, fact.kind, fact.key, fact.rank);
+    put_array(rows, fact.numbers, fact.count);
 }
 
-void metadata_write(Cluster *cluster, MetadataRow record)
+void metadata_write(Cluster *cluster, MetadataRow fact)
 {
     g_autoptr(GString) row = g_string_new(NULL);
 
-    metadata_put(row, record);
+    metadata_put(row, fact);
     cluster_insert(cluster, "facts", row);
 }
 
@@ -29,15 +24,15 @@ void latest_put(GString *rows, Latest latest)
                                                 latest.host_info)});
 }
 
-static int64_t moment_in(const MetadataRow *record, size_t index)
+static int64_t moment_in(const MetadataRow *fact, size_t index)
 {
-    return (int64_t)MIN(metadata_row_number(record, index), END_OF_TIME_NS);
+    return (int64_t)MIN(metadata_row_number(fact, index), END_OF_TIME_NS);
 }
 
-Latest latest_of(const MetadataRow *record)
+Latest latest_of(const MetadataRow *fact)
 {
-    return (Latest){record->key, moment_in(record, 0), moment_in(record, 1), moment_in(record, 2),
-                    metadata_row_number(record, 3)};
+    return (Latest){fact->key, moment_in(fact, 0), moment_in(fact, 1), moment_in(fact, 2),
+                    metadata_row_number(fact, 3)};
 }
 
 Latest latest_read(Cursor *row)
@@ -60,7 +55,7 @@ bool metadata_check_version(uint64_t version, GError **error)
                 version, FORMAT_VERSION);
 }
 
-// The format is written once, in pieces to every shard, so what has lost a shard shows here.
+// The rows of the format are spread over all shards, so some are missing if a shard has lost data.
 static void check_format(Cluster *cluster, const GArray *slots)
 {
     for (size_t i = 0; i < slots->len; i++) {
@@ -74,17 +69,17 @@ static void check_format(Cluster *cluster, const GArray *slots)
     }
 }
 
-Metadata *metadata_read(Cluster *cluster, unsigned sorts)
+Metadata *metadata_read(Cluster *cluster, unsigned kinds)
 {
     Metadata *metadata = g_new(Metadata, 1);
     g_autoptr(Ids) wanted = ids_new();
 
+    kinds |= METADATA_BIT(METADATA_FORMAT) | METADATA_BIT(METADATA_CUTOFF);
     metadata->arena = arena_new();
-    for (unsigned sort = 0; sort < METADATA_KIND_COUNT; sort++) {
-        metadata->by_sort[sort] = g_array_new(false, false, sizeof(MetadataRow));
-        if (sort == METADATA_FORMAT || sort == METADATA_CUTOFF ||
-            (sorts & METADATA_BIT(sort)) != 0) {
-            ids_add(wanted, sort);
+    for (unsigned kind = 0; kind < METADATA_KIND_COUNT; kind++) {
+        metadata->of[kind] = g_array_new(false, false, sizeof(MetadataRow));
+        if ((kinds & METADATA_BIT(kind)) != 0) {
+            ids_add(wanted, kind);
         }
     }
     g_autofree char *is_wanted = among_sql("sort", wanted);
@@ -93,46 +88,38 @@ Metadata *metadata_read(Cluster *cluster, unsigned sorts)
                                       "FROM facts@ WHERE %s GROUP BY sort, key ORDER BY key",
                                       is_wanted);
     while (rows_next(&rows)) {
-        MetadataRow record = {.sort = (MetadataKind)(cursor_u64(&rows.row) % METADATA_KIND_COUNT)};
-        record.key = cursor_u64(&rows.row);
-        record.rank = cursor_u64(&rows.row);
+        MetadataRow fact = {.kind = (MetadataKind)(cursor_u64(&rows.row) % METADATA_KIND_COUNT)};
+        fact.key = cursor_u64(&rows.row);
+        fact.rank = cursor_u64(&rows.row);
         Cursor numbers = read_array(&rows.row);
-        record.numbers = numbers.left > 0 ? memcpy(arena_alloc(metadata->arena, numbers.left),
-                                                   numbers.at, numbers.left)
-                                          : NULL;
-        record.count = numbers.left / sizeof(uint64_t);
-        g_array_append_val(metadata->by_sort[record.sort], record);
+        fact.numbers = numbers.left > 0 ? memcpy(arena_alloc(metadata->arena, numbers.left),
+                                                 numbers.at, numbers.left)
+                                        : NULL;
+        fact.count = numbers.left / sizeof(uint64_t);
+        g_array_append_val(metadata->of[fact.kind], fact);
     }
-    check_format(cluster, metadata->by_sort[METADATA_FORMAT]);
+    check_format(cluster, metadata->of[METADATA_FORMAT]);
     return metadata;
 }
 
 void metadata_free(Metadata *metadata)
 {
-    for (unsigned sort = 0; sort < METADATA_KIND_COUNT; sort++) {
-        g_array_unref(metadata->by_sort[sort]);
+    for (unsigned kind = 0; kind < METADATA_KIND_COUNT; kind++) {
+        g_array_unref(metadata->of[kind]);
     }
     arena_free(metadata->arena);
     g_free(metadata);
 }
 
-const GArray *metadata_of(const Metadata *metadata, MetadataKind sort)
-{
-    return metadata->by_sort[sort];
-}
-
 static int compare_keys(const void *a, const void *b)
 {
-    const MetadataRow *first = a;
-    const MetadataRow *second = b;
-
-    return (first->key > second->key) - (first->key < second->key);
+    return ids_compare(&((const MetadataRow *)a)->key, &((const MetadataRow *)b)->key);
 }
 
-const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind sort, uint64_t key)
+const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind kind, uint64_t key)
 {
     static const MetadataRow none;
-    GArray *all = metadata->by_sort[sort];
+    GArray *all = metadata->of[kind];
     unsigned index = 0;
 
     return g_array_binary_search(all, &(MetadataRow){.key = key}, compare_keys, &index)
@@ -142,8 +129,7 @@ const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind sort, ui
 
 int64_t metadata_cutoff_ns(const Metadata *metadata, int kind)
 {
-    return (int64_t)MIN(metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind)->rank,
-                        END_OF_TIME_NS);
+    return rank_as_moment(metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind));
 }
 
 ExpiryCutoffs metadata_cutoffs(const Metadata *metadata)
@@ -162,13 +148,13 @@ ExpiryCutoffs metadata_cutoffs(const Metadata *metadata)
 
 int64_t metadata_settled_cutoff_ns(const Metadata *metadata, int kind, int64_t now_ns)
 {
-    const MetadataRow *record = metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind);
+    const MetadataRow *fact = metadata_find(metadata, METADATA_CUTOFF, (uint64_t)kind);
 
-    return is_within(GRACE_NS, now_ns, moment_in(record, 0)) ? moment_in(record, 1)
-                                                             : metadata_cutoff_ns(metadata, kind);
+    return is_within(GRACE_NS, now_ns, moment_in(fact, 0)) ? moment_in(fact, 1)
+                                                           : metadata_cutoff_ns(metadata, kind);
 }
 
-uint32_t metadata_partition(const Metadata *metadata, int kind, int64_t start_ns)
+int64_t metadata_first_start_ns(const Metadata *metadata)
 {
-    return partition_of(kind, MAX(start_ns, metadata_cutoff_ns(metadata, kind)));
+    return earliness(rank_as_moment(metadata_find(metadata, METADATA_FIRST, 0)));
 }

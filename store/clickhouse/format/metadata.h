@@ -1,6 +1,6 @@
 // The table `facts`: the little that changes in a store whose other rows never do.
 //
-// Of the rows with one sort and key, that of the greatest rank holds. So writers need no order
+// Of the rows with one kind and key, that of the greatest rank holds. So writers need no order
 // among them, and writing a row twice does no harm.
 #pragma once
 
@@ -18,7 +18,7 @@ typedef enum {
     //                    key          rank                   numbers
     METADATA_FORMAT,   // slot         version
     METADATA_PROBE,    // slot         when
-    METADATA_CUTOFF,   // kind         cutoff                 when it moved, the settled one before
+    METADATA_CUTOFF,   // ExpiryKind   cutoff                 when it moved, the settled one before
     METADATA_MANIFEST, // 0            generation             its runs
     METADATA_CLAIM,    // 0            when                   the aggregator that does maintenance
     METADATA_SWEEP,    // 0            how far names have expired
@@ -37,7 +37,7 @@ enum {
     SYMBOLS_WITH_TWINS,
 };
 
-#define METADATA_BIT(sort) (1U << (sort))
+#define METADATA_BIT(kind) (1U << (kind))
 
 // With these two as ranks, the row of the earliest start wins, or that of the latest batch. The
 // first is its own inverse.
@@ -52,7 +52,7 @@ static inline uint64_t recency(int64_t start_ns, int64_t end_ns)
 }
 
 typedef struct {
-    MetadataKind sort;
+    MetadataKind kind;
     uint64_t key;
     uint64_t rank;
     const uint64_t *numbers;
@@ -62,13 +62,18 @@ typedef struct {
 #define METADATA_NUMBERS(...) (const uint64_t[]){__VA_ARGS__}, sizeof(uint64_t[]){__VA_ARGS__} / 8
 
 // 0 past the last.
-static inline uint64_t metadata_row_number(const MetadataRow *record, size_t index)
+static inline uint64_t metadata_row_number(const MetadataRow *fact, size_t index)
 {
-    return index < record->count ? record->numbers[index] : 0;
+    return index < fact->count ? fact->numbers[index] : 0;
 }
 
-void metadata_put(GString *rows, MetadataRow record);
-void metadata_write(Cluster *cluster, MetadataRow record);
+static inline int64_t rank_as_moment(const MetadataRow *fact)
+{
+    return (int64_t)MIN(fact->rank, END_OF_TIME_NS);
+}
+
+void metadata_put(GString *rows, MetadataRow fact);
+void metadata_write(Cluster *cluster, MetadataRow fact);
 
 // A host's latest batch, as METADATA_HOST tells of it.
 typedef struct {
@@ -80,28 +85,28 @@ typedef struct {
 } Latest;
 
 void latest_put(GString *rows, Latest latest);
-Latest latest_of(const MetadataRow *record);
+Latest latest_of(const MetadataRow *fact);
 
 // The same from the table `windows`, grouped by host and host info.
 #define LATEST_COLUMNS                                                                             \
     "host, max(last_start_ns), max(last_end_ns), argMax(interval_ns, last_start_ns), origin"
 Latest latest_read(Cursor *row);
 
-typedef struct Metadata Metadata;
+typedef struct {
+    Arena *arena;
+    GArray *of[METADATA_KIND_COUNT]; // MetadataRow, sorted by key
+} Metadata;
 
-// The cutoffs, and the metadata of some other sorts. It fails if a shard is down or has lost its
-// data, or if the format is newer than ours.
-Metadata *metadata_read(Cluster *cluster, unsigned sorts);
+// Reads the cutoffs, and the kinds in a mask of METADATA_BIT(). It fails if a shard is down or has
+// lost its data, or if the format is newer than ours.
+Metadata *metadata_read(Cluster *cluster, unsigned kinds);
 void metadata_free(Metadata *metadata);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Metadata, metadata_free)
 
 bool metadata_check_version(uint64_t version, GError **error);
 
-// An array of MetadataRow, by key.
-const GArray *metadata_of(const Metadata *metadata, MetadataKind sort);
-
-// One of rank 0 if there is none.
-const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind sort, uint64_t key);
+// Returns a row of rank 0 if there is no such row.
+const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind kind, uint64_t key);
 
 int64_t metadata_cutoff_ns(const Metadata *metadata, int kind);
 ExpiryCutoffs metadata_cutoffs(const Metadata *metadata);
@@ -109,5 +114,5 @@ ExpiryCutoffs metadata_cutoffs(const Metadata *metadata);
 // A cutoff that every query and write in progress knows of.
 int64_t metadata_settled_cutoff_ns(const Metadata *metadata, int kind, int64_t now_ns);
 
-// Where a row of a kind and a start goes.
-uint32_t metadata_partition(const Metadata *metadata, int kind, int64_t start_ns);
+// The start of the earliest batch that was ever stored. The metadata must include METADATA_FIRST.
+int64_t metadata_first_start_ns(const Metadata *metadata);

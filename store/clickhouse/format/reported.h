@@ -9,10 +9,3 @@
 // range_starts and range_ends, and is_listed, which tells whether they come from `reported`. A
 // window without a duration has one empty range.
 char *reported_ranges_sql(const char *in_periods, const char *is_wanted);
-
-// Two columns that merge those arrays over a group of rows, as time_ranges_merge() does. No range
-// may be empty.
-char *reported_merge_sql(void);
-
-// The last two columns of a row of `reported`.
-void reported_put_ranges(GString *rows, const GArray *ranges);

@@ -141,12 +141,12 @@ static void add_calls_column(Cluster *server, const void *unused)
     }
 }
 
-static void write_to_every_shard(Cluster *cluster, MetadataKind sort, uint64_t rank)
+static void write_to_every_shard(Cluster *cluster, MetadataKind kind, uint64_t rank)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
 
     for (uint64_t key = 0; key < METADATA_SLOTS; key++) {
-        metadata_put(rows, (MetadataRow){sort, key, rank});
+        metadata_put(rows, (MetadataRow){kind, key, rank});
     }
     cluster_insert(cluster, "facts", rows);
 }
@@ -164,7 +164,7 @@ static void check_probe(Cluster *server, const void *rank)
 
 void schema_prepare(Cluster *cluster)
 {
-    cluster_create_database(cluster);
+    cluster_on_each_server(cluster, cluster_create_database, NULL);
     cluster_on_each_server(cluster, check_membership, NULL);
     cluster_on_each_server(cluster, check_format, NULL);
     cluster_on_each_server(cluster, create_tables, NULL);

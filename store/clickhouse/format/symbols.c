@@ -54,12 +54,12 @@ void overlay_free(Overlay *overlay)
 
 bool overlay_is_empty(const Overlay *overlay)
 {
-    return metadata_of(overlay->metadata, METADATA_SYMBOLS)->len == 0;
+    return overlay->metadata->of[METADATA_SYMBOLS]->len == 0;
 }
 
 bool overlay_has_twins(const Overlay *overlay)
 {
-    const GArray *builds = metadata_of(overlay->metadata, METADATA_SYMBOLS);
+    const GArray *builds = overlay->metadata->of[METADATA_SYMBOLS];
 
     for (size_t i = 0; i < builds->len; i++) {
         if (g_array_index(builds, MetadataRow, i).rank == SYMBOLS_WITH_TWINS) {

@@ -37,10 +37,9 @@ bool cluster_expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata,
                                  const Retention *retention, int64_t now_ns)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
-    uint64_t first_rank = metadata_find(metadata, METADATA_FIRST, 0)->rank;
     uint64_t last_ns = cluster_number(
         cluster, "SELECT intDiv(max(rank), 2) FROM facts@ WHERE sort = %d", METADATA_HOST);
-    StoredSpan span = {cluster, retention, earliness((int64_t)MIN(first_rank, END_OF_TIME_NS)),
+    StoredSpan span = {cluster, retention, metadata_first_start_ns(metadata),
                        (int64_t)MIN(last_ns, END_OF_TIME_NS)};
     ExpiryInput input = {retention, now_ns, find_newest, &span};
 
@@ -67,39 +66,52 @@ static void hold(DropLimits *limits, int kind, int64_t moment_ns)
     limits->of[kind] = MIN(limits->of[kind], moment_ns);
 }
 
+static int64_t settled_cutoff_ns(const ClusterState *state, int kind)
+{
+    return metadata_settled_cutoff_ns(state->metadata, kind, state->now_ns);
+}
+
 // A capture expires whole, so its first rows stay until its last batch has expired. The extra hour
 // is for the queries that are still reading it.
-static int64_t captures_limit_ns(Cluster *cluster, const Metadata *metadata,
-                                 const Retention *retention, int64_t now_ns)
+static int64_t captures_limit_ns(const ClusterState *state)
 {
     uint64_t rank = cluster_number(
-        cluster,
+        state->cluster,
         "SELECT toUInt64(max(%" PRId64 " - since_ns)) FROM (SELECT toInt64(min(start_ns)) AS "
         "since_ns FROM windows@ WHERE level = %d GROUP BY run HAVING max(start_ns) >= %" PRId64 ")",
-        END_OF_TIME_NS, LEVEL_CAPTURE, metadata_settled_cutoff_ns(metadata, KIND_CAPTURES, now_ns));
+        END_OF_TIME_NS, LEVEL_CAPTURE, settled_cutoff_ns(state, KIND_CAPTURES));
 
-    return MIN(earliness((int64_t)rank), now_ns - retention->capture_life_ns - NS_PER_HOUR);
+    return MIN(earliness((int64_t)rank),
+               state->now_ns - state->retention->capture_life_ns - NS_PER_HOUR);
+}
+
+// Whether it is the only copy of its data that some reader may know of.
+static bool awaits_parent(const ManifestEntry *run, int64_t now_ns)
+{
+    return run->level != LEVEL_DAY &&
+           (run->parent == 0 || is_within(GRACE_NS, now_ns, run->changed_ns));
 }
 
 // Rows stay until they have been rolled up for long enough that every reader knows of the roll-up.
-static DropLimits find_limits(const Metadata *metadata, const Manifest *manifest,
-                              const GArray *periods, int64_t now_ns)
+static DropLimits find_limits(const ClusterState *state)
 {
+    const GArray *periods = state->periods;
     DropLimits limits = {0};
 
     for (int kind = 0; kind < KIND_COUNT; kind++) {
-        limits.of[kind] = metadata_settled_cutoff_ns(metadata, kind, now_ns);
+        limits.of[kind] =
+            kind == KIND_CAPTURES ? captures_limit_ns(state) : settled_cutoff_ns(state, kind);
     }
     for (size_t i = 0; i < periods->len; i++) {
         const BatchPeriod *period = &g_array_index(periods, BatchPeriod, i);
-        if (period->listed == NULL || is_within(GRACE_NS, now_ns, period->listed->changed_ns)) {
+        if (period->listed == NULL ||
+            is_within(GRACE_NS, state->now_ns, period->listed->changed_ns)) {
             hold(&limits, TIER_BATCH, partition_end_ns(period->first_partition) - 1);
         }
     }
-    for (size_t i = 0; i < manifest->entries->len; i++) {
-        const ManifestEntry *run = manifest_entry(manifest, i);
-        if ((run->level == LEVEL_5M || run->level == LEVEL_HOUR) &&
-            (run->parent == 0 || is_within(GRACE_NS, now_ns, run->changed_ns))) {
+    for (size_t i = 0; i < state->manifest->entries->len; i++) {
+        const ManifestEntry *run = manifest_entry(state->manifest, i);
+        if (run->level != LEVEL_BATCH && awaits_parent(run, state->now_ns)) {
             hold(&limits, levels[run->level].tier, run->partition_ns);
             hold(&limits, kind_of_windows(run->level), run->partition_ns);
         }
@@ -134,15 +146,14 @@ static void drop_partitions(Cluster *server, const void *context)
 
 // Programs and source files are of use only while there are stacks. Deleting rows rewrites parts,
 // so it is done once a day.
-static void sweep_names(Cluster *cluster, const Metadata *metadata, const DropLimits *limits,
-                        int64_t now_ns)
+static void sweep_names(const ClusterState *state, const DropLimits *limits)
 {
     int64_t captures_ns = round_down(limits->of[KIND_CAPTURES], NS_PER_DAY);
-    int64_t lasting_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_YEAR, now_ns), captures_ns);
-    int64_t detail_ns = MIN(metadata_settled_cutoff_ns(metadata, TIER_1H, now_ns), captures_ns);
+    int64_t lasting_ns = MIN(settled_cutoff_ns(state, TIER_YEAR), captures_ns);
+    int64_t detail_ns = MIN(settled_cutoff_ns(state, TIER_1H), captures_ns);
     uint64_t rank = (uint64_t)(lasting_ns / NS_PER_DAY + detail_ns / NS_PER_DAY);
 
-    if (rank <= metadata_find(metadata, METADATA_SWEEP, 0)->rank) {
+    if (rank <= metadata_find(state->metadata, METADATA_SWEEP, 0)->rank) {
         return;
     }
     g_autofree char *dictionary = g_strdup_printf(
@@ -152,21 +163,10 @@ static void sweep_names(Cluster *cluster, const Metadata *metadata, const DropLi
                                              METADATA_RETIRED, recency(lasting_ns, 0));
     g_autofree char *symbols = g_strdup_printf("added_ns < %" PRId64, lasting_ns);
 
-    schema_delete(cluster, "terms", dictionary);
-    schema_delete(cluster, "facts", hosts);
-    schema_delete(cluster, "symbols", symbols);
-    metadata_write(cluster, (MetadataRow){METADATA_SWEEP, 0, rank});
-}
-
-void cluster_expiry_remove_rows(Cluster *cluster, const Metadata *metadata,
-                                const Retention *retention, const Manifest *manifest,
-                                const GArray *periods, int64_t now_ns)
-{
-    DropLimits limits = find_limits(metadata, manifest, periods, now_ns);
-
-    limits.of[KIND_CAPTURES] = captures_limit_ns(cluster, metadata, retention, now_ns);
-    cluster_on_each_server(cluster, drop_partitions, &limits);
-    sweep_names(cluster, metadata, &limits, now_ns);
+    schema_delete(state->cluster, "terms", dictionary);
+    schema_delete(state->cluster, "facts", hosts);
+    schema_delete(state->cluster, "symbols", symbols);
+    metadata_write(state->cluster, (MetadataRow){METADATA_SWEEP, 0, rank});
 }
 
 static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_ns)
@@ -182,26 +182,27 @@ static bool has_batches(const GArray *periods, int64_t since_ns, int64_t until_n
 
 // A run that has expired stays in the manifest while it is the only copy of its data. An hour's run
 // also stays while any of its batches are stored, because its list keeps them from counting twice.
-static bool is_needed(const ManifestEntry *entry, const Metadata *metadata, const GArray *periods,
-                      int64_t now_ns)
+static bool is_needed(const ClusterState *state, const ManifestEntry *entry)
 {
     int64_t end_ns = entry->start_ns + levels[MAX(entry->level, LEVEL_5M)].period_ns;
 
     if (entry->level == LEVEL_BATCH) {
-        return has_batches(periods, entry->start_ns, end_ns);
+        return has_batches(state->periods, entry->start_ns, end_ns);
     }
-    return end_ns > metadata_settled_cutoff_ns(metadata, kind_of_windows(entry->level), now_ns) ||
-           (entry->level != LEVEL_DAY &&
-            (entry->parent == 0 || is_within(GRACE_NS, now_ns, entry->changed_ns))) ||
-           (entry->level == LEVEL_HOUR && has_batches(periods, entry->start_ns, end_ns));
+    return end_ns > settled_cutoff_ns(state, kind_of_windows(entry->level)) ||
+           awaits_parent(entry, state->now_ns) ||
+           (entry->level == LEVEL_HOUR && has_batches(state->periods, entry->start_ns, end_ns));
 }
 
-void cluster_expiry_prune(Manifest *manifest, const Metadata *metadata, const GArray *periods,
-                          int64_t now_ns)
+void cluster_expiry_remove(const ClusterState *state)
 {
-    for (size_t i = manifest->entries->len; i-- > 0;) {
-        if (!is_needed(manifest_entry(manifest, i), metadata, periods, now_ns)) {
-            g_array_remove_index(manifest->entries, i);
+    DropLimits limits = find_limits(state);
+
+    cluster_on_each_server(state->cluster, drop_partitions, &limits);
+    sweep_names(state, &limits);
+    for (size_t i = state->manifest->entries->len; i-- > 0;) {
+        if (!is_needed(state, manifest_entry(state->manifest, i))) {
+            g_array_remove_index(state->manifest->entries, i);
         }
     }
 }

@@ -7,11 +7,15 @@
 bool cluster_expiry_move_cutoffs(Cluster *cluster, const Metadata *metadata,
                                  const Retention *retention, int64_t now_ns);
 
-// `periods` is all of manifest_periods(). The metadata must include METADATA_SWEEP.
-void cluster_expiry_remove_rows(Cluster *cluster, const Metadata *metadata,
-                                const Retention *retention, const Manifest *manifest,
-                                const GArray *periods, int64_t now_ns);
+// What is known of a cluster while a maintenance job is prepared.
+typedef struct {
+    Cluster *cluster;
+    const Retention *retention;
+    const Metadata *metadata; // includes METADATA_SWEEP
+    Manifest *manifest;       // the job's own copy
+    const GArray *periods;    // all of manifest_periods()
+    int64_t now_ns;
+} ClusterState;
 
-// Takes out the entries that no query can need.
-void cluster_expiry_prune(Manifest *manifest, const Metadata *metadata, const GArray *periods,
-                          int64_t now_ns);
+// Removes the expired rows, and takes the entries that no query can need out of the manifest.
+void cluster_expiry_remove(const ClusterState *state);

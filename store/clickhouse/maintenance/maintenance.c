@@ -3,7 +3,6 @@
 #include "store/clickhouse/handle.h"
 #include "store/clickhouse/maintenance/expiry.h"
 #include "store/clickhouse/maintenance/rollup.h"
-#include "store/clickhouse/write/ingest.h"
 #include "store/maintenance/rollup_schedule.h"
 
 #define JOB_TIMEOUT_NS (30 * NS_PER_MINUTE)
@@ -22,22 +21,13 @@ typedef struct {
     ManifestEntry run;
 } ClusterJob;
 
-typedef struct {
-    Cluster *cluster;
-    const Metadata *metadata;
-    Manifest *manifest;
-    const GArray *periods;
-    int64_t now_ns;
-} ClusterState;
-
 static bool claim(Cluster *cluster, const Metadata *metadata, int64_t now_ns)
 {
     const MetadataRow *last = metadata_find(metadata, METADATA_CLAIM, 0);
     uint64_t identity = cluster_options(cluster)->identity;
     bool is_ours = metadata_row_number(last, 0) == identity;
 
-    if (is_within(is_ours ? CLAIM_RENEWAL_NS : CLAIM_LIFE_NS, now_ns,
-                  round_down((int64_t)last->rank, 1))) {
+    if (is_within(is_ours ? CLAIM_RENEWAL_NS : CLAIM_LIFE_NS, now_ns, rank_as_moment(last))) {
         return is_ours;
     }
     metadata_write(cluster,
@@ -67,7 +57,12 @@ static ManifestEntry roll_batches(const ClusterState *state, int64_t start_ns)
     ManifestEntry listed = {LEVEL_BATCH, period->start_ns, period->fingerprint,
                             .changed_ns = state->now_ns};
 
-    manifest_unlist(manifest, period->start_ns);
+    for (size_t i = manifest->entries->len; i-- > 0;) {
+        const ManifestEntry *old = manifest_entry(manifest, i);
+        if (old->level == LEVEL_BATCH && old->start_ns == start_ns) {
+            g_array_remove_index(manifest->entries, i);
+        }
+    }
     g_array_append_val(manifest->entries, listed);
     if (rollup_write(state->cluster, state->metadata, &run, is_unlisted)) {
         g_array_append_val(manifest->entries, run);
@@ -160,11 +155,11 @@ static bool choose(Cluster *cluster, const Retention *retention, int64_t now_ns,
     }
     g_auto(Manifest) manifest = manifest_of(metadata);
     g_autoptr(GArray) periods = manifest_periods(cluster, &manifest, 0, END_OF_TIME_NS);
+    ClusterState state = {cluster, retention, metadata, &job->manifest, periods, now_ns};
 
-    cluster_expiry_remove_rows(cluster, metadata, retention, &manifest, periods, now_ns);
     job->manifest = (Manifest){manifest.rank, g_array_copy(manifest.entries)};
-    cluster_expiry_prune(&job->manifest, metadata, periods, now_ns);
-    job->run = roll_next(&(ClusterState){cluster, metadata, &job->manifest, periods, now_ns});
+    cluster_expiry_remove(&state);
+    job->run = roll_next(&state);
     return job->run.level != 0;
 }
 

@@ -23,9 +23,8 @@ static void outline_continuous(ClusterStore *store, const Metadata *metadata, St
         catalog->last_start_ns = MAX(catalog->last_start_ns, latest->start_ns);
         catalog->last_end_ns = MAX(catalog->last_end_ns, latest->end_ns);
     }
-    uint64_t first = MIN(metadata_find(metadata, METADATA_FIRST, 0)->rank, END_OF_TIME_NS);
     catalog->first_start_ns =
-        MAX(earliness((int64_t)first), metadata_cutoff_ns(metadata, TIER_YEAR));
+        MAX(metadata_first_start_ns(metadata), metadata_cutoff_ns(metadata, TIER_YEAR));
 }
 
 // A capture expires whole, by its last batch.
@@ -51,9 +50,7 @@ static void outline_capture(ClusterStore *store, const Metadata *metadata, const
         catalog->first_start_ns = read_moment(&rows.row);
         catalog->last_start_ns = read_moment(&rows.row);
         catalog->last_end_ns = read_moment(&rows.row);
-        for (Cursor list = read_array(&rows.row); list.left > 0;) {
-            ids_add(hosts, cursor_u64(&list));
-        }
+        ids_add_all(hosts, read_array(&rows.row));
     }
     add_names(store, ENTRY_NAME, hosts, catalog->hosts);
 }
@@ -94,7 +91,7 @@ bool cluster_store_captures(Store *base, GArray *captures, GError **error)
     cluster_dictionary_load(store->dictionary, ENTRY_NAME, names);
     for (size_t i = 0; i < names->len; i++) {
         g_array_index(captures, CaptureOutline, i).name =
-            g_strdup(cluster_dictionary_parts(store->dictionary, ENTRY_NAME, ids_at(names, i))[0]);
+            g_strdup(cluster_dictionary_name(store->dictionary, ids_at(names, i)));
     }
     return cluster_check(store->cluster, error);
 }

@@ -20,10 +20,7 @@ typedef struct {
 
 static int compare_earliest_first(const void *a, const void *b)
 {
-    const MetadataRow *first = a;
-    const MetadataRow *second = b;
-
-    return (first->rank < second->rank) - (first->rank > second->rank);
+    return ids_compare(&((const MetadataRow *)b)->rank, &((const MetadataRow *)a)->rank);
 }
 
 // How much a spool's running total has grown. A spool that is new to its host has been cloned or
@@ -45,8 +42,7 @@ static uint64_t newly_dropped(TupleTable *totals, uint64_t spool, uint64_t total
 static TupleTable *count_drops(ClusterSnapshot *snapshot)
 {
     const Plan *plan = &snapshot->base.plan;
-    g_autoptr(GArray) drops =
-        g_array_copy((GArray *)metadata_of(snapshot->metadata, METADATA_DROPS));
+    g_autoptr(GArray) drops = g_array_copy(snapshot->metadata->of[METADATA_DROPS]);
     g_autoptr(TupleTable) totals = TUPLE_TABLE_NEW(SpoolTotal);
     TupleTable *hosts = TUPLE_TABLE_NEW(HostDrops);
 
@@ -56,7 +52,7 @@ static TupleTable *count_drops(ClusterSnapshot *snapshot)
         uint64_t host = metadata_row_number(drop, 2);
         uint64_t count =
             newly_dropped(totals, metadata_row_number(drop, 0), metadata_row_number(drop, 1), host);
-        int64_t start_ns = earliness((int64_t)MIN(drop->rank, END_OF_TIME_NS));
+        int64_t start_ns = earliness(rank_as_moment(drop));
         if (start_ns >= plan->since_ns && start_ns < plan->until_ns) {
             ((HostDrops *)tuple_table_put(hosts, &host, NULL))->count += count;
         }

@@ -33,7 +33,7 @@ void dimensions_load(const Dimensions *dimensions, KeyScope scope, const Ids *id
 
 static const HostInfo *describe_host(ClusterSnapshot *snapshot, uint64_t id)
 {
-    HostInfo *host_info = arena_alloc(snapshot->arena, sizeof *host_info);
+    HostInfo *host_info = arena_alloc(snapshot->base.arena, sizeof *host_info);
 
     *host_info = cluster_dictionary_host_info(snapshot->dictionary, id);
     return host_info;
@@ -49,12 +49,11 @@ static KeySubject describe_task(ClusterSnapshot *snapshot, const uint64_t *colum
         .pid = (uint32_t)(ids >> 32),
         .tid = (uint32_t)ids,
         .has_ids = columns[TASK_COLUMN_THREAD] != 0,
-        .thread = stored_text_unpack(
-            cluster_dictionary_parts(dictionary, ENTRY_NAME, columns[TASK_COLUMN_COMM])[0],
-            snapshot->arena),
+        .thread = stored_text_unpack(cluster_dictionary_name(dictionary, columns[TASK_COLUMN_COMM]),
+                                     snapshot->base.arena),
         .program = entries_read_program(
             cluster_dictionary_parts(dictionary, ENTRY_PROGRAM, columns[TASK_COLUMN_PROGRAM]),
-            snapshot->arena),
+            snapshot->base.arena),
     };
 }
 
@@ -62,7 +61,7 @@ static const StoredFunction *describe_function(ClusterSnapshot *snapshot, uint64
 {
     const char *const *parts = cluster_dictionary_parts(snapshot->dictionary, ENTRY_FUNCTION,
                                                         overlay_function(snapshot->overlay, id));
-    StoredFunction *function = arena_alloc(snapshot->arena, sizeof *function);
+    StoredFunction *function = arena_alloc(snapshot->base.arena, sizeof *function);
     const char *kind = *parts[FUNCTION_KIND] != '\0' ? parts[FUNCTION_KIND] : "0";
 
     *function = (StoredFunction){
@@ -75,7 +74,7 @@ static const StoredFunction *describe_function(ClusterSnapshot *snapshot, uint64
     };
     if (function->start != 0) {
         g_autofree char *place = unnamed_function_name(function->dso, function->start);
-        function->name = arena_printf(snapshot->arena, "%s%s", place, function->name);
+        function->name = arena_printf(snapshot->base.arena, "%s%s", place, function->name);
     }
     return function;
 }

@@ -167,8 +167,7 @@ static void share_out(const RowsStatement *statement, GArray *ranked_rows, size_
                       shared_rows_sql(scan, ranked_rows, count), statement->key_names);
     while (rows_next(&rows)) {
         RowKey key = scan_read_key(scan, &rows.row);
-        HostShare share = {
-            cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, cursor_u64(&rows.row))[0]};
+        HostShare share = {cluster_dictionary_name(snapshot->dictionary, cursor_u64(&rows.row))};
         const RankedRow *shared = tuple_table_find(shared_rows, &key);
         share.amount = read_amount(&rows.row);
         if (shared != NULL) {
@@ -195,11 +194,11 @@ GArray *cluster_snapshot_rows(Snapshot *base, const EventCoverage *event, const 
         const RankedRow *ranked_row = &g_array_index(ranked_rows, RankedRow, i);
         SampleRow row = scan_describe(&scan, &ranked_row->key);
         row.self = ranked_row->self;
-        // Summaries count twice a stack that passes through twins.
+        // Summaries count a stack twice if two of its functions were given one uploaded name.
         row.children =
             ranked_row->ranked.samples > total->amount.samples ? total->amount : ranked_row->ranked;
         row.shares = ranked_row->shares;
         g_array_append_val(rows, row);
     }
-    return snapshot_check(snapshot, error) ? g_steal_pointer(&rows) : NULL;
+    return base->reader->check(base, error) ? g_steal_pointer(&rows) : NULL;
 }

@@ -1,7 +1,70 @@
 #include "store/clickhouse/read/scan.h"
 
-#include "store/clickhouse/read/classes.h"
+#include "base/string_table.h"
 #include "store/read/row_cells.h"
+
+// Finds the ids that a grouping does not tell apart, so that the shards can sum them as one. The
+// first id with some values stands for the others; 0 stands for those whose values are all unknown.
+typedef struct {
+    StringTable *values;
+    Ids *firsts; // by the number of their values
+    Ids *from;   // for mapped_sql()
+    Ids *to;
+} Classes;
+
+static Classes classes_new(void)
+{
+    Classes classes = {string_table_new(), ids_new(), ids_new(), ids_new()};
+
+    ids_add(classes.firsts, 0);
+    return classes;
+}
+
+static void classes_clear(Classes *classes)
+{
+    string_table_free(classes->values);
+    g_array_unref(classes->firsts);
+    g_array_unref(classes->from);
+    g_array_unref(classes->to);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Classes, classes_clear)
+
+static void classes_map(Classes *classes, uint64_t id, uint64_t first)
+{
+    if (id != first) {
+        ids_add(classes->from, id);
+        ids_add(classes->to, first);
+    }
+}
+
+// Takes what key_values_pack() gave for the id, and frees it.
+static void classes_add(Classes *classes, uint64_t id, GString *packed)
+{
+    g_autoptr(GString) values = packed;
+    uint32_t number = string_table_intern_bytes(classes->values, values->str, values->len);
+
+    if (number == classes->firsts->len) {
+        ids_add(classes->firsts, id);
+    }
+    classes_map(classes, id, ids_at(classes->firsts, number));
+}
+
+// A join that keeps the snapshot's rows of `windows` or `samples`, and gives each:
+//   host_info  that of its window
+//   context    a host info that has the same values for the grouping's keys of SCOPE_BATCH
+//   bucket     the start of its bucket
+static char *join_sql(const Scan *scan, const Grouping *grouping)
+{
+    int64_t bucket_ns = grouping->bucket_ns ?: END_OF_TIME_NS;
+
+    return SNAPSHOT_SQL(
+        scan->snapshot,
+        "GLOBAL ALL INNER JOIN (SELECT window_id, origin AS host_info, %s AS context, "
+        "intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket FROM %s) AS chosen USING window_id",
+        grouping_has_scope(grouping, SCOPE_BATCH) ? scan->keys[SCOPE_BATCH] : "toUInt64(0)",
+        bucket_ns, bucket_ns, scan->snapshot->table);
+}
 
 static void add_condition(Scan *scan, const char *condition)
 {
@@ -16,13 +79,13 @@ static Ids *find_ids(Scan *scan, KeyScope scope, const char *expression, const c
     ClusterSnapshot *snapshot = scan->snapshot;
     size_t column_count = columns == NULL ? 0 : scope == SCOPE_TASK ? TASK_COLUMNS : SITE_COLUMNS;
     Ids *ids = ids_new();
-    g_auto(Rows) rows = cluster_query(
-        snapshot->cluster,
-        "SELECT DISTINCT %s AS id%s%s FROM samples@ %s PREWHERE event = %" PRIu64
-        " AND %s WHERE %s AND %s LIMIT %d",
-        expression, columns != NULL ? ", " : "", columns ?: "",
-        scan->needs_host_infos ? snapshot_join_sql(snapshot, &(Grouping){0}) : "", scan->event,
-        snapshot->in_samples, scan->where, condition, SNAPSHOT_ANSWER_MAX + 1);
+    g_auto(Rows) rows =
+        cluster_query(snapshot->cluster,
+                      "SELECT DISTINCT %s AS id%s%s FROM samples@ %s PREWHERE event = %" PRIu64
+                      " AND %s WHERE %s AND %s LIMIT %d",
+                      expression, columns != NULL ? ", " : "", columns ?: "",
+                      scan->needs_host_infos ? join_sql(scan, &(Grouping){0}) : "", scan->event,
+                      snapshot->in_samples, scan->where, condition, SNAPSHOT_ANSWER_MAX + 1);
 
     while (rows_next(&rows)) {
         HashedId id = {cursor_u64(&rows.row)};
@@ -41,7 +104,9 @@ static Ids *find_ids(Scan *scan, KeyScope scope, const char *expression, const c
 
 static Ids *find_own_ids(Scan *scan, KeyScope scope)
 {
-    return find_ids(scan, scope, scan->ids[scope], scan->columns[scope], "1");
+    return scope == SCOPE_BATCH
+               ? g_array_ref(scan->snapshot->host_infos)
+               : find_ids(scan, scope, scan->ids[scope], scan->columns[scope], "1");
 }
 
 void scan_load_sites(Scan *scan)
@@ -178,6 +243,7 @@ Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Group
         .event = event->id,
         .dimensions = {snapshot, TUPLE_TABLE_NEW(HashedId), detail_has_lines(filter, grouping)},
         .columns[SCOPE_SITE] = "source, address, toUInt64(line)",
+        .ids[SCOPE_BATCH] = "origin",
         .where = "1",
         .frame_key = "bitAnd(frame, 0)",
     };
@@ -192,7 +258,7 @@ Scan scan_new(ClusterSnapshot *snapshot, const EventCoverage *event, const Group
         }
     }
     scan_focus(&scan, filter->focus, filter->focus_dsos);
-    for (KeyScope scope = SCOPE_TASK; scope <= SCOPE_SITE; scope++) {
+    for (KeyScope scope = SCOPE_BATCH; scope <= SCOPE_SITE; scope++) {
         if (grouping_has_scope(grouping, scope)) {
             group_by(&scan, scope);
         }
@@ -235,41 +301,30 @@ static char *series_sql(const Scan *scan, const char *field)
                         scan->event);
 }
 
-static Summands window_summands(Scan *scan, const Grouping *grouping)
-{
-    ClusterSnapshot *snapshot = scan->snapshot;
-    char *samples = series_sql(scan, "samples");
-    char *low = series_sql(scan, "low");
-    char *high = series_sql(scan, "high");
-
-    return (Summands){
-        .from = SNAPSHOT_SQL(snapshot, "FROM windows@ %s PREWHERE %s WHERE %s > 0",
-                             snapshot_join_sql(snapshot, grouping), snapshot->in_windows, samples),
-        .samples = samples,
-        .truncated = series_sql(scan, "truncated"),
-        .weight = snapshot_keep(snapshot, rough_sql(low, high)),
-        .sums = sums_sql(snapshot, samples, low, high),
-    };
-}
-
 // In a summary, the rows without a leaf tell of callers.
 Summands scan_summands(Scan *scan, const Grouping *grouping)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
-
-    if (detail_needed(&snapshot->base.filter, grouping) == DETAIL_TOTALS) {
-        return window_summands(scan, grouping);
-    }
-    return (Summands){
-        .from = SNAPSHOT_SQL(
-            snapshot, "FROM samples@ %s PREWHERE event = %" PRIu64 " AND %s WHERE %s%s",
-            snapshot_join_sql(snapshot, grouping), scan->event, snapshot->in_samples, scan->where,
-            grouping_has_callers(grouping) ? "" : " AND leaf != 0"),
-        .samples = "samples",
-        .truncated = "samples * is_truncated",
-        .weight = snapshot_keep(snapshot, rough_sql("weight_low", "weight_high")),
-        .sums = sums_sql(snapshot, "samples", "weight_low", "weight_high"),
+    bool reads_windows = detail_needed(&snapshot->base.filter, grouping) == DETAIL_TOTALS;
+    char *samples = reads_windows ? series_sql(scan, "samples") : "samples";
+    char *low = reads_windows ? series_sql(scan, "low") : "weight_low";
+    char *high = reads_windows ? series_sql(scan, "high") : "weight_high";
+    Summands summands = {
+        .truncated = reads_windows ? series_sql(scan, "truncated") : "samples * is_truncated",
+        .weight = snapshot_keep(snapshot, rough_sql(low, high)),
+        .sums = sums_sql(snapshot, samples, low, high),
     };
+
+    if (reads_windows) {
+        summands.from = SNAPSHOT_SQL(snapshot, "FROM windows@ %s PREWHERE %s WHERE %s > 0",
+                                     join_sql(scan, grouping), snapshot->in_windows, samples);
+    } else {
+        summands.from = SNAPSHOT_SQL(
+            snapshot, "FROM samples@ %s PREWHERE event = %" PRIu64 " AND %s WHERE %s%s",
+            join_sql(scan, grouping), scan->event, snapshot->in_samples, scan->where,
+            grouping_has_callers(grouping) ? "" : " AND leaf != 0");
+    }
+    return summands;
 }
 
 char *scan_key_columns(Scan *scan, char **names)
@@ -317,7 +372,7 @@ SampleRow scan_describe(Scan *scan, const RowKey *key)
 
     for (KeyScope scope = SCOPE_BATCH; scope <= SCOPE_SITE; scope++) {
         g_autoptr(GString) values = pack_values(scan, scope, key->ids[scope]);
-        packed[scope] = arena_copy(scan->snapshot->arena, values->str, values->len);
+        packed[scope] = arena_copy(scan->snapshot->base.arena, values->str, values->len);
     }
     return row_cells_unpack(&scan->snapshot->base, scan->grouping, key->bucket_ns, packed);
 }
@@ -338,7 +393,7 @@ SampleTotal scan_total(Scan *scan)
         total.truncated += cursor_u64(&hosts.row);
         amount_add(&total.amount, &share.amount);
         if (shares != NULL) {
-            share.host = cluster_dictionary_parts(snapshot->dictionary, ENTRY_NAME, host)[0];
+            share.host = cluster_dictionary_name(snapshot->dictionary, host);
             g_array_append_val(shares, share);
         }
     }

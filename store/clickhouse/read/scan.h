@@ -6,7 +6,7 @@
 
 #include "store/clickhouse/read/dimension.h"
 
-// The arrays are by scope, from SCOPE_TASK on.
+// The texts are SQL, and the arrays are by scope.
 typedef struct {
     ClusterSnapshot *snapshot;
     const Grouping *grouping;
@@ -14,8 +14,8 @@ typedef struct {
     Dimensions dimensions;
     char *columns[SCOPE_COUNT]; // what a sample's id is made of
     char *ids[SCOPE_COUNT];
-    bool needs_host_infos; // those columns use the join of snapshot_join_sql()
-    char *where;           // that the filter keeps the row
+    bool needs_host_infos; // those columns need a join with the snapshot's windows
+    char *where;           // the filter keeps the row
 
     // The ids that stand for each scope's cells; NULL if the grouping has none of its keys.
     char *keys[SCOPE_COUNT];
@@ -40,8 +40,7 @@ void scan_load_sites(Scan *scan);
 
 // What is summed, and where: the table `samples`, or the totals in `windows` if they will do.
 typedef struct {
-    char *from; // with the join of snapshot_join_sql(), and ending in a WHERE clause
-    char *samples;
+    char *from; // has the join with the snapshot's windows, and ends in a WHERE clause
     char *truncated;
     char *weight; // a Float64
     char *sums;   // the columns for read_amount()
@@ -59,7 +58,7 @@ typedef struct {
     uint64_t ids[SCOPE_COUNT]; // that of SCOPE_BATCH is a host info
 } RowKey;
 
-// Columns for read_key(), from `keys`; and their names, for GROUP BY.
+// Columns for scan_read_key(), from `keys`; and their names, for GROUP BY.
 char *scan_key_columns(Scan *scan, char **names);
 RowKey scan_read_key(const Scan *scan, Cursor *row);
 

@@ -1,7 +1,6 @@
 #include "store/clickhouse/read/snapshot.h"
 
 #include "store/clickhouse/format/schema.h"
-#include "store/clickhouse/read/classes.h"
 
 #define METADATA_OF_SNAPSHOT                                                                       \
     (METADATA_BIT(METADATA_MANIFEST) | METADATA_BIT(METADATA_HOST) |                               \
@@ -10,7 +9,7 @@
 
 char *snapshot_keep(ClusterSnapshot *snapshot, char *text)
 {
-    char *copy = arena_strdup(snapshot->arena, text);
+    char *copy = arena_strdup(snapshot->base.arena, text);
 
     g_free(text);
     return copy;
@@ -52,8 +51,7 @@ static char *select_host_infos(ClusterSnapshot *snapshot, char **in_hosts)
 
 char *snapshot_plan_sql(ClusterSnapshot *snapshot, const Plan *plan)
 {
-    g_autoptr(GArray) stretches = plan_stretches(plan);
-    g_autofree char *in_plan = stretches_sql(snapshot->cluster, &snapshot->manifest, stretches);
+    g_autofree char *in_plan = manifest_plan_sql(snapshot->cluster, &snapshot->manifest, plan);
 
     if (plan->capture != 0) {
         return SNAPSHOT_SQL(snapshot, "%s AND %s AND run = %" PRIu64, in_plan,
@@ -93,10 +91,7 @@ static void narrow_to_periods(ClusterSnapshot *snapshot, const char *in_hosts)
 
     while (rows_next(&rows)) {
         Level level = (Level)(cursor_u8(&rows.row) % (LEVEL_CAPTURE + 1));
-        g_autoptr(Ids) periods = ids_new();
-        for (Cursor list = read_array(&rows.row); list.left > 0;) {
-            ids_add(periods, cursor_u64(&list));
-        }
+        g_autoptr(Ids) periods = ids_add_all(ids_new(), read_array(&rows.row));
         g_autofree char *is_period = listed_sql("period", periods);
         g_string_append_printf(windows, " OR level = %d AND %s", level, is_period);
         g_string_append_printf(samples, " OR tier = %d AND %s",
@@ -130,7 +125,6 @@ static void open_snapshot(Snapshot *base, Store *store)
     snapshot->store->open_snapshots++;
     snapshot->cluster = snapshot->store->cluster;
     snapshot->dictionary = snapshot->store->dictionary;
-    snapshot->arena = arena_new();
     snapshot->tables = g_ptr_array_new();
     snapshot->host_infos = ids_new();
     snapshot->outer_filter = cluster_watch_filter(snapshot->cluster, &base->filter);
@@ -166,47 +160,15 @@ static void close_snapshot(Snapshot *base)
     overlay_free(snapshot->overlay);
     manifest_clear(&snapshot->manifest);
     metadata_free(snapshot->metadata);
-    arena_free(snapshot->arena);
 }
 
 // Past the deadline globs match nothing, which must fail the query and not shorten its answer.
-bool snapshot_check(ClusterSnapshot *snapshot, GError **error)
-{
-    filter_check_alive(&snapshot->base.filter, cluster_failure(snapshot->cluster));
-    return cluster_check(snapshot->cluster, error);
-}
-
-static char *context_sql(ClusterSnapshot *snapshot, const Grouping *grouping)
-{
-    g_auto(Classes) classes = classes_new();
-
-    if (!grouping_has_scope(grouping, SCOPE_BATCH)) {
-        return "toUInt64(0)";
-    }
-    for (size_t i = 0; i < snapshot->host_infos->len; i++) {
-        HostInfo host_info =
-            cluster_dictionary_host_info(snapshot->dictionary, ids_at(snapshot->host_infos, i));
-        classes_add(&classes, ids_at(snapshot->host_infos, i),
-                    key_values_pack(grouping, SCOPE_BATCH, &(KeySubject){&host_info}));
-    }
-    return snapshot_keep(snapshot, mapped_sql("origin", classes.from, classes.to));
-}
-
-char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping)
-{
-    int64_t bucket_ns = grouping->bucket_ns ?: END_OF_TIME_NS;
-
-    return SNAPSHOT_SQL(
-        snapshot,
-        "GLOBAL ALL INNER JOIN (SELECT window_id, origin AS host_info, %s AS context, "
-        "intDiv(start_ns, %" PRId64 ") * %" PRId64 " AS bucket FROM %s"
-        ") AS chosen USING window_id",
-        context_sql(snapshot, grouping), bucket_ns, bucket_ns, snapshot->table);
-}
-
 static bool check(Snapshot *base, GError **error)
 {
-    return snapshot_check(cluster_snapshot(base), error);
+    Cluster *cluster = cluster_snapshot(base)->cluster;
+
+    filter_check_alive(&base->filter, cluster_failure(cluster));
+    return cluster_check(cluster, error);
 }
 
 static bool has_twins(Snapshot *base)
@@ -221,12 +183,14 @@ static HostInfo find_host_info(Snapshot *base, uint64_t id)
 
 static const char *find_notice(Snapshot *base, uint64_t id)
 {
-    return cluster_dictionary_parts(cluster_snapshot(base)->dictionary, ENTRY_NAME, id)[0];
+    return cluster_dictionary_name(cluster_snapshot(base)->dictionary, id);
 }
 
 static void describe_event(Snapshot *base, EventCoverage *event)
 {
-    EventName known = cluster_dictionary_event(cluster_snapshot(base)->dictionary, event->id);
+    const char *const *parts =
+        cluster_dictionary_parts(cluster_snapshot(base)->dictionary, ENTRY_EVENT, event->id);
+    EventName known = entries_read_event(parts[0], parts[1], base->arena);
 
     event->name = known.name;
     event->unit = known.unit;

@@ -14,19 +14,20 @@ typedef struct {
     ClusterStore *store;
     Cluster *cluster;
     ClusterDictionary *dictionary;
-    Arena *arena;
     Metadata *metadata;
     Manifest manifest;
     Overlay *overlay;
     const Filter *outer_filter; // of a snapshot that was open before this one, or NULL
 
-    GPtrArray *tables; // the names of its temporary ones
-    char *table;       // of its windows: window_id, level, period, origin, start_ns
-    char *is_selected; // a condition on `windows`: its host info is one that the filter keeps
-    char *in_windows;  // one that the snapshot's windows meet, and that the index can use
-    char *in_samples;  // the same for their samples
-    char *is_own;      // a condition that just the snapshot's windows meet
+    GPtrArray *tables; // the names of its temporary tables
+    char *table;       // the one that lists its windows: window_id, level, period, origin, start_ns
     Ids *host_infos;   // of its windows
+
+    // These are SQL conditions.
+    char *is_selected; // the filter keeps the window's host info
+    char *is_own;      // the window is one of the snapshot's
+    char *in_windows;  // looser than that, but the server can use its index
+    char *in_samples;  // the same for the table `samples`
 } ClusterSnapshot;
 
 static inline ClusterSnapshot *cluster_snapshot(Snapshot *snapshot)
@@ -34,24 +35,15 @@ static inline ClusterSnapshot *cluster_snapshot(Snapshot *snapshot)
     return (ClusterSnapshot *)snapshot;
 }
 
-// As cluster_check(); it also fails past the filter's deadline.
-bool snapshot_check(ClusterSnapshot *snapshot, GError **error);
-
 // Text that lasts as long as the snapshot.
-#define SNAPSHOT_SQL(snapshot, ...) arena_printf((snapshot)->arena, __VA_ARGS__)
+#define SNAPSHOT_SQL(snapshot, ...) arena_printf((snapshot)->base.arena, __VA_ARGS__)
 char *snapshot_keep(ClusterSnapshot *snapshot, char *text); // frees the original
 
 // A name for a temporary table, which goes with the snapshot.
 char *snapshot_new_table(ClusterSnapshot *snapshot);
 
-// A condition on `windows`, as stretches_sql() gives, for a plan and the filter.
+// A condition on `windows`, as manifest_plan_sql() gives, for a plan and the filter.
 char *snapshot_plan_sql(ClusterSnapshot *snapshot, const Plan *plan);
-
-// A join that keeps the snapshot's rows of `windows` or `samples`, and gives each:
-//   host_info  that of its window
-//   context    a host info that has the same values for the grouping's keys of SCOPE_BATCH
-//   bucket     the start of its bucket
-char *snapshot_join_sql(ClusterSnapshot *snapshot, const Grouping *grouping);
 
 // The members of cluster_reader that are defined apart from snapshot.c.
 bool cluster_store_catalog(Store *base, const char *capture, StoreCatalog *catalog, GError **error);

@@ -201,5 +201,5 @@ MergedTree *cluster_snapshot_tree(Snapshot *base, const EventCoverage *event,
     if (grouping->stacks_max > 0) {
         merged_tree_prune(tree, grouping->stacks_max);
     }
-    return snapshot_check(snapshot, error) ? g_steal_pointer(&tree) : NULL;
+    return base->reader->check(base, error) ? g_steal_pointer(&tree) : NULL;
 }

@@ -1,5 +1,5 @@
 // What the store has of the batches, hosts and times that an import asks about.
-#include "store/clickhouse/format/metadata.h"
+#include "store/clickhouse/format/batch_rows.h"
 #include "store/clickhouse/format/reported.h"
 #include "store/clickhouse/handle.h"
 #include "store/clickhouse/write/ingest.h"

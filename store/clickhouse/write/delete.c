@@ -10,19 +10,10 @@ typedef struct {
     Deletion *shared;
     ClusterStore *store;
     Cluster *cluster;
-    Manifest manifest;
-    char *in_captures; // a condition on either table, beside its level or tier
-    char *in_hosts;
+    Manifest *manifest;
+    const char *in_captures; // a condition on either table, beside its level or tier
+    const char *in_hosts;
 } ClusterDeletion;
-
-static void cluster_deletion_clear(ClusterDeletion *deletion)
-{
-    manifest_clear(&deletion->manifest);
-    g_free(deletion->in_captures);
-    g_free(deletion->in_hosts);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClusterDeletion, cluster_deletion_clear)
 
 static char *hosts_sql(ClusterStore *store, const Deletion *shared)
 {
@@ -40,17 +31,11 @@ static char *hosts_sql(ClusterStore *store, const Deletion *shared)
     return listed_sql("host", hosts);
 }
 
-static char *plan_sql(ClusterDeletion *deletion, const Plan *plan)
-{
-    g_autoptr(GArray) stretches = plan_stretches(plan);
-
-    return stretches_sql(deletion->cluster, &deletion->manifest, stretches);
-}
-
 // A batch may be stored in several copies, of which one counts.
 static void count(ClusterDeletion *deletion)
 {
-    g_autofree char *in_plan = plan_sql(deletion, &deletion->shared->plan);
+    g_autofree char *in_plan =
+        manifest_plan_sql(deletion->cluster, deletion->manifest, &deletion->shared->plan);
     g_auto(Rows) rows = cluster_query(
         deletion->cluster,
         "SELECT any(copy.1), min(copy.2), max(copy.3), sum(copy.4), sum(copy.5) FROM ("
@@ -115,7 +100,7 @@ static void delete_rows(ClusterDeletion *deletion, const char *table, const char
 static void correct_hosts(ClusterDeletion *deletion)
 {
     Plan rest = deletion_plan_of_rest(deletion->shared);
-    g_autofree char *in_plan = plan_sql(deletion, &rest);
+    g_autofree char *in_plan = manifest_plan_sql(deletion->cluster, deletion->manifest, &rest);
     g_autoptr(GString) metadata = g_string_new(NULL);
     g_autoptr(Ids) remaining = ids_new();
     g_auto(Rows) rows = cluster_query(deletion->cluster,
@@ -145,14 +130,14 @@ static void carry_out(ClusterDeletion *deletion)
     bool has_continuous = deletion->shared->plan.since_ns < deletion->shared->plan.until_ns;
 
     if (has_continuous) {
-        undo_straddling_runs(&deletion->manifest, &deletion->shared->plan);
-        manifest_write(cluster, &deletion->manifest, deletion->manifest.rank);
+        undo_straddling_runs(deletion->manifest, &deletion->shared->plan);
+        manifest_write(cluster, deletion->manifest, deletion->manifest->rank);
     }
     delete_rows(deletion, "windows", "level", (const char *[]){"0", "1", "2", "3", "4"});
     delete_rows(deletion, "samples", "tier", (const char *[]){"0", "1", "2, 3", "4", "5"});
     if (has_continuous) {
         g_autoptr(Metadata) metadata = metadata_read(cluster, METADATA_BIT(METADATA_MANIFEST));
-        manifest_write(cluster, &deletion->manifest,
+        manifest_write(cluster, deletion->manifest,
                        metadata_find(metadata, METADATA_MANIFEST, 0)->rank);
         correct_hosts(deletion);
     }
@@ -178,12 +163,10 @@ bool cluster_store_delete(Store *base, Deletion *shared, GError **error)
         ingest_commit(store->ingest);
     }
     g_autoptr(Metadata) metadata = metadata_read(store->cluster, METADATA_BIT(METADATA_MANIFEST));
-    g_auto(ClusterDeletion) deletion = {shared,
-                                        store,
-                                        store->cluster,
-                                        manifest_of(metadata),
-                                        .in_captures = captures_sql(shared),
-                                        .in_hosts = hosts_sql(store, shared)};
+    g_auto(Manifest) manifest = manifest_of(metadata);
+    g_autofree char *in_captures = captures_sql(shared);
+    g_autofree char *in_hosts = hosts_sql(store, shared);
+    ClusterDeletion deletion = {shared, store, store->cluster, &manifest, in_captures, in_hosts};
 
     deletion_plan(shared, metadata_cutoffs(metadata));
     deletion_add_notice(shared,

@@ -1,6 +1,5 @@
 #include "store/clickhouse/write/ingest.h"
 
-#include <sys/random.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
@@ -9,7 +8,6 @@
 #include "store/maintenance/expiry.h"
 
 #define GROUP_TIME_MAX_NS (GRACE_NS / 2)
-#define KNOWN_BYTES_MAX (128 * MIB)
 
 enum {
     PARTITIONS_AT_ONCE = 32, // servers refuse an insert into many partitions
@@ -27,7 +25,7 @@ typedef struct {
 
 struct Ingest {
     Cluster *cluster;
-    InsertBuffer insert_buffer;
+    InsertBuffer buffer;
 
     // Of the current group.
     Metadata *cutoffs; // NULL before its first batch
@@ -35,15 +33,6 @@ struct Ingest {
     GArray *pending;
     Ids *partitions;
 };
-
-uint64_t random_id(void)
-{
-    uint64_t id = 0;
-
-    while (getrandom(&id, sizeof id, 0) != sizeof id || id == 0) {
-    }
-    return id;
-}
 
 static void pending_clear(void *item)
 {
@@ -64,7 +53,7 @@ Ingest *ingest_new(Cluster *cluster)
 
 void ingest_free(Ingest *ingest)
 {
-    insert_buffer_clear(&ingest->insert_buffer);
+    insert_buffer_clear(&ingest->buffer);
     g_clear_pointer(&ingest->cutoffs, metadata_free);
     g_array_unref(ingest->pending);
     g_array_unref(ingest->partitions);
@@ -83,12 +72,6 @@ static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError
                 "the batch's samples have more than %s frames in all\nhint: use a shorter "
                 "--interval",
                 sum_format_grouped(FRAMES_MAX).text);
-}
-
-uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
-{
-    return XXH3_64bits_withSeed(&host, sizeof host,
-                                XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
 }
 
 // Each total of dropped batches that a spool reports is a row, dated by the first batch that has
@@ -121,22 +104,21 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
     if (!cluster_ok(ingest->cluster) || !check_batch(ingest, batch, error)) {
         return !cluster_ok(ingest->cluster);
     }
-    insert_buffer_turn_to(&ingest->insert_buffer,
-                          MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY, KNOWN_BYTES_MAX);
+    insert_buffer_turn_to(&ingest->buffer, MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY);
 
-    uint32_t partition = metadata_partition(
-        ingest->cutoffs, is_captured ? KIND_CAPTURES : TIER_BATCH, batch->start_ns);
-    g_autoptr(BatchRows) rows =
-        batch_rows_new(&ingest->insert_buffer, batch, partition, random_id());
-    Latest latest = batch_rows_latest(rows);
+    int kind = is_captured ? KIND_CAPTURES : TIER_BATCH;
+    uint32_t partition =
+        partition_of(kind, MAX(batch->start_ns, metadata_cutoff_ns(ingest->cutoffs, kind)));
+    int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
     PendingBatch pending = {
-        .batch = receipt_id(latest.host, batch->start_ns + batch->clock_offset_ns, batch->id),
-        .period = minute_of(batch->start_ns + batch->clock_offset_ns),
+        .period = minute_of(original_ns),
         .receipt_partition = partition_of(KIND_RECEIPTS, batch->start_ns),
         .window = g_string_new(NULL),
         .metadata = g_string_new(NULL),
     };
-    batch_rows_put(rows, pending.batch, pending.window);
+    Latest latest = batch_rows_put(&ingest->buffer, batch, partition, pending.window);
+
+    pending.batch = receipt_id(latest.host, original_ns, batch->id);
     if (!is_captured) {
         put_metadata(pending.metadata, batch, latest);
     }
@@ -198,9 +180,9 @@ static void write_group(Ingest *ingest)
         }
     }
     if (windows->len == 0) {
-        g_string_truncate(ingest->insert_buffer.samples, 0);
+        g_string_truncate(ingest->buffer.samples, 0);
     }
-    insert_buffer_flush(&ingest->insert_buffer);
+    insert_buffer_flush(&ingest->buffer);
     if (clock_monotonic_ns() - ingest->began_ns > GROUP_TIME_MAX_NS) {
         error_set(cluster_failure(cluster), ERROR_FAILED,
                   "ClickHouse is too slow\nhint: see its servers' load and logs");

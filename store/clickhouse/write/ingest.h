@@ -16,10 +16,5 @@ void ingest_free(Ingest *ingest);
 bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error);
 void ingest_commit(Ingest *ingest);
 
-// What the column `batch` holds. `original_ns` is the batch's start before any correction.
-uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id);
-
 // The set of those among `batches` that have a receipt in one of the periods, which it sorts.
 FlatMap receipts_find(Cluster *cluster, Ids *periods, const Ids *batches);
-
-uint64_t random_id(void);
