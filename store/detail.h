@@ -27,7 +27,8 @@ bool grouping_has_callers(const Grouping *grouping);
 // Whether it needs the sites of callers, and not only those of the stacks' ends.
 bool grouping_has_call_sites(const Grouping *grouping);
 
-// Whether no two functions can share a row, so that they can be grouped without reading a name.
+// Whether functions share a row only if they differ in nothing but their language. Unless some have
+// a language of their own, they can then be grouped without reading a name.
 bool grouping_separates_functions(const Grouping *grouping);
 
 // Whether it selects or groups by pid or tid.

@@ -21,7 +21,7 @@ static const struct {
 };
 
 // The period of the finest level that still has a moment.
-static int64_t grain_ns(const Plan *plan, int64_t moment_ns)
+static int64_t finest_period_ns(const Plan *plan, int64_t moment_ns)
 {
     Level level = LEVEL_BATCH;
 
@@ -42,8 +42,8 @@ Plan plan_settle(Plan asked)
 
     plan.since_ns = MAX(plan.since_ns, cutoff_ns(&plan));
     if (plan.since_ns < plan.until_ns) {
-        int64_t coarsest_ns = grain_ns(&plan, plan.since_ns);
-        int64_t last_ns = grain_ns(&plan, plan.until_ns - 1);
+        int64_t coarsest_ns = finest_period_ns(&plan, plan.since_ns);
+        int64_t last_ns = finest_period_ns(&plan, plan.until_ns - 1);
         plan.since_ns -= plan.since_ns % coarsest_ns;
         plan.until_ns = last_ns > 1 ? round_up(plan.until_ns, last_ns) : plan.until_ns;
         plan.bucket_ns = round_up(plan.bucket_ns, coarsest_ns);
@@ -70,7 +70,7 @@ static char *describe_expiry(const Plan *plan)
 void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats)
 {
     const char *instead = details[plan->detail].instead;
-    Short grain = duration_format(grain_ns(plan, plan->since_ns));
+    Short step = duration_format(finest_period_ns(plan, plan->since_ns));
 
     if (plan->since_ns > asked->since_ns) {
         g_autofree char *expiry = describe_expiry(plan);
@@ -83,13 +83,12 @@ void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats)
                         g_strdup_printf("the range is widened to %s, since data so old is kept in "
                                         "steps of %s",
                                         moment_format_range(plan->since_ns, plan->until_ns).text,
-                                        grain.text));
+                                        step.text));
     }
     if (plan->bucket_ns != asked->bucket_ns) {
-        g_ptr_array_add(caveats,
-                        g_strdup_printf("the buckets are widened to %s, since data so old "
-                                        "is kept in steps of %s",
-                                        duration_format(plan->bucket_ns).text, grain.text));
+        g_ptr_array_add(caveats, g_strdup_printf("the buckets are widened to %s, since data so old "
+                                                 "is kept in steps of %s",
+                                                 duration_format(plan->bucket_ns).text, step.text));
     }
 }
 

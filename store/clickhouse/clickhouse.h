@@ -8,6 +8,6 @@
 // A handle that writes. It asks nothing of the cluster yet. The options must outlast every handle.
 Store *clickhouse_open(const ClickHouseOptions *options);
 
-// Checks the cluster, and makes the tables that it lacks. ERROR_FAILED may pass, as when a server
-// is down, and every write tries again until it has.
+// Checks the cluster, and makes the tables that it lacks. A failure with ERROR_FAILED may be
+// temporary, as when a server is down. Every write tries again until this has succeeded.
 bool clickhouse_prepare(Store *store, GError **error);

@@ -14,9 +14,10 @@ static void add_caveat(Snapshot *snapshot, const char *text)
     g_ptr_array_add(snapshot->coverage.caveats, g_strdup(text));
 }
 
-// Only stacks tell what twins weigh together with their callees, so the query reads stacks if its
-// whole range still has them. Returns false if it must make do with summaries.
-static bool make_twins_exact(Snapshot *snapshot, const Grouping *grouping)
+// If uploaded symbols have given several functions one name, only stacks tell what those weigh
+// together with their callees. So the query reads stacks if its whole range still has them. Returns
+// false if it must make do with summaries.
+static bool make_children_exact(Snapshot *snapshot, const Grouping *grouping)
 {
     Filter *filter = &snapshot->filter;
 
@@ -50,7 +51,7 @@ static DayFit select_windows(Snapshot *snapshot, Plan *asked, const Grouping *gr
 static bool settle_plan(Snapshot *snapshot, const Grouping *grouping, GError **error)
 {
     const Plan *plan = &snapshot->plan;
-    bool is_exact = make_twins_exact(snapshot, grouping);
+    bool is_exact = make_children_exact(snapshot, grouping);
     Plan asked = {
         .since_ns = snapshot->filter.since_ns,
         .until_ns = snapshot->filter.until_ns,

@@ -42,6 +42,7 @@ typedef struct {
     uint64_t host_info;
     BatchEntries *entries;
     bool has_call_sites;
+    bool has_languages;
 
     // By the batch's numbers.
     StackIds *nodes;
@@ -83,9 +84,10 @@ static uint64_t *add_functions(BatchRows *rows)
     for (size_t i = 0; i < functions->n_kind; i++) {
         uint32_t binary = functions->binary[i] - 1;
         uint64_t start = functions->start[i];
+        const char *language = batch_entries_language(rows->entries, (uint32_t)i + 1);
         g_autofree char *kind =
-            g_strconcat((char[]){(char)('0' + functions->kind[i]), '\0'},
-                        batch_entries_language(rows->entries, (uint32_t)i + 1), NULL);
+            g_strconcat((char[]){(char)('0' + functions->kind[i]), '\0'}, language, NULL);
+        rows->has_languages |= *language != '\0';
         ids[i + 1] = INSERT_BUFFER_ENTRY(rows->buffer, ENTRY_FUNCTION, kind,
                                          text_of(rows, binaries->name[binary]),
                                          text_of(rows, functions->name[i]),
@@ -95,7 +97,8 @@ static uint64_t *add_functions(BatchRows *rows)
     return ids;
 }
 
-// Rows in this order share the most of their frames with the row before, which compresses.
+// Numbers the stacks depth first. Rows in that order share many frames with the row before, and so
+// compress well.
 static void rank_nodes(const Pfleet__Stacks *stacks, StackIds *nodes)
 {
     g_autofree uint32_t *sizes = g_new0(uint32_t, stacks->n_parent + 1);
@@ -349,10 +352,9 @@ uint64_t receipt_id(uint64_t host, int64_t original_ns, ProtobufCBinaryData id)
                                 XXH3_64bits_withSeed(id.data, id.len, (uint64_t)original_ns));
 }
 
-static void put_window(BatchRows *rows, GString *window)
+static void put_window(BatchRows *rows, uint64_t receipt, GString *window)
 {
     const Pfleet__Batch *batch = rows->batch;
-    uint64_t receipt = receipt_id(rows->host, batch->start_ns + batch->clock_offset_ns, batch->id);
     g_autoptr(GString) arrays = g_string_new(NULL);
     uint64_t shape = 0;
     bool is_timed = batch->duration_ns > 0 || batch->interval_ns > 0;
@@ -372,8 +374,30 @@ static void put_window(BatchRows *rows, GString *window)
     g_string_append_len(window, arrays->str, (gssize)arrays->len);
 }
 
-Latest batch_rows_put(InsertBuffer *buffer, const Pfleet__Batch *batch, uint32_t partition,
-                      GString *window)
+// Each total of dropped batches that a spool reports is a row, dated by the first batch with it.
+static void put_facts(const BatchRows *rows, GString *facts)
+{
+    const Pfleet__Batch *batch = rows->batch;
+    uint64_t drops[] = {batch->spool_id, batch->dropped_batches, rows->host};
+    uint64_t rank = (uint64_t)earliness(batch->start_ns);
+
+    if (rows->has_languages) {
+        metadata_put(facts, (MetadataRow){METADATA_LANGUAGE, 0, (uint64_t)batch->start_ns + 1});
+    }
+    if (rows->capture != 0) {
+        return;
+    }
+    latest_put(facts, (Latest){rows->host, batch->start_ns, batch_end_ns(batch),
+                               (int64_t)batch->interval_ns, rows->host_info});
+    metadata_put(facts, (MetadataRow){METADATA_FIRST, 0, rank});
+    if (batch->dropped_batches > 0) {
+        metadata_put(facts, (MetadataRow){METADATA_DROPS, XXH3_64bits(drops, sizeof drops), rank,
+                                          drops, G_N_ELEMENTS(drops)});
+    }
+}
+
+uint64_t batch_rows_put(InsertBuffer *buffer, const Pfleet__Batch *batch, uint32_t partition,
+                        GString *window, GString *facts)
 {
     g_autoptr(BatchEntries) entries = batch_entries_new(batch);
     BatchRows rows = {buffer,
@@ -388,9 +412,11 @@ Latest batch_rows_put(InsertBuffer *buffer, const Pfleet__Batch *batch, uint32_t
     rows.host_info = add_host_info(&rows);
     rows.nodes = add_nodes(&rows);
     rows.tasks = add_tasks(&rows);
-    put_window(&rows, window);
+
+    uint64_t receipt = receipt_id(rows.host, batch->start_ns + batch->clock_offset_ns, batch->id);
+    put_window(&rows, receipt, window);
+    put_facts(&rows, facts);
     g_free(rows.nodes);
     g_free(rows.tasks);
-    return (Latest){rows.host, batch->start_ns, batch_end_ns(batch), (int64_t)batch->interval_ns,
-                    rows.host_info};
+    return receipt;
 }

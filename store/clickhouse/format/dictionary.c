@@ -111,7 +111,7 @@ static bool is_known(const ClusterDictionary *dictionary, uint64_t id)
            tuple_table_find(dictionary->entries, &id) != NULL;
 }
 
-// In order, so that each statement reads a part of the table of its own.
+// The ids are sorted, so that no two statements read the same part of the table.
 void cluster_dictionary_load(ClusterDictionary *dictionary, EntryKind kind, const Ids *ids)
 {
     g_autoptr(Ids) unknown = ids_new();

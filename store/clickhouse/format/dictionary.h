@@ -1,5 +1,5 @@
 // The table `terms`: all text, under ids that are hashes of it. So aggregators agree on every id
-// without a word to each other, and what an id stands for never changes.
+// without talking to each other, and what an id stands for never changes.
 #pragma once
 
 #include "store/clickhouse/client/cluster.h"

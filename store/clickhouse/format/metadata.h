@@ -28,6 +28,7 @@ typedef enum {
     METADATA_DROPS,    // their hash   earliness              spool, total, host
     METADATA_SYMBOLS,  // build        SYMBOLS_PLAIN or so
     METADATA_REVOKED,  // its hash     1                      the public key
+    METADATA_LANGUAGE, // 0            1 + the start of the last batch that gave a function one
     // clang-format on
     METADATA_KIND_COUNT,
 } MetadataKind;
@@ -39,8 +40,8 @@ enum {
 
 #define METADATA_BIT(kind) (1U << (kind))
 
-// With these two as ranks, the row of the earliest start wins, or that of the latest batch. The
-// first is its own inverse.
+// With earliness() as its rank, the row with the earliest start wins; the same function turns that
+// rank back into the start. With recency(), the row of the latest batch wins.
 static inline int64_t earliness(int64_t start_ns)
 {
     return END_OF_TIME_NS - start_ns;
@@ -111,7 +112,7 @@ const MetadataRow *metadata_find(const Metadata *metadata, MetadataKind kind, ui
 int64_t metadata_cutoff_ns(const Metadata *metadata, int kind);
 ExpiryCutoffs metadata_cutoffs(const Metadata *metadata);
 
-// A cutoff that every query and write in progress knows of.
+// The latest cutoff that is old enough for every query and write in progress to know of it.
 int64_t metadata_settled_cutoff_ns(const Metadata *metadata, int kind, int64_t now_ns);
 
 // The start of the earliest batch that was ever stored. The metadata must include METADATA_FIRST.

@@ -1,7 +1,8 @@
 // Rows expire by whole partitions. Each holds one kind of data, for a span of time.
 //
-// A row that comes after its time goes into the partition of its kind's cutoff. That one is not
-// dropped until the cutoff has moved on and GRACE_NS has passed, so no write can meet a drop.
+// A row that has already expired when it arrives goes into the partition of its kind's cutoff. That
+// one is not dropped until the cutoff has moved on and GRACE_NS has passed, so no write can meet a
+// drop.
 #pragma once
 
 #include "store/levels.h"
@@ -20,7 +21,8 @@ static inline int kind_of_windows(uint64_t level)
 // Longer than any query or commit lasts. What has expired or been replaced stays for this long.
 #define GRACE_NS (4 * NS_PER_MINUTE)
 
-// A moment far ahead was told by a wrong clock, and must not hold anything up for good.
+// Whether the moment is near now, on either side. One that is far ahead came from a wrong clock,
+// and must not delay anything forever.
 static inline bool is_within(int64_t span_ns, int64_t now_ns, int64_t moment_ns)
 {
     return ABS(now_ns - moment_ns) < span_ns;

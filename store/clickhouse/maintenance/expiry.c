@@ -85,7 +85,7 @@ static int64_t captures_limit_ns(const ClusterState *state)
                state->now_ns - state->retention->capture_life_ns - NS_PER_HOUR);
 }
 
-// Whether it is the only copy of its data that some reader may know of.
+// Whether the run is not rolled up yet, or so recently that some query may still read it.
 static bool awaits_parent(const ManifestEntry *run, int64_t now_ns)
 {
     return run->level != LEVEL_DAY &&

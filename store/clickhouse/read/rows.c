@@ -24,8 +24,8 @@ typedef struct {
     char *self_sums; // NULL unless the grouping has callers
 } RowsStatement;
 
-// Both make a sample count once for each row that its stack has, however often it has it. They give
-// the condition that the row is the sample's own.
+// The next two functions make a sample count once for each distinct row of the report in its stack.
+// They return the condition that the row is the one in which the sample was taken.
 static char *spread_over_functions(Scan *scan, const char *owners)
 {
     scan->keys[SCOPE_FUNCTION] =
@@ -131,7 +131,8 @@ static GArray *read_heaviest(const RowsStatement *statement)
     return g_array_set_size(ranked_rows, count_heaviest(ranked_rows, top));
 }
 
-// Each key is narrowed by itself, which lets a few other rows through.
+// A condition for the first `count` rows. It tests each key separately, so a few other rows meet
+// it.
 static char *shared_rows_sql(Scan *scan, const GArray *ranked_rows, size_t count)
 {
     char *sql = "1";

@@ -174,12 +174,20 @@ static void classify(Scan *scan, KeyScope scope, Ids *found, Classes *classes)
     }
 }
 
-// Where each function is a row of its own, only uploaded names can make two into one.
+// A function has an id for each language that senders have given it.
+static bool has_languages(const ClusterSnapshot *snapshot)
+{
+    const MetadataRow *last = metadata_find(snapshot->metadata, METADATA_LANGUAGE, 0);
+
+    return rank_as_moment(last) > MAX(snapshot->base.plan.since_ns, 0);
+}
+
+// Where each id is a row of its own, only uploaded names can make two into one.
 static void classify_functions(Scan *scan, const char *expression, Classes *classes)
 {
     Overlay *overlay = scan->snapshot->overlay;
 
-    if (!grouping_separates_functions(scan->grouping)) {
+    if (!grouping_separates_functions(scan->grouping) || has_languages(scan->snapshot)) {
         classify(scan, SCOPE_FUNCTION, find_ids(scan, SCOPE_FUNCTION, expression, NULL, "1"),
                  classes);
     } else if (!overlay_is_empty(overlay)) {
@@ -215,7 +223,7 @@ static void group_by(Scan *scan, KeyScope scope)
     scan->keys[scope] = class_sql(scan, scan->ids[scope], &classes);
 }
 
-// A column that no key depends on gives way to zeros, so that there are fewer ids.
+// A column that no key depends on is replaced by zeros, so that there are fewer ids.
 static char *task_columns(Scan *scan)
 {
     ClusterSnapshot *snapshot = scan->snapshot;
@@ -301,7 +309,7 @@ static char *series_sql(const Scan *scan, const char *field)
                         scan->event);
 }
 
-// In a summary, the rows without a leaf tell of callers.
+// In a summary, a row without a leaf has the samples that only passed through its function.
 Summands scan_summands(Scan *scan, const Grouping *grouping)
 {
     ClusterSnapshot *snapshot = scan->snapshot;

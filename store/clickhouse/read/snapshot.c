@@ -5,7 +5,7 @@
 #define METADATA_OF_SNAPSHOT                                                                       \
     (METADATA_BIT(METADATA_MANIFEST) | METADATA_BIT(METADATA_HOST) |                               \
      METADATA_BIT(METADATA_RETIRED) | METADATA_BIT(METADATA_DROPS) |                               \
-     METADATA_BIT(METADATA_SYMBOLS))
+     METADATA_BIT(METADATA_SYMBOLS) | METADATA_BIT(METADATA_LANGUAGE))
 
 char *snapshot_keep(ClusterSnapshot *snapshot, char *text)
 {

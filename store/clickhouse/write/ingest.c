@@ -1,7 +1,5 @@
 #include "store/clickhouse/write/ingest.h"
 
-#include <xxhash.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "store/clickhouse/format/batch_rows.h"
@@ -74,25 +72,8 @@ static bool check_batch(const Ingest *ingest, const Pfleet__Batch *batch, GError
                 sum_format_grouped(FRAMES_MAX).text);
 }
 
-// Each total of dropped batches that a spool reports is a row, dated by the first batch that has
-// it.
-static void put_metadata(GString *rows, const Pfleet__Batch *batch, Latest latest)
-{
-    uint64_t drops[] = {batch->spool_id, batch->dropped_batches, latest.host};
-    uint64_t rank = (uint64_t)earliness(batch->start_ns);
-
-    latest_put(rows, latest);
-    metadata_put(rows, (MetadataRow){METADATA_FIRST, 0, rank});
-    if (batch->dropped_batches > 0) {
-        metadata_put(rows, (MetadataRow){METADATA_DROPS, XXH3_64bits(drops, sizeof drops), rank,
-                                         drops, G_N_ELEMENTS(drops)});
-    }
-}
-
 bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
 {
-    bool is_captured = batch->capture[0] != '\0';
-
     if (ingest->partitions->len >= PARTITIONS_AT_ONCE) {
         ingest_commit(ingest);
     }
@@ -106,22 +87,17 @@ bool ingest_add(Ingest *ingest, const Pfleet__Batch *batch, GError **error)
     }
     insert_buffer_turn_to(&ingest->buffer, MAX(batch->start_ns, clock_wall_ns()) / NS_PER_DAY);
 
-    int kind = is_captured ? KIND_CAPTURES : TIER_BATCH;
+    int kind = batch->capture[0] != '\0' ? KIND_CAPTURES : TIER_BATCH;
     uint32_t partition =
         partition_of(kind, MAX(batch->start_ns, metadata_cutoff_ns(ingest->cutoffs, kind)));
-    int64_t original_ns = batch->start_ns + batch->clock_offset_ns;
     PendingBatch pending = {
-        .period = minute_of(original_ns),
+        .period = minute_of(batch->start_ns + batch->clock_offset_ns),
         .receipt_partition = partition_of(KIND_RECEIPTS, batch->start_ns),
         .window = g_string_new(NULL),
         .metadata = g_string_new(NULL),
     };
-    Latest latest = batch_rows_put(&ingest->buffer, batch, partition, pending.window);
-
-    pending.batch = receipt_id(latest.host, original_ns, batch->id);
-    if (!is_captured) {
-        put_metadata(pending.metadata, batch, latest);
-    }
+    pending.batch =
+        batch_rows_put(&ingest->buffer, batch, partition, pending.window, pending.metadata);
     g_array_append_val(ingest->pending, pending);
     ids_add(ingest->partitions, partition);
     ids_sort(ingest->partitions);
@@ -149,8 +125,8 @@ FlatMap receipts_find(Cluster *cluster, Ids *periods, const Ids *batches)
     return receipts;
 }
 
-// Readers would count a repeat once without this. But it may have been deleted since, or have had
-// its time corrected differently.
+// Readers count the copies of a batch once anyway. Receipts keep out a copy of a batch that has
+// been deleted, and one whose time was corrected differently.
 static FlatMap find_receipts(const Ingest *ingest)
 {
     g_autoptr(Ids) periods = ids_new();
