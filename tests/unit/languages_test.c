@@ -1,0 +1,65 @@
+// A function is stored once for each language that senders give it. The first release, and some
+// senders, give none. It must still be one row, unless the language is a key.
+#include "store/snapshot.h"
+#include "tests/support/any_store.h"
+#include "tests/support/store_fixture.h"
+
+static void store_script(Store *store, const char *host, const char *language, uint64_t count)
+{
+    BatchBuilder *builder = fixture_batch(host, 0);
+    FunctionInfo function = {.dso = "python3", .name = "main", .language = language};
+    SampleKey key = {
+        .series = batch_add_series(builder, "cpu-clock", "ns", 0),
+        .task = batch_add_task(builder, &(TaskInfo){7, 7, "worker"}),
+        .stack = batch_add_stack(builder, 0, batch_add_function(builder, &function)),
+    };
+
+    batch_add_samples(builder, key, 1, 1);
+    function.name = "work";
+    key.stack = batch_add_stack(builder, key.stack, batch_add_function(builder, &function));
+    batch_add_samples(builder, key, count, count);
+    fixture_store(store, builder);
+}
+
+// `expected` has "CELL=SAMPLES" for each row's last cell, with its children if they are asked for.
+static void assert_rows(Store *store, const char *words, const char *expected)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    char *query = arena_printf(arena, "since=-43200 until=43200 key=dso key=sym %s", words);
+    const Pfleet__Reply *reply = fixture_reply(store, arena, PFLEET__VIEW__ROWS, query);
+
+    for (size_t i = 0; i < reply->profiles[0]->n_rows; i++) {
+        const Pfleet__Row *row = reply->profiles[0]->rows[i];
+        g_string_append_printf(text, "%s%s=%s", i > 0 ? " " : "", row->cells[row->n_cells - 1],
+                               sum_format((row->children ?: row->self)->samples).text);
+    }
+    g_assert_cmpstr(text->str, ==, expected);
+}
+
+static void one_function_is_one_row_in_every_tier(void)
+{
+    static const int64_t ages_in_days[] = {0, 3, 40};
+    g_autofree char *path = fixture_path("fleet.db");
+    g_autoptr(Store) store = any_store_open(path, STORE_FLEET);
+
+    store_script(store, "old", NULL, 4);
+    store_script(store, "new", "python", 8);
+    for (size_t i = 0; i < G_N_ELEMENTS(ages_in_days); i++) {
+        int64_t now_ns = FIXTURE_NOON_NS + ages_in_days[i] * NS_PER_DAY + NS_PER_MINUTE;
+        fixture_store(store, fixture_batch("clock", ages_in_days[i] * 86400));
+        fixture_do_jobs(store, &RETENTION_DEFAULT, now_ns, SIZE_MAX);
+
+        assert_rows(store, "", "work=12 main=2");
+        assert_rows(store, "top=1", "work=12");
+        assert_rows(store, "children=1", "main=14 work=12");
+        assert_rows(store, "sym=work key=language", "python=8 native=4");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/languages/one-function-is-one-row", one_function_is_one_row_in_every_tier);
+    return g_test_run();
+}
