@@ -59,7 +59,8 @@ void *socket_new(void *context, int type)
 // The oldest protocol whose readers do not pass over a field that changes the message's meaning.
 static uint32_t version_needed(const Pfleet__Envelope *envelope)
 {
-    if (envelope->body_case == PFLEET__ENVELOPE__BODY_QUERY && envelope->query->n_focus_dsos > 0) {
+    if (envelope->body_case == PFLEET__ENVELOPE__BODY_QUERY &&
+        (envelope->query->n_focus_dsos > 0 || envelope->query->with_lines)) {
         return 2;
     }
     return 1;

@@ -8,6 +8,7 @@
 #include "cli/terminal/output.h"
 #include "cli/views/view.h"
 #include "formats/export.h"
+#include "query/reply/diff_result.h"
 #include "query/reply/wording.h"
 
 typedef struct {
@@ -108,29 +109,31 @@ static bool is_pruned(const Pfleet__Reply *reply)
     return false;
 }
 
-// Asks for the same stacks again, now with their programs and source lines. Returns NULL if that
-// makes too many stacks for --max-stacks or for the aggregator.
-static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain)
+// Asks for the same stacks again, now with their programs and source lines. Returns NULL with an
+// error if the query fails, and without one if there are too many stacks for --max-stacks.
+static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain, bool with_callers,
+                                          GError **error)
 {
-    static char *const keys[] = {"exe", "build_id"};
+    static char *const keys[] = {"exe", "build_id", "srcline"};
+    size_t key_count = G_N_ELEMENTS(keys) - with_callers; // with_lines gives the leaf's line too
     Arena *arena = view->selection.arena;
     Pfleet__Query query = *view->selection.query;
     Pfleet__Moment since = PFLEET__MOMENT__INIT;
     Pfleet__Moment until = PFLEET__MOMENT__INIT;
-    g_autoptr(Source) source = source_open(&view->source, NULL);
+    g_autoptr(Source) source = source_open(&view->source, error);
 
     since.ns = plain->since_ns;
     until.ns = plain->until_ns;
     query.since = &since;
     query.until = &until;
-    query.with_lines = true;
+    query.with_lines = with_callers;
     query.keys = NULL;
     query.n_keys = 0;
-    for (size_t i = 0; i < plain->n_keys + G_N_ELEMENTS(keys); i++) {
+    for (size_t i = 0; i < plain->n_keys + key_count; i++) {
         MESSAGE_APPEND(arena, &query, keys,
                        i < plain->n_keys ? plain->keys[i] : keys[i - plain->n_keys]);
     }
-    const Pfleet__Reply *reply = source != NULL ? source_query(source, &query, arena, NULL) : NULL;
+    const Pfleet__Reply *reply = source != NULL ? source_query(source, &query, arena, error) : NULL;
     if (reply == NULL || reply->n_profiles == 0 || reply->since_ns != plain->since_ns ||
         strcmp(reply->profiles[0]->event, plain->profiles[0]->event) != 0 ||
         reply->profiles[0]->total->samples < plain->profiles[0]->total->samples) {
@@ -139,30 +142,34 @@ static const Pfleet__Reply *ask_in_detail(View *view, const Pfleet__Reply *plain
     return is_pruned(reply) ? NULL : reply;
 }
 
-static void log_new_notices(const Pfleet__Reply *reply, const Pfleet__Reply *logged)
+static void log_omission(const char *what, const GError *failure)
 {
-    for (size_t i = 0; i < reply->n_notices; i++) {
-        bool is_new = true;
-        for (size_t j = 0; j < logged->n_notices; j++) {
-            is_new &= strcmp(reply->notices[i], logged->notices[j]) != 0;
-        }
-        if (is_new) {
-            log_line("%s", reply->notices[i]);
-        }
+    if (failure != NULL) {
+        log_line("%s are left out: %s", what, failure->message);
+    } else {
+        log_line("%s are left out, since they would make too many stacks\n"
+                 "hint: for them, select less data, or raise --max-stacks",
+                 what);
     }
 }
 
+// Gives up the callers' lines first, since those multiply the stacks most.
 static const Pfleet__Reply *add_lines(View *view, const Pfleet__Reply *plain)
 {
-    const Pfleet__Reply *detailed = is_pruned(plain) ? NULL : ask_in_detail(view, plain);
+    g_autoptr(GError) failure = NULL;
+    bool has_room = !is_pruned(plain);
+    const Pfleet__Reply *all = has_room ? ask_in_detail(view, plain, true, &failure) : NULL;
+    const Pfleet__Reply *reply = all ?: has_room ? ask_in_detail(view, plain, false, NULL) : NULL;
 
-    if (detailed == NULL) {
-        log_line("lines and build ids are left out, since they would make too many stacks\n"
-                 "hint: for them, select less data, or raise --max-stacks");
-        return plain;
+    if (all == NULL) {
+        log_omission(reply != NULL ? "the lines of callers" : "lines and build ids", failure);
     }
-    log_new_notices(detailed, plain);
-    return detailed;
+    for (size_t i = 0; reply != NULL && i < reply->n_notices; i++) {
+        if (!reply_has_notice(plain, reply->notices[i])) {
+            log_line("%s", reply->notices[i]);
+        }
+    }
+    return reply ?: plain;
 }
 
 static bool write_stacks(View *view, const ExportFlags *export, const QueryResult *result,

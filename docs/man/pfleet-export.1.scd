@@ -34,8 +34,9 @@ the event in its unit. It has inlined frames, every frame's source line, each
 function's first line, a mapping
 for each dso, and the labels exe and build_id beside those of *--root*. The label
 host is there too if the data is of one host. If the range starts before the tier batch,
-no frame has a line. Lines and build ids are also left out if they would take the
-profile past *--max-stacks*. A notice says so in both cases.
+no frame has a line. If lines would take the profile past *--max-stacks*, those of
+callers are left out first, and then the rest and the build ids. A notice says so
+in each case.
 
 # OPTIONS
 

@@ -36,6 +36,11 @@ typedef struct {
     uint32_t build_id;
 } SampleProgram;
 
+typedef struct {
+    uint32_t file; // a string
+    uint32_t line;
+} SourcePlace;
+
 static uint32_t add_string(PprofWriter *writer, const char *text)
 {
     return string_table_intern(writer->strings, text);
@@ -70,15 +75,14 @@ static uint32_t add_mapping(PprofWriter *writer, uint32_t frame, SampleProgram p
     return id;
 }
 
-static Pprof__Line *new_line(PprofWriter *writer, uint32_t frame_index)
+static Pprof__Line *new_line(PprofWriter *writer, uint32_t frame_index, SourcePlace place)
 {
     const Pfleet__Frame *frame = writer->tree->frames[frame_index];
-    uint32_t key[] = {writer->names[frame_index], add_string(writer, frame->file),
-                      frame->start_line};
+    uint32_t key[] = {writer->names[frame_index], place.file, frame->start_line};
     Pprof__Line *line = NEW(line);
     bool added = false;
 
-    line->line = frame->line;
+    line->line = place.line;
     line->function_id = tuple_table_intern(writer->functions, key, &added) + 1;
     if (added) {
         Pprof__Function *function = NEW(function);
@@ -92,12 +96,14 @@ static Pprof__Line *new_line(PprofWriter *writer, uint32_t frame_index)
 }
 
 // The location of an inlined frame has that frame's line, and then the lines of `outer`, which is
-// the location that it is inlined into. Otherwise `outer` is 0.
+// the location that it is inlined into. Otherwise `outer` is 0. `place` is for a frame that has no
+// line of its own.
 static uint32_t add_location(PprofWriter *writer, uint32_t frame_index, uint32_t outer,
-                             SampleProgram program)
+                             SampleProgram program, SourcePlace place)
 {
     const Pfleet__Frame *frame = writer->tree->frames[frame_index];
-    uint32_t key[] = {frame_index, outer, add_mapping(writer, frame_index, program)};
+    uint32_t key[] = {frame_index, outer, add_mapping(writer, frame_index, program), place.file,
+                      place.line};
     bool added = false;
     uint32_t id = tuple_table_intern(writer->locations, key, &added) + 1;
 
@@ -108,8 +114,11 @@ static uint32_t add_location(PprofWriter *writer, uint32_t frame_index, uint32_t
     location->id = id;
     location->mapping_id = key[2];
     location->address = frame->address;
-    if (frame->name[0] != '\0' || frame->line != 0 || outer != 0) {
-        APPEND(location, lines, new_line(writer, frame_index));
+    if (frame->line != 0 || place.line == 0) {
+        place = (SourcePlace){add_string(writer, frame->file), frame->line};
+    }
+    if (frame->name[0] != '\0' || place.line != 0 || outer != 0) {
+        APPEND(location, lines, new_line(writer, frame_index, place));
     }
     if (outer != 0) {
         const Pprof__Location *caller = writer->profile->locations[outer - 1];
@@ -133,12 +142,16 @@ static void add_label(PprofWriter *writer, Pprof__Sample *sample, const char *ke
 }
 
 static void apply_key(PprofWriter *writer, uint32_t frame, Pprof__Sample *sample,
-                      SampleProgram *program)
+                      SampleProgram *program, SourcePlace *leaf)
 {
     const Pfleet__Frame *key = writer->tree->frames[frame];
+    const char *colon = strrchr(key->name, ':');
 
-    if (strcmp(key->key, "srcline") == 0) {
-        return; // pprof has it as the leaf's line
+    if (strcmp(key->key, "srcline") == 0 && colon != NULL) {
+        leaf->file =
+            string_table_intern_bytes(writer->strings, key->name, (size_t)(colon - key->name));
+        leaf->line = (uint32_t)g_ascii_strtoull(colon + 1, NULL, 10);
+        return;
     }
     if (strcmp(key->key, "exe") == 0) {
         program->exe = writer->names[frame];
@@ -149,7 +162,8 @@ static void apply_key(PprofWriter *writer, uint32_t frame, Pprof__Sample *sample
 }
 
 // Works from the root, so that an inlined frame's location can replace that of its caller.
-static void add_locations(PprofWriter *writer, Pprof__Sample *sample, SampleProgram program)
+static void add_locations(PprofWriter *writer, Pprof__Sample *sample, SampleProgram program,
+                          SourcePlace leaf)
 {
     size_t depth = writer->path->len;
     uint64_t *end = (uint64_t *)arena_alloc(writer->arena, depth * sizeof *end) + depth;
@@ -161,7 +175,7 @@ static void add_locations(PprofWriter *writer, Pprof__Sample *sample, SampleProg
                           writer->profile->locations[*ids - 1]->n_lines > 0;
         uint32_t outer = is_inlined ? (uint32_t)*ids : 0;
         ids -= !is_inlined;
-        *ids = add_location(writer, frame, outer, program);
+        *ids = add_location(writer, frame, outer, program, i == 0 ? leaf : (SourcePlace){0});
     }
     sample->location_ids = ids;
     sample->n_location_ids = (size_t)(end - ids);
@@ -172,12 +186,13 @@ static void add_sample(PprofWriter *writer, uint32_t leaf, bool names_host)
     const Pfleet__Tree *tree = writer->tree;
     Pprof__Sample *sample = NEW(sample);
     SampleProgram program = {0};
+    SourcePlace place = {0};
 
     g_array_set_size(writer->path, 0);
     for (uint32_t node = leaf; node != 0; node = tree->parent[node - 1]) {
         uint32_t frame = tree->frame[node - 1] - 1;
         if (tree->frames[frame]->kind == PFLEET__KIND__KEY) {
-            apply_key(writer, frame, sample, &program);
+            apply_key(writer, frame, sample, &program, &place);
         } else {
             g_array_append_val(writer->path, frame);
         }
@@ -185,7 +200,7 @@ static void add_sample(PprofWriter *writer, uint32_t leaf, bool names_host)
     if (names_host) {
         add_label(writer, sample, "host", add_string(writer, writer->reply->hosts[0]));
     }
-    add_locations(writer, sample, program);
+    add_locations(writer, sample, program, place);
     APPEND(sample, values, (int64_t)tree->samples[leaf - 1]);
     APPEND(sample, values, (int64_t)tree->weight_low[leaf - 1]);
     APPEND(writer->profile, samples, sample);
@@ -274,7 +289,7 @@ GBytes *pprof_encode(const Pfleet__Reply *reply, bool prefers_samples)
     g_autofree uint32_t *dsos = g_new(uint32_t, from->tree->n_frames);
     g_autoptr(TupleTable) mappings = tuple_table_new(sizeof(uint32_t[2]), sizeof(uint32_t[2]));
     g_autoptr(TupleTable) functions = tuple_table_new(sizeof(uint32_t[3]), sizeof(uint32_t[3]));
-    g_autoptr(TupleTable) locations = tuple_table_new(sizeof(uint32_t[3]), sizeof(uint32_t[3]));
+    g_autoptr(TupleTable) locations = tuple_table_new(sizeof(uint32_t[5]), sizeof(uint32_t[5]));
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     PprofWriter writer = {
         .arena = arena,

@@ -182,6 +182,10 @@ static void only_a_query_with_a_new_meaning_needs_protocol_2(void)
     MESSAGE_APPEND(arena, envelope.query, focus_dsos, "libz.so.1");
     g_assert_true(socket_send(socket, &envelope));
     g_assert_cmpuint(envelope.version, ==, 2);
+    envelope.query->n_focus_dsos = 0;
+    envelope.query->with_lines = true;
+    g_assert_true(socket_send(socket, &envelope));
+    g_assert_cmpuint(envelope.version, ==, 2);
     zmq_close(socket);
     zmq_ctx_term(context);
 }
