@@ -5,6 +5,7 @@
 #include "base/string_table.h"
 #include "base/tuple_table.h"
 #include "model/batch_check.h"
+#include "model/event_name.h"
 
 #define APPEND(message, field, value) MESSAGE_APPEND(builder->arena, message, field, value)
 
@@ -248,6 +249,20 @@ uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *
 void batch_mark_gauge(BatchBuilder *builder, uint32_t series)
 {
     builder->batch->samples[series - 1]->is_gauge = true;
+    builder->batch->format = 1; // a reader of format 0 would add the levels up
+}
+
+void batch_add_measurement(BatchBuilder *builder, const char *gauge, const char *const *services)
+{
+    SampleKey key = {batch_add_series(builder, gauge, GAUGE_MEASUREMENTS_UNIT, 0)};
+
+    batch_mark_gauge(builder, key.series);
+    key.stack = batch_add_stack(builder, 0, batch_add_function(builder, &(FunctionInfo){0}));
+    for (; *services != NULL; services++) {
+        const char *attributes[] = {ATTRIBUTE_SERVICE, *services, NULL};
+        key.task = batch_add_task(builder, &(TaskInfo){.attributes = attributes});
+        batch_add_samples(builder, key, 1, 1);
+    }
 }
 
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight)

@@ -67,6 +67,10 @@ uint32_t batch_add_task(BatchBuilder *builder, const TaskInfo *task);
 uint32_t batch_add_series(BatchBuilder *builder, const char *event, const char *unit,
                           uint64_t lost);
 void batch_mark_gauge(BatchBuilder *builder, uint32_t series);
+
+// Counts one measurement of the gauge for each service in the list, which ends with NULL.
+void batch_add_measurement(BatchBuilder *builder, const char *gauge, const char *const *services);
+
 void batch_add_samples(BatchBuilder *builder, SampleKey key, uint64_t count, uint64_t weight);
 void batch_add_lost(BatchBuilder *builder, uint32_t series, uint64_t lost);
 void batch_add_notice(BatchBuilder *builder, const char *notice);

@@ -13,8 +13,8 @@ enum {
     LEVELS_ALL = 7,
 };
 
-// Each measurement of a gauge comes with a counter that has the gauge's name, this unit and the
-// value 1. Stores add counters up, so the number of measurements survives splits and roll-ups.
+// A series with a gauge's name and this unit counts that gauge's measurements: each is a sample of
+// weight 1 in the service that was measured. Stores add those up, so the count survives roll-ups.
 #define GAUGE_MEASUREMENTS_UNIT "measurements"
 
 // A hardware, software or cache event that the kernel defines for every machine.

@@ -7,7 +7,7 @@
 
 enum {
     PROTOCOL_VERSION = 2, // the newest that this program can read
-    BATCH_FORMAT = 0,
+    BATCH_FORMAT = 1,     // the same
 };
 
 // Limits on what is read from a peer or a file; docs/internals/protocol.md lists them.

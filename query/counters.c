@@ -232,8 +232,7 @@ static bool add_table(ReplyBuilder *builder, const CounterSpec *spec, GError **e
     fill_rows(builder, spec, sums, table);
     REPLY_APPEND(builder, builder->reply, counters, table);
     if (gauge != NULL) {
-        reply_notice(builder, "'%s' is a gauge, so each host's measurements are averaged",
-                     spec->name);
+        reply_notice(builder, "'%s' is a gauge, so its measurements are averaged", spec->name);
     }
     return true;
 }

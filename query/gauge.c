@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "model/event_name.h"
 
@@ -17,10 +18,10 @@ struct GaugeAverage {
     ReplyBuilder *builder;
     const EventCoverage *event;
 
-    // The query's grouping, with the key host at its end unless it had that key already.
+    // The query's grouping, followed by those of the keys host and service that it lacks.
     Grouping grouping;
-    SortKey keys[SORT_KEYS_MAX + 1];
-    bool has_added_host;
+    SortKey keys[SORT_KEYS_MAX + 2];
+    SortKey set_keys[3]; // those of a MeasurementSet, in its order
 
     Snapshot *snapshot;
     GHashTable *counts; // numbers of measurements, by count_key()
@@ -30,17 +31,28 @@ struct GaugeAverage {
 // Whose measurements a row or a node adds up.
 typedef struct {
     const char *host;
+    const char *service;
     const char *bucket;
 } MeasurementSet;
 
-static const SortKey host_and_time[] = {
-    {KEY_HOST, SCOPE_BATCH, "host"},
-    {KEY_TIME, SCOPE_BATCH, "time"},
-};
-
 bool gauge_is_measurement_counter(const EventCoverage *event)
 {
-    return !event->sampled && strcmp(event->unit, GAUGE_MEASUREMENTS_UNIT) == 0;
+    return event->is_gauge && strcmp(event->unit, GAUGE_MEASUREMENTS_UNIT) == 0;
+}
+
+static bool has_key(const Grouping *grouping, const char *name)
+{
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        if (strcmp(grouping->keys[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_added_key(const GaugeAverage *gauge, const char *name)
+{
+    return has_key(&gauge->grouping, name) && !has_key(&gauge->builder->parsed->grouping, name);
 }
 
 GaugeAverage *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
@@ -55,16 +67,19 @@ GaugeAverage *gauge_new(ReplyBuilder *builder, const EventCoverage *event)
     gauge->event = event;
     gauge->counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gauge->shares = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    gauge->has_added_host = true;
+    gauge->set_keys[0] = *sort_key_of(KEY_HOST);
+    gauge->set_keys[1] = *sort_key_of(KEY_SERVICE);
+    gauge->set_keys[2] = *sort_key_of(KEY_TIME);
     *grouping = builder->parsed->grouping;
     for (size_t i = 0; i < grouping->key_count; i++) {
         gauge->keys[i] = grouping->keys[i];
-        gauge->has_added_host &= grouping->keys[i].id != KEY_HOST;
-    }
-    if (gauge->has_added_host) {
-        gauge->keys[grouping->key_count++] = host_and_time[0];
     }
     grouping->keys = gauge->keys;
+    for (const SortKey *key = gauge->set_keys; key->id != KEY_TIME; key++) {
+        if (!has_key(grouping, key->name)) {
+            gauge->keys[grouping->key_count++] = *key;
+        }
+    }
     grouping->by_host = grouping->top = grouping->stacks_max = 0; // these apply after averaging
     return gauge;
 }
@@ -79,7 +94,7 @@ void gauge_free(GaugeAverage *gauge)
 
 static char *count_key(MeasurementSet set)
 {
-    return g_strconcat(set.bucket, "\n", set.host, NULL);
+    return g_strconcat(set.bucket, "\n", set.host, "\n", set.service, NULL);
 }
 
 static size_t count_of(const GaugeAverage *gauge, MeasurementSet set)
@@ -96,26 +111,78 @@ static void add_count(GaugeAverage *gauge, MeasurementSet set, Sum more)
     g_hash_table_insert(gauge->counts, count_key(set), GSIZE_TO_POINTER(count));
 }
 
-// NULL if the sender counted no measurements.
-static const EventCoverage *find_measurement_counter(const GaugeAverage *gauge)
+// A `bucket_ns` of 0 stands for the whole range.
+static Grouping group_by_set(const GaugeAverage *gauge, int64_t bucket_ns)
 {
-    const GArray *events = snapshot_coverage(gauge->snapshot)->events;
+    return (Grouping){gauge->set_keys, bucket_ns > 0 ? 3 : 2, bucket_ns};
+}
+
+static void apply_cell(MeasurementSet *set, const char *key, const char *cell)
+{
+    if (strcmp(key, "host") == 0) {
+        set->host = cell;
+    } else if (strcmp(key, "service") == 0) {
+        set->service = cell;
+    } else if (strcmp(key, "time") == 0) {
+        set->bucket = cell;
+    }
+}
+
+static MeasurementSet set_of_row(const Grouping *grouping, const SampleRow *row)
+{
+    MeasurementSet set = {"", "", WHOLE_RANGE};
+
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        apply_cell(&set, grouping->keys[i].name, row->cells[i]);
+    }
+    return set;
+}
+
+// NULL if the sender counted no measurements.
+static const EventCoverage *find_measurement_counter(const Snapshot *snapshot, const char *name)
+{
+    const GArray *events = snapshot_coverage(snapshot)->events;
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = &g_array_index(events, EventCoverage, i);
-        if (gauge_is_measurement_counter(event) && strcmp(event->name, gauge->event->name) == 0) {
+        if (gauge_is_measurement_counter(event) && strcmp(event->name, name) == 0) {
             return event;
         }
     }
     return NULL;
 }
 
+// A measurement counts even if it has nothing that the query selects, so only the selectors of
+// hosts apply. The filter's conditions are kept in `conditions`.
+static Filter select_measurements(const GaugeAverage *gauge, GArray *conditions)
+{
+    const Coverage *coverage = snapshot_coverage(gauge->snapshot);
+    Filter filter = gauge->builder->parsed->filter;
+
+    for (size_t i = 0; i < filter.condition_count; i++) {
+        if (filter.conditions[i].key.scope == SCOPE_BATCH) {
+            g_array_append_vals(conditions, &filter.conditions[i], 1);
+        }
+    }
+    filter.conditions = (const void *)conditions->data;
+    filter.condition_count = conditions->len;
+    filter.focus = filter.focus_dsos = (Globs){0};
+    filter.since_ns = coverage->since_ns;
+    filter.until_ns = coverage->until_ns;
+    return filter;
+}
+
 static bool count_measurements(GaugeAverage *gauge, GError **error)
 {
-    const EventCoverage *counter = find_measurement_counter(gauge);
-    int64_t bucket_ns = gauge->grouping.bucket_ns;
-    Grouping grouping = {host_and_time, bucket_ns > 0 ? 2 : 1, bucket_ns};
+    g_autoptr(GArray) conditions = g_array_new(false, false, sizeof(Condition));
+    Filter filter = select_measurements(gauge, conditions);
+    Grouping grouping = group_by_set(gauge, gauge->grouping.bucket_ns);
+    g_autoptr(Snapshot) snapshot = snapshot_open(gauge->builder->store, &filter, &grouping, error);
 
+    if (snapshot == NULL) {
+        return false;
+    }
+    const EventCoverage *counter = find_measurement_counter(snapshot, gauge->event->name);
     if (counter == NULL) {
         reply_notice(
             gauge->builder,
@@ -124,15 +191,17 @@ static bool count_measurements(GaugeAverage *gauge, GError **error)
             gauge->event->name);
         return true;
     }
-    g_autoptr(GArray) sums = snapshot_counters(gauge->snapshot, counter, NULL, &grouping, error);
-    for (size_t i = 0; sums != NULL && i < sums->len; i++) {
-        const CounterSum *sum = &g_array_index(sums, CounterSum, i);
-        add_count(gauge, (MeasurementSet){sum->cells[0], WHOLE_RANGE}, sum->value);
-        if (bucket_ns > 0) {
-            add_count(gauge, (MeasurementSet){sum->cells[0], sum->cells[1]}, sum->value);
+    g_autoptr(GArray) rows = snapshot_rows(snapshot, counter, &grouping, &(SampleTotal){0}, error);
+    for (size_t i = 0; rows != NULL && i < rows->len; i++) {
+        const SampleRow *row = &g_array_index(rows, SampleRow, i);
+        MeasurementSet set = set_of_row(&grouping, row);
+        add_count(gauge, set, row->self.weight);
+        if (grouping.bucket_ns > 0) {
+            add_count(gauge, (MeasurementSet){set.host, set.service, WHOLE_RANGE},
+                      row->self.weight);
         }
     }
-    return sums != NULL;
+    return rows != NULL;
 }
 
 // A fixed-point number.
@@ -158,64 +227,101 @@ static GArray *new_shares(GaugeAverage *gauge)
     return shares;
 }
 
-// Adds one host's average to a sum whose weight is a fixed-point number, and to `shares` if that is
-// not NULL.
+// Adds one set's average to a sum, and to `shares` if that is not NULL. The weights of both are
+// fixed-point numbers until they are rounded.
 static void add_average(const GaugeAverage *gauge, MeasurementSet set, const Amount *amount,
                         Amount *sum, GArray *shares)
 {
-    Sum weight = average(amount->weight, count_of(gauge, set));
-    HostShare share = {set.host, {round_average(weight), amount->samples}};
+    HostShare share = {set.host, {average(amount->weight, count_of(gauge, set)), amount->samples}};
 
-    amount_add(sum, &(Amount){weight, amount->samples});
+    amount_add(sum, &share.amount);
     if (shares != NULL) {
         g_array_append_val(shares, share);
     }
 }
 
+static int compare_hosts(const void *a, const void *b)
+{
+    return strcmp(((const HostShare *)a)->host, ((const HostShare *)b)->host);
+}
+
+// Leaves one share for each host. `shares` may be NULL.
+static void round_shares(GArray *shares)
+{
+    size_t count = 0;
+
+    if (shares == NULL) {
+        return;
+    }
+    g_array_sort(shares, compare_hosts);
+    HostShare *all = (void *)shares->data;
+    for (size_t i = 0; i < shares->len; count++) {
+        HostShare share = {all[i].host};
+        for (; i < shares->len && compare_hosts(&share, &all[i]) == 0; i++) {
+            amount_add(&share.amount, &all[i].amount);
+        }
+        share.amount.weight = round_average(share.amount.weight);
+        all[count] = share;
+    }
+    g_array_set_size(shares, (guint)count);
+}
+
 static bool average_total(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
-    g_autoptr(GArray) hosts =
-        snapshot_rows(gauge->snapshot, gauge->event, &(Grouping){host_and_time, 1}, total, error);
+    bool adds_buckets = gauge->builder->parsed->query->view != PFLEET__VIEW__COUNTERS;
+    Grouping grouping = group_by_set(gauge, adds_buckets ? gauge->grouping.bucket_ns : 0);
+    g_autoptr(GArray) rows = snapshot_rows(gauge->snapshot, gauge->event, &grouping, total, error);
     GArray *shares = new_shares(gauge);
     Amount sum = {0};
 
-    for (size_t i = 0; hosts != NULL && i < hosts->len; i++) {
-        const SampleRow *row = &g_array_index(hosts, SampleRow, i);
-        add_average(gauge, (MeasurementSet){row->cells[0], WHOLE_RANGE}, &row->self, &sum, shares);
+    for (size_t i = 0; rows != NULL && i < rows->len; i++) {
+        const SampleRow *row = &g_array_index(rows, SampleRow, i);
+        add_average(gauge, set_of_row(&grouping, row), &row->self, &sum, shares);
     }
+    round_shares(shares);
     total->amount = (Amount){round_average(sum.weight), sum.samples};
     total->shares = shares;
-    return hosts != NULL;
+    return rows != NULL;
 }
 
-// The query's own snapshot may not tell hosts apart, so the gauge needs another. That one stays
-// NULL, with a notice, if the whole range is too old for it.
+// The store's own caveats are not passed on: they advise leaving out keys that the gauge has added.
+static void note_expiry(const GaugeAverage *gauge)
+{
+    ReplyBuilder *builder = gauge->builder;
+    int64_t since_ns = gauge->snapshot != NULL ? snapshot_coverage(gauge->snapshot)->since_ns
+                                               : builder->coverage->until_ns;
+
+    if (since_ns > builder->coverage->since_ns) {
+        reply_notice(builder,
+                     "'%s' has no data before %s: a gauge is averaged host by host, so it lasts "
+                     "only as long as the tier summary",
+                     gauge->event->name, moment_format(since_ns).text);
+    }
+}
+
+// The query's own snapshot may not tell hosts and services apart, so the gauge needs another. That
+// one stays NULL, with a notice, if the whole range is too old for it.
 static bool open_snapshot(GaugeAverage *gauge, SampleTotal *total, GError **error)
 {
     ReplyBuilder *builder = gauge->builder;
+    g_autoptr(GError) failure = NULL;
 
     *total = (SampleTotal){0};
     if (gauge->grouping.key_count > SORT_KEYS_MAX) {
         return fail(error, ERROR_USAGE,
-                    "'%s' is a gauge, which can be sorted by at most %d keys other than host\n"
-                    "hint: leave out a key",
-                    gauge->event->name, SORT_KEYS_MAX - 1);
+                    "'%s' is a gauge, which can be sorted by at most %d keys other than host and "
+                    "service\nhint: leave out a key",
+                    gauge->event->name, SORT_KEYS_MAX - 2);
     }
-    if (!reply_open_snapshot(builder, &builder->parsed->filter, &gauge->grouping,
-                             gauge->event->name, &gauge->snapshot, error)) {
+    gauge->snapshot =
+        snapshot_open(builder->store, &builder->parsed->filter, &gauge->grouping, &failure);
+    if (gauge->snapshot == NULL && !error_is(failure, ERROR_NO_DATA)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
+    note_expiry(gauge);
     return gauge->snapshot == NULL ||
            (count_measurements(gauge, error) && average_total(gauge, total, error));
-}
-
-static void apply_cell(MeasurementSet *set, const char *key, const char *cell)
-{
-    if (strcmp(key, "host") == 0) {
-        set->host = cell;
-    } else if (strcmp(key, "time") == 0) {
-        set->bucket = cell;
-    }
 }
 
 static int compare_rows(const void *a, const void *b, void *builder)
@@ -223,7 +329,7 @@ static int compare_rows(const void *a, const void *b, void *builder)
     return reply_compare_rows(builder, a, b);
 }
 
-// The rows differ only in their hosts.
+// The rows differ only in the added keys.
 static SampleRow merge_rows(GaugeAverage *gauge, const SampleRow *first, const SampleRow *end)
 {
     GArray *shares = new_shares(gauge);
@@ -233,13 +339,11 @@ static SampleRow merge_rows(GaugeAverage *gauge, const SampleRow *first, const S
     merged.self = merged.children = (Amount){0};
     merged.shares = shares;
     for (const SampleRow *row = first; row < end; row++) {
-        MeasurementSet set = {.bucket = WHOLE_RANGE};
-        for (size_t i = 0; i < gauge->grouping.key_count; i++) {
-            apply_cell(&set, gauge->keys[i].name, row->cells[i]);
-        }
+        MeasurementSet set = set_of_row(&gauge->grouping, row);
         add_average(gauge, set, &row->self, &merged.self, by_children ? NULL : shares);
         add_average(gauge, set, &row->children, &merged.children, by_children ? shares : NULL);
     }
+    round_shares(shares);
     merged.self.weight = round_average(merged.self.weight);
     merged.children.weight = round_average(merged.children.weight);
     return merged;
@@ -272,15 +376,15 @@ GArray *gauge_rows(GaugeAverage *gauge, SampleTotal *total, GError **error)
     return g_steal_pointer(&merged);
 }
 
-// Copies the tree without the frames of an added key host. Its weights are fixed-point averages.
-static MergedTree *merge_hosts(const GaugeAverage *gauge, const MergedTree *from)
+// Copies the tree without the frames of the added keys. Its weights are fixed-point averages.
+static MergedTree *merge_sets(const GaugeAverage *gauge, const MergedTree *from)
 {
     MergedTree *to = merged_tree_new();
     uint32_t count = merged_tree_node_count(from);
     g_autofree uint32_t *copies = g_new0(uint32_t, count + 1);
     g_autofree MeasurementSet *sets = g_new0(MeasurementSet, count + 1);
 
-    sets[0] = (MeasurementSet){"", WHOLE_RANGE};
+    sets[0] = (MeasurementSet){"", "", WHOLE_RANGE};
     for (uint32_t i = 1; i <= count; i++) {
         const MergedNode *node = merged_tree_node(from, i);
         MergedFrame frame = merged_tree_frame(from, node->key.frame);
@@ -288,7 +392,7 @@ static MergedTree *merge_hosts(const GaugeAverage *gauge, const MergedTree *from
         sets[i] = sets[node->key.parent];
         apply_cell(&sets[i], frame.key, frame.name);
         copies[i] = copies[node->key.parent];
-        if (!gauge->has_added_host || strcmp(frame.key, "host") != 0) {
+        if (!is_added_key(gauge, frame.key)) {
             copies[i] = merged_tree_add_node(to, copies[i], merged_tree_add_frame(to, frame));
         }
         if (node->samples > 0 && copies[i] != 0) {
@@ -325,12 +429,12 @@ MergedTree *gauge_tree(GaugeAverage *gauge, SampleTotal *total, GError **error)
     if (gauge->snapshot == NULL) {
         return merged_tree_new();
     }
-    g_autoptr(MergedTree) by_host =
+    g_autoptr(MergedTree) by_set =
         snapshot_tree(gauge->snapshot, gauge->event, &gauge->grouping, &(SampleTotal){0}, error);
-    if (by_host == NULL) {
+    if (by_set == NULL) {
         return NULL;
     }
-    MergedTree *tree = merge_hosts(gauge, by_host);
+    MergedTree *tree = merge_sets(gauge, by_set);
     round_weights(tree);
     if (stacks_max > 0) {
         merged_tree_prune(tree, stacks_max);

@@ -212,37 +212,71 @@ static bool is_preferred(const Pfleet__Query *query, const char *event)
            text_matches_any(query->events, query->n_events, event);
 }
 
+// An event whose stacks the query could show.
+typedef struct {
+    EventCoverage *event;
+    uint64_t samples; // those selected
+    bool is_preferred;
+} EventCandidate;
+
+// A gauge goes before the sum of the same name that the first release made of such profiles.
+static bool goes_before(const EventCandidate *one, const EventCandidate *other)
+{
+    int order = strcmp(one->event->name, other->event->name);
+
+    if (order == 0 && one->event->is_gauge != other->event->is_gauge) {
+        return one->event->is_gauge;
+    }
+    if (one->is_preferred != other->is_preferred) {
+        return one->is_preferred;
+    }
+    return one->samples != other->samples ? one->samples > other->samples : order < 0;
+}
+
+static void note_other_events(ReplyBuilder *builder, const EventCoverage *shown,
+                              const GPtrArray *all)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (size_t i = 0; i < all->len; i++) {
+        const EventCoverage *event = all->pdata[i];
+        if (strcmp(event->name, shown->name) != 0) {
+            if (!g_ptr_array_find_with_equal_func(names, event->name, g_str_equal, NULL)) {
+                g_ptr_array_add(names, (char *)event->name);
+            }
+        } else if (event != shown) {
+            reply_notice(builder,
+                         "some '%s' was stored as a %s (unit: %s), and is left out of these "
+                         "stacks; `pfleet report` shows it in a table of its own",
+                         event->name, event->is_gauge ? "gauge" : "sum", event->unit);
+        }
+    }
+    if (names->len > 0) {
+        reply_notice(builder, "these stacks are of '%s' only; -e gives those of %s", shown->name,
+                     reply_list(builder, names));
+    }
+}
+
 // Keeps one event: of the preferred ones if there are any, that with the most selected samples.
 static bool keep_main_event(ReplyBuilder *builder, GPtrArray *events, GError **error)
 {
-    g_autoptr(GPtrArray) others = g_ptr_array_new();
-    EventCoverage *first = events->pdata[0];
-    bool is_first_preferred = false;
-    uint64_t most = 0;
+    g_autoptr(GPtrArray) selected = g_ptr_array_new();
+    EventCandidate best = {events->pdata[0]};
 
     for (size_t i = 0; i < events->len; i++) {
-        EventCoverage *event = events->pdata[i];
-        uint64_t samples = 0;
-        if (!count_kept_samples(builder, event, &samples, error)) {
+        EventCandidate next = {events->pdata[i]};
+        if (!count_kept_samples(builder, next.event, &next.samples, error)) {
             return false;
         }
-        bool preferred = samples > 0 && is_preferred(builder->parsed->query, event->name);
-        bool has_more = samples > most || (samples == most && strcmp(event->name, first->name) < 0);
-        if (preferred == is_first_preferred ? has_more : preferred) {
-            first = event;
-            is_first_preferred = preferred;
-            most = samples;
-        }
-        if (samples > 0) {
-            g_ptr_array_add(others, (char *)event->name);
+        if (next.samples > 0) {
+            next.is_preferred = is_preferred(builder->parsed->query, next.event->name);
+            best = best.samples == 0 || goes_before(&next, &best) ? next : best;
+            g_ptr_array_add(selected, next.event);
         }
     }
-    if (g_ptr_array_remove(others, (char *)first->name) && others->len > 0) {
-        reply_notice(builder, "these stacks are of '%s' only; -e gives those of %s", first->name,
-                     reply_list(builder, others));
-    }
+    note_other_events(builder, best.event, selected);
     g_ptr_array_set_size(events, 0);
-    g_ptr_array_add(events, first);
+    g_ptr_array_add(events, best.event);
     return true;
 }
 

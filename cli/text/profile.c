@@ -35,7 +35,7 @@ static void add_columns(Table *table, const Pfleet__Reply *reply, const Pfleet__
         table, (Column){"cores", profile_has_cores(profile) ? load_heading(profile->event) : NULL,
                         COLUMN_NUMBER, 6});
     table_add_column(table, (Column){"samples", style->samples ? "Samples" : NULL});
-    table_add_column(table, (Column){"period"});
+    table_add_column(table, (Column){"period", profile->is_gauge ? "Level" : NULL});
     table_add_key_columns(table, reply);
     table_add_meaning_column(table, reply);
 }

@@ -15,6 +15,7 @@ typedef struct {
     PprofLabels *labels;
     ImportEvent events[SAMPLE_TYPES_MAX]; // a column of values for each
     ssize_t count_column;                 // -1 if there is none
+    bool has_gauges;
 
     // These are of the current sample.
     ImportSample sample;
@@ -98,6 +99,9 @@ static bool add_sample(void *context, const PprofField *field, GError **error)
         return true;
     }
     read_sample(pprof, field->content);
+    if (pprof->has_gauges) {
+        batcher_note_measured(pprof->file->batcher, &pprof->sample.task);
+    }
     for (size_t i = 0; i < pprof->value_count && !pprof->tables->is_broken; i++) {
         if (!add_value(pprof, i, error)) {
             return false;
@@ -130,6 +134,7 @@ static void describe_events(PprofReader *pprof)
             .unit = unit[0] != '\0' ? unit : "count",
             .is_gauge = is_gauge(type),
         };
+        pprof->has_gauges |= pprof->events[i].is_gauge;
         if (pprof->count_column < 0 && strcmp(type, "samples") == 0) {
             pprof->count_column = (ssize_t)i;
         }

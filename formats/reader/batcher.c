@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/string_table.h"
 #include "model/batch_check.h"
-#include "model/event_name.h"
 
 #define HOST_DEFAULT "imported"
 #define EVENT_DEFAULT "samples"
@@ -24,6 +23,7 @@ struct Batcher {
     BatchWindow window;
     StringTable *events; // "NAME UNIT"
     GString *event_key;
+    GHashTable *measured_services; // a set
 
     // These are of the current batch.
     BatchBuilder *builder; // NULL until it is needed
@@ -39,12 +39,14 @@ Batcher *batcher_new(ImportBuffer *buffer, const ImportOptions *options)
     batcher->options = options;
     batcher->events = string_table_new();
     batcher->event_key = g_string_new(NULL);
+    batcher->measured_services = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return batcher;
 }
 
 void batcher_free(Batcher *batcher)
 {
     g_clear_pointer(&batcher->builder, batch_builder_free);
+    g_hash_table_unref(batcher->measured_services);
     g_string_free(batcher->event_key, true);
     string_table_free(batcher->events);
     g_free(batcher);
@@ -103,16 +105,35 @@ static const char *stored_name(const Batcher *batcher, const ImportEvent *event)
     return batcher->options->event ?: event->name ?: EVENT_DEFAULT;
 }
 
+static const char *service_label(const ImportOptions *options)
+{
+    const char *value = "";
+
+    for (char *const *label = options->labels; label != NULL && *label != NULL; label++) {
+        value = g_str_has_prefix(*label, "service=") ? strchr(*label, '=') + 1 : value;
+    }
+    return value;
+}
+
+void batcher_note_measured(Batcher *batcher, const TaskInfo *task)
+{
+    g_auto(GStrv) resolved = attributes_resolve(task->attributes, task->cgroup ?: "");
+    const char *labels[] = {"service", service_label(batcher->options), NULL};
+    const char *service = attributes_service((Attributes)resolved, labels, task->exe ?: "");
+
+    g_hash_table_add(batcher->measured_services, g_strdup(service));
+}
+
 void batcher_count_measurement(Batcher *batcher, const ImportEvent *gauge)
 {
     // --event renames the one event that has samples, so an empty gauge must not take that name.
     if (batcher->options->event != NULL && number_event(batcher, gauge) > 1) {
         return;
     }
-    Pfleet__Counter *counter = batch_add_counter(builder_of(batcher), stored_name(batcher, gauge),
-                                                 GAUGE_MEASUREMENTS_UNIT);
+    g_autofree const char **services =
+        (const char **)g_hash_table_get_keys_as_array(batcher->measured_services, NULL);
 
-    counter->value = counter->raw = 1;
+    batch_add_measurement(builder_of(batcher), stored_name(batcher, gauge), services);
 }
 
 // Returns 0 after a failure.

@@ -49,7 +49,10 @@ typedef struct {
 void batcher_open(Batcher *batcher, BatchWindow window);
 bool batcher_add(Batcher *batcher, const ImportSample *sample, GError **error);
 
-// Counts the window as one measurement of a gauge, even if the gauge has no samples in it.
+// Notes that the file's gauges cover the task's service, even if they have no samples of it.
+void batcher_note_measured(Batcher *batcher, const TaskInfo *task);
+
+// Counts the window as one measurement of a gauge, for each service that was noted.
 void batcher_count_measurement(Batcher *batcher, const ImportEvent *gauge);
 
 // A window that has neither samples nor a duration makes no batch.

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "model/batch_check.h"
+#include "model/batch_reader.h"
+#include "model/event_name.h"
 #include "store/time_ranges.h"
 
 void extent_add(ImportExtent *extent, ImportExtent more)
@@ -12,11 +14,22 @@ void extent_add(ImportExtent *extent, ImportExtent more)
     extent->samples += more.samples;
 }
 
+static bool counts_measurements(const Pfleet__Batch *batch, const Pfleet__SampleSeries *series)
+{
+    g_autoptr(BatchReader) reader = series->is_gauge ? batch_reader_new(batch) : NULL;
+
+    return reader != NULL &&
+           g_str_equal(batch_reader_string(reader, series->unit), GAUGE_MEASUREMENTS_UNIT);
+}
+
 ImportExtent extent_of(const Pfleet__Batch *batch)
 {
     ImportExtent extent = {1, 0, batch->start_ns, batch_end_ns(batch)};
 
     for (size_t i = 0; i < batch->n_samples; i++) {
+        if (counts_measurements(batch, batch->samples[i])) {
+            continue;
+        }
         for (size_t row = 0; row < batch->samples[i]->n_count; row++) {
             extent.samples += batch->samples[i]->count[row];
         }

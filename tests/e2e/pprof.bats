@@ -167,6 +167,39 @@ END
     done
 }
 
+@test "the programs of one host are averaged each by its own measurements, and then added" {
+    heap() {
+        { shop_tables inuse_space bytes | sed "s/shop/$1/" && echo "samples { location_ids: 2 values: $2 }"; } | encode
+    }
+    heap cart 500 >cart1.pb
+    heap cart 1500 >cart2.pb
+    heap db 4000 >db.pb
+    run -0 pfleet import --time @1700000000 cart1.pb cart2.pb db.pb
+    assert_contains "$output" 'imported 3 samples'
+    assert_equal "$(rows service)" 'cart=1000 db=4000'
+    assert_equal "$(pfleet export --root service | sort | xargs)" 'cart;main 1000 db;main 4000'
+
+    pfleet import --time @1700000060 db.pb
+    run -0 pfleet report --sort time --bucket 10s
+    [[ $output =~ Level.*55\.56%\ +5,?000\ .*44\.44%\ +4,?000\  ]]
+
+    pfleet import -o labelled.db --label service=shop cart1.pb cart2.pb
+    assert_equal "$(rows service -i labelled.db)" 'shop=1000'
+}
+
+@test "an export with too many stacks gives up the lines of callers first" {
+    { shop_tables cpu nanoseconds && cat; } <<'END' | encode | pfleet import -
+locations { id: 4 mapping_id: 1 lines { function_id: 1 line: 13 } }
+samples { location_ids: [1, 2] values: 5 }
+samples { location_ids: [1, 3] values: 3 }
+samples { location_ids: [1, 4] values: 1 }
+END
+    run -0 pfleet export --format pprof --max-stacks 2 -o out.pb.gz
+    assert_contains "$output" 'the lines of callers are left out'
+    pfleet import -o back.db out.pb.gz
+    assert_equal "$(rows sym,srcline,build_id -i back.db)" 'total,price.h:33,b1d0=9'
+}
+
 @test "annotate and export show CPU time, though another event has more samples" {
     build split split.c -g
     address=$(printf '0x%x' "0x$(nm split | awk '$3 == "sixty" { print $1 }')")

@@ -1,5 +1,4 @@
-// Gauges are averaged over each host's measurements, and added over hosts.
-#include "model/event_name.h"
+// Gauges are averaged over the measurements of each service on each host, and then added.
 #include "tests/support/any_store.h"
 #include "tests/support/store_fixture.h"
 
@@ -18,7 +17,7 @@ static void add_measurement(GaugeFixture *fixture, const char *host, int64_t sec
     uint32_t series = batch_add_series(builder, EVENT, "bytes", 0);
 
     batch_mark_gauge(builder, series);
-    batch_add_counter(builder, EVENT, GAUGE_MEASUREMENTS_UNIT)->value = 1;
+    batch_add_measurement(builder, EVENT, (const char *[]){"", NULL});
     if (cache > 0) {
         fixture_samples(builder, series, "main;cache", 1, cache);
     }
@@ -80,7 +79,33 @@ static void rows_are_averaged(GaugeFixture *fixture, const void *unused)
     assert_rows(fixture, "key=host", "1210: web2=1000 web1=210");
     assert_rows(fixture, "key=host sym=queue", "10: web1=10");
     assert_rows(fixture, "key=sym host=web1 until=60", "315: cache=300 queue=15");
-    assert_rows(fixture, "key=time bucket=60", "1210: 2026-12-25T12:00:00Z=1315");
+    assert_rows(fixture, "key=time bucket=60", "1315: 2026-12-25T12:00:00Z=1315");
+    assert_rows(fixture, "key=sym focus=queue", "10: queue=10");
+}
+
+// One measurement of the service "db", which has 4000 in cache.
+static void add_database(GaugeFixture *fixture, const char *host, int64_t second)
+{
+    BatchBuilder *builder = fixture_batch(host, second);
+    SampleKey key = {batch_add_series(builder, EVENT, "bytes", 0)};
+
+    batch_mark_gauge(builder, key.series);
+    batch_add_measurement(builder, EVENT, (const char *[]){"db", NULL});
+    key.task = batch_add_task(builder, &(TaskInfo){.exe = "db"});
+    key.stack =
+        batch_add_stack(builder, 0, batch_add_function(builder, &(FunctionInfo){.name = "pages"}));
+    batch_add_samples(builder, key, 1, 4000);
+    fixture_store(fixture->store, builder);
+}
+
+static void services_of_a_host_are_added(GaugeFixture *fixture, const void *unused)
+{
+    add_database(fixture, "web1", 80);
+    assert_rows(fixture, "key=service", "5210: db=4000 =1210");
+    assert_rows(fixture, "key=host", "5210: web1=4210 web2=1000");
+    assert_rows(fixture, "key=host comm=app", "1210: web2=1000 web1=210");
+    assert_rows(fixture, "key=time bucket=60",
+                "5315: 2026-12-25T12:01:00Z=4000 2026-12-25T12:00:00Z=1315");
 }
 
 static void stacks_are_averaged(GaugeFixture *fixture, const void *unused)
@@ -116,12 +141,16 @@ static void shares_are_averaged(GaugeFixture *fixture, const void *unused)
     Pfleet__Query *query =
         fixture_query(fixture->arena, PFLEET__VIEW__ROWS, "event=" EVENT " key=sym");
 
-    query->by_host = 1;
+    query->by_host = 2;
+    add_database(fixture, "web1", 80);
     const Pfleet__Reply *reply =
         query_answer(fixture->store, query, &(QuerySetting){0}, fixture->arena, NULL);
-    const Pfleet__Shares *shares = reply->profiles[0]->rows[0]->shares;
+    const Pfleet__Shares *shares = reply->profiles[0]->rows[1]->shares;
+    const Pfleet__Shares *totals = reply->profiles[0]->shares;
 
     g_assert_cmpuint(shares->n_host, ==, 2);
+    g_assert_cmpuint(totals->n_host, ==, 2);
+    g_assert_cmpfloat(totals->weight[0], ==, 4210);
     for (size_t i = 0; i < shares->n_host; i++) {
         bool is_web1 = strcmp(reply->hosts[shares->host[i]], "web1") == 0;
         g_assert_cmpfloat(shares->weight[i], ==, is_web1 ? 200 : 1000);
@@ -146,6 +175,47 @@ static void averages_outlast_the_batches(GaugeFixture *fixture, const void *unus
     g_assert_null(
         fixture_ask(fixture->store, fixture->arena, PFLEET__VIEW__ROWS, "key=pid", &error));
     assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
+}
+
+static void the_tier_year_is_said_to_have_no_gauges(GaugeFixture *fixture, const void *unused)
+{
+    Retention retention = RETENTION_DEFAULT;
+
+    add_measurement(fixture, "web1", 40 * 86400, 7, 0);
+    fixture_do_jobs(fixture->store, &retention, FIXTURE_NOON_NS + 41 * NS_PER_DAY, SIZE_MAX);
+    const char *words = "key=sym since=-43200 until=3499200";
+    const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__ROWS, words);
+    bool is_said = false;
+
+    assert_rows(fixture, words, "7: cache=7");
+    for (size_t i = 0; i < reply->n_notices; i++) {
+        g_assert_null(strstr(reply->notices[i], "whole groups"));
+        is_said |= strstr(reply->notices[i], "only as long as the tier summary") != NULL;
+    }
+    g_assert_true(is_said);
+}
+
+static void stacks_prefer_the_gauge_to_a_sum(GaugeFixture *fixture, const void *unused)
+{
+    BatchBuilder *builder = fixture_batch("web1", 20);
+
+    fixture_samples(builder, batch_add_series(builder, EVENT, "bytes", 0), "main;old", 99, 5);
+    fixture_store(fixture->store, builder);
+
+    const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__STACKS, "key=comm");
+    g_assert_true(reply->profiles[0]->is_gauge);
+    g_assert_cmpuint(reply->n_notices, ==, 1);
+    g_assert_nonnull(strstr(reply->notices[0], "was stored as a sum"));
+}
+
+static void a_batch_with_a_gauge_has_a_newer_format(GaugeFixture *fixture, const void *unused)
+{
+    g_autoptr(BatchBuilder) plain = fixture_batch("web1", 0);
+    g_autoptr(BatchBuilder) measured = fixture_batch("web1", 0);
+
+    batch_add_measurement(measured, EVENT, (const char *[]){"", NULL});
+    g_assert_cmpuint(batch_builder_finish(plain)->format, ==, 0);
+    g_assert_cmpuint(batch_builder_finish(measured)->format, ==, 1);
 }
 
 static void uncounted_measurements_get_a_notice(GaugeFixture *fixture, const void *unused)
@@ -174,6 +244,10 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add("rows-are-averaged", rows_are_averaged);
+    add("services-of-a-host-are-added", services_of_a_host_are_added);
+    add("the-tier-year-is-said-to-have-no-gauges", the_tier_year_is_said_to_have_no_gauges);
+    add("stacks-prefer-the-gauge-to-a-sum", stacks_prefer_the_gauge_to_a_sum);
+    add("a-batch-with-a-gauge-has-a-newer-format", a_batch_with_a_gauge_has_a_newer_format);
     add("stacks-are-averaged", stacks_are_averaged);
     add("rounding-keeps-the-total-of-stacks", rounding_keeps_the_total_of_stacks);
     add("shares-are-averaged", shares_are_averaged);
