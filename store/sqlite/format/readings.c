@@ -1,7 +1,5 @@
 #include "store/sqlite/format/readings.h"
 
-#include "store/sqlite/format/packing.h"
-
 enum {
     STATUS_COUNT = PFLEET__STATUS__NOT_SUPPORTED + 1
 };

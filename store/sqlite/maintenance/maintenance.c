@@ -150,9 +150,9 @@ static bool choose(Sql *sql, const Retention *retention, int64_t now_ns, FileJob
     RollupSchedule schedule = {pending, now_ns, QUIET_NS};
 
     // On a full disk roll-ups wait, because they would take the space that the log needs.
-    if (file_space_is_crowded(&job->space)) {
+    if (job->space.is_crowded) {
         make_space(sql, &input, &schedule, job);
-    } else if (!file_space_disk_is_full(&job->space)) {
+    } else if (!job->space.is_disk_full) {
         prepare_rollup(sql, rollup_schedule_next(&schedule), now_ns, job);
     }
     return job->rollup != NULL || job->failed_ns != 0 || job->expiry.cutoff_ns != 0;
@@ -193,7 +193,7 @@ bool file_store_apply_job(Store *base, const MaintenanceJob *any, GError **error
     } else if (job->failed_ns != 0) {
         pending_rollup_note_failure(store->sql, &job->failed, job->failed_ns);
     } else {
-        raise_cutoff(store->sql, job->expiry, RECEIPTS_PER_STEP * file_space_step(&job->space));
+        raise_cutoff(store->sql, job->expiry, RECEIPTS_PER_STEP * job->space.step);
     }
     return store_check_write(store, error);
 }

@@ -6,7 +6,7 @@
 
 enum {
     GROUP_ROLLUP_MEMBERS_MIN = 4,
-    // One job takes this many for each row that file_space_step() allows.
+    // One job takes this many for each row that FileSpace.step allows.
     SAMPLES_PER_ROW = 12000,
     WINDOWS_PER_ROW = 16,
     BYTES_MAX = 48 << 20,
@@ -150,15 +150,14 @@ bool rollup_fits(const FileRollup *rollup, const FileSpace *space)
         bytes += draft_bytes(rollup->drafts->pdata[i]);
     }
     return (int64_t)(bytes + bytes / 2) <=
-           MIN(file_space_spare_bytes(space),
-               MIN(space->log_max / 2, BYTES_MAX)); // pages are seldom full
+           MIN(space->spare_bytes, MIN(space->log_max / 2, BYTES_MAX)); // pages are seldom full
 }
 
 // The size of a roll-up is known only once it is made, so one that is too large is made again from
 // a quarter of its windows.
 static void prepare_roll(Sql *sql, FileRollup *rollup, const FileSpace *space)
 {
-    size_t step = (size_t)file_space_step(space);
+    size_t step = (size_t)space->step;
 
     prepare_windows(sql, rollup, step * WINDOWS_PER_ROW, step * SAMPLES_PER_ROW);
     while (rollup->taken > 1 && !rollup_fits(rollup, space) && sql_ok(sql)) {

@@ -325,8 +325,8 @@ static void find_spare_pages(Sql *sql, Sweep *sweep)
 {
     const FileSpace *space = &sweep->space;
 
-    for (int64_t pages = space->pages; pages > space->pages_max && !file_space_is_crowded(space) &&
-                                       sweep->items->len < sweep->step;
+    for (int64_t pages = space->pages;
+         pages > space->pages_max && !space->is_crowded && sweep->items->len < sweep->step;
          pages--) {
         add_item(sweep, pages);
     }
@@ -358,7 +358,7 @@ Sweep *sweep_prepare(Sql *sql, const FileSpace *space, int64_t now_ns)
                      .marks = marks_read(sql),
                      .items = g_array_new(false, false, sizeof(int64_t))};
     for (sweep->kind = kinds; sweep->kind < kinds + G_N_ELEMENTS(kinds); sweep->kind++) {
-        sweep->step = file_space_step(space);
+        sweep->step = space->step;
         sweep->kind->find(sql, sweep);
         if (sweep->items->len > 0) {
             return sweep;

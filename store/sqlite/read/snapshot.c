@@ -46,7 +46,11 @@ static bool check(Snapshot *base, GError **error)
 
 static bool has_twins(Snapshot *base)
 {
-    return symbol_overlay_have_twins(&file_snapshot(base)->overlay, base->filter.since_ns);
+    FileSnapshot *snapshot = file_snapshot(base);
+
+    return snapshot->overlay.entries != NULL &&
+           SQL_NUMBER(snapshot->sql, "SELECT 1 FROM functions WHERE has_twin AND day >= ?",
+                      sql_int(base->filter.since_ns / NS_PER_DAY)) != 0;
 }
 
 static HostInfo find_host_info(Snapshot *base, uint64_t id)

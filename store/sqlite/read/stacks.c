@@ -227,7 +227,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
     g_autofree uint32_t *deepest_kept =
         grouping->stacks_max > 0 ? find_deepest_kept(merge, stacks) : NULL;
     g_autofree bool *wanted =
-        grouping->through.count > 0 ? tree_view_match(view, &merge->through) : NULL;
+        grouping->through.count > 0 ? tree_view_match(view, merge->stored, &merge->through) : NULL;
     for (size_t i = 1, count = 0; i <= stacks->count; i += count) {
         count = wanted != NULL ? 1 : MIN(stacks->count + 1 - i, GROUP_SUMS_AT_ONCE);
         if (wanted == NULL || wanted[stacks->items[i].slot]) {

@@ -1,7 +1,6 @@
 #include "store/sqlite/read/symbol_overlay.h"
 
 #include "base/tuple_table.h"
-#include "base/units.h"
 #include "store/sqlite/format/checksum.h"
 
 // The rows of a summary that have come to share a name.
@@ -105,11 +104,4 @@ void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool
     if (tuple_table_count(table) > 0) {
         join_twins(summary, table);
     }
-}
-
-bool symbol_overlay_have_twins(const SymbolOverlay *overlay, int64_t since_ns)
-{
-    return overlay->entries != NULL &&
-           SQL_NUMBER(overlay->sql, "SELECT 1 FROM functions WHERE has_twin AND day >= ?",
-                      sql_int(since_ns / NS_PER_DAY)) != 0;
 }

@@ -21,6 +21,3 @@ void symbol_overlay_apply_to_tree(SymbolOverlay *overlay, Tree *tree);
 // Twins are functions of one build that were given the same name. A summary cannot tell how many
 // stacks they share, so with `has_children` they get the least that they can have together.
 void symbol_overlay_apply_to_summary(SymbolOverlay *overlay, Blob *summary, bool has_children);
-
-// Whether data from that moment on may have twins.
-bool symbol_overlay_have_twins(const SymbolOverlay *overlay, int64_t since_ns);

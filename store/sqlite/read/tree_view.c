@@ -28,7 +28,7 @@ static void load_functions(const TreeView *view)
     resolver_load_functions(view->grouper->snapshot->resolver, ids, view->tree.frame_count + 1);
 }
 
-static bool *match_nodes(const TreeView *view, const Tree *tree, FunctionMatcher *matcher)
+bool *tree_view_match(const TreeView *view, const Tree *tree, FunctionMatcher *matcher)
 {
     FileSnapshot *snapshot = view->grouper->snapshot;
     g_autofree bool *frames = g_new0(bool, tree->frame_count + 1);
@@ -45,15 +45,10 @@ static bool *match_nodes(const TreeView *view, const Tree *tree, FunctionMatcher
     return nodes;
 }
 
-bool *tree_view_match(const TreeView *view, FunctionMatcher *matcher)
-{
-    return match_nodes(view, tree_view_stacks(view), matcher);
-}
-
 static bool *focus_by_place(const TreeView *view, FunctionMatcher *focus)
 {
     const uint32_t *nodes = view->tree.node_ordinals.items;
-    g_autofree bool *by_node = match_nodes(view, &view->tree, focus);
+    g_autofree bool *by_node = tree_view_match(view, &view->tree, focus);
     bool *by_place = g_new(bool, view->tree.node_count + 1);
 
     for (size_t place = 0, count = view->tree.node_count; place <= count; place++) {

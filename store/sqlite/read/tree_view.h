@@ -43,8 +43,8 @@ static inline uint32_t tree_view_frame_site(const TreeView *view, uint32_t frame
     return view->site_tree != NULL ? site_tree_site(view->site_tree, frame) : 0;
 }
 
-// By node of that tree: whether its stack has a function that matches.
-bool *tree_view_match(const TreeView *view, FunctionMatcher *matcher);
+// By node of that tree, or of the stored one: whether its stack has a function that matches.
+bool *tree_view_match(const TreeView *view, const Tree *tree, FunctionMatcher *matcher);
 
 // Both take the number of a site. Uploaded symbols fill in a line that it lacks.
 CodeSite tree_view_code_site(const TreeView *view, uint32_t number);

@@ -27,7 +27,7 @@ static int64_t file_bytes(Sql *sql, int which)
     return size;
 }
 
-// All but `disk_free`, which takes system calls.
+// All but what depends on the disk, which takes system calls.
 static FileSpace measure_pages(Sql *sql, uint64_t size_max)
 {
     FileSpace space = {
@@ -40,7 +40,11 @@ static FileSpace measure_pages(Sql *sql, uint64_t size_max)
         (int64_t)CLAMP(size_max ?: UINT64_MAX, RETENTION_SIZE_MIN, (uint64_t)RETENTION_SIZE_MAX);
     space.log_max = MIN(space.size_max / 4, (int64_t)GIB);
     space.pages_max = (space.size_max - space.log_max) / space.page_size;
-
+    space.is_crowded = space.pages_used * 100 > space.pages_max * CROWDED_PERCENT;
+    space.is_full = space.pages_used * 100 > space.pages_max * FULL_PERCENT;
+    space.spare_bytes = (MAX(space.pages_max, space.pages) - space.pages_used) * space.page_size;
+    space.step = CLAMP(space.log_max / space.page_size / 8, STEP_MIN, STEP_MAX);
+    space.usual_log_pages = MIN(space.log_max / space.page_size / 8, 2048);
     return space;
 }
 
@@ -51,7 +55,10 @@ FileSpace file_space_measure(Sql *sql, uint64_t size_max)
     // Pages that are still only in the log will need disk space when they move into the database.
     int64_t unmoved = space.pages * space.page_size - file_bytes(sql, SQLITE_FCNTL_FILE_POINTER);
     int64_t free_bytes = disk_space(sqlite3_db_filename(sql->connection, "main")).free;
-    space.disk_free = MAX(free_bytes - MAX(unmoved, 0), 0);
+    bool is_short = disk_is_short(MAX(free_bytes - MAX(unmoved, 0), 0), space.size_max);
+
+    space.is_disk_full = is_short && space.pages - space.pages_used < REUSABLE_PAGES_MIN;
+    space.checkpoint_pages = is_short ? 1 : space.usual_log_pages;
     return space;
 }
 
@@ -81,51 +88,14 @@ int64_t store_name_bytes_since(Store *store, const StoreSpace *before)
                       sql_int(NAME_OVERHEAD_BYTES));
 }
 
-bool file_space_is_crowded(const FileSpace *space)
-{
-    return space->pages_used * 100 > space->pages_max * CROWDED_PERCENT;
-}
-
-bool file_space_is_full(const FileSpace *space)
-{
-    return space->pages_used * 100 > space->pages_max * FULL_PERCENT;
-}
-
-bool file_space_disk_is_full(const FileSpace *space)
-{
-    return disk_is_short(space->disk_free, space->size_max) &&
-           space->pages - space->pages_used < REUSABLE_PAGES_MIN;
-}
-
-int64_t file_space_step(const FileSpace *space)
-{
-    return CLAMP(space->log_max / space->page_size / 8, STEP_MIN, STEP_MAX);
-}
-
-int64_t file_space_spare_bytes(const FileSpace *space)
-{
-    return (MAX(space->pages_max, space->pages) - space->pages_used) * space->page_size;
-}
-
-static int64_t usual_log_pages(const FileSpace *space)
-{
-    return MIN(space->log_max / space->page_size / 8, 2048);
-}
-
-// On a disk that is short, the log has to make do with the space that it has.
-int64_t file_space_checkpoint_pages(const FileSpace *space)
-{
-    return disk_is_short(space->disk_free, space->size_max) ? 1 : usual_log_pages(space);
-}
-
 // Changed pages spill into the log early, so that its size tells how large a transaction is.
 void file_space_limit_log(Sql *sql, const FileSpace *space)
 {
-    int64_t pages = usual_log_pages(space);
+    int64_t pages = space->usual_log_pages;
     g_autofree char *script =
         g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64 ";"
                         "PRAGMA cache_size = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
-                        file_space_checkpoint_pages(space), pages, 2 * pages * space->page_size);
+                        space->checkpoint_pages, pages, 2 * pages * space->page_size);
 
     sql_script(sql, script);
 }

@@ -2,7 +2,6 @@
 #include "model/batch_check.h"
 #include "store/maintenance/expiry.h"
 #include "store/notices.h"
-#include "store/sqlite/format/blob.h"
 #include "store/sqlite/format/captures.h"
 #include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/packing.h"

@@ -9,15 +9,12 @@
 #include "base/files.h"
 #include "store/disk.h"
 #include "store/maintenance.h"
-#include "store/maintenance/expiry.h"
 #include "store/sqlite/format/database.h"
-#include "store/sqlite/format/levels.h"
 #include "store/sqlite/format/schema.h"
 #include "store/sqlite/handle.h"
 #include "store/sqlite/write/dictionary.h"
 #include "store/sqlite/write/file_space.h"
 #include "store/sqlite/write/open_trees.h"
-#include "store/sqlite/write/receipts.h"
 #include "store/sqlite/write/repair.h"
 
 bool store_is_being_written(const char *path)
@@ -122,17 +119,16 @@ static bool commit(Store *base, GError **error)
 static bool make_room(FileStore *store, bool is_for_batch, GError **error)
 {
     FileSpace space = file_space_measure(store->sql, store->size_max);
-    bool is_full = is_for_batch && file_space_is_full(&space);
-    bool is_disk_full = is_for_batch && file_space_disk_is_full(&space);
+    bool is_full = is_for_batch && space.is_full;
+    bool is_disk_full = is_for_batch && space.is_disk_full;
     bool is_log_long = file_space_log_is_long(store->sql, &space);
 
     if ((is_full || is_disk_full || is_log_long) && !commit(&store->base, error)) {
         return false;
     }
-    if (!sql_in_transaction(store->sql) &&
-        file_space_checkpoint_pages(&space) != store->checkpoint_pages) {
+    if (!sql_in_transaction(store->sql) && space.checkpoint_pages != store->checkpoint_pages) {
         file_space_limit_log(store->sql, &space);
-        store->checkpoint_pages = file_space_checkpoint_pages(&space);
+        store->checkpoint_pages = space.checkpoint_pages;
     }
     if (is_disk_full) {
         sql_fail(store->sql, "the disk is full\nhint: " DISK_SHORT_HINT);
