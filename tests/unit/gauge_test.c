@@ -177,7 +177,7 @@ static void averages_outlast_the_batches(GaugeFixture *fixture, const void *unus
     assert_rows(fixture, "key=sym", "1210: cache=1200 queue=10");
 }
 
-static void the_tier_year_is_said_to_have_no_gauges(GaugeFixture *fixture, const void *unused)
+static void the_tier_year_answers_or_says_why_not(GaugeFixture *fixture, const void *unused)
 {
     Retention retention = RETENTION_DEFAULT;
 
@@ -185,14 +185,15 @@ static void the_tier_year_is_said_to_have_no_gauges(GaugeFixture *fixture, const
     fixture_do_jobs(fixture->store, &retention, FIXTURE_NOON_NS + 41 * NS_PER_DAY, SIZE_MAX);
     const char *words = "key=sym since=-43200 until=3499200";
     const Pfleet__Reply *reply = ask(fixture, PFLEET__VIEW__ROWS, words);
+    bool year_has_hosts = any_store_is_clickhouse();
     bool is_said = false;
 
-    assert_rows(fixture, words, "7: cache=7");
+    assert_rows(fixture, words, year_has_hosts ? "1159: cache=1152 queue=8" : "7: cache=7");
     for (size_t i = 0; i < reply->n_notices; i++) {
         g_assert_null(strstr(reply->notices[i], "whole groups"));
         is_said |= strstr(reply->notices[i], "only as long as the tier summary") != NULL;
     }
-    g_assert_true(is_said);
+    g_assert_cmpint(is_said, ==, !year_has_hosts);
 }
 
 static void stacks_prefer_the_gauge_to_a_sum(GaugeFixture *fixture, const void *unused)
@@ -245,7 +246,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add("rows-are-averaged", rows_are_averaged);
     add("services-of-a-host-are-added", services_of_a_host_are_added);
-    add("the-tier-year-is-said-to-have-no-gauges", the_tier_year_is_said_to_have_no_gauges);
+    add("the-tier-year-answers-or-says-why-not", the_tier_year_answers_or_says_why_not);
     add("stacks-prefer-the-gauge-to-a-sum", stacks_prefer_the_gauge_to_a_sum);
     add("a-batch-with-a-gauge-has-a-newer-format", a_batch_with_a_gauge_has_a_newer_format);
     add("stacks-are-averaged", stacks_are_averaged);
