@@ -126,7 +126,7 @@ static bool select_by_label(Selection *selection, const char *list, GError **err
                         list);
         }
         if (equals != NULL) {
-            key = arena_printf(selection->arena, "label.%.*s", (int)(equals - *item), *item);
+            key = arena_printf(selection->arena, LABEL_PREFIX "%.*s", (int)(equals - *item), *item);
         }
         add_glob(selection, key, equals != NULL ? equals + 1 : *item);
     }

@@ -14,6 +14,18 @@ typedef const char *const *Attributes;
 #define ATTRIBUTE_SERVICE "service"
 #define ATTRIBUTE_UNIT "unit"
 
+// The key of the label K is this followed by K.
+#define LABEL_PREFIX "label."
+
+// Hosts are grouped by this label, so it is always the host's.
+#define LABEL_SERVICE LABEL_PREFIX ATTRIBUTE_SERVICE
+
+// Whether the key is that of a label which a process can have.
+bool attributes_is_process_label(const char *key);
+
+// Whether a systemd unit is a service that keeps its name from one run to the next.
+bool attributes_is_lasting_unit(const char *unit);
+
 size_t attributes_count(Attributes attributes);
 
 // The key's last value in the list, or "" if it has none.
@@ -21,7 +33,8 @@ const char *attributes_find(Attributes attributes, const char *key);
 
 // The process's own attributes, and those that its cgroup's path tells where it has none: its
 // container, its systemd unit and, if that unit is a service, its service. The result has the form
-// of Attributes, is sorted by key, and has no repeated key and no empty value.
+// of Attributes, is sorted by key, and has no repeated key and no empty value. A process's own
+// label `service` is only another name for its service.
 //
 // A collector calls this once for each process. A store calls it for each task that arrives, since
 // a sender may give the cgroup alone. Calling it again changes nothing.

@@ -1,6 +1,7 @@
 #include "model/capture_request.h"
 
 #include "base/error.h"
+#include "model/attributes.h"
 #include "model/capture_name.h"
 
 #define REQUEST_SIZE_MAX (16 * KIB)
@@ -27,7 +28,7 @@ bool capture_request_check(const Pfleet__CaptureRequest *request, GError **error
     }
     for (size_t i = 0; i < request->n_selectors; i++) {
         const char *key = request->selectors[i]->key;
-        if (strcmp(key, "host") != 0 && !g_str_has_prefix(key, "label.")) {
+        if (strcmp(key, "host") != 0 && !g_str_has_prefix(key, LABEL_PREFIX)) {
             return fail(error, ERROR_USAGE,
                         "a capture cannot choose hosts by '%s'\nhint: use --host and --label", key);
         }

@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define LABEL_PREFIX "label."
-
 // Takes the spellings that `record --cgroup` does. The root comes out as "", so that it can be
 // followed by a slash like any other.
 static char *normalize_cgroup(const char *glob)
@@ -96,7 +94,7 @@ const SortKey sort_keys[] = {
      "Unit",
      {"The systemd unit"},
      KEPT_WITH_FUNCTIONS,
-     .lasting_values = "*.service", // a scope is made for one session or container
+     .is_lasting = attributes_is_lasting_unit,
      .matches_short_form = is_unit_without_suffix},
     {KEY_DSO,
      SCOPE_FUNCTION,

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "model/attributes.h"
+
 typedef enum {
     KEY_HOST,
     KEY_KERNEL,
@@ -65,9 +67,9 @@ typedef struct {
     KeySelector selector;
     KeyLife life;
 
-    // Of an attribute with KEPT_WITH_FUNCTIONS, summaries keep only the values that match this
-    // glob. NULL keeps all values.
-    const char *lasting_values;
+    // Of an attribute with KEPT_WITH_FUNCTIONS, summaries keep only the values that this accepts.
+    // NULL keeps all values.
+    bool (*is_lasting)(const char *value);
 
     // Whether a glob that does not match a value as it stands is a short form of it; may be NULL.
     bool (*matches_short_form)(const char *glob, const char *value);

@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "model/capture_name.h"
 #include "model/histogram.h"
-#include "store/read/key_planning.h"
+#include "query/events.h"
+#include "query/gauge.h"
+#include "query/process_labels.h"
 
 enum {
     DEFAULT_BUCKETS_MAX = 72
@@ -252,14 +254,35 @@ void parsed_query_apply_defaults(ParsedQuery *parsed, const QuerySetting *settin
     }
 }
 
-// In the list of hosts, a label is always the host's own.
-Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, GError **error)
+static bool shows_counters(const Pfleet__Query *query, const Coverage *coverage)
 {
-    if (parsed->query->view == PFLEET__VIEW__HOSTS) {
-        return snapshot_open(store, &parsed->filter, &parsed->grouping, error);
+    bool found = query->n_events == 0;
+
+    for (size_t i = 0; i < query->n_events; i++) {
+        found |= events_ratio(query->events[i]) != NULL;
+        for (size_t j = 0; j < coverage->events->len; j++) {
+            const EventCoverage *event = &g_array_index(coverage->events, EventCoverage, j);
+            found |= event->counted && !gauge_is_measurement_counter(event) &&
+                     events_match(query->events[i], event->name);
+        }
     }
-    Snapshot *snapshot = snapshot_open_planning_keys(store, &parsed->filter, parsed->conditions,
-                                                     &parsed->grouping, parsed->keys, error);
+    return found;
+}
+
+// Counters belong to hosts, so for them, as in the list of hosts, a label is the host's own.
+Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, Arena *arena, GError **error)
+{
+    Pfleet__View view = parsed->query->view;
+
+    if (view == PFLEET__VIEW__HOSTS ||
+        (view == PFLEET__VIEW__COUNTERS && !parsed_query_needs_samples(parsed))) {
+        g_autoptr(Snapshot) plain = snapshot_open(store, &parsed->filter, &parsed->grouping, error);
+        if (plain == NULL || view == PFLEET__VIEW__HOSTS ||
+            shows_counters(parsed->query, snapshot_coverage(plain))) {
+            return g_steal_pointer(&plain);
+        }
+    }
+    Snapshot *snapshot = process_labels_open_snapshot(parsed, store, arena, error);
     g_qsort_with_data(parsed->conditions, (int)parsed->filter.condition_count, sizeof(Condition),
                       compare_scopes, NULL);
     return snapshot;

@@ -27,8 +27,8 @@ bool parsed_query_read(ParsedQuery *parsed, const Pfleet__Query *query, GError *
 void parsed_query_apply_defaults(ParsedQuery *parsed, const QuerySetting *setting,
                                  const StoreCatalog *catalog);
 
-// Opens the query's snapshot. That may change its keys and conditions, as key_planning.h tells.
-Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, GError **error);
+// Opens the query's snapshot. That may change its keys and its filter, as process_labels.h tells.
+Snapshot *parsed_query_open(ParsedQuery *parsed, Store *store, Arena *arena, GError **error);
 
 // Whether the filter can keep some of a batch's samples and not others.
 bool parsed_query_splits_batches(const ParsedQuery *parsed);

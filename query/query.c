@@ -96,7 +96,7 @@ static bool answer_from_snapshot(ReplyBuilder builder, ParsedQuery *parsed,
     }
     parsed_query_apply_defaults(parsed, setting, catalog);
 
-    g_autoptr(Snapshot) snapshot = parsed_query_open(parsed, builder.store, error);
+    g_autoptr(Snapshot) snapshot = parsed_query_open(parsed, builder.store, builder.arena, error);
     if (snapshot == NULL) {
         return false;
     }

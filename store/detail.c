@@ -88,7 +88,10 @@ static Detail detail_of_key(const SortKey *key)
                                      [KEPT_WITH_STACKS] = DETAIL_STACKS,
                                      [KEPT_WITH_BATCHES] = DETAIL_BATCHES};
 
-    return key->scope == SCOPE_BATCH ? DETAIL_TOTALS : by_life[key->life];
+    if (key->scope == SCOPE_BATCH) {
+        return DETAIL_TOTALS;
+    }
+    return key->id == KEY_LABEL ? DETAIL_LABELS : by_life[key->life];
 }
 
 Detail detail_needed(const Filter *filter, const Grouping *grouping)

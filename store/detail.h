@@ -7,6 +7,7 @@
 // From the least to the most.
 typedef enum {
     DETAIL_TOTALS,    // what the windows themselves say
+    DETAIL_LABELS,    // the same, and the labels of processes wherever stacks remain
     DETAIL_FUNCTIONS, // the keys that are kept with functions, which summaries have
     DETAIL_HOSTS,     // the same, but for single hosts, which a day's group roll-ups cannot tell
     DETAIL_STACKS,

@@ -97,7 +97,7 @@ const char *batch_entries_version(BatchEntries *entries)
 
     for (size_t i = 0; table != NULL && i < table->n_key; i++) {
         const char *key = batch_entries_string(entries, table->key[i]);
-        if (!g_str_has_prefix(key, LABEL_PREFIX) || *attributes_find(list, key) != '\0') {
+        if (!attributes_is_process_label(key) || *attributes_find(list, key) != '\0') {
             continue;
         }
         if (count > BATCH_LABELS_MAX) {
@@ -126,8 +126,9 @@ HostInfo entries_read_host_info(HostInfo stored, Arena *arena)
 
 bool host_info_has_process_label(const HostInfo *host_info, const char *key)
 {
-    return *attributes_find(host_info->process_labels, key) != '\0' ||
-           *attributes_find(host_info->process_labels, ANY_LABEL) != '\0';
+    return attributes_is_process_label(key) &&
+           (*attributes_find(host_info->process_labels, key) != '\0' ||
+            *attributes_find(host_info->process_labels, ANY_LABEL) != '\0');
 }
 
 const char *batch_entries_unit(BatchEntries *entries, const Pfleet__SampleSeries *series)
@@ -253,7 +254,7 @@ static const char *lasting_value(const BatchEntries *entries, const SortKey *key
         return "";
     }
     const char *value = attributes_find(resolved, key->name);
-    return key->lasting_values == NULL || text_matches(key->lasting_values, value) ? value : "";
+    return key->is_lasting == NULL || key->is_lasting(value) ? value : "";
 }
 
 TaskEntries batch_entries_task(BatchEntries *entries, uint32_t task)

@@ -6,9 +6,6 @@
 #include "store/snapshot.h"
 #include "store/stored_text.h"
 
-// How the key of an attribute starts if that is a label.
-#define LABEL_PREFIX "label."
-
 // ---------------------------------------------------------------------------------------------
 // Writing. All text is UTF-8, is "" if unknown, and lasts as long as the BatchEntries.
 

@@ -37,21 +37,20 @@ static bool meets_in_time(const Filter *filter, const Condition *condition, cons
     return filter_check_alive(filter, NULL) && condition_matches(condition, value);
 }
 
-// A host's label decides for all of its processes, unless some have that label themselves.
-static bool host_decides(const Filter *filter, const SortKey *key, const HostInfo *host_info)
+static bool processes_may_meet(const Filter *filter, const SortKey *key, const HostInfo *host_info)
 {
-    if (key->id == KEY_LABEL && (key->scope == SCOPE_TASK || filter->seeks_process_labels)) {
-        return !host_info_has_process_label(host_info, key->name);
-    }
-    return key->scope == SCOPE_BATCH;
+    return key->id == KEY_LABEL && host_info_has_process_label(host_info, key->name) &&
+           text_matches_any(filter->label_hosts.items, filter->label_hosts.count, host_info->host);
 }
 
 bool filter_keeps_host_info(const Filter *filter, const HostInfo *host_info)
 {
     for (size_t i = 0; i < filter->condition_count; i++) {
         const Condition *condition = &filter->conditions[i];
-        if (host_decides(filter, &condition->key, host_info) &&
-            !meets_in_time(filter, condition, host_info_value(host_info, &condition->key))) {
+        const SortKey *key = &condition->key;
+        if ((key->scope == SCOPE_BATCH || key->id == KEY_LABEL) &&
+            !meets_in_time(filter, condition, host_info_value(host_info, key)) &&
+            !processes_may_meet(filter, key, host_info)) {
             return false;
         }
     }

@@ -9,12 +9,12 @@ static const struct {
     const char *instead;
 } details[] = {
     [DETAIL_TOTALS] = {LEVEL_DAY, TIER_YEAR, "all data"},
+    [DETAIL_LABELS] = {LEVEL_DAY, TIER_YEAR, "all data"},
     [DETAIL_FUNCTIONS] = {LEVEL_DAY, TIER_YEAR, "all data"},
     [DETAIL_HOSTS] = {LEVEL_HOUR, TIER_SUMMARY, "which host of a group ran which function",
                       "select and sort whole groups, as --label service=NAME does"},
     [DETAIL_STACKS] =
-        {LEVEL_HOUR, TIER_1H,
-         "stacks and the details of processes, such as exe, cgroup and labels,",
+        {LEVEL_HOUR, TIER_1H, "stacks and the details of processes, such as exe and cgroup,",
          "use only service, comm, dso and sym, and both of the last two with --children"},
     [DETAIL_BATCHES] = {LEVEL_BATCH, TIER_BATCH, "pid, tid, srcline, srcfile and address",
                         "leave those keys out"},

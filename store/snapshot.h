@@ -59,9 +59,11 @@ typedef struct {
     QueryMonitor *monitor; // may be NULL
     const char *capture;   // NULL for the continuous data
 
-    // Only the store itself sets these two.
+    Globs label_hosts;   // the labels of these hosts' processes can meet a condition too
+    bool prefers_stacks; // to summaries, wherever they remain
+
+    // Only the store itself sets this.
     bool has_twins; // uploaded symbols gave several functions one name, so children need stacks
-    bool seeks_process_labels; // also keep hosts whose processes have the label of a condition
 } Filter;
 
 // How samples are to be summed.

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "model/attributes.h"
 
 // A selector's value that is the name of a file. Both members are NULL if there is none.
 typedef struct {
@@ -20,7 +21,7 @@ static FileSelector find_file_name(const Pfleet__Query *query, const char *key)
     for (size_t i = 0; i < query->n_selectors; i++) {
         const Pfleet__Selector *selector = query->selectors[i];
         bool is_wanted = key != NULL ? strcmp(selector->key, key) == 0
-                                     : !g_str_has_prefix(selector->key, "label.");
+                                     : !g_str_has_prefix(selector->key, LABEL_PREFIX);
         for (size_t j = 0; is_wanted && j < selector->n_globs; j++) {
             if (access(selector->globs[j], F_OK) == 0) {
                 last = (FileSelector){selector->key, selector->globs[j]};

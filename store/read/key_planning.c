@@ -4,17 +4,6 @@
 
 #include "base/clock.h"
 #include "store/detail.h"
-#include "store/entries.h"
-
-static bool is_process_label(const SortKey *key, const Coverage *coverage)
-{
-    for (size_t i = 0; i < coverage->host_infos->len && key->id == KEY_LABEL; i++) {
-        if (host_info_has_process_label(coverage->host_infos->pdata[i], key->name)) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool is_lasting_attribute(const SortKey *key)
 {
@@ -43,39 +32,19 @@ static char *describe_gap(const SortKey *key, const Coverage *coverage)
             key->id == KEY_SERVICE ? "under its host's label service, or as unknown"
                                    : "as unknown");
     }
-    return key->lasting_values != NULL
-               ? g_strdup_printf("a %s that is not like %s may count as unknown", key->name,
-                                 key->lasting_values)
+    return key->is_lasting != NULL
+               ? g_strdup_printf("a %s that is made for one session, container or run counts as "
+                                 "unknown",
+                                 key->name)
                : NULL;
 }
 
-// Both change the keys, and tell whether they did.
-static bool use_process_labels(GPtrArray *keys, const Coverage *coverage)
+// Whether summaries tell the key only in part. Adds a caveat if the range must rely on them.
+static bool has_gap(const SortKey *key, const Coverage *coverage)
 {
-    bool has_changed = false;
+    g_autofree char *gap = describe_gap(key, coverage);
 
-    for (size_t i = 0; i < keys->len; i++) {
-        SortKey *key = keys->pdata[i];
-        if (is_process_label(key, coverage)) {
-            key->scope = SCOPE_TASK;
-            has_changed = true;
-        }
-    }
-    return has_changed;
-}
-
-static bool fill_gaps_from_stacks(GPtrArray *keys, const Coverage *coverage)
-{
-    for (size_t i = 0; i < keys->len; i++) {
-        SortKey *key = keys->pdata[i];
-        g_autofree char *gap = describe_gap(key, coverage);
-        if (gap == NULL) {
-            continue;
-        }
-        if (coverage->since_ns >= coverage->stacks_since_ns) {
-            key->life = KEPT_WITH_STACKS;
-            return true;
-        }
+    if (gap != NULL && coverage->since_ns < coverage->stacks_since_ns) {
         g_autofree char *caveat =
             g_strdup_printf("stacks before %s have expired, and without them %s",
                             moment_format(coverage->stacks_since_ns).text, gap);
@@ -84,50 +53,47 @@ static bool fill_gaps_from_stacks(GPtrArray *keys, const Coverage *coverage)
             g_ptr_array_add(coverage->caveats, g_steal_pointer(&caveat));
         }
     }
-    return false;
+    return gap != NULL;
 }
 
-static GPtrArray *list_keys(Condition *conditions, size_t condition_count, SortKey *keys,
-                            size_t key_count)
+static bool has_gaps(const Filter *filter, const Grouping *grouping, const Coverage *coverage)
 {
-    GPtrArray *list = g_ptr_array_new();
+    bool found = false;
 
-    for (size_t i = 0; i < condition_count; i++) {
-        g_ptr_array_add(list, &conditions[i].key);
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        found |= has_gap(&filter->conditions[i].key, coverage);
     }
-    for (size_t i = 0; i < key_count; i++) {
-        g_ptr_array_add(list, &keys[i]);
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        found |= has_gap(&grouping->keys[i], coverage);
     }
-    return list;
+    return found;
 }
 
-Snapshot *snapshot_open_planning_keys(Store *store, const Filter *filter, Condition *conditions,
-                                      Grouping *grouping, SortKey *keys, GError **error)
+Snapshot *snapshot_open_planning_keys(Store *store, Filter *filter, Grouping *grouping,
+                                      GError **error)
 {
-    g_autoptr(GPtrArray) all_keys =
-        list_keys(conditions, filter->condition_count, keys, grouping->key_count);
     bool wants_lines = grouping->with_lines;
-    Filter seeking = *filter;
 
-    seeking.seeks_process_labels = true;
     grouping->with_lines = false;
-    Snapshot *snapshot = snapshot_open(store, &seeking, grouping, error);
+    Snapshot *snapshot = snapshot_open(store, filter, grouping, error);
     if (snapshot == NULL) {
         return NULL;
     }
     const Coverage *coverage = snapshot_coverage(snapshot);
-    bool has_changed = use_process_labels(all_keys, coverage);
+    bool is_lacking =
+        detail_needed(filter, grouping) < DETAIL_STACKS && has_gaps(filter, grouping, coverage);
 
-    if (detail_needed(filter, grouping) < DETAIL_STACKS) {
-        has_changed |= fill_gaps_from_stacks(all_keys, coverage);
-    }
-    grouping->with_lines = wants_lines && coverage->since_ns >= coverage->batches_since_ns;
-    if (has_changed || grouping->with_lines) {
+    if (is_lacking && !filter->prefers_stacks) {
+        filter->prefers_stacks = true;
         snapshot_close(snapshot);
-        snapshot = snapshot_open(store, filter, grouping, error);
+        return snapshot_open_planning_keys(store, filter, grouping, error);
     }
-    if (snapshot != NULL && wants_lines && !grouping->with_lines) {
-        coverage = snapshot_coverage(snapshot);
+    if (wants_lines && coverage->since_ns >= coverage->batches_since_ns) {
+        grouping->with_lines = true;
+        snapshot_close(snapshot);
+        return snapshot_open(store, filter, grouping, error);
+    }
+    if (wants_lines) {
         g_ptr_array_add(
             coverage->caveats,
             g_strdup_printf("the stacks have no source lines, since those are kept only "

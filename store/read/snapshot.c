@@ -58,6 +58,7 @@ static bool settle_plan(Snapshot *snapshot, const Grouping *grouping, GError **e
         .bucket_ns = grouping->bucket_ns,
         .detail = detail_needed(&snapshot->filter, grouping),
         .cutoffs = plan->cutoffs,
+        .prefers_hours = snapshot->filter.prefers_stacks,
         .capture = plan->capture,
     };
     DayFit fit = select_windows(snapshot, &asked, grouping);

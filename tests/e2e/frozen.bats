@@ -118,6 +118,17 @@ has_rolled_up_its_batches() {
     assert_services -i fleet.db
 }
 
+@test "a range that starts before the stacks still finds the units in them" {
+    local since unit=(report -i fleet.db -e cpu-clock --unit shop.service --until 2024-06-02)
+    local narrow
+
+    narrow=$(pfleet "${unit[@]}" --since '2024-05-12 13:00' --json | jq '.events[0].samples')
+    ((narrow > 0))
+    for since in 2024-05-01 2024-01-01; do
+        shows '.events[0].samples' "$narrow" "${unit[@]}" --since "$since"
+    done
+}
+
 @test "an aggregator's database moves, with its counts of dropped batches" {
     pfleet import fleet.db
     pfleet import fleet.db

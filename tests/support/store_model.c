@@ -54,6 +54,11 @@ static const char *either(const char *first, const char *second)
     return first[0] != '\0' ? first : second;
 }
 
+static const char *tenant_of(const ModelBatch *batch, const ModelSample *sample)
+{
+    return either(batch->has_expired_stacks ? "" : sample->tenant, batch->tenant);
+}
+
 static char *value_of(Spot spot, const char *key)
 {
     const ModelSample *sample = spot.sample;
@@ -92,7 +97,7 @@ static char *value_of(Spot spot, const char *key)
         {"address", address.text},
         {"language", language_of(&function)},
         {"service", either(sample->service, either(spot.batch->service, task->exe))},
-        {"label.tenant", either(sample->tenant, spot.batch->tenant)},
+        {"label.tenant", tenant_of(spot.batch, sample)},
     };
     size_t i = 0;
 
@@ -337,13 +342,41 @@ static int64_t end_of(const ModelBatch *batch)
     return batch->start_ns + (int64_t)batch->duration_ns;
 }
 
+static bool tenant_matches(const Pfleet__Query *query, const char *tenant)
+{
+    bool kept = true;
+
+    for (size_t i = 0; i < query->n_selectors; i++) {
+        const Pfleet__Selector *selector = query->selectors[i];
+        kept &= !g_str_equal(selector->key, "label.tenant") ||
+                text_matches_any(selector->globs, selector->n_globs, tenant);
+    }
+    return kept;
+}
+
+static bool host_has_wanted_tenant(const GArray *batches, Spot spot)
+{
+    const char *host = spot.batch->host;
+    bool found = false;
+
+    for (size_t i = 0; i < batches->len; i++) {
+        spot.batch = &g_array_index(batches, ModelBatch, i);
+        bool is_kept = g_str_equal(spot.batch->host, host) && selectors_match(spot, true);
+        for (size_t j = 0; is_kept && j < spot.batch->sample_count; j++) {
+            found |= tenant_matches(spot.query, tenant_of(spot.batch, &spot.batch->samples[j]));
+        }
+    }
+    return found;
+}
+
 static GPtrArray *select_batches(const GArray *batches, Spot spot)
 {
     GPtrArray *selected = g_ptr_array_new();
 
     for (size_t i = 0; i < batches->len; i++) {
         spot.batch = &g_array_index(batches, ModelBatch, i);
-        if (selectors_match(spot, true)) {
+        if (selectors_match(spot, true) && (tenant_matches(spot.query, spot.batch->tenant) ||
+                                            host_has_wanted_tenant(batches, spot))) {
             g_ptr_array_add(selected, (void *)spot.batch);
         }
     }

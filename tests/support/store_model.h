@@ -44,6 +44,7 @@ typedef struct {
     } counters[2]; // instructions and cycles
     size_t counter_count;
     uint64_t lost;
+    bool has_expired_stacks; // and with them the labels of its processes
 } ModelBatch;
 
 // Batches start within a few hours after noon, on this many days.

@@ -204,7 +204,16 @@ static void attributes_and_service_follow_their_rules(void)
         {{0}, "/user.slice/a.scope", "shop", "unit a.scope", "shop"},
         {{0}, "/system.slice/cart.service/x", "shop", "service cart unit cart.service", "cart"},
         {{"service", "own"}, "/cart.service", "shop", "service own unit cart.service", "own"},
-        {{"label.service", "a", "label.service", "b"}, NULL, "", "label.service b", "exe"},
+        {{"label.service", "a", "label.service", "b"}, NULL, "", "service b", "b"},
+        {{0},
+         "/pg@15-main.service",
+         "",
+         "service pg@15-main unit pg@15-main.service",
+         "pg@15-main"},
+        {{0}, "/dump@3-812-0.service", "", "service dump unit dump@3-812-0.service", "dump"},
+        {{0}, "/ssh@3-fe80::1:22.service", "", "service ssh unit ssh@3-fe80::1:22.service", "ssh"},
+        {{0}, "/a@0123456789abcdef.service", "", "service a unit a@0123456789abcdef.service", "a"},
+        {{0}, "/run-u123.service", "", "unit run-u123.service", "exe"},
         {{"service", ""}, "/docker/" CONTAINER_ID, "", "container " CONTAINER_ID, "exe"},
     };
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "model/batch_check.h"
 #include "store/replay.h"
+#include "store/snapshot.h"
 #include "tests/support/any_store.h"
 #include "tests/support/store_history.h"
 
@@ -272,6 +273,17 @@ static void a_replay_agrees_with_the_model(const void *history)
     g_assert_cmpuint(trial.answered, >, QUERY_COUNT / 6);
 }
 
+static void mark_expired_stacks(GArray *model, Store *store)
+{
+    g_autoptr(Snapshot) snapshot =
+        snapshot_open(store, &(Filter){.until_ns = INT64_MAX}, &(Grouping){0}, NULL);
+
+    for (size_t i = 0; i < model->len; i++) {
+        ModelBatch *batch = &g_array_index(model, ModelBatch, i);
+        batch->has_expired_stacks = batch->start_ns < snapshot_coverage(snapshot)->stacks_since_ns;
+    }
+}
+
 static void agrees_with_the_model(const void *history)
 {
     static const Pfleet__View views[] = {
@@ -286,6 +298,7 @@ static void agrees_with_the_model(const void *history)
     Trial trial = {history, store, model, plain};
     size_t count = any_store_is_clickhouse() && g_test_quick() ? QUERY_COUNT / 4 : QUERY_COUNT;
 
+    mark_expired_stacks(model, store);
     for (size_t i = 0; i < count; i++) {
         compare_one_query(&trial, views[i % G_N_ELEMENTS(views)]);
     }

@@ -123,7 +123,7 @@ static void services_last_and_scopes_do_not(KeysFixture *fixture, const void *da
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "service=nginx key=language"), ==, "native=8");
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.service=shop key=comm"), ==, "worker=30");
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=unit"), ==, "nginx.service=24 =7");
-    g_assert_true(has_notice(fixture, "a unit that is not like *.service may count as unknown"));
+    g_assert_true(has_notice(fixture, "one session, container or run counts as unknown"));
     size_t notice_count = fixture->reply->n_notices;
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "unit=nginx key=unit"), ==, "nginx.service=24");
     g_assert_cmpuint(fixture->reply->n_notices, ==, notice_count);
@@ -148,13 +148,100 @@ static void a_label_of_a_process_comes_first(KeysFixture *fixture, const void *d
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.tenant=host key=host"), ==, "web1=2");
 
     age_by(fixture, AGE_OF_YEAR);
-    assert_expired(fixture, WHOLE_DAY "key=label.tenant");
-    assert_expired(fixture, WHOLE_DAY "label.tenant=host key=sym");
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=label.tenant"), ==, "host=6 =1");
+    g_assert_true(has_notice(fixture, "the labels of the processes on web1 before"));
+    g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "label.tenant=host key=sym"), ==, "main=6");
+    g_assert_true(has_notice(fixture, "the labels of the processes on web1 before"));
+    assert_expired(fixture, WHOLE_DAY "label.tenant=acme key=sym");
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "key=label.zone"), ==, "=6 east=1");
     g_assert_cmpstr(rows_of(fixture, WHOLE_DAY "host=db1 key=label.tenant"), ==, "=1");
     fixture->reply = fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__HOSTS,
                                    WHOLE_DAY "label.tenant=host");
     g_assert_cmpuint(fixture->reply->n_statuses, ==, 1);
+}
+
+// Two hosts of one service, in two zones. Each has a counter, a service and a login.
+static void store_shop(KeysFixture *fixture, int64_t days)
+{
+    for (int i = 0; i < 2; i++) {
+        HostMetadata metadata = {i == 0 ? "web1" : "web2",
+                                 (char *[]){"service=shop", i == 0 ? "zone=eu" : "zone=us", NULL}};
+        BatchBuilder *builder =
+            batch_builder_new(&metadata, FIXTURE_NOON_NS + days * NS_PER_DAY, 10 * NS_PER_SECOND);
+        Short login = short_printf("/sshd@%d-10.0.0.1:22.service", (int)days);
+
+        batch_add_series(builder, "cpu-clock", "ns", 0);
+        batch_add_counter(builder, "page-faults", "count")->value = 100;
+        add_process(builder, "/pg@15-main.service", NULL, 9);
+        add_process(builder, login.text, NULL, 1);
+        fixture_store(fixture->store, builder);
+    }
+}
+
+// The shop has a day, an hour's summary and an hour with stacks. Beside the last is one imported
+// sample, with labels that the shop's hosts have too.
+static void store_shop_and_import(KeysFixture *fixture)
+{
+    BatchBuilder *import =
+        batch_builder_new(&(HostMetadata){"laptop"},
+                          FIXTURE_NOON_NS + 35 * NS_PER_DAY + NS_PER_MINUTE, 10 * NS_PER_SECOND);
+
+    store_shop(fixture, 0);
+    store_shop(fixture, 20);
+    store_shop(fixture, 35);
+    batch_add_series(import, "cpu-clock", "ns", 0);
+    add_process(import, "/", (const char *[]){"label.service", "x", "label.zone", "x", NULL}, 1);
+    fixture_store(fixture->store, import);
+    age_by(fixture, AGE_OF_YEAR);
+}
+
+#define ALL_DAYS "since=-43200 until=3110400 "
+
+static void a_process_label_leaves_other_hosts_alone(KeysFixture *fixture, const void *data)
+{
+    store_shop_and_import(fixture);
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "key=label.service"), ==, "shop=60 =1");
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "service=x key=comm"), ==, "worker=1");
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "key=label.zone"), ==, "eu=30 us=30 x=1");
+    g_assert_false(has_notice(fixture, "expired"));
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "label.zone=eu,x key=host"), ==, "web1=30 laptop=1");
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "label.zone=eu key=host"), ==, "web1=30");
+    g_assert_cmpuint(fixture->reply->n_hosts, ==, 1);
+    g_assert_cmpfloat(fixture->reply->profiles[0]->rows[0]->self->rate, ==, 1);
+
+    const Pfleet__Reply *reply = fixture_reply(fixture->store, fixture->arena,
+                                               PFLEET__VIEW__COUNTERS, ALL_DAYS "key=label.zone");
+    g_assert_cmpstr(reply->counters[0]->event, ==, "page-faults");
+    g_assert_cmpuint(wide_value(reply->counters[0]->rows[0]->value), ==, 300);
+
+    reply = fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__COUNTERS,
+                          ALL_DAYS "event=cpu-clock label.zone=x");
+    g_assert_true(reply->counters[0]->estimated);
+    g_assert_cmpuint(wide_value(reply->counters[0]->total->value), ==, 1);
+}
+
+static void units_of_one_run_last_only_as_services(KeysFixture *fixture, const void *data)
+{
+    store_shop_and_import(fixture);
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "key=service"), ==, "pg@15-main=54 sshd=6 x=1");
+    g_assert_cmpstr(rows_of(fixture, ALL_DAYS "key=unit"), ==,
+                    "pg@15-main.service=54 =5 sshd@35-10.0.0.1:22.service=2");
+}
+
+static void peers_go_by_the_hosts_own_service(KeysFixture *fixture, const void *data)
+{
+    for (int i = 1; i <= 5; i++) {
+        BatchBuilder *builder = start_batch(short_printf("web%d", i).text, "service=shop");
+        add_process(builder, "/", NULL, 1000);
+        if (i == 4) {
+            add_process(builder, "/", (const char *[]){"label.service", "cron", NULL}, 9000);
+        }
+        fixture_store(fixture->store, builder);
+    }
+    const Pfleet__Reply *reply =
+        fixture_reply(fixture->store, fixture->arena, PFLEET__VIEW__OUTLIERS, "key=sym");
+    g_assert_cmpuint(reply->outliers->n_groups, ==, 1);
+    g_assert_cmpstr(reply->outliers->groups[0]->name, ==, "service=shop");
 }
 
 static void labels_past_those_that_a_host_lists_are_found(KeysFixture *fixture, const void *data)
@@ -290,6 +377,10 @@ int main(int argc, char **argv)
     } tests[] = {
         {"/keys/services-last-and-scopes-do-not", services_last_and_scopes_do_not},
         {"/keys/a-label-of-a-process-comes-first", a_label_of_a_process_comes_first},
+        {"/keys/a-process-label-leaves-other-hosts-alone",
+         a_process_label_leaves_other_hosts_alone},
+        {"/keys/units-of-one-run-last-only-as-services", units_of_one_run_last_only_as_services},
+        {"/keys/peers-go-by-the-hosts-own-service", peers_go_by_the_hosts_own_service},
         {"/keys/many-labels-are-found", labels_past_those_that_a_host_lists_are_found},
         {"/keys/uploaded-symbols-give-callers-lines", uploaded_symbols_give_callers_lines},
         {"/keys/stacks-outlast-their-lines", stacks_outlast_their_lines},

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/attributes.h"
 #include "query/compare/outliers/outlier_scores.h"
 #include "query/reply/main_event.h"
 #include "query/reply/meaning.h"
@@ -59,7 +60,7 @@ static bool selects_hosts(const Pfleet__Query *query)
 {
     for (size_t i = 0; i < query->n_selectors; i++) {
         const char *key = query->selectors[i]->key;
-        if (strcmp(key, "host") == 0 || g_str_has_prefix(key, "label.")) {
+        if (strcmp(key, "host") == 0 || g_str_has_prefix(key, LABEL_PREFIX)) {
             return true;
         }
     }

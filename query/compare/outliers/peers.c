@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "model/attributes.h"
+
 const char *const peers_inventory_keys[] = {
-    "host", "label.service", "kernel", "cpu_model", "exe", "build_id", "unit", NULL,
+    "host", (LABEL_SERVICE), "kernel", "cpu_model", "exe", "build_id", "unit", NULL,
 };
 
 // The cells of those keys.

@@ -72,12 +72,15 @@ static void fill_table(ClusterSnapshot *snapshot)
         snapshot->table, snapshot_plan_sql(snapshot, &snapshot->base.plan));
 }
 
-static int tier_of_samples(const Plan *plan, Level level)
+static int tier_of_samples(const Snapshot *base, Level level, bool has_stacks)
 {
+    bool reads_stacks =
+        base->plan.detail >= DETAIL_STACKS || (base->filter.prefers_stacks && has_stacks);
+
     if (level == LEVEL_CAPTURE) {
         return TIER_CAPTURED;
     }
-    return plan->detail >= DETAIL_STACKS ? levels[level].stacks_tier : levels[level].tier;
+    return reads_stacks ? levels[level].stacks_tier : levels[level].tier;
 }
 
 // The index cannot use the temporary table, so statements also name the periods of its windows.
@@ -86,16 +89,19 @@ static void narrow_to_periods(ClusterSnapshot *snapshot, const char *in_hosts)
     g_autoptr(GString) windows = g_string_new("(0");
     g_autoptr(GString) samples = g_string_new("(0");
     g_auto(Rows) rows = cluster_query(
-        snapshot->cluster, "SELECT level, groupUniqArray(toUInt64(period)) FROM %s GROUP BY level",
-        snapshot->table);
+        snapshot->cluster,
+        "SELECT level, period >= %" PRIu64 " AS has_stacks, groupUniqArray(toUInt64(period)) "
+        "FROM %s GROUP BY level, has_stacks",
+        minute_of(snapshot->base.plan.cutoffs.of[TIER_1H]), snapshot->table);
 
     while (rows_next(&rows)) {
         Level level = (Level)(cursor_u8(&rows.row) % (LEVEL_CAPTURE + 1));
+        bool has_stacks = cursor_u8(&rows.row) != 0;
         g_autoptr(Ids) periods = ids_add_all(ids_new(), read_array(&rows.row));
         g_autofree char *is_period = listed_sql("period", periods);
         g_string_append_printf(windows, " OR level = %d AND %s", level, is_period);
         g_string_append_printf(samples, " OR tier = %d AND %s",
-                               tier_of_samples(&snapshot->base.plan, level), is_period);
+                               tier_of_samples(&snapshot->base, level, has_stacks), is_period);
     }
     snapshot->in_windows = SNAPSHOT_SQL(snapshot, "%s) AND %s", windows->str, in_hosts);
     snapshot->in_samples = SNAPSHOT_SQL(snapshot, "%s) AND %s", samples->str, in_hosts);

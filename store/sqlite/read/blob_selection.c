@@ -9,6 +9,7 @@ typedef struct {
 typedef struct {
     uint32_t event;
     Detail detail;
+    int64_t stacks_since_ns; // from then on stacks are read, whatever the detail
     GArray *blobs;
 } BlobChoice;
 
@@ -78,14 +79,23 @@ DayFit blob_selection_fit_of_days(FileSnapshot *snapshot, const Grouping *groupi
     return fit;
 }
 
+static Detail detail_at(const BlobChoice *choice, const Window *window)
+{
+    return window->start_ns >= choice->stacks_since_ns ? MAX(choice->detail, DETAIL_STACKS)
+                                                       : choice->detail;
+}
+
 // Adds the event's blobs in a window or a group roll-up. `window` gives their context.
 static void add_blobs(BlobChoice *choice, const Window *holder, const Window *window)
 {
     bool has_summary =
         holder->is_group_rollup ? holder->level >= LEVEL_5M : holder->level == LEVEL_HOUR;
-    bool takes_summary = has_summary && choice->detail < DETAIL_STACKS;
+    bool takes_summary = has_summary && detail_at(choice, window) < DETAIL_STACKS;
     Cursor list = holder->series;
 
+    if (detail_at(choice, window) == DETAIL_LABELS) {
+        return; // the window's totals tell as much
+    }
     for (SeriesReading series; series_reading_next(&list, &series);) {
         if (series.event == choice->event && series.blob != 0 &&
             (series.tree == 0) == takes_summary) {
@@ -98,7 +108,8 @@ static void add_blobs(BlobChoice *choice, const Window *holder, const Window *wi
 static void add_group(BlobChoice *choice, Grouper *grouper, const GPtrArray *windows)
 {
     const Window *first = windows->pdata[0];
-    bool has_detail = choice->detail <= (first->level < LEVEL_HOUR ? DETAIL_STACKS : DETAIL_HOSTS);
+    bool has_detail =
+        detail_at(choice, first) <= (first->level < LEVEL_HOUR ? DETAIL_STACKS : DETAIL_HOSTS);
     GroupRollup rollup;
 
     if (has_detail && first->group_rollup != 0 && find_group_rollup(grouper, windows, &rollup)) {
@@ -128,9 +139,11 @@ static int compare_blobs(const void *a, const void *b)
 GArray *blob_selection_choose(Grouper *grouper, const EventCoverage *event)
 {
     g_autoptr(GPtrArray) groups = group_by_rollup(grouper->snapshot);
+    const Snapshot *base = &grouper->snapshot->base;
     BlobChoice choice = {
         .event = event->id,
-        .detail = detail_needed(&grouper->snapshot->base.filter, grouper->grouping),
+        .detail = detail_needed(&base->filter, grouper->grouping),
+        .stacks_since_ns = base->filter.prefers_stacks ? base->plan.cutoffs.of[TIER_1H] : INT64_MAX,
         .blobs = g_array_new(false, false, sizeof(SelectedBlob)),
     };
 

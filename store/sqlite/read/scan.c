@@ -308,17 +308,24 @@ static void scan_blobs(BlobScan *scan, const EventCoverage *event)
     flush_stacks(scan);
 }
 
-// A query about nothing finer than hosts and times needs no blob.
-static void scan_totals(BlobScan *scan, const EventCoverage *event)
+// A query about nothing finer than hosts and times needs no blob. Nor does one about the labels of
+// processes where the stacks have expired: there a window counts as one unknown task.
+static void scan_totals(BlobScan *scan, const EventCoverage *event, Detail detail)
 {
     FileSnapshot *snapshot = scan->snapshot;
     uint32_t slot = grouper_slot(scan->grouper, 0);
+    g_autoptr(GArray) unknown = g_array_set_size(g_array_new(false, true, sizeof(BlobTask)), 1);
 
     for (size_t i = 0; i < snapshot->windows->len && snapshot_tick(snapshot); i++) {
         const Window *window = snapshot_window(snapshot, i);
         SeriesReading sum = window_total(window, event->id);
-        if (sum.samples > 0) {
-            uint32_t context = grouper_window_context(scan->grouper, window);
+        uint32_t context = 0;
+        if (detail == DETAIL_TOTALS) {
+            context = grouper_window_context(scan->grouper, window);
+        } else if (window->start_ns < snapshot->base.plan.cutoffs.of[TIER_1H]) {
+            grouper_task_contexts(scan->grouper, window, unknown, &context);
+        }
+        if (sum.samples > 0 && context != 0) {
             Amount amount = {sum.weight, sum.samples};
             amount_add(&scan->total.amount, &amount);
             scan->total.truncated += sum.truncated;
@@ -340,10 +347,14 @@ SampleTotal scan_run(Grouper *grouper, const EventCoverage *event, ScanTargets t
         .focus = {filter->focus, filter->focus_dsos, sparse_array_new()},
         .stacks = group_sums_new(),
     };
-    bool needs_blobs = detail_needed(filter, grouper->grouping) > DETAIL_TOTALS;
+    Detail detail = detail_needed(filter, grouper->grouping);
 
-    (needs_blobs ? scan_blobs : scan_totals)(&scan, event);
-
+    if (detail <= DETAIL_LABELS) {
+        scan_totals(&scan, event, detail);
+    }
+    if (detail >= DETAIL_LABELS) {
+        scan_blobs(&scan, event);
+    }
     group_sums_clear(&scan.stacks);
     g_ptr_array_unref(scan.focus.verdicts);
     g_array_unref(scan.numbers);
