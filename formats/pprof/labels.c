@@ -1,5 +1,7 @@
 #include "formats/pprof/labels.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "base/tuple_table.h"
 #include "model/batch_check.h"
@@ -12,6 +14,7 @@ enum {
     // A task needs room for the attributes that its cgroup and its service's label add.
     ATTRIBUTE_KEYS_MAX = BATCH_ATTRIBUTES_MAX - 4,
     NAMES_LISTED_MAX = 5,
+    SHORT_CONTAINER_ID_LENGTH = 12,
 };
 
 // The numbers of the fields, as in proto/pprof.proto.
@@ -166,20 +169,55 @@ static bool is_one_of(const char *name, const char *const *names)
 
 #define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){__VA_ARGS__, NULL})
 
-static LabelUse choose_use(const PprofLabels *labels, const LabelKey *key, const SortKey *known)
+static const char *format_value(PprofTables *tables, LabelKey *key)
+{
+    if (key->value.text != 0) {
+        return pprof_string(tables, key->value.text);
+    }
+    const char *unit = pprof_string(tables, key->value.unit);
+
+    key->formatted = short_printf("%" G_GINT64_FORMAT "%s%s", (int64_t)key->value.number,
+                                  unit[0] != '\0' ? " " : "", unit);
+    return key->formatted.text;
+}
+
+// Names such as `unit` and `pid` have other meanings too, which only the values tell.
+static bool suits_key(const char *name, const char *value)
+{
+    if (IS_ONE_OF(name, "pid", "tid")) {
+        return g_ascii_string_to_unsigned(value, 10, 0, UINT32_MAX, NULL, NULL);
+    }
+    if (strcmp(name, ATTRIBUTE_UNIT) == 0) {
+        return g_str_has_suffix(value, ".service") || g_str_has_suffix(value, ".scope");
+    }
+    if (strcmp(name, ATTRIBUTE_CONTAINER) == 0) {
+        return strspn(value, "0123456789abcdef") >= SHORT_CONTAINER_ID_LENGTH;
+    }
+    return strcmp(name, "kernel") != 0 || g_ascii_isdigit(value[0]);
+}
+
+static bool all_values_suit_key(PprofTables *tables, LabelKey *key)
+{
+    for (uint32_t i = 0; i < tuple_table_count(key->values); i++) {
+        key->value = *(const LabelValue *)tuple_table_at(key->values, i);
+        const char *value = format_value(tables, key);
+        if (value[0] != '\0' && !suits_key(key->name, value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static LabelUse choose_use(const PprofLabels *labels, const LabelKey *key, bool is_known)
 {
     // In a heap profile, the number `bytes` is the size of the allocated objects.
     if (key->samples == 0 || (strcmp(key->name, "bytes") == 0 && first_value(key)->text == 0)) {
         return LABEL_IGNORED;
     }
-    // `export --root sym` writes such a label, but the stack tells the same.
-    if (known != NULL && known->scope >= SCOPE_FUNCTION) {
-        return LABEL_IGNORED;
-    }
-    if (IS_ONE_OF(key->name, "comm", "pid", "tid", "exe", "build_id", "cgroup")) {
+    if (is_known && IS_ONE_OF(key->name, "comm", "pid", "tid", "exe", "build_id", "cgroup")) {
         return LABEL_TASK_FIELD;
     }
-    if (IS_ONE_OF(key->name, "host", "kernel", "cpu_model") &&
+    if (is_known && IS_ONE_OF(key->name, "host", "kernel", "cpu_model") &&
         is_same_in_all_samples(labels, key) && first_value(key)->text != 0) {
         return LABEL_HOST_FIELD;
     }
@@ -189,12 +227,13 @@ static LabelUse choose_use(const PprofLabels *labels, const LabelKey *key, const
 static void classify_key(const PprofLabels *labels, LabelKey *key)
 {
     SortKey sort_key = {0};
-    bool is_known = sort_key_parse(key->name, &sort_key, NULL);
+    bool is_known =
+        sort_key_parse(key->name, &sort_key, NULL) && all_values_suit_key(labels->tables, key);
     bool is_attribute = is_known && (sort_key.id == KEY_LABEL || sort_key.id == KEY_ATTRIBUTE);
 
-    key->use = choose_use(labels, key, is_known ? &sort_key : NULL);
+    key->use = choose_use(labels, key, is_known);
     key->sort_key = sort_key.id;
-    key->attribute = g_strconcat(is_attribute ? "" : "label.", key->name, NULL);
+    key->attribute = g_strconcat(is_attribute ? "" : LABEL_PREFIX, key->name, NULL);
     key->names_service = IS_ONE_OF(key->name, "service", "service.name", "service_name");
 }
 
@@ -226,18 +265,6 @@ void pprof_labels_describe_host(const PprofLabels *labels, HostMetadata *host)
             *field = pprof_string(labels->tables, first_value(key)->text);
         }
     }
-}
-
-static const char *format_value(PprofTables *tables, LabelKey *key)
-{
-    if (key->value.text != 0) {
-        return pprof_string(tables, key->value.text);
-    }
-    const char *unit = pprof_string(tables, key->value.unit);
-
-    key->formatted = short_printf("%" G_GINT64_FORMAT "%s%s", (int64_t)key->value.number,
-                                  unit[0] != '\0' ? " " : "", unit);
-    return key->formatted.text;
 }
 
 static void set_task_field(TaskInfo *task, KeyId key, const char *value)

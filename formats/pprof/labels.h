@@ -1,9 +1,9 @@
 // Turns the labels of a pprof profile's samples into pfleet's keys.
 //
-// A label that is named like a key of a task, such as `comm` or `service`, sets that key. `host`,
-// `kernel` and `cpu_model` do so only if all samples agree. Any other label K becomes the attribute
-// "label.K". A first pass over the samples finds the labels that have too many values to keep, such
-// as request ids, so that a label is kept either for all samples or for none.
+// A label that is named like a key of a task, such as `comm` or `unit`, sets that key if all its
+// values suit it. `host`, `kernel` and `cpu_model` do so only if all samples agree. Any other label
+// K becomes the attribute "label.K". A first pass over the samples finds the labels that have too
+// many values to keep, such as request ids, so that a label is kept for all samples or for none.
 #pragma once
 
 #include "formats/pprof/tables.h"

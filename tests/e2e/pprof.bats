@@ -132,6 +132,19 @@ END
     assert_equal "$(rows host,kernel,pid,tid,comm -i again.db)" "$(rows host,kernel,pid,tid,comm -i web7.db)"
 }
 
+@test "a label that only has the name of one of pfleet's keys stays a label" {
+    { shop_tables cpu nanoseconds && cat; } <<'END' | encode >names.pb
+samples { location_ids: 2 values: 1 labels { key: <language> text: <de> } labels { key: <address> text: <home> } }
+samples { location_ids: 2 values: 2 labels { key: <pid> text: <p-7> } labels { key: <unit> text: <kg> } }
+samples { location_ids: 2 values: 4 labels { key: <pid> number: 7 } labels { key: <container> text: <box> } }
+samples { location_ids: 2 values: 8 labels { key: <service> text: <cart> } }
+END
+    pfleet import --label service=web names.pb
+    assert_equal "$(rows label.language,label.address,label.pid,label.unit,label.container)" \
+        '-,-,-,-,-=8 -,-,7,-,box=4 -,-,p-7,kg,-=2 de,home,-,-,-=1'
+    assert_equal "$(rows service,label.service,unit,container)" 'cart,web,-,-=8 web,web,-,-=7'
+}
+
 @test "a label with too many values, and labels past the limit, are left out of every sample" {
     {
         shop_tables cpu nanoseconds
