@@ -361,7 +361,8 @@ static bool host_has_wanted_tenant(const GArray *batches, Spot spot)
 
     for (size_t i = 0; i < batches->len; i++) {
         spot.batch = &g_array_index(batches, ModelBatch, i);
-        bool is_kept = g_str_equal(spot.batch->host, host) && selectors_match(spot, true);
+        bool is_kept = !spot.batch->has_expired_stacks && g_str_equal(spot.batch->host, host) &&
+                       selectors_match(spot, true);
         for (size_t j = 0; is_kept && j < spot.batch->sample_count; j++) {
             found |= tenant_matches(spot.query, tenant_of(spot.batch, &spot.batch->samples[j]));
         }

@@ -19,6 +19,7 @@ typedef struct {
     GArray *model;
     Store *plain; // the model's batches, never rolled up: the reference for counters and hosts
     size_t answered;
+    int64_t stacks_since_ns;
 } Trial;
 
 static bool has_notice(const Pfleet__Reply *reply, const char *part)
@@ -191,11 +192,24 @@ static void compare_with_plain(const Trial *trial, const Pfleet__Query *query, c
     }
 }
 
+// A batch that waits to be rolled up still has its processes' labels, however old it is. The model
+// cannot tell which batches wait, so while any do, it asks for labels only where stacks remain.
+static char *choose_words(const Trial *trial, Pfleet__View view, Arena *arena)
+{
+    for (;;) {
+        g_autofree char *words = model_query_random(view);
+        if (trial->history->finishes_jobs || strstr(words, "label.tenant") == NULL ||
+            fixture_query(arena, view, words)->since->ns >= trial->stacks_since_ns) {
+            return g_steal_pointer(&words);
+        }
+    }
+}
+
 static void compare_one_query(Trial *trial, Pfleet__View view)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
-    g_autofree char *words = model_query_random(view);
+    g_autofree char *words = choose_words(trial, view, arena);
     Pfleet__Query *query = fixture_query(arena, view, words);
     const Pfleet__Query *asked = fixture_query(arena, view, words);
     const Pfleet__Reply *reply = fixture_ask(trial->store, arena, view, words, &error);
@@ -273,7 +287,8 @@ static void a_replay_agrees_with_the_model(const void *history)
     g_assert_cmpuint(trial.answered, >, QUERY_COUNT / 6);
 }
 
-static void mark_expired_stacks(GArray *model, Store *store)
+// Returns the moment from which stacks remain.
+static int64_t mark_expired_stacks(GArray *model, Store *store)
 {
     g_autoptr(Snapshot) snapshot =
         snapshot_open(store, &(Filter){.until_ns = INT64_MAX}, &(Grouping){0}, NULL);
@@ -282,6 +297,7 @@ static void mark_expired_stacks(GArray *model, Store *store)
         ModelBatch *batch = &g_array_index(model, ModelBatch, i);
         batch->has_expired_stacks = batch->start_ns < snapshot_coverage(snapshot)->stacks_since_ns;
     }
+    return snapshot_coverage(snapshot)->stacks_since_ns;
 }
 
 static void agrees_with_the_model(const void *history)
@@ -298,7 +314,7 @@ static void agrees_with_the_model(const void *history)
     Trial trial = {history, store, model, plain};
     size_t count = any_store_is_clickhouse() && g_test_quick() ? QUERY_COUNT / 4 : QUERY_COUNT;
 
-    mark_expired_stacks(model, store);
+    trial.stacks_since_ns = mark_expired_stacks(model, store);
     for (size_t i = 0; i < count; i++) {
         compare_one_query(&trial, views[i % G_N_ELEMENTS(views)]);
     }
