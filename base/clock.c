@@ -48,9 +48,9 @@ int clock_timeout_ms(int64_t deadline_ns)
     return left_ns <= 0 ? 0 : (int)MIN(left_ns / NS_PER_MS + 1, INT_MAX);
 }
 
-static Short format_local(int64_t moment_ns, const char *format)
+static ShortText format_local(int64_t moment_ns, const char *format)
 {
-    Short result = {""};
+    ShortText result = {""};
     time_t seconds = moment_ns / NS_PER_SECOND;
     struct tm fields;
 
@@ -127,7 +127,7 @@ bool moment_is_relative(const char *text)
     return strcmp(text, "now") == 0 || duration_parse(text, &(int64_t){0}, NULL);
 }
 
-Short moment_format_rfc3339(int64_t moment_ns)
+ShortText moment_format_rfc3339(int64_t moment_ns)
 {
     g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
     g_autoptr(GDateTime) time = g_date_time_add(epoch, moment_ns / 1000);
@@ -136,16 +136,16 @@ Short moment_format_rfc3339(int64_t moment_ns)
     return short_printf("%s", text);
 }
 
-Short moment_format(int64_t moment_ns)
+ShortText moment_format(int64_t moment_ns)
 {
     return format_local(moment_ns, "%F %T");
 }
 
-Short moment_format_range(int64_t since_ns, int64_t until_ns)
+ShortText moment_format_range(int64_t since_ns, int64_t until_ns)
 {
     const char *time = until_ns - since_ns >= 30 * NS_PER_MINUTE ? "%R" : "%T";
-    Short first_day = format_local(since_ns, "%F ");
-    Short last_day = format_local(until_ns, "%F ");
+    ShortText first_day = format_local(since_ns, "%F ");
+    ShortText last_day = format_local(until_ns, "%F ");
 
     return short_printf("%s%s to %s%s %s", first_day.text, format_local(since_ns, time).text,
                         strcmp(first_day.text, last_day.text) == 0 ? "" : last_day.text,

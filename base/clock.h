@@ -24,6 +24,6 @@ bool moment_parse(const char *text, int64_t now_ns, int64_t *moment_ns, GError *
 // Whether the text is "now" or a duration ago.
 bool moment_is_relative(const char *text);
 
-Short moment_format_rfc3339(int64_t moment_ns); // in UTC, with a fraction where there is one
-Short moment_format(int64_t moment_ns);         // local: 2026-12-25 13:00:05
-Short moment_format_range(int64_t since_ns, int64_t until_ns); // 2026-12-25 13:00 to 14:00 UTC
+ShortText moment_format_rfc3339(int64_t moment_ns); // in UTC, with a fraction where there is one
+ShortText moment_format(int64_t moment_ns);         // local: 2026-12-25 13:00:05
+ShortText moment_format_range(int64_t since_ns, int64_t until_ns); // 2026-12-25 13:00 to 14:00 UTC

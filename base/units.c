@@ -99,9 +99,9 @@ bool size_parse(const char *text, uint64_t *bytes, GError **error)
     return true;
 }
 
-Short short_printf(const char *format, ...)
+ShortText short_printf(const char *format, ...)
 {
-    Short result;
+    ShortText result;
     va_list arguments;
 
     va_start(arguments, format);
@@ -111,11 +111,11 @@ Short short_printf(const char *format, ...)
 }
 
 // With a point before the last `places` digits, if there are any.
-static Short format_digits(Sum sum, size_t places, bool grouped)
+static ShortText format_digits(Sum sum, size_t places, bool grouped)
 {
-    char digits[sizeof(Short)];
+    char digits[sizeof(ShortText)];
     char *at = digits + sizeof digits;
-    Short result;
+    ShortText result;
 
     *--at = '\0';
     for (size_t count = 0; sum > 0 || count <= places; count++) {
@@ -130,7 +130,7 @@ static Short format_digits(Sum sum, size_t places, bool grouped)
     return result;
 }
 
-Short decimal_format(double number, int places)
+ShortText decimal_format(double number, int places)
 {
     double scaled = number;
 
@@ -143,19 +143,19 @@ Short decimal_format(double number, int places)
                      : short_printf("%.*f", places, number);
 }
 
-Short sum_format(Sum sum)
+ShortText sum_format(Sum sum)
 {
     return format_digits(sum, 0, false);
 }
 
-Short sum_format_grouped(Sum sum)
+ShortText sum_format_grouped(Sum sum)
 {
     return format_digits(sum, 0, true);
 }
 
 static const char *const magnitudes[] = {"", "K", "M", "G", "T", "P"};
 
-Short sum_format_rounded(Sum sum)
+ShortText sum_format_rounded(Sum sum)
 {
     size_t magnitude = 0;
 
@@ -165,7 +165,7 @@ Short sum_format_rounded(Sum sum)
     return short_printf("%s%s", sum_format(sum).text, magnitudes[magnitude]);
 }
 
-Short rate_format(double per_second)
+ShortText rate_format(double per_second)
 {
     size_t magnitude = 0;
 
@@ -175,9 +175,9 @@ Short rate_format(double per_second)
     return short_printf("%.1f %s/s", per_second, magnitudes[magnitude]);
 }
 
-Short duration_format(int64_t duration_ns)
+ShortText duration_format(int64_t duration_ns)
 {
-    Short result = {""};
+    ShortText result = {""};
 
     if (duration_ns < NS_PER_SECOND) {
         return short_printf("%" PRId64 "ms", duration_ns / NS_PER_MS);

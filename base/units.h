@@ -28,12 +28,12 @@ bool size_parse(const char *text, uint64_t *bytes, GError **error);             
 // Short text returned by value, so that printf("%s", sum_format(n).text) needs no cleanup.
 typedef struct {
     char text[64];
-} Short;
+} ShortText;
 
-Short short_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
-Short decimal_format(double number, int places); // as "%.*f", but quicker
-Short sum_format(Sum sum);                       // 1234567
-Short sum_format_grouped(Sum sum);               // 1,234,567
-Short sum_format_rounded(Sum sum);               // 1234, 12K, 12M
-Short rate_format(double per_second);            // 19.9 M/s
-Short duration_format(int64_t duration_ns);      // 250ms, 1h30m
+ShortText short_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+ShortText decimal_format(double number, int places); // as "%.*f", but quicker
+ShortText sum_format(Sum sum);                       // 1234567
+ShortText sum_format_grouped(Sum sum);               // 1,234,567
+ShortText sum_format_rounded(Sum sum);               // 1234, 12K, 12M
+ShortText rate_format(double per_second);            // 19.9 M/s
+ShortText duration_format(int64_t duration_ns);      // 250ms, 1h30m

@@ -98,7 +98,7 @@ static bool read_copy(ImportFile *file, const ImportFormat *format, GError **err
         return false;
     }
     g_autoptr(FILE) copy = fdopen(fd, "w");
-    Short own_path = short_printf("/proc/self/fd/%d", fd);
+    ShortText own_path = short_printf("/proc/self/fd/%d", fd);
 
     // An unlinked copy is not left behind after an interruption, but SQLite and perf need a name.
     file->path = format->access == READS_FILE && unlink(path) == 0 ? own_path.text : path;
@@ -178,8 +178,8 @@ static bool read_content(ImportFile *file, GError **error)
 
 static bool check_lines(ImportFile *file, GError **error)
 {
-    Short count = sum_format_grouped(file->bad_lines);
-    Short first = sum_format(file->first_bad_line);
+    ShortText count = sum_format_grouped(file->bad_lines);
+    ShortText first = sum_format(file->first_bad_line);
 
     if (file->bad_lines > file->good_lines) {
         return fail(error, ERROR_INVALID,

@@ -25,7 +25,7 @@
 // It holds every signed and unsigned 64-bit value.
 typedef __int128 Number;
 
-static Short number_format(Number number)
+static ShortText number_format(Number number)
 {
     return number < 0 ? short_printf("%" PRId64, (int64_t)number)
                       : short_printf("%" PRIu64, (uint64_t)number);

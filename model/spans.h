@@ -1,4 +1,4 @@
-// The names and lines of one build, as they are supplied to a store: making, checking and searching
+// The names and lines of one build, as they are uploaded to a store: making, checking and searching
 // runs of Spans. docs/guides/symbols.md tells what becomes of them.
 #pragma once
 

@@ -171,7 +171,7 @@ static bool fail_absent(ReplyBuilder *builder, const char *glob, GError **error)
 {
     const GArray *events = builder->coverage->events;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    Short range = moment_format_range(builder->reply->since_ns, builder->reply->until_ns);
+    ShortText range = moment_format_range(builder->reply->since_ns, builder->reply->until_ns);
 
     for (size_t i = 0; i < events->len; i++) {
         const EventCoverage *event = &g_array_index(events, EventCoverage, i);

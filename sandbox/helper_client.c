@@ -44,7 +44,7 @@ void helper_client_free(HelperClient *client)
 
 static bool start(HelperClient *client)
 {
-    Short limit = short_printf("%zu", client->dwarf_size_max);
+    ShortText limit = short_printf("%zu", client->dwarf_size_max);
     char *argv[] = {HELPER_NAME, limit.text, NULL};
     posix_spawn_file_actions_t actions;
     int ends[2];

@@ -70,7 +70,7 @@ static char *describe_expiry(const Plan *plan)
 void plan_explain(const Plan *plan, const Plan *asked, GPtrArray *caveats)
 {
     const char *instead = details[plan->detail].instead;
-    Short step = duration_format(finest_period_ns(plan, plan->since_ns));
+    ShortText step = duration_format(finest_period_ns(plan, plan->since_ns));
 
     if (plan->since_ns > asked->since_ns) {
         g_autofree char *expiry = describe_expiry(plan);

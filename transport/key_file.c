@@ -9,7 +9,7 @@ enum {
     FORMAT_VERSION = 1
 };
 
-Short curve_key_format(const CurveKey *key)
+ShortText curve_key_format(const CurveKey *key)
 {
     g_autofree char *text = g_base64_encode(key->bytes, sizeof key->bytes);
 

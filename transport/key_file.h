@@ -27,7 +27,7 @@ static inline bool curve_key_is_zero(const CurveKey *key)
 }
 
 // Keys are written in base64.
-Short curve_key_format(const CurveKey *key);
+ShortText curve_key_format(const CurveKey *key);
 bool curve_key_parse(const char *text, CurveKey *key, GError **error);
 
 // For the reader of any file of keys: fails if this entry says that its format is a newer one.

@@ -104,7 +104,7 @@ static bool authenticate(Listener *listener)
     memcpy(&key, frames[ZAP_KEY].bytes, sizeof key);
     bool allowed = frames[ZAP_KEY].size == sizeof key &&
                    listener->check(listener->check_context, &key, frames[ZAP_ADDRESS].bytes);
-    Short user = curve_key_format(&key);
+    ShortText user = curve_key_format(&key);
     const char *reply[] = {"1.0", frames[ZAP_REQUEST_ID].bytes, allowed ? "200" : "400", "",
                            user.text};
 

@@ -93,7 +93,7 @@ static bool collect(AgentCapture *capture, CollectorOptions *options, GError **e
 static void log_outcome(AgentCapture *capture)
 {
     const char *name = capture->request->name;
-    Short samples = sum_format_grouped(capture->samples);
+    ShortText samples = sum_format_grouped(capture->samples);
 
     if (capture->is_refused) {
         log_line("refused the capture %s: %s", name, capture->failure->message);

@@ -175,7 +175,7 @@ static bool check_event(const CapturePolicy *policy, const Event *event, const S
         return check_rate(policy, event, period,
                           has_own_rate ? event->frequency : sampling->frequency, error);
     }
-    Short what =
+    ShortText what =
         short_printf("a period below %" PRIu64 " for %.20s", period_default(event), event->name);
     return period == 0 || period >= period_default(event) ||
            capture_policy_check_tracing(policy, what.text, error);

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/units.h"
 
-static Short name_of(uint64_t id, uint64_t total)
+static ShortText name_of(uint64_t id, uint64_t total)
 {
     return short_printf("%016" PRIx64 ".%" PRIu64 ".dropped", id, total);
 }

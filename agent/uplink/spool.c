@@ -42,7 +42,7 @@ struct Spool {
     WallClock clock;
 };
 
-static Short name_of(uint64_t number)
+static ShortText name_of(uint64_t number)
 {
     return short_printf("%016" PRIu64 ".batch", number);
 }
@@ -298,7 +298,7 @@ size_t spool_oldest(Spool *spool, uint64_t *numbers, size_t count_max)
 
 GBytes *spool_read(Spool *spool, uint64_t number, GError **error)
 {
-    Short name = name_of(number);
+    ShortText name = name_of(number);
     auto_fd fd = openat(spool->directory_fd, name.text, O_RDONLY | O_CLOEXEC);
     struct stat status;
 

@@ -45,7 +45,7 @@ bool default_size_load(const char *state, uint64_t *size_max, GError **error)
 
     *size_max = MAX((uint64_t)MAX(wanted, needed), RETENTION_SIZE_MIN);
     if (!is_short) {
-        Short text = short_printf("%" PRIu64 "\n", *size_max);
+        ShortText text = short_printf("%" PRIu64 "\n", *size_max);
         // If this fails, the next start chooses again, and that is no reason not to serve.
         file_write_private(path, text.text, strlen(text.text), NULL);
     }

@@ -104,7 +104,7 @@ void fleet_clock_free(FleetClock *clock)
     g_free(clock);
 }
 
-static Short describe_offset(int64_t offset_ns)
+static ShortText describe_offset(int64_t offset_ns)
 {
     int64_t seconds = (ABS(offset_ns) + NS_PER_SECOND / 2) / NS_PER_SECOND;
 

@@ -91,7 +91,7 @@ static Colour colour_box(const FlamePicture *picture, const FlameBox *box)
 }
 
 // Three significant digits at least, and no exponent.
-static Short format_value(double value)
+static ShortText format_value(double value)
 {
     return decimal_format(value, value > 0 ? (int)CLAMP(2 - floor(log10(value)), 0, 9) : 0);
 }

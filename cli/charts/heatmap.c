@@ -127,7 +127,7 @@ static void draw_value_axis(const Heatmap *map)
 
     svg_rectangle(map->file, (SvgBox){LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT}, GROUND, NULL);
     for (unsigned row = map->first_row; row <= map->end_row; row += step) {
-        Short label = value_format((double)row_low(row), map->table->unit);
+        ShortText label = value_format((double)row_low(row), map->table->unit);
         double width = MIN((double)(strlen(label.text) + 1) * SVG_LETTER_WIDTH, LEFT);
         double y = round(y_of(map, row));
         svg_rectangle(map->file, (SvgBox){LEFT - 4, y, PLOT_WIDTH + 4, 1}, GRID, NULL);
@@ -138,7 +138,7 @@ static void draw_value_axis(const Heatmap *map)
 
 static void draw_legend(const Heatmap *map)
 {
-    Short title = short_printf("Values in %s:", duration_format(map->step_ns).text);
+    ShortText title = short_printf("Values in %s:", duration_format(map->step_ns).text);
     SvgBox box = {LEFT, HEIGHT - 1.5 * LINE_HEIGHT, 20 * SVG_LETTER_WIDTH, LINE_HEIGHT};
     uint64_t previous = 0;
 

@@ -34,9 +34,9 @@ static int64_t choose_step_ns(const TimeAxis *axis)
     return ((int64_t)(least_ns / NS_PER_DAY) + 1) * NS_PER_DAY;
 }
 
-static Short format_tick(int64_t moment_ns, int64_t step_ns)
+static ShortText format_tick(int64_t moment_ns, int64_t step_ns)
 {
-    Short whole = moment_format(moment_ns); // 2026-12-25 13:00:05
+    ShortText whole = moment_format(moment_ns); // 2026-12-25 13:00:05
     const char *time = strchr(whole.text, ' ') + 1;
 
     if (step_ns < NS_PER_SECOND) {
@@ -65,7 +65,7 @@ void time_axis_draw(FILE *file, const TimeAxis *axis, double y, Colour colour)
     // Unsigned, because the step past the last tick may pass the end of time.
     for (uint64_t at_ns = (uint64_t)axis->since_ns + (uint64_t)((step_ns - late_ns) % step_ns);
          at_ns <= (uint64_t)axis->until_ns; at_ns += (uint64_t)step_ns) {
-        Short label = format_tick((int64_t)at_ns, step_ns);
+        ShortText label = format_tick((int64_t)at_ns, step_ns);
         double x = time_axis_x(axis, (int64_t)at_ns);
         double width = (double)strlen(label.text) * SVG_LETTER_WIDTH;
         svg_rectangle(file, (SvgBox){x - 0.5, y, 1, TICK_HEIGHT + 1}, colour, NULL);

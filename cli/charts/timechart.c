@@ -47,7 +47,7 @@ typedef struct {
     double y;   // of what is drawn next
 } TimechartPicture;
 
-static Short format_value(const TimechartPicture *picture, double value)
+static ShortText format_value(const TimechartPicture *picture, double value)
 {
     const Pfleet__Profile *profile = picture->profile;
 

@@ -12,8 +12,8 @@
 static char *run(const char *path, uint64_t start, uint64_t end, GError **error)
 {
     const char *program = g_getenv("OBJDUMP") ?: "objdump";
-    Short from = short_printf("--start-address=0x%" PRIx64, start);
-    Short to = short_printf("--stop-address=0x%" PRIx64, end);
+    ShortText from = short_printf("--start-address=0x%" PRIx64, start);
+    ShortText to = short_printf("--stop-address=0x%" PRIx64, end);
     const char *argv[] = {program, "-dzC", "--no-show-raw-insn", from.text, to.text, path, NULL};
     g_autofree char *output = NULL;
     g_autofree char *complaint = NULL;

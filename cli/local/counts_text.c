@@ -22,12 +22,12 @@ static PmuUnit unit_of(const CountsRow *row)
     return strcmp(row->unit, "ns") == 0 ? (PmuUnit){"ns", "msec", 1e6} : (PmuUnit){"count", "", 1};
 }
 
-static Short format_value(const CountsRow *row, bool grouped)
+static ShortText format_value(const CountsRow *row, bool grouped)
 {
     uint64_t value = run_statistic_mean(&row->value);
     Sum per_shown = (Sum)unit_of(row).kept_per_shown;
     Sum hundredths = ((Sum)value * 100 + per_shown / 2) / per_shown;
-    Short (*digits)(Sum) = grouped ? sum_format_grouped : sum_format;
+    ShortText (*digits)(Sum) = grouped ? sum_format_grouped : sum_format;
 
     if (row->status != PFLEET__STATUS__COUNTED) {
         return short_printf("<%s>", counter_status_name(row->status));

@@ -23,7 +23,7 @@ static atomic_size_t shown_width;
 // line. This is safe in a signal handler.
 static void show(const char *text)
 {
-    char line[sizeof(Short) + 2] = "\r";
+    char line[sizeof(ShortText) + 2] = "\r";
     size_t length = strlen(text);
     size_t width = MAX(length, shown_width);
 
@@ -50,10 +50,10 @@ static bool is_in_background(void)
     return foreground > 0 && foreground != getpgrp();
 }
 
-static Short describe(const Progress *progress)
+static ShortText describe(const Progress *progress)
 {
     unsigned percent = progress->percent != NULL ? *progress->percent : 0;
-    Short share = percent > 0 ? short_printf(", %u%%", MIN(percent, 100)) : (Short){""};
+    ShortText share = percent > 0 ? short_printf(", %u%%", MIN(percent, 100)) : (ShortText){""};
 
     return short_printf("%.10s: %.20s, %s%s", g_get_prgname(), progress->activity,
                         duration_format(clock_monotonic_ns() - progress->start_ns).text,

@@ -8,7 +8,7 @@
 #include "formats/json/counters.h"
 #include "query/reply/figures.h"
 
-Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row)
+ShortText counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row)
 {
     const char *mark = counters->estimated ? "~" : "";
 
@@ -64,11 +64,11 @@ static void add_row(Table *table, const Pfleet__Reply *reply, const Pfleet__Coun
                     const Pfleet__CounterRow *row)
 {
     const Pfleet__Wide *readings[] = {row->raw, row->enabled_ns, row->running_ns};
-    Short value =
+    ShortText value =
         counters->is_ratio ? short_printf("%.10g", row->ratio) : sum_format(wide_value(row->value));
     double rate = counter_rate(counters, row);
     double cores = cores_of(counters->unit, rate);
-    Short rate_text = isnan(cores) ? rate_format(rate) : short_printf("%.2f", cores);
+    ShortText rate_text = isnan(cores) ? rate_format(rate) : short_printf("%.2f", cores);
 
     table_add_name(table, counters->event);
     table_add_word(table, counter_status_name(row->status));

@@ -9,7 +9,7 @@
 void render_counters(Printer *printer, const QueryResult *result, bool verbose);
 
 // "1,234", "~1,234" for an estimate, "0.87" or "3.10%" for a ratio, or "<not supported>".
-Short counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row);
+ShortText counter_format(const Pfleet__CounterTable *counters, const Pfleet__CounterRow *row);
 
 // Explains raw value, enabled and running.
 void counter_print_legend(const Printer *printer);

@@ -37,28 +37,28 @@ static DiffNumberFormat choose_format(const Pfleet__Diff *diff, const Pfleet__Ev
     return format;
 }
 
-static Short format_value(const DiffNumberFormat *format, double value)
+static ShortText format_value(const DiffNumberFormat *format, double value)
 {
     return decimal_format(value * format->text.factor, format->places);
 }
 
-Short growth_format(double ratio)
+ShortText growth_format(double ratio)
 {
-    return isnan(ratio) ? (Short){"nothing"}
+    return isnan(ratio) ? (ShortText){"nothing"}
            : ratio >= 2 ? short_printf("%.*fx", ratio < 10 ? 2 : 0, ratio)
                         : short_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
-static Short format_ratio(const Pfleet__Change *change)
+static ShortText format_ratio(const Pfleet__Change *change)
 {
     double ratio = change_ratio(change);
 
     if (!change_has_both_sides(change)) {
-        return change->base_hosts > 0 ? (Short){"base only"} : (Short){"new only"};
+        return change->base_hosts > 0 ? (ShortText){"base only"} : (ShortText){"new only"};
     }
-    return isnan(ratio)   ? (Short){""}
-           : isinf(ratio) ? (Short){"new"}
-           : ratio == 0   ? (Short){"gone"}
+    return isnan(ratio)   ? (ShortText){""}
+           : isinf(ratio) ? (ShortText){"new"}
+           : ratio == 0   ? (ShortText){"gone"}
                           : growth_format(ratio);
 }
 
@@ -99,7 +99,7 @@ static char *describe_noise(const Pfleet__EventDiff *event)
 
 static void print_sensitivity(const Printer *printer, const Pfleet__EventDiff *event)
 {
-    Short total = growth_format(event->total->detectable_ratio);
+    ShortText total = growth_format(event->total->detectable_ratio);
 
     if (isnan(event->typical_detectable_ratio)) {
         printer_comment(printer, "Could have shown: %s in the total", total.text);

@@ -11,4 +11,4 @@ void diff_print(Printer *printer, const QueryResult *result, const QueryResult *
 char *diff_describe_failure(const Pfleet__Reply *reply);
 
 // A ratio as "+8.8%" or "2.50x". NAN is "nothing".
-Short growth_format(double ratio);
+ShortText growth_format(double ratio);

@@ -14,7 +14,7 @@ enum {
     ROWS_SHOWN_MAX = 5 // of one host, in text
 };
 
-static Short format_load(const Pfleet__Profile *profile, double rate)
+static ShortText format_load(const Pfleet__Profile *profile, double rate)
 {
     double cores = cores_of(profile->unit, rate);
 

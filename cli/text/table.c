@@ -161,7 +161,7 @@ void table_add_percent(Table *table, double percent)
     TextStyle heat = percent >= 5     ? TEXT_RED
                      : percent >= 0.5 ? TEXT_GREEN
                                       : TEXT_PLAIN; // as in perf
-    Short number = decimal_format(percent, is_csv(table) ? 4 : 2);
+    ShortText number = decimal_format(percent, is_csv(table) ? 4 : 2);
 
     g_strlcat(number.text, is_csv(table) ? "" : "%", sizeof number.text);
     add_cell(table, isnan(percent) ? "" : number.text, heat);

@@ -44,7 +44,7 @@ size_t top_rows_shown(void)
     return (size_t)MAX(terminal_height() - ROW_FIRST - ROWS_BELOW, 1);
 }
 
-static Short describe_state(const Top *top)
+static ShortText describe_state(const Top *top)
 {
     int64_t waited_s = (clock_monotonic_ns() - top->query_start_ns) / NS_PER_SECOND;
 
@@ -52,7 +52,7 @@ static Short describe_state(const Top *top)
         return short_printf("querying, %s", duration_format(waited_s * NS_PER_SECOND).text);
     }
     if (top->page->failure != NULL && !error_is(top->page->failure, ERROR_NO_DATA)) {
-        return (Short){"STALE"};
+        return (ShortText){"STALE"};
     }
     return short_printf("%s", top->is_paused ? "PAUSED" : top->has_ended ? "ENDED" : "live");
 }
@@ -61,14 +61,14 @@ static void draw_title(const Top *top)
 {
     const Pfleet__Reply *reply = top->page->reply;
     g_autoptr(GString) title = g_string_new(NULL);
-    Short state = short_printf("  %.40s ", describe_state(top).text);
+    ShortText state = short_printf("  %.40s ", describe_state(top).text);
 
     g_string_printf(title, " pfleet top  %s", top->source_name);
     if (top->loader.view->selection.query->since == NULL) {
         g_string_append_printf(title, "  last %s", duration_format(top->loader.window_ns).text);
     }
-    Short range =
-        reply != NULL ? moment_format_range(reply->since_ns, reply->until_ns) : (Short){""};
+    ShortText range =
+        reply != NULL ? moment_format_range(reply->since_ns, reply->until_ns) : (ShortText){""};
     if (title->len + strlen("  ") + strlen(range.text) + strlen(state.text) <=
         (size_t)terminal_width()) {
         g_string_append_printf(title, "  %s", range.text);

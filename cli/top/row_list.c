@@ -119,10 +119,10 @@ const ListLine *row_list_line(const RowList *list, size_t index)
                                                     : NULL;
 }
 
-static Short draw_bar(double percent)
+static ShortText draw_bar(double percent)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    Short bar = {""};
+    ShortText bar = {""};
 
     for (long left = lround(MIN(percent, 100) * BAR_WIDTH * 8 / 100); left > 0; left -= 8) {
         g_strlcat(bar.text, eighths[MIN(left, 8)], sizeof bar.text);

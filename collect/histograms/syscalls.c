@@ -26,7 +26,7 @@ static const char *find_name(Syscall call)
                                                 : NULL;
 }
 
-Short syscall_name(Syscall call)
+ShortText syscall_name(Syscall call)
 {
     const char *name = find_name(call);
 
@@ -46,7 +46,7 @@ uint32_t syscall_error(uint64_t result)
     return -result <= ERRNO_MAX ? (uint32_t)-result : 0;
 }
 
-Short syscall_error_name(uint32_t error)
+ShortText syscall_error_name(uint32_t error)
 {
     const char *name = error == 0 ? ""
                        : error >= RESTART_FIRST && error <= RESTART_LAST

@@ -9,7 +9,7 @@ typedef struct {
 } Syscall;
 
 // "openat"; "syscall_999" or "syscall32_999" for one that the build's kernel headers lack.
-Short syscall_name(Syscall call);
+ShortText syscall_name(Syscall call);
 
 bool syscall_returns(Syscall call);
 
@@ -17,4 +17,4 @@ bool syscall_returns(Syscall call);
 uint32_t syscall_error(uint64_t result);
 
 // "ENOENT"; "" for 0.
-Short syscall_error_name(uint32_t error);
+ShortText syscall_error_name(uint32_t error);

@@ -64,7 +64,7 @@ bool mapped_file_open(const Processes *processes, const Process *process, const 
                       MappedFile *file)
 {
     pid_t pid = (pid_t)process->living_tid;
-    Short link =
+    ShortText link =
         short_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
 
     *file = (MappedFile){.fd = -1, .root_fd = confined_root(pid)};

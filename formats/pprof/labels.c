@@ -53,8 +53,8 @@ typedef struct {
     char *attribute; // the attribute's key
     bool names_service;
 
-    LabelValue value; // in the sample that was read last; zeros if it has none
-    Short formatted;  // that value, if it is a number
+    LabelValue value;    // in the sample that was read last; zeros if it has none
+    ShortText formatted; // that value, if it is a number
 } LabelKey;
 
 struct PprofLabels {

@@ -15,8 +15,8 @@ bool basis_gives_rates(Pfleet__Basis basis, const Pfleet__Profile *base,
                        const Pfleet__Profile *next);
 
 typedef struct {
-    Short name;    // "cores" or "count/s" for a rate, and the event's own unit for totals
-    double factor; // takes a value in the basis to that unit
+    ShortText name; // "cores" or "count/s" for a rate, and the event's own unit for totals
+    double factor;  // takes a value in the basis to that unit
 } DiffUnit;
 
 DiffUnit diff_unit(const Pfleet__Diff *diff, const Pfleet__EventDiff *event);

@@ -50,7 +50,7 @@ double distribution_percentile(const Pfleet__Histogram *histogram, double share)
     return NAN;
 }
 
-static Short format_scaled(double value, double step, const char *const *suffixes)
+static ShortText format_scaled(double value, double step, const char *const *suffixes)
 {
     for (; value >= 999.5 && suffixes[1] != NULL; suffixes++) {
         value /= step;
@@ -58,7 +58,7 @@ static Short format_scaled(double value, double step, const char *const *suffixe
     return short_printf(value >= 999.5 ? "%.0f%s" : "%.3g%s", value, *suffixes);
 }
 
-Short value_format(double value, const char *unit)
+ShortText value_format(double value, const char *unit)
 {
     if (strcmp(unit, "ns") == 0) {
         return format_scaled(value, 1000, (const char *[]){"ns", "us", "ms", "s", NULL});
@@ -69,7 +69,7 @@ Short value_format(double value, const char *unit)
     return value >= 100 ? sum_format_grouped((Sum)round(value)) : short_printf("%.3g", value);
 }
 
-Short distribution_describe(const Pfleet__HistogramTable *table, const char *noun)
+ShortText distribution_describe(const Pfleet__HistogramTable *table, const char *noun)
 {
     double lost = lost_percent(table->lost, table->count, table->all_count);
     const char *whole = table->all_count > table->count ? " of all" : "";

@@ -24,7 +24,7 @@ double distribution_mean(const Pfleet__Histogram *histogram);
 double distribution_percentile(const Pfleet__Histogram *histogram, double share);
 
 // To three digits: "53.2us", "4K", "1,024".
-Short value_format(double value, const char *unit);
+ShortText value_format(double value, const char *unit);
 
 // "2,821 values; lost 0". `noun` is plural.
-Short distribution_describe(const Pfleet__HistogramTable *table, const char *noun);
+ShortText distribution_describe(const Pfleet__HistogramTable *table, const char *noun);

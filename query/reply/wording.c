@@ -21,10 +21,10 @@ const char *load_heading(const char *event)
 }
 
 // "13:12", or "2026-12-24 13:12" if that is not the day on which the range ends.
-static Short format_minute(int64_t moment_ns, int64_t until_ns)
+static ShortText format_minute(int64_t moment_ns, int64_t until_ns)
 {
     const size_t date_length = strlen("2026-12-25 ");
-    Short moment = moment_format(moment_ns);
+    ShortText moment = moment_format(moment_ns);
     bool same_day = strncmp(moment.text, moment_format(until_ns).text, date_length) == 0;
 
     moment.text[date_length + strlen("13:12")] = '\0';
@@ -84,9 +84,9 @@ char *reply_describe_hosts(const Pfleet__Reply *reply, const Pfleet__CounterTabl
 }
 
 // A share above zero never reads "0.0%".
-static Short format_share(double percent)
+static ShortText format_share(double percent)
 {
-    return percent > 0 && percent < 0.05 ? (Short){"<0.1%"} : short_printf("%.1f%%", percent);
+    return percent > 0 && percent < 0.05 ? (ShortText){"<0.1%"} : short_printf("%.1f%%", percent);
 }
 
 char *profile_describe(const Pfleet__Profile *profile)

@@ -96,8 +96,8 @@ bool expiry_is_down_to_reserve(const ExpiryInput *input)
 
 char *expiry_describe(Expiry expiry, int64_t size_max)
 {
-    Short size = sum_format_grouped((Sum)size_max);
-    Short moment = moment_format(expiry.cutoff_ns);
+    ShortText size = sum_format_grouped((Sum)size_max);
+    ShortText moment = moment_format(expiry.cutoff_ns);
 
     if (expiry.kind == KIND_RECEIPTS) {
         return g_strdup_printf("to stay under %s bytes, batches from before %s are now refused",

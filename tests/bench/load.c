@@ -37,7 +37,7 @@ static const struct {
 };
 
 typedef struct {
-    Short name;
+    ShortText name;
     const Code *code;
     Stacks stacks;
 } Service;
@@ -84,7 +84,7 @@ static Dice dice_of(const Load *load, int purpose, uint64_t subject)
 }
 
 // Without digits, which would make a host's name ambiguous.
-static Short service_name(uint32_t service)
+static ShortText service_name(uint32_t service)
 {
     static const char *const names[] = {
         "shop", "cart", "search", "ads",   "mail",  "auth",   "feed",  "maps",  "chat", "video",
@@ -131,7 +131,7 @@ static const Service *service_of(const Load *load, uint32_t host)
 }
 
 // A pool for each service. The stride gives every host other letters.
-static Short gke_name(const Load *load, uint32_t host)
+static ShortText gke_name(const Load *load, uint32_t host)
 {
     Dice pool = dice_of(load, FOR_NAME, host / LOAD_HOSTS_PER_SERVICE);
     uint32_t code = (host + 1) * 104729;
@@ -143,7 +143,7 @@ static Short gke_name(const Load *load, uint32_t host)
     return short_printf("gke-pool-%04x-%s", dice_below(&pool, 0x10000), letters);
 }
 
-Short load_host_name(const Load *load, uint32_t host)
+ShortText load_host_name(const Load *load, uint32_t host)
 {
     uint32_t number = host % LOAD_HOSTS_PER_SERVICE + 1;
 

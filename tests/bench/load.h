@@ -36,7 +36,7 @@ void load_free(Load *load);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Load, load_free)
 
 // Hosts are numbered from 0, one service after another.
-Short load_host_name(const Load *load, uint32_t host);
+ShortText load_host_name(const Load *load, uint32_t host);
 
 // `start_ns` is a multiple of the interval. The batch is valid until the next call.
 Pfleet__Batch *load_batch(Load *load, uint32_t host, int64_t start_ns);

@@ -48,7 +48,7 @@ static bool read_size(char **words, LoadCommand *command, GError **error)
 bool load_command_parse(const char *target, const char *about, const OptionGroup *more, int argc,
                         char **argv, LoadCommand *command, GError **error)
 {
-    Short arguments = short_printf("%s HOSTS SECONDS [service|ip|gke]", target ? target : "");
+    ShortText arguments = short_printf("%s HOSTS SECONDS [service|ip|gke]", target ? target : "");
     Usage usage = {g_get_prgname(), g_strchug(arguments.text), about};
     OptionGroup groups[] = {{"The load:", flags, set_flag, command}, {0}, {0}};
     unsigned first = target != NULL;

@@ -50,12 +50,12 @@ typedef struct {
 } Window;
 
 typedef struct {
-    Short function;
+    ShortText function;
     uint64_t samples;
     uint64_t weight;
 } Total;
 
-static uint32_t add_caller(BatchBuilder *builder, uint32_t stack, Short name)
+static uint32_t add_caller(BatchBuilder *builder, uint32_t stack, ShortText name)
 {
     FunctionInfo caller = {.dso = "app", .name = name.text};
 
@@ -151,8 +151,8 @@ static bool produce(const Agent *agent, GError **error)
             return false;
         }
         // Lines of 64 bytes never span pages, so a kill cannot tear one.
-        Short line = short_printf("%s %s %" PRIu64 " %" PRIu64, agent->host, total.function.text,
-                                  total.samples, total.weight);
+        ShortText line = short_printf("%s %s %" PRIu64 " %" PRIu64, agent->host,
+                                      total.function.text, total.samples, total.weight);
         if (dprintf(ledger_fd, "%-63s\n", line.text) < 0) {
             return fail_errno(error, "cannot write to %s", ledger);
         }

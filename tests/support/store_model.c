@@ -19,7 +19,7 @@ typedef struct {
     Sum weight[2];
 } Sums;
 
-static Short function_name(const FunctionInfo *function)
+static ShortText function_name(const FunctionInfo *function)
 {
     return function->start != 0 ? short_printf("%s+0x%" PRIx64, function->dso, function->start)
                                 : short_printf("%s", function->name);
@@ -66,16 +66,16 @@ static char *value_of(Spot spot, const char *key)
     FunctionInfo function = owner(spot);
     ModelSite site = sample->sites[spot.depth - 1];
     const char *file = site.file;
-    Short sym = function_name(&function);
-    Short none = {""};
-    Short pid = task->comm[0] ? sum_format(task->pid) : none;
-    Short tid = task->comm[0] ? sum_format(task->tid) : none;
-    Short srcline = file[0] && site.line ? short_printf("%s:%u", file, site.line) : none;
-    Short address = site.address != 0 ? short_printf("0x%" PRIx64, site.address) : none;
+    ShortText sym = function_name(&function);
+    ShortText none = {""};
+    ShortText pid = task->comm[0] ? sum_format(task->pid) : none;
+    ShortText tid = task->comm[0] ? sum_format(task->tid) : none;
+    ShortText srcline = file[0] && site.line ? short_printf("%s:%u", file, site.line) : none;
+    ShortText address = site.address != 0 ? short_printf("0x%" PRIx64, site.address) : none;
     int64_t bucket_ns = (int64_t)spot.query->bucket_ns;
-    Short time = g_str_equal(key, "time")
-                     ? moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns)
-                     : none;
+    ShortText time = g_str_equal(key, "time")
+                         ? moment_format_rfc3339(spot.batch->start_ns / bucket_ns * bucket_ns)
+                         : none;
     const char *values[][2] = {
         {"host", spot.batch->host},
         {"label.zone", spot.batch->zone},
@@ -257,7 +257,7 @@ static void put_model_frame(GString *path, Spot spot)
     const FunctionInfo *function = &spot.sample->stack[spot.depth - 1];
     const ModelSite *site = &spot.sample->sites[spot.depth - 1];
     FunctionInfo outer = owner(spot);
-    Short name = function_name(function);
+    ShortText name = function_name(function);
     Pfleet__Frame frame = {.name = name.text, .language = (char *)language_of(&outer), .file = ""};
 
     if (spot.query->with_lines) {

@@ -84,7 +84,7 @@ static void add_window(Store *store, GRand *rand, const Regime *regime, const Ma
     int64_t duration_ns = SYNTHETIC_WINDOW_NS / MAX(regime->batches, 1);
     bool is_slow = regime->mixed_rates && (machine->number + start_ns / SYNTHETIC_WINDOW_NS) % 2;
     double samples = regime->samples / (is_slow ? 10 : 1);
-    Short name = short_printf("web%zu", machine->number);
+    ShortText name = short_printf("web%zu", machine->number);
     HostMetadata host = {name.text, NULL, machine->is_odd ? "6.8.0" : "6.1.0", "EPYC"};
     TaskInfo task = {7, 7, "shop", "shop", machine->is_odd ? "77aa" : "5b0b"};
     g_autoptr(BatchBuilder) batch = batch_builder_new(&host, start_ns, (uint64_t)duration_ns);
@@ -94,7 +94,7 @@ static void add_window(Store *store, GRand *rand, const Regime *regime, const Ma
     for (int i = 0; i < FUNCTIONS; i++) {
         uint64_t count = poisson(rand, machine->cores[i] * samples / MAX(regime->batches, 1));
         if (count > 0) {
-            Short sym = short_printf("f%d", i);
+            ShortText sym = short_printf("f%d", i);
             FunctionInfo function = {.dso = "shop", .name = sym.text};
             key.stack = batch_add_stack(batch, 0, batch_add_function(batch, &function));
             batch_add_samples(batch, key, count, count * (uint64_t)(SYNTHETIC_WINDOW_NS / samples));

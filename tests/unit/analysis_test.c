@@ -265,7 +265,7 @@ static void hosts_are_held_against_their_own_kind(Scene *scene, const void *unus
 {
     store_hosts(scene, 8, 12, 0, "serve=5000");
     for (int i = 1; i <= 5; i++) {
-        Short name = short_printf("web%d", i);
+        ShortText name = short_printf("web%d", i);
         HostMetadata host = {name.text, (char *[]){"service=db", NULL}};
         store_counts(scene, batch_builder_new(&host, FIXTURE_NOON_NS, 10 * NS_PER_SECOND),
                      i == 2 ? "scan=4000 vacuum=1000" : "scan=5000");

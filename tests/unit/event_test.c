@@ -135,7 +135,7 @@ static void hybrid_cpus_get_an_encoding_for_each_kind_of_core(void)
 static void add_pmu(const Scratch *root, const char *pmu, int type, const char *scale,
                     const char *unit)
 {
-    Short number = short_printf("%d", type);
+    ShortText number = short_printf("%d", type);
     const char *const files[][2] = {
         {"type", number.text},       {"cpumask", "0,28"},           {"format/event", "config:0-7"},
         {"events/reads", "event=4"}, {"events/reads.scale", scale}, {"events/reads.unit", unit},

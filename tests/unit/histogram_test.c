@@ -307,8 +307,8 @@ static void test_requeue_is_no_loss(void)
 
 static void test_odd_syscalls(void)
 {
-    Short names[] = {syscall_name((Syscall){-1}), syscall_name((Syscall){99999, true}),
-                     syscall_error_name(4000), syscall_error_name(512)};
+    ShortText names[] = {syscall_name((Syscall){-1}), syscall_name((Syscall){99999, true}),
+                         syscall_error_name(4000), syscall_error_name(512)};
 
     g_assert_cmpstr(names[0].text, ==, "syscall_-1");
     g_assert_cmpstr(names[1].text, ==, "syscall32_99999");

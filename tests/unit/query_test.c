@@ -76,7 +76,7 @@ static const char *counter_rows(World *world, const Pfleet__CounterTable *table)
 
     for (size_t i = 0; i < table->n_rows; i++) {
         const Pfleet__CounterRow *row = table->rows[i];
-        Short value =
+        ShortText value =
             short_printf("%g", table->is_ratio ? row->ratio : (double)wide_value(row->value));
         const char *shown[] = {value.text, "uncounted", "unsupported"};
         text = arena_printf(world->arena, "%s%s%s=%s", text, i > 0 ? " " : "", row->cells[0],

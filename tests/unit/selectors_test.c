@@ -130,7 +130,7 @@ static void lost_values_are_a_share_of_all_values(World *world, const void *unus
     fixture_store(world->store, builder);
     const Pfleet__Reply *reply =
         fixture_reply(world->store, world->arena, PFLEET__VIEW__HISTOGRAMS, "comm=GC");
-    Short text = distribution_describe(reply->histograms[0], "values");
+    ShortText text = distribution_describe(reply->histograms[0], "values");
 
     g_assert_cmpstr(text.text, ==, "2 values; lost 7 (10.0% of all)");
 }

@@ -14,7 +14,7 @@ static size_t count_folded(JitNames *names, const char *host, int first, int cou
     size_t folded = 0;
 
     for (int i = first; i < first + count; i++) {
-        Short name = short_printf("f%d", i);
+        ShortText name = short_printf("f%d", i);
         batch_add_function(builder, &(FunctionInfo){PFLEET__KIND__JIT, "[jit]", NULL, name.text});
     }
     Pfleet__Batch batch = *batch_builder_finish(builder);

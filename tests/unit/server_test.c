@@ -105,7 +105,7 @@ static void *raw_peer(const Fleet *fleet, void *context, const KeyFile *key)
     zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, &key->server_key, sizeof(CurveKey));
     zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, &key->own.public_key, sizeof(CurveKey));
     zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, &key->own.secret_key, sizeof(CurveKey));
-    Short endpoint = short_printf("tcp://127.0.0.1:%u", keyring_address(fleet->state).port);
+    ShortText endpoint = short_printf("tcp://127.0.0.1:%u", keyring_address(fleet->state).port);
     g_assert_cmpint(zmq_connect(socket, endpoint.text), ==, 0);
     return socket;
 }

@@ -261,7 +261,7 @@ static void damage_is_an_error_that_spares_new_data(void)
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
-        Short name = short_printf("damaged%zu.db", i);
+        ShortText name = short_printf("damaged%zu.db", i);
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(GError) error = NULL;
         make_store(name.text, STORE_RECORDING);

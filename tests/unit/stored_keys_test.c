@@ -168,7 +168,7 @@ static void store_shop(KeysFixture *fixture, int64_t days)
                                  (char *[]){"service=shop", i == 0 ? "zone=eu" : "zone=us", NULL}};
         BatchBuilder *builder =
             batch_builder_new(&metadata, FIXTURE_NOON_NS + days * NS_PER_DAY, 10 * NS_PER_SECOND);
-        Short login = short_printf("/sshd@%d-10.0.0.1:22.service", (int)days);
+        ShortText login = short_printf("/sshd@%d-10.0.0.1:22.service", (int)days);
 
         batch_add_series(builder, "cpu-clock", "ns", 0);
         batch_add_counter(builder, "page-faults", "count")->value = 100;

@@ -388,7 +388,7 @@ static void sample_long_names(Sampler clock, int first, int count)
 static void make_wide(GPtrArray *batches, int64_t start_ns)
 {
     for (int i = 0; i < 50; i++) {
-        Short name = short_printf("%c%c", 'a' + i / 10, 'a' + i % 10);
+        ShortText name = short_printf("%c%c", 'a' + i / 10, 'a' + i % 10);
         BatchBuilder *batch = batch_builder_new(&(HostMetadata){name.text}, start_ns, WINDOW_NS);
 
         g_ptr_array_add(batches, batch);

@@ -30,8 +30,8 @@ static GBytes *make_batch(const Plan *plan, int number, int64_t start_ns)
 
     for (int i = 1; i <= plan->names; i++) {
         bool is_hot = i == plan->names;
-        Short name = is_hot ? short_printf("%s.hot%d", plan->host, number)
-                            : short_printf("%s.f%d.%d", plan->host, number, i);
+        ShortText name = is_hot ? short_printf("%s.hot%d", plan->host, number)
+                                : short_printf("%s.f%d.%d", plan->host, number, i);
         FunctionInfo function = {.kind = PFLEET__KIND__JIT, .dso = "[jit]", .name = name.text};
         uint64_t count = is_hot ? 2 : 1;
         key.stack = batch_add_stack(builder, 0, batch_add_function(builder, &function));

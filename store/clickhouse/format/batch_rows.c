@@ -57,7 +57,7 @@ static const char *text_of(const BatchRows *rows, uint32_t string)
 static uint64_t add_host_info(BatchRows *rows)
 {
     const Pfleet__Host *host = rows->batch->host;
-    Short cpu_count = sum_format(host->cpu_count);
+    ShortText cpu_count = sum_format(host->cpu_count);
     const char *parts[HOST_INFO_LABELS + 2 * BATCH_LABELS_MAX] = {
         [HOST_INFO_HOST] = text_of(rows, host->name),
         [HOST_INFO_KERNEL] = text_of(rows, host->kernel),
@@ -125,7 +125,7 @@ static uint64_t add_source(BatchRows *rows, uint32_t stack, uint32_t number, boo
         [SOURCE_ADDRESS] = is_call ? site.address : 0,
     };
     const char *parts[SOURCE_PARTS] = {text_of(rows, site.build_id), text_of(rows, site.file)};
-    Short digits[SOURCE_PARTS];
+    ShortText digits[SOURCE_PARTS];
     size_t count = SOURCE_START_LINE;
 
     for (size_t i = SOURCE_START_LINE; i < SOURCE_PARTS; i++) {
