@@ -27,6 +27,10 @@ struct BatchBuilder {
     TupleTable *tasks;
     TupleTable *samples;
     TupleTable *task_notices;
+
+    // Neighbouring frames mostly share these, and comparing is quicker than looking them up.
+    uint32_t last_binary;
+    uint32_t last_language;
 };
 
 static uint32_t add_bytes(BatchBuilder *builder, const char *text, size_t length)
@@ -115,8 +119,20 @@ void batch_builder_free(BatchBuilder *builder)
     g_free(builder);
 }
 
+static bool is_string(const BatchBuilder *builder, uint32_t number, const char *text)
+{
+    return strcmp(string_table_at(builder->strings, number), text ?: "") == 0;
+}
+
 static uint32_t add_binary(BatchBuilder *builder, const char *name, const char *build_id)
 {
+    const Pfleet__Binaries *binaries = builder->batch->binaries;
+    uint32_t last = builder->last_binary;
+
+    if (last != 0 && is_string(builder, binaries->name[last - 1], name) &&
+        is_string(builder, binaries->build_id[last - 1], build_id)) {
+        return last;
+    }
     uint32_t key[] = {add_string(builder, name), add_string(builder, build_id)};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->binaries, key, &added) + 1;
@@ -125,7 +141,16 @@ static uint32_t add_binary(BatchBuilder *builder, const char *name, const char *
         APPEND(builder->batch->binaries, name, key[0]);
         APPEND(builder->batch->binaries, build_id, key[1]);
     }
+    builder->last_binary = number;
     return number;
+}
+
+static uint32_t add_language(BatchBuilder *builder, const char *language)
+{
+    if (language != NULL && !is_string(builder, builder->last_language, language)) {
+        builder->last_language = add_string(builder, language);
+    }
+    return language != NULL ? builder->last_language : 0;
 }
 
 uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
@@ -133,7 +158,7 @@ uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
     uint32_t binary = add_binary(builder, function->dso, function->build_id);
     uint32_t name = add_string(builder, function->name);
     uint64_t start = name == 0 || function->name_is_suffix ? function->start : 0;
-    uint32_t language = add_string(builder, function->language);
+    uint32_t language = add_language(builder, function->language);
     uint64_t key[] = {function->kind, binary, name, start, language, function->start_line};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->functions, key, &added) + 1;
