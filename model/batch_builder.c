@@ -177,6 +177,14 @@ uint32_t batch_add_function(BatchBuilder *builder, const FunctionInfo *function)
 uint32_t batch_add_call(BatchBuilder *builder, uint32_t parent, uint32_t call_site,
                         uint32_t function)
 {
+    const Pfleet__Stacks *stacks = builder->batch->stacks;
+
+    // The frames of a new stack get consecutive rows, so the row after the parent's is often the
+    // one.
+    if (parent < stacks->n_parent && stacks->parent[parent] == parent &&
+        stacks->function[parent] == function && stacks->call_site[parent] == call_site) {
+        return parent + 1;
+    }
     uint32_t key[] = {parent, call_site, function};
     bool added = false;
     uint32_t number = tuple_table_intern(builder->stacks, key, &added) + 1;
