@@ -139,8 +139,7 @@ GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *groupin
     return empty_if_unknown(packed);
 }
 
-MergedFrame key_values_frame(const StoredFunction *function, const StoredFunction *owner,
-                             CodeSite site)
+MergedFrame key_values_frame(const StoredFunction *function, CodeSite site)
 {
     bool has_name = function->start == 0 && *function->name != '\0';
 
@@ -149,7 +148,6 @@ MergedFrame key_values_frame(const StoredFunction *function, const StoredFunctio
         .name = function->name,
         .dso = function->dso,
         .build_id = function->build_id,
-        .language = stored_function_language(*function->language != '\0' ? function : owner),
         .file = site.file,
         .line = site.line,
         .start_line = site.start_line,

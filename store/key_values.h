@@ -60,7 +60,6 @@ GString *key_values_pack(const Grouping *grouping, KeyScope scope, const KeySubj
 GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *grouping,
                                    const HostInfo *host_info);
 
-// The frame of a merged tree for a function, the one that it is inlined into (or else itself
-// again), and a site in it.
-MergedFrame key_values_frame(const StoredFunction *function, const StoredFunction *owner,
-                             CodeSite site);
+// The frame of a merged tree for a function and a site in it. It has no language, so a function
+// is one frame whichever language it was sent with.
+MergedFrame key_values_frame(const StoredFunction *function, CodeSite site);

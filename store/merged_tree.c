@@ -37,8 +37,7 @@ void merged_tree_free(MergedTree *tree)
 // The tree has one copy of each text, so frames are equal if their bytes are.
 uint32_t merged_tree_add_frame(MergedTree *tree, MergedFrame frame)
 {
-    const char **texts[] = {&frame.name, &frame.dso,      &frame.build_id,
-                            &frame.key,  &frame.language, &frame.file};
+    const char **texts[] = {&frame.name, &frame.dso, &frame.build_id, &frame.key, &frame.file};
 
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         *texts[i] = string_table_at(tree->strings, string_table_intern(tree->strings, *texts[i]));

@@ -14,7 +14,6 @@ typedef struct {
     const char *dso;
     const char *build_id; // only of a function without a name, whose builds must stay apart
     const char *key;      // of the kind KEY: whose value the name is
-    const char *language; // "" if unknown
 
     // These are set only if the grouping asks for lines. They tell where the function called the
     // next frame or, at the end of a stack, where it was interrupted.

@@ -246,8 +246,8 @@ static void put_frame(GString *path, const Pfleet__Frame *frame)
 {
     g_string_append(path, frame->name);
     if (frame->kind != PFLEET__KIND__KEY) {
-        g_string_append_printf(path, "(%s %s:%u from %u at %" PRIx64 ")", frame->language,
-                               frame->file, frame->line, frame->start_line, frame->address);
+        g_string_append_printf(path, "(%s:%u from %u at %" PRIx64 ")", frame->file, frame->line,
+                               frame->start_line, frame->address);
     }
     g_string_append_c(path, ';');
 }
@@ -256,9 +256,8 @@ static void put_model_frame(GString *path, Spot spot)
 {
     const FunctionInfo *function = &spot.sample->stack[spot.depth - 1];
     const ModelSite *site = &spot.sample->sites[spot.depth - 1];
-    FunctionInfo outer = owner(spot);
     ShortText name = function_name(function);
-    Pfleet__Frame frame = {.name = name.text, .language = (char *)language_of(&outer), .file = ""};
+    Pfleet__Frame frame = {.name = name.text, .file = ""};
 
     if (spot.query->with_lines) {
         frame.file = (char *)site->file;

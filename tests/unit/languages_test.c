@@ -57,9 +57,25 @@ static void one_function_is_one_row_in_every_tier(void)
     }
 }
 
+static void one_function_is_one_frame(void)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *path = fixture_path("frames.db");
+    g_autoptr(Store) store = any_store_open(path, STORE_FLEET);
+
+    store_script(store, "old", NULL, 4);
+    store_script(store, "new", "python", 8);
+
+    const Pfleet__Tree *tree =
+        fixture_reply(store, arena, PFLEET__VIEW__STACKS, "")->profiles[0]->tree;
+    g_assert_cmpuint(tree->n_parent, ==, 2);
+    g_assert_cmpuint(tree->samples[1], ==, 12);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/languages/one-function-is-one-row", one_function_is_one_row_in_every_tier);
+    g_test_add_func("/languages/one-function-is-one-frame", one_function_is_one_frame);
     return g_test_run();
 }

@@ -19,7 +19,6 @@ typedef struct {
 
 typedef struct {
     uint64_t function;
-    uint64_t owner; // the nearest function that is not inlined
     uint64_t site;
 } FrameIds;
 
@@ -98,7 +97,6 @@ static bool next_frame(ShardStack *stack, FrameIds *ids)
         return false;
     }
     ids->function = cursor_u64(&stack->frames);
-    ids->owner = (ids->function & ID_INLINED) != 0 ? ids->owner : ids->function;
     ids->site = cursor_u64(&stack->sites);
     return true;
 }
@@ -141,7 +139,6 @@ static void add_frames(ShardMerge *merge)
         if (known->key.function != ID_UNKNOWN_FUNCTION) {
             MergedFrame frame = key_values_frame(
                 dimensions_describe(dimensions, SCOPE_FUNCTION, known->key.function).function,
-                dimensions_describe(dimensions, SCOPE_FUNCTION, known->key.owner).function,
                 dimensions_describe(dimensions, SCOPE_SITE, known->key.site).site);
             known->frame = merged_tree_add_frame(merge->tree, frame);
         }

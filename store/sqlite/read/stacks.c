@@ -21,7 +21,7 @@ typedef struct {
     Grouper *grouper;
     MergedTree *tree;
     FlatMap roots;  // by context and slot: a node, from 1
-    FlatMap frames; // by function, owner and site: a frame of the merged tree
+    FlatMap frames; // by function and site: a frame of the merged tree
     GArray *path;
     FunctionMatcher through;
     double weight; // of all that has been seen, or of the whole if that is known beforehand
@@ -63,12 +63,11 @@ static uint32_t frame_for(StackMerge *merge, uint32_t node)
     IdResolver *resolver = merge->snapshot->resolver;
     const TreeFrame *stored = frame_at(merge, node);
     uint32_t site = tree_view_frame_site(merge->view, merge->stored->nodes[node].frame);
-    uint32_t *frame = FLAT_MAP_PUT(&merge->frames, stored->function, stored->owner, site);
+    uint32_t *frame = FLAT_MAP_PUT(&merge->frames, stored->function, site);
 
     if (*frame == 0) {
         *frame = merged_tree_add_frame(
             merge->tree, key_values_frame(resolver_function(resolver, stored->function),
-                                          resolver_function(resolver, stored->owner),
                                           tree_view_code_site(merge->view, site)));
     }
     return *frame;
@@ -219,7 +218,7 @@ static void merge_stacks(void *context, const TreeView *view, const GroupSums *s
 
     if (grouping->with_lines) { // each stored tree numbers its own sites
         flat_map_clear(&merge->frames);
-        merge->frames = flat_map_new(3);
+        merge->frames = flat_map_new(2);
     }
     merge->view = view;
     merge->stored = tree_view_stacks(view);
