@@ -274,9 +274,9 @@ MergedTree *file_snapshot_tree(Snapshot *base, const EventCoverage *event, const
     StackMerge merge = {snapshot,
                         &grouper,
                         tree,
-                        flat_map_new(2),
-                        flat_map_new(3),
-                        path,
+                        .roots = flat_map_new(2),
+                        .frames = flat_map_new(2),
+                        .path = path,
                         .through = {grouping->through, .verdicts = verdicts},
                         .has_function_keys = grouping_has_scope(grouping, SCOPE_FUNCTION)};
 
