@@ -127,7 +127,7 @@ GString *key_values_pack(const Grouping *grouping, KeyScope scope, const KeySubj
 GString *key_values_pack_fallbacks(const Filter *filter, const Grouping *grouping,
                                    const HostInfo *host_info)
 {
-    KeySubject unknown_task = {host_info};
+    KeySubject unknown_task = {host_info, .function = &(StoredFunction){0}};
     GString *packed = g_string_new(KEY_VALUES_START);
 
     for (size_t i = 0; i < grouping->key_count; i++) {

@@ -77,7 +77,7 @@ void json_put_meaning(json_t *object, const Pfleet__EventMeaning *meaning)
         json_put(object, "cpu_kind", json_name(meaning->cpu_kind));
         json_put(object, "meaning", json_name(meaning->text));
     }
-    if (meaning_is_partial(meaning)) {
+    if (meaning != NULL && meaning_is_partial(meaning)) {
         json_put(object, "cpu_model_globs",
                  json_names(meaning->cpu_model_globs, meaning->n_cpu_model_globs));
     }
