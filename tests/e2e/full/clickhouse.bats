@@ -73,8 +73,8 @@ AGGREGATOR=(pfleet-aggregator --state state --listen 127.0.0.1:0)
     assert_fails 1 "a shard has lost its data" pfleet report
     run -1 pfleet import --key operator.key fleet.db
 
-    sql 0 'INSERT INTO pfleet.facts VALUES (0, 0, 2, [])'
-    assert_fails 1 "has format 2" pfleet report
+    sql 0 'INSERT INTO pfleet.facts VALUES (0, 0, 1000, [])'
+    assert_fails 1 "has format 1000" pfleet report
     assert_fails 1 "upgrade pfleet-aggregator" pfleet-aggregator --state other "${STORE[@]}"
 }
 
